@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(fabricmark VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FABRICMARK_TESTS "Build the tests" OFF)
+option(FABRICMARK_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a release build" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  # GCC 12 sees an overlap in ordinary std::string code.
+  add_compile_options(-Wno-restrict)
+endif()
+if(FABRICMARK_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/layer.cmake)
+
+add_subdirectory(patterns)
+add_subdirectory(src)
+
+include(GNUInstallDirs)
+install(TARGETS fabricmark)
+
+if(FABRICMARK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

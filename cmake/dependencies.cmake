@@ -1,0 +1,41 @@
+# Finds every library, and names all that are missing in one message.
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(Threads REQUIRED)
+find_package(MPI QUIET COMPONENTS CXX)
+find_package(HDF5 1.10.7 QUIET COMPONENTS C)
+find_package(fmt 8 QUIET)
+find_package(nlohmann_json 3.10 QUIET)
+find_package(CLI11 2.1 QUIET)
+
+function(find_c_library name header)
+  find_path(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${name})
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    add_library(system::${name} UNKNOWN IMPORTED)
+    set_target_properties(system::${name} PROPERTIES
+      IMPORTED_LOCATION "${${name}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+    set(${name}_FOUND TRUE PARENT_SCOPE)
+  endif()
+endfunction()
+find_c_library(ibverbs infiniband/verbs.h)
+find_c_library(numa numa.h)
+
+set(missing "")
+macro(need found description)
+  if(NOT ${found})
+    string(APPEND missing "\n  ${description}")
+  endif()
+endmacro()
+need(MPI_CXX_FOUND "Open MPI (libopenmpi-dev, openmpi-devel)")
+need(HDF5_FOUND "HDF5 1.10.7 or later (libhdf5-dev, hdf5-devel)")
+need(ibverbs_FOUND "rdma-core 32 or later (libibverbs-dev, rdma-core-devel)")
+need(numa_FOUND "libnuma (libnuma-dev, numactl-devel)")
+need(fmt_FOUND "fmt 8 or later (libfmt-dev, fmt-devel)")
+need(nlohmann_json_FOUND "nlohmann/json 3.10 or later (nlohmann-json3-dev, json-devel)")
+need(CLI11_FOUND "CLI11 2.1 or later (libcli11-dev, cli11-devel)")
+if(missing)
+  message(FATAL_ERROR "These libraries are missing (Debian's and Fedora's packages in brackets):${missing}\n"
+    "Install them, or add their prefix to CMAKE_PREFIX_PATH.")
+endif()

@@ -1,0 +1,1 @@
+layer(patterns USES model)

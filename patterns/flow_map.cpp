@@ -1,0 +1,69 @@
+#include "patterns/flow_map.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "base/error.hpp"
+
+namespace fabricmark {
+
+FlowMap::FlowMap(const Grid& grid, const Workload& workload)
+    : stage_(grid, workload), pattern_(pattern_kind(workload.settings.pattern).lay_out(stage_)) {}
+
+Ranks FlowMap::one_way(Rank self, bool outgoing) const {
+  const auto offered = outgoing ? pattern_->targets(self) : pattern_->sources(self);
+  Ranks kept(offered.size());
+  kept.erase(std::copy_if(offered.begin(), offered.end(), kept.begin(),
+                          [&](Rank peer) {
+                            return outgoing ? stage_.permits(self, peer)
+                                            : stage_.permits(peer, self);
+                          }),
+             kept.end());
+  return kept;
+}
+
+Ranks FlowMap::peers(Rank self, bool outgoing) const {
+  Ranks forward = one_way(self, outgoing);
+  if (!stage_.workload.settings.bidirectional) return forward;
+  const Ranks reverse = one_way(self, !outgoing);
+  if (forward == reverse) return forward;
+  Ranks both;
+  std::set_union(forward.begin(), forward.end(), reverse.begin(), reverse.end(),
+                 std::back_inserter(both));
+  return both;
+}
+
+void FlowMap::require_flows() const {
+  for (Rank rank = 0; rank < stage_.grid.size(); ++rank) {
+    if (stage_.may_initiate[rank] != 0 && !one_way(rank, true).empty()) return;
+  }
+  const auto& workload = stage_.workload;
+  const auto& settings = workload.settings;
+  std::string remedy = "flows join different hosts";
+  if (!stage_.cross_rails) remedy += " on the same rail, unless \"rails\" is \"all\"";
+  if (!settings.from.empty() || !settings.to.empty()) remedy += "; widen \"from\" or \"to\"";
+  const char* blamed = !settings.from.empty() ? "from" : !settings.to.empty() ? "to" : "pattern";
+  throw InputError(fmt::format("{}: {} has no flow among these endpoints: {}",
+                               workload.places.of(blamed), settings.pattern, remedy));
+}
+
+void require_flows(const Grid& grid, const std::vector<Case>& cases) {
+  std::set<std::string> checked;
+  for (const Case& each : cases) {
+    for (const Workload& workload : each.workloads) {
+      if (checked.insert(flow_map_key(workload.settings)).second)
+        FlowMap(grid, workload).require_flows();
+    }
+  }
+}
+
+std::string flow_map_key(const WorkloadSettings& settings) {
+  return fmt::format("{} {} {} {} {} {} {}", settings.pattern, settings.bidirectional,
+                     name_of(settings.rails), settings.root, join(settings.from, ","),
+                     join(settings.to, ","), settings.senders.value_or(0));
+}
+
+}  // namespace fabricmark

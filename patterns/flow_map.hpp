@@ -1,0 +1,35 @@
+#pragma once
+
+#include "patterns/pattern.hpp"
+
+namespace fabricmark {
+
+/// A workload's flows, answered one rank at a time so that no rank lists the whole cluster's.
+/// `grid` and `workload` must outlive it.
+class FlowMap {
+ public:
+  FlowMap(const Grid& grid, const Workload& workload);
+
+  /// The ranks that `self` initiates a flow to, rising.
+  Ranks targets(Rank self) const { return peers(self, true); }
+  /// The ranks that initiate a flow to `self`, rising.
+  Ranks sources(Rank self) const { return peers(self, false); }
+
+  /// Throws an InputError, with the likely reason, if there is no flow at all.
+  void require_flows() const;
+
+ private:
+  Ranks peers(Rank self, bool outgoing) const;
+  Ranks one_way(Rank self, bool outgoing) const;
+
+  Stage stage_;
+  std::unique_ptr<Pattern> pattern_;
+};
+
+/// Throws an InputError unless every workload fits the grid and has a flow on it.
+void require_flows(const Grid& grid, const std::vector<Case>& cases);
+
+/// Equal for workloads that have the same flows by their settings.
+std::string flow_map_key(const WorkloadSettings& settings);
+
+}  // namespace fabricmark

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "base/text.hpp"
+#include "model/endpoint.hpp"
+
+namespace fabricmark {
+
+using Ranks = std::vector<Rank>;
+
+/// The endpoints as hosts × rails. On a single host, each endpoint counts as a host on rail 0.
+class Grid {
+ public:
+  /// Hosts are numbered as in `host_order`, or else by their lowest rank.
+  explicit Grid(std::vector<Seat> seats, const Strings& host_order = {});
+
+  Rank size() const { return static_cast<Rank>(seats_.size()); }
+  int host_count() const { return static_cast<int>(ranks_by_host_.size()); }
+  const Seat& seat(Rank rank) const { return seats_[rank]; }
+  int host_of(Rank rank) const { return host_of_[rank]; }
+  int rail_of(Rank rank) const { return rail_of_[rank]; }
+  const Ranks& ranks_on(int host) const { return ranks_by_host_[host]; }
+
+ private:
+  std::vector<Seat> seats_;
+  std::vector<int> host_of_;
+  std::vector<int> rail_of_;
+  std::vector<Ranks> ranks_by_host_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,41 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "patterns/shapes.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+  const Rank root = choose_root(stage, Star::Way::inward);
+  Ranks leaves = possible_leaves(stage, root, Star::Way::inward);
+  if (const auto senders = stage.workload.settings.senders) {
+    if (*senders > std::ssize(leaves)) {
+      throw InputError(
+          fmt::format("{}: {} is more than the {} that can send to rank {}; lower it or add hosts",
+                      stage.workload.places.of("senders"), *senders,
+                      counted(std::ssize(leaves), "endpoint"), root));
+    }
+    // The root's rail first, and a NIC of every host before a second NIC of any.
+    const auto order = [&grid = stage.grid, root](Rank rank) {
+      return std::tuple(grid.rail_of(rank) != grid.rail_of(root), grid.rail_of(rank),
+                        grid.host_of(rank));
+    };
+    std::sort(leaves.begin(), leaves.end(), [&](Rank a, Rank b) { return order(a) < order(b); });
+    leaves.resize(*senders);
+  }
+  return std::make_unique<Star>(root, std::move(leaves), Star::Way::inward);
+}
+
+}  // namespace
+
+extern const PatternKind many_to_one{.name = "many_to_one",
+                                     .summary = "the endpoints of the other hosts send to the root",
+                                     .default_rails = Rails::all,
+                                     .has_root = true,
+                                     .has_senders = true,
+                                     .lay_out = lay_out};
+
+}  // namespace fabricmark

@@ -1,0 +1,22 @@
+#include "patterns/shapes.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+  constexpr auto way = Star::Way::outward;
+  const Rank root = choose_root(stage, way);
+  return std::make_unique<Star>(root, possible_leaves(stage, root, way), way);
+}
+
+}  // namespace
+
+extern const PatternKind one_to_many{
+    .name = "one_to_many",
+    .summary = "the root sends to the endpoints of the other hosts",
+    .default_rails = Rails::all,
+    .has_root = true,
+    .has_senders = false,
+    .lay_out = lay_out};
+
+}  // namespace fabricmark

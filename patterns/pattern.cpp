@@ -1,0 +1,60 @@
+#include "patterns/pattern.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "patterns/selection.hpp"
+
+namespace fabricmark {
+
+extern const PatternKind one_to_one, ring, bisection, all_to_all, many_to_one, one_to_many;
+
+namespace {
+
+constexpr std::array kinds{&one_to_one, &ring, &bisection, &all_to_all, &many_to_one, &one_to_many};
+
+std::vector<char> membership(const Grid& grid, const Strings& items, const std::string& place) {
+  std::vector<char> member(grid.size(), items.empty() ? 1 : 0);
+  if (items.empty()) return member;
+  for (const Rank rank : at_place(place, [&] { return select_endpoints(grid, items); })) {
+    member[rank] = 1;
+  }
+  return member;
+}
+
+Rails rails_of(const WorkloadSettings& settings) {
+  return settings.rails == Rails::automatic ? pattern_kind(settings.pattern).default_rails
+                                            : settings.rails;
+}
+
+}  // namespace
+
+Stage::Stage(const Grid& whole, const Workload& laid)
+    : grid(whole),
+      workload(laid),
+      cross_rails(rails_of(laid.settings) == Rails::all),
+      may_initiate(membership(whole, laid.settings.from, laid.places.of("from"))),
+      may_be_target(membership(whole, laid.settings.to, laid.places.of("to"))) {
+  for (int host = 0; host < grid.host_count(); ++host) {
+    const auto has = [&ranks = grid.ranks_on(host)](const std::vector<char>& member) {
+      return std::any_of(ranks.begin(), ranks.end(), [&](Rank rank) { return member[rank]; });
+    };
+    if (has(may_initiate)) from_hosts.push_back(host);
+    if (has(may_be_target)) to_hosts.push_back(host);
+    if (has(may_initiate) || has(may_be_target)) hosts.push_back(host);
+  }
+}
+
+std::span<const PatternKind* const> pattern_kinds() { return kinds; }
+
+const PatternKind& pattern_kind(std::string_view name) {
+  for (const auto* kind : kinds) {
+    if (kind->name == name) return *kind;
+  }
+  throw InputError(fmt::format("unknown pattern \"{}\"", name));
+}
+
+}  // namespace fabricmark

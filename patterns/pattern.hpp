@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/settings.hpp"
+#include "patterns/grid.hpp"
+
+namespace fabricmark {
+
+/// What a pattern is laid over: the part of the grid that `from`, `to` and `rails` leave.
+struct Stage {
+  Stage(const Grid& whole, const Workload& laid);
+
+  bool permits(Rank src, Rank dst) const {
+    return may_initiate[src] != 0 && may_be_target[dst] != 0 &&
+           grid.host_of(src) != grid.host_of(dst) &&
+           (cross_rails || grid.rail_of(src) == grid.rail_of(dst));
+  }
+
+  const Grid& grid;
+  const Workload& workload;
+  bool cross_rails;
+  // By rank.
+  std::vector<char> may_initiate;
+  std::vector<char> may_be_target;
+  // Rising host numbers: those in `from`, in `to`, and in either.
+  std::vector<int> from_hosts;
+  std::vector<int> to_hosts;
+  std::vector<int> hosts;
+};
+
+/// Who sends to whom, as one rank sees it. Both answers rise, and mirror each other: b is among
+/// a's targets exactly when a is among b's sources. FlowMap drops what the stage does not permit.
+class Pattern {
+ public:
+  virtual ~Pattern() = default;
+  virtual std::span<const Rank> targets(Rank self) const = 0;
+  virtual std::span<const Rank> sources(Rank self) const = 0;
+};
+
+struct PatternKind {
+  std::string_view name;
+  std::string_view summary;
+  Rails default_rails;
+  bool has_root;
+  bool has_senders;
+  std::unique_ptr<Pattern> (*lay_out)(const Stage&);
+};
+
+std::span<const PatternKind* const> pattern_kinds();
+const PatternKind& pattern_kind(std::string_view name);
+
+}  // namespace fabricmark

@@ -1,0 +1,84 @@
+#include "patterns/selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/ranges.hpp"
+
+namespace fabricmark {
+namespace {
+
+using RanksByHost = std::map<std::string, Ranks>;
+
+/// A host answers to its name with and without the domain.
+RanksByHost index_hosts(const Grid& grid) {
+  RanksByHost hosts;
+  for (Rank rank = 0; rank < grid.size(); ++rank) {
+    const auto& host = grid.seat(rank).host;
+    hosts["*"].push_back(rank);
+    hosts[host].push_back(rank);
+    if (const auto dot = host.find('.'); dot != std::string::npos) {
+      hosts[host.substr(0, dot)].push_back(rank);
+    }
+  }
+  return hosts;
+}
+
+const Ranks& ranks_on(const RanksByHost& hosts, const std::string& host) {
+  if (const auto found = hosts.find(host); found != hosts.end()) return found->second;
+  Strings known;
+  for (const auto& [name, ranks] : hosts) {
+    if (name != "*") known.push_back(name);
+  }
+  throw InputError(fmt::format("no rank runs on host \"{}\"; {}", host, suggest(host, known)));
+}
+
+Ranks select_by_name(const Grid& grid, const RanksByHost& hosts, const std::string& name) {
+  const auto colon = name.find(':');
+  const auto host = name.substr(0, colon);
+  const Ranks& on_host = ranks_on(hosts, host);
+  if (colon == std::string::npos) return on_host;
+  const auto device = name.substr(colon + 1);
+  Ranks ranks;
+  std::set<std::string> known;
+  for (const Rank rank : on_host) {
+    const Seat& seat = grid.seat(rank);
+    if (seat.device == device || (!device.empty() && seat.alias == device)) ranks.push_back(rank);
+    known.insert(seat.device);
+  }
+  if (ranks.empty()) {
+    throw InputError(fmt::format("no rank on {} has device \"{}\"; {}", host, device,
+                                 suggest(device, {known.begin(), known.end()})));
+  }
+  return ranks;
+}
+
+Ranks select_by_number(const Grid& grid, const std::string& range) {
+  Ranks ranks = expand_numbers(range);
+  if (ranks.back() >= grid.size()) {
+    throw InputError(
+        fmt::format("there is no rank {}; choose from 0 to {}", ranks.back(), grid.size() - 1));
+  }
+  return ranks;
+}
+
+}  // namespace
+
+Ranks select_endpoints(const Grid& grid, const Strings& items) {
+  const auto hosts = index_hosts(grid);
+  std::set<Rank> chosen;
+  for (const auto& item : items) {
+    for (const auto& name : expand_names(item)) {
+      const bool numeric = name.find_first_not_of("0123456789-") == std::string::npos;
+      const auto ranks = numeric ? select_by_number(grid, name) : select_by_name(grid, hosts, name);
+      chosen.insert(ranks.begin(), ranks.end());
+    }
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,80 @@
+#include "patterns/shapes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/ranges.hpp"
+#include "patterns/selection.hpp"
+
+namespace fabricmark {
+
+HostPairs::HostPairs(const Grid& grid)
+    : grid_(grid), targets_by_host_(grid.host_count()), sources_by_host_(grid.host_count()) {}
+
+void HostPairs::add(int from_host, int to_host) {
+  targets_by_host_[from_host] = grid_.ranks_on(to_host);
+  sources_by_host_[to_host] = grid_.ranks_on(from_host);
+}
+
+std::span<const Rank> HostPairs::targets(Rank self) const {
+  return targets_by_host_[grid_.host_of(self)];
+}
+
+std::span<const Rank> HostPairs::sources(Rank self) const {
+  return sources_by_host_[grid_.host_of(self)];
+}
+
+Star::Star(Rank root, Ranks leaves, Way way) : root_(root), leaves_(std::move(leaves)), way_(way) {
+  std::sort(leaves_.begin(), leaves_.end());
+}
+
+std::span<const Rank> Star::targets(Rank self) const {
+  return way_ == Way::inward ? root_of(self) : leaves_of(self);
+}
+
+std::span<const Rank> Star::sources(Rank self) const {
+  return way_ == Way::inward ? leaves_of(self) : root_of(self);
+}
+
+std::span<const Rank> Star::leaves_of(Rank self) const {
+  return {leaves_.data(), self == root_ ? leaves_.size() : 0};
+}
+
+std::span<const Rank> Star::root_of(Rank self) const {
+  return {&root_, std::binary_search(leaves_.begin(), leaves_.end(), self) ? 1U : 0U};
+}
+
+Rank choose_root(const Stage& stage, Star::Way way) {
+  const auto& side = way == Star::Way::inward ? stage.may_be_target : stage.may_initiate;
+  const auto& name = stage.workload.settings.root;
+  if (name.empty()) {
+    return static_cast<Rank>(std::find(side.begin(), side.end(), 1) - side.begin());
+  }
+  return at_place(stage.workload.places.of("root"), [&] {
+    const auto ranks = select_endpoints(stage.grid, {name});
+    if (ranks.size() != 1) {
+      throw InputError(
+          fmt::format("\"{}\" is ranks {}; name one endpoint, as HOST:DEVICE or by rank", name,
+                      fold_strided(ranks)));
+    }
+    if (side[ranks[0]] == 0) {
+      throw InputError(fmt::format("\"{}\" is not in \"{}\"; add it there, or choose another root",
+                                   name, way == Star::Way::inward ? "to" : "from"));
+    }
+    return ranks[0];
+  });
+}
+
+Ranks possible_leaves(const Stage& stage, Rank root, Star::Way way) {
+  Ranks leaves;
+  for (Rank rank = 0; rank < stage.grid.size(); ++rank) {
+    if (way == Star::Way::inward ? stage.permits(rank, root) : stage.permits(root, rank)) {
+      leaves.push_back(rank);
+    }
+  }
+  return leaves;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,46 @@
+#pragma once
+
+// The shapes that several patterns share.
+
+#include "patterns/pattern.hpp"
+
+namespace fabricmark {
+
+/// Each host sends to at most one host, and hears from at most one.
+class HostPairs final : public Pattern {
+ public:
+  explicit HostPairs(const Grid& grid);
+  void add(int from_host, int to_host);
+  std::span<const Rank> targets(Rank self) const override;
+  std::span<const Rank> sources(Rank self) const override;
+
+ private:
+  const Grid& grid_;
+  std::vector<std::span<const Rank>> targets_by_host_;
+  std::vector<std::span<const Rank>> sources_by_host_;
+};
+
+/// One root and its leaves, with all flows towards the root or all away from it.
+class Star final : public Pattern {
+ public:
+  enum class Way { inward, outward };
+  Star(Rank root, Ranks leaves, Way way);
+  std::span<const Rank> targets(Rank self) const override;
+  std::span<const Rank> sources(Rank self) const override;
+
+ private:
+  std::span<const Rank> leaves_of(Rank self) const;
+  std::span<const Rank> root_of(Rank self) const;
+
+  Rank root_;
+  Ranks leaves_;
+  Way way_;
+};
+
+/// The `root` setting, or else the lowest rank that may take the root's side.
+Rank choose_root(const Stage& stage, Star::Way way);
+
+/// Every endpoint that the stage lets talk to `root` in that way.
+Ranks possible_leaves(const Stage& stage, Rank root, Star::Way way);
+
+}  // namespace fabricmark

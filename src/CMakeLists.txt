@@ -1,0 +1,3 @@
+foreach(folder base model scenario host memory traffic transport cluster verdict store output run cli)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,20 @@
+#include "base/error.hpp"
+
+#include <cstdio>
+#include <system_error>
+
+namespace fabricmark {
+
+std::string errno_text(int code) { return std::generic_category().message(code); }
+
+ExitStatus status_of(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr ? ours->status() : ExitStatus::could_not_run;
+}
+
+void print_error(const std::string& message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "fabricmark: error: %s\n", message.c_str());
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,148 @@
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+
+namespace fabricmark {
+namespace {
+
+constexpr std::string_view digits = "0123456789";
+
+/// Insertions, deletions, replacements and swaps of neighbours each cost one.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
+                             cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+/// Removes and returns a run of digits, or else one character.
+std::string_view take_token(std::string_view& text) {
+  const auto token = text.substr(0, std::max<std::size_t>(1, text.find_first_not_of(digits)));
+  text.remove_prefix(token.size());
+  return token;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const auto first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+Strings split(std::string_view text, char separator) {
+  Strings pieces;
+  std::size_t begin = 0;
+  bool in_brackets = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '[') in_brackets = true;
+    if (text[at] == ']') in_brackets = false;
+    if (text[at] == separator && !in_brackets) {
+      pieces.emplace_back(trim(text.substr(begin, at - begin)));
+      begin = at + 1;
+    }
+  }
+  pieces.emplace_back(trim(text.substr(begin)));
+  return pieces;
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+  std::string joined;
+  for (const auto& piece : pieces) {
+    if (&piece != pieces.data()) joined += separator;
+    joined += piece;
+  }
+  return joined;
+}
+
+std::optional<std::int64_t> whole_number(std::string_view text) {
+  if (text.find_first_not_of(digits) != std::string_view::npos) return std::nullopt;
+  std::int64_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) return {};
+  return number;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+bool natural_less(std::string_view left, std::string_view right) {
+  while (!left.empty() && !right.empty()) {
+    const auto a = take_token(left);
+    const auto b = take_token(right);
+    if (a == b) continue;
+    const bool numbers = std::isdigit(static_cast<unsigned char>(a[0])) != 0 &&
+                         std::isdigit(static_cast<unsigned char>(b[0])) != 0;
+    return numbers && a.size() != b.size() ? a.size() < b.size() : a < b;
+  }
+  return !right.empty();
+}
+
+std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
+  const auto lower = lower_case(word.substr(0, 256));
+  std::optional<std::string> best;
+  std::size_t least = std::clamp<std::size_t>(lower.size() / 3, 1, 3) + 1;
+  for (const auto& candidate : candidates) {
+    const auto distance = edit_distance(lower, lower_case(candidate));
+    if (distance < least) {
+      least = distance;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+std::string suggest(std::string_view word, const Strings& candidates) {
+  if (const auto match = nearest(word, candidates)) {
+    return fmt::format("did you mean \"{}\"?", *match);
+  }
+  constexpr std::ptrdiff_t most_listed = 16;
+  if (std::ssize(candidates) <= most_listed) return "choose from " + join(candidates);
+  return fmt::format("choose from {} and {} more",
+                     join({candidates.begin(), candidates.begin() + most_listed}),
+                     candidates.size() - most_listed);
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string shell_line(const Strings& words) {
+  Strings quoted;
+  for (const auto& word : words) {
+    const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), [](unsigned char c) {
+      return std::isalnum(c) != 0 ||
+             std::string_view("_-+=./:,@%").find(static_cast<char>(c)) != std::string_view::npos;
+    });
+    std::string escaped;
+    for (const char c : word) escaped += c == '\'' ? "'\\''" : std::string(1, c);
+    quoted.push_back(plain ? word : "'" + escaped + "'");
+  }
+  return join(quoted, " ");
+}
+
+}  // namespace fabricmark

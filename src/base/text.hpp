@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fabricmark {
+
+using Strings = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// Splits at each `separator` outside square brackets, and trims the pieces.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& pieces, std::string_view separator = ", ");
+
+/// Decimal digits and nothing else.
+std::optional<std::int64_t> whole_number(std::string_view text);
+
+/// "1 flow", "2 flows".
+std::string counted(std::int64_t count, std::string_view noun);
+
+/// Orders mlx5_2 before mlx5_10.
+bool natural_less(std::string_view left, std::string_view right);
+
+/// The candidate that `word` most likely misspells.
+std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
+
+/// A remedy for an unknown `word`: `did you mean "ring"?`, or the choices.
+std::string suggest(std::string_view word, const Strings& candidates);
+
+/// Empty when the variable is not set.
+std::string environment(const char* name);
+
+/// The command as one would type it into a shell.
+std::string shell_line(const Strings& words);
+
+}  // namespace fabricmark

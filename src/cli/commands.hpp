@@ -1,0 +1,35 @@
+#pragma once
+
+// One file for each command. None of them parses arguments; main.cpp does.
+
+#include "base/error.hpp"
+#include "scenario/scenario.hpp"
+
+namespace fabricmark {
+
+struct RunOptions {
+  ScenarioSource source;
+  Strings command_line;
+  bool json{};
+};
+ExitStatus run_command(const RunOptions& options);
+
+struct PlanOptions {
+  ScenarioSource source;
+  /// Empty unless given.
+  std::string ranks;
+  bool flows{};
+};
+void plan_command(const PlanOptions& options);
+
+void devices_command();
+
+struct ShowOptions {
+  std::string path;
+  bool json{};
+  /// Empty unless CSV is wanted.
+  std::string csv_table;
+};
+void show_command(const ShowOptions& options);
+
+}  // namespace fabricmark

@@ -1,0 +1,207 @@
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/build_info.hpp"
+#include "cli/commands.hpp"
+#include "cluster/launcher.hpp"
+#include "scenario/record.hpp"
+#include "store/format.hpp"
+
+namespace fabricmark {
+namespace {
+
+constexpr int help_column = 34;
+
+/// CLI11 does not wrap descriptions.
+std::string wrapped(const std::string& text) {
+  constexpr std::size_t width = 100 - help_column;
+  std::istringstream words(text);
+  Strings lines;
+  for (std::string word; words >> word;) {
+    if (lines.empty() || lines.back().size() + word.size() >= width) {
+      lines.push_back(word);
+    } else {
+      lines.back() += " " + word;
+    }
+  }
+  return join(lines, "\n");
+}
+
+std::string help_group(const Setting& setting) {
+  if (setting.needs == Needs::verbs) return "Verbs";
+  if (setting.field.scope == Scope::run) return "Run";
+  return setting.field.scope == Scope::test ? "Window" : "Workload";
+}
+
+CLI::Option* add_repeatable(CLI::App& command, const std::string& flags, const std::string& name,
+                            const std::string& help, ScenarioSource& source) {
+  const auto keep = [&source, name](const CLI::results_t& texts) {
+    for (const auto& text : texts) source.flags.push_back({name, text});
+    return true;
+  };
+  return command.add_option(flags, keep, wrapped(help))
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name("VALUE");
+}
+
+void add_setting(CLI::App& command, const Setting& setting, ScenarioSource& source) {
+  auto flags = flag_of(setting.name);
+  if (setting.letter != 0) flags = fmt::format("-{},{}", setting.letter, flags);
+  for (const auto& alias : setting.aliases) flags += "," + flag_of(alias);
+  auto help = setting.help;
+  if (!setting.choices.empty()) help += " One of " + accepted_values(setting) + ".";
+  if (!setting.fallback.empty()) help += " Default: " + setting.fallback + ".";
+  auto* option =
+      add_repeatable(command, flags, setting.name, help, source)->group(help_group(setting));
+  // A flag takes a value only after =, so that it cannot swallow the scenario's name.
+  if (setting.kind == Kind::flag) option->expected(0)->type_name("");
+}
+
+void add_scenario_options(CLI::App& command, ScenarioSource& source) {
+  command.add_option("scenario", source.path, "A JSON file; flags override it")->type_name("FILE");
+  add_repeatable(command, "--set", "set",
+                 "Set one test's or workload's key, as in --set incast.size=64KiB.", source);
+  add_repeatable(command, "--zip", "zip", "Advance these sweeps together, as in --zip size,depth.",
+                 source);
+  for (const auto& setting : settings_table()) add_setting(command, setting, source);
+  command.footer(
+      "Commas sweep a setting (--op write,read), and so does a doubling range (--size "
+      "4KiB..1MiB).");
+}
+
+void refuse_extras(const CLI::App& command) {
+  for (const auto& word : command.remaining()) {
+    if (word == "--") continue;
+    Strings known;
+    if (command.get_parent() == nullptr && !word.starts_with('-')) {
+      for (const auto* each : command.get_subcommands({})) known.push_back(each->get_name());
+      throw InputError(fmt::format("unknown command \"{}\"; {}", word, suggest(word, known)));
+    }
+    const auto help = fmt::format("fabricmark {}--help",
+                                  command.get_parent() != nullptr ? command.get_name() + " " : "");
+    if (!word.starts_with('-'))
+      throw InputError(fmt::format("unexpected argument \"{}\"; see `{}`", word, help));
+    for (const auto* option : command.get_options()) {
+      for (const auto& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    const auto flag = word.substr(0, word.find('='));
+    const auto match = nearest(flag.starts_with("--") ? flag : "-" + flag, known);
+    throw InputError(fmt::format("unknown flag {}; {}", flag,
+                                 match ? "did you mean " + *match + "?" : "see `" + help + "`"));
+  }
+  for (const auto* chosen : command.get_subcommands()) refuse_extras(*chosen);
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.allow_extras()->require_subcommand(0, 1)->get_formatter()->column_width(help_column);
+    app_.set_version_flag(
+        "--version", fmt::format("fabricmark {} ({})", program_version(), build_description()));
+    app_.footer("Exit status: 0 pass or warn, 1 fail, 2 bad input, 3 could not run or incomplete.");
+
+    auto* run =
+        app_.add_subcommand("run", "Measure; start it with mpirun or srun, one rank per NIC");
+    run->add_flag("--json", run_.json, "Print the results as JSON");
+    add_scenario_options(*run, run_.source);
+
+    auto* plan = app_.add_subcommand("plan", "Show cases, flows, memory and time; send nothing");
+    plan->add_option("--ranks", plan_.ranks, "How many ranks the launcher would start")
+        ->type_name("N");
+    plan->add_flag("--flows", plan_.flows, "List every flow");
+    add_scenario_options(*plan, plan_.source);
+
+    app_.add_subcommand("devices", "List this host's NICs, and which a run would take");
+
+    auto* show = app_.add_subcommand("show", "Print a stored run again");
+    show->add_option("file", show_.path, "A result file")->type_name("RUN.h5");
+    csv_ = show->add_option("--csv", show_.csv_table,
+                            "Print cases (the default), flows or samples as CSV")
+               ->expected(0, 1)
+               ->type_name("TABLE");
+    show->add_flag("--json", show_.json, "Print everything but the samples as JSON")
+        ->excludes(csv_);
+
+    app_.add_subcommand("settings", "Print the reference of all settings")
+        ->add_flag("--schema", schema_, "Print the JSON Schema of scenarios instead");
+    app_.add_subcommand("tables", "Print the reference of the result file's tables");
+  }
+
+  /// False if it only asked for help or the version.
+  bool parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      if (read_launch().rank == 0) app_.exit(request);
+      return false;
+    } catch (const CLI::ParseError& error) {
+      throw InputError(fmt::format("{}; see --help", error.what()));
+    }
+    refuse_extras(app_);
+    if (app_.get_subcommands().empty())
+      throw InputError("no command; choose from run, plan, devices, show, or see --help");
+    run_.command_line.assign(argv, argv + argc);
+    return true;
+  }
+
+  ExitStatus execute() {
+    const auto name = app_.get_subcommands().front()->get_name();
+    if (name == "run") return run_command(run_);
+    if (name == "devices") devices_command();
+    if (read_launch().rank != 0) return ExitStatus::pass;
+    if (name == "plan") plan_command(plan_);
+    if (name == "show") show_command(show_options());
+    if (name == "settings") fmt::print("{}", schema_ ? scenario_schema() : settings_reference());
+    if (name == "tables") fmt::print("{}", format_reference());
+    if (std::fflush(stdout) != 0) throw RunError("cannot write the output: " + errno_text(errno));
+    return ExitStatus::pass;
+  }
+
+ private:
+  ShowOptions show_options() const {
+    ShowOptions options = show_;
+    // In `show --csv RUN.h5`, the file was taken for the table.
+    if (options.path.empty() && options.csv_table.find_first_of("./") != std::string::npos)
+      std::swap(options.path, options.csv_table);
+    if (options.path.empty())
+      throw InputError("show needs a result file, as in: fabricmark show run.h5");
+    if (csv_->count() > 0 && options.csv_table.empty()) options.csv_table = "cases";
+    return options;
+  }
+
+  CLI::App app_{
+      "Loads a cluster's network in one synchronised window, and stores what every flow carried.",
+      "fabricmark"};
+  RunOptions run_;
+  PlanOptions plan_;
+  ShowOptions show_;
+  CLI::Option* csv_ = nullptr;
+  bool schema_ = false;
+};
+
+ExitStatus run_program(int argc, char** argv) {
+  CommandLine command_line;
+  try {
+    if (!command_line.parse(argc, argv)) return ExitStatus::pass;
+  } catch (const InputError&) {
+    // Every rank has this command line. If another failed first, mpirun would end rank 0 unheard.
+    if (read_launch().rank != 0) return ExitStatus::pass;
+    throw;
+  }
+  return command_line.execute();
+}
+
+}  // namespace
+}  // namespace fabricmark
+
+int main(int argc, char** argv) {
+  try {
+    return static_cast<int>(fabricmark::run_program(argc, argv));
+  } catch (const std::exception& error) {
+    fabricmark::print_error(error.what());
+    return static_cast<int>(fabricmark::status_of(error));
+  }
+}

@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+
+#include "base/ranges.hpp"
+#include "base/units.hpp"
+#include "cli/commands.hpp"
+#include "host/machine.hpp"
+#include "output/progress.hpp"
+#include "output/text_table.hpp"
+#include "patterns/flow_map.hpp"
+#include "traffic/tuning.hpp"
+#include "transport/transports.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// The cluster that a run would find, as far as this host can tell.
+struct Assumed {
+  std::vector<Seat> seats;
+  Strings hosts;
+  Strings devices;
+  std::optional<double> link_gbps;
+  Transport automatic = Transport::automatic;
+};
+
+std::optional<std::int64_t> ranks_per_host(const std::string& text, std::int64_t hosts) {
+  if (text.empty()) return std::nullopt;
+  const auto ranks = at_place("--ranks", [&] { return parse_count(text); });
+  if (ranks < 2 || ranks > most_names || ranks % hosts != 0) {
+    throw InputError(fmt::format(
+        "--ranks: {} does not fit {}; choose the same number for each, from 2 to {} in all", ranks,
+        counted(hosts, "host"), most_names));
+  }
+  return ranks / hosts;
+}
+
+Assumed assume_cluster(const Scenario& scenario, const std::string& ranks) {
+  const RunSettings& run = scenario.run;
+  const HostNics nics = survey_nics();
+  Assumed cluster;
+  cluster.hosts = run.hosts.empty() ? Strings{host_name()} : run.hosts;
+  // Only the hosts themselves know whether they have RDMA.
+  if (run.hosts.empty()) cluster.automatic = nics.ports.empty() ? Transport::tcp : Transport::rc;
+  const auto per_host = ranks_per_host(ranks, std::ssize(cluster.hosts));
+  if (run.hosts.empty() || !run.devices.empty() || !nics.ports.empty()) {
+    const bool loopback = run.devices.empty() && nics.ports.empty();
+    cluster.devices = offered_nics(
+        nics, {run.devices, scenario.places.of("devices"),
+               static_cast<int>(per_host.value_or(loopback ? 4 : 1)), true, !nics.ports.empty()});
+    if (per_host) cluster.devices.resize(*per_host);
+  } else {
+    for (int nic = 0; nic < per_host.value_or(1); ++nic)
+      cluster.devices.push_back(fmt::format("nic{}", nic));
+  }
+  const auto endpoints = std::ssize(cluster.hosts) * std::ssize(cluster.devices);
+  if (endpoints < 2 || endpoints > most_names) {
+    throw InputError(fmt::format(
+        "hosts and devices give {}; a run needs from 2 to {}, so change --hosts or --devices",
+        counted(endpoints, "endpoint"), most_names));
+  }
+  for (const auto& port : nics.ports) cluster.link_gbps = std::max(cluster.link_gbps, port.gbps);
+  for (const auto& host : cluster.hosts) {
+    std::int32_t rail = 0;
+    for (const auto& device : cluster.devices)
+      cluster.seats.push_back({host, device, rail++, std::nullopt, ""});
+  }
+  return cluster;
+}
+
+struct FlowCount {
+  std::int64_t flows = 0;
+  std::int64_t most_at_one_rank = 0;
+  std::int64_t resting = 0;
+};
+
+FlowCount count_flows(const Grid& grid, const Workload& workload) {
+  const FlowMap map(grid, workload);
+  FlowCount count;
+  std::vector<std::int32_t> ends(grid.size());
+  for (Rank rank = 0; rank < grid.size(); ++rank) {
+    const auto targets = map.targets(rank);
+    count.flows += std::ssize(targets);
+    ends[rank] += static_cast<std::int32_t>(targets.size());
+    for (const Rank target : targets) ++ends[target];
+  }
+  count.most_at_one_rank = *std::max_element(ends.begin(), ends.end());
+  count.resting = std::count(ends.begin(), ends.end(), 0);
+  return count;
+}
+
+void print_flows(const Grid& grid, const Case& each) {
+  const auto name = [&](Rank rank) {
+    return fmt::format("{} ({}:{})", rank, grid.seat(rank).host, grid.seat(rank).device);
+  };
+  for (const Workload& workload : each.workloads) {
+    fmt::print("\n{}{}\n", each.name, each.workloads.size() > 1 ? ", " + workload.name : "");
+    const FlowMap map(grid, workload);
+    for (Rank src = 0; src < grid.size(); ++src) {
+      for (const Rank dst : map.targets(src)) fmt::print("  {} -> {}\n", name(src), name(dst));
+    }
+  }
+}
+
+void print_cases(const Grid& grid, const Scenario& scenario, std::optional<double> link_gbps) {
+  std::vector<Strings> rows{{"", "case", "workload", "pattern", "rails", "transport", "op", "size",
+                             "flows", "resting", "QPs/rank", "buffers/rank", "windows"}};
+  std::map<std::string, FlowCount> counts;
+  std::int64_t number = 0;
+  std::int64_t windows = 0;
+  Nanos time = 0;
+  for (const Case& each : scenario.cases) {
+    ++number;
+    windows += each.window.repeat;
+    time += each.window.repeat * (traffic_time(each.window) + usual_window_overhead);
+    for (const Workload& workload : each.workloads) {
+      const auto& settings = workload.settings;
+      const auto key = flow_map_key(settings);
+      if (!counts.contains(key)) counts[key] = count_flows(grid, workload);
+      const FlowCount& count = counts[key];
+      rows.push_back(
+          {std::to_string(number), each.name, each.workloads.size() > 1 ? workload.name : "",
+           (settings.bidirectional ? "bidirectional " : "") + settings.pattern,
+           std::string(name_of(settings.rails)), std::string(name_of(settings.transport)),
+           std::string(name_of(settings.op)), format_bytes(settings.size),
+           std::to_string(count.flows), count.resting > 0 ? std::to_string(count.resting) : "",
+           std::to_string(count.most_at_one_rank *
+                          qps_per_flow(settings, link_gbps, count.flows, grid.size())),
+           format_rough_bytes(buffer_bytes(settings)),
+           fmt::format("{} x {}", each.window.repeat, format_duration(each.window.duration))});
+    }
+  }
+  fmt::print("{}\n{} in {}: about {}, plus the launch\n", format_table(rows, "", "rllllllrrrrrr"),
+             counted(number, "case"), counted(windows, "window"), format_rough_duration(time));
+}
+
+}  // namespace
+
+void plan_command(const PlanOptions& options) {
+  const auto source = with_text(options.source);
+  Assumed cluster = assume_cluster(load_scenario(source), options.ranks);
+  const Scenario scenario = load_scenario(source, cluster.automatic);
+  const Grid grid(std::move(cluster.seats), cluster.hosts);
+  require_flows(grid, scenario.cases);
+
+  fmt::print("{}: {} x {}\n", counted(grid.size(), "endpoint"), abridge(fold_names(cluster.hosts)),
+             abridge(join(cluster.devices, ","), 72));
+  if (scenario.run.devices.empty() && options.ranks.empty()) {
+    fmt::print("  note: the ranks per host are assumed; state them with --devices or --ranks\n");
+  }
+  for (const auto& warning : scenario.warnings) fmt::print("  note: {}\n", warning);
+  fmt::print("\n");
+  print_cases(grid, scenario, cluster.link_gbps);
+  if (!options.flows) return;
+  for (const Case& each : scenario.cases) print_flows(grid, each);
+}
+
+}  // namespace fabricmark

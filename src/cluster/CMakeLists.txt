@@ -1,0 +1,1 @@
+layer(cluster USES host WRAPS MPI::MPI_CXX)

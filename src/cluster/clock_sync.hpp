@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cluster/clock_model.hpp"
+#include "cluster/messenger.hpp"
+
+namespace fabricmark {
+
+/// This rank's clock against rank 0's. Each parent reads its children's clocks, so it takes a
+/// number of rounds that grows with the logarithm of the ranks. Every rank must call it.
+ClockReading compare_clocks(Messenger& messenger);
+
+/// A barrier, which returns an instant on rank 0's clock that every rank can still be ready for.
+Nanos agree_on_instant(Messenger& messenger);
+
+}  // namespace fabricmark

@@ -1,0 +1,80 @@
+#include "cluster/collectives.hpp"
+
+#include <fmt/core.h>
+
+namespace fabricmark {
+namespace {
+
+struct Trouble {
+  std::int64_t ranks = 0;
+  ExitStatus status{};
+  std::string message;
+
+  static auto members(auto& self) { return std::tie(self.ranks, self.status, self.message); }
+};
+
+void settle(Messenger& messenger, const std::function<void()>& step, const std::string& prefix) {
+  Trouble trouble;
+  try {
+    step();
+  } catch (const RankError&) {
+    throw;
+  } catch (const std::exception& error) {
+    trouble = {1, status_of(error), prefix + error.what()};
+  }
+  trouble = all_reduce(messenger, trouble, [](Trouble& first, Trouble&& later) {
+    later.ranks += first.ranks;
+    if (first.ranks == 0) first = later;
+    first.ranks = later.ranks;
+  });
+  if (trouble.ranks == 0) return;
+  if (trouble.ranks > 1)
+    trouble.message += fmt::format(" ({} failed too)", counted(trouble.ranks - 1, "other rank"));
+  throw AgreedError(trouble.status, trouble.message);
+}
+
+}  // namespace
+
+Bytes broadcast_bytes(Messenger& messenger, Bytes from_root) {
+  Bytes bytes =
+      messenger.rank() == 0 ? std::move(from_root) : messenger.receive(parent_of(messenger.rank()));
+  const auto children = children_of(messenger.rank(), messenger.size());
+  std::for_each(children.rbegin(), children.rend(),
+                [&](Rank child) { messenger.send(child, bytes); });
+  return bytes;
+}
+
+bool any_rank(Messenger& messenger, bool mine) {
+  return all_reduce(messenger, mine, [](bool& any, bool other) { any = any || other; });
+}
+
+void agree(Messenger& messenger, const std::function<void()>& step) {
+  settle(messenger, step, messenger.name(messenger.rank()) + ": ");
+}
+
+void agree_with_root(Messenger& messenger, const std::function<void()>& step) {
+  settle(
+      messenger, messenger.rank() == 0 ? step : [] {}, "");
+}
+
+void funnel_bytes(Messenger& messenger, const std::function<Bytes()>& produce,
+                  const std::function<void(const Bytes&)>& consume) {
+  const Rank rank = messenger.rank();
+  const auto pass_all = [&](const std::function<Bytes()>& next) {
+    for (Bytes piece = next(); !piece.empty(); piece = next()) {
+      if (rank == 0) {
+        consume(piece);
+      } else {
+        messenger.hand_over(parent_of(rank), std::move(piece));
+      }
+      messenger.tend();
+    }
+  };
+  pass_all(produce);
+  for (const Rank child : children_of(rank, messenger.size())) {
+    pass_all([&] { return messenger.receive(child); });
+  }
+  if (rank != 0) messenger.send(parent_of(rank), {});
+}
+
+}  // namespace fabricmark

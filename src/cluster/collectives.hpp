@@ -1,0 +1,80 @@
+#pragma once
+
+// Steps that every rank takes together. All go over the tree, so none makes rank 0 talk to each
+// rank in turn.
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <span>
+
+#include "cluster/messenger.hpp"
+#include "cluster/tree.hpp"
+
+namespace fabricmark {
+
+/// An error that every rank has learnt of, so that all can leave MPI in order.
+class AgreedError : public Error {
+ public:
+  using Error::Error;
+};
+
+Bytes broadcast_bytes(Messenger& messenger, Bytes from_root);
+
+template <class T>
+T broadcast(Messenger& messenger, const T& from_root) {
+  return unpack<T>(broadcast_bytes(messenger, messenger.rank() == 0 ? pack(from_root) : Bytes()));
+}
+
+/// `merge(T& into, T&& higher_ranks)`. The result is whole only on rank 0.
+template <class T, class Merge>
+T reduce(Messenger& messenger, T value, Merge&& merge) {
+  for (const Rank child : children_of(messenger.rank(), messenger.size())) {
+    merge(value, unpack<T>(messenger.receive(child)));
+  }
+  if (messenger.rank() != 0) messenger.send(parent_of(messenger.rank()), pack(value));
+  return value;
+}
+
+template <class T, class Merge>
+T all_reduce(Messenger& messenger, T value, Merge&& merge) {
+  return broadcast(messenger, reduce(messenger, std::move(value), merge));
+}
+
+/// Every rank's items, in rank order, on rank 0.
+template <class T>
+std::vector<T> gather(Messenger& messenger, std::vector<T> items) {
+  return reduce(messenger, std::move(items), [](std::vector<T>& all, std::vector<T>&& more) {
+    std::move(more.begin(), more.end(), std::back_inserter(all));
+  });
+}
+
+bool any_rank(Messenger& messenger, bool mine);
+
+/// Runs `step` here, and is a barrier. If it threw anywhere, throws the lowest such rank's error
+/// as an AgreedError everywhere. `step` must not wait for other ranks' messages.
+void agree(Messenger& messenger, const std::function<void()>& step);
+
+/// As `agree`, for a step that only rank 0 takes. Its errors do not name the rank.
+void agree_with_root(Messenger& messenger, const std::function<void()>& step);
+
+/// Passes every rank's pieces to `consume` on rank 0, in rank order. No rank holds more than one
+/// piece of another's at a time. `produce` returns an empty piece at the end.
+void funnel_bytes(Messenger& messenger, const std::function<Bytes()>& produce,
+                  const std::function<void(const Bytes&)>& consume);
+
+template <class Row, class Consume>
+void funnel(Messenger& messenger, const std::vector<Row>& rows, Consume&& consume) {
+  constexpr std::ptrdiff_t rows_per_piece = 4096;
+  auto next = rows.begin();
+  funnel_bytes(
+      messenger,
+      [&] {
+        const auto first = next;
+        next += std::min(rows_per_piece, rows.end() - next);
+        return first == next ? Bytes() : pack(std::vector<Row>(first, next));
+      },
+      [&](const Bytes& piece) { consume(unpack<std::vector<Row>>(piece)); });
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,21 @@
+#pragma once
+
+// What the launcher's environment tells before MPI starts.
+
+#include <optional>
+
+namespace fabricmark {
+
+struct Launch {
+  bool by_launcher = false;
+  int rank = 0;
+  std::optional<int> size;
+  bool spans_hosts = false;
+};
+
+Launch read_launch();
+
+/// Whether standard error reaches a terminal. mpirun gives its ranks a pipe, so its own counts.
+bool errors_reach_terminal();
+
+}  // namespace fabricmark

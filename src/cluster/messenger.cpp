@@ -1,0 +1,222 @@
+#include "cluster/messenger.hpp"
+
+#include <fmt/core.h>
+#include <mpi.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <list>
+#include <utility>
+
+#include "base/owned.hpp"
+#include "base/units.hpp"
+#include "cluster/tree.hpp"
+
+namespace fabricmark {
+namespace {
+
+enum Tag { ordered_tag, pulse_tag, alarm_tag, first_exchange_tag };
+constexpr int exchange_tags = 1000;
+
+constexpr Nanos tending_period = 5 * millisecond;
+constexpr Nanos pulse_period = 500 * millisecond;
+/// A message that is already moving needs MPI to be called often.
+constexpr Nanos transfer_sleep = 500 * microsecond;
+constexpr Nanos idle_sleep = 5 * millisecond;
+
+void check(int result) {
+  if (result == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(result, text.data(), &length);
+  throw RunError(fmt::format("MPI failed: {}", text.data()));
+}
+
+struct Transfer {
+  Rank peer;
+  Bytes bytes;
+  MPI_Request request = MPI_REQUEST_NULL;
+
+  int size() const { return static_cast<int>(bytes.size()); }
+  bool done() {
+    int finished = 0;
+    check(MPI_Test(&request, &finished, MPI_STATUS_IGNORE));
+    return finished != 0;
+  }
+};
+
+}  // namespace
+
+/// MPI may use a buffer until its transfer ends, so they live here, where no exception frees them.
+struct Messenger::Transfers {
+  std::list<Transfer> sends;
+  std::list<Transfer> pulses;
+  std::list<Transfer> receives;
+
+  static void begin_send(std::list<Transfer>& list, Rank to, int tag, Bytes bytes,
+                         bool synchronous = false) {
+    Transfer& transfer = list.emplace_back(Transfer{to, std::move(bytes)});
+    check((synchronous ? MPI_Issend : MPI_Isend)(transfer.bytes.data(), transfer.size(), MPI_BYTE,
+                                                 to, tag, MPI_COMM_WORLD, &transfer.request));
+  }
+
+  static bool all_done(std::list<Transfer>& list) {
+    while (!list.empty() && list.front().done()) list.pop_front();
+    return list.empty();
+  }
+};
+
+Messenger::Messenger() : transfers_(std::make_unique<Transfers>()), last_tended_(monotonic_now()) {
+  check(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
+  check(MPI_Comm_size(MPI_COMM_WORLD, &size_));
+  for (const Rank child : children_of(rank_, size_)) silence_[child] = 0;
+  if (rank_ != 0) silence_[parent_of(rank_)] = 0;
+}
+
+Messenger::~Messenger() = default;
+
+std::string Messenger::name(Rank rank) const {
+  return names_ ? names_(rank) : fmt::format("rank {}", rank);
+}
+
+std::function<void()> Messenger::set_chore(std::function<void()> chore) {
+  return std::exchange(chore_, std::move(chore));
+}
+
+/// Answers within microseconds at first, which the clock exchange needs, and then sleeps more and
+/// more, to leave the cores to the workers.
+template <class Done>
+void Messenger::wait_until(Nanos longest_sleep, Done&& done) {
+  const Nanos began = monotonic_now();
+  while (!done()) {
+    const Nanos waited = monotonic_now() - began;
+    if (waited < 300 * microsecond) {
+      sched_yield();
+    } else {
+      tend();
+      sleep_for(std::min(waited / 8, longest_sleep));
+    }
+  }
+}
+
+void Messenger::send_and_wait(Rank to, Bytes message, bool synchronous) {
+  Transfers::begin_send(transfers_->sends, to, ordered_tag, std::move(message), synchronous);
+  wait_until(synchronous ? 2 * millisecond : transfer_sleep,
+             [&] { return Transfers::all_done(transfers_->sends); });
+}
+
+void Messenger::send(Rank to, Bytes message) { send_and_wait(to, std::move(message), false); }
+void Messenger::hand_over(Rank to, Bytes message) { send_and_wait(to, std::move(message), true); }
+
+bool Messenger::try_receive(Rank& from, int tag, Bytes& message) {
+  int found = 0;
+  MPI_Message handle = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  check(MPI_Improbe(from, tag, MPI_COMM_WORLD, &found, &handle, &status));
+  if (found == 0) return false;
+  int size = 0;
+  check(MPI_Get_count(&status, MPI_BYTE, &size));
+  from = status.MPI_SOURCE;
+  auto& receives = transfers_->receives;
+  const auto transfer = receives.insert(receives.end(), Transfer{from, Bytes(size, '\0')});
+  check(MPI_Imrecv(transfer->bytes.data(), size, MPI_BYTE, &handle, &transfer->request));
+  const Nanos began = monotonic_now();
+  wait_until(transfer_sleep, [&] {
+    if (transfer->done()) return true;
+    if (monotonic_now() - began < 2 * timeout_) return false;
+    throw RankError(
+        fmt::format("{} stopped in the middle of a message; check that host", name(from)));
+  });
+  message = std::move(transfer->bytes);
+  receives.erase(transfer);
+  return true;
+}
+
+Bytes Messenger::receive(Rank from) {
+  Bytes message;
+  wait_until(idle_sleep, [&] { return try_receive(from, ordered_tag, message); });
+  return message;
+}
+
+std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
+  const int tag = first_exchange_tag + exchanges_++ % exchange_tags;
+  for (auto& [peer, bytes] : outgoing) {
+    Transfers::begin_send(transfers_->sends, peer, tag, std::move(bytes));
+    tend();
+  }
+  std::map<Rank, Bytes> incoming;
+  Nanos last_arrival = monotonic_now();
+  wait_until(2 * millisecond, [&] {
+    Bytes message;
+    for (Rank from = MPI_ANY_SOURCE; try_receive(from, tag, message); from = MPI_ANY_SOURCE) {
+      incoming[from] = std::move(message);
+      last_arrival = monotonic_now();
+    }
+    if (Transfers::all_done(transfers_->sends) && incoming.size() == outgoing.size()) return true;
+    // Pulses would have named a stalled peer by now, so it is the way to it that is broken.
+    if (monotonic_now() - last_arrival < 2 * timeout_) return false;
+    const auto unheard = std::find_if(outgoing.begin(), outgoing.end(), [&](const auto& entry) {
+      return !incoming.contains(entry.first);
+    });
+    throw RankError(fmt::format(
+        "{} cannot reach {} over MPI; choose a network that joins all hosts with mpirun --mca "
+        "btl_tcp_if_include INTERFACE",
+        name(rank_),
+        name(unheard != outgoing.end() ? unheard->first : transfers_->sends.front().peer)));
+  });
+  return incoming;
+}
+
+void Messenger::watch_neighbours(Nanos now) {
+  // Time that we spent elsewhere, or suspended with the whole job, is not their silence.
+  const Nanos listened = std::min(now - std::exchange(last_tended_, now), pulse_period);
+  for (auto& [neighbour, silence] : silence_) silence += listened;
+  Bytes message;
+  for (Rank from = MPI_ANY_SOURCE; try_receive(from, pulse_tag, message); from = MPI_ANY_SOURCE) {
+    silence_[from] = 0;
+  }
+  if (Rank from = MPI_ANY_SOURCE; rank_ == 0 && try_receive(from, alarm_tag, message))
+    throw RankError(message);
+  for (const auto& [neighbour, silence] : silence_) {
+    if (silence < timeout_) continue;
+    throw RankError(
+        fmt::format("{} has been silent for {}; check that host and the management network, or "
+                    "raise --rank-timeout",
+                    name(neighbour), format_duration(timeout_)));
+  }
+  Transfers::all_done(transfers_->pulses);
+  // Waking for pulses costs the workers of a crowded host, so they are as rare as is safe.
+  if (now - last_pulse_ < std::max(pulse_period, std::min(timeout_ / 8, second))) return;
+  last_pulse_ = now;
+  for (const auto& [neighbour, silence] : silence_) {
+    Transfers::begin_send(transfers_->pulses, neighbour, pulse_tag, {});
+  }
+}
+
+void Messenger::tend() {
+  const Nanos now = monotonic_now();
+  if (tending_ || now - last_tended_ < tending_period) return;
+  tending_ = true;
+  const ScopeExit done([this] { tending_ = false; });
+  watch_neighbours(now);
+  if (chore_) chore_();
+}
+
+void Messenger::raise_alarm(const std::string& message) noexcept {
+  // If rank 0 itself is stalled, all its children notice; they give up in turn, so only one speaks.
+  const Nanos patience = 5 * second + std::bit_width(static_cast<unsigned>(rank_)) * second;
+  const Nanos deadline = monotonic_now() + patience;
+  try {
+    Transfers::begin_send(transfers_->pulses, 0, alarm_tag, message);
+    while (monotonic_now() < deadline) {
+      for (Transfer& transfer : transfers_->pulses) transfer.done();
+      sleep_for(millisecond);
+    }
+  } catch (const std::exception&) {
+    // MPI is broken too; the caller prints the first error itself.
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "base/clock.hpp"
+#include "base/wire.hpp"
+#include "model/endpoint.hpp"
+
+namespace fabricmark {
+
+/// An error that already says which rank it concerns.
+class RankError : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+/// Messages between ranks, never blocking inside MPI. Every wait has a deadline because each rank
+/// watches its neighbours in the tree: they exchange pulses, and one that falls silent is named.
+/// Only the main thread may use it.
+class Messenger {
+ public:
+  Messenger();
+  ~Messenger();
+
+  Rank rank() const { return rank_; }
+  Rank size() const { return size_; }
+
+  void set_timeout(Nanos timeout) { timeout_ = timeout; }
+  /// How messages call a rank, once the hosts and devices are known.
+  void set_names(std::function<std::string(Rank)> names) { names_ = std::move(names); }
+  std::string name(Rank rank) const;
+  /// Called every few milliseconds during any wait. Returns the one that it replaces.
+  std::function<void()> set_chore(std::function<void()> chore);
+
+  /// Returns once the message is on its way.
+  void send(Rank to, Bytes message);
+  /// Returns once the receiver has asked for it, so that a fast sender cannot flood it.
+  void hand_over(Rank to, Bytes message);
+  Bytes receive(Rank from);
+  /// Sends one message to each peer, and takes one from each. Every rank must call it.
+  std::map<Rank, Bytes> exchange(std::map<Rank, Bytes> outgoing);
+
+  /// Keeps the pulses going. Call it often during long work. Throws a RankError if a neighbour is
+  /// silent, or, on rank 0, if a rank has raised the alarm.
+  void tend();
+
+  /// Tells rank 0 that this rank cannot go on, and gives it time to save the file and end the job.
+  /// Returns if it does not.
+  void raise_alarm(const std::string& message) noexcept;
+
+ private:
+  struct Transfers;
+
+  template <class Done>
+  void wait_until(Nanos longest_sleep, Done&& done);
+  void send_and_wait(Rank to, Bytes message, bool synchronous);
+  bool try_receive(Rank& from, int tag, Bytes& message);
+  void watch_neighbours(Nanos now);
+
+  Rank rank_ = 0;
+  Rank size_ = 0;
+  Nanos timeout_ = 60 * second;
+  std::function<std::string(Rank)> names_;
+  std::function<void()> chore_;
+  std::unique_ptr<Transfers> transfers_;
+  /// For each neighbour, how long we have listened since its last pulse.
+  std::map<Rank, Nanos> silence_;
+  Nanos last_tended_ = 0;
+  Nanos last_pulse_ = 0;
+  int exchanges_ = 0;
+  bool tending_ = false;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,109 @@
+#include "cluster/mpi_session.hpp"
+
+#include <fmt/core.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <future>
+#include <thread>
+
+#include "base/text.hpp"
+#include "host/machine.hpp"
+
+namespace fabricmark {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr seconds start_deadline{300};
+constexpr seconds finish_deadline{60};
+
+/// Ends the process unless it is destroyed in time. MPI's start and end cannot be polled.
+class Watchdog {
+ public:
+  Watchdog(seconds deadline, ExitStatus status, std::string message)
+      : thread_([deadline, status, message = std::move(message), disarmed = disarm_.get_future()] {
+          if (disarmed.wait_for(deadline) == std::future_status::ready) return;
+          if (!message.empty()) print_error(message);
+          std::_Exit(static_cast<int>(status));
+        }) {}
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog() {
+    disarm_.set_value();
+    thread_.join();
+  }
+
+ private:
+  std::promise<void> disarm_;
+  std::thread thread_;
+};
+
+bool any_set(std::initializer_list<const char*> variables) {
+  return std::any_of(variables.begin(), variables.end(),
+                     [](const char* name) { return !environment(name).empty(); });
+}
+
+/// Keeps MPI off the fabric under test, where it would add traffic and die with a bad link.
+/// mpirun's --mca options arrive as these variables, and win.
+void prefer_management_network(const Launch& launch) {
+  if (!any_set({"OMPI_MCA_pml", "OMPI_MCA_mtl"})) {
+    setenv("OMPI_MCA_pml", "ob1", 0);
+    setenv("OMPI_MCA_btl", "self,vader,tcp", 0);
+    setenv("OMPI_MCA_osc", "^ucx", 0);
+    setenv("OMPI_MCA_coll", "^hcoll,ucc", 0);
+  }
+  if (launch.spans_hosts &&
+      !any_set({"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"})) {
+    const auto interface = management_interface();
+    if (!interface.empty()) setenv("OMPI_MCA_btl_tcp_if_include", interface.c_str(), 0);
+  }
+}
+
+std::string describe_library() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  Strings parts{split(split(text.data(), '\n')[0], ',')[0]};
+  for (const std::string name : {"pml", "btl", "btl_tcp_if_include", "btl_tcp_if_exclude"}) {
+    const auto value = environment(("OMPI_MCA_" + name).c_str());
+    if (!value.empty()) parts.push_back(fmt::format("{}={}", name, value));
+  }
+  return join(parts, " ");
+}
+
+}  // namespace
+
+MpiSession::MpiSession(const Launch& launch) {
+  prefer_management_network(launch);
+  // Rank 0 speaks first, and the launcher then ends the rest.
+  const Watchdog watchdog(start_deadline + seconds(launch.rank == 0 ? 0 : 15),
+                          ExitStatus::could_not_run,
+                          fmt::format("MPI has not started on {} after {} s; check that every rank "
+                                      "was launched and that the hosts reach each other",
+                                      host_name(), start_deadline.count()));
+  int granted = 0;
+  if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted) != MPI_SUCCESS) {
+    throw RunError("MPI did not start; see the launcher's messages");
+  }
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  description_ = describe_library();
+}
+
+void MpiSession::finish(ExitStatus status) {
+  std::fflush(nullptr);
+  const Watchdog watchdog(finish_deadline, status, "");
+  MPI_Finalize();
+}
+
+void MpiSession::abort(ExitStatus status) {
+  std::fflush(nullptr);
+  const Watchdog watchdog(finish_deadline, status, "");
+  MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
+  std::_Exit(static_cast<int>(status));
+}
+
+}  // namespace fabricmark

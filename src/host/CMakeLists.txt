@@ -1,0 +1,1 @@
+layer(host USES model WRAPS system::numa)

@@ -1,0 +1,42 @@
+#pragma once
+
+// Which GID and which P_Key a port should use.
+
+#include "base/columns.hpp"
+#include "host/nic.hpp"
+
+namespace fabricmark {
+
+/// Best first. Both ends of a flow must use the same kind.
+enum class GidKind : std::int8_t { infiniband, v2_ipv4, v2_ipv6, v2_link_local, v1_ipv4, v1_ipv6 };
+constexpr auto names_of(GidKind) {
+  return std::to_array<std::string_view>({"InfiniBand", "RoCE v2 IPv4", "RoCE v2 IPv6",
+                                          "RoCE v2 link-local", "RoCE v1 IPv4", "RoCE v1 IPv6"});
+}
+
+struct GidChoice {
+  GidKind kind{};
+  int index{};
+  IpAddress gid;
+};
+
+/// Each member that is set narrows the choice.
+struct GidFilter {
+  std::optional<std::int64_t> index;
+  std::optional<Subnet> subnet;
+  std::string interface;
+};
+
+/// The first usable GID of each kind, best kind first.
+std::vector<GidChoice> usable_gids(const RdmaPort& port, const GidFilter& filter);
+
+/// "1 192.0.2.7 (RoCE v2 IPv4), ..." for messages.
+std::string describe_gids(const RdmaPort& port);
+
+inline constexpr int full_membership = 0x8000;
+inline constexpr int partition_mask = 0x7fff;
+
+/// The index of the wanted partition, or of any, preferring full membership.
+std::optional<int> pkey_index(const RdmaPort& port, std::optional<std::int64_t> wanted);
+
+}  // namespace fabricmark

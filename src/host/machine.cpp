@@ -1,0 +1,86 @@
+#include "host/machine.hpp"
+
+#include <netdb.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+#include <sstream>
+
+#include "base/owned.hpp"
+#include "host/nic.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::optional<std::int64_t> soft_limit(int resource) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return static_cast<std::int64_t>(limit.rlim_cur);
+}
+
+std::string interface_of_host_name() {
+  addrinfo hints{};
+  hints.ai_family = AF_INET;
+  addrinfo* first = nullptr;
+  if (getaddrinfo(host_name().c_str(), nullptr, &hints, &first) != 0) return "";
+  const Owned<addrinfo, freeaddrinfo> owner(first);
+  const auto interfaces = list_interfaces(Sysfs());
+  for (const auto* entry = first; entry != nullptr; entry = entry->ai_next) {
+    for (const auto& interface : interfaces) {
+      if (!interface.loopback && interface.address == address_of(entry->ai_addr))
+        return interface.name;
+    }
+  }
+  return "";
+}
+
+std::string interface_of_default_route() {
+  std::ifstream routes("/proc/net/route");
+  for (std::string line; std::getline(routes, line);) {
+    std::istringstream words(line);
+    std::string interface;
+    std::string destination;
+    if (words >> interface >> destination && destination == "00000000") return interface;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string host_name() {
+  if (auto name = environment("FABRICMARK_HOST_NAME"); !name.empty()) return name;
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+std::string kernel_identity() {
+  return first_line("/proc/sys/kernel/random/boot_id").value_or(host_name());
+}
+
+std::string clock_identity() {
+  const auto boot = first_line("/proc/sys/kernel/random/boot_id");
+  if (!boot) return "";
+  return *boot + first_line("/proc/self/timens_offsets").value_or("");
+}
+
+void raise_limits() {
+  for (const int resource : {RLIMIT_MEMLOCK, RLIMIT_NOFILE}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0) continue;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
+}
+
+std::optional<std::int64_t> locked_memory_limit() { return soft_limit(RLIMIT_MEMLOCK); }
+std::optional<std::int64_t> open_file_limit() { return soft_limit(RLIMIT_NOFILE); }
+
+std::string management_interface() {
+  auto name = interface_of_host_name();
+  return name.empty() ? interface_of_default_route() : name;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,92 @@
+#pragma once
+
+// A host's NICs as plain data.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ip_address.hpp"
+#include "host/sysfs.hpp"
+
+struct sockaddr;
+
+namespace fabricmark {
+
+/// Nullopt unless it is an IP address that other hosts can use.
+std::optional<IpAddress> address_of(const sockaddr* socket_address);
+
+/// Where a NIC sits in its host.
+struct Slot {
+  std::string pci_address;
+  std::optional<int> numa_node;
+  bool is_virtual = true;
+};
+
+/// `directory` is the device's own, such as class/net/eth0.
+Slot read_slot(const Sysfs& sysfs, const std::string& directory);
+
+struct Interface {
+  std::string name;
+  bool up{};
+  bool loopback{};
+  /// IPv4 if it has one, else a global IPv6 address.
+  std::optional<IpAddress> address;
+  std::optional<int> mtu;
+  std::optional<double> gbps;
+  Slot slot;
+};
+
+std::vector<Interface> list_interfaces(const Sysfs& sysfs);
+
+enum class LinkLayer : std::int8_t { infiniband, roce, unsupported };
+
+struct GidEntry {
+  int index{};
+  IpAddress gid;
+  bool roce_v2{};
+  std::string interface;
+};
+
+struct RdmaPort {
+  std::string device;
+  int number = 1;
+  int ports_on_device = 1;
+  /// Why it cannot be used, such as "its state is DOWN"; empty if it can.
+  std::string problem;
+  LinkLayer link_layer{};
+  std::optional<double> gbps;
+  int mtu{};
+  int lid{};
+  bool needs_grh{};
+  std::vector<GidEntry> gids;
+  std::vector<std::uint16_t> pkeys;
+  std::optional<int> traffic_class;
+  Strings interfaces;
+  Slot slot;
+
+  std::int64_t largest_message{};
+  std::int64_t largest_region{};
+  int most_requests{};
+  int most_completions{};
+  int reads_as_initiator{};
+  int reads_as_target{};
+
+  std::string name() const {
+    return ports_on_device > 1 ? device + ":" + std::to_string(number) : device;
+  }
+};
+
+/// The data rate for verbs' width and speed codes.
+std::optional<double> link_gbps(int width_code, int speed_code, LinkLayer layer);
+
+/// Adds what verbs does not tell: slot, interfaces, traffic class and rates beyond its codes.
+void complete_from_sysfs(const Sysfs& sysfs, RdmaPort& port);
+
+struct HostNics {
+  std::vector<RdmaPort> ports;
+  std::vector<Interface> interfaces;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,171 @@
+#include "host/nic_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "host/addressing.hpp"
+
+namespace fabricmark {
+namespace {
+
+void require_enough(const Strings& names, const NicRequest& request, const std::string& holder) {
+  if (std::ssize(names) >= request.ranks_on_host) return;
+  throw InputError(fmt::format(
+      "{} run on this host, but {} only {} ({}); start one rank per NIC, or name a NIC once for "
+      "each rank that shares it: --devices {},{}",
+      counted(request.ranks_on_host, "rank"), holder, counted(std::ssize(names), "NIC"),
+      join(names), names[0], names[0]));
+}
+
+Strings active_ports(const HostNics& host) {
+  Strings active;
+  Strings problems;
+  for (const auto& port : host.ports) {
+    if (port.problem.empty())
+      active.push_back(port.name());
+    else
+      problems.push_back(port.name() + ": " + port.problem);
+  }
+  if (!active.empty()) return active;
+  throw RunError(fmt::format(
+      "this host has no usable RDMA port ({}); bring one up, or measure TCP with --transport tcp "
+      "--devices INTERFACE",
+      problems.empty() ? "it has no RDMA device, but other hosts do" : join(problems, "; ")));
+}
+
+Strings only_interface(const HostNics& host) {
+  Strings names;
+  for (const auto& interface : host.interfaces) {
+    if (interface.up && interface.address && !interface.loopback) names.push_back(interface.name);
+  }
+  if (names.empty()) throw RunError("this host has no interface that is up and has an address");
+  if (names.size() > 1) {
+    throw InputError(
+        fmt::format("this host has no RDMA device and several interfaces ({}); name the one to "
+                    "test, as in --devices {}",
+                    join(names), names[0]));
+  }
+  return names;
+}
+
+/// Of a port's interfaces, the first that can carry TCP, or else the first.
+std::optional<Interface> interface_of(const HostNics& host, const RdmaPort& port) {
+  std::optional<Interface> best;
+  for (const auto& name : port.interfaces) {
+    for (const auto& interface : host.interfaces) {
+      if (interface.name == name && (!best || (!best->address && interface.address)))
+        best = interface;
+    }
+  }
+  return best;
+}
+
+std::optional<ChosenNic> by_rdma_name(const HostNics& host, const std::string& name) {
+  const RdmaPort* best = nullptr;
+  for (const auto& port : host.ports) {
+    if (name != port.device && name != fmt::format("{}:{}", port.device, port.number)) continue;
+    if (best == nullptr || (!best->problem.empty() && port.problem.empty())) best = &port;
+  }
+  if (best == nullptr) return std::nullopt;
+  if (!best->problem.empty()) {
+    throw RunError(fmt::format("{} cannot be used: {}; repair it, or leave it out of --devices",
+                               best->name(), best->problem));
+  }
+  return ChosenNic{name, *best, interface_of(host, *best), false};
+}
+
+std::optional<ChosenNic> by_interface_name(const HostNics& host, const std::string& name) {
+  for (const auto& interface : host.interfaces) {
+    if (interface.name != name) continue;
+    if (!interface.up) {
+      throw RunError(fmt::format("{} is down; bring it up, or leave it out of --devices", name));
+    }
+    ChosenNic nic{name, std::nullopt, interface, true};
+    for (const auto& port : host.ports) {
+      const auto& names = port.interfaces;
+      if (!nic.port && port.problem.empty() &&
+          std::find(names.begin(), names.end(), name) != names.end()) {
+        nic.port = port;
+      }
+    }
+    return nic;
+  }
+  return std::nullopt;
+}
+
+void describe_port(const RdmaPort& port, const GidFilter& filter, Endpoint& endpoint) {
+  endpoint.rdma_device = port.device;
+  endpoint.port = port.number;
+  endpoint.link_layer = port.link_layer == LinkLayer::infiniband ? "InfiniBand" : "RoCE";
+  endpoint.link_gbps = port.gbps;
+  endpoint.mtu = port.mtu;
+  endpoint.traffic_class = port.traffic_class.value_or(0);
+  if (port.link_layer == LinkLayer::infiniband) endpoint.lid = port.lid;
+  if (const auto index = pkey_index(port, std::nullopt)) endpoint.pkey = port.pkeys[*index];
+  if (const auto gids = usable_gids(port, filter); !gids.empty()) {
+    endpoint.gid = gids[0].gid.text();
+    endpoint.gid_index = gids[0].index;
+    endpoint.gid_kind = name_of(gids[0].kind);
+  }
+}
+
+}  // namespace
+
+Strings offered_nics(const HostNics& host, const NicRequest& request) {
+  if (!request.devices.empty()) {
+    at_place(request.place, [&] { require_enough(request.devices, request, "the list has"); });
+    return request.devices;
+  }
+  if (!request.cluster_has_rdma && request.single_host) {
+    Strings loopbacks(request.ranks_on_host, "lo");
+    return loopbacks;
+  }
+  auto names = request.cluster_has_rdma ? active_ports(host) : only_interface(host);
+  require_enough(names, request, "it has");
+  return names;
+}
+
+ChosenNic find_nic(const HostNics& host, const std::string& name, const std::string& place) {
+  if (auto nic = by_rdma_name(host, name)) return *nic;
+  if (auto nic = by_interface_name(host, name)) return *nic;
+  Strings known;
+  for (const auto& port : host.ports) known.push_back(port.name());
+  for (const auto& interface : host.interfaces) known.push_back(interface.name);
+  throw InputError(
+      fmt::format("{}: this host has no device \"{}\"; {}", place, name, suggest(name, known)));
+}
+
+void describe_nic(const ChosenNic& nic, Endpoint& endpoint) {
+  endpoint.device = nic.name;
+  endpoint.is_virtual = nic.slot().is_virtual;
+  endpoint.pci_address = nic.slot().pci_address;
+  if (nic.interface) {
+    endpoint.interface = nic.interface->name;
+    if (nic.interface->address) endpoint.address = nic.interface->address->text();
+    endpoint.link_layer = "IP";
+    endpoint.link_gbps = nic.interface->gbps;
+    endpoint.mtu = nic.interface->mtu;
+  }
+  if (nic.port) {
+    describe_port(*nic.port, {{}, {}, nic.named_by_interface ? nic.name : ""}, endpoint);
+  }
+}
+
+std::vector<int> rails_of(const Strings& offered, const Strings& fullest) {
+  std::vector<int> by_position(offered.size());
+  std::iota(by_position.begin(), by_position.end(), 0);
+  if (offered.size() == fullest.size()) return by_position;
+  std::vector<int> by_name;
+  auto next = fullest.begin();
+  for (const auto& name : offered) {
+    next = std::find(next, fullest.end(), name);
+    if (next == fullest.end()) return by_position;
+    by_name.push_back(static_cast<int>(next++ - fullest.begin()));
+  }
+  return by_name;
+}
+
+}  // namespace fabricmark

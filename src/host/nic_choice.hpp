@@ -1,0 +1,43 @@
+#pragma once
+
+// Which NIC a rank takes.
+
+#include "host/nic.hpp"
+#include "model/endpoint.hpp"
+
+namespace fabricmark {
+
+/// A NIC with both of its faces, where it has both.
+struct ChosenNic {
+  std::string name;
+  std::optional<RdmaPort> port;
+  std::optional<Interface> interface;
+  bool named_by_interface{};
+
+  const Slot& slot() const { return port ? port->slot : interface->slot; }
+};
+
+struct NicRequest {
+  /// The `devices` setting, and where it was given.
+  Strings devices;
+  std::string place;
+  int ranks_on_host = 1;
+  bool single_host = true;
+  bool cluster_has_rdma = false;
+};
+
+/// The names that this host's ranks take, in order; there may be more names than ranks. Throws
+/// if there are fewer.
+Strings offered_nics(const HostNics& host, const NicRequest& request);
+
+/// Throws an InputError for an unknown name, and a RunError for a NIC that is down.
+ChosenNic find_nic(const HostNics& host, const std::string& name, const std::string& place);
+
+/// Fills in what the NIC tells about an endpoint.
+void describe_nic(const ChosenNic& nic, Endpoint& endpoint);
+
+/// The rail of each of a host's NICs, where no `devices` fixes it: its position, except that a
+/// host that lacks some of the names in `fullest` leaves their rails empty.
+std::vector<int> rails_of(const Strings& offered, const Strings& fullest);
+
+}  // namespace fabricmark

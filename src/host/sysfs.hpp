@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/text.hpp"
+
+namespace fabricmark {
+
+/// Reads below /sys. What is missing or unreadable is nullopt or empty, never zero.
+class Sysfs {
+ public:
+  /// FABRICMARK_SYSFS replaces /sys, for tests.
+  Sysfs();
+  explicit Sysfs(std::string root) : root_(std::move(root)) {}
+
+  std::optional<std::string> text(const std::string& path) const;
+  /// Negative numbers are the kernel's way to say "unknown".
+  std::optional<std::int64_t> number(const std::string& path) const;
+  Strings entries(const std::string& directory) const;
+  bool exists(const std::string& path) const;
+  /// With all links followed.
+  std::string real_path(const std::string& path) const;
+
+ private:
+  std::string root_;
+};
+
+/// The file's first line, trimmed.
+std::optional<std::string> first_line(const std::string& path);
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(memory USES base)

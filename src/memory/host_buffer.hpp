@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace fabricmark {
+
+/// Page-aligned memory, touched and filled at once: no page fault falls into a window, and the
+/// pages lie on the node that the calling thread prefers.
+class HostBuffer {
+ public:
+  explicit HostBuffer(std::int64_t size);
+
+  std::byte* data() const { return memory_.get(); }
+  std::int64_t size() const { return memory_.get_deleter().size; }
+
+ private:
+  struct Unmap {
+    std::int64_t size;
+    void operator()(std::byte* memory) const;
+  };
+  std::unique_ptr<std::byte, Unmap> memory_;
+};
+
+}  // namespace fabricmark

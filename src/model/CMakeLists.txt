@@ -1,0 +1,2 @@
+add_library(fabricmark_model INTERFACE)
+target_link_libraries(fabricmark_model INTERFACE fabricmark_base)

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/columns.hpp"
+
+namespace fabricmark {
+
+using Rank = std::int32_t;
+
+/// What every rank knows about every endpoint.
+struct Seat {
+  std::string host;
+  std::string device;
+  std::int32_t rail{};
+  std::optional<double> ceiling_gbps;
+  /// The device's other name: an RDMA port's interface, or the reverse.
+  std::string alias;
+
+  static auto members(auto& self) {
+    return std::tie(self.host, self.device, self.rail, self.ceiling_gbps, self.alias);
+  }
+};
+
+/// Where a rank ran.
+struct Endpoint {
+  Rank rank{};
+  std::string host;
+  std::string device;
+  std::int32_t rail{};
+  std::string rdma_device;
+  std::optional<std::int32_t> port;
+  std::string interface;
+  std::string address;
+  std::string link_layer;
+  std::optional<double> link_gbps;
+  bool is_virtual{};
+  std::string pci_address;
+  std::optional<std::int32_t> mtu;
+  std::optional<std::int32_t> lid;
+  std::string gid;
+  std::optional<std::int32_t> gid_index;
+  std::string gid_kind;
+  std::optional<std::int32_t> pkey;
+  std::optional<std::int32_t> traffic_class;
+  std::optional<std::int32_t> numa_node;
+  std::string cores;
+  std::string placement;
+
+  std::string name() const { return host + ":" + device; }
+
+  /// A virtual device's nominal rate limits nothing.
+  std::optional<double> ceiling_gbps() const { return is_virtual ? std::nullopt : link_gbps; }
+
+  static constexpr const char* table = "endpoints";
+  static constexpr auto columns() {
+    using R = Endpoint;
+    return std::tuple{
+        column("rank", &R::rank, "", "MPI rank, and the row number"),
+        column("host", &R::host, "", "host name"),
+        column("device", &R::device, "", "the NIC, by the name that selected it"),
+        column("rail", &R::rail, "", "the NIC's position on its host"),
+        column("rdma_device", &R::rdma_device, "", "RDMA device, if the NIC has one"),
+        column("port", &R::port, "", "port of the RDMA device"),
+        column("interface", &R::interface, "", "network interface, if the NIC has one"),
+        column("address", &R::address, "", "IP address that sockets bind to"),
+        column("link_layer", &R::link_layer, "", "InfiniBand, RoCE or IP"),
+        column("link_gbps", &R::link_gbps, "Gb/s", "negotiated data rate"),
+        column("is_virtual", &R::is_virtual, "",
+               "no hardware behind it, so its rate is no ceiling"),
+        column("pci_address", &R::pci_address, "", "PCI address of the NIC"),
+        column("mtu", &R::mtu, "B", "the RDMA port's active MTU, or else the interface's"),
+        column("lid", &R::lid, "", "InfiniBand local identifier"),
+        column("gid", &R::gid, "", "the port's preferred GID at start-up"),
+        column("gid_index", &R::gid_index, "", "its index; `effective` has the one that was used"),
+        column("gid_kind", &R::gid_kind, "", "its RoCE version and address family"),
+        column("pkey", &R::pkey, "", "the port's default partition key"),
+        column("traffic_class", &R::traffic_class, "", "the port's default traffic class"),
+        column("numa_node", &R::numa_node, "", "NUMA node that holds the buffers"),
+        column("cores", &R::cores, "", "cores that the rank's workers may use"),
+        column("placement", &R::placement, "", "why that node and those cores"),
+    };
+  }
+};
+
+}  // namespace fabricmark

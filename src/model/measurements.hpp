@@ -1,0 +1,275 @@
+#pragma once
+
+// What a window measures. Each record is a table of the result file.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/columns.hpp"
+#include "model/endpoint.hpp"
+
+namespace fabricmark {
+
+/// Where a flow's two ends disagree, the later value is the more specific cause.
+enum class FlowStatus : std::int8_t { ok, starved, stalled, transport_error, connect_failed };
+constexpr auto names_of(FlowStatus) {
+  return std::to_array<std::string_view>(
+      {"ok", "starved", "stalled", "transport_error", "connect_failed"});
+}
+
+enum class Direction : std::int8_t { tx, rx, both };
+constexpr auto names_of(Direction) { return std::to_array<std::string_view>({"tx", "rx", "both"}); }
+
+enum class Phase : std::int8_t { warmup, window, cooldown };
+constexpr auto names_of(Phase) {
+  return std::to_array<std::string_view>({"warmup", "window", "cooldown"});
+}
+
+template <class R>
+constexpr auto case_column() {
+  return column("case", &R::case_id, "", "row of `cases`");
+}
+template <class R>
+constexpr auto window_column() {
+  return column("window", &R::window, "", "row of `windows`");
+}
+template <class R>
+constexpr auto workload_column() {
+  return column("workload", &R::workload, "", "position of the workload in its case");
+}
+
+struct WindowRecord {
+  std::int32_t window{};
+  std::int32_t case_id{};
+  std::int32_t repeat{};
+  std::int64_t opened_unix_ns{};
+  double seconds{};
+  double warmup_seconds{};
+  double cooldown_seconds{};
+  std::optional<double> start_skew_us;
+  std::optional<double> stop_skew_us;
+  double clock_uncertainty_us{};
+
+  static constexpr const char* table = "windows";
+  static constexpr auto columns() {
+    using R = WindowRecord;
+    return std::tuple{
+        column("window", &R::window, "", "the row number; only a finished window has a row"),
+        case_column<R>(),
+        column("repeat", &R::repeat, "", "which repeat of the case, from 0"),
+        column("opened_unix_ns", &R::opened_unix_ns, "ns",
+               "when it opened, by rank 0's wall clock"),
+        column("seconds", &R::seconds, "s", "its length, without warm-up and cool-down"),
+        column("warmup_seconds", &R::warmup_seconds, "s", "how long traffic ran before it"),
+        column("cooldown_seconds", &R::cooldown_seconds, "s", "how long traffic ran after it"),
+        column("start_skew_us", &R::start_skew_us, "us",
+               "from the first sender's start to the last's"),
+        column("stop_skew_us", &R::stop_skew_us, "us",
+               "from the first sender's stop to the last's"),
+        column("clock_uncertainty_us", &R::clock_uncertainty_us, "us", "the largest in `timing`"),
+    };
+  }
+};
+
+/// How well one rank kept to a window.
+struct TimingRecord {
+  std::int32_t window{};
+  Rank rank{};
+  double clock_offset_us{};
+  std::optional<double> clock_drift_ppm;
+  double clock_uncertainty_us{};
+  std::optional<double> first_start_us;
+  std::optional<double> last_start_us;
+  std::optional<double> first_stop_us;
+  std::optional<double> last_stop_us;
+  std::int32_t workers{};
+  bool yielded{};
+
+  static constexpr const char* table = "timing";
+  static constexpr auto columns() {
+    using R = TimingRecord;
+    return std::tuple{
+        window_column<R>(),
+        column("rank", &R::rank, "", "row of `endpoints`"),
+        column("clock_offset_us", &R::clock_offset_us, "us",
+               "its clock minus rank 0's, before the window"),
+        column("clock_drift_ppm", &R::clock_drift_ppm, "ppm",
+               "how fast its clock runs; null until that can be told from the error"),
+        column("clock_uncertainty_us", &R::clock_uncertainty_us, "us",
+               "bound on the error of the offset"),
+        column("first_start_us", &R::first_start_us, "us",
+               "its first sending worker's start, after the agreed instant"),
+        column("last_start_us", &R::last_start_us, "us",
+               "its last sending worker's start, likewise"),
+        column("first_stop_us", &R::first_stop_us, "us",
+               "its first sending worker's stop, after the end of the cool-down"),
+        column("last_stop_us", &R::last_stop_us, "us", "its last sending worker's stop, likewise"),
+        column("workers", &R::workers, "", "timed threads, over all workloads"),
+        column("yielded", &R::yielded, "", "they lacked a core each, and yielded when idle"),
+    };
+  }
+};
+
+struct FlowRecord {
+  std::int32_t case_id{};
+  std::int32_t window{};
+  std::int32_t workload{};
+  Rank src{};
+  Rank dst{};
+  FlowStatus status{};
+  std::optional<std::int64_t> bytes;
+  std::optional<std::int64_t> ops;
+  std::optional<double> gbps;
+  bool coarse{};
+  bool over_ceiling{};
+  std::optional<std::int64_t> src_bytes;
+  std::optional<std::int64_t> dst_bytes;
+  std::optional<std::int64_t> src_total_bytes;
+  std::optional<std::int64_t> dst_total_bytes;
+
+  static constexpr const char* table = "flows";
+  static constexpr auto columns() {
+    using R = FlowRecord;
+    return std::tuple{
+        case_column<R>(),
+        window_column<R>(),
+        workload_column<R>(),
+        column("src", &R::src, "", "the initiator's rank; a read's data flows towards it"),
+        column("dst", &R::dst, "", "the target's rank"),
+        column("status", &R::status, "", "ok, or how it failed; `flow_errors` has the cause"),
+        column("bytes", &R::bytes, "B",
+               "payload known to have arrived inside the window; null if never connected"),
+        column("ops", &R::ops, "operations", "messages, likewise"),
+        column("gbps", &R::gbps, "Gb/s", "bytes over the window's length; null unless ok"),
+        column("coarse", &R::coarse, "", "one completion is more than 1% of bytes"),
+        column("over_ceiling", &R::over_ceiling, "", "gbps exceeds the link rate of an end"),
+        column("src_bytes", &R::src_bytes, "B", "the initiator's own count inside the window"),
+        column("dst_bytes", &R::dst_bytes, "B",
+               "the target's; null for a write or read, which it cannot see"),
+        column("src_total_bytes", &R::src_total_bytes, "B",
+               "the initiator's count from warm-up through the drain"),
+        column("dst_total_bytes", &R::dst_total_bytes, "B", "the target's, likewise"),
+    };
+  }
+};
+
+struct FlowError {
+  std::int32_t window{};
+  std::int32_t workload{};
+  Rank src{};
+  Rank dst{};
+  std::string cause;
+
+  static constexpr const char* table = "flow_errors";
+  static constexpr auto columns() {
+    using R = FlowError;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column("src", &R::src, "", "the initiator's rank"),
+        column("dst", &R::dst, "", "the target's rank"),
+        column("cause", &R::cause, "", "what happened, and the path that was tried"),
+    };
+  }
+};
+
+struct Sample {
+  std::int32_t case_id{};
+  std::int32_t window{};
+  std::int32_t workload{};
+  Rank rank{};
+  Direction direction{};
+  std::optional<Rank> peer;
+  Phase phase{};
+  double start_seconds{};
+  double seconds{};
+  std::int64_t bytes{};
+  std::int64_t ops{};
+
+  static constexpr const char* table = "samples";
+  static constexpr auto columns() {
+    using R = Sample;
+    return std::tuple{
+        case_column<R>(),
+        column("window", &R::window, "",
+               "row of `windows`; past its end if the window did not finish"),
+        workload_column<R>(),
+        column("rank", &R::rank, "", "the endpoint that counted"),
+        column("direction", &R::direction, "", "whether the data left it or reached it"),
+        column("peer", &R::peer, "",
+               "the flow's other end; null for the sum of the endpoint's flows"),
+        column("phase", &R::phase, "", "only `window` counts towards results"),
+        column("start_seconds", &R::start_seconds, "s", "since the window opened"),
+        column("seconds", &R::seconds, "s", "length of the interval"),
+        column("bytes", &R::bytes, "B", "payload known to have arrived"),
+        column("ops", &R::ops, "operations", "messages, likewise"),
+    };
+  }
+};
+
+/// A workload's sum over one window.
+struct TotalRecord {
+  std::int32_t window{};
+  std::int32_t workload{};
+  std::int64_t flows{};
+  std::int64_t failed_flows{};
+  std::optional<double> gbps;
+  std::optional<double> mops;
+
+  static constexpr const char* table = "totals";
+  static constexpr auto columns() {
+    using R = TotalRecord;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column("flows", &R::flows, "", "its rows in `flows`"),
+        column("failed_flows", &R::failed_flows, "", "those that are not ok"),
+        column("gbps", &R::gbps, "Gb/s", "all that arrived, over all flows; null if none is ok"),
+        column("mops", &R::mops, "Mop/s", "messages, likewise"),
+    };
+  }
+};
+
+/// A value that a transport chose or was granted.
+struct EffectiveRecord {
+  std::int32_t window{};
+  std::int32_t workload{};
+  std::string name;
+  std::string value;
+  std::string ranks;
+
+  static constexpr const char* table = "effective";
+  static constexpr auto columns() {
+    using R = EffectiveRecord;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column("name", &R::name, "", "what was chosen, such as depth or gid_index"),
+        column("value", &R::value, "", "the value that was used"),
+        column("ranks", &R::ranks, "", "the ranks that used it, as ranges"),
+    };
+  }
+};
+
+struct EventRecord {
+  std::int32_t window{};
+  Rank rank{};
+  double at_seconds{};
+  std::string event;
+
+  static constexpr const char* table = "events";
+  static constexpr auto columns() {
+    using R = EventRecord;
+    return std::tuple{
+        window_column<R>(),
+        column("rank", &R::rank, "", "the endpoint whose NIC raised it"),
+        column("at_seconds", &R::at_seconds, "s", "when it was noticed, since the window opened"),
+        column("event", &R::event, "", "the asynchronous event, such as a port error"),
+    };
+  }
+};
+
+}  // namespace fabricmark

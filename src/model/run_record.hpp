@@ -1,0 +1,167 @@
+#pragma once
+
+// What was asked for, and what was concluded. Each record is a table of the result file.
+
+#include <string>
+#include <vector>
+
+#include "model/measurements.hpp"
+#include "model/settings.hpp"
+
+namespace fabricmark {
+
+inline constexpr std::int64_t format_version = 1;
+
+/// Stored as attributes of the file's root.
+struct RunInfo {
+  std::string version;
+  std::string build;
+  std::string command_line;
+  std::string scenario;
+  std::string started_utc;
+  std::string launcher;
+  std::string settings;
+
+  static constexpr auto columns() {
+    using R = RunInfo;
+    return std::tuple{
+        column("version", &R::version, "", "of fabricmark"),
+        column("build", &R::build, "", "commit, compiler and build type"),
+        column("command_line", &R::command_line, "", "rank 0's"),
+        column("scenario", &R::scenario, "", "the scenario file's text; empty without one"),
+        column("started_utc", &R::started_utc, "", "ISO 8601"),
+        column("launcher", &R::launcher, "", "the MPI library, and the network that it was given"),
+        column("settings", &R::settings, "",
+               "JSON: the run's settings, with description and labels"),
+    };
+  }
+};
+
+struct Note {
+  std::string text;
+
+  static constexpr const char* table = "notes";
+  static constexpr auto columns() {
+    return std::tuple{column("text", &Note::text, "", "a warning about the run as a whole")};
+  }
+};
+
+struct CaseRecord {
+  std::int32_t case_id{};
+  std::string test;
+  std::string name;
+  std::int32_t planned_windows{};
+
+  static constexpr const char* table = "cases";
+  static constexpr auto columns() {
+    using R = CaseRecord;
+    return std::tuple{
+        column("case", &R::case_id, "", "the row number; every planned case has a row"),
+        column("test", &R::test, "", "name of its test"),
+        column("name", &R::name, "", "the test's name and the swept values"),
+        column("planned_windows", &R::planned_windows, "", "windows that it is to have"),
+    };
+  }
+};
+
+struct WorkloadRecord {
+  std::int32_t case_id{};
+  std::int32_t workload{};
+  std::string name;
+  std::string pattern;
+  Transport transport{};
+  Operation op{};
+  std::int64_t size{};
+  Rails rails{};
+  bool bidirectional{};
+  std::string settings;
+
+  static constexpr const char* table = "workloads";
+  static constexpr auto columns() {
+    using R = WorkloadRecord;
+    return std::tuple{
+        case_column<R>(),
+        workload_column<R>(),
+        column("name", &R::name, "", "its name"),
+        column("pattern", &R::pattern, "", "who sends to whom"),
+        column("transport", &R::transport, "", "as resolved; never auto"),
+        column("op", &R::op, "", "the operation"),
+        column("size", &R::size, "B", "message size"),
+        column("rails", &R::rails, "", "as resolved; never auto"),
+        column("bidirectional", &R::bidirectional, "", "reverse flows were added"),
+        column("settings", &R::settings, "",
+               "JSON: every setting that applies, in bytes and seconds"),
+    };
+  }
+};
+
+/// The later value is the worse.
+enum class Verdict : std::int8_t { pass, warn, fail, incomplete };
+constexpr auto names_of(Verdict) {
+  return std::to_array<std::string_view>({"pass", "warn", "fail", "incomplete"});
+}
+
+struct CaseVerdict {
+  std::int32_t case_id{};
+  Verdict verdict = Verdict::incomplete;
+  std::string reason;
+
+  static constexpr const char* table = "verdicts/cases";
+  static constexpr auto columns() {
+    using R = CaseVerdict;
+    return std::tuple{
+        case_column<R>(),
+        column("verdict", &R::verdict, "", "a case without a row is incomplete"),
+        column("reason", &R::reason, "", "why it did not pass"),
+    };
+  }
+};
+
+struct Finding {
+  std::optional<std::int32_t> case_id;
+  std::string kind;
+  std::string host;
+  std::string device;
+  Direction direction{};
+  std::string evidence;
+  std::string next_step;
+
+  static constexpr const char* table = "verdicts/findings";
+  static constexpr auto columns() {
+    using R = Finding;
+    return std::tuple{
+        column("case", &R::case_id, "", "row of `cases`; null if it concerns the whole run"),
+        column("kind", &R::kind, "", "what is wrong"),
+        column("host", &R::host, "", "the part's host"),
+        column("device", &R::device, "", "the part's NIC"),
+        column("direction", &R::direction, "", "of the data, as the part sees it"),
+        column("evidence", &R::evidence, "", "what shows it"),
+        column("next_step", &R::next_step, "", "what to do"),
+    };
+  }
+};
+
+struct RunVerdict {
+  Verdict verdict = Verdict::incomplete;
+  std::string reason;
+
+  static constexpr const char* table = "verdicts/run";
+  static constexpr auto columns() {
+    using R = RunVerdict;
+    return std::tuple{
+        column("verdict", &R::verdict, "", "the last row holds; with none the run is incomplete"),
+        column("reason", &R::reason, "", "why it did not pass"),
+    };
+  }
+};
+
+/// All that is known before the first window.
+struct RunHeader {
+  RunInfo info;
+  std::vector<Endpoint> endpoints;
+  std::vector<Note> notes;
+  std::vector<CaseRecord> cases;
+  std::vector<WorkloadRecord> workloads;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(output USES verdict WRAPS nlohmann_json::nlohmann_json)

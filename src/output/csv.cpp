@@ -1,0 +1,111 @@
+#include "output/csv.hpp"
+
+#include <fmt/core.h>
+
+#include "output/report.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::string quoted(std::string text) {
+  // A spreadsheet would run it as a formula.
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string field = "\"";
+  for (const char c : text) field.append(c == '"' ? 2 : 1, c);
+  return field + '"';
+}
+
+std::string field_of(const Cell& cell) {
+  return std::visit(
+      []<class T>(const T& value) -> std::string {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return "";
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          return quoted(value);
+        } else {
+          return fmt::format("{}", value);
+        }
+      },
+      cell);
+}
+
+/// A row for each workload of each case, or for each of its flows.
+class CsvReport final : public Report {
+ public:
+  CsvReport(std::FILE* out, bool of_flows) : out_(out), of_flows_(of_flows) {}
+
+  void begin(const RunHeader& header) override {
+    header_ = &header;
+    const CaseTally blank(header, 0);
+    print_csv_names(out_, of_flows_ ? row_of_flow(blank, {}, {}) : row_of_workload(blank, {}, {}));
+  }
+
+  void add_case(const CaseTally& tally, const Judgement& judgement) override {
+    for (const auto& workload : tally.workloads()) {
+      if (!of_flows_) {
+        print_csv_values(out_, row_of_workload(tally, judgement.verdict, workload));
+        continue;
+      }
+      for (const auto& flow : workload.flows)
+        print_csv_values(out_, row_of_flow(tally, workload, flow));
+    }
+  }
+
+  void end(const RunVerdict& /*verdict*/, const std::vector<Finding>& /*findings*/) override {}
+
+ private:
+  Row row_of_workload(const CaseTally& tally, const CaseVerdict& verdict,
+                      const WorkloadTally& workload) const {
+    const auto summary = summarise(tally, workload, header_->endpoints);
+    Row row = case_row(tally, verdict)
+                  .add("workload", workload.record.name)
+                  .add_all(workload_row(workload, summary));
+    for (const auto& [name, spread] : spread_rows(summary)) row.add_all(spread, name + "_");
+    return row;
+  }
+
+  Row row_of_flow(const CaseTally& tally, const WorkloadTally& workload,
+                  const FlowTotal& flow) const {
+    const auto place = [&](Rank rank) {
+      const Endpoint& endpoint = header_->endpoints.at(rank);
+      return Row().add("host", endpoint.host).add("device", endpoint.device);
+    };
+    return Row()
+        .add("case", tally.record().case_id)
+        .add("name", tally.record().name)
+        .add("workload", workload.record.name)
+        .add("op", workload.record.op)
+        .add("size", workload.record.size)
+        .add_all(place(flow.src), "src_")
+        .add_all(place(flow.dst), "dst_")
+        .add_all(flow_row(tally, workload, flow));
+  }
+
+  std::FILE* out_;
+  bool of_flows_;
+  const RunHeader* header_ = nullptr;
+};
+
+}  // namespace
+
+void print_csv_names(std::FILE* out, const Row& row) {
+  Strings names;
+  for (const auto& [name, cell] : row.cells) names.push_back(name);
+  fmt::print(out, "{}\n", join(names, ","));
+}
+
+void print_csv_values(std::FILE* out, const Row& row) {
+  Strings fields;
+  for (const auto& [name, cell] : row.cells) fields.push_back(field_of(cell));
+  fmt::print(out, "{}\n", join(fields, ","));
+}
+
+std::unique_ptr<Report> cases_csv_report(std::FILE* out) {
+  return std::make_unique<CsvReport>(out, false);
+}
+std::unique_ptr<Report> flows_csv_report(std::FILE* out) {
+  return std::make_unique<CsvReport>(out, true);
+}
+
+}  // namespace fabricmark

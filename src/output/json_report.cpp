@@ -1,0 +1,142 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "output/report.hpp"
+#include "output/rows.hpp"
+
+namespace fabricmark {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(const Row& row) {
+  Json object = Json::object();
+  for (const auto& [name, cell] : row.cells) {
+    Json& member = object[name];
+    std::visit(
+        [&]<class T>(const T& value) {
+          if constexpr (!std::is_same_v<T, std::monostate>) member = value;
+        },
+        cell);
+  }
+  return object;
+}
+
+template <Tabular Record>
+Json to_json(const std::vector<Record>& records) {
+  Json list = Json::array();
+  for (const auto& record : records) list.push_back(to_json(row_of(record)));
+  return list;
+}
+
+Json parse_or_null(const std::string& text) {
+  Json parsed = Json::parse(text, nullptr, false);
+  return parsed.is_discarded() ? Json() : parsed;
+}
+
+std::string dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Numbers and booleans as such. A list where ranks used several values.
+Json effective_values(const WorkloadTally& workload) {
+  Json object = Json::object();
+  for (const auto& [name, texts] : workload.effective) {
+    Json values = Json::array();
+    for (const auto& text : texts)
+      values.push_back(parse_or_null(text).is_null() ? Json(text) : parse_or_null(text));
+    object[name] = values.size() == 1 ? values[0] : values;
+  }
+  return object;
+}
+
+/// Prints as it goes, since the flows of a large run would not fit in memory as JSON.
+class JsonReport final : public Report {
+ public:
+  explicit JsonReport(std::FILE* out) : out_(out) {}
+
+  void begin(const RunHeader& header) override {
+    header_ = &header;
+    Json top{{"format_version", format_version}};
+    top.update(to_json(row_of(header.info)));
+    top["settings"] = parse_or_null(header.info.settings);
+    top["notes"] = Json::array();
+    for (const auto& note : header.notes) top["notes"].push_back(note.text);
+    top["endpoints"] = to_json(header.endpoints);
+    open_list(top, "cases");
+  }
+
+  void add_case(const CaseTally& tally, const Judgement& judgement) override {
+    findings_.insert(findings_.end(), judgement.findings.begin(), judgement.findings.end());
+    Json object = to_json(case_row(tally, judgement.verdict));
+    object["windows"] = to_json(tally.windows());
+    object["events"] = to_json(tally.events());
+    open_list(object, "workloads");
+    for (const auto& workload : tally.workloads()) add_workload(tally, workload);
+    close_list();
+  }
+
+  void end(const RunVerdict& verdict, const std::vector<Finding>& findings) override {
+    findings_.insert(findings_.end(), findings.begin(), findings.end());
+    Json rest{{"findings", to_json(findings_)}};
+    rest.update(to_json(row_of(verdict)));
+    fmt::print(out_, "],\n{}\n", dump(rest).substr(1));
+  }
+
+ private:
+  void add_workload(const CaseTally& tally, const WorkloadTally& workload) {
+    const auto summary = summarise(tally, workload, header_->endpoints);
+    Json object{{"name", workload.record.name}};
+    object.update(to_json(workload_row(workload, summary)));
+    object["settings"] = parse_or_null(workload.record.settings);
+    object["effective"] = effective_values(workload);
+    object["latency_us"] = {
+        {"p50", nullptr}, {"p99", nullptr}, {"p999", nullptr}, {"max", nullptr}};
+    for (const auto& [name, row] : spread_rows(summary)) object[name] = to_json(row);
+    object["windows"] = to_json(workload.windows);
+    object["resting"] = summary.resting;
+    Json& endpoints = object["endpoints"] = Json::array();
+    for (const Rates& rates : summary.endpoints) {
+      endpoints.push_back(to_json(
+          Row().add("rank", endpoints.size()).add("tx_gbps", rates.tx).add("rx_gbps", rates.rx)));
+    }
+    Json& hosts = object["hosts"] = Json::array();
+    for (const auto& [host, rates] : summary.hosts) {
+      hosts.push_back(
+          to_json(Row().add("host", host).add("tx_gbps", rates.tx).add("rx_gbps", rates.rx)));
+    }
+    open_list(object, "flows");
+    for (const FlowTotal& flow : workload.flows)
+      put(dump(to_json(flow_row(tally, workload, flow))));
+    close_list();
+  }
+
+  /// Prints `object` with one more member, a list that stays open.
+  void open_list(const Json& object, std::string_view name) {
+    auto text = dump(object);
+    text.pop_back();
+    put(fmt::format("{},\"{}\":[", text, name));
+    separator_ = "\n";
+  }
+
+  void close_list() {
+    fmt::print(out_, "]}}");
+    separator_ = ",\n";
+  }
+
+  void put(const std::string& element) {
+    fmt::print(out_, "{}{}", std::exchange(separator_, ",\n"), element);
+  }
+
+  std::FILE* out_;
+  const RunHeader* header_ = nullptr;
+  std::vector<Finding> findings_;
+  const char* separator_ = "";
+};
+
+}  // namespace
+
+std::unique_ptr<Report> json_report(std::FILE* out) { return std::make_unique<JsonReport>(out); }
+
+}  // namespace fabricmark

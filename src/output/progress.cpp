@@ -1,0 +1,75 @@
+#include "output/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/units.hpp"
+
+namespace fabricmark {
+
+Nanos traffic_time(const WindowSettings& window) {
+  return window.warmup + window.duration + window.cooldown;
+}
+
+ProgressDisplay::ProgressDisplay(ProgressStyle style, const std::vector<Case>& cases)
+    : style_(style) {
+  for (const Case& each : cases) {
+    windows_ += each.window.repeat;
+    traffic_left_ += each.window.repeat * traffic_time(each.window);
+  }
+}
+
+void ProgressDisplay::begin_window(std::string title, Nanos traffic) {
+  title_ = std::move(title);
+  window_traffic_ = traffic;
+  window_began_ = monotonic_now();
+  draw(window_began_);
+}
+
+void ProgressDisplay::end_window() {
+  overhead_so_far_ += monotonic_now() - window_began_ - window_traffic_;
+  traffic_left_ -= window_traffic_;
+  ++windows_done_;
+  title_.clear();
+}
+
+Nanos ProgressDisplay::time_left(Nanos now) const {
+  const Nanos overhead =
+      windows_done_ > 0 ? overhead_so_far_ / windows_done_ : usual_window_overhead;
+  return traffic_left_ + (windows_ - windows_done_) * overhead -
+         std::min(now - window_began_, window_traffic_ + overhead);
+}
+
+void ProgressDisplay::tick() {
+  if (const Nanos now = monotonic_now(); !title_.empty() && now >= next_draw_) draw(now);
+}
+
+void ProgressDisplay::draw(Nanos now) {
+  if (style_ == ProgressStyle::off) return;
+  const Nanos left = time_left(now);
+  const double share = to_seconds(now - run_began_) / to_seconds(now - run_began_ + left + 1);
+  const auto status = fmt::format("{:3.0f}%, {} left", 100 * share, format_rough_duration(left));
+  if (style_ == ProgressStyle::lines) {
+    fmt::print(stderr, "{}: {}\n", status, title_);
+    next_draw_ = now + 30 * second;
+    return;
+  }
+  constexpr std::size_t cells = 20;
+  const std::string filled(static_cast<std::size_t>(share * cells), '#');
+  // A line that wrapped could not be drawn over, and mpirun hides the terminal's width.
+  fmt::print(stderr, "{:.79}\x1b[K\r",
+             fmt::format("[{:-<{}}] {}: {}", filled, cells, status, title_));
+  bar_on_screen_ = true;
+  next_draw_ = now + 200 * millisecond;
+}
+
+void ProgressDisplay::clear() {
+  if (!std::exchange(bar_on_screen_, false)) return;
+  fmt::print(stderr, "\x1b[K");
+  // A launcher forwards the two streams apart, and standard output could overtake this.
+  sleep_for(20 * millisecond);
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "model/settings.hpp"
+
+namespace fabricmark {
+
+/// A guess at the time to connect, drain and save one window, until a run has shown its own.
+inline constexpr Nanos usual_window_overhead = 150 * millisecond;
+
+/// Warm-up, window and cool-down.
+Nanos traffic_time(const WindowSettings& window);
+
+/// How far a run has come and how long it has left, on standard error.
+class ProgressDisplay {
+ public:
+  /// `style` is not automatic.
+  ProgressDisplay(ProgressStyle style, const std::vector<Case>& cases);
+
+  void begin_window(std::string title, Nanos traffic);
+  void end_window();
+  /// Cheap when there is nothing new to show.
+  void tick();
+  /// Takes the bar off the screen before other output.
+  void clear();
+
+ private:
+  Nanos time_left(Nanos now) const;
+  void draw(Nanos now);
+
+  ProgressStyle style_;
+  std::int64_t windows_ = 0;
+  std::int64_t windows_done_ = 0;
+  Nanos traffic_left_ = 0;
+  Nanos overhead_so_far_ = 0;
+  Nanos run_began_ = monotonic_now();
+  std::string title_;
+  Nanos window_traffic_ = 0;
+  Nanos window_began_ = 0;
+  Nanos next_draw_ = 0;
+  bool bar_on_screen_ = false;
+};
+
+}  // namespace fabricmark

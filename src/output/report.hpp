@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+
+#include "verdict/judge.hpp"
+
+namespace fabricmark {
+
+/// Takes a run in order, live or from a file, and writes one form of it.
+class Report {
+ public:
+  virtual ~Report() = default;
+
+  /// `header` outlives the report.
+  virtual void begin(const RunHeader& header) = 0;
+  virtual void add_case(const CaseTally& tally, const Judgement& judgement) = 0;
+  /// `findings` are those about the run as a whole.
+  virtual void end(const RunVerdict& verdict, const std::vector<Finding>& findings) = 0;
+};
+
+std::unique_ptr<Report> text_report(std::FILE* out);
+std::unique_ptr<Report> json_report(std::FILE* out);
+std::unique_ptr<Report> cases_csv_report(std::FILE* out);
+std::unique_ptr<Report> flows_csv_report(std::FILE* out);
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(run USES cluster output scenario store transport)

@@ -1,0 +1,192 @@
+#include "run/conductor.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/build_info.hpp"
+#include "base/units.hpp"
+#include "cluster/clock_sync.hpp"
+#include "cluster/collectives.hpp"
+#include "cluster/mpi_session.hpp"
+#include "host/machine.hpp"
+#include "patterns/flow_map.hpp"
+#include "run/stop_signal.hpp"
+#include "run/window_run.hpp"
+#include "scenario/record.hpp"
+#include "transport/transports.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// A lone rank need not start MPI to fail. A mistake in its scenario is the more useful message.
+void check_launch(const Launch& launch, const ScenarioSource& source) {
+  if (launch.size.value_or(launch.by_launcher ? 2 : 1) > 1) return;
+  load_scenario(with_text(source));
+  throw InputError(
+      "there is only 1 rank, and a run needs at least 2; start one per NIC, as in: mpirun -np 2 "
+      "--bind-to none fabricmark run ...");
+}
+
+class Conductor {
+ public:
+  Conductor(const Launch& launch, std::unique_ptr<Report> report)
+      : launch_(launch), mpi_(launch), report_(std::move(report)) {
+    messenger_.set_names([host = host_name(), self = messenger_.rank()](Rank rank) {
+      return rank == self ? fmt::format("rank {} ({})", rank, host) : fmt::format("rank {}", rank);
+    });
+  }
+
+  ExitStatus conduct(const ScenarioSource& source, const Strings& command_line) {
+    ExitStatus status = ExitStatus::pass;
+    try {
+      check_world();
+      set_up(source, command_line);
+      run_cases();
+      agree_with_root(messenger_, [&] { status = close_run(); });
+    } catch (const AgreedError& error) {
+      status = error.status();
+      if (is_root()) cut_short(error.what());
+    } catch (const RankError& error) {
+      abort(error.what());
+    } catch (const std::exception& error) {
+      abort(messenger_.name(messenger_.rank()) + ": " + error.what());
+    }
+    if (!is_root()) status = ExitStatus::pass;
+    MpiSession::finish(status);
+    return status;
+  }
+
+ private:
+  /// Ranks that did not find each other all believe that they are rank 0.
+  bool is_root() const {
+    return messenger_.rank() == 0 && (messenger_.size() > 1 || launch_.rank == 0);
+  }
+
+  void check_world() const {
+    if (messenger_.size() > 1) return;
+    throw AgreedError(ExitStatus::could_not_run,
+                      "the ranks did not find each other; use srun --mpi=pmix, or the mpirun of "
+                      "the MPI library that fabricmark was built with");
+  }
+
+  void set_up(ScenarioSource source, const Strings& command_line) {
+    const auto build = program_version() + ", " + build_description();
+    const auto root_build = broadcast(messenger_, build);
+    agree(messenger_, [&] {
+      if (build == root_build) return;
+      throw RunError(
+          fmt::format("runs fabricmark {}, but rank 0 runs {}; install one build on every host",
+                      build, root_build));
+    });
+    agree_with_root(messenger_, [&] {
+      source = with_text(source);
+      const auto run = load_scenario(source).run;
+      if (!run.output.empty()) ResultWriter::check_path(run.output, run.force);
+    });
+    source = broadcast(messenger_, source);
+    scenario_ = load_scenario(source);
+    messenger_.set_timeout(scenario_.run.rank_timeout);
+    for (const auto& [name, value] : scenario_.run.env) setenv(name.c_str(), value.c_str(), 1);
+
+    placement_ = place_ranks(messenger_, scenario_);
+    scenario_ = load_scenario(source, placement_.cluster_has_rdma ? Transport::rc : Transport::tcp);
+    agree_with_root(messenger_, [&] { require_flows(*placement_.grid, scenario_.cases); });
+    agree(messenger_, [&] {
+      for (const Case& each : scenario_.cases) {
+        for (const Workload& workload : each.workloads) check_workload(workload, placement_.nic);
+      }
+    });
+    agree_with_root(messenger_, [&] {
+      recorder_.emplace(scenario_, make_header(source, command_line), placement_.findings,
+                        std::move(report_), [this] {
+                          if (!ending_) messenger_.tend();
+                        });
+      messenger_.set_chore([this] { recorder_->tick(); });
+    });
+  }
+
+  RunHeader make_header(const ScenarioSource& source, const Strings& command_line) const {
+    RunHeader header;
+    header.info = {
+        program_version(),      build_description(), shell_line(command_line),      source.text,
+        format_utc(wall_now()), mpi_.description(),  settings_record(scenario_.run)};
+    header.endpoints = placement_.endpoints;
+    for (const auto* warnings : {&placement_.warnings, &scenario_.warnings}) {
+      for (const auto& warning : *warnings) header.notes.push_back({warning});
+    }
+    for (const Case& each : scenario_.cases) {
+      const auto id = static_cast<std::int32_t>(header.cases.size());
+      header.cases.push_back(
+          {id, each.test, each.name, static_cast<std::int32_t>(each.window.repeat)});
+      std::int32_t position = 0;
+      for (const auto& [name, settings, places] : each.workloads) {
+        header.workloads.push_back(
+            {id, position++, name, settings.pattern, settings.transport, settings.op, settings.size,
+             settings.rails, settings.bidirectional, settings_record(each.window, settings)});
+      }
+    }
+    return header;
+  }
+
+  void run_cases() {
+    Session session{messenger_, placement_, scenario_.run.rank_timeout,
+                    recorder_ ? &*recorder_ : nullptr};
+    session.clock.add(compare_clocks(messenger_));
+    std::int32_t window = 0;
+    for (std::int32_t case_id = 0; case_id < std::ssize(scenario_.cases); ++case_id) {
+      const Case& current = scenario_.cases[case_id];
+      for (std::int32_t repeat = 0; repeat < current.window.repeat; ++repeat) {
+        run_window(session, current, {window++, case_id, repeat});
+      }
+    }
+  }
+
+  ExitStatus close_run(const std::string& reason = "") {
+    messenger_.set_chore({});
+    const ScopeExit close([this] { recorder_.reset(); });
+    const Verdict verdict = recorder_->finish(reason).verdict;
+    fmt::print(stderr, "saved {}\n", recorder_->path());
+    return verdict == Verdict::fail ? ExitStatus::fail : ExitStatus::pass;
+  }
+
+  void cut_short(const std::string& reason) {
+    ending_ = true;
+    try {
+      if (recorder_) close_run(reason);
+    } catch (const std::exception&) {
+      // Saving is what failed, which `reason` says. A file without a verdict reads as incomplete.
+    }
+    print_error(reason);
+  }
+
+  /// The other ranks do not know of this error, so they cannot be led to the end in order.
+  [[noreturn]] void abort(const std::string& reason) {
+    if (!is_root()) messenger_.raise_alarm(reason);
+    cut_short(reason);
+    MpiSession::abort(ExitStatus::could_not_run);
+  }
+
+  Launch launch_;
+  MpiSession mpi_;
+  Messenger messenger_;
+  std::unique_ptr<Report> report_;
+  Scenario scenario_;
+  Placement placement_;
+  std::optional<Recorder> recorder_;
+  bool ending_ = false;
+};
+
+}  // namespace
+
+ExitStatus conduct(const ScenarioSource& source, const Strings& command_line,
+                   std::unique_ptr<Report> report) {
+  const Launch launch = read_launch();
+  check_launch(launch, source);
+  raise_limits();
+  Conductor conductor(launch, std::move(report));
+  catch_stop_signals();
+  return conductor.conduct(source, command_line);
+}
+
+}  // namespace fabricmark

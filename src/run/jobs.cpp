@@ -1,0 +1,103 @@
+#include "run/jobs.hpp"
+
+#include "cluster/collectives.hpp"
+#include "patterns/flow_map.hpp"
+#include "traffic/tuning.hpp"
+#include "transport/transports.hpp"
+
+namespace fabricmark {
+namespace {
+
+struct Letter {
+  std::size_t job{};
+  bool from_initiator{};
+  Bytes body;
+
+  static auto members(auto& self) { return std::tie(self.job, self.from_initiator, self.body); }
+};
+
+std::vector<FlowEnd> ends_at(const FlowMap& flows, Rank self) {
+  std::vector<FlowEnd> ends;
+  for (const Rank peer : flows.targets(self)) ends.push_back({peer, true});
+  for (const Rank peer : flows.sources(self)) ends.push_back({peer, false});
+  return ends;
+}
+
+}  // namespace
+
+std::vector<std::vector<Bytes>> swap_with_peers(
+    Messenger& messenger, const std::vector<Job>& jobs,
+    const std::function<std::vector<Bytes>(const Engine&)>& say) {
+  std::map<Rank, std::vector<Letter>> letters;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    if (!jobs[job].engine) continue;
+    auto bodies = say(*jobs[job].engine);
+    for (std::size_t index = 0; index < bodies.size(); ++index) {
+      const FlowEnd& end = jobs[job].ends[index];
+      letters[end.peer].push_back({job, end.initiator, std::move(bodies[index])});
+    }
+  }
+  std::map<Rank, Bytes> outgoing;
+  for (const auto& [peer, bundle] : letters) outgoing[peer] = pack(bundle);
+  for (const auto& [peer, bytes] : messenger.exchange(std::move(outgoing))) {
+    letters[peer] = unpack<std::vector<Letter>>(bytes);
+  }
+  std::vector<std::vector<Bytes>> answers(jobs.size());
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    for (const FlowEnd& end : jobs[job].ends) {
+      for (Letter& letter : letters[end.peer]) {
+        if (letter.job == job && letter.from_initiator != end.initiator)
+          answers[job].push_back(std::move(letter.body));
+      }
+    }
+    if (answers[job].size() != jobs[job].ends.size())
+      throw RunError("two ranks disagree about a flow; run one build on every host");
+  }
+  return answers;
+}
+
+std::vector<Job> connect_jobs(Session& session, const Case& current) {
+  Messenger& messenger = session.messenger;
+  const Placement& placement = session.placement;
+  std::vector<Job> jobs;
+  std::vector<std::int64_t> flow_counts;
+  for (const Workload& workload : current.workloads) {
+    jobs.push_back({ends_at(FlowMap(*placement.grid, workload), messenger.rank()), nullptr});
+    const auto& ends = jobs.back().ends;
+    flow_counts.push_back(
+        std::count_if(ends.begin(), ends.end(), [](const FlowEnd& end) { return end.initiator; }));
+  }
+  flow_counts = all_reduce(messenger, flow_counts, [](auto& sums, const auto& more) {
+    std::transform(sums.begin(), sums.end(), more.begin(), sums.begin(), std::plus());
+  });
+
+  agree(messenger, [&] {
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+      if (jobs[index].ends.empty()) continue;
+      const Workload& workload = current.workloads[index];
+      jobs[index].engine =
+          prepare_engine({.workload = workload,
+                          .window = current.window,
+                          .rank = messenger.rank(),
+                          .ends = jobs[index].ends,
+                          .qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
+                                              flow_counts[index], messenger.size()),
+                          .flow_series = keeps_flow_series(current.window, flow_counts[index]),
+                          .rank_timeout = session.rank_timeout,
+                          .keep_alive = [&messenger] { messenger.tend(); }},
+                         placement.nic);
+    }
+  });
+  const auto addresses =
+      swap_with_peers(messenger, jobs, [](const Engine& engine) { return engine.addresses(); });
+  // A barrier after each, so that a rank that waits on a dead peer does not use up the time that
+  // its live peers allow it for the next workload.
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    agree(messenger, [&] {
+      if (jobs[index].engine) jobs[index].engine->connect(addresses[index]);
+    });
+  }
+  return jobs;
+}
+
+}  // namespace fabricmark

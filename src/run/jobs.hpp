@@ -1,0 +1,23 @@
+#pragma once
+
+#include "run/window_run.hpp"
+
+namespace fabricmark {
+
+/// One workload on this rank.
+struct Job {
+  /// The flows that this rank initiates, and then those that others do; each by rising peer.
+  std::vector<FlowEnd> ends;
+  /// Null if there are none.
+  std::unique_ptr<Engine> engine;
+};
+
+/// A job for each workload, connected and ready to receive on every rank.
+std::vector<Job> connect_jobs(Session& session, const Case& current);
+
+/// For each job and end, sends a message to the flow's other end and returns that end's.
+std::vector<std::vector<Bytes>> swap_with_peers(
+    Messenger& messenger, const std::vector<Job>& jobs,
+    const std::function<std::vector<Bytes>(const Engine&)>& say);
+
+}  // namespace fabricmark

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cluster/messenger.hpp"
+#include "host/cores.hpp"
+#include "host/nic_choice.hpp"
+#include "model/run_record.hpp"
+#include "patterns/grid.hpp"
+
+namespace fabricmark {
+
+/// Where this rank runs, and what it knows of the others.
+struct Placement {
+  ChosenNic nic;
+  CoreShare cores;
+  std::shared_ptr<const Grid> grid;
+  std::optional<double> fastest_link_gbps;
+  bool cluster_has_rdma{};
+
+  // Only on rank 0.
+  std::vector<Endpoint> endpoints;
+  Strings warnings;
+  std::vector<Finding> findings;
+};
+
+/// Gives every rank its NIC, rail, cores and memory node. Every rank must call it.
+Placement place_ranks(Messenger& messenger, const Scenario& scenario);
+
+/// The launched hosts in the order of the `hosts` setting, which may name them with or without
+/// their domain. Throws an InputError unless the two are the same hosts.
+Strings order_hosts(const Strings& launched, const Scenario& scenario);
+
+}  // namespace fabricmark

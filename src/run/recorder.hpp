@@ -1,0 +1,50 @@
+#pragma once
+
+#include "output/progress.hpp"
+#include "output/report.hpp"
+#include "store/result_writer.hpp"
+
+namespace fabricmark {
+
+/// Rank 0's side of a run: stores what arrives, judges each case, and prints it.
+class Recorder {
+ public:
+  Recorder(const Scenario& scenario, RunHeader header, std::vector<Finding> findings,
+           std::unique_ptr<Report> report, std::function<void()> keep_alive);
+
+  const std::string& path() const { return path_; }
+  void tick() { progress_.tick(); }
+
+  void begin_window(std::int32_t case_id, std::int32_t repeat);
+
+  template <Tabular Record>
+  void add(const std::vector<Record>& rows) {
+    file_.append(rows);
+    if constexpr (!std::is_same_v<Record, Sample>) {
+      window_is_half_added_ = !std::is_same_v<Record, WindowRecord>;
+      for (const Record& row : rows) tally_->add(row);
+    }
+  }
+
+  /// Saves what a window that is still running has given so far.
+  void save_segment() { file_.commit(); }
+  /// Saves the window; after a case's last, also judges and prints the case.
+  void end_window(const WindowRecord& window);
+
+  /// Closes the file. A `reason` means that the run was cut short.
+  RunVerdict finish(const std::string& reason);
+
+ private:
+  const Scenario& scenario_;
+  RunHeader header_;
+  std::vector<Finding> findings_;
+  std::string path_;
+  ResultWriter file_;
+  std::unique_ptr<Report> report_;
+  ProgressDisplay progress_;
+  std::optional<CaseTally> tally_;
+  bool window_is_half_added_ = false;
+  std::vector<Verdict> verdicts_;
+};
+
+}  // namespace fabricmark

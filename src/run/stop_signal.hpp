@@ -1,0 +1,11 @@
+#pragma once
+
+namespace fabricmark {
+
+/// From now on SIGINT, SIGTERM, SIGHUP and SIGUSR1 ask for an orderly stop.
+void catch_stop_signals();
+
+/// The signal that asked this rank to stop, or 0.
+int stop_signal();
+
+}  // namespace fabricmark

@@ -1,0 +1,162 @@
+#include "run/window_results.hpp"
+
+#include "base/ranges.hpp"
+#include "run/flow_outcome.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// The least and the most of some values, if there are any.
+struct Extent {
+  std::optional<double> least;
+  std::optional<double> most;
+
+  void include(std::optional<double> value) {
+    if (!value) return;
+    least = std::min(least.value_or(*value), *value);
+    most = std::max(most, value);
+  }
+  std::optional<double> width() const {
+    return least ? std::optional(*most - *least) : std::nullopt;
+  }
+};
+
+struct Choice {
+  std::int32_t workload{};
+  std::string name;
+  std::string value;
+  Ranks ranks;
+
+  static auto members(auto& self) {
+    return std::tie(self.workload, self.name, self.value, self.ranks);
+  }
+};
+
+void merge_choices(std::vector<Choice>& all, std::vector<Choice>&& more) {
+  for (Choice& choice : more) {
+    const auto same = std::find_if(all.begin(), all.end(), [&](const Choice& other) {
+      return other.workload == choice.workload && other.name == choice.name &&
+             other.value == choice.value;
+    });
+    if (same == all.end()) {
+      all.push_back(std::move(choice));
+    } else {
+      same->ranks.insert(same->ranks.end(), choice.ranks.begin(), choice.ranks.end());
+    }
+  }
+}
+
+std::optional<double> lower_ceiling(const Seat& a, const Seat& b) {
+  Extent ceilings;
+  ceilings.include(a.ceiling_gbps);
+  ceilings.include(b.ceiling_gbps);
+  return ceilings.least;
+}
+
+}  // namespace
+
+void record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
+                  WindowKey key) {
+  const auto theirs = swap_with_peers(session.messenger, jobs, [](const Engine& engine) {
+    std::vector<Bytes> packed;
+    for (const EndReport& report : engine.reports()) packed.push_back(pack(report));
+    return packed;
+  });
+  const Grid& grid = *session.placement.grid;
+  const Rank self = session.messenger.rank();
+  std::vector<FlowRecord> flows;
+  std::vector<FlowError> errors;
+  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
+    const Job& job = jobs[workload];
+    if (!job.engine) continue;
+    const auto ours = job.engine->reports();
+    for (std::size_t end = 0; end < ours.size() && job.ends[end].initiator; ++end) {
+      const Rank peer = job.ends[end].peer;
+      auto outcome = join_ends(ours[end], unpack<EndReport>(theirs[workload][end]),
+                               to_seconds(current.window.duration),
+                               lower_ceiling(grid.seat(self), grid.seat(peer)));
+      FlowRecord& flow = flows.emplace_back(outcome.record);
+      flow.case_id = key.case_id;
+      flow.window = key.window;
+      flow.workload = workload;
+      flow.src = self;
+      flow.dst = peer;
+      if (!outcome.cause.empty())
+        errors.push_back({key.window, workload, self, peer, std::move(outcome.cause)});
+    }
+  }
+  record(session, flows);
+  record(session, errors);
+}
+
+void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey key) {
+  std::vector<Choice> choices;
+  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
+    if (!jobs[workload].engine) continue;
+    for (const auto& [name, value] : jobs[workload].engine->effective()) {
+      choices.push_back({workload, name, value, {session.messenger.rank()}});
+    }
+  }
+  choices = reduce(session.messenger, std::move(choices), merge_choices);
+  if (session.recorder == nullptr) return;
+  std::vector<EffectiveRecord> rows;
+  rows.reserve(choices.size());
+  for (const Choice& choice : choices) {
+    rows.push_back(
+        {key.window, choice.workload, choice.name, choice.value, fold_numbers(choice.ranks)});
+  }
+  session.recorder->add(rows);
+}
+
+WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const Case& current,
+                           WindowKey key, const Appointment& appointment, bool yielded) {
+  const ClockModel& clock = session.clock;
+  const Nanos traffic_stops = appointment.traffic_starts + traffic_time(current.window);
+  Extent starts;
+  Extent stops;
+  std::size_t workers = 0;
+  for (const Job& job : jobs) {
+    if (!job.engine) continue;
+    workers += job.engine->worker_count();
+    for (const Stint& stint : job.engine->stints()) {
+      starts.include(
+          to_microseconds(clock.to_reference(stint.started) - appointment.traffic_starts));
+      stops.include(to_microseconds(clock.to_reference(stint.stopped) - traffic_stops));
+    }
+  }
+  const auto drift = clock.drift();
+  const auto rows = gather(
+      session.messenger, std::vector{TimingRecord{
+                             .window = key.window,
+                             .rank = session.messenger.rank(),
+                             .clock_offset_us = to_microseconds(appointment.reading.offset),
+                             .clock_drift_ppm = drift ? std::optional(*drift * 1e6) : std::nullopt,
+                             .clock_uncertainty_us = to_microseconds(std::max(
+                                 appointment.reading.uncertainty, clock.latest().uncertainty)),
+                             .first_start_us = starts.least,
+                             .last_start_us = starts.most,
+                             .first_stop_us = stops.least,
+                             .last_stop_us = stops.most,
+                             .workers = static_cast<std::int32_t>(workers),
+                             .yielded = yielded}});
+  if (session.recorder != nullptr) session.recorder->add(rows);
+
+  double uncertainty_us = 0;
+  for (const TimingRecord& row : rows) {
+    for (const auto start : {row.first_start_us, row.last_start_us}) starts.include(start);
+    for (const auto stop : {row.first_stop_us, row.last_stop_us}) stops.include(stop);
+    uncertainty_us = std::max(uncertainty_us, row.clock_uncertainty_us);
+  }
+  return {.window = key.window,
+          .case_id = key.case_id,
+          .repeat = key.repeat,
+          .opened_unix_ns = appointment.opens_by_wall_clock,
+          .seconds = to_seconds(current.window.duration),
+          .warmup_seconds = to_seconds(current.window.warmup),
+          .cooldown_seconds = to_seconds(current.window.cooldown),
+          .start_skew_us = starts.width(),
+          .stop_skew_us = stops.width(),
+          .clock_uncertainty_us = uncertainty_us};
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,168 @@
+#include "run/window_run.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "cluster/clock_sync.hpp"
+#include "run/stop_signal.hpp"
+#include "run/window_results.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// How much of a long window a kill can cost.
+constexpr Nanos segment_length = 5 * second;
+constexpr Nanos watch_period = 10 * millisecond;
+
+/// What the ranks tell each other at the end of each segment.
+struct Standing {
+  bool drained{};
+  int signal{};
+};
+
+AgreedError stopped_by(int signal) {
+  return {ExitStatus::could_not_run, fmt::format("stopped by a signal ({})", strsignal(signal))};
+}
+
+class WindowRun {
+ public:
+  WindowRun(Session& session, const Case& current, WindowKey key)
+      : session_(session),
+        messenger_(session.messenger),
+        case_(current),
+        key_(key),
+        jobs_(connect_jobs(session, current)),
+        timeline_{Intervals(current.window)} {}
+
+  void run() {
+    start();
+    watch();
+    session_.clock.add(compare_clocks(messenger_));
+    record(session_, samples_);
+    record(session_, events_);
+    record_flows(session_, jobs_, case_, key_);
+    record_effective(session_, jobs_, key_);
+    const auto window = record_timing(session_, jobs_, case_, key_, appointment_, yields_);
+    if (session_.recorder != nullptr) session_.recorder->end_window(window);
+  }
+
+ private:
+  template <class Act>
+  void for_each_engine(Act&& act) const {
+    for (const Job& job : jobs_) {
+      if (job.engine) act(*job.engine);
+    }
+  }
+
+  /// A core each where the rank has enough, with the main thread on those left over.
+  std::vector<WorkerPlace> place_workers() {
+    std::size_t workers = 0;
+    for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
+    const CoreShare& share = session_.placement.cores;
+    yields_ = workers > 0 && (share.shared || workers > share.cores.size());
+    const bool spare_cores = !yields_ && workers < share.cores.size();
+    pin_thread(spare_cores ? Cores(share.cores.begin() + static_cast<std::ptrdiff_t>(workers),
+                                   share.cores.end())
+                           : share.cores);
+    std::vector<WorkerPlace> places;
+    for (std::size_t worker = 0; worker < workers; ++worker) {
+      places.push_back({yields_ ? share.cores : Cores{share.cores[worker]}, yields_});
+    }
+    return places;
+  }
+
+  void start() {
+    const auto places = place_workers();
+    ClockModel& clock = session_.clock;
+    clock.add(compare_clocks(messenger_));
+    const Nanos starts = agree_on_instant(messenger_);
+    timeline_.opens = clock.to_local(starts + case_.window.warmup);
+    timeline_.drift = clock.drift().value_or(0);
+    appointment_ = {starts, wall_now() + (timeline_.opens - monotonic_now()), clock.latest()};
+    std::span<const WorkerPlace> left = places;
+    for_each_engine([&](Engine& engine) {
+      engine.start(timeline_, left.first(engine.worker_count()));
+      left = left.subspan(engine.worker_count());
+    });
+  }
+
+  void collect() {
+    for (std::int32_t workload = 0; workload < std::ssize(jobs_); ++workload) {
+      if (!jobs_[workload].engine) continue;
+      Harvest harvest;
+      jobs_[workload].engine->collect(harvest);
+      for (Sample& sample : harvest.samples) {
+        sample.case_id = key_.case_id;
+        sample.window = key_.window;
+        sample.workload = workload;
+        samples_.push_back(sample);
+      }
+      for (auto& event : harvest.events) {
+        events_.push_back({key_.window, messenger_.rank(),
+                           to_seconds(monotonic_now() - timeline_.opens), std::move(event)});
+      }
+    }
+  }
+
+  bool drained() const {
+    bool all = monotonic_now() >= timeline_.traffic_stops();
+    for_each_engine([&](const Engine& engine) { all = all && engine.drained(); });
+    return all;
+  }
+
+  Standing await_segment_end(Nanos end) {
+    while (!drained() && stop_signal() == 0 && monotonic_now() < end) {
+      messenger_.tend();
+      sleep_for(watch_period);
+    }
+    return all_reduce(messenger_, Standing{drained(), stop_signal()},
+                      [](Standing& all, Standing other) {
+                        all.drained = all.drained && other.drained;
+                        all.signal = std::max(all.signal, other.signal);
+                      });
+  }
+
+  /// Returns when every rank has drained and this one's workers have ended.
+  void watch() {
+    std::function<void()> outer_chore;
+    outer_chore = messenger_.set_chore([&] {
+      collect();
+      if (outer_chore) outer_chore();
+    });
+    const ScopeExit restore([&] { messenger_.set_chore(outer_chore); });
+    for (Nanos end = timeline_.traffic_starts() + segment_length;;
+         end = monotonic_now() + segment_length) {
+      const Standing standing = await_segment_end(end);
+      if (standing.drained) break;
+      record(session_, std::exchange(samples_, {}));
+      if (standing.signal != 0) throw stopped_by(standing.signal);
+      if (session_.recorder != nullptr) session_.recorder->save_segment();
+    }
+    for_each_engine([](Engine& engine) { engine.stop(); });
+    collect();
+  }
+
+  Session& session_;
+  Messenger& messenger_;
+  const Case& case_;
+  WindowKey key_;
+  std::vector<Job> jobs_;
+  Timeline timeline_;
+  Appointment appointment_;
+  bool yields_ = false;
+  std::vector<Sample> samples_;
+  std::vector<EventRecord> events_;
+};
+
+}  // namespace
+
+void run_window(Session& session, const Case& current, WindowKey key) {
+  const int signal = all_reduce(session.messenger, stop_signal(),
+                                [](int& any, int other) { any = std::max(any, other); });
+  if (signal != 0) throw stopped_by(signal);
+  if (session.recorder != nullptr) session.recorder->begin_window(key.case_id, key.repeat);
+  WindowRun(session, current, key).run();
+}
+
+}  // namespace fabricmark

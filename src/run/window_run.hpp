@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cluster/clock_model.hpp"
+#include "run/placement.hpp"
+#include "run/recorder.hpp"
+#include "traffic/engine.hpp"
+
+namespace fabricmark {
+
+/// What lasts from one window to the next on a rank.
+struct Session {
+  Messenger& messenger;
+  const Placement& placement;
+  Nanos rank_timeout;
+  /// Only on rank 0.
+  Recorder* recorder;
+  ClockModel clock{};
+};
+
+struct WindowKey {
+  std::int32_t window{};
+  std::int32_t case_id{};
+  std::int32_t repeat{};
+};
+
+/// Takes one window from connecting to saving. Every rank must call it. Throws an AgreedError if
+/// any rank was asked to stop.
+void run_window(Session& session, const Case& current, WindowKey key);
+
+}  // namespace fabricmark

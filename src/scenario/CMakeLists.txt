@@ -1,0 +1,1 @@
+layer(scenario USES patterns WRAPS nlohmann_json::nlohmann_json)

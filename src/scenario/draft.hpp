@@ -1,0 +1,74 @@
+#pragma once
+
+// A scenario as it was written, before its sweeps are expanded.
+
+#include <vector>
+
+#include "scenario/setting.hpp"
+
+namespace fabricmark {
+
+struct Assignment {
+  const Setting* setting{};
+  /// More than one is a sweep.
+  std::vector<Value> values;
+  std::string place;
+};
+
+/// The settings given at one level.
+struct Layer {
+  std::vector<Assignment> assignments;
+
+  const Assignment* find(const Setting& setting) const;
+  /// Throws an InputError if the setting is already there.
+  void add(Assignment assignment);
+};
+
+/// Sweeps that advance together, each named KEY or WORKLOAD.KEY.
+struct Zip {
+  Strings keys;
+  std::string place;
+};
+
+struct WorkloadDraft {
+  std::string name;
+  Layer written;
+  Layer overrides;
+};
+
+struct TestDraft {
+  std::string name;
+  Layer written;
+  Layer overrides;
+  std::vector<Zip> zips;
+  std::vector<WorkloadDraft> workloads;
+};
+
+struct Draft {
+  Layer written;
+  Layer overrides;
+  /// These hold for each test that sweeps all of their keys.
+  std::vector<Zip> zips;
+  std::vector<TestDraft> tests;
+};
+
+/// Parses `texts` as one list: a sweep, or the parts of a many-valued setting.
+Assignment make_assignment(const Setting& setting, const Strings& texts, const std::string& place);
+
+/// The message for a key that is neither a setting nor one of `others`.
+std::string unknown_key(const std::string& key, const Strings& others);
+
+/// An empty `path` gives one test with nothing set.
+Draft read_draft(const std::string& path, const std::string& text);
+
+struct FlagValue {
+  /// A setting's name, "set" or "zip".
+  std::string name;
+  std::string text;
+
+  static auto members(auto& self) { return std::tie(self.name, self.text); }
+};
+
+void apply_flags(Draft& draft, const std::vector<FlagValue>& flags);
+
+}  // namespace fabricmark

@@ -1,0 +1,193 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "scenario/draft.hpp"
+#include "scenario/json_document.hpp"
+
+namespace fabricmark {
+namespace {
+
+using Type = JsonNode::Type;
+
+/// A node with the way to it.
+struct Cursor {
+  const JsonNode& node;
+  const std::string& file;
+  std::string path;
+
+  std::string place() const {
+    return fmt::format("{}:{}{}{}", file, node.line, path.empty() ? "" : ": ", path);
+  }
+
+  [[noreturn]] void refuse(const std::string& message) const {
+    throw InputError(place() + ": " + message);
+  }
+
+  std::vector<Cursor> children() const {
+    std::vector<Cursor> all;
+    for (const auto& child : node.children) {
+      all.push_back({child, file,
+                     node.type == Type::list ? fmt::format("{}[{}]", path, all.size())
+                                             : path + (path.empty() ? "" : ".") + child.key});
+    }
+    return all;
+  }
+
+  std::vector<Cursor> members() const {
+    if (node.type != Type::object) refuse(R"(must be an object, such as {"pattern": "ring"})");
+    std::set<std::string> seen;
+    auto all = children();
+    for (const auto& member : all) {
+      if (!seen.insert(canonical_key(member.node.key)).second) {
+        member.refuse("is given twice; keep one");
+      }
+    }
+    return all;
+  }
+
+  std::vector<Cursor> entries() const {
+    if (node.type != Type::list || node.children.empty()) {
+      refuse(R"(must be a list of one or more objects, such as [{"pattern": "ring"}])");
+    }
+    return children();
+  }
+
+  const std::string& scalar() const {
+    if (node.type == Type::null) refuse("is null; give a value, or leave the key out");
+    if (node.type != Type::scalar) refuse("must be a string, a number, true or false");
+    if (node.text.find('\0') != std::string::npos) refuse("holds a NUL character; remove it");
+    return node.text;
+  }
+
+  Strings scalars() const {
+    if (node.type != Type::list) return {scalar()};
+    Strings texts;
+    for (const auto& child : children()) texts.push_back(child.scalar());
+    return texts;
+  }
+};
+
+Assignment read_setting(const Setting& setting, const Cursor& at) {
+  if (setting.kind != Kind::mapping) return make_assignment(setting, at.scalars(), at.place());
+  if (at.node.type != Type::object) at.refuse(R"(must be an object, such as {"NAME": "value"})");
+  Strings pairs;
+  for (const auto& pair : at.children()) {
+    if (pair.node.key.find('=') != std::string::npos) pair.refuse("has = in its name; remove it");
+    pairs.push_back(pair.node.key + "=" + pair.scalar());
+  }
+  return make_assignment(setting, pairs, at.place());
+}
+
+void add_setting(Layer& layer, const Cursor& at, Scope level, const Strings& other_keys) {
+  const auto* setting = find_setting(at.node.key);
+  if (setting == nullptr) at.refuse(unknown_key(at.node.key, other_keys));
+  // An inner description is a comment, and is stored with the scenario's text.
+  if (setting->name == "description" && level != Scope::run) return;
+  if (setting->field.scope < level) {
+    at.refuse(setting->field.scope == Scope::run
+                  ? "holds for the whole run; move it to the top level"
+                  : "is shared by the workloads of a window; move it to the test");
+  }
+  layer.add(read_setting(*setting, at));
+}
+
+std::vector<Zip> read_zips(const Cursor& at) {
+  const bool nested = !at.node.children.empty() && at.node.children[0].type == Type::list;
+  if (!nested) return {{at.scalars(), at.place()}};
+  std::vector<Zip> zips;
+  for (const auto& group : at.children()) zips.push_back({group.scalars(), group.place()});
+  return zips;
+}
+
+/// Reads a list of tests or workloads, whose names must tell them apart.
+template <class Entry>
+std::vector<Entry> read_entries(const Cursor& list, Entry (*read)(const Cursor&)) {
+  std::vector<Entry> entries;
+  std::set<std::string> names;
+  for (const auto& at : list.entries()) {
+    const auto& name = entries.emplace_back(read(at)).name;
+    if (!name.empty() && !names.insert(name).second) {
+      at.refuse(fmt::format("the name \"{}\" is taken by an earlier entry; rename one", name));
+    }
+  }
+  return entries;
+}
+
+WorkloadDraft read_workload(const Cursor& object) {
+  WorkloadDraft workload;
+  for (const auto& at : object.members()) {
+    if (canonical_key(at.node.key) == "name") {
+      workload.name = at.scalar();
+    } else {
+      add_setting(workload.written, at, Scope::workload, {"name"});
+    }
+  }
+  return workload;
+}
+
+/// False if `at` is none of a test's own keys.
+bool read_test_key(TestDraft& test, const Cursor& at) {
+  const auto key = canonical_key(at.node.key);
+  if (key == "name") {
+    test.name = at.scalar();
+  } else if (key == "workloads") {
+    test.workloads = read_entries(at, read_workload);
+  } else if (key == "zip") {
+    test.zips = read_zips(at);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+TestDraft read_test(const Cursor& object) {
+  TestDraft test;
+  test.workloads.resize(1);
+  for (const auto& at : object.members()) {
+    if (!read_test_key(test, at)) {
+      add_setting(test.written, at, Scope::test, {"name", "workloads", "zip"});
+    }
+  }
+  return test;
+}
+
+void check_version(const Cursor& at) {
+  if (const auto& version = at.scalar(); version != "1" && version != "1.0") {
+    at.refuse(fmt::format(
+        "this fabricmark reads scenario version 1, not {}; write 1, or upgrade fabricmark",
+        version));
+  }
+}
+
+}  // namespace
+
+Draft read_draft(const std::string& path, const std::string& text) {
+  const JsonNode root = parse_json_document(path, path.empty() ? "{}" : text);
+  const auto members = Cursor{root, path, ""}.members();
+  const bool has_tests = std::any_of(members.begin(), members.end(), [](const Cursor& at) {
+    return canonical_key(at.node.key) == "tests";
+  });
+  // Without "tests", the top level is the one test.
+  Draft draft;
+  draft.tests.emplace_back().workloads.resize(1);
+  for (const auto& at : members) {
+    const auto key = canonical_key(at.node.key);
+    if (key == "version") {
+      check_version(at);
+    } else if (key == "tests") {
+      draft.tests = read_entries(at, read_test);
+    } else if (key == "zip") {
+      draft.zips = read_zips(at);
+    } else if (has_tests && (key == "name" || key == "workloads")) {
+      at.refuse(R"(belongs to a test; move it into "tests", or use "description" for a title)");
+    } else if (key != "$schema" && !read_test_key(draft.tests[0], at)) {
+      add_setting(draft.written, at, Scope::run, {"version", "tests", "name", "workloads", "zip"});
+    }
+  }
+  return draft;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,153 @@
+#include "scenario/record.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace fabricmark {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(const Setting& setting, const Value& value) {
+  if (setting.kind == Kind::duration) return to_seconds(std::get<std::int64_t>(value));
+  return std::visit(
+      []<class T>(const T& held) -> Json {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return "auto";
+        } else {
+          return held;
+        }
+      },
+      value);
+}
+
+std::string record_of(const AllSettings& all, bool of_run) {
+  Json record = Json::object();
+  for (const auto& setting : settings_table()) {
+    if ((setting.field.scope == Scope::run) != of_run) continue;
+    if (!of_run && !has_effect(setting, all.workload)) continue;
+    const Value value = setting.field.get(all);
+    if (!format_value(setting, value).empty()) record[setting.name] = to_json(setting, value);
+  }
+  return record.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json list_of(const Json& item) { return {{"type", "array"}, {"items", item}, {"minItems", 1}}; }
+Json reference(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
+
+Json schema_of_one(const Setting& setting) {
+  switch (setting.kind) {
+    case Kind::flag: return {{"type", "boolean"}};
+    case Kind::choice: return {{"enum", setting.choices}};
+    case Kind::count:
+    case Kind::bytes:
+      return {
+          {"type", {"integer", "string"}}, {"minimum", setting.least}, {"maximum", setting.most}};
+    case Kind::duration:
+      return {{"type", {"number", "string"}},
+              {"minimum", to_seconds(setting.least)},
+              {"maximum", to_seconds(setting.most)}};
+    case Kind::endpoint:
+    case Kind::endpoints: return {{"type", {"integer", "string"}}};
+    case Kind::mapping:
+      return {{"type", "object"},
+              {"additionalProperties", {{"type", {"string", "number", "boolean"}}}}};
+    default: return {{"type", "string"}};
+  }
+}
+
+Json schema_of(const Setting& setting) {
+  const Json one = schema_of_one(setting);
+  const bool listable = setting.field.scope != Scope::run || setting.kind == Kind::names;
+  Json schema = listable ? Json{{"anyOf", {one, list_of(one)}}} : one;
+  schema["description"] = setting.help;
+  if (setting.kind == Kind::flag) {
+    schema["default"] = setting.fallback == "true";
+  } else if (!setting.fallback.empty()) {
+    schema["default"] = setting.fallback;
+  }
+  return schema;
+}
+
+Json schema_of_level(Scope level) {
+  const Json text{{"type", "string"}};
+  Json keys{{"name", text}, {"description", text}};
+  if (level == Scope::run) {
+    keys["$schema"] = text;
+    keys["version"] = {{"const", 1}};
+    keys["tests"] = list_of(reference("test"));
+  }
+  if (level != Scope::workload) {
+    keys["workloads"] = list_of(reference("workload"));
+    keys["zip"] = {{"anyOf", {list_of(text), list_of(list_of(text))}}};
+  }
+  for (const auto& setting : settings_table()) {
+    if (setting.field.scope < level) continue;
+    keys[setting.name] = reference(setting.name);
+    for (const auto& alias : setting.aliases) keys[alias] = reference(setting.name);
+  }
+  return {{"type", "object"}, {"properties", keys}, {"additionalProperties", false}};
+}
+
+std::string reference_table(Scope scope, bool verbs) {
+  std::string table = "| Key | Values | Default | Meaning |\n|---|---|---|---|\n";
+  for (const auto& setting : settings_table()) {
+    if (setting.field.scope != scope || (setting.needs == Needs::verbs) != verbs) continue;
+    std::string names = "`" + setting.name + "`";
+    for (const auto& alias : setting.aliases) names += ", `" + alias + "`";
+    if (setting.letter != 0) names += fmt::format(", `-{}`", setting.letter);
+    std::string help;
+    for (const char c : setting.help) help += c == '*' ? "\\*" : std::string(1, c);
+    table += fmt::format("| {} | {} | {} | {} |\n", names, accepted_values(setting),
+                         setting.fallback, help);
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string settings_record(const WindowSettings& window, const WorkloadSettings& workload) {
+  return record_of({{}, window, workload}, false);
+}
+
+std::string settings_record(const RunSettings& run) { return record_of({run, {}, {}}, true); }
+
+std::string scenario_schema() {
+  Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"},
+              {"title", "fabricmark scenario"}};
+  schema.update(schema_of_level(Scope::run));
+  Json& definitions = schema["definitions"];
+  definitions["test"] = schema_of_level(Scope::test);
+  definitions["workload"] = schema_of_level(Scope::workload);
+  for (const auto& setting : settings_table()) definitions[setting.name] = schema_of(setting);
+  return schema.dump(1) + "\n";
+}
+
+std::string accepted_values(const Setting& setting) {
+  if (!setting.choices.empty()) return join(setting.choices);
+  switch (setting.kind) {
+    case Kind::flag: return "true, false";
+    case Kind::text: return "text";
+    case Kind::subnet: return "a subnet";
+    case Kind::names: return "names, with ranges";
+    case Kind::endpoint: return "an endpoint";
+    case Kind::endpoints: return "endpoints";
+    case Kind::mapping: return "NAME=VALUE pairs";
+    default:
+      return format_value(setting, setting.least) + " to " + format_value(setting, setting.most);
+  }
+}
+
+std::string settings_reference() {
+  return fmt::format(
+      "# Settings\n\n"
+      "Each key is also a flag: `qp_timeout` is `--qp-timeout`. [Scenarios](scenarios.md) "
+      "explains\n"
+      "levels, units and sweeps. This page is the output of `fabricmark settings`.\n\n"
+      "## The run\n\n{}\n## A test's window\n\n{}\n## A workload\n\n{}\n## A verbs workload\n\n{}",
+      reference_table(Scope::run, false), reference_table(Scope::test, false),
+      reference_table(Scope::workload, false), reference_table(Scope::workload, true));
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,25 @@
+#pragma once
+
+// The settings table as JSON and as prose.
+
+#include <string>
+
+#include "scenario/setting.hpp"
+
+namespace fabricmark {
+
+/// Every setting that has an effect, as a JSON object that is itself a valid scenario. Sizes are
+/// in bytes and durations in seconds.
+std::string settings_record(const WindowSettings& window, const WorkloadSettings& workload);
+std::string settings_record(const RunSettings& run);
+
+/// scenarios/schema/scenario.schema.json
+std::string scenario_schema();
+
+/// docs/settings.md
+std::string settings_reference();
+
+/// What the setting accepts, such as "1B to 2GiB".
+std::string accepted_values(const Setting& setting);
+
+}  // namespace fabricmark

@@ -1,0 +1,155 @@
+#include "scenario/setting.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/ip_address.hpp"
+#include "base/ranges.hpp"
+#include "base/units.hpp"
+#include "patterns/pattern.hpp"
+
+namespace fabricmark {
+namespace {
+
+bool parse_flag(std::string_view text) {
+  const auto word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  throw InputError(fmt::format("\"{}\" is neither true nor false; write one of those", text));
+}
+
+std::string parse_choice(const Setting& setting, std::string_view text) {
+  auto word = canonical_key(text);
+  if (std::find(setting.choices.begin(), setting.choices.end(), word) == setting.choices.end()) {
+    throw InputError(
+        fmt::format("unknown {} \"{}\"; {}", setting.name, text, suggest(word, setting.choices)));
+  }
+  return word;
+}
+
+std::int64_t parse_number(const Setting& setting, std::string_view text) {
+  const auto number = setting.kind == Kind::bytes      ? parse_bytes(text)
+                      : setting.kind == Kind::duration ? parse_duration(text)
+                                                       : parse_count(text);
+  if (number < setting.least || number > setting.most) {
+    throw InputError(fmt::format("{} is out of range; choose from {} to {}", trim(text),
+                                 format_value(setting, setting.least),
+                                 format_value(setting, setting.most)));
+  }
+  const auto& listed = setting.choices;
+  if (!listed.empty() &&
+      std::find(listed.begin(), listed.end(), std::to_string(number)) == listed.end()) {
+    throw InputError(fmt::format("{} is not possible; choose from {}", trim(text), join(listed)));
+  }
+  return number;
+}
+
+std::vector<Value> parse_numbers(const Setting& setting, std::string_view text) {
+  if (setting.allows_auto() && lower_case(text) == "auto") return {Value{}};
+  const auto dots = text.find("..");
+  if (dots == std::string_view::npos) return {parse_number(setting, text)};
+  const auto first = parse_number(setting, text.substr(0, dots));
+  const auto last = parse_number(setting, text.substr(dots + 2));
+  if (first <= 0 || first > last) {
+    throw InputError(fmt::format(
+        "\"{}\" cannot be reached by doubling; start above 0 and below the end, or write a list",
+        text));
+  }
+  std::vector<Value> values;
+  for (auto number = first; number < last; number *= 2) values.emplace_back(number);
+  values.emplace_back(last);
+  return values;
+}
+
+StringMap parse_pair(std::string_view text) {
+  const auto equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) {
+    throw InputError(fmt::format("\"{}\" is not a pair; write NAME=VALUE", text));
+  }
+  return {{std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))}};
+}
+
+}  // namespace
+
+std::string flag_of(const std::string& key) {
+  auto dashed = "--" + key;
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  return dashed;
+}
+
+std::string canonical_key(std::string_view key) {
+  auto canonical = lower_case(trim(key));
+  std::replace(canonical.begin(), canonical.end(), '-', '_');
+  return canonical;
+}
+
+const Setting* find_setting(std::string_view key) {
+  const auto name = canonical_key(key);
+  for (const auto& setting : settings_table()) {
+    const auto& aliases = setting.aliases;
+    if (setting.name == name || std::find(aliases.begin(), aliases.end(), name) != aliases.end()) {
+      return &setting;
+    }
+  }
+  return nullptr;
+}
+
+Strings setting_names() {
+  Strings names;
+  for (const auto& setting : settings_table()) names.push_back(setting.name);
+  return names;
+}
+
+bool has_effect(const Setting& setting, const WorkloadSettings& workload) {
+  switch (setting.needs) {
+    case Needs::root: return pattern_kind(workload.pattern).has_root;
+    case Needs::senders: return pattern_kind(workload.pattern).has_senders;
+    case Needs::verbs: return workload.transport != Transport::tcp;
+    case Needs::nothing: break;
+  }
+  return true;
+}
+
+std::vector<Value> parse_values(const Setting& setting, std::string_view text) {
+  const auto body = trim(text);
+  switch (setting.kind) {
+    case Kind::flag: return {parse_flag(body)};
+    case Kind::choice: return {parse_choice(setting, body)};
+    case Kind::text: return {std::string(text)};
+    case Kind::subnet: parse_subnet(body); return {std::string(body)};
+    case Kind::names: return {expand_names(body)};
+    case Kind::mapping: return {parse_pair(text)};
+    case Kind::endpoint: expand_names(body); return {std::string(body)};
+    case Kind::endpoints: expand_names(body); return {split(body, ',')};
+    default: return parse_numbers(setting, body);
+  }
+}
+
+std::string format_value(const Setting& setting, const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* names = std::get_if<Strings>(&value)) return join(*names, ",");
+  if (const auto* number = std::get_if<std::int64_t>(&value)) {
+    if (setting.kind == Kind::bytes) return format_bytes(*number);
+    return setting.kind == Kind::duration ? format_duration(*number) : std::to_string(*number);
+  }
+  if (const auto* map = std::get_if<StringMap>(&value)) {
+    Strings pairs;
+    for (const auto& [name, text] : *map) pairs.push_back(fmt::format("{}={}", name, text));
+    return join(pairs);
+  }
+  return "auto";
+}
+
+AllSettings default_settings() {
+  AllSettings all;
+  for (const auto& setting : settings_table()) {
+    if (!setting.fallback.empty())
+      setting.field.set(all, parse_values(setting, setting.fallback)[0]);
+  }
+  return all;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "model/settings.hpp"
+
+namespace fabricmark {
+
+/// std::monostate is `auto`.
+using Value = std::variant<std::monostate, bool, std::int64_t, std::string, Strings, StringMap>;
+
+enum class Kind {
+  flag,
+  count,
+  bytes,
+  duration,
+  choice,
+  text,
+  subnet,
+  names,
+  endpoint,
+  endpoints,
+  mapping
+};
+
+/// The innermost level of a scenario at which a setting may stand.
+enum class Scope { run, test, workload };
+
+/// When a setting has an effect.
+enum class Needs { nothing, root, senders, verbs };
+
+struct AllSettings {
+  RunSettings run;
+  WindowSettings window;
+  WorkloadSettings workload;
+};
+
+/// Ties a setting to its member of AllSettings.
+struct Field {
+  Scope scope;
+  void (*set)(AllSettings&, const Value&);
+  Value (*get)(const AllSettings&);
+};
+
+/// The one declaration of a setting: the JSON reader, the flags, the help, the schema, the
+/// reference page and the record in the result file all come from it.
+struct Setting {
+  std::string name;
+  Field field;
+  Kind kind;
+  /// As a user would write it. If it is "auto", then "auto" is allowed; "" means none.
+  std::string fallback{};
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+  Strings choices{};
+  Strings aliases{};
+  char letter = 0;
+  Needs needs = Needs::nothing;
+  std::string help;
+
+  bool allows_auto() const { return fallback == "auto"; }
+  bool is_numeric() const {
+    return kind == Kind::count || kind == Kind::bytes || kind == Kind::duration;
+  }
+  /// A list of these is several cases, not one value.
+  bool sweeps() const { return field.scope != Scope::run && kind != Kind::endpoints; }
+};
+
+/// qp_timeout gives --qp-timeout.
+std::string flag_of(const std::string& key);
+
+/// In the order in which sweeps nest, outermost first.
+std::span<const Setting> settings_table();
+
+/// By name or alias, in any letter case, with - for _. Null if there is none.
+const Setting* find_setting(std::string_view key);
+Strings setting_names();
+
+/// A key as the table spells it.
+std::string canonical_key(std::string_view key);
+
+bool has_effect(const Setting& setting, const WorkloadSettings& workload);
+
+/// One value, or the values of a doubling range. Throws an InputError without a place.
+std::vector<Value> parse_values(const Setting& setting, std::string_view text);
+
+/// As a user would write it.
+std::string format_value(const Setting& setting, const Value& value);
+
+AllSettings default_settings();
+
+}  // namespace fabricmark

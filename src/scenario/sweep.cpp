@@ -1,0 +1,292 @@
+#include "scenario/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "patterns/pattern.hpp"
+#include "scenario/record.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// A sweep. Workloads that inherit it share it, and so move through it together.
+struct Axis {
+  const Assignment* assignment;
+  /// KEY, or WORKLOAD.KEY for a sweep of one workload's own.
+  std::string label;
+  /// Zipped axes share a wheel.
+  std::size_t wheel;
+};
+
+/// One test's levels, resolved.
+struct Resolved {
+  /// For each workload, the assignment that wins for each setting that has one.
+  std::vector<std::vector<const Assignment*>> winners;
+  Strings workload_names;
+  std::vector<Axis> axes;
+};
+
+const Assignment* first_in(std::initializer_list<const Layer*> layers, const Setting& setting) {
+  for (const auto* layer : layers) {
+    if (const auto* found = layer->find(setting)) return found;
+  }
+  return nullptr;
+}
+
+const Assignment* as_written(const Draft& draft, const TestDraft& test,
+                             const WorkloadDraft& workload, const Setting& setting) {
+  return first_in({&workload.written, &test.written, &draft.written}, setting);
+}
+
+void refuse_flattening(const Draft& draft, const TestDraft& test, const Setting& setting) {
+  const auto* flag = first_in({&test.overrides, &draft.overrides}, setting);
+  if (flag == nullptr || test.workloads.size() < 2) return;
+  std::set<std::vector<Value>> distinct;
+  for (const auto& workload : test.workloads) {
+    if (workload.overrides.find(setting) != nullptr) continue;
+    const auto* written = as_written(draft, test, workload, setting);
+    distinct.insert(written != nullptr ? written->values
+                                       : std::vector{setting.field.get(default_settings())});
+  }
+  if (distinct.size() < 2) return;
+  const auto& example = test.workloads.back().name;
+  throw InputError(
+      fmt::format("{}: would give one {} to the workloads of test \"{}\", which differ in it; use "
+                  "--set {}.{}={}",
+                  flag->place, setting.name, test.name, example.empty() ? "NAME" : example,
+                  setting.name, format_value(setting, flag->values[0])));
+}
+
+Resolved resolve(const Draft& draft, const TestDraft& test) {
+  Resolved resolved;
+  resolved.winners.resize(test.workloads.size());
+  for (const auto& workload : test.workloads) {
+    const bool anonymous = workload.name.empty() && test.workloads.size() > 1;
+    resolved.workload_names.push_back(
+        anonymous ? fmt::format("workload{}", resolved.workload_names.size()) : workload.name);
+  }
+  auto& axes = resolved.axes;
+  for (const auto& setting : settings_table()) {
+    if (setting.field.scope == Scope::run) continue;
+    refuse_flattening(draft, test, setting);
+    for (std::size_t index = 0; index < test.workloads.size(); ++index) {
+      const auto& workload = test.workloads[index];
+      const auto* winner =
+          first_in({&workload.overrides, &test.overrides, &draft.overrides}, setting);
+      if (winner == nullptr) winner = as_written(draft, test, workload, setting);
+      if (winner == nullptr) continue;
+      resolved.winners[index].push_back(winner);
+      const auto is_winner = [&](const Axis& axis) { return axis.assignment == winner; };
+      if (winner->values.size() < 2 || std::any_of(axes.begin(), axes.end(), is_winner)) continue;
+      const bool own = test.workloads.size() > 1 &&
+                       winner == first_in({&workload.overrides, &workload.written}, setting);
+      axes.push_back(
+          {winner, (own ? resolved.workload_names[index] + "." : "") + setting.name, axes.size()});
+    }
+  }
+  return resolved;
+}
+
+/// Puts the zip's axes on one wheel. Returns the first key that names no axis, if any.
+std::optional<std::string> apply_zip(std::vector<Axis>& axes, const Zip& zip) {
+  if (zip.keys.size() < 2) {
+    throw InputError(zip.place + ": needs two or more swept keys, such as size and depth");
+  }
+  std::vector<const Axis*> zipped;
+  for (const auto& key : zip.keys) {
+    const auto dot = key.rfind('.') + 1;
+    const auto* setting = find_setting(key.substr(dot));
+    if (setting == nullptr) throw InputError(zip.place + ": " + unknown_key(key.substr(dot), {}));
+    const auto axis = std::find_if(axes.begin(), axes.end(), [&](const Axis& each) {
+      return each.label == key.substr(0, dot) + setting->name;
+    });
+    if (axis == axes.end()) return key;
+    zipped.push_back(&*axis);
+  }
+  std::set<std::size_t> wheels;
+  for (const auto* axis : zipped) {
+    const auto length = axis->assignment->values.size();
+    const auto expected = zipped[0]->assignment->values.size();
+    if (length != expected) {
+      throw InputError(fmt::format("{}: {} has {} values but {} has {}; make them equally long",
+                                   zip.place, zipped[0]->label, expected, axis->label, length));
+    }
+    wheels.insert(axis->wheel);
+  }
+  for (auto& axis : axes) {
+    if (wheels.contains(axis.wheel)) axis.wheel = *wheels.begin();
+  }
+  return std::nullopt;
+}
+
+InputError not_swept(const Zip& zip, const std::string& key) {
+  return InputError(fmt::format(
+      "{}: \"{}\" is not swept beside the other keys; give it a list of values, or take it out",
+      zip.place, key));
+}
+
+class Expander {
+ public:
+  Expander(const Draft& draft, Transport automatic) : draft_(draft), automatic_(automatic) {}
+
+  Scenario expand() {
+    read_run_settings();
+    for (const auto& test : draft_.tests) expand_test(test);
+    for (const auto& [zip, key] : unmatched_zips_) {
+      if (!matched_zips_.contains(zip)) throw not_swept(*zip, key);
+    }
+    for (const auto* assignment : idle_) {
+      if (effective_.contains(assignment)) continue;
+      throw InputError(
+          fmt::format("{}: has no effect, since only {} it; remove it, or change the pattern",
+                      assignment->place,
+                      assignment->setting->needs == Needs::root ? "many_to_one and one_to_many use"
+                                                                : "many_to_one uses"));
+    }
+    for (const auto* assignment : only_for_verbs_) {
+      if (!effective_.contains(assignment)) {
+        scenario_.warnings.push_back(assignment->place + " has no effect over TCP");
+      }
+    }
+    std::sort(scenario_.warnings.begin(), scenario_.warnings.end());
+    return std::move(scenario_);
+  }
+
+ private:
+  void read_run_settings() {
+    AllSettings all = defaults_;
+    for (const auto& setting : settings_table()) {
+      const auto* winner = first_in({&draft_.overrides, &draft_.written}, setting);
+      if (setting.field.scope != Scope::run || winner == nullptr) continue;
+      Value value = winner->values[0];
+      const auto* written = draft_.written.find(setting);
+      if (setting.kind == Kind::mapping && written != nullptr) {
+        const auto& pairs = std::get<StringMap>(written->values[0]);
+        std::get<StringMap>(value).insert(pairs.begin(), pairs.end());
+      }
+      setting.field.set(all, value);
+      scenario_.places.note(setting.name, winner->place);
+    }
+    std::set<std::string> seen;
+    for (const auto& host : all.run.hosts) {
+      if (!seen.insert(host).second) {
+        throw InputError(fmt::format("{}: names {} twice; list each host once",
+                                     scenario_.places.of("hosts"), host));
+      }
+    }
+    scenario_.run = all.run;
+  }
+
+  void expand_test(const TestDraft& test) {
+    Resolved resolved = resolve(draft_, test);
+    for (const auto& zip : test.zips) {
+      if (const auto key = apply_zip(resolved.axes, zip)) throw not_swept(zip, *key);
+    }
+    for (const auto& zip : draft_.zips) {
+      if (const auto key = apply_zip(resolved.axes, zip)) {
+        unmatched_zips_.emplace(&zip, *key);
+      } else {
+        matched_zips_.insert(&zip);
+      }
+    }
+    std::map<std::size_t, std::int64_t> wheel_lengths;
+    for (const auto& axis : resolved.axes)
+      wheel_lengths[axis.wheel] = std::ssize(axis.assignment->values);
+    std::int64_t points = 1;
+    for (const auto& [wheel, length] : wheel_lengths)
+      points = std::min(points * length, most_cases + 1);
+    if (std::ssize(scenario_.cases) + points > most_cases) {
+      throw InputError(fmt::format(
+          "{}: makes more than {} cases; shorten or zip the sweeps, or split the scenario",
+          resolved.axes.empty() ? "tests" : resolved.axes.back().assignment->place, most_cases));
+    }
+    // Sweeping `senders` beside `pattern`, for one, repeats the patterns that have no senders.
+    std::set<std::string> seen;
+    for (std::int64_t point = 0; point < points; ++point) {
+      std::map<const Assignment*, std::size_t> positions;
+      std::int64_t stride = points;
+      for (const auto& [wheel, length] : wheel_lengths) {
+        stride /= length;
+        for (const auto& axis : resolved.axes) {
+          if (axis.wheel == wheel) positions[axis.assignment] = point / stride % length;
+        }
+      }
+      Case made = make_case(test, resolved, positions);
+      std::string identity;
+      for (const auto& workload : made.workloads)
+        identity += settings_record(made.window, workload.settings);
+      if (seen.insert(identity).second) add_case(std::move(made));
+    }
+  }
+
+  Case make_case(const TestDraft& test, const Resolved& resolved,
+                 std::map<const Assignment*, std::size_t>& positions) {
+    Case made;
+    std::set<const Assignment*> used;
+    Strings patterns;
+    for (std::size_t index = 0; index < resolved.winners.size(); ++index) {
+      AllSettings all = defaults_;
+      for (const auto* winner : resolved.winners[index]) {
+        winner->setting->field.set(all, winner->values[positions[winner]]);
+      }
+      auto& settings = all.workload;
+      if (settings.transport == Transport::automatic) settings.transport = automatic_;
+      if (settings.rails == Rails::automatic)
+        settings.rails = pattern_kind(settings.pattern).default_rails;
+      Places places;
+      for (const auto* winner : resolved.winners[index]) {
+        const Setting& setting = *winner->setting;
+        if (has_effect(setting, settings)) {
+          places.note(setting.name, winner->place);
+          used.insert(winner);
+        } else {
+          setting.field.set(all, setting.field.get(defaults_));
+          (setting.needs == Needs::verbs ? only_for_verbs_ : idle_).insert(winner);
+        }
+      }
+      const auto& name = resolved.workload_names[index];
+      made.window = all.window;
+      made.workloads.push_back({name.empty() ? settings.pattern : name, settings, places});
+      patterns.push_back(settings.pattern);
+    }
+    effective_.insert(used.begin(), used.end());
+    made.name = made.test = test.name.empty() ? join(patterns, "+") : test.name;
+    for (const auto& [assignment, label, wheel] : resolved.axes) {
+      if (!used.contains(assignment) || (test.name.empty() && label == "pattern")) continue;
+      made.name += fmt::format(
+          " {}={}", label,
+          format_value(*assignment->setting, assignment->values[positions[assignment]]));
+    }
+    return made;
+  }
+
+  /// Unnamed tests of one pattern would share a name.
+  void add_case(Case made) {
+    if (const int uses = ++name_uses_[made.name]; uses > 1) made.name += fmt::format(" ({})", uses);
+    scenario_.cases.push_back(std::move(made));
+  }
+
+  const Draft& draft_;
+  Transport automatic_;
+  AllSettings defaults_ = default_settings();
+  Scenario scenario_;
+  std::map<std::string, int> name_uses_;
+  // A setting or a zip may pass some tests by, but one that touches none is a mistake.
+  std::set<const Assignment*> effective_;
+  std::set<const Assignment*> idle_;
+  std::set<const Assignment*> only_for_verbs_;
+  std::set<const Zip*> matched_zips_;
+  std::map<const Zip*, std::string> unmatched_zips_;
+};
+
+}  // namespace
+
+Scenario expand(const Draft& draft, Transport automatic) {
+  return Expander(draft, automatic).expand();
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(store USES model WRAPS HDF5::HDF5)

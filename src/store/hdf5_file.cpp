@@ -1,0 +1,264 @@
+#include "store/hdf5_file.hpp"
+
+#include <hdf5.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/owned.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Any HDF5 identifier.
+using Handle = OwnedId<hid_t, H5Idec_ref>;
+
+constexpr hsize_t numbers_per_chunk = 4096;
+constexpr hsize_t texts_per_chunk = 128;
+
+/// The innermost entry of HDF5's error stack is the cause.
+std::string last_error() {
+  std::string cause;
+  const auto keep_first = [](unsigned depth, const H5E_error2_t* error, void* out) -> herr_t {
+    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(out) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
+  constexpr std::string_view marker = "error message = '";
+  if (const auto at = cause.find(marker); at != std::string::npos) {
+    const auto begin = at + marker.size();
+    return cause.substr(begin, cause.find('\'', begin) - begin);
+  }
+  return cause.empty() ? "HDF5 gives no cause" : cause;
+}
+
+template <class Result>
+Result check(Result result) {
+  if (result < 0) throw RunError(last_error());
+  return result;
+}
+
+Handle own(hid_t id) { return Handle(check(id)); }
+
+void set_up_library() {
+  // Closing a file on a full disk fails, and HDF5's exit handler then crashes on it.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Handle text_type() {
+  Handle type = own(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(type.get(), H5T_VARIABLE));
+  check(H5Tset_cset(type.get(), H5T_CSET_UTF8));
+  return type;
+}
+
+Handle type_of(const ColumnSpec& column) {
+  if (std::holds_alternative<Strings>(column.prototype)) return text_type();
+  if (std::holds_alternative<std::vector<double>>(column.prototype))
+    return own(H5Tcopy(H5T_NATIVE_DOUBLE));
+  if (std::holds_alternative<std::vector<std::int64_t>>(column.prototype))
+    return own(H5Tcopy(H5T_NATIVE_INT64));
+  if (column.code_names.empty()) return own(H5Tcopy(H5T_NATIVE_INT32));
+  Handle type = own(H5Tenum_create(H5T_NATIVE_INT8));
+  std::int8_t code = 0;
+  for (const auto& name : column.code_names) {
+    check(H5Tenum_insert(type.get(), name.c_str(), &code));
+    ++code;
+  }
+  return type;
+}
+
+void write_attribute(hid_t owner, const std::string& name, hid_t type, const void* value) {
+  const Handle space = own(H5Screate(H5S_SCALAR));
+  const Handle attribute =
+      own(H5Acreate2(owner, name.c_str(), type, space.get(), H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Awrite(attribute.get(), type, value));
+}
+
+void write_attribute(hid_t owner, const std::string& name, const std::string& text) {
+  const char* pointer = text.c_str();
+  write_attribute(owner, name, text_type().get(), &pointer);
+}
+
+/// False if there is no such attribute, or it is not one value of that type.
+bool read_attribute(hid_t owner, const std::string& name, hid_t type, void* value) {
+  const Handle attribute(H5Aopen(owner, name.c_str(), H5P_DEFAULT));
+  return attribute && H5Sget_simple_extent_npoints(own(H5Aget_space(attribute.get())).get()) == 1 &&
+         H5Aread(attribute.get(), type, value) >= 0;
+}
+
+std::string take_text(char* allocated) {
+  const Owned<char, H5free_memory> owner(allocated);
+  return allocated != nullptr ? allocated : "";
+}
+
+struct Dataset {
+  Handle handle;
+  Handle type;
+
+  hsize_t length() const {
+    const Handle space = own(H5Dget_space(handle.get()));
+    if (H5Sget_simple_extent_ndims(space.get()) != 1)
+      throw RunError("a column has the wrong shape");
+    return check(H5Sget_simple_extent_npoints(space.get()));
+  }
+
+  template <class Call, class Cells>
+  void transfer(Call call, hsize_t first, hsize_t count, Cells* cells) const {
+    const Handle in_file = own(H5Dget_space(handle.get()));
+    check(H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, &first, nullptr, &count, nullptr));
+    const Handle in_memory = own(H5Screate_simple(1, &count, nullptr));
+    check(call(handle.get(), type.get(), in_memory.get(), in_file.get(), H5P_DEFAULT, cells));
+  }
+
+  template <class Cell>
+  void append(const std::vector<Cell>& cells) const {
+    if constexpr (std::is_same_v<Cell, std::string>) {
+      std::vector<const char*> pointers(cells.size());
+      std::transform(cells.begin(), cells.end(), pointers.begin(),
+                     [](auto& text) { return text.c_str(); });
+      append(pointers);
+    } else if (!cells.empty()) {
+      const hsize_t first = length();
+      const hsize_t longer = first + cells.size();
+      check(H5Dset_extent(handle.get(), &longer));
+      transfer(H5Dwrite, first, cells.size(), cells.data());
+    }
+  }
+
+  template <class Cell>
+  void read(hsize_t first, hsize_t count, std::vector<Cell>& cells) const {
+    if constexpr (std::is_same_v<Cell, std::string>) {
+      std::vector<char*> pointers;
+      read(first, count, pointers);
+      for (char* pointer : pointers) cells.push_back(take_text(pointer));
+    } else if (count > 0) {
+      cells.resize(count);
+      transfer(H5Dread, first, count, cells.data());
+    }
+  }
+};
+
+void create_column(hid_t group, const ColumnSpec& column) {
+  const bool text = std::holds_alternative<Strings>(column.prototype);
+  const Handle creation = own(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_chunk(creation.get(), 1, text ? &texts_per_chunk : &numbers_per_chunk));
+  if (!text) {
+    check(H5Pset_shuffle(creation.get()));
+    check(H5Pset_deflate(creation.get(), 1));
+    check(H5Pset_fletcher32(creation.get()));
+  }
+  const hsize_t empty = 0;
+  const hsize_t unlimited = H5S_UNLIMITED;
+  const Handle space = own(H5Screate_simple(1, &empty, &unlimited));
+  const Handle dataset = own(H5Dcreate2(group, column.name.c_str(), type_of(column).get(),
+                                        space.get(), H5P_DEFAULT, creation.get(), H5P_DEFAULT));
+  write_attribute(dataset.get(), "description", column.help);
+  if (!column.unit.empty()) write_attribute(dataset.get(), "units", column.unit);
+  if (column.nullable) {
+    const double null = std::holds_alternative<std::vector<double>>(column.prototype) ? NAN : -1;
+    write_attribute(dataset.get(), "null_value", H5T_NATIVE_DOUBLE, &null);
+  }
+}
+
+}  // namespace
+
+struct Hdf5File::Handles {
+  Handle file;
+  std::map<std::string, std::vector<Dataset>> tables;
+
+  const std::vector<Dataset>& columns(const TableSpec& table) {
+    if (const auto found = tables.find(table.path); found != tables.end()) return found->second;
+    std::vector<Dataset> datasets;
+    for (const auto& column : table.columns) {
+      const auto path = table.path + "/" + column.name;
+      datasets.push_back({own(H5Dopen2(file.get(), path.c_str(), H5P_DEFAULT)), type_of(column)});
+      if (datasets.back().length() != datasets.front().length()) {
+        throw RunError("the columns of " + table.path + " differ in length");
+      }
+    }
+    return tables[table.path] = std::move(datasets);
+  }
+};
+
+Hdf5File::Hdf5File(const std::string& path, Mode mode) : handles_(std::make_unique<Handles>()) {
+  // This variable would override the locking below, and lock readers out for a whole run.
+  if (mode != Mode::read) unsetenv("HDF5_USE_FILE_LOCKING");
+  set_up_library();
+  const Handle access = own(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_file_locking(access.get(), mode == Mode::read, true));
+  // The 1.10 format marks a file as open for writing, and readers refuse it after a kill.
+  check(H5Pset_libver_bounds(access.get(), H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
+  // A writer only ever returns to a column's last chunk.
+  check(H5Pset_cache(access.get(), 0, 31, 4 * numbers_per_chunk * sizeof(double), 1.0));
+  handles_->file =
+      own(mode == Mode::create
+              ? H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.get())
+              : H5Fopen(path.c_str(), mode == Mode::read ? H5F_ACC_RDONLY : H5F_ACC_RDWR,
+                        access.get()));
+}
+
+Hdf5File::~Hdf5File() = default;
+
+void Hdf5File::set_attribute(const std::string& name, const std::string& text) {
+  write_attribute(handles_->file.get(), name, text);
+}
+
+void Hdf5File::set_attribute(const std::string& name, std::int64_t number) {
+  write_attribute(handles_->file.get(), name, H5T_NATIVE_INT64, &number);
+}
+
+std::optional<std::string> Hdf5File::text_attribute(const std::string& name) const {
+  char* text = nullptr;
+  if (!read_attribute(handles_->file.get(), name, text_type().get(), &text)) return std::nullopt;
+  return take_text(text);
+}
+
+std::optional<std::int64_t> Hdf5File::number_attribute(const std::string& name) const {
+  std::int64_t number = 0;
+  if (!read_attribute(handles_->file.get(), name, H5T_NATIVE_INT64, &number)) return std::nullopt;
+  return number;
+}
+
+void Hdf5File::create_table(const TableSpec& table) {
+  const Handle with_parents = own(H5Pcreate(H5P_LINK_CREATE));
+  check(H5Pset_create_intermediate_group(with_parents.get(), 1));
+  const Handle group = own(H5Gcreate2(handles_->file.get(), table.path.c_str(), with_parents.get(),
+                                      H5P_DEFAULT, H5P_DEFAULT));
+  for (const auto& column : table.columns) create_column(group.get(), column);
+}
+
+std::int64_t Hdf5File::rows(const TableSpec& table) {
+  return static_cast<std::int64_t>(handles_->columns(table).front().length());
+}
+
+void Hdf5File::append(const TableSpec& table, const TableData& data) {
+  auto column = data.begin();
+  for (const Dataset& dataset : handles_->columns(table)) {
+    std::visit([&](const auto& cells) { dataset.append(cells); }, *column++);
+  }
+}
+
+TableData Hdf5File::read(const TableSpec& table, std::int64_t first, std::int64_t count) {
+  TableData data;
+  for (const Dataset& dataset : handles_->columns(table)) {
+    const ColumnSpec& column = table.columns[data.size()];
+    std::visit([&](auto& cells) { dataset.read(first, count, cells); },
+               data.emplace_back(column.prototype));
+    const auto* codes = std::get_if<std::vector<std::int8_t>>(&data.back());
+    const auto is_unknown = [&](std::int8_t code) {
+      return code < 0 || code >= std::ssize(column.code_names);
+    };
+    if (codes != nullptr && std::any_of(codes->begin(), codes->end(), is_unknown)) {
+      throw RunError(table.path + "/" + column.name + " holds an unknown value");
+    }
+  }
+  return data;
+}
+
+void Hdf5File::flush() { check(H5Fflush(handles_->file.get(), H5F_SCOPE_GLOBAL)); }
+
+}  // namespace fabricmark

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "store/table.hpp"
+
+namespace fabricmark {
+
+/// An HDF5 file of append-only tables: a group for each, with a chunked dataset for each column.
+/// Failures are RunErrors that give the cause but not the path.
+class Hdf5File {
+ public:
+  enum class Mode { create, append, read };
+
+  Hdf5File(const std::string& path, Mode mode);
+  ~Hdf5File();
+
+  void set_attribute(const std::string& name, const std::string& text);
+  void set_attribute(const std::string& name, std::int64_t number);
+  std::optional<std::string> text_attribute(const std::string& name) const;
+  std::optional<std::int64_t> number_attribute(const std::string& name) const;
+
+  void create_table(const TableSpec& table);
+  std::int64_t rows(const TableSpec& table);
+  void append(const TableSpec& table, const TableData& data);
+  TableData read(const TableSpec& table, std::int64_t first, std::int64_t count);
+
+  /// Afterwards the bytes on disk are a whole file.
+  void flush();
+
+ private:
+  struct Handles;
+  std::unique_ptr<Handles> handles_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,64 @@
+#include "store/result_reader.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace fabricmark {
+namespace {
+
+std::unique_ptr<Hdf5File> open_file(const std::string& path) {
+  if (access(path.c_str(), R_OK) != 0) {
+    const auto cause = errno_text(errno);
+    throw InputError(fmt::format("{}: cannot read it: {}; check the path", path, cause));
+  }
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return std::make_unique<Hdf5File>(path, Hdf5File::Mode::read);
+    } catch (const RunError& error) {
+      // A live run may have swapped the file between our open and our lock.
+      if (attempt < 3) continue;
+      throw InputError(fmt::format(
+          "{}: not a whole HDF5 file ({}); give a file that fabricmark run wrote, or copy it again",
+          path, error.what()));
+    }
+  }
+}
+
+}  // namespace
+
+ResultReader::ResultReader(std::string path) : path_(std::move(path)), file_(open_file(path_)) {
+  const auto version = file_->number_attribute("format_version");
+  if (file_->text_attribute("format") != format_name || !version) {
+    throw InputError(
+        path_ +
+        ": an HDF5 file, but not a fabricmark result; give a file that fabricmark run wrote");
+  }
+  version_ = *version;
+  if (version_ > format_version) {
+    throw InputError(fmt::format(
+        "{}: has format version {}, and this fabricmark reads up to {}; upgrade fabricmark", path_,
+        version_, format_version));
+  }
+  for_each_column<RunInfo>([&](const auto& each) {
+    header_.info.*each.member = file_->text_attribute(each.name).value_or("");
+  });
+  header_.endpoints = read<Endpoint>();
+  header_.notes = read<Note>();
+  header_.cases = read<CaseRecord>();
+  header_.workloads = read<WorkloadRecord>();
+}
+
+InputError ResultReader::damaged(const std::string& cause) const {
+  return InputError(
+      fmt::format("{}: is damaged ({}); copy it again from where it was written", path_, cause));
+}
+
+TableData ResultReader::read(const TableSpec& table, std::int64_t first, std::int64_t most) {
+  try {
+    return file_->read(table, first, std::min(most, file_->rows(table) - first));
+  } catch (const RunError& error) {
+    throw damaged(error.what());
+  }
+}
+
+}  // namespace fabricmark

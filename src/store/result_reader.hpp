@@ -1,0 +1,62 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "store/format.hpp"
+#include "store/hdf5_file.hpp"
+
+namespace fabricmark {
+
+/// Reads a result file, finished or not. Every failure is an InputError that names the file.
+class ResultReader {
+ public:
+  explicit ResultReader(std::string path);
+
+  std::int64_t version() const { return version_; }
+  const RunHeader& header() const { return header_; }
+
+  template <Tabular Record>
+  std::vector<Record> read(std::int64_t first = 0, std::int64_t most = INT64_MAX) {
+    return from_columns<Record>(read(table_spec<Record>(), first, most));
+  }
+
+  InputError damaged(const std::string& cause) const;
+
+ private:
+  TableData read(const TableSpec& table, std::int64_t first, std::int64_t most);
+
+  std::string path_;
+  std::unique_ptr<Hdf5File> file_;
+  std::int64_t version_{};
+  RunHeader header_;
+};
+
+/// Walks a table in bounded pieces.
+template <Tabular Record>
+class RowCursor {
+ public:
+  explicit RowCursor(ResultReader& reader) : reader_(reader) {}
+
+  /// Hands rows to `take` for as long as it returns true. The row that it refuses stays next.
+  template <class Take>
+  void take_while(Take&& take) {
+    while (true) {
+      if (next_ == piece_.size()) {
+        piece_ = reader_.read<Record>(read_, rows_per_piece);
+        read_ += std::ssize(piece_);
+        next_ = 0;
+      }
+      if (piece_.empty() || !take(piece_[next_])) return;
+      ++next_;
+    }
+  }
+
+ private:
+  static constexpr std::int64_t rows_per_piece = 65536;
+
+  ResultReader& reader_;
+  std::vector<Record> piece_;
+  std::size_t next_ = 0;
+  std::int64_t read_ = 0;
+};
+
+}  // namespace fabricmark

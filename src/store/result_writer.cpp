@@ -1,0 +1,180 @@
+#include "store/result_writer.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <filesystem>
+#include <random>
+
+#include "base/error.hpp"
+
+namespace fabricmark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t rows_per_copy = 65536;
+
+void check_call(int result) {
+  if (result != 0) throw RunError(errno_text(errno));
+}
+
+fs::path directory_of(const std::string& path) { return fs::absolute(path).parent_path(); }
+
+std::string twin_path_of(const std::string& path) {
+  // Unique, so that two runs that were given one path cannot write into one file.
+  const auto name = fs::path(path).filename().string().substr(0, 200);
+  return directory_of(path) / fmt::format(".{}.twin-{:08x}", name, std::random_device()());
+}
+
+InputError exists_already(const std::string& path) {
+  return InputError(path + " exists; choose another --output, or overwrite it with --force");
+}
+
+/// Makes a rename last. Not every file system can.
+void sync_directory(const std::string& path) {
+  const Descriptor directory(open(directory_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (directory) fsync(directory.get());
+}
+
+}  // namespace
+
+void ResultWriter::check_path(const std::string& path, bool overwrite) {
+  std::error_code missing;
+  const auto status = fs::status(path, missing);
+  if (!fs::path(path).has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) {
+    throw InputError(path + " is not a plain file; give --output a file name such as run.h5");
+  }
+  if (fs::exists(fs::symlink_status(path, missing)) && !overwrite) throw exists_already(path);
+  if (access((directory_of(path) / "").c_str(), W_OK | X_OK) != 0) {
+    const auto cause = errno_text(errno);
+    throw InputError(fmt::format(
+        "cannot write {}: {}; choose an --output in a folder that rank 0 can write", path, cause));
+  }
+}
+
+ResultWriter::ResultWriter(std::string path, bool overwrite, const RunHeader& header,
+                           std::function<void()> keep_alive)
+    : path_(std::move(path)), keep_alive_(std::move(keep_alive)) {
+  check_path(path_, overwrite);
+  // A rename would replace the link and not the file that it names.
+  if (fs::is_symlink(path_) && fs::exists(path_)) path_ = fs::canonical(path_);
+  twin_path_ = twin_path_of(path_);
+  const ScopeExit tidy([this] { unlink(twin_path_.c_str()); });
+  guarded([&] {
+    write_header(header);
+    publish_first(overwrite);
+  });
+}
+
+ResultWriter::~ResultWriter() { unlink(twin_path_.c_str()); }
+
+void ResultWriter::guarded(const std::function<void()>& step) {
+  if (broken_) throw RunError(path_ + " cannot take more after an earlier failure");
+  broken_ = true;
+  try {
+    step();
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw RunError(fmt::format("cannot save {}: {}; the windows that were saved before are intact",
+                               path_, error.what()));
+  }
+  broken_ = false;
+}
+
+void ResultWriter::write_header(const RunHeader& header) {
+  twin_ = std::make_unique<Hdf5File>(twin_path_, Hdf5File::Mode::create);
+  twin_->set_attribute("format", format_name);
+  twin_->set_attribute("format_version", format_version);
+  for_each_column<RunInfo>(
+      [&](const auto& each) { twin_->set_attribute(each.name, header.info.*each.member); });
+  for (const auto* table : all_tables()) twin_->create_table(*table);
+  twin_->append(table_spec<Endpoint>(), to_columns(header.endpoints));
+  twin_->append(table_spec<Note>(), to_columns(header.notes));
+  twin_->append(table_spec<CaseRecord>(), to_columns(header.cases));
+  twin_->append(table_spec<WorkloadRecord>(), to_columns(header.workloads));
+}
+
+void ResultWriter::publish_first(bool overwrite) {
+  sync_twin();
+  // A link fails if the file has appeared since the check; a rename would not.
+  if (overwrite || link(twin_path_.c_str(), path_.c_str()) != 0) {
+    if (!overwrite && errno == EEXIST) throw exists_already(path_);
+    check_call(rename(twin_path_.c_str(), path_.c_str()));
+  }
+  sync_directory(path_);
+  visible_ = std::move(twin_);
+}
+
+void ResultWriter::prepare_twin() {
+  if (twin_lock_) return;
+  const auto lock = [this] {
+    twin_lock_.reset(open(twin_path_.c_str(), O_RDWR | O_CLOEXEC));
+    return twin_lock_ && (flock(twin_lock_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK);
+  };
+  if (twin_ && lock()) return catch_up();
+  // There is no twin yet, or a reader opened it while it was visible and must keep it as it is.
+  twin_.reset();
+  unlink(twin_path_.c_str());
+  fs::copy_file(path_, twin_path_);
+  twin_ = std::make_unique<Hdf5File>(twin_path_, Hdf5File::Mode::append);
+  if (!lock()) throw RunError(errno_text(errno));
+}
+
+void ResultWriter::catch_up() {
+  for (const auto* table : all_tables()) {
+    const auto wanted = visible_->rows(*table);
+    for (auto next = twin_->rows(*table); next < wanted; next += rows_per_copy) {
+      twin_->append(*table, visible_->read(*table, next, std::min(rows_per_copy, wanted - next)));
+      keep_alive_();
+    }
+  }
+}
+
+void ResultWriter::append(const TableSpec& table, const TableData& data) {
+  guarded([&] {
+    prepare_twin();
+    twin_->append(table, data);
+  });
+}
+
+void ResultWriter::sync_twin() {
+  if (twin_) twin_->flush();
+  const Descriptor file(open(twin_path_.c_str(), O_RDWR | O_CLOEXEC));
+  check_call(file ? fsync(file.get()) : -1);
+}
+
+void ResultWriter::commit() {
+  if (!twin_lock_) return;
+  guarded([&] {
+    sync_twin();
+    twin_lock_.reset();
+    // Link and rename work on NFS and Lustre, where an exchanging rename does not. Without hard
+    // links, the next twin is a copy.
+    const auto spare = twin_path_ + "-old";
+    const bool kept = link(path_.c_str(), spare.c_str()) == 0;
+    const ScopeExit tidy([&] { unlink(spare.c_str()); });
+    check_call(rename(twin_path_.c_str(), path_.c_str()));
+    std::swap(visible_, twin_);
+    if (!kept || rename(spare.c_str(), twin_path_.c_str()) != 0) twin_.reset();
+    sync_directory(path_);
+  });
+}
+
+void ResultWriter::finish() {
+  guarded([&] {
+    prepare_twin();
+    // Closing writes too, so it comes before the file is visible.
+    twin_->flush();
+    twin_.reset();
+    sync_twin();
+    twin_lock_.reset();
+    check_call(rename(twin_path_.c_str(), path_.c_str()));
+    visible_.reset();
+    sync_directory(path_);
+  });
+}
+
+}  // namespace fabricmark

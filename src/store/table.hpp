@@ -1,0 +1,112 @@
+#pragma once
+
+// Records as columns, and back.
+
+#include <cmath>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "base/columns.hpp"
+
+namespace fabricmark {
+
+/// Enums and booleans are 8-bit codes.
+using ColumnData = std::variant<std::vector<std::int8_t>, std::vector<std::int32_t>,
+                                std::vector<std::int64_t>, std::vector<double>, Strings>;
+using TableData = std::vector<ColumnData>;
+
+struct ColumnSpec {
+  std::string name;
+  std::string unit;
+  std::string help;
+  /// Empty, and of the column's type.
+  ColumnData prototype;
+  Strings code_names;
+  /// Null is NaN or -1.
+  bool nullable{};
+};
+
+struct TableSpec {
+  std::string path;
+  std::vector<ColumnSpec> columns;
+};
+
+namespace stored {
+
+template <class T>
+auto encode(const T& value) {
+  if constexpr (std::is_same_v<T, std::optional<double>>) {
+    return value.value_or(NAN);
+  } else if constexpr (is_optional<T>) {
+    return value.value_or(-1);
+  } else if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>) {
+    return static_cast<std::int8_t>(value);
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+using Cell = decltype(encode(T{}));
+
+template <class T>
+T decode(Cell<T> cell) {
+  if constexpr (std::is_same_v<T, std::optional<double>>) {
+    return std::isnan(cell) ? std::nullopt : T(cell);
+  } else if constexpr (is_optional<T>) {
+    return cell < 0 ? std::nullopt : T(cell);
+  } else {
+    return static_cast<T>(std::move(cell));
+  }
+}
+
+template <class T>
+Strings code_names() {
+  if constexpr (std::is_enum_v<T>) return all_names<T>();
+  // h5py reads this pair as bool.
+  return std::is_same_v<T, bool> ? Strings{"FALSE", "TRUE"} : Strings{};
+}
+
+}  // namespace stored
+
+template <Tabular Record>
+const TableSpec& table_spec() {
+  static const TableSpec spec = [] {
+    TableSpec made{Record::table, {}};
+    for_each_column<Record>([&]<class T>(const Column<Record, T>& each) {
+      made.columns.push_back({each.name, each.unit, each.help, std::vector<stored::Cell<T>>(),
+                              stored::code_names<T>(), is_optional<T>});
+    });
+    return made;
+  }();
+  return spec;
+}
+
+template <Tabular Record>
+TableData to_columns(const std::vector<Record>& rows) {
+  TableData data;
+  for_each_column<Record>([&]<class T>(const Column<Record, T>& each) {
+    std::vector<stored::Cell<T>> cells(rows.size());
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      cells[row] = stored::encode(rows[row].*each.member);
+    data.emplace_back(std::move(cells));
+  });
+  return data;
+}
+
+template <Tabular Record>
+std::vector<Record> from_columns(TableData data) {
+  std::vector<Record> rows;
+  auto next = data.begin();
+  for_each_column<Record>([&]<class T>(const Column<Record, T>& each) {
+    auto& cells = std::get<std::vector<stored::Cell<T>>>(*next++);
+    rows.resize(cells.size());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      rows[row].*each.member = stored::decode<T>(std::move(cells[row]));
+    }
+  });
+  return rows;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(traffic USES host)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+
+#include "traffic/meter.hpp"
+
+namespace fabricmark {
+
+/// What the main thread tells a worker.
+enum class Order { work, senders_done, abandon };
+
+/// All that a worker's loop needs for one window, besides its link.
+struct Duty {
+  Duty(const Timeline& agreed, LaneBook& book, std::vector<std::uint32_t> columns, Nanos backlog)
+      : timeline(agreed), lanes(book), meter(agreed, std::move(columns), backlog) {}
+
+  Timeline timeline;
+  LaneBook& lanes;
+  Meter meter;
+  Nanos flow_timeout{};
+  /// The worker has no core to itself.
+  bool yields{};
+
+  std::atomic<Order> order = Order::work;
+  /// When the loop last showed that it is turning.
+  std::atomic<Nanos> heartbeat = 0;
+
+  Nanos started_at{};
+  Nanos stopped_at{};
+};
+
+}  // namespace fabricmark

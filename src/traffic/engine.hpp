@@ -1,0 +1,97 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/wire.hpp"
+#include "host/cores.hpp"
+#include "traffic/lanes.hpp"
+#include "traffic/timeline.hpp"
+
+namespace fabricmark {
+
+/// This rank's end of one flow.
+struct FlowEnd {
+  Rank peer{};
+  bool initiator{};
+
+  /// Whether the data leaves this end.
+  bool transmits(Operation op) const { return initiator != (op == Operation::read); }
+};
+
+struct EngineSetup {
+  const Workload& workload;
+  const WindowSettings& window;
+  Rank rank{};
+  std::vector<FlowEnd> ends;
+  std::int64_t qps{};
+  bool flow_series{};
+  Nanos rank_timeout{};
+  /// Call it during any long step, or the other ranks take this one for stalled.
+  std::function<void()> keep_alive;
+};
+
+/// What one end knows about its flow after the drain.
+struct EndReport {
+  FlowStatus status{};
+  std::string cause;
+  /// Nullopt if this end cannot count.
+  std::optional<Counts> in_window;
+  std::optional<std::int64_t> total_bytes;
+  /// Its count is the flow's goodput. True for one of the two ends.
+  bool decides{};
+  std::int64_t largest_completion{};
+
+  static auto members(auto& self) {
+    return std::tie(self.status, self.cause, self.in_window, self.total_bytes, self.decides,
+                    self.largest_completion);
+  }
+};
+
+struct WorkerPlace {
+  Cores cores;
+  bool yields{};
+};
+
+/// When a sending worker began and ceased to post, on this rank's clock.
+struct Stint {
+  Nanos started{};
+  Nanos stopped{};
+};
+
+/// What an engine hands over while its window runs. The conductor fills in the keys.
+struct Harvest {
+  std::vector<Sample> samples;
+  Strings events;
+};
+
+/// One workload on one rank, for one window. Its constructor prepares and its destructor closes;
+/// between them the main thread calls the members in this order. A flow that fails is a result.
+/// An exception means that the run cannot go on.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// For each end, what the flow's other end needs to reach it.
+  virtual std::vector<Bytes> addresses() const = 0;
+  /// Takes the other ends' addresses. On return this rank is ready to receive.
+  virtual void connect(const std::vector<Bytes>& remote) = 0;
+
+  virtual std::size_t worker_count() const = 0;
+  virtual void start(const Timeline& timeline, std::span<const WorkerPlace> places) = 0;
+  /// Called every few milliseconds while the workers run, and once after `stop`.
+  virtual void collect(Harvest& harvest) = 0;
+  /// Whether all that this rank sent has arrived or been given up.
+  virtual bool drained() const = 0;
+  /// Every rank has drained: ends the workers.
+  virtual void stop() = 0;
+
+  virtual std::vector<EndReport> reports() const = 0;
+  virtual std::vector<Stint> stints() const = 0;
+  /// What it chose, or was granted, where the settings left it open.
+  virtual StringMap effective() const = 0;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "traffic/lanes.hpp"
+#include "traffic/timeline.hpp"
+
+namespace fabricmark {
+
+/// One worker's counts. The worker adds to running totals; at each interval's end it turns them
+/// into a frame, which the main thread takes from a ring without a lock.
+class Meter {
+ public:
+  /// Lane i is summed into column `columns[i]` of each frame. The ring holds `backlog` of time.
+  Meter(const Timeline& timeline, std::vector<std::uint32_t> columns, Nanos backlog);
+
+  // For the worker.
+  void count(const Progress& progress) { totals_[progress.lane] += progress.counts; }
+  /// Ends every interval that is over. What is counted next belongs to `now`.
+  void advance(Nanos now);
+  Nanos next_edge() const { return next_edge_; }
+  bool timeline_over() const { return interval_ == timeline_.intervals.count(); }
+
+  // For the main thread, while the worker runs.
+  std::int64_t frames_ready() const { return published_.load(std::memory_order_acquire); }
+  std::span<const Counts> frame(std::int64_t interval) const;
+  void release_frames(std::int64_t count) { released_.store(count, std::memory_order_release); }
+  bool overflowed() const { return overflowed_; }
+
+  // For the worker, or for the main thread once the worker has ended.
+  const Counts& total(Lane lane) const { return totals_[lane]; }
+  Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
+
+ private:
+  void publish_frame();
+
+  Timeline timeline_;
+  std::vector<std::uint32_t> columns_;
+  std::size_t width_;
+  std::int64_t capacity_;
+  std::vector<Counts> ring_;
+  std::vector<Counts> totals_;
+  std::vector<Counts> at_last_edge_;
+  std::vector<Counts> at_open_;
+  std::vector<Counts> at_close_;
+  std::int64_t interval_ = 0;
+  Nanos next_edge_;
+  std::atomic<std::int64_t> published_ = 0;
+  std::atomic<std::int64_t> released_ = 0;
+  std::atomic<bool> overflowed_ = false;
+};
+
+}  // namespace fabricmark

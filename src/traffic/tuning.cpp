@@ -1,0 +1,45 @@
+#include "traffic/tuning.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/arithmetic.hpp"
+#include "base/units.hpp"
+
+namespace fabricmark {
+
+std::int64_t bytes_in_flight(std::optional<double> link_gbps) {
+  constexpr double bytes_per_gbps = 1e9 / 8 * 100e-6;
+  return std::max<std::int64_t>(256 * kibibyte,
+                                std::llround(link_gbps.value_or(0) * bytes_per_gbps));
+}
+
+std::int64_t default_depth(std::int64_t size, std::optional<double> link_gbps, std::int64_t flows,
+                           std::int64_t qps) {
+  const auto per_endpoint = std::max<std::int64_t>(2, divide_up(bytes_in_flight(link_gbps), size));
+  return std::min<std::int64_t>(512,
+                                divide_up(per_endpoint, std::max<std::int64_t>(1, flows * qps)));
+}
+
+std::int64_t signal_interval(std::int64_t size, std::int64_t depth) {
+  // With under half of the queue behind a completion, the NIC has work while we refill.
+  return std::max<std::int64_t>(1, std::min({64 * kibibyte / size, std::int64_t{64}, depth / 2}));
+}
+
+std::int64_t qps_per_flow(const WorkloadSettings& settings, std::optional<double> fastest_gbps,
+                          std::int64_t total_flows, std::int64_t endpoints) {
+  if (settings.qps) return *settings.qps;
+  // One queue pair's reads stop short of 400 Gb/s. In a dense pattern the many flows make up for
+  // it.
+  constexpr double read_gbps_per_qp = 200;
+  const auto needed = std::llround(std::ceil(fastest_gbps.value_or(0) / read_gbps_per_qp));
+  const bool reads = settings.transport == Transport::rc && settings.op == Operation::read;
+  return reads && total_flows < needed * endpoints ? needed : 1;
+}
+
+bool keeps_flow_series(const WindowSettings& window, std::int64_t total_flows) {
+  return static_cast<double>(total_flows) * second <=
+         static_cast<double>(window.flow_samples) * static_cast<double>(window.interval);
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(transport USES memory traffic WRAPS system::ibverbs)

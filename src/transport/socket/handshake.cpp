@@ -1,0 +1,130 @@
+#include "transport/socket/handshake.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <random>
+
+#include "base/units.hpp"
+
+namespace fabricmark {
+
+Handshake::Handshake(const EngineSetup& setup, const Interface& interface)
+    : setup_(setup), interface_(interface), listener_(open_stream_socket(interface)) {
+  address_.listener.ip = *interface.address;
+  if (!listener_ || listen(listener_.get(), SOMAXCONN) != 0) {
+    address_.error = errno;
+    listener_.reset();
+    return;
+  }
+  std::random_device random;
+  address_.listener.port = port_of(listener_.get());
+  address_.token = std::uniform_int_distribution<std::uint64_t>()(random);
+  tied_ = is_tied_to_interface(listener_.get());
+}
+
+std::vector<Streams> Handshake::connect(const std::vector<TcpAddress>& remote) {
+  results_.resize(setup_.ends.size());
+  for (std::size_t end = 0; end < setup_.ends.size(); ++end) {
+    results_[end].sockets.resize(setup_.qps);
+    missing_[end] = setup_.qps;
+    if (const int error = address_.error != 0 ? address_.error : remote[end].error) {
+      give_up(end, "an end cannot use its address: " + errno_text(error));
+    } else if (remote[end].listener.ip.is_ipv4() != address_.listener.ip.is_ipv4()) {
+      give_up(end, "one end has IPv4 and the other only IPv6");
+    } else if (setup_.ends[end].initiator) {
+      begin_calls(end, remote[end]);
+    } else {
+      answering_ends_[setup_.ends[end].peer] = end;
+    }
+  }
+  // The deadline moves with progress, so that many slow connections do not add up to a failure.
+  Nanos deadline = monotonic_now() + setup_.window.flow_timeout;
+  while (!missing_.empty() && monotonic_now() < deadline) {
+    const auto before = missing_.size();
+    wait_and_serve();
+    setup_.keep_alive();
+    if (missing_.size() < before) deadline = monotonic_now() + setup_.window.flow_timeout;
+  }
+  while (!missing_.empty()) {
+    const auto end = missing_.begin()->first;
+    give_up(end,
+            (setup_.ends[end].initiator ? "no answer within " : "no connection arrived within ") +
+                format_duration(setup_.window.flow_timeout));
+  }
+  calls_.clear();
+  callers_.clear();
+  listener_.reset();
+  return std::move(results_);
+}
+
+void Handshake::begin_calls(std::size_t end, const TcpAddress& remote) {
+  for (std::int32_t stream = 0; stream < setup_.qps; ++stream) {
+    Descriptor socket = open_stream_socket(interface_);
+    if (const int error = socket ? begin_connect(socket.get(), remote.listener) : errno) {
+      return give_up(end, "cannot connect: " + errno_text(error));
+    }
+    calls_.push_back({std::move(socket), end, {remote.token, setup_.rank, stream}});
+  }
+}
+
+void Handshake::finish_call(Call& call) {
+  Descriptor socket = std::move(call.socket);
+  int error = take_error(socket.get());
+  if (error == 0 && send(socket.get(), &call.hello, sizeof call.hello, MSG_NOSIGNAL) < 0)
+    error = errno;
+  if (error != 0) return give_up(call.end, "cannot connect: " + errno_text(error));
+  keep(call.end, call.hello.stream, std::move(socket));
+}
+
+void Handshake::hear(Caller& caller) {
+  const auto count =
+      recv(caller.socket.get(), reinterpret_cast<char*>(&caller.hello) + caller.received,
+           sizeof caller.hello - caller.received, 0);
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
+  if (count <= 0) return caller.socket.reset();
+  caller.received += count;
+  if (caller.received < sizeof caller.hello) return;
+  Descriptor socket = std::move(caller.socket);
+  const Hello& hello = caller.hello;
+  const auto end = answering_ends_.find(hello.rank);
+  if (hello.token == address_.token && end != answering_ends_.end() && hello.stream >= 0 &&
+      hello.stream < setup_.qps) {
+    keep(end->second, hello.stream, std::move(socket));
+  }
+}
+
+void Handshake::wait_and_serve() {
+  std::vector<pollfd> watched;
+  for (const auto& call : calls_) watched.push_back({call.socket.get(), POLLOUT, 0});
+  for (const auto& caller : callers_) watched.push_back({caller.socket.get(), POLLIN, 0});
+  watched.push_back({listener_.get(), POLLIN, 0});
+  if (poll(watched.data(), watched.size(), 20) <= 0) return;
+
+  auto result = watched.begin();
+  for (auto& call : calls_) {
+    if (result++->revents != 0) finish_call(call);
+  }
+  for (auto& caller : callers_) {
+    if (result++->revents != 0) hear(caller);
+  }
+  std::erase_if(calls_, [](const Call& call) { return !call.socket; });
+  std::erase_if(callers_, [](const Caller& caller) { return !caller.socket; });
+  while (Descriptor socket = accept_stream(listener_.get()))
+    callers_.push_back({std::move(socket)});
+}
+
+void Handshake::keep(std::size_t end, std::int32_t stream, Descriptor socket) {
+  const auto missing = missing_.find(end);
+  if (missing == missing_.end() || results_[end].sockets[stream]) return;
+  results_[end].sockets[stream] = std::move(socket);
+  if (--missing->second == 0) missing_.erase(missing);
+}
+
+void Handshake::give_up(std::size_t end, const std::string& error) {
+  if (missing_.erase(end) == 0) return;
+  results_[end].error = error;
+  for (auto& socket : results_[end].sockets) socket.reset();
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/owned.hpp"
+#include "traffic/lanes.hpp"
+
+namespace fabricmark {
+
+/// Gives a worker's sockets their turns in order. One that would block waits for the kernel's
+/// word, and costs the others nothing meanwhile.
+class ReadyLanes {
+ public:
+  explicit ReadyLanes(std::size_t lanes)
+      : poller_(epoll_create1(EPOLL_CLOEXEC)), states_(lanes, State::resting), queue_(lanes) {
+    if (!poller_)
+      throw RunError("cannot create an epoll set: " + errno_text(errno) + "; raise ulimit -n");
+  }
+
+  void watch(Lane lane, int socket, std::uint32_t events) {
+    epoll_event wish{events | EPOLLET, {.u32 = lane}};
+    if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket, &wish) != 0) {
+      throw RunError("cannot watch a socket: " + errno_text(errno));
+    }
+  }
+
+  void enqueue(Lane lane) {
+    if (states_[lane] == State::queued) return;
+    if (states_[lane] == State::blocked) --blocked_;
+    states_[lane] = State::queued;
+    queue_[(head_ + queued_++) % queue_.size()] = lane;
+  }
+
+  void block(Lane lane) {
+    states_[lane] = State::blocked;
+    ++blocked_;
+  }
+
+  /// Hands up to `most` lanes to `turn`. Few, so that the clock is read often.
+  template <class Turn>
+  void serve(std::size_t most, Turn&& turn) {
+    if (blocked_ > 0 && queued_ > 0) wake(0);
+    for (auto turns = std::min(most, queued_); turns > 0; --turns) {
+      const Lane lane = queue_[head_];
+      head_ = (head_ + 1) % queue_.size();
+      --queued_;
+      states_[lane] = State::resting;
+      turn(lane);
+    }
+  }
+
+  /// Sleeps rather than spins: the kernel needs the core to move the data.
+  void wait() {
+    if (queued_ == 0) wake(1);
+  }
+
+ private:
+  enum class State : std::int8_t { resting, queued, blocked };
+
+  void wake(int timeout_ms) {
+    const int count =
+        epoll_wait(poller_.get(), events_.data(), static_cast<int>(events_.size()), timeout_ms);
+    for (int i = 0; i < count; ++i) {
+      if (const Lane lane = events_[i].data.u32; states_[lane] == State::blocked) enqueue(lane);
+    }
+  }
+
+  Descriptor poller_;
+  std::vector<State> states_;
+  std::vector<Lane> queue_;
+  std::size_t head_ = 0;
+  std::size_t queued_ = 0;
+  std::size_t blocked_ = 0;
+  std::array<epoll_event, 64> events_{};
+};
+
+}  // namespace fabricmark

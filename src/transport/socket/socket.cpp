@@ -1,0 +1,118 @@
+#include "transport/socket/socket.hpp"
+
+#include <fmt/core.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "host/machine.hpp"
+
+namespace fabricmark {
+namespace {
+
+class NativeAddress {
+ public:
+  NativeAddress() = default;
+  explicit NativeAddress(const SocketAddress& address) {
+    if (address.ip.is_ipv4()) {
+      storage_.v4.sin_family = AF_INET;
+      storage_.v4.sin_port = htons(address.port);
+      std::memcpy(&storage_.v4.sin_addr, &address.ip.bytes[12], sizeof storage_.v4.sin_addr);
+    } else {
+      storage_.v6.sin6_family = AF_INET6;
+      storage_.v6.sin6_port = htons(address.port);
+      std::memcpy(&storage_.v6.sin6_addr, address.ip.bytes.data(), sizeof storage_.v6.sin6_addr);
+    }
+  }
+
+  sockaddr* get() { return &storage_.any; }
+  int family() const { return storage_.any.sa_family; }
+  std::uint16_t port() const {
+    return ntohs(family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port);
+  }
+  static socklen_t size() { return sizeof storage_; }
+
+ private:
+  union {
+    sockaddr_in6 v6;
+    sockaddr_in v4;
+    sockaddr any;
+  } storage_{};
+};
+
+template <class T>
+int set_option(int socket, int level, int name, const T& value) {
+  return setsockopt(socket, level, name, &value, sizeof value);
+}
+
+void require_descriptor(const Descriptor& socket) {
+  if (socket || (errno != EMFILE && errno != ENFILE)) return;
+  const auto cause = errno_text(errno);
+  throw RunError(fmt::format(
+      "cannot open a socket: {}; this rank may open {} files, so raise ulimit -n or lower qps",
+      cause, open_file_limit().value_or(-1)));
+}
+
+}  // namespace
+
+Descriptor open_stream_socket(const Interface& interface) {
+  NativeAddress local({*interface.address, 0});
+  Descriptor stream(socket(local.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  require_descriptor(stream);
+  if (!stream) return stream;
+  // An address alone does not choose the NIC where several share a subnet.
+  if (setsockopt(stream.get(), SOL_SOCKET, SO_BINDTODEVICE, interface.name.c_str(),
+                 static_cast<socklen_t>(interface.name.size())) != 0 &&
+      errno != EPERM) {
+    return {};
+  }
+  // The port is chosen later, when it can be shared between connections to different peers.
+  set_option(stream.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+  if (bind(stream.get(), local.get(), NativeAddress::size()) != 0) return {};
+  return stream;
+}
+
+bool is_tied_to_interface(int socket) {
+  std::array<char, IFNAMSIZ> name{};
+  socklen_t size = name.size();
+  return getsockopt(socket, SOL_SOCKET, SO_BINDTODEVICE, name.data(), &size) == 0 && name[0] != 0;
+}
+
+std::uint16_t port_of(int socket) {
+  NativeAddress local;
+  socklen_t size = NativeAddress::size();
+  getsockname(socket, local.get(), &size);
+  return local.port();
+}
+
+int begin_connect(int socket, const SocketAddress& address) {
+  NativeAddress remote(address);
+  return connect(socket, remote.get(), NativeAddress::size()) == 0 || errno == EINPROGRESS ? 0
+                                                                                           : errno;
+}
+
+Descriptor accept_stream(int listener) {
+  Descriptor stream(accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  require_descriptor(stream);
+  return stream;
+}
+
+int take_error(int socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+void tune_stream(int socket, std::int64_t unsent_limit) {
+  if (set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1) != 0 ||
+      set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(unsent_limit)) != 0 ||
+      set_option(socket, SOL_SOCKET, SO_LINGER, linger{1, 0}) != 0) {
+    throw RunError("cannot set a TCP socket's options: " + errno_text(errno));
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "base/ip_address.hpp"
+#include "base/owned.hpp"
+#include "host/nic.hpp"
+
+namespace fabricmark {
+
+struct SocketAddress {
+  IpAddress ip;
+  std::uint16_t port{};
+};
+
+/// A non-blocking TCP socket that can only use `interface`. Throws if the process is out of
+/// descriptors; any other failure leaves it empty, with errno set.
+Descriptor open_stream_socket(const Interface& interface);
+
+/// Whether the kernel let us tie the socket to its interface, as it does for any user since 5.7.
+bool is_tied_to_interface(int socket);
+
+std::uint16_t port_of(int socket);
+
+/// Begins a connection. Returns 0 or an errno.
+int begin_connect(int socket, const SocketAddress& address);
+
+/// Empty if no connection waits.
+Descriptor accept_stream(int listener);
+
+/// Returns and clears the socket's pending error.
+int take_error(int socket);
+
+/// Sends at once, holds at most `unsent_limit` bytes back, and leaves nothing behind when closed.
+void tune_stream(int socket, std::int64_t unsent_limit);
+
+}  // namespace fabricmark

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <span>
+
+#include "memory/host_buffer.hpp"
+#include "traffic/lane_engine.hpp"
+#include "transport/socket/ready_lanes.hpp"
+
+namespace fabricmark {
+
+/// One worker's TCP streams, all sending or all receiving. The sender ends a stream by closing its
+/// half, and knows that all has arrived when the receiver closes the other.
+class StreamLink {
+ public:
+  StreamLink(Role role, LaneBook& book, std::int64_t message_size, std::int64_t bytes_per_call)
+      : role_(role),
+        book_(book),
+        message_size_(message_size),
+        buffer_(bytes_per_call),
+        streams_(book.size()),
+        ready_(book.size()) {}
+
+  void attach(Lane lane, Descriptor socket) {
+    ready_.watch(lane, socket.get(), role_ == Role::sender ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    streams_[lane].socket = std::move(socket);
+    if (role_ == Role::receiver) ready_.enqueue(lane);
+  }
+
+  void load(Lane lane) { ready_.enqueue(lane); }
+  void refill(const Progress& progress) { ready_.enqueue(progress.lane); }
+  void idle(bool /*yields*/) { ready_.wait(); }
+
+  void unload(Lane lane) {
+    draining_ = true;
+    shutdown(streams_[lane].socket.get(), SHUT_WR);
+    ready_.enqueue(lane);
+  }
+
+  std::span<const Progress> poll() {
+    moved_count_ = 0;
+    ready_.serve(moved_.size(), [this](Lane lane) {
+      if (book_.is_open(lane)) take_turn(lane);
+    });
+    return {moved_.data(), moved_count_};
+  }
+
+  /// On a slow link, the kernel's queue shrinks for a long time before it takes more.
+  bool crept(Lane lane) {
+    Stream& stream = streams_[lane];
+    int unacknowledged = 0;
+    ioctl(stream.socket.get(), SIOCOUTQ, &unacknowledged);
+    return std::exchange(stream.unacknowledged, unacknowledged) != unacknowledged;
+  }
+
+  std::int64_t largest_transfer(Lane lane) const { return streams_[lane].largest_transfer; }
+
+ private:
+  struct Stream {
+    Descriptor socket;
+    std::int64_t into_message = 0;
+    std::int64_t largest_transfer = 0;
+    int unacknowledged = 0;
+  };
+
+  void take_turn(Lane lane) {
+    Stream& stream = streams_[lane];
+    const int socket = stream.socket.get();
+    const auto count = role_ == Role::sender && !draining_
+                           ? send(socket, buffer_.data(), buffer_.size(), MSG_NOSIGNAL)
+                           : recv(socket, buffer_.data(), buffer_.size(), 0);
+    if (count > 0) {
+      const std::int64_t position = stream.into_message + count;
+      stream.into_message = position % message_size_;
+      stream.largest_transfer = std::max<std::int64_t>(stream.largest_transfer, count);
+      moved_[moved_count_++] = {lane, {count, position / message_size_}};
+    } else if (count == 0) {
+      shutdown(socket, SHUT_WR);
+      book_.close(lane);
+    } else if (errno == EAGAIN) {
+      ready_.block(lane);
+    } else {
+      book_.fail_in_call(lane, errno);
+    }
+  }
+
+  Role role_;
+  LaneBook& book_;
+  std::int64_t message_size_;
+  HostBuffer buffer_;
+  std::vector<Stream> streams_;
+  ReadyLanes ready_;
+  bool draining_ = false;
+  std::array<Progress, 4> moved_{};
+  std::size_t moved_count_ = 0;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,136 @@
+#include "transport/socket/tcp_engine.hpp"
+
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+#include "traffic/loops.hpp"
+#include "traffic/tuning.hpp"
+#include "transport/socket/handshake.hpp"
+#include "transport/socket/stream_link.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Enough to make the call's own cost small, and little enough to stay in the core's cache.
+constexpr std::int64_t usual_call_bytes = 256 * kibibyte;
+/// A longer call would keep the other streams, and the clock, waiting.
+constexpr std::int64_t longest_call_bytes = 4 * mebibyte;
+
+std::int64_t messages_per_send(const WorkloadSettings& settings) {
+  const auto wanted =
+      settings.batch.value_or(std::min(usual_call_bytes / settings.size, longest_default_list));
+  return std::max<std::int64_t>(1, std::min(wanted, longest_call_bytes / settings.size));
+}
+
+std::int64_t bytes_per_call(const WorkloadSettings& settings, Role role) {
+  if (role == Role::receiver) return usual_call_bytes;
+  return std::min(messages_per_send(settings) * settings.size, longest_call_bytes);
+}
+
+class TcpEngine final : public LaneEngine {
+ public:
+  TcpEngine(const EngineSetup& wanted, Interface interface)
+      : LaneEngine(wanted, rules_for(wanted.workload.settings.op)),
+        interface_(std::move(interface)),
+        handshake_(setup(), interface_) {
+    for (Team& team : teams()) {
+      links_.emplace_back(team.role, team.book, settings().size,
+                          bytes_per_call(settings(), team.role));
+    }
+  }
+  ~TcpEngine() override { abandon(); }
+
+  std::vector<Bytes> addresses() const override {
+    return {setup().ends.size(), pack(handshake_.address())};
+  }
+
+  void connect(const std::vector<Bytes>& remote) override {
+    for (const auto& bytes : remote) remote_.push_back(unpack<TcpAddress>(bytes));
+    auto streams = handshake_.connect(remote_);
+    for (std::size_t team = 0; team < teams().size(); ++team) {
+      const auto& members = teams()[team].members;
+      for (Lane lane = 0; lane < members.size(); ++lane) {
+        const auto [end, stream] = members[lane];
+        if (!streams[end].error.empty()) {
+          fail_to_connect(end, streams[end].error);
+          continue;
+        }
+        tune_stream(streams[end].sockets[stream].get(), unsent_limit());
+        links_[team].attach(lane, std::move(streams[end].sockets[stream]));
+      }
+    }
+  }
+
+  StringMap effective() const override {
+    auto values = LaneEngine::effective();
+    if (values.contains("threads")) {
+      values["batch"] = std::to_string(messages_per_send(settings()));
+      values["bytes_per_send"] = std::to_string(bytes_per_call(settings(), Role::sender));
+      values["unsent_limit"] = std::to_string(unsent_limit());
+    }
+    if (!teams().empty())
+      values["bound_to"] = handshake_.tied_to_interface() ? "interface" : "address";
+    return values;
+  }
+
+ private:
+  static Rules rules_for(Operation op) {
+    if (op == Operation::read) return {Role::receiver, Role::sender, Role::receiver};
+    return {Role::sender, Role::receiver, Role::receiver};
+  }
+
+  /// The kernel wakes a sender when half of this is gone.
+  std::int64_t unsent_limit() const { return 2 * bytes_in_flight(interface_.gbps); }
+
+  void work(std::size_t team, Duty& duty) override {
+    if (teams()[team].role == Role::sender) return drive_sender(links_[team], duty);
+    drive_receiver(links_[team], duty);
+  }
+
+  std::string explain_completion(const Fault& fault) const override {
+    return errno_text(fault.code);
+  }
+
+  std::string describe_path(std::size_t end) const override {
+    auto from = interface_.address->text();
+    auto to = remote_[end].listener.ip.text();
+    if (!setup().ends[end].initiator) std::swap(from, to);
+    return fmt::format("TCP {} -> {}", from, to);
+  }
+
+  std::int64_t largest_completion(std::size_t team, Lane lane) const override {
+    return links_[team].largest_transfer(lane);
+  }
+
+  Interface interface_;
+  Handshake handshake_;
+  std::vector<TcpAddress> remote_;
+  std::deque<StreamLink> links_;
+};
+
+}  // namespace
+
+void check_tcp(const ChosenNic& nic) {
+  if (!nic.interface) {
+    throw RunError(
+        fmt::format("{} has no network interface, which TCP needs; set up IP on it, or name an "
+                    "interface in --devices",
+                    nic.name));
+  }
+  if (!nic.interface->address) {
+    throw RunError(fmt::format(
+        "{} has no IP address, which TCP needs; give it one, or name another in --devices",
+        nic.interface->name));
+  }
+}
+
+std::unique_ptr<Engine> prepare_tcp(EngineSetup setup, const ChosenNic& nic) {
+  return std::make_unique<TcpEngine>(std::move(setup), *nic.interface);
+}
+
+std::int64_t tcp_buffer_bytes(const WorkloadSettings& settings) {
+  return settings.threads *
+         (bytes_per_call(settings, Role::sender) + bytes_per_call(settings, Role::receiver));
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "host/nic_choice.hpp"
+#include "traffic/engine.hpp"
+
+namespace fabricmark {
+
+void check_tcp(const ChosenNic& nic);
+std::unique_ptr<Engine> prepare_tcp(EngineSetup setup, const ChosenNic& nic);
+std::int64_t tcp_buffer_bytes(const WorkloadSettings& settings);
+
+}  // namespace fabricmark

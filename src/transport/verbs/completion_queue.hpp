@@ -1,0 +1,66 @@
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <array>
+
+#include "base/owned.hpp"
+#include "traffic/lanes.hpp"
+
+namespace fabricmark {
+
+/// Polls without a lock where the provider offers that, and with ibv_poll_cq elsewhere.
+class CompletionQueue {
+ public:
+  static constexpr int burst = 32;
+
+  CompletionQueue(ibv_context* context, int entries);
+
+  ibv_cq* get() const { return queue_.get(); }
+  bool lock_free() const { return extended_ != nullptr; }
+
+  /// Hands up to `burst` completions to `succeeded(wr_id)` or `failed(qp_num, fault)`. Returns how
+  /// many, or a negative number if the queue itself is broken.
+  template <class Succeeded, class Failed>
+  int poll(Succeeded&& succeeded, Failed&& failed) {
+    if (extended_ != nullptr) return poll_extended(succeeded, failed);
+    const int count = ibv_poll_cq(get(), burst, taken_.data());
+    for (int i = 0; i < count; ++i) {
+      const ibv_wc& completion = taken_[i];
+      if (completion.status == IBV_WC_SUCCESS) [[likely]] {
+        succeeded(completion.wr_id);
+      } else {
+        failed(completion.qp_num, fault(completion.status, completion.vendor_err));
+      }
+    }
+    return count;
+  }
+
+ private:
+  static Fault fault(ibv_wc_status status, std::uint32_t vendor_code) {
+    return {FlowStatus::transport_error, Fault::Source::completion, status, vendor_code};
+  }
+
+  template <class Succeeded, class Failed>
+  int poll_extended(Succeeded& succeeded, Failed& failed) {
+    ibv_poll_cq_attr attributes{};
+    if (const int error = ibv_start_poll(extended_, &attributes)) return error == ENOENT ? 0 : -1;
+    int count = 0;
+    do {
+      if (extended_->status == IBV_WC_SUCCESS) [[likely]] {
+        succeeded(extended_->wr_id);
+      } else {
+        failed(ibv_wc_read_qp_num(extended_),
+               fault(extended_->status, ibv_wc_read_vendor_err(extended_)));
+      }
+    } while (++count < burst && ibv_next_poll(extended_) == 0);
+    ibv_end_poll(extended_);
+    return count;
+  }
+
+  Owned<ibv_cq, ibv_destroy_cq> queue_;
+  ibv_cq_ex* extended_ = nullptr;
+  std::array<ibv_wc, burst> taken_{};
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "host/nic.hpp"
+
+struct ibv_context;
+
+namespace fabricmark {
+
+/// Every port of every RDMA device, usable or not, in natural order of their names.
+std::vector<RdmaPort> list_rdma_ports(const Sysfs& sysfs);
+
+/// An open RDMA device.
+class Device {
+ public:
+  /// Throws a RunError if it is gone or cannot be opened.
+  explicit Device(const std::string& name);
+
+  ibv_context* context() const { return context_.get(); }
+  /// As it is now: states and GID indexes change when a link flaps.
+  RdmaPort query_port(int number) const;
+  int port_count() const;
+  /// Never blocks. Each event is acknowledged, or destroying its queue would hang.
+  Strings take_events();
+
+ private:
+  struct Close {
+    void operator()(ibv_context* context) const;
+  };
+  std::string name_;
+  std::unique_ptr<ibv_context, Close> context_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,54 @@
+#pragma once
+
+// What two ports must agree on before a queue pair can join them. No verbs call is made here.
+
+#include <optional>
+#include <vector>
+
+#include "host/addressing.hpp"
+#include "host/nic_choice.hpp"
+#include "model/settings.hpp"
+
+namespace fabricmark {
+
+/// What a port tells its peers.
+struct PortOffer {
+  /// Why it cannot carry flows now; empty if it can.
+  std::string problem;
+  LinkLayer link_layer{};
+  int lid{};
+  bool needs_grh{};
+  std::vector<GidChoice> gids;
+  int mtu{};
+  int pkey_index{};
+  int pkey{};
+  int reads_as_initiator{};
+  int reads_as_target{};
+
+  static auto members(auto& self) {
+    return std::tie(self.problem, self.link_layer, self.lid, self.needs_grh, self.gids, self.mtu,
+                    self.pkey_index, self.pkey, self.reads_as_initiator, self.reads_as_target);
+  }
+};
+
+/// `port` is `nic`'s, as it is now.
+PortOffer make_offer(const RdmaPort& port, const ChosenNic& nic, const WorkloadSettings& settings);
+
+/// From this end to the other.
+struct Path {
+  /// Why there is none; empty if there is.
+  std::string problem;
+  GidChoice local_gid;
+  GidChoice remote_gid;
+  int local_lid{};
+  int remote_lid{};
+  bool global{};
+  int mtu{};
+  int reads_out{};
+  int reads_in{};
+};
+
+/// Both ends reach the same answer, mirrored.
+Path find_path(const PortOffer& local, const PortOffer& remote);
+
+}  // namespace fabricmark

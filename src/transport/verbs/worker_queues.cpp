@@ -1,0 +1,91 @@
+#include "transport/verbs/worker_queues.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "transport/verbs/region.hpp"
+
+namespace fabricmark {
+
+WorkerQueues::WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape wanted, LaneBook& book,
+                           bool has_worker)
+    : domain_(domain), shape_(wanted), book_(book) {
+  // A queue pair in error completes all that it holds, signalled or not, so each slot needs an
+  // entry.
+  const std::size_t entries_per_lane = std::max(1U, shape_.send_depth + shape_.receive_depth);
+  lanes_per_queue_ = std::max<std::size_t>(1, port.most_completions / entries_per_lane);
+  if (has_worker) enter_thread_domain();
+  for (std::size_t first = 0; first < book.size(); first += lanes_per_queue_) {
+    const auto lanes = std::min<std::size_t>(lanes_per_queue_, book.size() - first);
+    queues_.emplace_back(domain->context, static_cast<int>(lanes * entries_per_lane));
+  }
+}
+
+void WorkerQueues::enter_thread_domain() {
+  ibv_td_init_attr thread_attributes{};
+  thread_domain_.reset(ibv_alloc_td(domain_->context, &thread_attributes));
+  if (!thread_domain_) return;
+  ibv_parent_domain_init_attr attributes{};
+  attributes.pd = domain_;
+  attributes.td = thread_domain_.get();
+  parent_domain_.reset(ibv_alloc_parent_domain(domain_->context, &attributes));
+}
+
+bool WorkerQueues::try_to_create_pair() {
+  ibv_qp_init_attr attributes{};
+  attributes.qp_type = IBV_QPT_RC;
+  attributes.send_cq = attributes.recv_cq = queues_[pairs_.size() / lanes_per_queue_].get();
+  // Some providers refuse an empty queue.
+  attributes.cap = {std::max(1U, shape_.send_depth), std::max(1U, shape_.receive_depth), 1, 1,
+                    shape_.inline_size};
+  Owned<ibv_qp, ibv_destroy_qp> created(
+      ibv_create_qp(parent_domain_ ? parent_domain_.get() : domain_, &attributes));
+  if (!created) return false;
+  if (attributes.cap.max_inline_data < shape_.inline_size ||
+      attributes.cap.max_send_wr < shape_.send_depth) {
+    created.reset();
+    errno = EINVAL;
+    return false;
+  }
+  lanes_by_number_[created->qp_num] = static_cast<Lane>(pairs_.size());
+  pairs_.push_back(std::move(created));
+  return true;
+}
+
+void WorkerQueues::add_pair() {
+  // No query tells the inline limit, or how deep a queue may be beside it.
+  while (!try_to_create_pair()) {
+    const int error = errno;
+    const bool may_shrink = pairs_.empty() && error == EINVAL;
+    if (may_shrink && shape_.inline_size > 0 && !shape_.inline_is_demanded) {
+      shape_.inline_size = 0;
+    } else if (may_shrink && shape_.send_depth > 1 && !shape_.depth_is_demanded) {
+      shape_.send_depth /= 2;
+    } else if (may_shrink && shape_.receive_depth > 1) {
+      shape_.receive_depth /= 2;
+    } else {
+      const auto hint = locked_memory_hint(error);
+      throw RunError(
+          fmt::format("cannot create queue pair {} of {} with depth {} and {} bytes inline: {}{}",
+                      pairs_.size() + 1, book_.size(), shape_.send_depth, shape_.inline_size,
+                      errno_text(error), hint.empty() ? "; lower depth, inline or qps" : hint));
+    }
+  }
+}
+
+void WorkerQueues::book_failure(std::uint32_t pair_number, const Fault& fault) {
+  if (const auto found = lanes_by_number_.find(pair_number); found != lanes_by_number_.end()) {
+    book_.fail(found->second, fault);
+  }
+}
+
+void WorkerQueues::fail_lanes_of_queue(std::size_t queue) {
+  const auto last = std::min<std::size_t>((queue + 1) * lanes_per_queue_, book_.size());
+  for (auto lane = static_cast<Lane>(queue * lanes_per_queue_); lane < last; ++lane) {
+    book_.fail_in_call(lane, EIO);
+  }
+}
+
+}  // namespace fabricmark

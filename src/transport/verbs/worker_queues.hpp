@@ -1,0 +1,71 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "host/nic.hpp"
+#include "transport/verbs/completion_queue.hpp"
+
+namespace fabricmark {
+
+struct QueueShape {
+  std::uint32_t send_depth{};
+  std::uint32_t receive_depth{};
+  std::uint32_t inline_size{};
+  /// If the user asked for it, the NIC's refusal is an error and not a reason to do without.
+  bool depth_is_demanded{};
+  bool inline_is_demanded{};
+};
+
+/// The queue pairs and completion queues of one worker. No other thread touches them while it
+/// runs, so they need no locks.
+class WorkerQueues {
+ public:
+  WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape wanted, LaneBook& book,
+               bool has_worker);
+
+  /// Creates the next lane's queue pair. The first may shrink the shape to what the NIC grants.
+  void add_pair();
+
+  const QueueShape& shape() const { return shape_; }
+  ibv_qp* pair(Lane lane) const { return pairs_[lane].get(); }
+  bool has_thread_domain() const { return parent_domain_ != nullptr; }
+  bool polls_lock_free() const { return queues_.front().lock_free(); }
+
+  /// Hands at most CompletionQueue::burst successes to `succeeded(wr_id)`, and books the failures.
+  template <class Succeeded>
+  void poll(Succeeded&& succeeded) {
+    for (std::size_t tried = 0; tried < queues_.size(); ++tried) {
+      if (++turn_ == queues_.size()) turn_ = 0;
+      const int count = queues_[turn_].poll(
+          succeeded,
+          [this](std::uint32_t number, const Fault& fault) { book_failure(number, fault); });
+      if (count > 0) return;
+      if (count < 0) [[unlikely]]
+        fail_lanes_of_queue(turn_);
+    }
+  }
+
+ private:
+  // ibv_dealloc_td is static in its header, and would make this class differ between files.
+  static void free_thread_domain(ibv_td* domain) { ibv_dealloc_td(domain); }
+
+  void enter_thread_domain();
+  bool try_to_create_pair();
+  void book_failure(std::uint32_t pair_number, const Fault& fault);
+  void fail_lanes_of_queue(std::size_t queue);
+
+  ibv_pd* domain_;
+  QueueShape shape_;
+  LaneBook& book_;
+  std::size_t lanes_per_queue_;
+  // Each member below must outlive the next.
+  Owned<ibv_td, free_thread_domain> thread_domain_;
+  Owned<ibv_pd, ibv_dealloc_pd> parent_domain_;
+  std::vector<CompletionQueue> queues_;
+  std::vector<Owned<ibv_qp, ibv_destroy_qp>> pairs_;
+  std::unordered_map<std::uint32_t, Lane> lanes_by_number_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace fabricmark

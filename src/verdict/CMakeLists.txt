@@ -1,0 +1,1 @@
+layer(verdict USES model)

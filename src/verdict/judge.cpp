@@ -1,0 +1,135 @@
+#include "verdict/judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/ranges.hpp"
+#include "base/units.hpp"
+#include "verdict/summary.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// The share of a window that may be in doubt.
+constexpr double tolerance = 0.01;
+
+struct Health {
+  std::int64_t working = 0;
+  std::int64_t broken = 0;
+  bool transmits = false;
+  bool receives = false;
+  std::string cause;
+  bool partner_works = false;
+};
+
+/// Names an endpoint whose flows all broke while a partner worked with others. A starved flow is
+/// not broken: it moved data, only too slowly for the window.
+std::vector<Finding> find_dead_endpoints(const CaseTally& tally,
+                                         const std::vector<Endpoint>& endpoints) {
+  std::vector<Health> health(endpoints.size());
+  const auto is_broken = [](const FlowTotal& flow) { return flow.status > FlowStatus::starved; };
+  for (const auto& workload : tally.workloads()) {
+    for (const FlowTotal& flow : workload.flows) {
+      health[workload.transmitter(flow)].transmits = true;
+      health[workload.receiver(flow)].receives = true;
+      for (const Rank end : {flow.src, flow.dst}) {
+        ++(is_broken(flow) ? health[end].broken : health[end].working);
+        if (is_broken(flow) && health[end].cause.empty())
+          health[end].cause = workload.cause_of(flow);
+      }
+    }
+  }
+  for (const auto& workload : tally.workloads()) {
+    for (const FlowTotal& flow : workload.flows) {
+      if (health[flow.dst].working > 0) health[flow.src].partner_works = true;
+      if (health[flow.src].working > 0) health[flow.dst].partner_works = true;
+    }
+  }
+  std::vector<Finding> findings;
+  for (const Endpoint& endpoint : endpoints) {
+    const Health& its = health[endpoint.rank];
+    if (its.working > 0 || !its.partner_works) continue;
+    findings.push_back(
+        {.case_id = tally.record().case_id,
+         .kind = "unreachable",
+         .host = endpoint.host,
+         .device = endpoint.device,
+         .direction = its.transmits == its.receives ? Direction::both
+                      : its.transmits               ? Direction::tx
+                                                    : Direction::rx,
+         .evidence = fmt::format(
+             "{} failed, while a partner worked with others: {}",
+             its.broken == 1 ? "its only flow" : fmt::format("all its {} flows", its.broken),
+             its.cause),
+         .next_step = "check its cable, switch port, MTU and addressing; then run one_to_many with "
+                      "it as root"});
+  }
+  return findings;
+}
+
+Strings timing_doubts(const CaseTally& tally) {
+  Strings doubts;
+  const WindowRecord& first = tally.windows().front();
+  const double slack_us = first.seconds * tolerance * 1e6;
+  if (const auto& late = tally.latest_starter();
+      late && *late->last_start_us > first.warmup_seconds * 1e6 + slack_us) {
+    doubts.push_back(
+        fmt::format("rank {} started {} ms late, after the window had opened; raise warmup",
+                    late->rank, format_figure(*late->last_start_us / 1e3)));
+  }
+  double uncertainty_us = 0;
+  for (const auto& window : tally.windows())
+    uncertainty_us = std::max(uncertainty_us, window.clock_uncertainty_us);
+  if (uncertainty_us > std::min(first.warmup_seconds, first.cooldown_seconds) * 1e6 + slack_us) {
+    doubts.push_back(fmt::format("the clocks agree only within {} ms; raise warmup and cooldown",
+                                 format_figure(uncertainty_us / 1e3)));
+  }
+  return doubts;
+}
+
+}  // namespace
+
+Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+  std::int64_t flows = 0;
+  std::int64_t failed = 0;
+  Strings doubts = timing_doubts(tally);
+  for (const auto& workload : tally.workloads()) {
+    const auto summary = summarise(tally, workload, endpoints);
+    flows += std::ssize(workload.flows);
+    failed += summary.failed_flows;
+    if (summary.flows_over_ceiling == 0 && summary.endpoints_over_ceiling.empty()) continue;
+    doubts.push_back(
+        fmt::format("{} is faster than the link at {}, so its bytes took another way or the link's "
+                    "rate is misreported",
+                    workload.record.name,
+                    summary.endpoints_over_ceiling.empty()
+                        ? counted(summary.flows_over_ceiling, "flow")
+                        : "ranks " + fold_strided(summary.endpoints_over_ceiling)));
+  }
+  const Verdict verdict = failed > 0       ? Verdict::fail
+                          : doubts.empty() ? Verdict::pass
+                                           : Verdict::warn;
+  if (failed > 0)
+    doubts.insert(doubts.begin(), fmt::format("{} of {} failed", failed, counted(flows, "flow")));
+  return {{tally.record().case_id, verdict, join(doubts, "; ")},
+          failed > 0 ? find_dead_endpoints(tally, endpoints) : std::vector<Finding>()};
+}
+
+RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings) {
+  RunVerdict run{findings.empty() ? Verdict::pass : Verdict::warn, ""};
+  Strings reasons;
+  for (const Verdict verdict : {Verdict::fail, Verdict::warn}) {
+    const auto count = std::count(cases.begin(), cases.end(), verdict);
+    if (count == 0) continue;
+    run.verdict = std::max(run.verdict, verdict);
+    reasons.push_back(fmt::format("{} of {} {}", count, counted(std::ssize(cases), "case"),
+                                  verdict == Verdict::fail ? "failed" : "warned"));
+  }
+  if (!findings.empty())
+    reasons.push_back(counted(std::ssize(findings), "named NIC") + " went untested");
+  run.reason = join(reasons, "; ");
+  return run;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "verdict/tally.hpp"
+
+namespace fabricmark {
+
+struct Judgement {
+  CaseVerdict verdict;
+  std::vector<Finding> findings;
+};
+
+/// A case fails if a flow failed. It warns if a figure cannot be true, or if the ranks did not
+/// keep to the window well enough to prove that all of it was under load.
+Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoints);
+
+/// `findings` are those about the run as a whole; any of them is a warning.
+RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings);
+
+}  // namespace fabricmark
