@@ -259,6 +259,7 @@ struct EventRecord {
   Rank rank{};
   double at_seconds{};
   std::string event;
+  std::int64_t count = 1;
 
   static constexpr const char* table = "events";
   static constexpr auto columns() {
@@ -268,6 +269,7 @@ struct EventRecord {
         column("rank", &R::rank, "", "the endpoint whose NIC raised it"),
         column("at_seconds", &R::at_seconds, "s", "when it was noticed, since the window opened"),
         column("event", &R::event, "", "the asynchronous event, such as a port error"),
+        column("count", &R::count, "", "how often it came within a second of that"),
     };
   }
 };

@@ -112,7 +112,8 @@ class TextReport final : public Report {
     Strings events;
     for (const auto& event : tally.events()) {
       events.push_back(
-          fmt::format("{} at {:.2f} s: {}", label(event.rank), event.at_seconds, event.event));
+          fmt::format("{} at {:.2f} s: {}", label(event.rank), event.at_seconds, event.event) +
+          (event.count > 1 ? fmt::format(" ({} times)", event.count) : ""));
     }
     item("events", first_few(events, events.size(), "`show --json`"), "  ");
   }
@@ -120,11 +121,12 @@ class TextReport final : public Report {
   void print_workload(const CaseTally& tally, const WorkloadTally& workload) const {
     const auto& record = workload.record;
     const auto summary = summarise(tally, workload, header_->endpoints);
-    fmt::print(out_, "  {}{}{}, {} {} {}, rails {}, {}\n",
-               record.name == record.pattern ? "" : record.name + ": ",
-               record.bidirectional ? "bidirectional " : "", record.pattern,
-               name_of(record.transport), name_of(record.op), format_bytes(record.size),
-               name_of(record.rails), counted(std::ssize(workload.flows), "flow"));
+    fmt::print(
+        out_, "  {}{}{}, {} {} {}, rails {}, {}\n",
+        record.name == record.pattern && tally.workloads().size() == 1 ? "" : record.name + ": ",
+        record.bidirectional ? "bidirectional " : "", record.pattern, name_of(record.transport),
+        name_of(record.op), format_bytes(record.size), name_of(record.rails),
+        counted(std::ssize(workload.flows), "flow"));
     item("total", {summary.gbps ? fmt::format("{} Gb/s, {} Mop/s{}", figure(summary.gbps),
                                               figure(summary.mops),
                                               summary.two_way ? ", both directions summed" : "")

@@ -98,11 +98,20 @@ class WindowRun {
         sample.workload = workload;
         samples_.push_back(sample);
       }
-      for (auto& event : harvest.events) {
-        events_.push_back({key_.window, messenger_.rank(),
-                           to_seconds(monotonic_now() - timeline_.opens), std::move(event)});
-      }
+      for (const auto& event : harvest.events) note_event(event);
     }
+  }
+
+  /// A failing queue can raise thousands of the same event.
+  void note_event(const std::string& event) {
+    const double now = to_seconds(monotonic_now() - timeline_.opens);
+    for (auto earlier = events_.rbegin();
+         earlier != events_.rend() && now - earlier->at_seconds < 1; ++earlier) {
+      if (earlier->event != event) continue;
+      ++earlier->count;
+      return;
+    }
+    events_.push_back({key_.window, messenger_.rank(), now, event});
   }
 
   bool drained() const {

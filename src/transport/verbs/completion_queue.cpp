@@ -7,13 +7,13 @@
 
 namespace fabricmark {
 
-CompletionQueue::CompletionQueue(ibv_context* context, int entries) {
+CompletionQueue::CompletionQueue(ibv_context* context, int entries, bool try_lock_free) {
   ibv_cq_init_attr_ex attributes{};
   attributes.cqe = entries;
   attributes.wc_flags = IBV_WC_EX_WITH_QP_NUM;
   attributes.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS;
   attributes.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED;
-  extended_ = ibv_create_cq_ex(context, &attributes);
+  if (try_lock_free) extended_ = ibv_create_cq_ex(context, &attributes);
   queue_.reset(extended_ != nullptr ? ibv_cq_ex_to_cq(extended_)
                                     : ibv_create_cq(context, entries, nullptr, nullptr, 0));
   if (!queue_) {

@@ -14,7 +14,7 @@ class CompletionQueue {
  public:
   static constexpr int burst = 32;
 
-  CompletionQueue(ibv_context* context, int entries);
+  CompletionQueue(ibv_context* context, int entries, bool try_lock_free);
 
   ibv_cq* get() const { return queue_.get(); }
   bool lock_free() const { return extended_ != nullptr; }

@@ -19,6 +19,7 @@ namespace {
 using DeviceList = Owned<ibv_device*, ibv_free_device_list>;
 
 constexpr std::uint32_t amazon_vendor = 0x1d0f;
+constexpr std::size_t most_events_at_once = 1024;
 
 ibv_device_attr query_device(ibv_context* context, const std::string& name) {
   ibv_device_attr attributes{};
@@ -124,7 +125,8 @@ Strings Device::take_events() {
   Strings events;
   pollfd waiting{context_->async_fd, POLLIN, 0};
   ibv_async_event event{};
-  while (poll(&waiting, 1, 0) > 0 && ibv_get_async_event(context(), &event) == 0) {
+  while (events.size() < most_events_at_once && poll(&waiting, 1, 0) > 0 &&
+         ibv_get_async_event(context(), &event) == 0) {
     events.emplace_back(ibv_event_type_str(event.event_type));
     ibv_ack_async_event(&event);
   }

@@ -96,6 +96,11 @@ class RcSender {
     queues_.poll([this](std::uint64_t id) {
       const auto lane = static_cast<Lane>(id >> 32);
       const auto ops = static_cast<std::uint32_t>(id);
+      // A completion for work that is not in flight must not become a figure.
+      if (lane >= lanes_.size()) [[unlikely]]
+        return;
+      if (ops > lanes_[lane].in_flight) [[unlikely]]
+        return book_.fail_in_call(lane, EPROTO);
       completed_.add(lane, ops);
       lanes_[lane].in_flight -= ops;
       if (draining_ && lanes_[lane].in_flight == 0) book_.close(lane);

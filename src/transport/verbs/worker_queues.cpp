@@ -19,7 +19,10 @@ WorkerQueues::WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape want
   if (has_worker) enter_thread_domain();
   for (std::size_t first = 0; first < book.size(); first += lanes_per_queue_) {
     const auto lanes = std::min<std::size_t>(lanes_per_queue_, book.size() - first);
-    queues_.emplace_back(domain->context, static_cast<int>(lanes * entries_per_lane));
+    // A provider without thread domains locks anyway. Soft-RoCE is one, and its extended polling
+    // also repeats completions in rdma-core 44.
+    queues_.emplace_back(domain->context, static_cast<int>(lanes * entries_per_lane),
+                         has_thread_domain());
   }
 }
 

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE fabricmark_run GTest::gmock GTest::gtest_main rapidcheck)
+# Optimising the tests themselves only costs build time.
+target_compile_options(unit_tests PRIVATE -O0)
+
+# Stand-ins, for LD_PRELOAD.
+foreach(source ideal_nic.c picky_nic.cpp skewed_clock.cpp)
+  get_filename_component(name ${source} NAME_WE)
+  add_library(${name} MODULE lab/${source})
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  target_include_directories(${name} SYSTEM PRIVATE "${ibverbs_INCLUDE_DIR}")
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_options(${name} PRIVATE -Wno-unused-parameter)
+endforeach()
+
+add_test(NAME unit COMMAND unit_tests)

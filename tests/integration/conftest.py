@@ -1,0 +1,43 @@
+import os
+import platform
+import shutil
+import subprocess
+
+import pytest
+from harness import LAB, Guest, cannot_run, shell
+
+
+@pytest.fixture
+def here(tmp_path):
+    """Runs a script on this machine, in an empty folder."""
+    return lambda script: shell(tmp_path, script)
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    if platform.machine() != "x86_64" or not shutil.which("apt-get"):
+        cannot_run("the Soft-RoCE guest needs Debian or Ubuntu on x86-64")
+    if not shutil.which("qemu-system-x86_64"):
+        cannot_run("the Soft-RoCE guest needs QEMU; run ./dev test")
+    booted = Guest(tmp_path_factory.mktemp("guest"))
+    yield booted.run
+    booted.stop()
+
+
+@pytest.fixture(scope="session")
+def as_root():
+    prefix = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    probe = [*prefix, "unshare", "--net", "--mount", "--pid", "--fork", "--mount-proc", "true"]
+    if not shutil.which(probe[0]) or subprocess.run(probe, check=False).returncode != 0:
+        cannot_run("the namespace cluster needs root or sudo, and the right to make namespaces")
+    return prefix
+
+
+@pytest.fixture
+def cluster(as_root, tmp_path):
+    """Runs a script on the head node of four hosts."""
+
+    def run(script, *options):
+        return shell(tmp_path, script, [*as_root, str(LAB / "netns-cluster"), *options, "--"])
+
+    return run

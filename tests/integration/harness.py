@@ -1,0 +1,163 @@
+"""Runs fabricmark on this machine and in the labs, and reads what it wrote."""
+
+import json
+import os
+import shlex
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("FABRICMARK_BUILD", ROOT / "build"))
+PROGRAM = str(BUILD / "fabricmark")
+LAB = ROOT / "tests" / "lab"
+BRIEF = "--duration 300ms --warmup 100ms --cooldown 20ms"
+
+# Who initiates to whom among four hosts.
+PATTERNS = {
+    "one_to_one": [(0, 1)],
+    "ring": [(0, 1), (1, 2), (2, 3), (3, 0)],
+    "bisection": [(0, 2), (1, 3)],
+    "all_to_all": [(a, b) for a in range(4) for b in range(4) if a != b],
+    "many_to_one": [(1, 0), (2, 0), (3, 0)],
+    "one_to_many": [(0, 1), (0, 2), (0, 3)],
+}
+
+os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+
+
+def cannot_run(reason):
+    if os.environ.get("CI"):
+        pytest.fail(f"a lab test may not be skipped in CI: {reason}")
+    pytest.skip(reason)
+
+
+def preload(*names):
+    return "LD_PRELOAD=" + ":".join(str(BUILD / "tests" / f"{name}.so") for name in names)
+
+
+def mpirun(ranks, arguments, launcher=""):
+    return f"mpirun --oversubscribe -np {ranks} {launcher} {PROGRAM} run -o run.h5 {arguments}"
+
+
+def fabricmark(*arguments):
+    return subprocess.run(
+        [PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=60, check=False
+    )
+
+
+def table(path, name):
+    """A table's rows as dicts, read with h5py alone."""
+    with h5py.File(path, "r") as file:
+        columns = {}
+        for key, dataset in file[name].items():
+            if h5py.check_string_dtype(dataset.dtype):
+                columns[key] = list(dataset.asstr()[:])
+            elif codes := h5py.check_enum_dtype(dataset.dtype):
+                names = {code: word for word, code in codes.items()}
+                columns[key] = [names[code] for code in dataset[:]]
+            else:
+                columns[key] = dataset[:].tolist()
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def wait_for(condition, what, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def ends(flows):
+    return [(flow["src"], flow["dst"]) for flow in flows]
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+    folder: Path
+
+    @property
+    def file(self):
+        return self.folder / "run.h5"
+
+    @property
+    def errors(self):
+        return [line for line in self.err.splitlines() if "fabricmark: error:" in line]
+
+    def expect(self, status=0):
+        assert self.status == status, self.out + self.err
+        return self
+
+    def refused(self, *phrases, status=2):
+        self.expect(status)
+        assert len(self.errors) == 1, self.err
+        for phrase in phrases:
+            assert phrase in self.errors[0]
+
+    def json(self):
+        shown = fabricmark("show", self.file, "--json")
+        assert shown.returncode == 0, shown.stderr
+        return json.loads(shown.stdout)
+
+    def workloads(self):
+        return [workload for case in self.json()["cases"] for workload in case["workloads"]]
+
+    def table(self, name):
+        return table(self.file, name)
+
+
+def shell(folder, script, wrapper=()):
+    command = ["timeout", "--kill-after=5", "150", *wrapper, "bash", "-c", script]
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False
+    )
+    return Outcome(done.returncode, done.stdout, done.stderr, folder)
+
+
+class Guest:
+    """One boot of the Soft-RoCE guest, which runs one script after another."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.jobs = 0
+        with (folder / "console").open("w") as console:
+            self.machine = subprocess.Popen(
+                [LAB / "softroce-vm", "--numa", "--", LAB / "serve"],
+                cwd=folder,
+                stdout=console,
+                stderr=subprocess.STDOUT,
+                env={**os.environ, "SOFTROCE_VM_TIMEOUT": "3000"},
+            )
+
+    def run(self, script):
+        self.jobs += 1
+        job = self.folder / f"job-{self.jobs}"
+        work = self.folder / f"work-{self.jobs}"
+        work.mkdir()
+        mend = (
+            "for port in port{0..3}; do echo qdisc del dev $port root; done | tc -force -batch - 2>&-\n"
+            "for port in port{0..3}; do echo link set $port up mtu 9000; done | ip -batch -\n"
+        )
+        (work / "job").write_text(f"cd {shlex.quote(str(work))}\n{mend}{script}\n")
+        (work / "job").rename(job)
+        status = job.with_suffix(".status")
+        wait_for(lambda: status.exists() or self.machine.poll() is not None, job.name, 400)
+        assert status.exists(), (self.folder / "console").read_text()
+        out, err = (job.with_suffix(suffix).read_text() for suffix in (".out", ".err"))
+        return Outcome(int(status.read_text()), out, err, work)
+
+    def stop(self):
+        (self.folder / "stop").touch()
+        try:
+            self.machine.wait(30)
+        except subprocess.TimeoutExpired:
+            self.machine.terminate()
+            self.machine.wait()

@@ -1,0 +1,110 @@
+"""Several hosts, as network namespaces, over TCP."""
+
+import pytest
+from harness import BRIEF, PATTERNS, PROGRAM, ends, mpirun, preload
+
+FOUR_HOSTS = "-H node1,node2,node3,node4"
+# Of a 1514-byte frame, TCP with timestamps leaves 1448.
+TCP_SHARE = 1448 / 1514
+
+
+def shape(port, megabits):
+    return f"tc qdisc add dev port{port} root tbf rate {megabits}mbit burst 32k limit 8m\n"
+
+
+def on_four_hosts(arguments):
+    return mpirun(4, f"--devices data0 {arguments}", FOUR_HOSTS)
+
+
+def test_an_incast_gets_the_shaped_rate_with_default_settings(cluster):
+    (workload,) = cluster(shape(1, 30) + on_four_hosts("--pattern many_to_one")).expect().workloads()
+    assert workload["transport"] == "tcp"
+    assert workload["gbps"] == pytest.approx(0.030 * TCP_SHARE, rel=0.03)
+
+
+def test_a_slow_destination_does_not_slow_the_others(cluster):
+    shapers = shape(2, 100) + shape(3, 10) + shape(4, 100)
+    run = on_four_hosts("--pattern one_to_many --duration 3s")
+    (workload,) = cluster(shapers + run).expect().workloads()
+    expected = [gbps * TCP_SHARE for gbps in (0.1, 0.01, 0.1)]
+    assert [flow["gbps"] for flow in workload["flows"]] == pytest.approx(expected, rel=0.03)
+
+
+def test_bytes_agree_with_the_switch_and_a_read_goes_the_other_way(cluster):
+    counters = "cat /sys/class/net/port[12]/statistics/rx_bytes >counters"
+    outcome = cluster(f"{on_four_hosts(f'-p one_to_one --op read {BRIEF}')} && {counters}").expect()
+    (flow,) = outcome.table("flows")
+    from_node1, from_node2 = map(int, (outcome.folder / "counters").read_text().split())
+    assert flow["src_total_bytes"] == flow["dst_total_bytes"]
+    assert from_node2 == pytest.approx(flow["src_total_bytes"], rel=0.02)
+    assert from_node1 < from_node2 / 100
+
+
+def test_a_black_hole_fails_only_its_own_flows(cluster):
+    black_hole = """nft 'add table bridge lab; add chain bridge lab cut { type filter hook forward priority 0; };
+        add rule bridge lab cut oifname "port3" drop'\n"""
+    outcome = cluster(black_hole + on_four_hosts(f"-p all_to_all {BRIEF} --flow-timeout 1s")).expect(1)
+    for flow in outcome.workloads()[0]["flows"]:
+        dead = 2 in (flow["src"], flow["dst"])
+        assert flow["status"] == ("connect_failed" if dead else "ok")
+        assert (flow["bytes"] is None) == dead
+    (finding,) = outcome.json()["findings"]
+    assert (finding["host"], finding["device"], finding["direction"]) == ("node3", "data0", "both")
+
+
+def test_a_stream_that_dies_in_the_window_is_given_up(cluster):
+    run = on_four_hosts("-p bisection --duration 2s --warmup 0 --flow-timeout 1s")
+    cut = "while read -r line; do case $line in *left:*) sleep 1; ip link set port4 down;; esac; done"
+    outcome = cluster(f"set -o pipefail; {run} 2>&1 | {cut}").expect(1)
+    spared, cut_off = outcome.workloads()[0]["flows"]
+    assert (spared["status"], cut_off["status"]) == ("ok", "stalled")
+    assert "died after" in cut_off["cause"]
+
+
+def test_srun_places_two_rails_on_each_host(cluster):
+    run = f"srun -N4 --ntasks-per-node 2 {PROGRAM} run -o run.h5 --devices data0,mgmt0 {BRIEF}"
+    outcome = cluster(f"{run} --hosts 'node[4,3,2,1]'", "--slurm").expect()
+    assert "node[1-4]" in outcome.out
+    endpoints = outcome.json()["endpoints"]
+    seats = [(each["host"], each["device"]) for each in endpoints]
+    flows = {(seats[src], seats[dst]) for src, dst in ends(outcome.workloads()[0]["flows"])}
+    assert flows == {
+        ((f"node{a}", device), (f"node{b}", device))
+        for a, b in [(4, 3), (3, 2), (2, 1), (1, 4)]
+        for device in ("data0", "mgmt0")
+    }
+
+
+def test_ranks_that_do_not_find_each_other_are_told_so(cluster):
+    # What srun leaves a task when it offers no PMIx.
+    alone = f"SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 {PROGRAM} run"
+    cluster(alone).refused("did not find each other", "--mpi=pmix", status=3)
+
+
+def test_mpi_keeps_to_the_management_network_unasked(cluster):
+    run = on_four_hosts(f"--pattern {','.join(PATTERNS)} {BRIEF}")
+    outcome = cluster(f"unset OMPI_MCA_btl_tcp_if_include; {run}").expect()
+    assert "btl_tcp_if_include=mgmt0" in outcome.json()["launcher"]
+    assert [ends(each["flows"]) for each in outcome.workloads()] == list(PATTERNS.values())
+
+
+def test_hosts_and_interfaces_are_never_guessed(cluster):
+    cluster(mpirun(4, "", FOUR_HOSTS)).refused("several interfaces (data0, mgmt0)", "--devices")
+    cluster(on_four_hosts("--hosts 'node[1-3,5]'")).refused("--hosts", "on node5", "unlisted node4")
+
+
+def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster):
+    run = f"{PROGRAM} run -o run.h5 --devices data0 -p one_to_many --root 1 -D 1s --warmup 0.2 --repeat 3"
+    drifting = f"env {preload('skewed_clock')} SKEWED_CLOCK_SECONDS=7200 SKEWED_CLOCK_PPM=20000"
+    wrappers = ["", drifting, "unshare --time --monotonic 100000", ""]
+    ranks = " : ".join(f"-np 1 -H node{k + 1} {each} {run}" for k, each in enumerate(wrappers))
+    outcome = cluster(shape(1, 100) + shape(3, 100) + shape(4, 100) + f"mpirun {ranks}").expect()
+    last = outcome.table("timing")[-4:]
+    assert last[1]["clock_offset_us"] == pytest.approx(7200e6, abs=1e6)
+    assert last[1]["clock_drift_ppm"] == pytest.approx(20000, rel=0.05)
+    assert last[2]["clock_offset_us"] == pytest.approx(100000e6, abs=last[2]["clock_uncertainty_us"])
+    # Rank 3 has rank 0's clock, but learns so only through rank 2.
+    assert last[3]["clock_offset_us"] == pytest.approx(0, abs=last[3]["clock_uncertainty_us"])
+    # A receiver whose window were hours off would have counted nothing.
+    for flow in outcome.workloads()[0]["flows"]:
+        assert flow["gbps"] == pytest.approx(0.1 * TCP_SHARE, rel=0.03)

@@ -1,0 +1,98 @@
+"""Scenarios, flags and the documents that come from the settings table."""
+
+import json
+import re
+
+import jsonschema
+import pytest
+from harness import BRIEF, PATTERNS, PROGRAM, ROOT, fabricmark, mpirun
+
+SCENARIOS = sorted((ROOT / "scenarios").glob("*.json"))
+SCHEMA = ROOT / "scenarios/schema/scenario.schema.json"
+
+
+@pytest.mark.parametrize(
+    ("ranks", "arguments", "phrases"),
+    [
+        (4, "--patern ring", ["--patern", "did you mean --pattern?"]),
+        (4, "--pattern rnig", ["--pattern", '"rnig"', 'did you mean "ring"?']),
+        (4, "--size 0", ["--size", "0 is out of range", "1B to 2GiB"]),
+        (4, "--size", ["--size"]),
+        (2, "--devices lo,lp", ["rank 1", "--devices", '"lp"', 'did you mean "lo"?']),
+        (3, "--devices lo,lo", ["3 ranks", "only 2 NICs", "2 other ranks"]),
+        (1, "", ["1 rank", "mpirun -np 2"]),
+        (4, "-p many_to_one --root 4", ["--root", "no rank 4", "0 to 3"]),
+        (4, "-p many_to_one --senders 4", ["--senders", "4 is more than the 3"]),
+        (4, "--from 1 --to 1", ["--from", "no flow"]),
+        (4, "absent.json", ["absent.json", "No such file"]),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_file(here, ranks, arguments, phrases):
+    outcome = here(mpirun(ranks, arguments))
+    outcome.refused(*phrases)
+    assert not list(outcome.folder.iterdir())
+
+
+def test_an_output_is_checked_before_any_traffic(here, tmp_path):
+    (tmp_path / "run.h5").write_text("precious")
+    here(mpirun(2, "")).refused("run.h5 exists", "--force")
+    assert (tmp_path / "run.h5").read_text() == "precious"
+    here(mpirun(2, "").replace("run.h5", "no/run.h5")).refused("cannot write no/run.h5")
+    assert here(mpirun(2, f"--force {BRIEF}")).expect().json()["verdict"] == "pass"
+
+
+def test_a_named_nic_without_a_rank_does_not_pass(here):
+    result = here(mpirun(2, f"--devices lo,lo,lo {BRIEF}")).expect().json()
+    assert (result["verdict"], result["findings"][0]["kind"]) == ("warn", "untested")
+
+
+def test_only_rank_0_needs_the_scenario_and_env_reaches_the_rest(here, tmp_path):
+    (tmp_path / "s.json").write_text('{"env": {"FABRICMARK_HOST_NAME": "renamed"}}')
+    (tmp_path / "elsewhere").mkdir()
+    run = f"{PROGRAM} run s.json -o run.h5 {BRIEF}"
+    outcome = here(f"mpirun --oversubscribe -np 1 {run} : -np 1 --wdir elsewhere {run}").expect()
+    assert [each["host"] for each in outcome.json()["endpoints"]] == ["renamed"] * 2
+
+
+def test_unknown_commands_get_a_suggestion(here):
+    here(f"{PROGRAM} plna").refused('did you mean "plan"?')
+    here(f"{PROGRAM} show x.h5 --csv flow").refused('did you mean "flows"?')
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_scenario_saved_on_windows_reads_the_same(tmp_path, encoding):
+    text = (ROOT / "scenarios/tour.json").read_text()
+    (tmp_path / "s.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert fabricmark("plan", tmp_path / "s.json").stdout == fabricmark("plan", ROOT / "scenarios/tour.json").stdout
+
+
+def test_a_switch_does_not_swallow_the_scenario():
+    ring = ROOT / "scenarios/ring.json"
+    assert "bidirectional ring" in fabricmark("plan", "--bidirectional", ring).stdout
+    assert "bidirectional" not in fabricmark("plan", "--bidirectional=false", ring).stdout
+
+
+def test_plan_counts_the_flows_of_16384_endpoints():
+    cluster = ["--hosts", "gpu[0001-2048]", "--devices", "mlx5_[0-7]"]
+    planned = fabricmark("plan", *cluster, "--pattern", ",".join(PATTERNS))
+    flows = [int(count) for count in re.findall(r"64KiB +(\d+)", planned.stdout)]
+    assert flows == [8, 16384, 8192, 16384 * 16376, 16376, 16376]
+
+
+@pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.name)
+def test_every_shipped_scenario_is_valid_and_runs(here, path):
+    jsonschema.validate(json.loads(path.read_text()), json.loads(SCHEMA.read_text()))
+    outcome = here(mpirun(4, f"{path} --duration 150ms --warmup 50ms --cooldown 0")).expect()
+    assert all(workload["gbps"] > 0 for workload in outcome.workloads())
+
+
+def test_each_pattern_has_a_scenario():
+    assert set(PATTERNS) <= {path.stem for path in SCENARIOS}
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [("settings", ROOT / "docs/settings.md"), ("settings --schema", SCHEMA), ("tables", ROOT / "docs/tables.md")],
+)
+def test_generated_documents_are_current(command, path):
+    assert fabricmark(*command.split()).stdout == path.read_text(), f"run: build/fabricmark {command} >{path}"

@@ -1,0 +1,155 @@
+"""Real verbs, against the kernel's own counters and shapers."""
+
+import json
+
+import pytest
+from harness import PATTERNS, PROGRAM, ends, mpirun
+
+# Ethernet 14, IP 20, UDP 8, BTH 12 and ICRC 4. The kernel counts no preamble, gap or FCS.
+HEADERS = 58
+MTU = 4096
+SHORT = "--duration 700ms --warmup 200ms"
+
+
+def shape(port, megabits):
+    return f"tc qdisc add dev port{port} root tbf rate {megabits}mbit burst 32k limit 8m\n"
+
+
+def goodput_gbps(megabits):
+    return megabits / 1000 * MTU / (MTU + HEADERS)
+
+
+def port_counters(path):
+    links = json.loads(path.read_text())
+    return {link["ifname"]: link["stats64"] for link in links}
+
+
+@pytest.mark.parametrize("op", ["write", "read", "send"])
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_bytes_agree_with_the_bridge_ports(guest, pattern, op):
+    count = "ip -s -j link >{}\n".format
+    run = mpirun(4, f"--pattern {pattern} --op {op} {SHORT}")
+    outcome = guest(f"set -e\n{count('before')}{run}\n{count('after')}").expect()
+    flows = outcome.table("flows")
+    assert ends(flows) == PATTERNS[pattern]
+    assert all(flow["status"] == "ok" and flow["bytes"] == flow["ops"] * 65536 for flow in flows)
+    assert all(0 < flow["bytes"] < flow["src_total_bytes"] for flow in flows)
+    if op == "send":
+        assert all(flow["dst_total_bytes"] == flow["src_total_bytes"] for flow in flows)
+
+    before, after = (port_counters(outcome.folder / name) for name in ("before", "after"))
+    sender, receiver = ("dst", "src") if op == "read" else ("src", "dst")
+    for rank in range(4):
+        # A switch port receives what its NIC transmits.
+        for end, side in ((sender, "rx"), (receiver, "tx")):
+            payload = sum(flow["src_total_bytes"] for flow in flows if flow[end] == rank)
+            now, then = after[f"port{rank}"][side], before[f"port{rank}"][side]
+            carried = now["bytes"] - then["bytes"] - HEADERS * (now["packets"] - then["packets"])
+            # What remains is the longer header of each message and of each acknowledgement.
+            messages = sum(flow["src_total_bytes"] for flow in flows) // 65536
+            assert -2000 <= carried - payload <= 24 * messages + 4000, (rank, side)
+
+
+def test_an_incast_gets_the_shaped_rate_shared_evenly_with_default_settings(guest):
+    (workload,) = guest(shape(0, 30) + mpirun(4, "--pattern many_to_one")).expect().workloads()
+    assert workload["gbps"] == pytest.approx(goodput_gbps(30), rel=0.03)
+    for flow in workload["flows"]:
+        assert flow["gbps"] == pytest.approx(goodput_gbps(30) / 3, rel=0.03)
+
+
+def test_a_slow_destination_does_not_slow_the_others(guest):
+    shapers = shape(1, 30) + shape(2, 3) + shape(3, 30)
+    run = mpirun(4, "--pattern one_to_many --size 16KiB --duration 4s")
+    (workload,) = guest(shapers + run).expect().workloads()
+    expected = [goodput_gbps(megabits) for megabits in (30, 3, 30)]
+    assert [flow["gbps"] for flow in workload["flows"]] == pytest.approx(expected, rel=0.03)
+
+
+def test_a_black_hole_fails_its_flows_and_the_next_window_starts_afresh(guest):
+    run = mpirun(4, f"--pattern all_to_all --op write,read,send {SHORT} --flow-timeout 2s")
+    mend_after_first_case = """while read -r line; do echo "$line"
+        case $line in *FAIL*flows*) tc qdisc del dev port2 root;; esac; done"""
+    outcome = guest(
+        "set -o pipefail\ntc qdisc add dev port2 root netem loss 100%\n"
+        f"{run} | {mend_after_first_case}"
+    ).expect(1)
+    result = outcome.json()
+    broken, _, mended = result["cases"]
+    for flow in broken["workloads"][0]["flows"]:
+        if 2 in (flow["src"], flow["dst"]):
+            assert (flow["status"], flow["gbps"]) == ("stalled", None)
+            assert "never worked" in flow["cause"] and "198.18.0.3" in flow["cause"]
+        else:
+            assert flow["status"] == "ok" and flow["gbps"] > 0
+    assert (result["verdict"], mended["verdict"]) == ("fail", "pass")
+    assert {finding["device"] for finding in result["findings"]} == {"rxe2"}
+
+
+def test_a_link_that_goes_down_in_the_window_is_told_from_one_that_never_worked(guest):
+    run = mpirun(4, "--pattern bisection --duration 4s --warmup 0 --flow-timeout 1s")
+    cut = """while read -r line; do
+        case $line in *left:*) sleep 2; ip link set port3 down;; esac; done"""
+    outcome = guest(f"set -o pipefail\n{run} 2>&1 | {cut}").expect(1)
+    spared, cut_off = outcome.workloads()[0]["flows"]
+    assert spared["status"] == "ok"
+    assert cut_off["gbps"] is None and cut_off["bytes"] > 0
+    assert "died after" in cut_off["cause"]
+    assert (3, "port error") in [(row["rank"], row["event"]) for row in outcome.table("events")]
+
+
+def test_many_queue_pairs_threads_sizes_and_workloads(guest):
+    scenario = {
+        "devices": "nic[0-3]",
+        "tests": [
+            {"bidirectional": True, "qps": 3, "threads": 2, "op": ["read", "send"], "size": 1000},
+            {"pattern": "all_to_all", "op": ["write", "send"], "size": 8, "depth": 37, "batch": 5},
+            {"pattern": "one_to_one", "size": "4MiB", "mtu": 1024, "gid_subnet": "198.18.0.0/24"},
+            {"repeat": 2, "workloads": [{"op": "send"}, {"pattern": "bisection", "transport": "tcp"}]},
+        ],
+    }
+    outcome = guest(f"echo '{json.dumps(scenario)}' >s.json\n" + mpirun(4, f"s.json {SHORT}")).expect()
+    reads, sends, tiny, _, large, verbs, tcp = outcome.workloads()
+    assert len(reads["flows"]) == 8
+    assert (sends["effective"]["threads"], sends["effective"]["qps"]) == (2, 3)
+    assert (tiny["effective"]["inline"], tiny["effective"]["depth"]) == (8, 37)
+    assert large["effective"]["mtu"] == 1024
+    assert (verbs["transport"], tcp["transport"]) == ("rc", "tcp")
+    counted_twice = [flow for flow in outcome.table("flows") if flow["dst_total_bytes"] >= 0]
+    assert len(counted_twice) == 8 + 12 + 2 * 6
+    assert all(flow["dst_total_bytes"] == flow["src_total_bytes"] for flow in counted_twice)
+    for rank, endpoint in enumerate(outcome.json()["endpoints"]):
+        assert (endpoint["rdma_device"], endpoint["gid"]) == (f"rxe{rank}", f"198.18.0.{rank + 1}")
+
+
+def test_workers_and_buffers_are_on_the_nics_numa_node(guest):
+    # Soft-RoCE has no slot, so a copy of sysfs gives rank 0 a NIC on node 1, and the reverse.
+    # mpirun's default binds each rank to the other node.
+    script = f"""
+        mkdir -p sys/class/infiniband/rxe{{0,1}}/device && ln -s /sys/devices sys/devices
+        echo 1 >sys/class/infiniband/rxe0/device/numa_node
+        echo 0 >sys/class/infiniband/rxe1/device/numa_node
+        FABRICMARK_SYSFS=$PWD/sys mpirun -np 2 {PROGRAM} run -o run.h5 --duration 6s >&2 &
+        for rank in 0 1; do
+          until pid=$(grep -lsz "^OMPI_COMM_WORLD_RANK=$rank$" /proc/[0-9]*/environ) &&
+                worker=$(grep -ls fm-worker "${{pid%/*}}"/task/*/comm); do sleep 0.3; done
+          echo $(grep Cpus_allowed_list "${{worker%/*}}/status") \\
+               $(grep prefer "${{pid%/*}}/numa_maps" | grep -Eo 'N[01]=[0-9]{{3,}}' | cut -c1-2 | sort -u)
+        done
+        wait $!"""
+    outcome = guest(script).expect()
+    seen = [line.split()[1:] for line in outcome.out.splitlines()]
+    assert [words[0] for words in seen] == ["1", "0"]
+    assert "N1" in seen[0] and "N0" in seen[1]
+    placed = [(each["numa_node"], each["cores"]) for each in outcome.json()["endpoints"]]
+    assert placed == [(1, "1"), (0, "0")]
+
+
+def test_too_little_locked_memory_names_the_rank_and_the_limit(guest):
+    unprivileged = "ulimit -l 1024; setpriv --bounding-set -ipc_lock"
+    guest(f"{unprivileged} {mpirun(2, SHORT)}").refused(
+        "rank 0 (localhost, rxe0)", "cannot register 2.0 MiB", "1.0 MiB", "ulimit -l", status=3
+    )
+
+
+def test_more_ranks_than_nics_is_refused(guest):
+    guest(mpirun(5, "")).refused("5 ranks", "only 4 NICs (rxe0, rxe1, rxe2, rxe3)")

@@ -1,0 +1,92 @@
+#include "grids.hpp"
+#include "patterns/selection.hpp"
+#include "support.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::string flows(const Grid& grid, const Workload& workload) {
+  const FlowMap map(grid, workload);
+  Strings all;
+  for (Rank src = 0; src < grid.size(); ++src) {
+    for (const Rank dst : map.targets(src))
+      all.push_back(std::to_string(src) + ">" + std::to_string(dst));
+  }
+  return join(all, " ");
+}
+
+TEST(Patterns, OnOneHostEachEndpointIsAHost) {
+  const Grid grid(seats_of(1, 4));
+  EXPECT_EQ(flows(grid, workload_of("one_to_one")), "0>1");
+  EXPECT_EQ(flows(grid, workload_of("ring")), "0>1 1>2 2>3 3>0");
+  EXPECT_EQ(flows(grid, workload_of("bisection")), "0>2 1>3");
+  EXPECT_EQ(flows(grid, workload_of("many_to_one")), "1>0 2>0 3>0");
+  EXPECT_EQ(flows(grid, workload_of("one_to_many")), "0>1 0>2 0>3");
+}
+
+TEST(Patterns, TheLastOfAnOddNumberOfHostsRestsInBisection) {
+  EXPECT_EQ(flows(Grid(seats_of(3, 2)), workload_of("bisection")), "0>2 1>3");
+}
+
+TEST(Patterns, RailsKeepTheirNumbersWhenANicIsMissing) {
+  auto seats = seats_of(2, 3);
+  seats.erase(seats.begin() + 3);
+  EXPECT_EQ(flows(Grid(seats), workload_of("one_to_one")), "1>3 2>4");
+}
+
+TEST(Patterns, HostsFollowTheGivenOrder) {
+  EXPECT_EQ(flows(Grid(seats_of(3, 1), {"h2", "h1", "h0"}), workload_of("ring")), "0>2 1>0 2>1");
+}
+
+TEST(Patterns, AreLaidOverFromAndTo) {
+  const Grid grid(seats_of(6, 1));
+  auto pair = workload_of("one_to_one");
+  pair.settings.from = {"h4"};
+  pair.settings.to = {"h2"};
+  EXPECT_EQ(flows(grid, pair), "4>2");
+  auto ring = workload_of("ring");
+  ring.settings.from = ring.settings.to = {"h[1,3,5]"};
+  EXPECT_EQ(flows(grid, ring), "1>3 3>5 5>1");
+  auto halves = workload_of("bisection");
+  halves.settings.from = {"4-5"};
+  halves.settings.to = {"0-1"};
+  EXPECT_EQ(flows(grid, halves), "4>0 5>1");
+}
+
+TEST(Patterns, SendersAreSpreadOverHostsFromTheRootsRail) {
+  const Grid grid(seats_of(3, 2));
+  auto incast = workload_of("many_to_one");
+  incast.settings.root = "h0:d1";
+  incast.settings.senders = 3;
+  EXPECT_EQ(flows(grid, incast), "2>1 3>1 5>1");
+  incast.settings.senders = 5;
+  EXPECT_THAT(complaint([&] { flows(grid, incast); }), HasSubstr("more than the 4 endpoints"));
+}
+
+TEST(Patterns, ARootIsOneEndpoint) {
+  auto incast = workload_of("many_to_one");
+  incast.settings.root = "h1";
+  EXPECT_THAT(complaint([&] { flows(Grid(seats_of(3, 2)), incast); }), HasSubstr("is ranks 2-3"));
+}
+
+TEST(Patterns, NoFlowIsAnError) {
+  auto pair = workload_of("one_to_one");
+  pair.settings.from = {"h0:d0"};
+  pair.settings.to = {"h1:d1"};
+  const Grid grid(seats_of(2, 2));
+  EXPECT_THAT(complaint([&] { FlowMap(grid, pair).require_flows(); }),
+              HasSubstr("\"rails\" is \"all\""));
+}
+
+TEST(Selection, NamesAreExact) {
+  const Grid grid(seats_of(12, 12));
+  EXPECT_THAT(select_endpoints(grid, {"h1:d1"}), ElementsAre(13));
+  EXPECT_THAT(select_endpoints(grid, {"h[0-1]:d[0,11]", "5"}), ElementsAre(0, 5, 11, 12, 23));
+  EXPECT_EQ(select_endpoints(grid, {"*:d3"}).size(), 12);
+  EXPECT_THAT(complaint([&] { select_endpoints(grid, {"h1:d12"}); }),
+              HasSubstr("has device \"d12\""));
+  EXPECT_THAT(complaint([&] { select_endpoints(grid, {"144"}); }), HasSubstr("0 to 143"));
+}
+
+}  // namespace
+}  // namespace fabricmark

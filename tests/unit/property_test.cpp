@@ -1,0 +1,162 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/ranges.hpp"
+#include "base/units.hpp"
+#include "grids.hpp"
+#include "scenario/scenario.hpp"
+
+namespace fabricmark {
+namespace {
+
+constexpr int most_endpoints = 16384;
+
+int draw(int least, int most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+}
+
+/// The definitions, said again in the plainest way, for a full grid with rank 0 as the root.
+bool is_flow(const WorkloadSettings& settings, int hosts, int rails, Rank src, Rank dst) {
+  const int from = src / rails;
+  const int to = dst / rails;
+  if (from == to || (settings.rails == Rails::same && src % rails != dst % rails)) return false;
+  if (settings.pattern == "one_to_one") return from == 0 && to == 1;
+  if (settings.pattern == "ring") return to == (from + 1) % hosts;
+  if (settings.pattern == "bisection") return from < hosts / 2 && to == from + hosts / 2;
+  if (settings.pattern == "many_to_one") return dst == 0;
+  if (settings.pattern == "one_to_many") return src == 0;
+  return true;
+}
+
+Workload draw_workload() {
+  auto workload = workload_of(std::string(pattern_kinds()[draw(0, 5)]->name));
+  workload.settings.rails = draw(0, 1) == 0 ? Rails::same : Rails::all;
+  workload.settings.bidirectional = draw(0, 1) == 1;
+  return workload;
+}
+
+bool matches_definition(const Grid& grid, const Workload& workload, int rails, const Ranks& ranks) {
+  const FlowMap map(grid, workload);
+  const auto& settings = workload.settings;
+  return std::all_of(ranks.begin(), ranks.end(), [&](Rank self) {
+    Ranks targets;
+    Ranks sources;
+    for (Rank peer = 0; peer < grid.size(); ++peer) {
+      const bool out = is_flow(settings, grid.host_count(), rails, self, peer);
+      const bool in = is_flow(settings, grid.host_count(), rails, peer, self);
+      if (out || (settings.bidirectional && in)) targets.push_back(peer);
+      if (in || (settings.bidirectional && out)) sources.push_back(peer);
+    }
+    return map.targets(self) == targets && map.sources(self) == sources;
+  });
+}
+
+RC_GTEST_PROP(PatternProperty, MatchesItsDefinition, ()) {
+  const int rails = draw(1, 16);
+  const int hosts = draw(2, draw(0, 1) == 0 ? 9 : most_endpoints / rails);
+  const int size = hosts * rails;
+  RC_ASSERT(matches_definition(Grid(seats_of(hosts, rails)), draw_workload(), rails,
+                               {0, size / 2, size - 1, draw(0, size - 1)}));
+}
+
+TEST(PatternProperty, HoldsAtTheFullSize) {
+  const Grid grid(seats_of(most_endpoints / 8, 8));
+  for (const auto* kind : pattern_kinds()) {
+    for (const Rails rails : {Rails::same, Rails::all}) {
+      auto workload = workload_of(std::string(kind->name));
+      workload.settings.rails = rails;
+      EXPECT_TRUE(matches_definition(grid, workload, 8, {0, 8, 8191, 8192, 16383})) << kind->name;
+    }
+  }
+}
+
+RC_GTEST_PROP(PatternProperty, BothEndsAgreeOnRaggedGridsAndSubsets, ()) {
+  auto seats = seats_of(draw(3, draw(0, 1) == 0 ? 9 : most_endpoints / 8), 8);
+  for (int missing = draw(0, 7); missing > 0; --missing) {
+    seats.erase(seats.begin() + draw(0, static_cast<int>(seats.size()) - 1));
+  }
+  const Grid grid(seats);
+  const auto draw_range = [&] {
+    const int first = draw(0, grid.size() - 1);
+    return std::pair(first, draw(first, grid.size() - 1));
+  };
+  const auto from = draw_range();
+  const auto to = draw_range();
+  auto workload = draw_workload();
+  workload.settings.from = {std::to_string(from.first) + "-" + std::to_string(from.second)};
+  workload.settings.to = {std::to_string(to.first) + "-" + std::to_string(to.second)};
+  const FlowMap map(grid, workload);
+  for (const Rank self : {from.first, to.first, draw(from.first, from.second)}) {
+    const Ranks targets = map.targets(self);
+    RC_ASSERT(std::adjacent_find(targets.begin(), targets.end(), std::greater_equal()) ==
+              targets.end());
+    for (std::size_t i = 0; i < targets.size(); i += 1 + targets.size() / 8) {
+      const Ranks sources = map.sources(targets[i]);
+      RC_ASSERT(std::binary_search(sources.begin(), sources.end(), self));
+      RC_ASSERT(grid.seat(self).host != grid.seat(targets[i]).host);
+      if (workload.settings.bidirectional) continue;
+      RC_ASSERT(self >= from.first && self <= from.second && targets[i] >= to.first &&
+                targets[i] <= to.second);
+    }
+  }
+}
+
+std::string one_to(int count) {
+  Strings numbers;
+  for (int number = 1; number <= count; ++number) numbers.push_back(std::to_string(number));
+  return join(numbers, ",");
+}
+
+RC_GTEST_PROP(SweepProperty, GivesEachCombinationOnceAndEveryCaseFitsTheCluster, ()) {
+  const int hosts = draw(8, most_endpoints / 8);
+  const int doublings = draw(0, 5);
+  const int depths = draw(2, 4);
+  const int degrees = draw(1, 3);
+  const bool zipped = draw(0, 1) == 1;
+  ScenarioSource source{"",
+                        "",
+                        {{"hosts", "h[0-" + std::to_string(hosts - 1) + "]"},
+                         {"pattern", "many_to_one"},
+                         {"size", "4KiB.." + std::to_string(4096 << doublings)},
+                         {"depth", one_to(depths)},
+                         {"qps", one_to(depths)},
+                         {"senders", one_to(degrees)}}};
+  if (zipped) source.flags.push_back({"zip", "depth,qps"});
+  const auto scenario = load_scenario(source, Transport::rc);
+
+  std::set<std::array<std::int64_t, 4>> combinations;
+  std::set<std::string> names;
+  for (const Case& each : scenario.cases) {
+    const auto& settings = each.workloads.at(0).settings;
+    combinations.insert({settings.size, *settings.depth, *settings.qps, *settings.senders});
+    names.insert(each.name);
+    RC_ASSERT(!zipped || settings.depth == settings.qps);
+  }
+  const std::size_t expected = (doublings + 1) * depths * (zipped ? 1 : depths) * degrees;
+  RC_ASSERT(scenario.cases.size() == expected && combinations.size() == expected &&
+            names.size() == expected);
+  const Grid grid(seats_of(hosts, 8), scenario.run.hosts);
+  RC_ASSERT(std::ssize(FlowMap(grid, scenario.cases.back().workloads[0]).sources(0)) == degrees);
+}
+
+RC_GTEST_PROP(RangeProperty, FoldingLosesNoName, ()) {
+  std::set<std::string> names;
+  for (int count = draw(1, 60); count > 0; --count) {
+    names.insert(Strings{"gpu", "r1n", "r2n", "gpu0", "gpu00"}[draw(0, 4)] +
+                 std::to_string(draw(0, 120)) + (draw(0, 3) == 0 ? "-ib0" : ""));
+  }
+  const auto again = expand_names(fold_names({names.begin(), names.end()}));
+  RC_ASSERT(again.size() == names.size() && std::set(again.begin(), again.end()) == names);
+}
+
+RC_GTEST_PROP(UnitProperty, WhatIsPrintedReadsBack, ()) {
+  const std::int64_t value = std::int64_t{draw(0, 1'000'000)} << draw(0, 30);
+  RC_ASSERT(parse_bytes(format_bytes(value)) == value &&
+            parse_duration(format_duration(value)) == value);
+}
+
+}  // namespace
+}  // namespace fabricmark

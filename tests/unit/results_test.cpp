@@ -1,0 +1,186 @@
+#include <fmt/core.h>
+
+#include "output/placement_table.hpp"
+#include "run/flow_outcome.hpp"
+#include "store/result_reader.hpp"
+#include "store/result_writer.hpp"
+#include "support.hpp"
+#include "verdict/judge.hpp"
+#include "verdict/summary.hpp"
+
+namespace fabricmark {
+namespace {
+
+constexpr std::int64_t one_gbps = 125'000'000;
+
+/// Hosts h0 and h1, with two ranks each.
+RunHeader header_for(Operation op = Operation::write) {
+  RunHeader header{.cases = {{0, "t", "t", 1}}, .workloads = {{.name = "w", .op = op}}};
+  for (Rank rank = 0; rank < 4; ++rank) {
+    header.endpoints.push_back({.rank = rank,
+                                .host = fmt::format("h{}", rank / 2),
+                                .device = fmt::format("d{}", rank % 2)});
+  }
+  return header;
+}
+
+FlowRecord flow(Rank src, Rank dst, std::int64_t gbps, FlowStatus status = FlowStatus::ok) {
+  return {.src = src, .dst = dst, .status = status, .bytes = gbps * one_gbps, .ops = gbps};
+}
+
+CaseTally tally_of(const RunHeader& header, const std::vector<std::vector<FlowRecord>>& windows) {
+  CaseTally tally(header, 0);
+  for (const auto& flows : windows) {
+    for (const auto& each : flows) tally.add(each);
+    tally.add(WindowRecord{.seconds = 1, .warmup_seconds = 0.1, .cooldown_seconds = 0.1});
+  }
+  return tally;
+}
+
+TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
+  const auto header = header_for();
+  const auto tally = tally_of(header, {{flow(0, 2, 1), flow(0, 3, 2), flow(1, 3, 8)},
+                                       {flow(0, 2, 3), flow(0, 3, 2), flow(1, 3, 8)}});
+  const auto summary = summarise(tally, tally.workloads()[0], header.endpoints);
+  EXPECT_EQ(summary.gbps, 12);
+  EXPECT_EQ(summary.per_flow->median, 2);
+  EXPECT_EQ(summary.endpoint_tx->median, 6);
+  EXPECT_EQ(summary.endpoint_rx->max, 10);
+  EXPECT_EQ(summary.host_rx->min, 12);
+  EXPECT_DOUBLE_EQ(*summary.fairness, 144.0 / (3 * 72));
+  EXPECT_FALSE(summary.two_way);
+  EXPECT_EQ(tally.workloads()[0].windows.at(1).gbps, 13);
+}
+
+TEST(Summary, FollowsTheDataOfARead) {
+  const auto header = header_for(Operation::read);
+  const auto tally = tally_of(header, {{flow(0, 2, 5)}});
+  const auto summary = summarise(tally, tally.workloads()[0], header.endpoints);
+  EXPECT_EQ(summary.endpoints[0].rx, 5);
+  EXPECT_EQ(summary.endpoints[0].tx, std::nullopt);
+  EXPECT_THAT(summary.resting, ElementsAre(1, 3));
+}
+
+TEST(Summary, IsNullAndNotZeroWhenNothingWorked) {
+  const auto header = header_for();
+  const auto tally = tally_of(header, {{flow(0, 2, 0, FlowStatus::stalled)}});
+  const auto summary = summarise(tally, tally.workloads()[0], header.endpoints);
+  EXPECT_EQ(summary.gbps, std::nullopt);
+  EXPECT_FALSE(summary.per_flow);
+  // One flow cannot tell its two ends apart.
+  EXPECT_TRUE(judge_case(tally, header.endpoints).findings.empty());
+}
+
+TEST(Judge, NamesTheEndpointThatAllFailuresShare) {
+  const auto header = header_for();
+  const auto judgement =
+      judge_case(tally_of(header, {{flow(0, 1, 1), flow(1, 2, 0, FlowStatus::stalled),
+                                    flow(2, 3, 0, FlowStatus::stalled), flow(3, 0, 1)}}),
+                 header.endpoints);
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
+  ASSERT_EQ(judgement.findings.size(), 1);
+  EXPECT_EQ(judgement.findings[0].host + ":" + judgement.findings[0].device, "h1:d0");
+}
+
+TEST(Judge, WarnsOfATotalAboveTheLinkAndOfALateStart) {
+  auto header = header_for();
+  auto tally = tally_of(header, {{flow(0, 2, 6), flow(1, 2, 6)}});
+  EXPECT_EQ(judge_case(tally, header.endpoints).verdict.verdict, Verdict::pass);
+  header.endpoints[2].link_gbps = 10;
+  EXPECT_THAT(judge_case(tally, header.endpoints).verdict.reason,
+              HasSubstr("faster than the link at ranks 2"));
+  header.endpoints[2].is_virtual = true;
+  tally.add(TimingRecord{.rank = 1, .last_start_us = 200'000});
+  EXPECT_EQ(judge_case(tally, header.endpoints).verdict.reason,
+            "rank 1 started 200.0 ms late, after the window had opened; raise warmup");
+}
+
+TEST(FlowOutcome, TakesTheDecidersCountAndFlagsIt) {
+  const EndReport sender{.in_window = Counts{9 * one_gbps, 9}};
+  EndReport receiver{
+      .in_window = Counts{2 * one_gbps, 2}, .decides = true, .largest_completion = one_gbps / 50};
+  EXPECT_EQ(join_ends(sender, receiver, 2, std::nullopt).record.gbps, 1);
+  EXPECT_FALSE(join_ends(sender, receiver, 2, 1).record.coarse);
+  EXPECT_TRUE(join_ends(sender, receiver, 2, 0.9).record.over_ceiling);
+  ++receiver.largest_completion;
+  EXPECT_TRUE(join_ends(sender, receiver, 2, 1).record.coarse);
+  receiver.in_window = Counts{};
+  EXPECT_EQ(join_ends(sender, receiver, 2, 1).record.status, FlowStatus::starved);
+  EXPECT_EQ(join_ends(sender, receiver, 2, 1).record.gbps, std::nullopt);
+  EXPECT_EQ(join_ends(sender, {.status = FlowStatus::connect_failed}, 2, 1).record.bytes,
+            std::nullopt);
+}
+
+TEST(PlacementTable, FoldsAThousandRanksAndShowsTheOddOne) {
+  std::vector<Endpoint> endpoints(1024);
+  for (Rank rank = 0; rank < 1024; ++rank) {
+    endpoints[rank] = {.rank = rank,
+                       .host = fmt::format("gpu{:03}", rank / 8 + 1),
+                       .device = fmt::format("mlx5_{}", rank % 8),
+                       .rail = rank % 8,
+                       .link_layer = "InfiniBand",
+                       .link_gbps = rank == 132 ? 200 : 400,
+                       .cores = "0-13"};
+  }
+  const auto table = placement_table(endpoints);
+  EXPECT_EQ(std::count(table.begin(), table.end(), '\n'), 10);
+  EXPECT_THAT(table, AllOf(HasSubstr("0,8,...,1016"), HasSubstr("gpu[001-128]"),
+                           HasSubstr("gpu[001-016,018-128]"),
+                           testing::ContainsRegex("132 +gpu017 +mlx5_4 +4 +200G")));
+}
+
+std::int64_t bytes_written() {
+  std::ifstream counters("/proc/self/io");
+  std::string name;
+  std::int64_t value = 0;
+  while (counters >> name >> value && name != "wchar:") {
+  }
+  return value;
+}
+
+TEST(ResultFile, ShowsOnlyWhatWasCommittedAndAllOfIt) {
+  const TemporaryFolder folder;
+  const auto path = folder / "run.h5";
+  ResultWriter writer(path, false, header_for(), [] {});
+  for (int commit = 0; commit < 5; ++commit) {
+    writer.append(std::vector(3000, flow(commit, 1, 2)));
+    writer.append(std::vector{FlowError{.cause = fmt::format("cause {}", commit)}});
+    // A copy, since HDF5 would share the writer's own view within one process.
+    const TemporaryFolder elsewhere;
+    std::filesystem::copy_file(path, elsewhere / "seen.h5");
+    EXPECT_EQ(ResultReader(elsewhere / "seen.h5").read<FlowRecord>().size(), commit * 3000);
+    writer.commit();
+  }
+  writer.finish();
+  ResultReader reader(path);
+  const auto flows = reader.read<FlowRecord>();
+  ASSERT_EQ(flows.size(), 15000);
+  for (std::size_t row = 0; row < flows.size(); ++row) ASSERT_EQ(flows[row].src, row / 3000);
+  EXPECT_EQ(flows[0].gbps, std::nullopt);
+  EXPECT_EQ(flows[0].dst_bytes, std::nullopt);
+  EXPECT_EQ(reader.read<FlowError>().at(3).cause, "cause 3");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / ""), {}), 1);
+  EXPECT_THAT(complaint([&] { ResultWriter(path, false, header_for(), [] {}); }),
+              HasSubstr("--force"));
+}
+
+TEST(ResultFile, SavingCostsOnlyTheNewRows) {
+  const TemporaryFolder folder;
+  ResultWriter writer(folder / "run.h5", false, header_for(), [] {});
+  std::vector<Sample> samples(500'000);
+  for (std::size_t row = 0; row < samples.size(); ++row)
+    samples[row].bytes = static_cast<std::int64_t>(row * row * row * 2654435761U);
+  std::int64_t cost = 0;
+  for (int commit = 0; commit < 3; ++commit) {
+    const auto before = bytes_written();
+    writer.append(samples);
+    writer.commit();
+    cost = bytes_written() - before;
+    samples.resize(10);
+  }
+  EXPECT_GT(cost, 0);
+  EXPECT_LT(cost * 10, std::filesystem::file_size(folder / "run.h5"));
+}
+
+}  // namespace
+}  // namespace fabricmark
