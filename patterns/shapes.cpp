@@ -50,6 +50,15 @@ Rank choose_root(const Stage& stage, Star::Way way) {
   const auto& side = way == Star::Way::inward ? stage.may_be_target : stage.may_initiate;
   const auto& name = stage.workload.settings.root;
   if (name.empty()) {
+    // An endpoint that was named as a leaf should stay one.
+    const auto& leaves = way == Star::Way::inward ? stage.may_initiate : stage.may_be_target;
+    std::vector<char> leaf_hosts(stage.grid.host_count());
+    for (Rank rank = 0; rank < stage.grid.size(); ++rank) {
+      if (leaves[rank] != 0) leaf_hosts[stage.grid.host_of(rank)] = 1;
+    }
+    for (Rank rank = 0; rank < stage.grid.size(); ++rank) {
+      if (side[rank] != 0 && leaf_hosts[stage.grid.host_of(rank)] == 0) return rank;
+    }
     return static_cast<Rank>(std::find(side.begin(), side.end(), 1) - side.begin());
   }
   return at_place(stage.workload.places.of("root"), [&] {

@@ -37,7 +37,8 @@ class Star final : public Pattern {
   Way way_;
 };
 
-/// The `root` setting, or else the lowest rank that may take the root's side.
+/// The `root` setting, or else the lowest rank that may take the root's side, if possible on a host
+/// without leaves.
 Rank choose_root(const Stage& stage, Star::Way way);
 
 /// Every endpoint that the stage lets talk to `root` in that way.

@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build ccache git libopenmpi-dev openmpi-bin libibverbs-dev
   ibverbs-providers libnuma-dev libhdf5-dev libfmt-dev nlohmann-json3-dev libcli11-dev)
-guest_packages=(qemu-system-x86 busybox-static kmod cpio xz-utils zstd iproute2)
+guest_packages=(qemu-system-x86 kmod cpio xz-utils zstd iproute2)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-h5py
   python3-jsonschema perftest iproute2 nftables procps slurmctld slurmd slurm-client munge libpmix-dev)
 lint_packages=(clang-format clang-tidy shellcheck python3-venv)
@@ -26,7 +26,7 @@ install_without_services() { # SERVICES PACKAGE...
     printf '#!/bin/sh\nexit 101\n' >$policy && chmod +x $policy
   fi
   apt-get update -qq || echo "dev: apt-get update failed; trying the package lists that are here" >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null || return
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove "$@" >/dev/null || return
   for service in $services; do
     systemctl disable "$service" >/dev/null 2>&1 || true
     update-rc.d "$service" disable >/dev/null 2>&1 || true

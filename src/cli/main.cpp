@@ -39,7 +39,15 @@ std::string help_group(const Setting& setting) {
 CLI::Option* add_repeatable(CLI::App& command, const std::string& flags, const std::string& name,
                             const std::string& help, ScenarioSource& source) {
   const auto keep = [&source, name](const CLI::results_t& texts) {
-    for (const auto& text : texts) source.flags.push_back({name, text});
+    for (const auto& text : texts) {
+      // As in `-o $UNSET --force`.
+      if (text.starts_with("--") ||
+          (text.size() == 2 && text[0] == '-' && std::isalpha(text[1]) != 0)) {
+        throw InputError(
+            fmt::format("{}: has no value before {}; give it one", flag_of(name), text));
+      }
+      source.flags.push_back({name, text});
+    }
     return true;
   };
   return command.add_option(flags, keep, wrapped(help))
@@ -141,6 +149,11 @@ class CommandLine {
       throw InputError(fmt::format("{}; see --help", error.what()));
     }
     refuse_extras(app_);
+    for (const auto& word : {run_.source.path, plan_.source.path}) {
+      if (word != "true" && word != "false") continue;
+      throw InputError(fmt::format(
+          "\"{0}\" stands alone; join it to its switch, as in --bidirectional={0}", word));
+    }
     if (app_.get_subcommands().empty())
       throw InputError("no command; choose from run, plan, devices, show, or see --help");
     run_.command_line.assign(argv, argv + argc);

@@ -9,6 +9,7 @@
 #include "patterns/flow_map.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transports.hpp"
+#include "verdict/tally.hpp"
 
 namespace fabricmark {
 namespace {
@@ -47,6 +48,10 @@ Assumed assume_cluster(const Scenario& scenario, const std::string& ranks) {
         nics, {run.devices, scenario.places.of("devices"),
                static_cast<int>(per_host.value_or(loopback ? 4 : 1)), true, !nics.ports.empty()});
     if (per_host) cluster.devices.resize(*per_host);
+    for (const auto& name : cluster.devices) {
+      if (run.hosts.empty())
+        find_nic(nics, name, scenario.places.of("devices") + " (without hosts)");
+    }
   } else {
     for (int nic = 0; nic < per_host.value_or(1); ++nic)
       cluster.devices.push_back(fmt::format("nic{}", nic));
@@ -107,8 +112,10 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
   std::int64_t number = 0;
   std::int64_t windows = 0;
   Nanos time = 0;
+  std::int64_t most_flows = 0;
   for (const Case& each : scenario.cases) {
     ++number;
+    std::int64_t flows = 0;
     windows += each.window.repeat;
     time += each.window.repeat * (traffic_time(each.window) + usual_window_overhead);
     for (const Workload& workload : each.workloads) {
@@ -116,6 +123,8 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
       const auto key = flow_map_key(settings);
       if (!counts.contains(key)) counts[key] = count_flows(grid, workload);
       const FlowCount& count = counts[key];
+      flows += count.flows;
+      most_flows = std::max(most_flows, flows);
       rows.push_back(
           {std::to_string(number), each.name, each.workloads.size() > 1 ? workload.name : "",
            (settings.bidirectional ? "bidirectional " : "") + settings.pattern,
@@ -130,6 +139,10 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
   }
   fmt::print("{}\n{} in {}: about {}, plus the launch\n", format_table(rows, "", "rllllllrrrrrr"),
              counted(number, "case"), counted(windows, "window"), format_rough_duration(time));
+  // Its total, and its rate for the median.
+  constexpr std::int64_t bytes_per_flow = sizeof(FlowTotal) + sizeof(double);
+  fmt::print("rank 0 needs {} more for the flows of the largest case\n",
+             format_rough_bytes(most_flows * bytes_per_flow));
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-layer(cluster USES host WRAPS MPI::MPI_CXX)
+layer(cluster USES host WRAPS MPI::MPI_CXX ${CMAKE_DL_LIBS})

@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
-#include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <future>
 #include <thread>
 
-#include "base/text.hpp"
+#include "cluster/mpi_network.hpp"
 #include "host/machine.hpp"
 
 namespace fabricmark {
@@ -42,39 +40,6 @@ class Watchdog {
   std::thread thread_;
 };
 
-bool any_set(std::initializer_list<const char*> variables) {
-  return std::any_of(variables.begin(), variables.end(),
-                     [](const char* name) { return !environment(name).empty(); });
-}
-
-/// Keeps MPI off the fabric under test, where it would add traffic and die with a bad link.
-/// mpirun's --mca options arrive as these variables, and win.
-void prefer_management_network(const Launch& launch) {
-  if (!any_set({"OMPI_MCA_pml", "OMPI_MCA_mtl"})) {
-    setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self,vader,tcp", 0);
-    setenv("OMPI_MCA_osc", "^ucx", 0);
-    setenv("OMPI_MCA_coll", "^hcoll,ucc", 0);
-  }
-  if (launch.spans_hosts &&
-      !any_set({"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"})) {
-    const auto interface = management_interface();
-    if (!interface.empty()) setenv("OMPI_MCA_btl_tcp_if_include", interface.c_str(), 0);
-  }
-}
-
-std::string describe_library() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  Strings parts{split(split(text.data(), '\n')[0], ',')[0]};
-  for (const std::string name : {"pml", "btl", "btl_tcp_if_include", "btl_tcp_if_exclude"}) {
-    const auto value = environment(("OMPI_MCA_" + name).c_str());
-    if (!value.empty()) parts.push_back(fmt::format("{}={}", name, value));
-  }
-  return join(parts, " ");
-}
-
 }  // namespace
 
 MpiSession::MpiSession(const Launch& launch) {
@@ -90,7 +55,7 @@ MpiSession::MpiSession(const Launch& launch) {
     throw RunError("MPI did not start; see the launcher's messages");
   }
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  description_ = describe_library();
+  description_ = describe_mpi();
 }
 
 void MpiSession::finish(ExitStatus status) {

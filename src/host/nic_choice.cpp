@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "host/addressing.hpp"
 
 namespace fabricmark {
 namespace {
@@ -96,16 +95,17 @@ std::optional<ChosenNic> by_interface_name(const HostNics& host, const std::stri
   return std::nullopt;
 }
 
-void describe_port(const RdmaPort& port, const GidFilter& filter, Endpoint& endpoint) {
+void describe_port(const ChosenNic& nic, const WorkloadSettings& settings, Endpoint& endpoint) {
+  const RdmaPort& port = *nic.port;
   endpoint.rdma_device = port.device;
   endpoint.port = port.number;
   endpoint.link_layer = port.link_layer == LinkLayer::infiniband ? "InfiniBand" : "RoCE";
   endpoint.link_gbps = port.gbps;
   endpoint.mtu = port.mtu;
-  endpoint.traffic_class = port.traffic_class.value_or(0);
+  endpoint.traffic_class = settings.traffic_class.value_or(port.traffic_class.value_or(0));
   if (port.link_layer == LinkLayer::infiniband) endpoint.lid = port.lid;
-  if (const auto index = pkey_index(port, std::nullopt)) endpoint.pkey = port.pkeys[*index];
-  if (const auto gids = usable_gids(port, filter); !gids.empty()) {
+  if (const auto index = pkey_index(port, settings.pkey)) endpoint.pkey = port.pkeys[*index];
+  if (const auto gids = usable_gids(port, gid_filter(nic, settings)); !gids.empty()) {
     endpoint.gid = gids[0].gid.text();
     endpoint.gid_index = gids[0].index;
     endpoint.gid_kind = name_of(gids[0].kind);
@@ -138,7 +138,13 @@ ChosenNic find_nic(const HostNics& host, const std::string& name, const std::str
       fmt::format("{}: this host has no device \"{}\"; {}", place, name, suggest(name, known)));
 }
 
-void describe_nic(const ChosenNic& nic, Endpoint& endpoint) {
+GidFilter gid_filter(const ChosenNic& nic, const WorkloadSettings& settings) {
+  GidFilter filter{settings.gid_index, std::nullopt, nic.named_by_interface ? nic.name : ""};
+  if (!settings.gid_subnet.empty()) filter.subnet = parse_subnet(settings.gid_subnet);
+  return filter;
+}
+
+void describe_nic(const ChosenNic& nic, Endpoint& endpoint, const WorkloadSettings& settings) {
   endpoint.device = nic.name;
   endpoint.is_virtual = nic.slot().is_virtual;
   endpoint.pci_address = nic.slot().pci_address;
@@ -149,9 +155,7 @@ void describe_nic(const ChosenNic& nic, Endpoint& endpoint) {
     endpoint.link_gbps = nic.interface->gbps;
     endpoint.mtu = nic.interface->mtu;
   }
-  if (nic.port) {
-    describe_port(*nic.port, {{}, {}, nic.named_by_interface ? nic.name : ""}, endpoint);
-  }
+  if (nic.port) describe_port(nic, settings, endpoint);
 }
 
 std::vector<int> rails_of(const Strings& offered, const Strings& fullest) {

@@ -2,8 +2,9 @@
 
 // Which NIC a rank takes.
 
-#include "host/nic.hpp"
+#include "host/addressing.hpp"
 #include "model/endpoint.hpp"
+#include "model/settings.hpp"
 
 namespace fabricmark {
 
@@ -33,8 +34,10 @@ Strings offered_nics(const HostNics& host, const NicRequest& request);
 /// Throws an InputError for an unknown name, and a RunError for a NIC that is down.
 ChosenNic find_nic(const HostNics& host, const std::string& name, const std::string& place);
 
-/// Fills in what the NIC tells about an endpoint.
-void describe_nic(const ChosenNic& nic, Endpoint& endpoint);
+GidFilter gid_filter(const ChosenNic& nic, const WorkloadSettings& settings);
+
+/// Fills in what the NIC tells about an endpoint, with the addressing that `settings` choose.
+void describe_nic(const ChosenNic& nic, Endpoint& endpoint, const WorkloadSettings& settings = {});
 
 /// The rail of each of a host's NICs, where no `devices` fixes it: its position, except that a
 /// host that lacks some of the names in `fullest` leaves their rails empty.

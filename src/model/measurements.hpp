@@ -15,6 +15,8 @@ namespace fabricmark {
 
 /// Where a flow's two ends disagree, the later value is the more specific cause.
 enum class FlowStatus : std::int8_t { ok, starved, stalled, transport_error, connect_failed };
+/// A starved flow moved data, only too slowly for its window to measure.
+constexpr bool is_failure(FlowStatus status) { return status > FlowStatus::starved; }
 constexpr auto names_of(FlowStatus) {
   return std::to_array<std::string_view>(
       {"ok", "starved", "stalled", "transport_error", "connect_failed"});
@@ -87,6 +89,8 @@ struct TimingRecord {
   std::optional<double> last_stop_us;
   std::int32_t workers{};
   bool yielded{};
+  bool shared_with_main{};
+  std::optional<double> longest_pause_us;
 
   static constexpr const char* table = "timing";
   static constexpr auto columns() {
@@ -109,6 +113,10 @@ struct TimingRecord {
         column("last_stop_us", &R::last_stop_us, "us", "its last sending worker's stop, likewise"),
         column("workers", &R::workers, "", "timed threads, over all workloads"),
         column("yielded", &R::yielded, "", "they lacked a core each, and yielded when idle"),
+        column("shared_with_main", &R::shared_with_main, "",
+               "no core was left for the main thread, so it ran on theirs"),
+        column("longest_pause_us", &R::longest_pause_us, "us",
+               "the longest that a worker was away inside the window; may read 5 ms low"),
     };
   }
 };
@@ -145,7 +153,8 @@ struct FlowRecord {
         column("ops", &R::ops, "operations", "messages, likewise"),
         column("gbps", &R::gbps, "Gb/s", "bytes over the window's length; null unless ok"),
         column("coarse", &R::coarse, "", "one completion is more than 1% of bytes"),
-        column("over_ceiling", &R::over_ceiling, "", "gbps exceeds the link rate of an end"),
+        column("over_ceiling", &R::over_ceiling, "",
+               "above the link rate of an end, by more than rounding"),
         column("src_bytes", &R::src_bytes, "B", "the initiator's own count inside the window"),
         column("dst_bytes", &R::dst_bytes, "B",
                "the target's; null for a write or read, which it cannot see"),
@@ -226,7 +235,7 @@ struct TotalRecord {
         window_column<R>(),
         workload_column<R>(),
         column("flows", &R::flows, "", "its rows in `flows`"),
-        column("failed_flows", &R::failed_flows, "", "those that are not ok"),
+        column("failed_flows", &R::failed_flows, "", "those that failed; a starved one has not"),
         column("gbps", &R::gbps, "Gb/s", "all that arrived, over all flows; null if none is ok"),
         column("mops", &R::mops, "Mop/s", "messages, likewise"),
     };

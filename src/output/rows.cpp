@@ -66,6 +66,7 @@ Row workload_row(const WorkloadTally& workload, const WorkloadSummary& summary) 
       .add("fairness", summary.fairness)
       .add("flow_count", if_so(measured, workload.flows.size()))
       .add("failed_flows", if_so(measured, summary.failed_flows))
+      .add("starved_flows", if_so(measured, summary.starved_flows))
       .add("coarse_flows", if_so(measured, summary.coarse_flows));
 }
 

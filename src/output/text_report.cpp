@@ -73,8 +73,10 @@ class TextReport final : public Report {
     fmt::print(out_, "\n");
     print_findings(findings);
     if (cases_not_run_ > 0)
-      fmt::print(out_, "{} of {} did not run\n", cases_not_run_,
-                 counted(std::ssize(header_->cases), "case"));
+      fmt::print(out_,
+                 "{} of {} finished no window; `show --csv samples` has what was saved of one that "
+                 "began\n",
+                 cases_not_run_, counted(std::ssize(header_->cases), "case"));
     fmt::print(out_, "{}\n", with_reason(verdict.verdict, verdict.reason));
     std::fflush(out_);
   }
@@ -108,6 +110,11 @@ class TextReport final : public Report {
           fmt::format("workers outnumber the cores at ranks {}, so the CPU may set the rate",
                       abridge(fold_strided({ranks.begin(), ranks.end()}))));
     }
+    if (const auto& ranks = tally.ranks_without_spare_core(); !ranks.empty()) {
+      lines.push_back(
+          fmt::format("ranks {} have no core to spare, so their main thread interrupts a worker",
+                      abridge(fold_strided({ranks.begin(), ranks.end()}))));
+    }
     item("window", lines, "  ");
     Strings events;
     for (const auto& event : tally.events()) {
@@ -130,7 +137,7 @@ class TextReport final : public Report {
     item("total", {summary.gbps ? fmt::format("{} Gb/s, {} Mop/s{}", figure(summary.gbps),
                                               figure(summary.mops),
                                               summary.two_way ? ", both directions summed" : "")
-                                : "not measured: no flow worked"});
+                                : "not measured: no flow has a rate"});
     if (workload.windows.size() > 1) item("repeats", {describe_repeats(workload)});
     if (workload.flows.size() > 1 && summary.per_flow) print_spreads(tally, workload, summary);
     print_failures(workload, summary);
@@ -184,7 +191,8 @@ class TextReport final : public Report {
       lines.push_back(fmt::format("{} {}: {}", label(workload, flow), name_of(flow.status),
                                   workload.cause_of(flow)));
     }
-    item("failed", first_few(lines, summary.failed_flows, "`show --csv flows`"));
+    item(summary.failed_flows > 0 ? "failed" : "no rate",
+         first_few(lines, summary.failed_flows + summary.starved_flows, "`show --csv flows`"));
   }
 
   std::string describe_ranks(const std::vector<Rank>& ranks) const {

@@ -38,7 +38,9 @@ FlowOutcome join_ends(const EndReport& src, const EndReport& dst, double seconds
   }
   flow.gbps = gigabits_per_second(static_cast<double>(counts.bytes), seconds);
   flow.coarse = decider.largest_completion * 100 > counts.bytes;
-  flow.over_ceiling = ceiling_gbps && flow.gbps > ceiling_gbps;
+  flow.over_ceiling =
+      ceiling_gbps && gigabits_per_second(static_cast<double>(counts.bytes - decider.rounding),
+                                          seconds) > *ceiling_gbps;
   return outcome;
 }
 

@@ -23,6 +23,18 @@ std::vector<FlowEnd> ends_at(const FlowMap& flows, Rank self) {
   return ends;
 }
 
+Census census_of(const std::vector<FlowEnd>& ends) {
+  const auto initiated =
+      std::count_if(ends.begin(), ends.end(), [](const FlowEnd& end) { return end.initiator; });
+  return {initiated, initiated > 0 ? initiated : INT64_MAX,
+          std::max(initiated, std::ssize(ends) - initiated)};
+}
+
+Census combine(const Census& a, const Census& b) {
+  return {a.flows + b.flows, std::min(a.fewest_initiated, b.fewest_initiated),
+          std::max(a.most_on_one_link, b.most_on_one_link)};
+}
+
 }  // namespace
 
 std::vector<std::vector<Bytes>> swap_with_peers(
@@ -60,15 +72,13 @@ std::vector<Job> connect_jobs(Session& session, const Case& current) {
   Messenger& messenger = session.messenger;
   const Placement& placement = session.placement;
   std::vector<Job> jobs;
-  std::vector<std::int64_t> flow_counts;
+  std::vector<Census> censuses;
   for (const Workload& workload : current.workloads) {
     jobs.push_back({ends_at(FlowMap(*placement.grid, workload), messenger.rank()), nullptr});
-    const auto& ends = jobs.back().ends;
-    flow_counts.push_back(
-        std::count_if(ends.begin(), ends.end(), [](const FlowEnd& end) { return end.initiator; }));
+    censuses.push_back(census_of(jobs.back().ends));
   }
-  flow_counts = all_reduce(messenger, flow_counts, [](auto& sums, const auto& more) {
-    std::transform(sums.begin(), sums.end(), more.begin(), sums.begin(), std::plus());
+  censuses = all_reduce(messenger, censuses, [](auto& all, const auto& more) {
+    std::transform(all.begin(), all.end(), more.begin(), all.begin(), combine);
   });
 
   agree(messenger, [&] {
@@ -80,9 +90,10 @@ std::vector<Job> connect_jobs(Session& session, const Case& current) {
                           .window = current.window,
                           .rank = messenger.rank(),
                           .ends = jobs[index].ends,
+                          .census = censuses[index],
                           .qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
-                                              flow_counts[index], messenger.size()),
-                          .flow_series = keeps_flow_series(current.window, flow_counts[index]),
+                                              censuses[index].flows, messenger.size()),
+                          .flow_series = keeps_flow_series(current.window, censuses[index].flows),
                           .rank_timeout = session.rank_timeout,
                           .keep_alive = [&messenger] { messenger.tend(); }},
                          placement.nic);

@@ -45,6 +45,15 @@ struct Seating {
 
 std::string without_domain(const std::string& host) { return host.substr(0, host.find('.')); }
 
+WorkloadSettings first_verbs_settings(const Scenario& scenario) {
+  for (const Case& each : scenario.cases) {
+    for (const Workload& workload : each.workloads) {
+      if (workload.settings.transport != Transport::tcp) return workload.settings;
+    }
+  }
+  return {};
+}
+
 /// Ranks in different containers of one machine still share its cores.
 CoreShare share_cores(Messenger& messenger, const std::vector<Arrival>& arrivals,
                       const Cores& wish) {
@@ -192,7 +201,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
   Endpoint& endpoint = claim.endpoint;
   endpoint.rank = self;
   endpoint.host = arrival.host;
-  describe_nic(placement.nic, endpoint);
+  describe_nic(placement.nic, endpoint, first_verbs_settings(scenario));
   endpoint.numa_node = wish.numa_node ? wish.numa_node : node_of(sysfs, placement.cores.cores);
   endpoint.cores = fold_numbers(placement.cores.cores);
   endpoint.placement = wish.reason;

@@ -30,8 +30,7 @@ Recorder::Recorder(const Scenario& scenario, RunHeader header, std::vector<Findi
     : scenario_(scenario),
       header_(std::move(header)),
       findings_(std::move(findings)),
-      path_(output_path(scenario.run)),
-      file_(path_, scenario.run.force, header_, std::move(keep_alive)),
+      file_(output_path(scenario.run), scenario.run.force, header_, std::move(keep_alive)),
       report_(std::move(report)),
       progress_(resolve(scenario.run.progress), scenario.cases) {
   file_.append(findings_);
@@ -70,15 +69,24 @@ RunVerdict Recorder::finish(const std::string& reason) {
   progress_.clear();
   RunVerdict verdict =
       reason.empty() ? judge_run(verdicts_, findings_) : RunVerdict{Verdict::incomplete, reason};
-  file_.append(std::vector{verdict});
-  file_.finish();
+  try {
+    file_.append(std::vector{verdict});
+    file_.finish();
+  } catch (const std::exception& error) {
+    end_report({Verdict::incomplete, reason.empty() ? error.what() : reason});
+    throw;
+  }
+  end_report(verdict);
+  return verdict;
+}
+
+void Recorder::end_report(const RunVerdict& verdict) {
   for (auto id = static_cast<std::int32_t>(verdicts_.size()); id < std::ssize(header_.cases);
        ++id) {
     const bool begun = tally_ && tally_->record().case_id == id && !window_is_half_added_;
     report_->add_case(begun ? *tally_ : CaseTally(header_, id), {{.case_id = id}, {}});
   }
   report_->end(verdict, findings_);
-  return verdict;
 }
 
 }  // namespace fabricmark

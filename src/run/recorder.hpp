@@ -12,7 +12,7 @@ class Recorder {
   Recorder(const Scenario& scenario, RunHeader header, std::vector<Finding> findings,
            std::unique_ptr<Report> report, std::function<void()> keep_alive);
 
-  const std::string& path() const { return path_; }
+  const std::string& path() const { return file_.path(); }
   void tick() { progress_.tick(); }
 
   void begin_window(std::int32_t case_id, std::int32_t repeat);
@@ -35,10 +35,12 @@ class Recorder {
   RunVerdict finish(const std::string& reason);
 
  private:
+  void end_report(const RunVerdict& verdict);
+
   const Scenario& scenario_;
   RunHeader header_;
   std::vector<Finding> findings_;
-  std::string path_;
+
   ResultWriter file_;
   std::unique_ptr<Report> report_;
   ProgressDisplay progress_;

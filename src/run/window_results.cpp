@@ -57,6 +57,8 @@ std::optional<double> lower_ceiling(const Seat& a, const Seat& b) {
 
 void record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
                   WindowKey key) {
+  // The swap has a deadline of its own, which must not run while peers still wait for rank 0.
+  any_rank(session.messenger, false);
   const auto theirs = swap_with_peers(session.messenger, jobs, [](const Engine& engine) {
     std::vector<Bytes> packed;
     for (const EndReport& report : engine.reports()) packed.push_back(pack(report));
@@ -109,16 +111,19 @@ void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey 
 }
 
 WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const Case& current,
-                           WindowKey key, const Appointment& appointment, bool yielded) {
+                           WindowKey key, const Appointment& appointment, Crowding crowding) {
   const ClockModel& clock = session.clock;
   const Nanos traffic_stops = appointment.traffic_starts + traffic_time(current.window);
   Extent starts;
   Extent stops;
+  Extent pauses;
   std::size_t workers = 0;
   for (const Job& job : jobs) {
     if (!job.engine) continue;
     workers += job.engine->worker_count();
     for (const Stint& stint : job.engine->stints()) {
+      pauses.include(to_microseconds(stint.longest_pause));
+      if (!stint.sends) continue;
       starts.include(
           to_microseconds(clock.to_reference(stint.started) - appointment.traffic_starts));
       stops.include(to_microseconds(clock.to_reference(stint.stopped) - traffic_stops));
@@ -138,7 +143,9 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
                              .first_stop_us = stops.least,
                              .last_stop_us = stops.most,
                              .workers = static_cast<std::int32_t>(workers),
-                             .yielded = yielded}});
+                             .yielded = crowding == Crowding::other_workers,
+                             .shared_with_main = crowding != Crowding::nothing,
+                             .longest_pause_us = pauses.most}});
   if (session.recorder != nullptr) session.recorder->add(rows);
 
   double uncertainty_us = 0;

@@ -26,8 +26,11 @@ struct Appointment {
   ClockReading reading;
 };
 
+/// What a rank's workers had to share their cores with.
+enum class Crowding { nothing, main_thread, other_workers };
+
 /// Records how each rank kept to the window. The result is whole only on rank 0.
 WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const Case& current,
-                           WindowKey key, const Appointment& appointment, bool yielded);
+                           WindowKey key, const Appointment& appointment, Crowding crowding);
 
 }  // namespace fabricmark

@@ -43,8 +43,9 @@ class WindowRun {
     record(session_, events_);
     record_flows(session_, jobs_, case_, key_);
     record_effective(session_, jobs_, key_);
-    const auto window = record_timing(session_, jobs_, case_, key_, appointment_, yields_);
+    const auto window = record_timing(session_, jobs_, case_, key_, appointment_, crowding_);
     if (session_.recorder != nullptr) session_.recorder->end_window(window);
+    for_each_engine([](Engine& engine) { engine.close(); });
   }
 
  private:
@@ -60,14 +61,15 @@ class WindowRun {
     std::size_t workers = 0;
     for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
     const CoreShare& share = session_.placement.cores;
-    yields_ = workers > 0 && (share.shared || workers > share.cores.size());
-    const bool spare_cores = !yields_ && workers < share.cores.size();
+    const bool yields = workers > 0 && (share.shared || workers > share.cores.size());
+    const bool spare_cores = !yields && workers < share.cores.size();
+    if (!spare_cores) crowding_ = yields ? Crowding::other_workers : Crowding::main_thread;
     pin_thread(spare_cores ? Cores(share.cores.begin() + static_cast<std::ptrdiff_t>(workers),
                                    share.cores.end())
                            : share.cores);
     std::vector<WorkerPlace> places;
     for (std::size_t worker = 0; worker < workers; ++worker) {
-      places.push_back({yields_ ? share.cores : Cores{share.cores[worker]}, yields_});
+      places.push_back({yields ? share.cores : Cores{share.cores[worker]}, yields});
     }
     return places;
   }
@@ -159,7 +161,7 @@ class WindowRun {
   std::vector<Job> jobs_;
   Timeline timeline_;
   Appointment appointment_;
-  bool yields_ = false;
+  Crowding crowding_ = Crowding::nothing;
   std::vector<Sample> samples_;
   std::vector<EventRecord> events_;
 };
@@ -171,7 +173,16 @@ void run_window(Session& session, const Case& current, WindowKey key) {
                                 [](int& any, int other) { any = std::max(any, other); });
   if (signal != 0) throw stopped_by(signal);
   if (session.recorder != nullptr) session.recorder->begin_window(key.case_id, key.repeat);
-  WindowRun(session, current, key).run();
+  auto window = std::make_unique<WindowRun>(session, current, key);
+  try {
+    window->run();
+  } catch (const AgreedError&) {
+    throw;
+  } catch (...) {
+    // The job is about to be aborted. Waiting here for a stuck worker would keep the cause unsaid.
+    [[maybe_unused]] static const WindowRun* const abandoned = window.release();
+    throw;
+  }
 }
 
 }  // namespace fabricmark

@@ -95,8 +95,8 @@ std::vector<Setting> pattern_settings() {
        .field = field<&Load::root>(),
        .kind = Kind::endpoint,
        .needs = Needs::root,
-       .help = "The hub of many_to_one and one_to_many, as HOST:DEVICE or a rank. Default: the "
-               "lowest rank that from and to allow."},
+       .help = "The hub of many_to_one and one_to_many, as HOST:DEVICE or a rank. Default: rank 0, "
+               "or with from and to the lowest rank that they leave for it."},
       {.name = "from",
        .field = field<&Load::from>(),
        .kind = Kind::endpoints,
@@ -295,7 +295,7 @@ std::vector<Setting> window_settings() {
        .fallback = "20000",
        .most = 1'000'000,
        .help = "A workload keeps a time series per flow if that takes at most this many samples a "
-               "second. Series per endpoint are always kept."},
+               "second. Each endpoint that can count arrivals always keeps one."},
   };
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 #include <random>
@@ -78,6 +79,12 @@ void ResultWriter::guarded(const std::function<void()>& step) {
   } catch (const InputError&) {
     throw;
   } catch (const std::exception& error) {
+    if (std::exchange(keeping_alive_, false)) {
+      // Not the file's fault, and catching up can start again.
+      twin_lock_.reset();
+      broken_ = false;
+      throw;
+    }
     throw RunError(fmt::format("cannot save {}: {}; the windows that were saved before are intact",
                                path_, error.what()));
   }
@@ -99,6 +106,7 @@ void ResultWriter::write_header(const RunHeader& header) {
 
 void ResultWriter::publish_first(bool overwrite) {
   sync_twin();
+  hold_visible();
   // A link fails if the file has appeared since the check; a rename would not.
   if (overwrite || link(twin_path_.c_str(), path_.c_str()) != 0) {
     if (!overwrite && errno == EEXIST) throw exists_already(path_);
@@ -106,6 +114,27 @@ void ResultWriter::publish_first(bool overwrite) {
   }
   sync_directory(path_);
   visible_ = std::move(twin_);
+}
+
+/// Call it just before the twin becomes visible.
+void ResultWriter::hold_visible() {
+  visible_inode_.reset(open(twin_path_.c_str(), O_RDONLY | O_CLOEXEC));
+  check_call(visible_inode_ ? 0 : -1);
+}
+
+/// Whether our file is still at its path. If another is there, both must survive.
+bool ResultWriter::claim_path() {
+  struct stat ours {};
+  struct stat there {};
+  check_call(fstat(visible_inode_.get(), &ours));
+  if (stat(path_.c_str(), &there) != 0) return false;
+  if (there.st_dev == ours.st_dev && there.st_ino == ours.st_ino) return true;
+  const auto taken = std::exchange(
+      path_, fs::path(path_).replace_extension(fmt::format("{:08x}.h5", std::random_device()())));
+  fmt::print(stderr,
+             "fabricmark: warning: another program has replaced {}; this run goes on in {}\n",
+             taken, path_);
+  return false;
 }
 
 void ResultWriter::prepare_twin() {
@@ -118,7 +147,7 @@ void ResultWriter::prepare_twin() {
   // There is no twin yet, or a reader opened it while it was visible and must keep it as it is.
   twin_.reset();
   unlink(twin_path_.c_str());
-  fs::copy_file(path_, twin_path_);
+  fs::copy_file(fmt::format("/proc/self/fd/{}", visible_inode_.get()), twin_path_);
   twin_ = std::make_unique<Hdf5File>(twin_path_, Hdf5File::Mode::append);
   if (!lock()) throw RunError(errno_text(errno));
 }
@@ -128,7 +157,9 @@ void ResultWriter::catch_up() {
     const auto wanted = visible_->rows(*table);
     for (auto next = twin_->rows(*table); next < wanted; next += rows_per_copy) {
       twin_->append(*table, visible_->read(*table, next, std::min(rows_per_copy, wanted - next)));
+      keeping_alive_ = true;
       keep_alive_();
+      keeping_alive_ = false;
     }
   }
 }
@@ -154,8 +185,9 @@ void ResultWriter::commit() {
     // Link and rename work on NFS and Lustre, where an exchanging rename does not. Without hard
     // links, the next twin is a copy.
     const auto spare = twin_path_ + "-old";
-    const bool kept = link(path_.c_str(), spare.c_str()) == 0;
+    const bool kept = claim_path() && link(path_.c_str(), spare.c_str()) == 0;
     const ScopeExit tidy([&] { unlink(spare.c_str()); });
+    hold_visible();
     check_call(rename(twin_path_.c_str(), path_.c_str()));
     std::swap(visible_, twin_);
     if (!kept || rename(spare.c_str(), twin_path_.c_str()) != 0) twin_.reset();
@@ -171,6 +203,7 @@ void ResultWriter::finish() {
     twin_.reset();
     sync_twin();
     twin_lock_.reset();
+    claim_path();
     check_call(rename(twin_path_.c_str(), path_.c_str()));
     visible_.reset();
     sync_directory(path_);

@@ -26,6 +26,9 @@ class ResultWriter {
     if (!rows.empty()) append(table_spec<Record>(), to_columns(rows));
   }
 
+  /// Changes if another program puts its own file there during the run.
+  const std::string& path() const { return path_; }
+
   void commit();
   /// The last commit.
   void finish();
@@ -41,6 +44,8 @@ class ResultWriter {
   void prepare_twin();
   void catch_up();
   void sync_twin();
+  bool claim_path();
+  void hold_visible();
 
   std::string path_;
   std::string twin_path_;
@@ -49,7 +54,10 @@ class ResultWriter {
   std::unique_ptr<Hdf5File> twin_;
   /// Held while the twin has all that is visible and may be written.
   Descriptor twin_lock_;
+  /// The visible file, wherever it has been moved.
+  Descriptor visible_inode_;
   bool broken_ = false;
+  bool keeping_alive_ = false;
 };
 
 }  // namespace fabricmark

@@ -21,11 +21,21 @@ struct FlowEnd {
   bool transmits(Operation op) const { return initiator != (op == Operation::read); }
 };
 
+/// A workload's flows over the whole cluster.
+struct Census {
+  std::int64_t flows = 0;
+  /// Among the ranks that initiate any.
+  std::int64_t fewest_initiated = INT64_MAX;
+  /// In one direction.
+  std::int64_t most_on_one_link = 0;
+};
+
 struct EngineSetup {
   const Workload& workload;
   const WindowSettings& window;
   Rank rank{};
   std::vector<FlowEnd> ends;
+  Census census;
   std::int64_t qps{};
   bool flow_series{};
   Nanos rank_timeout{};
@@ -43,10 +53,12 @@ struct EndReport {
   /// Its count is the flow's goodput. True for one of the two ends.
   bool decides{};
   std::int64_t largest_completion{};
+  /// The most that the count may hold of data that moved before the window: a completion a lane.
+  std::int64_t rounding{};
 
   static auto members(auto& self) {
     return std::tie(self.status, self.cause, self.in_window, self.total_bytes, self.decides,
-                    self.largest_completion);
+                    self.largest_completion, self.rounding);
   }
 };
 
@@ -55,10 +67,13 @@ struct WorkerPlace {
   bool yields{};
 };
 
-/// When a sending worker began and ceased to post, on this rank's clock.
+/// How a worker kept time, on this rank's clock.
 struct Stint {
+  bool sends{};
   Nanos started{};
+  /// When a sender ceased to post.
   Nanos stopped{};
+  Nanos longest_pause{};
 };
 
 /// What an engine hands over while its window runs. The conductor fills in the keys.
@@ -67,9 +82,9 @@ struct Harvest {
   Strings events;
 };
 
-/// One workload on one rank, for one window. Its constructor prepares and its destructor closes;
-/// between them the main thread calls the members in this order. A flow that fails is a result.
-/// An exception means that the run cannot go on.
+/// One workload on one rank, for one window. Its constructor prepares, and the main thread then
+/// calls the members in this order; its destructor abandons it at any point. A flow that fails is a
+/// result. An exception means that the run cannot go on.
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -92,6 +107,7 @@ class Engine {
   virtual std::vector<Stint> stints() const = 0;
   /// What it chose, or was granted, where the settings left it open.
   virtual StringMap effective() const = 0;
+  virtual void close() = 0;
 };
 
 }  // namespace fabricmark

@@ -55,7 +55,7 @@ void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> pl
     }
     team.duty =
         std::make_unique<Duty>(timeline, team.book, columns_of(team), 2 * setup_.rank_timeout);
-    team.duty->flow_timeout = setup_.window.flow_timeout;
+    team.duty->flow_timeout = stall_timeout();
     team.duty->yields = places[index].yields;
     team.worker = std::make_unique<Worker>(
         *team.duty, places[index].cores, [this, index, &duty = *team.duty] { work(index, duty); });
@@ -148,8 +148,8 @@ void LaneEngine::abandon() {
 std::string LaneEngine::explain(const Team& team, Lane lane) const {
   const Fault& fault = team.book.fault(lane);
   const bool stalled = fault.status == FlowStatus::stalled;
-  const Nanos timeout = setup_.window.flow_timeout;
-  const auto what = stalled ? "no progress for " + format_duration(timeout)
+  const Nanos timeout = stall_timeout();
+  const auto what = stalled ? fmt::format("no progress for {:.4g}s", to_seconds(timeout))
                     : fault.source == Fault::Source::completion ? explain_completion(fault)
                                                                 : errno_text(fault.code);
   if (team.duty->meter.total(lane).bytes == 0) return what + "; it never worked";
@@ -170,6 +170,7 @@ std::vector<EndReport> LaneEngine::reports() const {
       report.total_bytes = report.total_bytes.value_or(0) + team.duty->meter.total(lane).bytes;
       report.largest_completion =
           std::max(report.largest_completion, largest_completion(index, lane));
+      report.rounding += largest_completion(index, lane);
       if (team.book.fault(lane).status > report.status) {
         report.status = team.book.fault(lane).status;
         report.cause = explain(team, lane);
@@ -190,7 +191,10 @@ std::vector<EndReport> LaneEngine::reports() const {
 std::vector<Stint> LaneEngine::stints() const {
   std::vector<Stint> stints;
   for (const Team& team : teams_) {
-    if (team.role == Role::sender) stints.push_back({team.duty->started_at, team.duty->stopped_at});
+    if (!team.duty) continue;
+    const Duty& duty = *team.duty;
+    stints.push_back(
+        {team.role == Role::sender, duty.started_at, duty.stopped_at, duty.longest_pause});
   }
   return stints;
 }
@@ -204,6 +208,8 @@ StringMap LaneEngine::effective() const {
       values[role == Role::sender ? "threads" : "receiving_threads"] = std::to_string(count);
   }
   if (!teams_.empty()) values["qps"] = std::to_string(setup_.qps);
+  if (stall_timeout() != setup_.window.flow_timeout)
+    values["flow_timeout"] = fmt::format("{:.1f}", to_seconds(stall_timeout()));
   return values;
 }
 

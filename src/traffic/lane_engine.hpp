@@ -67,6 +67,7 @@ class LaneEngine : public Engine {
   /// Addresses, MTU and class, for a failed flow's cause.
   virtual std::string describe_path(std::size_t end) const = 0;
   virtual std::int64_t largest_completion(std::size_t team, Lane lane) const = 0;
+  virtual Nanos stall_timeout() const { return setup_.window.flow_timeout; }
 
   Role role_of(const FlowEnd& end) const {
     return end.initiator ? rules_.initiator : rules_.target;

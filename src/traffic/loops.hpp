@@ -91,7 +91,9 @@ void await_start(Duty& duty) {
 }
 
 /// Returns when the next chore is due.
-inline Nanos keep_time(Duty& duty, Nanos now) {
+inline Nanos keep_time(Duty& duty, Nanos due, Nanos now) {
+  const Nanos missed = std::min(now, duty.timeline.closes()) - std::max(due, duty.timeline.opens);
+  duty.longest_pause = std::max(duty.longest_pause, missed);
   duty.meter.advance(now);
   duty.heartbeat.store(now, std::memory_order_relaxed);
   return std::min(duty.meter.next_edge(), now + chore_period);
@@ -113,7 +115,7 @@ void drive_sender(L& link, Duty& duty) {
     const auto completed = link.poll();
     if (const Nanos now = Clock::now(); now >= next_chore) [[unlikely]] {
       if (duty.order == Order::abandon) return;
-      next_chore = keep_time(duty, now);
+      next_chore = keep_time(duty, next_chore, now);
       stalls.look(link, duty, now);
       if (loaded && duty.meter.timeline_over()) {
         loaded = false;
@@ -139,7 +141,7 @@ void drive_receiver(L& link, Duty& duty) {
     if (completed.empty() && !accepting) return;
     if (const Nanos now = Clock::now(); now >= next_chore) [[unlikely]] {
       if (duty.order == Order::abandon) return;
-      next_chore = keep_time(duty, now);
+      next_chore = keep_time(duty, next_chore, now);
       accepting = duty.order == Order::work || !duty.meter.timeline_over();
     }
     for (const Progress& progress : completed) {

@@ -37,6 +37,7 @@ struct Timeline {
 
   Nanos edge(std::int64_t interval) const;
   Nanos traffic_starts() const { return edge(0); }
+  Nanos closes() const { return edge(intervals.first_after_window()); }
   Nanos traffic_stops() const { return edge(intervals.count()); }
 };
 

@@ -26,6 +26,13 @@ std::int64_t signal_interval(std::int64_t size, std::int64_t depth) {
   return std::max<std::int64_t>(1, std::min({64 * kibibyte / size, std::int64_t{64}, depth / 2}));
 }
 
+Nanos time_per_message(std::int64_t size, std::optional<double> link_gbps, std::int64_t lanes) {
+  if (!link_gbps) return 0;
+  constexpr double longest = 1e17;
+  return std::llround(
+      std::min(longest, static_cast<double>(size) * 8 * static_cast<double>(lanes) / *link_gbps));
+}
+
 std::int64_t qps_per_flow(const WorkloadSettings& settings, std::optional<double> fastest_gbps,
                           std::int64_t total_flows, std::int64_t endpoints) {
   if (settings.qps) return *settings.qps;

@@ -22,6 +22,9 @@ std::int64_t default_depth(std::int64_t size, std::optional<double> link_gbps, s
 /// One operation in this many asks for a completion.
 std::int64_t signal_interval(std::int64_t size, std::int64_t depth);
 
+/// How long a message takes while `lanes` lanes share the link evenly. Zero for an unknown rate.
+Nanos time_per_message(std::int64_t size, std::optional<double> link_gbps, std::int64_t lanes);
+
 /// Queue pairs or streams per flow. Every rank must reach the same answer.
 std::int64_t qps_per_flow(const WorkloadSettings& settings, std::optional<double> fastest_gbps,
                           std::int64_t total_flows, std::int64_t endpoints);

@@ -13,6 +13,8 @@ namespace {
 
 /// The share of a window that may be in doubt.
 constexpr double tolerance = 0.01;
+/// Workers that share cores wait this long for a turn without anything being wrong.
+constexpr double scheduler_noise_us = 250e3;
 
 struct Health {
   std::int64_t working = 0;
@@ -23,19 +25,18 @@ struct Health {
   bool partner_works = false;
 };
 
-/// Names an endpoint whose flows all broke while a partner worked with others. A starved flow is
-/// not broken: it moved data, only too slowly for the window.
+/// Names an endpoint whose flows all broke while a partner worked with others.
 std::vector<Finding> find_dead_endpoints(const CaseTally& tally,
                                          const std::vector<Endpoint>& endpoints) {
   std::vector<Health> health(endpoints.size());
-  const auto is_broken = [](const FlowTotal& flow) { return flow.status > FlowStatus::starved; };
+
   for (const auto& workload : tally.workloads()) {
     for (const FlowTotal& flow : workload.flows) {
       health[workload.transmitter(flow)].transmits = true;
       health[workload.receiver(flow)].receives = true;
       for (const Rank end : {flow.src, flow.dst}) {
-        ++(is_broken(flow) ? health[end].broken : health[end].working);
-        if (is_broken(flow) && health[end].cause.empty())
+        ++(is_failure(flow.status) ? health[end].broken : health[end].working);
+        if (is_failure(flow.status) && health[end].cause.empty())
           health[end].cause = workload.cause_of(flow);
       }
     }
@@ -73,10 +74,16 @@ Strings timing_doubts(const CaseTally& tally) {
   const WindowRecord& first = tally.windows().front();
   const double slack_us = first.seconds * tolerance * 1e6;
   if (const auto& late = tally.latest_starter();
-      late && *late->last_start_us > first.warmup_seconds * 1e6 + slack_us) {
+      late.last_start_us > first.warmup_seconds * 1e6 + slack_us) {
     doubts.push_back(
         fmt::format("rank {} started {} ms late, after the window had opened; raise warmup",
-                    late->rank, format_figure(*late->last_start_us / 1e3)));
+                    late.rank, format_figure(*late.last_start_us / 1e3)));
+  }
+  if (const auto& away = tally.longest_pauser();
+      away.longest_pause_us > std::max(slack_us, scheduler_noise_us)) {
+    doubts.push_back(
+        fmt::format("a worker of rank {} did not run for {} ms of the window; see that host's load",
+                    away.rank, format_figure(*away.longest_pause_us / 1e3)));
   }
   double uncertainty_us = 0;
   for (const auto& window : tally.windows())
@@ -94,10 +101,19 @@ Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoi
   std::int64_t flows = 0;
   std::int64_t failed = 0;
   Strings doubts = timing_doubts(tally);
+  if (!tally.events().empty()) {
+    const EventRecord& first = tally.events().front();
+    doubts.push_back(
+        fmt::format("{} reported \"{}\"", endpoints.at(first.rank).name(), first.event));
+  }
   for (const auto& workload : tally.workloads()) {
     const auto summary = summarise(tally, workload, endpoints);
     flows += std::ssize(workload.flows);
     failed += summary.failed_flows;
+    if (summary.starved_flows > 0) {
+      doubts.push_back(fmt::format("{} of {} completed nothing inside the window",
+                                   counted(summary.starved_flows, "flow"), workload.record.name));
+    }
     if (summary.flows_over_ceiling == 0 && summary.endpoints_over_ceiling.empty()) continue;
     doubts.push_back(
         fmt::format("{} is faster than the link at {}, so its bytes took another way or the link's "

@@ -9,8 +9,8 @@ struct Judgement {
   std::vector<Finding> findings;
 };
 
-/// A case fails if a flow failed. It warns if a figure cannot be true, or if the ranks did not
-/// keep to the window well enough to prove that all of it was under load.
+/// A case fails if a flow failed. It warns if a figure is missing or cannot be true, if a NIC
+/// raised an event, or if the ranks cannot prove that all of the window was under load.
 Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 
 /// `findings` are those about the run as a whole; any of them is a warning.

@@ -8,15 +8,20 @@ namespace fabricmark {
 namespace {
 
 constexpr std::size_t slowest_listed = 3;
+/// For the completions of further queue pairs.
+constexpr double ceiling_tolerance = 1.01;
 
 /// One direction of one endpoint.
 struct Side {
   double bytes = 0;
+  /// Less a message of each flow, which may have moved before the window opened.
+  double certain_bytes = 0;
   bool has_flow = false;
   bool has_working_flow = false;
 
-  void add(const FlowTotal& flow) {
+  void add(const FlowTotal& flow, std::int64_t size) {
     bytes += static_cast<double>(flow.bytes);
+    certain_bytes += static_cast<double>(flow.bytes - flow.windows * size);
     has_flow = true;
     has_working_flow = has_working_flow || flow.ok();
   }
@@ -43,7 +48,7 @@ void summarise_flows(const CaseTally& tally, const WorkloadTally& workload,
     summary.flows_over_ceiling += flow.over_ceiling ? 1 : 0;
     const auto gbps = tally.gbps(flow);
     if (!gbps) {
-      ++summary.failed_flows;
+      ++(is_failure(flow.status) ? summary.failed_flows : summary.starved_flows);
       continue;
     }
     summary.coarse_flows += flow.coarse ? 1 : 0;
@@ -62,8 +67,8 @@ void summarise_endpoints(const CaseTally& tally, const WorkloadTally& workload,
   std::vector<Side> tx(endpoints.size());
   std::vector<Side> rx(endpoints.size());
   for (const FlowTotal& flow : workload.flows) {
-    tx.at(workload.transmitter(flow)).add(flow);
-    rx.at(workload.receiver(flow)).add(flow);
+    tx.at(workload.transmitter(flow)).add(flow, workload.record.size);
+    rx.at(workload.receiver(flow)).add(flow, workload.record.size);
   }
   for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
     const Rates rates{tx[rank].gbps(tally.seconds()), rx[rank].gbps(tally.seconds())};
@@ -73,7 +78,9 @@ void summarise_endpoints(const CaseTally& tally, const WorkloadTally& workload,
     summary.two_way = summary.two_way || (tx[rank].has_flow && rx[rank].has_flow);
     if (!tx[rank].has_flow && !rx[rank].has_flow) summary.resting.push_back(rank);
     const auto ceiling = endpoints[rank].ceiling_gbps();
-    if (ceiling && std::max(rates.tx, rates.rx) > ceiling)
+    const double certain_bytes = std::max(tx[rank].certain_bytes, rx[rank].certain_bytes);
+    if (ceiling &&
+        gigabits_per_second(certain_bytes, tally.seconds()) > *ceiling * ceiling_tolerance)
       summary.endpoints_over_ceiling.push_back(rank);
   }
 }

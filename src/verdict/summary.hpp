@@ -27,6 +27,7 @@ struct WorkloadSummary {
   /// Some endpoint both transmits and receives, so the total is a sum of directions.
   bool two_way{};
   std::int64_t failed_flows{};
+  std::int64_t starved_flows{};
   std::int64_t coarse_flows{};
   std::int64_t flows_over_ceiling{};
   std::optional<Spread> per_flow;

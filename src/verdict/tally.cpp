@@ -38,12 +38,16 @@ void CaseTally::add(const FlowRecord& flow) {
   total.bytes += flow.bytes.value_or(0);
   total.ops += flow.ops.value_or(0);
   total.windows += flow.bytes ? 1 : 0;
-  if (total.ok()) total.status = flow.status;
+  if (flow.status > total.status) {
+    total.status = flow.status;
+    workloads_[flow.workload].causes.erase({flow.src, flow.dst});
+  }
   total.coarse = total.coarse || flow.coarse;
   total.over_ceiling = total.over_ceiling || flow.over_ceiling;
 
   ++open.total.flows;
-  open.total.failed_flows += flow.status == FlowStatus::ok ? 0 : 1;
+  open.total.failed_flows += is_failure(flow.status) ? 1 : 0;
+  open.any_ok = open.any_ok || flow.status == FlowStatus::ok;
   open.bytes += static_cast<double>(flow.bytes.value_or(0));
   open.ops += static_cast<double>(flow.ops.value_or(0));
 }
@@ -59,10 +63,9 @@ void CaseTally::add(const EffectiveRecord& value) {
 
 void CaseTally::add(const TimingRecord& timing) {
   if (timing.yielded) ranks_that_yielded_.insert(timing.rank);
-  if (timing.last_start_us &&
-      (!latest_starter_ || timing.last_start_us > latest_starter_->last_start_us)) {
-    latest_starter_ = timing;
-  }
+  if (timing.shared_with_main && !timing.yielded) ranks_without_spare_core_.insert(timing.rank);
+  if (timing.last_start_us > latest_starter_.last_start_us) latest_starter_ = timing;
+  if (timing.longest_pause_us > longest_pauser_.longest_pause_us) longest_pauser_ = timing;
 }
 
 void CaseTally::add(const WindowRecord& window) {
@@ -74,7 +77,7 @@ void CaseTally::add(const WindowRecord& window) {
     Open open = std::exchange(open_[index], {flows.size(), {}});
     open.total.window = window.window;
     open.total.workload = static_cast<std::int32_t>(index);
-    if (open.total.failed_flows < open.total.flows) {
+    if (open.any_ok) {
       open.total.gbps = gigabits_per_second(open.bytes, window.seconds);
       open.total.mops = open.ops / window.seconds / 1e6;
     }

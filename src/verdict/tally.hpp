@@ -20,7 +20,7 @@ struct FlowTotal {
   std::int64_t ops{};
   /// The windows in which it was connected, and so counted.
   std::int32_t windows{};
-  /// Its first failure, if any.
+  /// The worst of its windows.
   FlowStatus status{};
   bool coarse{};
   bool over_ceiling{};
@@ -63,7 +63,9 @@ class CaseTally {
   const std::vector<WorkloadTally>& workloads() const { return workloads_; }
   const std::vector<EventRecord>& events() const { return events_; }
   const std::set<Rank>& ranks_that_yielded() const { return ranks_that_yielded_; }
-  const std::optional<TimingRecord>& latest_starter() const { return latest_starter_; }
+  const std::set<Rank>& ranks_without_spare_core() const { return ranks_without_spare_core_; }
+  const TimingRecord& latest_starter() const { return latest_starter_; }
+  const TimingRecord& longest_pauser() const { return longest_pauser_; }
 
   /// The length of each window, and of all together.
   double window_seconds() const { return windows_.empty() ? 0 : windows_[0].seconds; }
@@ -78,6 +80,7 @@ class CaseTally {
     TotalRecord total;
     double bytes = 0;
     double ops = 0;
+    bool any_ok = false;
   };
 
   CaseRecord record_;
@@ -86,7 +89,9 @@ class CaseTally {
   std::vector<Open> open_;
   std::vector<EventRecord> events_;
   std::set<Rank> ranks_that_yielded_;
-  std::optional<TimingRecord> latest_starter_;
+  std::set<Rank> ranks_without_spare_core_;
+  TimingRecord latest_starter_;
+  TimingRecord longest_pauser_;
 };
 
 }  // namespace fabricmark

@@ -88,6 +88,12 @@ def test_mpi_keeps_to_the_management_network_unasked(cluster):
     assert [ends(each["flows"]) for each in outcome.workloads()] == list(PATTERNS.values())
 
 
+def test_a_sites_own_choice_of_mpi_interfaces_is_kept(cluster):
+    site = "mkdir .openmpi; echo 'btl_tcp_if_exclude = lo,data0' >.openmpi/mca-params.conf"
+    outcome = cluster(f"{site}; unset OMPI_MCA_btl_tcp_if_include; HOME=$PWD {on_four_hosts(BRIEF)}")
+    assert "btl_tcp_if_include" not in outcome.expect().json()["launcher"]
+
+
 def test_hosts_and_interfaces_are_never_guessed(cluster):
     cluster(mpirun(4, "", FOUR_HOSTS)).refused("several interfaces (data0, mgmt0)", "--devices")
     cluster(on_four_hosts("--hosts 'node[1-3,5]'")).refused("--hosts", "on node5", "unlisted node4")

@@ -1,6 +1,7 @@
 """Runs that are killed, frozen, interrupted or out of space."""
 
 import contextlib
+import json
 import os
 import random
 import signal
@@ -110,11 +111,23 @@ def test_a_frozen_rank_is_named(start, rank):
     assert_whole_but_incomplete(outcome, 2)
 
 
+def test_a_rank_that_paused_in_the_window_is_named(start):
+    job = start("--duration 7s --warmup 0")
+    wait_for(lambda: job.rows("samples") > 0, "a segment")
+    paused = job.ranks()[1]
+    os.kill(paused, signal.SIGSTOP)
+    time.sleep(0.8)
+    os.kill(paused, signal.SIGCONT)
+    (case,) = job.finish().expect().json()["cases"]
+    assert case["verdict"] == "warn" and "rank 1 did not run" in case["reason"]
+
+
 def test_a_full_disk_keeps_what_was_saved(cluster):
-    run = mpirun(4, "--duration 100ms --warmup 0 --interval 1ms --repeat 1000")
+    run = mpirun(4, "--duration 100ms --warmup 0 --interval 1ms --repeat 1000 --json")
     script = f"mkdir disk; mount -t tmpfs -o size=1m none disk; (cd disk; {run}); status=$?; cp disk/run.h5 .; exit $status"
     outcome = cluster(script, "--hosts", "1")
     outcome.refused("cannot save run.h5", "No space left", status=3)
+    assert json.loads(outcome.out)["verdict"] == "incomplete"
     assert_whole_but_incomplete(outcome, 1)
 
 

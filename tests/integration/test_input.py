@@ -18,6 +18,8 @@ SCHEMA = ROOT / "scenarios/schema/scenario.schema.json"
         (4, "--pattern rnig", ["--pattern", '"rnig"', 'did you mean "ring"?']),
         (4, "--size 0", ["--size", "0 is out of range", "1B to 2GiB"]),
         (4, "--size", ["--size"]),
+        (4, "--description --force", ["--description", "no value"]),
+        (4, "--bidirectional false", ["--bidirectional=false"]),
         (2, "--devices lo,lp", ["rank 1", "--devices", '"lp"', 'did you mean "lo"?']),
         (3, "--devices lo,lo", ["3 ranks", "only 2 NICs", "2 other ranks"]),
         (1, "", ["1 rank", "mpirun -np 2"]),
@@ -56,6 +58,7 @@ def test_only_rank_0_needs_the_scenario_and_env_reaches_the_rest(here, tmp_path)
 
 def test_unknown_commands_get_a_suggestion(here):
     here(f"{PROGRAM} plna").refused('did you mean "plan"?')
+    here(f"{PROGRAM} plan --devices lo,lp").refused('did you mean "lo"?')
     here(f"{PROGRAM} show x.h5 --csv flow").refused('did you mean "flows"?')
 
 

@@ -53,6 +53,13 @@ def test_settings_reach_the_queue_pairs(picky):
     assert {(p["sl"], p["mtu"], p["timeout"], p["longest_list"]) for p in pairs} == {(5, 1024, 20, 1)}
 
 
+def test_an_incasts_receiver_is_deeper_than_its_senders(picky):
+    devices = ",".join(["ideal0"] * 9)
+    outcome, _ = picky(f"-p many_to_one --op send --size 4KiB --devices {devices}", ranks=9)
+    effective = outcome.expect().workloads()[0]["effective"]
+    assert (effective["depth"], effective["receive_depth"]) == (512, 1024)
+
+
 def test_what_the_nic_grants_is_recorded(picky):
     outcome, (pair,) = picky("-p one_to_one --size 64", inline=32, depth=200, timeouts=3)
     effective = outcome.expect().workloads()[0]["effective"]

@@ -234,7 +234,7 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) {
 }
 
 int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) {
-  static long timeouts = setting("PICKY_TIMEOUTS", 0);
+  static std::atomic<long> timeouts = setting("PICKY_TIMEOUTS", 0);
   Pair& pair = pairs.at(qp->qp_num);
   demand(attributes->qp_state == qp->state + 1, "go through the states in order");
   if (attributes->qp_state == IBV_QPS_INIT) {

@@ -1,8 +1,11 @@
+#include <atomic>
+
 #include "host/addressing.hpp"
 #include "host/cores.hpp"
 #include "host/nic_choice.hpp"
 #include "support.hpp"
 #include "transport/verbs/path.hpp"
+#include "transport/verbs/retrying.hpp"
 
 namespace fabricmark {
 namespace {
@@ -99,6 +102,20 @@ TEST(Paths, UnlikePortsAreRefusedWithTheCause) {
       path_between(roce_port({gid(0, "192.0.2.1", true)}), roce_port({gid(0, "fd93::1", true)}))
           .problem,
       HasSubstr("no kind of GID"));
+}
+
+TEST(Connecting, DeadPeersCostNeitherTheLiveTheirTurnNorTheFlakyTheirRetry) {
+  std::array<std::atomic<int>, 600> tries{};
+  const auto attempt = [&](std::size_t peer) {
+    const bool first = tries[peer]++ == 0;
+    if (peer >= 300) return peer == 599 && first ? ETIMEDOUT : 0;
+    sleep_for(millisecond);
+    return ETIMEDOUT;
+  };
+  const auto errors = attempt_all(tries.size(), 0, attempt, [] {});
+  EXPECT_EQ(std::count(errors.begin(), errors.begin() + 300, ETIMEDOUT), 300);
+  EXPECT_EQ(std::count(errors.begin() + 300, errors.end(), 0), 300);
+  EXPECT_EQ(tries[300], 1);
 }
 
 TEST(LinkRates, FollowTheWidthAndSpeedCodes) {

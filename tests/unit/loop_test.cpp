@@ -136,6 +136,7 @@ TEST(Defaults, AreThoseOfTheMeasurementRules) {
   EXPECT_EQ(signal_interval(8, 512), 64);
   EXPECT_EQ(signal_interval(4096, 512), 16);
   EXPECT_EQ(signal_interval(mebibyte, 5), 1);
+  EXPECT_EQ(time_per_message(1'000'000'000, 400, 1000), 20 * second);
   const WorkloadSettings reads{.transport = Transport::rc, .op = Operation::read};
   EXPECT_EQ(qps_per_flow(reads, 400, 8, 16), 2);
   EXPECT_EQ(qps_per_flow(reads, 400, 128, 16), 1);

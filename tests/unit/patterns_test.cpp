@@ -51,6 +51,9 @@ TEST(Patterns, AreLaidOverFromAndTo) {
   halves.settings.from = {"4-5"};
   halves.settings.to = {"0-1"};
   EXPECT_EQ(flows(grid, halves), "4>0 5>1");
+  auto incast = workload_of("many_to_one");
+  incast.settings.from = {"h[0-1]"};
+  EXPECT_EQ(flows(grid, incast), "0>2 1>2");
 }
 
 TEST(Patterns, SendersAreSpreadOverHostsFromTheRootsRail) {

@@ -95,6 +95,21 @@ TEST(Judge, WarnsOfATotalAboveTheLinkAndOfALateStart) {
             "rank 1 started 200.0 ms late, after the window had opened; raise warmup");
 }
 
+TEST(Judge, WarnsOfAStarvedFlowAnEventAndAnAbsentWorker) {
+  const auto header = header_for();
+  auto tally = tally_of(header, {{flow(0, 2, 6), flow(1, 2, 0, FlowStatus::starved)}});
+  tally.add(EventRecord{.rank = 3, .event = "port error"});
+  tally.add(TimingRecord{.rank = 1, .longest_pause_us = 400'000});
+  const auto verdict = judge_case(tally, header.endpoints).verdict;
+  EXPECT_EQ(verdict.verdict, Verdict::warn);
+  EXPECT_THAT(verdict.reason, AllOf(HasSubstr("1 flow of w completed nothing"),
+                                    HasSubstr("h1:d1 reported \"port error\""),
+                                    HasSubstr("rank 1 did not run for 400.0 ms")));
+  const auto worse = tally_of(
+      header, {{flow(0, 2, 0, FlowStatus::starved)}, {flow(0, 2, 0, FlowStatus::stalled)}});
+  EXPECT_EQ(judge_case(worse, header.endpoints).verdict.verdict, Verdict::fail);
+}
+
 TEST(FlowOutcome, TakesTheDecidersCountAndFlagsIt) {
   const EndReport sender{.in_window = Counts{9 * one_gbps, 9}};
   EndReport receiver{
@@ -102,6 +117,8 @@ TEST(FlowOutcome, TakesTheDecidersCountAndFlagsIt) {
   EXPECT_EQ(join_ends(sender, receiver, 2, std::nullopt).record.gbps, 1);
   EXPECT_FALSE(join_ends(sender, receiver, 2, 1).record.coarse);
   EXPECT_TRUE(join_ends(sender, receiver, 2, 0.9).record.over_ceiling);
+  receiver.rounding = one_gbps / 2;
+  EXPECT_FALSE(join_ends(sender, receiver, 2, 0.9).record.over_ceiling);
   ++receiver.largest_completion;
   EXPECT_TRUE(join_ends(sender, receiver, 2, 1).record.coarse);
   receiver.in_window = Counts{};
@@ -162,6 +179,20 @@ TEST(ResultFile, ShowsOnlyWhatWasCommittedAndAllOfIt) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / ""), {}), 1);
   EXPECT_THAT(complaint([&] { ResultWriter(path, false, header_for(), [] {}); }),
               HasSubstr("--force"));
+}
+
+TEST(ResultFile, NeitherTakesNorDestroysAFileThatReplacedIt) {
+  const TemporaryFolder folder;
+  ResultWriter writer(folder / "run.h5", false, header_for(), [] {});
+  std::filesystem::rename(folder / "run.h5", folder / "moved.h5");
+  folder.write("run.h5", "another run");
+  for (int commit = 0; commit < 3; ++commit) {
+    writer.append(std::vector{flow(commit, 3, 1)});
+    writer.commit();
+  }
+  writer.finish();
+  EXPECT_EQ(std::filesystem::file_size(folder / "run.h5"), 12);
+  EXPECT_EQ(ResultReader(writer.path()).read<FlowRecord>().size(), 3);
 }
 
 TEST(ResultFile, SavingCostsOnlyTheNewRows) {

@@ -73,6 +73,8 @@ class TcpEngine final : public LaneEngine {
     return values;
   }
 
+  void close() override { links_.clear(); }
+
  private:
   static Rules rules_for(Operation op) {
     if (op == Operation::read) return {Role::receiver, Role::sender, Role::receiver};

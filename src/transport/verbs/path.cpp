@@ -40,14 +40,12 @@ std::string mismatch(const PortOffer& local, const PortOffer& remote) {
 }  // namespace
 
 PortOffer make_offer(const RdmaPort& port, const ChosenNic& nic, const WorkloadSettings& settings) {
-  GidFilter filter{settings.gid_index, std::nullopt, nic.named_by_interface ? nic.name : ""};
-  if (!settings.gid_subnet.empty()) filter.subnet = parse_subnet(settings.gid_subnet);
   const auto index = pkey_index(port, settings.pkey);
   PortOffer offer{.problem = port.problem,
                   .link_layer = port.link_layer,
                   .lid = port.lid,
                   .needs_grh = port.needs_grh,
-                  .gids = usable_gids(port, filter),
+                  .gids = usable_gids(port, gid_filter(nic, settings)),
                   .mtu = static_cast<int>(settings.mtu.value_or(port.mtu)),
                   .pkey_index = index.value_or(0),
                   .pkey = index ? port.pkeys[*index] : 0,

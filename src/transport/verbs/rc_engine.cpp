@@ -12,12 +12,12 @@
 #include "transport/verbs/bring_up.hpp"
 #include "transport/verbs/device.hpp"
 #include "transport/verbs/rc_links.hpp"
+#include "transport/verbs/retrying.hpp"
 
 namespace fabricmark {
 namespace {
 
 constexpr std::int64_t default_inline_limit = 128;
-constexpr int most_connect_rounds = 35;
 
 struct EndAddress {
   PortOffer port;
@@ -48,6 +48,7 @@ class RcEngine final : public LaneEngine {
   void connect(const std::vector<Bytes>& remote) override;
   void collect(Harvest& harvest) override;
   StringMap effective() const override;
+  void close() override;
 
  private:
   using AnyLink = std::variant<std::monostate, RcSender, RcReceiver>;
@@ -56,12 +57,12 @@ class RcEngine final : public LaneEngine {
   std::string explain_completion(const Fault& fault) const override;
   std::string describe_path(std::size_t end) const override;
   std::int64_t largest_completion(std::size_t team, Lane lane) const override;
+  Nanos stall_timeout() const override;
 
   QueueShape shape_for(const Team& team) const;
   PostingPlan plan_for(std::size_t team) const;
   void create_queues(std::size_t team);
   int bring_up(std::size_t end, const EndAddress& remote);
-  void bring_up_all(const std::vector<EndAddress>& remote);
 
   RdmaPort port_;
   Device device_;
@@ -110,19 +111,20 @@ RcEngine::RcEngine(const EngineSetup& wanted, const ChosenNic& nic)
 
 QueueShape RcEngine::shape_for(const Team& team) const {
   if (team.role == Role::passive) return {};
-  const auto& ends = setup().ends;
-  const auto flows = std::count_if(ends.begin(), ends.end(), [&](const FlowEnd& end) {
-    return end.initiator == (team.role == Role::sender);
-  });
+  const auto lanes = std::ssize(team.members);
   const auto size = settings().size;
+  // A receiver must keep up with the deepest sender, which is the one with the fewest flows.
+  const auto flows = team.role == Role::receiver
+                         ? setup().census.fewest_initiated
+                         : std::count_if(setup().ends.begin(), setup().ends.end(),
+                                         [](const FlowEnd& end) { return end.initiator; });
   const auto depth = settings().depth.value_or(default_depth(size, port_.gbps, flows, setup().qps));
   const auto within_limit = [&](std::int64_t entries) {
     return static_cast<std::uint32_t>(std::min<std::int64_t>(entries, deepest_queue(port_)));
   };
   if (team.role == Role::receiver) {
     // Deep, so that a receiver that is briefly off its core does not make the sender back off.
-    return {.receive_depth = within_limit(
-                std::max({4 * depth, 2048 / (flows * setup().qps), std::int64_t{32}}))};
+    return {.receive_depth = within_limit(std::max({2 * depth, 2048 / lanes, std::int64_t{32}}))};
   }
   const bool inlines = settings().op != Operation::read &&
                        size <= settings().inline_size.value_or(default_inline_limit);
@@ -176,10 +178,9 @@ std::vector<Bytes> RcEngine::addresses() const {
   return all;
 }
 
-/// Goes on from where an earlier try stopped.
+/// Goes on from where an earlier try stopped. Runs on several threads, for different ends.
 int RcEngine::bring_up(std::size_t end, const EndAddress& remote) {
   for (std::size_t stream = 0; stream < pairs_[end].size(); ++stream) {
-    setup().keep_alive();
     ibv_qp* pair = pairs_[end][stream];
     int error = 0;
     if (pair->state == IBV_QPS_INIT) {
@@ -193,36 +194,6 @@ int RcEngine::bring_up(std::size_t end, const EndAddress& remote) {
   return 0;
 }
 
-/// On RoCE a try times out, after about a second, while the peer's address does not resolve. The
-/// tries go round, so that one dead peer does not use up the others' time.
-void RcEngine::bring_up_all(const std::vector<EndAddress>& remote) {
-  std::vector<std::size_t> waiting;
-  for (std::size_t end = 0; end < paths_.size(); ++end) {
-    if (is_connected(end)) waiting.push_back(end);
-  }
-  const auto count = waiting.size();
-  bool any_worked = false;
-  const Nanos deadline = monotonic_now() + setup().window.flow_timeout;
-  for (int round = 0; round < most_connect_rounds && !waiting.empty(); ++round) {
-    if (round > 0) sleep_for(10 * millisecond);
-    std::erase_if(waiting, [&](std::size_t end) {
-      // Every peer gets a try, unless none has worked: then the fault is our own link's.
-      if (monotonic_now() > deadline && (round > 0 || !any_worked)) return false;
-      const int error = bring_up(end, remote[end]);
-      any_worked = any_worked || error == 0;
-      if (error == ETIMEDOUT) return false;
-      if (error != 0) fail_to_connect(end, "cannot connect a queue pair: " + errno_text(error));
-      return true;
-    });
-  }
-  for (const auto end : waiting) {
-    fail_to_connect(end,
-                    waiting.size() == count && count > 1
-                        ? "cannot connect a queue pair: no peer's address resolves from this port"
-                        : "cannot connect a queue pair: the peer's address does not resolve");
-  }
-}
-
 void RcEngine::connect(const std::vector<Bytes>& remote_bytes) {
   std::vector<EndAddress> remote;
   for (const auto& bytes : remote_bytes) {
@@ -230,7 +201,16 @@ void RcEngine::connect(const std::vector<Bytes>& remote_bytes) {
     const Path& path = paths_.emplace_back(find_path(offer_, remote.back().port));
     if (!path.problem.empty()) fail_to_connect(paths_.size() - 1, path.problem);
   }
-  bring_up_all(remote);
+  const auto errors = attempt_all(
+      remote.size(), setup().window.flow_timeout,
+      [&](std::size_t end) { return is_connected(end) ? bring_up(end, remote[end]) : 0; },
+      setup().keep_alive);
+  for (std::size_t end = 0; end < errors.size(); ++end) {
+    if (errors[end] == 0) continue;
+    fail_to_connect(end, "cannot connect a queue pair: " +
+                             (errors[end] == ETIMEDOUT ? "the peer's address does not resolve"
+                                                       : errno_text(errors[end])));
+  }
   for (std::size_t team = 0; team < teams().size(); ++team) {
     for (Lane lane = 0; lane < teams()[team].members.size(); ++lane) {
       const auto end = teams()[team].members[lane].end;
@@ -276,6 +256,17 @@ std::int64_t RcEngine::largest_completion(std::size_t team, Lane /*lane*/) const
          (teams()[team].role == Role::sender ? plan_for(team).signal_interval : 1);
 }
 
+/// Nothing shows that a message is moving until it completes.
+Nanos RcEngine::stall_timeout() const {
+  return std::max(setup().window.flow_timeout,
+                  4 * time_per_message(settings().size, port_.gbps,
+                                       setup().census.most_on_one_link * setup().qps));
+}
+
+void RcEngine::close() {
+  for (auto& queues : queues_) queues.destroy_pairs(setup().keep_alive);
+}
+
 StringMap RcEngine::effective() const {
   std::map<std::string, std::set<std::string>> seen;
   const auto note = [&](const char* name, const auto& value) {
@@ -302,7 +293,8 @@ StringMap RcEngine::effective() const {
     note("mtu", paths_[end].mtu);
     note("gid_index", paths_[end].local_gid.index);
     note("pkey", fmt::format("{:#06x}", offer_.pkey));
-    note("traffic_class", pair_settings_.traffic_class);
+    if (paths_[end].global) note("traffic_class", pair_settings_.traffic_class);
+    if (port_.traffic_class) note("device_traffic_class", *port_.traffic_class);
     if (settings().op == Operation::read && setup().ends[end].initiator)
       note("outstanding_reads", paths_[end].reads_out);
   }

@@ -78,6 +78,13 @@ void WorkerQueues::add_pair() {
   }
 }
 
+void WorkerQueues::destroy_pairs(const std::function<void()>& keep_alive) {
+  while (!pairs_.empty()) {
+    pairs_.pop_back();
+    keep_alive();
+  }
+}
+
 void WorkerQueues::book_failure(std::uint32_t pair_number, const Fault& fault) {
   if (const auto found = lanes_by_number_.find(pair_number); found != lanes_by_number_.end()) {
     book_.fail(found->second, fault);

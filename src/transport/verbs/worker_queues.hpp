@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <unordered_map>
 #include <vector>
 
@@ -26,6 +27,8 @@ class WorkerQueues {
 
   /// Creates the next lane's queue pair. The first may shrink the shape to what the NIC grants.
   void add_pair();
+  /// Each takes a firmware command, so thousands take long.
+  void destroy_pairs(const std::function<void()>& keep_alive);
 
   const QueueShape& shape() const { return shape_; }
   ibv_qp* pair(Lane lane) const { return pairs_[lane].get(); }
