@@ -17,10 +17,9 @@ void check_workload(const Workload& workload, const ChosenNic& nic) {
   check_rc(workload, nic);
 }
 
-std::unique_ptr<Engine> prepare_engine(EngineSetup setup, const ChosenNic& nic) {
-  if (setup.workload.settings.transport == Transport::tcp)
-    return prepare_tcp(std::move(setup), nic);
-  return prepare_rc(std::move(setup), nic);
+std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic) {
+  if (setup.workload.settings.transport == Transport::tcp) return prepare_tcp(setup, nic);
+  return prepare_rc(setup, nic);
 }
 
 std::int64_t buffer_bytes(const WorkloadSettings& settings) {

@@ -14,7 +14,7 @@ HostNics survey_nics();
 /// Throws if this NIC cannot run the workload, so that a run fails before any traffic.
 void check_workload(const Workload& workload, const ChosenNic& nic);
 
-std::unique_ptr<Engine> prepare_engine(EngineSetup setup, const ChosenNic& nic);
+std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic);
 
 /// The most memory that a rank's buffers take for one workload.
 std::int64_t buffer_bytes(const WorkloadSettings& settings);

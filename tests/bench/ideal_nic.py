@@ -44,8 +44,19 @@ def fabricmark_mops(flags: str, seconds: int) -> float:
         command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2"]
         command += ["-x", f"LD_PRELOAD={PRELOAD}", "-x", "IDEAL_NIC_LOG=log"]
         command += [str(BUILD / "fabricmark"), "run", "--json", "--pattern", "one_to_one"]
-        command += ["--size", str(SIZE), "--duration", str(seconds), "--warmup", "0", "--cooldown", "0"]
-        done = subprocess.run(command + flags.split(), cwd=folder, capture_output=True, check=True, timeout=120)
+        command += [
+            "--size",
+            str(SIZE),
+            "--duration",
+            str(seconds),
+            "--warmup",
+            "0",
+            "--cooldown",
+            "0",
+        ]
+        done = subprocess.run(
+            command + flags.split(), cwd=folder, capture_output=True, check=True, timeout=120
+        )
         workload = json.loads(done.stdout)["cases"][0]["workloads"][0]
         posted = sum(int(line.split()[0]) for line in Path(folder, "log").read_text().splitlines())
     # Only what was in flight at the end may be missing from the window.
@@ -65,11 +76,33 @@ def perftest_mops(flags: str, seconds: int) -> float:
     environment = {**os.environ, "LD_PRELOAD": PRELOAD}
     # Its clock calibration sometimes fails on a busy machine, and it then prints zero.
     for _ in range(5):
-        command = ["ib_write_bw", "-F", "-s", str(SIZE), "-D", str(seconds), "-p", str(free_port()), *flags.split()]
-        with subprocess.Popen([*command, "-d", "ideal1"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        command = [
+            "ib_write_bw",
+            "-F",
+            "-s",
+            str(SIZE),
+            "-D",
+            str(seconds),
+            "-p",
+            str(free_port()),
+            *flags.split(),
+        ]
+        with subprocess.Popen(
+            [*command, "-d", "ideal1"],
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as server:
             try:
                 time.sleep(0.5)
-                client = subprocess.run([*command, "-d", "ideal0", "127.0.0.1"], env=environment, capture_output=True, text=True, timeout=120, check=False)
+                client = subprocess.run(
+                    [*command, "-d", "ideal0", "127.0.0.1"],
+                    env=environment,
+                    capture_output=True,
+                    text=True,
+                    timeout=120,
+                    check=False,
+                )
             finally:
                 server.kill()
         for words in map(str.split, client.stdout.splitlines()):
@@ -85,20 +118,27 @@ def main() -> int:
     parser.add_argument("--all", action="store_true", help="also the comparisons without a target")
     options = parser.parse_args()
 
-    print(f"{'medians, Mop/s':24}{'fabricmark':>11}{'ib_write_bw':>13}{'ratio':>7}  range of ratios")
+    print(
+        f"{'medians, Mop/s':24}{'fabricmark':>11}{'ib_write_bw':>13}{'ratio':>7}  range of ratios"
+    )
     missed = False
     for comparison in COMPARISONS if options.all else COMPARISONS[:1]:
         rounds = [
-            (fabricmark_mops(comparison.ours, options.seconds), perftest_mops(comparison.theirs, options.seconds))
+            (
+                fabricmark_mops(comparison.ours, options.seconds),
+                perftest_mops(comparison.theirs, options.seconds),
+            )
             for _ in range(options.rounds)
         ]
         ours, theirs = (statistics.median(side) for side in zip(*rounds, strict=True))
         ratios = [a / b for a, b in rounds]
         ratio = statistics.median(ratios)
-        line = f"{comparison.name:24}{ours:11.1f}{theirs:13.1f}{ratio:7.2f}  {min(ratios):.2f} to {max(ratios):.2f}"
+        line = f"{comparison.name:24}{ours:11.1f}{theirs:13.1f}{ratio:7.2f}"
+        line += f"  {min(ratios):.2f} to {max(ratios):.2f}"
         if comparison.target is not None:
-            missed |= ratio < comparison.target
-            line += f"; target {comparison.target:g}: {'met' if ratio >= comparison.target else 'MISSED'}"
+            met = ratio >= comparison.target
+            missed |= not met
+            line += f"; target {comparison.target:g}: {'met' if met else 'MISSED'}"
         print(line, flush=True)
     return 1 if missed else 0
 

@@ -143,8 +143,8 @@ class Guest:
         work = self.folder / f"work-{self.jobs}"
         work.mkdir()
         mend = (
-            "for port in port{0..3}; do echo qdisc del dev $port root; done | tc -force -batch - 2>&-\n"
-            "for port in port{0..3}; do echo link set $port up mtu 9000; done | ip -batch -\n"
+            "printf 'qdisc del dev %s root\\n' port{0..3} | tc -force -batch - 2>&-\n"
+            "printf 'link set %s up\\n' port{0..3} | ip -batch -\n"
         )
         (work / "job").write_text(f"cd {shlex.quote(str(work))}\n{mend}{script}\n")
         (work / "job").rename(job)

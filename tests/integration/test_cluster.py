@@ -17,7 +17,9 @@ def on_four_hosts(arguments):
 
 
 def test_an_incast_gets_the_shaped_rate_with_default_settings(cluster):
-    (workload,) = cluster(shape(1, 30) + on_four_hosts("--pattern many_to_one")).expect().workloads()
+    (workload,) = (
+        cluster(shape(1, 30) + on_four_hosts("--pattern many_to_one")).expect().workloads()
+    )
     assert workload["transport"] == "tcp"
     assert workload["gbps"] == pytest.approx(0.030 * TCP_SHARE, rel=0.03)
 
@@ -41,9 +43,12 @@ def test_bytes_agree_with_the_switch_and_a_read_goes_the_other_way(cluster):
 
 
 def test_a_black_hole_fails_only_its_own_flows(cluster):
-    black_hole = """nft 'add table bridge lab; add chain bridge lab cut { type filter hook forward priority 0; };
+    black_hole = """nft 'add table bridge lab;
+        add chain bridge lab cut { type filter hook forward priority 0; };
         add rule bridge lab cut oifname "port3" drop'\n"""
-    outcome = cluster(black_hole + on_four_hosts(f"-p all_to_all {BRIEF} --flow-timeout 1s")).expect(1)
+    outcome = cluster(
+        black_hole + on_four_hosts(f"-p all_to_all {BRIEF} --flow-timeout 1s")
+    ).expect(1)
     for flow in outcome.workloads()[0]["flows"]:
         dead = 2 in (flow["src"], flow["dst"])
         assert flow["status"] == ("connect_failed" if dead else "ok")
@@ -54,7 +59,9 @@ def test_a_black_hole_fails_only_its_own_flows(cluster):
 
 def test_a_stream_that_dies_in_the_window_is_given_up(cluster):
     run = on_four_hosts("-p bisection --duration 2s --warmup 0 --flow-timeout 1s")
-    cut = "while read -r line; do case $line in *left:*) sleep 1; ip link set port4 down;; esac; done"
+    cut = (
+        "while read -r line; do case $line in *left:*) sleep 1; ip link set port4 down;; esac; done"
+    )
     outcome = cluster(f"set -o pipefail; {run} 2>&1 | {cut}").expect(1)
     spared, cut_off = outcome.workloads()[0]["flows"]
     assert (spared["status"], cut_off["status"]) == ("ok", "stalled")
@@ -90,7 +97,9 @@ def test_mpi_keeps_to_the_management_network_unasked(cluster):
 
 def test_a_sites_own_choice_of_mpi_interfaces_is_kept(cluster):
     site = "mkdir .openmpi; echo 'btl_tcp_if_exclude = lo,data0' >.openmpi/mca-params.conf"
-    outcome = cluster(f"{site}; unset OMPI_MCA_btl_tcp_if_include; HOME=$PWD {on_four_hosts(BRIEF)}")
+    outcome = cluster(
+        f"{site}; unset OMPI_MCA_btl_tcp_if_include; HOME=$PWD {on_four_hosts(BRIEF)}"
+    )
     assert "btl_tcp_if_include" not in outcome.expect().json()["launcher"]
 
 
@@ -100,7 +109,8 @@ def test_hosts_and_interfaces_are_never_guessed(cluster):
 
 
 def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster):
-    run = f"{PROGRAM} run -o run.h5 --devices data0 -p one_to_many --root 1 -D 1s --warmup 0.2 --repeat 3"
+    run = f"{PROGRAM} run -o run.h5 --devices data0"
+    run += " -p one_to_many --root 1 -D 1s --warmup 0.2 --repeat 3"
     drifting = f"env {preload('skewed_clock')} SKEWED_CLOCK_SECONDS=7200 SKEWED_CLOCK_PPM=20000"
     wrappers = ["", drifting, "unshare --time --monotonic 100000", ""]
     ranks = " : ".join(f"-np 1 -H node{k + 1} {each} {run}" for k, each in enumerate(wrappers))
@@ -108,7 +118,9 @@ def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster):
     last = outcome.table("timing")[-4:]
     assert last[1]["clock_offset_us"] == pytest.approx(7200e6, abs=1e6)
     assert last[1]["clock_drift_ppm"] == pytest.approx(20000, rel=0.05)
-    assert last[2]["clock_offset_us"] == pytest.approx(100000e6, abs=last[2]["clock_uncertainty_us"])
+    assert last[2]["clock_offset_us"] == pytest.approx(
+        100000e6, abs=last[2]["clock_uncertainty_us"]
+    )
     # Rank 3 has rank 0's clock, but learns so only through rank 2.
     assert last[3]["clock_offset_us"] == pytest.approx(0, abs=last[3]["clock_uncertainty_us"])
     # A receiver whose window were hours off would have counted nothing.

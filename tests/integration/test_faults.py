@@ -23,7 +23,11 @@ class Job:
         self.folder = folder
         with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             self.launcher = subprocess.Popen(
-                ["bash", "-c", "exec " + mpirun(4, arguments)], cwd=folder, stdout=out, stderr=err, stdin=subprocess.DEVNULL
+                ["bash", "-c", "exec " + mpirun(4, arguments)],
+                cwd=folder,
+                stdout=out,
+                stderr=err,
+                stdin=subprocess.DEVNULL,
             )
 
     def rows(self, name):
@@ -35,12 +39,21 @@ class Job:
         for children in Path(f"/proc/{self.launcher.pid}/task").glob("*/children"):
             for pid in children.read_text().split():
                 variables = Path(f"/proc/{pid}/environ").read_text().split("\0")
-                found |= {int(each.split("=")[1]): int(pid) for each in variables if each.startswith("OMPI_COMM_WORLD_RANK=")}
+                found |= {
+                    int(each.split("=")[1]): int(pid)
+                    for each in variables
+                    if each.startswith("OMPI_COMM_WORLD_RANK=")
+                }
         return found
 
     def finish(self):
         status = self.launcher.wait(90)
-        return Outcome(status, (self.folder / "out").read_text(), (self.folder / "err").read_text(), self.folder)
+        return Outcome(
+            status,
+            (self.folder / "out").read_text(),
+            (self.folder / "err").read_text(),
+            self.folder,
+        )
 
 
 @pytest.fixture
@@ -124,7 +137,8 @@ def test_a_rank_that_paused_in_the_window_is_named(start):
 
 def test_a_full_disk_keeps_what_was_saved(cluster):
     run = mpirun(4, "--duration 100ms --warmup 0 --interval 1ms --repeat 1000 --json")
-    script = f"mkdir disk; mount -t tmpfs -o size=1m none disk; (cd disk; {run}); status=$?; cp disk/run.h5 .; exit $status"
+    script = f"""mkdir disk; mount -t tmpfs -o size=1m none disk
+        (cd disk; {run}); status=$?; cp disk/run.h5 .; exit $status"""
     outcome = cluster(script, "--hosts", "1")
     outcome.refused("cannot save run.h5", "No space left", status=3)
     assert json.loads(outcome.out)["verdict"] == "incomplete"

@@ -66,7 +66,10 @@ def test_unknown_commands_get_a_suggestion(here):
 def test_a_scenario_saved_on_windows_reads_the_same(tmp_path, encoding):
     text = (ROOT / "scenarios/tour.json").read_text()
     (tmp_path / "s.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert fabricmark("plan", tmp_path / "s.json").stdout == fabricmark("plan", ROOT / "scenarios/tour.json").stdout
+    assert (
+        fabricmark("plan", tmp_path / "s.json").stdout
+        == fabricmark("plan", ROOT / "scenarios/tour.json").stdout
+    )
 
 
 def test_a_switch_does_not_swallow_the_scenario():
@@ -95,7 +98,13 @@ def test_each_pattern_has_a_scenario():
 
 @pytest.mark.parametrize(
     ("command", "path"),
-    [("settings", ROOT / "docs/settings.md"), ("settings --schema", SCHEMA), ("tables", ROOT / "docs/tables.md")],
+    [
+        ("settings", ROOT / "docs/settings.md"),
+        ("settings --schema", SCHEMA),
+        ("tables", ROOT / "docs/tables.md"),
+    ],
 )
 def test_generated_documents_are_current(command, path):
-    assert fabricmark(*command.split()).stdout == path.read_text(), f"run: build/fabricmark {command} >{path}"
+    assert fabricmark(*command.split()).stdout == path.read_text(), (
+        f"run: build/fabricmark {command} >{path}"
+    )

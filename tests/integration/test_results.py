@@ -49,9 +49,15 @@ def test_two_workloads_over_two_repeats(mixed):
 def test_the_samples_inside_the_window_add_up_to_each_flow(mixed):
     samples = mixed.table("samples")
     for flow in mixed.table("flows"):
-        receiver, sender = (flow["src"], flow["dst"]) if flow["workload"] else (flow["dst"], flow["src"])
+        receiver, sender = (
+            (flow["src"], flow["dst"]) if flow["workload"] else (flow["dst"], flow["src"])
+        )
         key = (flow["window"], flow["workload"], receiver, sender)
-        own = [row for row in samples if (row["window"], row["workload"], row["rank"], row["peer"]) == key]
+        own = [
+            row
+            for row in samples
+            if (row["window"], row["workload"], row["rank"], row["peer"]) == key
+        ]
         assert [row["phase"] for row in own] == ["warmup"] * 2 + ["window"] * 4 + ["cooldown"]
         assert sum(row["bytes"] for row in own if row["phase"] == "window") == flow["bytes"]
 
@@ -87,7 +93,9 @@ def test_csv_has_the_figures_of_json(mixed):
     assert [float(row["gbps"]) for row in cases] == [each["gbps"] for each in workloads]
     assert cases[0]["name"] == '\'=mixed, "x"'
     flows = [flow for each in workloads for flow in each["flows"]]
-    assert [int(row["bytes"]) for row in rows(mixed.file, "--csv", "flows")] == [flow["bytes"] for flow in flows]
+    assert [int(row["bytes"]) for row in rows(mixed.file, "--csv", "flows")] == [
+        flow["bytes"] for flow in flows
+    ]
     assert len(rows(mixed.file, "--csv", "samples")) == len(mixed.table("samples"))
 
 
@@ -112,7 +120,14 @@ def test_show_refuses_what_it_cannot_read(mixed, tmp_path):
         file.attrs["format_version"] = 99
     with h5py.File(tmp_path / "damaged.h5", "r+") as file:
         file["flows/dst"][0] = 4000
-    causes = {"cut": "not a whole", "text": "not a whole", "foreign": "not a fabricmark", "newer": "upgrade", "damaged": "damaged", "absent": "No such file"}
+    causes = {
+        "cut": "not a whole",
+        "text": "not a whole",
+        "foreign": "not a fabricmark",
+        "newer": "upgrade",
+        "damaged": "damaged",
+        "absent": "No such file",
+    }
     for name, cause in causes.items():
         shown = fabricmark("show", tmp_path / f"{name}.h5")
         assert shown.returncode == 2 and cause in shown.stderr
@@ -128,7 +143,9 @@ def holds(new, old):
     return new == (pytest.approx(old) if isinstance(old, float) else old)
 
 
-@pytest.mark.parametrize("packed", sorted((ROOT / "tests/data").glob("*.h5.gz")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "packed", sorted((ROOT / "tests/data").glob("*.h5.gz")), ids=lambda path: path.name
+)
 def test_files_of_every_released_format_still_open(packed, tmp_path):
     path = tmp_path / "old.h5"
     path.write_bytes(gzip.decompress(packed.read_bytes()))

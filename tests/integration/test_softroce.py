@@ -104,10 +104,15 @@ def test_many_queue_pairs_threads_sizes_and_workloads(guest):
             {"bidirectional": True, "qps": 3, "threads": 2, "op": ["read", "send"], "size": 1000},
             {"pattern": "all_to_all", "op": ["write", "send"], "size": 8, "depth": 37, "batch": 5},
             {"pattern": "one_to_one", "size": "4MiB", "mtu": 1024, "gid_subnet": "198.18.0.0/24"},
-            {"repeat": 2, "workloads": [{"op": "send"}, {"pattern": "bisection", "transport": "tcp"}]},
+            {
+                "repeat": 2,
+                "workloads": [{"op": "send"}, {"pattern": "bisection", "transport": "tcp"}],
+            },
         ],
     }
-    outcome = guest(f"echo '{json.dumps(scenario)}' >s.json\n" + mpirun(4, f"s.json {SHORT}")).expect()
+    outcome = guest(
+        f"echo '{json.dumps(scenario)}' >s.json\n" + mpirun(4, f"s.json {SHORT}")
+    ).expect()
     reads, sends, tiny, _, large, verbs, tcp = outcome.workloads()
     assert len(reads["flows"]) == 8
     assert (sends["effective"]["threads"], sends["effective"]["qps"]) == (2, 3)
@@ -133,7 +138,8 @@ def test_workers_and_buffers_are_on_the_nics_numa_node(guest):
           until pid=$(grep -lsz "^OMPI_COMM_WORLD_RANK=$rank$" /proc/[0-9]*/environ) &&
                 worker=$(grep -ls fm-worker "${{pid%/*}}"/task/*/comm); do sleep 0.3; done
           echo $(grep Cpus_allowed_list "${{worker%/*}}/status") \\
-               $(grep prefer "${{pid%/*}}/numa_maps" | grep -Eo 'N[01]=[0-9]{{3,}}' | cut -c1-2 | sort -u)
+               $(grep prefer "${{pid%/*}}/numa_maps" |
+                 grep -Eo 'N[01]=[0-9]{{3,}}' | cut -c1-2 | sort -u)
         done
         wait $!"""
     outcome = guest(script).expect()

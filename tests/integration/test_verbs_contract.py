@@ -22,18 +22,23 @@ def picky(here, tmp_path):
 
 @pytest.mark.parametrize("plain", [0, 1])
 def test_our_counts_are_the_nics_own(picky, plain):
-    sweep = "--op write,read,send --size 8,3000 --depth 1,101 --batch 7,64 --zip depth,batch --qps 2"
+    sweep = (
+        "--op write,read,send --size 8,3000 --depth 1,101 --batch 7,64 --zip depth,batch --qps 2"
+    )
     outcome, pairs = picky(f"-p one_to_one {sweep}", plain=plain)
     flows = outcome.expect().table("flows")
     lines = [line.split() for line in (outcome.folder / "counts").read_text().splitlines()]
     posted = [int(size) for operations, size in lines if operations != "0"]
-    assert [flow["src_total_bytes"] for flow in flows] == [a + b for a, b in zip(posted[::2], posted[1::2], strict=True)]
+    assert [flow["src_total_bytes"] for flow in flows] == [
+        a + b for a, b in zip(posted[::2], posted[1::2], strict=True)
+    ]
     assert {pair["thread_domain"] for pair in pairs} == {1 - plain}
     assert {each["effective"]["lock_free_polling"] for each in outcome.workloads()} == {not plain}
 
 
 @pytest.mark.parametrize(
-    ("size", "depth", "signalled_every"), [(8, 512, 64), (4096, 512, 16), (65536, 77, 1), (2**23, 2, 1)]
+    ("size", "depth", "signalled_every"),
+    [(8, 512, 64), (4096, 512, 16), (65536, 77, 1), (2**23, 2, 1)],
 )
 def test_the_defaults_on_a_400g_link(picky, size, depth, signalled_every):
     outcome, (pair,) = picky(f"-p one_to_one --size {size}")
@@ -47,10 +52,14 @@ def test_the_defaults_on_a_400g_link(picky, size, depth, signalled_every):
 
 
 def test_settings_reach_the_queue_pairs(picky):
-    outcome, pairs = picky("-p one_to_one --qps 4 --threads 2 --sl 5 --mtu 1024 --qp-timeout 20 --batch 1")
+    outcome, pairs = picky(
+        "-p one_to_one --qps 4 --threads 2 --sl 5 --mtu 1024 --qp-timeout 20 --batch 1"
+    )
     outcome.expect()
     assert len(pairs) == 4 and len({pair["poster"] for pair in pairs}) == 2
-    assert {(p["sl"], p["mtu"], p["timeout"], p["longest_list"]) for p in pairs} == {(5, 1024, 20, 1)}
+    assert {(p["sl"], p["mtu"], p["timeout"], p["longest_list"]) for p in pairs} == {
+        (5, 1024, 20, 1)
+    }
 
 
 def test_an_incasts_receiver_is_deeper_than_its_senders(picky):

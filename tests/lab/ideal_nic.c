@@ -294,7 +294,7 @@ int ibv_get_device_index(struct ibv_device* device) { return -1; }
 void ibv_free_device_list(struct ibv_device** list) { free(list); }
 
 struct ibv_device** ibv_get_device_list(int* count) {
-  struct ibv_device** list = calloc(DEVICES + 1, sizeof *list);
+  struct ibv_device** list = calloc(DEVICES + 1, sizeof(struct ibv_device*));
   for (int i = 0; i < DEVICES; ++i) {
     devices[i].node_type = IBV_NODE_CA;
     devices[i].transport_type = IBV_TRANSPORT_IB;

@@ -126,8 +126,8 @@ void check_tcp(const ChosenNic& nic) {
   }
 }
 
-std::unique_ptr<Engine> prepare_tcp(EngineSetup setup, const ChosenNic& nic) {
-  return std::make_unique<TcpEngine>(std::move(setup), *nic.interface);
+std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic) {
+  return std::make_unique<TcpEngine>(setup, *nic.interface);
 }
 
 std::int64_t tcp_buffer_bytes(const WorkloadSettings& settings) {

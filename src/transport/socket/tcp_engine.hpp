@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 void check_tcp(const ChosenNic& nic);
-std::unique_ptr<Engine> prepare_tcp(EngineSetup setup, const ChosenNic& nic);
+std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic);
 std::int64_t tcp_buffer_bytes(const WorkloadSettings& settings);
 
 }  // namespace fabricmark

@@ -336,8 +336,8 @@ void check_rc(const Workload& workload, const ChosenNic& nic) {
   throw RunError(cause);
 }
 
-std::unique_ptr<Engine> prepare_rc(EngineSetup setup, const ChosenNic& nic) {
-  return std::make_unique<RcEngine>(std::move(setup), nic);
+std::unique_ptr<Engine> prepare_rc(const EngineSetup& setup, const ChosenNic& nic) {
+  return std::make_unique<RcEngine>(setup, nic);
 }
 
 }  // namespace fabricmark

@@ -8,6 +8,6 @@
 namespace fabricmark {
 
 void check_rc(const Workload& workload, const ChosenNic& nic);
-std::unique_ptr<Engine> prepare_rc(EngineSetup setup, const ChosenNic& nic);
+std::unique_ptr<Engine> prepare_rc(const EngineSetup& setup, const ChosenNic& nic);
 
 }  // namespace fabricmark
