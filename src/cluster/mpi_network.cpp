@@ -15,6 +15,13 @@
 namespace fabricmark {
 namespace {
 
+// Open MPI 5 renamed shared memory, and does not know the old name in this list.
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5
+constexpr const char* own_transports = "self,sm,tcp";
+#else
+constexpr const char* own_transports = "self,vader,tcp";
+#endif
+
 bool any_set(std::initializer_list<const char*> variables) {
   return std::any_of(variables.begin(), variables.end(),
                      [](const char* name) { return !environment(name).empty(); });
@@ -53,7 +60,7 @@ bool interfaces_are_chosen() {
 void prefer_management_network(const Launch& launch) {
   if (!any_set({"OMPI_MCA_pml", "OMPI_MCA_mtl"})) {
     setenv("OMPI_MCA_pml", "ob1", 0);
-    setenv("OMPI_MCA_btl", "self,vader,tcp", 0);
+    setenv("OMPI_MCA_btl", own_transports, 0);
     setenv("OMPI_MCA_osc", "^ucx", 0);
     setenv("OMPI_MCA_coll", "^hcoll,ucc", 0);
   }
