@@ -113,7 +113,7 @@ class CommandLine {
 
     auto* run =
         app_.add_subcommand("run", "Measure; start it with mpirun or srun, one rank per NIC");
-    run->add_flag("--json", run_.json, "Print the results as JSON");
+    run->add_flag("--json", run_.json, "Print the results as JSON, at the end");
     add_scenario_options(*run, run_.source);
 
     auto* plan = app_.add_subcommand("plan", "Show cases, flows, memory and time; send nothing");

@@ -157,6 +157,7 @@ struct RunVerdict {
 
 /// All that is known before the first window.
 struct RunHeader {
+  std::int64_t format = format_version;
   RunInfo info;
   std::vector<Endpoint> endpoints;
   std::vector<Note> notes;

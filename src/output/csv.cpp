@@ -52,8 +52,6 @@ class CsvReport final : public Report {
     }
   }
 
-  void end(const RunVerdict& /*verdict*/, const std::vector<Finding>& /*findings*/) override {}
-
  private:
   Row row_of_workload(const CaseTally& tally, const CaseVerdict& verdict,
                       const WorkloadTally& workload) const {

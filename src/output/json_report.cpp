@@ -58,7 +58,7 @@ class JsonReport final : public Report {
 
   void begin(const RunHeader& header) override {
     header_ = &header;
-    Json top{{"format_version", format_version}};
+    Json top{{"format_version", header.format}};
     top.update(to_json(row_of(header.info)));
     top["settings"] = parse_or_null(header.info.settings);
     top["notes"] = Json::array();

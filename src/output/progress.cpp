@@ -58,8 +58,9 @@ void ProgressDisplay::draw(Nanos now) {
   }
   constexpr std::size_t cells = 20;
   const std::string filled(static_cast<std::size_t>(share * cells), '#');
-  // A line that wrapped could not be drawn over, and mpirun hides the terminal's width.
-  fmt::print(stderr, "{:.79}\x1b[K\r",
+  // A line that wrapped could not be drawn over, and mpirun hides the terminal's width. Open MPI 5
+  // forwards only whole lines, so each bar ends its line and the next goes up to it.
+  fmt::print(stderr, "{}{:.79}\x1b[K\n", bar_on_screen_ ? "\x1b[A" : "",
              fmt::format("[{:-<{}}] {}: {}", filled, cells, status, title_));
   bar_on_screen_ = true;
   next_draw_ = now + 200 * millisecond;
@@ -67,9 +68,8 @@ void ProgressDisplay::draw(Nanos now) {
 
 void ProgressDisplay::clear() {
   if (!std::exchange(bar_on_screen_, false)) return;
-  fmt::print(stderr, "\x1b[K");
-  // A launcher forwards the two streams apart, and standard output could overtake this.
-  sleep_for(20 * millisecond);
+  fmt::print(stderr, "\x1b[A\x1b[K\x1b[A\n");
+  let_launcher_forward();
 }
 
 }  // namespace fabricmark

@@ -12,6 +12,9 @@ inline constexpr Nanos usual_window_overhead = 150 * millisecond;
 /// Warm-up, window and cool-down.
 Nanos traffic_time(const WindowSettings& window);
 
+/// A launcher forwards standard output and error apart. This pause keeps them in order.
+inline void let_launcher_forward() { sleep_for(20 * millisecond); }
+
 /// How far a run has come and how long it has left, on standard error.
 class ProgressDisplay {
  public:

@@ -7,16 +7,16 @@
 
 namespace fabricmark {
 
-/// Takes a run in order, live or from a file, and writes one form of it.
+/// Takes a run in order, live or from a file, and writes one form of it; this base writes none.
 class Report {
  public:
   virtual ~Report() = default;
 
   /// `header` outlives the report.
-  virtual void begin(const RunHeader& header) = 0;
-  virtual void add_case(const CaseTally& tally, const Judgement& judgement) = 0;
+  virtual void begin(const RunHeader& /*header*/) {}
+  virtual void add_case(const CaseTally& /*tally*/, const Judgement& /*judgement*/) {}
   /// `findings` are those about the run as a whole.
-  virtual void end(const RunVerdict& verdict, const std::vector<Finding>& findings) = 0;
+  virtual void end(const RunVerdict& /*verdict*/, const std::vector<Finding>& /*findings*/) {}
 };
 
 std::unique_ptr<Report> text_report(std::FILE* out);

@@ -37,7 +37,7 @@ class Conductor {
     });
   }
 
-  ExitStatus conduct(const ScenarioSource& source, const Strings& command_line) {
+  Ending conduct(const ScenarioSource& source, const Strings& command_line) {
     ExitStatus status = ExitStatus::pass;
     try {
       check_world();
@@ -54,7 +54,7 @@ class Conductor {
     }
     if (!is_root()) status = ExitStatus::pass;
     MpiSession::finish(status);
-    return status;
+    return {status, saved_path_};
   }
 
  private:
@@ -146,7 +146,9 @@ class Conductor {
     messenger_.set_chore({});
     const ScopeExit close([this] { recorder_.reset(); });
     const Verdict verdict = recorder_->finish(reason).verdict;
-    fmt::print(stderr, "saved {}\n", recorder_->path());
+    saved_path_ = recorder_->path();
+    let_launcher_forward();
+    fmt::print(stderr, "saved {}\n", saved_path_);
     return verdict == Verdict::fail ? ExitStatus::fail : ExitStatus::pass;
   }
 
@@ -174,13 +176,14 @@ class Conductor {
   Scenario scenario_;
   Placement placement_;
   std::optional<Recorder> recorder_;
+  std::string saved_path_;
   bool ending_ = false;
 };
 
 }  // namespace
 
-ExitStatus conduct(const ScenarioSource& source, const Strings& command_line,
-                   std::unique_ptr<Report> report) {
+Ending conduct(const ScenarioSource& source, const Strings& command_line,
+               std::unique_ptr<Report> report) {
   const Launch launch = read_launch();
   check_launch(launch, source);
   raise_limits();

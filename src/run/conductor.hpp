@@ -6,9 +6,15 @@
 
 namespace fabricmark {
 
+struct Ending {
+  ExitStatus status{};
+  /// The result file, on the rank that wrote one.
+  std::string saved_path;
+};
+
 /// A whole run on this rank: place, connect, measure, collect, judge, store. Only rank 0 reads
 /// the scenario, prints, and returns a status other than 0, so that the launcher reports one.
-ExitStatus conduct(const ScenarioSource& source, const Strings& command_line,
-                   std::unique_ptr<Report> report);
+Ending conduct(const ScenarioSource& source, const Strings& command_line,
+               std::unique_ptr<Report> report);
 
 }  // namespace fabricmark

@@ -33,11 +33,11 @@ ResultReader::ResultReader(std::string path) : path_(std::move(path)), file_(ope
         path_ +
         ": an HDF5 file, but not a fabricmark result; give a file that fabricmark run wrote");
   }
-  version_ = *version;
-  if (version_ > format_version) {
+  header_.format = *version;
+  if (header_.format > format_version) {
     throw InputError(fmt::format(
         "{}: has format version {}, and this fabricmark reads up to {}; upgrade fabricmark", path_,
-        version_, format_version));
+        header_.format, format_version));
   }
   for_each_column<RunInfo>([&](const auto& each) {
     header_.info.*each.member = file_->text_attribute(each.name).value_or("");

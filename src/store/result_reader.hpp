@@ -11,7 +11,6 @@ class ResultReader {
  public:
   explicit ResultReader(std::string path);
 
-  std::int64_t version() const { return version_; }
   const RunHeader& header() const { return header_; }
 
   template <Tabular Record>
@@ -26,7 +25,7 @@ class ResultReader {
 
   std::string path_;
   std::unique_ptr<Hdf5File> file_;
-  std::int64_t version_{};
+
   RunHeader header_;
 };
 

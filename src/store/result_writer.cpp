@@ -33,6 +33,19 @@ InputError exists_already(const std::string& path) {
   return InputError(path + " exists; choose another --output, or overwrite it with --force");
 }
 
+void copy_whole(const Descriptor& from, const std::string& path) {
+  const Descriptor to(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  check_call(to ? 0 : -1);
+  std::vector<char> piece(1 << 20);
+  for (off_t copied = 0;;) {
+    const auto count = pread(from.get(), piece.data(), piece.size(), copied);
+    if (count == 0) return;
+    const auto written = count < 0 ? count : write(to.get(), piece.data(), count);
+    check_call(written < 0 ? -1 : 0);
+    copied += written;
+  }
+}
+
 /// Makes a rename last. Not every file system can.
 void sync_directory(const std::string& path) {
   const Descriptor directory(open(directory_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -147,7 +160,7 @@ void ResultWriter::prepare_twin() {
   // There is no twin yet, or a reader opened it while it was visible and must keep it as it is.
   twin_.reset();
   unlink(twin_path_.c_str());
-  fs::copy_file(fmt::format("/proc/self/fd/{}", visible_inode_.get()), twin_path_);
+  copy_whole(visible_inode_, twin_path_);
   twin_ = std::make_unique<Hdf5File>(twin_path_, Hdf5File::Mode::append);
   if (!lock()) throw RunError(errno_text(errno));
 }

@@ -3,7 +3,7 @@
 import pytest
 from harness import BRIEF, PATTERNS, PROGRAM, ends, mpirun, preload
 
-FOUR_HOSTS = "-H node1,node2,node3,node4"
+FOUR_HOSTS = "-H node1,node2,node3,node4 --map-by node"
 # Of a 1514-byte frame, TCP with timestamps leaves 1448.
 TCP_SHARE = 1448 / 1514
 
@@ -109,7 +109,7 @@ def test_hosts_and_interfaces_are_never_guessed(cluster):
 
 
 def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster):
-    run = f"{PROGRAM} run -o run.h5 --devices data0"
+    run = f"{PROGRAM} run -o $PWD/run.h5 --devices data0"
     run += " -p one_to_many --root 1 -D 1s --warmup 0.2 --repeat 3"
     drifting = f"env {preload('skewed_clock')} SKEWED_CLOCK_SECONDS=7200 SKEWED_CLOCK_PPM=20000"
     wrappers = ["", drifting, "unshare --time --monotonic 100000", ""]

@@ -50,9 +50,8 @@ def test_a_named_nic_without_a_rank_does_not_pass(here):
 
 def test_only_rank_0_needs_the_scenario_and_env_reaches_the_rest(here, tmp_path):
     (tmp_path / "s.json").write_text('{"env": {"FABRICMARK_HOST_NAME": "renamed"}}')
-    (tmp_path / "elsewhere").mkdir()
     run = f"{PROGRAM} run s.json -o run.h5 {BRIEF}"
-    outcome = here(f"mpirun --oversubscribe -np 1 {run} : -np 1 --wdir elsewhere {run}").expect()
+    outcome = here(f"mpirun --oversubscribe -np 1 env -C $PWD {run} : -np 1 env -C / {run}").expect()
     assert [each["host"] for each in outcome.json()["endpoints"]] == ["renamed"] * 2
 
 
