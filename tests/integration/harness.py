@@ -44,6 +44,13 @@ def mpirun(ranks, arguments, launcher=""):
     return f"mpirun --oversubscribe -np {ranks} {launcher} {PROGRAM} run -o run.h5 {arguments}"
 
 
+def by_rank(folder, prefixes):
+    """A wrapper that puts another command in front of each rank."""
+    cases = "".join(f'{rank}) exec {prefix} "$@";;\n' for rank, prefix in enumerate(prefixes))
+    (folder / "by-rank").write_text(f"case $OMPI_COMM_WORLD_RANK in\n{cases}esac\n")
+    return f"bash {folder / 'by-rank'}"
+
+
 def fabricmark(*arguments):
     return subprocess.run(
         [PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=60, check=False

@@ -1,7 +1,7 @@
 """Several hosts, as network namespaces, over TCP."""
 
 import pytest
-from harness import BRIEF, PATTERNS, PROGRAM, ends, mpirun, preload
+from harness import BRIEF, PATTERNS, PROGRAM, by_rank, ends, mpirun, preload
 
 FOUR_HOSTS = "-H node1,node2,node3,node4 --map-by node"
 # Of a 1514-byte frame, TCP with timestamps leaves 1448.
@@ -108,13 +108,12 @@ def test_hosts_and_interfaces_are_never_guessed(cluster):
     cluster(on_four_hosts("--hosts 'node[1-3,5]'")).refused("--hosts", "on node5", "unlisted node4")
 
 
-def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster):
-    run = f"{PROGRAM} run -o $PWD/run.h5 --devices data0"
-    run += " -p one_to_many --root 1 -D 1s --warmup 0.2 --repeat 3"
-    drifting = f"env {preload('skewed_clock')} SKEWED_CLOCK_SECONDS=7200 SKEWED_CLOCK_PPM=20000"
-    wrappers = ["", drifting, "unshare --time --monotonic 100000", ""]
-    ranks = " : ".join(f"-np 1 -H node{k + 1} {each} {run}" for k, each in enumerate(wrappers))
-    outcome = cluster(shape(1, 100) + shape(3, 100) + shape(4, 100) + f"mpirun {ranks}").expect()
+def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster, tmp_path):
+    drift = f"env {preload('skewed_clock')} SKEWED_CLOCK_SECONDS=7200 SKEWED_CLOCK_PPM=20000"
+    wrapper = by_rank(tmp_path, ["", drift, "unshare --time --monotonic 100000", ""])
+    arguments = "--devices data0 -p one_to_many --root 1 -D 1s --warmup 0.2 --repeat 3"
+    shapers = shape(1, 100) + shape(3, 100) + shape(4, 100)
+    outcome = cluster(shapers + mpirun(4, arguments, f"{FOUR_HOSTS} {wrapper}")).expect()
     last = outcome.table("timing")[-4:]
     assert last[1]["clock_offset_us"] == pytest.approx(7200e6, abs=1e6)
     assert last[1]["clock_drift_ppm"] == pytest.approx(20000, rel=0.05)

@@ -5,7 +5,7 @@ import re
 
 import jsonschema
 import pytest
-from harness import BRIEF, PATTERNS, PROGRAM, ROOT, fabricmark, mpirun
+from harness import BRIEF, PATTERNS, PROGRAM, ROOT, by_rank, fabricmark, mpirun
 
 SCENARIOS = sorted((ROOT / "scenarios").glob("*.json"))
 SCHEMA = ROOT / "scenarios/schema/scenario.schema.json"
@@ -50,8 +50,8 @@ def test_a_named_nic_without_a_rank_does_not_pass(here):
 
 def test_only_rank_0_needs_the_scenario_and_env_reaches_the_rest(here, tmp_path):
     (tmp_path / "s.json").write_text('{"env": {"FABRICMARK_HOST_NAME": "renamed"}}')
-    run = f"{PROGRAM} run s.json -o run.h5 {BRIEF}"
-    outcome = here(f"mpirun --oversubscribe -np 1 env -C $PWD {run} : -np 1 env -C / {run}").expect()
+    elsewhere = by_rank(tmp_path, ["", "env -C /"])
+    outcome = here(mpirun(2, f"s.json {BRIEF}", elsewhere)).expect()
     assert [each["host"] for each in outcome.json()["endpoints"]] == ["renamed"] * 2
 
 
