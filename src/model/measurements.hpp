@@ -90,7 +90,7 @@ struct TimingRecord {
   std::int32_t workers{};
   bool yielded{};
   bool shared_with_main{};
-  std::optional<double> longest_pause_us;
+  std::optional<double> paused_us;
 
   static constexpr const char* table = "timing";
   static constexpr auto columns() {
@@ -115,8 +115,8 @@ struct TimingRecord {
         column("yielded", &R::yielded, "", "they lacked a core each, and yielded when idle"),
         column("shared_with_main", &R::shared_with_main, "",
                "no core was left for the main thread, so it ran on theirs"),
-        column("longest_pause_us", &R::longest_pause_us, "us",
-               "the longest that a worker was away inside the window; may read 5 ms low"),
+        column("paused_us", &R::paused_us, "us",
+               "the most of the window that one of its workers missed, in pauses of several ms"),
     };
   }
 };

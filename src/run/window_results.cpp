@@ -122,7 +122,7 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
     if (!job.engine) continue;
     workers += job.engine->worker_count();
     for (const Stint& stint : job.engine->stints()) {
-      pauses.include(to_microseconds(stint.longest_pause));
+      pauses.include(to_microseconds(stint.paused));
       if (!stint.sends) continue;
       starts.include(
           to_microseconds(clock.to_reference(stint.started) - appointment.traffic_starts));
@@ -145,7 +145,7 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
                              .workers = static_cast<std::int32_t>(workers),
                              .yielded = crowding == Crowding::other_workers,
                              .shared_with_main = crowding != Crowding::nothing,
-                             .longest_pause_us = pauses.most}});
+                             .paused_us = pauses.most}});
   if (session.recorder != nullptr) session.recorder->add(rows);
 
   double uncertainty_us = 0;

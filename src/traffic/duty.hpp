@@ -27,8 +27,8 @@ struct Duty {
 
   Nanos started_at{};
   Nanos stopped_at{};
-  /// The most of the window that the loop missed at a stretch, as far as its chores can tell.
-  Nanos longest_pause{};
+  /// How much of the window the loop missed, as far as its late chores can tell.
+  Nanos paused{};
 };
 
 }  // namespace fabricmark

@@ -73,7 +73,7 @@ struct Stint {
   Nanos started{};
   /// When a sender ceased to post.
   Nanos stopped{};
-  Nanos longest_pause{};
+  Nanos paused{};
 };
 
 /// What an engine hands over while its window runs. The conductor fills in the keys.

@@ -193,8 +193,7 @@ std::vector<Stint> LaneEngine::stints() const {
   for (const Team& team : teams_) {
     if (!team.duty) continue;
     const Duty& duty = *team.duty;
-    stints.push_back(
-        {team.role == Role::sender, duty.started_at, duty.stopped_at, duty.longest_pause});
+    stints.push_back({team.role == Role::sender, duty.started_at, duty.stopped_at, duty.paused});
   }
   return stints;
 }

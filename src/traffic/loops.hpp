@@ -93,7 +93,8 @@ void await_start(Duty& duty) {
 /// Returns when the next chore is due.
 inline Nanos keep_time(Duty& duty, Nanos due, Nanos now) {
   const Nanos missed = std::min(now, duty.timeline.closes()) - std::max(due, duty.timeline.opens);
-  duty.longest_pause = std::max(duty.longest_pause, missed);
+  // Workers that share cores must wait their turn, which is no pause.
+  if (missed > (duty.yields ? 50 * millisecond : millisecond)) duty.paused += missed;
   duty.meter.advance(now);
   duty.heartbeat.store(now, std::memory_order_relaxed);
   return std::min(duty.meter.next_edge(), now + chore_period);

@@ -13,7 +13,7 @@ namespace {
 
 /// The share of a window that may be in doubt.
 constexpr double tolerance = 0.01;
-/// Workers that share cores wait this long for a turn without anything being wrong.
+/// Any host pauses a thread now and then, which a short window should not be warned of.
 constexpr double scheduler_noise_us = 250e3;
 
 struct Health {
@@ -79,11 +79,11 @@ Strings timing_doubts(const CaseTally& tally) {
         fmt::format("rank {} started {} ms late, after the window had opened; raise warmup",
                     late.rank, format_figure(*late.last_start_us / 1e3)));
   }
-  if (const auto& away = tally.longest_pauser();
-      away.longest_pause_us > std::max(slack_us, scheduler_noise_us)) {
+  if (const auto& away = tally.most_paused();
+      away.paused_us > std::max(slack_us, scheduler_noise_us)) {
     doubts.push_back(
         fmt::format("a worker of rank {} did not run for {} ms of the window; see that host's load",
-                    away.rank, format_figure(*away.longest_pause_us / 1e3)));
+                    away.rank, format_figure(*away.paused_us / 1e3)));
   }
   double uncertainty_us = 0;
   for (const auto& window : tally.windows())

@@ -65,7 +65,7 @@ void CaseTally::add(const TimingRecord& timing) {
   if (timing.yielded) ranks_that_yielded_.insert(timing.rank);
   if (timing.shared_with_main && !timing.yielded) ranks_without_spare_core_.insert(timing.rank);
   if (timing.last_start_us > latest_starter_.last_start_us) latest_starter_ = timing;
-  if (timing.longest_pause_us > longest_pauser_.longest_pause_us) longest_pauser_ = timing;
+  if (timing.paused_us > most_paused_.paused_us) most_paused_ = timing;
 }
 
 void CaseTally::add(const WindowRecord& window) {

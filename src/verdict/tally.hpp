@@ -65,7 +65,7 @@ class CaseTally {
   const std::set<Rank>& ranks_that_yielded() const { return ranks_that_yielded_; }
   const std::set<Rank>& ranks_without_spare_core() const { return ranks_without_spare_core_; }
   const TimingRecord& latest_starter() const { return latest_starter_; }
-  const TimingRecord& longest_pauser() const { return longest_pauser_; }
+  const TimingRecord& most_paused() const { return most_paused_; }
 
   /// The length of each window, and of all together.
   double window_seconds() const { return windows_.empty() ? 0 : windows_[0].seconds; }
@@ -91,7 +91,7 @@ class CaseTally {
   std::set<Rank> ranks_that_yielded_;
   std::set<Rank> ranks_without_spare_core_;
   TimingRecord latest_starter_;
-  TimingRecord longest_pauser_;
+  TimingRecord most_paused_;
 };
 
 }  // namespace fabricmark

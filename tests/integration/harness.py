@@ -16,6 +16,8 @@ BUILD = Path(os.environ.get("FABRICMARK_BUILD", ROOT / "build"))
 PROGRAM = str(BUILD / "fabricmark")
 LAB = ROOT / "tests" / "lab"
 BRIEF = "--duration 300ms --warmup 100ms --cooldown 20ms"
+# A busy test machine may pause a worker, which rightly turns a pass into a warning.
+WORKED = ("pass", "warn")
 
 # Who initiates to whom among four hosts.
 PATTERNS = {
@@ -42,6 +44,12 @@ def preload(*names):
 
 def mpirun(ranks, arguments, launcher=""):
     return f"mpirun --oversubscribe -np {ranks} {launcher} {PROGRAM} run -o run.h5 {arguments}"
+
+
+def shape(port, megabits):
+    """The bucket holds 250 ms, so that a pause of the whole lab costs the link nothing."""
+    limits = f"rate {megabits}mbit burst {megabits * 31250} limit 8m"
+    return f"tc qdisc add dev port{port} root tbf {limits}\n"
 
 
 def by_rank(folder, prefixes):

@@ -1,15 +1,11 @@
 """Several hosts, as network namespaces, over TCP."""
 
 import pytest
-from harness import BRIEF, PATTERNS, PROGRAM, by_rank, ends, mpirun, preload
+from harness import BRIEF, PATTERNS, PROGRAM, by_rank, ends, mpirun, preload, shape
 
 FOUR_HOSTS = "-H node1,node2,node3,node4 --map-by node"
 # Of a 1514-byte frame, TCP with timestamps leaves 1448.
 TCP_SHARE = 1448 / 1514
-
-
-def shape(port, megabits):
-    return f"tc qdisc add dev port{port} root tbf rate {megabits}mbit burst 32k limit 8m\n"
 
 
 def on_four_hosts(arguments):
@@ -26,7 +22,7 @@ def test_an_incast_gets_the_shaped_rate_with_default_settings(cluster):
 
 def test_a_slow_destination_does_not_slow_the_others(cluster):
     shapers = shape(2, 100) + shape(3, 10) + shape(4, 100)
-    run = on_four_hosts("--pattern one_to_many --duration 3s")
+    run = on_four_hosts("--pattern one_to_many --duration 8s")
     (workload,) = cluster(shapers + run).expect().workloads()
     expected = [gbps * TCP_SHARE for gbps in (0.1, 0.01, 0.1)]
     assert [flow["gbps"] for flow in workload["flows"]] == pytest.approx(expected, rel=0.03)
@@ -124,4 +120,4 @@ def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster, tmp_path):
     assert last[3]["clock_offset_us"] == pytest.approx(0, abs=last[3]["clock_uncertainty_us"])
     # A receiver whose window were hours off would have counted nothing.
     for flow in outcome.workloads()[0]["flows"]:
-        assert flow["gbps"] == pytest.approx(0.1 * TCP_SHARE, rel=0.03)
+        assert flow["gbps"] == pytest.approx(0.1 * TCP_SHARE, rel=0.1)

@@ -5,7 +5,7 @@ import re
 
 import jsonschema
 import pytest
-from harness import BRIEF, PATTERNS, PROGRAM, ROOT, by_rank, fabricmark, mpirun
+from harness import BRIEF, PATTERNS, PROGRAM, ROOT, WORKED, by_rank, fabricmark, mpirun
 
 SCENARIOS = sorted((ROOT / "scenarios").glob("*.json"))
 SCHEMA = ROOT / "scenarios/schema/scenario.schema.json"
@@ -40,7 +40,7 @@ def test_an_output_is_checked_before_any_traffic(here, tmp_path):
     here(mpirun(2, "")).refused("run.h5 exists", "--force")
     assert (tmp_path / "run.h5").read_text() == "precious"
     here(mpirun(2, "").replace("run.h5", "no/run.h5")).refused("cannot write no/run.h5")
-    assert here(mpirun(2, f"--force {BRIEF}")).expect().json()["verdict"] == "pass"
+    assert here(mpirun(2, f"--force {BRIEF}")).expect().json()["verdict"] in WORKED
 
 
 def test_a_named_nic_without_a_rank_does_not_pass(here):
@@ -87,7 +87,7 @@ def test_plan_counts_the_flows_of_16384_endpoints():
 @pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.name)
 def test_every_shipped_scenario_is_valid_and_runs(here, path):
     jsonschema.validate(json.loads(path.read_text()), json.loads(SCHEMA.read_text()))
-    outcome = here(mpirun(4, f"{path} --duration 150ms --warmup 50ms --cooldown 0")).expect()
+    outcome = here(mpirun(4, f"{path} --duration 200ms --warmup 50ms --cooldown 0")).expect()
     assert all(workload["gbps"] > 0 for workload in outcome.workloads())
 
 

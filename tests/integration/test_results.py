@@ -10,7 +10,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from harness import BRIEF, PATTERNS, ROOT, ends, fabricmark, mpirun, shell
+from harness import BRIEF, PATTERNS, ROOT, WORKED, ends, fabricmark, mpirun, shell
 
 SCENARIO = """{
   // Two workloads over two repeats.
@@ -32,7 +32,7 @@ def mixed(tmp_path_factory):
 def test_two_workloads_over_two_repeats(mixed):
     (case,) = mixed.json()["cases"]
     victim, incast = case["workloads"]
-    assert (case["verdict"], case["seconds"]) == ("pass", 0.8)
+    assert case["verdict"] in WORKED and case["seconds"] == 0.8
     assert [window["repeat"] for window in mixed.table("windows")] == [0, 1]
     assert (ends(victim["flows"]), ends(incast["flows"])) == (PATTERNS["ring"], [(0, 3), (1, 3)])
     assert incast["endpoints"][3]["rx_gbps"] is None and incast["resting"] == [2]

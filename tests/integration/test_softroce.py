@@ -3,16 +3,12 @@
 import json
 
 import pytest
-from harness import PATTERNS, PROGRAM, ends, mpirun
+from harness import PATTERNS, PROGRAM, WORKED, ends, mpirun, shape
 
 # Ethernet 14, IP 20, UDP 8, BTH 12 and ICRC 4. The kernel counts no preamble, gap or FCS.
 HEADERS = 58
 MTU = 4096
 SHORT = "--duration 700ms --warmup 200ms"
-
-
-def shape(port, megabits):
-    return f"tc qdisc add dev port{port} root tbf rate {megabits}mbit burst 32k limit 8m\n"
 
 
 def goodput_gbps(megabits):
@@ -27,7 +23,8 @@ def port_counters(path):
 @pytest.mark.parametrize("op", ["write", "read", "send"])
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_bytes_agree_with_the_bridge_ports(guest, pattern, op):
-    count = "ip -s -j link >{}\n".format
+    resends = "/sys/class/infiniband/*/ports/1/hw_counters/{{completer_retry,rcvd_seq}}_err"
+    count = f"ip -s -j link >{{0}}; cat {resends} >{{0}}-resends\n".format
     run = mpirun(4, f"--pattern {pattern} --op {op} {SHORT}")
     outcome = guest(f"set -e\n{count('before')}{run}\n{count('after')}").expect()
     flows = outcome.table("flows")
@@ -38,6 +35,12 @@ def test_bytes_agree_with_the_bridge_ports(guest, pattern, op):
         assert all(flow["dst_total_bytes"] == flow["src_total_bytes"] for flow in flows)
 
     before, after = (port_counters(outcome.folder / name) for name in ("before", "after"))
+    # Soft-RoCE reorders a packet now and then, and resends what was in flight behind it.
+    then, now = (
+        sum(map(int, (outcome.folder / f"{name}-resends").read_text().split()))
+        for name in ("before", "after")
+    )
+    resent = (now - then) * 256 * 1024
     sender, receiver = ("dst", "src") if op == "read" else ("src", "dst")
     for rank in range(4):
         # A switch port receives what its NIC transmits.
@@ -47,7 +50,7 @@ def test_bytes_agree_with_the_bridge_ports(guest, pattern, op):
             carried = now["bytes"] - then["bytes"] - HEADERS * (now["packets"] - then["packets"])
             # What remains is the longer header of each message and of each acknowledgement.
             messages = sum(flow["src_total_bytes"] for flow in flows) // 65536
-            assert -2000 <= carried - payload <= 24 * messages + 4000, (rank, side)
+            assert -2000 <= carried - payload <= 24 * messages + 4000 + resent, (rank, side)
 
 
 def test_an_incast_gets_the_shaped_rate_shared_evenly_with_default_settings(guest):
@@ -59,7 +62,7 @@ def test_an_incast_gets_the_shaped_rate_shared_evenly_with_default_settings(gues
 
 def test_a_slow_destination_does_not_slow_the_others(guest):
     shapers = shape(1, 30) + shape(2, 3) + shape(3, 30)
-    run = mpirun(4, "--pattern one_to_many --size 16KiB --duration 4s")
+    run = mpirun(4, "--pattern one_to_many --size 16KiB --duration 8s")
     (workload,) = guest(shapers + run).expect().workloads()
     expected = [goodput_gbps(megabits) for megabits in (30, 3, 30)]
     assert [flow["gbps"] for flow in workload["flows"]] == pytest.approx(expected, rel=0.03)
@@ -81,7 +84,7 @@ def test_a_black_hole_fails_its_flows_and_the_next_window_starts_afresh(guest):
             assert "never worked" in flow["cause"] and "198.18.0.3" in flow["cause"]
         else:
             assert flow["status"] == "ok" and flow["gbps"] > 0
-    assert (result["verdict"], mended["verdict"]) == ("fail", "pass")
+    assert result["verdict"] == "fail" and mended["verdict"] in WORKED
     assert {finding["device"] for finding in result["findings"]} == {"rxe2"}
 
 

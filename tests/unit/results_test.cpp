@@ -99,7 +99,7 @@ TEST(Judge, WarnsOfAStarvedFlowAnEventAndAnAbsentWorker) {
   const auto header = header_for();
   auto tally = tally_of(header, {{flow(0, 2, 6), flow(1, 2, 0, FlowStatus::starved)}});
   tally.add(EventRecord{.rank = 3, .event = "port error"});
-  tally.add(TimingRecord{.rank = 1, .longest_pause_us = 400'000});
+  tally.add(TimingRecord{.rank = 1, .paused_us = 400'000});
   const auto verdict = judge_case(tally, header.endpoints).verdict;
   EXPECT_EQ(verdict.verdict, Verdict::warn);
   EXPECT_THAT(verdict.reason, AllOf(HasSubstr("1 flow of w completed nothing"),
