@@ -8,6 +8,13 @@
 #include "base/units.hpp"
 
 namespace fabricmark {
+namespace {
+
+/// Leaves the cursor at the line's start, by going up and ending that line: Open MPI 5 would hold
+/// back a carriage return until a newline came.
+void overwrite_line(const std::string& text) { fmt::print(stderr, "{}\x1b[K\x1b[A\n", text); }
+
+}  // namespace
 
 Nanos traffic_time(const WindowSettings& window) {
   return window.warmup + window.duration + window.cooldown;
@@ -58,17 +65,15 @@ void ProgressDisplay::draw(Nanos now) {
   }
   constexpr std::size_t cells = 20;
   const std::string filled(static_cast<std::size_t>(share * cells), '#');
-  // A line that wrapped could not be drawn over, and mpirun hides the terminal's width. Open MPI 5
-  // forwards only whole lines, so each bar ends its line and the next goes up to it.
-  fmt::print(stderr, "{}{:.79}\x1b[K\n", bar_on_screen_ ? "\x1b[A" : "",
-             fmt::format("[{:-<{}}] {}: {}", filled, cells, status, title_));
+  // A line that wrapped could not be drawn over, and mpirun hides the terminal's width.
+  overwrite_line(fmt::format("[{:-<{}}] {}: {}", filled, cells, status, title_).substr(0, 79));
   bar_on_screen_ = true;
   next_draw_ = now + 200 * millisecond;
 }
 
 void ProgressDisplay::clear() {
   if (!std::exchange(bar_on_screen_, false)) return;
-  fmt::print(stderr, "\x1b[A\x1b[K\x1b[A\n");
+  overwrite_line("");
   let_launcher_forward();
 }
 

@@ -6,6 +6,8 @@ import io
 import json
 import shutil
 import statistics
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -107,6 +109,19 @@ def test_run_prints_the_json_of_show(here):
 def test_a_terminal_gets_a_bar(here):
     outcome = here(f"TERM=xterm script -qec '{mpirun(2, BRIEF)}' /dev/null").expect()
     assert "[####" in outcome.out and " left: " in outcome.out
+
+
+def test_the_manuals_python_reads_a_run(mixed):
+    example = (ROOT / "docs/result-file.md").read_text().split("```python")[1].split("```")[0]
+    done = subprocess.run(
+        [sys.executable, "-c", example],
+        cwd=mixed.folder,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    rates = [float(line.split()[2]) for line in done.stdout.splitlines()]
+    assert rates == [flow["gbps"] for flow in mixed.table("flows")]
 
 
 def test_show_refuses_what_it_cannot_read(mixed, tmp_path):
