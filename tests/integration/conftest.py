@@ -19,7 +19,7 @@ def guest(tmp_path_factory):
         cannot_run("the Soft-RoCE guest needs Debian or Ubuntu on x86-64")
     if not shutil.which("qemu-system-x86_64"):
         cannot_run("the Soft-RoCE guest needs QEMU; run ./dev test")
-    booted = Guest(tmp_path_factory.mktemp("guest"))
+    booted = Guest(lambda: tmp_path_factory.mktemp("guest"))
     yield booted.run
     booted.stop()
 

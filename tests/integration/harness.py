@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -140,8 +141,12 @@ def shell(folder, script, wrapper=()):
 class Guest:
     """One boot of the Soft-RoCE guest, which runs one script after another."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, new_folder):
+        self.new_folder = new_folder
+        self.boot()
+
+    def boot(self):
+        self.folder = folder = self.new_folder()
         self.jobs = 0
         with (folder / "console").open("w") as console:
             self.machine = subprocess.Popen(
@@ -152,7 +157,7 @@ class Guest:
                 env={**os.environ, "SOFTROCE_VM_TIMEOUT": "3000"},
             )
 
-    def run(self, script):
+    def run(self, script, may_reboot=True):
         self.jobs += 1
         job = self.folder / f"job-{self.jobs}"
         work = self.folder / f"work-{self.jobs}"
@@ -165,7 +170,12 @@ class Guest:
         (work / "job").rename(job)
         status = job.with_suffix(".status")
         wait_for(lambda: status.exists() or self.machine.poll() is not None, job.name, 400)
-        assert status.exists(), (self.folder / "console").read_text()
+        console = (self.folder / "console").read_text(errors="replace")
+        if not status.exists() and may_reboot and "int3" in console:
+            warnings.warn("QEMU crashed the guest's kernel; booting it again", stacklevel=1)
+            self.boot()
+            return self.run(script, may_reboot=False)
+        assert status.exists(), console
         out, err = (job.with_suffix(suffix).read_text() for suffix in (".out", ".err"))
         return Outcome(int(status.read_text()), out, err, work)
 
