@@ -80,8 +80,10 @@ def test_a_black_hole_fails_its_flows_and_the_next_window_starts_afresh(guest):
     broken, _, mended = result["cases"]
     for flow in broken["workloads"][0]["flows"]:
         if 2 in (flow["src"], flow["dst"]):
-            assert (flow["status"], flow["gbps"]) == ("stalled", None)
-            assert "never worked" in flow["cause"] and "198.18.0.3" in flow["cause"]
+            # Which one depends on whether the kernel still knows the neighbour.
+            assert flow["status"] in ("stalled", "connect_failed") and flow["gbps"] is None
+            assert "never worked" in flow["cause"] or "does not resolve" in flow["cause"]
+            assert "198.18.0.3" in flow["cause"]
         else:
             assert flow["status"] == "ok" and flow["gbps"] > 0
     assert result["verdict"] == "fail" and mended["verdict"] in WORKED
