@@ -8,7 +8,7 @@ target_link_libraries(unit_tests PRIVATE fabricmark_run GTest::gmock GTest::gtes
 target_compile_options(unit_tests PRIVATE -O0)
 
 # Stand-ins, for LD_PRELOAD.
-foreach(source ideal_nic.c picky_nic.cpp skewed_clock.cpp)
+foreach(source ideal_nic.c picky_nic.cpp skewed_clock.cpp tamper.cpp)
   get_filename_component(name ${source} NAME_WE)
   add_library(${name} MODULE lab/${source})
   set_target_properties(${name} PROPERTIES PREFIX "")
@@ -16,5 +16,13 @@ foreach(source ideal_nic.c picky_nic.cpp skewed_clock.cpp)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
   target_compile_options(${name} PRIVATE -Wno-unused-parameter)
 endforeach()
+
+file(GLOB strict_nic_sources CONFIGURE_DEPENDS lab/strict_nic/*.cpp)
+add_library(strict_nic MODULE ${strict_nic_sources})
+set_target_properties(strict_nic PROPERTIES PREFIX "")
+target_include_directories(strict_nic SYSTEM PRIVATE "${ibverbs_INCLUDE_DIR}")
+target_link_libraries(strict_nic PRIVATE Threads::Threads)
+# Its time goes into system calls, so more would only slow the build.
+target_compile_options(strict_nic PRIVATE -O1)
 
 add_test(NAME unit COMMAND unit_tests)

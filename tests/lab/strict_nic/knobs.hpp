@@ -1,0 +1,129 @@
+// A stand-in for libibverbs, for LD_PRELOAD, that moves data between the processes of one machine
+// and is as demanding as real NICs. A breach of the verbs contract aborts the process.
+//
+//   STRICT_FABRIC=FILE     where the processes of a job meet; absent or empty at the start
+//   STRICT_DEVICES=N       offer strict0 to strict<N-1>; 4 by default, 8 at most
+//   STRICT_FLAVOUR=NAME    connectx (the default), broadcom or intel
+//   STRICT_LINK=roce       make connectx RoCE, as the others are
+//   STRICT_LOG=FILE        append a JSON line for each queue pair that is destroyed
+//   STRICT_INLINE=N        refuse more inline bytes
+//   STRICT_DEPTH=N         refuse deeper send queues, though the device's limit is higher
+//   STRICT_PLAIN=1         offer no thread domains and no extended completion queues
+//   STRICT_TIMEOUTS=N      a process's first N moves of RC or UC to RTR time out
+//   STRICT_FAIL_LID=N      after a queue pair's 1,000th operation that LID is gone: RC fails with
+//                          status 12 and raises an event, UC and UD lose everything
+//   STRICT_REPEAT=1        repeat a send completion, as a broken provider might
+//   STRICT_LOSS=N          drop every Nth UC or UD message of each queue pair
+//   STRICT_DELAY_US=N      hold each request for that long after its post
+//   STRICT_DELAY_LID=N     but only those to or from that LID
+//   STRICT_BIG_ENDIAN_ATOMICS=1   atomics work on big-endian memory and reply big-endian
+//   STRICT_CORRUPT=KIND    damage one delivered message of at least 64 bytes of each queue pair:
+//                            flip     xor byte 37 with 0x10
+//                            swap     exchange the 16 bytes at offset 16 with those at 48
+//                            stale    deliver the queue pair's previous payload
+//                            foreign  deliver the last payload of another queue pair of the process
+//                            atomic   apply an atomic twice instead
+//   STRICT_CORRUPT_AT=N    which one, from 0; 20 by default. Stale and foreign wait beyond it until
+//                          there is such a payload.
+//
+// A knob's LID is 1 + the device's index, on RoCE too.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <initializer_list>
+#include <string_view>
+
+namespace strict {
+
+constexpr int most_devices = 8;
+constexpr int most_segments = 4;
+constexpr int most_requests = 32768;
+constexpr int most_completions = (1 << 22) - 1;
+constexpr int most_reads = 16;
+constexpr std::uint32_t largest_message = 1 << 30;
+constexpr std::uint32_t port_mtu = 4096;
+
+[[noreturn]] inline void die(const char* topic, const char* detail) {
+  std::fprintf(stderr, "strict_nic: %s: %s\n", topic, detail);
+  std::abort();
+}
+
+inline void demand(bool holds, const char* rule) {
+  if (!holds) die("broken rule", rule);
+}
+
+inline long number_in(const char* variable, long otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::strtol(text, nullptr, 0) : otherwise;
+}
+
+/// The position of the variable's value among the names, or 0 if it is not set.
+inline int choice_in(const char* variable, std::initializer_list<std::string_view> names) {
+  const char* text = std::getenv(variable);
+  int position = 0;
+  for (const auto name : names) {
+    if (text == nullptr || name == text) return position;
+    ++position;
+  }
+  die(variable, "no such value");
+}
+
+struct Flavour {
+  std::uint32_t vendor;
+  long inline_limit;
+  bool infiniband = false;
+  bool sparse_gids = false;
+  bool unreliable_connections = false;
+  bool thread_domains = false;
+  bool extended_queues = false;
+  bool ece = false;
+  bool data_in_order = false;
+  bool atomics = false;
+  bool shared_receives = false;
+};
+
+inline constexpr Flavour flavours[] = {
+    {.vendor = 0x02c9,
+     .inline_limit = 220,
+     .infiniband = true,
+     .unreliable_connections = true,
+     .thread_domains = true,
+     .extended_queues = true,
+     .ece = true,
+     .data_in_order = true,
+     .atomics = true,
+     .shared_receives = true},
+    {.vendor = 0x14e4, .inline_limit = 96, .atomics = true, .shared_receives = true},
+    {.vendor = 0x8086, .inline_limit = 101, .sparse_gids = true, .extended_queues = true}};
+
+enum class Damage { none, flip, stale, swap, foreign, atomic };
+
+struct Knobs {
+  const char* fabric = std::getenv("STRICT_FABRIC");
+  long devices = number_in("STRICT_DEVICES", 4);
+  Flavour flavour = flavours[choice_in("STRICT_FLAVOUR", {"connectx", "broadcom", "intel"})];
+  bool roce = choice_in("STRICT_LINK", {"infiniband", "roce"}) == 1 || !flavour.infiniband;
+  const char* log = std::getenv("STRICT_LOG");
+  long inline_limit = number_in("STRICT_INLINE", flavour.inline_limit);
+  long depth_limit = number_in("STRICT_DEPTH", most_requests);
+  bool plain = number_in("STRICT_PLAIN", 0) != 0;
+  long timeouts = number_in("STRICT_TIMEOUTS", 0);
+  long failing_lid = number_in("STRICT_FAIL_LID", -1);
+  bool repeat = number_in("STRICT_REPEAT", 0) != 0;
+  long loss_interval = number_in("STRICT_LOSS", 0);
+  long delay_us = number_in("STRICT_DELAY_US", 0);
+  long delayed_lid = number_in("STRICT_DELAY_LID", -1);
+  bool big_endian_atomics = number_in("STRICT_BIG_ENDIAN_ATOMICS", 0) != 0;
+  Damage damage = static_cast<Damage>(
+      choice_in("STRICT_CORRUPT", {"", "flip", "stale", "swap", "foreign", "atomic"}));
+  long damage_at = number_in("STRICT_CORRUPT_AT", 20);
+};
+
+inline const Knobs& knobs() {
+  static const Knobs all;
+  return all;
+}
+
+}  // namespace strict
