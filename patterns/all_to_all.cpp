@@ -1,19 +1,7 @@
-#include <numeric>
-
-#include "patterns/pattern.hpp"
+#include "patterns/shapes.hpp"
 
 namespace fabricmark {
 namespace {
-
-class Everyone final : public Pattern {
- public:
-  explicit Everyone(Rank count) : ranks_(count) { std::iota(ranks_.begin(), ranks_.end(), 0); }
-  std::span<const Rank> targets(Rank /*self*/) const override { return ranks_; }
-  std::span<const Rank> sources(Rank /*self*/) const override { return ranks_; }
-
- private:
-  Ranks ranks_;
-};
 
 std::unique_ptr<Pattern> lay_out(const Stage& stage) {
   return std::make_unique<Everyone>(stage.grid.size());

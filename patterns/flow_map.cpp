@@ -4,17 +4,20 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
+#include <map>
 
 #include "base/error.hpp"
+#include "patterns/mix_map.hpp"
 
 namespace fabricmark {
 
-FlowMap::FlowMap(const Grid& grid, const Workload& workload)
-    : stage_(grid, workload), pattern_(pattern_kind(workload.settings.pattern).lay_out(stage_)) {}
+FlowMap::FlowMap(const Grid& grid, const Workload& workload, std::int64_t round)
+    : stage_(grid, workload, round),
+      pattern_(pattern_kind(workload.settings.pattern).lay_out(stage_)) {}
 
 Ranks FlowMap::one_way(Rank self, bool outgoing) const {
   const auto offered = outgoing ? pattern_->targets(self) : pattern_->sources(self);
+  if (pattern_->is_exact()) return {offered.begin(), offered.end()};
   Ranks kept(offered.size());
   kept.erase(std::copy_if(offered.begin(), offered.end(), kept.begin(),
                           [&](Rank peer) {
@@ -50,20 +53,39 @@ void FlowMap::require_flows() const {
                                workload.places.of(blamed), settings.pattern, remedy));
 }
 
-void require_flows(const Grid& grid, const std::vector<Case>& cases) {
-  std::set<std::string> checked;
-  for (const Case& each : cases) {
+std::int64_t rounds_of(const Grid& grid, const Workload& workload) {
+  const auto count = pattern_kind(workload.settings.pattern).count_rounds;
+  return count != nullptr ? count(Stage(grid, workload)) : 1;
+}
+
+void lay_out_cases(const Grid& grid, std::vector<Case>& cases) {
+  constexpr std::int64_t most_windows = 10'000'000;
+  std::map<std::string, std::int64_t> rounds;
+  for (Case& each : cases) {
     for (const Workload& workload : each.workloads) {
-      if (checked.insert(flow_map_key(workload.settings)).second)
+      if (each.skipped()) continue;
+      const auto [entry, is_new] = rounds.emplace(flow_map_key(workload.settings), 1);
+      if (is_new) {
         FlowMap(grid, workload).require_flows();
+        MixMap(grid, workload).require_entries();
+        entry->second = rounds_of(grid, workload);
+      }
+      each.rounds = std::max(each.rounds, entry->second);
+      if (each.windows() > most_windows) {
+        throw InputError(
+            fmt::format("{}: rounds times repeat makes more than {} windows; lower one of them",
+                        workload.places.of("repeat"), most_windows));
+      }
     }
   }
 }
 
 std::string flow_map_key(const WorkloadSettings& settings) {
-  return fmt::format("{} {} {} {} {} {} {}", settings.pattern, settings.bidirectional,
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {}", settings.pattern, settings.bidirectional,
                      name_of(settings.rails), settings.root, join(settings.from, ","),
-                     join(settings.to, ","), settings.senders.value_or(0));
+                     join(settings.to, ","), settings.senders.value_or(0),
+                     settings.rounds.value_or(0), settings.seed, join(settings.flows),
+                     join(settings.mix));
 }
 
 }  // namespace fabricmark

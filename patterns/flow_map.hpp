@@ -8,7 +8,9 @@ namespace fabricmark {
 /// `grid` and `workload` must outlive it.
 class FlowMap {
  public:
-  FlowMap(const Grid& grid, const Workload& workload);
+  FlowMap(const Grid& grid, const Workload& workload, std::int64_t round = 0);
+  FlowMap(const FlowMap&) = delete;
+  FlowMap& operator=(const FlowMap&) = delete;
 
   /// The ranks that `self` initiates a flow to, rising.
   Ranks targets(Rank self) const { return peers(self, true); }
@@ -26,8 +28,12 @@ class FlowMap {
   std::unique_ptr<Pattern> pattern_;
 };
 
-/// Throws an InputError unless every workload fits the grid and has a flow on it.
-void require_flows(const Grid& grid, const std::vector<Case>& cases);
+/// Counts each case's rounds. Throws an InputError unless every workload fits the grid and has a
+/// flow on it.
+void lay_out_cases(const Grid& grid, std::vector<Case>& cases);
+
+/// How many windows the workload takes to show all its flows. It starts again after as many.
+std::int64_t rounds_of(const Grid& grid, const Workload& workload);
 
 /// Equal for workloads that have the same flows by their settings.
 std::string flow_map_key(const WorkloadSettings& settings);

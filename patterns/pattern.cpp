@@ -10,11 +10,14 @@
 
 namespace fabricmark {
 
-extern const PatternKind one_to_one, ring, bisection, all_to_all, many_to_one, one_to_many;
+extern const PatternKind one_to_one, ring, bisection, all_to_all, many_to_one, one_to_many, pairs,
+    permutation, random_ring, uniform_random, explicit_flows;
 
 namespace {
 
-constexpr std::array kinds{&one_to_one, &ring, &bisection, &all_to_all, &many_to_one, &one_to_many};
+constexpr std::array kinds{&one_to_one,  &ring,           &bisection,     &all_to_all,
+                           &many_to_one, &one_to_many,    &pairs,         &permutation,
+                           &random_ring, &uniform_random, &explicit_flows};
 
 std::vector<char> membership(const Grid& grid, const Strings& items, const std::string& place) {
   std::vector<char> member(grid.size(), items.empty() ? 1 : 0);
@@ -32,10 +35,11 @@ Rails rails_of(const WorkloadSettings& settings) {
 
 }  // namespace
 
-Stage::Stage(const Grid& whole, const Workload& laid)
+Stage::Stage(const Grid& whole, const Workload& laid, std::int64_t its_round)
     : grid(whole),
       workload(laid),
       cross_rails(rails_of(laid.settings) == Rails::all),
+      round(its_round),
       may_initiate(membership(whole, laid.settings.from, laid.places.of("from"))),
       may_be_target(membership(whole, laid.settings.to, laid.places.of("to"))) {
   for (int host = 0; host < grid.host_count(); ++host) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/random.hpp"
 #include "model/settings.hpp"
 #include "patterns/grid.hpp"
 
@@ -12,7 +13,7 @@ namespace fabricmark {
 
 /// What a pattern is laid over: the part of the grid that `from`, `to` and `rails` leave.
 struct Stage {
-  Stage(const Grid& whole, const Workload& laid);
+  Stage(const Grid& whole, const Workload& laid, std::int64_t its_round = 0);
 
   bool permits(Rank src, Rank dst) const {
     return may_initiate[src] != 0 && may_be_target[dst] != 0 &&
@@ -20,9 +21,13 @@ struct Stage {
            (cross_rails || grid.rail_of(src) == grid.rail_of(dst));
   }
 
+  /// The same on every rank, and different for each round.
+  Random random() const { return Random(seed_of({workload.settings.seed, round})); }
+
   const Grid& grid;
   const Workload& workload;
   bool cross_rails;
+  std::int64_t round;
   // By rank.
   std::vector<char> may_initiate;
   std::vector<char> may_be_target;
@@ -39,6 +44,8 @@ class Pattern {
   virtual ~Pattern() = default;
   virtual std::span<const Rank> targets(Rank self) const = 0;
   virtual std::span<const Rank> sources(Rank self) const = 0;
+  /// It has judged its flows itself, and FlowMap is to drop none.
+  virtual bool is_exact() const { return false; }
 };
 
 struct PatternKind {
@@ -48,6 +55,11 @@ struct PatternKind {
   bool has_root;
   bool has_senders;
   std::unique_ptr<Pattern> (*lay_out)(const Stage&);
+  /// How many windows it takes. Null for a pattern that has no `rounds`.
+  std::int64_t (*count_rounds)(const Stage&) = nullptr;
+  bool has_list = false;
+  /// Each operation goes to one of the initiator's flows, picked at random.
+  bool scatters = false;
 };
 
 std::span<const PatternKind* const> pattern_kinds();

@@ -3,13 +3,7 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
-  auto pairs = std::make_unique<HostPairs>(stage.grid);
-  const auto& hosts = stage.hosts;
-  for (std::size_t i = 0; i < hosts.size(); ++i)
-    pairs->add(hosts[i], hosts[(i + 1) % hosts.size()]);
-  return pairs;
-}
+std::unique_ptr<Pattern> lay_out(const Stage& stage) { return ring_of(stage.grid, stage.hosts); }
 
 }  // namespace
 

@@ -69,12 +69,32 @@ Ranks select_by_number(const Grid& grid, const std::string& range) {
 }  // namespace
 
 Ranks select_endpoints(const Grid& grid, const Strings& items) {
-  const auto hosts = index_hosts(grid);
+  return Selector(grid).select(items);
+}
+
+std::pair<std::string, std::string> split_flow(std::string_view text) {
+  const auto arrow = text.find("->");
+  const auto from = trim(text.substr(0, arrow));
+  const auto to = arrow == std::string_view::npos ? "" : trim(text.substr(arrow + 2));
+  if (from.empty() || to.empty() || to.find("->") != std::string_view::npos) {
+    throw InputError(
+        fmt::format("\"{}\" is not a flow; write it like 'gpu01:mlx5_0->gpu02:mlx5_0' or '0->1', "
+                    "with the quotes in a shell",
+                    text));
+  }
+  for (const auto side : {from, to}) expand_names(side);
+  return {std::string(from), std::string(to)};
+}
+
+Selector::Selector(const Grid& grid) : grid_(grid), hosts_(index_hosts(grid)) {}
+
+Ranks Selector::select(const Strings& items) const {
   std::set<Rank> chosen;
   for (const auto& item : items) {
     for (const auto& name : expand_names(item)) {
       const bool numeric = name.find_first_not_of("0123456789-") == std::string::npos;
-      const auto ranks = numeric ? select_by_number(grid, name) : select_by_name(grid, hosts, name);
+      const auto ranks =
+          numeric ? select_by_number(grid_, name) : select_by_name(grid_, hosts_, name);
       chosen.insert(ranks.begin(), ranks.end());
     }
   }

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include <numeric>
 #include "base/error.hpp"
 #include "base/ranges.hpp"
 #include "patterns/selection.hpp"
 
 namespace fabricmark {
+
+Everyone::Everyone(Rank count) : ranks_(count) { std::iota(ranks_.begin(), ranks_.end(), 0); }
 
 HostPairs::HostPairs(const Grid& grid)
     : grid_(grid), targets_by_host_(grid.host_count()), sources_by_host_(grid.host_count()) {}
@@ -24,6 +27,12 @@ std::span<const Rank> HostPairs::targets(Rank self) const {
 
 std::span<const Rank> HostPairs::sources(Rank self) const {
   return sources_by_host_[grid_.host_of(self)];
+}
+
+std::unique_ptr<Pattern> ring_of(const Grid& grid, const std::vector<int>& hosts) {
+  auto ring = std::make_unique<HostPairs>(grid);
+  for (std::size_t i = 0; i < hosts.size(); ++i) ring->add(hosts[i], hosts[(i + 1) % hosts.size()]);
+  return ring;
 }
 
 Star::Star(Rank root, Ranks leaves, Way way) : root_(root), leaves_(std::move(leaves)), way_(way) {

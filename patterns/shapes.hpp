@@ -6,6 +6,16 @@
 
 namespace fabricmark {
 
+class Everyone final : public Pattern {
+ public:
+  explicit Everyone(Rank count);
+  std::span<const Rank> targets(Rank /*self*/) const override { return ranks_; }
+  std::span<const Rank> sources(Rank /*self*/) const override { return ranks_; }
+
+ private:
+  Ranks ranks_;
+};
+
 /// Each host sends to at most one host, and hears from at most one.
 class HostPairs final : public Pattern {
  public:
@@ -19,6 +29,14 @@ class HostPairs final : public Pattern {
   std::vector<std::span<const Rank>> targets_by_host_;
   std::vector<std::span<const Rank>> sources_by_host_;
 };
+
+/// Each of `hosts` sends to the next, and the last to the first.
+std::unique_ptr<Pattern> ring_of(const Grid& grid, const std::vector<int>& hosts);
+
+/// For a pattern that draws its flows anew in each round.
+inline std::int64_t rounds_as_set(const Stage& stage) {
+  return stage.workload.settings.rounds.value_or(1);
+}
 
 /// One root and its leaves, with all flows towards the root or all away from it.
 class Star final : public Pattern {

@@ -19,6 +19,10 @@ struct Column {
   Member Record::*member;
   const char* unit;
   const char* help;
+  /// The format version that added it. Older files read as the member's default.
+  int first_format = 1;
+
+  constexpr Column since(int format) const { return {name, member, unit, help, format}; }
 };
 
 template <class Record, class Member>

@@ -30,6 +30,12 @@ class RunError : public Error {
   explicit RunError(const std::string& message) : Error(ExitStatus::could_not_run, message) {}
 };
 
+/// A legal workload that this NIC cannot run. A sweep skips it.
+class Unsupported : public Error {
+ public:
+  using Error::Error;
+};
+
 std::string errno_text(int code);
 ExitStatus status_of(const std::exception& error);
 void print_error(const std::string& message);

@@ -31,7 +31,7 @@ std::string wrapped(const std::string& text) {
 }
 
 std::string help_group(const Setting& setting) {
-  if (setting.needs == Needs::verbs) return "Verbs";
+  if (setting.is_for_verbs()) return "Verbs";
   if (setting.field.scope == Scope::run) return "Run";
   return setting.field.scope == Scope::test ? "Window" : "Workload";
 }
@@ -127,7 +127,8 @@ class CommandLine {
     auto* show = app_.add_subcommand("show", "Print a stored run again");
     show->add_option("file", show_.path, "A result file")->type_name("RUN.h5");
     csv_ = show->add_option("--csv", show_.csv_table,
-                            "Print cases (the default), flows or samples as CSV")
+                            wrapped("Print as CSV: cases (the default), flows, samples, latencies, "
+                                    "latency_samples or histograms"))
                ->expected(0, 1)
                ->type_name("TABLE");
     show->add_flag("--json", show_.json, "Print everything but the samples as JSON")

@@ -4,6 +4,7 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "host/machine.hpp"
+#include "model/operations.hpp"
 #include "output/progress.hpp"
 #include "output/text_table.hpp"
 #include "patterns/flow_map.hpp"
@@ -75,6 +76,7 @@ struct FlowCount {
   std::int64_t flows = 0;
   std::int64_t most_at_one_rank = 0;
   std::int64_t resting = 0;
+  std::int64_t fewest_initiated = INT64_MAX;
 };
 
 FlowCount count_flows(const Grid& grid, const Workload& workload) {
@@ -84,6 +86,8 @@ FlowCount count_flows(const Grid& grid, const Workload& workload) {
   for (Rank rank = 0; rank < grid.size(); ++rank) {
     const auto targets = map.targets(rank);
     count.flows += std::ssize(targets);
+    if (!targets.empty())
+      count.fewest_initiated = std::min(count.fewest_initiated, std::ssize(targets));
     ends[rank] += static_cast<std::int32_t>(targets.size());
     for (const Rank target : targets) ++ends[target];
   }
@@ -97,48 +101,82 @@ void print_flows(const Grid& grid, const Case& each) {
     return fmt::format("{} ({}:{})", rank, grid.seat(rank).host, grid.seat(rank).device);
   };
   for (const Workload& workload : each.workloads) {
-    fmt::print("\n{}{}\n", each.name, each.workloads.size() > 1 ? ", " + workload.name : "");
-    const FlowMap map(grid, workload);
-    for (Rank src = 0; src < grid.size(); ++src) {
-      for (const Rank dst : map.targets(src)) fmt::print("  {} -> {}\n", name(src), name(dst));
+    const auto rounds = each.skipped() ? 0 : rounds_of(grid, workload);
+    for (std::int64_t round = 0; round < rounds; ++round) {
+      fmt::print("\n{}{}{}\n", each.name, each.workloads.size() > 1 ? ", " + workload.name : "",
+                 rounds > 1 ? fmt::format(", round {}", round + 1) : "");
+      const FlowMap map(grid, workload, round);
+      for (Rank src = 0; src < grid.size(); ++src) {
+        for (const Rank dst : map.targets(src)) fmt::print("  {} -> {}\n", name(src), name(dst));
+      }
     }
   }
 }
 
+/// The columns from `pattern` on. Flows are those of the first round.
+Strings describe(const Grid& grid, const Case& each, const WorkloadSettings& settings,
+                 const FlowCount& count, std::optional<double> link_gbps) {
+  const auto qps = qps_per_flow(settings, link_gbps, count.flows, grid.size());
+  const auto lanes = count.most_at_one_rank * qps;
+  const bool single = settings.measure != Measure::bandwidth || settings.lockstep;
+  const auto depth = settings.depth.value_or(
+      single ? 1 : default_depth(typical_size(settings), link_gbps, count.fewest_initiated, qps));
+  const bool mixed = !settings.mix.empty();
+  const WindowSettings& window = each.window;
+  return {(settings.bidirectional ? "bidirectional " : "") + settings.pattern,
+          std::string(name_of(settings.rails)),
+          std::string(name_of(settings.transport)),
+          std::string(name_of(mixed ? Operation::mix : settings.op)),
+          settings.measure != Measure::bandwidth ? std::string(name_of(settings.measure)) : "",
+          mixed ? "" : format_bytes(settings.size),
+          std::to_string(count.flows),
+          count.resting > 0 ? std::to_string(count.resting) : "",
+          std::to_string(lanes),
+          format_rough_bytes(buffer_bytes(window, settings, lanes, depth)),
+          fmt::format("{} x {}", each.windows(),
+                      window.iterations ? counted(*window.iterations, "iteration")
+                                        : format_duration(window.duration))};
+}
+
 void print_cases(const Grid& grid, const Scenario& scenario, std::optional<double> link_gbps) {
-  std::vector<Strings> rows{{"", "case", "workload", "pattern", "rails", "transport", "op", "size",
-                             "flows", "resting", "QPs/rank", "buffers/rank", "windows"}};
+  std::vector<Strings> rows{{"", "case", "workload", "pattern", "rails", "transport", "op",
+                             "measure", "size", "flows", "resting", "QPs/rank", "buffers/rank",
+                             "windows"}};
   std::map<std::string, FlowCount> counts;
   std::int64_t number = 0;
   std::int64_t windows = 0;
   Nanos time = 0;
   std::int64_t most_flows = 0;
+  Strings notes;
+  bool counts_iterations = false;
   for (const Case& each : scenario.cases) {
     ++number;
     std::int64_t flows = 0;
-    windows += each.window.repeat;
-    time += each.window.repeat * (traffic_time(each.window) + usual_window_overhead);
+    if (each.skipped()) {
+      notes.push_back(
+          fmt::format("case {}, {}, is skipped: {}\n", number, each.name, each.skip_reason));
+      continue;
+    }
+    counts_iterations = counts_iterations || each.window.iterations;
+    windows += each.windows();
+    time += each.windows() * (traffic_time(each.window) + usual_window_overhead);
     for (const Workload& workload : each.workloads) {
       const auto& settings = workload.settings;
       const auto key = flow_map_key(settings);
       if (!counts.contains(key)) counts[key] = count_flows(grid, workload);
       const FlowCount& count = counts[key];
-      flows += count.flows;
+      flows += count.flows * each.rounds;
       most_flows = std::max(most_flows, flows);
-      rows.push_back(
-          {std::to_string(number), each.name, each.workloads.size() > 1 ? workload.name : "",
-           (settings.bidirectional ? "bidirectional " : "") + settings.pattern,
-           std::string(name_of(settings.rails)), std::string(name_of(settings.transport)),
-           std::string(name_of(settings.op)), format_bytes(settings.size),
-           std::to_string(count.flows), count.resting > 0 ? std::to_string(count.resting) : "",
-           std::to_string(count.most_at_one_rank *
-                          qps_per_flow(settings, link_gbps, count.flows, grid.size())),
-           format_rough_bytes(buffer_bytes(settings)),
-           fmt::format("{} x {}", each.window.repeat, format_duration(each.window.duration))});
+      Strings& row = rows.emplace_back(Strings{std::to_string(number), each.name,
+                                               each.workloads.size() > 1 ? workload.name : ""});
+      for (auto& cell : describe(grid, each, settings, count, link_gbps))
+        row.push_back(std::move(cell));
     }
   }
-  fmt::print("{}\n{} in {}: about {}, plus the launch\n", format_table(rows, "", "rllllllrrrrrr"),
-             counted(number, "case"), counted(windows, "window"), format_rough_duration(time));
+  fmt::print("{}{}\n{} in {}: about {}, plus the launch{}\n",
+             format_table(rows, "", "rlllllllrrrrrr"), join(notes, ""), counted(number, "case"),
+             counted(windows, "window"), format_rough_duration(time),
+             counts_iterations ? ", if iterations take a second" : "");
   // Its total, and its rate for the median.
   constexpr std::int64_t bytes_per_flow = sizeof(FlowTotal) + sizeof(double);
   fmt::print("rank 0 needs {} more for the flows of the largest case\n",
@@ -150,9 +188,9 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
 void plan_command(const PlanOptions& options) {
   const auto source = with_text(options.source);
   Assumed cluster = assume_cluster(load_scenario(source), options.ranks);
-  const Scenario scenario = load_scenario(source, cluster.automatic);
+  Scenario scenario = load_scenario(source, cluster.automatic);
   const Grid grid(std::move(cluster.seats), cluster.hosts);
-  require_flows(grid, scenario.cases);
+  lay_out_cases(grid, scenario.cases);
 
   fmt::print("{}: {} x {}\n", counted(grid.size(), "endpoint"), abridge(fold_names(cluster.hosts)),
              abridge(join(cluster.devices, ","), 72));

@@ -7,30 +7,40 @@
 namespace fabricmark {
 namespace {
 
-void print_samples(ResultReader& file) {
-  print_csv_names(stdout, row_of(Sample{}));
-  RowCursor<Sample>(file).take_while([](const Sample& sample) {
-    print_csv_values(stdout, row_of(sample));
+template <Tabular Record>
+void print_table(ResultReader& file) {
+  print_csv_names(stdout, row_of(Record{}));
+  RowCursor<Record>(file).take_while([](const Record& row) {
+    print_csv_values(stdout, row_of(row));
     return true;
   });
 }
+
+/// The tables that are printed as they are stored.
+const std::map<std::string, void (*)(ResultReader&)> stored_tables{
+    {Sample::table, print_table<Sample>},
+    {LatencyRecord::table, print_table<LatencyRecord>},
+    {HistogramRecord::table, print_table<HistogramRecord>},
+    {LatencySample::table, print_table<LatencySample>}};
 
 std::unique_ptr<Report> choose_report(const ShowOptions& options) {
   if (options.json) return json_report(stdout);
   if (options.csv_table.empty()) return text_report(stdout);
   if (options.csv_table == "cases") return cases_csv_report(stdout);
   if (options.csv_table == "flows") return flows_csv_report(stdout);
+  Strings known{"cases", "flows"};
+  for (const auto& [name, print] : stored_tables) known.push_back(name);
   throw InputError(fmt::format("--csv: unknown table \"{}\"; {}", options.csv_table,
-                               suggest(options.csv_table, {"cases", "flows", "samples"})));
+                               suggest(options.csv_table, known)));
 }
 
 }  // namespace
 
 void show_command(const ShowOptions& options) {
-  const auto report = options.csv_table == "samples" ? nullptr : choose_report(options);
+  const auto report = stored_tables.contains(options.csv_table) ? nullptr : choose_report(options);
   ResultReader file(options.path);
   if (report) return replay(file, *report);
-  print_samples(file);
+  stored_tables.at(options.csv_table)(file);
 }
 
 }  // namespace fabricmark

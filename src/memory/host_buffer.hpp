@@ -10,7 +10,10 @@ namespace fabricmark {
 /// pages lie on the node that the calling thread prefers.
 class HostBuffer {
  public:
-  explicit HostBuffer(std::int64_t size);
+  explicit HostBuffer(std::int64_t size, bool huge_pages = false);
+
+  /// What every byte holds at first.
+  static constexpr unsigned char filler = 0xa5;
 
   std::byte* data() const { return memory_.get(); }
   std::int64_t size() const { return memory_.get_deleter().size; }
@@ -20,7 +23,7 @@ class HostBuffer {
     std::int64_t size;
     void operator()(std::byte* memory) const;
   };
-  std::unique_ptr<std::byte, Unmap> memory_;
+  std::unique_ptr<std::byte, Unmap> memory_{nullptr, Unmap{0}};
 };
 
 }  // namespace fabricmark

@@ -1,2 +1,1 @@
-add_library(fabricmark_model INTERFACE)
-target_link_libraries(fabricmark_model INTERFACE fabricmark_base)
+layer(model USES base)

@@ -10,16 +10,34 @@
 
 #include "base/columns.hpp"
 #include "model/endpoint.hpp"
+#include "model/settings.hpp"
 
 namespace fabricmark {
 
-/// Where a flow's two ends disagree, the later value is the more specific cause.
-enum class FlowStatus : std::int8_t { ok, starved, stalled, transport_error, connect_failed };
-/// A starved flow moved data, only too slowly for its window to measure.
-constexpr bool is_failure(FlowStatus status) { return status > FlowStatus::starved; }
+enum class FlowStatus : std::int8_t {
+  ok,
+  starved,
+  stalled,
+  transport_error,
+  connect_failed,
+  corrupt,
+  unconfirmed
+};
+
 constexpr auto names_of(FlowStatus) {
   return std::to_array<std::string_view>(
-      {"ok", "starved", "stalled", "transport_error", "connect_failed"});
+      {"ok", "starved", "stalled", "transport_error", "connect_failed", "corrupt", "unconfirmed"});
+}
+
+/// A starved flow moved data, only too slowly for its window to measure. An unconfirmed one sent
+/// what its target cannot count.
+constexpr bool is_failure(FlowStatus status) {
+  return status > FlowStatus::starved && status != FlowStatus::unconfirmed;
+}
+
+/// Where a flow's ends or windows disagree, the worse is the more specific cause.
+constexpr bool is_worse(FlowStatus status, FlowStatus than) {
+  return std::pair(is_failure(status), status) > std::pair(is_failure(than), than);
 }
 
 enum class Direction : std::int8_t { tx, rx, both };
@@ -54,6 +72,7 @@ struct WindowRecord {
   std::optional<double> start_skew_us;
   std::optional<double> stop_skew_us;
   double clock_uncertainty_us{};
+  std::int32_t round{};
 
   static constexpr const char* table = "windows";
   static constexpr auto columns() {
@@ -64,7 +83,9 @@ struct WindowRecord {
         column("repeat", &R::repeat, "", "which repeat of the case, from 0"),
         column("opened_unix_ns", &R::opened_unix_ns, "ns",
                "when it opened, by rank 0's wall clock"),
-        column("seconds", &R::seconds, "s", "its length, without warm-up and cool-down"),
+        column("seconds", &R::seconds, "s",
+               "its length, without warm-up and cool-down; with iterations, until the last flow "
+               "ended"),
         column("warmup_seconds", &R::warmup_seconds, "s", "how long traffic ran before it"),
         column("cooldown_seconds", &R::cooldown_seconds, "s", "how long traffic ran after it"),
         column("start_skew_us", &R::start_skew_us, "us",
@@ -72,6 +93,7 @@ struct WindowRecord {
         column("stop_skew_us", &R::stop_skew_us, "us",
                "from the first sender's stop to the last's"),
         column("clock_uncertainty_us", &R::clock_uncertainty_us, "us", "the largest in `timing`"),
+        column("round", &R::round, "", "which round of that repeat, from 0").since(2),
     };
   }
 };
@@ -137,6 +159,16 @@ struct FlowRecord {
   std::optional<std::int64_t> dst_bytes;
   std::optional<std::int64_t> src_total_bytes;
   std::optional<std::int64_t> dst_total_bytes;
+  double start_seconds{};
+  std::optional<double> seconds;
+  std::optional<std::int64_t> reverse_bytes;
+  std::optional<std::int64_t> due_ops;
+  std::optional<std::int64_t> posted_ops;
+  std::optional<std::int64_t> sent_ops;
+  std::optional<std::int64_t> lost_ops;
+  std::optional<std::int64_t> checked_bytes;
+  std::optional<std::int64_t> unchecked_bytes;
+  std::optional<std::int64_t> corrupt_ops;
 
   static constexpr const char* table = "flows";
   static constexpr auto columns() {
@@ -149,9 +181,10 @@ struct FlowRecord {
         column("dst", &R::dst, "", "the target's rank"),
         column("status", &R::status, "", "ok, or how it failed; `flow_errors` has the cause"),
         column("bytes", &R::bytes, "B",
-               "payload known to have arrived inside the window; null if never connected"),
+               "payload known to have arrived inside the window; null if never connected or "
+               "unconfirmed"),
         column("ops", &R::ops, "operations", "messages, likewise"),
-        column("gbps", &R::gbps, "Gb/s", "bytes over the window's length; null unless ok"),
+        column("gbps", &R::gbps, "Gb/s", "bytes over seconds; null unless ok"),
         column("coarse", &R::coarse, "", "one completion is more than 1% of bytes"),
         column("over_ceiling", &R::over_ceiling, "",
                "above the link rate of an end, by more than rounding"),
@@ -161,6 +194,32 @@ struct FlowRecord {
         column("src_total_bytes", &R::src_total_bytes, "B",
                "the initiator's count from warm-up through the drain"),
         column("dst_total_bytes", &R::dst_total_bytes, "B", "the target's, likewise"),
+        column("start_seconds", &R::start_seconds, "s",
+               "when it began to count, since the window opened")
+            .since(2),
+        column("seconds", &R::seconds, "s",
+               "how long it counted: the window less any start delay, or until its last iteration")
+            .since(2),
+        column("reverse_bytes", &R::reverse_bytes, "B",
+               "the part of bytes that was read, and so moved towards src")
+            .since(2),
+        column("due_ops", &R::due_ops, "operations",
+               "those that its rate asked for inside the window; null if unpaced")
+            .since(2),
+        column("posted_ops", &R::posted_ops, "operations", "those that it posted there, likewise")
+            .since(2),
+        column("sent_ops", &R::sent_ops, "operations",
+               "messages sent from warm-up through the drain; null unless loss is counted")
+            .since(2),
+        column("lost_ops", &R::lost_ops, "operations", "those of them that never arrived").since(2),
+        column("checked_bytes", &R::checked_bytes, "B",
+               "payload that validation checked, from warm-up through the drain")
+            .since(2),
+        column("unchecked_bytes", &R::unchecked_bytes, "B",
+               "payload that arrived and was not checked; null without validation")
+            .since(2),
+        column("corrupt_ops", &R::corrupt_ops, "operations", "messages that failed the check")
+            .since(2),
     };
   }
 };
@@ -227,6 +286,7 @@ struct TotalRecord {
   std::int64_t failed_flows{};
   std::optional<double> gbps;
   std::optional<double> mops;
+  std::optional<double> seconds;
 
   static constexpr const char* table = "totals";
   static constexpr auto columns() {
@@ -238,6 +298,62 @@ struct TotalRecord {
         column("failed_flows", &R::failed_flows, "", "those that failed; a starved one has not"),
         column("gbps", &R::gbps, "Gb/s", "all that arrived, over all flows; null if none is ok"),
         column("mops", &R::mops, "Mop/s", "messages, likewise"),
+        column("seconds", &R::seconds, "s", "from the first flow's start to the last one's end")
+            .since(2),
+    };
+  }
+};
+
+/// How much of a mix was of one kind.
+struct OperationRecord {
+  std::int32_t window{};
+  std::int32_t workload{};
+  Rank rank{};
+  Operation op{};
+  std::int64_t size{};
+  std::int64_t ops{};
+
+  static constexpr const char* table = "operations";
+  static constexpr int since = 2;
+  static constexpr auto columns() {
+    using R = OperationRecord;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column(
+            "rank", &R::rank, "",
+            "the endpoint that counted: the initiator over RC, else the one that knew of arrival"),
+        column("op", &R::op, "", "one operation of the workload's mix"),
+        column("size", &R::size, "B", "its message size"),
+        column("ops", &R::ops, "operations", "those known to have arrived inside the window"),
+    };
+  }
+};
+
+/// Whom a rank waited for in lock-step.
+struct WaitRecord {
+  std::int32_t window{};
+  std::int32_t workload{};
+  Rank rank{};
+  Rank peer{};
+  std::int64_t times_last{};
+  double waited_us{};
+  std::int64_t times_given_up{};
+
+  static constexpr const char* table = "waits";
+  static constexpr int since = 2;
+  static constexpr auto columns() {
+    using R = WaitRecord;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column("rank", &R::rank, "", "the endpoint that waited, in a lock-step workload"),
+        column("peer", &R::peer, "", "the one that it waited for"),
+        column("times_last", &R::times_last, "iterations",
+               "how often that was the last of two or more peers"),
+        column("waited_us", &R::waited_us, "us", "how long it was the only one missing, in all"),
+        column("times_given_up", &R::times_given_up, "iterations",
+               "how often the rank went on without it"),
     };
   }
 };

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "model/measurements.hpp"
+#include "model/latency.hpp"
 #include "model/settings.hpp"
 
 namespace fabricmark {
 
-inline constexpr std::int64_t format_version = 1;
+inline constexpr std::int64_t format_version = 2;
 
 /// Stored as attributes of the file's root.
 struct RunInfo {
@@ -51,6 +51,8 @@ struct CaseRecord {
   std::string test;
   std::string name;
   std::int32_t planned_windows{};
+  std::int32_t rounds = 1;
+  std::optional<std::int64_t> iterations{};
 
   static constexpr const char* table = "cases";
   static constexpr auto columns() {
@@ -60,6 +62,8 @@ struct CaseRecord {
         column("test", &R::test, "", "name of its test"),
         column("name", &R::name, "", "the test's name and the swept values"),
         column("planned_windows", &R::planned_windows, "", "windows that it is to have"),
+        column("rounds", &R::rounds, "", "windows in each repeat").since(2),
+        column("iterations", &R::iterations, "", "per flow; null if it goes by duration").since(2),
     };
   }
 };
@@ -71,10 +75,12 @@ struct WorkloadRecord {
   std::string pattern;
   Transport transport{};
   Operation op{};
-  std::int64_t size{};
+  std::optional<std::int64_t> size;
   Rails rails{};
   bool bidirectional{};
   std::string settings;
+  Measure measure{};
+  std::string load;
 
   static constexpr const char* table = "workloads";
   static constexpr auto columns() {
@@ -86,19 +92,23 @@ struct WorkloadRecord {
         column("pattern", &R::pattern, "", "who sends to whom"),
         column("transport", &R::transport, "", "as resolved; never auto"),
         column("op", &R::op, "", "the operation"),
-        column("size", &R::size, "B", "message size"),
+        column("size", &R::size, "B", "message size; null for a mix"),
         column("rails", &R::rails, "", "as resolved; never auto"),
         column("bidirectional", &R::bidirectional, "", "reverse flows were added"),
         column("settings", &R::settings, "",
                "JSON: every setting that applies, in bytes and seconds"),
+        column("measure", &R::measure, "", "what it measures").since(2),
+        column("load", &R::load, "",
+               "its rate, bursts and the like, in words; empty for a plain closed loop")
+            .since(2),
     };
   }
 };
 
-/// The later value is the worse.
-enum class Verdict : std::int8_t { pass, warn, fail, incomplete };
+/// Up to `incomplete`, the later value is the worse. Only a case can be skipped.
+enum class Verdict : std::int8_t { pass, warn, fail, incomplete, skipped };
 constexpr auto names_of(Verdict) {
-  return std::to_array<std::string_view>({"pass", "warn", "fail", "incomplete"});
+  return std::to_array<std::string_view>({"pass", "warn", "fail", "incomplete", "skipped"});
 }
 
 struct CaseVerdict {

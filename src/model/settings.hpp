@@ -16,15 +16,45 @@
 
 namespace fabricmark {
 
-enum class Transport : std::int8_t { automatic, rc, tcp };
+// The result file stores these by number, so a new value goes at the end.
+enum class Transport : std::int8_t { automatic, rc, tcp, uc, ud };
 constexpr auto names_of(Transport) {
-  return std::to_array<std::string_view>({"auto", "rc", "tcp"});
+  return std::to_array<std::string_view>({"auto", "rc", "tcp", "uc", "ud"});
 }
 
-enum class Operation : std::int8_t { write, read, send };
+/// `mix` stands for all the operations of a workload that has several.
+enum class Operation : std::int8_t {
+  write,
+  read,
+  send,
+  write_imm,
+  send_imm,
+  fetch_add,
+  compare_swap,
+  mix
+};
 constexpr auto names_of(Operation) {
-  return std::to_array<std::string_view>({"write", "read", "send"});
+  return std::to_array<std::string_view>(
+      {"write", "read", "send", "write_imm", "send_imm", "fetch_add", "compare_swap", "mix"});
 }
+
+enum class Measure : std::int8_t { bandwidth, latency, pingpong };
+constexpr auto names_of(Measure) {
+  return std::to_array<std::string_view>({"bandwidth", "latency", "pingpong"});
+}
+
+enum class Arrivals : std::int8_t { fixed, poisson, uniform };
+constexpr auto names_of(Arrivals) {
+  return std::to_array<std::string_view>({"fixed", "poisson", "uniform"});
+}
+
+enum class Connection : std::int8_t { direct, rdma_cm };
+constexpr auto names_of(Connection) {
+  return std::to_array<std::string_view>({"direct", "rdma_cm"});
+}
+
+enum class Completions : std::int8_t { poll, event };
+constexpr auto names_of(Completions) { return std::to_array<std::string_view>({"poll", "event"}); }
 
 enum class Rails : std::int8_t { automatic, same, all };
 constexpr auto names_of(Rails) { return std::to_array<std::string_view>({"auto", "same", "all"}); }
@@ -69,6 +99,8 @@ struct WindowSettings {
   std::int64_t repeat{};
   Nanos flow_timeout{};
   std::int64_t flow_samples{};
+  std::int64_t flow_histograms{};
+  std::optional<std::int64_t> iterations;
 };
 
 struct WorkloadSettings {
@@ -79,6 +111,9 @@ struct WorkloadSettings {
   Strings from;
   Strings to;
   std::optional<std::int64_t> senders;
+  std::optional<std::int64_t> rounds;
+  Strings flows;
+  std::int64_t seed{};
 
   Transport transport{};
   Operation op{};
@@ -87,6 +122,18 @@ struct WorkloadSettings {
   std::int64_t threads{};
   std::optional<std::int64_t> depth;
   std::optional<std::int64_t> batch;
+  Strings mix;
+  Measure measure{};
+  bool validate{};
+
+  std::string rate;
+  std::string total_rate;
+  Arrivals arrivals{};
+  Nanos burst_on{};
+  Nanos burst_off{};
+  bool lockstep{};
+  Nanos start_delay{};
+  Nanos reply_timeout{};
 
   std::optional<std::int64_t> inline_size;
   bool relaxed_ordering{};
@@ -97,6 +144,21 @@ struct WorkloadSettings {
   std::int64_t service_level{};
   std::optional<std::int64_t> traffic_class;
   std::int64_t qp_timeout{};
+  std::int64_t retries{};
+  std::int64_t rnr_retries{};
+  std::optional<std::int64_t> dscp;
+  std::optional<std::int64_t> ecn;
+  std::optional<std::int64_t> flow_label;
+  std::optional<std::int64_t> receive_depth;
+  std::optional<std::int64_t> signal_interval;
+  std::optional<std::int64_t> outstanding_reads;
+  std::optional<bool> srq;
+  Connection connect{};
+  bool ece{};
+  Completions completions{};
+  bool huge_pages{};
+  std::optional<std::int64_t> working_set;
+  bool region_per_qp{};
 };
 
 struct Workload {
@@ -111,6 +173,17 @@ struct Case {
   std::string name;
   WindowSettings window;
   std::vector<Workload> workloads;
+  /// Why it cannot run, for a cell of a sweep; empty if it can.
+  std::string skip_reason{};
+  /// It is legal, and skipped only because these NICs cannot run it.
+  bool unsupported{};
+  /// Which entry of the scenario it comes from.
+  std::size_t test_number{};
+  /// Windows in each repeat. Known once the endpoints are.
+  std::int64_t rounds = 1;
+
+  bool skipped() const { return !skip_reason.empty(); }
+  std::int64_t windows() const { return skipped() ? 0 : rounds * window.repeat; }
 };
 
 struct Scenario {

@@ -55,11 +55,14 @@ class CsvReport final : public Report {
  private:
   Row row_of_workload(const CaseTally& tally, const CaseVerdict& verdict,
                       const WorkloadTally& workload) const {
-    const auto summary = summarise(tally, workload, header_->endpoints);
+    const auto summary = summarise(workload, header_->endpoints);
     Row row = case_row(tally, verdict)
                   .add("workload", workload.record.name)
                   .add_all(workload_row(workload, summary));
     for (const auto& [name, spread] : spread_rows(summary)) row.add_all(spread, name + "_");
+    row.add_all(load_row(workload, summary));
+    for (const auto& [name, figures] : statistics_rows(workload, summary))
+      row.add_all(figures, name + "_");
     return row;
   }
 
@@ -77,7 +80,9 @@ class CsvReport final : public Report {
         .add("size", workload.record.size)
         .add_all(place(flow.src), "src_")
         .add_all(place(flow.dst), "dst_")
-        .add_all(flow_row(tally, workload, flow));
+        .add_all(flow_row(workload, flow))
+        .add_all(extras_row(workload, workload.detail_of(flow).extras))
+        .add_all(latency_row(figures_of(workload.detail_of(flow).latency)), "latency_us_");
   }
 
   std::FILE* out_;

@@ -51,6 +51,26 @@ Json effective_values(const WorkloadTally& workload) {
   return object;
 }
 
+Json operations_of(const WorkloadTally& workload) {
+  Json list = Json::array();
+  for (const auto& [kind, ops] : workload.operations) {
+    list.push_back(to_json(Row().add("op", kind.op).add("size", kind.size).add("ops", ops)));
+    list.back()["latency_us"] = to_json(latency_row(workload.latency(Timed::due, kind)));
+  }
+  return list;
+}
+
+/// There may be millions, so only a workload that has the further figures prints them.
+Json flow_object(const WorkloadTally& workload, const FlowTotal& flow) {
+  Json object = to_json(flow_row(workload, flow));
+  const FlowDetail& detail = workload.detail_of(flow);
+  if (workload.paced || workload.lossy || workload.validated)
+    object.update(to_json(extras_row(workload, detail.extras)));
+  if (workload.record.measure != Measure::bandwidth)
+    object["latency_us"] = to_json(latency_row(figures_of(detail.latency)));
+  return object;
+}
+
 /// Prints as it goes, since the flows of a large run would not fit in memory as JSON.
 class JsonReport final : public Report {
  public:
@@ -73,7 +93,7 @@ class JsonReport final : public Report {
     object["windows"] = to_json(tally.windows());
     object["events"] = to_json(tally.events());
     open_list(object, "workloads");
-    for (const auto& workload : tally.workloads()) add_workload(tally, workload);
+    for (const auto& workload : tally.workloads()) add_workload(workload);
     close_list();
   }
 
@@ -85,14 +105,23 @@ class JsonReport final : public Report {
   }
 
  private:
-  void add_workload(const CaseTally& tally, const WorkloadTally& workload) {
-    const auto summary = summarise(tally, workload, header_->endpoints);
+  void add_workload(const WorkloadTally& workload) {
+    const auto summary = summarise(workload, header_->endpoints);
     Json object{{"name", workload.record.name}};
     object.update(to_json(workload_row(workload, summary)));
     object["settings"] = parse_or_null(workload.record.settings);
     object["effective"] = effective_values(workload);
-    object["latency_us"] = {
-        {"p50", nullptr}, {"p99", nullptr}, {"p999", nullptr}, {"max", nullptr}};
+    object.update(to_json(load_row(workload, summary)));
+    for (const auto& [name, row] : statistics_rows(workload, summary)) object[name] = to_json(row);
+    object["operations"] = operations_of(workload);
+    Json& waits = object["waited_for"] = Json::array();
+    for (const auto& [rank, hold_up] : workload.hold_ups) {
+      waits.push_back(to_json(Row()
+                                  .add("rank", rank)
+                                  .add("times_last", hold_up.times_last)
+                                  .add("waited_us", hold_up.waited_us)
+                                  .add("times_given_up", hold_up.times_given_up)));
+    }
     for (const auto& [name, row] : spread_rows(summary)) object[name] = to_json(row);
     object["windows"] = to_json(workload.windows);
     object["resting"] = summary.resting;
@@ -107,8 +136,7 @@ class JsonReport final : public Report {
           to_json(Row().add("host", host).add("tx_gbps", rates.tx).add("rx_gbps", rates.rx)));
     }
     open_list(object, "flows");
-    for (const FlowTotal& flow : workload.flows)
-      put(dump(to_json(flow_row(tally, workload, flow))));
+    for (const FlowTotal& flow : workload.flows) put(dump(flow_object(workload, flow)));
     close_list();
   }
 

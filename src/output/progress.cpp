@@ -17,14 +17,15 @@ void overwrite_line(const std::string& text) { fmt::print(stderr, "{}\x1b[K\x1b[
 }  // namespace
 
 Nanos traffic_time(const WindowSettings& window) {
+  if (window.iterations) return second;
   return window.warmup + window.duration + window.cooldown;
 }
 
 ProgressDisplay::ProgressDisplay(ProgressStyle style, const std::vector<Case>& cases)
     : style_(style) {
   for (const Case& each : cases) {
-    windows_ += each.window.repeat;
-    traffic_left_ += each.window.repeat * traffic_time(each.window);
+    windows_ += each.windows();
+    traffic_left_ += each.windows() * traffic_time(each.window);
   }
 }
 

@@ -9,7 +9,7 @@ namespace fabricmark {
 /// A guess at the time to connect, drain and save one window, until a run has shown its own.
 inline constexpr Nanos usual_window_overhead = 150 * millisecond;
 
-/// Warm-up, window and cool-down.
+/// Warm-up, window and cool-down. With iterations it is only a guess.
 Nanos traffic_time(const WindowSettings& window);
 
 /// A launcher forwards standard output and error apart. This pause keeps them in order.

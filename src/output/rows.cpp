@@ -19,6 +19,21 @@ Row spread_row(const std::optional<Spread>& spread) {
       .add("max", if_so(known, values.max));
 }
 
+Row confidence_row(const std::optional<Confidence>& confidence) {
+  const Confidence values = confidence.value_or(Confidence{});
+  const bool known = confidence.has_value();
+  return Row()
+      .add("count", if_so(known, values.count))
+      .add("mean", if_so(known, values.mean))
+      .add("low", if_so(known, values.mean - values.margin))
+      .add("high", if_so(known, values.mean + values.margin));
+}
+
+std::optional<double> share(std::int64_t part, std::int64_t whole) {
+  if (whole == 0) return std::nullopt;
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
 }  // namespace
 
 Row& Row::add_all(const Row& more, const std::string& prefix) {
@@ -70,19 +85,74 @@ Row workload_row(const WorkloadTally& workload, const WorkloadSummary& summary) 
       .add("coarse_flows", if_so(measured, summary.coarse_flows));
 }
 
-Row flow_row(const CaseTally& tally, const WorkloadTally& workload, const FlowTotal& flow) {
-  const bool counted = flow.windows > 0;
+Row flow_row(const WorkloadTally& workload, const FlowTotal& flow) {
+  const bool counted = flow.counted;
   return Row()
       .add("src", flow.src)
       .add("dst", flow.dst)
       .add("status", flow.status)
       .add("bytes", if_so(counted, flow.bytes))
       .add("ops", if_so(counted, flow.ops))
-      .add("seconds", if_so(counted, tally.window_seconds() * flow.windows))
-      .add("gbps", tally.gbps(flow))
+      .add("seconds", if_so(flow.seconds > 0, flow.seconds))
+      .add("gbps", flow.gbps())
       .add("coarse", flow.coarse)
       .add("over_ceiling", flow.over_ceiling)
       .add("cause", flow.ok() ? std::string() : workload.cause_of(flow));
+}
+
+Row extras_row(const WorkloadTally& workload, const Extras& extras) {
+  const bool checked = workload.validated;
+  return Row()
+      .add("due_ops", if_so(workload.paced, extras.due_ops))
+      .add("posted_ops", if_so(workload.paced, extras.posted_ops))
+      .add("sent_ops", if_so(workload.lossy, extras.sent_ops))
+      .add("lost_ops", if_so(workload.lossy, extras.lost_ops))
+      .add("loss", share(extras.lost_ops, extras.sent_ops))
+      .add("checked_bytes", if_so(checked, extras.checked_bytes))
+      .add("coverage", share(extras.checked_bytes, extras.checked_bytes + extras.unchecked_bytes))
+      .add("corrupt_ops", if_so(checked, extras.corrupt_ops));
+}
+
+Row latency_row(const LatencyFigures& figures, double factor) {
+  const auto scaled = [&](std::optional<double> value) {
+    return value ? std::optional(*value * factor) : std::nullopt;
+  };
+  return Row()
+      .add("count", if_so(figures.count > 0, figures.count))
+      .add("unfinished", if_so(figures.count > 0, figures.unfinished))
+      .add("min", scaled(figures.min_us))
+      .add("mean", scaled(figures.mean_us))
+      .add("p50", scaled(figures.p50_us))
+      .add("p90", scaled(figures.p90_us))
+      .add("p99", scaled(figures.p99_us))
+      .add("p999", scaled(figures.p999_us))
+      .add("p9999", scaled(figures.p9999_us))
+      .add("max", scaled(figures.max_us));
+}
+
+std::vector<std::pair<std::string, Row>> statistics_rows(const WorkloadTally& workload,
+                                                         const WorkloadSummary& summary) {
+  const auto from_post = workload.latency(Timed::post);
+  return {{"latency_us", latency_row(workload.latency(Timed::due))},
+          {"latency_from_post_us", latency_row(from_post)},
+          {"half_round_trip_us",
+           latency_row(workload.record.measure == Measure::pingpong ? from_post : LatencyFigures{},
+                       0.5)},
+          {"iteration_us", latency_row(workload.latency(Timed::iteration))},
+          {"repeated_gbps", confidence_row(summary.repeated_gbps)},
+          {"repeated_mean_us", confidence_row(summary.repeated_mean_us)},
+          {"repeated_p50_us", confidence_row(summary.repeated_p50_us)},
+          {"repeated_p99_us", confidence_row(summary.repeated_p99_us)}};
+}
+
+Row load_row(const WorkloadTally& workload, const WorkloadSummary& summary) {
+  return Row()
+      .add("measure", workload.record.measure)
+      .add("sent_gbps", summary.sent_gbps)
+      .add("unconfirmed_flows", if_so(!workload.windows.empty(), summary.unconfirmed_flows))
+      .add("flows_behind", if_so(workload.paced, summary.flows_behind))
+      .add("straggler", summary.straggler)
+      .add_all(extras_row(workload, workload.extras));
 }
 
 std::vector<std::pair<std::string, Row>> spread_rows(const WorkloadSummary& summary) {

@@ -47,7 +47,16 @@ Row row_of(const Record& record) {
 
 Row case_row(const CaseTally& tally, const CaseVerdict& verdict);
 Row workload_row(const WorkloadTally& workload, const WorkloadSummary& summary);
-Row flow_row(const CaseTally& tally, const WorkloadTally& workload, const FlowTotal& flow);
+Row flow_row(const WorkloadTally& workload, const FlowTotal& flow);
+/// Pacing, loss and validation, of a workload or of one of its flows; null where it has none.
+Row extras_row(const WorkloadTally& workload, const Extras& extras);
+/// In microseconds, times `factor`.
+Row latency_row(const LatencyFigures& figures, double factor = 1);
+/// The workload's latencies and confidence intervals, each by its name.
+std::vector<std::pair<std::string, Row>> statistics_rows(const WorkloadTally& workload,
+                                                         const WorkloadSummary& summary);
+/// What else a workload's summary holds.
+Row load_row(const WorkloadTally& workload, const WorkloadSummary& summary);
 
 /// The spreads of a summary, each as min, median and max.
 std::vector<std::pair<std::string, Row>> spread_rows(const WorkloadSummary& summary);

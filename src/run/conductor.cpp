@@ -10,11 +10,12 @@
 #include "cluster/collectives.hpp"
 #include "cluster/mpi_session.hpp"
 #include "host/machine.hpp"
+#include "model/operations.hpp"
 #include "patterns/flow_map.hpp"
 #include "run/stop_signal.hpp"
+#include "run/support.hpp"
 #include "run/window_run.hpp"
 #include "scenario/record.hpp"
-#include "transport/transports.hpp"
 
 namespace fabricmark {
 namespace {
@@ -91,12 +92,8 @@ class Conductor {
 
     placement_ = place_ranks(messenger_, scenario_);
     scenario_ = load_scenario(source, placement_.cluster_has_rdma ? Transport::rc : Transport::tcp);
-    agree_with_root(messenger_, [&] { require_flows(*placement_.grid, scenario_.cases); });
-    agree(messenger_, [&] {
-      for (const Case& each : scenario_.cases) {
-        for (const Workload& workload : each.workloads) check_workload(workload, placement_.nic);
-      }
-    });
+    lay_out();
+    skip_unsupported(messenger_, placement_.nic, scenario_.cases);
     agree_with_root(messenger_, [&] {
       recorder_.emplace(scenario_, make_header(source, command_line), placement_.findings,
                         std::move(report_), [this] {
@@ -104,6 +101,17 @@ class Conductor {
                         });
       messenger_.set_chore([this] { recorder_->tick(); });
     });
+  }
+
+  void lay_out() {
+    std::vector<std::int64_t> rounds;
+    agree_with_root(messenger_, [&] {
+      lay_out_cases(*placement_.grid, scenario_.cases);
+      for (const Case& each : scenario_.cases) rounds.push_back(each.rounds);
+    });
+    rounds = broadcast(messenger_, rounds);
+    for (std::size_t index = 0; index < rounds.size(); ++index)
+      scenario_.cases[index].rounds = rounds[index];
   }
 
   RunHeader make_header(const ScenarioSource& source, const Strings& command_line) const {
@@ -117,13 +125,17 @@ class Conductor {
     }
     for (const Case& each : scenario_.cases) {
       const auto id = static_cast<std::int32_t>(header.cases.size());
-      header.cases.push_back(
-          {id, each.test, each.name, static_cast<std::int32_t>(each.window.repeat)});
+      header.cases.push_back({id, each.test, each.name, static_cast<std::int32_t>(each.windows()),
+                              static_cast<std::int32_t>(each.rounds), each.window.iterations});
       std::int32_t position = 0;
       for (const auto& [name, settings, places] : each.workloads) {
-        header.workloads.push_back(
-            {id, position++, name, settings.pattern, settings.transport, settings.op, settings.size,
-             settings.rails, settings.bidirectional, settings_record(each.window, settings)});
+        const bool mixed = !settings.mix.empty();
+        header.workloads.push_back({id, position++, name, settings.pattern, settings.transport,
+                                    mixed ? Operation::mix : settings.op,
+                                    mixed ? std::nullopt : std::optional(settings.size),
+                                    settings.rails, settings.bidirectional,
+                                    settings_record(each.window, settings), settings.measure,
+                                    describe_load(each.window, settings)});
       }
     }
     return header;
@@ -136,8 +148,10 @@ class Conductor {
     std::int32_t window = 0;
     for (std::int32_t case_id = 0; case_id < std::ssize(scenario_.cases); ++case_id) {
       const Case& current = scenario_.cases[case_id];
-      for (std::int32_t repeat = 0; repeat < current.window.repeat; ++repeat) {
-        run_window(session, current, {window++, case_id, repeat});
+      if (current.skipped()) agree_with_root(messenger_, [&] { recorder_->skip_case(case_id); });
+      const auto rounds = static_cast<std::int32_t>(current.rounds);
+      for (std::int32_t count = 0; count < current.windows(); ++count) {
+        run_window(session, current, {window++, case_id, count / rounds, count % rounds});
       }
     }
   }

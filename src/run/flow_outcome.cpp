@@ -1,5 +1,7 @@
 #include "run/flow_outcome.hpp"
 
+#include <fmt/core.h>
+#include <algorithm>
 #include "base/units.hpp"
 
 namespace fabricmark {
@@ -9,38 +11,106 @@ std::optional<std::int64_t> bytes_in_window(const EndReport& end) {
   return end.in_window ? std::optional(end.in_window->bytes) : std::nullopt;
 }
 
-}  // namespace
+/// With iterations, from the initiator's start until the end that counts had its last.
+void set_time(FlowRecord& flow, const EndReport& src, const EndReport& decider,
+              const FlowTerms& terms) {
+  flow.start_seconds = to_seconds(terms.start_delay);
+  if (terms.length) flow.seconds = to_seconds(*terms.length);
+  const auto finished = decider.in_window ? decider.finished : src.finished;
+  if (terms.length || !finished) return;
+  flow.start_seconds += to_seconds(src.started);
+  if (*finished > src.started) flow.seconds = to_seconds(*finished - src.started);
+}
 
-FlowOutcome join_ends(const EndReport& src, const EndReport& dst, double seconds,
-                      std::optional<double> ceiling_gbps) {
-  const EndReport& worse = dst.status > src.status ? dst : src;
-  FlowOutcome outcome{{.status = worse.status}, worse.cause};
-  if (worse.status == FlowStatus::connect_failed) return outcome;
-
-  FlowRecord& flow = outcome.record;
+void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
+                const FlowTerms& terms) {
   const EndReport& decider = dst.decides ? dst : src;
-  const Counts counts = decider.in_window.value();
-  flow.bytes = counts.bytes;
-  flow.ops = counts.ops;
+  if (decider.in_window) {
+    flow.bytes = decider.in_window->bytes;
+    flow.ops = decider.in_window->ops;
+    flow.reverse_bytes = decider.reverse_bytes;
+  }
   flow.src_bytes = bytes_in_window(src);
   flow.dst_bytes = bytes_in_window(dst);
   flow.src_total_bytes = src.total_bytes;
   flow.dst_total_bytes = dst.total_bytes;
+  if (terms.paced) {
+    flow.due_ops = src.due_ops;
+    flow.posted_ops = src.posted_ops;
+  }
+  if (terms.lossy && dst.in_window) {
+    flow.sent_ops = src.total_ops;
+    flow.lost_ops = std::max<std::int64_t>(0, src.total_ops - dst.total_ops);
+  }
+  if (terms.validate) {
+    flow.checked_bytes = src.checked_bytes + dst.checked_bytes;
+    flow.unchecked_bytes =
+        std::max<std::int64_t>(0, decider.total_bytes.value_or(0) - *flow.checked_bytes);
+    flow.corrupt_ops = src.corrupt_ops + dst.corrupt_ops;
+  }
+}
+
+/// What neither end can see alone.
+std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndReport& dst,
+                                                const FlowTerms& terms) {
+  if (src.atomics != dst.atomics) {
+    return {FlowStatus::corrupt,
+            fmt::format("the target's word shows {} atomics, but {} completed ({})",
+                        dst.atomics.value_or(0), src.atomics.value_or(0), src.path)};
+  }
+  if (!terms.lossy) return {};
+  if (!dst.in_window)
+    return {FlowStatus::unconfirmed,
+            "the target of a plain UC write cannot count what arrives; use write_imm or validate"};
+  if (src.total_ops > 0 && dst.total_ops == 0) {
+    return {FlowStatus::stalled, fmt::format("none of {} arrived; it never worked ({})",
+                                             counted(src.total_ops, "message"), src.path)};
+  }
+  // At a low rate, a few losses in a row would look the same.
+  constexpr std::int64_t fewest_for_an_outage = 10;
+  if (src.last_moved - dst.last_moved > terms.flow_timeout &&
+      src.total_ops - dst.total_ops >= fewest_for_an_outage) {
+    return {FlowStatus::stalled,
+            fmt::format("nothing more arrived; it died after about {:.1f} s ({})",
+                        to_seconds(dst.last_moved - src.started), src.path)};
+  }
+  return {};
+}
+
+}  // namespace
+
+FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms) {
+  const EndReport& worse = is_worse(dst.status, src.status) ? dst : src;
+  const EndReport& decider = dst.decides ? dst : src;
+  FlowOutcome outcome{{.status = worse.status}, worse.cause};
+  FlowRecord& flow = outcome.record;
+  set_time(flow, src, decider, terms);
+  if (worse.status == FlowStatus::connect_failed) return outcome;
+
+  set_counts(flow, src, dst, terms);
+  if (flow.status == FlowStatus::ok)
+    std::tie(flow.status, outcome.cause) = compare_ends(src, dst, terms);
   if (flow.status != FlowStatus::ok) return outcome;
 
   // Zero would be a wrong number: data moved, but no completion fell inside the window.
-  if (counts.bytes == 0) {
+  if (flow.bytes == 0 || !flow.seconds) {
     flow.status = FlowStatus::starved;
-    outcome.cause = "nothing completed inside the window, though " +
-                    format_rough_bytes(decider.total_bytes.value_or(0)) +
-                    " did outside it; raise duration or lower size";
+    outcome.cause = terms.length ? fmt::format(
+                                       "nothing completed inside the window, though {} did outside "
+                                       "it; raise duration or {}",
+                                       format_rough_bytes(decider.total_bytes.value_or(0)),
+                                       terms.paced ? "the rate" : "lower size")
+                                 : "it had too few operations to be timed; raise iterations";
     return outcome;
   }
-  flow.gbps = gigabits_per_second(static_cast<double>(counts.bytes), seconds);
-  flow.coarse = decider.largest_completion * 100 > counts.bytes;
-  flow.over_ceiling =
-      ceiling_gbps && gigabits_per_second(static_cast<double>(counts.bytes - decider.rounding),
-                                          seconds) > *ceiling_gbps;
+
+  const auto gbps = [&](std::int64_t bytes) {
+    return gigabits_per_second(static_cast<double>(bytes), *flow.seconds);
+  };
+  flow.gbps = gbps(*flow.bytes);
+  flow.coarse = terms.length && decider.largest_completion * 100 > *flow.bytes;
+  const auto one_way = std::max(decider.reverse_bytes, *flow.bytes - decider.reverse_bytes);
+  flow.over_ceiling = terms.ceiling_gbps && gbps(one_way - decider.rounding) > *terms.ceiling_gbps;
   return outcome;
 }
 

@@ -11,8 +11,18 @@ struct FlowOutcome {
   std::string cause;
 };
 
+struct FlowTerms {
+  /// The length of the workload's window; nullopt with iterations.
+  std::optional<Nanos> length;
+  std::optional<double> ceiling_gbps{};
+  Nanos start_delay{};
+  Nanos flow_timeout{};
+  bool lossy{};
+  bool paced{};
+  bool validate{};
+};
+
 /// One flow's result, from what its initiator and its target each know.
-FlowOutcome join_ends(const EndReport& src, const EndReport& dst, double seconds,
-                      std::optional<double> ceiling_gbps);
+FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms);
 
 }  // namespace fabricmark

@@ -2,6 +2,7 @@
 
 #include "cluster/collectives.hpp"
 #include "patterns/flow_map.hpp"
+#include "patterns/mix_map.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transports.hpp"
 
@@ -16,11 +17,21 @@ struct Letter {
   static auto members(auto& self) { return std::tie(self.job, self.from_initiator, self.body); }
 };
 
-std::vector<FlowEnd> ends_at(const FlowMap& flows, Rank self) {
+std::vector<FlowEnd> ends_at(const Grid& grid, const Workload& workload, std::int64_t round,
+                             Rank self) {
+  const FlowMap flows(grid, workload, round);
+  const MixMap mixes(grid, workload);
   std::vector<FlowEnd> ends;
-  for (const Rank peer : flows.targets(self)) ends.push_back({peer, true});
-  for (const Rank peer : flows.sources(self)) ends.push_back({peer, false});
+  for (const Rank peer : flows.targets(self)) ends.push_back({peer, true, mixes.weights(self)});
+  for (const Rank peer : flows.sources(self)) ends.push_back({peer, false, mixes.weights(peer)});
   return ends;
+}
+
+WindowSettings delayed(WindowSettings window, Nanos delay) {
+  if (delay == 0) return window;
+  window.warmup = 0;
+  if (!window.iterations) window.duration -= delay;
+  return window;
 }
 
 Census census_of(const std::vector<FlowEnd>& ends) {
@@ -68,13 +79,28 @@ std::vector<std::vector<Bytes>> swap_with_peers(
   return answers;
 }
 
-std::vector<Job> connect_jobs(Session& session, const Case& current) {
+static void settle_options(Messenger& messenger, const std::vector<Job>& jobs,
+                           const Case& current) {
+  const auto agreements =
+      swap_with_peers(messenger, jobs, [](const Engine& engine) { return engine.addresses(); });
+  agree(messenger, [&] {
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+      if (jobs[index].engine && current.workloads[index].settings.ece)
+        jobs[index].engine->accept(agreements[index]);
+    }
+  });
+}
+
+std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key) {
   Messenger& messenger = session.messenger;
   const Placement& placement = session.placement;
   std::vector<Job> jobs;
   std::vector<Census> censuses;
   for (const Workload& workload : current.workloads) {
-    jobs.push_back({ends_at(FlowMap(*placement.grid, workload), messenger.rank()), nullptr});
+    const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.grid, workload);
+    const Nanos delay = workload.settings.start_delay;
+    jobs.push_back({ends_at(*placement.grid, workload, round, messenger.rank()),
+                    std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
     censuses.push_back(census_of(jobs.back().ends));
   }
   censuses = all_reduce(messenger, censuses, [](auto& all, const auto& more) {
@@ -87,13 +113,17 @@ std::vector<Job> connect_jobs(Session& session, const Case& current) {
       const Workload& workload = current.workloads[index];
       jobs[index].engine =
           prepare_engine({.workload = workload,
-                          .window = current.window,
+                          .window = *jobs[index].window,
                           .rank = messenger.rank(),
                           .ends = jobs[index].ends,
                           .census = censuses[index],
                           .qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
                                               censuses[index].flows, messenger.size()),
                           .flow_series = keeps_flow_series(current.window, censuses[index].flows),
+                          .fastest_link_gbps = placement.fastest_link_gbps,
+                          .seed = seed_of({workload.settings.seed, static_cast<std::int64_t>(index),
+                                           key.repeat, key.round}),
+                          .salt = seed_of({key.window, static_cast<std::int64_t>(index)}),
                           .rank_timeout = session.rank_timeout,
                           .keep_alive = [&messenger] { messenger.tend(); }},
                          placement.nic);
@@ -108,6 +138,9 @@ std::vector<Job> connect_jobs(Session& session, const Case& current) {
       if (jobs[index].engine) jobs[index].engine->connect(addresses[index]);
     });
   }
+  if (std::any_of(current.workloads.begin(), current.workloads.end(),
+                  [](const Workload& each) { return each.settings.ece; }))
+    settle_options(messenger, jobs, current);
   return jobs;
 }
 

@@ -8,12 +8,15 @@ namespace fabricmark {
 struct Job {
   /// The flows that this rank initiates, and then those that others do; each by rising peer.
   std::vector<FlowEnd> ends;
-  /// Null if there are none.
-  std::unique_ptr<Engine> engine;
+  /// The case's, less the start delay. The engine refers to it.
+  std::unique_ptr<const WindowSettings> window;
+  Nanos start_delay{};
+  /// Null if there are no ends.
+  std::unique_ptr<Engine> engine{};
 };
 
 /// A job for each workload, connected and ready to receive on every rank.
-std::vector<Job> connect_jobs(Session& session, const Case& current);
+std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key);
 
 /// For each job and end, sends a message to the flow's other end and returns that end's.
 std::vector<std::vector<Bytes>> swap_with_peers(

@@ -7,6 +7,7 @@
 #include "base/ranges.hpp"
 #include "cluster/collectives.hpp"
 #include "host/machine.hpp"
+#include "model/operations.hpp"
 #include "transport/transports.hpp"
 
 namespace fabricmark {
@@ -48,7 +49,7 @@ std::string without_domain(const std::string& host) { return host.substr(0, host
 WorkloadSettings first_verbs_settings(const Scenario& scenario) {
   for (const Case& each : scenario.cases) {
     for (const Workload& workload : each.workloads) {
-      if (workload.settings.transport != Transport::tcp) return workload.settings;
+      if (!is_socket(workload.settings.transport)) return workload.settings;
     }
   }
   return {};

@@ -38,21 +38,32 @@ Recorder::Recorder(const Scenario& scenario, RunHeader header, std::vector<Findi
   report_->begin(header_);
 }
 
-void Recorder::begin_window(std::int32_t case_id, std::int32_t repeat) {
-  if (repeat == 0) tally_.emplace(header_, case_id);
+void Recorder::begin_window(std::int32_t case_id, std::int32_t repeat, std::int32_t round) {
+  if (repeat == 0 && round == 0) tally_.emplace(header_, case_id);
   const Case& current = scenario_.cases[case_id];
   auto title = fmt::format("[{}/{}] {}", case_id + 1, scenario_.cases.size(), current.name);
   if (current.window.repeat > 1)
     title += fmt::format(", repeat {} of {}", repeat + 1, current.window.repeat);
+  if (current.rounds > 1) title += fmt::format(", round {} of {}", round + 1, current.rounds);
   progress_.begin_window(title, traffic_time(current.window));
+}
+
+void Recorder::skip_case(std::int32_t case_id) {
+  const Judgement judgement{{case_id, Verdict::skipped, scenario_.cases[case_id].skip_reason}, {}};
+  file_.append(std::vector{judgement.verdict});
+  verdicts_.push_back(Verdict::skipped);
+  progress_.clear();
+  report_->add_case(CaseTally(header_, case_id), judgement);
 }
 
 void Recorder::end_window(const WindowRecord& window) {
   add(std::vector{window});
-  for (const auto& workload : tally_->workloads())
+  for (const auto& workload : tally_->workloads()) {
     file_.append(std::vector{workload.windows.back()});
+    file_.append(workload.window_latencies);
+  }
   std::optional<Judgement> judgement;
-  if (window.repeat + 1 == tally_->record().planned_windows) {
+  if (std::ssize(tally_->windows()) == tally_->record().planned_windows) {
     judgement = judge_case(*tally_, header_.endpoints);
     file_.append(std::vector{judgement->verdict});
     file_.append(judgement->findings);
@@ -67,8 +78,10 @@ void Recorder::end_window(const WindowRecord& window) {
 
 RunVerdict Recorder::finish(const std::string& reason) {
   progress_.clear();
-  RunVerdict verdict =
-      reason.empty() ? judge_run(verdicts_, findings_) : RunVerdict{Verdict::incomplete, reason};
+  const auto unsupported = std::count_if(scenario_.cases.begin(), scenario_.cases.end(),
+                                         [](const Case& each) { return each.unsupported; });
+  RunVerdict verdict = reason.empty() ? judge_run(verdicts_, findings_, unsupported)
+                                      : RunVerdict{Verdict::incomplete, reason};
   try {
     file_.append(std::vector{verdict});
     file_.finish();

@@ -15,12 +15,13 @@ class Recorder {
   const std::string& path() const { return file_.path(); }
   void tick() { progress_.tick(); }
 
-  void begin_window(std::int32_t case_id, std::int32_t repeat);
+  void begin_window(std::int32_t case_id, std::int32_t repeat, std::int32_t round);
+  void skip_case(std::int32_t case_id);
 
   template <Tabular Record>
   void add(const std::vector<Record>& rows) {
     file_.append(rows);
-    if constexpr (!std::is_same_v<Record, Sample>) {
+    if constexpr (requires(const Record& row) { tally_->add(row); }) {
       window_is_half_added_ = !std::is_same_v<Record, WindowRecord>;
       for (const Record& row : rows) tally_->add(row);
     }

@@ -8,18 +8,25 @@ namespace {
 template <class... Records>
 class WindowFeeder {
  public:
-  explicit WindowFeeder(ResultReader& file) : cursors_(RowCursor<Records>(file)...) {}
+  explicit WindowFeeder(ResultReader& file)
+      : format_(file.header().format), cursors_(RowCursor<Records>(file)...) {}
 
   void feed(const WindowRecord& window, CaseTally& tally) {
-    const auto take = [&](const auto& row) {
-      if (row.window == window.window) tally.add(row);
-      return row.window == window.window;
+    const auto take = [&]<class Record>(Record row) {
+      if (row.window != window.window) return false;
+      // In format 1 every flow lasted as long as its window.
+      if constexpr (std::is_same_v<Record, FlowRecord>) {
+        if (format_ == 1) row.seconds = window.seconds;
+      }
+      tally.add(row);
+      return true;
     };
     std::apply([&](auto&... cursor) { (cursor.take_while(take), ...); }, cursors_);
     tally.add(window);
   }
 
  private:
+  std::int64_t format_;
   std::tuple<RowCursor<Records>...> cursors_;
 };
 
@@ -36,7 +43,9 @@ void replay_cases(ResultReader& file, Report& report) {
 
   report.begin(header);
   RowCursor<WindowRecord> windows(file);
-  WindowFeeder<FlowRecord, FlowError, EffectiveRecord, TimingRecord, EventRecord> feeder(file);
+  WindowFeeder<FlowRecord, FlowError, OperationRecord, LatencyRecord, HistogramRecord, WaitRecord,
+               EffectiveRecord, TimingRecord, EventRecord>
+      feeder(file);
   for (std::int32_t case_id = 0; case_id < std::ssize(header.cases); ++case_id) {
     CaseTally tally(header, case_id);
     windows.take_while([&](const WindowRecord& window) {

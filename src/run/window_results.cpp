@@ -1,6 +1,7 @@
 #include "run/window_results.hpp"
 
 #include "base/ranges.hpp"
+#include "model/operations.hpp"
 #include "run/flow_outcome.hpp"
 
 namespace fabricmark {
@@ -55,8 +56,8 @@ std::optional<double> lower_ceiling(const Seat& a, const Seat& b) {
 
 }  // namespace
 
-void record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
-                  WindowKey key) {
+double record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
+                    WindowKey key) {
   // The swap has a deadline of its own, which must not run while peers still wait for rank 0.
   any_rank(session.messenger, false);
   const auto theirs = swap_with_peers(session.messenger, jobs, [](const Engine& engine) {
@@ -68,27 +69,57 @@ void record_flows(Session& session, const std::vector<Job>& jobs, const Case& cu
   const Rank self = session.messenger.rank();
   std::vector<FlowRecord> flows;
   std::vector<FlowError> errors;
+  double last_end = 0;
   for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
     const Job& job = jobs[workload];
     if (!job.engine) continue;
     const auto ours = job.engine->reports();
+    const auto& settings = current.workloads[workload].settings;
+    FlowTerms terms{
+        .length = job.window->iterations ? std::nullopt : std::optional(job.window->duration),
+        .start_delay = job.start_delay,
+        .flow_timeout = job.window->flow_timeout,
+        .lossy = is_lossy(settings.transport),
+        .paced = is_paced(settings),
+        .validate = settings.validate};
     for (std::size_t end = 0; end < ours.size() && job.ends[end].initiator; ++end) {
       const Rank peer = job.ends[end].peer;
-      auto outcome = join_ends(ours[end], unpack<EndReport>(theirs[workload][end]),
-                               to_seconds(current.window.duration),
-                               lower_ceiling(grid.seat(self), grid.seat(peer)));
+      terms.ceiling_gbps = lower_ceiling(grid.seat(self), grid.seat(peer));
+      auto outcome = join_ends(ours[end], unpack<EndReport>(theirs[workload][end]), terms);
       FlowRecord& flow = flows.emplace_back(outcome.record);
       flow.case_id = key.case_id;
       flow.window = key.window;
       flow.workload = workload;
       flow.src = self;
       flow.dst = peer;
+      last_end = std::max(last_end, flow.start_seconds + flow.seconds.value_or(0));
       if (!outcome.cause.empty())
         errors.push_back({key.window, workload, self, peer, std::move(outcome.cause)});
     }
   }
   record(session, flows);
   record(session, errors);
+  return reduce(session.messenger, last_end,
+                [](double& all, double other) { all = std::max(all, other); });
+}
+
+void record_details(Session& session, const std::vector<Job>& jobs, const Case& current,
+                    WindowKey key) {
+  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
+    if (is_plain(current.window, current.workloads[workload].settings)) continue;
+    Details details = jobs[workload].engine ? jobs[workload].engine->details() : Details();
+    const auto pass_on = [&](auto& rows) {
+      for (auto& row : rows) {
+        row.window = key.window;
+        row.workload = workload;
+      }
+      record(session, rows);
+    };
+    pass_on(details.operations);
+    pass_on(details.latencies);
+    pass_on(details.histograms);
+    pass_on(details.waits);
+  }
 }
 
 void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey key) {
@@ -124,9 +155,11 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
     for (const Stint& stint : job.engine->stints()) {
       pauses.include(to_microseconds(stint.paused));
       if (!stint.sends) continue;
+      const Nanos delay = job.start_delay > 0 ? current.window.warmup + job.start_delay : 0;
       starts.include(
-          to_microseconds(clock.to_reference(stint.started) - appointment.traffic_starts));
-      stops.include(to_microseconds(clock.to_reference(stint.stopped) - traffic_stops));
+          to_microseconds(clock.to_reference(stint.started) - appointment.traffic_starts - delay));
+      if (!current.window.iterations)
+        stops.include(to_microseconds(clock.to_reference(stint.stopped) - traffic_stops));
     }
   }
   const auto drift = clock.drift();
@@ -163,7 +196,8 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
           .cooldown_seconds = to_seconds(current.window.cooldown),
           .start_skew_us = starts.width(),
           .stop_skew_us = stops.width(),
-          .clock_uncertainty_us = uncertainty_us};
+          .clock_uncertainty_us = uncertainty_us,
+          .round = key.round};
 }
 
 }  // namespace fabricmark

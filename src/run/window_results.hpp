@@ -13,8 +13,13 @@ void record(Session& session, const std::vector<Record>& rows) {
 }
 
 /// Joins the two ends of each flow, and records the flows and the causes of their failures.
-void record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
-                  WindowKey key);
+/// Returns, on rank 0, when the last flow ended, in seconds since the window opened.
+double record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
+                    WindowKey key);
+
+/// Records latencies, the counts of a mix, and who was waited for.
+void record_details(Session& session, const std::vector<Job>& jobs, const Case& current,
+                    WindowKey key);
 
 /// Records what the engines chose, folded over the ranks.
 void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey key);

@@ -32,18 +32,20 @@ class WindowRun {
         messenger_(session.messenger),
         case_(current),
         key_(key),
-        jobs_(connect_jobs(session, current)),
+        jobs_(connect_jobs(session, current, key)),
         timeline_{Intervals(current.window)} {}
 
   void run() {
     start();
     watch();
     session_.clock.add(compare_clocks(messenger_));
-    record(session_, samples_);
+    record_samples();
     record(session_, events_);
-    record_flows(session_, jobs_, case_, key_);
+    const double last_end = record_flows(session_, jobs_, case_, key_);
+    record_details(session_, jobs_, case_, key_);
     record_effective(session_, jobs_, key_);
-    const auto window = record_timing(session_, jobs_, case_, key_, appointment_, crowding_);
+    auto window = record_timing(session_, jobs_, case_, key_, appointment_, crowding_);
+    if (case_.window.iterations) window.seconds = last_end;
     if (session_.recorder != nullptr) session_.recorder->end_window(window);
     for_each_engine([](Engine& engine) { engine.close(); });
   }
@@ -83,10 +85,19 @@ class WindowRun {
     timeline_.drift = clock.drift().value_or(0);
     appointment_ = {starts, wall_now() + (timeline_.opens - monotonic_now()), clock.latest()};
     std::span<const WorkerPlace> left = places;
-    for_each_engine([&](Engine& engine) {
-      engine.start(timeline_, left.first(engine.worker_count()));
-      left = left.subspan(engine.worker_count());
-    });
+    for (const Job& job : jobs_) {
+      if (!job.engine) continue;
+      const auto workers = job.engine->worker_count();
+      job.engine->start(
+          {Intervals(*job.window), timeline_.to_local(job.start_delay), timeline_.drift},
+          left.first(workers));
+      left = left.subspan(workers);
+    }
+  }
+
+  void record_samples() {
+    record(session_, std::exchange(samples_, {}));
+    record(session_, std::exchange(latency_samples_, {}));
   }
 
   void collect() {
@@ -94,12 +105,17 @@ class WindowRun {
       if (!jobs_[workload].engine) continue;
       Harvest harvest;
       jobs_[workload].engine->collect(harvest);
-      for (Sample& sample : harvest.samples) {
-        sample.case_id = key_.case_id;
-        sample.window = key_.window;
-        sample.workload = workload;
-        samples_.push_back(sample);
-      }
+      const auto keep = [&](auto& harvested, auto& kept) {
+        for (auto& sample : harvested) {
+          sample.case_id = key_.case_id;
+          sample.window = key_.window;
+          sample.workload = workload;
+          sample.start_seconds += to_seconds(jobs_[workload].start_delay);
+          kept.push_back(sample);
+        }
+      };
+      keep(harvest.samples, samples_);
+      keep(harvest.latency_samples, latency_samples_);
       for (const auto& event : harvest.events) note_event(event);
     }
   }
@@ -117,7 +133,7 @@ class WindowRun {
   }
 
   bool drained() const {
-    bool all = monotonic_now() >= timeline_.traffic_stops();
+    bool all = case_.window.iterations || monotonic_now() >= timeline_.traffic_stops();
     for_each_engine([&](const Engine& engine) { all = all && engine.drained(); });
     return all;
   }
@@ -146,7 +162,7 @@ class WindowRun {
          end = monotonic_now() + segment_length) {
       const Standing standing = await_segment_end(end);
       if (standing.drained) break;
-      record(session_, std::exchange(samples_, {}));
+      record_samples();
       if (standing.signal != 0) throw stopped_by(standing.signal);
       if (session_.recorder != nullptr) session_.recorder->save_segment();
     }
@@ -163,6 +179,7 @@ class WindowRun {
   Appointment appointment_;
   Crowding crowding_ = Crowding::nothing;
   std::vector<Sample> samples_;
+  std::vector<LatencySample> latency_samples_;
   std::vector<EventRecord> events_;
 };
 
@@ -172,7 +189,8 @@ void run_window(Session& session, const Case& current, WindowKey key) {
   const int signal = all_reduce(session.messenger, stop_signal(),
                                 [](int& any, int other) { any = std::max(any, other); });
   if (signal != 0) throw stopped_by(signal);
-  if (session.recorder != nullptr) session.recorder->begin_window(key.case_id, key.repeat);
+  if (session.recorder != nullptr)
+    session.recorder->begin_window(key.case_id, key.repeat, key.round);
   auto window = std::make_unique<WindowRun>(session, current, key);
   try {
     window->run();

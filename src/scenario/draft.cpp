@@ -35,7 +35,7 @@ std::vector<Value> parse_list(const Setting& setting, const Strings& texts) {
   }
   if (setting.kind == Kind::mapping) return {merge_pairs(values)};
   if (values.empty()) throw InputError("the list is empty; give a value, or leave the key out");
-  if (setting.kind == Kind::names || setting.kind == Kind::endpoints) return {concatenate(values)};
+  if (setting.is_list()) return {concatenate(values)};
   if (values.size() > 1 && !setting.sweeps()) {
     throw InputError("holds for the whole run and cannot be swept; give one value");
   }

@@ -8,6 +8,8 @@ namespace {
 
 /// On a command line, commas make the list.
 Assignment read_flag(const Setting& setting, const Strings& texts, const std::string& place) {
+  if (setting.kind == Kind::mix || setting.kind == Kind::flows)
+    return make_assignment(setting, split(join(texts, ","), ','), place);
   if (!setting.sweeps()) return make_assignment(setting, texts, place);
   if (texts.size() > 1) {
     throw InputError(fmt::format("{}: is given {} times; give it once, or sweep with {} {}", place,

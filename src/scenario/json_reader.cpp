@@ -70,7 +70,46 @@ struct Cursor {
   }
 };
 
+/// An object's members by key. `keys` are all that it may have, and the first `needed` it must.
+StringMap read_fields(const Cursor& object, const Strings& keys, std::size_t needed) {
+  StringMap fields;
+  for (const auto& at : object.members()) {
+    const auto key = canonical_key(at.node.key);
+    if (std::find(keys.begin(), keys.end(), key) == keys.end())
+      at.refuse(fmt::format("unknown key \"{}\"; {}", at.node.key, suggest(key, keys)));
+    fields[key] = key == "from" || key == "to" ? join(at.scalars(), ",") : at.scalar();
+  }
+  for (std::size_t index = 0; index < needed; ++index) {
+    if (!fields.contains(keys[index]))
+      object.refuse(fmt::format("has no \"{}\"; add it", keys[index]));
+  }
+  return fields;
+}
+
+/// An entry of `mix` or `flows`, as a flag would write it.
+std::string read_entry(const Setting& setting, const Cursor& at) {
+  if (at.node.type != Type::object) return at.scalar();
+  if (setting.kind == Kind::flows) {
+    auto fields = read_fields(at, {"from", "to"}, 2);
+    return fields["from"] + "->" + fields["to"];
+  }
+  auto fields = read_fields(at, {"op", "size", "weight", "from"}, 2);
+  fields.emplace("weight", "1");
+  return fmt::format("{}:{}:{}{}", fields["op"], fields["size"], fields["weight"],
+                     fields.contains("from") ? "@" + fields["from"] : "");
+}
+
+Assignment read_entry_list(const Setting& setting, const Cursor& list) {
+  Strings texts;
+  for (const auto& at : list.node.type == Type::list ? list.children() : std::vector{list}) {
+    texts.push_back(read_entry(setting, at));
+    at_place(at.place(), [&] { return parse_values(setting, texts.back()); });
+  }
+  return make_assignment(setting, texts, list.place());
+}
+
 Assignment read_setting(const Setting& setting, const Cursor& at) {
+  if (setting.kind == Kind::mix || setting.kind == Kind::flows) return read_entry_list(setting, at);
   if (setting.kind != Kind::mapping) return make_assignment(setting, at.scalars(), at.place());
   if (at.node.type != Type::object) at.refuse(R"(must be an object, such as {"NAME": "value"})");
   Strings pairs;

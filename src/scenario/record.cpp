@@ -26,7 +26,7 @@ std::string record_of(const AllSettings& all, bool of_run) {
   Json record = Json::object();
   for (const auto& setting : settings_table()) {
     if ((setting.field.scope == Scope::run) != of_run) continue;
-    if (!of_run && !has_effect(setting, all.workload)) continue;
+    if (!of_run && !has_effect(setting, all)) continue;
     const Value value = setting.field.get(all);
     if (!format_value(setting, value).empty()) record[setting.name] = to_json(setting, value);
   }
@@ -36,9 +36,20 @@ std::string record_of(const AllSettings& all, bool of_run) {
 Json list_of(const Json& item) { return {{"type", "array"}, {"items", item}, {"minItems", 1}}; }
 Json reference(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
 
+/// The first two keys are required.
+Json text_or_object(const Strings& keys) {
+  return {{"type", {"string", "object"}},
+          {"propertyNames", {{"enum", keys}}},
+          {"required", Strings{keys[0], keys[1]}}};
+}
+
 Json schema_of_one(const Setting& setting) {
   switch (setting.kind) {
-    case Kind::flag: return {{"type", "boolean"}};
+    case Kind::flag:
+      return setting.allows_auto() ? Json{{"enum", {true, false, "auto"}}}
+                                   : Json{{"type", "boolean"}};
+    case Kind::mix: return text_or_object({"op", "size", "weight", "from"});
+    case Kind::flows: return text_or_object({"from", "to"});
     case Kind::choice: return {{"enum", setting.choices}};
     case Kind::count:
     case Kind::bytes:
@@ -62,7 +73,7 @@ Json schema_of(const Setting& setting) {
   const bool listable = setting.field.scope != Scope::run || setting.kind == Kind::names;
   Json schema = listable ? Json{{"anyOf", {one, list_of(one)}}} : one;
   schema["description"] = setting.help;
-  if (setting.kind == Kind::flag) {
+  if (setting.kind == Kind::flag && !setting.allows_auto()) {
     schema["default"] = setting.fallback == "true";
   } else if (!setting.fallback.empty()) {
     schema["default"] = setting.fallback;
@@ -93,7 +104,7 @@ Json schema_of_level(Scope level) {
 std::string reference_table(Scope scope, bool verbs) {
   std::string table = "| Key | Values | Default | Meaning |\n|---|---|---|---|\n";
   for (const auto& setting : settings_table()) {
-    if (setting.field.scope != scope || (setting.needs == Needs::verbs) != verbs) continue;
+    if (setting.field.scope != scope || setting.is_for_verbs() != verbs) continue;
     std::string names = "`" + setting.name + "`";
     for (const auto& alias : setting.aliases) names += ", `" + alias + "`";
     if (setting.letter != 0) names += fmt::format(", `-{}`", setting.letter);
@@ -128,6 +139,9 @@ std::string accepted_values(const Setting& setting) {
   if (!setting.choices.empty()) return join(setting.choices);
   switch (setting.kind) {
     case Kind::flag: return "true, false";
+    case Kind::rate: return "bit/s, operations/s, or unpaced";
+    case Kind::mix: return "OP:SIZE[:WEIGHT][@ENDPOINTS], ...";
+    case Kind::flows: return "FROM->TO, ...";
     case Kind::text: return "text";
     case Kind::subnet: return "a subnet";
     case Kind::names: return "names, with ranges";

@@ -7,8 +7,11 @@
 #include "base/error.hpp"
 #include "base/ip_address.hpp"
 #include "base/ranges.hpp"
+#include "base/rate.hpp"
 #include "base/units.hpp"
+#include "model/operations.hpp"
 #include "patterns/pattern.hpp"
+#include "patterns/selection.hpp"
 
 namespace fabricmark {
 namespace {
@@ -63,6 +66,11 @@ std::vector<Value> parse_numbers(const Setting& setting, std::string_view text) 
   return values;
 }
 
+std::string parse_rate_setting(std::string_view text) {
+  if (text.empty()) throw InputError("is empty; write it like 25Gbps, 10kops or unpaced");
+  return format_rate(parse_rate(text));
+}
+
 StringMap parse_pair(std::string_view text) {
   const auto equals = text.find('=');
   if (equals == 0 || equals == std::string_view::npos) {
@@ -102,20 +110,53 @@ Strings setting_names() {
   return names;
 }
 
-bool has_effect(const Setting& setting, const WorkloadSettings& workload) {
+bool has_effect(const Setting& setting, const AllSettings& all) {
+  const WorkloadSettings& workload = all.workload;
+  const PatternKind& pattern = pattern_kind(workload.pattern);
+  const bool undecided = workload.transport == Transport::automatic;
   switch (setting.needs) {
-    case Needs::root: return pattern_kind(workload.pattern).has_root;
-    case Needs::senders: return pattern_kind(workload.pattern).has_senders;
-    case Needs::verbs: return workload.transport != Transport::tcp;
+    case Needs::root: return pattern.has_root;
+    case Needs::senders: return pattern.has_senders;
+    case Needs::rounds: return pattern.count_rounds != nullptr;
+    case Needs::list: return pattern.has_list;
+    case Needs::no_mix: return workload.mix.empty();
+    case Needs::pace: return is_paced(workload);
+    case Needs::duration: return !all.window.iterations;
+    case Needs::verbs: return !is_socket(workload.transport);
+    case Needs::rc: return undecided || workload.transport == Transport::rc;
+    case Needs::lossy: return is_lossy(workload.transport);
+    case Needs::queue: return !is_socket(workload.transport) || !is_plain(all.window, workload);
     case Needs::nothing: break;
   }
   return true;
 }
 
+std::string why_idle(const Setting& setting) {
+  switch (setting.needs) {
+    case Needs::root:
+      return ", since only many_to_one and one_to_many use it; remove it, or change the pattern";
+    case Needs::senders:
+      return ", since only many_to_one uses it; remove it, or change the pattern";
+    case Needs::rounds:
+      return ", since only pairs, permutation and random_ring use it; remove it, or use repeat";
+    case Needs::list: return ", since only the explicit pattern uses it; set pattern to explicit";
+    case Needs::no_mix: return " beside mix; remove one of them";
+    case Needs::pace: return " without a rate; set rate or total_rate, or remove it";
+    case Needs::duration: return " beside iterations";
+    case Needs::rc: return " over TCP, UC or UD";
+    case Needs::lossy: return " on a reliable transport";
+    default: return " over TCP";
+  }
+}
+
 std::vector<Value> parse_values(const Setting& setting, std::string_view text) {
   const auto body = trim(text);
   switch (setting.kind) {
-    case Kind::flag: return {parse_flag(body)};
+    case Kind::flag:
+      return {setting.allows_auto() && lower_case(body) == "auto" ? Value() : parse_flag(body)};
+    case Kind::rate: return {parse_rate_setting(body)};
+    case Kind::mix: return {Strings{format_mix_entry(parse_mix_entry(body))}};
+    case Kind::flows: split_flow(body); return {Strings{std::string(body)}};
     case Kind::choice: return {parse_choice(setting, body)};
     case Kind::text: return {std::string(text)};
     case Kind::subnet: parse_subnet(body); return {std::string(body)};

@@ -24,14 +24,31 @@ enum class Kind {
   names,
   endpoint,
   endpoints,
-  mapping
+  mapping,
+  rate,
+  mix,
+  flows
 };
 
 /// The innermost level of a scenario at which a setting may stand.
 enum class Scope { run, test, workload };
 
-/// When a setting has an effect.
-enum class Needs { nothing, root, senders, verbs };
+/// When a setting has an effect. One that has none anywhere is an error, or from `duration` on a
+/// note.
+enum class Needs {
+  nothing,
+  root,
+  senders,
+  rounds,
+  list,
+  no_mix,
+  pace,
+  duration,
+  verbs,
+  rc,
+  lossy,
+  queue
+};
 
 struct AllSettings {
   RunSettings run;
@@ -66,8 +83,14 @@ struct Setting {
   bool is_numeric() const {
     return kind == Kind::count || kind == Kind::bytes || kind == Kind::duration;
   }
+  /// Its one value is a list.
+  bool is_list() const {
+    return kind == Kind::names || kind == Kind::endpoints || kind == Kind::mix ||
+           kind == Kind::flows;
+  }
   /// A list of these is several cases, not one value.
-  bool sweeps() const { return field.scope != Scope::run && kind != Kind::endpoints; }
+  bool sweeps() const { return field.scope != Scope::run && !is_list(); }
+  bool is_for_verbs() const { return needs == Needs::verbs || needs == Needs::rc; }
 };
 
 /// qp_timeout gives --qp-timeout.
@@ -83,7 +106,9 @@ Strings setting_names();
 /// A key as the table spells it.
 std::string canonical_key(std::string_view key);
 
-bool has_effect(const Setting& setting, const WorkloadSettings& workload);
+bool has_effect(const Setting& setting, const AllSettings& all);
+/// Completes "has no effect" for a setting that no case can use.
+std::string why_idle(const Setting& setting);
 
 /// One value, or the values of a doubling range. Throws an InputError without a place.
 std::vector<Value> parse_values(const Setting& setting, std::string_view text);

@@ -1,4 +1,5 @@
 #include "base/units.hpp"
+#include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "scenario/field.hpp"
 
@@ -89,8 +90,8 @@ std::vector<Setting> pattern_settings() {
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Rails>(),
-       .help = "Whether flows may cross rails; auto is all for all_to_all, many_to_one and "
-               "one_to_many, and same for the rest."},
+       .help = "Whether flows may cross rails; auto is all for all_to_all, many_to_one, "
+               "one_to_many and uniform_random, and same for the rest."},
       {.name = "root",
        .field = field<&Load::root>(),
        .kind = Kind::endpoint,
@@ -115,6 +116,27 @@ std::vector<Setting> pattern_settings() {
        .needs = Needs::senders,
        .help = "How many endpoints send in many_to_one, spread over the hosts and starting on the "
                "root's rail; auto is all."},
+      {.name = "flows",
+       .field = field<&Load::flows>(),
+       .kind = Kind::flows,
+       .needs = Needs::list,
+       .help = "The flows of the explicit pattern, such as gpu01:mlx5_0->gpu02:mlx5_3 or 0->1."},
+      {.name = "rounds",
+       .field = field<&Load::rounds>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 1'000'000,
+       .needs = Needs::rounds,
+       .help = "Windows with different flows. For pairs it takes a seeded sample, and auto is all; "
+               "permutation and random_ring draw anew for each, and auto is 1."},
+      {.name = "seed",
+       .field = field<&Load::seed>(),
+       .kind = Kind::count,
+       .fallback = "1",
+       .most = 0xffffffff,
+       .help = "Fixes all that is random: flows, destinations, mixes, arrivals and flow labels."},
+
   };
 }
 
@@ -130,10 +152,30 @@ std::vector<Setting> traffic_settings() {
        .field = field<&Load::op>(),
        .kind = Kind::choice,
        .fallback = "write",
-       .choices = all_names<Operation>(),
+       .choices = operation_names(),
        .aliases = {"operation"},
-       .help = "The operation. Over TCP, write and send both stream from the initiator, and read "
-               "towards it."},
+       .needs = Needs::no_mix,
+       .help = "The operation; over UD the default is send. Over TCP, write and send both stream "
+               "from the initiator, and read towards it."},
+      {.name = "mix",
+       .field = field<&Load::mix>(),
+       .kind = Kind::mix,
+       .help = "Weighted operations and sizes in place of op and size, such as "
+               "write:8:3,read:4KiB. An entry that ends in @ENDPOINTS is for those initiators, "
+               "which then follow only such entries."},
+      {.name = "measure",
+       .field = field<&Load::measure>(),
+       .kind = Kind::choice,
+       .fallback = "bandwidth",
+       .choices = all_names<Measure>(),
+       .help = "latency times each operation from when it was due to its completion, which outside "
+               "RC is an echo. pingpong times a round trip of equal messages."},
+      {.name = "validate",
+       .field = field<&Load::validate>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .help =
+           "Check every byte that arrives, and every atomic's result. It costs speed and memory."},
       {.name = "qps",
        .field = field<&Load::qps>(),
        .kind = Kind::count,
@@ -157,9 +199,10 @@ std::vector<Setting> traffic_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 1 << 20,
-       .needs = Needs::verbs,
-       .help = "Operations in flight per queue pair; auto keeps about 100 us of the link in flight "
-               "per endpoint."},
+       .needs = Needs::queue,
+       .help =
+           "Operations in flight per queue pair, or per worker in uniform_random; auto keeps about "
+           "100 us of the link in flight per endpoint, or is 1 for latency and pingpong."},
       {.name = "batch",
        .field = field<&Load::batch>(),
        .kind = Kind::count,
@@ -172,9 +215,69 @@ std::vector<Setting> traffic_settings() {
        .kind = Kind::bytes,
        .fallback = "64KiB",
        .least = 1,
-       .most = 2 * gibibyte,
+       .most = largest_size,
        .letter = 's',
-       .help = "Message size."},
+       .needs = Needs::no_mix,
+       .help =
+           "Message size. Atomics, latency and pingpong default to 8B, and UD otherwise to 1KiB."},
+  };
+}
+
+std::vector<Setting> load_settings() {
+  return {
+      {.name = "rate",
+       .field = field<&Load::rate>(),
+       .kind = Kind::rate,
+       .fallback = "unpaced",
+       .help = "An open loop: what each flow offers, such as 25Gbps of payload or 10kops. unpaced "
+               "is a closed loop."},
+      {.name = "total_rate",
+       .field = field<&Load::total_rate>(),
+       .kind = Kind::rate,
+       .fallback = "unpaced",
+       .help = "The same for the whole workload, shared evenly by its flows."},
+      {.name = "arrivals",
+       .field = field<&Load::arrivals>(),
+       .kind = Kind::choice,
+       .fallback = "fixed",
+       .choices = all_names<Arrivals>(),
+       .needs = Needs::pace,
+       .help = "The gaps between the operations of an open loop: equal, exponential, or even "
+               "between zero and twice the mean."},
+      {.name = "burst_on",
+       .field = field<&Load::burst_on>(),
+       .kind = Kind::duration,
+       .fallback = "0s",
+       .most = hour,
+       .help = "Post only in bursts of this length, which start together on all ranks. A rate "
+               "holds within them."},
+      {.name = "burst_off",
+       .field = field<&Load::burst_off>(),
+       .kind = Kind::duration,
+       .fallback = "0s",
+       .most = hour,
+       .help = "The pause between bursts."},
+      {.name = "lockstep",
+       .field = field<&Load::lockstep>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .help = "Each rank sends one message on each queue pair, and waits for all its peers before "
+               "the next. Reports the time of an iteration and the straggler."},
+      {.name = "start_delay",
+       .field = field<&Load::start_delay>(),
+       .kind = Kind::duration,
+       .fallback = "0s",
+       .most = hour * 24 * 60,
+       .help = "Start this long after the window opens, without a warm-up. Its rates cover only "
+               "the rest."},
+      {.name = "reply_timeout",
+       .field = field<&Load::reply_timeout>(),
+       .kind = Kind::duration,
+       .fallback = "250ms",
+       .least = 10 * millisecond,
+       .most = hour,
+       .needs = Needs::lossy,
+       .help = "On a transport that loses messages, an echo is given up after this long."},
   };
 }
 
@@ -234,15 +337,122 @@ std::vector<Setting> verbs_settings() {
        .aliases = {"tclass"},
        .help =
            "The whole byte, DSCP * 4 + ECN; auto is the device-wide class if one is set, else 0."},
+      {.name = "dscp",
+       .field = field<&Load::dscp>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 63,
+       .help = "The upper six bits of the traffic class, in place of traffic_class."},
+      {.name = "ecn",
+       .field = field<&Load::ecn>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 3,
+       .help = "Its lower two bits; 1 and 2 mark packets as ECN-capable."},
+      {.name = "flow_label",
+       .field = field<&Load::flow_label>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 0xfffff,
+       .help =
+           "Decides the ECMP path on RoCE v2. auto gives a flow's queue pairs consecutive labels, "
+           "drawn from seed and the repeat; a number is for all of them; 0 leaves it to the NIC."},
       {.name = "qp_timeout",
        .field = field<&Load::qp_timeout>(),
        .kind = Kind::count,
        .fallback = "18",
        .most = 31,
+       .needs = Needs::rc,
        .help = "The NIC waits 4.096 us * 2^qp_timeout for an acknowledgement; 0 is for ever. Keep "
                "it above the queueing delay."},
+      {.name = "retries",
+       .field = field<&Load::retries>(),
+       .kind = Kind::count,
+       .fallback = "7",
+       .most = 7,
+       .needs = Needs::rc,
+       .help = "How often the NIC resends after that timeout."},
+      {.name = "rnr_retries",
+       .field = field<&Load::rnr_retries>(),
+       .kind = Kind::count,
+       .fallback = "7",
+       .most = 7,
+       .needs = Needs::rc,
+       .help = "How often it resends when the receiver is not ready; 7 is for ever."},
+      {.name = "outstanding_reads",
+       .field = field<&Load::outstanding_reads>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 255,
+       .needs = Needs::rc,
+       .help = "Reads and atomics that a queue pair has on the wire; auto is the most that both "
+               "ends allow."},
+      {.name = "receive_depth",
+       .field = field<&Load::receive_depth>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 1 << 20,
+       .help = "Receives posted per queue pair, or per shared queue; auto is at least twice the "
+               "sender's depth."},
+      {.name = "signal_interval",
+       .field = field<&Load::signal_interval>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 4096,
+       .help = "At least one operation in this many asks for a completion; auto is every 64 KiB or "
+               "64 operations."},
+      {.name = "srq",
+       .field = field<&Load::srq>(),
+       .kind = Kind::flag,
+       .fallback = "auto",
+       .help = "One shared receive queue for each worker; auto is where a worker has more than 64 "
+               "queue pairs and the NIC can."},
+      {.name = "connect",
+       .field = field<&Load::connect>(),
+       .kind = Kind::choice,
+       .fallback = "direct",
+       .choices = all_names<Connection>(),
+       .help = "direct swaps addresses over MPI. rdma_cm asks the connection manager, and needs an "
+               "IP address on each port."},
+      {.name = "ece",
+       .field = field<&Load::ece>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .needs = Needs::rc,
+       .help =
+           "Negotiate the vendor's enhanced connection options where both ends can, as NCCL does."},
+      {.name = "completions",
+       .field = field<&Load::completions>(),
+       .kind = Kind::choice,
+       .fallback = "poll",
+       .choices = all_names<Completions>(),
+       .help = "Whether an idle worker spins on its queue or sleeps until the NIC's interrupt."},
+      {.name = "huge_pages",
+       .field = field<&Load::huge_pages>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .help = "Take the buffers from the reserved huge pages."},
+      {.name = "working_set",
+       .field = field<&Load::working_set>(),
+       .kind = Kind::bytes,
+       .fallback = "auto",
+       .least = kibibyte,
+       .most = 1024 * gibibyte,
+       .help = "The memory that operations walk through at each end; auto is up to 2MiB, which "
+               "stays in the caches."},
+      {.name = "region_per_qp",
+       .field = field<&Load::region_per_qp>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .help = "Give each queue pair a part of the buffer, registered on its own."},
+
   };
-  for (auto& setting : settings) setting.needs = Needs::verbs;
+  for (auto& setting : settings) {
+    if (setting.needs == Needs::nothing) setting.needs = Needs::verbs;
+  }
   return settings;
 }
 
@@ -255,18 +465,30 @@ std::vector<Setting> window_settings() {
        .least = millisecond,
        .most = hour * 24 * 60,
        .letter = 'D',
+       .needs = Needs::duration,
        .help = "Length of the measured window."},
+      {.name = "iterations",
+       .field = field<&Window::iterations>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 1'000'000'000'000,
+       .letter = 'n',
+       .help = "In place of duration: exactly this many operations per flow, or lock-step "
+               "iterations, with no warm-up or cool-down. auto goes by duration."},
       {.name = "warmup",
        .field = field<&Window::warmup>(),
        .kind = Kind::duration,
        .fallback = "1s",
        .most = hour,
+       .needs = Needs::duration,
        .help = "How long traffic runs before the window."},
       {.name = "cooldown",
        .field = field<&Window::cooldown>(),
        .kind = Kind::duration,
        .fallback = "100ms",
        .most = hour,
+       .needs = Needs::duration,
        .help = "How long traffic runs after the window."},
       {.name = "interval",
        .field = field<&Window::interval>(),
@@ -281,7 +503,8 @@ std::vector<Setting> window_settings() {
        .fallback = "1",
        .least = 1,
        .most = 100'000,
-       .help = "Windows per case, each on new connections."},
+       .help = "How often a case runs, each time on new connections. Two or more give confidence "
+               "intervals."},
       {.name = "flow_timeout",
        .field = field<&Window::flow_timeout>(),
        .kind = Kind::duration,
@@ -296,6 +519,14 @@ std::vector<Setting> window_settings() {
        .most = 1'000'000,
        .help = "A workload keeps a time series per flow if that takes at most this many samples a "
                "second. Each endpoint that can count arrivals always keeps one."},
+      {.name = "flow_histograms",
+       .field = field<&Window::flow_histograms>(),
+       .kind = Kind::count,
+       .fallback = "10000",
+       .most = 1'000'000,
+       .help = "A workload with at most this many flows keeps a latency histogram for each; beyond "
+               "it a flow has min, mean and max. Each endpoint always keeps one."},
+
   };
 }
 
@@ -305,7 +536,7 @@ std::span<const Setting> settings_table() {
   static const auto table = [] {
     std::vector<Setting> all;
     for (const auto& group : {run_settings(), pattern_settings(), traffic_settings(),
-                              verbs_settings(), window_settings()}) {
+                              load_settings(), verbs_settings(), window_settings()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "patterns/pattern.hpp"
+#include "scenario/legality.hpp"
 #include "scenario/record.hpp"
 
 namespace fabricmark {
@@ -61,6 +62,22 @@ void refuse_flattening(const Draft& draft, const TestDraft& test, const Setting&
                   setting.name, format_value(setting, flag->values[0])));
 }
 
+/// `duration` and `iterations` are two ways to say one thing, so the stronger level decides.
+bool duration_beats_iterations(const Draft& draft, const TestDraft& test) {
+  for (const Layer* layer : {&test.overrides, &draft.overrides, &test.written, &draft.written}) {
+    const auto* duration = layer->find(*find_setting("duration"));
+    const auto* iterations = layer->find(*find_setting("iterations"));
+    if (iterations == nullptr && duration == nullptr) continue;
+    if (iterations != nullptr && duration != nullptr &&
+        std::count(iterations->values.begin(), iterations->values.end(), Value()) == 0) {
+      throw InputError(fmt::format("{}: {} sets the window's length too; keep one of them",
+                                   iterations->place, duration->place));
+    }
+    return iterations == nullptr;
+  }
+  return false;
+}
+
 Resolved resolve(const Draft& draft, const TestDraft& test) {
   Resolved resolved;
   resolved.winners.resize(test.workloads.size());
@@ -72,6 +89,7 @@ Resolved resolve(const Draft& draft, const TestDraft& test) {
   auto& axes = resolved.axes;
   for (const auto& setting : settings_table()) {
     if (setting.field.scope == Scope::run) continue;
+    if (setting.name == "iterations" && duration_beats_iterations(draft, test)) continue;
     refuse_flattening(draft, test, setting);
     for (std::size_t index = 0; index < test.workloads.size(); ++index) {
       const auto& workload = test.workloads[index];
@@ -141,16 +159,11 @@ class Expander {
     }
     for (const auto* assignment : idle_) {
       if (effective_.contains(assignment)) continue;
-      throw InputError(
-          fmt::format("{}: has no effect, since only {} it; remove it, or change the pattern",
-                      assignment->place,
-                      assignment->setting->needs == Needs::root ? "many_to_one and one_to_many use"
-                                                                : "many_to_one uses"));
-    }
-    for (const auto* assignment : only_for_verbs_) {
-      if (!effective_.contains(assignment)) {
-        scenario_.warnings.push_back(assignment->place + " has no effect over TCP");
-      }
+      const auto why = why_idle(*assignment->setting);
+      // Which transport runs may depend on the machine, and a scenario should run on any.
+      if (assignment->setting->needs < Needs::duration)
+        throw InputError(assignment->place + ": has no effect" + why);
+      scenario_.warnings.push_back(assignment->place + " has no effect" + why);
     }
     std::sort(scenario_.warnings.begin(), scenario_.warnings.end());
     return std::move(scenario_);
@@ -205,6 +218,7 @@ class Expander {
           resolved.axes.empty() ? "tests" : resolved.axes.back().assignment->place, most_cases));
     }
     // Sweeping `senders` beside `pattern`, for one, repeats the patterns that have no senders.
+    const auto first = std::ssize(scenario_.cases);
     std::set<std::string> seen;
     for (std::int64_t point = 0; point < points; ++point) {
       std::map<const Assignment*, std::size_t> positions;
@@ -221,11 +235,15 @@ class Expander {
         identity += settings_record(made.window, workload.settings);
       if (seen.insert(identity).second) add_case(std::move(made));
     }
+    const auto cases = std::span(scenario_.cases).subspan(first);
+    if (std::all_of(cases.begin(), cases.end(), [](const Case& each) { return each.skipped(); }))
+      throw InputError(cases[0].skip_reason);
   }
 
   Case make_case(const TestDraft& test, const Resolved& resolved,
                  std::map<const Assignment*, std::size_t>& positions) {
     Case made;
+    made.test_number = &test - draft_.tests.data();
     std::set<const Assignment*> used;
     Strings patterns;
     for (std::size_t index = 0; index < resolved.winners.size(); ++index) {
@@ -237,20 +255,13 @@ class Expander {
       if (settings.transport == Transport::automatic) settings.transport = automatic_;
       if (settings.rails == Rails::automatic)
         settings.rails = pattern_kind(settings.pattern).default_rails;
-      Places places;
-      for (const auto* winner : resolved.winners[index]) {
-        const Setting& setting = *winner->setting;
-        if (has_effect(setting, settings)) {
-          places.note(setting.name, winner->place);
-          used.insert(winner);
-        } else {
-          setting.field.set(all, setting.field.get(defaults_));
-          (setting.needs == Needs::verbs ? only_for_verbs_ : idle_).insert(winner);
-        }
-      }
+      const Places places = drop_idle_settings(all, resolved.winners[index], used);
+      fit_defaults(settings, places);
+      if (all.window.iterations) all.window.warmup = all.window.cooldown = 0;
       const auto& name = resolved.workload_names[index];
       made.window = all.window;
       made.workloads.push_back({name.empty() ? settings.pattern : name, settings, places});
+      if (!made.skipped()) made.skip_reason = why_illegal(made.window, made.workloads.back());
       patterns.push_back(settings.pattern);
     }
     effective_.insert(used.begin(), used.end());
@@ -262,6 +273,23 @@ class Expander {
           format_value(*assignment->setting, assignment->values[positions[assignment]]));
     }
     return made;
+  }
+
+  /// Puts back the default of each that has no effect, and returns the places of the others.
+  Places drop_idle_settings(AllSettings& all, const std::vector<const Assignment*>& winners,
+                            std::set<const Assignment*>& used) {
+    Places places;
+    for (const auto* winner : winners) {
+      const Setting& setting = *winner->setting;
+      if (has_effect(setting, all)) {
+        places.note(setting.name, winner->place);
+        used.insert(winner);
+      } else {
+        setting.field.set(all, setting.field.get(defaults_));
+        idle_.insert(winner);
+      }
+    }
+    return places;
   }
 
   /// Unnamed tests of one pattern would share a name.
@@ -278,7 +306,6 @@ class Expander {
   // A setting or a zip may pass some tests by, but one that touches none is a mistake.
   std::set<const Assignment*> effective_;
   std::set<const Assignment*> idle_;
-  std::set<const Assignment*> only_for_verbs_;
   std::set<const Zip*> matched_zips_;
   std::map<const Zip*, std::string> unmatched_zips_;
 };

@@ -17,14 +17,14 @@ std::string type_name(const ColumnSpec& spec) {
 }  // namespace
 
 const std::vector<const TableSpec*>& all_tables() {
-  static const std::vector tables{&table_spec<Endpoint>(),        &table_spec<Note>(),
-                                  &table_spec<CaseRecord>(),      &table_spec<WorkloadRecord>(),
-                                  &table_spec<WindowRecord>(),    &table_spec<TotalRecord>(),
-                                  &table_spec<FlowRecord>(),      &table_spec<FlowError>(),
-                                  &table_spec<Sample>(),          &table_spec<TimingRecord>(),
-                                  &table_spec<EffectiveRecord>(), &table_spec<EventRecord>(),
-                                  &table_spec<CaseVerdict>(),     &table_spec<Finding>(),
-                                  &table_spec<RunVerdict>()};
+  static const std::vector tables{
+      &table_spec<Endpoint>(),        &table_spec<Note>(),          &table_spec<CaseRecord>(),
+      &table_spec<WorkloadRecord>(),  &table_spec<WindowRecord>(),  &table_spec<TotalRecord>(),
+      &table_spec<FlowRecord>(),      &table_spec<FlowError>(),     &table_spec<Sample>(),
+      &table_spec<OperationRecord>(), &table_spec<LatencyRecord>(), &table_spec<HistogramRecord>(),
+      &table_spec<LatencySample>(),   &table_spec<WaitRecord>(),    &table_spec<TimingRecord>(),
+      &table_spec<EffectiveRecord>(), &table_spec<EventRecord>(),   &table_spec<CaseVerdict>(),
+      &table_spec<Finding>(),         &table_spec<RunVerdict>()};
   return tables;
 }
 
@@ -40,11 +40,13 @@ std::string format_reference() {
   for_each_column<RunInfo>(
       [&](const auto& each) { page += fmt::format("| `{}` | {} |\n", each.name, each.help); });
   for (const auto* table : all_tables()) {
-    page += fmt::format("\n## {}\n\n| Column | Type | Unit | Meaning |\n|---|---|---|---|\n",
-                        table->path);
+    page += fmt::format(
+        "\n## {}\n\n{}| Column | Type | Unit | Meaning |\n|---|---|---|---|\n", table->path,
+        table->first_format > 1 ? fmt::format("From format {}.\n\n", table->first_format) : "");
     for (const auto& spec : table->columns) {
-      page += fmt::format("| `{}` | {} | {} | {} |\n", spec.name, type_name(spec), spec.unit,
-                          spec.help);
+      page += fmt::format(
+          "| `{}` | {} | {} | {}{} |\n", spec.name, type_name(spec), spec.unit, spec.help,
+          spec.first_format > 1 ? fmt::format(" (from format {})", spec.first_format) : "");
     }
   }
   return page;

@@ -169,11 +169,16 @@ void create_column(hid_t group, const ColumnSpec& column) {
 struct Hdf5File::Handles {
   Handle file;
   std::map<std::string, std::vector<Dataset>> tables;
+  std::int64_t format = INT64_MAX;
 
   const std::vector<Dataset>& columns(const TableSpec& table) {
     if (const auto found = tables.find(table.path); found != tables.end()) return found->second;
     std::vector<Dataset> datasets;
     for (const auto& column : table.columns) {
+      if (std::max(table.first_format, column.first_format) > format) {
+        datasets.emplace_back();
+        continue;
+      }
       const auto path = table.path + "/" + column.name;
       datasets.push_back({own(H5Dopen2(file.get(), path.c_str(), H5P_DEFAULT)), type_of(column)});
       if (datasets.back().length() != datasets.front().length()) {
@@ -223,6 +228,8 @@ std::optional<std::int64_t> Hdf5File::number_attribute(const std::string& name) 
   return number;
 }
 
+void Hdf5File::assume_format(std::int64_t version) { handles_->format = version; }
+
 void Hdf5File::create_table(const TableSpec& table) {
   const Handle with_parents = own(H5Pcreate(H5P_LINK_CREATE));
   check(H5Pset_create_intermediate_group(with_parents.get(), 1));
@@ -232,6 +239,7 @@ void Hdf5File::create_table(const TableSpec& table) {
 }
 
 std::int64_t Hdf5File::rows(const TableSpec& table) {
+  if (table.first_format > handles_->format) return 0;
   return static_cast<std::int64_t>(handles_->columns(table).front().length());
 }
 
@@ -246,6 +254,12 @@ TableData Hdf5File::read(const TableSpec& table, std::int64_t first, std::int64_
   TableData data;
   for (const Dataset& dataset : handles_->columns(table)) {
     const ColumnSpec& column = table.columns[data.size()];
+    if (!dataset.handle) {
+      std::visit(
+          [&](auto& cells) { cells.resize(count, std::decay_t<decltype(cells[0])>(cells[0])); },
+          data.emplace_back(column.absent));
+      continue;
+    }
     std::visit([&](auto& cells) { dataset.read(first, count, cells); },
                data.emplace_back(column.prototype));
     const auto* codes = std::get_if<std::vector<std::int8_t>>(&data.back());

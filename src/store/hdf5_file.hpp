@@ -21,6 +21,9 @@ class Hdf5File {
   std::optional<std::string> text_attribute(const std::string& name) const;
   std::optional<std::int64_t> number_attribute(const std::string& name) const;
 
+  /// Tables and columns that came after this format version then read as empty or as defaults.
+  void assume_format(std::int64_t version);
+
   void create_table(const TableSpec& table);
   std::int64_t rows(const TableSpec& table);
   void append(const TableSpec& table, const TableData& data);

@@ -39,6 +39,7 @@ ResultReader::ResultReader(std::string path) : path_(std::move(path)), file_(ope
         "{}: has format version {}, and this fabricmark reads up to {}; upgrade fabricmark", path_,
         header_.format, format_version));
   }
+  file_->assume_format(header_.format);
   for_each_column<RunInfo>([&](const auto& each) {
     header_.info.*each.member = file_->text_attribute(each.name).value_or("");
   });

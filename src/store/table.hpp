@@ -25,11 +25,15 @@ struct ColumnSpec {
   Strings code_names;
   /// Null is NaN or -1.
   bool nullable{};
+  int first_format = 1;
+  /// One cell: what a file from before that format reads as.
+  ColumnData absent{};
 };
 
 struct TableSpec {
   std::string path;
   std::vector<ColumnSpec> columns;
+  int first_format = 1;
 };
 
 namespace stored {
@@ -74,9 +78,11 @@ template <Tabular Record>
 const TableSpec& table_spec() {
   static const TableSpec spec = [] {
     TableSpec made{Record::table, {}};
+    if constexpr (requires { Record::since; }) made.first_format = Record::since;
     for_each_column<Record>([&]<class T>(const Column<Record, T>& each) {
       made.columns.push_back({each.name, each.unit, each.help, std::vector<stored::Cell<T>>(),
-                              stored::code_names<T>(), is_optional<T>});
+                              stored::code_names<T>(), is_optional<T>, each.first_format,
+                              std::vector{stored::encode(Record{}.*each.member)}});
     });
     return made;
   }();

@@ -1,1 +1,1 @@
-layer(traffic USES host)
+layer(traffic USES host memory)

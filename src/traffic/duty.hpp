@@ -20,10 +20,15 @@ struct Duty {
   Nanos flow_timeout{};
   /// The worker has no core to itself.
   bool yields{};
+  /// How long a receiver must have heard nothing before it ends. Lost messages are not
+  /// acknowledged, so a sender that has drained may still have some on the way.
+  Nanos linger{};
 
   std::atomic<Order> order = Order::work;
   /// When the loop last showed that it is turning.
   std::atomic<Nanos> heartbeat = 0;
+  /// All that it initiated has arrived or been given up.
+  std::atomic<bool> drained = false;
 
   Nanos started_at{};
   Nanos stopped_at{};

@@ -7,6 +7,7 @@
 
 #include "base/wire.hpp"
 #include "host/cores.hpp"
+#include "model/latency.hpp"
 #include "traffic/lanes.hpp"
 #include "traffic/timeline.hpp"
 
@@ -17,8 +18,8 @@ struct FlowEnd {
   Rank peer{};
   bool initiator{};
 
-  /// Whether the data leaves this end.
-  bool transmits(Operation op) const { return initiator != (op == Operation::read); }
+  /// The initiator's mix, in the order of `kinds_of`.
+  std::vector<std::int64_t> weights{};
 };
 
 /// A workload's flows over the whole cluster.
@@ -38,6 +39,11 @@ struct EngineSetup {
   Census census;
   std::int64_t qps{};
   bool flow_series{};
+  std::optional<double> fastest_link_gbps;
+  /// From the workload's seed, the repeat and the round: the same in another run.
+  std::uint64_t seed{};
+  /// Differs from every other workload and window of the run.
+  std::uint64_t salt{};
   Nanos rank_timeout{};
   /// Call it during any long step, or the other ranks take this one for stalled.
   std::function<void()> keep_alive;
@@ -56,10 +62,40 @@ struct EndReport {
   /// The most that the count may hold of data that moved before the window: a completion a lane.
   std::int64_t rounding{};
 
+  std::int64_t total_ops{};
+  /// The part of `in_window` that was read.
+  std::int64_t reverse_bytes{};
+
+  // Since the workload's window opened.
+  Nanos started{};
+  /// Only with iterations: when it counted its last.
+  std::optional<Nanos> finished{};
+  /// To the end of an interval.
+  Nanos last_moved{};
+
+  std::int64_t due_ops{};
+  std::int64_t posted_ops{};
+  std::int64_t checked_bytes{};
+  std::int64_t corrupt_ops{};
+  /// Under validation, the atomics that the initiator completed, or that the target's memory shows.
+  std::optional<std::uint64_t> atomics{};
+  /// For a fault that shows only when the ends compare their counts.
+  std::string path{};
+
   static auto members(auto& self) {
     return std::tie(self.status, self.cause, self.in_window, self.total_bytes, self.decides,
-                    self.largest_completion, self.rounding);
+                    self.largest_completion, self.rounding, self.total_ops, self.reverse_bytes,
+                    self.started, self.finished, self.last_moved, self.due_ops, self.posted_ops,
+                    self.checked_bytes, self.corrupt_ops, self.atomics, self.path);
   }
+};
+
+/// What an engine knows after the drain, beyond its flows. The conductor fills in the keys.
+struct Details {
+  std::vector<OperationRecord> operations;
+  std::vector<LatencyRecord> latencies;
+  std::vector<HistogramRecord> histograms;
+  std::vector<WaitRecord> waits;
 };
 
 struct WorkerPlace {
@@ -79,6 +115,7 @@ struct Stint {
 /// What an engine hands over while its window runs. The conductor fills in the keys.
 struct Harvest {
   std::vector<Sample> samples;
+  std::vector<LatencySample> latency_samples;
   Strings events;
 };
 
@@ -93,6 +130,8 @@ class Engine {
   virtual std::vector<Bytes> addresses() const = 0;
   /// Takes the other ends' addresses. On return this rank is ready to receive.
   virtual void connect(const std::vector<Bytes>& remote) = 0;
+  /// Only with `ece`: takes the addresses again, now with the options that the targets settled on.
+  virtual void accept(const std::vector<Bytes>& /*remote*/) {}
 
   virtual std::size_t worker_count() const = 0;
   virtual void start(const Timeline& timeline, std::span<const WorkerPlace> places) = 0;
@@ -104,6 +143,7 @@ class Engine {
   virtual void stop() = 0;
 
   virtual std::vector<EndReport> reports() const = 0;
+  virtual Details details() const = 0;
   virtual std::vector<Stint> stints() const = 0;
   /// What it chose, or was granted, where the settings left it open.
   virtual StringMap effective() const = 0;

@@ -50,6 +50,7 @@ class LaneBook {
   Lane size() const { return static_cast<Lane>(entries_.size()); }
   bool is_open(Lane lane) const { return entries_[lane].open; }
   bool all_closed() const { return open_count_ == 0; }
+  std::size_t open_count() const { return open_count_; }
   const Fault& fault(Lane lane) const { return entries_[lane].fault; }
 
   void close(Lane lane) {

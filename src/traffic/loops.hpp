@@ -1,7 +1,7 @@
 #pragma once
 
-// The timed loops, shared by every transport that has lanes. They allocate nothing, take no lock,
-// make no virtual call, and read the clock once per poll.
+// The timed loops of a plain workload, shared by every transport that has lanes. They allocate
+// nothing, take no lock, make no virtual call, and read the clock once per poll.
 
 #include <sched.h>
 
@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include <utility>
 #include "traffic/duty.hpp"
 
 namespace fabricmark {
@@ -48,7 +49,7 @@ class StallWatch {
  public:
   StallWatch(Lane lanes, Nanos timeout) : entries_(lanes), period_(timeout / looks) {}
 
-  template <SendingLink L>
+  template <class L>
   void look(L& link, Duty& duty, Nanos now) {
     if (now < next_look_) return;
     next_look_ = now + period_;
@@ -71,6 +72,24 @@ class StallWatch {
   std::vector<Entry> entries_;
   Nanos period_;
   Nanos next_look_ = 0;
+};
+
+/// When a worker that receives may end.
+class LastCall {
+ public:
+  void note_arrival() { heard_ = true; }
+
+  /// Ask at each chore.
+  bool has_come(const Duty& duty, Nanos now) {
+    const bool over = duty.order != Order::work &&
+                      (duty.meter.timeline_over() || duty.timeline.intervals.is_open_ended());
+    if (std::exchange(heard_, false) || !over) quiet_since_ = now;
+    return over && now - quiet_since_ >= duty.linger;
+  }
+
+ private:
+  bool heard_ = true;
+  Nanos quiet_since_ = 0;
 };
 
 /// Sleeps until shortly before the agreed instant, then spins up to it.
@@ -130,12 +149,14 @@ void drive_sender(L& link, Duty& duty) {
     }
     if (completed.empty()) link.idle(duty.yields);
   }
+  duty.drained = true;
 }
 
 /// Takes what arrives until every sender in the cluster has drained.
 template <class Clock = MonotonicClock, Link L>
 void drive_receiver(L& link, Duty& duty) {
   await_start<Clock>(duty);
+  LastCall ending;
   bool accepting = true;
   for (Nanos next_chore = 0;;) {
     const auto completed = link.poll();
@@ -143,11 +164,12 @@ void drive_receiver(L& link, Duty& duty) {
     if (const Nanos now = Clock::now(); now >= next_chore) [[unlikely]] {
       if (duty.order == Order::abandon) return;
       next_chore = keep_time(duty, next_chore, now);
-      accepting = duty.order == Order::work || !duty.meter.timeline_over();
+      accepting = accepting && !ending.has_come(duty, now);
     }
     for (const Progress& progress : completed) {
       duty.meter.count(progress);
       if (accepting && duty.lanes.is_open(progress.lane)) link.refill(progress);
+      ending.note_arrival();
     }
     if (completed.empty()) link.idle(duty.yields);
   }

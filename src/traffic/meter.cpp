@@ -15,6 +15,7 @@ Meter::Meter(const Timeline& timeline, std::vector<std::uint32_t> columns, Nanos
       at_last_edge_(columns_.size()),
       at_open_(columns_.size()),
       at_close_(columns_.size()),
+      moved_before_(columns_.size()),
       next_edge_(timeline.edge(1)) {}
 
 void Meter::advance(Nanos now) {
@@ -29,6 +30,11 @@ void Meter::advance(Nanos now) {
   }
 }
 
+void Meter::close() {
+  advance(next_edge_);
+  at_close_ = totals_;
+}
+
 std::span<const Counts> Meter::frame(std::int64_t interval) const {
   return std::span(ring_).subspan(interval % capacity_ * width_, width_);
 }
@@ -40,6 +46,7 @@ void Meter::publish_frame() {
   std::fill(frame.begin(), frame.end(), Counts{});
   for (std::size_t lane = 0; lane < totals_.size(); ++lane) {
     frame[columns_[lane]] += totals_[lane] - at_last_edge_[lane];
+    if (totals_[lane] != at_last_edge_[lane]) moved_before_[lane] = interval_ + 1;
     at_last_edge_[lane] = totals_[lane];
   }
   published_.store(interval_ + 1, std::memory_order_release);

@@ -13,7 +13,8 @@ namespace fabricmark {
 /// into a frame, which the main thread takes from a ring without a lock.
 class Meter {
  public:
-  /// Lane i is summed into column `columns[i]` of each frame. The ring holds `backlog` of time.
+  /// A lane whose data goes both ways has a second entry, after those of all lanes. Entry i is
+  /// summed into column `columns[i]` of each frame. The ring holds `backlog` of time.
   Meter(const Timeline& timeline, std::vector<std::uint32_t> columns, Nanos backlog);
 
   // For the worker.
@@ -21,6 +22,9 @@ class Meter {
   /// Ends every interval that is over. What is counted next belongs to `now`.
   void advance(Nanos now);
   Nanos next_edge() const { return next_edge_; }
+  std::int64_t interval() const { return interval_; }
+  /// Ends an open-ended window with the current interval.
+  void close();
   bool timeline_over() const { return interval_ == timeline_.intervals.count(); }
 
   // For the main thread, while the worker runs.
@@ -32,6 +36,8 @@ class Meter {
   // For the worker, or for the main thread once the worker has ended.
   const Counts& total(Lane lane) const { return totals_[lane]; }
   Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
+  /// The end of the last interval in which it counted anything, since the window opened.
+  Nanos last_moved(Lane lane) const { return timeline_.intervals.begin(moved_before_[lane]); }
 
  private:
   void publish_frame();
@@ -45,6 +51,7 @@ class Meter {
   std::vector<Counts> at_last_edge_;
   std::vector<Counts> at_open_;
   std::vector<Counts> at_close_;
+  std::vector<std::int64_t> moved_before_;
   std::int64_t interval_ = 0;
   Nanos next_edge_;
   std::atomic<std::int64_t> published_ = 0;

@@ -1,16 +1,25 @@
 #include "traffic/timeline.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/arithmetic.hpp"
 
 namespace fabricmark {
 
+namespace {
+
+WindowSettings with_an_end(WindowSettings settings) {
+  constexpr Nanos ten_years = second * 3600 * 24 * 3650;
+  if (settings.iterations) settings.duration = ten_years;
+  return settings;
+}
+
+}  // namespace
+
 Intervals::Intervals(const WindowSettings& settings)
-    : settings_(settings),
+    : settings_(with_an_end(settings)),
       first_in_window_(divide_up(settings.warmup, settings.interval)),
-      first_after_window_(first_in_window_ + divide_up(settings.duration, settings.interval)),
+      first_after_window_(first_in_window_ + divide_up(settings_.duration, settings.interval)),
       count_(first_after_window_ + divide_up(settings.cooldown, settings.interval)) {}
 
 Nanos Intervals::begin(std::int64_t interval) const {
@@ -26,9 +35,6 @@ Phase Intervals::phase(std::int64_t interval) const {
   return interval < first_after_window_ ? Phase::window : Phase::cooldown;
 }
 
-Nanos Timeline::edge(std::int64_t interval) const {
-  const Nanos since_opening = intervals.begin(interval);
-  return opens + since_opening + std::llround(static_cast<double>(since_opening) * drift);
-}
+Nanos Timeline::edge(std::int64_t interval) const { return to_local(intervals.begin(interval)); }
 
 }  // namespace fabricmark

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
+#include "model/operations.hpp"
 
 namespace fabricmark {
 
@@ -12,6 +13,16 @@ std::int64_t bytes_in_flight(std::optional<double> link_gbps) {
   constexpr double bytes_per_gbps = 1e9 / 8 * 100e-6;
   return std::max<std::int64_t>(256 * kibibyte,
                                 std::llround(link_gbps.value_or(0) * bytes_per_gbps));
+}
+
+std::int64_t typical_size(const WorkloadSettings& settings) {
+  double bytes = 0;
+  double weight = 0;
+  for (const MixEntry& entry : mix_of(settings)) {
+    bytes += static_cast<double>(entry.kind.size * entry.weight);
+    weight += static_cast<double>(entry.weight);
+  }
+  return std::llround(bytes / weight);
 }
 
 std::int64_t default_depth(std::int64_t size, std::optional<double> link_gbps, std::int64_t flows,
@@ -40,8 +51,9 @@ std::int64_t qps_per_flow(const WorkloadSettings& settings, std::optional<double
   // it.
   constexpr double read_gbps_per_qp = 200;
   const auto needed = std::llround(std::ceil(fastest_gbps.value_or(0) / read_gbps_per_qp));
-  const bool reads = settings.transport == Transport::rc && settings.op == Operation::read;
-  return reads && total_flows < needed * endpoints ? needed : 1;
+  const bool streams_reads = settings.transport == Transport::rc &&
+                             settings.measure == Measure::bandwidth && reads(settings);
+  return streams_reads && total_flows < needed * endpoints ? needed : 1;
 }
 
 bool keeps_flow_series(const WindowSettings& window, std::int64_t total_flows) {

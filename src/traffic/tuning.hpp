@@ -15,6 +15,9 @@ inline constexpr std::int64_t longest_default_list = 64;
 /// About 100 µs of the link, and at least 256 KiB.
 std::int64_t bytes_in_flight(std::optional<double> link_gbps);
 
+/// The message size, or the weighted mean of a mix.
+std::int64_t typical_size(const WorkloadSettings& settings);
+
 /// Operations in flight per queue pair, for an endpoint that initiates `flows` flows.
 std::int64_t default_depth(std::int64_t size, std::optional<double> link_gbps, std::int64_t flows,
                            std::int64_t qps);

@@ -1,1 +1,1 @@
-layer(transport USES memory traffic WRAPS system::ibverbs)
+layer(transport USES memory traffic WRAPS system::ibverbs system::rdmacm)

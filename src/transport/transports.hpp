@@ -1,9 +1,7 @@
+// The way in to every transport.
 #pragma once
 
-// The way in to every transport.
-
 #include <memory>
-
 #include "host/nic_choice.hpp"
 #include "traffic/engine.hpp"
 
@@ -11,12 +9,14 @@ namespace fabricmark {
 
 HostNics survey_nics();
 
-/// Throws if this NIC cannot run the workload, so that a run fails before any traffic.
-void check_workload(const Workload& workload, const ChosenNic& nic);
+/// Throws if this NIC cannot run the workload, so that a run fails before any traffic. What a sweep
+/// may skip is an Unsupported.
+void check_workload(const WindowSettings& window, const Workload& workload, const ChosenNic& nic);
 
 std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic);
 
-/// The most memory that a rank's buffers take for one workload.
-std::int64_t buffer_bytes(const WorkloadSettings& settings);
+/// The most memory that a rank's buffers take for one workload, with `lanes` lanes of that depth.
+std::int64_t buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
+                          std::int64_t lanes, std::int64_t depth);
 
 }  // namespace fabricmark

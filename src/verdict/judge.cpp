@@ -35,9 +35,9 @@ std::vector<Finding> find_dead_endpoints(const CaseTally& tally,
       health[workload.transmitter(flow)].transmits = true;
       health[workload.receiver(flow)].receives = true;
       for (const Rank end : {flow.src, flow.dst}) {
-        ++(is_failure(flow.status) ? health[end].broken : health[end].working);
-        if (is_failure(flow.status) && health[end].cause.empty())
-          health[end].cause = workload.cause_of(flow);
+        const bool broken = is_failure(flow.status) && flow.status != FlowStatus::corrupt;
+        ++(broken ? health[end].broken : health[end].working);
+        if (broken && health[end].cause.empty()) health[end].cause = workload.cause_of(flow);
       }
     }
   }
@@ -72,12 +72,13 @@ std::vector<Finding> find_dead_endpoints(const CaseTally& tally,
 Strings timing_doubts(const CaseTally& tally) {
   Strings doubts;
   const WindowRecord& first = tally.windows().front();
-  const double slack_us = first.seconds * tolerance * 1e6;
+  const double slack_us = tally.window_seconds() * tolerance * 1e6;
+  const bool counts = tally.record().iterations.has_value();
   if (const auto& late = tally.latest_starter();
       late.last_start_us > first.warmup_seconds * 1e6 + slack_us) {
     doubts.push_back(
-        fmt::format("rank {} started {} ms late, after the window had opened; raise warmup",
-                    late.rank, format_figure(*late.last_start_us / 1e3)));
+        fmt::format("rank {} started {} ms late, after the window had opened; raise {}", late.rank,
+                    format_figure(*late.last_start_us / 1e3), counts ? "iterations" : "warmup"));
   }
   if (const auto& away = tally.most_paused();
       away.paused_us > std::max(slack_us, scheduler_noise_us)) {
@@ -89,10 +90,41 @@ Strings timing_doubts(const CaseTally& tally) {
   for (const auto& window : tally.windows())
     uncertainty_us = std::max(uncertainty_us, window.clock_uncertainty_us);
   if (uncertainty_us > std::min(first.warmup_seconds, first.cooldown_seconds) * 1e6 + slack_us) {
-    doubts.push_back(fmt::format("the clocks agree only within {} ms; raise warmup and cooldown",
-                                 format_figure(uncertainty_us / 1e3)));
+    doubts.push_back(fmt::format("the clocks agree only within {} ms; raise {}",
+                                 format_figure(uncertainty_us / 1e3),
+                                 counts ? "iterations" : "warmup and cooldown"));
   }
   return doubts;
+}
+
+void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summary,
+                     Strings& doubts) {
+  const std::string& name = workload.record.name;
+  const Extras& extras = workload.extras;
+  if (summary.unconfirmed_flows > 0)
+    doubts.push_back(fmt::format(
+        "nothing proves that the writes of {} arrived; use write_imm or validate", name));
+  if (summary.flows_behind > 0) {
+    doubts.push_back(fmt::format(
+        "{} of {} could not hold the rate, and {:.1f}% of all that was due was posted; raise depth "
+        "or threads, or lower the rate",
+        counted(summary.flows_behind, "flow"), name,
+        100 * static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)));
+  }
+  if (const auto latency = workload.latency(Timed::due); latency.unfinished > latency.count / 100) {
+    doubts.push_back(fmt::format("{} of {} of {} never finished, so its latencies are lower bounds",
+                                 latency.unfinished, counted(latency.count, "operation"), name));
+  }
+  if (extras.unchecked_bytes > 0 && summary.failed_flows == 0)
+    doubts.push_back(
+        fmt::format("{} of {} went unchecked", format_rough_bytes(extras.unchecked_bytes), name));
+  std::vector<Rank> left_behind;
+  for (const auto& [rank, hold_up] : workload.hold_ups) {
+    if (hold_up.times_given_up > 0) left_behind.push_back(rank);
+  }
+  if (!left_behind.empty())
+    doubts.push_back(
+        fmt::format("{} went on without waiting for ranks {}", name, fold_strided(left_behind)));
 }
 
 }  // namespace
@@ -107,7 +139,8 @@ Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoi
         fmt::format("{} reported \"{}\"", endpoints.at(first.rank).name(), first.event));
   }
   for (const auto& workload : tally.workloads()) {
-    const auto summary = summarise(tally, workload, endpoints);
+    const auto summary = summarise(workload, endpoints);
+    add_load_doubts(workload, summary, doubts);
     flows += std::ssize(workload.flows);
     failed += summary.failed_flows;
     if (summary.starved_flows > 0) {
@@ -132,8 +165,9 @@ Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoi
           failed > 0 ? find_dead_endpoints(tally, endpoints) : std::vector<Finding>()};
 }
 
-RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings) {
-  RunVerdict run{findings.empty() ? Verdict::pass : Verdict::warn, ""};
+RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings,
+                     std::int64_t unsupported) {
+  RunVerdict run{findings.empty() && unsupported == 0 ? Verdict::pass : Verdict::warn, ""};
   Strings reasons;
   for (const Verdict verdict : {Verdict::fail, Verdict::warn}) {
     const auto count = std::count(cases.begin(), cases.end(), verdict);
@@ -141,6 +175,12 @@ RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Findin
     run.verdict = std::max(run.verdict, verdict);
     reasons.push_back(fmt::format("{} of {} {}", count, counted(std::ssize(cases), "case"),
                                   verdict == Verdict::fail ? "failed" : "warned"));
+  }
+  if (const auto skipped = std::count(cases.begin(), cases.end(), Verdict::skipped); skipped > 0) {
+    reasons.push_back(
+        fmt::format("{} of {} skipped{}", skipped, counted(std::ssize(cases), "case"),
+                    unsupported > 0 ? fmt::format(", {} for want of support in a NIC", unsupported)
+                                    : " as illegal"));
   }
   if (!findings.empty())
     reasons.push_back(counted(std::ssize(findings), "named NIC") + " went untested");

@@ -10,10 +10,13 @@ struct Judgement {
 };
 
 /// A case fails if a flow failed. It warns if a figure is missing or cannot be true, if a NIC
-/// raised an event, or if the ranks cannot prove that all of the window was under load.
+/// raised an event, if a generator could not hold its rate, or if the ranks cannot prove that all
+/// of the window was under load.
 Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 
-/// `findings` are those about the run as a whole; any of them is a warning.
-RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings);
+/// `findings` are those about the run as a whole. Any of them is a warning, and so is a legal case
+/// that was skipped because it is `unsupported`.
+RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings,
+                     std::int64_t unsupported = 0);
 
 }  // namespace fabricmark

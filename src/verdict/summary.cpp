@@ -11,78 +11,99 @@ constexpr std::size_t slowest_listed = 3;
 /// For the completions of further queue pairs.
 constexpr double ceiling_tolerance = 1.01;
 
-/// One direction of one endpoint.
-struct Side {
-  double bytes = 0;
-  /// Less a message of each flow, which may have moved before the window opened.
-  double certain_bytes = 0;
-  bool has_flow = false;
-  bool has_working_flow = false;
+std::optional<double> gbps_of(const Side& side) {
+  return side.has_working_flow ? std::optional(gigabits_per_second(side.bytes, side.seconds))
+                               : std::nullopt;
+}
 
-  void add(const FlowTotal& flow, std::int64_t size) {
-    bytes += static_cast<double>(flow.bytes);
-    certain_bytes += static_cast<double>(flow.bytes - flow.windows * size);
-    has_flow = true;
-    has_working_flow = has_working_flow || flow.ok();
-  }
-  std::optional<double> gbps(double seconds) const {
-    return has_working_flow ? std::optional(gigabits_per_second(bytes, seconds)) : std::nullopt;
-  }
-};
+template <class Before>
+void keep_among_first(std::vector<FlowTotal>& listed, const FlowTotal& flow, Before&& before) {
+  listed.insert(std::upper_bound(listed.begin(), listed.end(), flow, before), flow);
+  if (listed.size() > slowest_listed) listed.pop_back();
+}
 
 void add_to(std::optional<double>& sum, std::optional<double> more) {
   if (more) sum = sum.value_or(0) + *more;
 }
 
-void summarise_flows(const CaseTally& tally, const WorkloadTally& workload,
-                     WorkloadSummary& summary) {
+void summarise_flows(const WorkloadTally& workload, WorkloadSummary& summary) {
   std::vector<double> rates;
   rates.reserve(workload.flows.size());
   double sum = 0;
   double sum_of_squares = 0;
-  auto& slowest = summary.slowest;
-  const auto slower = [&](const FlowTotal& a, const FlowTotal& b) {
-    return tally.gbps(a) < tally.gbps(b);
+  const auto tail = [&](const FlowTotal& flow) {
+    const Histogram& latency = workload.detail_of(flow).latency;
+    return latency.percentile(0.99).value_or(latency.moments().most);
   };
   for (const FlowTotal& flow : workload.flows) {
     summary.flows_over_ceiling += flow.over_ceiling ? 1 : 0;
-    const auto gbps = tally.gbps(flow);
+    const FlowDetail& detail = workload.detail_of(flow);
+    if (!is_failure(flow.status) && detail.extras.fell_behind()) ++summary.flows_behind;
+    if (detail.latency.moments().count > 0)
+      keep_among_first(summary.highest_latency, flow,
+                       [&](auto& a, auto& b) { return tail(a) > tail(b); });
+    const auto gbps = flow.gbps();
     if (!gbps) {
-      ++(is_failure(flow.status) ? summary.failed_flows : summary.starved_flows);
+      ++(is_failure(flow.status)              ? summary.failed_flows
+         : flow.status == FlowStatus::starved ? summary.starved_flows
+                                              : summary.unconfirmed_flows);
       continue;
     }
     summary.coarse_flows += flow.coarse ? 1 : 0;
     rates.push_back(*gbps);
     sum += *gbps;
     sum_of_squares += *gbps * *gbps;
-    slowest.insert(std::upper_bound(slowest.begin(), slowest.end(), flow, slower), flow);
-    if (slowest.size() > slowest_listed) slowest.pop_back();
+    keep_among_first(summary.slowest, flow, [](auto& a, auto& b) { return a.gbps() < b.gbps(); });
   }
   if (sum > 0) summary.fairness = sum * sum / (static_cast<double>(rates.size()) * sum_of_squares);
   summary.per_flow = spread_of(std::move(rates));
 }
 
-void summarise_endpoints(const CaseTally& tally, const WorkloadTally& workload,
-                         const std::vector<Endpoint>& endpoints, WorkloadSummary& summary) {
-  std::vector<Side> tx(endpoints.size());
-  std::vector<Side> rx(endpoints.size());
-  for (const FlowTotal& flow : workload.flows) {
-    tx.at(workload.transmitter(flow)).add(flow, workload.record.size);
-    rx.at(workload.receiver(flow)).add(flow, workload.record.size);
-  }
+void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoint>& endpoints,
+                         WorkloadSummary& summary) {
   for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
-    const Rates rates{tx[rank].gbps(tally.seconds()), rx[rank].gbps(tally.seconds())};
+    const Side& tx = workload.tx[rank];
+    const Side& rx = workload.rx[rank];
+    const Rates rates{gbps_of(tx), gbps_of(rx)};
     summary.endpoints.push_back(rates);
     add_to(summary.hosts[endpoints[rank].host].tx, rates.tx);
     add_to(summary.hosts[endpoints[rank].host].rx, rates.rx);
-    summary.two_way = summary.two_way || (tx[rank].has_flow && rx[rank].has_flow);
-    if (!tx[rank].has_flow && !rx[rank].has_flow) summary.resting.push_back(rank);
+    if (!tx.has_flow && !rx.has_flow) summary.resting.push_back(rank);
+
     const auto ceiling = endpoints[rank].ceiling_gbps();
-    const double certain_bytes = std::max(tx[rank].certain_bytes, rx[rank].certain_bytes);
-    if (ceiling &&
-        gigabits_per_second(certain_bytes, tally.seconds()) > *ceiling * ceiling_tolerance)
-      summary.endpoints_over_ceiling.push_back(rank);
+    const auto exceeds = [&](const Side& side) {
+      return side.seconds > 0 &&
+             gigabits_per_second(side.certain_bytes, side.seconds) > *ceiling * ceiling_tolerance;
+    };
+    if (ceiling && (exceeds(tx) || exceeds(rx))) summary.endpoints_over_ceiling.push_back(rank);
   }
+  summary.two_way = workload.two_way;
+}
+
+void summarise_repeats(const WorkloadTally& workload, WorkloadSummary& summary) {
+  const auto over_repeats = [&](auto&& figure_of) {
+    std::vector<double> values;
+    for (const RepeatTotal& repeat : workload.repeats) {
+      if (const std::optional<double> value = figure_of(repeat)) values.push_back(*value);
+    }
+    return confidence_of(values);
+  };
+  summary.repeated_gbps = over_repeats([](const RepeatTotal& repeat) { return repeat.gbps(); });
+  summary.repeated_mean_us =
+      over_repeats([](const RepeatTotal& repeat) { return repeat.latency.mean_us; });
+  summary.repeated_p50_us =
+      over_repeats([](const RepeatTotal& repeat) { return repeat.latency.p50_us; });
+  summary.repeated_p99_us =
+      over_repeats([](const RepeatTotal& repeat) { return repeat.latency.p99_us; });
+}
+
+std::optional<Rank> find_straggler(const WorkloadTally& workload) {
+  const auto& all = workload.hold_ups;
+  const auto longest = std::max_element(all.begin(), all.end(), [](auto& a, auto& b) {
+    return a.second.waited_us < b.second.waited_us;
+  });
+  return longest != all.end() && longest->second.times_last > 0 ? std::optional(longest->first)
+                                                                : std::nullopt;
 }
 
 std::optional<Spread> spread_over(const std::vector<Rates>& all,
@@ -105,19 +126,24 @@ std::optional<Spread> spread_of(std::vector<double> values) {
   return Spread{*least, (below + *middle) / 2, *most};
 }
 
-WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload,
-                          const std::vector<Endpoint>& endpoints) {
+WorkloadSummary summarise(const WorkloadTally& workload, const std::vector<Endpoint>& endpoints) {
   WorkloadSummary summary;
-  if (tally.windows().empty()) return summary;
-  summarise_flows(tally, workload, summary);
-  summarise_endpoints(tally, workload, endpoints, summary);
+  if (workload.windows.empty()) return summary;
+  summarise_flows(workload, summary);
+  summarise_endpoints(workload, endpoints, summary);
+  summarise_repeats(workload, summary);
+  summary.straggler = find_straggler(workload);
 
+  const double seconds = workload.seconds();
+  if ((workload.lossy || summary.unconfirmed_flows > 0) && seconds > 0)
+    summary.sent_gbps =
+        gigabits_per_second(static_cast<double>(workload.extras.sent_bytes), seconds);
   const auto& windows = workload.windows;
   if (std::any_of(windows.begin(), windows.end(),
                   [](const TotalRecord& total) { return total.gbps.has_value(); })) {
     for (const FlowTotal& flow : workload.flows) {
-      add_to(summary.gbps, gigabits_per_second(static_cast<double>(flow.bytes), tally.seconds()));
-      add_to(summary.mops, static_cast<double>(flow.ops) / tally.seconds() / 1e6);
+      add_to(summary.gbps, gigabits_per_second(static_cast<double>(flow.bytes), seconds));
+      add_to(summary.mops, static_cast<double>(flow.ops) / seconds / 1e6);
     }
   }
   std::vector<Rates> hosts;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "verdict/confidence.hpp"
 #include "verdict/tally.hpp"
 
 namespace fabricmark {
@@ -28,6 +29,9 @@ struct WorkloadSummary {
   bool two_way{};
   std::int64_t failed_flows{};
   std::int64_t starved_flows{};
+  std::int64_t unconfirmed_flows{};
+  /// Those whose generator could not hold its rate.
+  std::int64_t flows_behind{};
   std::int64_t coarse_flows{};
   std::int64_t flows_over_ceiling{};
   std::optional<Spread> per_flow;
@@ -43,9 +47,21 @@ struct WorkloadSummary {
   std::vector<FlowTotal> slowest;
   std::vector<Rank> resting;
   std::vector<Rank> endpoints_over_ceiling;
+
+  /// What left the initiators, where that need not be what arrived.
+  std::optional<double> sent_gbps;
+  /// By p99, or by the longest where flows have no histograms.
+  std::vector<FlowTotal> highest_latency;
+  /// In lock-step, the rank that its peers waited for longest.
+  std::optional<Rank> straggler;
+
+  // Over the repeats. In lock-step the times are those of an iteration.
+  std::optional<Confidence> repeated_gbps;
+  std::optional<Confidence> repeated_mean_us;
+  std::optional<Confidence> repeated_p50_us;
+  std::optional<Confidence> repeated_p99_us;
 };
 
-WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload,
-                          const std::vector<Endpoint>& endpoints);
+WorkloadSummary summarise(const WorkloadTally& workload, const std::vector<Endpoint>& endpoints);
 
 }  // namespace fabricmark

@@ -15,7 +15,7 @@ constexpr std::int64_t one_gbps = 125'000'000;
 
 /// Hosts h0 and h1, with two ranks each.
 RunHeader header_for(Operation op = Operation::write) {
-  RunHeader header{.cases = {{0, "t", "t", 1}}, .workloads = {{.name = "w", .op = op}}};
+  RunHeader header{.cases = {{0, "t", "t", 1}}, .workloads = {{.name = "w", .op = op, .size = 0}}};
   for (Rank rank = 0; rank < 4; ++rank) {
     header.endpoints.push_back({.rank = rank,
                                 .host = fmt::format("h{}", rank / 2),
@@ -25,7 +25,12 @@ RunHeader header_for(Operation op = Operation::write) {
 }
 
 FlowRecord flow(Rank src, Rank dst, std::int64_t gbps, FlowStatus status = FlowStatus::ok) {
-  return {.src = src, .dst = dst, .status = status, .bytes = gbps * one_gbps, .ops = gbps};
+  return {.src = src,
+          .dst = dst,
+          .status = status,
+          .bytes = gbps * one_gbps,
+          .ops = gbps,
+          .seconds = 1};
 }
 
 CaseTally tally_of(const RunHeader& header, const std::vector<std::vector<FlowRecord>>& windows) {
@@ -41,7 +46,7 @@ TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
   const auto header = header_for();
   const auto tally = tally_of(header, {{flow(0, 2, 1), flow(0, 3, 2), flow(1, 3, 8)},
                                        {flow(0, 2, 3), flow(0, 3, 2), flow(1, 3, 8)}});
-  const auto summary = summarise(tally, tally.workloads()[0], header.endpoints);
+  const auto summary = summarise(tally.workloads()[0], header.endpoints);
   EXPECT_EQ(summary.gbps, 12);
   EXPECT_EQ(summary.per_flow->median, 2);
   EXPECT_EQ(summary.endpoint_tx->median, 6);
@@ -55,7 +60,7 @@ TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
 TEST(Summary, FollowsTheDataOfARead) {
   const auto header = header_for(Operation::read);
   const auto tally = tally_of(header, {{flow(0, 2, 5)}});
-  const auto summary = summarise(tally, tally.workloads()[0], header.endpoints);
+  const auto summary = summarise(tally.workloads()[0], header.endpoints);
   EXPECT_EQ(summary.endpoints[0].rx, 5);
   EXPECT_EQ(summary.endpoints[0].tx, std::nullopt);
   EXPECT_THAT(summary.resting, ElementsAre(1, 3));
@@ -64,7 +69,7 @@ TEST(Summary, FollowsTheDataOfARead) {
 TEST(Summary, IsNullAndNotZeroWhenNothingWorked) {
   const auto header = header_for();
   const auto tally = tally_of(header, {{flow(0, 2, 0, FlowStatus::stalled)}});
-  const auto summary = summarise(tally, tally.workloads()[0], header.endpoints);
+  const auto summary = summarise(tally.workloads()[0], header.endpoints);
   EXPECT_EQ(summary.gbps, std::nullopt);
   EXPECT_FALSE(summary.per_flow);
   // One flow cannot tell its two ends apart.
@@ -114,17 +119,17 @@ TEST(FlowOutcome, TakesTheDecidersCountAndFlagsIt) {
   const EndReport sender{.in_window = Counts{9 * one_gbps, 9}};
   EndReport receiver{
       .in_window = Counts{2 * one_gbps, 2}, .decides = true, .largest_completion = one_gbps / 50};
-  EXPECT_EQ(join_ends(sender, receiver, 2, std::nullopt).record.gbps, 1);
-  EXPECT_FALSE(join_ends(sender, receiver, 2, 1).record.coarse);
-  EXPECT_TRUE(join_ends(sender, receiver, 2, 0.9).record.over_ceiling);
+  EXPECT_EQ(join_ends(sender, receiver, {2 * second, std::nullopt}).record.gbps, 1);
+  EXPECT_FALSE(join_ends(sender, receiver, {2 * second, 1}).record.coarse);
+  EXPECT_TRUE(join_ends(sender, receiver, {2 * second, 0.9}).record.over_ceiling);
   receiver.rounding = one_gbps / 2;
-  EXPECT_FALSE(join_ends(sender, receiver, 2, 0.9).record.over_ceiling);
+  EXPECT_FALSE(join_ends(sender, receiver, {2 * second, 0.9}).record.over_ceiling);
   ++receiver.largest_completion;
-  EXPECT_TRUE(join_ends(sender, receiver, 2, 1).record.coarse);
+  EXPECT_TRUE(join_ends(sender, receiver, {2 * second, 1}).record.coarse);
   receiver.in_window = Counts{};
-  EXPECT_EQ(join_ends(sender, receiver, 2, 1).record.status, FlowStatus::starved);
-  EXPECT_EQ(join_ends(sender, receiver, 2, 1).record.gbps, std::nullopt);
-  EXPECT_EQ(join_ends(sender, {.status = FlowStatus::connect_failed}, 2, 1).record.bytes,
+  EXPECT_EQ(join_ends(sender, receiver, {2 * second, 1}).record.status, FlowStatus::starved);
+  EXPECT_EQ(join_ends(sender, receiver, {2 * second, 1}).record.gbps, std::nullopt);
+  EXPECT_EQ(join_ends(sender, {.status = FlowStatus::connect_failed}, {2 * second, 1}).record.bytes,
             std::nullopt);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
+#include "base/waiting.hpp"
 #include "traffic/lanes.hpp"
 
 namespace fabricmark {
@@ -55,8 +56,10 @@ class ReadyLanes {
   }
 
   /// Sleeps rather than spins: the kernel needs the core to move the data.
-  void wait() {
-    if (queued_ == 0) wake(1);
+  void wait(Nanos patience = millisecond) {
+    if (queued_ > 0) return;
+    if (patience > 0 && patience < millisecond) await_readable(poller_.get(), patience);
+    wake(patience >= millisecond ? 1 : 0);
   }
 
  private:

@@ -8,41 +8,13 @@
 
 #include <cstring>
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include "base/error.hpp"
 #include "host/machine.hpp"
 
 namespace fabricmark {
 namespace {
-
-class NativeAddress {
- public:
-  NativeAddress() = default;
-  explicit NativeAddress(const SocketAddress& address) {
-    if (address.ip.is_ipv4()) {
-      storage_.v4.sin_family = AF_INET;
-      storage_.v4.sin_port = htons(address.port);
-      std::memcpy(&storage_.v4.sin_addr, &address.ip.bytes[12], sizeof storage_.v4.sin_addr);
-    } else {
-      storage_.v6.sin6_family = AF_INET6;
-      storage_.v6.sin6_port = htons(address.port);
-      std::memcpy(&storage_.v6.sin6_addr, address.ip.bytes.data(), sizeof storage_.v6.sin6_addr);
-    }
-  }
-
-  sockaddr* get() { return &storage_.any; }
-  int family() const { return storage_.any.sa_family; }
-  std::uint16_t port() const {
-    return ntohs(family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port);
-  }
-  static socklen_t size() { return sizeof storage_; }
-
- private:
-  union {
-    sockaddr_in6 v6;
-    sockaddr_in v4;
-    sockaddr any;
-  } storage_{};
-};
 
 template <class T>
 int set_option(int socket, int level, int name, const T& value) {
@@ -105,6 +77,12 @@ int take_error(int socket) {
   int error = 0;
   socklen_t size = sizeof error;
   return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+bool queue_moved(int socket, int& last_length) {
+  int length = 0;
+  ioctl(socket, SIOCOUTQ, &length);
+  return std::exchange(last_length, length) != length;
 }
 
 void tune_stream(int socket, std::int64_t unsent_limit) {

@@ -3,13 +3,9 @@
 #include "base/ip_address.hpp"
 #include "base/owned.hpp"
 #include "host/nic.hpp"
+#include "transport/native_address.hpp"
 
 namespace fabricmark {
-
-struct SocketAddress {
-  IpAddress ip;
-  std::uint16_t port{};
-};
 
 /// A non-blocking TCP socket that can only use `interface`. Throws if the process is out of
 /// descriptors; any other failure leaves it empty, with errno set.
@@ -28,6 +24,10 @@ Descriptor accept_stream(int listener);
 
 /// Returns and clears the socket's pending error.
 int take_error(int socket);
+
+/// Whether the kernel's send queue has changed since it was `last_length`, which is updated. On a
+/// slow link it shrinks for a long time before the socket takes more.
+bool queue_moved(int socket, int& last_length);
 
 /// Sends at once, holds at most `unsent_limit` bytes back, and leaves nothing behind when closed.
 void tune_stream(int socket, std::int64_t unsent_limit);

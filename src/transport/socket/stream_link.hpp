@@ -1,14 +1,13 @@
 #pragma once
 
-#include <linux/sockios.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <span>
 
 #include "memory/host_buffer.hpp"
-#include "traffic/lane_engine.hpp"
+#include "traffic/team.hpp"
 #include "transport/socket/ready_lanes.hpp"
+#include "transport/socket/socket.hpp"
 
 namespace fabricmark {
 
@@ -48,12 +47,8 @@ class StreamLink {
     return {moved_.data(), moved_count_};
   }
 
-  /// On a slow link, the kernel's queue shrinks for a long time before it takes more.
   bool crept(Lane lane) {
-    Stream& stream = streams_[lane];
-    int unacknowledged = 0;
-    ioctl(stream.socket.get(), SIOCOUTQ, &unacknowledged);
-    return std::exchange(stream.unacknowledged, unacknowledged) != unacknowledged;
+    return queue_moved(streams_[lane].socket.get(), streams_[lane].unacknowledged);
   }
 
   std::int64_t largest_transfer(Lane lane) const { return streams_[lane].largest_transfer; }

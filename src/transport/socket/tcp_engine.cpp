@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include "base/units.hpp"
-#include "traffic/loops.hpp"
+#include "traffic/conversation.hpp"
+#include "traffic/lane_engine.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/socket/handshake.hpp"
+#include "transport/socket/stream_channel.hpp"
 #include "transport/socket/stream_link.hpp"
 
 namespace fabricmark {
@@ -30,12 +32,14 @@ std::int64_t bytes_per_call(const WorkloadSettings& settings, Role role) {
 class TcpEngine final : public LaneEngine {
  public:
   TcpEngine(const EngineSetup& wanted, Interface interface)
-      : LaneEngine(wanted, rules_for(wanted.workload.settings.op)),
-        interface_(std::move(interface)),
-        handshake_(setup(), interface_) {
+      : LaneEngine(wanted), interface_(std::move(interface)), handshake_(setup(), interface_) {
     for (Team& team : teams()) {
-      links_.emplace_back(team.role, team.book, settings().size,
-                          bytes_per_call(settings(), team.role));
+      if (protocol().plain) {
+        links_.emplace_back(team.role, team.book, settings().size,
+                            bytes_per_call(settings(), team.role));
+      } else {
+        channels_.emplace_back(*team.brief, team.book, *team.ledger, usual_call_bytes);
+      }
     }
   }
   ~TcpEngine() override { abandon(); }
@@ -56,7 +60,11 @@ class TcpEngine final : public LaneEngine {
           continue;
         }
         tune_stream(streams[end].sockets[stream].get(), unsent_limit());
-        links_[team].attach(lane, std::move(streams[end].sockets[stream]));
+        if (protocol().plain) {
+          links_[team].attach(lane, std::move(streams[end].sockets[stream]));
+        } else {
+          channels_[team].attach(lane, std::move(streams[end].sockets[stream]));
+        }
       }
     }
   }
@@ -64,8 +72,13 @@ class TcpEngine final : public LaneEngine {
   StringMap effective() const override {
     auto values = LaneEngine::effective();
     if (values.contains("threads")) {
-      values["batch"] = std::to_string(messages_per_send(settings()));
-      values["bytes_per_send"] = std::to_string(bytes_per_call(settings(), Role::sender));
+      if (protocol().plain) {
+        values["batch"] = std::to_string(messages_per_send(settings()));
+        values["bytes_per_send"] = std::to_string(bytes_per_call(settings(), Role::sender));
+      } else {
+        const Brief& brief = *teams().front().brief;
+        values["depth"] = std::to_string(protocol().scatters ? brief.scattered_depth : brief.depth);
+      }
       values["unsent_limit"] = std::to_string(unsent_limit());
     }
     if (!teams().empty())
@@ -73,18 +86,18 @@ class TcpEngine final : public LaneEngine {
     return values;
   }
 
-  void close() override { links_.clear(); }
-
- private:
-  static Rules rules_for(Operation op) {
-    if (op == Operation::read) return {Role::receiver, Role::sender, Role::receiver};
-    return {Role::sender, Role::receiver, Role::receiver};
+  void close() override {
+    links_.clear();
+    channels_.clear();
   }
 
+ private:
   /// The kernel wakes a sender when half of this is gone.
   std::int64_t unsent_limit() const { return 2 * bytes_in_flight(interface_.gbps); }
 
   void work(std::size_t team, Duty& duty) override {
+    if (!protocol().plain)
+      return converse(channels_[team], *teams()[team].brief, duty, *teams()[team].ledger);
     if (teams()[team].role == Role::sender) return drive_sender(links_[team], duty);
     drive_receiver(links_[team], duty);
   }
@@ -101,28 +114,34 @@ class TcpEngine final : public LaneEngine {
   }
 
   std::int64_t largest_completion(std::size_t team, Lane lane) const override {
-    return links_[team].largest_transfer(lane);
+    return protocol().plain ? links_[team].largest_transfer(lane) : largest_message_;
   }
 
   Interface interface_;
   Handshake handshake_;
   std::vector<TcpAddress> remote_;
+  std::int64_t largest_message_ = largest_message(settings());
+  // One of these two, by team.
   std::deque<StreamLink> links_;
+  std::deque<StreamChannel> channels_;
 };
 
 }  // namespace
 
 void check_tcp(const ChosenNic& nic) {
   if (!nic.interface) {
-    throw RunError(
+    throw Unsupported(
+        ExitStatus::could_not_run,
         fmt::format("{} has no network interface, which TCP needs; set up IP on it, or name an "
                     "interface in --devices",
                     nic.name));
   }
   if (!nic.interface->address) {
-    throw RunError(fmt::format(
-        "{} has no IP address, which TCP needs; give it one, or name another in --devices",
-        nic.interface->name));
+    throw Unsupported(
+        ExitStatus::could_not_run,
+        fmt::format(
+            "{} has no IP address, which TCP needs; give it one, or name another in --devices",
+            nic.interface->name));
   }
 }
 
@@ -130,7 +149,8 @@ std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& n
   return std::make_unique<TcpEngine>(setup, *nic.interface);
 }
 
-std::int64_t tcp_buffer_bytes(const WorkloadSettings& settings) {
+std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings) {
+  if (!is_plain(window, settings)) return settings.threads * 4 * usual_call_bytes;
   return settings.threads *
          (bytes_per_call(settings, Role::sender) + bytes_per_call(settings, Role::receiver));
 }

@@ -9,6 +9,6 @@ namespace fabricmark {
 
 void check_tcp(const ChosenNic& nic);
 std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic);
-std::int64_t tcp_buffer_bytes(const WorkloadSettings& settings);
+std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings);
 
 }  // namespace fabricmark

@@ -1,6 +1,6 @@
 #pragma once
 
-// Takes an RC queue pair from RESET to RTS. Each step returns 0 or an errno, and passes exactly the
+// Takes a queue pair from RESET to RTS. Each step returns 0 or an errno, and passes exactly the
 // attributes that it needs: real NICs refuse any other mask.
 
 #include <infiniband/verbs.h>
@@ -15,6 +15,10 @@ struct PairSettings {
   int traffic_class{};
   int timeout{};
   std::uint32_t first_sequence{};
+  int retries{};
+  int rnr_retries{};
+  /// For UD, where it keeps out the datagrams of other windows.
+  std::uint32_t queue_key{};
 };
 
 struct RemotePair {
@@ -22,9 +26,17 @@ struct RemotePair {
   std::uint32_t first_sequence{};
 };
 
-int initialise(ibv_qp* pair, int port, int pkey_index, unsigned remote_access);
+/// An RNR timer of 0 would be 655 ms.
+inline constexpr std::uint8_t rnr_timer_640_us = 12;
+
+ibv_ah_attr address_vector(const PairSettings& settings, const Path& path,
+                           std::uint32_t flow_label);
+ibv_mtu mtu_code(int bytes);
+int modify_pair(ibv_qp* pair, ibv_qp_attr& attributes, int mask);
+
+int initialise(ibv_qp* pair, const PairSettings& settings, int pkey_index, unsigned remote_access);
 int make_ready_to_receive(ibv_qp* pair, const PairSettings& settings, const Path& path,
-                          RemotePair remote);
+                          RemotePair remote, std::uint32_t flow_label);
 int make_ready_to_send(ibv_qp* pair, const PairSettings& settings, const Path& path);
 
 }  // namespace fabricmark

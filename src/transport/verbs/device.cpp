@@ -88,6 +88,12 @@ Device::Device(const std::string& name) : name_(name) {
 
 int Device::port_count() const { return query_device(context(), name_).phys_port_cnt; }
 
+Device::Abilities Device::abilities() const {
+  const auto device = query_device(context(), name_);
+  return {device.atomic_cap != IBV_ATOMIC_NONE, device.max_srq > 0 ? device.max_srq_wr : 0,
+          device.max_qp};
+}
+
 RdmaPort Device::query_port(int number) const {
   const auto device = query_device(context(), name_);
   ibv_port_attr attributes{};

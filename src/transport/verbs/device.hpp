@@ -21,6 +21,14 @@ class Device {
   /// As it is now: states and GID indexes change when a link flaps.
   RdmaPort query_port(int number) const;
   int port_count() const;
+
+  struct Abilities {
+    bool atomics{};
+    /// Zero if it has no shared receive queues.
+    int deepest_shared_queue{};
+    int most_pairs{};
+  };
+  Abilities abilities() const;
   /// Never blocks. Each event is acknowledged, or destroying its queue would hang.
   Strings take_events();
 

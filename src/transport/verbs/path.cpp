@@ -41,16 +41,19 @@ std::string mismatch(const PortOffer& local, const PortOffer& remote) {
 
 PortOffer make_offer(const RdmaPort& port, const ChosenNic& nic, const WorkloadSettings& settings) {
   const auto index = pkey_index(port, settings.pkey);
-  PortOffer offer{.problem = port.problem,
-                  .link_layer = port.link_layer,
-                  .lid = port.lid,
-                  .needs_grh = port.needs_grh,
-                  .gids = usable_gids(port, gid_filter(nic, settings)),
-                  .mtu = static_cast<int>(settings.mtu.value_or(port.mtu)),
-                  .pkey_index = index.value_or(0),
-                  .pkey = index ? port.pkeys[*index] : 0,
-                  .reads_as_initiator = std::min(port.reads_as_initiator, most_outstanding_reads),
-                  .reads_as_target = std::min(port.reads_as_target, most_outstanding_reads)};
+  PortOffer offer{
+      .problem = port.problem,
+      .link_layer = port.link_layer,
+      .lid = port.lid,
+      .needs_grh = port.needs_grh,
+      .gids = usable_gids(port, gid_filter(nic, settings)),
+      .mtu = static_cast<int>(settings.mtu.value_or(port.mtu)),
+      .pkey_index = index.value_or(0),
+      .pkey = index ? port.pkeys[*index] : 0,
+      .reads_as_initiator =
+          std::min(port.reads_as_initiator,
+                   static_cast<int>(settings.outstanding_reads.value_or(most_outstanding_reads))),
+      .reads_as_target = std::min(port.reads_as_target, most_outstanding_reads)};
   if (!offer.problem.empty()) return offer;
   if (offer.gids.empty()) {
     offer.problem = "it has no such GID; its GIDs are: " + describe_gids(port);

@@ -1,30 +1,61 @@
 #pragma once
 
 #include <infiniband/verbs.h>
-
+#include <functional>
+#include <vector>
 #include "base/owned.hpp"
 #include "memory/host_buffer.hpp"
 #include "memory/slots.hpp"
 
 namespace fabricmark {
 
-/// A buffer of slots that the NIC may use.
-class Region {
- public:
-  Region(ibv_pd* domain, const Slots& slots, unsigned access, bool relaxed_ordering);
+/// Slots that the NIC may use.
+struct Region {
+  std::byte* base{};
+  Slots slots{1};
+  std::uint32_t local_key{};
+  std::uint32_t remote_key{};
 
-  const Slots& slots() const { return slots_; }
-  std::uint64_t address() const { return reinterpret_cast<std::uint64_t>(buffer_.data()); }
-  std::uint32_t local_key() const { return registration_->lkey; }
-  std::uint32_t remote_key() const { return registration_->rkey; }
+  std::uint64_t address() const { return reinterpret_cast<std::uint64_t>(base); }
+  std::byte* slot(std::int64_t index) const { return base + index * slots.stride; }
+};
+
+/// The same, as a peer sees it.
+struct RemoteRegion {
+  std::uint64_t address{};
+  std::uint32_t key{};
+  std::int64_t slots{};
+
+  bool operator==(const RemoteRegion&) const = default;
+};
+
+/// A registered buffer, in equal parts.
+class Arena {
+ public:
+  struct Options {
+    unsigned access{};
+    bool relaxed_ordering{};
+    bool huge_pages{};
+    bool registers_each_part{};
+  };
+
+  Arena(ibv_pd* domain, const Slots& per_part, std::size_t parts, const Options& options,
+        const std::function<void()>& keep_alive);
+
+  /// Lanes beyond the number of parts share them.
+  Region part(std::size_t lane) const;
+  std::int64_t bytes() const { return slots_.bytes() * static_cast<std::int64_t>(parts_); }
   /// The driver accepted the request. It does not say whether the hardware honours it.
   bool relaxed_ordering() const { return relaxed_ordering_; }
 
  private:
+  void register_range(ibv_pd* domain, std::byte* base, std::int64_t size, unsigned access);
+
   Slots slots_;
+  std::size_t parts_;
   HostBuffer buffer_;
-  Owned<ibv_mr, ibv_dereg_mr> registration_;
-  bool relaxed_ordering_ = false;
+  std::vector<Owned<ibv_mr, ibv_dereg_mr>> registrations_;
+  bool relaxed_ordering_;
 };
 
 /// The remedy for an errno from creating a queue or a region, or nothing.

@@ -20,9 +20,9 @@ class RequestRing {
         segments_(requests_.size()),
         mask_(static_cast<std::uint32_t>(requests_.size()) - 1) {
     for (std::uint32_t i = 0; i <= mask_; ++i) {
-      const auto offset = region.slots().offset(seat * (mask_ + 2) + i);
+      const auto offset = region.slots.offset(seat * (mask_ + 2) + i);
       segments_[i] = {region.address() + offset, static_cast<std::uint32_t>(size),
-                      region.local_key()};
+                      region.local_key};
       requests_[i].sg_list = &segments_[i];
       requests_[i].num_sge = 1;
       requests_[i].next = &requests_[(i + 1) & mask_];

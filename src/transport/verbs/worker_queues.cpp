@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/waiting.hpp"
 #include "transport/verbs/region.hpp"
 
 namespace fabricmark {
@@ -14,15 +15,26 @@ WorkerQueues::WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape want
     : domain_(domain), shape_(wanted), book_(book) {
   // A queue pair in error completes all that it holds, signalled or not, so each slot needs an
   // entry.
-  const std::size_t entries_per_lane = std::max(1U, shape_.send_depth + shape_.receive_depth);
-  lanes_per_queue_ = std::max<std::size_t>(1, port.most_completions / entries_per_lane);
+  const std::size_t shared_entries = shape_.shares_receives ? shape_.receive_depth : 0;
+  const std::size_t entries_per_lane =
+      std::max(1U, shape_.send_depth + (shape_.shares_receives ? 0 : shape_.receive_depth));
+  lanes_per_queue_ =
+      std::max<std::size_t>(1, (port.most_completions - shared_entries) / entries_per_lane);
   if (has_worker) enter_thread_domain();
+  if (shape_.shares_receives) create_shared_queue();
+  if (shape_.sleeps) {
+    events_.reset(ibv_create_comp_channel(domain->context));
+    if (!events_)
+      throw RunError("cannot create a completion channel: " + errno_text(errno) +
+                     "; set completions to poll");
+  }
   for (std::size_t first = 0; first < book.size(); first += lanes_per_queue_) {
     const auto lanes = std::min<std::size_t>(lanes_per_queue_, book.size() - first);
     // A provider without thread domains locks anyway. Soft-RoCE is one, and its extended polling
     // also repeats completions in rdma-core 44.
-    queues_.emplace_back(domain->context, static_cast<int>(lanes * entries_per_lane),
-                         has_thread_domain());
+    queues_.emplace_back(domain->context,
+                         static_cast<int>(lanes * entries_per_lane + shared_entries),
+                         has_thread_domain(), events_.get());
   }
 }
 
@@ -36,12 +48,41 @@ void WorkerQueues::enter_thread_domain() {
   parent_domain_.reset(ibv_alloc_parent_domain(domain_->context, &attributes));
 }
 
+void WorkerQueues::create_shared_queue() {
+  ibv_srq_init_attr attributes{};
+  attributes.attr = {shape_.receive_depth, 1, 0};
+  shared_.reset(ibv_create_srq(domain_, &attributes));
+  if (shared_) return;
+  const int error = errno;
+  const auto hint = locked_memory_hint(error);
+  throw RunError(fmt::format("cannot create a shared receive queue of depth {}: {}{}",
+                             shape_.receive_depth, errno_text(error),
+                             hint.empty() ? "; lower receive_depth, or turn srq off" : hint));
+}
+
+/// A completion that came before the queues were armed raises no event, so arming ends this wait.
+void WorkerQueues::await_event(Nanos patience) {
+  if (!std::exchange(armed_, true)) {
+    for (const CompletionQueue& queue : queues_) ibv_req_notify_cq(queue.get(), 0);
+    return;
+  }
+  ibv_cq* queue = nullptr;
+  void* unused = nullptr;
+  if (!await_readable(events_->fd, patience) ||
+      ibv_get_cq_event(events_.get(), &queue, &unused) != 0)
+    return;
+  ibv_ack_cq_events(queue, 1);
+  armed_ = false;
+}
+
 bool WorkerQueues::try_to_create_pair() {
   ibv_qp_init_attr attributes{};
-  attributes.qp_type = IBV_QPT_RC;
+  attributes.qp_type = shape_.type;
+  attributes.srq = shared_.get();
   attributes.send_cq = attributes.recv_cq = queues_[pairs_.size() / lanes_per_queue_].get();
   // Some providers refuse an empty queue.
-  attributes.cap = {std::max(1U, shape_.send_depth), std::max(1U, shape_.receive_depth), 1, 1,
+  attributes.cap = {std::max(1U, shape_.send_depth),
+                    shared_ ? 0 : std::max(1U, shape_.receive_depth), 1, shared_ ? 0U : 1U,
                     shape_.inline_size};
   Owned<ibv_qp, ibv_destroy_qp> created(
       ibv_create_qp(parent_domain_ ? parent_domain_.get() : domain_, &attributes));
@@ -64,9 +105,11 @@ void WorkerQueues::add_pair() {
     const bool may_shrink = pairs_.empty() && error == EINVAL;
     if (may_shrink && shape_.inline_size > 0 && !shape_.inline_is_demanded) {
       shape_.inline_size = 0;
-    } else if (may_shrink && shape_.send_depth > 1 && !shape_.depth_is_demanded) {
+    } else if (may_shrink && shape_.send_depth / 2 >= shape_.least_send_depth &&
+               !shape_.depth_is_demanded) {
       shape_.send_depth /= 2;
-    } else if (may_shrink && shape_.receive_depth > 1) {
+    } else if (may_shrink && shape_.receive_depth > 1 && !shared_ &&
+               !shape_.receive_depth_is_demanded) {
       shape_.receive_depth /= 2;
     } else {
       const auto hint = locked_memory_hint(error);
@@ -86,9 +129,7 @@ void WorkerQueues::destroy_pairs(const std::function<void()>& keep_alive) {
 }
 
 void WorkerQueues::book_failure(std::uint32_t pair_number, const Fault& fault) {
-  if (const auto found = lanes_by_number_.find(pair_number); found != lanes_by_number_.end()) {
-    book_.fail(found->second, fault);
-  }
+  if (const Lane lane = lane_of(pair_number); lane < book_.size()) book_.fail(lane, fault);
 }
 
 void WorkerQueues::fail_lanes_of_queue(std::size_t queue) {

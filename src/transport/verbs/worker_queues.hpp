@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <sched.h>
 #include "host/nic.hpp"
 #include "transport/verbs/completion_queue.hpp"
 
@@ -16,6 +17,14 @@ struct QueueShape {
   /// If the user asked for it, the NIC's refusal is an error and not a reason to do without.
   bool depth_is_demanded{};
   bool inline_is_demanded{};
+  bool receive_depth_is_demanded{};
+  /// No shrinking goes below it.
+  std::uint32_t least_send_depth = 1;
+
+  ibv_qp_type type = IBV_QPT_RC;
+  /// `receive_depth` is then that of the one shared queue.
+  bool shares_receives{};
+  bool sleeps{};
 };
 
 /// The queue pairs and completion queues of one worker. No other thread touches them while it
@@ -32,10 +41,33 @@ class WorkerQueues {
 
   const QueueShape& shape() const { return shape_; }
   ibv_qp* pair(Lane lane) const { return pairs_[lane].get(); }
+  /// One past the last lane for a number that is not ours.
+  Lane lane_of(std::uint32_t pair_number) const {
+    const auto found = lanes_by_number_.find(pair_number);
+    return found != lanes_by_number_.end() ? found->second : book_.size();
+  }
   bool has_thread_domain() const { return parent_domain_ != nullptr; }
   bool polls_lock_free() const { return queues_.front().lock_free(); }
 
-  /// Hands at most CompletionQueue::burst successes to `succeeded(wr_id)`, and books the failures.
+  // Both return 0 or an errno, of either sign.
+  int post(Lane lane, ibv_send_wr* first) {
+    ibv_send_wr* refused = nullptr;
+    return ibv_post_send(pair(lane), first, &refused);
+  }
+  int post(Lane lane, ibv_recv_wr* first) {
+    ibv_recv_wr* refused = nullptr;
+    return shared_ ? ibv_post_srq_recv(shared_.get(), first, &refused)
+                   : ibv_post_recv(pair(lane), first, &refused);
+  }
+
+  /// After an empty poll.
+  void idle(bool yields, Nanos longest_sleep) {
+    if (events_ && longest_sleep > 0) return await_event(longest_sleep);
+    if (yields) sched_yield();
+  }
+
+  /// Hands at most CompletionQueue::burst successes to `succeeded(completion)`, and books the
+  /// failures.
   template <class Succeeded>
   void poll(Succeeded&& succeeded) {
     for (std::size_t tried = 0; tried < queues_.size(); ++tried) {
@@ -54,6 +86,8 @@ class WorkerQueues {
   static void free_thread_domain(ibv_td* domain) { ibv_dealloc_td(domain); }
 
   void enter_thread_domain();
+  void create_shared_queue();
+  void await_event(Nanos patience);
   bool try_to_create_pair();
   void book_failure(std::uint32_t pair_number, const Fault& fault);
   void fail_lanes_of_queue(std::size_t queue);
@@ -65,10 +99,13 @@ class WorkerQueues {
   // Each member below must outlive the next.
   Owned<ibv_td, free_thread_domain> thread_domain_;
   Owned<ibv_pd, ibv_dealloc_pd> parent_domain_;
+  Owned<ibv_comp_channel, ibv_destroy_comp_channel> events_;
   std::vector<CompletionQueue> queues_;
+  Owned<ibv_srq, ibv_destroy_srq> shared_;
   std::vector<Owned<ibv_qp, ibv_destroy_qp>> pairs_;
   std::unordered_map<std::uint32_t, Lane> lanes_by_number_;
   std::size_t turn_ = 0;
+  bool armed_ = false;
 };
 
 }  // namespace fabricmark

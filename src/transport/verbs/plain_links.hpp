@@ -1,13 +1,11 @@
 #pragma once
 
-// The two ends of an RC flow, as the timed loops see them.
-
-#include <sched.h>
+// The two ends of a plain verbs flow, as the timed loops see them.
 
 #include <span>
 
-#include "model/settings.hpp"
 #include "transport/verbs/request_ring.hpp"
+#include "transport/verbs/work_request.hpp"
 #include "transport/verbs/worker_queues.hpp"
 
 namespace fabricmark {
@@ -38,38 +36,32 @@ struct PostingPlan {
   std::int64_t seat{};
 };
 
-struct RemoteRegion {
-  std::uint64_t address{};
-  std::uint32_t key{};
-  bool operator==(const RemoteRegion&) const = default;
-};
-
-/// Posts writes, reads or sends. A request counts as in flight until its own or a later completion
+/// Posts one kind of operation. A request counts as in flight until its own or a later completion
 /// of its queue pair has been polled, since only then does mlx5 free its slot.
-class RcSender {
+class PlainSender {
  public:
-  RcSender(WorkerQueues& queues, LaneBook& book, const Region& local, const PostingPlan& plan)
+  PlainSender(WorkerQueues& queues, LaneBook& book, const Region& local, const PostingPlan& plan)
       : queues_(queues),
         book_(book),
         plan_(plan),
         local_address_(local.address()),
         flags_(queues.shape().inline_size > 0 ? IBV_SEND_INLINE : 0),
         ring_(local, plan.size, plan.batch, plan.seat),
-        lanes_(book.size()),
+        in_flight_(book.size()),
+        targets_(book.size()),
         signalled_(plan.batch),
         completed_(plan.size) {
     for (std::uint32_t i = 0; i < ring_.size(); ++i) {
       ring_[i].send_flags = flags_;
-      ring_[i].opcode = plan.op == Operation::write  ? IBV_WR_RDMA_WRITE
-                        : plan.op == Operation::read ? IBV_WR_RDMA_READ
-                                                     : IBV_WR_SEND;
+      ring_[i].opcode = opcode_of(plan.op);
+      if (is_atomic(plan.op)) set_idle_operands(ring_[i]);
     }
   }
 
-  /// Before the start: tells a connected lane where its peer's buffer is.
-  void aim(Lane lane, RemoteRegion target) {
-    lanes_[lane].target = target;
-    if (plan_.op == Operation::send) return;
+  /// Before the start: tells a connected lane where its peer is.
+  void aim(Lane lane, const Destination& target) {
+    targets_[lane] = target;
+    if (is_send(plan_.op) && target.handle == nullptr) return;
     if (!only_target_) {
       only_target_ = target;
       aim_requests(ring_.size(), target);
@@ -82,49 +74,40 @@ class RcSender {
     post(progress.lane, static_cast<std::uint32_t>(progress.counts.ops));
   }
   static bool crept(Lane /*lane*/) { return false; }
-  static void idle(bool yields) {
-    if (yields) sched_yield();
-  }
+  void idle(bool yields) { queues_.idle(yields, millisecond); }
 
   void unload(Lane lane) {
     draining_ = true;
-    if (lanes_[lane].in_flight == 0) book_.close(lane);
+    if (in_flight_[lane] == 0) book_.close(lane);
   }
 
   std::span<const Progress> poll() {
     completed_.clear();
-    queues_.poll([this](std::uint64_t id) {
+    queues_.poll([this](const auto& completion) {
+      const std::uint64_t id = completion.id();
       const auto lane = static_cast<Lane>(id >> 32);
       const auto ops = static_cast<std::uint32_t>(id);
       // A completion for work that is not in flight must not become a figure.
-      if (lane >= lanes_.size()) [[unlikely]]
+      if (lane >= in_flight_.size()) [[unlikely]]
         return;
-      if (ops > lanes_[lane].in_flight) [[unlikely]]
+      if (ops > in_flight_[lane]) [[unlikely]]
         return book_.fail_in_call(lane, EPROTO);
       completed_.add(lane, ops);
-      lanes_[lane].in_flight -= ops;
-      if (draining_ && lanes_[lane].in_flight == 0) book_.close(lane);
+      in_flight_[lane] -= ops;
+      if (draining_ && in_flight_[lane] == 0) book_.close(lane);
     });
     return completed_.entries();
   }
 
  private:
-  struct LaneState {
-    RemoteRegion target;
-    std::uint32_t in_flight = 0;
-  };
-
-  void aim_requests(std::uint32_t count, RemoteRegion target) {
-    for (std::uint32_t i = 0; i < count; ++i) {
-      ibv_send_wr& request = ring_[i];
-      request.wr.rdma.remote_addr = target.address + (request.sg_list->addr - local_address_);
-      request.wr.rdma.rkey = target.key;
-    }
+  void aim_requests(std::uint32_t count, const Destination& target) {
+    for (std::uint32_t i = 0; i < count; ++i)
+      aim_request(ring_[i], target, ring_[i].sg_list->addr - local_address_);
   }
 
   /// The last request is always signalled, and each signalled one says how many it stands for.
   void post(Lane lane, std::uint32_t count) {
-    lanes_[lane].in_flight += count;
+    in_flight_[lane] += count;
     std::uint32_t unsignalled = 0;
     while (count > 0) {
       const std::uint32_t length = std::min(count, plan_.batch);
@@ -140,7 +123,7 @@ class RcSender {
         request.wr_id = std::uint64_t{lane} << 32 | std::exchange(unsignalled, 0);
         signalled_[marks++] = &request;
       }
-      if (aims_each_list_) aim_requests(length, lanes_[lane].target);
+      if (aims_each_list_) aim_requests(length, targets_[lane]);
       const int error = ring_.post(length, [pair = queues_.pair(lane)](ibv_send_wr* first) {
         ibv_send_wr* refused = nullptr;
         return ibv_post_send(pair, first, &refused);
@@ -157,38 +140,47 @@ class RcSender {
   std::uint64_t local_address_;
   unsigned flags_;
   RequestRing<ibv_send_wr> ring_;
-  std::vector<LaneState> lanes_;
+  std::vector<std::uint32_t> in_flight_;
+  std::vector<Destination> targets_;
   std::vector<ibv_send_wr*> signalled_;
   ProgressBatch completed_;
-  std::optional<RemoteRegion> only_target_;
+  std::optional<Destination> only_target_;
   bool aims_each_list_ = false;
   bool draining_ = false;
 };
 
-/// Keeps receives posted for sends.
-class RcReceiver {
+/// Keeps receives posted for sends and immediates. `room` is the length of each.
+class PlainReceiver {
  public:
-  RcReceiver(WorkerQueues& queues, LaneBook& book, const Region& region, std::int64_t size,
-             std::int64_t seat)
+  PlainReceiver(WorkerQueues& queues, LaneBook& book, const Region& region, std::int64_t size,
+                std::int64_t room, std::int64_t seat)
       : queues_(queues),
         book_(book),
-        ring_(region, size, longest_list, seat),
+        shared_(queues.shape().shares_receives),
+        ring_(region, room, longest_list, seat),
         owed_(book.size()),
         least_list_(std::clamp(queues.shape().receive_depth / 8, 1U, longest_list)),
         completed_(size) {}
 
-  void load(Lane lane) { post(lane, queues_.shape().receive_depth); }
-  static void idle(bool yields) { RcSender::idle(yields); }
+  void load(Lane lane) {
+    if (!shared_ || !std::exchange(loaded_, true)) post(lane, queues_.shape().receive_depth);
+  }
+  void idle(bool yields) { queues_.idle(yields, millisecond); }
 
   void refill(const Progress& progress) {
-    std::uint32_t& owed = owed_[progress.lane];
+    std::uint32_t& owed = owed_[shared_ ? 0 : progress.lane];
     owed += static_cast<std::uint32_t>(progress.counts.ops);
     if (owed >= least_list_) post(progress.lane, std::exchange(owed, 0));
   }
 
   std::span<const Progress> poll() {
     completed_.clear();
-    queues_.poll([this](std::uint64_t id) { completed_.add(static_cast<Lane>(id), 1); });
+    queues_.poll([this](const auto& completion) {
+      const Lane lane =
+          shared_ ? queues_.lane_of(completion.pair_number()) : static_cast<Lane>(completion.id());
+      if (lane < book_.size()) [[likely]]
+        completed_.add(lane, 1);
+    });
     return completed_.entries();
   }
 
@@ -200,10 +192,8 @@ class RcReceiver {
       const std::uint32_t length = std::min(count, longest_list);
       count -= length;
       for (std::uint32_t i = 0; i < length; ++i) ring_[i].wr_id = lane;
-      const int error = ring_.post(length, [pair = queues_.pair(lane)](ibv_recv_wr* first) {
-        ibv_recv_wr* refused = nullptr;
-        return ibv_post_recv(pair, first, &refused);
-      });
+      const int error =
+          ring_.post(length, [&](ibv_recv_wr* first) { return queues_.post(lane, first); });
       if (error != 0) [[unlikely]]
         return book_.fail_in_call(lane, std::abs(error));
     }
@@ -211,6 +201,8 @@ class RcReceiver {
 
   WorkerQueues& queues_;
   LaneBook& book_;
+  bool shared_;
+  bool loaded_ = false;
   RequestRing<ibv_recv_wr> ring_;
   std::vector<std::uint32_t> owed_;
   std::uint32_t least_list_;

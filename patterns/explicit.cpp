@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+#include <deque>
+#include <set>
+#include "base/error.hpp"
+#include "patterns/pattern.hpp"
+#include "patterns/selection.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+/// An entry that names one endpoint on each side is taken as it is. One that names more stands for
+/// the flows between them that the stage permits.
+class Listed final : public Pattern {
+ public:
+  explicit Listed(const Stage& stage)
+      : stage_(stage), leaving_(stage.grid.size()), reaching_(stage.grid.size()) {
+    const Selector selector(stage.grid);
+    for (const auto& text : stage.workload.settings.flows) {
+      const auto [from, to] = split_flow(text);
+      const auto& entry =
+          entries_.emplace_back(Entry{selector.select({from}), selector.select({to})});
+      require_flow(entry, text);
+      for (const Rank src : entry.from) leaving_[src].push_back(&entry);
+      for (const Rank dst : entry.to) reaching_[dst].push_back(&entry);
+    }
+  }
+
+  std::span<const Rank> targets(Rank self) const override { return peers(self, true); }
+  std::span<const Rank> sources(Rank self) const override { return peers(self, false); }
+  bool is_exact() const override { return true; }
+
+ private:
+  struct Entry {
+    Ranks from;
+    Ranks to;
+  };
+
+  bool allows(const Entry& entry, Rank src, Rank dst) const {
+    if (entry.from.size() > 1 || entry.to.size() > 1) return stage_.permits(src, dst);
+    return src != dst && stage_.may_initiate[src] != 0 && stage_.may_be_target[dst] != 0;
+  }
+
+  void require_flow(const Entry& entry, const std::string& text) const {
+    for (const Rank src : entry.from) {
+      for (const Rank dst : entry.to) {
+        if (allows(entry, src, dst)) return;
+      }
+    }
+    throw InputError(
+        fmt::format("\"{}\" gives no flow; join two different endpoints, or groups on different "
+                    "hosts, that from, to and rails allow",
+                    text));
+  }
+
+  /// Valid until the next call.
+  std::span<const Rank> peers(Rank self, bool outgoing) const {
+    std::set<Rank> found;
+    for (const Entry* entry : (outgoing ? leaving_ : reaching_)[self]) {
+      for (const Rank peer : outgoing ? entry->to : entry->from) {
+        if (outgoing ? allows(*entry, self, peer) : allows(*entry, peer, self)) found.insert(peer);
+      }
+    }
+    answer_.assign(found.begin(), found.end());
+    return answer_;
+  }
+
+  const Stage& stage_;
+  std::deque<Entry> entries_;
+  std::vector<std::vector<const Entry*>> leaving_;
+  std::vector<std::vector<const Entry*>> reaching_;
+  mutable Ranks answer_;
+};
+
+std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+  return at_place(stage.workload.places.of("flows"),
+                  [&] { return std::make_unique<Listed>(stage); });
+}
+
+}  // namespace
+
+extern const PatternKind explicit_flows{.name = "explicit",
+                                        .summary = "the flows that are listed",
+                                        .default_rails = Rails::same,
+                                        .has_root = false,
+                                        .has_senders = false,
+                                        .lay_out = lay_out,
+                                        .has_list = true};
+
+}  // namespace fabricmark

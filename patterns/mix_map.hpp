@@ -1,0 +1,28 @@
+#pragma once
+
+#include "model/operations.hpp"
+#include "patterns/grid.hpp"
+
+namespace fabricmark {
+
+/// Which entries of a workload's mix each initiator follows: those that name it, or else those
+/// that name nobody. `grid` and `workload` must outlive it.
+class MixMap {
+ public:
+  MixMap(const Grid& grid, const Workload& workload);
+
+  /// In the order of `kinds_of`.
+  std::vector<std::int64_t> weights(Rank initiator) const;
+  /// Throws an InputError if an initiator has no entry.
+  void require_entries() const;
+
+ private:
+  const Grid& grid_;
+  const Workload& workload_;
+  std::vector<MixEntry> entries_;
+  std::vector<MessageKind> kinds_;
+  /// By entry.
+  std::vector<Ranks> named_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,23 @@
+#include "patterns/shapes.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+  auto hosts = stage.hosts;
+  stage.random().shuffle(hosts);
+  return ring_of(stage.grid, hosts);
+}
+
+}  // namespace
+
+extern const PatternKind random_ring{.name = "random_ring",
+                                     .summary = "each host sends to the next in a shuffled order",
+                                     .default_rails = Rails::same,
+                                     .has_root = false,
+                                     .has_senders = false,
+                                     .lay_out = lay_out,
+                                     .count_rounds = rounds_as_set};
+
+}  // namespace fabricmark

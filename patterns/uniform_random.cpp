@@ -1,0 +1,22 @@
+#include "patterns/shapes.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+  return std::make_unique<Everyone>(stage.grid.size());
+}
+
+}  // namespace
+
+extern const PatternKind uniform_random{
+    .name = "uniform_random",
+    .summary = "each operation goes to a random endpoint of another host",
+    .default_rails = Rails::all,
+    .has_root = false,
+    .has_senders = false,
+    .lay_out = lay_out,
+    .scatters = true};
+
+}  // namespace fabricmark

@@ -1,0 +1,121 @@
+#include "model/operations.hpp"
+
+#include <fmt/core.h>
+#include <set>
+#include "base/columns.hpp"
+#include "base/error.hpp"
+#include "base/ranges.hpp"
+#include "base/rate.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+constexpr std::int64_t heaviest_weight = 1'000'000;
+
+Operation parse_operation(std::string_view text) {
+  auto word = lower_case(text);
+  std::replace(word.begin(), word.end(), '-', '_');
+  const auto op = enum_named<Operation>(word);
+  if (op >= Operation::mix)
+    throw InputError(fmt::format("unknown op \"{}\"; {}", text, suggest(word, operation_names())));
+  return op;
+}
+
+}  // namespace
+
+Strings operation_names() {
+  auto names = all_names<Operation>();
+  std::erase(names, name_of(Operation::mix));
+  return names;
+}
+
+MixEntry parse_mix_entry(std::string_view text) {
+  const auto at = text.find('@');
+  const auto parts = split(text.substr(0, at), ':');
+  if (parts.size() < 2 || parts.size() > 3 ||
+      (at != std::string_view::npos && trim(text.substr(at + 1)).empty())) {
+    throw InputError(fmt::format(
+        "\"{}\" is not OP:SIZE[:WEIGHT][@ENDPOINTS]; write it like write:4KiB:3", text));
+  }
+  MixEntry entry{{parse_operation(parts[0]), parse_bytes(parts[1])},
+                 parts.size() > 2 ? parse_count(parts[2]) : 1};
+  if (entry.kind.size < 1 || entry.kind.size > largest_size || entry.weight < 1 ||
+      entry.weight > heaviest_weight) {
+    throw InputError(
+        fmt::format("\"{}\" is out of range; choose a size from 1B to {} and a weight from 1 to {}",
+                    text, format_bytes(largest_size), heaviest_weight));
+  }
+  if (at != std::string_view::npos) {
+    entry.initiators = trim(text.substr(at + 1));
+    expand_names(entry.initiators);
+  }
+  return entry;
+}
+
+std::string format_mix_entry(const MixEntry& entry) {
+  return fmt::format("{}:{}:{}{}{}", name_of(entry.kind.op), format_bytes(entry.kind.size),
+                     entry.weight, entry.initiators.empty() ? "" : "@", entry.initiators);
+}
+
+std::vector<MixEntry> mix_of(const WorkloadSettings& settings) {
+  if (settings.mix.empty()) return {{{settings.op, settings.size}}};
+  std::vector<MixEntry> entries(settings.mix.size());
+  std::transform(settings.mix.begin(), settings.mix.end(), entries.begin(), parse_mix_entry);
+  return entries;
+}
+
+std::vector<MessageKind> kinds_of(const WorkloadSettings& settings) {
+  std::set<MessageKind> kinds;
+  for (const MixEntry& entry : mix_of(settings)) kinds.insert(entry.kind);
+  return {kinds.begin(), kinds.end()};
+}
+
+bool uses(const WorkloadSettings& settings, bool (*is_meant)(Operation)) {
+  const auto entries = mix_of(settings);
+  return std::any_of(entries.begin(), entries.end(),
+                     [&](const MixEntry& entry) { return is_meant(entry.kind.op); });
+}
+
+bool reads(const WorkloadSettings& settings) {
+  return uses(settings, [](Operation op) { return op == Operation::read; });
+}
+
+std::int64_t largest_message(const WorkloadSettings& settings) {
+  std::int64_t largest = 0;
+  for (const MixEntry& entry : mix_of(settings)) largest = std::max(largest, entry.kind.size);
+  return largest;
+}
+
+bool is_paced(const WorkloadSettings& settings) {
+  return parse_rate(settings.rate) || parse_rate(settings.total_rate);
+}
+
+bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
+  return !window.iterations && settings.measure == Measure::bandwidth && settings.mix.empty() &&
+         !settings.validate && !is_paced(settings) && settings.burst_on == 0 &&
+         !settings.lockstep && !settings.working_set && !settings.region_per_qp &&
+         settings.pattern != "uniform_random";
+}
+
+std::string describe_load(const WindowSettings& window, const WorkloadSettings& settings) {
+  Strings parts;
+  if (parse_rate(settings.rate)) parts.push_back(settings.rate + " per flow");
+  if (parse_rate(settings.total_rate)) parts.push_back(settings.total_rate + " in all");
+  if (is_paced(settings)) parts.push_back(fmt::format("{} arrivals", name_of(settings.arrivals)));
+  if (settings.burst_on > 0)
+    parts.push_back(fmt::format("{} on, {} off", format_duration(settings.burst_on),
+                                format_duration(settings.burst_off)));
+  if (window.iterations) parts.push_back(counted(*window.iterations, "iteration"));
+  if (settings.lockstep) parts.emplace_back("in lock-step");
+  if (settings.start_delay > 0)
+    parts.push_back("from " + format_duration(settings.start_delay) + " into the window");
+  return join(parts);
+}
+
+int traffic_class_of(const WorkloadSettings& settings, int device_wide) {
+  return static_cast<int>(settings.traffic_class.value_or(
+      settings.dscp.value_or(device_wide / 4) * 4 + settings.ecn.value_or(device_wide % 4)));
+}
+
+}  // namespace fabricmark

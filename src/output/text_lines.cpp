@@ -1,0 +1,38 @@
+#include "output/text_lines.hpp"
+
+#include <fmt/core.h>
+#include <set>
+#include <utility>
+#include "base/units.hpp"
+
+namespace fabricmark {
+
+TextLines::TextLines(std::FILE* out, const RunHeader& header) : out_(out), header_(header) {
+  std::set<std::string> names;
+  for (const auto& endpoint : header.endpoints) names.insert(endpoint.name());
+  names_are_unique_ = names.size() == header.endpoints.size();
+}
+
+std::string TextLines::label(Rank rank) const {
+  const auto name = header_.endpoints.at(rank).name();
+  return names_are_unique_ ? name : fmt::format("{} (rank {})", name, rank);
+}
+
+void TextLines::print(const std::string& text) const { fmt::print(out_, "{}", text); }
+
+void TextLines::item(std::string_view title, const Strings& lines, std::string_view indent) const {
+  for (const auto& line : lines) {
+    fmt::print(out_, "{}{:<{}}{}\n", indent, std::exchange(title, ""), 14 - indent.size(), line);
+  }
+}
+
+std::string figure(std::optional<double> value) { return value ? format_figure(*value) : "none"; }
+
+Strings first_few(Strings lines, std::size_t total, std::string_view where) {
+  lines.resize(std::min(lines.size(), TextLines::most_listed));
+  if (total > lines.size())
+    lines.push_back(fmt::format("and {} more; {} lists them", total - lines.size(), where));
+  return lines;
+}
+
+}  // namespace fabricmark

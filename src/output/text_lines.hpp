@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdio>
+#include "model/run_record.hpp"
+
+namespace fabricmark {
+
+/// Prints the titled lines that the terminal report is made of, and names endpoints in them.
+class TextLines {
+ public:
+  static constexpr std::size_t most_listed = 8;
+
+  /// `header` must outlive it.
+  TextLines(std::FILE* out, const RunHeader& header);
+
+  const std::vector<Endpoint>& endpoints() const { return header_.endpoints; }
+  std::string label(Rank rank) const;
+
+  void print(const std::string& text) const;
+  void item(std::string_view title, const Strings& lines, std::string_view indent = "    ") const;
+
+ private:
+  std::FILE* out_;
+  const RunHeader& header_;
+  bool names_are_unique_;
+};
+
+std::string figure(std::optional<double> value);
+/// At most `most_listed` of `total` lines, and where to find the rest.
+Strings first_few(Strings lines, std::size_t total, std::string_view where);
+
+}  // namespace fabricmark

@@ -1,0 +1,260 @@
+#include "output/workload_text.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include "base/ranges.hpp"
+#include "output/text_table.hpp"
+#include "verdict/summary.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+std::string percent(std::int64_t part, std::int64_t whole) {
+  if (part == whole) return "100%";
+  const double share = 100 * static_cast<double>(part) / static_cast<double>(whole);
+  // Rounding must not make nearly all look like all.
+  return format_figure(part < whole ? std::min(share, 99.99) : share) + "%";
+}
+
+std::string name_of_kind(const MessageKind& kind) {
+  return fmt::format("{} {}", name_of(kind.op), format_bytes(kind.size));
+}
+
+class WorkloadText {
+ public:
+  WorkloadText(const TextLines& out, const WorkloadTally& workload)
+      : out_(out),
+        workload_(workload),
+        record_(workload.record),
+        summary_(summarise(workload, out.endpoints())) {}
+
+  void print(bool alone) const {
+    out_.print(fmt::format("  {}{}{}, {} {}{}, rails {}, {}\n",
+                           record_.name == record_.pattern && alone ? "" : record_.name + ": ",
+                           record_.bidirectional ? "bidirectional " : "", record_.pattern,
+                           name_of(record_.transport),
+                           record_.size ? name_of_kind({record_.op, *record_.size}) : "mix",
+                           is_timed() ? fmt::format(" {}", name_of(record_.measure)) : "",
+                           name_of(record_.rails), counted(std::ssize(workload_.flows), "flow")));
+    if (!record_.load.empty()) out_.item("load", {record_.load});
+    print_total();
+    print_mix();
+    print_repeats();
+    print_times();
+    if (!is_timed() && workload_.flows.size() > 1 && summary_.per_flow) print_spreads();
+    print_extras();
+    print_failures();
+    if (summary_.coarse_flows > 0 && !is_timed()) {
+      out_.item("coarse", {fmt::format("in {}, one completion is over 1% of the figure; go by "
+                                       "endpoint totals, or raise duration",
+                                       counted(summary_.coarse_flows, "flow"))});
+    }
+    if (!summary_.resting.empty()) out_.item("resting", {describe_ranks(summary_.resting)});
+    out_.item("used", describe_effective());
+  }
+
+ private:
+  bool is_timed() const { return record_.measure != Measure::bandwidth; }
+
+  /// The arrow follows the data.
+  std::string label(const FlowTotal& flow) const {
+    return out_.label(workload_.transmitter(flow)) + " -> " + out_.label(workload_.receiver(flow));
+  }
+
+  void print_total() const {
+    const char* summed = summary_.two_way ? ", both directions summed" : "";
+    out_.item("total",
+              {summary_.gbps ? fmt::format("{} Gb/s, {} Mop/s{}{}", figure(summary_.gbps),
+                                           figure(summary_.mops), summed,
+                                           workload_.windows.size() > workload_.repeats.size()
+                                               ? ", in an average round"
+                                               : "")
+                             : "not measured: no flow has a rate"});
+    if (summary_.sent_gbps)
+      out_.item("sent", {fmt::format("{} Gb/s{}, whether it arrived or not",
+                                     figure(summary_.sent_gbps), summed)});
+  }
+
+  void print_mix() const {
+    std::int64_t all = 0;
+    for (const auto& [kind, ops] : workload_.operations) all += ops;
+    Strings lines;
+    for (const auto& [kind, ops] : workload_.operations) {
+      lines.push_back(fmt::format(
+          "{}: {} of the operations, {} Gb/s", name_of_kind(kind), percent(ops, all),
+          figure(gigabits_per_second(static_cast<double>(ops * kind.size), workload_.seconds()))));
+    }
+    out_.item("mix", first_few(lines, lines.size(), "`show --json`"));
+  }
+
+  void print_repeats() const {
+    if (workload_.repeats.size() < 2) return;
+    std::vector<double> totals;
+    for (const RepeatTotal& repeat : workload_.repeats) {
+      if (const auto gbps = repeat.gbps()) totals.push_back(*gbps);
+    }
+    const auto spread = spread_of(totals);
+    Strings lines{spread ? fmt::format("{} to {} Gb/s over {}", figure(spread->min),
+                                       figure(spread->max), counted(std::ssize(totals), "repeat"))
+                         : "none measured"};
+    Strings intervals;
+    const auto add = [&](const char* name, const std::optional<Confidence>& confidence,
+                         const char* unit) {
+      if (confidence)
+        intervals.push_back(fmt::format("{}{} +- {} {}", name, figure(confidence->mean),
+                                        figure(confidence->margin), unit));
+    };
+    add("", summary_.repeated_gbps, "Gb/s");
+    add("p50 ", summary_.repeated_p50_us, "us");
+    add("p99 ", summary_.repeated_p99_us, "us");
+    if (!intervals.empty()) lines.push_back("with 95% confidence " + join(intervals));
+    out_.item("repeats", lines);
+  }
+
+  void print_times() const {
+    std::vector<Strings> rows{
+        {"us", "samples", "min", "mean", "p50", "p90", "p99", "p99.9", "p99.99", "max"}};
+    const auto add = [&](const std::string& title, const LatencyFigures& figures,
+                         double factor = 1) {
+      if (figures.count == 0) return;
+      Strings& row = rows.emplace_back(Strings{title, std::to_string(figures.count)});
+      for (const auto value : {figures.min_us, figures.mean_us, figures.p50_us, figures.p90_us,
+                               figures.p99_us, figures.p999_us, figures.p9999_us, figures.max_us}) {
+        row.push_back(value ? format_figure(*value * factor) : "");
+      }
+    };
+    const bool pingpong = record_.measure == Measure::pingpong;
+    const std::string span = pingpong ? "round trip" : "latency";
+    const auto all = workload_.latency(Timed::due);
+    const auto iterations = workload_.latency(Timed::iteration);
+    add(workload_.paced ? span + ", from due" : span, all);
+    if (workload_.paced) add(span + ", from post", workload_.latency(Timed::post));
+    if (pingpong) add("half of that", workload_.latency(Timed::post), 0.5);
+    for (const auto& [kind, ops] : workload_.operations) {
+      if (rows.size() <= TextLines::most_listed)
+        add("  " + name_of_kind(kind), workload_.latency(Timed::due, kind));
+    }
+    add("iteration", iterations);
+    if (rows.size() > 1) out_.print(format_table(rows, "    ", "lrrrrrrrrr"));
+    if (const auto unfinished = all.unfinished + iterations.unfinished; unfinished > 0) {
+      out_.item("open",
+                {fmt::format("{} never finished, and count with the time that they had waited",
+                             counted(unfinished, "sample"))});
+    }
+    if (workload_.flows.size() > 1) print_highest();
+    if (summary_.straggler) print_straggler(*summary_.straggler);
+  }
+
+  void print_highest() const {
+    Strings lines;
+    for (const FlowTotal& flow : summary_.highest_latency) {
+      const auto figures = figures_of(workload_.detail_of(flow).latency);
+      lines.push_back(figures.p99_us
+                          ? fmt::format("p99 {} us, p50 {} us  {}", figure(figures.p99_us),
+                                        figure(figures.p50_us), label(flow))
+                          : fmt::format("max {} us, mean {} us  {}", figure(figures.max_us),
+                                        figure(figures.mean_us), label(flow)));
+    }
+    out_.item("slowest", lines);
+  }
+
+  void print_straggler(Rank rank) const {
+    double all_us = 0;
+    for (const auto& [other, hold_up] : workload_.hold_ups) all_us += hold_up.waited_us;
+    const HoldUp& its = workload_.hold_ups.at(rank);
+    out_.item("straggler",
+              {fmt::format(
+                  "{}: last {} times; peers waited {} ms for it alone, {:.0f}% of all such waiting",
+                  out_.label(rank), its.times_last, figure(its.waited_us / 1e3),
+                  all_us > 0 ? 100 * its.waited_us / all_us : 0)});
+  }
+
+  void print_spreads() const {
+    std::vector<Strings> rows{{"Gb/s", "min", "median", "max"}};
+    const auto add = [&](const char* title, const std::optional<Spread>& spread) {
+      if (spread)
+        rows.push_back({title, figure(spread->min), figure(spread->median), figure(spread->max)});
+    };
+    add("per flow", summary_.per_flow);
+    add("per endpoint, tx", summary_.endpoint_tx);
+    add("per endpoint, rx", summary_.endpoint_rx);
+    add("per host, tx", summary_.host_tx);
+    add("per host, rx", summary_.host_rx);
+    out_.print(format_table(rows, "    ", "lrrr"));
+    if (summary_.fairness)
+      out_.item("fairness", {fmt::format("{:.4f} (Jain's index)", *summary_.fairness)});
+    Strings slowest;
+    for (const auto& flow : summary_.slowest)
+      slowest.push_back(fmt::format("{} Gb/s  {}", figure(flow.gbps()), label(flow)));
+    out_.item("slowest", slowest);
+  }
+
+  void print_extras() const {
+    const Extras& extras = workload_.extras;
+    if (extras.due_ops > 0)
+      out_.item("rate", {fmt::format("posted {} of the {} that were due",
+                                     percent(extras.posted_ops, extras.due_ops),
+                                     counted(extras.due_ops, "operation"))});
+    if (extras.sent_ops > 0)
+      out_.item("lost",
+                {fmt::format("{} of {} ({})", extras.lost_ops, counted(extras.sent_ops, "message"),
+                             percent(extras.lost_ops, extras.sent_ops))});
+    if (const auto arrived = extras.checked_bytes + extras.unchecked_bytes; arrived > 0) {
+      out_.item("checked", {fmt::format("{}, {} of what arrived; {} wrong",
+                                        format_rough_bytes(extras.checked_bytes),
+                                        percent(extras.checked_bytes, arrived),
+                                        counted(extras.corrupt_ops, "message"))});
+    }
+  }
+
+  void print_failures() const {
+    Strings lines;
+    for (const auto& flow : workload_.flows) {
+      if (flow.ok() || flow.status == FlowStatus::unconfirmed ||
+          lines.size() == TextLines::most_listed)
+        continue;
+      lines.push_back(
+          fmt::format("{} {}: {}", label(flow), name_of(flow.status), workload_.cause_of(flow)));
+    }
+    out_.item(
+        summary_.failed_flows > 0 ? "failed" : "no rate",
+        first_few(lines, summary_.failed_flows + summary_.starved_flows, "`show --csv flows`"));
+  }
+
+  std::string describe_ranks(const std::vector<Rank>& ranks) const {
+    Strings hosts;
+    for (const Rank rank : ranks) hosts.push_back(out_.endpoints()[rank].host);
+    return fmt::format("{} {} on {}", ranks.size() == 1 ? "rank" : "ranks",
+                       abridge(fold_strided(ranks)), abridge(fold_names(hosts)));
+  }
+
+  Strings describe_effective() const {
+    constexpr std::size_t line_length = 84;
+    Strings lines;
+    for (const auto& [name, values] : workload_.effective) {
+      Strings sorted(values.begin(), values.end());
+      std::sort(sorted.begin(), sorted.end(), natural_less);
+      const auto pair = name + "=" + join(sorted, "/");
+      if (lines.empty() || lines.back().size() + pair.size() >= line_length) {
+        lines.push_back(pair);
+      } else {
+        lines.back() += " " + pair;
+      }
+    }
+    return lines;
+  }
+
+  const TextLines& out_;
+  const WorkloadTally& workload_;
+  const WorkloadRecord& record_;
+  WorkloadSummary summary_;
+};
+
+}  // namespace
+
+void print_workload(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
+  WorkloadText(out, workload).print(tally.workloads().size() == 1);
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,156 @@
+#include "scenario/legality.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include "base/columns.hpp"
+#include "base/rate.hpp"
+#include "model/operations.hpp"
+#include "patterns/pattern.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+constexpr std::int64_t largest_mtu = 4096;
+
+/// The first of `settings` that the user gave is the place.
+struct Objection {
+  Strings settings;
+  std::string reason;
+};
+
+Strings operations_of(Transport transport) {
+  switch (transport) {
+    case Transport::uc: return {"write", "write_imm", "send", "send_imm"};
+    case Transport::ud: return {"send", "send_imm"};
+    case Transport::tcp: return {"write", "read", "send"};
+    default: return operation_names();
+  }
+}
+
+std::optional<Objection> check_kind(const WorkloadSettings& settings, const MessageKind& kind) {
+  const auto op = name_of(kind.op);
+  const auto legal = operations_of(settings.transport);
+  if (std::find(legal.begin(), legal.end(), op) == legal.end()) {
+    return Objection{{"mix", "op"},
+                     fmt::format("{} has no {}; choose from {}, or use transport rc",
+                                 name_of(settings.transport), op, join(legal))};
+  }
+  if (is_atomic(kind.op) && kind.size != atomic_size) {
+    return Objection{
+        {"mix", "size"},
+        fmt::format("{} works on 8 bytes, not {}; set size to 8", op, format_bytes(kind.size))};
+  }
+  if (const auto mtu = settings.mtu.value_or(largest_mtu);
+      settings.transport == Transport::ud && kind.size > mtu) {
+    return Objection{
+        {"mix", "size"},
+        fmt::format("a UD message is one packet, and {} is above an MTU of {}; lower size",
+                    format_bytes(kind.size), mtu)};
+  }
+  const bool reaches_target = is_write(kind.op) || is_send(kind.op);
+  if (settings.measure == Measure::pingpong && !reaches_target) {
+    return Objection{
+        {"measure"},
+        fmt::format("{} is a round trip in itself and has no pingpong; measure latency", op)};
+  }
+  if (settings.lockstep && !reaches_target) {
+    return Objection{{"lockstep"},
+                     fmt::format("a target cannot wait for a {}; use writes or sends", op)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> check_load(const WindowSettings& window,
+                                    const WorkloadSettings& settings) {
+  if (pattern_kind(settings.pattern).has_list && settings.flows.empty()) {
+    return Objection{{"pattern"}, "explicit needs flows; list them, as in --flows '0->1,2->1'"};
+  }
+  if (parse_rate(settings.rate) && parse_rate(settings.total_rate))
+    return Objection{{"total_rate"}, "rate is set too; keep one of them"};
+  if ((settings.burst_on == 0) != (settings.burst_off == 0))
+    return Objection{{"burst_on", "burst_off"},
+                     "bursts need both burst_on and burst_off; set the other too"};
+  if (!window.iterations && settings.start_delay >= window.duration) {
+    return Objection{{"start_delay"},
+                     fmt::format("leaves nothing of a window of {}; lower it, or raise duration",
+                                 format_duration(window.duration))};
+  }
+  if (!settings.lockstep) return std::nullopt;
+  if (is_lossy(settings.transport))
+    return Objection{{"lockstep"},
+                     "cannot wait for messages that may be lost; use transport rc or tcp"};
+  if (settings.measure != Measure::bandwidth || is_paced(settings) || settings.burst_on > 0 ||
+      settings.threads > 1 || settings.depth > 1 || pattern_kind(settings.pattern).scatters) {
+    return Objection{{"lockstep"},
+                     "sets its own pace on one thread; remove measure, rates, bursts, threads and "
+                     "depth, and use a pattern other than uniform_random"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> check_verbs(const WorkloadSettings& settings) {
+  if (settings.traffic_class && (settings.dscp || settings.ecn))
+    return Objection{{"dscp", "ecn"},
+                     "traffic_class sets the whole byte already; keep one of them"};
+  if (settings.srq == true && settings.transport == Transport::uc)
+    return Objection{{"srq"}, "UC has no shared receive queues; use transport rc or ud"};
+  if (settings.connect == Connection::rdma_cm) {
+    if (is_lossy(settings.transport))
+      return Objection{{"connect"},
+                       "rdma_cm connects only RC here; use transport rc, or connect direct"};
+    if (settings.ece || settings.gid_index || settings.pkey)
+      return Objection{{"ece", "gid_index", "pkey"},
+                       "rdma_cm decides this by the IP address; remove it, or connect direct"};
+  }
+  if (settings.depth && settings.signal_interval > settings.depth) {
+    return Objection{
+        {"signal_interval"},
+        fmt::format("is above the depth of {}, so the queue would fill unsignalled; lower it",
+                    *settings.depth)};
+  }
+  if (settings.signal_interval > 1 &&
+      (settings.measure != Measure::bandwidth || settings.lockstep)) {
+    return Objection{{"signal_interval"}, "a timed operation needs its own completion; remove it"};
+  }
+  if (settings.working_set && settings.validate)
+    return Objection{{"working_set"},
+                     "validate gives each message in flight a slot of its own; remove one of them"};
+  if (settings.working_set && settings.working_set < largest_message(settings)) {
+    return Objection{{"working_set"},
+                     fmt::format("is smaller than a message of {}; raise it",
+                                 format_bytes(largest_message(settings)))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void fit_defaults(WorkloadSettings& settings, const Places& places) {
+  if (!settings.mix.empty()) return;
+  const bool datagrams = settings.transport == Transport::ud;
+  if (datagrams && !places.given("op")) settings.op = Operation::send;
+  if (places.given("size")) return;
+  if (is_atomic(settings.op) || settings.measure != Measure::bandwidth) {
+    settings.size = atomic_size;
+  } else if (datagrams) {
+    settings.size = kibibyte;
+  }
+}
+
+std::string why_illegal(const WindowSettings& window, const Workload& workload) {
+  std::optional<Objection> objection = check_load(window, workload.settings);
+  for (const MessageKind& kind : kinds_of(workload.settings)) {
+    if (!objection) objection = check_kind(workload.settings, kind);
+  }
+  if (!objection) objection = check_verbs(workload.settings);
+  if (!objection) return "";
+  auto& names = objection->settings;
+  const auto given = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
+    return workload.places.given(name);
+  });
+  return workload.places.of(given != names.end() ? *given : names.back()) + ": " +
+         objection->reason;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,14 @@
+// Which settings go together.
+#pragma once
+
+#include "model/settings.hpp"
+
+namespace fabricmark {
+
+/// Gives `op` and `size` the defaults that depend on other settings.
+void fit_defaults(WorkloadSettings& settings, const Places& places);
+
+/// Why no NIC could run the workload, with place and remedy; empty if it is legal.
+std::string why_illegal(const WindowSettings& window, const Workload& workload);
+
+}  // namespace fabricmark

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "memory/payload.hpp"
+
+namespace fabricmark {
+
+/// What validation saw on one lane.
+struct Inspection {
+  std::int64_t checked_bytes = 0;
+  std::int64_t corrupt_ops = 0;
+  std::int64_t last_corrupt = -1;
+
+  /// The first fault, in numbers, since a timed loop records it.
+  enum class Flaw { none, payload, length, immediate, atomic };
+  Flaw flaw = Flaw::none;
+  std::int64_t message{};
+  Mismatch mismatch{};
+  std::uint64_t expected{};
+  std::uint64_t found{};
+
+  /// `part` begins `offset` bytes into payload `sequence` of `size` bytes.
+  void check(std::int64_t its_message, std::uint64_t key, std::int64_t sequence, std::int64_t size,
+             std::span<const std::byte> part, std::int64_t offset = 0);
+  void compare(std::int64_t its_message, Flaw what, std::uint64_t should_be, std::uint64_t is);
+
+  /// Names the message and the offset.
+  std::string describe() const;
+
+ private:
+  /// Whether it is the lane's first.
+  bool note(std::int64_t its_message, Flaw what);
+};
+
+}  // namespace fabricmark

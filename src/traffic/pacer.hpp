@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include "base/random.hpp"
+#include "model/settings.hpp"
+
+namespace fabricmark {
+
+/// On and off, from the window's opening. "On time" is a clock that stands still while off.
+class Bursts {
+ public:
+  Bursts() = default;
+  Bursts(Nanos on, Nanos off) : on_(on), period_(on + off) {}
+
+  bool are_set() const { return on_ > 0; }
+
+  Nanos to_real(Nanos on_time) const {
+    if (!are_set()) return on_time;
+    const Nanos into = remainder(on_time, on_);
+    const auto bursts = (on_time - into) / on_;
+    return bursts > never / period_ ? never : bursts * period_ + into;
+  }
+
+  Nanos to_on_time(Nanos real) const {
+    if (!are_set()) return real;
+    const Nanos into = remainder(real, period_);
+    return (real - into) / period_ * on_ + std::min(into, on_);
+  }
+
+  /// `real` itself if it lies in a burst.
+  Nanos next_on(Nanos real) const { return to_real(to_on_time(real)); }
+
+ private:
+  static constexpr Nanos never = INT64_MAX / 4;
+  static Nanos remainder(Nanos time, Nanos unit) { return (time % unit + unit) % unit; }
+
+  Nanos on_ = 0;
+  Nanos period_ = 0;
+};
+
+/// When the operations of an open loop are due, since the window opened. It never looks at a clock,
+/// so a stall makes a backlog and no operation is left out.
+class Pacer {
+ public:
+  /// The first is due `phase` gaps after `start`.
+  Pacer(Arrivals arrivals, double mean_gap, Bursts bursts, Nanos start, double phase,
+        std::uint64_t seed)
+      : arrivals_(arrivals),
+        mean_gap_(mean_gap),
+        bursts_(bursts),
+        random_(seed),
+        whole_(bursts.to_on_time(start)) {
+    move(arrivals == Arrivals::poisson ? draw_gap() : phase * mean_gap);
+  }
+
+  Nanos due() const { return due_; }
+  void advance() { move(draw_gap()); }
+
+  /// Passes over all that are due before `end`, calling `visit(due, count)`. A backlog may be
+  /// billions long, so a long one is taken in even strides.
+  template <class Visit>
+  void skip_to(Nanos end, Visit&& visit) {
+    constexpr double most_visits = 16384;
+    const auto backlog = [&] {
+      return static_cast<double>(bursts_.to_on_time(end) - whole_) / mean_gap_;
+    };
+    double stride = std::floor(backlog() / most_visits);
+    while (due_ < end) {
+      stride = std::min(stride, std::floor(backlog()));
+      visit(due_, static_cast<std::int64_t>(std::max(stride, 1.0)));
+      move(stride > 1 ? stride * mean_gap_ : draw_gap());
+    }
+  }
+
+ private:
+  double draw_gap() {
+    if (arrivals_ == Arrivals::fixed) return mean_gap_;
+    return mean_gap_ * (arrivals_ == Arrivals::uniform ? 2 * random_.fraction()
+                                                       : -std::log(1 - random_.fraction()));
+  }
+
+  /// The fraction is kept apart, or a month's time would round away a short gap.
+  void move(double gap) {
+    constexpr double longest_gap = 1e17;
+    fraction_ += std::min(gap, longest_gap);
+    const auto step = static_cast<Nanos>(fraction_);
+    fraction_ -= static_cast<double>(step);
+    whole_ += step;
+    due_ = bursts_.to_real(whole_);
+  }
+
+  Arrivals arrivals_;
+  double mean_gap_;
+  Bursts bursts_;
+  Random random_;
+  Nanos whole_;
+  double fraction_ = 0;
+  Nanos due_ = 0;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,29 @@
+#include "traffic/sources.hpp"
+
+namespace fabricmark {
+
+Sources::Sources(const Brief& brief, const Timeline& timeline)
+    : timeline_(timeline),
+      bursts_(brief.bursts),
+      scatters_(brief.protocol.scatters),
+      quotas_are_final_(!brief.protocol.lockstep) {
+  while (lane_count_ < brief.lanes.size() && brief.lanes[lane_count_].initiator) ++lane_count_;
+  const Lane width = scatters_ ? lane_count_ : 1;
+  for (Lane first = 0; first < lane_count_; first += width) {
+    const LanePlan& plan = brief.lanes[first];
+    Source& source = sources_.emplace_back(Source{first, width, width,
+                                                  scatters_ ? brief.scattered_depth : brief.depth,
+                                                  0, Random(scramble(plan.seed))});
+    double rate = 0;
+    for (const LanePlan& each : std::span(brief.lanes).subspan(first, width)) {
+      rate += each.operations_per_second;
+      if (quotas_are_final_) source.left += std::min(each.quota, INT64_MAX - source.left);
+    }
+    if (rate > 0)
+      source.pacer.emplace(brief.arrivals, second / rate, bursts_, timeline.intervals.begin(0),
+                           plan.phase, plan.seed);
+  }
+  queue_.reserve(sources_.size());
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <cstring>
+#include "base/ip_address.hpp"
+
+namespace fabricmark {
+
+struct SocketAddress {
+  IpAddress ip;
+  std::uint16_t port{};
+};
+
+class NativeAddress {
+ public:
+  NativeAddress() = default;
+  explicit NativeAddress(const SocketAddress& address) {
+    if (address.ip.is_ipv4()) {
+      storage_.v4.sin_family = AF_INET;
+      storage_.v4.sin_port = htons(address.port);
+      std::memcpy(&storage_.v4.sin_addr, &address.ip.bytes[12], sizeof storage_.v4.sin_addr);
+    } else {
+      storage_.v6.sin6_family = AF_INET6;
+      storage_.v6.sin6_port = htons(address.port);
+      std::memcpy(&storage_.v6.sin6_addr, address.ip.bytes.data(), sizeof storage_.v6.sin6_addr);
+    }
+  }
+
+  sockaddr* get() { return &storage_.any; }
+  int family() const { return storage_.any.sa_family; }
+  std::uint16_t port() const {
+    return ntohs(family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port);
+  }
+  static socklen_t size() { return sizeof storage_; }
+
+ private:
+  union {
+    sockaddr_in6 v6;
+    sockaddr_in v4;
+    sockaddr any;
+  } storage_{};
+};
+
+}  // namespace fabricmark

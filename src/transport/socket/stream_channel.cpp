@@ -1,0 +1,125 @@
+#include "transport/socket/stream_channel.hpp"
+
+#include <sched.h>
+#include <sys/socket.h>
+
+namespace fabricmark {
+
+StreamChannel::StreamChannel(const Brief& brief, LaneBook& book, Ledger& ledger,
+                             std::int64_t bytes_per_call)
+    : brief_(brief),
+      book_(book),
+      ledger_(ledger),
+      incoming_(bytes_per_call),
+      outgoing_(bytes_per_call),
+      streams_(book.size()),
+      ready_(book.size()) {
+  senders_.reserve(book.size());
+}
+
+void StreamChannel::attach(Lane lane, Descriptor socket) {
+  ready_.watch(lane, socket.get(), EPOLLIN | EPOLLOUT);
+  streams_[lane].socket = std::move(socket);
+  ready_.enqueue(lane);
+}
+
+StreamChannel::Shape StreamChannel::shape_of(Lane lane, std::int64_t sequence,
+                                             bool outgoing) const {
+  const LanePlan& plan = brief_.lanes[lane];
+  const Step& step = plan.script.step(sequence);
+  if (plan.initiator == outgoing)
+    return step.is_read() ? Shape{1, std::nullopt} : Shape{step.size, plan.key};
+  return step.answer_size == 0 ? Shape{1, std::nullopt}
+                               : Shape{step.answer_size, plan.answer_key()};
+}
+
+bool StreamChannel::write(Lane lane) {
+  Stream& stream = streams_[lane];
+  std::int64_t length = 0;
+  for (Cursor at = stream.out; at.sequence < stream.queued && length < outgoing_.size();
+       at = {at.sequence + 1, 0}) {
+    const Shape shape = shape_of(lane, at.sequence, true);
+    const auto part = std::min(shape.size - at.offset, outgoing_.size() - length);
+    if (brief_.protocol.validate && shape.key)
+      Payload(*shape.key, at.sequence)
+          .stamp({outgoing_.data() + length, static_cast<std::size_t>(part)}, at.offset);
+    length += part;
+  }
+  if (length == 0 || !book_.is_open(lane)) return false;
+
+  const auto written = send(stream.socket.get(), outgoing_.data(), length, MSG_NOSIGNAL);
+  if (written < 0) {
+    if (errno != EAGAIN) book_.fail_in_call(lane, errno);
+    return false;
+  }
+  moved_ = true;
+  for (stream.out.offset += written; stream.out.sequence < stream.queued; ++stream.out.sequence) {
+    const auto size = shape_of(lane, stream.out.sequence, true).size;
+    if (stream.out.offset < size) break;
+    stream.out.offset -= size;
+    if (brief_.lanes[lane].initiator && stream.unreported++ == 0) senders_.push_back(lane);
+  }
+  return stream.out.sequence < stream.queued;
+}
+
+void StreamChannel::flush(Lane lane) {
+  if (write(lane)) ready_.enqueue(lane);
+}
+
+void StreamChannel::finish(Lane lane) {
+  shutdown(streams_[lane].socket.get(), SHUT_WR);
+  ready_.enqueue(lane);
+}
+
+void StreamChannel::take_turn(Lane lane) {
+  if (!book_.is_open(lane)) return;
+  const bool may_write = write(lane);
+  const int socket = streams_[lane].socket.get();
+  const auto count = recv(socket, incoming_.data(), incoming_.size(), 0);
+  if (count > 0) {
+    reader_ = lane;
+    read_ = count;
+    ready_.enqueue(lane);
+  } else if (count == 0) {
+    shutdown(socket, SHUT_WR);
+    book_.close(lane);
+  } else if (errno != EAGAIN) {
+    book_.fail_in_call(lane, errno);
+  } else if (may_write || (spins_ && streams_.size() == 1)) {
+    ready_.enqueue(lane);
+  } else {
+    ready_.block(lane);
+  }
+}
+
+bool StreamChannel::gather() {
+  moved_ = false;
+  ready_.serve(1, [this](Lane lane) { take_turn(lane); });
+  return moved_ || reader_ != nobody || !senders_.empty();
+}
+
+bool StreamChannel::consume(std::int64_t& position) {
+  Cursor& in = streams_[reader_].in;
+  const Shape shape = shape_of(reader_, in.sequence, false);
+  const auto part = std::min(shape.size - in.offset, read_ - position);
+  if (brief_.protocol.validate && shape.key) {
+    ledger_.lanes[reader_].inspection.check(
+        in.sequence, *shape.key, in.sequence, shape.size,
+        {incoming_.data() + position, static_cast<std::size_t>(part)}, in.offset);
+  }
+  position += part;
+  in.offset += part;
+  if (in.offset < shape.size) return false;
+  in = {in.sequence + 1, 0};
+  return true;
+}
+
+/// Waking from sleep would be part of every sample, so a worker that times and has a core spins.
+void StreamChannel::idle(bool yields, Nanos patience) {
+  spins_ = !yields && (brief_.protocol.timed || brief_.protocol.lockstep);
+  const Nanos sleep = spins_ ? 0 : safe_sleep(patience);
+  ready_.wait(sleep);
+  if (yields && sleep == 0) sched_yield();
+}
+
+}  // namespace fabricmark

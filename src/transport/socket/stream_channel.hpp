@@ -1,0 +1,100 @@
+#pragma once
+
+#include "memory/host_buffer.hpp"
+#include "traffic/channel.hpp"
+#include "traffic/ledger.hpp"
+#include "transport/socket/ready_lanes.hpp"
+#include "transport/socket/socket.hpp"
+
+namespace fabricmark {
+
+/// One worker's TCP streams, a message at a time. Both ends know each message's size, so the
+/// streams carry no headers; a request or reply without a payload is one byte.
+class StreamChannel {
+ public:
+  StreamChannel(const Brief& brief, LaneBook& book, Ledger& ledger, std::int64_t bytes_per_call);
+
+  void attach(Lane lane, Descriptor socket);
+
+  bool gather();
+  void stage(Lane lane, std::int64_t /*sequence*/, const Step& /*step*/) {
+    ++streams_[lane].queued;
+  }
+  void flush(Lane lane);
+  void answer(Lane lane, std::int64_t /*sequence*/) {
+    ++streams_[lane].queued;
+    if (lane != reader_) flush(lane);
+  }
+  static void probe(Lane /*lane*/, std::int64_t /*sequence*/) {}
+  void finish(Lane lane);
+  bool crept(Lane lane) {
+    return queue_moved(streams_[lane].socket.get(), streams_[lane].unacknowledged);
+  }
+  void idle(bool yields, Nanos patience);
+
+  template <class Listener>
+  void deliver(Listener& listener) {
+    for (const Lane lane : senders_)
+      listener.sent(lane, std::exchange(streams_[lane].unreported, 0));
+    senders_.clear();
+    if (reader_ == nobody) return;
+
+    const bool initiator = brief_.lanes[reader_].initiator;
+    for (std::int64_t position = 0; position < read_;) {
+      const std::int64_t sequence = streams_[reader_].in.sequence;
+      if (!consume(position)) break;
+      if (initiator) {
+        listener.answered(reader_, sequence, false);
+      } else {
+        listener.arrived(reader_, sequence);
+      }
+    }
+    flush(std::exchange(reader_, nobody));
+  }
+
+ private:
+  static constexpr Lane nobody = ~Lane{};
+
+  struct Cursor {
+    std::int64_t sequence = 0;
+    std::int64_t offset = 0;
+  };
+
+  struct Stream {
+    Descriptor socket;
+    Cursor in;
+    Cursor out;
+    /// The messages before this one are to be written.
+    std::int64_t queued = 0;
+    std::uint32_t unreported = 0;
+    int unacknowledged = 0;
+  };
+
+  struct Shape {
+    std::int64_t size;
+    /// Nullopt if there is no payload.
+    std::optional<std::uint64_t> key;
+  };
+
+  Shape shape_of(Lane lane, std::int64_t sequence, bool outgoing) const;
+  /// Whether the socket would take more.
+  bool write(Lane lane);
+  void take_turn(Lane lane);
+  /// Moves through what was read, to the end of a message if it is there.
+  bool consume(std::int64_t& position);
+
+  const Brief& brief_;
+  LaneBook& book_;
+  Ledger& ledger_;
+  HostBuffer incoming_;
+  HostBuffer outgoing_;
+  std::vector<Stream> streams_;
+  ReadyLanes ready_;
+  std::vector<Lane> senders_;
+  Lane reader_ = nobody;
+  std::int64_t read_ = 0;
+  bool moved_ = false;
+  bool spins_ = false;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,214 @@
+#include "transport/verbs/connections.hpp"
+
+#include <fmt/core.h>
+#include <random>
+#include "transport/verbs/retrying.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+/// Each of the labels from 1 to this one gives another UDP source port.
+constexpr std::uint32_t distinct_labels = 16383;
+
+std::optional<ibv_ece> query_options(ibv_qp* pair) {
+  ibv_ece options{};
+  if (ibv_query_ece(pair, &options) != 0) return std::nullopt;
+  return options;
+}
+
+}  // namespace
+
+std::optional<IpAddress> manager_address(const ChosenNic& nic, const PortOffer& offer) {
+  if (offer.link_layer != LinkLayer::roce)
+    return nic.interface ? nic.interface->address : std::nullopt;
+  if (offer.gids.empty() || offer.gids[0].gid.is_link_local()) return std::nullopt;
+  return offer.gids[0].gid;
+}
+
+Connections::Connections(const EngineSetup& setup, const ChosenNic& nic, const RdmaPort& port,
+                         ibv_pd* domain)
+    : setup_(setup),
+      settings_(setup.workload.settings),
+      domain_(domain),
+      device_traffic_class_(nic.port->traffic_class),
+      offer_(make_offer(port, nic, settings_)),
+      pairs_(setup.ends.size()),
+      problems_(setup.ends.size()) {
+  for (auto& pairs : pairs_) pairs.resize(setup.qps);
+  // Random starts keep stray packets of an earlier window from passing for this one's.
+  std::random_device random;
+  pair_settings_ = {.port = port.number,
+                    .service_level = static_cast<int>(settings_.service_level),
+                    .traffic_class = traffic_class_of(settings_, device_traffic_class_.value_or(0)),
+                    .timeout = static_cast<int>(settings_.qp_timeout),
+                    .first_sequence = random() & 0xffffff,
+                    .retries = static_cast<int>(settings_.retries),
+                    .rnr_retries = static_cast<int>(settings_.rnr_retries),
+                    .queue_key = (random() & 0x3fffffff) + 1};
+  if (settings_.connect != Connection::rdma_cm || !offer_.problem.empty()) return;
+  if (const auto address = manager_address(nic, offer_)) {
+    manager_.emplace(setup, pair_settings_, port.device, *address);
+  } else {
+    offer_.problem = "it has lost the IP address that rdma_cm needs";
+  }
+}
+
+void Connections::adopt(const Team::Member& member, ibv_qp* pair, const Region& region,
+                        unsigned remote_access) {
+  Pair& adopted = pairs_[member.end][member.stream];
+  adopted = {
+      pair,
+      remote_access,
+      {pair->qp_num, {region.address(), region.remote_key, region.slots.count}, std::nullopt},
+      nullptr};
+  if (manager_) return;
+  if (const int error = initialise(pair, pair_settings_, offer_.pkey_index, remote_access)) {
+    if (offer_.problem.empty())
+      offer_.problem = "it refuses to initialise a queue pair: " + errno_text(error);
+  } else if (settings_.ece && setup_.ends[member.end].initiator) {
+    adopted.address.options = query_options(pair);
+  }
+}
+
+std::vector<Bytes> Connections::addresses() const {
+  std::vector<Bytes> all;
+  for (const auto& pairs : pairs_) {
+    EndAddress address{offer_,
+                       {},
+                       pair_settings_.first_sequence,
+                       pair_settings_.queue_key,
+                       manager_ ? manager_->address() : ConnectionManager::Address{}};
+    for (const Pair& pair : pairs) address.pairs.push_back(pair.address);
+    all.push_back(pack(address));
+  }
+  return all;
+}
+
+/// The same at both ends. Consecutive labels give a flow's queue pairs different source ports.
+std::uint32_t Connections::flow_label(std::size_t end, std::int64_t stream) const {
+  const auto first = lane_seed(setup_, {end, 0}, scramble(setup_.seed)) % distinct_labels;
+  return static_cast<std::uint32_t>(
+      settings_.flow_label.value_or(1 + (first + stream) % distinct_labels));
+}
+
+/// Goes on from where an earlier try stopped. Runs on several threads, for different ends.
+int Connections::bring_up(std::size_t end) {
+  const bool initiator = setup_.ends[end].initiator;
+  for (std::int64_t stream = 0; stream < setup_.qps; ++stream) {
+    Pair& pair = pairs_[end][stream];
+    ibv_qp* const queue_pair = pair.queue_pair;
+    PairAddress& remote = remote_[end].pairs[stream];
+    const auto label = flow_label(end, stream);
+    if (queue_pair->state == IBV_QPS_INIT) {
+      if (remote.options && ibv_set_ece(queue_pair, &*remote.options) != 0) {
+        // A target may decline, but an initiator must take what its target has settled on.
+        if (initiator) return EPROTO;
+        remote.options.reset();
+      }
+      if (const int error =
+              make_ready_to_receive(queue_pair, pair_settings_, paths_[end],
+                                    {remote.number, remote_[end].first_sequence}, label))
+        return error;
+    }
+    if (queue_pair->state == IBV_QPS_RTR) {
+      if (const int error = make_ready_to_send(queue_pair, pair_settings_, paths_[end]))
+        return error;
+      if (remote.options && !initiator) pair.address.options = query_options(queue_pair);
+    }
+    if (queue_pair->qp_type != IBV_QPT_UD || pair.handle) continue;
+    auto address = address_vector(pair_settings_, paths_[end], label);
+    pair.handle.reset(ibv_create_ah(domain_, &address));
+    if (!pair.handle) return errno != 0 ? errno : EINVAL;
+  }
+  return 0;
+}
+
+void Connections::bring_up_all(const std::function<bool(const FlowEnd&)>& is_due) {
+  const auto errors = attempt_all(
+      pairs_.size(), setup_.window.flow_timeout,
+      [&](std::size_t end) {
+        return problems_[end].empty() && is_due(setup_.ends[end]) ? bring_up(end) : 0;
+      },
+      setup_.keep_alive);
+  for (std::size_t end = 0; end < errors.size(); ++end) {
+    if (errors[end] == 0) continue;
+    problems_[end] = "cannot connect a queue pair: " + (errors[end] == ETIMEDOUT
+                                                            ? "the peer's address does not resolve"
+                                                            : errno_text(errors[end]));
+  }
+}
+
+void Connections::connect_by_manager() {
+  std::vector<ConnectionManager::Wish> wishes;
+  for (std::size_t end = 0; end < pairs_.size(); ++end) {
+    for (std::int32_t stream = 0; problems_[end].empty() && stream < setup_.qps; ++stream) {
+      const Pair& pair = pairs_[end][stream];
+      wishes.push_back({end, stream, pair.queue_pair, pair.remote_access, flow_label(end, stream),
+                        &paths_[end], remote_[end].manager});
+    }
+  }
+  manager_->connect(wishes, problems_);
+}
+
+void Connections::connect(const std::vector<Bytes>& remote) {
+  for (std::size_t end = 0; end < remote.size(); ++end) {
+    remote_.push_back(unpack<EndAddress>(remote[end]));
+    const Path& path = paths_.emplace_back(find_path(offer_, remote_[end].port));
+    problems_[end] = path.problem;
+    // A NIC may report such a send as a success.
+    if (path.problem.empty() && settings_.transport == Transport::ud &&
+        largest_message(settings_) > path.mtu)
+      problems_[end] = "a message is longer than the path's MTU";
+  }
+  if (manager_) return connect_by_manager();
+  bring_up_all([&](const FlowEnd& end) { return !settings_.ece || !end.initiator; });
+}
+
+void Connections::accept(const std::vector<Bytes>& remote) {
+  for (std::size_t end = 0; end < remote.size(); ++end) {
+    if (setup_.ends[end].initiator) remote_[end] = unpack<EndAddress>(remote[end]);
+  }
+  bring_up_all([](const FlowEnd& end) { return end.initiator; });
+}
+
+Destination Connections::destination(const Team::Member& member) const {
+  const PairAddress& remote = remote_[member.end].pairs[member.stream];
+  ibv_ah* const handle = pairs_[member.end][member.stream].handle.get();
+  if (handle == nullptr) return {remote.region};
+  return {remote.region, handle, remote.number, remote_[member.end].queue_key};
+}
+
+std::string Connections::describe(std::size_t end) const {
+  const Path& path = paths_[end];
+  if (!path.problem.empty()) return "no path";
+  const auto name = [&](const GidChoice& gid, int lid) {
+    return path.global ? "GID " + gid.gid.text() : fmt::format("LID {}", lid);
+  };
+  auto from = name(path.local_gid, path.local_lid);
+  auto to = name(path.remote_gid, path.remote_lid);
+  if (!setup_.ends[end].initiator) std::swap(from, to);
+  return fmt::format("{} -> {}, MTU {}, traffic class {}, service level {}", from, to, path.mtu,
+                     pair_settings_.traffic_class, pair_settings_.service_level);
+}
+
+void Connections::note_effective(
+    const std::function<void(const char*, const std::string&)>& note) const {
+  const bool fetches = reads(settings_) || uses(settings_, is_atomic);
+  for (std::size_t end = 0; end < paths_.size(); ++end) {
+    const Path& path = paths_[end];
+    if (!path.problem.empty()) continue;
+    note("mtu", std::to_string(path.mtu));
+    note("gid_index", std::to_string(path.local_gid.index));
+    if (!manager_) note("pkey", fmt::format("{:#06x}", offer_.pkey));
+    if (path.global) note("traffic_class", std::to_string(pair_settings_.traffic_class));
+    if (device_traffic_class_) note("device_traffic_class", std::to_string(*device_traffic_class_));
+    if (!setup_.ends[end].initiator) continue;
+    if (fetches) note("outstanding_reads", std::to_string(path.reads_out));
+    const auto& options = remote_[end].pairs[0].options;
+    if (settings_.ece)
+      note("ece", options ? fmt::format("{:#x}", options->options) : "unsupported");
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,29 @@
+// How deep the queues of a verbs workload are. docs/measurement.md has the reasons.
+#pragma once
+
+#include "traffic/team.hpp"
+#include "transport/verbs/device.hpp"
+#include "transport/verbs/worker_queues.hpp"
+
+namespace fabricmark {
+
+/// Under validation each receive has a slot of its own. A worker posts fewer to stay within this.
+inline constexpr std::int64_t receive_memory = 16 * mebibyte;
+
+ibv_qp_type pair_type(Transport transport);
+int deepest_queue(const RdmaPort& port);
+
+/// The largest write or send that is to travel inside its request, or zero.
+std::int64_t inline_bytes(const WorkloadSettings& settings);
+/// The length of a receive on this team's lanes.
+std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role);
+/// Requests that one operation takes in the send queue.
+inline std::int64_t requests_per_operation(const Protocol& protocol) {
+  return protocol.any(&Step::noticed) ? 2 : 1;
+}
+
+/// The queues that a team asks for.
+QueueShape shape_for(const Team& team, const EngineSetup& setup, const Protocol& protocol,
+                     const RdmaPort& port, const Device::Abilities& abilities);
+
+}  // namespace fabricmark

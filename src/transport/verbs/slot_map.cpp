@@ -1,0 +1,37 @@
+#include "transport/verbs/slot_map.hpp"
+
+#include <cstring>
+#include "memory/payload.hpp"
+
+namespace fabricmark {
+
+SlotMap::SlotMap(const Protocol& protocol, std::int64_t depth) : depth_(depth) {
+  for (const Step& step : protocol.steps) {
+    if (is_write(step.op)) write_slots_ = depth;
+    has_reads_ = has_reads_ || step.is_read();
+    has_atomics_ = has_atomics_ || is_atomic(step.op);
+  }
+  if (has_reads_) source_slots_ = depth + 1;
+  if (protocol.pingpong) {
+    source_slots_ = most_replies(depth);
+    pong_slots_ = write_slots_;
+  }
+}
+
+void SlotMap::prepare_target(const LanePlan& plan, const Region& region) const {
+  for (std::int64_t payload = 0; has_reads_ && payload < source_slots_; ++payload) {
+    Payload(plan.answer_key(), payload)
+        .stamp({region.slot(source(payload)), static_cast<std::size_t>(region.slots.stride)});
+  }
+  const auto first = first_atomic_value(plan.key);
+  if (has_atomics_) std::memcpy(region.slot(word()), &first, sizeof first);
+}
+
+std::uint64_t SlotMap::atomics_seen(const LanePlan& plan, const Region& region) const {
+  std::uint64_t value = 0;
+  std::memcpy(&value, region.slot(word()), sizeof value);
+  const auto first = first_atomic_value(plan.key);
+  return std::min(value - first, __builtin_bswap64(value) - first);
+}
+
+}  // namespace fabricmark

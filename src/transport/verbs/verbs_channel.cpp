@@ -1,0 +1,274 @@
+#include "transport/verbs/verbs_channel.hpp"
+
+#include <cstring>
+
+namespace fabricmark {
+
+namespace {
+
+constexpr std::uint32_t probe_bit = 1U << 31;
+
+std::uint32_t tag_of(std::int64_t sequence) {
+  return static_cast<std::uint32_t>(sequence) & ~probe_bit;
+}
+
+/// The sequence number with this tag that is nearest to `near`.
+std::int64_t sequence_of(std::uint32_t tag, std::int64_t near) {
+  return near + (static_cast<std::int32_t>((tag - tag_of(near)) << 1) >> 1);
+}
+
+std::int64_t take_slot(std::int64_t& cursor, std::int64_t count) {
+  if (++cursor >= count) cursor = 0;
+  return cursor;
+}
+
+std::span<std::byte> bytes_at(std::byte* data, std::int64_t size) {
+  return {data, static_cast<std::size_t>(size)};
+}
+
+}  // namespace
+
+VerbsChannel::VerbsChannel(WorkerQueues& queues, LaneBook& book, Ledger& ledger, Setup setup)
+    : queues_(queues),
+      book_(book),
+      ledger_(ledger),
+      brief_(setup.brief),
+      protocol_(brief_.protocol),
+      setup_(std::move(setup)),
+      reply_depth_(static_cast<std::uint32_t>(
+          std::min<std::int64_t>(queues.shape().send_depth, most_replies(brief_.depth)))),
+      requests_(2 * brief_.batch),
+      segments_(requests_.size()) {
+  for (const Region& region : setup_.regions) lanes_.push_back({region});
+}
+
+void VerbsChannel::open(Lane lane, const Destination& destination) {
+  const LanePlan& plan = brief_.lanes[lane];
+  LaneState& state = lanes_[lane];
+  state.destination = destination;
+  state.local_slot = static_cast<std::int64_t>(plan.key % state.region.slots.count);
+  state.remote_slot = static_cast<std::int64_t>(plan.key % destination.region.slots);
+  state.listens = plan.initiator ? plan.releases || plan.script.any(&Step::answered)
+                                 : plan.script.any(&Step::seen);
+
+  const QueueShape& shape = queues_.shape();
+  if (!state.listens || (shape.shares_receives && receives_made_ > 0)) return;
+  for (std::uint32_t count = 0; count < shape.receive_depth; ++count)
+    stage_receive(lane, receives_made_++);
+  post_receives();
+}
+
+ibv_send_wr& VerbsChannel::add_request(LaneState& state, Operation op, std::uint32_t tag,
+                                       const std::byte* data, std::int64_t size,
+                                       std::int64_t remote_slot) {
+  ibv_send_wr& request = requests_[staged_];
+  segments_[staged_] = {reinterpret_cast<std::uint64_t>(data), static_cast<std::uint32_t>(size),
+                        state.region.local_key};
+  request.sg_list = &segments_[staged_];
+  // To mlx5, a segment of length zero means 2 GiB.
+  request.num_sge = size > 0 ? 1 : 0;
+  request.opcode = opcode_of(op);
+  request.imm_data = htobe32(tag);
+  const bool inlined =
+      size > 0 && size <= queues_.shape().inline_size && (is_write(op) || is_send(op));
+  request.send_flags = inlined ? IBV_SEND_INLINE : 0;
+  request.next = nullptr;
+  aim_request(request, state.destination, remote_slot * state.region.slots.stride);
+  if (staged_ > 0) requests_[staged_ - 1].next = &request;
+  ++staged_;
+  return request;
+}
+
+void VerbsChannel::signal_last(Lane lane) {
+  ibv_send_wr& request = requests_[staged_ - 1];
+  request.send_flags |= IBV_SEND_SIGNALED;
+  request.wr_id = std::uint64_t{lane} << 32 | std::exchange(unsignalled_, 0);
+}
+
+void VerbsChannel::stage(Lane lane, std::int64_t sequence, const Step& step) {
+  LaneState& state = lanes_[lane];
+  if (!protocol_.validate) {
+    const std::byte* data =
+        state.region.slot(take_slot(state.local_slot, state.region.slots.count));
+    auto& request = add_request(state, step.carried_as, tag_of(sequence), data, step.size,
+                                take_slot(state.remote_slot, state.destination.region.slots));
+    if (is_atomic(step.op)) set_idle_operands(request);
+  } else {
+    const SlotMap& slots = setup_.slots;
+    const std::uint64_t key = brief_.lanes[lane].key;
+    std::byte* data = state.region.slot(slots.own(sequence));
+    const auto remote_slot = step.is_read()       ? slots.source(sequence)
+                             : is_atomic(step.op) ? slots.word()
+                                                  : slots.own(sequence);
+    auto& request =
+        add_request(state, step.carried_as, tag_of(sequence), data, step.size, remote_slot);
+    if (is_atomic(step.op)) {
+      const auto before = first_atomic_value(key) + state.atomics_posted++;
+      set_operands(request, before, before + 1);
+    } else if (!step.is_read()) {
+      Payload(key, sequence).stamp(bytes_at(data, step.size));
+    }
+    if (step.noticed) add_request(state, Operation::send_imm, tag_of(sequence), nullptr, 0, 0);
+  }
+  ++state.in_flight;
+  if (++unsignalled_ >= setup_.signal_interval) signal_last(lane);
+}
+
+void VerbsChannel::flush(Lane lane) {
+  if (unsignalled_ > 0) signal_last(lane);
+  staged_ = 0;
+  if (const int error = queues_.post(lane, requests_.data())) [[unlikely]]
+    book_.fail_in_call(lane, std::abs(error));
+}
+
+void VerbsChannel::post_extra(Lane lane, std::int64_t sequence, bool probe) {
+  LaneState& state = lanes_[lane];
+  const LanePlan& plan = brief_.lanes[lane];
+  const Step& step = plan.script.step(sequence);
+  if (probe || step.answer_size == 0) {
+    add_request(state, Operation::send_imm, tag_of(sequence) | (probe ? probe_bit : 0), nullptr, 0,
+                0);
+  } else if (protocol_.validate) {
+    std::byte* data = state.region.slot(setup_.slots.source(state.replies++));
+    Payload(plan.answer_key(), sequence).stamp(bytes_at(data, step.answer_size));
+    add_request(state, step.carried_as, tag_of(sequence), data, step.answer_size,
+                setup_.slots.pong(sequence));
+  } else {
+    add_request(state, step.carried_as, tag_of(sequence),
+                state.region.slot(take_slot(state.local_slot, state.region.slots.count)),
+                step.answer_size, take_slot(state.remote_slot, state.destination.region.slots));
+  }
+  ++state.extras_in_flight;
+  signal_last(lane);
+  flush(lane);
+}
+
+/// On a lossy transport, a reply for which there is no room is one more loss.
+void VerbsChannel::answer(Lane lane, std::int64_t sequence) {
+  LaneState& state = lanes_[lane];
+  if (!book_.is_open(lane)) return;
+  if (state.owed == 0 && may_reply(state)) return post_extra(lane, sequence, false);
+  if (!protocol_.lossy && state.owed++ == 0) state.next_owed = sequence;
+}
+
+void VerbsChannel::probe(Lane lane, std::int64_t sequence) {
+  if (lanes_[lane].extras_in_flight == 0) post_extra(lane, sequence, true);
+}
+
+std::uint32_t VerbsChannel::take_sent(Lane lane, std::uint32_t count) {
+  LaneState& state = lanes_[lane];
+  // A completion for work that is not in flight must not become a figure.
+  if (count > state.in_flight || (count == 0 && state.extras_in_flight == 0)) [[unlikely]] {
+    book_.fail_in_call(lane, EPROTO);
+    return 0;
+  }
+  state.in_flight -= count;
+  for (std::uint32_t done = 0; protocol_.validate && done < count; ++done)
+    check_result(lane, state.completed++);
+  if (count > 0) return count;
+
+  --state.extras_in_flight;
+  const LanePlan& plan = brief_.lanes[lane];
+  for (; state.owed > 0 && may_reply(state) && book_.is_open(lane); --state.owed) {
+    if (!plan.releases) state.next_owed = plan.script.next(state.next_owed, &Step::answered);
+    post_extra(lane, state.next_owed++, false);
+  }
+  return 0;
+}
+
+void VerbsChannel::check_result(Lane lane, std::int64_t sequence) {
+  LaneState& state = lanes_[lane];
+  const LanePlan& plan = brief_.lanes[lane];
+  const Step& step = plan.script.step(sequence);
+  Inspection& inspection = ledger_.lanes[lane].inspection;
+  std::byte* data = state.region.slot(setup_.slots.own(sequence));
+  if (step.is_read())
+    inspection.check(sequence, plan.answer_key(), setup_.slots.read_payload(sequence), step.size,
+                     bytes_at(data, step.size));
+  if (!is_atomic(step.op)) return;
+
+  std::uint64_t found = 0;
+  std::memcpy(&found, data, sizeof found);
+  const auto expected = first_atomic_value(plan.key) + state.atomics_completed++;
+  // The first reply that is right in only one byte order shows this NIC's.
+  if (!state.swaps_atomics && (found == expected) != (__builtin_bswap64(found) == expected))
+    state.swaps_atomics = found != expected;
+  inspection.checked_bytes += atomic_size;
+  inspection.compare(sequence, Inspection::Flaw::atomic, expected,
+                     state.swaps_atomics == true ? __builtin_bswap64(found) : found);
+}
+
+std::optional<VerbsChannel::Heard> VerbsChannel::take_received(const Completion& completion) {
+  const Lane lane = completion.lane;
+  LaneState& state = lanes_[lane];
+  const LanePlan& plan = brief_.lanes[lane];
+  if (!state.listens || (protocol_.lossy && !completion.immediate)) [[unlikely]]
+    return std::nullopt;
+
+  Heard heard{state.next_heard, false};
+  if (protocol_.lossy) {
+    heard = {sequence_of(*completion.immediate, state.next_heard),
+             (*completion.immediate & probe_bit) != 0};
+    if (heard.sequence < 0) [[unlikely]]
+      return std::nullopt;
+  } else if (!plan.releases) {
+    heard.sequence =
+        plan.script.next(state.next_heard, plan.initiator ? &Step::answered : &Step::seen);
+  }
+  state.next_heard = std::max(state.next_heard, heard.sequence + 1);
+
+  if (heard.probe && !plan.initiator) {
+    if (may_reply(state) && book_.is_open(lane)) post_extra(lane, heard.sequence, true);
+    return std::nullopt;
+  }
+  if (protocol_.validate && !heard.probe) check_message(completion, heard.sequence);
+  return heard;
+}
+
+void VerbsChannel::check_message(const Completion& completion, std::int64_t sequence) {
+  const LanePlan& plan = brief_.lanes[completion.lane];
+  const Step& step = plan.script.step(sequence);
+  const std::int64_t size = plan.initiator ? step.answer_size : step.size;
+  Inspection& inspection = ledger_.lanes[completion.lane].inspection;
+  if (completion.immediate)
+    inspection.compare(sequence, Inspection::Flaw::immediate, tag_of(sequence),
+                       *completion.immediate);
+  inspection.compare(sequence, Inspection::Flaw::length, step.noticed ? 0 : size,
+                     completion.length - setup_.receive_offset);
+  if (size == 0) return;
+
+  const SlotMap& slots = setup_.slots;
+  std::byte* data = is_send(step.op)
+                        ? setup_.receive_slots->slot(static_cast<std::uint32_t>(completion.id)) +
+                              setup_.receive_offset
+                        : lanes_[completion.lane].region.slot(plan.initiator ? slots.pong(sequence)
+                                                                             : slots.own(sequence));
+  inspection.check(sequence, plan.initiator ? plan.answer_key() : plan.key, sequence, size,
+                   bytes_at(data, size));
+}
+
+void VerbsChannel::stage_receive(Lane lane, std::uint32_t slot) {
+  const bool shared = queues_.shape().shares_receives;
+  if (!shared && !book_.is_open(lane)) return;
+  if (staged_receives_ == receives_.size() || (lane != receiving_lane_ && !shared)) post_receives();
+  receiving_lane_ = lane;
+
+  LaneState& state = lanes_[lane];
+  const Region& region = setup_.receive_slots ? *setup_.receive_slots : state.region;
+  const std::byte* data =
+      region.slot(setup_.receive_slots ? slot : take_slot(state.local_slot, region.slots.count));
+  receive_segments_[staged_receives_] = {reinterpret_cast<std::uint64_t>(data), setup_.receive_room,
+                                         region.local_key};
+  receives_[staged_receives_] = {receive_mark | slot, nullptr, &receive_segments_[staged_receives_],
+                                 1};
+  if (staged_receives_ > 0) receives_[staged_receives_ - 1].next = &receives_[staged_receives_];
+  ++staged_receives_;
+}
+
+void VerbsChannel::post_receives() {
+  if (std::exchange(staged_receives_, 0) == 0) return;
+  if (const int error = queues_.post(receiving_lane_, receives_.data())) [[unlikely]]
+    book_.fail_in_call(receiving_lane_, std::abs(error));
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,153 @@
+#pragma once
+
+#include "traffic/channel.hpp"
+#include "traffic/ledger.hpp"
+#include "transport/verbs/slot_map.hpp"
+#include "transport/verbs/work_request.hpp"
+#include "transport/verbs/worker_queues.hpp"
+
+namespace fabricmark {
+
+/// One worker's queue pairs, a message at a time. Over RC both ends count along, so a message needs
+/// no number; over UC and UD its immediate has the sequence number's low bits.
+class VerbsChannel {
+ public:
+  struct Setup {
+    const Brief& brief;
+    const SlotMap& slots;
+    std::uint32_t signal_interval;
+    /// By lane.
+    std::vector<Region> regions;
+    /// The length of a receive, and how far into it the payload starts.
+    std::uint32_t receive_room;
+    std::uint32_t receive_offset;
+    /// Under validation, a slot for each receive. Otherwise they go to the lanes' regions.
+    std::optional<Region> receive_slots;
+  };
+
+  VerbsChannel(WorkerQueues& queues, LaneBook& book, Ledger& ledger, Setup setup);
+
+  /// Before the start: tells a connected lane where its peer is, and posts its receives.
+  void open(Lane lane, const Destination& destination);
+  std::uint64_t atomics_completed(Lane lane) const { return lanes_[lane].atomics_completed; }
+
+  bool gather() {
+    gathered_ = 0;
+    queues_.poll([this](const auto& completion) {
+      const std::uint64_t id = completion.id();
+      completions_[gathered_++] = (id & receive_mark) == 0
+                                      ? Completion{id, static_cast<Lane>(id >> 32)}
+                                      : Completion{id, queues_.lane_of(completion.pair_number()),
+                                                   completion.length(), completion.immediate()};
+    });
+    return gathered_ > 0;
+  }
+
+  template <class Listener>
+  void deliver(Listener& listener) {
+    for (const Completion& completion : std::span(completions_).first(gathered_)) {
+      const Lane lane = completion.lane;
+      if (lane >= lanes_.size()) [[unlikely]]
+        continue;
+      if ((completion.id & receive_mark) == 0) {
+        if (const auto count = take_sent(lane, static_cast<std::uint32_t>(completion.id));
+            count > 0)
+          listener.sent(lane, count);
+        continue;
+      }
+      if (const auto heard = take_received(completion)) {
+        if (brief_.lanes[lane].initiator) {
+          listener.answered(lane, heard->sequence, heard->probe);
+        } else {
+          listener.arrived(lane, heard->sequence);
+        }
+      }
+      stage_receive(lane, static_cast<std::uint32_t>(completion.id));
+    }
+    post_receives();
+  }
+
+  void stage(Lane lane, std::int64_t sequence, const Step& step);
+  void flush(Lane lane);
+  void answer(Lane lane, std::int64_t sequence);
+  void probe(Lane lane, std::int64_t sequence);
+  void finish(Lane lane) { book_.close(lane); }
+  static bool crept(Lane /*lane*/) { return false; }
+  void idle(bool yields, Nanos patience) { queues_.idle(yields, safe_sleep(patience)); }
+
+ private:
+  // A receive's id is this mark and its slot. A send's is its lane and the operations that it
+  // completes, which are none for a reply or probe.
+  static constexpr std::uint64_t receive_mark = std::uint64_t{1} << 63;
+
+  struct Completion {
+    std::uint64_t id{};
+    Lane lane{};
+    std::uint32_t length{};
+    std::optional<std::uint32_t> immediate{};
+  };
+
+  struct Heard {
+    std::int64_t sequence;
+    bool probe;
+  };
+
+  struct LaneState {
+    Region region;
+    Destination destination{};
+    /// Whether anything is to reach its receive queue.
+    bool listens = false;
+    std::int64_t next_heard = 0;
+    std::int64_t local_slot = 0;
+    std::int64_t remote_slot = 0;
+
+    std::uint32_t in_flight = 0;
+    std::int64_t completed = 0;
+    std::uint64_t atomics_posted = 0;
+    std::uint64_t atomics_completed = 0;
+    std::optional<bool> swaps_atomics{};
+
+    /// Replies, or on an initiator's lane probes.
+    std::uint32_t extras_in_flight = 0;
+    std::int64_t replies = 0;
+    std::int64_t owed = 0;
+    std::int64_t next_owed = 0;
+  };
+
+  ibv_send_wr& add_request(LaneState& state, Operation op, std::uint32_t tag, const std::byte* data,
+                           std::int64_t size, std::int64_t remote_slot);
+  void signal_last(Lane lane);
+  void post_extra(Lane lane, std::int64_t sequence, bool probe);
+  bool may_reply(const LaneState& state) const { return state.extras_in_flight < reply_depth_; }
+
+  std::uint32_t take_sent(Lane lane, std::uint32_t count);
+  void check_result(Lane lane, std::int64_t sequence);
+  std::optional<Heard> take_received(const Completion& completion);
+  void check_message(const Completion& completion, std::int64_t sequence);
+  void stage_receive(Lane lane, std::uint32_t slot);
+  void post_receives();
+
+  WorkerQueues& queues_;
+  LaneBook& book_;
+  Ledger& ledger_;
+  const Brief& brief_;
+  const Protocol& protocol_;
+  Setup setup_;
+  std::uint32_t reply_depth_;
+  std::vector<LaneState> lanes_;
+
+  std::vector<ibv_send_wr> requests_;
+  std::vector<ibv_sge> segments_;
+  std::size_t staged_ = 0;
+  std::uint32_t unsignalled_ = 0;
+
+  std::array<Completion, CompletionQueue::burst> completions_{};
+  std::size_t gathered_ = 0;
+  std::array<ibv_recv_wr, CompletionQueue::burst> receives_{};
+  std::array<ibv_sge, CompletionQueue::burst> receive_segments_{};
+  std::size_t staged_receives_ = 0;
+  Lane receiving_lane_ = 0;
+  std::uint32_t receives_made_ = 0;
+};
+
+}  // namespace fabricmark

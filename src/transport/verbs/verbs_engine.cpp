@@ -1,0 +1,333 @@
+#include "transport/verbs/verbs_engine.hpp"
+
+#include <fmt/core.h>
+#include <set>
+#include <variant>
+#include "traffic/conversation.hpp"
+#include "traffic/lane_engine.hpp"
+#include "traffic/tuning.hpp"
+#include "transport/verbs/connections.hpp"
+#include "transport/verbs/plain_links.hpp"
+#include "transport/verbs/queue_sizes.hpp"
+#include "transport/verbs/verbs_channel.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+Slots shared_slots(const WorkloadSettings& settings) {
+  return Slots(
+      largest_message(settings) + (settings.transport == Transport::ud ? datagram_header : 0),
+      settings.working_set);
+}
+
+unsigned remote_access(const Protocol& protocol, bool initiator) {
+  unsigned access = 0;
+  for (const Step& step : protocol.steps) {
+    if (is_write(step.op) && (!initiator || protocol.pingpong)) access |= IBV_ACCESS_REMOTE_WRITE;
+    if (step.is_read() && !initiator) access |= IBV_ACCESS_REMOTE_READ;
+    if (is_atomic(step.op) && !initiator) access |= IBV_ACCESS_REMOTE_ATOMIC;
+  }
+  return access;
+}
+
+class VerbsEngine final : public LaneEngine {
+ public:
+  VerbsEngine(const EngineSetup& wanted, const ChosenNic& nic);
+  ~VerbsEngine() override { abandon(); }
+
+  std::vector<Bytes> addresses() const override { return connections_->addresses(); }
+  void connect(const std::vector<Bytes>& remote) override;
+  void accept(const std::vector<Bytes>& remote) override;
+  void collect(Harvest& harvest) override;
+  std::vector<EndReport> reports() const override;
+  StringMap effective() const override;
+  void close() override;
+
+ private:
+  using AnyLink = std::variant<std::monostate, PlainSender, PlainReceiver, VerbsChannel>;
+
+  void work(std::size_t team, Duty& duty) override;
+  std::string explain_completion(const Fault& fault) const override;
+  std::string describe_path(std::size_t end) const override { return connections_->describe(end); }
+  std::int64_t largest_completion(std::size_t team, Lane lane) const override;
+  Nanos stall_timeout() const override;
+
+  Arena::Options options(unsigned access, bool registers_each_part) const {
+    return {IBV_ACCESS_LOCAL_WRITE | access, settings().relaxed_ordering, settings().huge_pages,
+            registers_each_part};
+  }
+  void create_arena(bool initiator);
+  Region region_of(const Team::Member& member) const;
+  void create_queues(std::size_t team);
+  void create_link(std::size_t team);
+  void take_problems();
+  std::uint32_t depth_of(std::size_t team) const;
+  std::uint32_t batch_of(std::size_t team) const;
+  std::uint32_t signal_interval_of(std::size_t team) const;
+
+  RdmaPort port_;
+  Device device_;
+  Device::Abilities abilities_ = device_.abilities();
+  std::int64_t largest_message_ = largest_message(settings());
+  SlotMap slots_{protocol(), agreed_depth(setup())};
+  // Each member below must outlive the next.
+  Owned<ibv_pd, ibv_dealloc_pd> domain_;
+  std::optional<Arena> initiator_arena_;
+  std::optional<Arena> target_arena_;
+  std::deque<Arena> receive_arenas_;
+  std::optional<Connections> connections_;
+  // By team.
+  std::deque<WorkerQueues> queues_;
+  std::deque<AnyLink> links_;
+};
+
+VerbsEngine::VerbsEngine(const EngineSetup& wanted, const ChosenNic& nic)
+    : LaneEngine(wanted),
+      port_(*nic.port),
+      device_(port_.device),
+      domain_(ibv_alloc_pd(device_.context())) {
+  if (!domain_) throw RunError("cannot allocate a protection domain: " + errno_text(errno));
+  connections_.emplace(setup(), nic, device_.query_port(port_.number), domain_.get());
+  for (const bool initiator : {true, false}) create_arena(initiator);
+  for (std::size_t team = 0; team < teams().size(); ++team) {
+    create_queues(team);
+    create_link(team);
+  }
+}
+
+/// Lanes share the slots, unless each needs its own.
+void VerbsEngine::create_arena(bool initiator) {
+  const auto& ends = setup().ends;
+  const auto lanes = setup().qps * std::count_if(ends.begin(), ends.end(), [&](const FlowEnd& end) {
+                       return end.initiator == initiator;
+                     });
+  if (lanes == 0) return;
+  Slots slots = shared_slots(settings());
+  std::int64_t parts = settings().region_per_qp ? lanes : 1;
+  if (protocol().validate) {
+    const auto needed = initiator ? slots_.initiator_slots() : slots_.target_slots();
+    slots = slots.times(std::max<std::int64_t>(1, needed));
+    if (needed > 0) parts = lanes;
+  } else {
+    slots = slots.times(divide_up(slots.count, parts));
+  }
+  (initiator ? initiator_arena_ : target_arena_)
+      .emplace(domain_.get(), slots, parts,
+               options(remote_access(protocol(), initiator), settings().region_per_qp),
+               setup().keep_alive);
+}
+
+/// The ends of one side are neighbours, so their lanes get different parts.
+Region VerbsEngine::region_of(const Team::Member& member) const {
+  const auto& arena = setup().ends[member.end].initiator ? initiator_arena_ : target_arena_;
+  return arena->part(member.end * setup().qps + member.stream);
+}
+
+void VerbsEngine::create_queues(std::size_t index) {
+  Team& team = teams()[index];
+  auto& queues = queues_.emplace_back(domain_.get(), port_,
+                                      shape_for(team, setup(), protocol(), port_, abilities_),
+                                      team.book, team.role != Role::passive);
+  for (Lane lane = 0; lane < team.members.size(); ++lane) {
+    const Team::Member& member = team.members[lane];
+    const bool initiator = setup().ends[member.end].initiator;
+    queues.add_pair();
+    connections_->adopt(member, queues.pair(lane), region_of(member),
+                        remote_access(protocol(), initiator));
+    if (protocol().validate && !initiator)
+      slots_.prepare_target(team.brief->lanes[lane], region_of(member));
+    setup().keep_alive();
+  }
+}
+
+std::uint32_t VerbsEngine::depth_of(std::size_t team) const {
+  const auto granted = queues_[team].shape().send_depth;
+  if (protocol().plain) return granted;
+  return std::min(teams()[team].brief->depth,
+                  static_cast<std::uint32_t>((granted - (protocol().probes ? 1 : 0)) /
+                                             requests_per_operation(protocol())));
+}
+
+std::uint32_t VerbsEngine::batch_of(std::size_t team) const {
+  return std::min(static_cast<std::uint32_t>(settings().batch.value_or(longest_default_list)),
+                  depth_of(team));
+}
+
+std::uint32_t VerbsEngine::signal_interval_of(std::size_t team) const {
+  if (protocol().timed || protocol().lockstep) return 1;
+  const auto wanted = static_cast<std::uint32_t>(
+      settings().signal_interval.value_or(signal_interval(largest_message_, depth_of(team))));
+  return std::min(wanted, protocol().plain ? depth_of(team) : batch_of(team));
+}
+
+void VerbsEngine::create_link(std::size_t index) {
+  Team& team = teams()[index];
+  WorkerQueues& queues = queues_[index];
+  auto& link = links_.emplace_back();
+  if (team.role == Role::passive) return;
+  const auto room = receive_room(protocol(), settings(), team.role);
+  const Region first = region_of(team.members[0]);
+  if (protocol().plain && team.role == Role::receiver) {
+    link.emplace<PlainReceiver>(queues, team.book, first, settings().size, room, index);
+  } else if (protocol().plain) {
+    const auto seat = setup().rank * settings().threads + static_cast<std::int64_t>(index);
+    link.emplace<PlainSender>(queues, team.book, first,
+                              PostingPlan{settings().op, settings().size, batch_of(index),
+                                          signal_interval_of(index), seat});
+  } else {
+    if (team.sends()) team.brief->depth = depth_of(index);
+    VerbsChannel::Setup channel{.brief = *team.brief,
+                                .slots = slots_,
+                                .signal_interval = team.sends() ? signal_interval_of(index) : 1,
+                                .regions = {},
+                                .receive_room = static_cast<std::uint32_t>(room),
+                                .receive_offset = static_cast<std::uint32_t>(
+                                    settings().transport == Transport::ud ? datagram_header : 0),
+                                .receive_slots = {}};
+    for (const Team::Member& member : team.members) channel.regions.push_back(region_of(member));
+    const QueueShape& shape = queues.shape();
+    if (protocol().validate && shape.receive_depth > 0) {
+      const auto receives =
+          shape.receive_depth * (shape.shares_receives ? 1 : std::ssize(team.members));
+      channel.receive_slots = receive_arenas_
+                                  .emplace_back(domain_.get(), Slots(room).times(receives), 1,
+                                                options(0, false), setup().keep_alive)
+                                  .part(0);
+    }
+    link.emplace<VerbsChannel>(queues, team.book, *team.ledger, std::move(channel));
+  }
+}
+
+void VerbsEngine::take_problems() {
+  for (std::size_t end = 0; end < setup().ends.size(); ++end) {
+    if (const auto& problem = connections_->problems()[end]; !problem.empty())
+      fail_to_connect(end, problem);
+  }
+}
+
+void VerbsEngine::connect(const std::vector<Bytes>& remote) {
+  connections_->connect(remote);
+  take_problems();
+  for (std::size_t team = 0; team < teams().size(); ++team) {
+    for (Lane lane = 0; lane < teams()[team].members.size(); ++lane) {
+      const Team::Member& member = teams()[team].members[lane];
+      if (!is_connected(member.end)) continue;
+      const Destination destination = connections_->destination(member);
+      if (auto* sender = std::get_if<PlainSender>(&links_[team])) sender->aim(lane, destination);
+      if (auto* receiver = std::get_if<PlainReceiver>(&links_[team])) receiver->load(lane);
+      if (auto* channel = std::get_if<VerbsChannel>(&links_[team]))
+        channel->open(lane, destination);
+      setup().keep_alive();
+    }
+  }
+}
+
+void VerbsEngine::accept(const std::vector<Bytes>& remote) {
+  connections_->accept(remote);
+  take_problems();
+}
+
+void VerbsEngine::work(std::size_t team, Duty& duty) {
+  if (auto* sender = std::get_if<PlainSender>(&links_[team])) return drive_sender(*sender, duty);
+  if (auto* receiver = std::get_if<PlainReceiver>(&links_[team]))
+    return drive_receiver(*receiver, duty);
+  converse(std::get<VerbsChannel>(links_[team]), *teams()[team].brief, duty, *teams()[team].ledger);
+}
+
+void VerbsEngine::collect(Harvest& harvest) {
+  LaneEngine::collect(harvest);
+  for (auto& event : device_.take_events()) harvest.events.push_back(std::move(event));
+}
+
+std::vector<EndReport> VerbsEngine::reports() const {
+  auto reports = LaneEngine::reports();
+  if (!protocol().validate || !uses(settings(), is_atomic)) return reports;
+  for (std::size_t index = 0; index < teams().size(); ++index) {
+    const Team& team = teams()[index];
+    for (Lane lane = 0; lane < team.members.size(); ++lane) {
+      const LanePlan& plan = team.brief->lanes[lane];
+      auto& atomics = reports[team.members[lane].end].atomics;
+      atomics = atomics.value_or(0) +
+                (plan.initiator ? std::get<VerbsChannel>(links_[index]).atomics_completed(lane)
+                                : slots_.atomics_seen(plan, region_of(team.members[lane])));
+    }
+  }
+  return reports;
+}
+
+std::string VerbsEngine::explain_completion(const Fault& fault) const {
+  return fmt::format("{} (status {}, vendor code {:#x})",
+                     ibv_wc_status_str(static_cast<ibv_wc_status>(fault.code)), fault.code,
+                     fault.vendor_code);
+}
+
+std::int64_t VerbsEngine::largest_completion(std::size_t team, Lane /*lane*/) const {
+  return largest_message_ * (teams()[team].sends() ? signal_interval_of(team) : 1);
+}
+
+/// Nothing shows that a message is moving until it completes.
+Nanos VerbsEngine::stall_timeout() const {
+  return std::max(setup().window.flow_timeout,
+                  4 * time_per_message(largest_message_, port_.gbps,
+                                       setup().census.most_on_one_link * setup().qps));
+}
+
+void VerbsEngine::close() {
+  for (auto& queues : queues_) queues.destroy_pairs(setup().keep_alive);
+}
+
+StringMap VerbsEngine::effective() const {
+  std::map<std::string, std::set<std::string>> seen;
+  const auto note = [&](const char* name, const auto& value) {
+    seen[name].insert(fmt::format("{}", value));
+  };
+  for (std::size_t team = 0; team < worker_count(); ++team) {
+    const WorkerQueues& queues = queues_[team];
+    note("thread_domain", queues.has_thread_domain());
+    note("lock_free_polling", queues.polls_lock_free());
+    if (teams()[team].role != Role::sender) {
+      note("receive_depth", queues.shape().receive_depth);
+      note("srq", queues.shape().shares_receives);
+    }
+    if (!teams()[team].sends()) continue;
+    note("depth", protocol().scatters ? teams()[team].brief->scattered_depth : depth_of(team));
+    note("inline", queues.shape().inline_size);
+    note("batch", batch_of(team));
+    note("signal_interval", signal_interval_of(team));
+  }
+  for (const Step& step : protocol().steps) {
+    if (step.carried_as != step.op || step.noticed)
+      note("carried_as", step.noticed ? "write+send_imm" : name_of(step.carried_as));
+  }
+  for (const auto* arena : {&initiator_arena_, &target_arena_}) {
+    if (!*arena) continue;
+    note("relaxed_ordering", (*arena)->relaxed_ordering());
+    if (settings().working_set) note("working_set", (*arena)->bytes());
+  }
+  connections_->note_effective(note);
+
+  auto values = LaneEngine::effective();
+  for (const auto& [name, all] : seen) values[name] = join({all.begin(), all.end()}, "/");
+  return values;
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> prepare_verbs(const EngineSetup& setup, const ChosenNic& nic) {
+  return std::make_unique<VerbsEngine>(setup, nic);
+}
+
+std::int64_t verbs_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
+                                std::int64_t lanes, std::int64_t depth) {
+  const Slots slots = shared_slots(settings);
+  if (!settings.validate)
+    return 2 * slots.bytes() + (settings.region_per_qp ? lanes * slots.stride : 0);
+  const SlotMap map(Protocol(window, settings), depth);
+  const auto own = std::max(map.initiator_slots(), map.target_slots()) * lanes * slots.stride;
+  return own + (uses(settings, is_send) ? std::max(most_replies(depth) * lanes * slots.stride,
+                                                   settings.threads * receive_memory)
+                                        : 0);
+}
+
+}  // namespace fabricmark

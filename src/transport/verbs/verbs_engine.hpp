@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include "host/nic_choice.hpp"
+#include "traffic/engine.hpp"
+
+namespace fabricmark {
+
+std::unique_ptr<Engine> prepare_verbs(const EngineSetup& setup, const ChosenNic& nic);
+
+/// The most memory that a rank's buffers take, with `lanes` queue pairs of that depth.
+std::int64_t verbs_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
+                                std::int64_t lanes, std::int64_t depth);
+
+}  // namespace fabricmark

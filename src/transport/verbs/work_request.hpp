@@ -1,0 +1,60 @@
+#pragma once
+
+#include "model/operations.hpp"
+#include "transport/verbs/region.hpp"
+
+namespace fabricmark {
+
+/// A UD receive begins with room for a routing header.
+inline constexpr std::int64_t datagram_header = 40;
+
+/// What a lane needs of its other end.
+struct Destination {
+  RemoteRegion region;
+  // Only for UD.
+  ibv_ah* handle = nullptr;
+  std::uint32_t pair_number{};
+  std::uint32_t queue_key{};
+
+  bool operator==(const Destination&) const = default;
+};
+
+constexpr ibv_wr_opcode opcode_of(Operation op) {
+  switch (op) {
+    case Operation::write: return IBV_WR_RDMA_WRITE;
+    case Operation::write_imm: return IBV_WR_RDMA_WRITE_WITH_IMM;
+    case Operation::read: return IBV_WR_RDMA_READ;
+    case Operation::send_imm: return IBV_WR_SEND_WITH_IMM;
+    case Operation::fetch_add: return IBV_WR_ATOMIC_FETCH_AND_ADD;
+    case Operation::compare_swap: return IBV_WR_ATOMIC_CMP_AND_SWP;
+    default: return IBV_WR_SEND;
+  }
+}
+
+/// Points a request at `offset` in its peer's region, or for UD at the peer.
+inline void aim_request(ibv_send_wr& request, const Destination& to, std::uint64_t offset) {
+  if (to.handle != nullptr) {
+    request.wr.ud = {to.handle, to.pair_number, to.queue_key};
+  } else if (request.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ||
+             request.opcode == IBV_WR_ATOMIC_CMP_AND_SWP) {
+    request.wr.atomic.remote_addr = to.region.address + offset;
+    request.wr.atomic.rkey = to.region.key;
+  } else {
+    request.wr.rdma = {to.region.address + offset, to.region.key};
+  }
+}
+
+/// Makes an atomic take its word from `before` to `after`.
+inline void set_operands(ibv_send_wr& request, std::uint64_t before, std::uint64_t after) {
+  request.wr.atomic.compare_add =
+      request.opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? before : after - before;
+  request.wr.atomic.swap = after;
+}
+
+/// For a word that nobody checks. It keeps its first value, so that every compare succeeds.
+inline void set_idle_operands(ibv_send_wr& request) {
+  constexpr std::uint64_t first_value = HostBuffer::filler * 0x0101010101010101U;
+  set_operands(request, first_value, first_value);
+}
+
+}  // namespace fabricmark

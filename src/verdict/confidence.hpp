@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace fabricmark {
+
+/// A mean, and the half-width of its 95% confidence interval.
+struct Confidence {
+  std::int64_t count{};
+  double mean{};
+  double margin{};
+};
+
+/// By Student's t, which takes the values for independent and roughly normal. Nullopt for fewer
+/// than two.
+std::optional<Confidence> confidence_of(const std::vector<double>& values);
+
+}  // namespace fabricmark

@@ -1,0 +1,167 @@
+// One workload's windows, added up.
+#pragma once
+
+#include <cmath>
+#include <deque>
+#include <map>
+#include <set>
+#include <vector>
+#include "model/operations.hpp"
+#include "model/run_record.hpp"
+
+namespace fabricmark {
+
+/// What only some workloads count, as in FlowRecord.
+struct Extras {
+  std::int64_t due_ops{};
+  std::int64_t posted_ops{};
+  std::int64_t sent_bytes{};
+  std::int64_t sent_ops{};
+  std::int64_t lost_ops{};
+  std::int64_t checked_bytes{};
+  std::int64_t unchecked_bytes{};
+  std::int64_t corrupt_ops{};
+
+  void add(const FlowRecord& flow);
+  /// The generator posted more than 1% too few.
+  bool fell_behind() const {
+    return due_ops - posted_ops > std::max<std::int64_t>(2, due_ops / 100);
+  }
+};
+
+/// One flow over all the windows of its case. Small, since there may be millions.
+struct FlowTotal {
+  Rank src{};
+  Rank dst{};
+  std::int64_t bytes{};
+  std::int64_t ops{};
+  /// Of the windows in which it was connected, and so counted.
+  double seconds{};
+  /// Its place in WorkloadTally::details, or -1.
+  std::int32_t detail = -1;
+  /// The worst of its windows.
+  FlowStatus status{};
+  bool counted{};
+  bool coarse{};
+  bool over_ceiling{};
+
+  bool ok() const { return status == FlowStatus::ok; }
+  /// Nullopt unless it is ok.
+  std::optional<double> gbps() const;
+};
+
+struct FlowDetail {
+  Extras extras;
+  Histogram latency;
+};
+
+/// One direction of one endpoint.
+struct Side {
+  double bytes = 0;
+  /// Less a message of each flow, which may have moved before the window opened.
+  double certain_bytes = 0;
+  /// Of the windows in which it had a flow.
+  double seconds = 0;
+  bool has_flow = false;
+  bool has_working_flow = false;
+};
+
+/// The rounds of one repeat.
+struct RepeatTotal {
+  double bytes = 0;
+  double seconds = 0;
+  bool any_ok = false;
+  LatencyFigures latency;
+
+  std::optional<double> gbps() const {
+    return any_ok ? std::optional(gigabits_per_second(bytes, seconds)) : std::nullopt;
+  }
+};
+
+/// How long others waited for one rank, in lock-step.
+struct HoldUp {
+  std::int64_t times_last = 0;
+  double waited_us = 0;
+  std::int64_t times_given_up = 0;
+};
+
+struct WorkloadTally {
+  WorkloadRecord record;
+  /// Sorted by src and dst whenever a window has been closed.
+  std::deque<FlowTotal> flows{};
+  std::deque<FlowDetail> details{};
+  std::map<std::pair<Rank, Rank>, std::string> causes{};
+  // By rank.
+  std::vector<Side> tx{};
+  std::vector<Side> rx{};
+  std::vector<TotalRecord> windows{};
+  std::vector<RepeatTotal> repeats{};
+  /// For each name, the values that ranks used.
+  std::map<std::string, std::set<std::string>> effective{};
+
+  /// In some window an endpoint both transmitted and received.
+  bool two_way{};
+  bool paced{};
+  bool lossy{};
+  bool validated{};
+  Extras extras{};
+  std::map<MessageKind, std::int64_t> operations{};
+  std::map<std::pair<Timed, MessageKind>, Histogram> latencies{};
+  /// The cluster's rows for the last window.
+  std::vector<LatencyRecord> window_latencies{};
+  std::map<Rank, HoldUp> hold_ups{};
+
+  double seconds() const;
+  /// Over all kinds of message, or for one. In a closed loop an operation is posted when it is due.
+  LatencyFigures latency(Timed timed, std::optional<MessageKind> kind = std::nullopt) const;
+  const FlowDetail& detail_of(const FlowTotal& flow) const;
+  std::string cause_of(const FlowTotal& flow) const;
+  Rank transmitter(const FlowTotal& flow) const {
+    return record.op == Operation::read ? flow.dst : flow.src;
+  }
+  Rank receiver(const FlowTotal& flow) const {
+    return record.op == Operation::read ? flow.src : flow.dst;
+  }
+};
+
+/// Adds up one workload's records of the window that is being added.
+class OpenWindow {
+ public:
+  explicit OpenWindow(std::size_t endpoints) : tx_(endpoints), rx_(endpoints) {}
+
+  void add(WorkloadTally& workload, const FlowRecord& flow);
+  /// The histogram that a stored row belongs to; null for the cluster's rows, which are sums.
+  Histogram* histogram_for(WorkloadTally& workload, const LatencyKey& key);
+  void close(WorkloadTally& workload, const WindowRecord& window);
+
+ private:
+  /// From the earliest start of some flows to their latest end.
+  struct Span {
+    double start = INFINITY;
+    double end = -INFINITY;
+
+    void include(const FlowRecord& flow);
+    double seconds() const { return std::max(end - start, 0.0); }
+  };
+
+  struct Sums {
+    TotalRecord total;
+    Span span;
+    double bytes = 0;
+    double ops = 0;
+    bool any_ok = false;
+  };
+
+  FlowTotal* find(WorkloadTally& workload, Rank src, Rank dst, bool in_this_window) const;
+  void add_to_sides(WorkloadTally& workload, const FlowRecord& flow);
+  void close_latencies(WorkloadTally& workload, const WindowRecord& window);
+
+  std::size_t earlier_flows_ = 0;
+  Sums sums_;
+  std::vector<Span> tx_;
+  std::vector<Span> rx_;
+  std::map<std::pair<Timed, MessageKind>, Histogram> latencies_;
+  Histogram repeat_latency_;
+};
+
+}  // namespace fabricmark
