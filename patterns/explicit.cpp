@@ -73,7 +73,7 @@ class Listed final : public Pattern {
 };
 
 std::unique_ptr<Pattern> lay_out(const Stage& stage) {
-  return at_place(stage.workload.places.of("flows"),
+  return at_place(stage.workload.places.of("flow_list"),
                   [&] { return std::make_unique<Listed>(stage); });
 }
 

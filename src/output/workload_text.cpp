@@ -129,12 +129,12 @@ class WorkloadText {
     const auto all = workload_.latency(Timed::due);
     const auto iterations = workload_.latency(Timed::iteration);
     add(workload_.paced ? span + ", from due" : span, all);
-    if (workload_.paced) add(span + ", from post", workload_.latency(Timed::post));
-    if (pingpong) add("half of that", workload_.latency(Timed::post), 0.5);
     for (const auto& [kind, ops] : workload_.operations) {
       if (rows.size() <= TextLines::most_listed)
         add("  " + name_of_kind(kind), workload_.latency(Timed::due, kind));
     }
+    if (workload_.paced) add(span + ", from post", workload_.latency(Timed::post));
+    if (pingpong) add("half of that", workload_.latency(Timed::post), 0.5);
     add("iteration", iterations);
     if (rows.size() > 1) out_.print(format_table(rows, "    ", "lrrrrrrrrr"));
     if (const auto unfinished = all.unfinished + iterations.unfinished; unfinished > 0) {

@@ -86,7 +86,7 @@ StringMap read_fields(const Cursor& object, const Strings& keys, std::size_t nee
   return fields;
 }
 
-/// An entry of `mix` or `flows`, as a flag would write it.
+/// An entry of `mix` or `flow_list`, as a flag would write it.
 std::string read_entry(const Setting& setting, const Cursor& at) {
   if (at.node.type != Type::object) return at.scalar();
   if (setting.kind == Kind::flows) {

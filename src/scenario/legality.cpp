@@ -64,7 +64,8 @@ std::optional<Objection> check_kind(const WorkloadSettings& settings, const Mess
 std::optional<Objection> check_load(const WindowSettings& window,
                                     const WorkloadSettings& settings) {
   if (pattern_kind(settings.pattern).has_list && settings.flows.empty()) {
-    return Objection{{"pattern"}, "explicit needs flows; list them, as in --flows '0->1,2->1'"};
+    return Objection{{"pattern"},
+                     "explicit needs its flows; list them, as in --flow-list '0->1,2->1'"};
   }
   if (parse_rate(settings.rate) && parse_rate(settings.total_rate))
     return Objection{{"total_rate"}, "rate is set too; keep one of them"};

@@ -116,7 +116,7 @@ std::vector<Setting> pattern_settings() {
        .needs = Needs::senders,
        .help = "How many endpoints send in many_to_one, spread over the hosts and starting on the "
                "root's rail; auto is all."},
-      {.name = "flows",
+      {.name = "flow_list",
        .field = field<&Load::flows>(),
        .kind = Kind::flows,
        .needs = Needs::list,

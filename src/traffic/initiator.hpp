@@ -45,6 +45,8 @@ class Initiator {
 
   void sent(Lane lane, std::uint32_t count, Nanos now) {
     LaneState& state = lanes_[lane];
+    auto& most = ledger_.lanes[lane].most_per_completion;
+    most = std::max(most, count);
     for (; count > 0; --count) {
       const Pending& operation = at(lane, state.sent++);
       const bool ends = !protocol_.steps[operation.kind].ends_with_answer;

@@ -9,6 +9,7 @@ namespace fabricmark {
 struct LaneNotes {
   /// When it counted its last operation.
   std::optional<Nanos> finished;
+  std::uint32_t most_per_completion = 1;
   // Inside the window.
   std::int64_t due_ops = 0;
   std::int64_t posted_ops = 0;

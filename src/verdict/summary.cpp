@@ -11,8 +11,8 @@ constexpr std::size_t slowest_listed = 3;
 /// For the completions of further queue pairs.
 constexpr double ceiling_tolerance = 1.01;
 
-std::optional<double> gbps_of(const Side& side) {
-  return side.has_working_flow ? std::optional(gigabits_per_second(side.bytes, side.seconds))
+std::optional<double> gbps_of(const Side& side, double seconds) {
+  return side.has_working_flow ? std::optional(gigabits_per_second(side.bytes, seconds))
                                : std::nullopt;
 }
 
@@ -64,10 +64,10 @@ void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoi
   for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
     const Side& tx = workload.tx[rank];
     const Side& rx = workload.rx[rank];
-    const Rates rates{gbps_of(tx), gbps_of(rx)};
-    summary.endpoints.push_back(rates);
-    add_to(summary.hosts[endpoints[rank].host].tx, rates.tx);
-    add_to(summary.hosts[endpoints[rank].host].rx, rates.rx);
+    summary.endpoints.push_back({gbps_of(tx, tx.seconds), gbps_of(rx, rx.seconds)});
+    const auto [tx_seconds, rx_seconds] = workload.host_seconds.at(endpoints[rank].host);
+    add_to(summary.hosts[endpoints[rank].host].tx, gbps_of(tx, tx_seconds));
+    add_to(summary.hosts[endpoints[rank].host].rx, gbps_of(rx, rx_seconds));
     if (!tx.has_flow && !rx.has_flow) summary.resting.push_back(rank);
 
     const auto ceiling = endpoints[rank].ceiling_gbps();

@@ -9,7 +9,7 @@ CaseTally::CaseTally(const RunHeader& header, std::int32_t case_id)
     if (workload.case_id == case_id)
       workloads_.push_back({.record = workload, .tx = sides, .rx = sides});
   }
-  open_.assign(workloads_.size(), OpenWindow(sides.size()));
+  open_.assign(workloads_.size(), OpenWindow(header.endpoints));
 }
 
 void CaseTally::add(const LatencyRecord& latency) {

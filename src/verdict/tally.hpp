@@ -8,6 +8,7 @@ namespace fabricmark {
 
 class CaseTally {
  public:
+  /// `header` must outlive it.
   CaseTally(const RunHeader& header, std::int32_t case_id);
 
   // A window's records, and last its WindowRecord, which closes it.

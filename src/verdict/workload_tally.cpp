@@ -64,9 +64,12 @@ std::string WorkloadTally::cause_of(const FlowTotal& flow) const {
 }
 
 void OpenWindow::Span::include(const FlowRecord& flow) {
-  if (!flow.seconds) return;
-  start = std::min(start, flow.start_seconds);
-  end = std::max(end, flow.start_seconds + *flow.seconds);
+  if (flow.seconds) include(Span{flow.start_seconds, flow.start_seconds + *flow.seconds});
+}
+
+void OpenWindow::Span::include(const Span& other) {
+  start = std::min(start, other.start);
+  end = std::max(end, other.end);
 }
 
 /// A window's new flows come in order, behind those of earlier windows.
@@ -142,6 +145,24 @@ Histogram* OpenWindow::histogram_for(WorkloadTally& workload, const LatencyKey& 
   return &detail_for(workload, *flow).latency;
 }
 
+void OpenWindow::close_sides(WorkloadTally& workload) {
+  std::map<std::string, std::pair<Span, Span>> hosts;
+  for (std::size_t rank = 0; rank < tx_.size(); ++rank) {
+    const Span tx = std::exchange(tx_[rank], {});
+    const Span rx = std::exchange(rx_[rank], {});
+    workload.two_way = workload.two_way || (tx.seconds() > 0 && rx.seconds() > 0);
+    workload.tx[rank].seconds += tx.seconds();
+    workload.rx[rank].seconds += rx.seconds();
+    auto& host = hosts[(*endpoints_)[rank].host];
+    host.first.include(tx);
+    host.second.include(rx);
+  }
+  for (const auto& [name, spans] : hosts) {
+    workload.host_seconds[name].first += spans.first.seconds();
+    workload.host_seconds[name].second += spans.second.seconds();
+  }
+}
+
 void OpenWindow::close_latencies(WorkloadTally& workload, const WindowRecord& window) {
   const auto add_row = [&](Timed timed, Operation op, std::optional<std::int64_t> size,
                            const Histogram& histogram) {
@@ -170,11 +191,7 @@ void OpenWindow::close(WorkloadTally& workload, const WindowRecord& window) {
   if (!std::is_sorted(border, flows.end(), by_ends)) std::sort(border, flows.end(), by_ends);
   std::inplace_merge(flows.begin(), border, flows.end(), by_ends);
 
-  for (std::size_t rank = 0; rank < tx_.size(); ++rank) {
-    workload.two_way = workload.two_way || (tx_[rank].seconds() > 0 && rx_[rank].seconds() > 0);
-    workload.tx[rank].seconds += std::exchange(tx_[rank], {}).seconds();
-    workload.rx[rank].seconds += std::exchange(rx_[rank], {}).seconds();
-  }
+  close_sides(workload);
 
   Sums sums = std::exchange(sums_, {});
   const double seconds = sums.span.seconds();

@@ -94,6 +94,8 @@ struct WorkloadTally {
   // By rank.
   std::vector<Side> tx{};
   std::vector<Side> rx{};
+  /// How long each host transmitted and received. Its endpoints may take turns over the rounds.
+  std::map<std::string, std::pair<double, double>> host_seconds{};
   std::vector<TotalRecord> windows{};
   std::vector<RepeatTotal> repeats{};
   /// For each name, the values that ranks used.
@@ -127,7 +129,8 @@ struct WorkloadTally {
 /// Adds up one workload's records of the window that is being added.
 class OpenWindow {
  public:
-  explicit OpenWindow(std::size_t endpoints) : tx_(endpoints), rx_(endpoints) {}
+  explicit OpenWindow(const std::vector<Endpoint>& endpoints)
+      : endpoints_(&endpoints), tx_(endpoints.size()), rx_(endpoints.size()) {}
 
   void add(WorkloadTally& workload, const FlowRecord& flow);
   /// The histogram that a stored row belongs to; null for the cluster's rows, which are sums.
@@ -141,6 +144,7 @@ class OpenWindow {
     double end = -INFINITY;
 
     void include(const FlowRecord& flow);
+    void include(const Span& other);
     double seconds() const { return std::max(end - start, 0.0); }
   };
 
@@ -154,8 +158,10 @@ class OpenWindow {
 
   FlowTotal* find(WorkloadTally& workload, Rank src, Rank dst, bool in_this_window) const;
   void add_to_sides(WorkloadTally& workload, const FlowRecord& flow);
+  void close_sides(WorkloadTally& workload);
   void close_latencies(WorkloadTally& workload, const WindowRecord& window);
 
+  const std::vector<Endpoint>* endpoints_;
   std::size_t earlier_flows_ = 0;
   Sums sums_;
   std::vector<Span> tx_;

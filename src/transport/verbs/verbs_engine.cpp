@@ -262,7 +262,9 @@ std::string VerbsEngine::explain_completion(const Fault& fault) const {
                      fault.vendor_code);
 }
 
-std::int64_t VerbsEngine::largest_completion(std::size_t team, Lane /*lane*/) const {
+std::int64_t VerbsEngine::largest_completion(std::size_t team, Lane lane) const {
+  if (!protocol().plain)
+    return largest_message_ * teams()[team].ledger->lanes[lane].most_per_completion;
   return largest_message_ * (teams()[team].sends() ? signal_interval_of(team) : 1);
 }
 
