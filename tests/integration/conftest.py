@@ -4,13 +4,24 @@ import shutil
 import subprocess
 
 import pytest
-from harness import LAB, Guest, cannot_run, shell
+from harness import BRIEF, LAB, Guest, cannot_run, mpirun, shell, strict_launcher
 
 
 @pytest.fixture
 def here(tmp_path):
     """Runs a script on this machine, in an empty folder."""
     return lambda script: shell(tmp_path, script)
+
+
+@pytest.fixture
+def strict(here):
+    """Runs briefly on the strict provider, with these of its knobs."""
+
+    def run(arguments, ranks=2, window=BRIEF, **knobs):
+        command = mpirun(ranks, f"{window} {arguments}", strict_launcher(**knobs))
+        return here(f"{command}; status=$?; rm -f fabric; exit $status")
+
+    return run
 
 
 @pytest.fixture(scope="module")

@@ -47,6 +47,13 @@ def mpirun(ranks, arguments, launcher=""):
     return f"mpirun --oversubscribe -np {ranks} {launcher} {PROGRAM} run -o run.h5 {arguments}"
 
 
+def strict_launcher(**knobs):
+    """Launcher arguments for the strict provider, which logs to `log`."""
+    knobs = {"fabric": "fabric", "log": "log", "devices": 8, **knobs}
+    exports = [preload("strict_nic"), *(f"STRICT_{k.upper()}={v}" for k, v in knobs.items())]
+    return " ".join(f"-x {each}" for each in exports)
+
+
 def shape(port, megabits):
     """The bucket holds 250 ms, so that a pause of the whole lab costs the link nothing."""
     limits = f"rate {megabits}mbit burst {megabits * 31250} limit 8m"
@@ -125,6 +132,16 @@ class Outcome:
 
     def workloads(self):
         return [workload for case in self.json()["cases"] for workload in case["workloads"]]
+
+    def queue_pairs(self):
+        """What the strict provider saw on each queue pair that posted."""
+        lines = (self.folder / "log").read_text().splitlines()
+        return [pair for pair in map(json.loads, lines) if pair["posted"]]
+
+    def measured(self):
+        """The workloads of the cases that were not skipped."""
+        cases = [case for case in self.json()["cases"] if case["verdict"] != "skipped"]
+        return [workload for case in cases for workload in case["workloads"]]
 
     def table(self, name):
         return table(self.file, name)

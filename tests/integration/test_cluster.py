@@ -121,3 +121,16 @@ def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster, tmp_path):
     # A receiver whose window were hours off would have counted nothing.
     for flow in outcome.workloads()[0]["flows"]:
         assert flow["gbps"] == pytest.approx(0.1 * TCP_SHARE, rel=0.1)
+
+
+def test_a_byte_that_a_switch_changes_fails_validation_over_tcp(cluster):
+    # With checksums left to the NIC, a virtual cable checks none.
+    rule = 'oifname "port2" meta length > 1000 meta l4proto tcp @th,4000,8 set 0x55'
+    outcome = cluster(
+        "nft add table bridge damage\n"
+        "nft add chain bridge damage pass '{ type filter hook forward priority 0; }'\n"
+        f"nft add rule bridge damage pass '{rule}'\n" + on_four_hosts("--validate --iterations 50")
+    ).expect(1)
+    for flow in outcome.workloads()[0]["flows"]:
+        assert flow["status"] == ("corrupt" if flow["dst"] == 1 else "ok")
+        assert flow["dst"] != 1 or "0x55 in place of" in flow["cause"]

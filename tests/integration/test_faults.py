@@ -147,3 +147,23 @@ def test_a_full_disk_keeps_what_was_saved(cluster):
 def test_running_out_of_descriptors_names_the_limit(here):
     outcome = here("ulimit -n 200; " + mpirun(2, "--qps 300 --flow-timeout 1s"))
     outcome.refused("rank 0", "200 files", "ulimit -n", status=3)
+
+
+def test_after_a_stall_of_an_open_loop_the_tail_shows_the_backlog(start):
+    job = start("-p one_to_one --measure latency --rate 1kops --duration 5s --warmup 0")
+    wait_for(lambda: "left" in (job.folder / "err").read_text(), "the window")
+    time.sleep(1.5)
+    initiator = job.ranks()[0]
+    began = time.monotonic()
+    os.kill(initiator, signal.SIGSTOP)
+    time.sleep(0.5)
+    os.kill(initiator, signal.SIGCONT)
+    stall_us = (time.monotonic() - began) * 1e6
+    outcome = job.finish().expect()
+    (workload,) = outcome.workloads()
+    due, posted = workload["latency_us"], workload["latency_from_post_us"]
+    assert due["count"] == pytest.approx(5000, abs=1)
+    # One in a hundred was due in the stall's first 50 ms.
+    assert due["p99"] > 0.8 * stall_us and due["max"] == pytest.approx(stall_us, rel=0.15)
+    assert posted["p99"] < due["p99"] / 10
+    assert max(row["max_us"] for row in outcome.table("latency_samples") if row["count"]) == due["max"]

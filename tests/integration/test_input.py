@@ -8,6 +8,7 @@ import pytest
 from harness import BRIEF, PATTERNS, PROGRAM, ROOT, WORKED, by_rank, fabricmark, mpirun
 
 SCENARIOS = sorted((ROOT / "scenarios").glob("*.json"))
+VERBS_SCENARIOS = [ROOT / "scenarios/validate.json", *sorted(ROOT.glob("scenarios/verbsmarks/*"))]
 SCHEMA = ROOT / "scenarios/schema/scenario.schema.json"
 
 
@@ -84,15 +85,23 @@ def test_plan_counts_the_flows_of_16384_endpoints():
     assert flows == [8, 16384, 8192, 16384 * 16376, 16376, 16376]
 
 
-@pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.name)
-def test_every_shipped_scenario_is_valid_and_runs(here, path):
-    jsonschema.validate(json.loads(path.read_text()), json.loads(SCHEMA.read_text()))
-    outcome = here(mpirun(4, f"{path} --duration 200ms --warmup 50ms --cooldown 0")).expect()
-    assert all(workload["gbps"] > 0 for workload in outcome.workloads())
+@pytest.mark.parametrize("path", sorted({*SCENARIOS, *VERBS_SCENARIOS}), ids=lambda path: path.name)
+def test_every_shipped_scenario_is_valid_and_runs(here, strict, path):
+    scenario = json.loads(path.read_text())
+    jsonschema.validate(scenario, json.loads(SCHEMA.read_text()))
+    if path in VERBS_SCENARIOS:
+        # A count suits the slowest rate as well as the fastest.
+        pace = "--rate 1kops" if "rate" in scenario else ""
+        ranks = 6 if path.stem in ("incast", "outcast") else 3
+        outcome = strict(f"{path} {pace}", ranks, window="--iterations 40")
+    else:
+        outcome = here(mpirun(4, f"{path} --duration 200ms --warmup 50ms --cooldown 0"))
+    assert all(workload["gbps"] > 0 for workload in outcome.expect().measured())
 
 
 def test_each_pattern_has_a_scenario():
-    assert set(PATTERNS) <= {path.stem for path in SCENARIOS}
+    patterns = json.loads(SCHEMA.read_text())["definitions"]["pattern"]["anyOf"][0]["enum"]
+    assert set(patterns) <= {path.stem for path in SCENARIOS}
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,30 @@ def test_a_slow_destination_does_not_slow_the_others(guest):
     assert [flow["gbps"] for flow in workload["flows"]] == pytest.approx(expected, rel=0.03)
 
 
+def test_a_delay_on_one_port_shows_in_the_latency_to_it_and_to_no_other(guest):
+    arguments = "-p one_to_many --transport rc,ud --op send --measure latency -D 2s --rate 40ops"
+    plain, delayed = (
+        guest(script + mpirun(4, f"{arguments} --warmup 300ms")).expect().workloads()
+        for script in ("", "tc qdisc add dev port2 root netem delay 5ms\n")
+    )
+    for before, after in zip(plain, delayed, strict=True):
+        rises = [
+            now["latency_us"]["p50"] - then["latency_us"]["p50"]
+            for then, now in zip(before["flows"], after["flows"], strict=True)
+        ]
+        assert rises == pytest.approx([0, 5000, 0], abs=500)
+
+
+def test_huge_pages_are_taken_from_the_reserve_or_refused(guest):
+    run = mpirun(2, f"--huge-pages {SHORT}")
+    guest(run).refused("huge pages", "vm.nr_hugepages", status=3)
+    count = "grep htlb_buddy_alloc_success /proc/vmstat"
+    reserve = "echo {} >/proc/sys/vm/nr_overcommit_hugepages".format
+    outcome = guest(f"{reserve(8)}; {count}; {run} >&2; {count}; {reserve(0)}")
+    then, now = (int(line.split()[1]) for line in outcome.out.splitlines())
+    assert now - then == 4 and outcome.workloads()[0]["gbps"] > 0
+
+
 def test_a_black_hole_fails_its_flows_and_the_next_window_starts_afresh(guest):
     run = mpirun(4, f"--pattern all_to_all --op write,read,send {SHORT} --flow-timeout 2s")
     mend_after_first_case = """while read -r line; do echo "$line"

@@ -3,18 +3,13 @@
 #include <deque>
 
 #include "base/units.hpp"
+#include "simulated_clock.hpp"
 #include "support.hpp"
 #include "traffic/loops.hpp"
 #include "traffic/tuning.hpp"
 
 namespace fabricmark {
 namespace {
-
-struct SimulatedClock {
-  static inline Nanos time = 0;
-  static Nanos now() { return time += 30; }
-  static void sleep(Nanos span) { time += span; }
-};
 
 struct Wire {
   double gbps;

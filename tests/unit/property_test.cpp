@@ -14,6 +14,9 @@ namespace {
 
 constexpr int most_endpoints = 16384;
 
+const Strings fixed_patterns{"one_to_one",  "ring",        "bisection",     "all_to_all",
+                             "many_to_one", "one_to_many", "uniform_random"};
+
 int draw(int least, int most) {
   return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
 }
@@ -32,7 +35,7 @@ bool is_flow(const WorkloadSettings& settings, int hosts, int rails, Rank src, R
 }
 
 Workload draw_workload() {
-  auto workload = workload_of(std::string(pattern_kinds()[draw(0, 5)]->name));
+  auto workload = workload_of(fixed_patterns[draw(0, 6)]);
   workload.settings.rails = draw(0, 1) == 0 ? Rails::same : Rails::all;
   workload.settings.bidirectional = draw(0, 1) == 1;
   return workload;
@@ -64,11 +67,11 @@ RC_GTEST_PROP(PatternProperty, MatchesItsDefinition, ()) {
 
 TEST(PatternProperty, HoldsAtTheFullSize) {
   const Grid grid(seats_of(most_endpoints / 8, 8));
-  for (const auto* kind : pattern_kinds()) {
+  for (const auto& name : fixed_patterns) {
     for (const Rails rails : {Rails::same, Rails::all}) {
-      auto workload = workload_of(std::string(kind->name));
+      auto workload = workload_of(name);
       workload.settings.rails = rails;
-      EXPECT_TRUE(matches_definition(grid, workload, 8, {0, 8, 8191, 8192, 16383})) << kind->name;
+      EXPECT_TRUE(matches_definition(grid, workload, 8, {0, 8, 8191, 8192, 16383})) << name;
     }
   }
 }
@@ -102,6 +105,57 @@ RC_GTEST_PROP(PatternProperty, BothEndsAgreeOnRaggedGridsAndSubsets, ()) {
                 targets[i] <= to.second);
     }
   }
+}
+
+/// Each host's one target in a round, or -1. Both ends must agree, and the rails must.
+std::vector<int> host_targets(const Grid& grid, const Workload& workload, std::int64_t round) {
+  const FlowMap map(grid, workload, round);
+  std::vector<int> targets(grid.host_count(), -1);
+  for (Rank rank = 0; rank < grid.size(); ++rank) {
+    for (const Rank target : map.targets(rank)) {
+      int& host = targets[grid.host_of(rank)];
+      RC_ASSERT(map.sources(target) == Ranks{rank} && (host == -1 || host == grid.host_of(target)));
+      host = grid.host_of(target);
+    }
+  }
+  return targets;
+}
+
+RC_GTEST_PROP(PatternProperty, PairsMeetOnceInEachDirectionAndNoHostTwiceInARound, ()) {
+  const int hosts = draw(2, 24);
+  const Grid grid(seats_of(hosts, draw(1, 2)));
+  auto workload = workload_of("pairs");
+  const bool both_ways = workload.settings.bidirectional = draw(0, 1) == 1;
+  const auto rounds = rounds_of(grid, workload);
+  RC_ASSERT(rounds == (hosts - 1 + hosts % 2) * (both_ways ? 1 : 2));
+  std::set<std::pair<int, int>> met;
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    const auto targets = host_targets(grid, workload, round);
+    for (int host = 0; host < hosts; ++host) {
+      if (targets[host] < 0) continue;
+      RC_ASSERT(met.emplace(host, targets[host]).second &&
+                targets[targets[host]] == (both_ways ? host : -1));
+    }
+  }
+  RC_ASSERT(std::ssize(met) == hosts * (hosts - 1));
+}
+
+RC_GTEST_PROP(PatternProperty, RandomPatternsLoadEveryHostOnceAndFollowTheSeed, ()) {
+  const int hosts = draw(20, 200);
+  const Grid grid(seats_of(hosts, 2));
+  const bool ring = draw(0, 1) == 1;
+  auto workload = workload_of(ring ? "random_ring" : "permutation");
+  workload.settings.seed = draw(0, 1'000'000);
+  const auto targets = host_targets(grid, workload, 0);
+  const std::set<int> reached(targets.begin(), targets.end());
+  RC_ASSERT(std::ssize(reached) == hosts && !reached.contains(-1));
+  int steps = 1;
+  for (int host = targets[0]; host != 0; host = targets[host]) ++steps;
+  RC_ASSERT(!ring || steps == hosts);
+  RC_ASSERT(targets == host_targets(grid, workload, 0) &&
+            targets != host_targets(grid, workload, 1));
+  ++workload.settings.seed;
+  RC_ASSERT(targets != host_targets(grid, workload, 0));
 }
 
 std::string one_to(int count) {

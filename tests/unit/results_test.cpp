@@ -57,6 +57,52 @@ TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
   EXPECT_EQ(tally.workloads()[0].windows.at(1).gbps, 13);
 }
 
+TEST(Summary, RatesEndpointsAndHostsOverTheRoundsInWhichTheyTookPart) {
+  const auto header = header_for();
+  const auto tally = tally_of(header, {{flow(0, 2, 4)}, {flow(1, 3, 6)}, {flow(2, 0, 2)}});
+  const auto summary = summarise(tally.workloads()[0], header.endpoints);
+  EXPECT_EQ(summary.endpoints[0].tx, 4);
+  EXPECT_EQ(summary.hosts.at("h0").tx, 5);
+  EXPECT_DOUBLE_EQ(*summary.gbps, 4);
+  EXPECT_FALSE(summary.two_way);
+}
+
+TEST(Summary, SplitsAMixByTheWayOfItsData) {
+  const auto header = header_for(Operation::mix);
+  auto mixed = flow(0, 2, 5);
+  mixed.reverse_bytes = 2 * one_gbps;
+  const auto summary = summarise(tally_of(header, {{mixed}}).workloads()[0], header.endpoints);
+  EXPECT_EQ(summary.endpoints[0].tx, 3);
+  EXPECT_EQ(summary.endpoints[0].rx, 2);
+  EXPECT_TRUE(summary.two_way);
+}
+
+TEST(Confidence, AgreesWithTheTableOfStudentsT) {
+  for (const auto& [count, t] : std::map<int, double>{{2, 12.706}, {8, 2.365}, {30, 2.045}}) {
+    std::vector<double> values(count / 2, 9);
+    values.resize(count, 11);
+    EXPECT_NEAR(confidence_of(values)->margin, t / std::sqrt(count - 1),
+                0.002 * t / std::sqrt(count - 1));
+  }
+  EXPECT_FALSE(confidence_of({1}));
+}
+
+TEST(FlowOutcome, FindsWhatNeitherEndOfALossyFlowCanSee) {
+  const FlowTerms terms{.length = 20 * second, .flow_timeout = 10 * second, .lossy = true};
+  const EndReport sender{
+      .in_window = Counts{800, 100}, .total_ops = 100, .last_moved = 20 * second};
+  EndReport receiver{
+      .in_window = Counts{720, 90}, .decides = true, .total_ops = 90, .last_moved = 20 * second};
+  const auto flow = join_ends(sender, receiver, terms).record;
+  EXPECT_EQ(std::tuple(flow.status, flow.bytes, flow.lost_ops),
+            std::tuple(FlowStatus::ok, 720, 10));
+  receiver.last_moved = 3 * second;
+  EXPECT_THAT(join_ends(sender, receiver, terms).cause, HasSubstr("died after about 3.0 s"));
+  const auto unseen = join_ends(sender, {.decides = true}, terms).record;
+  EXPECT_EQ(unseen.status, FlowStatus::unconfirmed);
+  EXPECT_FALSE(unseen.bytes || unseen.gbps || unseen.lost_ops);
+}
+
 TEST(Summary, FollowsTheDataOfARead) {
   const auto header = header_for(Operation::read);
   const auto tally = tally_of(header, {{flow(0, 2, 5)}});

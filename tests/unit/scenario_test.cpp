@@ -1,5 +1,7 @@
 #include "scenario/scenario.hpp"
 
+#include "grids.hpp"
+#include "patterns/mix_map.hpp"
 #include "scenario/record.hpp"
 #include "support.hpp"
 
@@ -41,6 +43,69 @@ TEST(Scenario, AFlagMayNotFlattenWorkloadsThatDiffer) {
   EXPECT_EQ(workloads.at(1).settings.size, 1048576);
   EXPECT_THAT(refusal(two_workloads, {{"set", "incats.size=1"}}),
               HasSubstr("did you mean \"incast\"?"));
+}
+
+TEST(Scenario, AnIllegalCellIsSkippedInASweepAndAnErrorAlone) {
+  const auto cases = load(R"({"transport": ["rc", "ud"], "op": ["send", "read"]})").cases;
+  EXPECT_FALSE(cases.at(1).skipped() || cases.at(2).skipped());
+  EXPECT_THAT(cases.at(3).skip_reason, HasSubstr("s.json:1: op: ud has no read"));
+  const std::vector<std::pair<std::string, std::string>> refused{
+      {R"({"transport": "uc", "op": ["read", "fetch_add"]})", "op: uc has no read"},
+      {R"({"op": "compare_swap", "size": 16})", "size: compare_swap works on 8 bytes"},
+      {R"({"transport": "ud", "size": "8KiB"})", "one packet"},
+      {R"({"transport": "uc", "srq": true})", "srq: UC has no shared"},
+      {R"({"op": "read", "measure": "pingpong"})", "measure latency"},
+      {R"({"rate": "1kops", "total_rate": "1Gbps"})", "keep one"},
+      {R"({"rate": 100})", "no unit"},
+      {R"({"rate": "3GB/s"})", "bytes or bits"},
+      {R"({"arrivals": "poisson"})", "without a rate"},
+      {R"({"burst_on": "1ms"})", "burst_off"},
+      {R"({"start_delay": "10s"})", "leaves nothing"},
+      {R"({"lockstep": true, "transport": "ud"})", "may be lost"},
+      {R"({"dscp": 26, "traffic_class": 106})", "whole byte"},
+      {R"({"iterations": 5, "duration": 1})", "keep one"},
+      {R"({"mix": ["write:8"], "size": 8})", "beside mix"},
+      {R"({"mix": [{"op": "write", "sise": 8}]})", "mix[0].sise"},
+      {R"({"mix": ["write:8", "reed:8"]})", "mix[1]: unknown op"},
+      {R"({"pattern": "explicit"})", "--flow-list"},
+      {R"({"pattern": "explicit", "flow_list": ["0-1"]})", "is not a flow"}};
+  for (const auto& [text, cause] : refused) EXPECT_THAT(refusal(text), HasSubstr(cause));
+}
+
+TEST(Scenario, DefaultsFollowTheOperationAndTheStrongerLevelSetsTheLength) {
+  const auto first = [](const std::string& text) {
+    return load(text).cases.at(0).workloads.at(0).settings;
+  };
+  EXPECT_EQ(first(R"({"op": "fetch_add"})").size, 8);
+  EXPECT_EQ(first(R"({"transport": "ud"})").op, Operation::send);
+  EXPECT_EQ(first(R"({"rate": "2500 Mb/s"})").rate, "2.5Gbps");
+  EXPECT_EQ(first(R"({"rate": "1e4 ops/s"})").rate, "10kops");
+  const std::string counted = R"({"duration": 3, "tests": [{"iterations": 7}]})";
+  EXPECT_EQ(load(counted).cases.at(0).window.iterations, 7);
+  EXPECT_EQ(load(counted, {{"duration", "1"}}).cases.at(0).window.iterations, std::nullopt);
+}
+
+TEST(Scenario, MixesAndListedFlowsNameEndpoints) {
+  const Grid grid(seats_of(3, 2));
+  auto cases =
+      load(R"({"pattern": "explicit", "flow_list": ["h0:d0->h1:d1", {"from": "h2", "to": "h0"}],
+      "mix": ["send:8:2", {"op": "read", "size": "1k", "weight": 5, "from": "h2"}]})")
+          .cases;
+  const Workload& workload = cases.at(0).workloads.at(0);
+  const FlowMap flows(grid, workload);
+  EXPECT_THAT(flows.targets(0), ElementsAre(3));
+  EXPECT_THAT(flows.sources(1), ElementsAre(5));
+  EXPECT_THAT(MixMap(grid, workload).weights(0), ElementsAre(0, 2));
+  EXPECT_THAT(MixMap(grid, workload).weights(4), ElementsAre(5, 0));
+
+  const auto misfit = [&](const std::string& text) {
+    cases = load(text).cases;
+    return complaint([&] { lay_out_cases(grid, cases); });
+  };
+  EXPECT_THAT(misfit(R"({"mix": "send:8@0"})"), HasSubstr("no entry for rank 1"));
+  EXPECT_THAT(misfit(R"({"pattern": "explicit", "flow_list": "1->1"})"),
+              HasSubstr("gives no flow"));
+  EXPECT_THAT(misfit(R"({"pattern": "pairs", "rounds": 7})"), HasSubstr("more than the 6 rounds"));
 }
 
 TEST(Scenario, ARangeDoublesAndEndsOnItsEnd) {
