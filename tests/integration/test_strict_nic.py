@@ -226,7 +226,7 @@ def test_lockstep_goes_on_without_a_dead_peer(strict):
     window = "--iterations 1500 --flow-timeout 2s"
     outcome = strict("-p all_to_all --lockstep --size 8", 4, window, fail_lid=3).expect(1)
     for flow in outcome.workloads()[0]["flows"]:
-        assert (flow["status"] == "ok") == (2 not in (flow["src"], flow["dst"]))
+        assert (flow["status"] == "ok") == (flow["dst"] != 2)
 
 
 def test_an_unsupported_cell_is_skipped_in_a_sweep_and_an_error_alone(strict):

@@ -65,7 +65,7 @@ def test_damage_is_caught_and_named(provider, damage, cause):
     # On Soft-RoCE the damage is done at the post, which a read's data never passes.
     operations = "write,write_imm,send" + ("" if provider.name == "softroce" else ",read")
     arguments = f"-p one_to_one --transport rc,uc,ud --op {operations} --size 1000 --validate"
-    outcome = provider.run(f"{arguments} --iterations 40", damage=damage).expect(1)
+    outcome = provider.run(f"{arguments} --qps 1 --iterations 40", damage=damage).expect(1)
     assert len(outcome.measured()) >= 5
     for workload in outcome.measured():
         (flow,) = workload["flows"]

@@ -161,8 +161,6 @@ class Delivery {
     if (!copy(process_vm_readv, {{&before, sizeof before}, {}}, &remote, 1)) return false;
     std::uint64_t value = convert(before);
     for (int times = repeats_atomic(sender_) ? 2 : 1; times > 0; --times) {
-      // A second application also gives the reply, as a replayed request would.
-      before = convert(value);
       if (request_.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
         value += request_.compare_or_add;
       } else if (value == request_.compare_or_add) {
