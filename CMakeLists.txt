@@ -31,6 +31,7 @@ add_subdirectory(src)
 
 include(GNUInstallDirs)
 install(TARGETS fabricmark)
+install(PROGRAMS tools/fabricmark-cabled-ports TYPE BIN)
 
 if(FABRICMARK_TESTS)
   enable_testing()

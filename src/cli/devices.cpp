@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "host/machine.hpp"
+#include "host/rails.hpp"
 #include "output/placement_table.hpp"
 #include "output/text_table.hpp"
 #include "transport/transports.hpp"
@@ -14,32 +15,42 @@ std::string text_of(const std::optional<T>& value) {
   return value ? fmt::format("{}", *value) : "";
 }
 
+std::string describe_pcie(const Endpoint& endpoint) {
+  return endpoint.pcie_gbps ? fmt::format("{:.0f}G", *endpoint.pcie_gbps) : "";
+}
+
 std::string rdma_table(const HostNics& nics) {
-  std::vector<Strings> rows{
-      {"device", "taken by", "link", "MTU", "LID", "GID", "", "P_Key", "interface", "PCI", "NUMA"}};
-  std::string unusable;
-  for (const RdmaPort& port : nics.ports) {
-    if (!port.problem.empty()) {
-      unusable += fmt::format("  {} is left out: {}\n", port.name(), port.problem);
-      continue;
-    }
+  std::vector<Strings> rows{{"device", "taken by", "link", "MTU", "LID", "GID", "", "P_Key",
+                             "interface", "PCI", "PCIe", "NUMA"}};
+  std::string remarks;
+  std::map<std::string, Strings> by_cable;
+  for (const Candidate& nic : choose_alone(nics, 0)) {
+    if (!nic.is_taken())
+      remarks += fmt::format("  {} is left out: {}\n", nic.name, nic.why_left_out());
+    if (!nic.problem.empty()) continue;
     Endpoint its;
-    describe_nic(find_nic(nics, port.name(), ""), its);
-    rows.push_back({its.device, fmt::format("local rank {}", rows.size() - 1), describe_link(its),
-                    text_of(its.mtu), text_of(its.lid), describe_gid(its), its.gid,
-                    its.pkey ? fmt::format("{:#06x}", *its.pkey) : "", its.interface,
-                    its.pci_address, text_of(port.slot.numa_node)});
+    describe_nic(find_nic(nics, nic.name, ""), its);
+    by_cable[its.cable].push_back(nic.name);
+    rows.push_back({its.device, nic.is_taken() ? fmt::format("local rank {}", nic.rail) : "none",
+                    describe_link(its), text_of(its.mtu), text_of(its.lid), describe_gid(its),
+                    its.gid, its.pkey ? fmt::format("{:#06x}", *its.pkey) : "", its.interface,
+                    its.pci_address, describe_pcie(its), text_of(its.nic_numa_node)});
   }
-  return (rows.size() > 1 ? format_table(rows, "  ") : "") + unusable;
+  for (const auto& [cable, names] : by_cable) {
+    if (names.size() > 1) remarks += fmt::format("  {} share one cable\n", join(names, " and "));
+  }
+  return (rows.size() > 1 ? format_table(rows, "  ") : "") + remarks;
 }
 
 std::string interface_table(const HostNics& nics) {
-  std::vector<Strings> rows{{"interface", "state", "address", "link", "MTU", "PCI", "NUMA"}};
+  std::vector<Strings> rows{
+      {"interface", "state", "address", "link", "MTU", "PCI", "PCIe", "NUMA"}};
   for (const Interface& interface : nics.interfaces) {
     Endpoint its;
     describe_nic({interface.name, std::nullopt, interface, true}, its);
     rows.push_back({its.device, interface.up ? "up" : "down", its.address, describe_link(its),
-                    text_of(its.mtu), its.pci_address, text_of(interface.slot.numa_node)});
+                    text_of(its.mtu), its.pci_address, describe_pcie(its),
+                    text_of(its.nic_numa_node)});
   }
   return format_table(rows, "  ");
 }

@@ -1,40 +1,35 @@
 #include "host/cores.hpp"
 
 #include <fmt/core.h>
-#include <numa.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <map>
 
 #include "base/error.hpp"
-#include "base/owned.hpp"
 #include "base/ranges.hpp"
 
 namespace fabricmark {
 namespace {
 
-using CoreMask = Owned<bitmask, numa_bitmask_free>;
-
-Cores read_cores(const Sysfs& sysfs, const std::string& path) {
-  try {
-    return expand_numbers(sysfs.text(path).value_or(""));
-  } catch (const InputError&) {
-    return {};
-  }
-}
+constexpr const char* online_nodes = "devices/system/node/online";
+constexpr const char* unbind = "launch with mpirun --bind-to none or srun --cpu-bind=none";
 
 Cores cores_of_node(const Sysfs& sysfs, int node) {
-  return read_cores(sysfs, fmt::format("devices/system/node/node{}/cpulist", node));
+  return sysfs.numbers(fmt::format("devices/system/node/node{}/cpulist", node));
+}
+
+Cores in_both(const Cores& some, const Cores& others) {
+  Cores both;
+  std::ranges::set_intersection(some, others, std::back_inserter(both));
+  return both;
 }
 
 /// Core 0 takes most of a host's housekeeping, so it comes after the other first threads.
 Cores best_first(const Sysfs& sysfs, Cores cores) {
   std::map<int, std::ptrdiff_t> thread_number;
   for (const int core : cores) {
-    const auto siblings = read_cores(
-        sysfs, fmt::format("devices/system/cpu/cpu{}/topology/thread_siblings_list", core));
+    const auto siblings =
+        sysfs.numbers(fmt::format("devices/system/cpu/cpu{}/topology/thread_siblings_list", core));
     thread_number[core] =
         std::count_if(siblings.begin(), siblings.end(), [&](int s) { return s < core; });
   }
@@ -43,55 +38,115 @@ Cores best_first(const Sysfs& sysfs, Cores cores) {
   return cores;
 }
 
-Cores cores_of_process(pid_t process) {
-  const CoreMask mask(numa_allocate_cpumask());
-  Cores cores;
-  if (numa_sched_getaffinity(process, mask.get()) < 0) return cores;
-  for (unsigned core = 0; core < mask->size; ++core) {
-    if (numa_bitmask_isbitset(mask.get(), core) != 0) cores.push_back(static_cast<int>(core));
-  }
-  return cores;
+std::string nodes_with_cores(const Sysfs& sysfs) {
+  auto nodes = sysfs.numbers(online_nodes);
+  std::erase_if(nodes, [&](int node) { return cores_of_node(sysfs, node).empty(); });
+  return nodes.empty() ? "none" : fold_numbers(nodes);
 }
 
-bool bound_by_mpirun_default() {
-  // OMPI_COMMAND is another program's name when a wrapper, such as numactl, came between.
-  return !environment("OMPI_MCA_orte_bound_at_launch").empty() &&
-         environment("OMPI_COMMAND") == program_invocation_short_name &&
-         environment("OMPI_MCA_hwloc_base_binding_policy").empty() &&
-         environment("OMPI_MCA_hwloc_base_cpu_list").empty() &&
-         environment("OMPI_MCA_hwloc_base_cpu_set").empty() &&
-         environment("OMPI_MCA_orte_rankfile").empty() &&
-         lower_case(environment("OMPI_MCA_rmaps_base_mapping_policy")).find("pe=") ==
-             std::string::npos;
+/// Nodes of GPU memory are further still, but have no cores.
+int farthest_node(const Sysfs& sysfs, std::optional<int> nic_node) {
+  if (!nic_node)
+    throw InputError("the NIC names no NUMA node, so none is far from it; give a node");
+  const auto nodes = sysfs.numbers(online_nodes);
+  const auto distances = split(
+      sysfs.text(fmt::format("devices/system/node/node{}/distance", *nic_node)).value_or(""), ' ');
+  std::optional<int> farthest;
+  std::int64_t longest = 0;
+  for (std::size_t index = 0; index < std::min(nodes.size(), distances.size()); ++index) {
+    const auto distance = whole_number(distances[index]).value_or(0);
+    if (nodes[index] == *nic_node || distance <= longest ||
+        cores_of_node(sysfs, nodes[index]).empty()) {
+      continue;
+    }
+    farthest = nodes[index];
+    longest = distance;
+  }
+  if (!farthest) throw InputError("no other NUMA node than the NIC's has cores, so none is far");
+  return *farthest;
+}
+
+CoreWish on_node(const Sysfs& sysfs, int node, const Binding& binding, const char* reason) {
+  const auto local = cores_of_node(sysfs, node);
+  if (local.empty()) {
+    throw InputError(fmt::format("this host has no NUMA node {} with cores; choose from {}", node,
+                                 nodes_with_cores(sysfs)));
+  }
+  const auto cores = in_both(binding.allowed, local);
+  if (cores.empty()) {
+    throw InputError(fmt::format("the rank is held to cores {} by {}, and none is on node {}; {}",
+                                 fold_numbers(binding.allowed), binding.describe(), node, unbind));
+  }
+  if (!binding.memory_nodes.empty() && binding.memory_nodes != std::vector{node}) {
+    throw InputError(
+        fmt::format("the rank has a memory policy for node {}, not {}; launch it without numactl",
+                    fold_numbers(binding.memory_nodes), node));
+  }
+  return {cores, node, reason};
+}
+
+CoreWish on_listed_cores(const Cores& cores, const Binding& binding) {
+  if (in_both(cores, binding.allowed) == cores) return {cores, std::nullopt, "cores were listed"};
+  throw InputError(fmt::format(
+      "the rank may use cores {}, not all of {}; list those{}", fold_numbers(binding.allowed),
+      fold_numbers(cores),
+      binding.holder.empty() ? "" : fmt::format(", or undo {}: {}", binding.holder, unbind)));
+}
+
+CoreWish near_nic(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding) {
+  const auto anywhere = [&](const std::string& reason) {
+    return CoreWish{binding.allowed, std::nullopt, reason};
+  };
+  if (!nic_node) return anywhere("the NIC names no NUMA node");
+  const auto local = cores_of_node(sysfs, *nic_node);
+  if (local.empty()) return anywhere(fmt::format("the NIC's node {} has no cores", *nic_node));
+  const auto near = in_both(binding.allowed, local);
+  if (near.empty()) return anywhere(fmt::format("bound away from the NIC's node {}", *nic_node));
+  return {near, nic_node, "the NIC's node"};
+}
+
+CoreWish choose(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
+                const CoreRequest& request) {
+  if (!request.cores.empty()) return on_listed_cores(request.cores, binding);
+  if (request.numa == "off") return {binding.original, std::nullopt, "numa is off", false};
+  if (request.numa == "far")
+    return on_node(sysfs, farthest_node(sysfs, nic_node), binding, "farthest from the NIC");
+  if (const auto node = whole_number(request.numa))
+    return on_node(sysfs, static_cast<int>(*node), binding, "numa named it");
+  return near_nic(sysfs, nic_node, binding);
 }
 
 }  // namespace
 
-std::optional<int> node_of(const Sysfs& sysfs, const Cores& cores) {
-  for (const int node : read_cores(sysfs, "devices/system/node/online")) {
-    const auto local = cores_of_node(sysfs, node);
-    const auto is_local = [&](int core) {
-      return std::binary_search(local.begin(), local.end(), core);
-    };
-    if (std::all_of(cores.begin(), cores.end(), is_local)) return node;
+std::optional<int> node_of(const Sysfs& sysfs, Cores cores) {
+  std::sort(cores.begin(), cores.end());
+  for (const int node : sysfs.numbers(online_nodes)) {
+    if (std::ranges::includes(cores_of_node(sysfs, node), cores)) return node;
   }
   return std::nullopt;
 }
 
-CoreWish wish_for_cores(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& allowed) {
-  const auto anywhere = [&](const std::string& reason, bool far) {
-    return CoreWish{best_first(sysfs, allowed), std::nullopt, reason, far};
-  };
-  if (!nic_node) return anywhere("the NIC names no NUMA node", false);
-  const auto local = cores_of_node(sysfs, *nic_node);
-  if (local.empty())
-    return anywhere(fmt::format("the NIC's node {} has no cores", *nic_node), false);
-  Cores near;
-  std::set_intersection(allowed.begin(), allowed.end(), local.begin(), local.end(),
-                        std::back_inserter(near));
-  if (near.empty())
-    return anywhere(fmt::format("bound away from the NIC's node {}", *nic_node), true);
-  return {best_first(sysfs, near), nic_node, "the NIC's node", false};
+CoreWish wish_for_cores(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
+                        const CoreRequest& request) {
+  CoreWish wish = choose(sysfs, nic_node, binding, request);
+  if (const auto& nodes = binding.memory_nodes; !nodes.empty()) {
+    const auto only = nodes.size() == 1 ? std::optional(nodes[0]) : std::nullopt;
+    if (wish.numa_node != only || !only) wish.reason = "an inherited memory policy";
+    wish.numa_node = only;
+  }
+  wish.cores = best_first(sysfs, wish.cores);
+  const auto near = nic_node ? cores_of_node(sysfs, *nic_node) : Cores();
+  std::stable_partition(wish.cores.begin(), wish.cores.end(),
+                        [&](int core) { return std::ranges::binary_search(near, core); });
+  return wish;
+}
+
+bool is_far(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& cores,
+            const Binding& binding) {
+  const auto near = nic_node ? cores_of_node(sysfs, *nic_node) : Cores();
+  if (near.empty()) return false;
+  return !std::ranges::binary_search(near, cores.at(0)) ||
+         (!binding.memory_nodes.empty() && binding.memory_nodes != std::vector{*nic_node});
 }
 
 CoreShare deal_cores(const std::vector<Cores>& wishes, std::size_t self) {
@@ -116,35 +171,6 @@ CoreShare deal_cores(const std::vector<Cores>& wishes, std::size_t self) {
     }
   }
   return {hands[self], false};
-}
-
-Cores allowed_cores() {
-  auto own = cores_of_process(0);
-  if (own.empty()) throw RunError("cannot read this rank's core binding: " + errno_text(errno));
-  if (!bound_by_mpirun_default()) return own;
-  auto launchers = cores_of_process(getppid());
-  return std::includes(launchers.begin(), launchers.end(), own.begin(), own.end()) ? launchers
-                                                                                   : own;
-}
-
-void pin_thread(const Cores& cores) {
-  const CoreMask mask(numa_allocate_cpumask());
-  for (const int core : cores) numa_bitmask_setbit(mask.get(), core);
-  numa_sched_setaffinity(0, mask.get());
-  const auto asked = fold_numbers(cores);
-  // A cpuset clips the request without an error.
-  if (const auto granted = fold_numbers(cores_of_process(0)); granted != asked) {
-    throw RunError(
-        fmt::format("asked for cores {} and got {}; give the job its cores, and launch with mpirun "
-                    "--bind-to none or srun --cpu-bind=none",
-                    asked, granted));
-  }
-}
-
-void prefer_memory_node(int node) {
-  if (numa_available() >= 0 && numa_bitmask_isbitset(numa_all_nodes_ptr, node) != 0) {
-    numa_set_preferred(node);
-  }
 }
 
 }  // namespace fabricmark

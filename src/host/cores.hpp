@@ -2,27 +2,36 @@
 
 // Which cores and which memory a rank uses.
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "host/sysfs.hpp"
+#include "host/binding.hpp"
 
 namespace fabricmark {
 
-using Cores = std::vector<int>;
+/// The settings that say where one rank is to run.
+struct CoreRequest {
+  /// auto, off, far or a node's number.
+  std::string numa = "auto";
+  /// Empty unless the user listed some.
+  Cores cores{};
+
+  bool operator<(const CoreRequest& other) const {
+    return std::tie(numa, cores) < std::tie(other.numa, other.cores);
+  }
+};
 
 /// The cores that a rank would like, before it shares them with the other ranks of its machine.
 struct CoreWish {
-  /// Best first: one thread of every physical core before any second thread.
+  /// Best first: near the NIC, and one thread of every physical core before any second thread.
   Cores cores;
+  /// Where its buffers are to be.
   std::optional<int> numa_node;
   std::string reason;
-  /// The rank is held away from its NIC.
-  bool far{};
+  /// If not, its threads may run on all of `cores`, and its memory is left to the kernel.
+  bool pinned = true;
 };
 
-CoreWish wish_for_cores(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& allowed);
+/// Throws an InputError if this host, or the rank's binding, does not allow the request.
+CoreWish wish_for_cores(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
+                        const CoreRequest& request = {});
 
 struct CoreShare {
   Cores cores;
@@ -33,17 +42,11 @@ struct CoreShare {
 /// Deals out the machine's cores, given the wishes of all its ranks, and returns one rank's.
 CoreShare deal_cores(const std::vector<Cores>& wishes, std::size_t self);
 
-/// The calling thread's cores; or mpirun's own, where it bound the rank only by default, since it
-/// does so without regard to NICs. A binding that somebody chose is never widened.
-Cores allowed_cores();
-
-/// Pins the calling thread. Throws unless the kernel granted exactly these cores.
-void pin_thread(const Cores& cores);
-
-/// The calling thread, and those that it starts, allocate on `node` where they can.
-void prefer_memory_node(int node);
+/// Whether a rank's first core, or a memory policy that it inherited, keeps it off its NIC's node.
+bool is_far(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& cores,
+            const Binding& binding);
 
 /// The node of all these cores, if they share one and the system can tell.
-std::optional<int> node_of(const Sysfs& sysfs, const Cores& cores);
+std::optional<int> node_of(const Sysfs& sysfs, Cores cores);
 
 }  // namespace fabricmark

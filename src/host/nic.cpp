@@ -6,8 +6,10 @@
 #include <netinet/in.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
@@ -21,19 +23,79 @@ std::optional<double> interface_gbps(const Sysfs& sysfs, const std::string& name
   return static_cast<double>(*megabits) / 1000;
 }
 
-/// Like 0000:18:00.0; Azure and VMD have longer domains.
-bool is_pci_address(const std::string& name) {
-  return name.size() >= 12 && std::count(name.begin(), name.end(), ':') == 2 &&
-         name[name.size() - 2] == '.';
-}
-
-/// The leading number of a text such as "400 Gb/sec (4X NDR)".
-std::optional<double> parse_rate(const std::optional<std::string>& text) {
+/// The leading number of a text such as "400 Gb/sec (4X NDR)" or "16.0 GT/s PCIe".
+std::optional<double> leading_number(const std::optional<std::string>& text) {
   const double gbps = text ? std::strtod(text->c_str(), nullptr) : 0;
   return gbps > 0 && gbps < 1e6 ? std::optional(gbps) : std::nullopt;
 }
 
+/// A virtual function has no link or port of its own.
+std::string physical_function(const Sysfs& sysfs, const std::string& device) {
+  return sysfs.exists(device + "/physfn") ? device + "/physfn" : device;
+}
+
+std::optional<double> pcie_gbps(const Sysfs& sysfs, const std::string& device) {
+  const auto function = physical_function(sysfs, device);
+  const auto transfers = leading_number(sysfs.text(function + "/current_link_speed"));
+  const auto lanes = sysfs.number(function + "/current_link_width").value_or(0);
+  if (!transfers || lanes < 1 || lanes > 32) return std::nullopt;
+  const double after_code = *transfers < 8 ? 8. / 10 : *transfers < 64 ? 128. / 130 : 242. / 256;
+  return *transfers * static_cast<double>(lanes) * after_code;
+}
+
+Strings lower_interfaces(const Sysfs& sysfs, const std::string& name) {
+  constexpr std::string_view prefix = "lower_";
+  Strings lower;
+  for (const auto& entry : sysfs.entries("class/net/" + name)) {
+    if (entry.starts_with(prefix)) lower.push_back(entry.substr(prefix.size()));
+  }
+  return lower;
+}
+
+std::optional<double> pcie_gbps_of_cards(const Sysfs& sysfs, const Strings& interfaces) {
+  std::set<std::string> cards;
+  double sum = 0;
+  for (const auto& name : interfaces) {
+    const Slot slot = read_slot(sysfs, "class/net/" + name);
+    if (!slot.pcie_gbps) return std::nullopt;
+    if (cards.insert(split(slot.pci_address, '.')[0]).second) sum += *slot.pcie_gbps;
+  }
+  return sum;
+}
+
+std::string cable_of_interface(const Sysfs& sysfs, const std::string& name) {
+  const auto chip = sysfs.text("class/net/" + name + "/phys_switch_id").value_or("");
+  const auto port = sysfs.text("class/net/" + name + "/phys_port_name").value_or("");
+  return chip.empty() || port.empty() ? name : chip + "/" + port;
+}
+
+/// One chip has one system image GUID, and the same function number for a port in every slot.
+std::string cable_of_port(const Sysfs& sysfs, const RdmaPort& port) {
+  const auto directory = "class/infiniband/" + port.device;
+  const auto chip = sysfs.text(directory + "/sys_image_guid").value_or("");
+  const auto function = sysfs.real_path(physical_function(sysfs, directory + "/device"));
+  if (chip.find_first_not_of("0:") == std::string::npos || port.slot.pci_address.empty())
+    return port.name();
+  return fmt::format("{}/{}/{}", chip, function.back(), port.number);
+}
+
+std::string subnet_of(IpAddress address, const sockaddr* netmask) {
+  const auto mask = address_of(netmask);
+  if (!mask) return "";
+  int bits = 0;
+  for (std::size_t byte = address.is_ipv4() ? 12 : 0; byte < address.bytes.size(); ++byte) {
+    address.bytes[byte] &= mask->bytes[byte];
+    bits += std::popcount(mask->bytes[byte]);
+  }
+  return fmt::format("{}/{}", address.text(), bits);
+}
+
 }  // namespace
+
+bool is_pci_address(const std::string& name) {
+  return name.size() >= 12 && std::count(name.begin(), name.end(), ':') == 2 &&
+         name[name.size() - 2] == '.';
+}
 
 std::optional<IpAddress> address_of(const sockaddr* socket_address) {
   if (socket_address == nullptr) return std::nullopt;
@@ -67,7 +129,32 @@ Slot read_slot(const Sysfs& sysfs, const std::string& directory) {
     const auto node = sysfs.number(directory + file);
     if (node && !slot.numa_node) slot.numa_node = static_cast<int>(*node);
   }
+  slot.pcie_gbps = pcie_gbps(sysfs, directory + "/device");
   return slot;
+}
+
+Strings physical_interfaces(const Sysfs& sysfs, const std::string& name) {
+  if (sysfs.exists("class/net/" + name + "/device")) return {name};
+  Strings ports;
+  for (const auto& lower : lower_interfaces(sysfs, name)) {
+    for (auto& port : physical_interfaces(sysfs, lower)) ports.push_back(std::move(port));
+  }
+  return ports.empty() ? Strings{name} : ports;
+}
+
+void complete_from_sysfs(const Sysfs& sysfs, Interface& interface) {
+  const auto directory = "class/net/" + interface.name;
+  if (const auto mtu = sysfs.number(directory + "/mtu")) interface.mtu = static_cast<int>(*mtu);
+  interface.gbps = interface_gbps(sysfs, interface.name);
+  interface.slot = read_slot(sysfs, directory);
+  const Strings ports = physical_interfaces(sysfs, interface.name);
+  interface.slot.pcie_gbps = pcie_gbps_of_cards(sysfs, ports);
+  interface.cable = cable_of_interface(sysfs, ports[0]);
+  for (Strings level{interface.name}; !level.empty(); level = lower_interfaces(sysfs, level[0])) {
+    const auto own = "class/net/" + level[0];
+    if (sysfs.text(own + "/uevent") == "DEVTYPE=vlan") ++interface.vlan_tags;
+    if (sysfs.exists(own + "/bonding")) interface.bond_members = static_cast<int>(ports.size());
+  }
 }
 
 std::vector<Interface> list_interfaces(const Sysfs& sysfs) {
@@ -83,15 +170,13 @@ std::vector<Interface> list_interfaces(const Sysfs& sysfs) {
     const auto address = address_of(entry->ifa_addr);
     if (address && (!interface.address || (address->is_ipv4() && !interface.address->is_ipv4()))) {
       interface.address = address;
+      interface.subnet = subnet_of(*address, entry->ifa_netmask);
     }
   }
   std::vector<Interface> interfaces;
   for (auto& [name, interface] : by_name) {
     interface.name = name;
-    if (const auto mtu = sysfs.number("class/net/" + name + "/mtu"))
-      interface.mtu = static_cast<int>(*mtu);
-    interface.gbps = interface_gbps(sysfs, name);
-    interface.slot = read_slot(sysfs, "class/net/" + name);
+    complete_from_sysfs(sysfs, interface);
     interfaces.push_back(interface);
   }
   return interfaces;
@@ -115,6 +200,7 @@ std::optional<double> link_gbps(int width_code, int speed_code, LinkLayer layer)
 void complete_from_sysfs(const Sysfs& sysfs, RdmaPort& port) {
   const auto directory = "class/infiniband/" + port.device;
   port.slot = read_slot(sysfs, directory);
+  port.cable = cable_of_port(sysfs, port);
 
   const auto add_interface = [&names = port.interfaces](const std::string& name) {
     if (!name.empty() && std::find(names.begin(), names.end(), name) == names.end())
@@ -131,7 +217,7 @@ void complete_from_sysfs(const Sysfs& sysfs, RdmaPort& port) {
   const auto prefer = [&](std::optional<double> gbps) {
     if (gbps && *gbps > port.gbps.value_or(0) * 1.5) port.gbps = gbps;
   };
-  prefer(parse_rate(sysfs.text(fmt::format("{}/ports/{}/rate", directory, port.number))));
+  prefer(leading_number(sysfs.text(fmt::format("{}/ports/{}/rate", directory, port.number))));
   if (port.link_layer == LinkLayer::roce && !port.interfaces.empty()) {
     prefer(interface_gbps(sysfs, port.interfaces[0]));
   }

@@ -17,15 +17,23 @@ namespace fabricmark {
 /// Nullopt unless it is an IP address that other hosts can use.
 std::optional<IpAddress> address_of(const sockaddr* socket_address);
 
+/// Like 0000:18:00.0; Azure and VMD have longer domains.
+bool is_pci_address(const std::string& name);
+
 /// Where a NIC sits in its host.
 struct Slot {
   std::string pci_address;
   std::optional<int> numa_node;
   bool is_virtual = true;
+  /// The negotiated rate less the line code; of all its cards, for a bond.
+  std::optional<double> pcie_gbps;
 };
 
 /// `directory` is the device's own, such as class/net/eth0.
 Slot read_slot(const Sysfs& sysfs, const std::string& directory);
+
+/// The interfaces that are ports, below a VLAN or a bond; or else `name` itself.
+Strings physical_interfaces(const Sysfs& sysfs, const std::string& name);
 
 struct Interface {
   std::string name;
@@ -36,7 +44,16 @@ struct Interface {
   std::optional<int> mtu;
   std::optional<double> gbps;
   Slot slot;
+  /// The address's network, such as 192.0.2.0/24.
+  std::string subnet;
+  /// Equal for the interfaces that share a link.
+  std::string cable;
+  std::optional<int> bond_members;
+  int vlan_tags{};
 };
+
+/// Adds all but the state and the address.
+void complete_from_sysfs(const Sysfs& sysfs, Interface& interface);
 
 std::vector<Interface> list_interfaces(const Sysfs& sysfs);
 
@@ -65,6 +82,8 @@ struct RdmaPort {
   std::optional<int> traffic_class;
   Strings interfaces;
   Slot slot;
+  /// Equal for the ports that share a link, as the PCI functions of a multi-socket NIC do.
+  std::string cable;
 
   std::int64_t largest_message{};
   std::int64_t largest_region{};
@@ -81,7 +100,8 @@ struct RdmaPort {
 /// The data rate for verbs' width and speed codes.
 std::optional<double> link_gbps(int width_code, int speed_code, LinkLayer layer);
 
-/// Adds what verbs does not tell: slot, interfaces, traffic class and rates beyond its codes.
+/// Adds what verbs does not tell: slot, cable, interfaces, traffic class and rates beyond its
+/// codes.
 void complete_from_sysfs(const Sysfs& sysfs, RdmaPort& port);
 
 struct HostNics {

@@ -3,36 +3,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.hpp"
 
 namespace fabricmark {
 namespace {
 
-void require_enough(const Strings& names, const NicRequest& request, const std::string& holder) {
-  if (std::ssize(names) >= request.ranks_on_host) return;
-  throw InputError(fmt::format(
-      "{} run on this host, but {} only {} ({}); start one rank per NIC, or name a NIC once for "
-      "each rank that shares it: --devices {},{}",
-      counted(request.ranks_on_host, "rank"), holder, counted(std::ssize(names), "NIC"),
-      join(names), names[0], names[0]));
+std::string list_left_out(const std::vector<Candidate>& candidates) {
+  Strings reasons;
+  for (const auto& nic : candidates) {
+    if (!nic.is_taken()) reasons.push_back(nic.name + ": " + nic.why_left_out());
+  }
+  return join(reasons, "; ");
 }
 
-Strings active_ports(const HostNics& host) {
-  Strings active;
-  Strings problems;
-  for (const auto& port : host.ports) {
-    if (port.problem.empty())
-      active.push_back(port.name());
-    else
-      problems.push_back(port.name() + ": " + port.problem);
+void require_enough(const Strings& names, const NicRequest& request, const std::string& holder) {
+  if (std::ssize(names) >= request.ranks_on_host) return;
+  const auto left_out = request.devices.empty() ? list_left_out(request.candidates) : "";
+  throw InputError(fmt::format(
+      "{} run on this host, but {} only {} ({}){}; start one rank per NIC, or name a NIC once for "
+      "each rank that shares it: --devices {},{}",
+      counted(request.ranks_on_host, "rank"), holder, counted(std::ssize(names), "NIC"),
+      join(names), left_out.empty() ? "" : " beside those left out (" + left_out + ")", names[0],
+      names[0]));
+}
+
+Strings compute_ports(const std::vector<Candidate>& candidates) {
+  Strings names;
+  for (const auto& nic : candidates) {
+    if (nic.is_taken()) names.push_back(nic.name);
   }
-  if (!active.empty()) return active;
+  if (!names.empty()) return names;
   throw RunError(fmt::format(
       "this host has no usable RDMA port ({}); bring one up, or measure TCP with --transport tcp "
       "--devices INTERFACE",
-      problems.empty() ? "it has no RDMA device, but other hosts do" : join(problems, "; ")));
+      candidates.empty() ? "it has no RDMA device, but other hosts do"
+                         : list_left_out(candidates)));
 }
 
 Strings only_interface(const HostNics& host) {
@@ -102,6 +108,7 @@ void describe_port(const ChosenNic& nic, const WorkloadSettings& settings, Endpo
   endpoint.link_layer = port.link_layer == LinkLayer::infiniband ? "InfiniBand" : "RoCE";
   endpoint.link_gbps = port.gbps;
   endpoint.mtu = port.mtu;
+  endpoint.cable = port.cable;
   endpoint.traffic_class = settings.traffic_class.value_or(port.traffic_class.value_or(0));
   if (port.link_layer == LinkLayer::infiniband) endpoint.lid = port.lid;
   if (const auto index = pkey_index(port, settings.pkey)) endpoint.pkey = port.pkeys[*index];
@@ -123,7 +130,7 @@ Strings offered_nics(const HostNics& host, const NicRequest& request) {
     Strings loopbacks(request.ranks_on_host, "lo");
     return loopbacks;
   }
-  auto names = request.cluster_has_rdma ? active_ports(host) : only_interface(host);
+  auto names = request.cluster_has_rdma ? compute_ports(request.candidates) : only_interface(host);
   require_enough(names, request, "it has");
   return names;
 }
@@ -148,7 +155,13 @@ void describe_nic(const ChosenNic& nic, Endpoint& endpoint, const WorkloadSettin
   endpoint.device = nic.name;
   endpoint.is_virtual = nic.slot().is_virtual;
   endpoint.pci_address = nic.slot().pci_address;
+  endpoint.nic_numa_node = nic.slot().numa_node;
+  endpoint.pcie_gbps = nic.slot().pcie_gbps;
   if (nic.interface) {
+    endpoint.cable = nic.interface->cable;
+    endpoint.bond_members = nic.interface->bond_members;
+    endpoint.vlan_tags = nic.interface->vlan_tags;
+    endpoint.interface_mtu = nic.interface->mtu;
     endpoint.interface = nic.interface->name;
     if (nic.interface->address) endpoint.address = nic.interface->address->text();
     endpoint.link_layer = "IP";
@@ -156,20 +169,6 @@ void describe_nic(const ChosenNic& nic, Endpoint& endpoint, const WorkloadSettin
     endpoint.mtu = nic.interface->mtu;
   }
   if (nic.port) describe_port(nic, settings, endpoint);
-}
-
-std::vector<int> rails_of(const Strings& offered, const Strings& fullest) {
-  std::vector<int> by_position(offered.size());
-  std::iota(by_position.begin(), by_position.end(), 0);
-  if (offered.size() == fullest.size()) return by_position;
-  std::vector<int> by_name;
-  auto next = fullest.begin();
-  for (const auto& name : offered) {
-    next = std::find(next, fullest.end(), name);
-    if (next == fullest.end()) return by_position;
-    by_name.push_back(static_cast<int>(next++ - fullest.begin()));
-  }
-  return by_name;
 }
 
 }  // namespace fabricmark

@@ -3,6 +3,7 @@
 // Which NIC a rank takes.
 
 #include "host/addressing.hpp"
+#include "host/nic_roles.hpp"
 #include "model/endpoint.hpp"
 #include "model/settings.hpp"
 
@@ -25,6 +26,8 @@ struct NicRequest {
   int ranks_on_host = 1;
   bool single_host = true;
   bool cluster_has_rdma = false;
+  /// The host's RDMA ports, as match_rails left them.
+  std::vector<Candidate> candidates{};
 };
 
 /// The names that this host's ranks take, in order; there may be more names than ranks. Throws
@@ -38,9 +41,5 @@ GidFilter gid_filter(const ChosenNic& nic, const WorkloadSettings& settings);
 
 /// Fills in what the NIC tells about an endpoint, with the addressing that `settings` choose.
 void describe_nic(const ChosenNic& nic, Endpoint& endpoint, const WorkloadSettings& settings = {});
-
-/// The rail of each of a host's NICs, where no `devices` fixes it: its position, except that a
-/// host that lacks some of the names in `fullest` leaves their rails empty.
-std::vector<int> rails_of(const Strings& offered, const Strings& fullest);
 
 }  // namespace fabricmark

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/ranges.hpp"
 
 namespace fabricmark {
 
@@ -21,6 +25,20 @@ Sysfs::Sysfs() : root_(environment("FABRICMARK_SYSFS")) {
 
 std::optional<std::string> Sysfs::text(const std::string& path) const {
   return first_line(root_ + "/" + path);
+}
+
+std::string Sysfs::contents(const std::string& path) const {
+  std::ostringstream all;
+  all << std::ifstream(root_ + "/" + path).rdbuf();
+  return all.str();
+}
+
+std::vector<int> Sysfs::numbers(const std::string& path) const {
+  try {
+    return expand_numbers(text(path).value_or(""));
+  } catch (const InputError&) {
+    return {};
+  }
 }
 
 std::optional<std::int64_t> Sysfs::number(const std::string& path) const {

@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// Reads below /sys. What is missing or unreadable is nullopt or empty, never zero.
+/// Reads below /sys, or /proc. What is missing or unreadable is nullopt or empty, never zero.
 class Sysfs {
  public:
   /// FABRICMARK_SYSFS replaces /sys, for tests.
@@ -15,6 +15,10 @@ class Sysfs {
   explicit Sysfs(std::string root) : root_(std::move(root)) {}
 
   std::optional<std::string> text(const std::string& path) const;
+  /// All of it, which may be binary; empty if it cannot be read.
+  std::string contents(const std::string& path) const;
+  /// A list such as 0-3,8.
+  std::vector<int> numbers(const std::string& path) const;
   /// Negative numbers are the kernel's way to say "unknown".
   std::optional<std::int64_t> number(const std::string& path) const;
   Strings entries(const std::string& directory) const;

@@ -48,6 +48,17 @@ struct Endpoint {
   std::optional<std::int32_t> numa_node;
   std::string cores;
   std::string placement;
+  std::string binding;
+  std::optional<std::int32_t> nic_numa_node;
+  std::string cable;
+  std::optional<std::int32_t> bond_members;
+  std::optional<std::int32_t> vlan_tags;
+  std::optional<std::int32_t> interface_mtu;
+  std::optional<double> pcie_gbps;
+  std::optional<double> expected_gbps;
+  std::optional<std::int32_t> expected_mtu;
+  std::optional<std::int32_t> expected_interface_mtu;
+  std::optional<double> expected_pcie_gbps;
 
   std::string name() const { return host + ":" + device; }
 
@@ -78,9 +89,31 @@ struct Endpoint {
         column("gid_kind", &R::gid_kind, "", "its RoCE version and address family"),
         column("pkey", &R::pkey, "", "that workload's partition key"),
         column("traffic_class", &R::traffic_class, "", "that workload's traffic class"),
-        column("numa_node", &R::numa_node, "", "NUMA node that holds the buffers"),
+        column("numa_node", &R::numa_node, "",
+               "NUMA node that holds the buffers in the first case"),
         column("cores", &R::cores, "", "cores that the rank's workers may use"),
         column("placement", &R::placement, "", "why that node and those cores"),
+        column("binding", &R::binding, "", "what had bound the rank when it started").since(2),
+        column("nic_numa_node", &R::nic_numa_node, "", "NUMA node of the NIC").since(2),
+        column("cable", &R::cable, "", "equal for the endpoints of a host that share a link")
+            .since(2),
+        column("bond_members", &R::bond_members, "", "links in the bond; null unless it is one")
+            .since(2),
+        column("vlan_tags", &R::vlan_tags, "", "VLAN tags that the interface adds").since(2),
+        column("interface_mtu", &R::interface_mtu, "B", "the interface's MTU").since(2),
+        column("pcie_gbps", &R::pcie_gbps, "Gb/s", "negotiated PCIe rate, before packet headers")
+            .since(2),
+        column("expected_gbps", &R::expected_gbps, "Gb/s",
+               "`link_rate`, or else the rail's commonest rate")
+            .since(2),
+        column("expected_mtu", &R::expected_mtu, "B",
+               "the RDMA MTU that `link_mtu` gives, or else the rail's commonest")
+            .since(2),
+        column("expected_interface_mtu", &R::expected_interface_mtu, "B",
+               "the interface's, likewise")
+            .since(2),
+        column("expected_pcie_gbps", &R::expected_pcie_gbps, "Gb/s", "the rail's commonest")
+            .since(2),
     };
   }
 };

@@ -6,8 +6,13 @@
 
 #include "base/ranges.hpp"
 #include "cluster/collectives.hpp"
+#include "host/environment.hpp"
 #include "host/machine.hpp"
+#include "host/rails.hpp"
+#include "scenario/host_settings.hpp"
 #include "transport/transports.hpp"
+#include "verdict/expectations.hpp"
+#include "verdict/port_ledger.hpp"
 
 namespace fabricmark {
 namespace {
@@ -24,22 +29,21 @@ struct Arrival {
 /// What a rank tells rank 0 once it has its NIC.
 struct Claim {
   Endpoint endpoint;
-  /// From the first rank of each host only: the NICs that its ranks take in order.
-  Strings offered;
-  bool far_from_nic{};
+  /// From the last rank of each host only: the NICs that are left over.
+  Strings unused;
+  std::vector<EnvironmentRecord> environment;
 
-  static auto members(auto& self) {
-    return std::tie(self.endpoint, self.offered, self.far_from_nic);
-  }
+  static auto members(auto& self) { return std::tie(self.endpoint, self.unused, self.environment); }
 };
 
 struct Seating {
   std::vector<Seat> seats;
+  std::vector<CounterDuty> counter_duties;
   Strings host_order;
   std::optional<double> fastest_link_gbps;
 
   static auto members(auto& self) {
-    return std::tie(self.seats, self.host_order, self.fastest_link_gbps);
+    return std::tie(self.seats, self.counter_duties, self.host_order, self.fastest_link_gbps);
   }
 };
 
@@ -54,20 +58,48 @@ WorkloadSettings first_verbs_settings(const Scenario& scenario) {
   return {};
 }
 
-/// Ranks in different containers of one machine still share its cores.
-CoreShare share_cores(Messenger& messenger, const std::vector<Arrival>& arrivals,
-                      const Cores& wish) {
-  const Rank self = messenger.rank();
-  std::map<Rank, Bytes> outgoing;
-  for (Rank rank = 0; rank < messenger.size(); ++rank) {
-    if (rank != self && arrivals[rank].kernel == arrivals[self].kernel) outgoing[rank] = pack(wish);
+void add_warnings(Placement& placement, const Strings& more) {
+  placement.warnings.insert(placement.warnings.end(), more.begin(), more.end());
+}
+
+/// This host's ports, with the roles and rails that all hosts settle together.
+std::vector<Candidate> agree_on_rails(Messenger& messenger, const HostNics& nics, Inventory own,
+                                      Placement& placement) {
+  std::vector<Inventory> hosts;
+  agree(messenger, [&] {
+    if (!placement.first_on_host) return;
+    own.nics = find_candidates(Sysfs(), nics, nics.ports.size() > 1 ? management_interface() : "");
+    hosts.push_back(own);
+  });
+  hosts = gather(messenger, std::move(hosts));
+  if (messenger.rank() == 0) add_warnings(placement, match_rails(hosts));
+  hosts = broadcast(messenger, hosts);
+  return std::ranges::find(hosts, own.host, &Inventory::host)->nics;
+}
+
+/// Takes the NIC at `position` of those that the host offers.
+Claim claim_nic(const HostNics& nics, const NicRequest& request, int position,
+                const Scenario& scenario, Placement& placement) {
+  const Strings offered = offered_nics(nics, request);
+  placement.nic = find_nic(nics, offered[position], request.place);
+  placement.binding = read_binding();
+
+  Claim claim;
+  describe_nic(placement.nic, claim.endpoint, first_verbs_settings(scenario));
+  const auto candidate = std::ranges::find(request.candidates, offered[position], &Candidate::name);
+  claim.endpoint.rail = candidate != request.candidates.end() ? candidate->rail : position;
+  claim.endpoint.binding = placement.binding.describe();
+  if (position + 1 == request.ranks_on_host)
+    claim.unused.assign(offered.begin() + request.ranks_on_host, offered.end());
+
+  const Sysfs sysfs;
+  const Sysfs proc("/proc");
+  if (position == 0) claim.environment = host_environment(sysfs, proc);
+  if (std::ranges::find(offered, offered[position]) == offered.begin() + position) {
+    std::ranges::move(nic_environment(sysfs, proc, placement.nic),
+                      std::back_inserter(claim.environment));
   }
-  auto incoming = messenger.exchange(std::move(outgoing));
-  incoming[self] = pack(wish);
-  std::vector<Cores> wishes;
-  wishes.reserve(incoming.size());
-  for (const auto& [rank, bytes] : incoming) wishes.push_back(unpack<Cores>(bytes));
-  return deal_cores(wishes, std::distance(incoming.begin(), incoming.find(self)));
+  return claim;
 }
 
 /// A NIC that the user named is a finding if it goes untested; any other is a warning.
@@ -96,44 +128,30 @@ void note_unused_nics(const std::map<std::string, Strings>& unused, const Scenar
 
 Seating seat_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
                    Placement& placement) {
-  const Strings& fullest = std::max_element(claims.begin(), claims.end(), [](auto& a, auto& b) {
-                             return a.offered.size() < b.offered.size();
-                           })->offered;
-  struct Host {
-    const Strings* offered;
-    std::vector<int> rails;
-    std::ptrdiff_t ranks = 0;
-  };
-  std::map<std::string, Host> hosts;
+  std::set<std::string> seen;
   Strings launched;
-  Strings far_hosts;
+  std::map<std::string, Strings> unused;
   Seating seating;
   for (const Claim& claim : claims) {
-    Endpoint& endpoint = placement.endpoints.emplace_back(claim.endpoint);
-    if (!hosts.contains(endpoint.host)) {
-      hosts.emplace(endpoint.host, Host{&claim.offered, rails_of(claim.offered, fullest)});
-      launched.push_back(endpoint.host);
-    }
-    Host& host = hosts.at(endpoint.host);
-    endpoint.rail = host.rails[host.ranks++];
-    if (claim.far_from_nic) far_hosts.push_back(endpoint.host);
+    const Endpoint& endpoint = placement.endpoints.emplace_back(claim.endpoint);
+    if (seen.insert(endpoint.host).second) launched.push_back(endpoint.host);
+    if (!claim.unused.empty()) unused[endpoint.host] = claim.unused;
+    for (const auto& fact : claim.environment)
+      placement.environment.emplace_back(fact).host = endpoint.host;
     seating.seats.push_back(
         {endpoint.host, endpoint.device, endpoint.rail, endpoint.ceiling_gbps(),
          endpoint.device == endpoint.interface ? endpoint.rdma_device : endpoint.interface});
     seating.fastest_link_gbps = std::max(seating.fastest_link_gbps, endpoint.link_gbps);
   }
-  std::map<std::string, Strings> unused;
-  for (const auto& [name, host] : hosts) {
-    if (host.ranks < std::ssize(*host.offered))
-      unused[name].assign(host.offered->begin() + host.ranks, host.offered->end());
-  }
+  const auto on_rdma_port = first_on_port(placement.endpoints, true);
+  const auto on_interface = first_on_port(placement.endpoints, false);
+  for (Rank rank = 0; rank < std::ssize(claims); ++rank)
+    seating.counter_duties.push_back({on_rdma_port[rank] == rank, on_interface[rank] == rank});
+
   note_unused_nics(unused, scenario, placement);
-  if (!far_hosts.empty()) {
-    placement.warnings.push_back(
-        fmt::format("{} on {} cannot run on their NIC's NUMA node; launch with mpirun --bind-to "
-                    "none or srun --cpu-bind=none",
-                    counted(std::ssize(far_hosts), "rank"), fold_names(far_hosts)));
-  }
+  add_warnings(placement, expect_links(placement.endpoints,
+                                       {stated_link_gbps(scenario), scenario.run.link_mtu}));
+  add_warnings(placement, find_differences(placement.environment, placement.endpoints));
   seating.host_order = order_hosts(launched, scenario);
   return seating;
 }
@@ -168,7 +186,6 @@ Strings order_hosts(const Strings& launched, const Scenario& scenario) {
 
 Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
   const Rank self = messenger.rank();
-  const Sysfs sysfs;
   HostNics nics;
   agree(messenger, [&] { nics = survey_nics(); });
   const Arrival arrival{host_name(), std::hash<std::string>()(kernel_identity()),
@@ -178,41 +195,33 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
       [arrivals](Rank rank) { return fmt::format("rank {} ({})", rank, arrivals[rank].host); });
 
   const auto is_neighbour = [&](const Arrival& other) { return other.host == arrival.host; };
-  const auto position = std::count_if(arrivals.begin(), arrivals.begin() + self, is_neighbour);
+  const auto position =
+      static_cast<int>(std::count_if(arrivals.begin(), arrivals.begin() + self, is_neighbour));
   const auto ranks_on_host =
       static_cast<int>(std::count_if(arrivals.begin(), arrivals.end(), is_neighbour));
   Placement placement;
   placement.cluster_has_rdma =
       std::any_of(arrivals.begin(), arrivals.end(), [](auto& each) { return each.has_rdma; });
-  Claim claim;
-  CoreWish wish;
-  agree(messenger, [&] {
-    const auto place = scenario.places.of("devices");
-    const auto offered =
-        offered_nics(nics, {scenario.run.devices, place, ranks_on_host,
-                            ranks_on_host == messenger.size(), placement.cluster_has_rdma});
-    placement.nic = find_nic(nics, offered[position], place);
-    if (position == 0) claim.offered = offered;
-    wish = wish_for_cores(sysfs, placement.nic.slot().numa_node, allowed_cores());
-    pin_thread(wish.cores);
-  });
-  placement.cores = share_cores(messenger, arrivals, wish.cores);
+  placement.first_on_host = position == 0;
+  for (Rank rank = 0; rank < messenger.size(); ++rank) {
+    if (arrivals[rank].kernel == arrival.kernel) placement.on_machine.push_back(rank);
+  }
 
-  Endpoint& endpoint = claim.endpoint;
-  endpoint.rank = self;
-  endpoint.host = arrival.host;
-  describe_nic(placement.nic, endpoint, first_verbs_settings(scenario));
-  endpoint.numa_node = wish.numa_node ? wish.numa_node : node_of(sysfs, placement.cores.cores);
-  endpoint.cores = fold_numbers(placement.cores.cores);
-  endpoint.placement = wish.reason;
-  claim.far_from_nic = wish.far;
-  if (endpoint.numa_node) prefer_memory_node(*endpoint.numa_node);
+  NicRequest request{scenario.run.devices, scenario.places.of("devices"), ranks_on_host,
+                     ranks_on_host == messenger.size(), placement.cluster_has_rdma};
+  if (request.devices.empty() && request.cluster_has_rdma)
+    request.candidates = agree_on_rails(messenger, nics, {arrival.host, ranks_on_host}, placement);
+  Claim claim;
+  agree(messenger, [&] { claim = claim_nic(nics, request, position, scenario, placement); });
+  claim.endpoint.rank = self;
+  claim.endpoint.host = arrival.host;
 
   const auto claims = gather(messenger, std::vector{claim});
   Seating seating;
   agree_with_root(messenger, [&] { seating = seat_ranks(claims, scenario, placement); });
   seating = broadcast(messenger, seating);
   placement.fastest_link_gbps = seating.fastest_link_gbps;
+  placement.counter_duty = seating.counter_duties[self];
   placement.grid = std::make_shared<Grid>(std::move(seating.seats), seating.host_order);
   messenger.set_names([grid = placement.grid](Rank rank) {
     return fmt::format("rank {} ({}, {})", rank, grid->seat(rank).host, grid->seat(rank).device);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cluster/messenger.hpp"
-#include "host/cores.hpp"
-#include "host/nic_choice.hpp"
+#include "host/binding.hpp"
+#include "host/counters.hpp"
 #include "model/run_record.hpp"
 #include "patterns/grid.hpp"
 
@@ -11,18 +11,24 @@ namespace fabricmark {
 /// Where this rank runs, and what it knows of the others.
 struct Placement {
   ChosenNic nic;
-  CoreShare cores;
+  Binding binding;
+  /// The ranks that share this one's cores, itself included, even if they are in other containers.
+  Ranks on_machine;
+  bool first_on_host{};
+  CounterDuty counter_duty;
   std::shared_ptr<const Grid> grid;
   std::optional<double> fastest_link_gbps;
   bool cluster_has_rdma{};
 
   // Only on rank 0.
   std::vector<Endpoint> endpoints;
+  std::vector<EnvironmentRecord> environment;
+  std::vector<CounterName> counter_names;
   Strings warnings;
   std::vector<Finding> findings;
 };
 
-/// Gives every rank its NIC, rail, cores and memory node. Every rank must call it.
+/// Gives every rank its NIC and rail, and surveys the hosts. Every rank must call it.
 Placement place_ranks(Messenger& messenger, const Scenario& scenario);
 
 /// The launched hosts in the order of the `hosts` setting, which may name them with or without

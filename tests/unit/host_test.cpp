@@ -154,30 +154,74 @@ TEST(NicChoice, RanksTakeTheActivePortsInOrder) {
                        {.device = "mlx5_1", .problem = "its state is DOWN"},
                        {.device = "mlx5_11"}},
                       {}};
-  EXPECT_THAT(offered_nics(host, {.ranks_on_host = 2, .cluster_has_rdma = true}),
-              ElementsAre("mlx5_0", "mlx5_11"));
-  EXPECT_THAT(
-      complaint([&] { offered_nics(host, {.ranks_on_host = 3, .cluster_has_rdma = true}); }),
-      HasSubstr("only 2 NICs"));
+  const TemporaryFolder sys;
+  NicRequest request{.ranks_on_host = 2,
+                     .cluster_has_rdma = true,
+                     .candidates = find_candidates(Sysfs(sys / ""), host, "")};
+  EXPECT_THAT(offered_nics(host, request), ElementsAre("mlx5_0", "mlx5_11"));
+  request.ranks_on_host = 3;
+  EXPECT_THAT(complaint([&] { offered_nics(host, request); }), HasSubstr("only 2 NICs"));
   EXPECT_THAT(complaint<RunError>([&] { find_nic(host, "mlx5_1", ""); }), HasSubstr("DOWN"));
   EXPECT_THAT(complaint([&] { find_nic(host, "mlx_0", "--devices"); }),
               HasSubstr("did you mean \"mlx5_0\"?"));
 }
 
-TEST(NicChoice, RailsSurviveAMissingNicAndOtherNames) {
-  EXPECT_THAT(rails_of({"a0", "a2"}, {"a0", "a1", "a2"}), ElementsAre(0, 2));
-  EXPECT_THAT(rails_of({"b0", "b1"}, {"a0", "a1"}), ElementsAre(0, 1));
-}
-
-TEST(Cores, AreTheNicsOwnWithSecondThreadsLast) {
+TEST(Cores, FollowTheRequestWithinTheBindingWithSecondThreadsLast) {
   const TemporaryFolder sys;
+  sys.write("devices/system/node/online", "0-2");
+  sys.write("devices/system/node/node0/cpulist", "0-1");
   sys.write("devices/system/node/node1/cpulist", "2-3,6-7");
+  sys.write("devices/system/node/node2/cpulist", "4-5");
+  sys.write("devices/system/node/node1/distance", "12 10 32");
   sys.write("devices/system/cpu/cpu3/topology/thread_siblings_list", "2-3");
   sys.write("devices/system/cpu/cpu7/topology/thread_siblings_list", "6-7");
   const Sysfs sysfs(sys / "");
-  EXPECT_THAT(wish_for_cores(sysfs, 1, {0, 1, 2, 3, 4, 5, 6, 7}).cores, ElementsAre(2, 6, 3, 7));
-  EXPECT_TRUE(wish_for_cores(sysfs, 1, {0, 1}).far);
-  EXPECT_THAT(wish_for_cores(sysfs, 9, {0, 1}).reason, HasSubstr("no cores"));
+  Binding free{{0}, {0, 1, 2, 3, 4, 5, 6, 7}};
+  EXPECT_THAT(wish_for_cores(sysfs, 1, free).cores, ElementsAre(2, 6, 3, 7));
+  EXPECT_THAT(wish_for_cores(sysfs, 1, free, {"far"}).cores, ElementsAre(4, 5));
+  EXPECT_THAT(wish_for_cores(sysfs, 1, free, {"0"}).cores, ElementsAre(1, 0));
+  EXPECT_THAT(wish_for_cores(sysfs, 1, free, {"off"}).cores, ElementsAre(0));
+  EXPECT_THAT(wish_for_cores(sysfs, 1, free, {"auto", {1, 7}}).cores, ElementsAre(7, 1));
+  EXPECT_THAT(wish_for_cores(sysfs, 9, free).reason, HasSubstr("no cores"));
+  EXPECT_THAT(complaint([&] { wish_for_cores(sysfs, {}, free, {"far"}); }),
+              HasSubstr("names no NUMA node"));
+
+  const Binding held{{0, 1}, {0, 1}, "a cpuset"};
+  EXPECT_TRUE(is_far(sysfs, 1, wish_for_cores(sysfs, 1, held).cores, held));
+  EXPECT_THAT(complaint([&] { wish_for_cores(sysfs, 1, held, {"2"}); }),
+              HasSubstr("0-1 by a cpuset"));
+  EXPECT_THAT(complaint([&] {
+                wish_for_cores(sysfs, 1, held, {"auto", {1, 2}});
+              }),
+              HasSubstr("not all of 1-2"));
+
+  free.memory_nodes = {0};
+  EXPECT_EQ(wish_for_cores(sysfs, 1, free).numa_node, 0);
+  EXPECT_TRUE(is_far(sysfs, 1, {2}, free));
+  EXPECT_THAT(complaint([&] { wish_for_cores(sysfs, 1, free, {"1"}); }),
+              HasSubstr("memory policy"));
+}
+
+TEST(Bindings, OnlyMpirunsDefaultIsUndone) {
+  const Cores all{0, 1, 2, 3};
+  const auto described = [&](Cores own, Cores parent, Cores permitted, StringMap variables,
+                             Cores isolated = {}) {
+    return interpret({std::move(own), std::move(parent), std::move(permitted), all,
+                      std::move(isolated), "fabricmark", std::move(variables)})
+        .describe();
+  };
+  StringMap mpirun{{"OMPI_MCA_orte_bound_at_launch", "1"}, {"OMPI_COMMAND", "fabricmark"}};
+  EXPECT_EQ(described(all, all, all, {}), "none");
+  EXPECT_EQ(described({0, 1}, all, all, {}, {2, 3}), "none");
+  EXPECT_EQ(described({0}, all, all, mpirun), "mpirun's default, undone");
+  EXPECT_EQ(described({0}, {0, 1}, all, mpirun), "mpirun's default, undone; numactl or taskset");
+  EXPECT_EQ(described({0, 1}, {0, 1}, {0, 1}, {}), "a cpuset");
+  EXPECT_EQ(described({2, 3}, all, all, {{"SLURM_CPU_BIND_LIST", "0x03,0x0C"}}), "Slurm");
+  EXPECT_EQ(described({2}, all, all, {{"SLURM_CPU_BIND_LIST", "0x03,0x0C"}}), "numactl or taskset");
+  mpirun["OMPI_MCA_hwloc_base_binding_policy"] = "core";
+  EXPECT_EQ(described({0}, all, all, mpirun), "mpirun's options");
+  mpirun["OMPI_COMMAND"] = "numactl";
+  EXPECT_THAT(described({0}, all, all, mpirun), HasSubstr("a wrapper"));
 }
 
 TEST(Cores, AreDealtWithoutOverlapOrElseShared) {

@@ -1,0 +1,64 @@
+#pragma once
+
+// A NIC's counters, and how they move. Reading them can take firmware commands, so no timed thread
+// may do it.
+
+#include <map>
+
+#include "host/nic_choice.hpp"
+#include "model/evidence.hpp"
+
+namespace fabricmark {
+
+struct CounterId {
+  std::string port;
+  CounterSource source{};
+  std::string name;
+
+  bool operator<(const CounterId& other) const {
+    return std::tie(port, source, name) < std::tie(other.port, other.source, other.name);
+  }
+};
+
+/// Holds only the counters that could be read.
+using CounterValues = std::map<CounterId, std::int64_t>;
+
+/// The faces of its NIC that a rank reads: those that no earlier rank of its host has.
+struct CounterDuty {
+  bool rdma_port{};
+  bool interface {};
+};
+
+CounterValues read_counters(const Sysfs& sysfs, const ChosenNic& nic, CounterDuty duty);
+
+/// For how long the kernel may answer with old values.
+Nanos counter_cache_time(const Sysfs& sysfs, const ChosenNic& nic);
+
+/// Follows counters from reading to reading, so that one that wraps again and again still adds up.
+/// The caller fills in the records' window, rank and times.
+class CounterHistory {
+ public:
+  explicit CounterHistory(const CounterValues& first);
+
+  /// Returns the counters that have a meaning and moved since the last reading.
+  std::vector<CounterSample> advance(const CounterValues& values);
+
+  /// Those that moved since the first reading, or cannot tell.
+  std::vector<CounterRecord> changes() const;
+
+  /// What the NIC itself counted of verbs or socket traffic; nullopt if it cannot be relied on.
+  std::optional<std::int64_t> bytes(const ChosenNic& nic, bool verbs, Direction direction) const;
+
+ private:
+  std::optional<std::int64_t> sum(const std::string& port, CounterSource source,
+                                  Meaning meaning) const;
+
+  struct Course {
+    CounterRecord record;
+    /// The latest value that could be read.
+    std::int64_t latest{};
+  };
+  std::map<CounterId, Course> courses_;
+};
+
+}  // namespace fabricmark

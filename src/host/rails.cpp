@@ -1,0 +1,151 @@
+#include "host/rails.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/ranges.hpp"
+#include "host/machine.hpp"
+
+namespace fabricmark {
+namespace {
+
+using Nics = std::vector<Candidate*>;
+
+/// A host with a dead GPU or a dead port misjudges its NICs, so like hosts outvote it.
+void vote_on_roles(std::vector<Inventory>& hosts) {
+  std::map<std::string, std::map<std::string, int>> votes;
+  const auto seat = [](const Candidate& nic) { return nic.position + nic.model; };
+  for (const auto& host : hosts) {
+    for (const auto& nic : host.nics) {
+      if (!nic.position.empty()) ++votes[seat(nic)][nic.other_role];
+    }
+  }
+  for (auto& host : hosts) {
+    for (auto& nic : host.nics) {
+      auto& ballots = votes[seat(nic)];
+      for (const auto& [role, count] : ballots) {
+        if (count > ballots.at(nic.other_role)) nic.other_role = role;
+      }
+    }
+  }
+}
+
+/// Who starts a rank for every active port of every host means to test them all.
+void take_all_if_launched_so(std::vector<Inventory>& hosts) {
+  const auto has_rank_for_each = [](const Inventory& host) {
+    return host.ranks == std::ranges::count(host.nics, "", &Candidate::problem);
+  };
+  if (!std::ranges::all_of(hosts, has_rank_for_each)) return;
+  for (auto& host : hosts) {
+    for (auto& nic : host.nics) nic.other_role.clear();
+  }
+}
+
+/// Those that are down as well, since they keep their rails.
+Nics compute_nics(Inventory& host) {
+  Nics nics;
+  for (auto& nic : host.nics) {
+    if (nic.other_role.empty()) nics.push_back(&nic);
+  }
+  return nics;
+}
+
+/// Succeeds if `mark` leads each of `nics` to one of `model`, and no two to the same.
+bool match_by(std::string Candidate::*mark, const Nics& nics, const Nics& model) {
+  std::vector<int> rails;
+  for (const Candidate* nic : nics) {
+    const auto same = [&](const Candidate* other) { return other->*mark == nic->*mark; };
+    const auto rail = static_cast<int>(std::ranges::find_if(model, same) - model.begin());
+    if ((nic->*mark).empty() || std::ranges::count_if(model, same) != 1 ||
+        std::ranges::count(rails, rail) > 0) {
+      return false;
+    }
+    rails.push_back(rail);
+  }
+  for (std::size_t index = 0; index < nics.size(); ++index) nics[index]->rail = rails[index];
+  return true;
+}
+
+/// Returns false if the rails are a guess.
+bool match_host(const Nics& nics, const Nics& model) {
+  for (std::size_t index = 0; index < nics.size(); ++index)
+    nics[index]->rail = static_cast<int>(index);
+  return match_by(&Candidate::subnet, nics, model) || nics.size() == model.size() ||
+         match_by(&Candidate::position, nics, model) || match_by(&Candidate::name, nics, model);
+}
+
+/// A port that is down on every host is no rail. Returns how many rails remain.
+int drop_unused_rails(std::vector<Inventory>& hosts) {
+  std::set<int> used;
+  for (const auto& host : hosts) {
+    for (const auto& nic : host.nics) {
+      if (nic.is_taken()) used.insert(nic.rail);
+    }
+  }
+  for (auto& host : hosts) {
+    for (auto& nic : host.nics) {
+      const bool on_rail = nic.other_role.empty() && used.contains(nic.rail);
+      nic.rail = on_rail ? static_cast<int>(std::distance(used.begin(), used.find(nic.rail))) : -1;
+    }
+    std::stable_sort(host.nics.begin(), host.nics.end(), [](auto& a, auto& b) {
+      return static_cast<unsigned>(a.rail) < static_cast<unsigned>(b.rail);
+    });
+  }
+  return static_cast<int>(used.size());
+}
+
+/// Each remark is what goes before the host's name, and what goes after it.
+using Remarks = std::map<std::pair<std::string, std::string>, Strings>;
+
+void remark_on(const Inventory& host, int rails, Remarks& remarks) {
+  std::map<std::string, Strings> names_by_role;
+  for (const auto& nic : host.nics) {
+    if (nic.problem.empty() && !nic.other_role.empty())
+      names_by_role[nic.other_role].push_back(nic.name);
+  }
+  for (const auto& [role, names] : names_by_role)
+    remarks[{"left out " + fold_names(names) + " on ", ": " + role}].push_back(host.host);
+  for (int rail = 0; rail < rails; ++rail) {
+    const auto nic = std::ranges::find(host.nics, rail, &Candidate::rail);
+    if (nic != host.nics.end() && nic->is_taken()) continue;
+    remarks[{fmt::format("rail {} has no NIC on ", rail),
+             nic == host.nics.end() ? "" : fmt::format(" ({}: {})", nic->name, nic->problem)}]
+        .push_back(host.host);
+  }
+}
+
+}  // namespace
+
+Strings match_rails(std::vector<Inventory>& hosts) {
+  vote_on_roles(hosts);
+  take_all_if_launched_so(hosts);
+  Nics model;
+  for (auto& host : hosts) {
+    if (auto nics = compute_nics(host); nics.size() > model.size()) model = std::move(nics);
+  }
+  Remarks remarks;
+  for (auto& host : hosts) {
+    if (match_host(compute_nics(host), model)) continue;
+    remarks[{"the rails of ",
+             " are a guess: fewer NICs than elsewhere, and none alike in subnet, slot or name"}]
+        .push_back(host.host);
+  }
+  const int rails = drop_unused_rails(hosts);
+  for (const auto& host : hosts) remark_on(host, rails, remarks);
+  Strings notes;
+  for (const auto& [around, names] : remarks)
+    notes.push_back(around.first + fold_names(names) + around.second);
+  return notes;
+}
+
+std::vector<Candidate> choose_alone(const HostNics& nics, int ranks) {
+  std::vector<Inventory> hosts{
+      {host_name(), ranks, find_candidates(Sysfs(), nics, management_interface())}};
+  match_rails(hosts);
+  return hosts[0].nics;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,176 @@
+#include "output/evidence_text.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/ranges.hpp"
+#include "base/units.hpp"
+#include "output/text_table.hpp"
+
+namespace fabricmark {
+namespace {
+
+constexpr std::size_t most_lines = 12;
+
+Strings at_most(Strings lines) {
+  if (lines.size() <= most_lines) return lines;
+  const auto more = lines.size() - most_lines;
+  lines.resize(most_lines);
+  lines.push_back(fmt::format("and {} more; `show --json` lists them", more));
+  return lines;
+}
+
+std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+std::string describe_bytes(const Evidence& evidence) {
+  if (evidence.checked_payload_bytes == 0) return "no NIC has a byte count to confirm the path";
+  auto line = fmt::format("the NICs counted {} of the payload",
+                          percent(evidence.counted_bytes / evidence.checked_payload_bytes));
+  if (evidence.checked_payload_bytes < evidence.payload_bytes) {
+    line += fmt::format(", leaving out the {} that none can confirm",
+                        percent(1 - evidence.checked_payload_bytes / evidence.payload_bytes));
+  }
+  return line;
+}
+
+std::string describe_counter(const std::vector<const CounterTotal*>& ports, const Labeller& label) {
+  const CounterTotal* most = ports[0];
+  std::int64_t sum = 0;
+  std::int64_t moved = 0;
+  std::vector<const CounterTotal*> blind;
+  for (const CounterTotal* port : ports) {
+    if (port->change > most->change) most = port;
+    sum += port->change.value_or(0);
+    moved += port->change ? 1 : 0;
+    if (!port->change) blind.push_back(port);
+  }
+  Strings parts;
+  if (moved == 1) parts.push_back(fmt::format("+{} at {}", sum, label(most->rank)));
+  if (moved > 1) {
+    parts.push_back(fmt::format("+{} on {} ports, most at {} (+{})", sum, moved, label(most->rank),
+                                *most->change));
+  }
+  if (!blind.empty()) {
+    parts.push_back(
+        fmt::format("{} at {}{}", blind[0]->saturated ? "saturated" : "reset or unreadable",
+                    label(blind[0]->rank),
+                    blind.size() > 1 ? fmt::format(" and {} more", blind.size() - 1) : ""));
+  }
+  return fmt::format("{}: {} {}", name_of(most->meaning), most->name, join(parts, "; "));
+}
+
+std::string describe_load(const MeanLoad& load) {
+  const double stolen = load.stolen.value().value_or(0);
+  return fmt::format("{:.1f} of {} busy ({:.1f} in system calls, {:.1f} in interrupts{})",
+                     *load.busy.value(), counted(*load.cores, "core"), *load.system.value(),
+                     *load.interrupt.value(),
+                     stolen >= 0.05 ? fmt::format("; {:.1f} more stolen", stolen) : "");
+}
+
+std::string describe_node(const PlacementRecord& record) {
+  auto text = record.numa_node ? fmt::format("node {}", *record.numa_node) : "any node";
+  text += " (" + record.reason + ")";
+  if (record.page_node && record.page_node != record.numa_node)
+    text += fmt::format(", pages on node {}", *record.page_node);
+  return text + (record.far ? ", far from the NIC" : "");
+}
+
+std::string describe_cost(const Arm& arm) {
+  const double size = std::abs(*arm.cost);
+  const bool is_loss = *arm.cost >= 0;
+  const auto effect =
+      arm.is_latency
+          ? fmt::format("{} {} {} the median latency", is_loss ? "adds" : "takes", percent(size),
+                        is_loss ? "to" : "off")
+          : fmt::format("{} {} of the bandwidth", is_loss ? "costs" : "gains", percent(size));
+  return fmt::format(
+      "  crossing sockets {} in {}{}\n", effect, arm.name,
+      arm.within_spread == true ? ", which is within the spread of the repeats" : "");
+}
+
+}  // namespace
+
+Strings describe_counters(const Evidence& evidence, const Labeller& label) {
+  std::map<std::pair<Meaning, std::string>, std::vector<const CounterTotal*>> symptoms;
+  for (const auto& [key, total] : evidence.counters) {
+    if (is_symptom(total.meaning)) symptoms[{total.meaning, total.name}].push_back(&total);
+  }
+  Strings lines;
+  if (evidence.payload_bytes > 0) lines.push_back(describe_bytes(evidence));
+  if (evidence.checked_payload_bytes > 0 && symptoms.empty())
+    lines.back() += "; no error, drop or congestion counter moved";
+  for (const auto& [key, ports] : symptoms) lines.push_back(describe_counter(ports, label));
+  return at_most(lines);
+}
+
+Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
+  std::multimap<double, Rank> by_load;
+  for (const auto& [rank, load] : evidence.loads) {
+    if (const auto busy = load.busy.value()) by_load.emplace(*busy, rank);
+  }
+  if (by_load.empty()) return {};
+  const Rank busiest = by_load.rbegin()->second;
+  const auto line = describe_load(evidence.loads.at(busiest));
+  if (evidence.loads.size() == 1) return {line};
+  return {fmt::format("{} on {}; the idlest host has {:.1f}", line, endpoints.at(busiest).host,
+                      by_load.begin()->first)};
+}
+
+Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint>& endpoints,
+                            bool always) {
+  std::map<std::string, std::pair<std::vector<int>, std::vector<int>>> groups;
+  for (const auto& [rank, record] : evidence.placements) {
+    const Endpoint& first = endpoints.at(rank);
+    const bool strays =
+        record.numa_node && record.page_node && record.page_node != record.numa_node;
+    if (!always && !record.far && !strays && record.cores == first.cores &&
+        record.numa_node == first.numa_node) {
+      continue;
+    }
+    auto& [ranks, cores] = groups[describe_node(record)];
+    ranks.push_back(rank);
+    std::ranges::copy(expand_numbers(record.cores), std::back_inserter(cores));
+  }
+  Strings lines;
+  for (const auto& [node, group] : groups) {
+    lines.push_back(fmt::format(
+        "{} {} on cores {} of {}", group.first.size() == 1 ? "rank" : "ranks",
+        abridge(fold_strided(group.first), 24), abridge(fold_strided(group.second), 24), node));
+  }
+  return at_most(lines);
+}
+
+Strings describe_share(const CeilingShare& share, const Labeller& label) {
+  if (!share.expected_gbps) return {};
+  Strings lines{
+      fmt::format("{}the expected {} Gb/s",
+                  share.of_expected ? percent(*share.of_expected) + " of " : "no share of ",
+                  format_figure(*share.expected_gbps))};
+  if (share.negotiated_gbps && std::abs(*share.negotiated_gbps / *share.expected_gbps - 1) > 0.001)
+    lines[0] +=
+        fmt::format("; as negotiated, the links allow {}", format_figure(*share.negotiated_gbps));
+  if (share.lowest) {
+    lines.push_back(fmt::format("lowest: {} at {}, {}", percent(share.lowest->share),
+                                label(share.lowest->rank), name_of(share.lowest->direction)));
+  }
+  return lines;
+}
+
+std::string describe_comparison(const std::vector<Arm>& arms) {
+  std::vector<Strings> rows{{"case", "far ranks", "figure", "", "repeats", "cost"}};
+  std::string costs;
+  for (const Arm& arm : arms) {
+    rows.push_back({arm.name, std::to_string(arm.far_ranks),
+                    arm.figure ? format_figure(*arm.figure) : "none",
+                    arm.is_latency ? "us, median" : "Gb/s",
+                    arm.least ? format_figure(*arm.least) + " to " + format_figure(*arm.most) : "",
+                    arm.cost                      ? fmt::format("{:+.1f}%", 100 * *arm.cost)
+                    : arm.case_id == arm.baseline ? "baseline"
+                                                  : ""});
+    if (arm.cost && arm.crosses_sockets) costs += describe_cost(arm);
+  }
+  return format_table(rows, "  ", "lrrlrr") + costs;
+}
+
+}  // namespace fabricmark

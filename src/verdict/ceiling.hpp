@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "model/evidence.hpp"
+#include "verdict/framing.hpp"
+
+namespace fabricmark {
+
+/// The most goodput that one workload's flows could have, if nothing else ran and the switches were
+/// perfect. It keeps a few numbers for each endpoint, and none for a flow.
+class Ceiling {
+ public:
+  /// `endpoints` must outlive it.
+  Ceiling(const std::vector<Endpoint>& endpoints, const WorkloadSettings& settings);
+
+  void add_flow(Rank src, Rank dst);
+
+  /// A row for each endpoint and direction that has a ceiling, and last the total. None for a
+  /// workload that has no ceiling. The caller fills in the window and the workload.
+  std::vector<CeilingRecord> records() const;
+
+ private:
+  /// One direction of one endpoint.
+  struct Side {
+    /// Of the link, on the best of its paths.
+    double efficiency = 0;
+    double peers_gbps = 0;
+    /// It has a flow that turns around inside the NIC.
+    bool internal = false;
+  };
+  /// The links as they are, or as they should be.
+  struct Basis {
+    bool expected{};
+    std::map<std::pair<Direction, Rank>, Side> sides{};
+  };
+
+  double efficiency(const Endpoint& endpoint, int mtu) const;
+  void add_path(Basis& basis, const Endpoint& from, const Endpoint& to) const;
+  std::map<Rank, double> limits(const Basis& basis, Direction direction) const;
+
+  const std::vector<Endpoint>& endpoints_;
+  Transport transport_;
+  std::vector<MixEntry> mix_;
+  std::optional<std::int64_t> mtu_;
+  bool applies_;
+  double pcie_efficiency_;
+  Basis negotiated_{false};
+  Basis expected_{true};
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,77 @@
+#include "verdict/evidence.hpp"
+
+#include <fmt/core.h>
+
+#include "base/units.hpp"
+
+namespace fabricmark {
+namespace {
+
+double counted_share(const PortTraffic& traffic) {
+  return static_cast<double>(traffic.counted_bytes.value_or(0)) /
+         static_cast<double>(traffic.payload_bytes);
+}
+
+}  // namespace
+
+void Evidence::add(const CounterRecord& counter) {
+  CounterTotal& total = counters
+                            .try_emplace({counter.rank, counter.port, counter.source, counter.name},
+                                         CounterTotal{counter.rank, counter.port, counter.source,
+                                                      counter.name, counter.meaning})
+                            .first->second;
+  total.change = total.change && counter.change ? std::optional(*total.change + *counter.change)
+                                                : std::nullopt;
+  total.saturated = total.saturated || counter.saturated;
+}
+
+void Evidence::add(const CeilingRecord& ceiling) {
+  WorkloadCeilings& its = ceilings[ceiling.workload];
+  if (ceiling.rank) {
+    its.expected_at_endpoints[{*ceiling.rank, ceiling.direction}].add(ceiling.expected_gbps);
+  } else {
+    its.totals[ceiling.window] = ceiling;
+  }
+}
+
+void Evidence::add(const HostLoad& load) {
+  MeanLoad& mean = loads[load.rank];
+  mean.cores = load.cores;
+  mean.busy.add(load.busy_cores);
+  mean.system.add(load.system_cores);
+  mean.interrupt.add(load.interrupt_cores);
+  mean.stolen.add(load.stolen_cores);
+}
+
+void Evidence::add(const PortTraffic& traffic) {
+  payload_bytes += static_cast<double>(traffic.payload_bytes);
+  if (!traffic.counted_bytes) return;
+  counted_bytes += static_cast<double>(*traffic.counted_bytes);
+  checked_payload_bytes += static_cast<double>(traffic.payload_bytes);
+  if (!traffic.bypassed()) return;
+  PortTraffic& worst = bypassed.try_emplace(traffic.rank, traffic).first->second;
+  if (counted_share(traffic) < counted_share(worst)) worst = traffic;
+}
+
+std::vector<Finding> find_bypassed_nics(const Evidence& evidence, std::int32_t case_id,
+                                        const std::vector<Endpoint>& endpoints) {
+  std::vector<Finding> findings;
+  for (const auto& [rank, traffic] : evidence.bypassed) {
+    const Endpoint& endpoint = endpoints.at(rank);
+    findings.push_back(
+        {.case_id = case_id,
+         .kind = "bypassed",
+         .host = endpoint.host,
+         .device = endpoint.device,
+         .direction = traffic.direction,
+         .evidence = fmt::format("its flows {} {}, but it counted only {}",
+                                 traffic.direction == Direction::tx ? "sent" : "received",
+                                 format_rough_bytes(traffic.payload_bytes),
+                                 format_rough_bytes(*traffic.counted_bytes)),
+         .next_step = "see `ip route get PEER from ADDRESS`, and arp_ignore where NICs share a "
+                      "subnet; for two ports of one host, run fabricmark-cabled-ports"});
+  }
+  return findings;
+}
+
+}  // namespace fabricmark

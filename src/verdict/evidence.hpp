@@ -1,0 +1,101 @@
+#pragma once
+
+// The evidence of a case's windows, added up.
+
+#include <map>
+#include <vector>
+
+#include "model/evidence.hpp"
+#include "model/run_record.hpp"
+
+namespace fabricmark {
+
+/// One counter of one port, over a case.
+struct CounterTotal {
+  Rank rank{};
+  std::string port;
+  CounterSource source{};
+  std::string name;
+  Meaning meaning{};
+  /// Nullopt if it could not tell in some window.
+  std::optional<std::int64_t> change = 0;
+  bool saturated{};
+
+  static constexpr auto columns() {
+    using R = CounterTotal;
+    return std::tuple{
+        column("rank", &R::rank, "", ""),          column("port", &R::port, "", ""),
+        column("source", &R::source, "", ""),      column("name", &R::name, "", ""),
+        column("meaning", &R::meaning, "", ""),    column("change", &R::change, "", ""),
+        column("saturated", &R::saturated, "", "")};
+  }
+};
+
+/// Of the values that are not null.
+struct Mean {
+  double sum = 0;
+  int count = 0;
+
+  void add(std::optional<double> value) {
+    sum += value.value_or(0);
+    count += value ? 1 : 0;
+  }
+  std::optional<double> value() const {
+    return count > 0 ? std::optional(sum / count) : std::nullopt;
+  }
+};
+
+struct MeanLoad {
+  std::optional<std::int32_t> cores;
+  Mean busy;
+  Mean system;
+  Mean interrupt;
+  Mean stolen;
+};
+
+struct WorkloadCeilings {
+  /// By window.
+  std::map<std::int32_t, CeilingRecord> totals;
+  std::map<std::pair<Rank, Direction>, Mean> expected_at_endpoints;
+};
+
+struct Evidence {
+  std::map<std::tuple<Rank, std::string, CounterSource, std::string>, CounterTotal> counters;
+  std::map<std::int32_t, WorkloadCeilings> ceilings;
+  /// The last window's.
+  std::map<Rank, PlacementRecord> placements;
+  /// By the host's first rank.
+  std::map<Rank, MeanLoad> loads;
+  /// For each port, the window and direction in which it counted the least of its payload.
+  std::map<Rank, PortTraffic> bypassed;
+  /// Over the ports that could count, and over all ports.
+  double counted_bytes = 0;
+  double checked_payload_bytes = 0;
+  double payload_bytes = 0;
+
+  void add(const CounterRecord& counter);
+  void add(const CeilingRecord& ceiling);
+  void add(const PlacementRecord& placement) { placements[placement.rank] = placement; }
+  void add(const HostLoad& load);
+  void add(const PortTraffic& traffic);
+};
+
+/// A workload's goodput beside its ceilings, which are means over its windows.
+struct CeilingShare {
+  struct AtEndpoint {
+    Rank rank{};
+    Direction direction{};
+    double share{};
+  };
+  std::optional<double> negotiated_gbps;
+  std::optional<double> expected_gbps;
+  std::optional<double> of_expected;
+  /// Among several endpoints on the side that limits the workload.
+  std::optional<AtEndpoint> lowest;
+};
+
+/// Each of these fails its case.
+std::vector<Finding> find_bypassed_nics(const Evidence& evidence, std::int32_t case_id,
+                                        const std::vector<Endpoint>& endpoints);
+
+}  // namespace fabricmark

@@ -1,0 +1,24 @@
+#pragma once
+
+// What each endpoint should be like, by the user's word or by the others on its rail. On a single
+// host, all endpoints count as one rail.
+
+#include <vector>
+
+#include "model/evidence.hpp"
+
+namespace fabricmark {
+
+struct StatedLink {
+  std::optional<double> gbps;
+  std::optional<std::int64_t> mtu;
+};
+
+/// Fills in the endpoints' expected values. Returns notes on those that fall short of them.
+Strings expect_links(std::vector<Endpoint>& endpoints, const StatedLink& stated);
+
+/// A note for each fact in which some hosts differ from the rest.
+Strings find_differences(const std::vector<EnvironmentRecord>& facts,
+                         const std::vector<Endpoint>& endpoints);
+
+}  // namespace fabricmark

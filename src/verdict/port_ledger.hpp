@@ -1,0 +1,35 @@
+#pragma once
+
+// Whether a window's bytes went through the NICs that were named.
+
+#include <map>
+#include <vector>
+
+#include "model/evidence.hpp"
+
+namespace fabricmark {
+
+/// For each rank, the first of its host with the same RDMA port, or with the same interface.
+std::vector<Rank> first_on_port(const std::vector<Endpoint>& endpoints, bool verbs);
+
+/// What a rank's NIC counted, by [verbs][direction].
+using CountedBytes = std::array<std::array<std::optional<std::int64_t>, 2>, 2>;
+
+/// Adds up the payload that each port must have carried.
+class PortLedger {
+ public:
+  /// `endpoints` must outlive it.
+  explicit PortLedger(const std::vector<Endpoint>& endpoints);
+
+  void add(const FlowRecord& flow, const WorkloadSettings& settings);
+
+  /// `counted` is by rank. The caller fills in the window.
+  std::vector<PortTraffic> compare(const std::vector<CountedBytes>& counted) const;
+
+ private:
+  const std::vector<Endpoint>& endpoints_;
+  std::array<std::vector<Rank>, 2> first_on_port_;
+  std::map<std::tuple<Rank, bool, Direction>, std::int64_t> payload_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,350 @@
+// Real machines, after their public descriptions: the NICs, rails, nodes and ceilings that we find.
+
+#include "fixture_host.hpp"
+#include "host/cores.hpp"
+#include "verdict/ceiling.hpp"
+#include "verdict/expectations.hpp"
+
+namespace fabricmark {
+namespace {
+
+using testing::Contains;
+using testing::Each;
+using testing::IsEmpty;
+using testing::Not;
+
+constexpr auto roce = LinkLayer::roce;
+constexpr const char* ndr = "400 Gb/sec (4X NDR)";
+constexpr const char* down = "its state is DOWN";
+
+/// A PCIe switch below its own root port.
+std::string behind_switch(int root, int bus, int function = 0) {
+  return fmt::format("0000:{:02x}:01.0/0000:{:02x}:00.0/0000:{:02x}:00.{}", root, root + 1, bus,
+                     function);
+}
+
+std::string on_root_port(int domain, int bus, int function = 0) {
+  return fmt::format("{0:04x}:{1:02x}:00.0/{0:04x}:{2:02x}:00.{3}", domain, bus - 1, bus, function);
+}
+
+/// `spoil` may change a compute NIC, or take it out by clearing its name.
+void build_dgx_h100(
+    FixtureHost& host, const std::function<void(FixtureNic&)>& spoil = [](auto&) {},
+    int dead_gpu = -1) {
+  const std::array numbers{0, 3, 4, 5, 6, 9, 10, 11};
+  const std::array buses{0x18, 0x40, 0x4f, 0x5e, 0x9a, 0xc0, 0xce, 0xdc};
+  for (int gpu = 0; gpu < 8; ++gpu) {
+    if (gpu != dead_gpu) host.add_gpu(behind_switch(buses[gpu] - 3, buses[gpu] + 3));
+    FixtureNic nic{fmt::format("mlx5_{}", numbers[gpu]), behind_switch(buses[gpu] - 3, buses[gpu]),
+                   ndr, gpu < 4 ? "0" : "1"};
+    spoil(nic);
+    if (!nic.name.empty()) host.add(nic);
+  }
+  host.add({"mlx5_1", on_root_port(0, 0x29, 0), ndr});
+  host.add({"mlx5_2", on_root_port(0, 0x29, 1), "100 Gb/sec (2X HDR)", "0", roce});
+  host.add({"mlx5_7", on_root_port(0, 0xaa, 0), ndr, "1"});
+  host.add({"mlx5_8", on_root_port(0, 0xaa, 1), "100 Gb/sec (2X HDR)", "1", roce});
+  host.add({"irdma0", on_root_port(0, 0x82), "100 Gb/sec (4X EDR)", "1", roce});
+  host.add_pci(on_root_port(0, 0x03), "0x030000", "0x1a03");
+}
+
+template <class T>
+std::vector<T> column_of(const std::vector<Endpoint>& endpoints, T Endpoint::*member) {
+  std::vector<T> values(endpoints.size());
+  std::ranges::transform(endpoints, values.begin(), [&](auto& each) { return each.*member; });
+  return values;
+}
+
+std::vector<Endpoint> cluster_of(std::initializer_list<const FixtureHost*> hosts) {
+  std::vector<Endpoint> all;
+  std::string name = "a";
+  for (const auto* host : hosts) {
+    for (const Endpoint& endpoint : host->endpoints(name)) {
+      all.push_back(endpoint);
+      all.back().rank = static_cast<Rank>(all.size() - 1);
+    }
+    ++name[0];
+  }
+  return all;
+}
+
+/// Of 1 MiB writes from the first half of the endpoints to the second, on the first `rails`.
+CeilingRecord ceiling_of(std::vector<Endpoint> endpoints, int rails = 1, StatedLink stated = {}) {
+  expect_links(endpoints, stated);
+  Ceiling ceiling(endpoints, {.transport = Transport::rc, .size = mebibyte});
+  for (Rank rank = 0; rank < rails; ++rank)
+    ceiling.add_flow(rank, rank + static_cast<Rank>(endpoints.size() / 2));
+  const auto rows = ceiling.records();
+  return rows.empty() ? CeilingRecord{} : rows.back();
+}
+
+double expected_between_two(const FixtureHost& host, int rails = 1) {
+  return ceiling_of(cluster_of({&host, &host}), rails).expected_gbps.value();
+}
+
+std::map<int, std::string> taken_by_rail(const Inventory& host) {
+  std::map<int, std::string> names;
+  for (const auto& nic : host.nics) {
+    if (nic.is_taken()) names[nic.rail] = nic.name;
+  }
+  return names;
+}
+
+TEST(Machines, DgxH100) {
+  FixtureHost host;
+  build_dgx_h100(host);
+  const auto endpoints = host.endpoints();
+  EXPECT_THAT(column_of(endpoints, &Endpoint::device),
+              ElementsAre("mlx5_0", "mlx5_3", "mlx5_4", "mlx5_5", "mlx5_6", "mlx5_9", "mlx5_10",
+                          "mlx5_11"));
+  EXPECT_THAT(column_of(endpoints, &Endpoint::rail), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7));
+  EXPECT_THAT(column_of(endpoints, &Endpoint::nic_numa_node), ElementsAre(0, 0, 0, 0, 1, 1, 1, 1));
+  EXPECT_NEAR(expected_between_two(host, 8), 8 * 400 * 0.993, 1);
+
+  std::vector hosts{host.inventory()};
+  EXPECT_THAT(match_rails(hosts), ElementsAre("left out irdma0,mlx5_[1-2,7-8] on a: it shares no "
+                                              "PCIe switch with a GPU, as others do"));
+  hosts[0].ranks = 13;
+  EXPECT_THAT(match_rails(hosts), IsEmpty());
+  EXPECT_EQ(taken_by_rail(hosts[0]).size(), 13);
+}
+
+TEST(Machines, DgxA100) {
+  FixtureHost host;
+  const std::array nodes{"3", "1", "7", "5"};
+  const std::array buses{0x0c, 0x4b, 0x8d, 0xca};
+  const char* hdr = "200 Gb/sec (4X HDR)";
+  for (int pair = 0; pair < 4; ++pair) {
+    for (int side = 0; side < 2; ++side) {
+      host.add_gpu(behind_switch(buses[pair] - 6, buses[pair] + 1 + 6 * side));
+      host.add({fmt::format("mlx5_{}", 2 * pair + side + (pair > 1 ? 2 : 0)),
+                behind_switch(buses[pair] - 6, buses[pair] + 6 * side), hdr, nodes[pair],
+                LinkLayer::infiniband, side == 0 ? "16 GT/s" : "16.0 GT/s PCIe"});
+    }
+  }
+  for (const int number : {4, 5, 10, 11})
+    host.add({fmt::format("mlx5_{}", number),
+              on_root_port(0, number < 10 ? 0x61 : 0xe1, number % 2), hdr});
+  const auto endpoints = host.endpoints();
+  EXPECT_THAT(
+      column_of(endpoints, &Endpoint::device),
+      ElementsAre("mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3", "mlx5_6", "mlx5_7", "mlx5_8", "mlx5_9"));
+  EXPECT_THAT(column_of(endpoints, &Endpoint::nic_numa_node), ElementsAre(3, 3, 1, 1, 7, 7, 5, 5));
+  for (const auto& endpoint : endpoints) EXPECT_NEAR(endpoint.pcie_gbps.value(), 252, 0.1);
+  EXPECT_NEAR(expected_between_two(host), 200 * 0.993, 0.1);
+}
+
+TEST(Machines, AzureNdH100v5) {
+  FixtureHost host;
+  host.add({"mlx5_an0", "7870:00:02.0", "100 Gb/sec (4X EDR)", "0", roce, "Unknown", "0"});
+  for (int index = 0; index < 8; ++index) {
+    host.add_gpu(fmt::format("000{}:00:00.0", index + 1));
+    host.add({fmt::format("mlx5_ib{}", index), fmt::format("010{}:00:00.0", index + 1), ndr,
+              index < 4 ? "0" : "1", LinkLayer::infiniband, "Unknown", "0", "", "", "",
+              "0000:0000:0000:0000"});
+  }
+  const auto endpoints = host.endpoints();
+  ASSERT_EQ(endpoints.size(), 8);
+  EXPECT_EQ(endpoints[0].device, "mlx5_ib0");
+  EXPECT_THAT(column_of(endpoints, &Endpoint::nic_numa_node), ElementsAre(0, 0, 0, 0, 1, 1, 1, 1));
+  EXPECT_THAT(column_of(endpoints, &Endpoint::pcie_gbps), Each(std::nullopt));
+  EXPECT_NEAR(expected_between_two(host, 8), 8 * 400 * 0.993, 1);
+  EXPECT_EQ(pkey_index({.pkeys = {0x8001, 0x7fff}}, std::nullopt), 0);
+}
+
+TEST(Machines, Gb300) {
+  FixtureHost host;
+  for (const auto& [name, domain] :
+       {std::pair("ibp3s0", 0), {"ibP2p3s0", 2}, {"ibP16p3s0", 16}, {"ibP18p3s0", 18}}) {
+    host.add({name, on_root_port(domain, 3), "800 Gb/sec (4X XDR)", domain < 16 ? "0" : "1",
+              LinkLayer::infiniband, "64.0 GT/s PCIe"});
+    host.add_gpu(on_root_port(domain + 8, 6));
+  }
+  EXPECT_THAT(column_of(host.endpoints(), &Endpoint::device),
+              ElementsAre("ibp3s0", "ibP2p3s0", "ibP16p3s0", "ibP18p3s0"));
+  EXPECT_NEAR(expected_between_two(host), 800 * 0.993, 0.3);
+
+  host.sys.write("devices/system/node/online", "0-1,3-9,11-17,19-25,27-33");
+  host.sys.write("devices/system/node/node0/cpulist", "0-1");
+  host.sys.write("devices/system/node/node1/cpulist", "2-3");
+  host.sys.write("devices/system/node/node3/cpulist", "");
+  host.sys.write("devices/system/node/node1/distance", "40 10 " + join(Strings(28, "120"), " "));
+  const Binding free{{0, 1, 2, 3}, {0, 1, 2, 3}};
+  EXPECT_EQ(wish_for_cores(host.sysfs(), 1, free).numa_node, 1);
+  EXPECT_EQ(wish_for_cores(host.sysfs(), 1, free, {"far"}).numa_node, 0);
+  EXPECT_THAT(complaint([&] { wish_for_cores(host.sysfs(), 1, free, {"3"}); }),
+              HasSubstr("choose from 0-1"));
+}
+
+TEST(Machines, DgxSpark) {
+  for (const bool two_cables : {false, true}) {
+    FixtureHost host;
+    host.add_gpu(on_root_port(15, 1));
+    for (const int domain : {0, 2}) {
+      for (const int function : {0, 1}) {
+        const auto place = fmt::format("{}p1s0f{}", domain == 0 ? "" : "P2", function);
+        host.add({"roce" + place, on_root_port(domain, 1, function), "200 Gb/sec (2X NDR)", "-1",
+                  roce, "32.0 GT/s PCIe", "4", "en" + place, "",
+                  function == 1 && !two_cables ? down : "", "4cbb:4703:002a:1234", 1024});
+      }
+    }
+    const double through_pcie = 126.03 * 256 / 280;
+    if (two_cables) {
+      // Both ports now share the two PCIe links.
+      EXPECT_NEAR(expected_between_two(host, 4), 2 * through_pcie, 0.1);
+      continue;
+    }
+    const auto endpoints = host.endpoints();
+    EXPECT_THAT(column_of(endpoints, &Endpoint::device), ElementsAre("rocep1s0f0", "roceP2p1s0f0"));
+    EXPECT_THAT(column_of(endpoints, &Endpoint::rail), ElementsAre(0, 1));
+    EXPECT_THAT(column_of(endpoints, &Endpoint::nic_numa_node), Each(std::nullopt));
+    EXPECT_NEAR(expected_between_two(host, 1), through_pcie, 0.1);
+    EXPECT_NEAR(expected_between_two(host, 2), 200 * 0.926, 0.1);
+    // Between the two functions of one port, nothing reaches the cable.
+    EXPECT_EQ(ceiling_of(cluster_of({&host})).expected_gbps, std::nullopt);
+  }
+}
+
+TEST(Machines, OciH100) {
+  FixtureHost host;
+  int card = 0;
+  for (int number = 0; number < 18; ++number) {
+    const auto name = fmt::format("mlx5_{}", number);
+    if (number == 2 || number == 11) {
+      host.add({name, on_root_port(0, 0x0d * number), "100 Gb/sec (4X EDR)", "0", roce});
+      continue;
+    }
+    const int bus = 0x0c + 0x1e * (card / 2);
+    if (card % 2 == 0) host.add_gpu(behind_switch(bus - 3, bus + 3));
+    host.add({name, behind_switch(bus - 3, bus, card % 2), "200 Gb/sec (4X HDR)",
+              card < 8 ? "0" : "1", roce, "32.0 GT/s PCIe", "16", fmt::format("rdma{}", card), "",
+              "", fmt::format("a088:c203:0000:{:04}", card / 2)});
+    ++card;
+  }
+  const auto names = column_of(host.endpoints(), &Endpoint::device);
+  EXPECT_EQ(names.size(), 16);
+  EXPECT_THAT(names, AllOf(Not(Contains("mlx5_2")), Not(Contains("mlx5_11"))));
+  EXPECT_NEAR(expected_between_two(host, 16), 16 * 200 * 0.980, 2);
+}
+
+TEST(Oddities, AMissingNicADownPortAndADeadGpuLeaveTheOtherRailsAlone) {
+  FixtureHost whole;
+  FixtureHost lacking;
+  FixtureHost unplugged;
+  FixtureHost blind;
+  build_dgx_h100(whole);
+  // The kernel numbers the remaining NICs anew.
+  build_dgx_h100(lacking, [](FixtureNic& nic) {
+    nic.name = nic.name == "mlx5_4" ? "" : nic.name == "mlx5_5" ? "mlx5_4" : nic.name;
+  });
+  build_dgx_h100(unplugged, [](FixtureNic& nic) {
+    if (nic.name == "mlx5_0") nic.problem = "its state is INIT";
+  });
+  build_dgx_h100(
+      blind, [](auto&) {}, 7);
+  std::vector hosts{lacking.inventory("a"), whole.inventory("b"), unplugged.inventory("c"),
+                    blind.inventory("d")};
+  const auto notes = match_rails(hosts);
+  EXPECT_FALSE(taken_by_rail(hosts[0]).contains(2));
+  EXPECT_EQ(taken_by_rail(hosts[0]).at(3), "mlx5_4");
+  EXPECT_EQ(taken_by_rail(hosts[2]).begin()->first, 1);
+  EXPECT_EQ(taken_by_rail(hosts[3]), taken_by_rail(hosts[1]));
+  EXPECT_THAT(notes, AllOf(Contains("rail 2 has no NIC on a"),
+                           Contains("rail 0 has no NIC on c (mlx5_0: its state is INIT)")));
+  EXPECT_THAT(complaint([&] {
+                offered_nics(unplugged.nics, {{}, "", 8, false, true, hosts[2].nics});
+              }),
+              AllOf(HasSubstr("only 7 NICs"), HasSubstr("mlx5_0: its state is INIT")));
+}
+
+TEST(Oddities, RailsFollowSubnetsThenSlotsAndAGuessIsAdmitted) {
+  const auto host = [](const char* name, std::vector<Candidate> nics) {
+    return Inventory{name, 0, std::move(nics)};
+  };
+  std::vector hosts{host("a", {{"x0", "1", "", "10.0.0.0/24"}, {"x1", "2", "", "10.0.1.0/24"}}),
+                    host("b", {{"x0", "1", "", "10.0.1.0/24"}, {"x1", "2", "", "10.0.0.0/24"}}),
+                    host("c", {{"y0", "7"}, {"y1", "8"}}), host("d", {{"x1"}}),
+                    host("e", {{"z", "9"}})};
+  EXPECT_THAT(match_rails(hosts), Contains(HasSubstr("the rails of e are a guess")));
+  EXPECT_EQ(taken_by_rail(hosts[1]).at(0), "x1");
+  EXPECT_EQ(taken_by_rail(hosts[2]).at(1), "y1");
+  EXPECT_EQ(taken_by_rail(hosts[3]).at(1), "x1");
+}
+
+TEST(Oddities, AHalfSpeedLinkIsTakenAndJudgedByItsRail) {
+  FixtureHost whole;
+  FixtureHost slow;
+  build_dgx_h100(whole);
+  build_dgx_h100(slow, [](FixtureNic& nic) {
+    if (nic.name == "mlx5_0") nic.rate = "200 Gb/sec (2X NDR)";
+    if (nic.name == "mlx5_3") nic.pcie_width = "8";
+  });
+  auto endpoints = cluster_of({&whole, &slow});
+  EXPECT_NEAR(ceiling_of(endpoints).negotiated_gbps.value(), 200 * 0.993, 0.1);
+  EXPECT_NEAR(ceiling_of(endpoints).expected_gbps.value(), 400 * 0.993, 0.2);
+  EXPECT_NEAR(ceiling_of(endpoints, 2).negotiated_gbps.value(), 198.6 + 252.06 * 256 / 280, 0.2);
+  EXPECT_THAT(expect_links(endpoints, {}), ElementsAre("b:mlx5_3 has PCIe of 252 Gb/s, not 504",
+                                                       "b:mlx5_0 has a link of 200 Gb/s, not 400"));
+  // Only the user can tell that a whole rail is slow.
+  EXPECT_NEAR(ceiling_of(cluster_of({&slow, &slow})).expected_gbps.value(), 200 * 0.993, 0.1);
+  EXPECT_NEAR(ceiling_of(cluster_of({&slow, &slow}), 1, {400}).expected_gbps.value(), 400 * 0.993,
+              0.2);
+}
+
+TEST(Oddities, ABondHasTheRateOfAllItsMembers) {
+  FixtureHost host;
+  for (const int member : {0, 1}) {
+    const auto name = fmt::format("class/net/eth{}", member);
+    host.link(name + "/device", "devices/pci0000:00/" + on_root_port(0, 0x18, member));
+    host.link(fmt::format("class/net/bond0/lower_eth{}", member), name);
+  }
+  host.sys.write("class/net/bond0/bonding/mode", "802.3ad 4");
+  host.sys.write("class/net/bond0/speed", "400000");
+  host.sys.write("class/net/bond0.7/speed", "400000");
+  host.sys.write("class/net/bond0.7/uevent", "DEVTYPE=vlan");
+  host.link("class/net/bond0.7/lower_bond0", "class/net/bond0");
+  host.add({"mlx5_bond_0", on_root_port(0, 0x18), "200 Gb/sec (4X HDR)", "0", roce,
+            "32.0 GT/s PCIe", "16", "bond0.7"});
+  EXPECT_NEAR(expected_between_two(host), 400. * 4096 / (4096 + 86), 0.1);
+  EXPECT_THAT(physical_interfaces(host.sysfs(), "bond0.7"), ElementsAre("eth0", "eth1"));
+  auto endpoints = cluster_of({&host});
+  EXPECT_THAT(expect_links(endpoints, {}), ElementsAre(HasSubstr("a bond of 2 links")));
+}
+
+TEST(Oddities, WhatCannotBeReadIsNull) {
+  FixtureHost host;
+  host.add(
+      {"mlx5_0", on_root_port(0, 0x18), "", "", LinkLayer::infiniband, "Unknown speed", "255"});
+  const Endpoint endpoint = host.endpoints().at(0);
+  EXPECT_EQ(endpoint.link_gbps, std::nullopt);
+  EXPECT_EQ(endpoint.pcie_gbps, std::nullopt);
+  EXPECT_EQ(endpoint.nic_numa_node, std::nullopt);
+  EXPECT_EQ(ceiling_of(cluster_of({&host, &host})).expected_gbps, std::nullopt);
+
+  host.sys.write("class/infiniband/mlx5_0/ports/1/rate", "2.5 Gb/sec (1X SDR)");
+  RdmaPort sdr{.device = "mlx5_0", .gbps = link_gbps(1, 1, LinkLayer::infiniband)};
+  complete_from_sysfs(host.sysfs(), sdr);
+  EXPECT_EQ(sdr.gbps, 2);
+  EXPECT_THAT(FixtureHost().endpoints(), IsEmpty());
+}
+
+TEST(Oddities, ManagementAndNvswitchPortsAreLeftOutButNeverTheLastPort) {
+  FixtureHost ethernet;
+  ethernet.add(
+      {.name = "mlx5_0", .pci_path = on_root_port(0, 0x18), .layer = roce, .interface = "eth0"});
+  EXPECT_EQ(ethernet.endpoints("a", "eth0").size(), 1);
+  ethernet.add(
+      {.name = "mlx5_1", .pci_path = on_root_port(0, 0x28), .layer = roce, .interface = "eth1"});
+  EXPECT_THAT(column_of(ethernet.endpoints("a", "eth0"), &Endpoint::device), ElementsAre("mlx5_1"));
+
+  FixtureHost hgx;
+  for (const int function : {0, 1})
+    hgx.add(
+        {fmt::format("mlx5_{}", function), on_root_port(0, 5, function), "100 Gb/sec (2X HDR)"});
+  hgx.add({"mlx5_2", on_root_port(0, 0x18), ndr});
+  hgx.sys.write("bus/pci/devices/0000:05:00.0/vpd", std::string("\x82\0\nV0 SMDL=SW_MNG", 17));
+  EXPECT_THAT(column_of(hgx.endpoints(), &Endpoint::device), ElementsAre("mlx5_2"));
+}
+
+}  // namespace
+}  // namespace fabricmark
