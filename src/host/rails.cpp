@@ -69,12 +69,33 @@ bool match_by(std::string Candidate::*mark, const Nics& nics, const Nics& model)
   return true;
 }
 
-/// Returns false if the rails are a guess.
-bool match_host(const Nics& nics, const Nics& model) {
+std::vector<int> rails_in_use(const Nics& nics) {
+  std::vector<int> rails;
+  for (const Candidate* nic : nics) {
+    if (nic->is_taken()) rails.push_back(nic->rail);
+  }
+  return rails;
+}
+
+void number_in_order(const Nics& nics) {
   for (std::size_t index = 0; index < nics.size(); ++index)
     nics[index]->rail = static_cast<int>(index);
-  return match_by(&Candidate::subnet, nics, model) || nics.size() == model.size() ||
-         match_by(&Candidate::position, nics, model) || match_by(&Candidate::name, nics, model);
+}
+
+/// Returns false if the rails are a guess.
+bool match_host(const Nics& nics, const Nics& model) {
+  number_in_order(nics);
+  if (match_by(&Candidate::subnet, nics, model)) return true;
+  const bool matched = nics.size() == model.size() || match_by(&Candidate::position, nics, model) ||
+                       match_by(&Candidate::name, nics, model);
+  const auto ours = rails_in_use(nics);
+  const auto theirs = rails_in_use(model);
+  const bool meet = std::ranges::find_first_of(ours, theirs) != ours.end();
+  if (ours.size() != theirs.size() || (matched && meet)) return matched;
+  // As many ports work, but other ones: the cables were put into other sockets.
+  auto rail = theirs.begin();
+  for (Candidate* nic : nics) nic->rail = nic->is_taken() ? *rail++ : -1;
+  return true;
 }
 
 /// A port that is down on every host is no rail. Returns how many rails remain.
@@ -124,8 +145,12 @@ Strings match_rails(std::vector<Inventory>& hosts) {
   take_all_if_launched_so(hosts);
   Nics model;
   for (auto& host : hosts) {
-    if (auto nics = compute_nics(host); nics.size() > model.size()) model = std::move(nics);
+    const auto fullness = [](const Nics& nics) {
+      return std::pair(nics.size(), rails_in_use(nics).size());
+    };
+    if (auto nics = compute_nics(host); fullness(nics) > fullness(model)) model = std::move(nics);
   }
+  number_in_order(model);
   Remarks remarks;
   for (auto& host : hosts) {
     if (match_host(compute_nics(host), model)) continue;

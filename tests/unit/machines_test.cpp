@@ -271,6 +271,13 @@ TEST(Oddities, RailsFollowSubnetsThenSlotsAndAGuessIsAdmitted) {
   EXPECT_EQ(taken_by_rail(hosts[3]).at(1), "x1");
 }
 
+TEST(Oddities, ACableInTheOtherSocketIsOnTheSameRail) {
+  std::vector<Inventory> hosts{{"a", 0, {{"p0", "1"}, {"p1", "2", "", "", down}}},
+                               {"b", 0, {{"p0", "1", "", "", down}, {"p1", "2"}}}};
+  EXPECT_THAT(match_rails(hosts), IsEmpty());
+  EXPECT_EQ(taken_by_rail(hosts[1]).at(0), "p1");
+}
+
 TEST(Oddities, AHalfSpeedLinkIsTakenAndJudgedByItsRail) {
   FixtureHost whole;
   FixtureHost slow;
