@@ -34,7 +34,7 @@ std::string describe_bytes(const Evidence& evidence) {
   return line;
 }
 
-std::string describe_counter(const std::vector<const CounterTotal*>& ports, const Labeller& label) {
+std::string describe_counter(const std::vector<const CounterTotal*>& ports, const TextLines& out) {
   const CounterTotal* most = ports[0];
   std::int64_t sum = 0;
   std::int64_t moved = 0;
@@ -46,15 +46,15 @@ std::string describe_counter(const std::vector<const CounterTotal*>& ports, cons
     if (!port->change) blind.push_back(port);
   }
   Strings parts;
-  if (moved == 1) parts.push_back(fmt::format("+{} at {}", sum, label(most->rank)));
+  if (moved == 1) parts.push_back(fmt::format("+{} at {}", sum, out.label(most->rank)));
   if (moved > 1) {
-    parts.push_back(fmt::format("+{} on {} ports, most at {} (+{})", sum, moved, label(most->rank),
+    parts.push_back(fmt::format("+{} on {} ports, most at {} (+{})", sum, moved, out.label(most->rank),
                                 *most->change));
   }
   if (!blind.empty()) {
     parts.push_back(
         fmt::format("{} at {}{}", blind[0]->saturated ? "saturated" : "reset or unreadable",
-                    label(blind[0]->rank),
+                    out.label(blind[0]->rank),
                     blind.size() > 1 ? fmt::format(" and {} more", blind.size() - 1) : ""));
   }
   return fmt::format("{}: {} {}", name_of(most->meaning), most->name, join(parts, "; "));
@@ -91,7 +91,7 @@ std::string describe_cost(const Arm& arm) {
 
 }  // namespace
 
-Strings describe_counters(const Evidence& evidence, const Labeller& label) {
+Strings describe_counters(const Evidence& evidence, const TextLines& out) {
   std::map<std::pair<Meaning, std::string>, std::vector<const CounterTotal*>> symptoms;
   for (const auto& [key, total] : evidence.counters) {
     if (is_symptom(total.meaning)) symptoms[{total.meaning, total.name}].push_back(&total);
@@ -100,7 +100,7 @@ Strings describe_counters(const Evidence& evidence, const Labeller& label) {
   if (evidence.payload_bytes > 0) lines.push_back(describe_bytes(evidence));
   if (evidence.checked_payload_bytes > 0 && symptoms.empty())
     lines.back() += "; no error, drop or congestion counter moved";
-  for (const auto& [key, ports] : symptoms) lines.push_back(describe_counter(ports, label));
+  for (const auto& [key, ports] : symptoms) lines.push_back(describe_counter(ports, out));
   return at_most(lines);
 }
 
@@ -141,7 +141,7 @@ Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint
   return at_most(lines);
 }
 
-Strings describe_share(const CeilingShare& share, const Labeller& label) {
+Strings describe_share(const CeilingShare& share, const TextLines& out) {
   if (!share.expected_gbps) return {};
   Strings lines{
       fmt::format("{}the expected {} Gb/s",
@@ -152,7 +152,7 @@ Strings describe_share(const CeilingShare& share, const Labeller& label) {
         fmt::format("; as negotiated, the links allow {}", format_figure(*share.negotiated_gbps));
   if (share.lowest) {
     lines.push_back(fmt::format("lowest: {} at {}, {}", percent(share.lowest->share),
-                                label(share.lowest->rank), name_of(share.lowest->direction)));
+                                out.label(share.lowest->rank), name_of(share.lowest->direction)));
   }
   return lines;
 }
@@ -162,7 +162,7 @@ std::string describe_comparison(const std::vector<Arm>& arms) {
   std::string costs;
   for (const Arm& arm : arms) {
     rows.push_back({arm.name, std::to_string(arm.far_ranks),
-                    arm.figure ? format_figure(*arm.figure) : "none",
+                    figure(arm.figure),
                     arm.is_latency ? "us, median" : "Gb/s",
                     arm.least ? format_figure(*arm.least) + " to " + format_figure(*arm.most) : "",
                     arm.cost                      ? fmt::format("{:+.1f}%", 100 * *arm.cost)

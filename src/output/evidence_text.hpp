@@ -2,18 +2,14 @@
 
 // A case's evidence, as lines of the summary.
 
-#include <functional>
-
+#include "output/text_lines.hpp"
 #include "verdict/comparison.hpp"
 #include "verdict/evidence.hpp"
 
 namespace fabricmark {
 
-/// How the summary calls a rank's endpoint.
-using Labeller = std::function<std::string(Rank)>;
-
 /// Whether the NICs counted the payload, and a line for each symptom that moved.
-Strings describe_counters(const Evidence& evidence, const Labeller& label);
+Strings describe_counters(const Evidence& evidence, const TextLines& out);
 
 Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>& endpoints);
 
@@ -21,7 +17,7 @@ Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>
 Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint>& endpoints,
                             bool always);
 
-Strings describe_share(const CeilingShare& share, const Labeller& label);
+Strings describe_share(const CeilingShare& share, const TextLines& out);
 
 /// A table of the arms, and what crossing sockets costs.
 std::string describe_comparison(const std::vector<Arm>& arms);

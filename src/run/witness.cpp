@@ -63,11 +63,11 @@ void Witness::take_reading() {
 }
 
 void Witness::watch(const Timeline& timeline) {
-  const Nanos now = last_watched_ = monotonic_now();
+  const Nanos now = monotonic_now();
   opens_ = timeline.opens;
   if (session_.placement.first_on_host) {
     if (now >= opens_ && !std::exchange(opened_, true)) cpu_at_opening_ = read_cpu_time(proc_);
-    if (now >= timeline.closes() && !std::exchange(closed_, true))
+    if (!settings_.iterations && now >= timeline.closes() && !std::exchange(closed_, true))
       cpu_at_closing_ = read_cpu_time(proc_);
   }
   if (settings_.counter_interval > 0 && now - last_reading_ >= settings_.counter_interval)
@@ -75,6 +75,7 @@ void Witness::watch(const Timeline& timeline) {
 }
 
 void Witness::end_traffic() {
+  traffic_ended_ = monotonic_now();
   if (opened_ && !std::exchange(closed_, true)) cpu_at_closing_ = read_cpu_time(proc_);
 }
 
@@ -107,7 +108,7 @@ void Witness::record_rest() {
   record(session_, loads);
   if (!settings_.counters) return;
 
-  wait_until(messenger, last_watched_ + counter_cache_time(sysfs_, session_.placement.nic));
+  wait_until(messenger, traffic_ended_ + counter_cache_time(sysfs_, session_.placement.nic));
   auto traffic = compare_bytes();
   for (int reading = 0; reading < patient_readings; ++reading) {
     if (!broadcast(messenger, std::ranges::any_of(traffic, &PortTraffic::bypassed))) break;

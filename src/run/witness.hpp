@@ -35,7 +35,7 @@ class Witness {
   CounterHistory history_;
   Nanos last_reading_ = monotonic_now();
   Nanos opens_ = 0;
-  Nanos last_watched_ = 0;
+  Nanos traffic_ended_ = 0;
   std::vector<CounterSample> samples_;
   bool opened_ = false;
   bool closed_ = false;

@@ -65,10 +65,15 @@ Ceiling::Ceiling(const std::vector<Endpoint>& endpoints, const WorkloadSettings&
       pcie_efficiency_(
           payload_share(mix_, [&](MessageKind kind) { return bytes_on_pcie(transport_, kind); })) {}
 
-double Ceiling::efficiency(const Endpoint& endpoint, int mtu) const {
-  const Framing framing = framing_of(endpoint, transport_);
-  return payload_share(
-      mix_, [&](MessageKind kind) { return bytes_on_wire(transport_, kind, framing, mtu); });
+double Ceiling::efficiency(Basis& basis, const Endpoint& endpoint, int mtu) const {
+  basis.latest.resize(endpoints_.size());
+  auto& latest = basis.latest[endpoint.rank];
+  if (latest.first != mtu) {
+    const Framing framing = framing_of(endpoint, transport_);
+    const auto bytes = [&](MessageKind kind) { return bytes_on_wire(transport_, kind, framing, mtu); };
+    latest = {mtu, payload_share(mix_, bytes)};
+  }
+  return latest.second;
 }
 
 void Ceiling::add_path(Basis& basis, const Endpoint& from, const Endpoint& to) const {
@@ -80,9 +85,9 @@ void Ceiling::add_path(Basis& basis, const Endpoint& from, const Endpoint& to) c
   const auto join = [&](Side& side, const Endpoint& own, const Endpoint& peer, const Link& theirs) {
     side.internal = side.internal || internal || mtu < smallest_mtu;
     if (side.internal) return;
-    side.efficiency = std::max(side.efficiency, efficiency(own, mtu));
+    side.efficiency = std::max(side.efficiency, efficiency(basis, own, mtu));
     side.peers_gbps +=
-        std::min(theirs.gbps * efficiency(peer, mtu), theirs.pcie_gbps * pcie_efficiency_);
+        std::min(theirs.gbps * efficiency(basis, peer, mtu), theirs.pcie_gbps * pcie_efficiency_);
   };
   join(basis.sides[{Direction::tx, from.rank}], from, to, in);
   join(basis.sides[{Direction::rx, to.rank}], to, from, out);

@@ -33,9 +33,11 @@ class Ceiling {
   struct Basis {
     bool expected{};
     std::map<std::pair<Direction, Rank>, Side> sides{};
+    /// By rank, the MTU of its last path and the efficiency there, since there may be millions.
+    std::vector<std::pair<int, double>> latest{};
   };
 
-  double efficiency(const Endpoint& endpoint, int mtu) const;
+  double efficiency(Basis& basis, const Endpoint& endpoint, int mtu) const;
   void add_path(Basis& basis, const Endpoint& from, const Endpoint& to) const;
   std::map<Rank, double> limits(const Basis& basis, Direction direction) const;
 

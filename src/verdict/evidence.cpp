@@ -14,6 +14,16 @@ double counted_share(const PortTraffic& traffic) {
 
 }  // namespace
 
+void WorkloadCeilings::add(const CeilingRecord& ceiling) {
+  if (ceiling.rank) {
+    expected_at_endpoints[{*ceiling.rank, ceiling.direction}].add(ceiling.expected_gbps);
+    return;
+  }
+  negotiated.add(ceiling.negotiated_gbps);
+  expected.add(ceiling.expected_gbps);
+  tighter = ceiling.direction;
+}
+
 void Evidence::add(const CounterRecord& counter) {
   CounterTotal& total = counters
                             .try_emplace({counter.rank, counter.port, counter.source, counter.name},
@@ -23,15 +33,6 @@ void Evidence::add(const CounterRecord& counter) {
   total.change = total.change && counter.change ? std::optional(*total.change + *counter.change)
                                                 : std::nullopt;
   total.saturated = total.saturated || counter.saturated;
-}
-
-void Evidence::add(const CeilingRecord& ceiling) {
-  WorkloadCeilings& its = ceilings[ceiling.workload];
-  if (ceiling.rank) {
-    its.expected_at_endpoints[{*ceiling.rank, ceiling.direction}].add(ceiling.expected_gbps);
-  } else {
-    its.totals[ceiling.window] = ceiling;
-  }
 }
 
 void Evidence::add(const HostLoad& load) {

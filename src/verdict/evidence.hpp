@@ -54,14 +54,17 @@ struct MeanLoad {
 };
 
 struct WorkloadCeilings {
-  /// By window.
-  std::map<std::int32_t, CeilingRecord> totals;
+  Mean negotiated;
+  Mean expected;
+  /// The side that limits the total.
+  Direction tighter = Direction::both;
   std::map<std::pair<Rank, Direction>, Mean> expected_at_endpoints;
+
+  void add(const CeilingRecord& ceiling);
 };
 
 struct Evidence {
   std::map<std::tuple<Rank, std::string, CounterSource, std::string>, CounterTotal> counters;
-  std::map<std::int32_t, WorkloadCeilings> ceilings;
   /// The last window's.
   std::map<Rank, PlacementRecord> placements;
   /// By the host's first rank.
@@ -74,7 +77,6 @@ struct Evidence {
   double payload_bytes = 0;
 
   void add(const CounterRecord& counter);
-  void add(const CeilingRecord& ceiling);
   void add(const PlacementRecord& placement) { placements[placement.rank] = placement; }
   void add(const HostLoad& load);
   void add(const PortTraffic& traffic);
