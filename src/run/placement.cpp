@@ -10,6 +10,7 @@
 #include "host/machine.hpp"
 #include "host/rails.hpp"
 #include "scenario/host_settings.hpp"
+#include "model/operations.hpp"
 #include "transport/transports.hpp"
 #include "verdict/expectations.hpp"
 #include "verdict/port_ledger.hpp"
@@ -52,7 +53,7 @@ std::string without_domain(const std::string& host) { return host.substr(0, host
 WorkloadSettings first_verbs_settings(const Scenario& scenario) {
   for (const Case& each : scenario.cases) {
     for (const Workload& workload : each.workloads) {
-      if (workload.settings.transport != Transport::tcp) return workload.settings;
+      if (!is_socket(workload.settings.transport)) return workload.settings;
     }
   }
   return {};
