@@ -4,6 +4,7 @@
 #include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "host/machine.hpp"
+#include "host/rails.hpp"
 #include "model/operations.hpp"
 #include "output/progress.hpp"
 #include "output/text_table.hpp"
@@ -47,7 +48,8 @@ Assumed assume_cluster(const Scenario& scenario, const std::string& ranks) {
     const bool loopback = run.devices.empty() && nics.ports.empty();
     cluster.devices = offered_nics(
         nics, {run.devices, scenario.places.of("devices"),
-               static_cast<int>(per_host.value_or(loopback ? 4 : 1)), true, !nics.ports.empty()});
+               static_cast<int>(per_host.value_or(loopback ? 4 : 1)), true, !nics.ports.empty(),
+               choose_alone(nics, static_cast<int>(per_host.value_or(0)))});
     if (per_host) cluster.devices.resize(*per_host);
     for (const auto& name : cluster.devices) {
       if (run.hosts.empty())

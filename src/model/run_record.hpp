@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/evidence.hpp"
 #include "model/latency.hpp"
 #include "model/settings.hpp"
 
@@ -53,6 +54,7 @@ struct CaseRecord {
   std::int32_t planned_windows{};
   std::int32_t rounds = 1;
   std::optional<std::int64_t> iterations{};
+  std::optional<std::int32_t> comparison{};
 
   static constexpr const char* table = "cases";
   static constexpr auto columns() {
@@ -64,6 +66,9 @@ struct CaseRecord {
         column("planned_windows", &R::planned_windows, "", "windows that it is to have"),
         column("rounds", &R::rounds, "", "windows in each repeat").since(2),
         column("iterations", &R::iterations, "", "per flow; null if it goes by duration").since(2),
+        column("comparison", &R::comparison, "",
+               "the first of the cases that differ only in placement, whose windows take turns")
+            .since(2),
     };
   }
 };
@@ -173,6 +178,8 @@ struct RunHeader {
   std::vector<Note> notes;
   std::vector<CaseRecord> cases;
   std::vector<WorkloadRecord> workloads;
+  std::vector<EnvironmentRecord> environment;
+  std::vector<CounterName> counter_names;
 };
 
 }  // namespace fabricmark

@@ -89,6 +89,8 @@ struct RunSettings {
   StringMap env;
   ProgressStyle progress{};
   Nanos rank_timeout{};
+  std::string link_rate;
+  std::optional<std::int64_t> link_mtu;
 };
 
 struct WindowSettings {
@@ -101,6 +103,12 @@ struct WindowSettings {
   std::int64_t flow_samples{};
   std::int64_t flow_histograms{};
   std::optional<std::int64_t> iterations;
+  bool counters{};
+  Nanos counter_interval{};
+  Strings cores;
+  std::string numa;
+  std::string src_numa;
+  std::string dst_numa;
 };
 
 struct WorkloadSettings {
@@ -181,6 +189,8 @@ struct Case {
   std::size_t test_number{};
   /// Windows in each repeat. Known once the endpoints are.
   std::int64_t rounds = 1;
+  /// The first of the neighbouring cases that differ only in placement, if there are several.
+  std::optional<std::int32_t> comparison{};
 
   bool skipped() const { return !skip_reason.empty(); }
   std::int64_t windows() const { return skipped() ? 0 : rounds * window.repeat; }

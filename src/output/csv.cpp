@@ -63,6 +63,7 @@ class CsvReport final : public Report {
     row.add_all(load_row(workload, summary));
     for (const auto& [name, figures] : statistics_rows(workload, summary))
       row.add_all(figures, name + "_");
+    row.add_all(ceiling_row(summary));
     return row;
   }
 

@@ -48,8 +48,8 @@ std::string describe_counter(const std::vector<const CounterTotal*>& ports, cons
   Strings parts;
   if (moved == 1) parts.push_back(fmt::format("+{} at {}", sum, out.label(most->rank)));
   if (moved > 1) {
-    parts.push_back(fmt::format("+{} on {} ports, most at {} (+{})", sum, moved, out.label(most->rank),
-                                *most->change));
+    parts.push_back(fmt::format("+{} on {} ports, most at {} (+{})", sum, moved,
+                                out.label(most->rank), *most->change));
   }
   if (!blind.empty()) {
     parts.push_back(
@@ -161,8 +161,7 @@ std::string describe_comparison(const std::vector<Arm>& arms) {
   std::vector<Strings> rows{{"case", "far ranks", "figure", "", "repeats", "cost"}};
   std::string costs;
   for (const Arm& arm : arms) {
-    rows.push_back({arm.name, std::to_string(arm.far_ranks),
-                    figure(arm.figure),
+    rows.push_back({arm.name, std::to_string(arm.far_ranks), figure(arm.figure),
                     arm.is_latency ? "us, median" : "Gb/s",
                     arm.least ? format_figure(*arm.least) + " to " + format_figure(*arm.most) : "",
                     arm.cost                      ? fmt::format("{:+.1f}%", 100 * *arm.cost)

@@ -4,6 +4,7 @@
 
 #include "output/report.hpp"
 #include "output/rows.hpp"
+#include "verdict/comparison.hpp"
 
 namespace fabricmark {
 namespace {
@@ -71,6 +72,25 @@ Json flow_object(const WorkloadTally& workload, const FlowTotal& flow) {
   return object;
 }
 
+Json evidence_of(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
+  Json counters = Json::array();
+  for (const auto& [key, total] : evidence.counters) counters.push_back(to_json(row_of(total)));
+  Json placements = Json::array();
+  for (const auto& [rank, record] : evidence.placements)
+    placements.push_back(to_json(row_of(record)));
+  Json loads = Json::array();
+  for (const auto& [rank, load] : evidence.loads) {
+    loads.push_back(to_json(Row()
+                                .add("host", endpoints.at(rank).host)
+                                .add("cores", load.cores)
+                                .add("busy_cores", load.busy.value())
+                                .add("system_cores", load.system.value())
+                                .add("interrupt_cores", load.interrupt.value())
+                                .add("stolen_cores", load.stolen.value())));
+  }
+  return {{"counters", counters}, {"placements", placements}, {"host_load", loads}};
+}
+
 /// Prints as it goes, since the flows of a large run would not fit in memory as JSON.
 class JsonReport final : public Report {
  public:
@@ -84,6 +104,7 @@ class JsonReport final : public Report {
     top["notes"] = Json::array();
     for (const auto& note : header.notes) top["notes"].push_back(note.text);
     top["endpoints"] = to_json(header.endpoints);
+    top["environment"] = to_json(header.environment);
     open_list(top, "cases");
   }
 
@@ -92,6 +113,8 @@ class JsonReport final : public Report {
     Json object = to_json(case_row(tally, judgement.verdict));
     object["windows"] = to_json(tally.windows());
     object["events"] = to_json(tally.events());
+    object.update(evidence_of(tally.evidence(), header_->endpoints));
+    std::ranges::move(comparison_.add(tally, *header_), std::back_inserter(arms_));
     open_list(object, "workloads");
     for (const auto& workload : tally.workloads()) add_workload(workload);
     close_list();
@@ -99,7 +122,7 @@ class JsonReport final : public Report {
 
   void end(const RunVerdict& verdict, const std::vector<Finding>& findings) override {
     findings_.insert(findings_.end(), findings.begin(), findings.end());
-    Json rest{{"findings", to_json(findings_)}};
+    Json rest{{"comparisons", to_json(arms_)}, {"findings", to_json(findings_)}};
     rest.update(to_json(row_of(verdict)));
     fmt::print(out_, "],\n{}\n", dump(rest).substr(1));
   }
@@ -109,6 +132,7 @@ class JsonReport final : public Report {
     const auto summary = summarise(workload, header_->endpoints);
     Json object{{"name", workload.record.name}};
     object.update(to_json(workload_row(workload, summary)));
+    object.update(to_json(ceiling_row(summary)));
     object["settings"] = parse_or_null(workload.record.settings);
     object["effective"] = effective_values(workload);
     object.update(to_json(load_row(workload, summary)));
@@ -127,8 +151,13 @@ class JsonReport final : public Report {
     object["resting"] = summary.resting;
     Json& endpoints = object["endpoints"] = Json::array();
     for (const Rates& rates : summary.endpoints) {
-      endpoints.push_back(to_json(
-          Row().add("rank", endpoints.size()).add("tx_gbps", rates.tx).add("rx_gbps", rates.rx)));
+      const Rates& shares = summary.endpoint_shares[endpoints.size()];
+      endpoints.push_back(to_json(Row()
+                                      .add("rank", endpoints.size())
+                                      .add("tx_gbps", rates.tx)
+                                      .add("rx_gbps", rates.rx)
+                                      .add("tx_share", shares.tx)
+                                      .add("rx_share", shares.rx)));
     }
     Json& hosts = object["hosts"] = Json::array();
     for (const auto& [host, rates] : summary.hosts) {
@@ -160,6 +189,8 @@ class JsonReport final : public Report {
   std::FILE* out_;
   const RunHeader* header_ = nullptr;
   std::vector<Finding> findings_;
+  Comparison comparison_;
+  std::vector<Arm> arms_;
   const char* separator_ = "";
 };
 

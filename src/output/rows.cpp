@@ -54,6 +54,13 @@ std::optional<double> worst_clock_uncertainty(const CaseTally& tally) {
   return largest;
 }
 
+Row ceiling_row(const WorkloadSummary& summary) {
+  return Row()
+      .add("negotiated_gbps", summary.ceiling.negotiated_gbps)
+      .add("expected_gbps", summary.ceiling.expected_gbps)
+      .add("share_of_expected", summary.ceiling.of_expected);
+}
+
 Row case_row(const CaseTally& tally, const CaseVerdict& verdict) {
   return Row()
       .add("case", tally.record().case_id)

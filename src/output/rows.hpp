@@ -45,6 +45,7 @@ Row row_of(const Record& record) {
   return row;
 }
 
+Row ceiling_row(const WorkloadSummary& summary);
 Row case_row(const CaseTally& tally, const CaseVerdict& verdict);
 Row workload_row(const WorkloadTally& workload, const WorkloadSummary& summary);
 Row flow_row(const WorkloadTally& workload, const FlowTotal& flow);

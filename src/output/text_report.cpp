@@ -5,6 +5,7 @@
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
+#include "output/evidence_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/report.hpp"
 #include "output/rows.hpp"
@@ -44,18 +45,9 @@ class TextReport final : public Report {
   }
 
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
-    const bool skipped = judgement.verdict.verdict == Verdict::skipped;
-    if (tally.windows().empty() && !skipped) {
-      ++cases_not_run_;
-      return;
-    }
-    fmt::print(out_, "\n[{}/{}] {}  {}\n", tally.record().case_id + 1, header_->cases.size(),
-               tally.record().name,
-               with_reason(judgement.verdict.verdict, judgement.verdict.reason));
-    if (skipped) return;
-    print_window(tally);
-    for (const auto& workload : tally.workloads()) print_workload(*lines_, tally, workload);
-    print_findings(judgement.findings);
+    print_case(tally, judgement);
+    if (const auto arms = comparison_.add(tally, *header_); !arms.empty())
+      fmt::print(out_, "\nplacements compared\n{}", describe_comparison(arms));
     std::fflush(out_);
   }
 
@@ -72,6 +64,22 @@ class TextReport final : public Report {
   }
 
  private:
+  void print_case(const CaseTally& tally, const Judgement& judgement) {
+    const bool skipped = judgement.verdict.verdict == Verdict::skipped;
+    if (tally.windows().empty() && !skipped) {
+      ++cases_not_run_;
+      return;
+    }
+    fmt::print(out_, "\n[{}/{}] {}  {}\n", tally.record().case_id + 1, header_->cases.size(),
+               tally.record().name,
+               with_reason(judgement.verdict.verdict, judgement.verdict.reason));
+    if (skipped) return;
+    print_window(tally);
+    for (const auto& workload : tally.workloads()) print_workload(*lines_, tally, workload);
+    print_evidence(tally);
+    print_findings(judgement.findings);
+  }
+
   void print_window(const CaseTally& tally) const {
     const auto count = tally.windows().size();
     Strings lines{fmt::format(
@@ -102,6 +110,14 @@ class TextReport final : public Report {
     lines_->item("events", first_few(events, events.size(), "`show --json`"), "  ");
   }
 
+  void print_evidence(const CaseTally& tally) const {
+    const Evidence& evidence = tally.evidence();
+    const bool is_arm = tally.record().comparison.has_value();
+    lines_->item("placement", describe_placements(evidence, header_->endpoints, is_arm), "  ");
+    lines_->item("host CPU", describe_host_load(evidence, header_->endpoints), "  ");
+    lines_->item("counters", describe_counters(evidence, *lines_), "  ");
+  }
+
   void print_findings(const std::vector<Finding>& findings) const {
     for (std::size_t index = 0; index < std::min(findings.size(), most_listed); ++index) {
       const Finding& finding = findings[index];
@@ -122,6 +138,7 @@ class TextReport final : public Report {
   std::FILE* out_;
   const RunHeader* header_ = nullptr;
   std::optional<TextLines> lines_;
+  Comparison comparison_;
   std::int64_t cases_not_run_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/ranges.hpp"
+#include "output/evidence_text.hpp"
 #include "output/text_table.hpp"
 #include "verdict/summary.hpp"
 
@@ -39,6 +40,7 @@ class WorkloadText {
                            name_of(record_.rails), counted(std::ssize(workload_.flows), "flow")));
     if (!record_.load.empty()) out_.item("load", {record_.load});
     print_total();
+    out_.item("ceiling", describe_share(summary_.ceiling, out_));
     print_mix();
     print_repeats();
     print_times();

@@ -15,6 +15,7 @@
 #include "run/stop_signal.hpp"
 #include "run/support.hpp"
 #include "run/window_run.hpp"
+#include "run/witness.hpp"
 #include "scenario/record.hpp"
 
 namespace fabricmark {
@@ -93,7 +94,11 @@ class Conductor {
     placement_ = place_ranks(messenger_, scenario_);
     scenario_ = load_scenario(source, placement_.cluster_has_rdma ? Transport::rc : Transport::tcp);
     lay_out();
-    skip_unsupported(messenger_, placement_.nic, scenario_.cases);
+    skip_unsupported(messenger_, placement_.nic, cores_, scenario_.cases);
+    describe_cores(messenger_, cores_, *std::ranges::find(scenario_.cases, false, &Case::skipped),
+                   placement_);
+    if (std::ranges::any_of(scenario_.cases, [](const Case& each) { return each.window.counters; }))
+      placement_.counter_names = list_counters(messenger_, placement_);
     agree_with_root(messenger_, [&] {
       recorder_.emplace(scenario_, make_header(source, command_line), placement_.findings,
                         std::move(report_), [this] {
@@ -120,13 +125,16 @@ class Conductor {
         program_version(),      build_description(), shell_line(command_line),      source.text,
         format_utc(wall_now()), mpi_.description(),  settings_record(scenario_.run)};
     header.endpoints = placement_.endpoints;
+    header.environment = placement_.environment;
+    header.counter_names = placement_.counter_names;
     for (const auto* warnings : {&placement_.warnings, &scenario_.warnings}) {
       for (const auto& warning : *warnings) header.notes.push_back({warning});
     }
     for (const Case& each : scenario_.cases) {
       const auto id = static_cast<std::int32_t>(header.cases.size());
       header.cases.push_back({id, each.test, each.name, static_cast<std::int32_t>(each.windows()),
-                              static_cast<std::int32_t>(each.rounds), each.window.iterations});
+                              static_cast<std::int32_t>(each.rounds), each.window.iterations,
+                              each.comparison});
       std::int32_t position = 0;
       for (const auto& [name, settings, places] : each.workloads) {
         const bool mixed = !settings.mix.empty();
@@ -142,16 +150,25 @@ class Conductor {
   }
 
   void run_cases() {
-    Session session{messenger_, placement_, scenario_.run.rank_timeout,
+    Session session{messenger_, placement_, cores_, scenario_.run.rank_timeout,
                     recorder_ ? &*recorder_ : nullptr};
     session.clock.add(compare_clocks(messenger_));
-    std::int32_t window = 0;
-    for (std::int32_t case_id = 0; case_id < std::ssize(scenario_.cases); ++case_id) {
-      const Case& current = scenario_.cases[case_id];
-      if (current.skipped()) agree_with_root(messenger_, [&] { recorder_->skip_case(case_id); });
-      const auto rounds = static_cast<std::int32_t>(current.rounds);
-      for (std::int32_t count = 0; count < current.windows(); ++count) {
-        run_window(session, current, {window++, case_id, count / rounds, count % rounds});
+    const auto& cases = scenario_.cases;
+    for (std::int32_t first = 0, end = 1; first < std::ssize(cases); first = end++) {
+      while (end < std::ssize(cases) && cases[end].comparison == first) ++end;
+      run_in_turns(session, first, end);
+    }
+  }
+
+  /// The arms of a comparison take turns, so that a drift of the machine falls on all alike.
+  void run_in_turns(Session& session, std::int32_t first, std::int32_t end) {
+    for (std::int32_t repeat = 0; repeat < scenario_.cases[first].window.repeat; ++repeat) {
+      for (std::int32_t case_id = first; case_id < end; ++case_id) {
+        const Case& current = scenario_.cases[case_id];
+        if (current.skipped() && repeat == 0)
+          agree_with_root(messenger_, [&] { recorder_->skip_case(case_id); });
+        for (std::int32_t round = 0; round < current.rounds && !current.skipped(); ++round)
+          run_window(session, current, {windows_run_++, case_id, repeat, round});
       }
     }
   }
@@ -189,8 +206,10 @@ class Conductor {
   std::unique_ptr<Report> report_;
   Scenario scenario_;
   Placement placement_;
+  CorePlan cores_{messenger_, placement_};
   std::optional<Recorder> recorder_;
   std::string saved_path_;
+  std::int32_t windows_run_ = 0;
   bool ending_ = false;
 };
 

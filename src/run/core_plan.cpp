@@ -88,6 +88,7 @@ const Lodging& CorePlan::move_in(const Case& current) {
   }
   pin_thread(lodging_.pinned ? lodging_.share.cores : lodging_.roaming);
   if (placement_.binding.memory_nodes.empty()) prefer_memory_node(lodging_.record.numa_node);
+  lodging_.record.page_node = node_of_new_page();
   return lodging_;
 }
 

@@ -11,7 +11,7 @@ struct Lodging {
   /// If not, every thread may run on all of `roaming`, and `share` only tells how crowded they are.
   bool pinned = true;
   Cores roaming;
-  /// Without its window and page.
+  /// Without its window.
   PlacementRecord record;
 };
 

@@ -38,9 +38,19 @@ Recorder::Recorder(const Scenario& scenario, RunHeader header, std::vector<Findi
   report_->begin(header_);
 }
 
+Recorder::OpenCase& Recorder::open_case(std::int32_t case_id) {
+  if (!open_.contains(case_id)) open_.emplace(case_id, OpenCase{CaseTally(header_, case_id)});
+  return open_.at(case_id);
+}
+
 void Recorder::begin_window(std::int32_t case_id, std::int32_t repeat, std::int32_t round) {
-  if (repeat == 0 && round == 0) tally_.emplace(header_, case_id);
   const Case& current = scenario_.cases[case_id];
+  tally_ = &open_case(case_id).tally;
+  ledger_.emplace(header_.endpoints);
+  ceilings_.clear();
+  for (const Workload& workload : current.workloads)
+    ceilings_.emplace_back(header_.endpoints, workload.settings);
+
   auto title = fmt::format("[{}/{}] {}", case_id + 1, scenario_.cases.size(), current.name);
   if (current.window.repeat > 1)
     title += fmt::format(", repeat {} of {}", repeat + 1, current.window.repeat);
@@ -51,12 +61,41 @@ void Recorder::begin_window(std::int32_t case_id, std::int32_t repeat, std::int3
 void Recorder::skip_case(std::int32_t case_id) {
   const Judgement judgement{{case_id, Verdict::skipped, scenario_.cases[case_id].skip_reason}, {}};
   file_.append(std::vector{judgement.verdict});
-  verdicts_.push_back(Verdict::skipped);
-  progress_.clear();
-  report_->add_case(CaseTally(header_, case_id), judgement);
+  open_case(case_id).judgement = judgement;
+  report_judged_cases();
+}
+
+void Recorder::audit(const std::vector<FlowRecord>& flows) {
+  for (const FlowRecord& flow : flows) {
+    ceilings_.at(flow.workload).add_flow(flow.src, flow.dst);
+    ledger_->add(flow, scenario_.cases[flow.case_id].workloads[flow.workload].settings);
+  }
+}
+
+void Recorder::add_ceilings(std::int32_t window) {
+  for (std::int32_t workload = 0; workload < std::ssize(ceilings_); ++workload) {
+    auto rows = ceilings_[workload].records();
+    for (CeilingRecord& row : rows) {
+      row.window = window;
+      row.workload = workload;
+    }
+    add(rows);
+  }
+}
+
+void Recorder::report_judged_cases() {
+  while (!open_.empty() && open_.begin()->second.judgement) {
+    const auto done = open_.extract(open_.begin());
+    const auto& [tally, judgement] = done.mapped();
+    if (tally_ == &tally) tally_ = nullptr;
+    verdicts_.push_back(judgement->verdict.verdict);
+    progress_.clear();
+    report_->add_case(tally, *judgement);
+  }
 }
 
 void Recorder::end_window(const WindowRecord& window) {
+  add_ceilings(window.window);
   add(std::vector{window});
   for (const auto& workload : tally_->workloads()) {
     file_.append(std::vector{workload.windows.back()});
@@ -70,10 +109,8 @@ void Recorder::end_window(const WindowRecord& window) {
   }
   file_.commit();
   progress_.end_window();
-  if (!judgement) return;
-  verdicts_.push_back(judgement->verdict.verdict);
-  progress_.clear();
-  report_->add_case(*tally_, *judgement);
+  open_case(window.case_id).judgement = judgement;
+  report_judged_cases();
 }
 
 RunVerdict Recorder::finish(const std::string& reason) {
@@ -96,8 +133,12 @@ RunVerdict Recorder::finish(const std::string& reason) {
 void Recorder::end_report(const RunVerdict& verdict) {
   for (auto id = static_cast<std::int32_t>(verdicts_.size()); id < std::ssize(header_.cases);
        ++id) {
-    const bool begun = tally_ && tally_->record().case_id == id && !window_is_half_added_;
-    report_->add_case(begun ? *tally_ : CaseTally(header_, id), {{.case_id = id}, {}});
+    const auto& [tally, judgement] = open_case(id);
+    const bool spoilt = &tally == tally_ && window_is_half_added_;
+    report_->add_case(spoilt ? CaseTally(header_, id) : tally,
+                      judgement.value_or(Judgement{{.case_id = id}, {}}));
+    open_.erase(id);
+    if (spoilt) window_is_half_added_ = false;
   }
   report_->end(verdict, findings_);
 }

@@ -3,6 +3,8 @@
 #include "output/progress.hpp"
 #include "output/report.hpp"
 #include "store/result_writer.hpp"
+#include "verdict/ceiling.hpp"
+#include "verdict/port_ledger.hpp"
 
 namespace fabricmark {
 
@@ -25,7 +27,11 @@ class Recorder {
       window_is_half_added_ = !std::is_same_v<Record, WindowRecord>;
       for (const Record& row : rows) tally_->add(row);
     }
+    if constexpr (std::is_same_v<Record, FlowRecord>) audit(rows);
   }
+
+  /// What each port must have carried, by the flows of this window.
+  const PortLedger& ledger() const { return *ledger_; }
 
   /// Saves what a window that is still running has given so far.
   void save_segment() { file_.commit(); }
@@ -36,6 +42,16 @@ class Recorder {
   RunVerdict finish(const std::string& reason);
 
  private:
+  /// A case that is not yet printed. Those of a comparison run side by side.
+  struct OpenCase {
+    CaseTally tally;
+    std::optional<Judgement> judgement{};
+  };
+
+  OpenCase& open_case(std::int32_t case_id);
+  void audit(const std::vector<FlowRecord>& flows);
+  void add_ceilings(std::int32_t window);
+  void report_judged_cases();
   void end_report(const RunVerdict& verdict);
 
   const Scenario& scenario_;
@@ -45,7 +61,11 @@ class Recorder {
   ResultWriter file_;
   std::unique_ptr<Report> report_;
   ProgressDisplay progress_;
-  std::optional<CaseTally> tally_;
+  std::map<std::int32_t, OpenCase> open_;
+  // Of the window that is running.
+  CaseTally* tally_ = nullptr;
+  std::vector<Ceiling> ceilings_;
+  std::optional<PortLedger> ledger_;
   bool window_is_half_added_ = false;
   std::vector<Verdict> verdicts_;
 };

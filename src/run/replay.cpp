@@ -44,15 +44,24 @@ void replay_cases(ResultReader& file, Report& report) {
   report.begin(header);
   RowCursor<WindowRecord> windows(file);
   WindowFeeder<FlowRecord, FlowError, OperationRecord, LatencyRecord, HistogramRecord, WaitRecord,
-               EffectiveRecord, TimingRecord, EventRecord>
+               EffectiveRecord, TimingRecord, EventRecord, CeilingRecord, CounterRecord,
+               PortTraffic, PlacementRecord, HostLoad>
       feeder(file);
+  // The cases of a comparison take turns.
+  std::map<std::int32_t, CaseTally> open;
+  const auto tally_of = [&](std::int32_t id) -> CaseTally& {
+    return open.try_emplace(id, header, id).first->second;
+  };
   for (std::int32_t case_id = 0; case_id < std::ssize(header.cases); ++case_id) {
-    CaseTally tally(header, case_id);
+    const auto comparison = header.cases[case_id].comparison;
     windows.take_while([&](const WindowRecord& window) {
-      if (window.case_id == case_id) feeder.feed(window, tally);
-      return window.case_id == case_id;
+      const bool belongs = window.case_id == case_id ||
+                           (comparison && header.cases.at(window.case_id).comparison == comparison);
+      if (belongs) feeder.feed(window, tally_of(window.case_id));
+      return belongs;
     });
-    report.add_case(tally, judgements[case_id]);
+    report.add_case(tally_of(case_id), judgements[case_id]);
+    open.erase(case_id);
   }
   report.end(endings.empty()
                  ? RunVerdict{Verdict::incomplete, "the run is still going, or was killed"}

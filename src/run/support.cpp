@@ -14,9 +14,18 @@ struct Refusal {
   static auto members(auto& self) { return std::tie(self.status, self.reason); }
 };
 
+void check_cores(CorePlan& cores, const Case& each) {
+  try {
+    cores.check(each);
+  } catch (const InputError& error) {
+    throw Unsupported(error.status(), error.what());
+  }
+}
+
 }  // namespace
 
-void skip_unsupported(Messenger& messenger, const ChosenNic& nic, std::vector<Case>& cases) {
+void skip_unsupported(Messenger& messenger, const ChosenNic& nic, CorePlan& cores,
+                      std::vector<Case>& cases) {
   std::map<std::size_t, std::int64_t> left_in_test;
   for (const Case& each : cases) left_in_test[each.test_number] += each.skipped() ? 0 : 1;
 
@@ -27,6 +36,7 @@ void skip_unsupported(Messenger& messenger, const ChosenNic& nic, std::vector<Ca
       if (each.skipped()) continue;
       try {
         for (const Workload& workload : each.workloads) check_workload(each.window, workload, nic);
+        check_cores(cores, each);
       } catch (const Unsupported& error) {
         if (left_in_test[each.test_number] == 1) throw;
         refusals[index] = {error.status(), messenger.name(messenger.rank()) + ": " + error.what()};

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "cluster/messenger.hpp"
-#include "host/nic_choice.hpp"
+#include "run/core_plan.hpp"
 
 namespace fabricmark {
 
-/// Marks the cells of a sweep that some rank's NIC cannot run as skipped. Throws an AgreedError if
-/// that leaves a test with none. Every rank must call it.
-void skip_unsupported(Messenger& messenger, const ChosenNic& nic, std::vector<Case>& cases);
+/// Marks the cells of a sweep that some rank's NIC or cores cannot run as skipped. Throws an
+/// AgreedError if that leaves a test with none. Every rank must call it.
+void skip_unsupported(Messenger& messenger, const ChosenNic& nic, CorePlan& cores,
+                      std::vector<Case>& cases);
 
 }  // namespace fabricmark

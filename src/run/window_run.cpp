@@ -7,6 +7,7 @@
 #include "cluster/clock_sync.hpp"
 #include "run/stop_signal.hpp"
 #include "run/window_results.hpp"
+#include "run/witness.hpp"
 
 namespace fabricmark {
 namespace {
@@ -32,8 +33,10 @@ class WindowRun {
         messenger_(session.messenger),
         case_(current),
         key_(key),
+        lodging_(session.cores.move_in(current)),
         jobs_(connect_jobs(session, current, key)),
-        timeline_{Intervals(current.window)} {}
+        timeline_{Intervals(current.window)},
+        witness_(session, current, key, lodging_.record) {}
 
   void run() {
     start();
@@ -44,6 +47,7 @@ class WindowRun {
     const double last_end = record_flows(session_, jobs_, case_, key_);
     record_details(session_, jobs_, case_, key_);
     record_effective(session_, jobs_, key_);
+    witness_.record_rest();
     auto window = record_timing(session_, jobs_, case_, key_, appointment_, crowding_);
     if (case_.window.iterations) window.seconds = last_end;
     if (session_.recorder != nullptr) session_.recorder->end_window(window);
@@ -62,10 +66,11 @@ class WindowRun {
   std::vector<WorkerPlace> place_workers() {
     std::size_t workers = 0;
     for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
-    const CoreShare& share = session_.placement.cores;
+    const CoreShare& share = lodging_.share;
     const bool yields = workers > 0 && (share.shared || workers > share.cores.size());
     const bool spare_cores = !yields && workers < share.cores.size();
     if (!spare_cores) crowding_ = yields ? Crowding::other_workers : Crowding::main_thread;
+    if (!lodging_.pinned) return std::vector(workers, WorkerPlace{lodging_.roaming, yields});
     pin_thread(spare_cores ? Cores(share.cores.begin() + static_cast<std::ptrdiff_t>(workers),
                                    share.cores.end())
                            : share.cores);
@@ -98,6 +103,7 @@ class WindowRun {
   void record_samples() {
     record(session_, std::exchange(samples_, {}));
     record(session_, std::exchange(latency_samples_, {}));
+    witness_.record_samples();
   }
 
   void collect() {
@@ -155,6 +161,7 @@ class WindowRun {
     std::function<void()> outer_chore;
     outer_chore = messenger_.set_chore([&] {
       collect();
+      witness_.watch(timeline_);
       if (outer_chore) outer_chore();
     });
     const ScopeExit restore([&] { messenger_.set_chore(outer_chore); });
@@ -166,6 +173,7 @@ class WindowRun {
       if (standing.signal != 0) throw stopped_by(standing.signal);
       if (session_.recorder != nullptr) session_.recorder->save_segment();
     }
+    witness_.end_traffic();
     for_each_engine([](Engine& engine) { engine.stop(); });
     collect();
   }
@@ -174,8 +182,10 @@ class WindowRun {
   Messenger& messenger_;
   const Case& case_;
   WindowKey key_;
+  const Lodging& lodging_;
   std::vector<Job> jobs_;
   Timeline timeline_;
+  Witness witness_;
   Appointment appointment_;
   Crowding crowding_ = Crowding::nothing;
   std::vector<Sample> samples_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cluster/clock_model.hpp"
-#include "run/placement.hpp"
+#include "run/core_plan.hpp"
 #include "run/recorder.hpp"
 #include "traffic/engine.hpp"
 
@@ -11,6 +11,7 @@ namespace fabricmark {
 struct Session {
   Messenger& messenger;
   const Placement& placement;
+  CorePlan& cores;
   Nanos rank_timeout;
   /// Only on rank 0.
   Recorder* recorder;

@@ -59,6 +59,8 @@ Json schema_of_one(const Setting& setting) {
       return {{"type", {"number", "string"}},
               {"minimum", to_seconds(setting.least)},
               {"maximum", to_seconds(setting.most)}};
+    case Kind::node:
+    case Kind::cores:
     case Kind::endpoint:
     case Kind::endpoints: return {{"type", {"integer", "string"}}};
     case Kind::mapping:
@@ -142,6 +144,8 @@ std::string accepted_values(const Setting& setting) {
     case Kind::rate: return "bit/s, operations/s, or unpaced";
     case Kind::mix: return "OP:SIZE[:WEIGHT][@ENDPOINTS], ...";
     case Kind::flows: return "FROM->TO, ...";
+    case Kind::node: return "auto, off, far, or a node";
+    case Kind::cores: return "a list of cores";
     case Kind::text: return "text";
     case Kind::subnet: return "a subnet";
     case Kind::names: return "names, with ranges";

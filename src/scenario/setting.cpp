@@ -12,6 +12,7 @@
 #include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "patterns/selection.hpp"
+#include "scenario/host_settings.hpp"
 
 namespace fabricmark {
 namespace {
@@ -158,6 +159,8 @@ std::vector<Value> parse_values(const Setting& setting, std::string_view text) {
     case Kind::mix: return {Strings{format_mix_entry(parse_mix_entry(body))}};
     case Kind::flows: split_flow(body); return {Strings{std::string(body)}};
     case Kind::choice: return {parse_choice(setting, body)};
+    case Kind::node: return {parse_numa(body)};
+    case Kind::cores: parse_cores(body); return {split(body, ',')};
     case Kind::text: return {std::string(text)};
     case Kind::subnet: parse_subnet(body); return {std::string(body)};
     case Kind::names: return {expand_names(body)};

@@ -25,6 +25,8 @@ enum class Kind {
   endpoint,
   endpoints,
   mapping,
+  node,
+  cores,
   rate,
   mix,
   flows
@@ -85,8 +87,8 @@ struct Setting {
   }
   /// Its one value is a list.
   bool is_list() const {
-    return kind == Kind::names || kind == Kind::endpoints || kind == Kind::mix ||
-           kind == Kind::flows;
+    return kind == Kind::names || kind == Kind::cores || kind == Kind::endpoints ||
+           kind == Kind::mix || kind == Kind::flows;
   }
   /// A list of these is several cases, not one value.
   bool sweeps() const { return field.scope != Scope::run && !is_list(); }

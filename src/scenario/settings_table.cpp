@@ -2,6 +2,7 @@
 #include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "scenario/field.hpp"
+#include "scenario/host_settings.hpp"
 
 namespace fabricmark {
 namespace {
@@ -29,8 +30,9 @@ std::vector<Setting> run_settings() {
        .field = field<&Run::devices>(),
        .kind = Kind::names,
        .letter = 'd',
-       .help = "RDMA devices (mlx5_0, or mlx5_0:2 for a port) or interfaces. A host's ranks take "
-               "them in order, and a name's position is its rail. Default: the active RDMA ports."},
+       .help =
+           "RDMA devices (mlx5_0, or mlx5_0:2 for a port) or interfaces. A host's ranks take "
+           "them in order, and a name's position is its rail. Default: the active compute NICs."},
       {.name = "output",
        .field = field<&Run::output>(),
        .kind = Kind::text,
@@ -535,8 +537,9 @@ std::vector<Setting> window_settings() {
 std::span<const Setting> settings_table() {
   static const auto table = [] {
     std::vector<Setting> all;
-    for (const auto& group : {run_settings(), pattern_settings(), traffic_settings(),
-                              load_settings(), verbs_settings(), window_settings()}) {
+    for (const auto& group :
+         {run_settings(), link_settings(), pattern_settings(), traffic_settings(), load_settings(),
+          verbs_settings(), window_settings(), counter_settings(), placement_settings()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "patterns/pattern.hpp"
+#include "scenario/host_settings.hpp"
 #include "scenario/legality.hpp"
 #include "scenario/record.hpp"
 
@@ -165,6 +166,7 @@ class Expander {
         throw InputError(assignment->place + ": has no effect" + why);
       scenario_.warnings.push_back(assignment->place + " has no effect" + why);
     }
+    find_comparisons(scenario_.cases);
     std::sort(scenario_.warnings.begin(), scenario_.warnings.end());
     return std::move(scenario_);
   }
@@ -192,6 +194,7 @@ class Expander {
       }
     }
     scenario_.run = all.run;
+    stated_link_gbps(scenario_);
   }
 
   void expand_test(const TestDraft& test) {
@@ -257,6 +260,7 @@ class Expander {
         settings.rails = pattern_kind(settings.pattern).default_rails;
       const Places places = drop_idle_settings(all, resolved.winners[index], used);
       fit_defaults(settings, places);
+      check_placement(all.window, places);
       if (all.window.iterations) all.window.warmup = all.window.cooldown = 0;
       const auto& name = resolved.workload_names[index];
       made.window = all.window;

@@ -47,6 +47,8 @@ ResultReader::ResultReader(std::string path) : path_(std::move(path)), file_(ope
   header_.notes = read<Note>();
   header_.cases = read<CaseRecord>();
   header_.workloads = read<WorkloadRecord>();
+  header_.environment = read<EnvironmentRecord>();
+  header_.counter_names = read<CounterName>();
 }
 
 InputError ResultReader::damaged(const std::string& cause) const {

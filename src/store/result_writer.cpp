@@ -115,6 +115,8 @@ void ResultWriter::write_header(const RunHeader& header) {
   twin_->append(table_spec<Note>(), to_columns(header.notes));
   twin_->append(table_spec<CaseRecord>(), to_columns(header.cases));
   twin_->append(table_spec<WorkloadRecord>(), to_columns(header.workloads));
+  twin_->append(table_spec<EnvironmentRecord>(), to_columns(header.environment));
+  twin_->append(table_spec<CounterName>(), to_columns(header.counter_names));
 }
 
 void ResultWriter::publish_first(bool overwrite) {

@@ -70,7 +70,9 @@ double Ceiling::efficiency(Basis& basis, const Endpoint& endpoint, int mtu) cons
   auto& latest = basis.latest[endpoint.rank];
   if (latest.first != mtu) {
     const Framing framing = framing_of(endpoint, transport_);
-    const auto bytes = [&](MessageKind kind) { return bytes_on_wire(transport_, kind, framing, mtu); };
+    const auto bytes = [&](MessageKind kind) {
+      return bytes_on_wire(transport_, kind, framing, mtu);
+    };
     latest = {mtu, payload_share(mix_, bytes)};
   }
   return latest.second;

@@ -156,13 +156,18 @@ Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoi
                         ? counted(summary.flows_over_ceiling, "flow")
                         : "ranks " + fold_strided(summary.endpoints_over_ceiling)));
   }
-  const Verdict verdict = failed > 0       ? Verdict::fail
-                          : doubts.empty() ? Verdict::pass
-                                           : Verdict::warn;
-  if (failed > 0)
+  auto findings = find_bypassed_nics(tally.evidence(), tally.record().case_id, endpoints);
+  if (!findings.empty())
+    doubts.insert(doubts.begin(),
+                  "the bytes did not go through " + counted(std::ssize(findings), "named NIC"));
+  const Verdict verdict = failed > 0 || !findings.empty() ? Verdict::fail
+                          : doubts.empty()                ? Verdict::pass
+                                                          : Verdict::warn;
+  if (failed > 0) {
     doubts.insert(doubts.begin(), fmt::format("{} of {} failed", failed, counted(flows, "flow")));
-  return {{tally.record().case_id, verdict, join(doubts, "; ")},
-          failed > 0 ? find_dead_endpoints(tally, endpoints) : std::vector<Finding>()};
+    std::ranges::move(find_dead_endpoints(tally, endpoints), std::back_inserter(findings));
+  }
+  return {{tally.record().case_id, verdict, join(doubts, "; ")}, findings};
 }
 
 RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings,
@@ -177,10 +182,10 @@ RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Findin
                                   verdict == Verdict::fail ? "failed" : "warned"));
   }
   if (const auto skipped = std::count(cases.begin(), cases.end(), Verdict::skipped); skipped > 0) {
-    reasons.push_back(
-        fmt::format("{} of {} skipped{}", skipped, counted(std::ssize(cases), "case"),
-                    unsupported > 0 ? fmt::format(", {} for want of support in a NIC", unsupported)
-                                    : " as illegal"));
+    reasons.push_back(fmt::format(
+        "{} of {} skipped{}", skipped, counted(std::ssize(cases), "case"),
+        unsupported > 0 ? fmt::format(", {} for want of support in a NIC or host", unsupported)
+                        : " as illegal"));
   }
   if (!findings.empty())
     reasons.push_back(counted(std::ssize(findings), "named NIC") + " went untested");

@@ -80,6 +80,33 @@ void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoi
   summary.two_way = workload.two_way;
 }
 
+void summarise_ceilings(const WorkloadTally& workload, WorkloadSummary& summary) {
+  const WorkloadCeilings& ceilings = workload.ceilings;
+  const auto if_in_every_window = [&](const Mean& mean) {
+    return mean.count == std::ssize(workload.windows) ? mean.value() : std::nullopt;
+  };
+  const auto share = [](std::optional<double> gbps, std::optional<double> ceiling) {
+    return gbps && ceiling ? std::optional(*gbps / *ceiling) : std::nullopt;
+  };
+  CeilingShare& total = summary.ceiling;
+  total.negotiated_gbps = if_in_every_window(ceilings.negotiated);
+  total.expected_gbps = if_in_every_window(ceilings.expected);
+  total.of_expected = share(summary.gbps, total.expected_gbps);
+
+  summary.endpoint_shares.resize(summary.endpoints.size());
+  int limiting = 0;
+  for (const auto& [key, expected] : ceilings.expected_at_endpoints) {
+    const auto [rank, direction] = key;
+    const auto side = direction == Direction::tx ? &Rates::tx : &Rates::rx;
+    const auto its = share(summary.endpoints.at(rank).*side, expected.value());
+    summary.endpoint_shares[rank].*side = its;
+    if (!its || (ceilings.tighter != Direction::both && ceilings.tighter != direction)) continue;
+    ++limiting;
+    if (!total.lowest || *its < total.lowest->share) total.lowest = {rank, direction, *its};
+  }
+  if (limiting < 2 || workload.flows.size() < 2) total.lowest.reset();
+}
+
 void summarise_repeats(const WorkloadTally& workload, WorkloadSummary& summary) {
   const auto over_repeats = [&](auto&& figure_of) {
     std::vector<double> values;
@@ -146,6 +173,7 @@ WorkloadSummary summarise(const WorkloadTally& workload, const std::vector<Endpo
       add_to(summary.mops, static_cast<double>(flow.ops) / seconds / 1e6);
     }
   }
+  summarise_ceilings(workload, summary);
   std::vector<Rates> hosts;
   for (const auto& [name, rates] : summary.hosts) hosts.push_back(rates);
   summary.endpoint_tx = spread_over(summary.endpoints, &Rates::tx);

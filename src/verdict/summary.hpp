@@ -47,6 +47,9 @@ struct WorkloadSummary {
   std::vector<FlowTotal> slowest;
   std::vector<Rank> resting;
   std::vector<Rank> endpoints_over_ceiling;
+  CeilingShare ceiling;
+  /// By rank, of the expected ceiling.
+  std::vector<Rates> endpoint_shares;
 
   /// What left the initiators, where that need not be what arrived.
   std::optional<double> sent_gbps;

@@ -23,12 +23,18 @@ class CaseTally {
   void add(const EffectiveRecord& value);
   void add(const TimingRecord& timing);
   void add(const EventRecord& event) { events_.push_back(event); }
+  void add(const CeilingRecord& ceiling) { workloads_.at(ceiling.workload).ceilings.add(ceiling); }
+  void add(const CounterRecord& counter) { evidence_.add(counter); }
+  void add(const PortTraffic& traffic) { evidence_.add(traffic); }
+  void add(const PlacementRecord& placement) { evidence_.add(placement); }
+  void add(const HostLoad& load) { evidence_.add(load); }
   void add(const WindowRecord& window);
 
   const CaseRecord& record() const { return record_; }
   const std::vector<WindowRecord>& windows() const { return windows_; }
   const std::vector<WorkloadTally>& workloads() const { return workloads_; }
   const std::vector<EventRecord>& events() const { return events_; }
+  const Evidence& evidence() const { return evidence_; }
   const std::set<Rank>& ranks_that_yielded() const { return ranks_that_yielded_; }
   const std::set<Rank>& ranks_without_spare_core() const { return ranks_without_spare_core_; }
   const TimingRecord& latest_starter() const { return latest_starter_; }
@@ -46,6 +52,7 @@ class CaseTally {
   std::vector<WorkloadTally> workloads_;
   std::vector<OpenWindow> open_;
   std::vector<EventRecord> events_;
+  Evidence evidence_;
   std::set<Rank> ranks_that_yielded_;
   std::set<Rank> ranks_without_spare_core_;
   TimingRecord latest_starter_;

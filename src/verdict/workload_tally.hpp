@@ -8,6 +8,7 @@
 #include <vector>
 #include "model/operations.hpp"
 #include "model/run_record.hpp"
+#include "verdict/evidence.hpp"
 
 namespace fabricmark {
 
@@ -112,6 +113,7 @@ struct WorkloadTally {
   /// The cluster's rows for the last window.
   std::vector<LatencyRecord> window_latencies{};
   std::map<Rank, HoldUp> hold_ups{};
+  WorkloadCeilings ceilings{};
 
   double seconds() const;
   /// Over all kinds of message, or for one. In a closed loop an operation is posted when it is due.
