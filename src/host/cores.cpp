@@ -88,8 +88,8 @@ CoreWish on_node(const Sysfs& sysfs, int node, const Binding& binding, const cha
 CoreWish on_listed_cores(const Cores& cores, const Binding& binding) {
   if (in_both(cores, binding.allowed) == cores) return {cores, std::nullopt, "cores were listed"};
   throw InputError(fmt::format(
-      "the rank may use cores {}, not all of {}; list those{}", fold_numbers(binding.allowed),
-      fold_numbers(cores),
+      "the rank may use cores {}, not all of {}; choose among those{}",
+      fold_numbers(binding.allowed), fold_numbers(cores),
       binding.holder.empty() ? "" : fmt::format(", or undo {}: {}", binding.holder, unbind)));
 }
 

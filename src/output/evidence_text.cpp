@@ -25,7 +25,7 @@ std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); 
 
 std::string describe_bytes(const Evidence& evidence) {
   if (evidence.checked_payload_bytes == 0) return "no NIC has a byte count to confirm the path";
-  auto line = fmt::format("the NICs counted {} of the payload",
+  auto line = fmt::format("the NICs counted {} of the payload, headers included",
                           percent(evidence.counted_bytes / evidence.checked_payload_bytes));
   if (evidence.checked_payload_bytes < evidence.payload_bytes) {
     line += fmt::format(", leaving out the {} that none can confirm",
@@ -134,9 +134,10 @@ Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint
   }
   Strings lines;
   for (const auto& [node, group] : groups) {
-    lines.push_back(fmt::format(
-        "{} {} on cores {} of {}", group.first.size() == 1 ? "rank" : "ranks",
-        abridge(fold_strided(group.first), 24), abridge(fold_strided(group.second), 24), node));
+    lines.push_back(fmt::format("{} {} on {} {} of {}", group.first.size() == 1 ? "rank" : "ranks",
+                                abridge(fold_strided(group.first), 24),
+                                group.second.size() == 1 ? "core" : "cores",
+                                abridge(fold_strided(group.second), 24), node));
   }
   return at_most(lines);
 }
@@ -150,6 +151,7 @@ Strings describe_share(const CeilingShare& share, const TextLines& out) {
   if (share.negotiated_gbps && std::abs(*share.negotiated_gbps / *share.expected_gbps - 1) > 0.001)
     lines[0] +=
         fmt::format("; as negotiated, the links allow {}", format_figure(*share.negotiated_gbps));
+  if (share.of_expected > 1.05) lines[0] += "; some link is faster than expected";
   if (share.lowest) {
     lines.push_back(fmt::format("lowest: {} at {}, {}", percent(share.lowest->share),
                                 out.label(share.lowest->rank), name_of(share.lowest->direction)));

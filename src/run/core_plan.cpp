@@ -110,14 +110,15 @@ void describe_cores(Messenger& messenger, CorePlan& plan, const Case& first, Pla
     if (record.far && !asked) far_hosts[endpoint.binding].push_back(endpoint.host);
   }
   for (const auto& [binding, hosts] : far_hosts) {
-    placement.warnings.push_back(
-        fmt::format("{} on {} cannot run on their NIC's NUMA node{}",
-                    counted(std::ssize(hosts), "rank"), fold_names(hosts),
-                    !window.cores.empty()
-                        ? "; add some of its cores to cores"
-                        : ", being bound (" + binding +
-                              "); give the job cores there, and launch with mpirun --bind-to none "
-                              "or srun --cpu-bind=none"));
+    const auto cause = window.cores.empty()
+                           ? fmt::format(
+                                 ", being bound ({}); give the job cores there, and launch it with "
+                                 "mpirun --bind-to none or srun --cpu-bind=none, without numactl",
+                                 binding)
+                           : "; add some of that node's to cores";
+    placement.warnings.push_back(fmt::format("{} on {} cannot run on their NIC's NUMA node{}",
+                                             counted(std::ssize(hosts), "rank"), fold_names(hosts),
+                                             cause));
   }
 }
 

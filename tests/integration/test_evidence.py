@@ -1,135 +1,54 @@
 """Counters, ceilings, placement and environment, against what the kernel says by other ways."""
 
-import json
 import os
 import platform
 
 import pytest
-from harness import BRIEF, PROGRAM, ROOT, WORKED, fabricmark, mpirun, shape
+from harness import BRIEF, PROGRAM, ROOT, WORKED, fabricmark, mpirun, shape, table
 
 CABLE = ROOT / "tools" / "fabricmark-cabled-ports"
 HOSTS = "-H node1:2,node2:2,node3:2,node4:2"
 
 
-def changes(outcome, source):
-    totals = {}
-    for row in outcome.table("counters"):
-        if row["source"] == source:
-            key = row["port"], row["name"]
-            totals[key] = totals.get(key, 0) + row["change"]
-    return totals
-
-
-def test_loss_shows_in_the_counters_and_a_shaped_link_as_a_share(guest):
-    snapshot = "grep . /sys/class/infiniband/*/ports/1/hw_counters/* >{}\n".format
-    run = mpirun(4, "-p bisection --duration 2500ms --qp-timeout 14 --link-rate 20Mbps")
-    lossy = "tc qdisc add dev port2 root netem loss 2%\n"
-    outcome = guest(f"set -e\n{lossy}{shape(3, 10)}{snapshot('a')}{run}\n{snapshot('b')}").expect()
-
-    before, after = (
-        dict(line.split(":") for line in (outcome.folder / name).read_text().splitlines())
-        for name in "ab"
-    )
-    moved = {
-        (path.split("/")[4], path.split("/")[-1]): int(after[path]) - int(before[path])
-        for path in before
-        if after[path] != before[path]
-    }
-    assert changes(outcome, "hw_counters") == moved
-    assert moved["rxe2", "out_of_seq_request"] > 0 and moved["rxe0", "completer_retry_err"] > 0
-    assert "sequence_error: out_of_seq_request +" in outcome.out
-    assert "retransmit: completer_retry_err +" in outcome.out
-    course = [
-        row["change"]
-        for row in outcome.table("counter_samples")
-        if (row["port"], row["name"]) == ("rxe2", "out_of_seq_request")
-    ]
-    assert len(course) > 2 and sum(course) == moved["rxe2", "out_of_seq_request"]
-    assert fabricmark("show", outcome.file).stdout == outcome.out
-
-    (workload,) = outcome.workloads()
-    assert workload["expected_gbps"] == pytest.approx(2 * 0.020 * 0.980, rel=0.001)
-    assert workload["negotiated_gbps"] is None
-    assert workload["endpoints"][3]["rx_share"] == pytest.approx(0.5, rel=0.05)
-
-
-def test_bytes_that_skip_the_cable_fail_until_the_routes_are_set_up(guest):
-    run = mpirun(2, f"--devices near,yon -p one_to_one {BRIEF} --force")
+def test_two_ports_of_one_host_use_their_cable_and_a_short_cut_fails(cluster):
+    state = "{ ip rule; ip -4 route show table all; grep -r . /proc/sys/net/ipv4/conf/end[01]; }"
+    run = mpirun(2, f"--devices end0,end1 -p one_to_one {BRIEF}")
     script = f"""set -e
-        trap '{CABLE} down; rdma link del rnear; rdma link del ryon; ip link del near' EXIT
-        ip link add near up type veth peer name yon && ip link set yon up
-        ip address add 198.18.7.1/24 dev near && ip address add 198.18.7.2/24 dev yon
-        rdma link add rnear type rxe netdev near && rdma link add ryon type rxe netdev yon
-        {run} >skipped || mv run.h5 skipped.h5
-        {CABLE} up near yon
-        {run} --transport rc,tcp"""
-    outcome = guest(script).expect()
-    skipped = json.loads(fabricmark("show", outcome.folder / "skipped.h5", "--json").stdout)
-    assert skipped["verdict"] == "fail"
-    assert [(each["kind"], each["device"], each["direction"]) for each in skipped["findings"]] == [
-        ("bypassed", "near", "tx"),
-        ("bypassed", "yon", "rx"),
-    ]
-    rows = outcome.table("port_traffic")
-    assert len(rows) == 4
-    assert all(0 < row["payload_bytes"] < row["counted_bytes"] for row in rows)
+        ip link add end0 up type veth peer name end1 && ip link set end1 up
+        ip address add 198.18.7.1/24 dev end0 && ip address add 198.18.7.2/24 dev end1
+        {state} >before
+        {CABLE} up end0 end1; {state} >once; {CABLE} up end0 end1; {state} | cmp - once
+        {run} && mv run.h5 cabled.h5
+        cat /sys/class/net/end0/statistics/tx_bytes >carried
 
+        # The kernel now hands end0's packets to end1 without sending them.
+        tc qdisc add dev end0 clsact
+        tc filter add dev end0 egress u32 match u32 0 0 action mirred ingress redirect dev end1
+        {run} || echo $? >statuses
 
-def test_the_routing_script_is_repeatable_and_leaves_nothing_behind(cluster):
-    state = "{ ip rule; ip -4 route show table all; grep -r . /proc/sys/net/ipv4/conf/{a,b}; }"
-    script = f"""set -e
-        ip link add a up type veth peer name b && ip link set b up
-        ip address add 198.18.7.1/24 dev a && ip address add 198.18.7.2/24 dev b
-        sleep 0.1; {state} >before
-        {CABLE} up a b; {state} >once; {CABLE} up a b; {state} | cmp - once
-        {mpirun(2, f"--devices a,b {BRIEF}")}
-        cat /sys/class/net/a/statistics/tx_bytes >carried
         {CABLE} down; {CABLE} down; {state} | cmp - before
-        {CABLE} up a c || echo $? >status"""
+        {CABLE} up end0 end9 || echo $? >>statuses"""
     outcome = cluster(script, "--hosts", "1").expect()
-    sent = outcome.table("flows")[0]["dst_total_bytes"]
-    assert 0 < sent < int((outcome.folder / "carried").read_text())
-    assert "no interface c" in outcome.err and (outcome.folder / "status").read_text() == "2\n"
+    assert (outcome.folder / "statuses").read_text().split() == ["1", "2"]
+    assert "no interface end9" in outcome.err
+    sent, _ = table(outcome.folder / "cabled.h5", "port_traffic")
+    carried = int((outcome.folder / "carried").read_text())
+    assert 0 < sent["payload_bytes"] < sent["counted_bytes"] == pytest.approx(carried, rel=0.01)
+    findings = outcome.json()["findings"]
+    assert [(each["kind"], each["device"], each["direction"]) for each in findings] == [
+        ("bypassed", "end0", "tx"),
+        ("bypassed", "end1", "rx"),
+    ]
 
 
-def test_each_arm_of_the_numa_scenario_runs_where_it_says(guest):
-    # Soft-RoCE has no slot, so a copy of sysfs gives rank 0 a NIC on node 1, and the reverse.
-    # Each new worker is looked up in /proc, with the node of the rank's buffers.
-    script = f"""
-        mkdir -p sys/class/infiniband/rxe{{0,1}}/device && ln -s /sys/devices sys/devices
-        echo 1 >sys/class/infiniband/rxe0/device/numa_node
-        echo 0 >sys/class/infiniband/rxe1/device/numa_node
-        FABRICMARK_SYSFS=$PWD/sys mpirun --bind-to none -np 2 {PROGRAM} run -o run.h5 \\
-          {ROOT}/scenarios/numa.json --duration 1s --warmup 200ms --repeat 2 --size 1MiB >out &
-        until file=$(grep -lsz "^OMPI_COMM_WORLD_RANK=0$" /proc/[0-9]*/environ); do sleep 0.3; done
-        rank=${{file%/*}} seen=
-        while [ -e $rank/task ]; do
-          for task in $rank/task/*; do
-            read -r name <$task/comm
-            [[ $name = fm-worker && $task != "$seen" ]] || continue
-            seen=$task; sleep 0.1
-            echo $(grep Cpus_allowed_list $task/status) \\
-                 $(grep -v file= $rank/numa_maps | grep -v heap | grep -Eo 'N[01]=[0-9]{{3,}}')
-          done 2>&-
-          sleep 0.1
-        done
-        wait $!"""
-    outcome = guest(script).expect()
-    seen = [line.split()[1:] for line in outcome.out.splitlines()]
-    assert [words[0] for words in seen] == ["1", "0", "0-1"] * 2
-    assert [window["case"] for window in outcome.table("windows")] == [0, 1, 2] * 2
-    claimed = [row for row in outcome.table("placements") if row["rank"] == 0]
-    assert [row["cores"] for row in claimed] == [words[0] for words in seen]
-    for row, words in zip(claimed, seen, strict=True):
-        if row["numa_node"] >= 0:
-            assert {word[:2] for word in words[1:]} == {f"N{row['numa_node']}"}
-    assert [row["far"] for row in claimed[:2]] == [False, True]
-
-    result = outcome.json()
-    near, far, _ = (case["workloads"][0]["gbps"] for case in result["cases"])
-    assert result["comparisons"][1]["cost"] == pytest.approx(1 - far / near)
-    printed = (outcome.folder / "out").read_text()
-    assert "crossing sockets" in printed and fabricmark("show", outcome.file).stdout == printed
+def test_the_arms_of_a_comparison_take_turns_and_are_shown_in_order(here):
+    run = mpirun(2, f"{BRIEF} --numa auto,1023,off --repeat 2 --op write,read", "--bind-to none")
+    outcome = here(run).expect()
+    assert [window["case"] for window in outcome.table("windows")] == [0, 2, 0, 2, 3, 5, 3, 5]
+    assert fabricmark("show", outcome.file).stdout == outcome.out
+    assert outcome.out.count("placements compared") == 2
+    arms = [(arm["case"], arm["baseline"]) for arm in outcome.json()["comparisons"]]
+    assert arms == [(0, 0), (2, 0), (3, 3), (5, 3)]
 
 
 def test_a_binding_is_named_and_never_widened(here):

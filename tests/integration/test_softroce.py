@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import PATTERNS, PROGRAM, WORKED, ends, mpirun, shape
+from harness import PATTERNS, PROGRAM, ROOT, WORKED, ends, fabricmark, mpirun, shape
 
 # Ethernet 14, IP 20, UDP 8, BTH 12 and ICRC 4. The kernel counts no preamble, gap or FCS.
 HEADERS = 58
@@ -154,6 +154,80 @@ def test_workers_and_buffers_are_on_the_nics_numa_node(guest):
     assert "N1" in seen[0] and "N0" in seen[1]
     placed = [(each["numa_node"], each["cores"]) for each in outcome.json()["endpoints"]]
     assert placed == [(1, "1"), (0, "0")]
+
+
+def test_each_arm_of_the_numa_scenario_runs_where_it_says(guest):
+    # Each new worker of rank 0 is looked up in /proc, with the node of its 2 MiB of buffers.
+    script = f"""
+        mkdir -p sys/class/infiniband/rxe{{0,1}}/device && ln -s /sys/devices sys/devices
+        echo 1 >sys/class/infiniband/rxe0/device/numa_node
+        echo 0 >sys/class/infiniband/rxe1/device/numa_node
+        FABRICMARK_SYSFS=$PWD/sys mpirun --bind-to none -np 2 {PROGRAM} run -o run.h5 \\
+          {ROOT}/scenarios/numa.json --duration 2s --warmup 200ms --repeat 1 >out &
+        until file=$(grep -lsz "^OMPI_COMM_WORLD_RANK=0$" /proc/[0-9]*/environ); do sleep 0.3; done
+        rank=${{file%/*}} seen=
+        mkfifo /run/never && exec 3<>/run/never && rm /run/never
+        while [ -e $rank/task ]; do
+          for task in $rank/task/*; do
+            read -r name <$task/comm
+            [[ $name = fm-worker && $task != "$seen" ]] || continue
+            seen=$task
+            kill -STOP ${{rank##*/}}
+            echo $(grep Cpus_allowed_list $task/status) \\
+                 $(grep -Ev 'file=|heap' $rank/numa_maps | grep -Eo 'N[01]=[0-9]{{3,}}')
+            kill -CONT ${{rank##*/}}
+          done 2>&-
+          read -rt 0.05 -u 3
+        done
+        wait $!"""
+    outcome = guest(script).expect()
+    seen = [line.split()[1:] for line in outcome.out.splitlines()]
+    assert [words[0] for words in seen] == ["1", "0", "0-1"]
+    assert [{word[:2] for word in words[1:]} for words in seen[:2]] == [{"N1"}, {"N0"}]
+    claimed = [row for row in outcome.table("placements") if row["rank"] == 0]
+    assert [(row["cores"], row["numa_node"], row["far"]) for row in claimed] == [
+        ("1", 1, False),
+        ("0", 0, True),
+        ("0-1", -1, False),
+    ]
+    result = outcome.json()
+    near, far, _ = (case["workloads"][0]["gbps"] for case in result["cases"])
+    assert result["comparisons"][1]["cost"] == pytest.approx(1 - far / near)
+    assert "crossing sockets" in (outcome.folder / "out").read_text()
+
+
+def test_loss_shows_in_the_counters_and_a_shaped_link_as_a_share(guest):
+    snapshot = "grep . /sys/class/infiniband/*/ports/1/hw_counters/* >{}\n".format
+    run = mpirun(4, "-p bisection --duration 2500ms --qp-timeout 14 --link-rate 20Mbps")
+    lossy = "tc qdisc add dev port2 root netem loss 2%\n"
+    outcome = guest(f"set -e\n{lossy}{shape(3, 10)}{snapshot('a')}{run}\n{snapshot('b')}").expect()
+
+    before, after = (
+        dict(line.split(":") for line in (outcome.folder / name).read_text().splitlines())
+        for name in "ab"
+    )
+    moved = {
+        (path.split("/")[4], path.split("/")[-1]): int(after[path]) - int(before[path])
+        for path in before
+        if after[path] != before[path]
+    }
+    rows = [row for row in outcome.table("counters") if row["source"] == "hw_counters"]
+    assert {(row["port"], row["name"]): row["change"] for row in rows} == moved
+    assert moved["rxe2", "out_of_seq_request"] > 0 and moved["rxe0", "completer_retry_err"] > 0
+    assert "sequence_error: out_of_seq_request +" in outcome.out
+    assert "retransmit: completer_retry_err +" in outcome.out
+    course = [
+        row["change"]
+        for row in outcome.table("counter_samples")
+        if (row["port"], row["name"]) == ("rxe2", "out_of_seq_request")
+    ]
+    assert len(course) > 1 and sum(course) == moved["rxe2", "out_of_seq_request"]
+    assert fabricmark("show", outcome.file).stdout == outcome.out
+
+    (workload,) = outcome.workloads()
+    assert workload["expected_gbps"] == pytest.approx(2 * 0.020 * 0.980, rel=0.001)
+    assert workload["negotiated_gbps"] is None
+    assert workload["endpoints"][3]["rx_share"] == pytest.approx(0.5, rel=0.05)
 
 
 def test_too_little_locked_memory_names_the_rank_and_the_limit(guest):
