@@ -6,10 +6,11 @@ build_packages=(g++ cmake ninja-build ccache git libopenmpi-dev openmpi-bin libi
 guest_packages=(qemu-system-x86 kmod cpio xz-utils zstd iproute2)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-h5py
   python3-jsonschema perftest iproute2 nftables procps slurmctld slurmd slurm-client munge libpmix-dev)
+bench_packages=(iperf3 sockperf)
 lint_packages=(clang-format clang-tidy shellcheck python3-venv)
 
 # These packages bring a service of the same name. The lab starts its own copies.
-service_packages=(munge slurmctld slurmd)
+service_packages=(iperf3 munge slurmctld slurmd)
 
 say() { echo "dev: $*" >&2; }
 

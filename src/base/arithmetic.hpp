@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <type_traits>
 
 namespace fabricmark {
 
@@ -10,6 +12,12 @@ constexpr std::int64_t divide_up(std::int64_t amount, std::int64_t unit) {
 
 constexpr std::int64_t round_up(std::int64_t amount, std::int64_t unit) {
   return divide_up(amount, unit) * unit;
+}
+
+/// Null plus a value is that value.
+template <class T>
+void add_to(std::optional<T>& sum, std::type_identity_t<std::optional<T>> more) {
+  if (more) sum = sum.value_or(0) + *more;
 }
 
 }  // namespace fabricmark

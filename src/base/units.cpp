@@ -107,6 +107,19 @@ Nanos parse_duration(std::string_view text) {
   return parse_quantity(text, time_units, "a duration", "500ms, 10s or 2min");
 }
 
+double parse_share(std::string_view text) {
+  const auto body = trim(text);
+  double percent = 0;
+  const auto [rest, error] = std::from_chars(body.data(), body.data() + body.size(), percent);
+  const auto unit = trim(body.substr(static_cast<std::size_t>(rest - body.data())));
+  if (error != std::errc{} || !(percent >= 0 && percent < 100) ||
+      (unit != "%" && !(unit.empty() && percent == 0))) {
+    throw InputError(
+        fmt::format("\"{}\" is not a share below 100%; write it like 0 or 0.1%", text));
+  }
+  return percent / 100;
+}
+
 std::string format_bytes(std::int64_t bytes) {
   return bytes == 0 ? "0B" : in_largest_whole_unit(bytes, written_byte_units);
 }

@@ -16,6 +16,8 @@ inline constexpr std::int64_t gibibyte = 1024 * mebibyte;
 std::int64_t parse_count(std::string_view text);
 std::int64_t parse_bytes(std::string_view text);
 Nanos parse_duration(std::string_view text);
+/// "0.1%" gives 0.001.
+double parse_share(std::string_view text);
 
 // Exact: parsing the text gives the value back.
 std::string format_bytes(std::int64_t bytes);

@@ -30,12 +30,6 @@ std::string wrapped(const std::string& text) {
   return join(lines, "\n");
 }
 
-std::string help_group(const Setting& setting) {
-  if (setting.is_for_verbs()) return "Verbs";
-  if (setting.field.scope == Scope::run) return "Run";
-  return setting.field.scope == Scope::test ? "Window" : "Workload";
-}
-
 CLI::Option* add_repeatable(CLI::App& command, const std::string& flags, const std::string& name,
                             const std::string& help, ScenarioSource& source) {
   const auto keep = [&source, name](const CLI::results_t& texts) {
@@ -63,7 +57,7 @@ void add_setting(CLI::App& command, const Setting& setting, ScenarioSource& sour
   if (!setting.choices.empty()) help += " One of " + accepted_values(setting) + ".";
   if (!setting.fallback.empty()) help += " Default: " + setting.fallback + ".";
   auto* option =
-      add_repeatable(command, flags, setting.name, help, source)->group(help_group(setting));
+      add_repeatable(command, flags, setting.name, help, source)->group(group_of(setting));
   // A flag takes a value only after =, so that it cannot swallow the scenario's name.
   if (setting.kind == Kind::flag) option->expected(0)->type_name("");
 }

@@ -16,6 +16,8 @@
 namespace fabricmark {
 namespace {
 
+constexpr std::int64_t usual_trials = 7;
+
 /// The cluster that a run would find, as far as this host can tell.
 struct Assumed {
   std::vector<Seat> seats;
@@ -160,8 +162,11 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
       continue;
     }
     counts_iterations = counts_iterations || each.window.iterations;
-    windows += each.windows();
-    time += each.windows() * (traffic_time(each.window) + usual_window_overhead);
+    const bool searches = std::ranges::any_of(
+        each.workloads, [](const Workload& one) { return !one.settings.search_loss.empty(); });
+    const auto trials = searches ? usual_trials : 0;
+    windows += each.windows() + trials;
+    time += (each.windows() + trials) * (traffic_time(each.window) + usual_window_overhead);
     for (const Workload& workload : each.workloads) {
       const auto& settings = workload.settings;
       const auto key = flow_map_key(settings);

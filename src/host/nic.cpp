@@ -157,7 +157,7 @@ void complete_from_sysfs(const Sysfs& sysfs, Interface& interface) {
   }
 }
 
-std::vector<Interface> list_interfaces(const Sysfs& sysfs) {
+std::vector<Interface> list_interfaces(const Sysfs& sysfs, std::optional<std::int64_t> ip_version) {
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) throw RunError("cannot list the interfaces: " + errno_text(errno));
   const Owned<ifaddrs, freeifaddrs> owner(first);
@@ -168,6 +168,7 @@ std::vector<Interface> list_interfaces(const Sysfs& sysfs) {
     interface.up = (entry->ifa_flags & IFF_UP) != 0 && (entry->ifa_flags & IFF_RUNNING) != 0;
     interface.loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0;
     const auto address = address_of(entry->ifa_addr);
+    if (address && ip_version && address->is_ipv4() != (ip_version == 4)) continue;
     if (address && (!interface.address || (address->is_ipv4() && !interface.address->is_ipv4()))) {
       interface.address = address;
       interface.subnet = subnet_of(*address, entry->ifa_netmask);

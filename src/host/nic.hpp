@@ -55,7 +55,9 @@ struct Interface {
 /// Adds all but the state and the address.
 void complete_from_sysfs(const Sysfs& sysfs, Interface& interface);
 
-std::vector<Interface> list_interfaces(const Sysfs& sysfs);
+/// With an `ip_version`, only addresses of that one count.
+std::vector<Interface> list_interfaces(const Sysfs& sysfs,
+                                       std::optional<std::int64_t> ip_version = {});
 
 enum class LinkLayer : std::int8_t { infiniband, roce, unsupported };
 

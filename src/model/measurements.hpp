@@ -73,6 +73,7 @@ struct WindowRecord {
   std::optional<double> stop_skew_us;
   double clock_uncertainty_us{};
   std::int32_t round{};
+  bool trial{};
 
   static constexpr const char* table = "windows";
   static constexpr auto columns() {
@@ -94,6 +95,8 @@ struct WindowRecord {
                "from the first sender's stop to the last's"),
         column("clock_uncertainty_us", &R::clock_uncertainty_us, "us", "the largest in `timing`"),
         column("round", &R::round, "", "which round of that repeat, from 0").since(2),
+        column("trial", &R::trial, "", "a step of a search, and no part of its case's figures")
+            .since(2),
     };
   }
 };
@@ -169,6 +172,14 @@ struct FlowRecord {
   std::optional<std::int64_t> checked_bytes;
   std::optional<std::int64_t> unchecked_bytes;
   std::optional<std::int64_t> corrupt_ops;
+  std::optional<std::int64_t> socket_drops;
+  std::optional<std::int64_t> reordered_ops;
+  std::optional<std::int64_t> duplicate_ops;
+  std::optional<double> jitter_us;
+  std::optional<std::int64_t> retransmits;
+  std::optional<double> rtt_us;
+  std::optional<double> worst_gbps;
+  std::optional<double> longest_stall_us;
 
   static constexpr const char* table = "flows";
   static constexpr auto columns() {
@@ -206,7 +217,8 @@ struct FlowRecord {
         column("due_ops", &R::due_ops, "operations",
                "those that its rate asked for inside the window; null if unpaced")
             .since(2),
-        column("posted_ops", &R::posted_ops, "operations", "those that it posted there, likewise")
+        column("posted_ops", &R::posted_ops, "operations",
+               "those that it posted there, and not in a pause or after the last iteration was due")
             .since(2),
         column("sent_ops", &R::sent_ops, "operations",
                "messages sent from warm-up through the drain; null unless loss is counted")
@@ -219,6 +231,33 @@ struct FlowRecord {
                "payload that arrived and was not checked; null without validation")
             .since(2),
         column("corrupt_ops", &R::corrupt_ops, "operations", "messages that failed the check")
+            .since(2),
+        column("socket_drops", &R::socket_drops, "operations",
+               "the lost datagrams that the target's socket had no room for; null outside UDP")
+            .since(2),
+        column(
+            "reordered_ops", &R::reordered_ops, "operations",
+            "messages that came after a later one; null unless they carry numbers and may be lost")
+            .since(2),
+        column("duplicate_ops", &R::duplicate_ops, "operations",
+               "further copies of a message, which count nowhere else")
+            .since(2),
+        column("jitter_us", &R::jitter_us, "us",
+               "UDP: the mean change in transit time from one arrival to the next")
+            .since(2),
+        column("retransmits", &R::retransmits, "segments",
+               "TCP: resent by both ends, from connecting through the drain")
+            .since(2),
+        column("rtt_us", &R::rtt_us, "us",
+               "TCP: the kernel's smoothed round trip at the end that sends the data, when it has "
+               "drained")
+            .since(2),
+        column("worst_gbps", &R::worst_gbps, "Gb/s",
+               "its slowest interval inside the window; null with iterations")
+            .since(2),
+        column("longest_stall_us", &R::longest_stall_us, "us",
+               "the longest that one of its queue pairs or sockets completed nothing inside the "
+               "window; null if it may rest")
             .since(2),
     };
   }
@@ -354,6 +393,71 @@ struct WaitRecord {
         column("waited_us", &R::waited_us, "us", "how long it was the only one missing, in all"),
         column("times_given_up", &R::times_given_up, "iterations",
                "how often the rank went on without it"),
+    };
+  }
+};
+
+/// How hard one timed thread worked inside the window.
+struct WorkerRecord {
+  std::int32_t window{};
+  std::int32_t workload{};
+  Rank rank{};
+  bool sends{};
+  std::optional<double> cpu_share;
+  std::optional<double> busy_share;
+
+  /// It hardly ever waited, so the network could have taken more.
+  bool is_saturated() const { return busy_share >= 0.95; }
+
+  static constexpr const char* table = "workers";
+  static constexpr int since = 2;
+  static constexpr auto columns() {
+    using R = WorkerRecord;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column("rank", &R::rank, "", "row of `endpoints`"),
+        column("sends", &R::sends, "", "it initiates or streams, and does not only receive"),
+        column("cpu_share", &R::cpu_share, "cores",
+               "its CPU time, polling included; null with iterations"),
+        column("busy_share", &R::busy_share, "",
+               "the part of the time in which it had work; null too for latency in a closed loop"),
+    };
+  }
+};
+
+enum class TrialOutcome : std::int8_t { passed, lost, behind, failed };
+constexpr auto names_of(TrialOutcome) {
+  return std::to_array<std::string_view>({"passed", "lost", "behind", "failed"});
+}
+
+/// One step of a search for the highest rate.
+struct TrialRecord {
+  std::int32_t window{};
+  std::int32_t workload{};
+  std::optional<double> offered_gbps;
+  double sent_gbps{};
+  double arrived_gbps{};
+  double loss{};
+  double loss_limit{};
+  TrialOutcome outcome{};
+
+  double rate_gbps() const { return offered_gbps.value_or(sent_gbps); }
+
+  static constexpr const char* table = "trials";
+  static constexpr int since = 2;
+  static constexpr auto columns() {
+    using R = TrialRecord;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column("offered_gbps", &R::offered_gbps, "Gb/s", "the rate of each flow; null if unpaced"),
+        column("sent_gbps", &R::sent_gbps, "Gb/s", "what a flow sent, on average"),
+        column("arrived_gbps", &R::arrived_gbps, "Gb/s", "the slowest flow's goodput"),
+        column("loss", &R::loss, "", "the share of its messages that the worst flow lost"),
+        column("loss_limit", &R::loss_limit, "", "the most that passes"),
+        column("outcome", &R::outcome, "",
+               "behind if a generator could not hold the rate, failed if a flow did"),
     };
   }
 };

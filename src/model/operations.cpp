@@ -92,16 +92,19 @@ bool is_paced(const WorkloadSettings& settings) {
 }
 
 bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
-  return !window.iterations && settings.measure == Measure::bandwidth && settings.mix.empty() &&
+  return settings.transport != Transport::udp && settings.search_loss.empty() &&
+         !window.iterations && settings.measure == Measure::bandwidth && settings.mix.empty() &&
          !settings.validate && !is_paced(settings) && settings.burst_on == 0 &&
          !settings.lockstep && !settings.working_set && !settings.region_per_qp &&
-         settings.pattern != "uniform_random";
+         !settings.shuns_plain_loop && settings.pattern != "uniform_random";
 }
 
 std::string describe_load(const WindowSettings& window, const WorkloadSettings& settings) {
   Strings parts;
   if (parse_rate(settings.rate)) parts.push_back(settings.rate + " per flow");
   if (parse_rate(settings.total_rate)) parts.push_back(settings.total_rate + " in all");
+  if (!settings.search_loss.empty())
+    parts.assign({"the highest rate that loses at most " + settings.search_loss});
   if (is_paced(settings)) parts.push_back(fmt::format("{} arrivals", name_of(settings.arrivals)));
   if (settings.burst_on > 0)
     parts.push_back(fmt::format("{} on, {} off", format_duration(settings.burst_on),

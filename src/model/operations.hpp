@@ -6,9 +6,11 @@
 
 namespace fabricmark {
 
-constexpr bool is_socket(Transport transport) { return transport == Transport::tcp; }
+constexpr bool is_socket(Transport transport) {
+  return transport == Transport::tcp || transport == Transport::udp;
+}
 constexpr bool is_lossy(Transport transport) {
-  return transport == Transport::uc || transport == Transport::ud;
+  return transport == Transport::uc || transport == Transport::ud || transport == Transport::udp;
 }
 
 constexpr bool is_write(Operation op) {
@@ -23,6 +25,9 @@ constexpr bool has_immediate(Operation op) {
 }
 
 inline constexpr std::int64_t atomic_size = 8;
+/// A UDP message begins with its sequence number and the time of sending.
+inline constexpr std::int64_t udp_stamp_size = 8;
+inline constexpr std::int64_t largest_datagram = 65507;
 inline constexpr std::int64_t largest_size = 2 * gibibyte;
 
 struct MessageKind {

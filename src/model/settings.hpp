@@ -17,9 +17,9 @@
 namespace fabricmark {
 
 // The result file stores these by number, so a new value goes at the end.
-enum class Transport : std::int8_t { automatic, rc, tcp, uc, ud };
+enum class Transport : std::int8_t { automatic, rc, tcp, uc, ud, udp };
 constexpr auto names_of(Transport) {
-  return std::to_array<std::string_view>({"auto", "rc", "tcp", "uc", "ud"});
+  return std::to_array<std::string_view>({"auto", "rc", "tcp", "uc", "ud", "udp"});
 }
 
 /// `mix` stands for all the operations of a workload that has several.
@@ -89,6 +89,7 @@ struct RunSettings {
   StringMap env;
   ProgressStyle progress{};
   Nanos rank_timeout{};
+  std::optional<std::int64_t> ip_version;
   std::string link_rate;
   std::optional<std::int64_t> link_mtu;
 };
@@ -142,6 +143,13 @@ struct WorkloadSettings {
   bool lockstep{};
   Nanos start_delay{};
   Nanos reply_timeout{};
+  std::string search_loss;
+
+  std::optional<std::int64_t> send_buffer;
+  std::optional<std::int64_t> receive_buffer;
+  std::string congestion_control;
+  bool zero_copy{};
+  std::optional<bool> offload;
 
   std::optional<std::int64_t> inline_size;
   bool relaxed_ordering{};
@@ -167,6 +175,8 @@ struct WorkloadSettings {
   bool huge_pages{};
   std::optional<std::int64_t> working_set;
   bool region_per_qp{};
+  /// No setting: a sweep of the two above must not also change the loop.
+  bool shuns_plain_loop{};
 };
 
 struct Workload {

@@ -64,6 +64,7 @@ class CsvReport final : public Report {
     for (const auto& [name, figures] : statistics_rows(workload, summary))
       row.add_all(figures, name + "_");
     row.add_all(ceiling_row(summary));
+    row.add_all(loss_row(tally, workload, *header_));
     return row;
   }
 

@@ -65,7 +65,7 @@ Json operations_of(const WorkloadTally& workload) {
 Json flow_object(const WorkloadTally& workload, const FlowTotal& flow) {
   Json object = to_json(flow_row(workload, flow));
   const FlowDetail& detail = workload.detail_of(flow);
-  if (workload.paced || workload.lossy || workload.validated)
+  if (workload.paced || workload.lossy || workload.validated || workload.extras.retransmits)
     object.update(to_json(extras_row(workload, detail.extras)));
   if (workload.record.measure != Measure::bandwidth)
     object["latency_us"] = to_json(latency_row(figures_of(detail.latency)));
@@ -113,10 +113,11 @@ class JsonReport final : public Report {
     Json object = to_json(case_row(tally, judgement.verdict));
     object["windows"] = to_json(tally.windows());
     object["events"] = to_json(tally.events());
+    object["trials"] = to_json(tally.trials());
     object.update(evidence_of(tally.evidence(), header_->endpoints));
     std::ranges::move(comparison_.add(tally, *header_), std::back_inserter(arms_));
     open_list(object, "workloads");
-    for (const auto& workload : tally.workloads()) add_workload(workload);
+    for (const auto& workload : tally.workloads()) add_workload(tally, workload);
     close_list();
   }
 
@@ -128,11 +129,12 @@ class JsonReport final : public Report {
   }
 
  private:
-  void add_workload(const WorkloadTally& workload) {
+  void add_workload(const CaseTally& tally, const WorkloadTally& workload) {
     const auto summary = summarise(workload, header_->endpoints);
     Json object{{"name", workload.record.name}};
     object.update(to_json(workload_row(workload, summary)));
     object.update(to_json(ceiling_row(summary)));
+    object.update(to_json(loss_row(tally, workload, *header_)));
     object["settings"] = parse_or_null(workload.record.settings);
     object["effective"] = effective_values(workload);
     object.update(to_json(load_row(workload, summary)));

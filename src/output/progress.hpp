@@ -21,6 +21,11 @@ class ProgressDisplay {
   /// `style` is not automatic.
   ProgressDisplay(ProgressStyle style, const std::vector<Case>& cases);
 
+  /// A window that was not planned, such as a trial of a search.
+  void expect_another(Nanos traffic) {
+    ++windows_;
+    traffic_left_ += traffic;
+  }
   void begin_window(std::string title, Nanos traffic);
   void end_window();
   /// Cheap when there is nothing new to show.

@@ -1,6 +1,8 @@
 #include "output/rows.hpp"
 
 #include <algorithm>
+#include "verdict/loss_sources.hpp"
+#include "verdict/rate_search.hpp"
 
 namespace fabricmark {
 namespace {
@@ -9,6 +11,8 @@ template <class T>
 std::optional<T> if_so(bool known, T value) {
   return known ? std::optional(value) : std::nullopt;
 }
+
+std::optional<double> if_known(float value) { return if_so<double>(!std::isnan(value), value); }
 
 Row spread_row(const std::optional<Spread>& spread) {
   const Spread values = spread.value_or(Spread{});
@@ -52,6 +56,18 @@ std::optional<double> worst_clock_uncertainty(const CaseTally& tally) {
   for (const auto& window : tally.windows())
     largest = std::max(largest.value_or(0), window.clock_uncertainty_us);
   return largest;
+}
+
+Row loss_row(const CaseTally& tally, const WorkloadTally& workload, const RunHeader& header) {
+  const auto sources = find_loss_sources(tally, workload, header);
+  const bool searched =
+      !tally.trials().empty() && tally.trials()[0].workload == workload.record.workload;
+  const SearchResult found = searched ? result_of(tally.trials()) : SearchResult();
+  return Row()
+      .add("nic_drops", sources ? sources->nic : std::nullopt)
+      .add("network_drops", sources ? std::optional(sources->network) : std::nullopt)
+      .add("found_gbps", found.gbps)
+      .add("search_limited_by", found.limited_by);
 }
 
 Row ceiling_row(const WorkloadSummary& summary) {
@@ -104,7 +120,9 @@ Row flow_row(const WorkloadTally& workload, const FlowTotal& flow) {
       .add("gbps", flow.gbps())
       .add("coarse", flow.coarse)
       .add("over_ceiling", flow.over_ceiling)
-      .add("cause", flow.ok() ? std::string() : workload.cause_of(flow));
+      .add("cause", flow.ok() ? std::string() : workload.cause_of(flow))
+      .add("worst_gbps", if_known(flow.worst_gbps))
+      .add("longest_stall_us", if_known(flow.longest_stall_us));
 }
 
 Row extras_row(const WorkloadTally& workload, const Extras& extras) {
@@ -117,7 +135,13 @@ Row extras_row(const WorkloadTally& workload, const Extras& extras) {
       .add("loss", share(extras.lost_ops, extras.sent_ops))
       .add("checked_bytes", if_so(checked, extras.checked_bytes))
       .add("coverage", share(extras.checked_bytes, extras.checked_bytes + extras.unchecked_bytes))
-      .add("corrupt_ops", if_so(checked, extras.corrupt_ops));
+      .add("corrupt_ops", if_so(checked, extras.corrupt_ops))
+      .add("socket_drops", extras.socket_drops)
+      .add("reordered_ops", extras.reordered_ops)
+      .add("duplicate_ops", extras.duplicate_ops)
+      .add("jitter_us", extras.jitter_us.value())
+      .add("retransmits", extras.retransmits)
+      .add("rtt_us", extras.rtt_us.value());
 }
 
 Row latency_row(const LatencyFigures& figures, double factor) {
@@ -159,6 +183,9 @@ Row load_row(const WorkloadTally& workload, const WorkloadSummary& summary) {
       .add("unconfirmed_flows", if_so(!workload.windows.empty(), summary.unconfirmed_flows))
       .add("flows_behind", if_so(workload.paced, summary.flows_behind))
       .add("straggler", summary.straggler)
+      .add("generator_limited", summary.generator_limited)
+      .add("busy_share", workload.busiest.busy_share)
+      .add("cpu_share", workload.most_cpu_share)
       .add_all(extras_row(workload, workload.extras));
 }
 

@@ -28,6 +28,13 @@ void TextLines::item(std::string_view title, const Strings& lines, std::string_v
 
 std::string figure(std::optional<double> value) { return value ? format_figure(*value) : "none"; }
 
+std::string percent(std::int64_t part, std::int64_t whole) {
+  if (part == whole) return "100%";
+  const double share = 100 * static_cast<double>(part) / static_cast<double>(whole);
+  // Rounding must not make nearly all look like all.
+  return format_figure(part < whole ? std::min(share, 99.99) : share) + "%";
+}
+
 Strings first_few(Strings lines, std::size_t total, std::string_view where) {
   lines.resize(std::min(lines.size(), TextLines::most_listed));
   if (total > lines.size())

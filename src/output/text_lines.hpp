@@ -14,6 +14,7 @@ class TextLines {
   TextLines(std::FILE* out, const RunHeader& header);
 
   const std::vector<Endpoint>& endpoints() const { return header_.endpoints; }
+  const RunHeader& header() const { return header_; }
   std::string label(Rank rank) const;
 
   void print(const std::string& text) const;
@@ -26,6 +27,7 @@ class TextLines {
 };
 
 std::string figure(std::optional<double> value);
+std::string percent(std::int64_t part, std::int64_t whole);
 /// At most `most_listed` of `total` lines, and where to find the rest.
 Strings first_few(Strings lines, std::size_t total, std::string_view where);
 

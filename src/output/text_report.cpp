@@ -6,6 +6,7 @@
 #include "base/ranges.hpp"
 #include "base/units.hpp"
 #include "output/evidence_text.hpp"
+#include "output/loss_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/report.hpp"
 #include "output/rows.hpp"
@@ -46,6 +47,7 @@ class TextReport final : public Report {
 
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     print_case(tally, judgement);
+    lines_->print(drop_curve_.add(tally, *header_));
     if (const auto arms = comparison_.add(tally, *header_); !arms.empty())
       fmt::print(out_, "\nplacements compared\n{}", describe_comparison(arms));
     std::fflush(out_);
@@ -139,6 +141,7 @@ class TextReport final : public Report {
   const RunHeader* header_ = nullptr;
   std::optional<TextLines> lines_;
   Comparison comparison_;
+  DropCurve drop_curve_;
   std::int64_t cases_not_run_ = 0;
 };
 

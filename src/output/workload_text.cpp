@@ -4,6 +4,7 @@
 #include <algorithm>
 #include "base/ranges.hpp"
 #include "output/evidence_text.hpp"
+#include "output/loss_text.hpp"
 #include "output/text_table.hpp"
 #include "verdict/summary.hpp"
 
@@ -11,41 +12,37 @@ namespace fabricmark {
 
 namespace {
 
-std::string percent(std::int64_t part, std::int64_t whole) {
-  if (part == whole) return "100%";
-  const double share = 100 * static_cast<double>(part) / static_cast<double>(whole);
-  // Rounding must not make nearly all look like all.
-  return format_figure(part < whole ? std::min(share, 99.99) : share) + "%";
-}
-
 std::string name_of_kind(const MessageKind& kind) {
   return fmt::format("{} {}", name_of(kind.op), format_bytes(kind.size));
 }
 
 class WorkloadText {
  public:
-  WorkloadText(const TextLines& out, const WorkloadTally& workload)
+  WorkloadText(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload)
       : out_(out),
+        tally_(tally),
         workload_(workload),
         record_(workload.record),
         summary_(summarise(workload, out.endpoints())) {}
 
   void print(bool alone) const {
-    out_.print(fmt::format("  {}{}{}, {} {}{}, rails {}, {}\n",
-                           record_.name == record_.pattern && alone ? "" : record_.name + ": ",
-                           record_.bidirectional ? "bidirectional " : "", record_.pattern,
-                           name_of(record_.transport),
-                           record_.size ? name_of_kind({record_.op, *record_.size}) : "mix",
-                           is_timed() ? fmt::format(" {}", name_of(record_.measure)) : "",
-                           name_of(record_.rails), counted(std::ssize(workload_.flows), "flow")));
+    out_.print(fmt::format(
+        "  {}{}{}, {} {}{}, rails {}, {}\n",
+        record_.name == record_.pattern && alone ? "" : record_.name + ": ",
+        record_.bidirectional ? "bidirectional " : "", record_.pattern, name_of(record_.transport),
+        record_.size ? name_of_kind({record_.op, *record_.size}) : "mix", describe_kind_of_test(),
+        name_of(record_.rails), counted(std::ssize(workload_.flows), "flow")));
     if (!record_.load.empty()) out_.item("load", {record_.load});
+    print_search(out_, tally_, workload_);
     print_total();
     out_.item("ceiling", describe_share(summary_.ceiling, out_));
     print_mix();
     print_repeats();
     print_times();
     if (!is_timed() && workload_.flows.size() > 1 && summary_.per_flow) print_spreads();
+    print_steadiness();
     print_extras();
+    print_workers();
     print_failures();
     if (summary_.coarse_flows > 0 && !is_timed()) {
       out_.item("coarse", {fmt::format("in {}, one completion is over 1% of the figure; go by "
@@ -58,6 +55,15 @@ class WorkloadText {
 
  private:
   bool is_timed() const { return record_.measure != Measure::bandwidth; }
+
+  /// What makes its figures differ from those of ordinary sockets is part of the title.
+  std::string describe_kind_of_test() const {
+    const auto used = [&](const char* name) {
+      return workload_.effective.contains(name) && workload_.effective.at(name).contains("true");
+    };
+    return (is_timed() ? fmt::format(" {}", name_of(record_.measure)) : "") +
+           (used("offload") ? " with offloads" : "") + (used("zero_copy") ? " without copies" : "");
+  }
 
   /// The arrow follows the data.
   std::string label(const FlowTotal& flow) const {
@@ -192,16 +198,44 @@ class WorkloadText {
     out_.item("slowest", slowest);
   }
 
+  void print_steadiness() const {
+    Strings lines;
+    if (const auto& flow = summary_.worst_interval; flow && !is_timed()) {
+      lines.push_back(fmt::format("interval {} Gb/s  {}", figure(flow->worst_gbps), label(*flow)));
+    }
+    if (const auto& flow = summary_.longest_stall; flow && !is_timed()) {
+      lines.push_back(
+          fmt::format("stall {} ms  {}", figure(flow->longest_stall_us / 1e3), label(*flow)));
+    }
+    out_.item("worst", lines);
+  }
+
+  void print_workers() const {
+    const WorkerRecord& busiest = workload_.busiest;
+    if (!busiest.busy_share) return;
+    Strings lines{fmt::format("the busiest, {} at {}, had work {:.0f}% of the time",
+                              busiest.sends ? "a sender" : "a receiver", out_.label(busiest.rank),
+                              100 * *busiest.busy_share)};
+    if (summary_.generator_limited == true) {
+      const auto& ranks = workload_.saturated_ranks;
+      lines.push_back(
+          fmt::format("the CPU and not the network was the limit at {}; raise threads and qps",
+                      describe_ranks({ranks.begin(), ranks.end()})));
+    }
+    out_.item("workers", lines);
+  }
+
   void print_extras() const {
     const Extras& extras = workload_.extras;
     if (extras.due_ops > 0)
-      out_.item("rate", {fmt::format("posted {} of the {} that were due",
+      out_.item("rate", {fmt::format("{} of the {} that were due went out in time",
                                      percent(extras.posted_ops, extras.due_ops),
                                      counted(extras.due_ops, "operation"))});
-    if (extras.sent_ops > 0)
-      out_.item("lost",
-                {fmt::format("{} of {} ({})", extras.lost_ops, counted(extras.sent_ops, "message"),
-                             percent(extras.lost_ops, extras.sent_ops))});
+    print_loss(out_, tally_, workload_);
+    if (extras.retransmits)
+      out_.item("TCP",
+                {fmt::format("{} resent; round trip {} us", counted(*extras.retransmits, "segment"),
+                             figure(extras.rtt_us.value()))});
     if (const auto arrived = extras.checked_bytes + extras.unchecked_bytes; arrived > 0) {
       out_.item("checked", {fmt::format("{}, {} of what arrived; {} wrong",
                                         format_rough_bytes(extras.checked_bytes),
@@ -248,6 +282,7 @@ class WorkloadText {
   }
 
   const TextLines& out_;
+  const CaseTally& tally_;
   const WorkloadTally& workload_;
   const WorkloadRecord& record_;
   WorkloadSummary summary_;
@@ -256,7 +291,7 @@ class WorkloadText {
 }  // namespace
 
 void print_workload(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
-  WorkloadText(out, workload).print(tally.workloads().size() == 1);
+  WorkloadText(out, tally, workload).print(tally.workloads().size() == 1);
 }
 
 }  // namespace fabricmark

@@ -12,6 +12,7 @@
 #include "host/machine.hpp"
 #include "model/operations.hpp"
 #include "patterns/flow_map.hpp"
+#include "run/search.hpp"
 #include "run/stop_signal.hpp"
 #include "run/support.hpp"
 #include "run/window_run.hpp"
@@ -162,9 +163,12 @@ class Conductor {
 
   /// The arms of a comparison take turns, so that a drift of the machine falls on all alike.
   void run_in_turns(Session& session, std::int32_t first, std::int32_t end) {
+    std::vector<Case> arms;
+    for (std::int32_t case_id = first; case_id < end; ++case_id)
+      arms.push_back(search_for_rate(session, scenario_.cases[case_id], case_id, windows_run_));
     for (std::int32_t repeat = 0; repeat < scenario_.cases[first].window.repeat; ++repeat) {
       for (std::int32_t case_id = first; case_id < end; ++case_id) {
-        const Case& current = scenario_.cases[case_id];
+        const Case& current = arms[case_id - first];
         if (current.skipped() && repeat == 0)
           agree_with_root(messenger_, [&] { recorder_->skip_case(case_id); });
         for (std::int32_t round = 0; round < current.rounds && !current.skipped(); ++round)

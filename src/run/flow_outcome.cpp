@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "base/arithmetic.hpp"
 #include "base/units.hpp"
 
 namespace fabricmark {
@@ -50,6 +51,19 @@ void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
   }
 }
 
+void set_symptoms(FlowRecord& flow, const Symptoms& src, const Symptoms& dst,
+                  const Symptoms& decider) {
+  if (dst.socket_drops) flow.socket_drops = std::min(*dst.socket_drops, flow.lost_ops.value_or(0));
+  flow.reordered_ops = dst.reordered_ops;
+  flow.duplicate_ops = dst.duplicate_ops;
+  flow.jitter_us = dst.jitter_us;
+  flow.retransmits = src.retransmits;
+  add_to(flow.retransmits, dst.retransmits);
+  flow.rtt_us = src.rtt_us ? src.rtt_us : dst.rtt_us;
+  flow.worst_gbps = decider.worst_gbps;
+  flow.longest_stall_us = decider.longest_stall_us;
+}
+
 /// What neither end can see alone.
 std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndReport& dst,
                                                 const FlowTerms& terms) {
@@ -74,6 +88,11 @@ std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndR
             fmt::format("nothing more arrived; it died after about {:.1f} s ({})",
                         to_seconds(dst.last_moved - src.started), src.path)};
   }
+  if (terms.timed && dst.total_ops > 0 &&
+      (!src.last_answer || dst.last_moved - *src.last_answer > terms.flow_timeout)) {
+    return {FlowStatus::stalled, fmt::format("its messages arrived, but no {}reply came back ({})",
+                                             src.last_answer ? "further " : "", src.path)};
+  }
   return {};
 }
 
@@ -88,6 +107,7 @@ FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerm
   if (worse.status == FlowStatus::connect_failed) return outcome;
 
   set_counts(flow, src, dst, terms);
+  set_symptoms(flow, src.symptoms, dst.symptoms, decider.symptoms);
   if (flow.status == FlowStatus::ok)
     std::tie(flow.status, outcome.cause) = compare_ends(src, dst, terms);
   if (flow.status != FlowStatus::ok) return outcome;

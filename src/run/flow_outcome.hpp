@@ -20,6 +20,7 @@ struct FlowTerms {
   bool lossy{};
   bool paced{};
   bool validate{};
+  bool timed{};
 };
 
 /// One flow's result, from what its initiator and its target each know.

@@ -188,7 +188,7 @@ Strings order_hosts(const Strings& launched, const Scenario& scenario) {
 Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
   const Rank self = messenger.rank();
   HostNics nics;
-  agree(messenger, [&] { nics = survey_nics(); });
+  agree(messenger, [&] { nics = survey_nics(scenario.run.ip_version); });
   const Arrival arrival{host_name(), std::hash<std::string>()(kernel_identity()),
                         !nics.ports.empty()};
   const auto arrivals = broadcast(messenger, gather(messenger, std::vector{arrival}));

@@ -5,6 +5,7 @@
 
 #include "base/units.hpp"
 #include "cluster/launcher.hpp"
+#include "verdict/rate_search.hpp"
 
 namespace fabricmark {
 namespace {
@@ -43,16 +44,21 @@ Recorder::OpenCase& Recorder::open_case(std::int32_t case_id) {
   return open_.at(case_id);
 }
 
-void Recorder::begin_window(std::int32_t case_id, std::int32_t repeat, std::int32_t round) {
+void Recorder::begin_window(std::int32_t case_id, std::int32_t repeat, std::int32_t round,
+                            bool trial) {
   const Case& current = scenario_.cases[case_id];
-  tally_ = &open_case(case_id).tally;
+  tally_ = trial ? &trial_tally_.emplace(header_, case_id) : &open_case(case_id).tally;
   ledger_.emplace(header_.endpoints);
   ceilings_.clear();
   for (const Workload& workload : current.workloads)
     ceilings_.emplace_back(header_.endpoints, workload.settings);
 
   auto title = fmt::format("[{}/{}] {}", case_id + 1, scenario_.cases.size(), current.name);
-  if (current.window.repeat > 1)
+  if (trial) {
+    title += fmt::format(", trial {}", trials(case_id).size() + 1);
+    progress_.expect_another(traffic_time(current.window));
+  }
+  if (current.window.repeat > 1 && !trial)
     title += fmt::format(", repeat {} of {}", repeat + 1, current.window.repeat);
   if (current.rounds > 1) title += fmt::format(", round {} of {}", round + 1, current.rounds);
   progress_.begin_window(title, traffic_time(current.window));
@@ -94,6 +100,19 @@ void Recorder::report_judged_cases() {
   }
 }
 
+void Recorder::end_trial(const WindowRecord& window) {
+  const auto& workloads = scenario_.cases[window.case_id].workloads;
+  const auto searching = std::ranges::find_if(
+      workloads, [](const Workload& each) { return !each.settings.search_loss.empty(); });
+  const TrialRecord trial =
+      judge_trial(tally_->workloads()[searching - workloads.begin()],
+                  parse_share(searching->settings.search_loss), offered_gbps_);
+  file_.append(std::vector{trial});
+  file_.commit();
+  open_case(window.case_id).tally.add(trial);
+  progress_.end_window();
+}
+
 void Recorder::end_window(const WindowRecord& window) {
   add_ceilings(window.window);
   add(std::vector{window});
@@ -101,6 +120,7 @@ void Recorder::end_window(const WindowRecord& window) {
     file_.append(std::vector{workload.windows.back()});
     file_.append(workload.window_latencies);
   }
+  if (window.trial) return end_trial(window);
   std::optional<Judgement> judgement;
   if (std::ssize(tally_->windows()) == tally_->record().planned_windows) {
     judgement = judge_case(*tally_, header_.endpoints);

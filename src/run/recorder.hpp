@@ -17,7 +17,12 @@ class Recorder {
   const std::string& path() const { return file_.path(); }
   void tick() { progress_.tick(); }
 
-  void begin_window(std::int32_t case_id, std::int32_t repeat, std::int32_t round);
+  void begin_window(std::int32_t case_id, std::int32_t repeat, std::int32_t round, bool trial);
+  const std::vector<TrialRecord>& trials(std::int32_t case_id) {
+    return open_case(case_id).tally.trials();
+  }
+  /// The rate per flow of the next trial; nullopt if it is unpaced.
+  void offer(std::optional<double> gbps) { offered_gbps_ = gbps; }
   void skip_case(std::int32_t case_id);
 
   template <Tabular Record>
@@ -51,6 +56,7 @@ class Recorder {
   OpenCase& open_case(std::int32_t case_id);
   void audit(const std::vector<FlowRecord>& flows);
   void add_ceilings(std::int32_t window);
+  void end_trial(const WindowRecord& window);
   void report_judged_cases();
   void end_report(const RunVerdict& verdict);
 
@@ -64,6 +70,9 @@ class Recorder {
   std::map<std::int32_t, OpenCase> open_;
   // Of the window that is running.
   CaseTally* tally_ = nullptr;
+  /// A trial is added up on its own.
+  std::optional<CaseTally> trial_tally_;
+  std::optional<double> offered_gbps_;
   std::vector<Ceiling> ceilings_;
   std::optional<PortLedger> ledger_;
   bool window_is_half_added_ = false;

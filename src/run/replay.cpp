@@ -18,11 +18,11 @@ class WindowFeeder {
       if constexpr (std::is_same_v<Record, FlowRecord>) {
         if (format_ == 1) row.seconds = window.seconds;
       }
-      tally.add(row);
+      if (!window.trial || std::is_same_v<Record, TrialRecord>) tally.add(row);
       return true;
     };
     std::apply([&](auto&... cursor) { (cursor.take_while(take), ...); }, cursors_);
-    tally.add(window);
+    if (!window.trial) tally.add(window);
   }
 
  private:
@@ -44,8 +44,8 @@ void replay_cases(ResultReader& file, Report& report) {
   report.begin(header);
   RowCursor<WindowRecord> windows(file);
   WindowFeeder<FlowRecord, FlowError, OperationRecord, LatencyRecord, HistogramRecord, WaitRecord,
-               EffectiveRecord, TimingRecord, EventRecord, CeilingRecord, CounterRecord,
-               PortTraffic, PlacementRecord, HostLoad>
+               WorkerRecord, TrialRecord, EffectiveRecord, TimingRecord, EventRecord, CeilingRecord,
+               CounterRecord, PortTraffic, PlacementRecord, HostLoad>
       feeder(file);
   // The cases of a comparison take turns.
   std::map<std::int32_t, CaseTally> open;

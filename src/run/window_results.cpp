@@ -81,7 +81,8 @@ double record_flows(Session& session, const std::vector<Job>& jobs, const Case& 
         .flow_timeout = job.window->flow_timeout,
         .lossy = is_lossy(settings.transport),
         .paced = is_paced(settings),
-        .validate = settings.validate};
+        .validate = settings.validate,
+        .timed = settings.measure != Measure::bandwidth};
     for (std::size_t end = 0; end < ours.size() && job.ends[end].initiator; ++end) {
       const Rank peer = job.ends[end].peer;
       terms.ceiling_gbps = lower_ceiling(grid.seat(self), grid.seat(peer));
@@ -120,6 +121,17 @@ void record_details(Session& session, const std::vector<Job>& jobs, const Case& 
     pass_on(details.histograms);
     pass_on(details.waits);
   }
+}
+
+void record_workers(Session& session, const std::vector<Job>& jobs, WindowKey key) {
+  std::vector<WorkerRecord> rows;
+  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
+    if (!jobs[workload].engine) continue;
+    for (const Stint& stint : jobs[workload].engine->stints())
+      rows.push_back({key.window, workload, session.messenger.rank(), stint.sends, stint.cpu_share,
+                      stint.busy_share});
+  }
+  record(session, rows);
 }
 
 void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey key) {
@@ -197,7 +209,8 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
           .start_skew_us = starts.width(),
           .stop_skew_us = stops.width(),
           .clock_uncertainty_us = uncertainty_us,
-          .round = key.round};
+          .round = key.round,
+          .trial = key.trial};
 }
 
 }  // namespace fabricmark

@@ -21,6 +21,8 @@ double record_flows(Session& session, const std::vector<Job>& jobs, const Case& 
 void record_details(Session& session, const std::vector<Job>& jobs, const Case& current,
                     WindowKey key);
 
+void record_workers(Session& session, const std::vector<Job>& jobs, WindowKey key);
+
 /// Records what the engines chose, folded over the ranks.
 void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey key);
 

@@ -46,6 +46,7 @@ class WindowRun {
     record(session_, events_);
     const double last_end = record_flows(session_, jobs_, case_, key_);
     record_details(session_, jobs_, case_, key_);
+    record_workers(session_, jobs_, key_);
     record_effective(session_, jobs_, key_);
     witness_.record_rest();
     auto window = record_timing(session_, jobs_, case_, key_, appointment_, crowding_);
@@ -200,7 +201,7 @@ void run_window(Session& session, const Case& current, WindowKey key) {
                                 [](int& any, int other) { any = std::max(any, other); });
   if (signal != 0) throw stopped_by(signal);
   if (session.recorder != nullptr)
-    session.recorder->begin_window(key.case_id, key.repeat, key.round);
+    session.recorder->begin_window(key.case_id, key.repeat, key.round, key.trial);
   auto window = std::make_unique<WindowRun>(session, current, key);
   try {
     window->run();

@@ -23,6 +23,7 @@ struct WindowKey {
   std::int32_t case_id{};
   std::int32_t repeat{};
   std::int32_t round{};
+  bool trial{};
 };
 
 /// Takes one window from connecting to saving. Every rank must call it. Throws an AgreedError if

@@ -24,6 +24,7 @@ Strings operations_of(Transport transport) {
     case Transport::uc: return {"write", "write_imm", "send", "send_imm"};
     case Transport::ud: return {"send", "send_imm"};
     case Transport::tcp: return {"write", "read", "send"};
+    case Transport::udp: return {"write", "send"};
     default: return operation_names();
   }
 }
@@ -47,6 +48,13 @@ std::optional<Objection> check_kind(const WorkloadSettings& settings, const Mess
         {"mix", "size"},
         fmt::format("a UD message is one packet, and {} is above an MTU of {}; lower size",
                     format_bytes(kind.size), mtu)};
+  }
+  const auto least = settings.validate ? 2 * udp_stamp_size : udp_stamp_size;
+  if (settings.transport == Transport::udp && (kind.size < least || kind.size > largest_datagram)) {
+    return Objection{
+        {"mix", "size"},
+        fmt::format("a {}UDP message has {} to {} bytes, not {}; change size",
+                    settings.validate ? "validated " : "", least, largest_datagram, kind.size)};
   }
   const bool reaches_target = is_write(kind.op) || is_send(kind.op);
   if (settings.measure == Measure::pingpong && !reaches_target) {
@@ -90,7 +98,23 @@ std::optional<Objection> check_load(const WindowSettings& window,
   return std::nullopt;
 }
 
-std::optional<Objection> check_verbs(const WorkloadSettings& settings) {
+std::optional<Objection> check_search(const WindowSettings& window,
+                                      const WorkloadSettings& settings) {
+  if (settings.search_loss.empty()) return std::nullopt;
+  if (!is_lossy(settings.transport))
+    return Objection{
+        {"search_loss"},
+        fmt::format("{} loses nothing; use transport udp, ud or uc", name_of(settings.transport))};
+  if (window.iterations || parse_rate(settings.total_rate) || settings.burst_on > 0 ||
+      settings.pattern == "pairs" || settings.rounds > 1) {
+    return Objection{{"search_loss"},
+                     "needs one steady set of flows for a duration; remove iterations, total_rate, "
+                     "bursts and rounds"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> check_tuning(const WorkloadSettings& settings) {
   if (settings.traffic_class && (settings.dscp || settings.ecn))
     return Objection{{"dscp", "ecn"},
                      "traffic_class sets the whole byte already; keep one of them"};
@@ -129,14 +153,26 @@ std::optional<Objection> check_verbs(const WorkloadSettings& settings) {
 
 void fit_defaults(WorkloadSettings& settings, const Places& places) {
   if (!settings.mix.empty()) return;
-  const bool datagrams = settings.transport == Transport::ud;
+  const bool datagrams =
+      settings.transport == Transport::ud || settings.transport == Transport::udp;
   if (datagrams && !places.given("op")) settings.op = Operation::send;
   if (places.given("size")) return;
   if (is_atomic(settings.op) || settings.measure != Measure::bandwidth) {
-    settings.size = atomic_size;
+    settings.size = settings.transport == Transport::udp && settings.validate ? 2 * udp_stamp_size
+                                                                              : atomic_size;
   } else if (datagrams) {
     settings.size = kibibyte;
   }
+}
+
+std::string why_illegal_together(const std::vector<Workload>& workloads) {
+  int searches = 0;
+  for (const Workload& workload : workloads) {
+    if (!workload.settings.search_loss.empty() && ++searches > 1)
+      return workload.places.of("search_loss") +
+             ": only one workload of a test can search; set it for one of them";
+  }
+  return "";
 }
 
 std::string why_illegal(const WindowSettings& window, const Workload& workload) {
@@ -144,7 +180,12 @@ std::string why_illegal(const WindowSettings& window, const Workload& workload) 
   for (const MessageKind& kind : kinds_of(workload.settings)) {
     if (!objection) objection = check_kind(workload.settings, kind);
   }
-  if (!objection) objection = check_verbs(workload.settings);
+  if (!objection) objection = check_search(window, workload.settings);
+  if (!objection) objection = check_tuning(workload.settings);
+  if (!objection && workload.settings.zero_copy && !is_plain(window, workload.settings))
+    objection = Objection{
+        {"zero_copy"},
+        "is for a plain stream; remove it, or measure, mix, rates, iterations and validate"};
   if (!objection) return "";
   auto& names = objection->settings;
   const auto given = std::find_if(names.begin(), names.end(), [&](const std::string& name) {

@@ -10,5 +10,6 @@ void fit_defaults(WorkloadSettings& settings, const Places& places);
 
 /// Why no NIC could run the workload, with place and remedy; empty if it is legal.
 std::string why_illegal(const WindowSettings& window, const Workload& workload);
+std::string why_illegal_together(const std::vector<Workload>& workloads);
 
 }  // namespace fabricmark

@@ -59,6 +59,7 @@ Json schema_of_one(const Setting& setting) {
       return {{"type", {"number", "string"}},
               {"minimum", to_seconds(setting.least)},
               {"maximum", to_seconds(setting.most)}};
+    case Kind::share:
     case Kind::node:
     case Kind::cores:
     case Kind::endpoint:
@@ -103,10 +104,10 @@ Json schema_of_level(Scope level) {
   return {{"type", "object"}, {"properties", keys}, {"additionalProperties", false}};
 }
 
-std::string reference_table(Scope scope, bool verbs) {
+std::string reference_table(std::string_view group) {
   std::string table = "| Key | Values | Default | Meaning |\n|---|---|---|---|\n";
   for (const auto& setting : settings_table()) {
-    if (setting.field.scope != scope || setting.is_for_verbs() != verbs) continue;
+    if (group_of(setting) != group) continue;
     std::string names = "`" + setting.name + "`";
     for (const auto& alias : setting.aliases) names += ", `" + alias + "`";
     if (setting.letter != 0) names += fmt::format(", `-{}`", setting.letter);
@@ -137,10 +138,19 @@ std::string scenario_schema() {
   return schema.dump(1) + "\n";
 }
 
+std::string group_of(const Setting& setting) {
+  if (setting.needs == Needs::verbs || setting.needs == Needs::rc) return "Verbs";
+  if (setting.needs == Needs::sockets || setting.needs == Needs::tcp || setting.needs == Needs::udp)
+    return "Sockets";
+  if (setting.field.scope == Scope::run) return "Run";
+  return setting.field.scope == Scope::test ? "Window" : "Workload";
+}
+
 std::string accepted_values(const Setting& setting) {
   if (!setting.choices.empty()) return join(setting.choices);
   switch (setting.kind) {
     case Kind::flag: return "true, false";
+    case Kind::share: return "a percentage";
     case Kind::rate: return "bit/s, operations/s, or unpaced";
     case Kind::mix: return "OP:SIZE[:WEIGHT][@ENDPOINTS], ...";
     case Kind::flows: return "FROM->TO, ...";
@@ -163,9 +173,10 @@ std::string settings_reference() {
       "Each key is also a flag: `qp_timeout` is `--qp-timeout`. [Scenarios](scenarios.md) "
       "explains\n"
       "levels, units and sweeps. This page is the output of `fabricmark settings`.\n\n"
-      "## The run\n\n{}\n## A test's window\n\n{}\n## A workload\n\n{}\n## A verbs workload\n\n{}",
-      reference_table(Scope::run, false), reference_table(Scope::test, false),
-      reference_table(Scope::workload, false), reference_table(Scope::workload, true));
+      "## The run\n\n{}\n## A test's window\n\n{}\n## A workload\n\n{}\n## A verbs workload\n\n{}"
+      "\n## A socket workload\n\n{}",
+      reference_table("Run"), reference_table("Window"), reference_table("Workload"),
+      reference_table("Verbs"), reference_table("Sockets"));
 }
 
 }  // namespace fabricmark

@@ -19,6 +19,9 @@ std::string scenario_schema();
 /// docs/settings.md
 std::string settings_reference();
 
+/// Its heading in the help and the reference.
+std::string group_of(const Setting& setting);
+
 /// What the setting accepts, such as "1B to 2GiB".
 std::string accepted_values(const Setting& setting);
 

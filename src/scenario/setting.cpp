@@ -121,7 +121,10 @@ bool has_effect(const Setting& setting, const AllSettings& all) {
     case Needs::rounds: return pattern.count_rounds != nullptr;
     case Needs::list: return pattern.has_list;
     case Needs::no_mix: return workload.mix.empty();
-    case Needs::pace: return is_paced(workload);
+    case Needs::pace: return is_paced(workload) || !workload.search_loss.empty();
+    case Needs::sockets: return undecided || is_socket(workload.transport);
+    case Needs::tcp: return undecided || workload.transport == Transport::tcp;
+    case Needs::udp: return workload.transport == Transport::udp;
     case Needs::duration: return !all.window.iterations;
     case Needs::verbs: return !is_socket(workload.transport);
     case Needs::rc: return undecided || workload.transport == Transport::rc;
@@ -144,8 +147,12 @@ std::string why_idle(const Setting& setting) {
     case Needs::no_mix: return " beside mix; remove one of them";
     case Needs::pace: return " without a rate; set rate or total_rate, or remove it";
     case Needs::duration: return " beside iterations";
-    case Needs::rc: return " over TCP, UC or UD";
+    case Needs::sockets: return " over verbs";
+    case Needs::tcp: return " outside TCP";
+    case Needs::udp: return " outside UDP";
+    case Needs::rc: return " over TCP, UDP, UC or UD";
     case Needs::lossy: return " on a reliable transport";
+    case Needs::verbs: return " over TCP or UDP";
     default: return " over TCP";
   }
 }
@@ -156,6 +163,7 @@ std::vector<Value> parse_values(const Setting& setting, std::string_view text) {
     case Kind::flag:
       return {setting.allows_auto() && lower_case(body) == "auto" ? Value() : parse_flag(body)};
     case Kind::rate: return {parse_rate_setting(body)};
+    case Kind::share: return {fmt::format("{:.10g}%", 100 * parse_share(body))};
     case Kind::mix: return {Strings{format_mix_entry(parse_mix_entry(body))}};
     case Kind::flows: split_flow(body); return {Strings{std::string(body)}};
     case Kind::choice: return {parse_choice(setting, body)};

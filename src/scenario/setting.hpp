@@ -28,6 +28,7 @@ enum class Kind {
   node,
   cores,
   rate,
+  share,
   mix,
   flows
 };
@@ -46,6 +47,9 @@ enum class Needs {
   no_mix,
   pace,
   duration,
+  sockets,
+  tcp,
+  udp,
   verbs,
   rc,
   lossy,
@@ -92,7 +96,6 @@ struct Setting {
   }
   /// A list of these is several cases, not one value.
   bool sweeps() const { return field.scope != Scope::run && !is_list(); }
-  bool is_for_verbs() const { return needs == Needs::verbs || needs == Needs::rc; }
 };
 
 /// qp_timeout gives --qp-timeout.

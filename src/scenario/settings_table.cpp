@@ -3,6 +3,7 @@
 #include "patterns/pattern.hpp"
 #include "scenario/field.hpp"
 #include "scenario/host_settings.hpp"
+#include "scenario/transport_settings.hpp"
 
 namespace fabricmark {
 namespace {
@@ -33,6 +34,15 @@ std::vector<Setting> run_settings() {
        .help =
            "RDMA devices (mlx5_0, or mlx5_0:2 for a port) or interfaces. A host's ranks take "
            "them in order, and a name's position is its rail. Default: the active compute NICs."},
+      {.name = "ip_version",
+       .field = field<&Run::ip_version>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 4,
+       .most = 6,
+       .choices = {"4", "6"},
+       .help = "Which of an interface's addresses sockets use; auto is IPv4 if it has one, else "
+               "global IPv6."},
       {.name = "output",
        .field = field<&Run::output>(),
        .kind = Kind::text,
@@ -184,8 +194,9 @@ std::vector<Setting> traffic_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 65536,
+       .aliases = {"streams"},
        .letter = 'q',
-       .help = "Queue pairs or TCP streams per flow; auto is 1, or one per 200 Gb/s for RC reads "
+       .help = "Queue pairs or sockets per flow; auto is 1, or one per 200 Gb/s for RC reads "
                "in a sparse pattern."},
       {.name = "threads",
        .field = field<&Load::threads>(),
@@ -202,9 +213,9 @@ std::vector<Setting> traffic_settings() {
        .least = 1,
        .most = 1 << 20,
        .needs = Needs::queue,
-       .help =
-           "Operations in flight per queue pair, or per worker in uniform_random; auto keeps about "
-           "100 us of the link in flight per endpoint, or is 1 for latency and pingpong."},
+       .help = "Operations in flight per queue pair, or per worker in an unpaced uniform_random; "
+               "auto keeps about 100 us of the link in flight per endpoint, or is 1 for latency "
+               "and pingpong."},
       {.name = "batch",
        .field = field<&Load::batch>(),
        .kind = Kind::count,
@@ -220,8 +231,8 @@ std::vector<Setting> traffic_settings() {
        .most = largest_size,
        .letter = 's',
        .needs = Needs::no_mix,
-       .help =
-           "Message size. Atomics, latency and pingpong default to 8B, and UD otherwise to 1KiB."},
+       .help = "Message size. Atomics, latency and pingpong default to 8B, and UD and UDP "
+               "otherwise to 1KiB."},
   };
 }
 
@@ -246,13 +257,19 @@ std::vector<Setting> load_settings() {
        .needs = Needs::pace,
        .help = "The gaps between the operations of an open loop: equal, exponential, or even "
                "between zero and twice the mean."},
+      {.name = "search_loss",
+       .field = field<&Load::search_loss>(),
+       .kind = Kind::share,
+       .help =
+           "Search for the highest rate per flow at which no flow loses more than this, such as 0 "
+           "or 0.1%, and then measure at it. rate is the upper bound. For UDP, UD and UC."},
       {.name = "burst_on",
        .field = field<&Load::burst_on>(),
        .kind = Kind::duration,
        .fallback = "0s",
        .most = hour,
-       .help = "Post only in bursts of this length, which start together on all ranks. A rate "
-               "holds within them."},
+       .help = "Send in bursts of this length, which start together on all ranks. A rate holds "
+               "within them, and a backlog runs on into the pause."},
       {.name = "burst_off",
        .field = field<&Load::burst_off>(),
        .kind = Kind::duration,
@@ -281,181 +298,6 @@ std::vector<Setting> load_settings() {
        .needs = Needs::lossy,
        .help = "On a transport that loses messages, an echo is given up after this long."},
   };
-}
-
-std::vector<Setting> verbs_settings() {
-  std::vector<Setting> settings{
-      {.name = "inline",
-       .field = field<&Load::inline_size>(),
-       .kind = Kind::bytes,
-       .fallback = "auto",
-       .most = 4096,
-       .help = "Writes and sends up to this size travel inside the request; auto is 128B where the "
-               "NIC can."},
-      {.name = "relaxed_ordering",
-       .field = field<&Load::relaxed_ordering>(),
-       .kind = Kind::flag,
-       .fallback = "true",
-       .help = "Ask for PCIe relaxed ordering on the buffers."},
-      {.name = "mtu",
-       .field = field<&Load::mtu>(),
-       .kind = Kind::bytes,
-       .fallback = "auto",
-       .least = 256,
-       .most = 4096,
-       .choices = {"256", "512", "1024", "2048", "4096"},
-       .help = "Path MTU; auto is the smaller active MTU of a flow's ends."},
-      {.name = "gid_index",
-       .field = field<&Load::gid_index>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .most = 255,
-       .help = "auto takes the best kind that both ends have: RoCE v2 over IPv4, then global IPv6, "
-               "then link-local, then v1."},
-      {.name = "gid_subnet",
-       .field = field<&Load::gid_subnet>(),
-       .kind = Kind::subnet,
-       .help = "Use only GIDs in this subnet, such as 192.0.2.0/24."},
-      {.name = "pkey",
-       .field = field<&Load::pkey>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .least = 1,
-       .most = 0xffff,
-       .help =
-           "The partition, by value, such as 0x8001; auto is the port's first full membership."},
-      {.name = "service_level",
-       .field = field<&Load::service_level>(),
-       .kind = Kind::count,
-       .fallback = "0",
-       .most = 15,
-       .aliases = {"sl"},
-       .help = "Service level."},
-      {.name = "traffic_class",
-       .field = field<&Load::traffic_class>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .most = 255,
-       .aliases = {"tclass"},
-       .help =
-           "The whole byte, DSCP * 4 + ECN; auto is the device-wide class if one is set, else 0."},
-      {.name = "dscp",
-       .field = field<&Load::dscp>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .most = 63,
-       .help = "The upper six bits of the traffic class, in place of traffic_class."},
-      {.name = "ecn",
-       .field = field<&Load::ecn>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .most = 3,
-       .help = "Its lower two bits; 1 and 2 mark packets as ECN-capable."},
-      {.name = "flow_label",
-       .field = field<&Load::flow_label>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .most = 0xfffff,
-       .help =
-           "Decides the ECMP path on RoCE v2. auto gives a flow's queue pairs consecutive labels, "
-           "drawn from seed and the repeat; a number is for all of them; 0 leaves it to the NIC."},
-      {.name = "qp_timeout",
-       .field = field<&Load::qp_timeout>(),
-       .kind = Kind::count,
-       .fallback = "18",
-       .most = 31,
-       .needs = Needs::rc,
-       .help = "The NIC waits 4.096 us * 2^qp_timeout for an acknowledgement; 0 is for ever. Keep "
-               "it above the queueing delay."},
-      {.name = "retries",
-       .field = field<&Load::retries>(),
-       .kind = Kind::count,
-       .fallback = "7",
-       .most = 7,
-       .needs = Needs::rc,
-       .help = "How often the NIC resends after that timeout."},
-      {.name = "rnr_retries",
-       .field = field<&Load::rnr_retries>(),
-       .kind = Kind::count,
-       .fallback = "7",
-       .most = 7,
-       .needs = Needs::rc,
-       .help = "How often it resends when the receiver is not ready; 7 is for ever."},
-      {.name = "outstanding_reads",
-       .field = field<&Load::outstanding_reads>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .least = 1,
-       .most = 255,
-       .needs = Needs::rc,
-       .help = "Reads and atomics that a queue pair has on the wire; auto is the most that both "
-               "ends allow."},
-      {.name = "receive_depth",
-       .field = field<&Load::receive_depth>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .least = 1,
-       .most = 1 << 20,
-       .help = "Receives posted per queue pair, or per shared queue; auto is at least twice the "
-               "sender's depth."},
-      {.name = "signal_interval",
-       .field = field<&Load::signal_interval>(),
-       .kind = Kind::count,
-       .fallback = "auto",
-       .least = 1,
-       .most = 4096,
-       .help = "At least one operation in this many asks for a completion; auto is every 64 KiB or "
-               "64 operations."},
-      {.name = "srq",
-       .field = field<&Load::srq>(),
-       .kind = Kind::flag,
-       .fallback = "auto",
-       .help = "One shared receive queue for each worker; auto is where a worker has more than 64 "
-               "queue pairs and the NIC can."},
-      {.name = "connect",
-       .field = field<&Load::connect>(),
-       .kind = Kind::choice,
-       .fallback = "direct",
-       .choices = all_names<Connection>(),
-       .help = "direct swaps addresses over MPI. rdma_cm asks the connection manager, and needs an "
-               "IP address on each port."},
-      {.name = "ece",
-       .field = field<&Load::ece>(),
-       .kind = Kind::flag,
-       .fallback = "false",
-       .needs = Needs::rc,
-       .help =
-           "Negotiate the vendor's enhanced connection options where both ends can, as NCCL does."},
-      {.name = "completions",
-       .field = field<&Load::completions>(),
-       .kind = Kind::choice,
-       .fallback = "poll",
-       .choices = all_names<Completions>(),
-       .help = "Whether an idle worker spins on its queue or sleeps until the NIC's interrupt."},
-      {.name = "huge_pages",
-       .field = field<&Load::huge_pages>(),
-       .kind = Kind::flag,
-       .fallback = "false",
-       .help = "Take the buffers from the reserved huge pages."},
-      {.name = "working_set",
-       .field = field<&Load::working_set>(),
-       .kind = Kind::bytes,
-       .fallback = "auto",
-       .least = kibibyte,
-       .most = 1024 * gibibyte,
-       .help = "The memory that operations walk through at each end; auto is up to 2MiB, which "
-               "stays in the caches."},
-      {.name = "region_per_qp",
-       .field = field<&Load::region_per_qp>(),
-       .kind = Kind::flag,
-       .fallback = "false",
-       .help = "Give each queue pair a part of the buffer, registered on its own."},
-
-  };
-  for (auto& setting : settings) {
-    if (setting.needs == Needs::nothing) setting.needs = Needs::verbs;
-  }
-  return settings;
 }
 
 std::vector<Setting> window_settings() {
@@ -539,7 +381,8 @@ std::span<const Setting> settings_table() {
     std::vector<Setting> all;
     for (const auto& group :
          {run_settings(), link_settings(), pattern_settings(), traffic_settings(), load_settings(),
-          verbs_settings(), window_settings(), counter_settings(), placement_settings()}) {
+          verbs_settings(), socket_settings(), window_settings(), counter_settings(),
+          placement_settings()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     return all;

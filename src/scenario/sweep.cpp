@@ -259,6 +259,12 @@ class Expander {
       if (settings.rails == Rails::automatic)
         settings.rails = pattern_kind(settings.pattern).default_rails;
       const Places places = drop_idle_settings(all, resolved.winners[index], used);
+      settings.shuns_plain_loop =
+          std::ranges::any_of(resolved.winners[index], [&](const Assignment* each) {
+            const auto& name = each->setting->name;
+            return each->values.size() > 1 && (name == "working_set" || name == "region_per_qp") &&
+                   places.given(name);
+          });
       fit_defaults(settings, places);
       check_placement(all.window, places);
       if (all.window.iterations) all.window.warmup = all.window.cooldown = 0;
@@ -268,6 +274,7 @@ class Expander {
       if (!made.skipped()) made.skip_reason = why_illegal(made.window, made.workloads.back());
       patterns.push_back(settings.pattern);
     }
+    if (!made.skipped()) made.skip_reason = why_illegal_together(made.workloads);
     effective_.insert(used.begin(), used.end());
     made.name = made.test = test.name.empty() ? join(patterns, "+") : test.name;
     for (const auto& [assignment, label, wheel] : resolved.axes) {

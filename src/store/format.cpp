@@ -31,6 +31,8 @@ const std::vector<const TableSpec*>& all_tables() {
                                   &table_spec<HistogramRecord>(),
                                   &table_spec<LatencySample>(),
                                   &table_spec<WaitRecord>(),
+                                  &table_spec<WorkerRecord>(),
+                                  &table_spec<TrialRecord>(),
                                   &table_spec<TimingRecord>(),
                                   &table_spec<EffectiveRecord>(),
                                   &table_spec<EventRecord>(),

@@ -19,7 +19,8 @@ class Conversation {
         ledger_(ledger),
         initiator_(channel, brief, duty, ledger),
         responder_(channel, brief, duty, ledger),
-        stalls_(duty.lanes.size(), duty.flow_timeout) {
+        stalls_(duty.lanes.size(), duty.flow_timeout),
+        tracks_effort_(brief.protocol.tracks_effort()) {
     if (brief.protocol.lockstep) lockstep_.emplace(brief, duty, ledger);
   }
 
@@ -45,9 +46,7 @@ class Conversation {
         do_chores();
       if (lockstep_) keep_step();
       busy = initiator_.issue(now_) || busy;
-      if (!busy)
-        channel_.idle(duty_.yields,
-                      std::min(initiator_.sources().earliest() - std::max<Nanos>(now_, 0), second));
+      end_turn(busy);
     }
     initiator_.tend(now_);
     initiator_.book_backlog();
@@ -74,6 +73,12 @@ class Conversation {
   }
 
  private:
+  void end_turn(bool had_work) {
+    if (had_work) return duty_.effort.note_work();
+    channel_.idle(duty_.yields, std::min(initiator_.sources().earliest() - now_, second));
+    if (tracks_effort_) duty_.effort.note_idle(now_, Clock::now());
+  }
+
   void do_chores() {
     stalls_.look(initiator_, duty_, now_);
     initiator_.tend(now_);
@@ -107,6 +112,7 @@ class Conversation {
   Responder<C> responder_;
   std::optional<Lockstep> lockstep_;
   StallWatch stalls_;
+  bool tracks_effort_;
   LastCall last_call_;
   Nanos now_ = 0;
   bool stopped_ = false;

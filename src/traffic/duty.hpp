@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "traffic/effort.hpp"
 #include "traffic/meter.hpp"
 
 namespace fabricmark {
@@ -17,6 +18,7 @@ struct Duty {
   Timeline timeline;
   LaneBook& lanes;
   Meter meter;
+  Effort effort;
   Nanos flow_timeout{};
   /// The worker has no core to itself.
   bool yields{};

@@ -49,6 +49,18 @@ struct EngineSetup {
   std::function<void()> keep_alive;
 };
 
+/// What one end saw of a flow's health, as in FlowRecord. Each is null where this end cannot tell.
+struct Symptoms {
+  std::optional<std::int64_t> socket_drops;
+  std::optional<std::int64_t> reordered_ops;
+  std::optional<std::int64_t> duplicate_ops;
+  std::optional<double> jitter_us;
+  std::optional<std::int64_t> retransmits;
+  std::optional<double> rtt_us;
+  std::optional<double> worst_gbps;
+  std::optional<double> longest_stall_us;
+};
+
 /// What one end knows about its flow after the drain.
 struct EndReport {
   FlowStatus status{};
@@ -72,6 +84,7 @@ struct EndReport {
   std::optional<Nanos> finished{};
   /// To the end of an interval.
   Nanos last_moved{};
+  std::optional<Nanos> last_answer{};
 
   std::int64_t due_ops{};
   std::int64_t posted_ops{};
@@ -81,12 +94,14 @@ struct EndReport {
   std::optional<std::uint64_t> atomics{};
   /// For a fault that shows only when the ends compare their counts.
   std::string path{};
+  Symptoms symptoms{};
 
   static auto members(auto& self) {
     return std::tie(self.status, self.cause, self.in_window, self.total_bytes, self.decides,
                     self.largest_completion, self.rounding, self.total_ops, self.reverse_bytes,
-                    self.started, self.finished, self.last_moved, self.due_ops, self.posted_ops,
-                    self.checked_bytes, self.corrupt_ops, self.atomics, self.path);
+                    self.started, self.finished, self.last_moved, self.last_answer, self.due_ops,
+                    self.posted_ops, self.checked_bytes, self.corrupt_ops, self.atomics, self.path,
+                    self.symptoms);
   }
 };
 
@@ -110,6 +125,8 @@ struct Stint {
   /// When a sender ceased to post.
   Nanos stopped{};
   Nanos paused{};
+  std::optional<double> cpu_share;
+  std::optional<double> busy_share;
 };
 
 /// What an engine hands over while its window runs. The conductor fills in the keys.

@@ -58,6 +58,7 @@ class Initiator {
 
   void answered(Lane lane, std::int64_t sequence, bool probe, Nanos now) {
     const LaneState& state = lanes_[lane];
+    ledger_.lanes[lane].last_answer = now;
     if (sequence < state.retired || sequence >= state.next) return;
     if (Pending& operation = at(lane, sequence); !probe &&
                                                  std::exchange(operation.awaits_answer, false) &&
@@ -111,8 +112,8 @@ class Initiator {
     if (lane >= lanes_.size()) return true;
     LaneState& state = lanes_[lane];
     const bool moved = std::exchange(state.retired_at_last_look, state.retired) != state.retired;
-    const bool waits_for_release = brief_.lanes[lane].releases && state.sent == state.next &&
-                                   !sources_.is_done(sources_.of(lane));
+    const bool waits_for_release =
+        brief_.lanes[lane].releases && state.sent == state.next && sources_.may_get_more();
     return channel_.crept(lane) || moved || waits_for_release ||
            (state.retired == state.next && !state.ended);
   }
@@ -122,17 +123,17 @@ class Initiator {
     for (Source& source : sources_.all()) {
       if (!source.pacer || !source.ended_at) continue;
       const Timeline& timeline = duty_.timeline;
-      const Nanos end = std::min(*source.ended_at, timeline.closes());
-      source.pacer->skip_to(std::min<Nanos>(0, timeline.since_opening(end)),
-                            [](Nanos, std::int64_t) {});
-      source.pacer->skip_to(timeline.since_opening(end), [&](Nanos due, std::int64_t count) {
-        const Lane lane = source.first_lane + source.random.below(source.lane_count);
+      const Lane lane = source.first_lane;
+      const LanePlan& plan = brief_.lanes[lane];
+      const Nanos end = timeline.since_opening(std::min(*source.ended_at, timeline.closes()));
+      source.pacer->skip_to(std::min<Nanos>(0, end), [](Nanos, std::int64_t) {});
+      source.pacer->skip_to(end, [&](Nanos due, std::int64_t count) {
+        count = std::min(count, source.left);
+        source.left -= count;
         ledger_.lanes[lane].due_ops += count;
-        // Past its quota nothing was to be sent; the count only shows how far behind it was.
-        if (!protocol_.timed || source.left == 0) return;
-        const LanePlan& plan = brief_.lanes[lane];
-        ledger_.time(plan, plan.script.kind(lanes_[lane].next++),
-                     *source.ended_at - timeline.to_local(due), count, false);
+        if (protocol_.timed && count > 0)
+          ledger_.time(plan, plan.script.kind(lanes_[lane].next++),
+                       *source.ended_at - timeline.to_local(due), count, false);
       });
       duty_.heartbeat = Clock::now();
     }
@@ -160,14 +161,23 @@ class Initiator {
     return pending_[lane * ring_size_ + (static_cast<std::size_t>(sequence) & (ring_size_ - 1))];
   }
 
-  /// A full or failed lane passes its turn to the next, so that it does not delay the others.
+  bool has_room(Lane lane) const {
+    const LaneState& state = lanes_[lane];
+    return state.next - state.retired < brief_.depth && duty_.lanes.is_open(lane) &&
+           (!protocol_.scatters || state.next < brief_.lanes[lane].quota);
+  }
+
+  /// A full or failed lane is passed over, so that it does not delay the others.
   std::optional<Lane> pick(Source& source) {
-    const auto start = source.lane_count > 1 ? source.random.below(source.lane_count) : 0;
-    for (std::uint32_t step = start; step < start + source.lane_count; ++step) {
-      const Lane lane =
-          source.first_lane + (step < source.lane_count ? step : step - source.lane_count);
-      if (lanes_[lane].next - lanes_[lane].retired < brief_.depth && duty_.lanes.is_open(lane))
-        return lane;
+    constexpr int most_draws = 8;
+    Lane offset = 0;
+    for (int draw = 0; draw < most_draws && source.lane_count > 1; ++draw) {
+      offset = source.random.below(source.lane_count);
+      if (has_room(source.first_lane + offset)) break;
+    }
+    for (Lane step = 0; step < source.lane_count; ++step, ++offset) {
+      if (offset == source.lane_count) offset = 0;
+      if (has_room(source.first_lane + offset)) return source.first_lane + offset;
     }
     return std::nullopt;
   }
@@ -197,7 +207,6 @@ class Initiator {
       if (source.pacer) source.pacer->advance();
     }
     if (staged > 0) post(staged_lane, staged, now);
-    if (source.left == 0 && source.pacer) source.ended_at = now;
   }
 
   void post(Lane lane, std::uint32_t count, Nanos now) {
@@ -205,19 +214,35 @@ class Initiator {
     channel_.flush(lane);
     if (!protocol_.timed && !protocol_.paced) return;
     LaneNotes& notes = ledger_.lanes[lane];
-    if (window_.contain(posted)) notes.posted_ops += count;
     for (auto sequence = lanes_[lane].next - count; sequence < lanes_[lane].next; ++sequence) {
       Pending& operation = at(lane, sequence);
       operation.posted = posted;
       if (!protocol_.paced) operation.due = posted;
       if (window_.contain(operation.due)) ++notes.due_ops;
+      if (protocol_.paced && holds_rate(lane, operation)) ++notes.posted_ops;
     }
+  }
+
+  /// A backlog that runs on into a pause, or past the time that the iterations were to take, does
+  /// not.
+  bool holds_rate(Lane lane, const Pending& operation) const {
+    if (!window_.contain(operation.posted)) return false;
+    const Nanos late = operation.posted - operation.due;
+    if (late < 100 * microsecond) return true;
+    const LanePlan& plan = brief_.lanes[lane];
+    const Nanos since_opening = duty_.timeline.since_opening(operation.posted);
+    const double last_due = static_cast<double>(plan.quota) / plan.operations_per_second;
+    return brief_.bursts.next_on(since_opening) == since_opening &&
+           to_seconds(brief_.bursts.to_on_time(since_opening)) <=
+               std::max(last_due, to_seconds(brief_.bursts.to_on_time(since_opening - late)) +
+                                      last_due / 100);
   }
 
   void tally(Lane lane, const Pending& operation, Nanos now) {
     const Step& step = protocol_.steps[operation.kind];
     duty_.meter.count(
-        {protocol_.two_way && step.is_read() ? duty_.lanes.size() + lane : lane, {step.size, 1}});
+        {protocol_.two_way && step.is_read() ? duty_.lanes.size() + lane : lane, {step.size, 1}},
+        now);
     ledger_.lanes[lane].finished = now;
     if (protocol_.initiator_decides && window_.contain(now)) ++ledger_.operations[operation.kind];
   }
@@ -273,6 +298,8 @@ class Initiator {
       if (open) time(lane, operation, now, false);
     }
     state.ended = true;
+    if (protocol_.scatters && brief_.lanes[lane].quota != INT64_MAX)
+      source.left -= brief_.lanes[lane].quota - state.next;
     --source.live_lanes;
     source.blocked = false;
     review(source, now);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "base/units.hpp"
 #include "traffic/details.hpp"
 
@@ -42,7 +43,7 @@ std::vector<std::optional<Series::Track>> LaneEngine::tracks_of(const Team& team
         continue;
       const bool read = protocol_.only_reads || way == 1;
       track = {flow.initiator != read ? Direction::tx : Direction::rx,
-               setup_.flow_series ? std::optional(flow.peer) : std::nullopt};
+               series_.follows_flows() ? std::optional(end) : std::nullopt};
     }
   }
   return tracks;
@@ -74,7 +75,7 @@ void LaneEngine::collect(Harvest& harvest) {
           "samples came faster than they could be saved; raise interval or rank_timeout");
     }
   }
-  series_.collect(teams_, setup_.rank, harvest);
+  series_.collect(teams_, harvest);
 }
 
 bool LaneEngine::drained() const {
@@ -129,6 +130,11 @@ void LaneEngine::add_counts(EndReport& report, std::size_t team, Lane lane) cons
     report.total_ops += duty.meter.total(entry).ops;
     report.last_moved = std::max(report.last_moved, duty.meter.last_moved(entry));
   }
+  const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
+                        settings().burst_on > 0 || setup_.window.iterations;
+  auto& stall_us = report.symptoms.longest_stall_us;
+  if (!may_rest)
+    stall_us = std::max(stall_us.value_or(0), to_microseconds(duty.meter.longest_gap(lane)));
   report.started = std::min(report.started, duty.started_at - duty.timeline.opens);
   report.largest_completion = std::max(report.largest_completion, largest_completion(team, lane));
   report.rounding += largest_completion(team, lane);
@@ -139,8 +145,15 @@ void LaneEngine::add_notes(EndReport& report, const Team& team, Lane lane) const
   if (setup_.window.iterations && notes.finished)
     report.finished =
         std::max(report.finished, std::optional(*notes.finished - team.duty->timeline.opens));
+  if (notes.last_answer)
+    report.last_answer =
+        std::max(report.last_answer, std::optional(*notes.last_answer - team.duty->timeline.opens));
   report.due_ops += notes.due_ops;
   report.posted_ops += notes.posted_ops;
+  if (!team.ledger->sequences.empty()) {
+    add_to(report.symptoms.reordered_ops, team.ledger->sequences[lane].reordered());
+    add_to(report.symptoms.duplicate_ops, team.ledger->sequences[lane].duplicates());
+  }
 
   const bool pongs = protocol_.pingpong && team.brief->lanes[lane].initiator;
   if (!pongs) report.checked_bytes += notes.inspection.checked_bytes;
@@ -171,6 +184,7 @@ std::vector<EndReport> LaneEngine::reports() const {
   for (std::size_t end = 0; end < reports.size(); ++end) {
     EndReport& report = reports[end];
     report.decides = decides(end);
+    report.symptoms.worst_gbps = series_.worst_gbps(end);
     if (!is_connected(end)) {
       report.status = FlowStatus::connect_failed;
       report.cause = connect_errors_[end];
@@ -189,7 +203,9 @@ std::vector<Stint> LaneEngine::stints() const {
   for (const Team& team : teams_) {
     if (!team.duty) continue;
     const Duty& duty = *team.duty;
-    stints.push_back({team.sends(), duty.started_at, duty.stopped_at, duty.paused});
+    stints.push_back({team.sends(), duty.started_at, duty.stopped_at, duty.paused,
+                      duty.effort.cpu_share(),
+                      protocol_.tracks_effort() ? duty.effort.busy_share() : std::nullopt});
   }
   return stints;
 }
@@ -203,6 +219,7 @@ StringMap LaneEngine::effective() const {
       values[role == Role::receiver ? "receiving_threads" : "threads"] = std::to_string(count);
   }
   if (!teams_.empty()) values["qps"] = std::to_string(setup_.qps);
+  if (!protocol_.plain) values["loop"] = "per_operation";
   if (stall_timeout() != setup_.window.flow_timeout)
     values["flow_timeout"] = fmt::format("{:.1f}", to_seconds(stall_timeout()));
   return values;

@@ -33,7 +33,9 @@ class LaneEngine : public Engine {
  private:
   /// The worker's whole window: calls drive_sender, drive_receiver or converse.
   virtual void work(std::size_t team, Duty& duty) = 0;
-  virtual std::string explain_completion(const Fault& fault) const = 0;
+  virtual std::string explain_completion(const Fault& fault) const {
+    return errno_text(fault.code);
+  }
   /// Addresses, MTU and class, for a failed flow's cause.
   virtual std::string describe_path(std::size_t end) const = 0;
   virtual std::int64_t largest_completion(std::size_t team, Lane lane) const = 0;
@@ -55,7 +57,7 @@ class LaneEngine : public Engine {
   Protocol protocol_;
   std::deque<Team> teams_;
   Strings connect_errors_;
-  Series series_;
+  Series series_{setup_};
 };
 
 }  // namespace fabricmark

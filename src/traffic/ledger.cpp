@@ -5,6 +5,7 @@ namespace fabricmark {
 Ledger::Ledger(const Brief& brief, std::int64_t backlog_intervals)
     : lanes(brief.lanes.size()), operations(brief.protocol.steps.size()) {
   const Protocol& protocol = brief.protocol;
+  if (protocol.lossy && !brief.lanes.front().initiator) sequences.resize(lanes.size());
   if (protocol.lockstep) iterations.reserve_all();
   const bool times = protocol.timed && brief.lanes.front().initiator;
   if (times || protocol.lockstep) series.emplace(backlog_intervals);

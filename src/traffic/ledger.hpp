@@ -3,12 +3,14 @@
 #include "traffic/brief.hpp"
 #include "traffic/inspection.hpp"
 #include "traffic/latency_series.hpp"
+#include "traffic/sequence_watch.hpp"
 
 namespace fabricmark {
 
 struct LaneNotes {
   /// When it counted its last operation.
   std::optional<Nanos> finished;
+  std::optional<Nanos> last_answer;
   std::uint32_t most_per_completion = 1;
   // Inside the window.
   std::int64_t due_ops = 0;
@@ -34,6 +36,8 @@ struct Ledger {
   }
 
   std::vector<LaneNotes> lanes;
+  /// By lane, at the target of a lossy transport.
+  std::vector<SequenceWatch> sequences;
   // By kind.
   std::vector<std::int64_t> operations;
   std::vector<Histogram> from_due;

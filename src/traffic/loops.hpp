@@ -1,7 +1,7 @@
 #pragma once
 
 // The timed loops of a plain workload, shared by every transport that has lanes. They allocate
-// nothing, take no lock, make no virtual call, and read the clock once per poll.
+// nothing, take no lock, make no virtual call, and read the clock once per poll that finds work.
 
 #include <sched.h>
 
@@ -115,8 +115,16 @@ inline Nanos keep_time(Duty& duty, Nanos due, Nanos now) {
   // Workers that share cores must wait their turn, which is no pause.
   if (missed > (duty.yields ? 50 * millisecond : millisecond)) duty.paused += missed;
   duty.meter.advance(now);
+  duty.effort.advance(duty.timeline, now);
   duty.heartbeat.store(now, std::memory_order_relaxed);
   return std::min(duty.meter.next_edge(), now + chore_period);
+}
+
+template <class Clock, Link L>
+void end_turn(L& link, Duty& duty, bool had_work, Nanos now) {
+  if (had_work) return duty.effort.note_work();
+  link.idle(duty.yields);
+  duty.effort.note_idle(now, Clock::now());
 }
 
 /// Keeps every lane loaded until the cool-down ends, then waits for what is in flight.
@@ -133,7 +141,8 @@ void drive_sender(L& link, Duty& duty) {
   bool loaded = true;
   for (Nanos next_chore = 0; loaded || !duty.lanes.all_closed();) {
     const auto completed = link.poll();
-    if (const Nanos now = Clock::now(); now >= next_chore) [[unlikely]] {
+    const Nanos now = Clock::now();
+    if (now >= next_chore) [[unlikely]] {
       if (duty.order == Order::abandon) return;
       next_chore = keep_time(duty, next_chore, now);
       stalls.look(link, duty, now);
@@ -144,10 +153,10 @@ void drive_sender(L& link, Duty& duty) {
       }
     }
     for (const Progress& progress : completed) {
-      duty.meter.count(progress);
+      duty.meter.count(progress, now);
       if (loaded && duty.lanes.is_open(progress.lane)) link.refill(progress);
     }
-    if (completed.empty()) link.idle(duty.yields);
+    end_turn<Clock>(link, duty, !completed.empty(), now);
   }
   duty.drained = true;
 }
@@ -161,17 +170,18 @@ void drive_receiver(L& link, Duty& duty) {
   for (Nanos next_chore = 0;;) {
     const auto completed = link.poll();
     if (completed.empty() && !accepting) return;
-    if (const Nanos now = Clock::now(); now >= next_chore) [[unlikely]] {
+    const Nanos now = Clock::now();
+    if (now >= next_chore) [[unlikely]] {
       if (duty.order == Order::abandon) return;
       next_chore = keep_time(duty, next_chore, now);
       accepting = accepting && !ending.has_come(duty, now);
     }
     for (const Progress& progress : completed) {
-      duty.meter.count(progress);
+      duty.meter.count(progress, now);
       if (accepting && duty.lanes.is_open(progress.lane)) link.refill(progress);
       ending.note_arrival();
     }
-    if (completed.empty()) link.idle(duty.yields);
+    end_turn<Clock>(link, duty, !completed.empty(), now);
   }
 }
 

@@ -9,13 +9,14 @@ Meter::Meter(const Timeline& timeline, std::vector<std::uint32_t> columns, Nanos
     : timeline_(timeline),
       columns_(std::move(columns)),
       width_(*std::max_element(columns_.begin(), columns_.end()) + 1),
-      capacity_(std::min(timeline.intervals.count(), backlog / timeline.intervals.step() + 4)),
+      capacity_(capacity_for(timeline.intervals, backlog)),
       ring_(width_ * capacity_),
       totals_(columns_.size()),
       at_last_edge_(columns_.size()),
       at_open_(columns_.size()),
       at_close_(columns_.size()),
       moved_before_(columns_.size()),
+      gaps_(columns_.size()),
       next_edge_(timeline.edge(1)) {}
 
 void Meter::advance(Nanos now) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <algorithm>
 #include "traffic/lanes.hpp"
 #include "traffic/timeline.hpp"
 
@@ -13,12 +14,23 @@ namespace fabricmark {
 /// into a frame, which the main thread takes from a ring without a lock.
 class Meter {
  public:
+  /// How many frames the ring holds.
+  static std::int64_t capacity_for(const Intervals& intervals, Nanos backlog) {
+    return std::min(intervals.count(), backlog / intervals.step() + 4);
+  }
+
   /// A lane whose data goes both ways has a second entry, after those of all lanes. Entry i is
   /// summed into column `columns[i]` of each frame. The ring holds `backlog` of time.
   Meter(const Timeline& timeline, std::vector<std::uint32_t> columns, Nanos backlog);
 
   // For the worker.
-  void count(const Progress& progress) { totals_[progress.lane] += progress.counts; }
+  void count(const Progress& progress, Nanos now) {
+    totals_[progress.lane] += progress.counts;
+    Gaps& gaps = gaps_[progress.lane];
+    if (now - gaps.last > gaps.longest)
+      gaps.longest = std::max(gaps.longest, inside_window(gaps.last, now));
+    gaps.last = now;
+  }
   /// Ends every interval that is over. What is counted next belongs to `now`.
   void advance(Nanos now);
   Nanos next_edge() const { return next_edge_; }
@@ -36,13 +48,26 @@ class Meter {
   // For the worker, or for the main thread once the worker has ended.
   const Counts& total(Lane lane) const { return totals_[lane]; }
   Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
+  /// The longest time without a count, as far as it lay inside the window.
+  Nanos longest_gap(Lane lane) const {
+    return std::max(gaps_[lane].longest, inside_window(gaps_[lane].last, closes_));
+  }
   /// The end of the last interval in which it counted anything, since the window opened.
   Nanos last_moved(Lane lane) const { return timeline_.intervals.begin(moved_before_[lane]); }
 
  private:
+  struct Gaps {
+    Nanos last = 0;
+    Nanos longest = 0;
+  };
+
+  Nanos inside_window(Nanos from, Nanos to) const {
+    return std::min(to, closes_) - std::max(from, timeline_.opens);
+  }
   void publish_frame();
 
   Timeline timeline_;
+  Nanos closes_ = timeline_.closes();
   std::vector<std::uint32_t> columns_;
   std::size_t width_;
   std::int64_t capacity_;
@@ -52,6 +77,7 @@ class Meter {
   std::vector<Counts> at_open_;
   std::vector<Counts> at_close_;
   std::vector<std::int64_t> moved_before_;
+  std::vector<Gaps> gaps_;
   std::int64_t interval_ = 0;
   Nanos next_edge_;
   std::atomic<std::int64_t> published_ = 0;

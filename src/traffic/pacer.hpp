@@ -43,15 +43,24 @@ class Bursts {
 /// so a stall makes a backlog and no operation is left out.
 class Pacer {
  public:
+  /// One of `count` pacers with the same seed, to one of which each arrival falls at random.
+  struct Share {
+    std::uint32_t index;
+    std::uint32_t count;
+  };
+
   /// The first is due `phase` gaps after `start`.
   Pacer(Arrivals arrivals, double mean_gap, Bursts bursts, Nanos start, double phase,
-        std::uint64_t seed)
+        std::uint64_t seed, Share share = {0, 1})
       : arrivals_(arrivals),
         mean_gap_(mean_gap),
         bursts_(bursts),
+        share_(share),
         random_(seed),
         whole_(bursts.to_on_time(start)) {
-    move(arrivals == Arrivals::poisson ? draw_gap() : phase * mean_gap);
+    move(arrivals == Arrivals::poisson
+             ? draw_gap()
+             : phase * mean_gap / share.count + (is_ours() ? 0 : draw_gap()));
   }
 
   Nanos due() const { return due_; }
@@ -74,10 +83,16 @@ class Pacer {
   }
 
  private:
+  bool is_ours() { return share_.count == 1 || random_.below(share_.count) == share_.index; }
+
   double draw_gap() {
-    if (arrivals_ == Arrivals::fixed) return mean_gap_;
-    return mean_gap_ * (arrivals_ == Arrivals::uniform ? 2 * random_.fraction()
-                                                       : -std::log(1 - random_.fraction()));
+    double gaps = 0;
+    do {
+      gaps += arrivals_ == Arrivals::fixed     ? 1
+              : arrivals_ == Arrivals::uniform ? 2 * random_.fraction()
+                                               : -std::log(1 - random_.fraction());
+    } while (!is_ours());
+    return gaps * mean_gap_ / share_.count;
   }
 
   /// The fraction is kept apart, or a month's time would round away a short gap.
@@ -93,6 +108,7 @@ class Pacer {
   Arrivals arrivals_;
   double mean_gap_;
   Bursts bursts_;
+  Share share_;
   Random random_;
   Nanos whole_;
   double fraction_ = 0;

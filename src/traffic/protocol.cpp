@@ -41,7 +41,8 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
       validate(settings.validate),
       lockstep(settings.lockstep),
       paced(is_paced(settings)),
-      scatters(settings.pattern == "uniform_random") {
+      scatters(settings.pattern == "uniform_random" && !paced),
+      shares_arrivals(settings.pattern == "uniform_random" && paced) {
   const bool sockets = is_socket(settings.transport);
   const bool any_read = reads(settings);
   for (const MessageKind& kind : kinds_of(settings)) {
@@ -54,7 +55,7 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
   initiator_decides = !lossy && (!sockets || any(&Step::answered));
   target_counts = !any_read && std::all_of(steps.begin(), steps.end(),
                                            [](const Step& step) { return step.seen; });
-  probes = lossy && validate && uses(settings, is_write);
+  probes = lossy && !sockets && validate && uses(settings, is_write);
 }
 
 bool Protocol::any(bool Step::*trait) const {

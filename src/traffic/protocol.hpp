@@ -33,6 +33,8 @@ struct Protocol {
   Protocol(const WindowSettings& window, const WorkloadSettings& settings);
 
   bool any(bool Step::*trait) const;
+  /// Reading the clock once more would lengthen the latencies of a closed loop.
+  bool tracks_effort() const { return !timed || paced; }
 
   /// In the order of `kinds_of`.
   std::vector<Step> steps;
@@ -43,7 +45,10 @@ struct Protocol {
   bool validate{};
   bool lockstep{};
   bool paced{};
+  // In uniform_random, a closed loop picks a lane for each operation. In an open one the lanes
+  // deal one stream of arrivals between them, so that each keeps its own backlog.
   bool scatters{};
+  bool shares_arrivals{};
   /// Its count is the goodput; otherwise the target's is.
   bool initiator_decides{};
   /// The target sees every message, and has its data by then.

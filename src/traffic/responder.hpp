@@ -22,6 +22,7 @@ class Responder {
   std::int64_t arrivals(Lane lane) const { return lanes_[lane].arrivals; }
 
   void arrived(Lane lane, std::int64_t sequence, Nanos now) {
+    if (brief_.protocol.lossy && !ledger_.sequences[lane].is_new(sequence)) return;
     const LanePlan& plan = brief_.lanes[lane];
     const std::uint32_t kind = plan.script.kind(sequence);
     const Step& step = brief_.protocol.steps[kind];
@@ -31,7 +32,7 @@ class Responder {
     } else if (step.answered) {
       channel_.answer(lane, sequence);
     }
-    duty_.meter.count({lane, {step.size, 1}});
+    duty_.meter.count({lane, {step.size, 1}}, now);
     ledger_.lanes[lane].finished = now;
     if (!brief_.protocol.initiator_decides && window_.contain(now)) ++ledger_.operations[kind];
   }

@@ -9,24 +9,41 @@ class Series {
  public:
   struct Track {
     Direction direction{};
-    /// Nullopt if there is no series for each flow.
-    std::optional<Rank> peer;
+    /// Nullopt if it sums several flows.
+    std::optional<std::size_t> end;
 
     auto operator<=>(const Track&) const = default;
   };
+
+  explicit Series(const EngineSetup& setup);
+
+  /// Whether each flow can have a column within the memory that the meters may take.
+  bool follows_flows() const { return follows_flows_; }
+  /// Of the whole intervals inside the window.
+  std::optional<double> worst_gbps(std::size_t end) const { return worst_gbps_[end]; }
 
   /// For the next team: takes the track of each meter entry, or nullopt for one that is to have no
   /// series, and returns each entry's column.
   std::vector<std::uint32_t> add_team(const std::vector<std::optional<Track>>& entries);
 
   /// Takes the intervals that every worker has ended, or all of them once the workers are gone.
-  void collect(const std::deque<Team>& teams, Rank rank, Harvest& harvest);
+  void collect(const std::deque<Team>& teams, Harvest& harvest);
 
  private:
+  void add_samples(const Intervals& intervals, Harvest& harvest);
+  void note_worst(const Intervals& intervals);
+
+  const EngineSetup& setup_;
+  bool follows_flows_;
   /// By team and column.
   std::vector<std::vector<std::optional<Track>>> tracks_;
   std::int64_t taken_ = 0;
+  // Of the interval that is being taken.
   Histogram latencies_;
+  bool timed_ = false;
+  std::vector<std::pair<Track, Counts>> counted_;
+  /// By end.
+  std::vector<std::optional<double>> worst_gbps_;
 };
 
 }  // namespace fabricmark

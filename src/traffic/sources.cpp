@@ -14,14 +14,16 @@ Sources::Sources(const Brief& brief, const Timeline& timeline)
     Source& source = sources_.emplace_back(Source{first, width, width,
                                                   scatters_ ? brief.scattered_depth : brief.depth,
                                                   0, Random(scramble(plan.seed))});
-    double rate = 0;
     for (const LanePlan& each : std::span(brief.lanes).subspan(first, width)) {
-      rate += each.operations_per_second;
       if (quotas_are_final_) source.left += std::min(each.quota, INT64_MAX - source.left);
     }
-    if (rate > 0)
-      source.pacer.emplace(brief.arrivals, second / rate, bursts_, timeline.intervals.begin(0),
-                           plan.phase, plan.seed);
+    if (!brief.protocol.paced) continue;
+    // Poisson arrivals that are dealt at random are independent, and need no common stream.
+    const bool shares = brief.protocol.shares_arrivals && brief.arrivals != Arrivals::poisson;
+    const LanePlan& lead = shares ? brief.lanes[0] : plan;
+    source.pacer.emplace(brief.arrivals, second / plan.operations_per_second, bursts_,
+                         timeline.intervals.begin(0), lead.phase, lead.seed,
+                         shares ? Pacer::Share{first, lane_count_} : Pacer::Share{0, 1});
   }
   queue_.reserve(sources_.size());
 }

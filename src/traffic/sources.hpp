@@ -73,6 +73,7 @@ class Sources {
     for (Source& source : sources_) ++source.left;
   }
   void allow_no_more() { quotas_are_final_ = true; }
+  bool may_get_more() const { return !quotas_are_final_ && !stopped_; }
 
   void stop() {
     stopped_ = true;

@@ -17,13 +17,35 @@ Role role_of(const EngineSetup& setup, const Protocol& protocol, const FlowEnd& 
   return protocol.any(&Step::seen) ? Role::receiver : Role::passive;
 }
 
-/// The depth of a lane, or of a worker that scatters.
-std::int64_t wanted_depth(const EngineSetup& setup, std::int64_t flows, std::int64_t qps) {
+std::int64_t wanted_depth(const EngineSetup& setup, std::int64_t size, std::int64_t flows,
+                          std::int64_t qps) {
   const auto& settings = setup.workload.settings;
   if (settings.measure != Measure::bandwidth || settings.lockstep)
     return settings.depth.value_or(1);
-  return settings.depth.value_or(
-      default_depth(typical_size(settings), setup.fastest_link_gbps, flows, qps));
+  return settings.depth.value_or(default_depth(size, setup.fastest_link_gbps, flows, qps));
+}
+
+std::int64_t lanes_per_worker(const EngineSetup& setup) {
+  return divide_up(setup.census.fewest_initiated * setup.qps, setup.workload.settings.threads);
+}
+
+/// On all the lanes of a worker that scatters.
+std::int64_t scattered_depth(const EngineSetup& setup, std::int64_t size) {
+  const auto& settings = setup.workload.settings;
+  const auto depth = wanted_depth(setup, size, 1, 1);
+  return settings.depth || settings.measure != Measure::bandwidth
+             ? depth
+             : std::max(depth, lanes_per_worker(setup));
+}
+
+std::int64_t lane_depth(const EngineSetup& setup, const Protocol& protocol, std::int64_t size) {
+  if (!protocol.scatters)
+    return wanted_depth(setup, size, setup.census.fewest_initiated, setup.qps);
+  // More than a lane's share, so that there is a choice, yet a slow lane leaves work for the
+  // others.
+  const auto in_all = scattered_depth(setup, size);
+  const auto lanes = lanes_per_worker(setup);
+  return std::min(in_all, divide_up(3 * in_all, 2 * lanes));
 }
 
 double lane_rate(const EngineSetup& setup, const Script& script) {
@@ -49,8 +71,10 @@ LanePlan plan_lane(const EngineSetup& setup, const Protocol& protocol, const Tea
 
   // Flows that were not asked to start together must not fall into step; a flow's lanes take turns.
   const bool together = setup.window.iterations || setup.workload.settings.burst_on > 0;
-  const double offset =
-      together ? 0 : Random(lane_seed(setup, {member.end, 0}, ~setup.seed)).fraction();
+  // N iterations take N gaps, so the first is due after one.
+  const double offset = together
+                            ? (setup.window.iterations ? 1 : 0)
+                            : Random(lane_seed(setup, {member.end, 0}, ~setup.seed)).fraction();
   plan.phase = (static_cast<double>(member.stream) + offset) / static_cast<double>(setup.qps);
   return plan;
 }
@@ -60,8 +84,6 @@ std::unique_ptr<Brief> brief_for(const EngineSetup& setup, const Protocol& proto
   const auto& settings = setup.workload.settings;
   auto brief = std::make_unique<Brief>(
       Brief{.protocol = protocol,
-            .depth = static_cast<std::uint32_t>(agreed_depth(setup)),
-            .scattered_depth = static_cast<std::uint32_t>(wanted_depth(setup, 1, 1)),
             .batch = static_cast<std::uint32_t>(settings.batch.value_or(longest_default_list)),
             .arrivals = settings.arrivals,
             .bursts = {settings.burst_on, settings.burst_off},
@@ -78,6 +100,13 @@ std::unique_ptr<Brief> brief_for(const EngineSetup& setup, const Protocol& proto
     if (lane > 0 && team.members[lane].end != team.members[lane - 1].end) ++flow;
     LanePlan& plan = brief->lanes.emplace_back(plan_lane(setup, protocol, team.members[lane]));
     plan.flow = flow;
+    // Validation lays out its slots before it knows whose mix will use them.
+    const auto size =
+        protocol.validate ? typical_size(settings) : std::llround(plan.script.mean_size());
+    brief->depth =
+        std::max(brief->depth, static_cast<std::uint32_t>(lane_depth(setup, protocol, size)));
+    brief->scattered_depth =
+        std::max(brief->scattered_depth, static_cast<std::uint32_t>(scattered_depth(setup, size)));
     plan.releases = protocol.lockstep && !ends.contains({plan.peer, !plan.initiator});
   }
   return brief;
@@ -91,14 +120,8 @@ std::uint64_t lane_seed(const EngineSetup& setup, const Team::Member& member, st
                   end.initiator ? end.peer : setup.rank, member.stream});
 }
 
-std::int64_t agreed_depth(const EngineSetup& setup) {
-  if (setup.workload.settings.pattern != "uniform_random")
-    return wanted_depth(setup, setup.census.fewest_initiated, setup.qps);
-  // Room for four times a lane's share, so that it is seldom full when its turn comes.
-  const auto in_all = wanted_depth(setup, 1, 1);
-  const auto lanes =
-      divide_up(setup.census.fewest_initiated * setup.qps, setup.workload.settings.threads);
-  return std::min(in_all, std::max<std::int64_t>(4, 4 * in_all / lanes));
+std::int64_t agreed_depth(const EngineSetup& setup, const Protocol& protocol) {
+  return lane_depth(setup, protocol, typical_size(setup.workload.settings));
 }
 
 std::deque<Team> form_teams(const EngineSetup& setup, const Protocol& protocol) {

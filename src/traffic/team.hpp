@@ -41,8 +41,7 @@ std::deque<Team> form_teams(const EngineSetup& setup, const Protocol& protocol);
 /// The same at both ends of a lane, and different for every other.
 std::uint64_t lane_seed(const EngineSetup& setup, const Team::Member& member, std::uint64_t seed);
 
-/// Operations in flight per lane in a workload that is not plain. Every rank reaches the same
-/// answer.
-std::int64_t agreed_depth(const EngineSetup& setup);
+/// Operations in flight per lane under validation. Every rank reaches the same answer.
+std::int64_t agreed_depth(const EngineSetup& setup, const Protocol& protocol);
 
 }  // namespace fabricmark

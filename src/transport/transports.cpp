@@ -1,31 +1,35 @@
 #include "transport/transports.hpp"
 
 #include "model/operations.hpp"
+#include "transport/socket/socket_options.hpp"
 #include "transport/socket/tcp_engine.hpp"
+#include "transport/socket/udp_engine.hpp"
 #include "transport/verbs/device.hpp"
 #include "transport/verbs/support.hpp"
 #include "transport/verbs/verbs_engine.hpp"
 
 namespace fabricmark {
 
-HostNics survey_nics() {
+HostNics survey_nics(std::optional<std::int64_t> ip_version) {
   const Sysfs sysfs;
-  return {list_rdma_ports(sysfs), list_interfaces(sysfs)};
+  return {list_rdma_ports(sysfs), list_interfaces(sysfs, ip_version)};
 }
 
 void check_workload(const WindowSettings& window, const Workload& workload, const ChosenNic& nic) {
-  if (is_socket(workload.settings.transport)) return check_tcp(nic);
+  if (is_socket(workload.settings.transport)) return check_sockets(workload, nic);
   check_verbs(window, workload, nic);
 }
 
 std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic) {
-  if (is_socket(setup.workload.settings.transport)) return prepare_tcp(setup, nic);
+  if (setup.workload.settings.transport == Transport::udp) return prepare_udp(setup, nic);
+  if (setup.workload.settings.transport == Transport::tcp) return prepare_tcp(setup, nic);
   return prepare_verbs(setup, nic);
 }
 
 std::int64_t buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
                           std::int64_t lanes, std::int64_t depth) {
-  if (is_socket(settings.transport)) return tcp_buffer_bytes(window, settings);
+  if (settings.transport == Transport::udp) return udp_buffer_bytes(settings);
+  if (settings.transport == Transport::tcp) return tcp_buffer_bytes(window, settings);
   return verbs_buffer_bytes(window, settings, lanes, depth);
 }
 

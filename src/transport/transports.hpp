@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-HostNics survey_nics();
+HostNics survey_nics(std::optional<std::int64_t> ip_version = {});
 
 /// Throws if this NIC cannot run the workload, so that a run fails before any traffic. What a sweep
 /// may skip is an Unsupported.

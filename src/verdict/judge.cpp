@@ -6,6 +6,7 @@
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
+#include "verdict/rate_search.hpp"
 #include "verdict/summary.hpp"
 
 namespace fabricmark {
@@ -97,6 +98,25 @@ Strings timing_doubts(const CaseTally& tally) {
   return doubts;
 }
 
+/// Whether it found no rate at all.
+bool judge_search(const CaseTally& tally, Strings& doubts) {
+  if (tally.trials().empty()) return false;
+  const TrialRecord& first = tally.trials().front();
+  const SearchResult found = result_of(tally.trials());
+  const double loss = worst_loss(tally.workloads().at(first.workload));
+  if (!found.gbps) {
+    doubts.emplace_back("no rate that was tried kept the loss under its limit");
+  } else if (loss > first.loss_limit) {
+    doubts.push_back(fmt::format(
+        "measured again, the rate that was found lost {}%; raise duration or search_loss",
+        format_figure(100 * loss)));
+  }
+  if (found.limited_by == "generator")
+    doubts.emplace_back(
+        "the search ended at the most that the sender could post, so the network may carry more");
+  return !found.gbps;
+}
+
 void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summary,
                      Strings& doubts) {
   const std::string& name = workload.record.name;
@@ -106,7 +126,7 @@ void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summa
         "nothing proves that the writes of {} arrived; use write_imm or validate", name));
   if (summary.flows_behind > 0) {
     doubts.push_back(fmt::format(
-        "{} of {} could not hold the rate, and {:.1f}% of all that was due was posted; raise depth "
+        "{} of {} could not hold the rate, and posted {:.1f}% of what was due in time; raise depth "
         "or threads, or lower the rate",
         counted(summary.flows_behind, "flow"), name,
         100 * static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)));
@@ -156,13 +176,14 @@ Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoi
                         ? counted(summary.flows_over_ceiling, "flow")
                         : "ranks " + fold_strided(summary.endpoints_over_ceiling)));
   }
+  const bool search_failed = judge_search(tally, doubts);
   auto findings = find_bypassed_nics(tally.evidence(), tally.record().case_id, endpoints);
   if (!findings.empty())
     doubts.insert(doubts.begin(),
                   "the bytes did not go through " + counted(std::ssize(findings), "named NIC"));
-  const Verdict verdict = failed > 0 || !findings.empty() ? Verdict::fail
-                          : doubts.empty()                ? Verdict::pass
-                                                          : Verdict::warn;
+  const Verdict verdict = failed > 0 || search_failed || !findings.empty() ? Verdict::fail
+                          : doubts.empty()                                 ? Verdict::pass
+                                                                           : Verdict::warn;
   if (failed > 0) {
     doubts.insert(doubts.begin(), fmt::format("{} of {} failed", failed, counted(flows, "flow")));
     std::ranges::move(find_dead_endpoints(tally, endpoints), std::back_inserter(findings));

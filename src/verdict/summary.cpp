@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "base/units.hpp"
 
 namespace fabricmark {
@@ -20,10 +21,6 @@ template <class Before>
 void keep_among_first(std::vector<FlowTotal>& listed, const FlowTotal& flow, Before&& before) {
   listed.insert(std::upper_bound(listed.begin(), listed.end(), flow, before), flow);
   if (listed.size() > slowest_listed) listed.pop_back();
-}
-
-void add_to(std::optional<double>& sum, std::optional<double> more) {
-  if (more) sum = sum.value_or(0) + *more;
 }
 
 void summarise_flows(const WorkloadTally& workload, WorkloadSummary& summary) {
@@ -51,6 +48,11 @@ void summarise_flows(const WorkloadTally& workload, WorkloadSummary& summary) {
     }
     summary.coarse_flows += flow.coarse ? 1 : 0;
     rates.push_back(*gbps);
+    if (flow.worst_gbps < (summary.worst_interval ? summary.worst_interval->worst_gbps : INFINITY))
+      summary.worst_interval = flow;
+    if (flow.longest_stall_us >
+        (summary.longest_stall ? summary.longest_stall->longest_stall_us : 0))
+      summary.longest_stall = flow;
     sum += *gbps;
     sum_of_squares += *gbps * *gbps;
     keep_among_first(summary.slowest, flow, [](auto& a, auto& b) { return a.gbps() < b.gbps(); });
@@ -160,6 +162,11 @@ WorkloadSummary summarise(const WorkloadTally& workload, const std::vector<Endpo
   summarise_endpoints(workload, endpoints, summary);
   summarise_repeats(workload, summary);
   summary.straggler = find_straggler(workload);
+  if (workload.busiest.busy_share) {
+    const bool got_its_rate =
+        workload.paced && summary.flows_behind == 0 && workload.extras.lost_ops == 0;
+    summary.generator_limited = !workload.saturated_ranks.empty() && !got_its_rate;
+  }
 
   const double seconds = workload.seconds();
   if ((workload.lossy || summary.unconfirmed_flows > 0) && seconds > 0)

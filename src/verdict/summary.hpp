@@ -55,6 +55,12 @@ struct WorkloadSummary {
   std::optional<double> sent_gbps;
   /// By p99, or by the longest where flows have no histograms.
   std::vector<FlowTotal> highest_latency;
+  /// The flows with the slowest interval, and with the longest stall.
+  std::optional<FlowTotal> worst_interval;
+  std::optional<FlowTotal> longest_stall;
+  /// A worker never waited although more was wanted, so the figures are the CPU's and not the
+  /// network's.
+  std::optional<bool> generator_limited;
   /// In lock-step, the rank that its peers waited for longest.
   std::optional<Rank> straggler;
 

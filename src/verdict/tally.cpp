@@ -24,6 +24,13 @@ void CaseTally::add(const HistogramRecord& bucket) {
     histogram->add_to_bucket(Histogram::bucket_of(bucket.from_ns), bucket.count);
 }
 
+void CaseTally::add(const WorkerRecord& worker) {
+  WorkloadTally& workload = workloads_.at(worker.workload);
+  workload.most_cpu_share = std::max(workload.most_cpu_share, worker.cpu_share);
+  if (worker.busy_share > workload.busiest.busy_share) workload.busiest = worker;
+  if (worker.is_saturated()) workload.saturated_ranks.insert(worker.rank);
+}
+
 void CaseTally::add(const WaitRecord& wait) {
   HoldUp& hold_up = workloads_.at(wait.workload).hold_ups[wait.peer];
   hold_up.times_last += wait.times_last;

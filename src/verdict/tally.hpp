@@ -20,6 +20,8 @@ class CaseTally {
   void add(const LatencyRecord& latency);
   void add(const HistogramRecord& bucket);
   void add(const WaitRecord& wait);
+  void add(const WorkerRecord& worker);
+  void add(const TrialRecord& trial) { trials_.push_back(trial); }
   void add(const EffectiveRecord& value);
   void add(const TimingRecord& timing);
   void add(const EventRecord& event) { events_.push_back(event); }
@@ -34,6 +36,7 @@ class CaseTally {
   const std::vector<WindowRecord>& windows() const { return windows_; }
   const std::vector<WorkloadTally>& workloads() const { return workloads_; }
   const std::vector<EventRecord>& events() const { return events_; }
+  const std::vector<TrialRecord>& trials() const { return trials_; }
   const Evidence& evidence() const { return evidence_; }
   const std::set<Rank>& ranks_that_yielded() const { return ranks_that_yielded_; }
   const std::set<Rank>& ranks_without_spare_core() const { return ranks_without_spare_core_; }
@@ -52,6 +55,7 @@ class CaseTally {
   std::vector<WorkloadTally> workloads_;
   std::vector<OpenWindow> open_;
   std::vector<EventRecord> events_;
+  std::vector<TrialRecord> trials_;
   Evidence evidence_;
   std::set<Rank> ranks_that_yielded_;
   std::set<Rank> ranks_without_spare_core_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 #include <utility>
+#include "base/arithmetic.hpp"
 
 namespace fabricmark {
 
@@ -31,6 +32,12 @@ void Extras::add(const FlowRecord& flow) {
   checked_bytes += flow.checked_bytes.value_or(0);
   unchecked_bytes += flow.unchecked_bytes.value_or(0);
   corrupt_ops += flow.corrupt_ops.value_or(0);
+  add_to(socket_drops, flow.socket_drops);
+  add_to(reordered_ops, flow.reordered_ops);
+  add_to(duplicate_ops, flow.duplicate_ops);
+  add_to(retransmits, flow.retransmits);
+  jitter_us.add(flow.jitter_us);
+  rtt_us.add(flow.rtt_us);
 }
 
 std::optional<double> FlowTotal::gbps() const {
@@ -119,13 +126,17 @@ void OpenWindow::add(WorkloadTally& workload, const FlowRecord& flow) {
     workload.causes.erase({flow.src, flow.dst});
   }
   total.coarse = total.coarse || flow.coarse;
+  total.worst_gbps = std::fmin(total.worst_gbps, static_cast<float>(flow.worst_gbps.value_or(NAN)));
+  total.longest_stall_us =
+      std::fmax(total.longest_stall_us, static_cast<float>(flow.longest_stall_us.value_or(NAN)));
   total.over_ceiling = total.over_ceiling || flow.over_ceiling;
 
   workload.paced = workload.paced || flow.due_ops;
   workload.lossy = workload.lossy || flow.sent_ops;
   workload.validated = workload.validated || flow.checked_bytes;
   workload.extras.add(flow);
-  if (flow.due_ops || flow.sent_ops || flow.checked_bytes || flow.status == FlowStatus::unconfirmed)
+  if (flow.due_ops || flow.sent_ops || flow.checked_bytes || flow.retransmits ||
+      flow.status == FlowStatus::unconfirmed)
     detail_for(workload, total).extras.add(flow);
 
   ++sums_.total.flows;

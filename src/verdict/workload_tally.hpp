@@ -22,6 +22,12 @@ struct Extras {
   std::int64_t checked_bytes{};
   std::int64_t unchecked_bytes{};
   std::int64_t corrupt_ops{};
+  std::optional<std::int64_t> socket_drops;
+  std::optional<std::int64_t> reordered_ops;
+  std::optional<std::int64_t> duplicate_ops;
+  std::optional<std::int64_t> retransmits;
+  Mean jitter_us;
+  Mean rtt_us;
 
   void add(const FlowRecord& flow);
   /// The generator posted more than 1% too few.
@@ -37,7 +43,10 @@ struct FlowTotal {
   std::int64_t bytes{};
   std::int64_t ops{};
   /// Of the windows in which it was connected, and so counted.
-  double seconds{};
+  double seconds{};  // Over its windows. NaN if none could tell.
+  float worst_gbps = NAN;
+  float longest_stall_us = NAN;
+
   /// Its place in WorkloadTally::details, or -1.
   std::int32_t detail = -1;
   /// The worst of its windows.
@@ -113,6 +122,9 @@ struct WorkloadTally {
   /// The cluster's rows for the last window.
   std::vector<LatencyRecord> window_latencies{};
   std::map<Rank, HoldUp> hold_ups{};
+  WorkerRecord busiest{};
+  std::optional<double> most_cpu_share{};
+  std::set<Rank> saturated_ranks{};
   WorkloadCeilings ceilings{};
 
   double seconds() const;

@@ -5,20 +5,16 @@ they say nothing about a real NIC's speed.
 """
 
 import argparse
-import json
 import os
-import socket
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("FABRICMARK_BUILD", ROOT / "build"))
-PRELOAD = str(BUILD / "tests" / "ideal_nic.so")
+from rounds import IDEAL_NIC, compare, free_port, print_heading, run_fabricmark
+
 SIZE = 8
 
 
@@ -40,25 +36,11 @@ COMPARISONS = [
 
 def fabricmark_mops(flags: str, seconds: int) -> float:
     """Also checks our count of the whole run against the NIC's own."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", "2"]
-        command += ["-x", f"LD_PRELOAD={PRELOAD}", "-x", "IDEAL_NIC_LOG=log"]
-        command += [str(BUILD / "fabricmark"), "run", "--json", "--pattern", "one_to_one"]
-        command += [
-            "--size",
-            str(SIZE),
-            "--duration",
-            str(seconds),
-            "--warmup",
-            "0",
-            "--cooldown",
-            "0",
-        ]
-        done = subprocess.run(
-            command + flags.split(), cwd=folder, capture_output=True, check=True, timeout=120
-        )
-        workload = json.loads(done.stdout)["cases"][0]["workloads"][0]
-        posted = sum(int(line.split()[0]) for line in Path(folder, "log").read_text().splitlines())
+    window = f"--size {SIZE} --duration {seconds} --warmup 0 --cooldown 0"
+    with tempfile.NamedTemporaryFile("r") as log:
+        exports = [f"LD_PRELOAD={IDEAL_NIC}", f"IDEAL_NIC_LOG={log.name}"]
+        workload = run_fabricmark(f"{window} {flags}", exports)
+        posted = sum(int(line.split()[0]) for line in log)
     # Only what was in flight at the end may be missing from the window.
     in_flight = workload["effective"]["depth"] * workload["effective"]["qps"]
     if not 0 <= posted - workload["flows"][0]["ops"] <= in_flight:
@@ -66,14 +48,8 @@ def fabricmark_mops(flags: str, seconds: int) -> float:
     return float(workload["mops"])
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
-
-
 def perftest_mops(flags: str, seconds: int) -> float:
-    environment = {**os.environ, "LD_PRELOAD": PRELOAD}
+    environment = {**os.environ, "LD_PRELOAD": IDEAL_NIC}
     # Its clock calibration sometimes fails on a busy machine, and it then prints zero.
     for _ in range(5):
         command = [
@@ -118,29 +94,18 @@ def main() -> int:
     parser.add_argument("--all", action="store_true", help="also the comparisons without a target")
     options = parser.parse_args()
 
-    print(
-        f"{'medians, Mop/s':24}{'fabricmark':>11}{'ib_write_bw':>13}{'ratio':>7}  range of ratios"
-    )
-    missed = False
-    for comparison in COMPARISONS if options.all else COMPARISONS[:1]:
-        rounds = [
-            (
-                fabricmark_mops(comparison.ours, options.seconds),
-                perftest_mops(comparison.theirs, options.seconds),
-            )
-            for _ in range(options.rounds)
-        ]
-        ours, theirs = (statistics.median(side) for side in zip(*rounds, strict=True))
-        ratios = [a / b for a, b in rounds]
-        ratio = statistics.median(ratios)
-        line = f"{comparison.name:24}{ours:11.1f}{theirs:13.1f}{ratio:7.2f}"
-        line += f"  {min(ratios):.2f} to {max(ratios):.2f}"
-        if comparison.target is not None:
-            met = ratio >= comparison.target
-            missed |= not met
-            line += f"; target {comparison.target:g}: {'met' if met else 'MISSED'}"
-        print(line, flush=True)
-    return 1 if missed else 0
+    print_heading("Mop/s", "ib_write_bw")
+    met = [
+        compare(
+            each.name,
+            partial(fabricmark_mops, each.ours, options.seconds),
+            partial(perftest_mops, each.theirs, options.seconds),
+            options.rounds,
+            each.target,
+        )
+        for each in (COMPARISONS if options.all else COMPARISONS[:1])
+    ]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ def here(tmp_path):
 def strict(here):
     """Runs briefly on the strict provider, with these of its knobs."""
 
-    def run(arguments, ranks=2, window=BRIEF, **knobs):
-        command = mpirun(ranks, f"{window} {arguments}", strict_launcher(**knobs))
+    def run(arguments, ranks=2, window=BRIEF, wrapper="", **knobs):
+        command = mpirun(ranks, f"{window} {arguments}", f"{strict_launcher(**knobs)} {wrapper}")
         return here(f"{command}; status=$?; rm -f fabric; exit $status")
 
     return run

@@ -83,6 +83,17 @@ def test_a_delay_on_one_port_shows_in_the_latency_to_it_and_to_no_other(guest):
         assert rises == pytest.approx([0, 5000, 0], abs=500)
 
 
+def test_ud_and_udp_report_what_a_faulty_link_does_to_their_messages(guest):
+    faults = "tc qdisc add dev port1 root netem loss 2% duplicate 1% delay 4ms reorder 95%\n"
+    load = "--transport ud,udp --offload=false --rate 800ops -n 4000 --validate"
+    for workload in guest(faults + mpirun(2, f"-p one_to_one {load}")).expect().workloads():
+        # Four and a half standard deviations.
+        assert workload["loss"] == pytest.approx(0.02, abs=0.01)
+        assert workload["network_drops"] == workload["lost_ops"]
+        assert workload["duplicate_ops"] == pytest.approx(40, abs=29)
+        assert workload["reordered_ops"] > 40 and workload["corrupt_ops"] == 0
+
+
 def test_huge_pages_are_taken_from_the_reserve_or_refused(guest):
     run = mpirun(2, f"--huge-pages {SHORT}")
     guest(run).refused("huge pages", "vm.nr_hugepages", status=3)

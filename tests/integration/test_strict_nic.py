@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from harness import WORKED
+from harness import WORKED, by_rank
 
 COUNTED = "--iterations 400"
 
@@ -151,11 +151,56 @@ def test_iterations_are_exact_and_a_mix_keeps_its_weights(strict):
     assert [flow["reverse_bytes"] for flow in outcome.table("flows")] == [300 * seen["read"], 0]
 
 
-def test_uniform_random_spreads_single_operations_evenly(strict):
-    outcome = strict("-p uniform_random --from 0 --size 8 --depth 1", 5, "--iterations 2000")
+@pytest.mark.parametrize("load", ["--depth 1", "--rate 5kops"])
+def test_uniform_random_spreads_single_operations_evenly(strict, load):
+    outcome = strict(f"-p uniform_random --from 0 --size 8 {load}", 5)
     posted = [pair["posted"] for pair in outcome.expect().queue_pairs()]
-    assert sum(posted) == 8000 and posted == pytest.approx([2000] * 4, rel=0.08)
-    assert len(set(posted)) > 1
+    mean = sum(posted) / 4
+    assert posted == pytest.approx([mean] * 4, abs=5 * mean**0.5)
+    assert max(posted) - min(posted) > 2
+
+
+def test_a_slow_peer_does_not_hold_back_the_others_in_uniform_random(strict):
+    arguments = "-p uniform_random --from 0 --size 4KiB --force"
+    knobs = {"delay_us": 100_000, "delay_lid": 4}
+    *healthy, slow = strict(arguments, 4, **knobs).expect().workloads()[0]["flows"]
+    assert all(flow["ops"] > 4 * slow["ops"] for flow in healthy)
+    paced = strict(f"{arguments} --measure latency --rate 300ops", 4, **knobs).expect()
+    *healthy, slow = (flow["latency_us"]["p50"] for flow in paced.workloads()[0]["flows"])
+    assert max(healthy) < 100_000 < slow
+
+
+def test_a_rate_is_not_held_by_running_on_into_the_pauses(strict):
+    load = "--size 64 --depth 1 --rate 4kops --burst-on 10ms --burst-off 90ms"
+    (case,) = strict(f"-p one_to_one {load}", delay_us=1000).expect().json()["cases"]
+    assert "could not hold the rate" in case["reason"]
+
+
+def test_paced_iterations_take_as_many_gaps(strict):
+    outcome = strict("-p one_to_one --rate 10ops,100Mops", window="-n 5", delay_us=1000).expect()
+    slow, rushed = outcome.workloads()
+    assert 0.5 < slow["flows"][0]["seconds"] and slow["due_ops"] == rushed["due_ops"] == 5
+
+
+def test_each_initiator_of_a_mix_has_the_depth_of_its_own_messages(strict):
+    small, large = sorted(
+        strict("--mix write:8@0,write:1MiB@1").expect().queue_pairs(), key=lambda p: p["device"]
+    )
+    assert (small["depth"], small["longest_unsignalled"], large["depth"]) == (512, 64, 5)
+
+
+def test_a_dead_way_back_fails_a_lossy_pingpong(strict):
+    arguments = "-p one_to_one --transport ud --measure pingpong --reply-timeout 20ms"
+    window = "--duration 900ms --warmup 0 --flow-timeout 300ms"
+    (flow,) = strict(arguments, window=window, fail_lid=1).expect(1).workloads()[0]["flows"]
+    assert flow["status"] == "stalled" and "reply came back" in flow["cause"]
+
+
+def test_lockstep_ends_though_a_release_never_comes(strict, tmp_path):
+    lone = by_rank(tmp_path, ["env", "env", "env STRICT_FAIL_LID=1"])
+    window = "--iterations 1500 --flow-timeout 1s"
+    outcome = strict("-p one_to_many --lockstep --size 64", 3, window, wrapper=lone).expect(1)
+    assert [flow["status"] == "ok" for flow in outcome.workloads()[0]["flows"]] == [True, False]
 
 
 def test_ten_thousand_queue_pairs_share_one_receive_queue(strict):

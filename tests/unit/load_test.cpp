@@ -162,6 +162,29 @@ TEST(Load, BurstsStartOnTheWindowsOwnGrid) {
   }
 }
 
+TEST(OpenLoop, PacersThatShareArrivalsTakeEachExactlyOnce) {
+  std::multiset<Nanos> dues;
+  for (std::uint32_t index = 0; index < 5; ++index) {
+    Pacer pacer(Arrivals::fixed, 500, {}, 0, 0, 7, {index, 5});
+    for (; pacer.due() < 100'000; pacer.advance()) dues.insert(pacer.due());
+  }
+  Nanos next = 0;
+  for (const Nanos due : dues) ASSERT_EQ(due, std::exchange(next, next + 100));
+  EXPECT_EQ(next, 100'000);
+}
+
+TEST(SequenceWatch, TellsLateFromRepeatedAcrossAWrap) {
+  SequenceWatch watch;
+  std::vector<bool> fresh;
+  for (const int sequence : {0, 2, 1, 1, 2, 4098, 4097, 4098})
+    fresh.push_back(watch.is_new(sequence));
+  EXPECT_THAT(fresh, ElementsAre(true, true, true, false, false, true, true, false));
+  EXPECT_EQ(std::pair(watch.reordered(), watch.duplicates()),
+            (std::pair<std::int64_t, std::int64_t>(2, 3)));
+  EXPECT_EQ(widen_sequence(3, 32, 0xffffffff), 0x100000003);
+  EXPECT_EQ(widen_sequence(0x7ffffffe, 31, 0x80000001), 0x7ffffffe);
+}
+
 TEST(Histogram, PercentilesOfMergedPartsAreWithinOnePercentOfSorting) {
   Random random(3);
   std::vector<Nanos> spans(50'000);

@@ -6,6 +6,8 @@
 #include "store/result_writer.hpp"
 #include "support.hpp"
 #include "verdict/judge.hpp"
+#include "verdict/loss_sources.hpp"
+#include "verdict/rate_search.hpp"
 #include "verdict/summary.hpp"
 
 namespace fabricmark {
@@ -75,6 +77,48 @@ TEST(Summary, SplitsAMixByTheWayOfItsData) {
   EXPECT_EQ(summary.endpoints[0].tx, 3);
   EXPECT_EQ(summary.endpoints[0].rx, 2);
   EXPECT_TRUE(summary.two_way);
+}
+
+TEST(RateSearch, EndsWithinOnePercentBelowALinkEvenIfOverloadMakesItCollapse) {
+  for (const double link : {0.001, 0.0972, 37.0}) {
+    for (const double under_overload : {1.0, 0.3}) {
+      std::vector<TrialRecord> trials;
+      SearchStep step;
+      for (; !step.is_result; step = next_step(trials)) {
+        const double sent = step.gbps.value_or(40);
+        trials.push_back({.offered_gbps = step.gbps,
+                          .sent_gbps = sent,
+                          .arrived_gbps = sent <= link ? sent : link * under_overload,
+                          .outcome = sent <= link ? TrialOutcome::passed : TrialOutcome::lost});
+      }
+      EXPECT_THAT(*step.gbps / link, AllOf(testing::Le(1), testing::Ge(0.99)));
+      EXPECT_EQ(result_of(trials).gbps, step.gbps);
+    }
+  }
+  EXPECT_EQ(result_of({{.sent_gbps = 40}}).limited_by, "generator");
+}
+
+TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
+  auto header = header_for();
+  header.workloads[0].transport = Transport::udp;
+  for (Endpoint& endpoint : header.endpoints) endpoint.interface = endpoint.device;
+  header.counter_names = {{CounterSource::ethtool, "rx_out_of_buffer", Meaning::nic_drop, "0-3"}};
+  auto lossy = flow(0, 2, 1);
+  lossy.sent_ops = 1000;
+  lossy.lost_ops = 100;
+  lossy.socket_drops = 10;
+  auto tally = tally_of(header, {{lossy}});
+  EXPECT_EQ(find_loss_sources(tally, tally.workloads()[0], header)->nic, std::nullopt);
+  for (const auto& [rank, name, change] :
+       {std::tuple(2, "a", 30), std::tuple(2, "b", 25), std::tuple(3, "a", 500)}) {
+    tally.add(CounterRecord{.rank = rank,
+                            .source = CounterSource::ethtool,
+                            .name = name,
+                            .meaning = Meaning::nic_drop,
+                            .change = change});
+  }
+  const auto sources = *find_loss_sources(tally, tally.workloads()[0], header);
+  EXPECT_EQ(std::tuple(sources.socket, sources.nic, sources.network), std::tuple(10, 30, 60));
 }
 
 TEST(Confidence, AgreesWithTheTableOfStudentsT) {

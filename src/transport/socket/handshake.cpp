@@ -6,11 +6,14 @@
 #include <random>
 
 #include "base/units.hpp"
+#include "transport/socket/socket_options.hpp"
 
 namespace fabricmark {
 
 Handshake::Handshake(const EngineSetup& setup, const Interface& interface)
-    : setup_(setup), interface_(interface), listener_(open_stream_socket(interface)) {
+    : setup_(setup),
+      interface_(interface),
+      listener_(open_tuned_socket(interface, setup.workload.settings)) {
   address_.listener.ip = *interface.address;
   if (!listener_ || listen(listener_.get(), SOMAXCONN) != 0) {
     address_.error = errno;
@@ -20,7 +23,6 @@ Handshake::Handshake(const EngineSetup& setup, const Interface& interface)
   std::random_device random;
   address_.listener.port = port_of(listener_.get());
   address_.token = std::uniform_int_distribution<std::uint64_t>()(random);
-  tied_ = is_tied_to_interface(listener_.get());
 }
 
 std::vector<Streams> Handshake::connect(const std::vector<TcpAddress>& remote) {
@@ -60,7 +62,7 @@ std::vector<Streams> Handshake::connect(const std::vector<TcpAddress>& remote) {
 
 void Handshake::begin_calls(std::size_t end, const TcpAddress& remote) {
   for (std::int32_t stream = 0; stream < setup_.qps; ++stream) {
-    Descriptor socket = open_stream_socket(interface_);
+    Descriptor socket = open_tuned_socket(interface_, setup_.workload.settings);
     if (const int error = socket ? begin_connect(socket.get(), remote.listener) : errno) {
       return give_up(end, "cannot connect: " + errno_text(error));
     }

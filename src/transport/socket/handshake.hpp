@@ -25,7 +25,6 @@ class Handshake {
   Handshake(const EngineSetup& setup, const Interface& interface);
 
   const TcpAddress& address() const { return address_; }
-  bool tied_to_interface() const { return tied_; }
 
   /// Calls and answers all at once, for at most the flow timeout. One result for each end.
   std::vector<Streams> connect(const std::vector<TcpAddress>& remote);
@@ -58,7 +57,6 @@ class Handshake {
   const Interface& interface_;
   Descriptor listener_;
   TcpAddress address_;
-  bool tied_ = false;
   std::map<Rank, std::size_t> answering_ends_;
   std::vector<Call> calls_;
   std::vector<Caller> callers_;

@@ -6,9 +6,11 @@
 #include <array>
 #include <vector>
 
+#include <sched.h>
 #include "base/error.hpp"
 #include "base/owned.hpp"
 #include "base/waiting.hpp"
+#include "traffic/channel.hpp"
 #include "traffic/lanes.hpp"
 
 namespace fabricmark {
@@ -38,6 +40,7 @@ class ReadyLanes {
   }
 
   void block(Lane lane) {
+    if (states_[lane] == State::queued) return;
     states_[lane] = State::blocked;
     ++blocked_;
   }
@@ -62,6 +65,18 @@ class ReadyLanes {
     wake(patience >= millisecond ? 1 : 0);
   }
 
+  /// For a channel. Waking from sleep would be part of every sample, so a worker that times and has
+  /// a core spins.
+  void idle(const Protocol& protocol, bool yields, Nanos patience) {
+    spins_ = !yields && (protocol.timed || protocol.lockstep);
+    const Nanos sleep = spins_ ? 0 : safe_sleep(patience);
+    wait(sleep);
+    if (yields && sleep == 0) sched_yield();
+  }
+
+  /// After a turn that found nothing. A lone socket is quicker to try again than to ask about.
+  void rest(Lane lane) { spins_&& states_.size() == 1 ? enqueue(lane) : block(lane); }
+
  private:
   enum class State : std::int8_t { resting, queued, blocked };
 
@@ -79,6 +94,7 @@ class ReadyLanes {
   std::size_t head_ = 0;
   std::size_t queued_ = 0;
   std::size_t blocked_ = 0;
+  bool spins_ = false;
   std::array<epoll_event, 64> events_{};
 };
 

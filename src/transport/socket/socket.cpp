@@ -16,11 +16,6 @@
 namespace fabricmark {
 namespace {
 
-template <class T>
-int set_option(int socket, int level, int name, const T& value) {
-  return setsockopt(socket, level, name, &value, sizeof value);
-}
-
 void require_descriptor(const Descriptor& socket) {
   if (socket || (errno != EMFILE && errno != ENFILE)) return;
   const auto cause = errno_text(errno);
@@ -31,21 +26,21 @@ void require_descriptor(const Descriptor& socket) {
 
 }  // namespace
 
-Descriptor open_stream_socket(const Interface& interface) {
+Descriptor open_socket(const Interface& interface, int type) {
   NativeAddress local({*interface.address, 0});
-  Descriptor stream(socket(local.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  require_descriptor(stream);
-  if (!stream) return stream;
+  Descriptor opened(socket(local.family(), type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  require_descriptor(opened);
+  if (!opened) return opened;
   // An address alone does not choose the NIC where several share a subnet.
-  if (setsockopt(stream.get(), SOL_SOCKET, SO_BINDTODEVICE, interface.name.c_str(),
+  if (setsockopt(opened.get(), SOL_SOCKET, SO_BINDTODEVICE, interface.name.c_str(),
                  static_cast<socklen_t>(interface.name.size())) != 0 &&
       errno != EPERM) {
     return {};
   }
   // The port is chosen later, when it can be shared between connections to different peers.
-  set_option(stream.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
-  if (bind(stream.get(), local.get(), NativeAddress::size()) != 0) return {};
-  return stream;
+  if (type == SOCK_STREAM) set_option(opened.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+  if (bind(opened.get(), local.get(), NativeAddress::size()) != 0) return {};
+  return opened;
 }
 
 bool is_tied_to_interface(int socket) {

@@ -7,9 +7,21 @@
 
 namespace fabricmark {
 
-/// A non-blocking TCP socket that can only use `interface`. Throws if the process is out of
+/// A non-blocking socket of `type` that can only use `interface`. Throws if the process is out of
 /// descriptors; any other failure leaves it empty, with errno set.
-Descriptor open_stream_socket(const Interface& interface);
+Descriptor open_socket(const Interface& interface, int type);
+
+template <class T>
+int set_option(int socket, int level, int name, const T& value) {
+  return setsockopt(socket, level, name, &value, sizeof value);
+}
+
+template <class T>
+std::optional<T> get_option(int socket, int level, int name) {
+  T value{};
+  socklen_t size = sizeof value;
+  return getsockopt(socket, level, name, &value, &size) == 0 ? std::optional(value) : std::nullopt;
+}
 
 /// Whether the kernel let us tie the socket to its interface, as it does for any user since 5.7.
 bool is_tied_to_interface(int socket);

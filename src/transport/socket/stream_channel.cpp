@@ -1,6 +1,5 @@
 #include "transport/socket/stream_channel.hpp"
 
-#include <sched.h>
 #include <sys/socket.h>
 
 namespace fabricmark {
@@ -85,10 +84,10 @@ void StreamChannel::take_turn(Lane lane) {
     book_.close(lane);
   } else if (errno != EAGAIN) {
     book_.fail_in_call(lane, errno);
-  } else if (may_write || (spins_ && streams_.size() == 1)) {
+  } else if (may_write) {
     ready_.enqueue(lane);
   } else {
-    ready_.block(lane);
+    ready_.rest(lane);
   }
 }
 
@@ -112,14 +111,6 @@ bool StreamChannel::consume(std::int64_t& position) {
   if (in.offset < shape.size) return false;
   in = {in.sequence + 1, 0};
   return true;
-}
-
-/// Waking from sleep would be part of every sample, so a worker that times and has a core spins.
-void StreamChannel::idle(bool yields, Nanos patience) {
-  spins_ = !yields && (brief_.protocol.timed || brief_.protocol.lockstep);
-  const Nanos sleep = spins_ ? 0 : safe_sleep(patience);
-  ready_.wait(sleep);
-  if (yields && sleep == 0) sched_yield();
 }
 
 }  // namespace fabricmark

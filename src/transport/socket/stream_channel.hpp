@@ -30,7 +30,7 @@ class StreamChannel {
   bool crept(Lane lane) {
     return queue_moved(streams_[lane].socket.get(), streams_[lane].unacknowledged);
   }
-  void idle(bool yields, Nanos patience);
+  void idle(bool yields, Nanos patience) { ready_.idle(brief_.protocol, yields, patience); }
 
   template <class Listener>
   void deliver(Listener& listener) {
@@ -94,7 +94,6 @@ class StreamChannel {
   Lane reader_ = nobody;
   std::int64_t read_ = 0;
   bool moved_ = false;
-  bool spins_ = false;
 };
 
 }  // namespace fabricmark

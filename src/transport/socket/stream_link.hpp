@@ -4,6 +4,8 @@
 
 #include <span>
 
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 #include "memory/host_buffer.hpp"
 #include "traffic/team.hpp"
 #include "transport/socket/ready_lanes.hpp"
@@ -15,13 +17,20 @@ namespace fabricmark {
 /// half, and knows that all has arrived when the receiver closes the other.
 class StreamLink {
  public:
-  StreamLink(Role role, LaneBook& book, std::int64_t message_size, std::int64_t bytes_per_call)
+  StreamLink(Role role, LaneBook& book, std::int64_t message_size, std::int64_t bytes_per_call,
+             bool zero_copy)
       : role_(role),
         book_(book),
         message_size_(message_size),
         buffer_(bytes_per_call),
         streams_(book.size()),
-        ready_(book.size()) {}
+        ready_(book.size()),
+        receive_flags_(zero_copy ? MSG_TRUNC : 0) {
+    if (!zero_copy || role != Role::sender) return;
+    pages_.reset(memfd_create("fabricmark", MFD_CLOEXEC));
+    if (!pages_ || write(pages_.get(), buffer_.data(), buffer_.size()) != buffer_.size())
+      throw RunError("cannot make the pages for zero_copy: " + errno_text(errno));
+  }
 
   void attach(Lane lane, Descriptor socket) {
     ready_.watch(lane, socket.get(), role_ == Role::sender ? EPOLLIN | EPOLLOUT : EPOLLIN);
@@ -61,12 +70,18 @@ class StreamLink {
     int unacknowledged = 0;
   };
 
+  ssize_t transmit(int socket) const {
+    if (!pages_) return send(socket, buffer_.data(), buffer_.size(), MSG_NOSIGNAL);
+    off_t offset = 0;
+    return sendfile(socket, pages_.get(), &offset, buffer_.size());
+  }
+
   void take_turn(Lane lane) {
     Stream& stream = streams_[lane];
     const int socket = stream.socket.get();
     const auto count = role_ == Role::sender && !draining_
-                           ? send(socket, buffer_.data(), buffer_.size(), MSG_NOSIGNAL)
-                           : recv(socket, buffer_.data(), buffer_.size(), 0);
+                           ? transmit(socket)
+                           : recv(socket, buffer_.data(), buffer_.size(), receive_flags_);
     if (count > 0) {
       const std::int64_t position = stream.into_message + count;
       stream.into_message = position % message_size_;
@@ -88,6 +103,9 @@ class StreamLink {
   HostBuffer buffer_;
   std::vector<Stream> streams_;
   ReadyLanes ready_;
+  int receive_flags_;
+  /// With zero_copy, what is sent.
+  Descriptor pages_;
   bool draining_ = false;
   std::array<Progress, 4> moved_{};
   std::size_t moved_count_ = 0;

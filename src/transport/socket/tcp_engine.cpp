@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+#include "base/arithmetic.hpp"
 #include "base/units.hpp"
 #include "traffic/conversation.hpp"
 #include "traffic/lane_engine.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/socket/handshake.hpp"
+#include "transport/socket/socket_options.hpp"
 #include "transport/socket/stream_channel.hpp"
 #include "transport/socket/stream_link.hpp"
 
@@ -29,6 +32,14 @@ std::int64_t bytes_per_call(const WorkloadSettings& settings, Role role) {
   return std::min(messages_per_send(settings) * settings.size, longest_call_bytes);
 }
 
+/// sendfile has no MSG_NOSIGNAL.
+void block_broken_pipes() {
+  sigset_t signals{};
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 class TcpEngine final : public LaneEngine {
  public:
   TcpEngine(const EngineSetup& wanted, Interface interface)
@@ -36,7 +47,7 @@ class TcpEngine final : public LaneEngine {
     for (Team& team : teams()) {
       if (protocol().plain) {
         links_.emplace_back(team.role, team.book, settings().size,
-                            bytes_per_call(settings(), team.role));
+                            bytes_per_call(settings(), team.role), settings().zero_copy);
       } else {
         channels_.emplace_back(*team.brief, team.book, *team.ledger, usual_call_bytes);
       }
@@ -60,6 +71,9 @@ class TcpEngine final : public LaneEngine {
           continue;
         }
         tune_stream(streams[end].sockets[stream].get(), unsent_limit());
+        if (granted_.empty())
+          note_granted(streams[end].sockets[stream].get(), interface_, settings(), granted_);
+        sockets_.emplace_back(end, streams[end].sockets[stream].get());
         if (protocol().plain) {
           links_[team].attach(lane, std::move(streams[end].sockets[stream]));
         } else {
@@ -67,6 +81,20 @@ class TcpEngine final : public LaneEngine {
         }
       }
     }
+  }
+
+  std::vector<EndReport> reports() const override {
+    auto reports = LaneEngine::reports();
+    for (const auto& [end, socket] : sockets_) {
+      const auto health = read_stream_health(socket);
+      if (!health) continue;
+      Symptoms& symptoms = reports[end].symptoms;
+      add_to(symptoms.retransmits, health->retransmits);
+      const bool sends_data = setup().ends[end].initiator != protocol().only_reads;
+      if (sends_data && health->rtt_us > 0)
+        add_to(symptoms.rtt_us, health->rtt_us / static_cast<double>(setup().qps));
+    }
+    return reports;
   }
 
   StringMap effective() const override {
@@ -81,8 +109,8 @@ class TcpEngine final : public LaneEngine {
       }
       values["unsent_limit"] = std::to_string(unsent_limit());
     }
-    if (!teams().empty())
-      values["bound_to"] = handshake_.tied_to_interface() ? "interface" : "address";
+    values.insert(granted_.begin(), granted_.end());
+    if (settings().zero_copy) values["zero_copy"] = "true";
     return values;
   }
 
@@ -98,19 +126,14 @@ class TcpEngine final : public LaneEngine {
   void work(std::size_t team, Duty& duty) override {
     if (!protocol().plain)
       return converse(channels_[team], *teams()[team].brief, duty, *teams()[team].ledger);
+    if (settings().zero_copy) block_broken_pipes();
     if (teams()[team].role == Role::sender) return drive_sender(links_[team], duty);
     drive_receiver(links_[team], duty);
   }
 
-  std::string explain_completion(const Fault& fault) const override {
-    return errno_text(fault.code);
-  }
-
   std::string describe_path(std::size_t end) const override {
-    auto from = interface_.address->text();
-    auto to = remote_[end].listener.ip.text();
-    if (!setup().ends[end].initiator) std::swap(from, to);
-    return fmt::format("TCP {} -> {}", from, to);
+    return describe_socket_path(Transport::tcp, *interface_.address, remote_[end].listener.ip,
+                                setup().ends[end].initiator);
   }
 
   std::int64_t largest_completion(std::size_t team, Lane lane) const override {
@@ -120,6 +143,9 @@ class TcpEngine final : public LaneEngine {
   Interface interface_;
   Handshake handshake_;
   std::vector<TcpAddress> remote_;
+  StringMap granted_;
+  /// Each with its end. The links own them.
+  std::vector<std::pair<std::size_t, int>> sockets_;
   std::int64_t largest_message_ = largest_message(settings());
   // One of these two, by team.
   std::deque<StreamLink> links_;
@@ -127,23 +153,6 @@ class TcpEngine final : public LaneEngine {
 };
 
 }  // namespace
-
-void check_tcp(const ChosenNic& nic) {
-  if (!nic.interface) {
-    throw Unsupported(
-        ExitStatus::could_not_run,
-        fmt::format("{} has no network interface, which TCP needs; set up IP on it, or name an "
-                    "interface in --devices",
-                    nic.name));
-  }
-  if (!nic.interface->address) {
-    throw Unsupported(
-        ExitStatus::could_not_run,
-        fmt::format(
-            "{} has no IP address, which TCP needs; give it one, or name another in --devices",
-            nic.interface->name));
-  }
-}
 
 std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic) {
   return std::make_unique<TcpEngine>(setup, *nic.interface);

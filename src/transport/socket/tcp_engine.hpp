@@ -7,7 +7,6 @@
 
 namespace fabricmark {
 
-void check_tcp(const ChosenNic& nic);
 std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic);
 std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings);
 

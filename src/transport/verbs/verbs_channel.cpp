@@ -12,11 +12,6 @@ std::uint32_t tag_of(std::int64_t sequence) {
   return static_cast<std::uint32_t>(sequence) & ~probe_bit;
 }
 
-/// The sequence number with this tag that is nearest to `near`.
-std::int64_t sequence_of(std::uint32_t tag, std::int64_t near) {
-  return near + (static_cast<std::int32_t>((tag - tag_of(near)) << 1) >> 1);
-}
-
 std::int64_t take_slot(std::int64_t& cursor, std::int64_t count) {
   if (++cursor >= count) cursor = 0;
   return cursor;
@@ -207,7 +202,7 @@ std::optional<VerbsChannel::Heard> VerbsChannel::take_received(const Completion&
 
   Heard heard{state.next_heard, false};
   if (protocol_.lossy) {
-    heard = {sequence_of(*completion.immediate, state.next_heard),
+    heard = {widen_sequence(*completion.immediate, 31, state.next_heard),
              (*completion.immediate & probe_bit) != 0};
     if (heard.sequence < 0) [[unlikely]]
       return std::nullopt;

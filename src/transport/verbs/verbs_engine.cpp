@@ -70,7 +70,7 @@ class VerbsEngine final : public LaneEngine {
   Device device_;
   Device::Abilities abilities_ = device_.abilities();
   std::int64_t largest_message_ = largest_message(settings());
-  SlotMap slots_{protocol(), agreed_depth(setup())};
+  SlotMap slots_{protocol(), agreed_depth(setup(), protocol())};
   // Each member below must outlive the next.
   Owned<ibv_pd, ibv_dealloc_pd> domain_;
   std::optional<Arena> initiator_arena_;
@@ -156,8 +156,11 @@ std::uint32_t VerbsEngine::batch_of(std::size_t team) const {
 
 std::uint32_t VerbsEngine::signal_interval_of(std::size_t team) const {
   if (protocol().timed || protocol().lockstep) return 1;
+  const auto size = protocol().plain
+                        ? largest_message_
+                        : std::llround(teams()[team].brief->lanes[0].script.mean_size());
   const auto wanted = static_cast<std::uint32_t>(
-      settings().signal_interval.value_or(signal_interval(largest_message_, depth_of(team))));
+      settings().signal_interval.value_or(signal_interval(size, depth_of(team))));
   return std::min(wanted, protocol().plain ? depth_of(team) : batch_of(team));
 }
 

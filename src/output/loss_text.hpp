@@ -1,0 +1,24 @@
+// Loss, its sources, searches and drop curves in the terminal report.
+#pragma once
+
+#include "output/text_lines.hpp"
+#include "verdict/tally.hpp"
+
+namespace fabricmark {
+
+void print_loss(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload);
+/// Nothing unless this workload searched.
+void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload);
+
+/// Loss against load, over the cases of a test that sweeps its rate.
+class DropCurve {
+ public:
+  /// Takes every case in order. After the last of such a test, returns its table.
+  std::string add(const CaseTally& tally, const RunHeader& header);
+
+ private:
+  std::vector<Strings> rows_;
+  std::set<std::string> loads_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,181 @@
+#include "transport/socket/datagram_channel.hpp"
+
+#include <linux/sock_diag.h>
+#include <cstring>
+
+namespace fabricmark {
+
+namespace {
+
+std::int64_t longest_arrival(const Protocol& protocol, bool offload) {
+  std::int64_t longest = offload ? 65535 : 0;
+  for (const Step& step : protocol.steps) longest = std::max(longest, step.size);
+  return longest;
+}
+
+/// The time is part of the key, so that no byte of a datagram goes unchecked.
+std::uint64_t key_with(std::uint64_t key, Stamp stamp) {
+  return key + (std::uint64_t{stamp.sent_ns} << 32);
+}
+
+/// The socket is full, or reports what an ICMP message said of an earlier datagram.
+bool is_passing(int error) {
+  return error == EAGAIN || error == ENOBUFS || error == ECONNREFUSED || error == EINTR;
+}
+
+}  // namespace
+
+DatagramChannel::DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload)
+    : brief_(brief),
+      book_(book),
+      ledger_(ledger),
+      offload_(offload),
+      incoming_(longest_arrival(brief.protocol, offload)),
+      ports_(book.size()),
+      ready_(book.size()) {
+  senders_.reserve(book.size());
+  for (const Step& step : brief.protocol.steps) {
+    if (offload) datagrams_per_drop_ = std::max(datagrams_per_drop_, longest_train(step.size));
+  }
+}
+
+void DatagramChannel::attach(Lane lane, int socket, std::int64_t largest_unfragmented) {
+  const bool initiator = brief_.lanes[lane].initiator;
+  ready_.watch(lane, socket, initiator ? EPOLLIN | EPOLLOUT : EPOLLIN);
+  ports_[lane].socket = socket;
+  ports_[lane].largest_in_train = offload_ ? largest_unfragmented : 0;
+  ready_.enqueue(lane);
+}
+
+bool DatagramChannel::compose(Lane lane, std::int64_t sequence, std::int64_t size,
+                              std::uint64_t key, std::uint32_t sent_ns) {
+  std::byte* const place = outgoing_.add(size, size <= ports_[lane].largest_in_train);
+  if (place == nullptr) return false;
+  const Stamp stamp{static_cast<std::uint32_t>(sequence), sent_ns};
+  if (brief_.protocol.validate)
+    Payload(key_with(key, stamp), sequence).stamp({place, static_cast<std::size_t>(size)});
+  std::memcpy(place, &stamp, sizeof stamp);
+  return true;
+}
+
+std::int64_t DatagramChannel::transmit(Lane lane) {
+  const auto taken = outgoing_.send(ports_[lane].socket);
+  if (taken >= 0) return taken;
+  if (!is_passing(errno)) book_.fail_in_call(lane, errno);
+  // Only a full socket will wake us.
+  if (errno != EAGAIN) ready_.enqueue(lane);
+  return 0;
+}
+
+bool DatagramChannel::write(Lane lane) {
+  Port& port = ports_[lane];
+  if (port.next_out == port.queued || !book_.is_open(lane)) return false;
+  const LanePlan& plan = brief_.lanes[lane];
+  const auto now = static_cast<std::uint32_t>(monotonic_now());
+  outgoing_.clear();
+  for (auto sequence = port.next_out;
+       sequence < port.queued &&
+       compose(lane, sequence, plan.script.step(sequence).size, plan.key, now);)
+    ++sequence;
+
+  const auto taken = transmit(lane);
+  if (taken > 0 && port.unreported == 0) senders_.push_back(lane);
+  port.unreported += static_cast<std::uint32_t>(taken);
+  port.next_out += taken;
+  return taken > 0 && port.next_out < port.queued;
+}
+
+void DatagramChannel::flush(Lane lane) {
+  if (write(lane)) ready_.enqueue(lane);
+}
+
+/// A reply for which there is no room is one more loss.
+void DatagramChannel::answer(Lane lane, std::int64_t sequence) {
+  const LanePlan& plan = brief_.lanes[lane];
+  outgoing_.clear();
+  compose(lane, sequence, std::max(plan.script.step(sequence).answer_size, udp_stamp_size),
+          plan.answer_key(), 0);
+  transmit(lane);
+}
+
+void DatagramChannel::take_turn(Lane lane) {
+  if (!book_.is_open(lane)) return;
+  const bool may_write = write(lane);
+  const bool listens = !brief_.lanes[lane].initiator || brief_.protocol.timed;
+  const int count = listens ? incoming_.receive(ports_[lane].socket) : 0;
+  const int error = count < 0 ? errno : EAGAIN;
+  if (count > 0) {
+    reader_ = lane;
+    trains_ = count;
+  }
+  if (!is_passing(error)) {
+    book_.fail_in_call(lane, error);
+  } else if (count > 0 || may_write || error != EAGAIN) {
+    ready_.enqueue(lane);
+  } else {
+    ready_.rest(lane);
+  }
+}
+
+bool DatagramChannel::gather() {
+  trains_ = 0;
+  ready_.serve(1, [this](Lane lane) { take_turn(lane); });
+  return trains_ > 0 || !senders_.empty();
+}
+
+std::int64_t DatagramChannel::take(const IncomingBatch::Train& train, std::size_t at) {
+  const auto datagram =
+      train.data.subspan(at, std::min(train.datagram_size, train.data.size() - at));
+  if (datagram.size() < sizeof(Stamp)) return -1;
+  Stamp stamp{};
+  std::memcpy(&stamp, datagram.data(), sizeof stamp);
+  Port& port = ports_[reader_];
+  const LanePlan& plan = brief_.lanes[reader_];
+  const auto sequence = widen_sequence(stamp.sequence, 32, port.next_heard);
+  if (sequence < 0) return -1;
+  if (at == 0 && !plan.initiator) note_reception(train, stamp, sequence);
+  port.next_heard = std::max(port.next_heard, sequence + 1);
+
+  const Step& step = plan.script.step(sequence);
+  const auto size = plan.initiator ? std::max(step.answer_size, udp_stamp_size) : step.size;
+  if (!brief_.protocol.validate) return std::ssize(datagram) == size ? sequence : -1;
+  Inspection& inspection = ledger_.lanes[reader_].inspection;
+  inspection.compare(sequence, Inspection::Flaw::length, size, datagram.size());
+  inspection.check(sequence, key_with(plan.initiator ? plan.answer_key() : plan.key, stamp),
+                   sequence, size, datagram.subspan(sizeof stamp), sizeof stamp);
+  if (!plan.initiator) inspection.checked_bytes += udp_stamp_size;
+  return sequence;
+}
+
+void DatagramChannel::note_reception(const IncomingBatch::Train& train, Stamp stamp,
+                                     std::int64_t sequence) {
+  Port& port = ports_[reader_];
+  // The kernel counts a dropped train once, so the gap before this datagram has to say how long it
+  // was.
+  if (const std::int64_t drops = train.drops - std::exchange(port.drops_seen, train.drops);
+      drops > 0) {
+    port.reception.socket_drops +=
+        std::clamp(sequence - port.next_heard, drops, drops * datagrams_per_drop_);
+  }
+  if (!train.arrived) return;
+  // The two clocks need not agree, since only the change counts.
+  const std::uint32_t transit = static_cast<std::uint32_t>(*train.arrived) - stamp.sent_ns;
+  if (const auto last = std::exchange(port.last_transit, transit)) {
+    port.reception.jitter_ns +=
+        std::abs(static_cast<double>(static_cast<std::int32_t>(transit - *last)));
+    ++port.reception.jitter_samples;
+  }
+}
+
+/// Drops after the last arrival were attached to no datagram.
+DatagramChannel::Reception DatagramChannel::reception(Lane lane) const {
+  const Port& port = ports_[lane];
+  Reception reception = port.reception;
+  if (const auto memory = get_option<std::array<std::uint32_t, SK_MEMINFO_VARS>>(
+          port.socket, SOL_SOCKET, SO_MEMINFO)) {
+    reception.socket_drops += ((*memory)[SK_MEMINFO_DROPS] - port.drops_seen) * datagrams_per_drop_;
+  }
+  return reception;
+}
+
+}  // namespace fabricmark

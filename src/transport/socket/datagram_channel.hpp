@@ -1,0 +1,97 @@
+#pragma once
+
+#include "traffic/ledger.hpp"
+#include "transport/socket/datagram_batches.hpp"
+#include "transport/socket/ready_lanes.hpp"
+#include "transport/socket/socket.hpp"
+
+namespace fabricmark {
+
+/// One worker's UDP sockets, each connected to its one peer.
+class DatagramChannel {
+ public:
+  /// What a target's socket saw.
+  struct Reception {
+    std::int64_t socket_drops = 0;
+    double jitter_ns = 0;
+    std::int64_t jitter_samples = 0;
+  };
+
+  DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload);
+
+  /// A train must not be cut into datagrams above `largest_unfragmented`. The socket must outlive
+  /// it.
+  void attach(Lane lane, int socket, std::int64_t largest_unfragmented);
+  /// After the drain.
+  Reception reception(Lane lane) const;
+
+  bool gather();
+  void stage(Lane lane, std::int64_t /*sequence*/, const Step& /*step*/) { ++ports_[lane].queued; }
+  void flush(Lane lane);
+  void answer(Lane lane, std::int64_t sequence);
+  static void probe(Lane /*lane*/, std::int64_t /*sequence*/) {}
+  void finish(Lane lane) { book_.close(lane); }
+  bool crept(Lane lane) { return queue_moved(ports_[lane].socket, ports_[lane].unsent_bytes); }
+  void idle(bool yields, Nanos patience) { ready_.idle(brief_.protocol, yields, patience); }
+
+  template <class Listener>
+  void deliver(Listener& listener) {
+    for (const Lane lane : senders_) listener.sent(lane, std::exchange(ports_[lane].unreported, 0));
+    senders_.clear();
+    const bool initiator = brief_.lanes[reader_].initiator;
+    for (int index = 0; index < trains_; ++index) {
+      const auto train = incoming_.train(index);
+      for (std::size_t at = 0; at < train.data.size(); at += train.datagram_size) {
+        const auto sequence = take(train, at);
+        if (sequence < 0) continue;
+        if (initiator) {
+          listener.answered(reader_, sequence, false);
+        } else {
+          listener.arrived(reader_, sequence);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Port {
+    int socket = -1;
+    std::int64_t largest_in_train = 0;
+    /// The operations from `next_out` up to this one wait for room in the socket.
+    std::int64_t queued = 0;
+    std::int64_t next_out = 0;
+    std::uint32_t unreported = 0;
+    int unsent_bytes = 0;
+
+    std::int64_t next_heard = 0;
+    std::uint32_t drops_seen = 0;
+    std::optional<std::uint32_t> last_transit;
+    Reception reception;
+  };
+
+  bool compose(Lane lane, std::int64_t sequence, std::int64_t size, std::uint64_t key,
+               std::uint32_t sent_ns);
+  std::int64_t transmit(Lane lane);
+  /// Whether the socket would take more.
+  bool write(Lane lane);
+  void take_turn(Lane lane);
+  /// Returns the sequence number of the datagram at that place, or -1 if it is none of ours.
+  std::int64_t take(const IncomingBatch::Train& train, std::size_t at);
+  void note_reception(const IncomingBatch::Train& train, Stamp stamp, std::int64_t sequence);
+
+  const Brief& brief_;
+  LaneBook& book_;
+  Ledger& ledger_;
+  bool offload_;
+  /// The most datagrams that the kernel may count as one drop.
+  std::int64_t datagrams_per_drop_ = 1;
+  OutgoingBatch outgoing_;
+  IncomingBatch incoming_;
+  std::vector<Port> ports_;
+  ReadyLanes ready_;
+  std::vector<Lane> senders_;
+  Lane reader_ = 0;
+  int trains_ = 0;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,124 @@
+#include "transport/socket/socket_options.hpp"
+
+#include <fmt/core.h>
+#include <netinet/tcp.h>
+#include <netinet/udp.h>
+#include "base/error.hpp"
+#include "model/operations.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+/// Enough for a receiver to miss a few milliseconds at 10 Gb/s.
+constexpr std::int64_t usual_datagram_buffer = 4 * mebibyte;
+
+std::optional<std::int64_t> receive_buffer_of(const WorkloadSettings& settings) {
+  return settings.transport == Transport::udp
+             ? settings.receive_buffer.value_or(usual_datagram_buffer)
+             : settings.receive_buffer;
+}
+
+/// Only a privileged process may go past the system's limit.
+void ask_for_buffer(int socket, int forcing, int plain, std::optional<std::int64_t> bytes) {
+  if (bytes && set_option(socket, SOL_SOCKET, forcing, static_cast<int>(*bytes)) != 0)
+    set_option(socket, SOL_SOCKET, plain, static_cast<int>(*bytes));
+}
+
+std::pair<int, int> class_option(const Interface& interface) {
+  return interface.address->is_ipv4() ? std::pair<int, int>(IPPROTO_IP, IP_TOS)
+                                      : std::pair<int, int>(IPPROTO_IPV6, IPV6_TCLASS);
+}
+
+bool choose_algorithm(int socket, const std::string& name) {
+  return name.empty() || setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.c_str(),
+                                    static_cast<socklen_t>(name.size())) == 0;
+}
+
+std::string upper_name(Transport transport) { return transport == Transport::udp ? "UDP" : "TCP"; }
+
+}  // namespace
+
+void check_sockets(const Workload& workload, const ChosenNic& nic) {
+  const auto& settings = workload.settings;
+  const auto refuse = [](const std::string& cause) {
+    return Unsupported(ExitStatus::could_not_run, cause);
+  };
+  const auto name = upper_name(settings.transport);
+  if (!nic.interface)
+    throw refuse(
+        fmt::format("{} has no network interface, which {} needs; set up IP on it, or name an "
+                    "interface in --devices",
+                    nic.name, name));
+  if (!nic.interface->address) {
+    throw refuse(
+        fmt::format("{} has no IP address, which {} needs, or none of the chosen ip_version; give "
+                    "it one, or name another in --devices",
+                    nic.interface->name, name));
+  }
+  const bool datagrams = settings.transport == Transport::udp;
+  const Descriptor probe = open_socket(*nic.interface, datagrams ? SOCK_DGRAM : SOCK_STREAM);
+  if (!probe) return;
+  if (!choose_algorithm(probe.get(), settings.congestion_control)) {
+    const auto cause = errno_text(errno);
+    throw refuse(fmt::format(
+        "{}: cannot use \"{}\": {}; choose from net.ipv4.tcp_allowed_congestion_control ({}), or "
+        "load its module",
+        workload.places.of("congestion_control"), settings.congestion_control, cause,
+        first_line("/proc/sys/net/ipv4/tcp_allowed_congestion_control").value_or("unreadable")));
+  }
+  if (settings.offload == true && set_option(probe.get(), IPPROTO_UDP, UDP_GRO, 1) != 0) {
+    throw refuse(workload.places.of("offload") +
+                 ": this kernel has no UDP offloads; turn it off, or use Linux 5.0 or later");
+  }
+}
+
+Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings& settings) {
+  Descriptor socket =
+      open_socket(interface, settings.transport == Transport::udp ? SOCK_DGRAM : SOCK_STREAM);
+  if (!socket) return socket;
+  ask_for_buffer(socket.get(), SO_SNDBUFFORCE, SO_SNDBUF, settings.send_buffer);
+  ask_for_buffer(socket.get(), SO_RCVBUFFORCE, SO_RCVBUF, receive_buffer_of(settings));
+  const auto [level, name] = class_option(interface);
+  if (set_option(socket.get(), level, name, traffic_class_of(settings, 0)) != 0 ||
+      !choose_algorithm(socket.get(), settings.congestion_control)) {
+    throw RunError("cannot set a socket's options: " + errno_text(errno));
+  }
+  return socket;
+}
+
+void note_granted(int socket, const Interface& interface, const WorkloadSettings& settings,
+                  StringMap& values) {
+  const auto note_buffer = [&](const std::string& name, int option,
+                               std::optional<std::int64_t> wanted, const char* limit) {
+    // The kernel doubles it, for its own bookkeeping.
+    const int granted = get_option<int>(socket, SOL_SOCKET, option).value_or(0) / 2;
+    if (wanted) values[name] = std::to_string(granted);
+    if (granted < wanted) values[name + "_capped_by"] = limit;
+  };
+  note_buffer("send_buffer", SO_SNDBUF, settings.send_buffer, "net.core.wmem_max");
+  note_buffer("receive_buffer", SO_RCVBUF, receive_buffer_of(settings), "net.core.rmem_max");
+  values["bound_to"] = is_tied_to_interface(socket) ? "interface" : "address";
+
+  const auto [level, name] = class_option(interface);
+  if (const auto granted = get_option<int>(socket, level, name);
+      granted && traffic_class_of(settings, 0) != 0)
+    values["traffic_class"] = std::to_string(*granted);
+  if (settings.transport != Transport::tcp) return;
+  if (const auto algorithm = get_option<std::array<char, 17>>(socket, IPPROTO_TCP, TCP_CONGESTION))
+    values["congestion_control"] = algorithm->data();
+}
+
+std::string describe_socket_path(Transport transport, const IpAddress& local,
+                                 const IpAddress& remote, bool initiator) {
+  return fmt::format("{} {} -> {}", upper_name(transport), (initiator ? local : remote).text(),
+                     (initiator ? remote : local).text());
+}
+
+std::optional<StreamHealth> read_stream_health(int socket) {
+  const auto info = get_option<tcp_info>(socket, IPPROTO_TCP, TCP_INFO);
+  if (!info) return std::nullopt;
+  return StreamHealth{info->tcpi_total_retrans, static_cast<double>(info->tcpi_rtt)};
+}
+
+}  // namespace fabricmark

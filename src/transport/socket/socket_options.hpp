@@ -1,0 +1,29 @@
+#pragma once
+
+#include "host/nic_choice.hpp"
+#include "transport/socket/socket.hpp"
+
+namespace fabricmark {
+
+/// Throws Unsupported unless this NIC and kernel can run a socket workload.
+void check_sockets(const Workload& workload, const ChosenNic& nic);
+
+/// As open_socket, with the workload's buffers, class and congestion control. A connection that a
+/// listener accepts inherits them.
+Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings& settings);
+
+/// Adds what the kernel granted this socket.
+void note_granted(int socket, const Interface& interface, const WorkloadSettings& settings,
+                  StringMap& values);
+
+/// "TCP 192.0.2.1 -> 192.0.2.2", from the initiator to the target.
+std::string describe_socket_path(Transport transport, const IpAddress& local,
+                                 const IpAddress& remote, bool initiator);
+
+struct StreamHealth {
+  std::int64_t retransmits{};
+  double rtt_us{};
+};
+std::optional<StreamHealth> read_stream_health(int socket);
+
+}  // namespace fabricmark

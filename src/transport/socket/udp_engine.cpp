@@ -1,0 +1,168 @@
+#include "transport/socket/udp_engine.hpp"
+
+#include <netinet/udp.h>
+#include "base/arithmetic.hpp"
+#include "traffic/conversation.hpp"
+#include "traffic/lane_engine.hpp"
+#include "transport/socket/datagram_channel.hpp"
+#include "transport/socket/socket_options.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+struct UdpAddress {
+  IpAddress ip;
+  /// By stream.
+  std::vector<std::uint16_t> ports;
+  /// Why it has not all its sockets, as an errno.
+  int error{};
+
+  static auto members(auto& self) { return std::tie(self.ip, self.ports, self.error); }
+};
+
+class UdpEngine final : public LaneEngine {
+ public:
+  UdpEngine(const EngineSetup& wanted, Interface interface)
+      : LaneEngine(wanted),
+        interface_(std::move(interface)),
+        offload_(settings().offload.value_or(!protocol().timed)),
+        sockets_(setup().ends.size()),
+        local_(setup().ends.size(), {*interface_.address, {}, 0}) {
+    for (std::size_t end = 0; end < sockets_.size(); ++end) open_sockets(end);
+    for (Team& team : teams()) {
+      // A batch of one whole train leaves no short one behind.
+      if (offload_ && !settings().batch && longest_train(largest_message_) > 1)
+        team.brief->batch = static_cast<std::uint32_t>(longest_train(largest_message_));
+      channels_.emplace_back(*team.brief, team.book, *team.ledger, offload_);
+    }
+  }
+
+  ~UdpEngine() override { abandon(); }
+
+  std::vector<Bytes> addresses() const override {
+    std::vector<Bytes> all(local_.size());
+    std::transform(local_.begin(), local_.end(), all.begin(), pack<UdpAddress>);
+    return all;
+  }
+
+  void connect(const std::vector<Bytes>& remote) override {
+    for (const auto& bytes : remote) remote_.push_back(unpack<UdpAddress>(bytes));
+    for (std::size_t team = 0; team < teams().size(); ++team) {
+      for (Lane lane = 0; lane < teams()[team].members.size(); ++lane) connect_lane(team, lane);
+    }
+  }
+
+  std::vector<EndReport> reports() const override {
+    auto reports = LaneEngine::reports();
+    std::vector<DatagramChannel::Reception> sums(reports.size());
+    for (std::size_t team = 0; team < teams().size(); ++team) {
+      for (Lane lane = 0;
+           teams()[team].role == Role::receiver && lane < teams()[team].members.size(); ++lane) {
+        const auto end = teams()[team].members[lane].end;
+        const auto reception = channels_[team].reception(lane);
+        auto& sum = sums[end];
+        sum.jitter_ns += reception.jitter_ns;
+        sum.jitter_samples += reception.jitter_samples;
+        add_to(reports[end].symptoms.socket_drops, reception.socket_drops);
+        if (sum.jitter_samples > 0)
+          reports[end].symptoms.jitter_us =
+              sum.jitter_ns / static_cast<double>(sum.jitter_samples) / 1e3;
+      }
+    }
+    return reports;
+  }
+
+  StringMap effective() const override {
+    auto values = LaneEngine::effective();
+    values.insert(granted_.begin(), granted_.end());
+    values["offload"] = offload_ ? "true" : "false";
+    if (const Brief& brief = *teams().front().brief; teams().front().sends()) {
+      values["batch"] = std::to_string(std::min(brief.batch, brief.depth));
+      values["depth"] = std::to_string(protocol().scatters ? brief.scattered_depth : brief.depth);
+    }
+    return values;
+  }
+
+  void close() override {
+    channels_.clear();
+    sockets_.clear();
+  }
+
+ private:
+  void open_sockets(std::size_t end) {
+    for (std::int64_t stream = 0; stream < setup().qps && local_[end].error == 0; ++stream) {
+      const int socket =
+          sockets_[end].emplace_back(open_tuned_socket(interface_, settings())).get();
+      if (socket < 0) {
+        local_[end].error = errno;
+        return;
+      }
+      local_[end].ports.push_back(port_of(socket));
+      offload_ = offload_ && set_option(socket, IPPROTO_UDP, UDP_GRO, 1) == 0;
+      if (setup().ends[end].initiator) continue;
+      set_option(socket, SOL_SOCKET, SO_RXQ_OVFL, 1);
+      set_option(socket, SOL_SOCKET, SO_TIMESTAMPNS, 1);
+    }
+    setup().keep_alive();
+  }
+
+  void connect_lane(std::size_t team, Lane lane) {
+    const auto [end, stream] = teams()[team].members[lane];
+    const UdpAddress& remote = remote_[end];
+    if (const int error = local_[end].error != 0 ? local_[end].error : remote.error)
+      return fail_to_connect(end, "an end cannot use its address: " + errno_text(error));
+    const bool ipv4 = remote.ip.is_ipv4();
+    if (ipv4 != local_[end].ip.is_ipv4())
+      return fail_to_connect(end, "one end has IPv4 and the other only IPv6");
+    const int socket = sockets_[end][stream].get();
+    if (const int error = begin_connect(socket, {remote.ip, remote.ports[stream]}))
+      return fail_to_connect(end, "cannot connect: " + errno_text(error));
+    // From now on the kernel takes only the peer's datagrams. What came before is a stranger's.
+    while (recv(socket, nullptr, 0, 0) >= 0) continue;
+
+    const auto mtu = ipv4 ? get_option<int>(socket, IPPROTO_IP, IP_MTU)
+                          : get_option<int>(socket, IPPROTO_IPV6, IPV6_MTU);
+    const int unfragmented = mtu.value_or(0) - (ipv4 ? 20 : 40) - 8;
+    channels_[team].attach(lane, socket, unfragmented);
+    if (granted_.empty()) note_granted(socket, interface_, settings(), granted_);
+    if (mtu && largest_message_ > unfragmented) granted_["fragmented"] = "true";
+    setup().keep_alive();
+  }
+
+  void work(std::size_t team, Duty& duty) override {
+    converse(channels_[team], *teams()[team].brief, duty, *teams()[team].ledger);
+  }
+
+  std::string describe_path(std::size_t end) const override {
+    return describe_socket_path(Transport::udp, local_[end].ip, remote_[end].ip,
+                                setup().ends[end].initiator);
+  }
+
+  std::int64_t largest_completion(std::size_t /*team*/, Lane /*lane*/) const override {
+    return largest_message_;
+  }
+
+  Interface interface_;
+  bool offload_;
+  std::int64_t largest_message_ = largest_message(settings());
+  StringMap granted_;
+  // By end.
+  std::vector<std::vector<Descriptor>> sockets_;
+  std::vector<UdpAddress> local_;
+  std::vector<UdpAddress> remote_;
+  /// By team.
+  std::deque<DatagramChannel> channels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> prepare_udp(const EngineSetup& setup, const ChosenNic& nic) {
+  return std::make_unique<UdpEngine>(setup, *nic.interface);
+}
+
+std::int64_t udp_buffer_bytes(const WorkloadSettings& settings) {
+  return 2 * settings.threads * (OutgoingBatch::bytes + IncomingBatch::bytes);
+}
+
+}  // namespace fabricmark

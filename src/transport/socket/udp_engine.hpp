@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+#include "host/nic_choice.hpp"
+#include "traffic/engine.hpp"
+
+namespace fabricmark {
+
+std::unique_ptr<Engine> prepare_udp(const EngineSetup& setup, const ChosenNic& nic);
+std::int64_t udp_buffer_bytes(const WorkloadSettings& settings);
+
+}  // namespace fabricmark

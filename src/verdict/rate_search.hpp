@@ -1,0 +1,34 @@
+// The search for the highest rate whose loss stays under a limit, after RFC 2544.
+#pragma once
+
+#include "verdict/workload_tally.hpp"
+
+namespace fabricmark {
+
+/// `workload` holds the one window of the trial.
+TrialRecord judge_trial(const WorkloadTally& workload, double loss_limit,
+                        std::optional<double> offered_gbps);
+
+struct SearchStep {
+  /// Per flow; nullopt is unpaced.
+  std::optional<double> gbps;
+  /// The search is over, and the case is to be measured at this rate.
+  bool is_result{};
+};
+
+/// Narrows the gap between the highest rate that passed and the lowest that did not to 1%.
+SearchStep next_step(const std::vector<TrialRecord>& trials);
+
+struct SearchResult {
+  /// Per flow; nullopt if no trial passed.
+  std::optional<double> gbps;
+  /// What stopped it from going higher: loss, the generator, or the upper bound.
+  std::string limited_by;
+};
+
+SearchResult result_of(const std::vector<TrialRecord>& trials);
+
+/// The share of its messages that the worst flow lost.
+double worst_loss(const WorkloadTally& workload);
+
+}  // namespace fabricmark
