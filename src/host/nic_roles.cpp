@@ -6,6 +6,8 @@
 #include <functional>
 #include <set>
 
+#include "host/machine.hpp"
+
 namespace fabricmark {
 namespace {
 
@@ -139,6 +141,11 @@ std::vector<Candidate> find_candidates(const Sysfs& sysfs, const HostNics& host,
     return std::pair(a.position.size(), a.position) < std::pair(b.position.size(), b.position);
   });
   return candidates;
+}
+
+std::vector<Candidate> find_candidates(const HostNics& host) {
+  // Finding that interface may wait for a name server.
+  return find_candidates(Sysfs(), host, host.ports.size() > 1 ? management_interface() : "");
 }
 
 }  // namespace fabricmark

@@ -34,4 +34,7 @@ struct Candidate {
 std::vector<Candidate> find_candidates(const Sysfs& sysfs, const HostNics& host,
                                        const std::string& management_interface);
 
+/// The same for this host.
+std::vector<Candidate> find_candidates(const HostNics& host);
+
 }  // namespace fabricmark

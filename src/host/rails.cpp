@@ -167,8 +167,7 @@ Strings match_rails(std::vector<Inventory>& hosts) {
 }
 
 std::vector<Candidate> choose_alone(const HostNics& nics, int ranks) {
-  std::vector<Inventory> hosts{
-      {host_name(), ranks, find_candidates(Sysfs(), nics, management_interface())}};
+  std::vector<Inventory> hosts{{host_name(), ranks, find_candidates(nics)}};
   match_rails(hosts);
   return hosts[0].nics;
 }

@@ -69,7 +69,7 @@ std::vector<Candidate> agree_on_rails(Messenger& messenger, const HostNics& nics
   std::vector<Inventory> hosts;
   agree(messenger, [&] {
     if (!placement.first_on_host) return;
-    own.nics = find_candidates(Sysfs(), nics, nics.ports.size() > 1 ? management_interface() : "");
+    own.nics = find_candidates(nics);
     hosts.push_back(own);
   });
   hosts = gather(messenger, std::move(hosts));
