@@ -13,7 +13,7 @@ namespace {
 /// The setting that decides this rank's node, and its value.
 std::pair<std::string, std::string> numa_of(const Case& current, const Grid& grid, Rank self) {
   const WindowSettings& window = current.window;
-  const std::pair<std::string, std::string> both{"numa", window.numa};
+  std::pair<std::string, std::string> both{"numa", window.numa};
   if (window.src_numa.empty() && window.dst_numa.empty()) return both;
   const auto src = window.src_numa.empty() ? both : decltype(both){"src_numa", window.src_numa};
   const auto dst = window.dst_numa.empty() ? both : decltype(both){"dst_numa", window.dst_numa};

@@ -83,7 +83,10 @@ def test_conflicts_are_refused_when_parsed(here, arguments, phrases):
 def test_either_end_has_its_own_placement_unless_a_rank_is_both(here):
     run = mpirun(2, f"{BRIEF} --force --src-numa off --dst-numa 0,1023", "--bind-to none")
     outcome = here(f"{run} -p one_to_one").expect()
-    assert [row["reason"] for row in outcome.table("placements")] == ["numa is off", "numa named it"]
+    assert [row["reason"] for row in outcome.table("placements")] == [
+        "numa is off",
+        "numa named it",
+    ]
     assert "no NUMA node 1023" in outcome.json()["cases"][1]["reason"]
     here(f"{run} -p ring").refused("--src-numa", "both an initiator and a target")
 
@@ -102,7 +105,9 @@ def test_the_hosts_that_differ_are_named_and_each_port_is_read_once(cluster):
     assert [note for note in result["notes"] if "differs" in note] == [
         "tcp_ecn differs: 0 on node3; elsewhere 2"
     ]
-    facts = {(row["host"], row["device"], row["name"]): row["value"] for row in result["environment"]}
+    facts = {
+        (row["host"], row["device"], row["name"]): row["value"] for row in result["environment"]
+    }
     assert facts["node4", None, "kernel"] == platform.release()
     assert (facts["node4", "data0", "driver"], facts["node4", "data0", "pfc"]) == ("veth", None)
 

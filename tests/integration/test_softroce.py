@@ -158,13 +158,14 @@ def test_many_queue_pairs_threads_sizes_and_workloads(guest):
 
 def test_workers_and_buffers_are_on_the_nics_numa_node(guest):
     # Soft-RoCE has no slot, so a copy of sysfs gives rank 0 a NIC on node 1, and the reverse.
-    # Open MPI 4's default binds each rank to the other node, and must be undone.
+    # Open MPI 4's default binds each rank to the other node, and must be undone. The run
+    # lasts until both have been seen, however slow the guest is.
     script = f"""
         mkdir -p sys/class/infiniband/rxe{{0,1}}/device && ln -s /sys/devices sys/devices
         echo 1 >sys/class/infiniband/rxe0/device/numa_node
         echo 0 >sys/class/infiniband/rxe1/device/numa_node
         mpirun --version | grep -q " 4[.]" || binding="--bind-to none"
-        FABRICMARK_SYSFS=$PWD/sys mpirun $binding -np 2 {PROGRAM} run -o run.h5 --duration 6s >&2 &
+        FABRICMARK_SYSFS=$PWD/sys mpirun $binding -np 2 {PROGRAM} run -o run.h5 --duration 3m >&2 &
         for rank in 0 1; do
           until pid=$(grep -lsz "^OMPI_COMM_WORLD_RANK=$rank$" /proc/[0-9]*/environ) &&
                 worker=$(grep -ls fm-worker "${{pid%/*}}"/task/*/comm); do sleep 0.3; done
@@ -172,8 +173,8 @@ def test_workers_and_buffers_are_on_the_nics_numa_node(guest):
                $(grep prefer "${{pid%/*}}/numa_maps" |
                  grep -Eo 'N[01]=[0-9]{{3,}}' | cut -c1-2 | sort -u)
         done
-        wait $!"""
-    outcome = guest(script).expect()
+        kill -USR1 $! && wait $!"""
+    outcome = guest(script).expect(3)
     seen = [line.split()[1:] for line in outcome.out.splitlines()]
     assert [words[0] for words in seen] == ["1", "0"]
     assert "N1" in seen[0] and "N0" in seen[1]
