@@ -132,6 +132,10 @@ TEST(Framing, GivesThePublishedEfficiencies) {
   // What iperf3 is known to get from gigabit Ethernet.
   EXPECT_NEAR(efficiency(Transport::tcp, Operation::send, 100, {}, 1500), 0.9415, 0.0001);
   EXPECT_NEAR(efficiency(Transport::tcp, Operation::send, 100, {}, 9000), 0.9900, 0.0001);
+  EXPECT_NEAR(efficiency(Transport::udp, Operation::send, 1472, {}, 1500), 0.9571, 0.0001);
+  // The smallest frame, and a datagram in two fragments.
+  EXPECT_EQ(bytes_on_wire(Transport::udp, {Operation::send, 1}, {}, 1500), 84);
+  EXPECT_EQ(bytes_on_wire(Transport::udp, {Operation::send, 2000}, {}, 1500), 2008 + 2 * 58);
   EXPECT_EQ(bytes_on_wire(Transport::uc, {Operation::write_imm, 1}, {}, 4096), 4 + 82 + 16 + 4);
   EXPECT_EQ(bytes_on_wire(Transport::rc, {Operation::read, 4097}, {}, 1024), 4100 + 5 * 82 + 8);
   EXPECT_EQ(bytes_on_wire(Transport::ud, {Operation::send, 64}, {.infiniband = true}, 4096),
