@@ -34,6 +34,7 @@ struct MessageKind {
   Operation op{};
   std::int64_t size{};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
   auto operator<=>(const MessageKind&) const = default;
 };
 

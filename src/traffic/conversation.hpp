@@ -91,7 +91,7 @@ class Conversation {
     if (lockstep_) lockstep_->tend(now_);
     if (!duty_.drained && initiator_.drained() && (!lockstep_ || lockstep_->is_over()))
       duty_.drained = true;
-    ending_ = ending_ || last_call_.has_come(duty_, now_);
+    ending_ = ending_ || (duty_.drained && last_call_.has_come(duty_, now_));
   }
 
   void keep_step() {

@@ -213,20 +213,24 @@ class Initiator {
     const Nanos posted = protocol_.timed ? Clock::now() : now;
     channel_.flush(lane);
     if (!protocol_.timed && !protocol_.paced) return;
-    LaneNotes& notes = ledger_.lanes[lane];
-    for (auto sequence = lanes_[lane].next - count; sequence < lanes_[lane].next; ++sequence) {
+    const bool has_deadlines = brief_.bursts.are_set() || brief_.iterations != INT64_MAX;
+    const std::int64_t end = lanes_[lane].next;
+    std::int64_t due = 0;
+    std::int64_t in_time = 0;
+    for (auto sequence = end - count; sequence < end; ++sequence) {
       Pending& operation = at(lane, sequence);
       operation.posted = posted;
       if (!protocol_.paced) operation.due = posted;
-      if (window_.contain(operation.due)) ++notes.due_ops;
-      if (protocol_.paced && holds_rate(lane, operation)) ++notes.posted_ops;
+      due += window_.contain(operation.due) ? 1 : 0;
+      in_time += !has_deadlines || !protocol_.paced || holds_rate(lane, operation) ? 1 : 0;
     }
+    ledger_.lanes[lane].due_ops += due;
+    if (window_.contain(posted)) ledger_.lanes[lane].posted_ops += in_time;
   }
 
   /// A backlog that runs on into a pause, or past the time that the iterations were to take, does
   /// not.
   bool holds_rate(Lane lane, const Pending& operation) const {
-    if (!window_.contain(operation.posted)) return false;
     const Nanos late = operation.posted - operation.due;
     if (late < 100 * microsecond) return true;
     const LanePlan& plan = brief_.lanes[lane];

@@ -54,13 +54,13 @@ class Pacer {
         std::uint64_t seed, Share share = {0, 1})
       : arrivals_(arrivals),
         mean_gap_(mean_gap),
+        common_gap_(mean_gap / share.count),
         bursts_(bursts),
         share_(share),
         random_(seed),
         whole_(bursts.to_on_time(start)) {
-    move(arrivals == Arrivals::poisson
-             ? draw_gap()
-             : phase * mean_gap / share.count + (is_ours() ? 0 : draw_gap()));
+    move(arrivals == Arrivals::poisson ? draw_gap()
+                                       : phase * common_gap_ + (is_ours() ? 0 : draw_gap()));
   }
 
   Nanos due() const { return due_; }
@@ -72,7 +72,7 @@ class Pacer {
   void skip_to(Nanos end, Visit&& visit) {
     constexpr double most_visits = 16384;
     const auto backlog = [&] {
-      return static_cast<double>(bursts_.to_on_time(end) - whole_) / mean_gap_;
+      return static_cast<double>(bursts_.to_on_time(end) - on_time()) / mean_gap_;
     };
     double stride = std::floor(backlog() / most_visits);
     while (due_ < end) {
@@ -86,32 +86,39 @@ class Pacer {
   bool is_ours() { return share_.count == 1 || random_.below(share_.count) == share_.index; }
 
   double draw_gap() {
+    if (arrivals_ == Arrivals::fixed && share_.count == 1) return mean_gap_;
     double gaps = 0;
     do {
       gaps += arrivals_ == Arrivals::fixed     ? 1
               : arrivals_ == Arrivals::uniform ? 2 * random_.fraction()
                                                : -std::log(1 - random_.fraction());
     } while (!is_ours());
-    return gaps * mean_gap_ / share_.count;
+    return gaps * common_gap_;
   }
 
-  /// The fraction is kept apart, or a month's time would round away a short gap.
+  /// Whole seconds are kept apart, or a month's time would round away a short gap.
   void move(double gap) {
     constexpr double longest_gap = 1e17;
-    fraction_ += std::min(gap, longest_gap);
-    const auto step = static_cast<Nanos>(fraction_);
-    fraction_ -= static_cast<double>(step);
-    whole_ += step;
-    due_ = bursts_.to_real(whole_);
+    rest_ += gap;
+    if (rest_ >= second) [[unlikely]] {
+      const double step = std::floor(std::min(rest_, longest_gap));
+      whole_ += static_cast<Nanos>(step);
+      rest_ = std::min(rest_ - step, 1.0);
+    }
+    due_ = bursts_.to_real(on_time());
   }
+
+  Nanos on_time() const { return whole_ + static_cast<Nanos>(rest_); }
 
   Arrivals arrivals_;
   double mean_gap_;
+  /// Between the arrivals of all that share them.
+  double common_gap_;
   Bursts bursts_;
   Share share_;
   Random random_;
   Nanos whole_;
-  double fraction_ = 0;
+  double rest_ = 0;
   Nanos due_ = 0;
 };
 

@@ -12,6 +12,7 @@ class Series {
     /// Nullopt if it sums several flows.
     std::optional<std::size_t> end;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
     auto operator<=>(const Track&) const = default;
   };
 

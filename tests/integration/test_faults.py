@@ -166,4 +166,6 @@ def test_after_a_stall_of_an_open_loop_the_tail_shows_the_backlog(start):
     # One in a hundred was due in the stall's first 50 ms.
     assert due["p99"] > 0.8 * stall_us and due["max"] == pytest.approx(stall_us, rel=0.15)
     assert posted["p99"] < due["p99"] / 10
-    assert max(row["max_us"] for row in outcome.table("latency_samples") if row["count"]) == due["max"]
+    assert (
+        max(row["max_us"] for row in outcome.table("latency_samples") if row["count"]) == due["max"]
+    )

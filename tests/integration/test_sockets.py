@@ -85,9 +85,7 @@ def test_tcp_shows_its_retransmissions_and_carries_its_class(cluster):
 
 
 def test_ipv6_beside_ipv4(cluster):
-    addresses = "".join(
-        f"ip -n node{n} address add fd00::{n}/64 dev data0 nodad\n" for n in (1, 2)
-    )
+    addresses = "".join(f"ip -n node{n} address add fd00::{n}/64 dev data0 nodad\n" for n in (1, 2))
     counter = FORWARD("ether type ip6 meta l4proto udp counter")
     run = between_two_hosts("--ip-version 6 --transport tcp,udp --offload=false -n 99 -s 999")
     outcome = cluster(f"{addresses}{counter}{run} --validate && {RULES}").expect()

@@ -125,7 +125,9 @@ def test_ece_is_done_without_and_said_so_where_the_nic_has_none(strict):
 def test_flow_labels_differ_by_queue_pair_and_follow_the_seed(strict):
     sweep = "-p one_to_one --qps 50 --seed 1,2 --size 8,16"
     pairs = strict(sweep, window=COUNTED, link="roce").expect().queue_pairs()
-    first, again, other, _ = ({p["flow_label"] for p in pairs[i : i + 50]} for i in range(0, 200, 50))
+    first, again, other, _ = (
+        {p["flow_label"] for p in pairs[i : i + 50]} for i in range(0, 200, 50)
+    )
     assert len(first) == 50 and first <= set(range(1, 16384))
     assert first == again != other
 
@@ -146,7 +148,9 @@ def test_iterations_are_exact_and_a_mix_keeps_its_weights(strict):
     seen = sum((Counter(pair["operations"]) for pair in outcome.queue_pairs()), Counter())
     (workload,) = outcome.workloads()
     assert {each["op"]: each["ops"] for each in workload["operations"]} == seen
-    assert seen == pytest.approx({"write": 6000, "read": 3000, "fetch_add": 1000, "send": 10000}, rel=0.1)
+    assert seen == pytest.approx(
+        {"write": 6000, "read": 3000, "fetch_add": 1000, "send": 10000}, rel=0.1
+    )
     assert [flow["ops"] for flow in workload["flows"]] == [10000, 10000]
     assert [flow["reverse_bytes"] for flow in outcome.table("flows")] == [300 * seen["read"], 0]
 
@@ -179,7 +183,7 @@ def test_a_rate_is_not_held_by_running_on_into_the_pauses(strict):
 def test_paced_iterations_take_as_many_gaps(strict):
     outcome = strict("-p one_to_one --rate 10ops,100Mops", window="-n 5", delay_us=1000).expect()
     slow, rushed = outcome.workloads()
-    assert 0.5 < slow["flows"][0]["seconds"] and slow["due_ops"] == rushed["due_ops"] == 5
+    assert slow["flows"][0]["seconds"] > 0.5 and slow["due_ops"] == rushed["due_ops"] == 5
 
 
 def test_each_initiator_of_a_mix_has_the_depth_of_its_own_messages(strict):
@@ -277,6 +281,9 @@ def test_lockstep_goes_on_without_a_dead_peer(strict):
 def test_an_unsupported_cell_is_skipped_in_a_sweep_and_an_error_alone(strict):
     result = strict("--op write,fetch_add", flavour="intel").expect().json()
     worked, skipped = result["cases"]
-    assert worked["verdict"] in WORKED and (skipped["verdict"], result["verdict"]) == ("skipped", "warn")
+    assert worked["verdict"] in WORKED and (skipped["verdict"], result["verdict"]) == (
+        "skipped",
+        "warn",
+    )
     assert "strict0 has no atomics" in skipped["reason"]
     strict("--force --transport uc", flavour="intel").refused("--transport", "no uc", status=3)

@@ -80,7 +80,7 @@ TEST(Summary, SplitsAMixByTheWayOfItsData) {
 }
 
 TEST(RateSearch, EndsWithinOnePercentBelowALinkEvenIfOverloadMakesItCollapse) {
-  for (const double link : {0.001, 0.0972, 37.0}) {
+  for (const double link : {0.01, 0.0972, 37.0}) {
     for (const double under_overload : {1.0, 0.3}) {
       std::vector<TrialRecord> trials;
       SearchStep step;

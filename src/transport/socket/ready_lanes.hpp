@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <sched.h>
+#include <utility>
 #include "base/error.hpp"
 #include "base/owned.hpp"
 #include "base/waiting.hpp"
@@ -54,13 +55,22 @@ class ReadyLanes {
       head_ = (head_ + 1) % queue_.size();
       --queued_;
       states_[lane] = State::resting;
+      served_ = true;
       turn(lane);
     }
   }
 
-  /// Sleeps rather than spins: the kernel needs the core to move the data.
-  void wait(Nanos patience = millisecond) {
+  /// Sleeps rather than spins, since the kernel needs the core to move the data. But waking a
+  /// thread costs its peer or the interrupt several microseconds, so one with its own core lingers
+  /// first.
+  void wait(bool yields, Nanos patience = millisecond) {
     if (queued_ > 0) return;
+    constexpr Nanos linger = 100 * microsecond;
+    if (!yields && patience > 0) {
+      const Nanos now = monotonic_now();
+      if (std::exchange(served_, false)) idle_since_ = now;
+      if (now - idle_since_ < linger) patience = 0;
+    }
     if (patience > 0 && patience < millisecond) await_readable(poller_.get(), patience);
     wake(patience >= millisecond ? 1 : 0);
   }
@@ -70,7 +80,7 @@ class ReadyLanes {
   void idle(const Protocol& protocol, bool yields, Nanos patience) {
     spins_ = !yields && (protocol.timed || protocol.lockstep);
     const Nanos sleep = spins_ ? 0 : safe_sleep(patience);
-    wait(sleep);
+    wait(yields, sleep);
     if (yields && sleep == 0) sched_yield();
   }
 
@@ -95,6 +105,8 @@ class ReadyLanes {
   std::size_t queued_ = 0;
   std::size_t blocked_ = 0;
   bool spins_ = false;
+  bool served_ = false;
+  Nanos idle_since_ = 0;
   std::array<epoll_event, 64> events_{};
 };
 

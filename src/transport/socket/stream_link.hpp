@@ -40,7 +40,7 @@ class StreamLink {
 
   void load(Lane lane) { ready_.enqueue(lane); }
   void refill(const Progress& progress) { ready_.enqueue(progress.lane); }
-  void idle(bool /*yields*/) { ready_.wait(); }
+  void idle(bool yields) { ready_.wait(yields); }
 
   void unload(Lane lane) {
     draining_ = true;
