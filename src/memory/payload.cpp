@@ -101,8 +101,8 @@ std::optional<std::int64_t> Payload::find_mismatch(std::span<const std::byte> pa
 
 std::string diagnose(const Mismatch& mismatch) {
   const Payload expected(mismatch.flow_key, mismatch.sequence);
-  const auto bytes = fmt::format("{:#04x} in place of {:#04x}", static_cast<int>(mismatch.found),
-                                 static_cast<int>(expected.byte(mismatch.offset)));
+  auto bytes = fmt::format("{:#04x} in place of {:#04x}", static_cast<int>(mismatch.found),
+                           static_cast<int>(expected.byte(mismatch.offset)));
   if (!mismatch.found_word) return bytes;
 
   const std::uint64_t found = *mismatch.found_word;

@@ -51,12 +51,14 @@ void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTa
   }
   out.print(format_table(rows, "    ", "lrrrrl"));
   const auto [gbps, limited_by] = result_of(trials);
-  const char* above = limited_by == "loss"   ? "1% more loses too much"
-                      : limited_by == "rate" ? "the upper bound"
-                                             : "the most that the sender could post";
-  out.item("found",
-           {gbps ? fmt::format("{} Gb/s per flow ({}); measured again below", figure(gbps), above)
-                 : "no rate; below is the last that was tried"});
+  const StringMap reasons{{"loss", "1% more loses too much"},
+                          {"rate", "the upper bound"},
+                          {"generator", "the most that the sender could post"},
+                          {"failure", "a flow failed above it"},
+                          {"trials", "the last trial was reached"}};
+  out.item("found", {gbps ? fmt::format("{} Gb/s per flow ({}); measured again below", figure(gbps),
+                                        reasons.at(limited_by))
+                          : "no rate; below is the last that was tried"});
 }
 
 std::string DropCurve::add(const CaseTally& tally, const RunHeader& header) {

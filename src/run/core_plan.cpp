@@ -81,11 +81,9 @@ Lodging CorePlan::share(const CoreWish& wish, bool listed) {
 }
 
 const Lodging& CorePlan::move_in(const Case& current) {
-  if (std::exchange(case_, &current) != &current) {
-    const CoreWish& wish = wish_of(current);
-    if (any_rank(messenger_, std::exchange(wish_, &wish) != &wish))
-      lodging_ = share(wish, !current.window.cores.empty());
-  }
+  const CoreWish& wish = wish_of(current);
+  if (any_rank(messenger_, std::exchange(wish_, &wish) != &wish))
+    lodging_ = share(wish, !current.window.cores.empty());
   pin_thread(lodging_.pinned ? lodging_.share.cores : lodging_.roaming);
   if (placement_.binding.memory_nodes.empty()) prefer_memory_node(lodging_.record.numa_node);
   lodging_.record.page_node = node_of_new_page();

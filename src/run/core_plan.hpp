@@ -37,7 +37,6 @@ class CorePlan {
   Messenger& messenger_;
   const Placement& placement_;
   std::map<CoreRequest, CoreWish> wishes_;
-  const Case* case_ = nullptr;
   const CoreWish* wish_ = nullptr;
   Lodging lodging_;
 };

@@ -98,10 +98,16 @@ Strings timing_doubts(const CaseTally& tally) {
   return doubts;
 }
 
-/// Whether it found no rate at all.
+/// Whether it fails the case.
 bool judge_search(const CaseTally& tally, Strings& doubts) {
   if (tally.trials().empty()) return false;
   const TrialRecord& first = tally.trials().front();
+  if (const TrialRecord& last = tally.trials().back(); last.outcome == TrialOutcome::failed) {
+    doubts.push_back(fmt::format(
+        "a flow failed in trial {} of the search; flow_errors has the cause, under window {}",
+        tally.trials().size(), last.window));
+    return true;
+  }
   const SearchResult found = result_of(tally.trials());
   const double loss = worst_loss(tally.workloads().at(first.workload));
   if (!found.gbps) {
@@ -114,6 +120,8 @@ bool judge_search(const CaseTally& tally, Strings& doubts) {
   if (found.limited_by == "generator")
     doubts.emplace_back(
         "the search ended at the most that the sender could post, so the network may carry more");
+  if (found.limited_by == "trials")
+    doubts.emplace_back("the search did not settle, so the network may carry more");
   return !found.gbps;
 }
 

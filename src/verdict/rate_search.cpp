@@ -94,6 +94,9 @@ SearchResult result_of(const std::vector<TrialRecord>& trials) {
   const auto [passed, refused] = bracket_of(trials);
   if (passed == nullptr) return {};
   if (refused == nullptr) return {passed->rate_gbps(), passed->offered_gbps ? "rate" : "generator"};
+  if (refused->outcome == TrialOutcome::failed) return {passed->rate_gbps(), "failure"};
+  if (refused->rate_gbps() > passed->rate_gbps() * resolution)
+    return {passed->rate_gbps(), "trials"};
   return {passed->rate_gbps(), refused->outcome == TrialOutcome::behind ? "generator" : "loss"};
 }
 

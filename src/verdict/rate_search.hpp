@@ -22,7 +22,7 @@ SearchStep next_step(const std::vector<TrialRecord>& trials);
 struct SearchResult {
   /// Per flow; nullopt if no trial passed.
   std::optional<double> gbps;
-  /// What stopped it from going higher: loss, the generator, or the upper bound.
+  /// What stopped it from going higher: loss, generator, rate, failure or trials.
   std::string limited_by;
 };
 

@@ -1,5 +1,6 @@
 """Counters, ceilings, placement and environment, against what the kernel says by other ways."""
 
+import json
 import os
 import platform
 
@@ -120,3 +121,11 @@ def test_the_hosts_that_differ_are_named_and_each_port_is_read_once(cluster):
     loads = result["cases"][0]["host_load"]
     assert [load["host"] for load in loads] == ["node1", "node2", "node3", "node4"]
     assert all(0 < load["busy_cores"] <= load["cores"] == os.cpu_count() for load in loads)
+
+
+def test_each_test_runs_on_its_own_cores(here):
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    cores = [str(core) for core in (first, second) * 3]
+    scenario = json.dumps({"iterations": 10, "tests": [{"cores": each} for each in cores]})
+    outcome = here(mpirun(2, f"/dev/stdin <<<'{scenario}'", "--bind-to none")).expect()
+    assert [row["cores"] for row in outcome.table("placements") if row["rank"] == 0] == cores

@@ -61,6 +61,20 @@ def test_the_search_finds_a_shaped_links_rate(cluster):
     assert fabricmark("show", outcome.file).stdout == outcome.out
 
 
+def test_a_udp_socket_that_was_full_goes_on_beside_a_busy_one(cluster):
+    # A queue on the sender's own interface keeps datagrams charged to their socket.
+    slow = """tc -n node1 qdisc add dev data0 root handle 1: htb
+        tc -n node1 class add dev data0 parent 1: classid 1:1 htb rate 20mbit burst 600k
+        tc -n node1 filter add dev data0 parent 1: u32 match ip dst "$(
+            ip -n node2 -4 -o address show data0 | awk '{print $4}' | cut -d/ -f1)" flowid 1:1
+    """
+    load = "--transport udp --offload=false --size 1472 --duration 2s --warmup 500ms"
+    run = mpirun(3, f"--devices data0 -p one_to_many {load}", "-H node1,node2,node3 --map-by node")
+    shaped, free = cluster(f"set -e\n{slow}{run}").expect().workloads()[0]["flows"]
+    assert shaped["gbps"] == pytest.approx(0.02 * 1472 / 1514, rel=0.1)
+    assert free["gbps"] > 5 * shaped["gbps"]
+
+
 def test_a_drop_curve_bends_at_the_links_rate(cluster):
     shaper = "tc qdisc add dev port2 root tbf rate 100mbit burst 1m limit 64k\n"
     ladder = "--rate 50Mbps,200Mbps,400Mbps --size 1472 --offload=false -D 2s --warmup 0"

@@ -98,6 +98,15 @@ TEST(RateSearch, EndsWithinOnePercentBelowALinkEvenIfOverloadMakesItCollapse) {
   EXPECT_EQ(result_of({{.sent_gbps = 40}}).limited_by, "generator");
 }
 
+TEST(RateSearch, AFlowThatFailedInATrialFailsTheCase) {
+  const auto header = header_for();
+  auto tally = tally_of(header, {{flow(0, 2, 1)}});
+  tally.add(TrialRecord{.offered_gbps = 1});
+  tally.add(TrialRecord{.offered_gbps = 2, .outcome = TrialOutcome::failed});
+  EXPECT_EQ(judge_case(tally, header.endpoints).verdict.verdict, Verdict::fail);
+  EXPECT_EQ(result_of(tally.trials()).limited_by, "failure");
+}
+
 TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
   auto header = header_for();
   header.workloads[0].transport = Transport::udp;

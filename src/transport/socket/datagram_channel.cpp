@@ -25,25 +25,35 @@ bool is_passing(int error) {
 
 }  // namespace
 
-DatagramChannel::DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload)
+DatagramChannel::DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload,
+                                 bool offload_is_demanded)
     : brief_(brief),
       book_(book),
       ledger_(ledger),
       offload_(offload),
+      offload_is_demanded_(offload_is_demanded),
       incoming_(longest_arrival(brief.protocol, offload)),
       ports_(book.size()),
       ready_(book.size()) {
   senders_.reserve(book.size());
-  for (const Step& step : brief.protocol.steps) {
-    if (offload) datagrams_per_drop_ = std::max(datagrams_per_drop_, longest_train(step.size));
-  }
+}
+
+bool DatagramChannel::uses_trains() const {
+  return std::any_of(ports_.begin(), ports_.end(), [](const Port& port) {
+    return port.largest_in_train > 0 && port.longest_train > 1;
+  });
 }
 
 void DatagramChannel::attach(Lane lane, int socket, std::int64_t largest_unfragmented) {
   const bool initiator = brief_.lanes[lane].initiator;
   ready_.watch(lane, socket, initiator ? EPOLLIN | EPOLLOUT : EPOLLIN);
-  ports_[lane].socket = socket;
-  ports_[lane].largest_in_train = offload_ ? largest_unfragmented : 0;
+  Port& port = ports_[lane];
+  port.socket = socket;
+  port.largest_in_train = offload_ ? largest_unfragmented : 0;
+  for (const Step& step : brief_.protocol.steps) {
+    if (step.size <= port.largest_in_train)
+      port.longest_train = std::max(port.longest_train, longest_train(step.size));
+  }
   ready_.enqueue(lane);
 }
 
@@ -61,7 +71,10 @@ bool DatagramChannel::compose(Lane lane, std::int64_t sequence, std::int64_t siz
 std::int64_t DatagramChannel::transmit(Lane lane) {
   const auto taken = outgoing_.send(ports_[lane].socket);
   if (taken >= 0) return taken;
-  if (!is_passing(errno)) book_.fail_in_call(lane, errno);
+  // Older kernels refuse trains on a device that does not compute checksums.
+  const bool does_without_trains =
+      errno == EIO && !offload_is_demanded_ && std::exchange(ports_[lane].largest_in_train, 0) > 0;
+  if (!is_passing(errno) && !does_without_trains) book_.fail_in_call(lane, errno);
   // Only a full socket will wake us.
   if (errno != EAGAIN) ready_.enqueue(lane);
   return 0;
@@ -155,7 +168,7 @@ void DatagramChannel::note_reception(const IncomingBatch::Train& train, Stamp st
   if (const std::int64_t drops = train.drops - std::exchange(port.drops_seen, train.drops);
       drops > 0) {
     port.reception.socket_drops +=
-        std::clamp(sequence - port.next_heard, drops, drops * datagrams_per_drop_);
+        std::clamp(sequence - port.next_heard, drops, drops * port.longest_train);
   }
   if (!train.arrived) return;
   // The two clocks need not agree, since only the change counts.
@@ -173,7 +186,7 @@ DatagramChannel::Reception DatagramChannel::reception(Lane lane) const {
   Reception reception = port.reception;
   if (const auto memory = get_option<std::array<std::uint32_t, SK_MEMINFO_VARS>>(
           port.socket, SOL_SOCKET, SO_MEMINFO)) {
-    reception.socket_drops += ((*memory)[SK_MEMINFO_DROPS] - port.drops_seen) * datagrams_per_drop_;
+    reception.socket_drops += ((*memory)[SK_MEMINFO_DROPS] - port.drops_seen) * port.longest_train;
   }
   return reception;
 }

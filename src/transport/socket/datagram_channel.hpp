@@ -17,13 +17,15 @@ class DatagramChannel {
     std::int64_t jitter_samples = 0;
   };
 
-  DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload);
+  DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload,
+                  bool offload_is_demanded);
 
   /// A train must not be cut into datagrams above `largest_unfragmented`. The socket must outlive
   /// it.
   void attach(Lane lane, int socket, std::int64_t largest_unfragmented);
   /// After the drain.
   Reception reception(Lane lane) const;
+  bool uses_trains() const;
 
   bool gather();
   void stage(Lane lane, std::int64_t /*sequence*/, const Step& /*step*/) { ++ports_[lane].queued; }
@@ -57,6 +59,8 @@ class DatagramChannel {
   struct Port {
     int socket = -1;
     std::int64_t largest_in_train = 0;
+    /// The most datagrams that the kernel may count as one drop.
+    std::int64_t longest_train = 1;
     /// The operations from `next_out` up to this one wait for room in the socket.
     std::int64_t queued = 0;
     std::int64_t next_out = 0;
@@ -83,8 +87,7 @@ class DatagramChannel {
   LaneBook& book_;
   Ledger& ledger_;
   bool offload_;
-  /// The most datagrams that the kernel may count as one drop.
-  std::int64_t datagrams_per_drop_ = 1;
+  bool offload_is_demanded_;
   OutgoingBatch outgoing_;
   IncomingBatch incoming_;
   std::vector<Port> ports_;

@@ -49,7 +49,10 @@ class ReadyLanes {
   /// Hands up to `most` lanes to `turn`. Few, so that the clock is read often.
   template <class Turn>
   void serve(std::size_t most, Turn&& turn) {
-    if (blocked_ > 0 && queued_ > 0) wake(0);
+    // A channel that posts straight into one socket is never idle, and must still hear of the
+    // others.
+    constexpr int most_unwatched_turns = 4;
+    if (blocked_ > 0 && (queued_ > 0 || ++unwatched_turns_ >= most_unwatched_turns)) wake(0);
     for (auto turns = std::min(most, queued_); turns > 0; --turns) {
       const Lane lane = queue_[head_];
       head_ = (head_ + 1) % queue_.size();
@@ -91,6 +94,7 @@ class ReadyLanes {
   enum class State : std::int8_t { resting, queued, blocked };
 
   void wake(int timeout_ms) {
+    unwatched_turns_ = 0;
     const int count =
         epoll_wait(poller_.get(), events_.data(), static_cast<int>(events_.size()), timeout_ms);
     for (int i = 0; i < count; ++i) {
@@ -106,6 +110,7 @@ class ReadyLanes {
   std::size_t blocked_ = 0;
   bool spins_ = false;
   bool served_ = false;
+  int unwatched_turns_ = 0;
   Nanos idle_since_ = 0;
   std::array<epoll_event, 64> events_{};
 };

@@ -34,7 +34,8 @@ class UdpEngine final : public LaneEngine {
       // A batch of one whole train leaves no short one behind.
       if (offload_ && !settings().batch && longest_train(largest_message_) > 1)
         team.brief->batch = static_cast<std::uint32_t>(longest_train(largest_message_));
-      channels_.emplace_back(*team.brief, team.book, *team.ledger, offload_);
+      channels_.emplace_back(*team.brief, team.book, *team.ledger, offload_,
+                             settings().offload.has_value());
     }
   }
 
@@ -76,7 +77,8 @@ class UdpEngine final : public LaneEngine {
   StringMap effective() const override {
     auto values = LaneEngine::effective();
     values.insert(granted_.begin(), granted_.end());
-    values["offload"] = offload_ ? "true" : "false";
+    // Where a rank sends, that side decides, since only it can find that the device refuses trains.
+    values["offload"] = channels_.front().uses_trains() ? "true" : "false";
     if (const Brief& brief = *teams().front().brief; teams().front().sends()) {
       values["batch"] = std::to_string(std::min(brief.batch, brief.depth));
       values["depth"] = std::to_string(protocol().scatters ? brief.scattered_depth : brief.depth);
