@@ -228,9 +228,9 @@ class WorkloadText {
   void print_extras() const {
     const Extras& extras = workload_.extras;
     if (extras.due_ops > 0)
-      out_.item("rate", {fmt::format("{} of the {} that were due went out in time",
-                                     percent(extras.posted_ops, extras.due_ops),
-                                     counted(extras.due_ops, "operation"))});
+      out_.item("rate", {fmt::format("{} posted in time, for {} due ({})",
+                                     counted(extras.posted_ops, "operation"), extras.due_ops,
+                                     percent(extras.posted_ops, extras.due_ops))});
     print_loss(out_, tally_, workload_);
     if (extras.retransmits)
       out_.item("TCP",
