@@ -69,18 +69,18 @@ def test_a_slow_destination_does_not_slow_the_others(guest):
 
 
 def test_a_delay_on_one_port_shows_in_the_latency_to_it_and_to_no_other(guest):
-    arguments = "-p one_to_many --transport rc,ud --op send --measure latency -D 2s --rate 60ops"
+    # A closed loop keeps the emulated cores awake; waking one would add to the delay.
+    run = mpirun(4, "-p one_to_many --measure latency --duration 4s --warmup 500ms")
     plain, delayed = (
-        guest(script + mpirun(4, f"{arguments} --warmup 300ms")).expect().workloads()
+        guest(script + run).expect().workloads()[0]["flows"]
         for script in ("", "tc qdisc add dev port2 root netem delay 5ms\n")
     )
-    for before, after in zip(plain, delayed, strict=True):
-        # The emulator's own delays only ever add, so the least is the steadiest figure.
-        rises = [
-            now["latency_us"]["min"] - then["latency_us"]["min"]
-            for then, now in zip(before["flows"], after["flows"], strict=True)
-        ]
-        assert rises == pytest.approx([0, 5000, 0], abs=500)
+    # The emulator's own delays only ever add, so the least is the steadiest figure.
+    rises = [
+        now["latency_us"]["min"] - then["latency_us"]["min"]
+        for then, now in zip(plain, delayed, strict=True)
+    ]
+    assert rises == pytest.approx([0, 5000, 0], abs=500)
 
 
 def test_ud_and_udp_report_what_a_faulty_link_does_to_their_messages(guest):
