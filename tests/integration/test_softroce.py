@@ -73,14 +73,16 @@ def test_a_delay_on_one_port_shows_in_the_latency_to_it_and_to_no_other(guest):
     run = mpirun(4, "-p one_to_many --measure latency --duration 4s --warmup 500ms")
     plain, delayed = (
         guest(script + run).expect().workloads()[0]["flows"]
-        for script in ("", "tc qdisc add dev port2 root netem delay 5ms\n")
+        for script in ("", "tc qdisc add dev port2 root netem delay 20ms\n")
     )
     # The emulator's own delays only ever add, so the least is the steadiest figure.
     rises = [
         now["latency_us"]["min"] - then["latency_us"]["min"]
         for then, now in zip(plain, delayed, strict=True)
     ]
-    assert rises == pytest.approx([0, 5000, 0], abs=500)
+    assert rises[::2] == pytest.approx([0, 0], abs=500)
+    # Under emulation netem's timer is late by half a millisecond or more, hence the long delay.
+    assert rises[1] == pytest.approx(20_000, rel=0.1)
 
 
 def test_ud_and_udp_report_what_a_faulty_link_does_to_their_messages(guest):
