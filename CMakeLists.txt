@@ -5,6 +5,9 @@ option(FABRICMARK_TESTS "Build the tests" OFF)
 option(FABRICMARK_WERROR "Treat warnings as errors" OFF)
 set(FABRICMARK_SANITIZE "" CACHE STRING "With the tests: sanitizers, as -fsanitize takes them")
 option(FABRICMARK_FUZZ "Link the tests' fuzzers; needs Clang and a sanitizer" OFF)
+# Most of a source file's compile time goes into headers and templates that its neighbours share.
+option(CMAKE_UNITY_BUILD "Compile the sources of each target as one unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -20,6 +23,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   # GCC 12 sees an overlap in ordinary std::string code.
   add_compile_options(-Wno-restrict)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
+  # GCC takes a source that a unit includes for a header, in which local types would be a fault.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
 if(FABRICMARK_WERROR)
   add_compile_options(-Werror)

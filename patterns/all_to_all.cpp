@@ -3,7 +3,7 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_all_to_all(const Stage& stage) {
   return std::make_unique<Everyone>(stage.grid.size());
 }
 
@@ -15,6 +15,6 @@ extern const PatternKind all_to_all{
     .default_rails = Rails::all,
     .has_root = false,
     .has_senders = false,
-    .lay_out = lay_out};
+    .lay_out = lay_out_all_to_all};
 
 }  // namespace fabricmark

@@ -5,7 +5,7 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_bisection(const Stage& stage) {
   std::span<const int> left = stage.from_hosts;
   std::span<const int> right = stage.to_hosts;
   // Where `from` and `to` share no host, they are the halves.
@@ -28,6 +28,6 @@ extern const PatternKind bisection{
     .default_rails = Rails::same,
     .has_root = false,
     .has_senders = false,
-    .lay_out = lay_out};
+    .lay_out = lay_out_bisection};
 
 }  // namespace fabricmark

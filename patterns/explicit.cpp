@@ -73,7 +73,7 @@ class Listed final : public Pattern {
   mutable Ranks answer_;
 };
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_explicit(const Stage& stage) {
   return at_place(stage.workload.places.of("flow_list"),
                   [&] { return std::make_unique<Listed>(stage); });
 }
@@ -85,7 +85,7 @@ extern const PatternKind explicit_flows{.name = "explicit",
                                         .default_rails = Rails::same,
                                         .has_root = false,
                                         .has_senders = false,
-                                        .lay_out = lay_out,
+                                        .lay_out = lay_out_explicit,
                                         .has_list = true};
 
 }  // namespace fabricmark

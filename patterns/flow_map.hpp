@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/case.hpp"
+#include "model/settings_fwd.hpp"
 #include "patterns/pattern.hpp"
 
 namespace fabricmark {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/gpu_work.hpp"
+#include "model/settings_fwd.hpp"
 #include "patterns/flow_map.hpp"
 
 namespace fabricmark {

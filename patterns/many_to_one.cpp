@@ -8,7 +8,7 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_many_to_one(const Stage& stage) {
   const Rank root = choose_root(stage, Star::Way::inward);
   Ranks leaves = possible_leaves(stage, root, Star::Way::inward);
   if (const auto senders = stage.workload.settings.senders) {
@@ -37,6 +37,6 @@ extern const PatternKind many_to_one{.name = "many_to_one",
                                      .default_rails = Rails::all,
                                      .has_root = true,
                                      .has_senders = true,
-                                     .lay_out = lay_out};
+                                     .lay_out = lay_out_many_to_one};
 
 }  // namespace fabricmark

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/operations.hpp"
+#include "model/settings_fwd.hpp"
 #include "patterns/grid.hpp"
 
 namespace fabricmark {

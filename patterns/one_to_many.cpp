@@ -3,7 +3,7 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_one_to_many(const Stage& stage) {
   constexpr auto way = Star::Way::outward;
   const Rank root = choose_root(stage, way);
   return std::make_unique<Star>(root, possible_leaves(stage, root, way), way);
@@ -17,6 +17,6 @@ extern const PatternKind one_to_many{
     .default_rails = Rails::all,
     .has_root = true,
     .has_senders = false,
-    .lay_out = lay_out};
+    .lay_out = lay_out_one_to_many};
 
 }  // namespace fabricmark

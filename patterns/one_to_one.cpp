@@ -3,7 +3,7 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_one_to_one(const Stage& stage) {
   auto pairs = std::make_unique<HostPairs>(stage.grid);
   for (const int from : stage.from_hosts) {
     for (const int to : stage.to_hosts) {
@@ -22,6 +22,6 @@ extern const PatternKind one_to_one{.name = "one_to_one",
                                     .default_rails = Rails::same,
                                     .has_root = false,
                                     .has_senders = false,
-                                    .lay_out = lay_out};
+                                    .lay_out = lay_out_one_to_one};
 
 }  // namespace fabricmark

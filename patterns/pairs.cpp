@@ -62,7 +62,7 @@ std::int64_t count_rounds(const Stage& stage) {
   return std::max<std::int64_t>(1, std::ssize(turns_of(stage)));
 }
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_pairs(const Stage& stage) {
   if (stage.workload.settings.schedule != Schedule::full) return lay_out_schedule(stage);
   auto met = std::make_unique<HostPairs>(stage.grid);
   const auto turns = turns_of(stage);
@@ -83,7 +83,7 @@ extern const PatternKind pairs{
     .default_rails = Rails::same,
     .has_root = false,
     .has_senders = false,
-    .lay_out = lay_out,
+    .lay_out = lay_out_pairs,
     .count_rounds = count_rounds,
     .has_schedule = true};
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "model/settings.hpp"
+#include "model/workload_settings.hpp"
 #include "patterns/grid.hpp"
 
 namespace fabricmark {

@@ -6,7 +6,7 @@ namespace fabricmark {
 
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_permutation(const Stage& stage) {
   auto from = stage.from_hosts;
   auto to = stage.to_hosts;
   const auto count = std::min(std::ssize(from), std::ssize(to));
@@ -31,7 +31,7 @@ extern const PatternKind permutation{
     .default_rails = Rails::same,
     .has_root = false,
     .has_senders = false,
-    .lay_out = lay_out,
+    .lay_out = lay_out_permutation,
     .count_rounds = rounds_as_set};
 
 }  // namespace fabricmark

@@ -4,7 +4,7 @@ namespace fabricmark {
 
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_random_ring(const Stage& stage) {
   auto hosts = stage.hosts;
   stage.random().shuffle(hosts);
   return ring_of(stage.grid, hosts);
@@ -17,7 +17,7 @@ extern const PatternKind random_ring{.name = "random_ring",
                                      .default_rails = Rails::same,
                                      .has_root = false,
                                      .has_senders = false,
-                                     .lay_out = lay_out,
+                                     .lay_out = lay_out_random_ring,
                                      .count_rounds = rounds_as_set};
 
 }  // namespace fabricmark

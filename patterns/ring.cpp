@@ -3,7 +3,9 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) { return ring_of(stage.grid, stage.hosts); }
+std::unique_ptr<Pattern> lay_out_ring(const Stage& stage) {
+  return ring_of(stage.grid, stage.hosts);
+}
 
 }  // namespace
 
@@ -12,6 +14,6 @@ extern const PatternKind ring{.name = "ring",
                               .default_rails = Rails::same,
                               .has_root = false,
                               .has_senders = false,
-                              .lay_out = lay_out};
+                              .lay_out = lay_out_ring};
 
 }  // namespace fabricmark

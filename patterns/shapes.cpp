@@ -30,9 +30,10 @@ std::span<const Rank> HostPairs::sources(Rank self) const {
 }
 
 std::unique_ptr<Pattern> ring_of(const Grid& grid, const std::vector<int>& hosts) {
-  auto ring = std::make_unique<HostPairs>(grid);
-  for (std::size_t i = 0; i < hosts.size(); ++i) ring->add(hosts[i], hosts[(i + 1) % hosts.size()]);
-  return ring;
+  auto neighbours = std::make_unique<HostPairs>(grid);
+  for (std::size_t i = 0; i < hosts.size(); ++i)
+    neighbours->add(hosts[i], hosts[(i + 1) % hosts.size()]);
+  return neighbours;
 }
 
 Star::Star(Rank root, Ranks leaves, Way way) : root_(root), leaves_(std::move(leaves)), way_(way) {

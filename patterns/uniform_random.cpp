@@ -4,7 +4,7 @@ namespace fabricmark {
 
 namespace {
 
-std::unique_ptr<Pattern> lay_out(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_uniform_random(const Stage& stage) {
   return std::make_unique<Everyone>(stage.grid.size());
 }
 
@@ -16,7 +16,7 @@ extern const PatternKind uniform_random{
     .default_rails = Rails::all,
     .has_root = false,
     .has_senders = false,
-    .lay_out = lay_out,
+    .lay_out = lay_out_uniform_random,
     .scatters = true};
 
 }  // namespace fabricmark

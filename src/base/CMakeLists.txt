@@ -10,4 +10,6 @@ add_custom_target(build_info
     -P "${PROJECT_SOURCE_DIR}/cmake/build_info.cmake"
   BYPRODUCTS "${build_info}" VERBATIM)
 target_sources(fabricmark_base PRIVATE "${build_info}")
+# It changes with every commit, which must not recompile the layer.
+set_source_files_properties("${build_info}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(fabricmark_base build_info)

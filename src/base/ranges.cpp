@@ -10,7 +10,6 @@
 namespace fabricmark {
 namespace {
 
-constexpr std::string_view digits = "0123456789";
 constexpr std::size_t most_digits = 9;
 constexpr auto npos = std::string_view::npos;
 
@@ -86,8 +85,8 @@ std::string fold_on_number(const Strings& sorted, int skipped) {
     std::size_t begin = name.size();
     std::size_t end = 0;
     for (int i = 0; i <= skipped; ++i) {
-      end = begin == 0 ? 0 : name.find_last_of(digits, begin - 1) + 1;
-      begin = end == 0 ? 0 : name.find_last_not_of(digits, end - 1) + 1;
+      end = begin == 0 ? 0 : name.find_last_of(decimal_digits, begin - 1) + 1;
+      begin = end == 0 ? 0 : name.find_last_not_of(decimal_digits, end - 1) + 1;
     }
     if (end == 0 || end - begin > most_digits) {
       items.push_back(name);

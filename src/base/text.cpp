@@ -10,8 +10,6 @@
 namespace fabricmark {
 namespace {
 
-constexpr std::string_view digits = "0123456789";
-
 /// Insertions, deletions, replacements and swaps of neighbours each cost one.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
@@ -33,7 +31,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 /// Removes and returns a run of digits, or else one character.
 std::string_view take_token(std::string_view& text) {
-  const auto token = text.substr(0, std::max<std::size_t>(1, text.find_first_not_of(digits)));
+  const auto token =
+      text.substr(0, std::max<std::size_t>(1, text.find_first_not_of(decimal_digits)));
   text.remove_prefix(token.size());
   return token;
 }
@@ -79,7 +78,7 @@ std::string join(const Strings& pieces, std::string_view separator) {
 }
 
 std::optional<std::int64_t> whole_number(std::string_view text) {
-  if (text.find_first_not_of(digits) != std::string_view::npos) return std::nullopt;
+  if (text.find_first_not_of(decimal_digits) != std::string_view::npos) return std::nullopt;
   std::int64_t number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) return {};
   return number;

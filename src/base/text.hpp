@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,9 @@
 namespace fabricmark {
 
 using Strings = std::vector<std::string>;
+using StringMap = std::map<std::string, std::string>;
+
+inline constexpr std::string_view decimal_digits = "0123456789";
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

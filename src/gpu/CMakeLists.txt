@@ -22,4 +22,6 @@ if(CUDA_FOUND)
     COMMAND "${CMAKE_COMMAND}" -DINPUT=kernels.fatbin -DOUTPUT=kernel_image.cpp
       -DNAME=fabricmark_kernel_image -P "${sources}/../cmake/embed.cmake"
     DEPENDS kernels.cu kernels.hpp ../memory/payload.hpp ../base/random.hpp VERBATIM)
+  set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/kernel_image.cpp" PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gpu/gpu.hpp"
-#include "model/settings.hpp"
+#include "model/choices.hpp"
 
 namespace fabricmark {
 

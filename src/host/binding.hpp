@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
 #include "host/sysfs.hpp"
-#include "model/settings.hpp"
 
 namespace fabricmark {
 

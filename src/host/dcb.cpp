@@ -7,6 +7,7 @@
 #include <net/if.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cstring>
 
 #include "base/owned.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/settings.hpp"
+#include "base/text.hpp"
 
 namespace fabricmark {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/owned.hpp"
-#include "model/settings.hpp"
+#include "base/text.hpp"
 
 namespace fabricmark {
 

@@ -5,7 +5,7 @@
 #include "host/addressing.hpp"
 #include "host/nic_roles.hpp"
 #include "model/endpoint.hpp"
-#include "model/settings.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 

@@ -3,6 +3,7 @@
 // What a host says of itself before a launch.
 
 #include "host/nic_roles.hpp"
+#include "model/settings_fwd.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark {

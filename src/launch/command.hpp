@@ -2,6 +2,7 @@
 
 // The command line of mpirun or srun.
 
+#include "model/settings_fwd.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark {

@@ -4,6 +4,7 @@
 
 #include "launch/survey.hpp"
 #include "model/endpoint.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

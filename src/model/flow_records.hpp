@@ -11,7 +11,6 @@
 
 #include "model/endpoint.hpp"
 #include "model/row_keys.hpp"
-#include "model/settings.hpp"
 
 namespace fabricmark {
 

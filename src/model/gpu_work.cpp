@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "base/columns.hpp"
+#include "model/case.hpp"
 
 namespace fabricmark {
 

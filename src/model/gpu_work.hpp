@@ -3,6 +3,7 @@
 
 #include "model/endpoint.hpp"
 #include "model/operations.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

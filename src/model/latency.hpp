@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/histogram.hpp"
+#include "model/choices.hpp"
 #include "model/flow_records.hpp"
 
 namespace fabricmark {

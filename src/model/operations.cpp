@@ -6,6 +6,8 @@
 #include "base/error.hpp"
 #include "base/ranges.hpp"
 #include "base/rate.hpp"
+#include "model/window_settings.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 

@@ -1,8 +1,10 @@
 // What a workload's settings mean for its messages.
 #pragma once
 
+#include "base/text.hpp"
 #include "base/units.hpp"
-#include "model/settings.hpp"
+#include "model/choices.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 
@@ -34,6 +36,8 @@ constexpr bool has_immediate(Operation op) {
 inline constexpr std::int64_t atomic_size = 8;
 /// A UDP message begins with its sequence number and the time of sending.
 inline constexpr std::int64_t udp_stamp_size = 8;
+/// The least MTU that an RDMA path can have.
+inline constexpr std::int64_t smallest_mtu = 256;
 inline constexpr std::int64_t largest_datagram = 65507;
 inline constexpr std::int64_t largest_size = 2 * gibibyte;
 

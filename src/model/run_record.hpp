@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "model/choices.hpp"
 #include "model/evidence.hpp"
 #include "model/gpu.hpp"
 #include "model/latency.hpp"
-#include "model/settings.hpp"
 #include "model/verdicts.hpp"
 
 namespace fabricmark {

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
+#include "model/choices.hpp"
 #include "model/endpoint.hpp"
 #include "model/row_keys.hpp"
-#include "model/settings.hpp"
 
 namespace fabricmark {
 

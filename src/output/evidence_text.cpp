@@ -21,15 +21,15 @@ Strings at_most(Strings lines) {
   return lines;
 }
 
-std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
+std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string describe_bytes(const Evidence& evidence) {
   if (evidence.checked_payload_bytes == 0) return "no NIC has a byte count to confirm the path";
   auto line = fmt::format("the NICs counted {} of the payload, headers included",
-                          percent(evidence.counted_bytes / evidence.checked_payload_bytes));
+                          as_percent(evidence.counted_bytes / evidence.checked_payload_bytes));
   if (evidence.checked_payload_bytes < evidence.payload_bytes) {
     line += fmt::format(", leaving out the {} that none can confirm",
-                        percent(1 - evidence.checked_payload_bytes / evidence.payload_bytes));
+                        as_percent(1 - evidence.checked_payload_bytes / evidence.payload_bytes));
   }
   return line;
 }
@@ -81,9 +81,9 @@ std::string describe_cost(const Arm& arm) {
   const bool is_loss = *arm.cost >= 0;
   const auto effect =
       arm.is_latency
-          ? fmt::format("{} {} {} the median latency", is_loss ? "adds" : "takes", percent(size),
+          ? fmt::format("{} {} {} the median latency", is_loss ? "adds" : "takes", as_percent(size),
                         is_loss ? "to" : "off")
-          : fmt::format("{} {} of the bandwidth", is_loss ? "costs" : "gains", percent(size));
+          : fmt::format("{} {} of the bandwidth", is_loss ? "costs" : "gains", as_percent(size));
   return fmt::format(
       "  crossing sockets {} in {}{}\n", effect, arm.name,
       arm.within_spread == true ? ", which is within the spread of the repeats" : "");
@@ -146,14 +146,14 @@ Strings describe_share(const CeilingShare& share, const TextLines& out) {
   if (!share.expected_gbps) return {};
   Strings lines{
       fmt::format("{}the expected {} Gb/s",
-                  share.of_expected ? percent(*share.of_expected) + " of " : "no share of ",
+                  share.of_expected ? as_percent(*share.of_expected) + " of " : "no share of ",
                   format_figure(*share.expected_gbps))};
   if (share.negotiated_gbps && std::abs(*share.negotiated_gbps / *share.expected_gbps - 1) > 0.001)
     lines[0] +=
         fmt::format("; as negotiated, the links allow {}", format_figure(*share.negotiated_gbps));
   if (share.of_expected > 1.05) lines[0] += "; some link is faster than expected";
   if (share.lowest) {
-    lines.push_back(fmt::format("lowest: {} at {}, {}", percent(share.lowest->share),
+    lines.push_back(fmt::format("lowest: {} at {}, {}", as_percent(share.lowest->share),
                                 out.label(share.lowest->rank), name_of(share.lowest->direction)));
   }
   return lines;

@@ -10,12 +10,12 @@
 namespace fabricmark {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-Json to_json(const Row& row) {
-  Json object = Json::object();
+OrderedJson to_json(const Row& row) {
+  OrderedJson object = OrderedJson::object();
   for (const auto& [name, cell] : row.cells) {
-    Json& member = object[name];
+    OrderedJson& member = object[name];
     std::visit(
         [&]<class T>(const T& value) {
           if constexpr (!std::is_same_v<T, std::monostate>) member = value;
@@ -26,35 +26,35 @@ Json to_json(const Row& row) {
 }
 
 template <Tabular Record>
-Json to_json(const std::vector<Record>& records) {
-  Json list = Json::array();
+OrderedJson to_json(const std::vector<Record>& records) {
+  OrderedJson list = OrderedJson::array();
   for (const auto& record : records) list.push_back(to_json(row_of(record)));
   return list;
 }
 
-Json parse_or_null(const std::string& text) {
-  Json parsed = Json::parse(text, nullptr, false);
-  return parsed.is_discarded() ? Json() : parsed;
+OrderedJson parse_or_null(const std::string& text) {
+  OrderedJson parsed = OrderedJson::parse(text, nullptr, false);
+  return parsed.is_discarded() ? OrderedJson() : parsed;
 }
 
-std::string dump(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string dump(const OrderedJson& value) {
+  return value.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 /// Numbers and booleans as such. A list where ranks used several values.
-Json effective_values(const WorkloadTally& workload) {
-  Json object = Json::object();
+OrderedJson effective_values(const WorkloadTally& workload) {
+  OrderedJson object = OrderedJson::object();
   for (const auto& [name, texts] : workload.effective) {
-    Json values = Json::array();
+    OrderedJson values = OrderedJson::array();
     for (const auto& text : texts)
-      values.push_back(parse_or_null(text).is_null() ? Json(text) : parse_or_null(text));
+      values.push_back(parse_or_null(text).is_null() ? OrderedJson(text) : parse_or_null(text));
     object[name] = values.size() == 1 ? values[0] : values;
   }
   return object;
 }
 
-Json operations_of(const WorkloadTally& workload) {
-  Json list = Json::array();
+OrderedJson operations_of(const WorkloadTally& workload) {
+  OrderedJson list = OrderedJson::array();
   for (const auto& [kind, ops] : workload.operations) {
     list.push_back(to_json(Row().add("op", kind.op).add("size", kind.size).add("ops", ops)));
     list.back()["latency_us"] = to_json(latency_row(workload.latency(Timed::due, kind)));
@@ -63,8 +63,8 @@ Json operations_of(const WorkloadTally& workload) {
 }
 
 /// There may be millions, so only a workload that has the further figures prints them.
-Json flow_object(const WorkloadTally& workload, const FlowTotal& flow) {
-  Json object = to_json(flow_row(workload, flow));
+OrderedJson flow_object(const WorkloadTally& workload, const FlowTotal& flow) {
+  OrderedJson object = to_json(flow_row(workload, flow));
   const FlowDetail& detail = workload.detail_of(flow);
   if (workload.paced || workload.lossy || workload.validated || workload.extras.retransmits)
     object.update(to_json(extras_row(workload, detail.extras)));
@@ -73,13 +73,13 @@ Json flow_object(const WorkloadTally& workload, const FlowTotal& flow) {
   return object;
 }
 
-Json evidence_of(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
-  Json counters = Json::array();
+OrderedJson evidence_of(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
+  OrderedJson counters = OrderedJson::array();
   for (const auto& [key, total] : evidence.counters) counters.push_back(to_json(row_of(total)));
-  Json placements = Json::array();
+  OrderedJson placements = OrderedJson::array();
   for (const auto& [rank, record] : evidence.placements)
     placements.push_back(to_json(row_of(record)));
-  Json loads = Json::array();
+  OrderedJson loads = OrderedJson::array();
   for (const auto& [rank, load] : evidence.loads) {
     loads.push_back(to_json(Row()
                                 .add("host", endpoints.at(rank).host)
@@ -99,10 +99,10 @@ class JsonReport final : public Report {
 
   void begin(const RunHeader& header) override {
     header_ = &header;
-    Json top{{"format_version", header.format}};
+    OrderedJson top{{"format_version", header.format}};
     top.update(to_json(row_of(header.info)));
     top["settings"] = parse_or_null(header.info.settings);
-    top["notes"] = Json::array();
+    top["notes"] = OrderedJson::array();
     for (const auto& note : header.notes) top["notes"].push_back(note.text);
     top["endpoints"] = to_json(header.endpoints);
     top["launches"] = to_json(header.launches);
@@ -114,7 +114,7 @@ class JsonReport final : public Report {
 
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     findings_.insert(findings_.end(), judgement.findings.begin(), judgement.findings.end());
-    Json object = to_json(case_row(tally, judgement.verdict));
+    OrderedJson object = to_json(case_row(tally, judgement.verdict));
     object["windows"] = to_json(tally.windows());
     object["events"] = to_json(tally.events());
     object["trials"] = to_json(tally.trials());
@@ -133,7 +133,7 @@ class JsonReport final : public Report {
 
   void end(const RunVerdict& verdict, const std::vector<Finding>& findings) override {
     findings_.insert(findings_.end(), findings.begin(), findings.end());
-    Json rest{{"comparisons", to_json(arms_)}, {"findings", to_json(findings_)}};
+    OrderedJson rest{{"comparisons", to_json(arms_)}, {"findings", to_json(findings_)}};
     rest["hosts"] = to_json(standings_->finish(verdict, findings));
     rest.update(to_json(row_of(verdict)));
     fmt::print(out_, "],\n{}\n", dump(rest).substr(1));
@@ -142,7 +142,7 @@ class JsonReport final : public Report {
  private:
   void add_workload(const CaseTally& tally, const WorkloadTally& workload) {
     const auto summary = summarise(workload, header_->endpoints);
-    Json object{{"name", workload.record.name}};
+    OrderedJson object{{"name", workload.record.name}};
     object.update(to_json(workload_row(workload, summary)));
     object.update(to_json(ceiling_row(summary)));
     object.update(to_json(loss_row(tally, workload, *header_)));
@@ -155,7 +155,7 @@ class JsonReport final : public Report {
     object["groups"] = to_json(workload.gpus.groups());
     object["members"] = to_json(workload.gpus.members());
     object["copies"] = to_json(workload.gpus.copies());
-    Json& waits = object["waited_for"] = Json::array();
+    OrderedJson& waits = object["waited_for"] = OrderedJson::array();
     for (const auto& [rank, hold_up] : workload.hold_ups) {
       waits.push_back(to_json(Row()
                                   .add("rank", rank)
@@ -168,7 +168,7 @@ class JsonReport final : public Report {
     object.update(
         to_json(Row().add("leaving_switch", share_leaving_switch(workload, header_->endpoints))));
     object["resting"] = summary.resting;
-    Json& endpoints = object["endpoints"] = Json::array();
+    OrderedJson& endpoints = object["endpoints"] = OrderedJson::array();
     for (const Rates& rates : summary.endpoints) {
       const Rates& shares = summary.endpoint_shares[endpoints.size()];
       endpoints.push_back(to_json(Row()
@@ -178,7 +178,7 @@ class JsonReport final : public Report {
                                       .add("tx_share", shares.tx)
                                       .add("rx_share", shares.rx)));
     }
-    Json& hosts = object["hosts"] = Json::array();
+    OrderedJson& hosts = object["hosts"] = OrderedJson::array();
     for (const auto& [host, rates] : summary.hosts) {
       hosts.push_back(
           to_json(Row().add("host", host).add("tx_gbps", rates.tx).add("rx_gbps", rates.rx)));
@@ -189,7 +189,7 @@ class JsonReport final : public Report {
   }
 
   /// Prints `object` with one more member, a list that stays open.
-  void open_list(const Json& object, std::string_view name) {
+  void open_list(const OrderedJson& object, std::string_view name) {
     auto text = dump(object);
     text.pop_back();
     put(fmt::format("{},\"{}\":[", text, name));

@@ -11,7 +11,7 @@
 namespace fabricmark {
 namespace {
 
-constexpr std::size_t most_lines = 32;
+constexpr std::size_t most_placement_lines = 32;
 
 struct Group {
   Strings traits;
@@ -65,17 +65,17 @@ std::string placement_table(const std::vector<Endpoint>& endpoints) {
 
   std::vector<Strings> rows{{"ranks", "hosts", "device", "rail", "link", "MTU", "GID", "P_Key",
                              "cores", "NUMA node", "GPU"}};
-  for (std::size_t index = 0; index < std::min(groups.size(), most_lines); ++index) {
+  for (std::size_t index = 0; index < std::min(groups.size(), most_placement_lines); ++index) {
     const Group& group = groups[index];
     Strings& row = rows.emplace_back(
         Strings{abridge(fold_strided(group.ranks), 24), abridge(fold_names(group.hosts))});
     row.insert(row.end(), group.traits.begin(), group.traits.end());
   }
   auto table = format_table(rows, "  ");
-  if (groups.size() > most_lines) {
+  if (groups.size() > most_placement_lines) {
     table +=
         fmt::format("  and {} more kinds of placement; `fabricmark show --json` lists every rank\n",
-                    groups.size() - most_lines);
+                    groups.size() - most_placement_lines);
   }
   return table;
 }

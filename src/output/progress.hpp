@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "model/settings.hpp"
+#include "model/case.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

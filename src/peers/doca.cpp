@@ -23,7 +23,8 @@ std::string memory_of(std::string_view type) {
 }
 
 /// Returns how many ranks each host has.
-std::size_t place_ends(const PeerArguments& given, const Client& client, NativeCommand& command) {
+std::size_t place_doca_ends(const PeerArguments& given, const Client& client,
+                            NativeCommand& command) {
   const auto pattern = given.value_or("--traffic_pattern", "o2o").as(doca_pattern);
   command.set("pattern", pattern);
   const Given device = device_or_first(given, "-d", client);
@@ -50,7 +51,7 @@ std::size_t place_ends(const PeerArguments& given, const Client& client, NativeC
   return devices;
 }
 
-void set_messages(const PeerArguments& given, NativeCommand& command) {
+void set_doca_messages(const PeerArguments& given, NativeCommand& command) {
   const auto op = given.value_or("-v", "write").as(doca_operation);
   const auto metric = given.value_or("-m", "bw");
   command.set("op", op);
@@ -89,7 +90,7 @@ void check_client_only_initiates(const PeerArguments& given) {
   }
 }
 
-void set_memory(const PeerArguments& given, std::size_t ranks, NativeCommand& command) {
+void set_doca_memory(const PeerArguments& given, std::size_t ranks, NativeCommand& command) {
   const auto gpu = given.find("-G");
   const auto client = given.value_or("-M", gpu ? "cuda" : "host").as(memory_of);
   const auto server =
@@ -118,7 +119,7 @@ void set_memory(const PeerArguments& given, std::size_t ranks, NativeCommand& co
                 {gpu->flag, join(Strings(ranks, std::to_string(gpu->number(0, 1023))), ",")});
 }
 
-void complete(const PeerArguments& given, const Client& client, NativeCommand& command) {
+void complete_doca(const PeerArguments& given, const Client& client, NativeCommand& command) {
   if (const auto driver = given.find("-r"))
     driver->as([](std::string_view word) { return look_up(word, {{"ibv", ""}}); });
   if (const auto type = given.find("-c")) {
@@ -132,11 +133,11 @@ void complete(const PeerArguments& given, const Client& client, NativeCommand& c
     given.refuse_together("-G", "-f");
     command.set_scenario(file->text);
   } else {
-    ranks = place_ends(given, client, command);
-    set_messages(given, command);
+    ranks = place_doca_ends(given, client, command);
+    set_doca_messages(given, command);
   }
   set_processes(given, command);
-  set_memory(given, ranks, command);
+  set_doca_memory(given, ranks, command);
 }
 
 }  // namespace
@@ -185,7 +186,7 @@ Peer doca_peer() {
                   {"--engine", "only the CPU posts requests"},
                   {"--ph,--tph_core_id,--tph_mem", "there are no PCIe processing hints"},
               },
-          .complete = complete};
+          .complete = complete_doca};
 }
 
 }  // namespace fabricmark

@@ -61,7 +61,8 @@ void set_partition(const Given& index, const std::string& device, int number, co
 }
 
 /// Returns how many ranks each host has.
-std::size_t place_ends(const PeerArguments& given, const Client& client, NativeCommand& command) {
+std::size_t place_perftest_ends(const PeerArguments& given, const Client& client,
+                                NativeCommand& command) {
   const Given server{"the server", given.words()[1]};
   const Given device = device_or_first(given, "-d", client);
   for (const Given& one : {server, device}) {
@@ -95,7 +96,7 @@ std::size_t place_ends(const PeerArguments& given, const Client& client, NativeC
   return alone ? 2 : 1;
 }
 
-void set_messages(const PeerArguments& given, const Test& test, NativeCommand& command) {
+void set_perftest_messages(const PeerArguments& given, const Test& test, NativeCommand& command) {
   const auto transport = given.value_or("-c", "RC").as([](std::string_view word) {
     return look_up(word, {{"RC", "rc"}, {"UC", "uc"}, {"UD", "ud"}});
   });
@@ -208,7 +209,7 @@ void set_rate(const PeerArguments& given, NativeCommand& command) {
               {limit->flag, fmt::format("{:.12g}{}", rate, unit.text == "p" ? "ops" : "Gbps")});
 }
 
-void set_memory(const PeerArguments& given, std::size_t ranks, NativeCommand& command) {
+void set_perftest_memory(const PeerArguments& given, std::size_t ranks, NativeCommand& command) {
   given.refuse_together("--numa_node", "--pin_cores");
   given.refuse_together("--numa_node", "--disable_numa");
   // The cores say where the buffers go.
@@ -226,14 +227,14 @@ void set_memory(const PeerArguments& given, std::size_t ranks, NativeCommand& co
   command.set("registration", dmabuf ? "dmabuf" : "peermem");
 }
 
-void complete(const PeerArguments& given, const Client& client, NativeCommand& command) {
+void complete_perftest(const PeerArguments& given, const Client& client, NativeCommand& command) {
   const Test test = read_test(given.words());
-  const auto ranks = place_ends(given, client, command);
-  set_messages(given, test, command);
+  const auto ranks = place_perftest_ends(given, client, command);
+  set_perftest_messages(given, test, command);
   set_queues(given, test, command);
   set_length(given, test, command);
   set_rate(given, command);
-  set_memory(given, ranks, command);
+  set_perftest_memory(given, ranks, command);
 }
 
 }  // namespace
@@ -321,7 +322,7 @@ Peer perftest_peer() {
               {"--perform_warm_up", "a run with -D always warms up"},
               {"--burst_size", "end the command with -- --burst-on TIME --burst-off TIME"},
           },
-      .complete = complete};
+      .complete = complete_perftest};
 }
 
 }  // namespace fabricmark

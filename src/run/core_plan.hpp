@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/cores.hpp"
+#include "model/settings_fwd.hpp"
 #include "run/placement.hpp"
 
 namespace fabricmark {

@@ -4,6 +4,7 @@
 
 #include "base/ranges.hpp"
 #include "gpu/nvml.hpp"
+#include "model/scenario.hpp"
 #include "patterns/group_map.hpp"
 #include "transport/gpu_support.hpp"
 

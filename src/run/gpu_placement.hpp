@@ -1,6 +1,7 @@
 // A run's GPUs: which rank takes which, and whether they can run a workload.
 #pragma once
 
+#include "model/settings_fwd.hpp"
 #include "run/placement.hpp"
 
 namespace fabricmark {

@@ -3,6 +3,7 @@
 // The hosts and NICs that a scenario expects, beside those that have ranks.
 
 #include "model/run_record.hpp"
+#include "model/settings_fwd.hpp"
 #include "patterns/grid.hpp"
 
 namespace fabricmark {

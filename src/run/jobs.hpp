@@ -1,5 +1,7 @@
 #pragma once
 
+#include "model/settings_fwd.hpp"
+#include "model/window_settings.hpp"
 #include "run/window_run.hpp"
 
 namespace fabricmark {

@@ -10,6 +10,7 @@
 #include "host/machine.hpp"
 #include "host/rails.hpp"
 #include "model/operations.hpp"
+#include "model/scenario.hpp"
 #include "run/gpu_placement.hpp"
 #include "run/inventory.hpp"
 #include "scenario/device_lists.hpp"

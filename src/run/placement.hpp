@@ -4,6 +4,7 @@
 #include "host/binding.hpp"
 #include "host/counters.hpp"
 #include "model/run_record.hpp"
+#include "model/settings_fwd.hpp"
 #include "patterns/grid.hpp"
 
 namespace fabricmark {

@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "cluster/head_link.hpp"
 #include "cluster/launcher.hpp"
+#include "model/scenario.hpp"
 #include "run/replay.hpp"
 #include "verdict/rate_search.hpp"
 

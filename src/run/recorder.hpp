@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/settings_fwd.hpp"
 #include "output/progress.hpp"
 #include "output/report.hpp"
 #include "run/resumption.hpp"

@@ -7,6 +7,7 @@
 
 #include "cluster/head_link.hpp"
 #include "cluster/stop_signal.hpp"
+#include "model/scenario.hpp"
 
 namespace fabricmark {
 namespace {

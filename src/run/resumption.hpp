@@ -5,6 +5,7 @@
 #include <memory>
 #include <tuple>
 
+#include "model/settings_fwd.hpp"
 #include "run/rank_rows.hpp"
 #include "store/carryover.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/settings_fwd.hpp"
 #include "run/window_run.hpp"
 
 namespace fabricmark {

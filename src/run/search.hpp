@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/case.hpp"
 #include "run/window_run.hpp"
 
 namespace fabricmark {

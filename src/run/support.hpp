@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/case.hpp"
 #include "run/core_plan.hpp"
 
 namespace fabricmark {

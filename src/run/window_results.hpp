@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/collectives.hpp"
+#include "model/settings_fwd.hpp"
 #include "run/jobs.hpp"
 
 namespace fabricmark {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cluster/clock_model.hpp"
+#include "model/settings_fwd.hpp"
 #include "run/core_plan.hpp"
 #include "run/recorder.hpp"
 #include "traffic/engine.hpp"

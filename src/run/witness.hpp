@@ -2,6 +2,7 @@
 
 #include "host/counters.hpp"
 #include "host/cpu_time.hpp"
+#include "model/settings_fwd.hpp"
 #include "run/gpu_watch.hpp"
 #include "run/window_run.hpp"
 

@@ -1,5 +1,4 @@
 layer(scenario USES patterns WRAPS nlohmann_json::nlohmann_json)
 
 file(RELATIVE_PATH data_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/fabricmark")
-set_source_files_properties(shipped.cpp PROPERTIES
-  COMPILE_DEFINITIONS "FABRICMARK_DATA_FROM_BIN=\"${data_from_bin}\"")
+target_compile_definitions(fabricmark_scenario PRIVATE "FABRICMARK_DATA_FROM_BIN=\"${data_from_bin}\"")

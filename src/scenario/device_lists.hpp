@@ -3,7 +3,8 @@
 #include <map>
 #include <string>
 
-#include "model/settings.hpp"
+#include "base/text.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include "base/columns.hpp"
+#include "model/run_settings.hpp"
+#include "model/window_settings.hpp"
+#include "model/workload_settings.hpp"
 #include "scenario/setting.hpp"
 
 namespace fabricmark {

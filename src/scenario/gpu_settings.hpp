@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include "model/settings_fwd.hpp"
 #include "scenario/objection.hpp"
 #include "scenario/setting.hpp"
 

@@ -15,10 +15,9 @@
 namespace fabricmark {
 namespace {
 
-constexpr auto npos = std::string::npos;
-
 bool is_address(const std::string& name) {
-  return name.find('.') != npos && name.find_first_not_of("0123456789.") == npos;
+  return name.find('.') != std::string::npos &&
+         name.find_first_not_of("0123456789.") == std::string::npos;
 }
 
 std::string without_domain(const std::string& host) {
@@ -26,7 +25,7 @@ std::string without_domain(const std::string& host) {
 }
 
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (auto at = text.find(from); at != npos; at = text.find(from, at + to.size()))
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size()))
     text.replace(at, from.size(), to);
 }
 
@@ -38,7 +37,7 @@ Strings words_of(std::string line) {
   replace_all(line, " =", "=");
   replace_all(line, "= ", "=");
   std::ranges::replace_if(
-      line, [](char c) { return std::string_view("\t;\"'").find(c) != npos; }, ' ');
+      line, [](char c) { return std::string_view("\t;\"'").find(c) != std::string::npos; }, ' ');
   std::ranges::replace_if(
       line, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
   Strings words;
@@ -66,7 +65,7 @@ bool are_of_a_kind(const Strings& names, bool may_mix) {
     return lower_case(name);
   };
   return std::ranges::all_of(names, [&](const std::string& name) {
-    return first_digit(name) != npos && is_address(name) == is_address(names[0]) &&
+    return first_digit(name) != std::string::npos && is_address(name) == is_address(names[0]) &&
            (may_mix || stem(name) == stem(names[0]));
   });
 }
@@ -80,7 +79,8 @@ Strings hosts_on_line(const Strings& words, bool is_only_line) {
         lower.starts_with("max-slots=")) {
       continue;
     }
-    if (const auto colon = word.find(':'); colon != npos && whole_number(word.substr(colon + 1)))
+    if (const auto colon = word.find(':');
+        colon != std::string::npos && whole_number(word.substr(colon + 1)))
       word.erase(colon);
     for (auto& name : expand_names(word)) {
       check_host_name(name);

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/ranges.hpp"
 #include "base/rate.hpp"
+#include "model/scenario.hpp"
 #include "scenario/field.hpp"
 #include "scenario/record.hpp"
 

@@ -2,6 +2,8 @@
 
 // The settings about a host's links, counters, cores and memory.
 
+#include "model/case.hpp"
+#include "model/settings_fwd.hpp"
 #include "scenario/setting.hpp"
 
 namespace fabricmark {

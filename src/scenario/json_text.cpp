@@ -10,7 +10,6 @@
 namespace fabricmark {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view blanks = " \t\r\n";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -28,7 +27,7 @@ std::size_t filler_length(std::string_view text) {
     return std::min(text.find_first_of("\r\n"), text.size());
   if (text.starts_with("/*")) {
     const auto end = text.find("*/", 2);
-    return end == npos ? 0 : end + 2;
+    return end == std::string::npos ? 0 : end + 2;
   }
   return text.starts_with("\u00a0") ? 2 : 0;
 }
@@ -42,7 +41,7 @@ std::size_t piece_length(std::string_view text) {
 }  // namespace
 
 std::string as_strict_json(std::string text) {
-  std::size_t comma = npos;
+  std::size_t comma = std::string::npos;
   bool after_value = false;
   for (std::size_t at = 0; at < text.size();) {
     const auto rest = std::string_view(text).substr(at);
@@ -57,10 +56,10 @@ std::string as_strict_json(std::string text) {
         std::copy(word.begin(), word.end(), &text[at]);
       }
     }
-    if (const char c = rest[0]; blanks.find(c) == npos) {
-      if ((c == '}' || c == ']') && comma != npos) text[comma] = ' ';
-      comma = c == ',' && after_value ? at : npos;
-      after_value = std::string_view("{[,:").find(c) == npos;
+    if (const char c = rest[0]; blanks.find(c) == std::string::npos) {
+      if ((c == '}' || c == ']') && comma != std::string::npos) text[comma] = ' ';
+      comma = c == ',' && after_value ? at : std::string::npos;
+      after_value = std::string_view("{[,:").find(c) == std::string::npos;
     }
     at += piece_length(rest);
   }
@@ -84,10 +83,10 @@ std::string explain_slip(std::string_view text, std::size_t offset) {
   }
   if (rest[0] == '"') {
     const auto quoted = rest.substr(0, string_length(rest));
-    if (quoted.find_first_of("\r\n") != npos)
+    if (quoted.find_first_of("\r\n") != std::string::npos)
       return "this string is not closed on its line; add \"";
     const bool follows_value =
-        !before.empty() && std::string_view("{[,:").find(before.back()) == npos;
+        !before.empty() && std::string_view("{[,:").find(before.back()) == std::string::npos;
     return follows_value ? "a comma or colon is missing before this; add it" : "";
   }
   if (std::isalnum(static_cast<unsigned char>(rest[0])) == 0 && rest[0] != '.') return "";

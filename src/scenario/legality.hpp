@@ -1,7 +1,8 @@
 // Which settings go together.
 #pragma once
 
-#include "model/settings.hpp"
+#include "model/settings_fwd.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 

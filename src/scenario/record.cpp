@@ -9,13 +9,13 @@
 namespace fabricmark {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-Json to_json(const Setting& setting, const Value& value) {
+OrderedJson to_json(const Setting& setting, const Value& value) {
   if (setting.kind == Kind::percent) return format_value(setting, value);
   if (setting.kind == Kind::duration) return to_seconds(std::get<std::int64_t>(value));
   return std::visit(
-      []<class T>(const T& held) -> Json {
+      []<class T>(const T& held) -> OrderedJson {
         if constexpr (std::is_same_v<T, std::monostate>) {
           return "auto";
         } else {
@@ -25,7 +25,7 @@ Json to_json(const Setting& setting, const Value& value) {
       value);
 }
 
-Value from_json(const Setting& setting, const Json& held) {
+Value from_json(const Setting& setting, const OrderedJson& held) {
   if (setting.kind == Kind::duration) return std::int64_t{std::llround(held.get<double>() * 1e9)};
   if (setting.is_figure() && held.is_number()) return held.get<double>();
   if (held.is_boolean()) return held.get<bool>();
@@ -39,31 +39,33 @@ Value from_json(const Setting& setting, const Json& held) {
 }
 
 std::string record_of(const AllSettings& all, bool of_run) {
-  Json record = Json::object();
+  OrderedJson record = OrderedJson::object();
   for (const auto& setting : settings_table()) {
     if ((setting.field.scope == Scope::run) != of_run) continue;
     if (!of_run && !has_effect(setting, all)) continue;
     const Value value = setting.field.get(all);
     if (!format_value(setting, value).empty()) record[setting.name] = to_json(setting, value);
   }
-  return record.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return record.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
-Json list_of(const Json& item) { return {{"type", "array"}, {"items", item}, {"minItems", 1}}; }
-Json reference(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
+OrderedJson list_of(const OrderedJson& item) {
+  return {{"type", "array"}, {"items", item}, {"minItems", 1}};
+}
+OrderedJson reference(const std::string& name) { return {{"$ref", "#/definitions/" + name}}; }
 
 /// The first two keys are required.
-Json text_or_object(const Strings& keys) {
+OrderedJson text_or_object(const Strings& keys) {
   return {{"type", {"string", "object"}},
           {"propertyNames", {{"enum", keys}}},
           {"required", Strings{keys[0], keys[1]}}};
 }
 
-Json schema_of_one(const Setting& setting) {
+OrderedJson schema_of_one(const Setting& setting) {
   switch (setting.kind) {
     case Kind::flag:
-      return setting.allows_auto() ? Json{{"enum", {true, false, "auto"}}}
-                                   : Json{{"type", "boolean"}};
+      return setting.allows_auto() ? OrderedJson{{"enum", {true, false, "auto"}}}
+                                   : OrderedJson{{"type", "boolean"}};
     case Kind::mix: return text_or_object({"op", "size", "weight", "from"});
     case Kind::flows: return text_or_object({"from", "to"});
     case Kind::choice: return {{"enum", setting.choices}};
@@ -91,10 +93,10 @@ Json schema_of_one(const Setting& setting) {
   }
 }
 
-Json schema_of(const Setting& setting) {
-  const Json one = schema_of_one(setting);
+OrderedJson schema_of(const Setting& setting) {
+  const OrderedJson one = schema_of_one(setting);
   const bool listable = setting.field.scope != Scope::run || setting.kind == Kind::names;
-  Json schema = listable ? Json{{"anyOf", {one, list_of(one)}}} : one;
+  OrderedJson schema = listable ? OrderedJson{{"anyOf", {one, list_of(one)}}} : one;
   schema["description"] = setting.help;
   if (setting.kind == Kind::flag && !setting.allows_auto()) {
     schema["default"] = setting.fallback == "true";
@@ -104,9 +106,9 @@ Json schema_of(const Setting& setting) {
   return schema;
 }
 
-Json schema_of_level(Scope level) {
-  const Json text{{"type", "string"}};
-  Json keys{{"name", text}, {"description", text}};
+OrderedJson schema_of_level(Scope level) {
+  const OrderedJson text{{"type", "string"}};
+  OrderedJson keys{{"name", text}, {"description", text}};
   if (level == Scope::run) {
     keys["$schema"] = text;
     keys["version"] = {{"const", 1}};
@@ -149,7 +151,7 @@ std::string settings_record(const RunSettings& run) { return record_of({run, {},
 
 AllSettings read_settings_record(const std::string& text) {
   AllSettings all = default_settings();
-  const Json record = Json::parse(text, nullptr, false);
+  const OrderedJson record = OrderedJson::parse(text, nullptr, false);
   if (!record.is_object()) throw InputError("the stored settings are not a JSON object");
   for (const auto& [name, held] : record.items()) {
     const Setting* setting = find_setting(name);
@@ -164,16 +166,16 @@ AllSettings read_settings_record(const std::string& text) {
 }
 
 std::string scenario_schema() {
-  Json schema{{"$schema", "http://json-schema.org/draft-07/schema#"},
-              {"title", "fabricmark scenario"},
-              {"allowComments", true},
-              {"allowTrailingCommas", true}};
+  OrderedJson schema{{"$schema", "http://json-schema.org/draft-07/schema#"},
+                     {"title", "fabricmark scenario"},
+                     {"allowComments", true},
+                     {"allowTrailingCommas", true}};
   schema.update(schema_of_level(Scope::run));
-  Json& definitions = schema["definitions"];
+  OrderedJson& definitions = schema["definitions"];
   definitions["test"] = schema_of_level(Scope::test);
   definitions["workload"] = schema_of_level(Scope::workload);
   for (const auto& setting : settings_table()) definitions[setting.name] = schema_of(setting);
-  Json limits = Json::object();
+  OrderedJson limits = OrderedJson::object();
   for (const auto& setting : settings_table()) {
     if (setting.is_expectation) limits[setting.name] = reference(setting.name);
   }

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "model/settings_fwd.hpp"
 #include "scenario/setting.hpp"
 
 namespace fabricmark {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/scenario.hpp"
 #include "scenario/draft.hpp"
 
 namespace fabricmark {

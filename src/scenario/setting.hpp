@@ -6,7 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "model/settings.hpp"
+#include "model/run_settings.hpp"
+#include "model/window_settings.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 

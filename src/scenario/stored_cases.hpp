@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/case.hpp"
 #include "model/run_record.hpp"
 #include "scenario/draft.hpp"
 

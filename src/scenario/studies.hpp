@@ -2,6 +2,7 @@
 
 // The cases that a scenario implies without listing them.
 
+#include "model/case.hpp"
 #include "scenario/draft.hpp"
 
 namespace fabricmark {

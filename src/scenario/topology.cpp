@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
+#include "model/scenario.hpp"
 #include "scenario/json_document.hpp"
 #include "scenario/setting.hpp"
 

@@ -2,8 +2,9 @@
 
 #include <map>
 
+#include "base/text.hpp"
 #include "model/endpoint.hpp"
-#include "model/settings.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

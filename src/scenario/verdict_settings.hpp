@@ -2,6 +2,8 @@
 
 // The settings that say what a run is held to, and how it looks for the part at fault.
 
+#include "model/places.hpp"
+#include "model/settings_fwd.hpp"
 #include "scenario/setting.hpp"
 
 namespace fabricmark {

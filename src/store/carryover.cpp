@@ -5,7 +5,7 @@
 namespace fabricmark {
 namespace {
 
-constexpr std::int64_t rows_per_copy = 65536;
+constexpr std::int64_t rows_per_carryover = 65536;
 
 template <class Keep>
 void keep_rows(TableData& data, std::size_t key_column, const Keep& keep) {
@@ -36,8 +36,8 @@ void copy_kept_rows(const Carryover& kept, Hdf5File& to, const std::function<voi
     const bool by_window = key != columns.end();
     if (!by_window) key = std::ranges::find(columns, "case", &ColumnSpec::name);
     if (key == columns.end() || to.rows(*table) > 0) continue;
-    for (std::int64_t next = 0; next < kept.file.rows(*table); next += rows_per_copy) {
-      TableData data = kept.file.read(*table, next, rows_per_copy);
+    for (std::int64_t next = 0; next < kept.file.rows(*table); next += rows_per_carryover) {
+      TableData data = kept.file.read(*table, next, rows_per_carryover);
       keep_rows(data, key - columns.begin(), [&](std::int32_t id) {
         return by_window ? id < kept.windows : kept.cases.contains(id);
       });

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "model/workload_settings.hpp"
+
 namespace fabricmark {
 
 namespace {

@@ -10,6 +10,7 @@
 #include "model/gpu.hpp"
 #include "model/gpu_work.hpp"
 #include "model/latency.hpp"
+#include "model/settings_fwd.hpp"
 #include "model/window_records.hpp"
 #include "traffic/lanes.hpp"
 #include "traffic/timeline.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
+#include "model/workload_settings.hpp"
 #include "traffic/details.hpp"
 
 namespace fabricmark {

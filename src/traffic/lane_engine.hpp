@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/workload_settings.hpp"
 #include "traffic/series.hpp"
 
 namespace fabricmark {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include "base/clock.hpp"
 #include "base/random.hpp"
-#include "model/settings.hpp"
+#include "model/choices.hpp"
 
 namespace fabricmark {
 

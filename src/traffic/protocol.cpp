@@ -1,5 +1,7 @@
 #include "traffic/protocol.hpp"
 
+#include "model/workload_settings.hpp"
+
 namespace fabricmark {
 
 namespace {

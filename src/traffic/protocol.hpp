@@ -5,6 +5,7 @@
 #include <vector>
 #include "base/random.hpp"
 #include "model/operations.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

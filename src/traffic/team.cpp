@@ -3,6 +3,7 @@
 #include <set>
 #include "base/arithmetic.hpp"
 #include "base/rate.hpp"
+#include "model/workload_settings.hpp"
 #include "traffic/tuning.hpp"
 
 namespace fabricmark {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "model/flow_records.hpp"
-#include "model/settings.hpp"
+#include "model/window_settings.hpp"
 
 namespace fabricmark {
 

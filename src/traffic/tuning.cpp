@@ -6,6 +6,8 @@
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
 #include "model/operations.hpp"
+#include "model/window_settings.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "model/settings.hpp"
+#include "base/clock.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

@@ -3,6 +3,7 @@
 
 #include "host/nic_choice.hpp"
 #include "model/evidence.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include "host/nic_choice.hpp"
+#include "model/settings_fwd.hpp"
 #include "traffic/engine.hpp"
 
 namespace fabricmark {

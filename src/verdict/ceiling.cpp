@@ -6,12 +6,12 @@
 #include <utility>
 
 #include "model/gpu_work.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
-constexpr int smallest_mtu = 256;
 
 template <class Cost>
 double payload_share(const std::vector<MixEntry>& mix, Cost&& bytes_of) {

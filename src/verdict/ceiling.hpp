@@ -3,6 +3,7 @@
 #include <map>
 
 #include "model/evidence.hpp"
+#include "model/settings_fwd.hpp"
 #include "verdict/framing.hpp"
 
 namespace fabricmark {

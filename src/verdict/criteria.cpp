@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/case.hpp"
 #include "verdict/blame/yardstick.hpp"
 #include "verdict/criterion.hpp"
 #include "verdict/floors.hpp"

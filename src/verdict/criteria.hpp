@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/settings_fwd.hpp"
 #include "verdict/tally.hpp"
 
 namespace fabricmark {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/case.hpp"
 #include "verdict/blame/indictment.hpp"
 #include "verdict/blame/isolation.hpp"
 #include "verdict/criteria.hpp"

@@ -16,8 +16,8 @@ constexpr std::size_t most_values_named = 3;
 
 /// Of two that are equally common, the larger: links degrade, and do not improve.
 template <class T>
-std::optional<T> commonest(const std::vector<Endpoint*>& rail,
-                           std::optional<T> (*of)(const Endpoint&)) {
+std::optional<T> commonest_on_rail(const std::vector<Endpoint*>& rail,
+                                   std::optional<T> (*of)(const Endpoint&)) {
   std::map<T, int> counts;
   for (const Endpoint* endpoint : rail) {
     if (const auto value = of(*endpoint)) ++counts[*value];
@@ -43,11 +43,11 @@ void apply_stated_mtu(Endpoint& endpoint, std::int64_t stated) {
 }
 
 void expect_on_rail(const std::vector<Endpoint*>& rail, const StatedLink& stated) {
-  const auto gbps = commonest<double>(rail, [](auto& each) { return each.ceiling_gbps(); });
-  const auto pcie = commonest<double>(rail, [](auto& each) { return each.pcie_gbps; });
-  const auto mtu = commonest<std::int32_t>(rail, rdma_mtu);
+  const auto gbps = commonest_on_rail<double>(rail, [](auto& each) { return each.ceiling_gbps(); });
+  const auto pcie = commonest_on_rail<double>(rail, [](auto& each) { return each.pcie_gbps; });
+  const auto mtu = commonest_on_rail<std::int32_t>(rail, rdma_mtu);
   const auto interface_mtu =
-      commonest<std::int32_t>(rail, [](auto& each) { return each.interface_mtu; });
+      commonest_on_rail<std::int32_t>(rail, [](auto& each) { return each.interface_mtu; });
   for (Endpoint* endpoint : rail) {
     endpoint->expected_gbps = stated.gbps || endpoint->is_virtual ? stated.gbps : gbps;
     if (!endpoint->is_virtual) endpoint->expected_pcie_gbps = pcie;

@@ -1,6 +1,7 @@
 #include "verdict/floors.hpp"
 
 #include <algorithm>
+#include "model/case.hpp"
 #include "model/gpu_work.hpp"
 
 namespace fabricmark {

@@ -2,6 +2,7 @@
 
 // What a NIC should reach when nobody has said.
 
+#include "model/settings_fwd.hpp"
 #include "verdict/tally.hpp"
 
 namespace fabricmark {

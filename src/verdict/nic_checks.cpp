@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/pcie_link.hpp"
+#include "model/run_settings.hpp"
 #include "verdict/expectations.hpp"
 
 namespace fabricmark {

@@ -2,6 +2,7 @@
 
 // The preflight's checks of one NIC.
 
+#include "model/settings_fwd.hpp"
 #include "verdict/dossier.hpp"
 
 namespace fabricmark {

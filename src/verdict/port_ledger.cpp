@@ -3,6 +3,7 @@
 #include <map>
 
 #include "model/operations.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 namespace {

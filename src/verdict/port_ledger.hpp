@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/evidence.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

@@ -9,6 +9,7 @@
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
+#include "model/scenario.hpp"
 #include "verdict/nic_checks.hpp"
 
 namespace fabricmark {

@@ -5,7 +5,7 @@
 #include "model/flow_records.hpp"
 #include "support.hpp"
 
-namespace fabricmark {
+namespace fabricmark::base_test {
 namespace {
 
 TEST(Units, SizesAreBinary) {
@@ -83,4 +83,4 @@ TEST(Wire, ATruncatedMessageIsAnError) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::base_test

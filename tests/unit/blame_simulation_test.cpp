@@ -7,7 +7,7 @@
 #include "tests/unit/simulated_cluster.hpp"
 #include "verdict/standing.hpp"
 
-namespace fabricmark {
+namespace fabricmark::blame_simulation_test {
 namespace {
 
 constexpr int hosts = 512;
@@ -171,4 +171,4 @@ TEST(BlameSimulation, NamesRandomFaultsAndNothingElse) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::blame_simulation_test

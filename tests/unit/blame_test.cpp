@@ -5,7 +5,7 @@
 #include "verdict/soak.hpp"
 #include "verdict/standing.hpp"
 
-namespace fabricmark {
+namespace fabricmark::blame_test {
 namespace {
 
 using testing::IsEmpty;
@@ -416,4 +416,4 @@ TEST(Schedules, UplinksSendsEveryEndpointOutOfItsSwitchAtOnce) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::blame_test

@@ -4,7 +4,7 @@
 #include "cluster/tree.hpp"
 #include "support.hpp"
 
-namespace fabricmark {
+namespace fabricmark::clock_test {
 namespace {
 
 /// A clock with a known offset and drift, behind a network with uneven, heavy-tailed delays.
@@ -78,4 +78,4 @@ TEST(Tree, VisitsEveryRankOnceInOrderWithFewChildren) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::clock_test

@@ -4,7 +4,7 @@
 
 #include <thread>
 
-namespace fabricmark {
+namespace fabricmark::crash_as_error_test {
 namespace {
 
 void crash_under_guard(int number) {
@@ -35,4 +35,4 @@ TEST(CrashAsErrorDeathTest, OtherCrashesStayCrashes) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::crash_as_error_test

@@ -11,7 +11,7 @@
 #include "verdict/expectations.hpp"
 #include "verdict/port_ledger.hpp"
 
-namespace fabricmark {
+namespace fabricmark::evidence_test {
 namespace {
 
 using testing::IsEmpty;
@@ -355,4 +355,4 @@ TEST(Environment, NamesTheHostsThatDifferInWhatShouldAgree) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::evidence_test

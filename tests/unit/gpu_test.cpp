@@ -3,7 +3,7 @@
 #include "support.hpp"
 #include "verdict/gpu_judge.hpp"
 
-namespace fabricmark {
+namespace fabricmark::gpu_test {
 namespace {
 
 using testing::IsEmpty;
@@ -114,4 +114,4 @@ TEST(GpuJudge, NcclThatLeavesTheRdmaPortsIdleIsNoticedUnlessNvlinkJoinsTheHosts)
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::gpu_test

@@ -7,7 +7,7 @@
 #include "transport/verbs/path.hpp"
 #include "transport/verbs/retrying.hpp"
 
-namespace fabricmark {
+namespace fabricmark::host_test {
 namespace {
 
 GidEntry gid(int index, const char* text, bool v2, const char* interface = "eth0") {
@@ -234,4 +234,4 @@ TEST(Cores, AreDealtWithoutOverlapOrElseShared) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::host_test

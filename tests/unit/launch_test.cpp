@@ -9,7 +9,7 @@
 #include "run/rank_rows.hpp"
 #include "scenario/host_list.hpp"
 
-namespace fabricmark {
+namespace fabricmark::launch_test {
 namespace {
 
 using testing::ElementsAre;
@@ -99,4 +99,4 @@ TEST(RankRows, RowsNameTheSameHostsAndRise) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::launch_test

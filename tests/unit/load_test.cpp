@@ -9,7 +9,7 @@
 #include "traffic/conversation.hpp"
 #include "traffic/team.hpp"
 
-namespace fabricmark {
+namespace fabricmark::load_test {
 
 namespace {
 
@@ -240,4 +240,4 @@ TEST(Payload, AWrongWordTellsWhereItBelongs) {
 
 }  // namespace
 
-}  // namespace fabricmark
+}  // namespace fabricmark::load_test

@@ -3,12 +3,13 @@
 #include <deque>
 
 #include "base/units.hpp"
+#include "model/workload_settings.hpp"
 #include "simulated_clock.hpp"
 #include "support.hpp"
 #include "traffic/loops.hpp"
 #include "traffic/tuning.hpp"
 
-namespace fabricmark {
+namespace fabricmark::loop_test {
 namespace {
 
 struct Wire {
@@ -175,4 +176,4 @@ TEST(Meter, SaysWhenFramesWereNotTakenInTime) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::loop_test

@@ -6,7 +6,7 @@
 #include "verdict/ceiling.hpp"
 #include "verdict/expectations.hpp"
 
-namespace fabricmark {
+namespace fabricmark::machines_test {
 namespace {
 
 using testing::Contains;
@@ -431,4 +431,4 @@ TEST(Oddities, ManagementAndNvswitchPortsAreLeftOutButNeverTheLastPort) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::machines_test

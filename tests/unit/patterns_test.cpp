@@ -2,7 +2,7 @@
 #include "patterns/selection.hpp"
 #include "support.hpp"
 
-namespace fabricmark {
+namespace fabricmark::patterns_test {
 namespace {
 
 std::string flows(const Grid& grid, const Workload& workload) {
@@ -93,4 +93,4 @@ TEST(Selection, NamesAreExact) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::patterns_test

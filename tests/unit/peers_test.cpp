@@ -4,7 +4,7 @@
 #include "scenario/scenario.hpp"
 #include "support.hpp"
 
-namespace fabricmark {
+namespace fabricmark::peers_test {
 namespace {
 
 const Client client{"me.lab", {{"ib0", 1, {0xffff, 0x8002, 0}}, {"dual", 1}, {"dual", 2}}};
@@ -187,4 +187,4 @@ TEST(DeviceLists, AHostTakesItsOwnEntriesOrElseThePlainOnes) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::peers_test

@@ -8,7 +8,7 @@
 #include "tests/unit/support.hpp"
 #include "verdict/standing.hpp"
 
-namespace fabricmark {
+namespace fabricmark::preflight_test {
 namespace {
 
 using testing::IsEmpty;
@@ -206,4 +206,4 @@ TEST(Topology, RefusesWhatItCannotBeSureOf) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::preflight_test

@@ -9,7 +9,7 @@
 #include "grids.hpp"
 #include "scenario/scenario.hpp"
 
-namespace fabricmark {
+namespace fabricmark::property_test {
 namespace {
 
 constexpr int most_endpoints = 16384;
@@ -213,4 +213,4 @@ RC_GTEST_PROP(UnitProperty, WhatIsPrintedReadsBack, ()) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::property_test

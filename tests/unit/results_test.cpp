@@ -12,7 +12,7 @@
 #include "verdict/rate_search.hpp"
 #include "verdict/summary.hpp"
 
-namespace fabricmark {
+namespace fabricmark::results_test {
 namespace {
 
 constexpr std::int64_t one_gbps = 125'000'000;
@@ -378,4 +378,4 @@ TEST(ResultFile, SavingCostsOnlyTheNewRows) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::results_test

@@ -5,7 +5,7 @@
 #include "scenario/record.hpp"
 #include "support.hpp"
 
-namespace fabricmark {
+namespace fabricmark::scenario_test {
 namespace {
 
 Scenario load(const std::string& text, const std::vector<FlagValue>& flags = {},
@@ -171,4 +171,4 @@ TEST(Scenario, TheStoredSettingsAreAScenarioForTheSameCase) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::scenario_test

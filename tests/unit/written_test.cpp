@@ -4,7 +4,7 @@
 #include "scenario/scenario.hpp"
 #include "support.hpp"
 
-namespace fabricmark {
+namespace fabricmark::written_test {
 namespace {
 
 Scenario load(const std::string& text) {
@@ -137,4 +137,4 @@ TEST(DocaFile, WhatWeCannotDoIsRefusedByName) {
 }
 
 }  // namespace
-}  // namespace fabricmark
+}  // namespace fabricmark::written_test

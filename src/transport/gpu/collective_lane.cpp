@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "model/workload_settings.hpp"
+
 namespace fabricmark {
 
 CollectiveLane::CollectiveLane(const Gpu& gpu, const EngineSetup& setup,

@@ -2,6 +2,7 @@
 
 #include "gpu/gpu.hpp"
 #include "host/nic_choice.hpp"
+#include "model/settings_fwd.hpp"
 #include "traffic/engine.hpp"
 #include "traffic/worker.hpp"
 

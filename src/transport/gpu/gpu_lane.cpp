@@ -5,6 +5,7 @@
 
 #include "base/units.hpp"
 #include "memory/host_buffer.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 

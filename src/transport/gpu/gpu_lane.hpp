@@ -3,6 +3,7 @@
 #include "base/histogram.hpp"
 #include "gpu/inspector.hpp"
 #include "model/gpu.hpp"
+#include "model/settings_fwd.hpp"
 #include "traffic/engine.hpp"
 
 namespace fabricmark {

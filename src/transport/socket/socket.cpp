@@ -1,9 +1,9 @@
 #include "transport/socket/socket.hpp"
 
 #include <fmt/core.h>
+#include <linux/tcp.h>
 #include <net/if.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <cstring>

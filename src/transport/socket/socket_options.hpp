@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/nic_choice.hpp"
+#include "model/settings_fwd.hpp"
 #include "transport/socket/socket.hpp"
 
 namespace fabricmark {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/settings_fwd.hpp"
 #include "traffic/team.hpp"
 #include "transport/verbs/connection_manager.hpp"
 #include "transport/verbs/work_request.hpp"

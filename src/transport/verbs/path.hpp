@@ -7,7 +7,7 @@
 
 #include "host/addressing.hpp"
 #include "host/nic_choice.hpp"
-#include "model/settings.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

@@ -1,6 +1,7 @@
 // How deep the queues of a verbs workload are. docs/measurement.md has the reasons.
 #pragma once
 
+#include "model/settings_fwd.hpp"
 #include "traffic/team.hpp"
 #include "transport/verbs/device.hpp"
 #include "transport/verbs/worker_queues.hpp"

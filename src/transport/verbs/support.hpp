@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/nic_choice.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/rate.hpp"
+#include "model/case.hpp"
 #include "verdict/summary.hpp"
 
 namespace fabricmark {

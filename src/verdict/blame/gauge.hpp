@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/settings_fwd.hpp"
 #include "verdict/blame/casebook.hpp"
 #include "verdict/floors.hpp"
 

@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <deque>
 
+#include "model/case.hpp"
 #include "verdict/blame/alibi.hpp"
 #include "verdict/blame/isolation.hpp"
 
 namespace fabricmark {
-namespace {
-
-constexpr std::int64_t smallest_mtu = 256;
-
-}  // namespace
+namespace {}  // namespace
 
 bool is_investigated(const Case& asked) {
   if (asked.skipped() || asked.is_soak() || asked.workloads.size() != 1) return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/settings_fwd.hpp"
 #include "verdict/blame/culprits.hpp"
 #include "verdict/blame/gauge.hpp"
 #include "verdict/blame/probes.hpp"

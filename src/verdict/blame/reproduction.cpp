@@ -4,6 +4,7 @@
 
 #include "model/gpu_work.hpp"
 #include "model/operations.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/run_record.hpp"
+#include "model/settings_fwd.hpp"
 
 namespace fabricmark {
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/window_settings.hpp"
+#include "model/workload_settings.hpp"
+
+namespace fabricmark {
+
+/// One point of a test's sweep.
+struct Case {
+  std::string test;
+  std::string name;
+  WindowSettings window;
+  std::vector<Workload> workloads;
+  /// Why it cannot run, for a cell of a sweep; empty if it can.
+  std::string skip_reason{};
+  /// It is legal, and skipped only because these NICs cannot run it.
+  bool unsupported{};
+  /// Which entry of the scenario it comes from.
+  std::size_t test_number{};
+  /// Windows in each repeat. Known once the endpoints are.
+  std::int64_t rounds = 1;
+  /// The first of the neighbouring cases that differ only in placement, if there are several.
+  std::optional<std::int32_t> comparison{};
+  /// The earlier case in which its victims run alone.
+  std::optional<std::int32_t> baseline{};
+
+  bool skipped() const { return !skip_reason.empty(); }
+  bool is_soak() const { return window.soak > 0; }
+  std::int64_t windows() const {
+    if (skipped()) return 0;
+    return is_soak() ? (window.soak + window.duration - 1) / window.duration
+                     : rounds * window.repeat;
+  }
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "base/text.hpp"
+
+namespace fabricmark {
+
+/// For each setting that the user gave, where: "ring.json:4: tests[0].size", or "--size".
+class Places {
+ public:
+  void note(const std::string& setting, const std::string& place) { places_[setting] = place; }
+  bool given(const std::string& setting) const { return places_.contains(setting); }
+  std::string of(const std::string& setting) const {
+    return given(setting) ? places_.at(setting) : setting;
+  }
+
+ private:
+  StringMap places_;
+};
+
+}  // namespace fabricmark

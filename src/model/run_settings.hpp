@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "model/choices.hpp"
+
+namespace fabricmark {
+
+/// The settings that hold for a whole run. Names, defaults, bounds and help are in
+/// scenario/settings_table.cpp. An empty optional is `auto`.
+struct RunSettings {
+  Strings hosts;
+  Strings devices;
+  Strings gpus;
+  std::string host_file;
+  Strings exclude;
+  StringMap absent;
+  std::string launcher;
+  std::string launcher_args;
+  Nanos launch_timeout{};
+  bool resume{};
+  std::string output;
+  bool force{};
+  std::string description;
+  StringMap labels;
+  StringMap env;
+  ProgressStyle progress{};
+  Nanos rank_timeout{};
+  std::optional<std::int64_t> ip_version;
+  std::string link_rate;
+  std::optional<std::int64_t> link_mtu;
+  std::string link_pcie;
+  std::optional<std::int64_t> nics;
+  std::string topology;
+  bool preflight{};
+  bool preflight_only{};
+  std::optional<double> max_skipped;
+};
+
+}  // namespace fabricmark

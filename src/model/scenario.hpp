@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "model/case.hpp"
+#include "model/places.hpp"
+#include "model/run_settings.hpp"
+
+namespace fabricmark {
+
+/// All that the user asked for, with each sweep expanded to its cases.
+struct Scenario {
+  RunSettings run;
+  Places places;
+  std::vector<Case> cases;
+  Strings warnings;
+};
+
+}  // namespace fabricmark

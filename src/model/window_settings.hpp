@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+
+namespace fabricmark {
+
+/// The settings that a case's workloads share. Names, defaults, bounds and help are in
+/// scenario/settings_table.cpp. An empty optional is `auto`.
+struct WindowSettings {
+  Nanos duration{};
+  Nanos warmup{};
+  Nanos cooldown{};
+  Nanos interval{};
+  std::int64_t repeat{};
+  bool optional{};
+  Nanos soak{};
+  Nanos flow_timeout{};
+  std::int64_t flow_samples{};
+  std::int64_t flow_histograms{};
+  std::optional<std::int64_t> iterations;
+  bool counters{};
+  Nanos counter_interval{};
+  Strings cores;
+  std::string numa;
+  std::string src_numa;
+  std::string dst_numa;
+  std::optional<bool> blame;
+  std::int64_t retests{};
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "model/choices.hpp"
+#include "model/places.hpp"
+
+namespace fabricmark {
+
+/// The settings of one workload. Names, defaults, bounds and help are in
+/// scenario/settings_table.cpp. An empty optional is `auto`.
+struct WorkloadSettings {
+  std::string pattern;
+  bool bidirectional{};
+  Rails rails{};
+  std::string root;
+  Strings from;
+  Strings to;
+  std::optional<std::int64_t> senders;
+  std::optional<std::int64_t> rounds;
+  Strings flows;
+  std::int64_t seed{};
+  Schedule schedule{};
+  std::string host_slice;
+  bool victim{};
+
+  // Shares are fractions of 1.
+  Expect expect{};
+  std::optional<double> min_gbps;
+  std::optional<double> min_tx_gbps;
+  std::optional<double> min_rx_gbps;
+  std::optional<double> min_total_gbps;
+  std::optional<double> min_share;
+  std::optional<double> min_tx_share;
+  std::optional<double> min_rx_share;
+  std::optional<double> min_fairness;
+  std::optional<double> max_mean_us;
+  std::optional<double> max_p50_us;
+  std::optional<double> max_p99_us;
+  std::optional<double> max_p999_us;
+  std::optional<double> max_latency_us;
+  std::optional<double> max_stall_us;
+  std::optional<double> max_loss;
+  std::optional<double> min_checked;
+  std::optional<double> max_impact;
+  StringMap max_counters;
+
+  Transport transport{};
+  Operation op{};
+  std::int64_t size{};
+  std::optional<std::int64_t> qps;
+  std::int64_t threads{};
+  std::optional<std::int64_t> depth;
+  std::optional<std::int64_t> batch;
+  Strings mix;
+  Measure measure{};
+  bool validate{};
+
+  std::string rate;
+  std::string total_rate;
+  Arrivals arrivals{};
+  Nanos burst_on{};
+  Nanos burst_off{};
+  bool lockstep{};
+  Nanos start_delay{};
+  Nanos reply_timeout{};
+  std::string search_loss;
+
+  std::optional<std::int64_t> send_buffer;
+  std::optional<std::int64_t> receive_buffer;
+  std::string congestion_control;
+  bool zero_copy{};
+  std::optional<bool> offload;
+
+  Memory memory{};
+  Memory src_memory = Memory::automatic;
+  Memory dst_memory = Memory::automatic;
+  Registration registration{};
+  Grouping group{};
+  Copier copier{};
+
+  std::optional<std::int64_t> inline_size;
+  bool relaxed_ordering{};
+  std::optional<std::int64_t> mtu;
+  std::optional<std::int64_t> gid_index;
+  std::string gid_subnet;
+  std::optional<std::int64_t> pkey;
+  std::int64_t service_level{};
+  std::optional<std::int64_t> traffic_class;
+  std::int64_t qp_timeout{};
+  std::int64_t retries{};
+  std::int64_t rnr_retries{};
+  std::optional<std::int64_t> dscp;
+  std::optional<std::int64_t> ecn;
+  std::optional<std::int64_t> flow_label;
+  std::optional<std::int64_t> receive_depth;
+  std::optional<std::int64_t> signal_interval;
+  std::optional<std::int64_t> outstanding_reads;
+  std::optional<bool> srq;
+  Connection connect{};
+  bool ece{};
+  Completions completions{};
+  bool huge_pages{};
+  std::optional<std::int64_t> working_set;
+  bool region_per_qp{};
+  /// No setting: a sweep of the two above must not also change the loop.
+  bool shuns_plain_loop{};
+};
+
+struct Workload {
+  std::string name;
+  WorkloadSettings settings;
+  Places places;
+};
+
+}  // namespace fabricmark
