@@ -9,7 +9,7 @@
 namespace fabricmark {
 namespace {
 
-constexpr const char* remedy = "install NCCL 2.18 or later, and put it on LD_LIBRARY_PATH";
+constexpr const char* nccl_remedy = "install NCCL 2.18 or later, and put it on LD_LIBRARY_PATH";
 
 constexpr int oldest_version = 21800;
 constexpr std::int64_t float_size = sizeof(float);
@@ -22,11 +22,12 @@ class Nccl {
   template <class Pointer>
   Pointer find(const char* name) const {
     const auto address = library_.find<Pointer>(name);
-    if (address == nullptr) throw GpuError(fmt::format("libnccl.so.2 has no {}; {}", name, remedy));
+    if (address == nullptr)
+      throw GpuError(fmt::format("libnccl.so.2 has no {}; {}", name, nccl_remedy));
     return address;
   }
 
-  Library library_{"libnccl.so.2", remedy};
+  Library library_{"libnccl.so.2", nccl_remedy};
 
  public:
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a name, not an expression
@@ -54,7 +55,7 @@ class Nccl {
   Nccl() {
     require(get_version(&version));
     if (version < oldest_version)
-      throw GpuError(fmt::format("NCCL is {}; {}", format_version(version), remedy));
+      throw GpuError(fmt::format("NCCL is {}; {}", format_version(version), nccl_remedy));
   }
 
   void require(ncclResult_t result) const {

@@ -13,16 +13,16 @@
 namespace fabricmark {
 namespace {
 
-constexpr const char* remedy = "install the utilities of NVIDIA's driver, in the same version";
+constexpr const char* nvml_remedy = "install the utilities of NVIDIA's driver, in the same version";
 
 const Library& nvml() {
   static const Library library = [] {
-    const Library loaded("libnvidia-ml.so.1", remedy);
+    const Library loaded("libnvidia-ml.so.1", nvml_remedy);
     const auto init = loaded.find<decltype(&nvmlInit_v2)>("nvmlInit_v2");
     const nvmlReturn_t result = init != nullptr ? init() : NVML_ERROR_FUNCTION_NOT_FOUND;
     if (result != NVML_SUCCESS) {
       throw GpuError(
-          fmt::format("cannot start NVML (error {}); {}", static_cast<int>(result), remedy));
+          fmt::format("cannot start NVML (error {}); {}", static_cast<int>(result), nvml_remedy));
     }
     return loaded;
   }();

@@ -26,12 +26,12 @@ struct CUevent_st {
 namespace stand_in {
 namespace {
 
-std::mutex mutex;
+std::mutex streams_mutex;
 std::condition_variable task_done;
 std::set<CUstream> streams;
 
 void serve(CUstream stream) {
-  std::unique_lock guard(mutex);
+  std::unique_lock guard(streams_mutex);
   for (;;) {
     stream->woken.wait(guard, [&] { return stream->ending || !stream->tasks.empty(); });
     if (stream->tasks.empty()) return;
@@ -58,14 +58,14 @@ CUresult not_ready() {
 
 void enqueue(CUstream stream, std::function<std::int64_t()> task) {
   current_gpu();
-  const std::lock_guard guard(mutex);
+  const std::lock_guard guard(streams_mutex);
   demand(streams.contains(stream), "work goes to a stream of the program's own");
   stream->tasks.push_back(std::move(task));
   stream->woken.notify_one();
 }
 
 void await_all_streams() {
-  std::unique_lock guard(mutex);
+  std::unique_lock guard(streams_mutex);
   task_done.wait(guard, [] {
     return std::all_of(streams.begin(), streams.end(),
                        [](CUstream each) { return each->tasks.empty(); });
@@ -80,14 +80,14 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
   current_gpu();
   *stream = new CUstream_st;
   (*stream)->thread = std::thread(serve, *stream);
-  const std::lock_guard guard(mutex);
+  const std::lock_guard guard(streams_mutex);
   streams.insert(*stream);
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
   {
-    const std::lock_guard guard(mutex);
+    const std::lock_guard guard(streams_mutex);
     streams.erase(stream);
     stream->ending = true;
     stream->woken.notify_one();
@@ -99,7 +99,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuStreamQuery(CUstream stream) {
   current_gpu();
-  std::unique_lock guard(mutex);
+  std::unique_lock guard(streams_mutex);
   if (stream->tasks.empty()) return CUDA_SUCCESS;
   guard.unlock();
   return not_ready();
