@@ -2,10 +2,34 @@ import os
 import platform
 import shutil
 import subprocess
+import tempfile
 
 import pytest
-from harness import BRIEF, LAB, Guest, cannot_run, mpirun, shell, strict_launcher
+from guest import Guest
+from harness import BRIEF, LAB, cannot_run, mpirun, shell, strict_launcher
 from jobs import Job
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "guest" in item.fixturenames:
+            item.add_marker("guest")
+        # The guest keeps two cores busy.
+        if item.get_closest_marker("guest"):
+            item.add_marker("serial")
+        # These go to one worker, so that one browser serves them all.
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("browser"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_temporary_folder():
+    """Two mpiruns that share one race to make and remove Open MPI's folder in it."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        os.chmod(folder, 0o1777)
+        patch.setenv("TMPDIR", folder)
+        yield
 
 
 @pytest.fixture
@@ -39,7 +63,7 @@ def strict(here):
     return run
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def guest(tmp_path_factory):
     if platform.machine() != "x86_64" or not shutil.which("apt-get"):
         cannot_run("the Soft-RoCE guest needs Debian or Ubuntu on x86-64")

@@ -2,10 +2,8 @@
 
 import json
 import os
-import shlex
 import subprocess
 import time
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +15,6 @@ BUILD = Path(os.environ.get("FABRICMARK_BUILD", ROOT / "build"))
 PROGRAM = str(BUILD / "fabricmark")
 LAB = ROOT / "tests" / "lab"
 BRIEF = "--duration 300ms --warmup 100ms --cooldown 20ms"
-# A busy test machine may pause a worker, which rightly turns a pass into a warning.
-WORKED = ("pass", "warn")
 
 # Who initiates to whom among four hosts.
 PATTERNS = {
@@ -170,53 +166,3 @@ def shell(folder, script, wrapper=()):
         command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False
     )
     return Outcome(done.returncode, done.stdout, done.stderr, folder)
-
-
-class Guest:
-    """One boot of the Soft-RoCE guest, which runs one script after another."""
-
-    def __init__(self, new_folder):
-        self.new_folder = new_folder
-        self.boot()
-
-    def boot(self):
-        self.folder = folder = self.new_folder()
-        self.jobs = 0
-        with (folder / "console").open("w") as console:
-            self.machine = subprocess.Popen(
-                [LAB / "softroce-vm", "--numa", "--", LAB / "serve"],
-                cwd=folder,
-                stdout=console,
-                stderr=subprocess.STDOUT,
-                env={**os.environ, "SOFTROCE_VM_TIMEOUT": "3000"},
-            )
-
-    def run(self, script, may_reboot=True):
-        self.jobs += 1
-        job = self.folder / f"job-{self.jobs}"
-        work = self.folder / f"work-{self.jobs}"
-        work.mkdir()
-        mend = (
-            "printf 'qdisc del dev %s root\\n' port{0..3} | tc -force -batch - 2>&-\n"
-            "printf 'link set %s up\\n' port{0..3} | ip -batch -\n"
-        )
-        (work / "job").write_text(f"cd {shlex.quote(str(work))}\n{mend}{script}\n")
-        (work / "job").rename(job)
-        status = job.with_suffix(".status")
-        wait_for(lambda: status.exists() or self.machine.poll() is not None, job.name, 400)
-        console = (self.folder / "console").read_text(errors="replace")
-        if not status.exists() and may_reboot and "int3" in console:
-            warnings.warn("QEMU crashed the guest's kernel; booting it again", stacklevel=1)
-            self.boot()
-            return self.run(script, may_reboot=False)
-        assert status.exists(), console
-        out, err = (job.with_suffix(suffix).read_text() for suffix in (".out", ".err"))
-        return Outcome(int(status.read_text()), out, err, work)
-
-    def stop(self):
-        (self.folder / "stop").touch()
-        try:
-            self.machine.wait(30)
-        except subprocess.TimeoutExpired:
-            self.machine.terminate()
-            self.machine.wait()

@@ -19,6 +19,7 @@ def changes(old, new, outcome="regression"):
         return [(it.figure, it.part) for it in compare(before, after).with_outcome(outcome)]
 
 
+@pytest.mark.serial
 def test_a_port_that_got_slower_is_a_regression(cluster):
     def run(name, hosts):
         flags = "--devices data0 -p bisection --duration 2s --warmup 500ms --size 8KiB"
@@ -43,6 +44,7 @@ def test_a_port_that_got_slower_is_a_regression(cluster):
 
 
 @each_fixture
+@pytest.mark.quick
 def test_a_run_equals_itself(packed, tmp_path):
     path = unpack(packed, tmp_path)
     assert "0 regressions and 0 improvements" in report(path, "--baseline", path).expect().out

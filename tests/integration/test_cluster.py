@@ -12,6 +12,8 @@ def on_four_hosts(arguments):
     return mpirun(4, f"--devices data0 {arguments}", FOUR_HOSTS)
 
 
+@pytest.mark.serial
+@pytest.mark.quick
 def test_an_incast_gets_the_shaped_rate_with_default_settings(cluster):
     (workload,) = (
         cluster(shape(1, 30) + on_four_hosts("--pattern many_to_one")).expect().workloads()
@@ -20,6 +22,7 @@ def test_an_incast_gets_the_shaped_rate_with_default_settings(cluster):
     assert workload["gbps"] == pytest.approx(0.030 * TCP_SHARE, rel=0.03)
 
 
+@pytest.mark.serial
 def test_a_slow_destination_does_not_slow_the_others(cluster):
     shapers = shape(2, 100) + shape(3, 10) + shape(4, 100)
     run = on_four_hosts("--pattern one_to_many --duration 8s")
@@ -38,6 +41,7 @@ def test_bytes_agree_with_the_switch_and_a_read_goes_the_other_way(cluster):
     assert from_node1 < from_node2 / 100
 
 
+@pytest.mark.quick
 def test_a_black_hole_fails_only_its_own_flows(cluster):
     black_hole = """nft 'add table bridge lab;
         add chain bridge lab cut { type filter hook forward priority 0; };
@@ -53,6 +57,7 @@ def test_a_black_hole_fails_only_its_own_flows(cluster):
     assert (finding["host"], finding["device"], finding["direction"]) == ("node3", "data0", "both")
 
 
+@pytest.mark.serial
 def test_a_stream_that_dies_in_the_window_is_given_up(cluster):
     run = on_four_hosts("-p bisection --duration 2s --warmup 0 --flow-timeout 1s")
     cut = (
@@ -64,6 +69,7 @@ def test_a_stream_that_dies_in_the_window_is_given_up(cluster):
     assert "died after" in cut_off["cause"]
 
 
+@pytest.mark.quick
 def test_srun_places_two_rails_on_each_host(cluster):
     run = f"srun -N4 --ntasks-per-node 2 {PROGRAM} run -o run.h5 --devices data0,mgmt0 {BRIEF}"
     outcome = cluster(f"{run} --hosts 'node[4,3,2,1]'", "--slurm").expect()
@@ -104,6 +110,7 @@ def test_hosts_and_interfaces_are_never_guessed(cluster):
     cluster(on_four_hosts("--hosts 'node[1-3,5]'")).refused("--hosts", "on node5", "unlisted node4")
 
 
+@pytest.mark.serial
 def test_clocks_that_are_hours_apart_and_drift_are_aligned(cluster, tmp_path):
     drift = f"env {preload('skewed_clock')} SKEWED_CLOCK_SECONDS=7200 SKEWED_CLOCK_PPM=20000"
     wrapper = by_rank(tmp_path, ["", drift, "unshare --time --monotonic 100000", ""])

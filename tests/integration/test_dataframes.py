@@ -47,6 +47,7 @@ def test_every_format_has_a_fixture():
 
 
 @each_fixture
+@pytest.mark.quick
 def test_a_fixture_has_the_programs_figures(packed, tmp_path):
     path = unpack(packed, tmp_path)
     expect_the_programs_figures(path)
@@ -55,6 +56,7 @@ def test_a_fixture_has_the_programs_figures(packed, tmp_path):
         assert run.counters.empty == (run.info["format_version"] == 1)
 
 
+@pytest.mark.quick
 def test_a_new_run_has_the_programs_figures(varied):
     expect_the_programs_figures(varied)
 

@@ -5,7 +5,8 @@ import os
 import platform
 
 import pytest
-from harness import BRIEF, PROGRAM, ROOT, WORKED, fabricmark, mpirun, shape, table
+from harness import BRIEF, PROGRAM, ROOT, fabricmark, mpirun, shape, table
+from verdicts import assert_run_passed
 
 CABLE = ROOT / "tools" / "fabricmark-cabled-ports"
 HOSTS = "-H node1:2,node2:2,node3:2,node4:2"
@@ -92,6 +93,7 @@ def test_either_end_has_its_own_placement_unless_a_rank_is_both(here):
     here(f"{run} -p ring").refused("--src-numa", "both an initiator and a target")
 
 
+@pytest.mark.serial
 def test_the_hosts_that_differ_are_named_and_each_port_is_read_once(cluster):
     script = f"""set -e
         ip netns exec node3 sh -c 'echo 0 >/proc/sys/net/ipv4/tcp_ecn'
@@ -101,7 +103,7 @@ def test_the_hosts_that_differ_are_named_and_each_port_is_read_once(cluster):
         ip netns exec node1 cat /sys/class/net/data0/statistics/rx_bytes >received"""
     outcome = cluster(script).expect()
     result = outcome.json()
-    assert result["verdict"] in WORKED
+    assert_run_passed(result)
     assert "node2:data0 has an MTU of 1280, not 1500" in result["notes"]
     assert [note for note in result["notes"] if "differs" in note] == [
         "tcp_ecn differs: 0 on node3; elsewhere 2"

@@ -66,6 +66,7 @@ def test_a_quiet_window_and_a_slow_reader_are_not_taken_for_a_hang(background):
     assert job.finish().expect().out.startswith(("PASS", "WARN"))
 
 
+@pytest.mark.serial
 def test_a_rank_that_paused_in_the_window_is_named(start):
     job = start("--duration 7s --warmup 0")
     wait_for(lambda: job.rows("samples") > 0, "a segment")
@@ -99,6 +100,7 @@ def test_a_folder_that_the_user_cannot_write_is_refused_before_any_traffic(here)
     assert "left" not in outcome.err
 
 
+@pytest.mark.serial
 def test_after_a_stall_of_an_open_loop_the_tail_shows_the_backlog(start):
     job = start("-p one_to_one --measure latency --rate 1kops --duration 5s --warmup 0")
     wait_for(lambda: "left" in (job.folder / "err").read_text(), "the window")

@@ -10,7 +10,8 @@ from gpu_lab import (
     strict_variables,
     written,
 )
-from harness import BRIEF, PATTERNS, PROGRAM, WORKED, ends, mpirun
+from harness import BRIEF, PATTERNS, PROGRAM, ends, mpirun
+from verdicts import assert_run_passed
 
 OPERATIONS = ["write", "read", "send", "write_imm", "send_imm", "fetch_add", "compare_swap"]
 CHECKED = {"memory": "gpu", "validate": True, "iterations": 12, "depth": 4}
@@ -96,6 +97,7 @@ def test_every_kind_of_workload_keeps_the_cpu_off_gpu_memory(on_strict):
         assert workload["effective"].get("gpu_flush", "not_needed") == "not_needed"
 
 
+@pytest.mark.quick
 def test_peermem_is_the_fall_back_and_is_recorded(on_strict):
     arguments = f"{BRIEFLY} --memory gpu --validate"
     outcome = on_strict(arguments, first=PEERMEM_SYSFS, peermem=1, nic_no_dmabuf=1).expect()
@@ -153,7 +155,7 @@ def test_the_map_names_each_gpu_and_nvml_reads_that_one(on_strict):
     usages = shown["cases"][0]["gpus"]
     assert [each["sm_mhz"] for each in usages] == [1903, 1901]
     assert {(u["busy_share"], u["pcie_width"], u["watts"]) for u in usages} == {(0.75, 16, None)}
-    assert shown["verdict"] in WORKED
+    assert_run_passed(shown)
 
 
 @pytest.mark.parametrize(

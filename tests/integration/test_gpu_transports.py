@@ -43,6 +43,7 @@ def on_hosts(cluster, tmp_path):
     return run
 
 
+@pytest.mark.quick
 def test_collectives_give_the_bandwidths_of_nccl_tests(on_gpus):
     arguments = f"{BRIEFLY} --transport nccl --op {','.join(FACTORS)} --size 12004 --validate"
     outcome = on_gpus(f"{arguments} --root 2 --env NCCL_ALGO=Ring").expect()

@@ -5,7 +5,8 @@ import re
 
 import jsonschema
 import pytest
-from harness import BRIEF, PATTERNS, PROGRAM, ROOT, WORKED, by_rank, fabricmark, mpirun
+from harness import BRIEF, PATTERNS, PROGRAM, ROOT, by_rank, fabricmark, mpirun
+from verdicts import assert_run_passed
 
 SCENARIOS = sorted((ROOT / "scenarios").glob("*.json"))
 VERBS_SCENARIOS = [ROOT / "scenarios/validate.json", *sorted(ROOT.glob("scenarios/verbsmarks/*"))]
@@ -41,7 +42,7 @@ def test_an_output_is_checked_before_any_traffic(here, tmp_path):
     here(mpirun(2, "")).refused("run.h5 exists", "--force")
     assert (tmp_path / "run.h5").read_text() == "precious"
     here(mpirun(2, "").replace("run.h5", "no/run.h5")).refused("cannot write no/run.h5")
-    assert here(mpirun(2, f"--force {BRIEF}")).expect().json()["verdict"] in WORKED
+    assert_run_passed(here(mpirun(2, f"--force {BRIEF}")).expect().json())
 
 
 def test_a_named_nic_without_a_rank_does_not_pass(here):
@@ -56,6 +57,7 @@ def test_only_rank_0_needs_the_scenario_and_env_reaches_the_rest(here, tmp_path)
     assert [each["host"] for each in outcome.json()["endpoints"]] == ["renamed"] * 2
 
 
+@pytest.mark.quick
 def test_unknown_commands_get_a_suggestion(here):
     here(f"{PROGRAM} plna").refused('did you mean "plan"?')
     here(f"{PROGRAM} plan --devices lo,lp").refused('did you mean "lo"?')
@@ -128,6 +130,7 @@ def test_each_pattern_has_a_scenario():
         ("tables", ROOT / "docs/tables.md"),
     ],
 )
+@pytest.mark.quick
 def test_generated_documents_are_current(command, path):
     assert fabricmark(*command.split()).stdout == path.read_text(), (
         f"run: build/fabricmark {command} >{path}"

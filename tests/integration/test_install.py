@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BRIEF, BUILD, PROGRAM, ROOT, WORKED, cannot_run, fabricmark, shell
+from harness import BRIEF, BUILD, PROGRAM, ROOT, cannot_run, fabricmark, shell
+from verdicts import assert_run_passed
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 SHIPPED = sorted(
@@ -81,7 +82,7 @@ def test_an_ordinary_user_runs_a_shipped_scenario_by_name(public, deliver):
     script = f"PATH={home}:/usr/bin:/bin; export PATH; fabricmark run ring -o run.h5 {BRIEF}"
     outcome = shell(home, f"{script} --transport tcp --devices lo,lo", user).expect()
     assert outcome.file.stat().st_uid != 0
-    assert outcome.json()["verdict"] in WORKED
+    assert_run_passed(outcome.json())
     assert {each["settings"]["size"] for each in outcome.workloads()} == {4321}
 
 

@@ -40,6 +40,7 @@ def findings(outcome, *kinds):
     return [(each["kind"], each["host"], each["device"]) for each in found if each["kind"] in kinds]
 
 
+@pytest.mark.quick
 def test_a_scenario_runs_from_a_head_node_without_the_nic(cluster, tmp_path):
     scenario = {"hosts": "node[3,1,2]", "devices": "data0", "pattern": "ring"}
     (tmp_path / "s.json").write_text(json.dumps(scenario))
@@ -134,6 +135,7 @@ def test_the_scenario_need_only_be_on_the_head_node(cluster, tmp_path):
     assert outcome.workloads()[0]["size"] == 777
 
 
+@pytest.mark.quick
 def test_without_hosts_it_runs_here_even_on_one_nic(here):
     assert len(seats(here(RUN).expect())) == 4
     alone = here(f"{RUN} --force --devices lo --json").expect()

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 from gpu_lab import gpu_variables, strict_variables
-from harness import PROGRAM, ROOT, WORKED, fabricmark, preload, shape
+from harness import PROGRAM, ROOT, fabricmark, preload, shape
+from verdicts import assert_run_passed
 
 OURS = "-- -o run.h5 --warmup 50ms --cooldown 0"
 STRICT = {
@@ -38,6 +39,7 @@ def named_flows(result):
     return sorted((names[flow["src"]], names[flow["dst"]]) for flow in flows)
 
 
+@pytest.mark.quick
 def test_perftest_flags_reach_the_nic(cluster):
     flags = "-d strict1 -s 8K -q 8 -n 50 -t 16 -l 4 -m 1024 -u 20 -S 3 --pkey_index=2 -F"
     outcome = cluster(front_end(f"perftest write_bw {flags} --disable_pcie_relaxed node2")).expect()
@@ -164,7 +166,7 @@ def test_a_doca_file_runs_on_two_hosts_with_two_nics_each(guest):
     left, right = ["node1:rxe0", "node1:rxe1"], ["node2:rxe2", "node2:rxe3"]
     across = [(one, other) for one in left for other in right]
     assert named_flows(result) == sorted(across + [pair[::-1] for pair in across])
-    assert result["verdict"] in WORKED
+    assert_run_passed(result)
     assert {flow["bytes"] for flow in outcome.table("flows")} == {100 * 16384}
     before, after = (
         {link["ifname"]: link["stats64"]["tx"]["bytes"] for link in json.loads(text)}

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import h5py
 import pytest
-from harness import BRIEF, PATTERNS, ROOT, WORKED, ends, fabricmark, mpirun, shell, zero_some_text
+from harness import BRIEF, PATTERNS, ROOT, ends, fabricmark, mpirun, shell, zero_some_text
+from verdicts import assert_case_passed
 
 SCENARIO = """{
   // Two workloads over two repeats.
@@ -31,10 +32,12 @@ def mixed(tmp_path_factory):
     return shell(folder, mpirun(4, "s.json --transport tcp --devices lo,lo,lo,lo")).expect()
 
 
+@pytest.mark.quick
 def test_two_workloads_over_two_repeats(mixed):
     (case,) = mixed.json()["cases"]
     victim, incast = case["workloads"]
-    assert case["verdict"] in WORKED and case["seconds"] == 0.8
+    assert_case_passed(case)
+    assert case["seconds"] == 0.8
     assert [window["repeat"] for window in mixed.table("windows")] == [0, 1]
     assert (ends(victim["flows"]), ends(incast["flows"])) == (PATTERNS["ring"], [(0, 3), (1, 3)])
     assert incast["endpoints"][3]["rx_gbps"] is None and incast["resting"] == [2]
@@ -48,6 +51,7 @@ def test_two_workloads_over_two_repeats(mixed):
         assert all(row["src_total_bytes"] == row["dst_total_bytes"] for row in rows)
 
 
+@pytest.mark.quick
 def test_the_samples_inside_the_window_add_up_to_each_flow(mixed):
     samples = mixed.table("samples")
     for flow in mixed.table("flows"):
@@ -69,6 +73,7 @@ def test_series_per_flow_stop_at_their_budget(here):
     assert {(row["rank"], row["peer"]) for row in samples} == {(0, -1), (1, -1)}
 
 
+@pytest.mark.quick
 def test_the_file_describes_itself(mixed):
     with h5py.File(mixed.file, "r") as file:
         assert (file.attrs["format"], file.attrs["format_version"]) == ("fabricmark", 3)
@@ -81,11 +86,13 @@ def test_the_file_describes_itself(mixed):
     assert sorted(path.name for path in mixed.folder.iterdir()) == ["run.h5", "s.json"]
 
 
+@pytest.mark.quick
 def test_show_prints_what_the_run_printed(mixed):
     assert fabricmark("show", mixed.file).stdout == mixed.out
     assert "left" not in mixed.out and "repeat 2 of 2" in mixed.err and "\x1b" not in mixed.err
 
 
+@pytest.mark.quick
 def test_csv_has_the_figures_of_json(mixed):
     def rows(*arguments):
         return list(csv.DictReader(io.StringIO(fabricmark("show", *arguments).stdout)))
@@ -174,6 +181,7 @@ def holds(new, old):
 @pytest.mark.parametrize(
     "packed", sorted((ROOT / "tests/data").glob("*.h5.gz")), ids=lambda path: path.name
 )
+@pytest.mark.quick
 def test_files_of_every_released_format_still_open(packed, tmp_path):
     path = tmp_path / "old.h5"
     path.write_bytes(gzip.decompress(packed.read_bytes()))

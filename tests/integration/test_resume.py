@@ -1,5 +1,6 @@
 """Orderly stops, resumed runs, soaks, and the batch scripts under a real Slurm."""
 
+import json
 import os
 import signal
 import subprocess
@@ -7,7 +8,8 @@ from collections import Counter
 
 import h5py
 import pytest
-from harness import PROGRAM, ROOT, WORKED, table, wait_for
+from harness import PROGRAM, ROOT, fabricmark, table, wait_for
+from verdicts import assert_case_passed, assert_run_passed
 
 QUICK = "--duration 200ms --warmup 50ms --cooldown 10ms"
 SWEEP = f"{QUICK} --size 1KiB..128KiB --repeat 2"
@@ -49,7 +51,9 @@ def assert_each_case_once(path):
     keys = [[each[name] for name in ("window", "rank", "peer", "direction")] for each in samples]
     moments = [(*key, each["start_seconds"]) for key, each in zip(keys, samples, strict=True)]
     assert len(set(moments)) == len(moments)
-    assert [each["verdict"] in WORKED for each in table(path, "verdicts/run")] == [True]
+    result = json.loads(fabricmark("show", path, "--json").stdout)
+    assert_run_passed(result)
+    assert [each["verdict"] for each in table(path, "verdicts/run")] == [result["verdict"]]
 
 
 def saved_windows(path):
@@ -105,9 +109,9 @@ def test_a_failure_before_the_stop_still_fails_the_resumed_run(cluster):
         nft delete table bridge lab
         {run} --resume"""
     ).expect(1)
-    verdicts = [case["verdict"] for case in outcome.json()["cases"]]
-    assert verdicts[0] == "fail"
-    assert verdicts[-1] in WORKED
+    first, *_, last = outcome.json()["cases"]
+    assert first["verdict"] == "fail"
+    assert_case_passed(last)
 
 
 def test_a_sweep_goes_on_with_other_hosts_and_keeps_each_flows_ends(cluster):
@@ -165,6 +169,7 @@ def test_a_host_that_joins_late_is_not_cleared(cluster):
     assert [each["standing"] for each in hosts] == ["good", "good", "untested"]
 
 
+@pytest.mark.serial
 def test_a_soak_records_a_link_that_dies_and_comes_back(cluster):
     run = f"{PROGRAM} run -o run.h5 --hosts 'node[1-4]' -d data0 {QUICK} --flow-timeout 300ms"
     outcome = cluster(

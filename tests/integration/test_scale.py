@@ -2,7 +2,9 @@
 
 import h5py
 import numpy as np
-from harness import BUILD, WORKED, mpirun
+import pytest
+from harness import BUILD, mpirun
+from verdicts import assert_run_passed
 
 MADE_UP = BUILD / "tests" / "bench" / "made_up_cluster"
 
@@ -21,9 +23,10 @@ def test_every_row_of_a_large_gather_is_stored_once_and_in_order(here):
     assert "gpu00001:mlx5_3 tx" in outcome.out
 
 
+@pytest.mark.serial
 def test_all_to_all_on_32_ranks(here):
     nics = ",".join(["lo"] * 32)
     flags = f"--transport tcp --devices {nics} -p all_to_all --size 4KiB --iterations 4"
     outcome = here(mpirun(32, f"{flags} --validate")).expect()
-    assert outcome.json()["verdict"] in WORKED
+    assert_run_passed(outcome.json())
     assert [flow["checked_bytes"] for flow in outcome.table("flows")] == [4 * 4096] * (32 * 31)

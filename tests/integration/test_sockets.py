@@ -24,6 +24,7 @@ def counted_by_rule(outcome):
     return int(re.search(r"packets (\d+)", (outcome.folder / "rules").read_text())[1])
 
 
+@pytest.mark.serial
 def test_udp_loss_in_a_switch_is_counted_exactly_and_blamed_on_the_network(cluster):
     lossy = FORWARD("meta l4proto udp numgen random mod 100 < 2 counter drop")
     run = between_two_hosts("--transport udp --offload=false --rate 10kops -n 20000 --validate")
@@ -50,6 +51,7 @@ def test_a_tiny_receive_buffer_is_blamed(cluster, offload):
     assert "in the socket buffer" in outcome.out
 
 
+@pytest.mark.serial
 def test_the_search_finds_a_shaped_links_rate(cluster):
     # A short queue, or it would absorb what is above the rate.
     shaper = "tc qdisc add dev port2 root tbf rate 100mbit burst 128k limit 64k\n"
@@ -61,6 +63,7 @@ def test_the_search_finds_a_shaped_links_rate(cluster):
     assert fabricmark("show", outcome.file).stdout == outcome.out
 
 
+@pytest.mark.serial
 def test_a_udp_socket_that_was_full_goes_on_beside_a_busy_one(cluster):
     # A queue on the sender's own interface keeps datagrams charged to their socket.
     slow = """tc -n node1 qdisc add dev data0 root handle 1: htb
@@ -75,6 +78,7 @@ def test_a_udp_socket_that_was_full_goes_on_beside_a_busy_one(cluster):
     assert free["gbps"] > 5 * shaped["gbps"]
 
 
+@pytest.mark.serial
 def test_a_drop_curve_bends_at_the_links_rate(cluster):
     shaper = "tc qdisc add dev port2 root tbf rate 100mbit burst 1m limit 64k\n"
     ladder = "--rate 50Mbps,200Mbps,400Mbps --size 1472 --offload=false -D 2s --warmup 0"
@@ -108,6 +112,7 @@ def test_ipv6_beside_ipv4(cluster):
     assert counted_by_rule(outcome) == 99
 
 
+@pytest.mark.serial
 def test_an_outage_shows_as_the_worst_interval_and_the_longest_stall(cluster):
     run = between_two_hosts("--transport udp --offload=false --duration 3s --warmup 0")
     cut = f"""while read -r line; do case $line in *left:*) sleep 1; began=$(date +%s%N)
@@ -119,6 +124,7 @@ def test_an_outage_shows_as_the_worst_interval_and_the_longest_stall(cluster):
     assert 0.4e6 < flow["longest_stall_us"] < int((outcome.folder / "outage").read_text()) + 0.2e6
 
 
+@pytest.mark.serial
 def test_the_generator_is_flagged_only_where_it_is_the_limit(cluster):
     run = between_two_hosts(f"--transport tcp --size 16 --batch 1 {BRIEF}")
     assert cluster(run).expect().workloads()[0]["generator_limited"]
@@ -126,6 +132,7 @@ def test_the_generator_is_flagged_only_where_it_is_the_limit(cluster):
     assert shaped["generator_limited"] is False and shaped["cpu_share"] < 0.5
 
 
+@pytest.mark.quick
 def test_udp_with_every_measure_and_load(here):
     tests = [
         {"measure": ["latency", "pingpong"], "size": [16, 20000]},

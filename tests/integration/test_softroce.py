@@ -1,66 +1,94 @@
 """Real verbs, against the kernel's own counters and shapers."""
 
 import json
+import re
 
 import pytest
 from harness import (
     PATTERNS,
     PROGRAM,
     ROOT,
-    WORKED,
     as_ordinary_user,
     ends,
     fabricmark,
     mpirun,
     shape,
 )
+from verdicts import assert_case_passed
 
 # Ethernet 14, IP 20, UDP 8, BTH 12 and ICRC 4. The kernel counts no preamble, gap or FCS.
 HEADERS = 58
 MTU = 4096
 SHORT = "--duration 700ms --warmup 200ms"
+CELLS = [(pattern, op) for pattern in PATTERNS for op in ("write", "read", "send")]
 
 
 def goodput_gbps(megabits):
     return megabits / 1000 * MTU / (MTU + HEADERS)
 
 
-def port_counters(path):
-    links = json.loads(path.read_text())
-    return {link["ifname"]: link["stats64"] for link in links}
+def counted_by_class(path):
+    """From `tc -s filter show`: the payload bytes and longer headers that had each DSCP."""
+    found = re.findall(r"match 00(..)0000/.*?Sent (\d+) bytes (\d+) pkt", path.read_text(), re.S)
+    return {int(tos, 16) >> 2: int(size) - HEADERS * int(packets) for tos, size, packets in found}
 
 
-@pytest.mark.parametrize("op", ["write", "read", "send"])
-@pytest.mark.parametrize("pattern", PATTERNS)
-def test_bytes_agree_with_the_bridge_ports(guest, pattern, op):
-    resends = "/sys/class/infiniband/*/ports/1/hw_counters/{{completer_retry,rcvd_seq}}_err"
-    count = f"ip -s -j link >{{0}}; cat {resends} >{{0}}-resends\n".format
-    run = mpirun(4, f"--pattern {pattern} --op {op} {SHORT}")
-    outcome = guest(f"set -e\n{count('before')}{run}\n{count('after')}").expect()
-    flows = outcome.table("flows")
+@pytest.fixture(scope="module")
+def counted(guest):
+    """All of CELLS in one launch. Each has a DSCP of its own, by which the kernel counts it."""
+    devices = [f"{kind}{rank}" for kind in ("nic", "port") for rank in range(4)]
+    tests = [{"pattern": p, "op": op, "dscp": n + 1} for n, (p, op) in enumerate(CELLS)]
+    rules = [f"qdisc add dev {device} clsact" for device in devices] + [
+        f"filter add dev {device} egress protocol ip pref 1 u32 match ip dsfield {dscp << 2:#x} "
+        "0xfc action pass"
+        for device in devices
+        for dscp in range(len(CELLS) + 1)
+    ]
+    resends = "cat /sys/class/infiniband/*/ports/1/hw_counters/{completer_retry,rcvd_seq}_err"
+    newline = "\n"
+    return guest(f"""set -e
+        trap 'printf "qdisc del dev %s clsact\\n" {" ".join(devices)} | tc -force -batch -' EXIT
+        tc -batch - <<<'{newline.join(rules)}'
+        echo '{json.dumps({"tests": tests})}' >s.json
+        {resends} >before; {mpirun(4, f"s.json {SHORT}")}; {resends} >after
+        for device in {" ".join(devices)}; do tc -s filter show dev $device egress >$device; done
+        """).expect()
+
+
+def resends_of(counters):
+    names = ("completer_retry_err", "rcvd_seq_err")
+    return sum(row["change"] for row in counters if row["name"] in names)
+
+
+@pytest.mark.parametrize(("pattern", "op"), CELLS)
+def test_bytes_agree_with_the_bridge_ports(counted, pattern, op):
+    case = CELLS.index((pattern, op))
+    flows = [flow for flow in counted.table("flows") if flow["case"] == case]
     assert ends(flows) == PATTERNS[pattern]
     assert all(flow["status"] == "ok" and flow["bytes"] == flow["ops"] * 65536 for flow in flows)
     assert all(0 < flow["bytes"] < flow["src_total_bytes"] for flow in flows)
     if op == "send":
         assert all(flow["dst_total_bytes"] == flow["src_total_bytes"] for flow in flows)
 
-    before, after = (port_counters(outcome.folder / name) for name in ("before", "after"))
     # Soft-RoCE reorders a packet now and then, and resends what was in flight behind it.
-    then, now = (
-        sum(map(int, (outcome.folder / f"{name}-resends").read_text().split()))
-        for name in ("before", "after")
-    )
-    resent = (now - then) * 256 * 1024
+    resent = resends_of(counted.json()["cases"][case]["counters"]) * 256 * 1024
     sender, receiver = ("dst", "src") if op == "read" else ("src", "dst")
     for rank in range(4):
-        # A switch port receives what its NIC transmits.
-        for end, side in ((sender, "rx"), (receiver, "tx")):
+        for end, device in ((sender, f"nic{rank}"), (receiver, f"port{rank}")):
             payload = sum(flow["src_total_bytes"] for flow in flows if flow[end] == rank)
-            now, then = after[f"port{rank}"][side], before[f"port{rank}"][side]
-            carried = now["bytes"] - then["bytes"] - HEADERS * (now["packets"] - then["packets"])
+            carried = counted_by_class(counted.folder / device)[case + 1]
             # What remains is the longer header of each message and of each acknowledgement.
             messages = sum(flow["src_total_bytes"] for flow in flows) // 65536
-            assert -2000 <= carried - payload <= 24 * messages + 4000 + resent, (rank, side)
+            assert 0 <= carried - payload <= 24 * messages + 4000 + resent, device
+
+
+def test_no_bytes_or_resends_fall_outside_those_cases(counted):
+    for device in (f"{kind}{rank}" for kind in ("nic", "port") for rank in range(4)):
+        assert counted_by_class(counted.folder / device)[0] == 0
+    then, now = (
+        sum(map(int, (counted.folder / name).read_text().split())) for name in ("before", "after")
+    )
+    assert resends_of(counted.table("counters")) == now - then
 
 
 def test_an_incast_gets_the_shaped_rate_shared_evenly_with_default_settings(guest):
@@ -134,7 +162,8 @@ def test_a_black_hole_fails_its_flows_and_the_next_window_starts_afresh(guest):
             assert "198.18.0.3" in flow["cause"]
         else:
             assert flow["status"] == "ok" and flow["gbps"] > 0
-    assert result["verdict"] == "fail" and mended["verdict"] in WORKED
+    assert result["verdict"] == "fail"
+    assert_case_passed(mended)
     assert {finding["device"] for finding in result["findings"]} == {"rxe2"}
 
 

@@ -3,7 +3,8 @@
 from collections import Counter
 
 import pytest
-from harness import WORKED, by_rank
+from harness import by_rank
+from verdicts import assert_case_passed
 
 COUNTED = "--iterations 400"
 
@@ -39,6 +40,7 @@ def test_the_defaults_on_a_400g_link(strict, size, depth, signalled_every):
     assert (pair["pkey_index"], pair["reads"]) == (2, 16)
 
 
+@pytest.mark.quick
 def test_settings_reach_the_queue_pairs(strict):
     outcome = strict(
         "-p one_to_one --qps 4 --threads 2 --sl 5 --mtu 1024 --qp-timeout 20 --batch 1"
@@ -82,6 +84,7 @@ def test_what_was_asked_for_is_never_clamped(strict, arguments, status, phrases)
 
 
 @pytest.mark.parametrize("plain", [0, 1])
+@pytest.mark.quick
 def test_exhausted_retries_fail_one_flow_with_the_status(strict, plain):
     arguments = "-p one_to_many --devices strict0,strict0,strict1"
     outcome = strict(arguments, ranks=3, fail_lid=2, plain=plain)
@@ -164,6 +167,7 @@ def test_uniform_random_spreads_single_operations_evenly(strict, load):
     assert max(posted) - min(posted) > 2
 
 
+@pytest.mark.serial
 def test_a_slow_peer_does_not_hold_back_the_others_in_uniform_random(strict):
     arguments = "-p uniform_random --from 0 --size 4KiB --force"
     knobs = {"delay_us": 100_000, "delay_lid": 4}
@@ -257,12 +261,14 @@ def test_atomics_in_either_byte_order_and_one_applied_twice(strict):
         assert cause in outcome.workloads()[0]["flows"][0]["cause"]
 
 
+@pytest.mark.quick
 def test_a_misdelivered_message_is_caught(strict):
     outcome = strict("-p one_to_many --validate", 3, COUNTED, corrupt="foreign").expect(1)
     assert all("no message of this flow" in f["cause"] for f in outcome.workloads()[0]["flows"])
 
 
 @pytest.mark.parametrize("pattern", ["all_to_all", "many_to_one"])
+@pytest.mark.serial
 def test_lockstep_goes_at_the_pace_of_its_straggler_and_names_it(strict, pattern):
     outcome = strict(f"-p {pattern} --lockstep --size 1k", 4, "-n 30", delay_us=10000, delay_lid=3)
     (workload,) = outcome.expect().workloads()
@@ -281,9 +287,7 @@ def test_lockstep_goes_on_without_a_dead_peer(strict):
 def test_an_unsupported_cell_is_skipped_in_a_sweep_and_an_error_alone(strict):
     result = strict("--op write,fetch_add", flavour="intel").expect().json()
     worked, skipped = result["cases"]
-    assert worked["verdict"] in WORKED and (skipped["verdict"], result["verdict"]) == (
-        "skipped",
-        "warn",
-    )
+    assert_case_passed(worked)
+    assert (skipped["verdict"], result["verdict"]) == ("skipped", "warn")
     assert "strict0 has no atomics" in skipped["reason"]
     strict("--force --transport uc", flavour="intel").refused("--transport", "no uc", status=3)

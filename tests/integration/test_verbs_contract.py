@@ -14,6 +14,8 @@ OPERATIONS = {
 }
 EVERY_CELL = f"--transport rc,uc,ud --op {','.join(OPERATIONS['rc'])}"
 LACKS = {"broadcom": {"uc"}, "intel": {"uc", "fetch_add", "compare_swap", "srq"}}
+CONNECTX = pytest.param("connectx", marks=pytest.mark.quick)
+SOFTROCE = pytest.param("softroce", marks=pytest.mark.guest)
 
 
 @dataclass
@@ -25,7 +27,7 @@ class Provider:
         return not LACKS.get(self.name, set()) & set(features)
 
 
-@pytest.fixture(params=["connectx", "broadcom", "intel", "softroce"])
+@pytest.fixture(params=[CONNECTX, "broadcom", "intel", SOFTROCE])
 def provider(request, strict, tmp_path):
     def run(arguments, ranks=2, damage=None):
         if request.param != "softroce":

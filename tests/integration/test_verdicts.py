@@ -17,6 +17,7 @@ def outcomes(result, check):
     return {row["host"]: row["outcome"] for row in result["checks"] if row["check"] == check}
 
 
+@pytest.mark.quick
 def test_check_names_a_small_mtu_a_missing_nic_and_a_switch_that_drops_large_packets(cluster):
     faults = """for k in 1 2 3 4 5; do ip -n node$k link set data0 gso_max_segs 1; done
         ip -n node2 link set data0 mtu 1400; ip link set port4 mtu 1000
@@ -46,6 +47,8 @@ def test_check_reads_the_verbs_set_up_and_holds_it_to_what_is_stated(guest):
         assert all(flow["checked_bytes"] == flow["bytes"] > 0 for flow in workload["flows"])
 
 
+@pytest.mark.serial
+@pytest.mark.quick
 def test_acceptance_gives_one_verdict_and_lists_that_slurm_takes(cluster):
     slow = shape(3, 40).replace("add", "replace")
     script = f"""{SHAPED}{slow}{PROGRAM} run acceptance {FOUR} {SHORT}; status=$?
@@ -101,6 +104,7 @@ def test_the_lines_that_reproduce_a_fault_run_and_show_it(guest):
     assert float(mpps) * 16384 * 8 / 1000 == pytest.approx(finding["measured"], rel=0.25)
 
 
+@pytest.mark.serial
 def test_limits_fail_a_uniformly_slow_cluster_and_show_judges_it_again(cluster):
     run = f"{PROGRAM} run {FOUR} {SHORT} --link-rate 200Mbps --min-share 90% --min-fairness 0.99"
     outcome = cluster(SHAPED + run).expect(1)
@@ -134,6 +138,7 @@ def test_a_limit_on_latency_is_held_to_each_flow(here):
     assert criteria[1]["worst"] == max(flow["latency_us"]["p99"] for flow in flows)
 
 
+@pytest.mark.serial
 def test_a_slow_trunk_is_laid_to_the_uplinks_of_its_switch(cluster, tmp_path):
     (tmp_path / "topology.conf").write_text(
         "SwitchName=a Nodes=node[1-2]\nSwitchName=b Nodes=node[3-4]\nSwitchName=c Nodes=node[5-6]\n"
@@ -153,6 +158,7 @@ def test_a_slow_trunk_is_laid_to_the_uplinks_of_its_switch(cluster, tmp_path):
     assert " 80% " in (tmp_path / "plan").read_text()
 
 
+@pytest.mark.serial
 def test_a_leaf_that_is_cut_off_drains_no_host_without_a_topology(cluster):
     leaf = "ip link add leaf up type bridge; for k in 3 4; do ip link set port$k master leaf; done"
     ports = "".join(shape(port, 50) for port in range(1, 9))
@@ -165,6 +171,7 @@ def test_a_leaf_that_is_cut_off_drains_no_host_without_a_topology(cluster):
     assert "to drain" not in outcome.out
 
 
+@pytest.mark.serial
 def test_a_shared_port_has_an_impact_and_disjoint_ports_have_none(cluster, tmp_path):
     def study(name, congested, **victim):
         victim = {"name": "victim", "victim": True, "flow_list": "0->1", **victim}

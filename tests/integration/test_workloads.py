@@ -67,6 +67,7 @@ def test_pairs_takes_a_window_for_each_round(here):
     assert workload["hosts"][0]["tx_gbps"] == pytest.approx(workload["gbps"])
 
 
+@pytest.mark.serial
 def test_a_delayed_workload_and_bursts_show_in_the_series(here):
     paced = {"size": "1KiB", "total_rate": "16.384Mbps"}
     workloads = [
@@ -88,6 +89,7 @@ def test_a_generator_that_cannot_hold_its_rate_says_so(here):
     assert case["verdict"] == "warn" and "2 flows of ring could not hold the rate" in case["reason"]
 
 
+@pytest.mark.quick
 def test_validation_and_lockstep_over_tcp(here):
     tests = [
         {"op": ["write", "read"], "size": ["3", "1000003"], "qps": 2},
