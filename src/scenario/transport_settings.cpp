@@ -4,8 +4,11 @@
 #include "scenario/field.hpp"
 
 namespace fabricmark {
+namespace {
 
 using Load = WorkloadSettings;
+
+}  // namespace
 
 std::vector<Setting> verbs_settings() {
   std::vector<Setting> settings{

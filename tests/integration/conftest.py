@@ -21,6 +21,8 @@ def pytest_collection_modifyitems(items):
         # These go to one worker, so that one browser serves them all.
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("browser"))
+    # That group is long, and would keep the other workers waiting if it began late.
+    items.sort(key=lambda item: "browser" not in item.fixturenames)
 
 
 @pytest.fixture(scope="session", autouse=True)
