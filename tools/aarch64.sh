@@ -25,7 +25,6 @@ if [ ! -d "$root" ]; then
   mv "$root.new" "$root"
 fi
 
-# This build takes each file alone, and so finds an include that only a neighbour supplies.
 # The libraries' own wrappers cannot run here, so CMake is told what they would say.
 lib=$root/usr/lib/aarch64-linux-gnu
 PKG_CONFIG_LIBDIR=$root cmake -S . -B build-aarch64 -G Ninja --log-level=WARNING \
@@ -37,7 +36,7 @@ PKG_CONFIG_LIBDIR=$root cmake -S . -B build-aarch64 -G Ninja --log-level=WARNING
   "-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,$lib:$root/lib/aarch64-linux-gnu" \
   "-DMPI_CXX_HEADER_DIR=$lib/openmpi/include" -DMPI_CXX_LIB_NAMES=mpi "-DMPI_mpi_LIBRARY=$lib/openmpi/lib/libmpi.so" \
   "-DHDF5_C_INCLUDE_DIR=$root/usr/include/hdf5/serial" "-DCMAKE_LIBRARY_PATH=$lib/hdf5/serial" \
-  -DFABRICMARK_GPU=OFF -DFABRICMARK_TESTS=ON -DFABRICMARK_WERROR=ON -DCMAKE_UNITY_BUILD=OFF
+  -DFABRICMARK_GPU=OFF -DFABRICMARK_TESTS=ON -DFABRICMARK_WERROR=ON
 cmake --build build-aarch64 --parallel "$(nproc)" --target fabricmark unit_tests
 # The simulation takes too long in an emulator.
 qemu-aarch64 -L "$root" build-aarch64/tests/unit_tests --gtest_brief=1 '--gtest_filter=-BlameSimulation.*'

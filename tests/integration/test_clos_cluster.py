@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 
 import pytest
-from harness import LAB, PROGRAM, shell
+from harness import LAB, PROGRAM, shell, table
 
 CLOS = str(LAB / "clos-cluster")
 TWO_HOSTS = ("--leaves", "2", "--hosts-per-leaf", "1")
@@ -104,11 +104,29 @@ def test_a_five_tuple_keeps_to_the_uplink_that_its_trace_shows(clos):
 
 
 def test_the_seed_decides_the_routes(clos):
-    if not os.path.exists("/proc/sys/net/ipv4/fib_multipath_hash_seed"):
-        pytest.skip("before Linux 6.11, the hash takes no seed")
     script = f"for port in {' '.join(map(str, PORTS))}; do trace tcp $port; done"
     first, again, other = (clos(script, *TWO_HOSTS, "--seed", seed).expect().out for seed in "112")
-    assert first == again != other and "None" not in first + other
+    assert first == again and "None" not in first + other
+    # Before Linux 6.11, the hash takes no seed.
+    assert (first != other) == os.path.exists("/proc/sys/net/ipv4/fib_multipath_hash_seed")
+
+
+def test_uplinks_have_their_own_rate_and_a_mended_cable_has_it_again(clos):
+    script = """shapers() { tc -n leaf1 -j -raw qdisc; }
+        shapers; cable leaf1 spine1.12 slow 1mbit; shapers; cable leaf1 spine1.12 mend; shapers"""
+    options = "--spines 1 --parallel-links 12 --rate 8mbit --uplink-rate 16mbit --queue 2m"
+    lines = clos(script, *TWO_HOSTS, *options.split()).expect().out.splitlines()
+    laid, slowed, mended = (
+        {it["dev"]: it["options"] for it in json.loads(line) if it["kind"] == "tbf"}
+        for line in lines
+    )
+    # tc gives bytes a second.
+    assert Counter(it["rate"] for it in laid.values()) == {1e6: 1, 2e6: 12}
+    assert {it["limit"] for it in laid.values()} == {2 << 20}
+    assert {dev: it["rate"] for dev, it in slowed.items() if it != laid[dev]} == {
+        "to-spine1.12": 125e3
+    }
+    assert mended == laid
 
 
 def test_damage_hits_one_direction_of_one_cable_until_it_is_mended(clos):
@@ -135,7 +153,7 @@ def test_the_routes_avoid_an_unplugged_cable_but_not_a_cut_one(clos):
     assert (there, back, plugged, host_unplugged) == (1600, 1600, cut, 0)
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_link_carries_its_rate_and_a_slow_cable_less_in_one_direction(clos):
     flags = "--transport tcp -p pairs --blame=false --send-buffer 128KiB -D 2s --warmup 1s"
     options = (*TWO_HOSTS, "--spines", "1", "--rate", "40mbit")
@@ -145,16 +163,20 @@ def test_a_link_carries_its_rate_and_a_slow_cable_less_in_one_direction(clos):
     assert rates == pytest.approx([0.020 * 1448 / 1514, 0.040 * 1448 / 1514], rel=0.03)
 
 
-def test_real_verbs_cross_the_spines(guest):
+def test_real_verbs_cross_the_spines_and_stop_at_a_cut(guest):
     script = f"""{RUN} -p one_to_one --qps 16 -n 160 -s 16KiB --validate --launch-timeout 5min >&2
         for spine in spine1 spine2; do
           ip netns exec $spine cat /sys/class/net/to-leaf2/statistics/tx_bytes
-        done"""
+        done
+        cable leaf1 spine1 cut; cable leaf1 spine2 cut; mv run.h5 whole.h5
+        {RUN} -p one_to_one -n 10 --flow-timeout 1s --blame=false --launch-timeout 5min >&2"""
     lab = f"{CLOS} --softroce {' '.join(TWO_HOSTS)}"
-    outcome = guest(f"cat >script <<'END'\n{script}\nEND\n{lab} -- bash -e script", nics=0).expect()
-    (flow,) = outcome.workloads()[0]["flows"]
+    outcome = guest(f"cat >script <<'END'\n{script}\nEND\n{lab} -- bash -e script", nics=0)
+    assert [flow["status"] for flow in outcome.expect(1).table("flows")] == ["stalled"]
+    whole = outcome.folder / "whole.h5"
+    (flow,) = table(whole, "flows")
     assert (flow["status"], flow["checked_bytes"]) == ("ok", 160 * 16384)
-    names = [(each["host"], each["rdma_device"]) for each in outcome.json()["endpoints"]]
+    names = [(each["host"], each["rdma_device"]) for each in table(whole, "endpoints")]
     assert names == [("node1", "rxe0"), ("node2", "rxe1")]
     carried = [int(count) for count in outcome.out.split()]
     assert min(carried) > 10 * 16384 and 1 < sum(carried) / flow["checked_bytes"] < 1.5
@@ -184,3 +206,7 @@ def test_the_lab_has_no_way_out_and_ends_with_its_command(clos, tmp_path):
 )
 def test_a_mistake_is_refused(clos, options, script, phrase):
     assert phrase in clos(script, *options).expect(2).err
+
+
+def test_the_guests_nics_are_never_laid_on_a_real_machine(here):
+    assert "only in softroce-vm" in here(f"{LAB}/bridge-nics 1").expect(2).err

@@ -47,13 +47,17 @@ def test_discovery_finds_the_cables_of_three_tiers_and_the_narrow_link(fabric, t
     ]
 
 
-def test_the_subnet_manager_routes_around_an_unlinked_cable(fabric):
+def test_the_subnet_manager_routes_around_an_unlinked_cable_and_takes_it_back(fabric):
     script = r"""first=$(route); echo $first
         # On a leaf, the port after the host's goes to spine1.
         port=$((${first//[^0-9]/} / 100 % 10 + 1))
         simulate "Unlink \"leaf1\"[$port]" >&2
         until now=$(route) && [[ $now = *node2 && $now != "$first" ]]; do sleep 0.2; done
-        echo $now"""
+        echo $now
+        simulate "ReLink \"leaf1\"[$port]" >&2
+        until on-fabric smpquery portinfo $(lid leaf1) $port | grep -q LinkState.*Active; do
+          sleep 0.2
+        done"""
     routes = fabric(script, *TWO_HOSTS).expect().out.splitlines()
     assert sorted(routes) == ["leaf1 spine1 leaf2 node2", "leaf1 spine2 leaf2 node2"]
 
@@ -86,6 +90,7 @@ def test_a_port_with_errors_drops_datagrams_and_the_status_comes_back(fabric):
     [
         ("--pods 2", "need --cores"),
         ("--hosts-per-leaf 300", "at most 254 ports"),
+        ("--leaves 1", "cannot route this fabric with 'ftree'"),
         ("--narrow leaf9:1", "no cable at leaf9:1"),
     ],
 )

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034 # the labs read these variables
-# What the labs of namespaces have in common. Source it before reading any argument.
+# What the labs have in common. Source it before reading any argument.
 
 arguments=("$@")
 
