@@ -21,8 +21,11 @@ def pytest_collection_modifyitems(items):
         # These go to one worker, so that one browser serves them all.
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("browser"))
-    # That group is long, and would keep the other workers waiting if it began late.
-    items.sort(key=lambda item: "browser" not in item.fixturenames)
+    # That group is long, and would keep the other workers waiting if it began late. The guest comes
+    # last, since it then runs until the end.
+    items.sort(
+        key=lambda it: (bool(it.get_closest_marker("guest")), "browser" not in it.fixturenames)
+    )
 
 
 @pytest.fixture(scope="session", autouse=True)

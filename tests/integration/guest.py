@@ -7,13 +7,15 @@ import warnings
 
 from harness import LAB, Outcome, wait_for
 
-NICS = 4
 ENDS_WITH_US = ["setpriv", "--pdeathsig", "TERM"]
-# It undoes what an earlier script may have done to the links.
-MEND = """
-printf 'qdisc del dev %s root\\n' {port,nic}{0..3} | tc -force -batch - 2>&-
-printf 'link set %s up mtu 9000\\n' port{0..3} | ip -batch -
-"""
+BRIDGE_NICS = shlex.quote(str(LAB / "bridge-nics"))
+# By the number of NICs, these undo what an earlier script may have done to the links.
+PREPARE = {
+    0: f"{BRIDGE_NICS} 0 || exit\n",
+    4: f"""[ -e /sys/class/net/port3 ] || {BRIDGE_NICS} 4 || exit
+        printf 'qdisc del dev %s root\\n' {{port,nic}}{{0..3}} | tc -force -batch - 2>&-
+        printf 'link set %s up mtu 9000\\n' port{{0..3}} | ip -batch -\n""",
+}
 
 
 class Guest:
@@ -26,7 +28,6 @@ class Guest:
     def boot(self):
         self.folder = folder = self.new_folder()
         self.jobs = 0
-        self.nics = NICS
         with (folder / "console").open("w") as console:
             self.machine = subprocess.Popen(
                 [*ENDS_WITH_US, LAB / "softroce-vm", "--numa", "--", LAB / "serve"],
@@ -36,7 +37,7 @@ class Guest:
                 env={**os.environ, "SOFTROCE_VM_TIMEOUT": "3000"},
             )
 
-    def run(self, script, nics=NICS, may_reboot=True):
+    def run(self, script, nics=4, may_reboot=True):
         """With `nics=0`, the script can start `clos-cluster --softroce`."""
         # A guest that dies fails one test, and not all that follow. One that never came up would
         # only fail again.
@@ -46,11 +47,7 @@ class Guest:
         job = self.folder / f"job-{self.jobs}"
         work = self.folder / f"work-{self.jobs}"
         work.mkdir()
-        links = MEND if nics == NICS else ""
-        if nics != self.nics:
-            links = f"{shlex.quote(str(LAB / 'bridge-nics'))} {nics} || exit\n"
-            self.nics = nics
-        (work / "job").write_text(f"cd {shlex.quote(str(work))}\n{links}{script}\n")
+        (work / "job").write_text(f"cd {shlex.quote(str(work))}\n{PREPARE[nics]}{script}\n")
         (work / "job").rename(job)
         status = job.with_suffix(".status")
         wait_for(lambda: status.exists() or self.machine.poll() is not None, job.name, 400)

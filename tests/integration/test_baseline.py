@@ -19,7 +19,7 @@ def changes(old, new, outcome="regression"):
         return [(it.figure, it.part) for it in compare(before, after).with_outcome(outcome)]
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_port_that_got_slower_is_a_regression(cluster):
     def run(name, hosts):
         flags = "--devices data0 -p bisection --duration 2s --warmup 500ms --size 8KiB"

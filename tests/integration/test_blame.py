@@ -102,7 +102,7 @@ def assert_named(run, lab, fault):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_fault_is_named_over_tcp(cluster, fault):
     assert_named(cluster, Sockets(), fault)
 

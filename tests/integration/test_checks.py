@@ -16,7 +16,8 @@ def case(reason, crowded=0, verdict="warn"):
     return {"verdict": verdict, "reason": reason, "ranks_that_yielded": crowded}
 
 
-def test_a_pause_is_excused_and_a_late_start_only_on_crowded_cores():
+def test_a_pause_is_excused_and_a_late_start_only_on_crowded_cores(monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     assert_case_passed(case(PAUSED))
     assert_case_passed(case(f"{LATE}; {PAUSED}", crowded=2))
     for other in (case(LATE), case(f"{PAUSED}; {STARVED}", 2), case(PAUSED, verdict="fail")):

@@ -12,7 +12,7 @@ def on_four_hosts(arguments):
     return mpirun(4, f"--devices data0 {arguments}", FOUR_HOSTS)
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 @pytest.mark.quick
 def test_an_incast_gets_the_shaped_rate_with_default_settings(cluster):
     (workload,) = (
@@ -22,7 +22,7 @@ def test_an_incast_gets_the_shaped_rate_with_default_settings(cluster):
     assert workload["gbps"] == pytest.approx(0.030 * TCP_SHARE, rel=0.03)
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_slow_destination_does_not_slow_the_others(cluster):
     shapers = shape(2, 100) + shape(3, 10) + shape(4, 100)
     run = on_four_hosts("--pattern one_to_many --duration 8s")

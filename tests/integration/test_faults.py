@@ -8,6 +8,7 @@ import h5py
 import pytest
 from harness import PROGRAM, as_ordinary_user, mpirun, wait_for
 from jobs import MANY_WINDOWS, assert_whole_but_incomplete
+from verdicts import assert_run_passed
 
 
 @pytest.fixture
@@ -63,7 +64,10 @@ def test_a_quiet_window_and_a_slow_reader_are_not_taken_for_a_hang(background):
     # The pipe is full from the start, so mpirun blocks at its first line.
     held_up = f"(head -c 65536 /dev/zero; {run} -o run.h5 --duration 1s) | (sleep 28; tail -n 1)"
     job = background(f"bash -o pipefail -c '{quiet} >/dev/null & {held_up} && wait $!'")
-    assert job.finish().expect().out.startswith(("PASS", "WARN"))
+    outcome = job.finish().expect()
+    result = outcome.json()
+    assert_run_passed(result)
+    assert outcome.out.startswith(result["verdict"].upper())
 
 
 @pytest.mark.serial

@@ -51,7 +51,7 @@ def faults(as_root, tmp_path_factory):
     return shell(tmp_path_factory.mktemp("faults"), script, wrapper).expect(1).folder
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_slow_port_is_named_first_and_its_cell_has_the_stored_value(faults, browser):
     path = faults / "slow.h5"
     page = browser.open(path)
@@ -80,7 +80,7 @@ def test_a_slow_port_is_named_first_and_its_cell_has_the_stored_value(faults, br
     page.expect_clean()
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_failed_and_untested_cells_have_no_figure(faults, browser):
     page = browser.open(faults / "run.h5")
     assert page.texts("#verdict") == ["fail"]

@@ -61,7 +61,7 @@ def resends_of(counters):
 
 
 @pytest.mark.parametrize(("pattern", "op"), CELLS)
-def test_bytes_agree_with_the_bridge_ports(counted, pattern, op):
+def test_bytes_agree_with_the_kernels_count_on_each_cable(counted, pattern, op):
     case = CELLS.index((pattern, op))
     flows = [flow for flow in counted.table("flows") if flow["case"] == case]
     assert ends(flows) == PATTERNS[pattern]

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 
+import pytest
 from harness import mpirun, wait_for
 
 RUN = "--devices lo,lo -p one_to_one --validate -D 50ms --warmup 10ms --cooldown 0 --qps 20"
@@ -43,6 +44,7 @@ def flows_of_the_next_windows(job):
     return flows
 
 
+@pytest.mark.serial
 def test_strangers_at_a_tcp_port_cost_no_flow_and_not_all_descriptors(background):
     run = mpirun(2, f"--transport tcp {RUN} --repeat 10000", NO_MPI_SOCKETS)
     job = background(f"prlimit --nofile=256 {run}")
@@ -55,6 +57,7 @@ def test_strangers_at_a_tcp_port_cost_no_flow_and_not_all_descriptors(background
             assert flow["dst_total_bytes"] == flow["src_total_bytes"]
 
 
+@pytest.mark.serial
 def test_a_strangers_datagrams_are_not_counted(background):
     flags = f"--transport udp --size 1400 --rate 1kops {RUN} --repeat 10000"
     job = background(mpirun(2, flags, NO_MPI_SOCKETS))

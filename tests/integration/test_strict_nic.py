@@ -85,6 +85,7 @@ def test_what_was_asked_for_is_never_clamped(strict, arguments, status, phrases)
 
 @pytest.mark.parametrize("plain", [0, 1])
 @pytest.mark.quick
+@pytest.mark.serial
 def test_exhausted_retries_fail_one_flow_with_the_status(strict, plain):
     arguments = "-p one_to_many --devices strict0,strict0,strict1"
     outcome = strict(arguments, ranks=3, fail_lid=2, plain=plain)
@@ -99,6 +100,7 @@ def test_a_peer_that_never_resolves_fails_its_flow(strict):
     assert outcome.expect(1).workloads()[0]["flows"][0]["status"] == "connect_failed"
 
 
+@pytest.mark.serial
 def test_a_repeated_completion_never_becomes_a_figure(strict):
     outcome = strict("-p one_to_one --depth 4", plain=1, repeat=1)
     (flow,) = outcome.expect(1).workloads()[0]["flows"]
@@ -159,6 +161,7 @@ def test_iterations_are_exact_and_a_mix_keeps_its_weights(strict):
 
 
 @pytest.mark.parametrize("load", ["--depth 1", "--rate 5kops"])
+@pytest.mark.serial
 def test_uniform_random_spreads_single_operations_evenly(strict, load):
     outcome = strict(f"-p uniform_random --from 0 --size 8 {load}", 5)
     posted = [pair["posted"] for pair in outcome.expect().queue_pairs()]
@@ -197,6 +200,7 @@ def test_each_initiator_of_a_mix_has_the_depth_of_its_own_messages(strict):
     assert (small["depth"], small["longest_unsignalled"], large["depth"]) == (512, 64, 5)
 
 
+@pytest.mark.serial
 def test_a_dead_way_back_fails_a_lossy_pingpong(strict):
     arguments = "-p one_to_one --transport ud --measure pingpong --reply-timeout 20ms"
     window = "--duration 900ms --warmup 0 --flow-timeout 300ms"
@@ -236,6 +240,7 @@ def test_loss_is_the_providers_own_count_and_never_taken_for_corruption(strict, 
             assert workload["latency_us"]["unfinished"] > workload["lost_ops"]
 
 
+@pytest.mark.serial
 def test_a_lossy_flow_that_dies_fails_although_its_sends_succeed(strict):
     window = "--duration 900ms --warmup 0 --flow-timeout 300ms"
     outcome = strict("-p one_to_one --transport ud", window=window, fail_lid=2)

@@ -47,7 +47,7 @@ def test_check_reads_the_verbs_set_up_and_holds_it_to_what_is_stated(guest):
         assert all(flow["checked_bytes"] == flow["bytes"] > 0 for flow in workload["flows"])
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 @pytest.mark.quick
 def test_acceptance_gives_one_verdict_and_lists_that_slurm_takes(cluster):
     slow = shape(3, 40).replace("add", "replace")
@@ -104,7 +104,7 @@ def test_the_lines_that_reproduce_a_fault_run_and_show_it(guest):
     assert float(mpps) * 16384 * 8 / 1000 == pytest.approx(finding["measured"], rel=0.25)
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_limits_fail_a_uniformly_slow_cluster_and_show_judges_it_again(cluster):
     run = f"{PROGRAM} run {FOUR} {SHORT} --link-rate 200Mbps --min-share 90% --min-fairness 0.99"
     outcome = cluster(SHAPED + run).expect(1)
@@ -138,7 +138,7 @@ def test_a_limit_on_latency_is_held_to_each_flow(here):
     assert criteria[1]["worst"] == max(flow["latency_us"]["p99"] for flow in flows)
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_slow_trunk_is_laid_to_the_uplinks_of_its_switch(cluster, tmp_path):
     (tmp_path / "topology.conf").write_text(
         "SwitchName=a Nodes=node[1-2]\nSwitchName=b Nodes=node[3-4]\nSwitchName=c Nodes=node[5-6]\n"
@@ -158,7 +158,7 @@ def test_a_slow_trunk_is_laid_to_the_uplinks_of_its_switch(cluster, tmp_path):
     assert " 80% " in (tmp_path / "plan").read_text()
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_leaf_that_is_cut_off_drains_no_host_without_a_topology(cluster):
     leaf = "ip link add leaf up type bridge; for k in 3 4; do ip link set port$k master leaf; done"
     ports = "".join(shape(port, 50) for port in range(1, 9))
@@ -171,7 +171,7 @@ def test_a_leaf_that_is_cut_off_drains_no_host_without_a_topology(cluster):
     assert "to drain" not in outcome.out
 
 
-@pytest.mark.serial
+@pytest.mark.shaped
 def test_a_shared_port_has_an_impact_and_disjoint_ports_have_none(cluster, tmp_path):
     def study(name, congested, **victim):
         victim = {"name": "victim", "victim": True, "flow_list": "0->1", **victim}

@@ -1,5 +1,6 @@
 """Holds a result to a pass, but for the warnings that a busy test machine rightly causes."""
 
+import os
 import re
 
 PAUSE = r"a worker of rank \d+ did not run for [\d.]+ ms of the window; see that host's load"
@@ -14,7 +15,9 @@ def assert_case_passed(case):
     """Takes a case of `show --json`."""
     if case["verdict"] == "pass":
         return
-    excuse = f"{PAUSE}|{CROWDING}" if case["ranks_that_yielded"] else PAUSE
+    # The run's own workers may crowd the cores, or else the tests that run beside it.
+    crowded = case["ranks_that_yielded"] or "PYTEST_XDIST_WORKER" in os.environ
+    excuse = f"{PAUSE}|{CROWDING}" if crowded else PAUSE
     assert case["verdict"] == "warn", case["reason"]
     assert re.fullmatch(f"({excuse})(; ({excuse}))*", case["reason"]), case["reason"]
 
