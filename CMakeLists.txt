@@ -28,6 +28,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
   # GCC takes a source that a unit includes for a header, in which local types would be a fault.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
+# Without the checkout's path in __FILE__, a compiler cache serves a clone in another folder.
+add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 if(FABRICMARK_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -8,7 +8,6 @@
 #include "verdict/blame/isolation.hpp"
 
 namespace fabricmark {
-namespace {}  // namespace
 
 bool is_investigated(const Case& asked) {
   if (asked.skipped() || asked.is_soak() || asked.workloads.size() != 1) return false;
