@@ -84,7 +84,6 @@ def test_what_was_asked_for_is_never_clamped(strict, arguments, status, phrases)
 
 
 @pytest.mark.parametrize("plain", [0, 1])
-@pytest.mark.quick
 @pytest.mark.serial
 def test_exhausted_retries_fail_one_flow_with_the_status(strict, plain):
     arguments = "-p one_to_many --devices strict0,strict0,strict1"
