@@ -46,7 +46,10 @@ def faults(as_root, tmp_path_factory):
     flags = "--devices data0 --warmup 300ms --size 8KiB"
     script += mpirun(4, f"{flags} -p pairs --op read --duration 700ms --min-gbps 0.02", HOSTS)
     script += f"\nmv run.h5 slow.h5\n{BLACK_HOLE}"
-    script += mpirun(4, f"{flags} -p all_to_all --duration 300ms --flow-timeout 1s", HOSTS)
+    # A long queue at node3's port would hold up its acknowledgements, and starve what it sends.
+    script += "tc qdisc del dev port3 root\n" + shape(3, 40)
+    flags += " --send-buffer 64KiB"
+    script += mpirun(4, f"{flags} -p all_to_all --duration 1s --flow-timeout 1s", HOSTS)
     wrapper = [*as_root, str(LAB / "netns-cluster"), "--"]
     return shell(tmp_path_factory.mktemp("faults"), script, wrapper).expect(1).folder
 
