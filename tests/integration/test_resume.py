@@ -143,6 +143,7 @@ def test_a_resumed_case_is_judged_by_the_nics_of_its_own_launch(cluster):
     assert mtus == [1500, 1500, 1500, 1400, 1400]
 
 
+@pytest.mark.serial
 def test_a_soak_whose_file_is_lost_with_its_host_does_not_begin_again(cluster):
     run = f"{PROGRAM} run -o run.h5 --hosts 'node[1-3]' -d data0 {QUICK} --soak 3s"
     crash = "pids=$(ip netns pids node1); ip netns delete node1; kill -KILL $pids; rm run.h5"
@@ -193,6 +194,7 @@ def test_a_soak_records_a_link_that_dies_and_comes_back(cluster):
 
 
 @pytest.mark.parametrize("launcher", ["mpirun", "./mpirun-that-hangs"])
+@pytest.mark.serial
 def test_a_soak_goes_on_by_itself_without_a_host_that_dies(cluster, tmp_path, launcher):
     # The real one hangs only now and then, after it has lost a daemon.
     hanging = tmp_path / "mpirun-that-hangs"
