@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fabricmark.text_heaps import has_zeroed_text_heap
 
-NEWEST_FORMAT = 3
+NEWEST_FORMAT = 4
 ROWS_PER_BLOCK = 1 << 20
 
 Array = NDArray[Any]

@@ -8,8 +8,6 @@
 namespace fabricmark {
 namespace {
 
-constexpr const char* stop_words = "stopped by a signal";
-
 std::atomic<int> caught = 0;
 
 std::atomic<int> interrupts = 0;
@@ -40,9 +38,7 @@ int stop_signal() { return caught; }
 bool interrupted_twice() { return interrupts > 1; }
 
 std::string describe_stop(int signal) {
-  return stop_words + std::string(" (") + strsignal(signal) + ")";
+  return std::string("stopped by a signal (") + strsignal(signal) + ")";
 }
-
-bool is_orderly_stop(const std::string& reason) { return reason.starts_with(stop_words); }
 
 }  // namespace fabricmark

@@ -14,7 +14,5 @@ int stop_signal();
 bool interrupted_twice();
 
 std::string describe_stop(int signal);
-/// Whether `reason` came from describe_stop.
-bool is_orderly_stop(const std::string& reason);
 
 }  // namespace fabricmark

@@ -13,7 +13,7 @@
 
 namespace fabricmark {
 
-inline constexpr std::int64_t format_version = 3;
+inline constexpr std::int64_t format_version = 4;
 
 /// Stored as attributes of the file's root.
 struct RunInfo {
@@ -160,6 +160,7 @@ struct RunHeader {
   std::vector<EnvironmentRecord> environment;
   std::vector<CounterName> counter_names;
   std::vector<CheckRecord> checks;
+  std::vector<CableRecord> cables;
 };
 
 }  // namespace fabricmark

@@ -36,6 +36,7 @@ struct RunSettings {
   std::string link_pcie;
   std::optional<std::int64_t> nics;
   std::string topology;
+  bool acceptance{};
   bool preflight{};
   bool preflight_only{};
   std::optional<double> max_skipped;

@@ -4,21 +4,16 @@
 
 #include <string>
 
-#include "model/flow_records.hpp"
+#include "model/findings.hpp"
 #include "model/window_records.hpp"
 
 namespace fabricmark {
-
-/// Up to `incomplete`, the later value is the worse. A run is never skipped.
-enum class Verdict : std::int8_t { pass, warn, fail, incomplete, skipped };
-constexpr auto names_of(Verdict) {
-  return std::to_array<std::string_view>({"pass", "warn", "fail", "incomplete", "skipped"});
-}
 
 struct CaseVerdict {
   std::int32_t case_id{};
   Verdict verdict = Verdict::incomplete;
   std::string reason;
+  bool unsupported{};
 
   static constexpr const char* table = "verdicts/cases";
   static constexpr auto columns() {
@@ -27,77 +22,9 @@ struct CaseVerdict {
         case_column<R>(),
         column("verdict", &R::verdict, "", "a case without a row is incomplete"),
         column("reason", &R::reason, "", "why it did not pass"),
-    };
-  }
-};
-
-/// What a finding can name. `uplinks` are those of a switch.
-enum class PartKind : std::int8_t { nic, host, rail, path, uplinks, cluster, whole_switch };
-constexpr auto names_of(PartKind) {
-  return std::to_array<std::string_view>(
-      {"nic", "host", "rail", "path", "uplinks", "cluster", "switch"});
-}
-
-struct Finding {
-  std::optional<std::int32_t> case_id;
-  std::string kind;
-  std::string host;
-  std::string device;
-  Direction direction{};
-  std::string evidence;
-  std::string next_step;
-  Verdict severity = Verdict::warn;
-  PartKind part{};
-  std::string peer_host;
-  std::string peer_device;
-  std::optional<std::int32_t> rail;
-  std::string switch_name;
-  std::string alternatives;
-  std::optional<double> measured;
-  std::optional<double> expected;
-  std::string unit;
-  std::string partners;
-  std::string counters;
-  std::string differences;
-  std::string identity;
-  std::string found_utc;
-  std::string reproduce;
-
-  static constexpr const char* table = "verdicts/findings";
-  static constexpr auto columns() {
-    using R = Finding;
-    return std::tuple{
-        column("case", &R::case_id, "", "row of `cases`; null if it concerns the whole run"),
-        column("kind", &R::kind, "", "what is wrong"),
-        column("host", &R::host, "", "the part's host; for a path, the transmitter's"),
-        column("device", &R::device, "", "the part's NIC"),
-        column("direction", &R::direction, "", "of the data, as the part sees it"),
-        column("evidence", &R::evidence, "", "what shows it"),
-        column("next_step", &R::next_step, "", "what to do"),
-        column("severity", &R::severity, "", "warn or fail").since(3),
-        column("part", &R::part, "", "what kind of part is named").since(3),
-        column("peer_host", &R::peer_host, "", "a path's receiving host").since(3),
-        column("peer_device", &R::peer_device, "", "a path's receiving NIC").since(3),
-        column("rail", &R::rail, "", "of a NIC, or the rail that is named").since(3),
-        column("switch", &R::switch_name, "",
-               "a NIC's switch and port, or the switch that is named")
-            .since(3),
-        column("alternatives", &R::alternatives, "",
-               "parts that the evidence fits as well; if not empty, the finding is ambiguous")
-            .since(3),
-        column("measured", &R::measured, "", "the part's figure, in `unit`").since(3),
-        column("expected", &R::expected, "", "what it should have been").since(3),
-        column("unit", &R::unit, "", "of the two figures").since(3),
-        column("partners", &R::partners, "", "the endpoints that it was tried with").since(3),
-        column("counters", &R::counters, "", "its error and congestion counters that moved")
-            .since(3),
-        column("differences", &R::differences, "", "how its set-up differs from its peers'")
-            .since(3),
-        column("identity", &R::identity, "", "serial, PCI address, GUID and firmware, as known")
-            .since(3),
-        column("found_utc", &R::found_utc, "", "when it was last seen, in ISO 8601").since(3),
-        column("reproduce", &R::reproduce, "", "commands of another tool that show it, one a line")
-            .since(3),
+        column("unsupported", &R::unsupported, "",
+               "it is legal and not optional, and was skipped since these hosts cannot run it")
+            .since(4),
     };
   }
 };
@@ -164,17 +91,27 @@ struct CriterionRecord {
   }
 };
 
-/// One flow that was run again alone, to confirm or clear a suspect.
+/// The traffic of a retest: the `same` as its case's, `tiny` messages that any MTU passes, or the
+/// case's `paced` so far down that no queue fills. Only format 3 has `alibi`.
+enum class RetestTraffic : std::int8_t { same, tiny, paced, alibi };
+constexpr auto names_of(RetestTraffic) {
+  return std::to_array<std::string_view>({"same", "tiny", "paced", "alibi"});
+}
+constexpr bool is_stored_by_name(RetestTraffic) { return true; }
+
+/// One flow that was run after its case, to test a part.
 struct RetestRecord {
   std::int32_t case_id{};
   std::int32_t window{};
   Rank transmitter{};
   Rank receiver{};
   std::string suspect;
-  std::string probe;
-  std::string symptom;
+  RetestTraffic probe{};
+  FindingKind symptom{};
   std::optional<double> gbps;
   std::optional<double> p50_us;
+  std::int32_t src_port{};
+  std::int32_t dst_port{};
 
   static constexpr const char* table = "verdicts/retests";
   static constexpr int since = 3;
@@ -187,11 +124,40 @@ struct RetestRecord {
         column("receiver", &R::receiver, "", "rank that it was meant for"),
         column("suspect", &R::suspect, "", "the part that it was to test"),
         column("probe", &R::probe, "",
-               "`same` traffic as the case, `tiny` messages, or an `alibi`: a flow of the suspect "
-               "that had worked"),
+               "`same` traffic as the case, `tiny` messages, or `paced` so that no queue fills; in "
+               "format 3 also `alibi`, a flow of the suspect that had worked"),
         column("symptom", &R::symptom, "", "what was wrong with it; `none` if nothing"),
         column("gbps", &R::gbps, "Gb/s", "its goodput"),
         column("p50_us", &R::p50_us, "us", "its median latency, if it was timed"),
+        column("src_port", &R::src_port, "", "the path key of its data, as in `paths`").since(4),
+        column("dst_port", &R::dst_port, "", "likewise").since(4),
+    };
+  }
+};
+
+/// What a rate can be held to, from the weakest to the strongest.
+enum class Reference : std::int8_t { none, peers, ceiling, limit };
+constexpr auto names_of(Reference) {
+  return std::to_array<std::string_view>({"none", "peers", "ceiling", "limit"});
+}
+
+/// The endpoints whose rate in one direction met a reference in a case.
+struct ClearanceRecord {
+  std::int32_t case_id{};
+  Direction direction{};
+  Reference reference{};
+  std::string ranks;
+
+  static constexpr const char* table = "verdicts/clearances";
+  static constexpr int since = 4;
+  static constexpr auto columns() {
+    using R = ClearanceRecord;
+    return std::tuple{
+        case_column<R>(),
+        column("direction", &R::direction, "", "whether the data left them or reached them"),
+        column("reference", &R::reference, "",
+               "what they met: a stated limit, their ceiling, or the rate of two other hosts"),
+        column("ranks", &R::ranks, "", "the endpoints, as ranges"),
     };
   }
 };
@@ -279,6 +245,33 @@ constexpr auto names_of(HostStanding) {
   return std::to_array<std::string_view>({"good", "bad", "untested"});
 }
 
+/// One direction of a cable between switches, as one case left it.
+struct LinkVerdict {
+  std::int32_t case_id{};
+  std::string switch_name;
+  std::string port;
+  std::string peer_switch;
+  std::string peer_port;
+  bool crossed{};
+  HostStanding standing = HostStanding::untested;
+
+  static constexpr const char* table = "verdicts/links";
+  static constexpr int since = 4;
+  static constexpr auto columns() {
+    using R = LinkVerdict;
+    return std::tuple{
+        case_column<R>(),
+        column("switch", &R::switch_name, "", "the sending end, by its name or else an address"),
+        column("port", &R::port, "", "its port, where known"),
+        column("peer_switch", &R::peer_switch, "", "the receiving end"),
+        column("peer_port", &R::peer_port, "", "its port, or the address that it answers from"),
+        column("crossed", &R::crossed, "", "a flow is known to have been sent across it"),
+        column("standing", &R::standing, "",
+               "good if one crossed it at the usual rate, bad if a finding accuses it"),
+    };
+  }
+};
+
 struct HostVerdict {
   std::string host;
   HostStanding standing{};
@@ -299,6 +292,8 @@ struct HostVerdict {
 struct RunVerdict {
   Verdict verdict = Verdict::incomplete;
   std::string reason;
+  std::string basis;
+  bool stopped{};
 
   static constexpr const char* table = "verdicts/run";
   static constexpr auto columns() {
@@ -306,6 +301,8 @@ struct RunVerdict {
     return std::tuple{
         column("verdict", &R::verdict, "", "the last row holds; with none the run is incomplete"),
         column("reason", &R::reason, "", "why it did not pass"),
+        column("basis", &R::basis, "", "the transports that were judged, and against what").since(4),
+        column("stopped", &R::stopped, "", "a signal stopped it in order").since(4),
     };
   }
 };

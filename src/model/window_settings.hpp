@@ -22,6 +22,7 @@ struct WindowSettings {
   Nanos flow_timeout{};
   std::int64_t flow_samples{};
   std::int64_t flow_histograms{};
+  std::int64_t flow_paths{};
   std::optional<std::int64_t> iterations;
   bool counters{};
   Nanos counter_interval{};

@@ -37,7 +37,7 @@ Strings describe(const std::vector<RetestRecord>& retests) {
   if (retests.empty()) return {};
   std::set<std::int32_t> windows;
   for (const RetestRecord& retest : retests) windows.insert(retest.window);
-  const auto fine = std::ranges::count(retests, "none", &RetestRecord::symptom);
+  const auto fine = std::ranges::count(retests, FindingKind::none, &RetestRecord::symptom);
   return {fmt::format("{} alone, in {}; {} had nothing wrong", counted(std::ssize(retests), "flow"),
                       counted(std::ssize(windows), "window"), fine)};
 }

@@ -69,6 +69,7 @@ class Conductor {
       agree_with_root(messenger_, [&] { status = close_run(); });
     } catch (const AgreedError& error) {
       status = error.status();
+      stopped_ = dynamic_cast<const Stopped*>(&error) != nullptr;
       if (is_root()) cut_short(error.what());
     } catch (const RankError& error) {
       abort(error.what());
@@ -228,7 +229,7 @@ class Conductor {
   ExitStatus close_run(const std::string& reason = "") {
     messenger_.set_chore({});
     const ScopeExit close([this] { recorder_.reset(); });
-    const Verdict verdict = recorder_->finish(reason).verdict;
+    const Verdict verdict = recorder_->finish(reason, stopped_).verdict;
     saved_path_ = recorder_->path();
     let_launcher_forward();
     fmt::print(stderr, "saved {}\n", saved_path_);
@@ -265,6 +266,7 @@ class Conductor {
   std::string saved_path_;
   Headway headway_;
   bool ending_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace

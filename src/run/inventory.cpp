@@ -73,7 +73,7 @@ std::vector<Finding> find_absent(const RunSettings& run) {
     finding.evidence = cause;
     finding.severity = Verdict::fail;
     if (colon == std::string::npos) {
-      finding.kind = "unreachable_host";
+      finding.kind = FindingKind::unreachable_host;
       finding.part = PartKind::host;
       // A refused login or an unknown name may as well be the head node's fault.
       for (const char* words :
@@ -85,7 +85,7 @@ std::vector<Finding> find_absent(const RunSettings& run) {
           "check its power, management link and ssh or slurmd; or leave it out with --exclude";
       continue;
     }
-    finding.kind = "missing_nic";
+    finding.kind = FindingKind::missing_nic;
     finding.part = PartKind::nic;
     finding.device = part.substr(colon + 1);
     finding.next_step =

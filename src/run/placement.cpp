@@ -138,7 +138,7 @@ void note_unused_nics(const std::map<std::string, Strings>& unused, const Scenar
     }
     for (const auto& nic : nics) {
       placement.findings.push_back(
-          {std::nullopt, "untested", host, nic, Direction::both,
+          {std::nullopt, FindingKind::untested, host, nic, Direction::both,
            "it is in devices, but no rank was started for it",
            fmt::format("start {} on {}", counted(std::ssize(lists.of(host)), "rank"),
                        lists.differ() ? host : "each host")});

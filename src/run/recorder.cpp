@@ -242,14 +242,14 @@ void Recorder::end_window(const WindowRecord& window) {
   report_judged_cases();
 }
 
-RunVerdict Recorder::finish(const std::string& reason) {
+RunVerdict Recorder::finish(const std::string& reason, bool stopped) {
   progress_.clear();
   const auto unsupported = std::count_if(scenario_.cases.begin(), scenario_.cases.end(),
                                          [](const Case& each) { return each.unsupported; });
   const auto optional = std::ranges::count_if(
       scenario_.cases, [](const Case& each) { return each.skipped() && each.window.optional; });
   RunVerdict verdict = reason.empty() ? judge_run(verdicts_, findings_, unsupported, optional)
-                                      : RunVerdict{Verdict::incomplete, reason};
+                                      : RunVerdict{Verdict::incomplete, reason, "", stopped};
   try {
     if (soak_) {
       // What a soak has found holds although it is cut short.

@@ -59,8 +59,8 @@ class Recorder {
   /// Saves the window; after a case's last and its retests, also judges and prints the case.
   void end_window(const WindowRecord& window);
 
-  /// Closes the file. A `reason` means that the run was cut short.
-  RunVerdict finish(const std::string& reason);
+  /// Closes the file. A `reason` means that the run was cut short, perhaps `stopped` by a signal.
+  RunVerdict finish(const std::string& reason, bool stopped);
 
  private:
   /// A case that is not yet printed. Those of a comparison run side by side.

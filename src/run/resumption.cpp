@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "cluster/head_link.hpp"
-#include "cluster/stop_signal.hpp"
 #include "model/scenario.hpp"
 
 namespace fabricmark {
@@ -145,9 +144,9 @@ void note_broken_soak(const Scenario& scenario, Outset& outset) {
       std::ranges::find_if(done, [](auto each) { return each != Headway::finished; });
   if (current == done.end() || !scenario.cases[current - done.begin()].is_soak()) return;
   const auto endings = outset.earlier->read<RunVerdict>();
-  if (!endings.empty() && is_orderly_stop(endings.back().reason)) return;
+  if (!endings.empty() && endings.back().stopped) return;
   Finding& finding = outset.findings.emplace_back();
-  finding.kind = "outage";
+  finding.kind = FindingKind::outage;
   finding.part = PartKind::cluster;
   finding.direction = Direction::both;
   finding.found_utc = outset.header.launches.back().started_utc;
@@ -159,8 +158,8 @@ void note_broken_soak(const Scenario& scenario, Outset& outset) {
 
 /// What was wrong in an earlier launch still bears on the windows that it measured.
 void join_findings(Outset& outset) {
-  const auto key_of = [](const Finding& each) { return join({each.kind, each.host, each.device}); };
-  std::set<std::string> current;
+  const auto key_of = [](const Finding& each) { return std::tuple(each.kind, each.host, each.device); };
+  std::set<decltype(key_of({}))> current;
   for (const Finding& finding : outset.findings) current.insert(key_of(finding));
   if (outset.headway.windows == 0) return;
   for (const Finding& finding : outset.earlier->read<Finding>()) {

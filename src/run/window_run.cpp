@@ -18,8 +18,6 @@ struct Standing {
   int signal{};
 };
 
-AgreedError stopped_by(int signal) { return {ExitStatus::could_not_run, describe_stop(signal)}; }
-
 class WindowRun {
  public:
   WindowRun(Session& session, const Case& current, WindowKey key)
@@ -171,7 +169,7 @@ class WindowRun {
       const Standing standing = await_segment_end(end);
       if (standing.drained) break;
       record_samples();
-      if (standing.signal != 0) throw stopped_by(standing.signal);
+      if (standing.signal != 0) throw Stopped(standing.signal);
       if (session_.recorder != nullptr) session_.recorder->save_segment();
     }
     witness_.end_traffic();
@@ -199,7 +197,7 @@ class WindowRun {
 void run_window(Session& session, const Case& current, WindowKey key) {
   const int signal = all_reduce(session.messenger, stop_signal(),
                                 [](int& any, int other) { any = std::max(any, other); });
-  if (signal != 0) throw stopped_by(signal);
+  if (signal != 0) throw Stopped(signal);
   if (session.recorder != nullptr) session.recorder->begin_window(current, key);
   auto window = std::make_unique<WindowRun>(session, current, key);
   try {

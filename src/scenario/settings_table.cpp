@@ -383,7 +383,13 @@ std::vector<Setting> window_settings() {
        .most = 1'000'000,
        .help = "A workload with at most this many flows keeps a latency histogram for each; beyond "
                "it a flow has min, mean and max. Each endpoint always keeps one."},
-
+      {.name = "flow_paths",
+       .field = field<&Window::flow_paths>(),
+       .kind = Kind::count,
+       .fallback = "65536",
+       .most = 1'000'000,
+       .help = "A workload with at most this many queue pairs or sockets in a window stores the path "
+               "key and figures of each."},
   };
 }
 

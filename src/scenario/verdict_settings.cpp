@@ -57,6 +57,12 @@ std::vector<Setting> cluster_settings() {
        .kind = Kind::text,
        .help = "A file that says which switch each NIC is cabled to: Slurm's topology.conf, or a "
                "CSV of host, device, switch and port. Only rank 0 reads it."},
+      {.name = "acceptance",
+       .field = field<&Run::acceptance>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .help = "The run accepts hosts: its status is 0 only if it cleared every one, it goes on when "
+               "a host is lost, and it never takes TCP unasked on hosts that have RDMA NICs."},
       {.name = "preflight",
        .field = field<&Run::preflight>(),
        .kind = Kind::flag,

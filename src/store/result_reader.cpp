@@ -71,6 +71,7 @@ ResultReader::ResultReader(std::string path) : path_(std::move(path)) {
   header_.environment = read<EnvironmentRecord>();
   header_.counter_names = read<CounterName>();
   header_.checks = read<CheckRecord>();
+  header_.cables = read<CableRecord>();
 }
 
 InputError ResultReader::damaged(const std::string& cause) const {

@@ -16,7 +16,11 @@ class ResultReader {
 
   template <Tabular Record>
   std::vector<Record> read(std::int64_t first = 0, std::int64_t most = INT64_MAX) {
-    return from_columns<Record>(read(table_spec<Record>(), first, most));
+    try {
+      return from_columns<Record>(read(table_spec<Record>(), first, most));
+    } catch (const std::out_of_range& error) {
+      throw damaged(error.what());
+    }
   }
 
   TableData read(const TableSpec& table, std::int64_t first, std::int64_t most);

@@ -125,6 +125,7 @@ void ResultWriter::write_header(const RunHeader& header) {
   twin_->append(table_spec<EnvironmentRecord>(), to_columns(header.environment));
   twin_->append(table_spec<CounterName>(), to_columns(header.counter_names));
   twin_->append(table_spec<CheckRecord>(), to_columns(header.checks));
+  twin_->append(table_spec<CableRecord>(), to_columns(header.cables));
 }
 
 void ResultWriter::publish_first(bool overwrite) {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <span>
+#include <stdexcept>
 #include <variant>
 #include <vector>
 
@@ -38,12 +39,20 @@ struct TableSpec {
 
 namespace stored {
 
+/// An enumeration whose names are stored as text, so that it can grow anywhere.
+template <class T>
+concept ByName = requires(T value) {
+  is_stored_by_name(value);
+};
+
 template <class T>
 auto encode(const T& value) {
   if constexpr (std::is_same_v<T, std::optional<double>>) {
     return value.value_or(NAN);
   } else if constexpr (is_optional<T>) {
     return value.value_or(-1);
+  } else if constexpr (ByName<T>) {
+    return std::string(name_of(value));
   } else if constexpr (std::is_enum_v<T> || std::is_same_v<T, bool>) {
     return static_cast<std::int8_t>(value);
   } else {
@@ -60,6 +69,11 @@ T decode(Cell<T> cell) {
     return std::isnan(cell) ? std::nullopt : T(cell);
   } else if constexpr (is_optional<T>) {
     return cell < 0 ? std::nullopt : T(cell);
+  } else if constexpr (ByName<T>) {
+    const auto names = names_of(T{});
+    if (std::ranges::find(names, cell) == names.end())
+      throw std::out_of_range("a row holds the unknown name \"" + cell + "\"");
+    return enum_named<T>(cell);
   } else {
     return static_cast<T>(std::move(cell));
   }
@@ -67,7 +81,7 @@ T decode(Cell<T> cell) {
 
 template <class T>
 Strings code_names() {
-  if constexpr (std::is_enum_v<T>) return all_names<T>();
+  if constexpr (std::is_enum_v<T> && !ByName<T>) return all_names<T>();
   // h5py reads this pair as bool.
   return std::is_same_v<T, bool> ? Strings{"FALSE", "TRUE"} : Strings{};
 }

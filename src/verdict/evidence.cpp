@@ -61,7 +61,7 @@ std::vector<Finding> find_bypassed_nics(const Evidence& evidence, std::int32_t c
     const Endpoint& endpoint = endpoints.at(rank);
     findings.push_back(
         {.case_id = case_id,
-         .kind = "bypassed",
+         .kind = FindingKind::bypassed,
          .host = endpoint.host,
          .device = endpoint.device,
          .direction = traffic.direction,

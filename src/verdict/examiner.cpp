@@ -94,7 +94,7 @@ std::vector<Finding> Examiner::find_small_mtus(const CaseTally& tally,
         }))
       continue;
     findings.push_back({.case_id = tally.record().case_id,
-                        .kind = "small_mtu",
+                        .kind = FindingKind::small_mtu,
                         .host = endpoint.host,
                         .device = endpoint.device,
                         .direction = Direction::both,
@@ -117,7 +117,7 @@ std::vector<Finding> Examiner::find_untested(const CaseTally& tally,
       continue;
     findings.push_back(
         {.case_id = tally.record().case_id,
-         .kind = "untested",
+         .kind = FindingKind::untested,
          .host = endpoint.host,
          .device = endpoint.device,
          .direction = Direction::both,
@@ -150,7 +150,7 @@ Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
   std::optional<SecondLook> second_look;
   if (investigation != nullptr) {
     std::erase_if(findings,
-                  [](const Finding& each) { return each.kind == name_of(Symptom::unreachable); });
+                  [](const Finding& each) { return each.kind == FindingKind::unreachable; });
     const Culprits culprits = investigation->culprits();
     append(findings, indict(*investigation, culprits, tally, first, dossier_));
     append(findings, find_small_mtus(tally, findings));

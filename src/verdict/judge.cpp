@@ -59,7 +59,7 @@ std::vector<Finding> find_dead_endpoints(const CaseTally& tally,
     if (its.working > 0 || !its.partner_works) continue;
     findings.push_back(
         {.case_id = tally.record().case_id,
-         .kind = "unreachable",
+         .kind = FindingKind::unreachable,
          .host = endpoint.host,
          .device = endpoint.device,
          .direction = its.transmits == its.receives ? Direction::both
@@ -231,7 +231,7 @@ RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Findin
                         : " as illegal"));
     if (skipped == std::ssize(cases)) run.verdict = Verdict::warn;
   }
-  const auto untested = std::ranges::count(findings, "untested", &Finding::kind);
+  const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
   if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
   if (untested < std::ssize(findings))
     reasons.push_back(counted(std::ssize(findings) - untested, "finding") + " about the set-up");

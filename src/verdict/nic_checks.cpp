@@ -183,19 +183,19 @@ Result check_iommu(const Endpoint& nic, const CheckTerms& terms) {
 
 const std::vector<NicCheck>& nic_checks() {
   static const std::vector<NicCheck> checks{
-      {"port", "port_down", check_port},
-      {"link_rate", "slow_link", check_rate,
+      {"port", FindingKind::port_down, check_port},
+      {"link_rate", FindingKind::slow_link, check_rate,
        [](const RunSettings& run) { return !run.link_rate.empty(); }},
-      {"pcie", "slow_pcie", check_pcie,
+      {"pcie", FindingKind::slow_pcie, check_pcie,
        [](const RunSettings& run) { return !run.link_pcie.empty(); }},
-      {"mtu", "small_mtu", check_mtu,
+      {"mtu", FindingKind::small_mtu, check_mtu,
        [](const RunSettings& run) { return run.link_mtu.has_value(); }},
-      {"gid", "wrong_gid", check_gid},
-      {"pkey", "wrong_pkey", check_pkey},
-      {"qos", "wrong_qos", check_qos},
-      {"gpudirect", "no_gpudirect", check_gpudirect},
-      {"acs", "acs_on", check_acs},
-      {"iommu", "iommu_on", check_iommu}};
+      {"gid", FindingKind::wrong_gid, check_gid},
+      {"pkey", FindingKind::wrong_pkey, check_pkey},
+      {"qos", FindingKind::wrong_qos, check_qos},
+      {"gpudirect", FindingKind::no_gpudirect, check_gpudirect},
+      {"acs", FindingKind::acs_on, check_acs},
+      {"iommu", FindingKind::iommu_on, check_iommu}};
   return checks;
 }
 

@@ -25,7 +25,7 @@ struct CheckTerms {
 struct NicCheck {
   const char* name;
   /// Of the finding, if it does not pass.
-  const char* kind;
+  FindingKind kind;
   /// Nullopt where it has no meaning, as a GID on a plain Ethernet port.
   std::optional<CheckResult> (*run)(const Endpoint&, const CheckTerms&);
   /// Whether the user has stated what it must find, so that it runs without a preflight too.

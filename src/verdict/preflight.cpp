@@ -41,11 +41,11 @@ class Preflight {
     if (run_.preflight) note_absences();
     check_nics();
     if (run_.preflight || run_.nics)
-      check_hosts("nics", "nic_count", [&](auto& host) { return check_nic_count(host); });
+      check_hosts("nics", FindingKind::nic_count, [&](auto& host) { return check_nic_count(host); });
     if (!run_.preflight) return;
-    check_hosts("memlock", "low_memlock", [&](auto& host) { return check_memlock(host); });
-    check_hosts("huge_pages", "no_huge_pages", [&](auto& host) { return check_huge_pages(host); });
-    check_hosts("alike", "differs_from_peers", [&](auto& host) { return check_alike(host); });
+    check_hosts("memlock", FindingKind::low_memlock, [&](auto& host) { return check_memlock(host); });
+    check_hosts("huge_pages", FindingKind::no_huge_pages, [&](auto& host) { return check_huge_pages(host); });
+    check_hosts("alike", FindingKind::differs_from_peers, [&](auto& host) { return check_alike(host); });
     warn_of_skips();
   }
 
@@ -96,7 +96,7 @@ class Preflight {
     }
   }
 
-  void check_hosts(const char* name, const char* kind,
+  void check_hosts(const char* name, FindingKind kind,
                    const std::function<Result(const Endpoint&)>& check) {
     std::vector<Outcome> outcomes;
     for (const Endpoint* host : hosts_) {
@@ -169,7 +169,7 @@ class Preflight {
   }
 
   /// What is wrong everywhere, or only warns, is one finding. A failure of some names each.
-  void record(const char* name, const char* kind, PartKind part,
+  void record(const char* name, FindingKind kind, PartKind part,
               const std::vector<Outcome>& outcomes) {
     std::map<std::pair<Verdict, std::string>, std::vector<const Outcome*>> alike;
     for (const Outcome& each : outcomes) {
@@ -215,7 +215,7 @@ class Preflight {
     const double allowed = run_.max_skipped.value_or(1);
     if (static_cast<double>(skips) <= allowed * static_cast<double>(checks.size())) return;
     findings_.push_back(
-        {.kind = "checks_skipped",
+        {.kind = FindingKind::checks_skipped,
          .direction = Direction::both,
          .evidence = fmt::format("{} of {} were skipped, which is more than {:g}%", skips,
                                  counted(std::ssize(checks), "check"), 100 * allowed),

@@ -12,7 +12,7 @@
 namespace fabricmark {
 namespace {
 
-Finding failure_of(PartKind part, const std::string& kind, const std::string& evidence,
+Finding failure_of(PartKind part, FindingKind kind, const std::string& evidence,
                    const std::string& next_step) {
   Finding finding;
   finding.kind = kind;
@@ -29,8 +29,8 @@ bool fails(const Finding& finding) { return finding.severity == Verdict::fail; }
 }  // namespace
 
 Soak::PartKey Soak::key_of(const Finding& finding) {
-  if (is_about_an_unmeasured_nic(finding))
-    return {finding.part, finding.host, finding.device, finding.kind};
+  if (finding.is_about_an_unmeasured_nic())
+    return {finding.part, finding.host, finding.device, std::string(name_of(finding.kind))};
   const auto rest = finding.part == PartKind::nic || finding.part == PartKind::host
                         ? ""
                         : join({finding.peer_host, finding.peer_device, finding.switch_name,
@@ -48,7 +48,7 @@ std::vector<Finding> Soak::find_departed(const CaseTally& alone) {
   std::vector<Finding> findings;
   const auto add = [&](PartKind part, const std::string& host, const std::string& device) {
     Finding& finding =
-        findings.emplace_back(failure_of(part, "absent", "it had no rank when the soak was resumed",
+        findings.emplace_back(failure_of(part, FindingKind::absent, "it had no rank when the soak was resumed",
                                          "look in that host's log for what happened just before"));
     finding.host = host;
     finding.device = device;
@@ -77,7 +77,7 @@ void Soak::note_failure(const Finding& finding, const WindowRecord& window, Chan
               .device = finding.device,
               .first_window = window.window,
               .began_unix_ns = window.opened_unix_ns,
-              .cause = finding.kind + ": " + finding.evidence};
+              .cause = fmt::format("{}: {}", name_of(finding.kind), finding.evidence)};
     if (++history.outages == 1) history.first_began = window.opened_unix_ns;
     changes.begun.push_back(outage);
   }
@@ -102,7 +102,7 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
   CaseVerdict& verdict = judgement.verdict;
   auto findings = std::exchange(judgement.findings, {});
   if (verdict.verdict == Verdict::fail && std::ranges::none_of(findings, fails)) {
-    findings.push_back(failure_of(PartKind::cluster, "failed", verdict.reason,
+    findings.push_back(failure_of(PartKind::cluster, FindingKind::failed, verdict.reason,
                                   "see the flows of those windows, with `show --csv flows`"));
   }
   Strings departed;
@@ -161,14 +161,14 @@ Judgement Soak::conclude() const {
   for (const auto& [key, criterion] : misses_) whole.criteria.push_back(criterion);
   for (const auto& [key, history] : parts_) {
     Finding& finding = whole.findings.emplace_back(history.first);
-    if (!is_about_an_unmeasured_nic(finding)) finding.kind = "outage";
+    if (!finding.is_about_an_unmeasured_nic()) finding.kind = FindingKind::outage;
     finding.case_id = history.latest.case_id;
     finding.found_utc = format_utc(history.latest.ended_unix_ns);
     finding.evidence =
         fmt::format("{} over {} of {}, between {} and {}; {}. At first {}: {}",
                     counted(history.outages, "outage"), history.windows,
                     counted(windows_, "window"), format_utc(history.first_began), finding.found_utc,
-                    history.is_out ? "it did not recover" : "it recovered", history.first.kind,
+                    history.is_out ? "it did not recover" : "it recovered", name_of(history.first.kind),
                     history.first.evidence);
   }
   for (const auto& [key, finding] : warnings_) whole.findings.push_back(finding);

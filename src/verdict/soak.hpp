@@ -47,7 +47,7 @@ class Soak {
   /// By host, the devices that have taken part.
   std::map<std::string, std::set<std::string>> members_;
   std::map<PartKey, History> parts_;
-  std::map<std::pair<std::string, PartKey>, Finding> warnings_;
+  std::map<std::pair<FindingKind, PartKey>, Finding> warnings_;
   /// By workload and rule: its first failure, with the ranks of all.
   std::map<std::pair<std::int32_t, std::string>, CriterionRecord> misses_;
   std::map<Verdict, std::int64_t> counts_;

@@ -77,18 +77,14 @@ std::string headline(const Finding& finding) {
   constexpr auto adjectives =
       std::to_array<std::string_view>({"slow", "lossy", "intermittent", "corrupting", "unreachable",
                                        "bypassed", "untested", "congested"});
-  auto kind = finding.kind;
+  std::string kind(name_of(finding.kind));
   std::ranges::replace(kind, '_', ' ');
-  const char* link = std::ranges::count(adjectives, finding.kind) == 0 ? ":"
+  const char* link = std::ranges::count(adjectives, name_of(finding.kind)) == 0 ? ":"
                      : finding.part == PartKind::uplinks               ? " are"
                                                                        : " is";
   const bool one_way = finding.direction != Direction::both && finding.part != PartKind::path;
   return fmt::format("{}{} {}{}", part_named_by(finding), link, kind,
                      one_way ? fmt::format(" ({})", name_of(finding.direction)) : "");
-}
-
-bool is_about_an_unmeasured_nic(const Finding& finding) {
-  return finding.kind == "untested" || finding.kind == "bypassed";
 }
 
 Standings::Standings(const RunHeader& header) : header_(&header) {
@@ -99,8 +95,8 @@ void Standings::add(const Finding& finding) {
   const auto reason = headline(finding);
   const bool fails = finding.severity == Verdict::fail;
   const bool on_host = finding.part == PartKind::nic || finding.part == PartKind::host;
-  const bool unmeasured = is_about_an_unmeasured_nic(finding);
-  if (on_host && fails && finding.alternatives.empty() && !unmeasured) {
+  const bool unmeasured = finding.is_about_an_unmeasured_nic();
+  if (on_host && finding.accuses()) {
     if (Strings& reasons = bad_[finding.host]; std::ranges::count(reasons, reason) == 0)
       reasons.push_back(reason);
   } else if (!finding.host.empty()) {

@@ -7,9 +7,6 @@ namespace fabricmark {
 /// "gpu017:mlx5_4 is slow (rx)", "rail 3 is unreachable".
 std::string headline(const Finding& finding);
 
-/// It does not say that the NIC is broken.
-bool is_about_an_unmeasured_nic(const Finding& finding);
-
 /// Sorts a run's hosts. One is bad if a failing finding names it or a NIC of it beyond doubt, and
 /// good if each of its endpoints had a flow that worked and nothing casts doubt on it.
 class Standings {

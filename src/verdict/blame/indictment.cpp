@@ -72,7 +72,7 @@ class Indictment {
   Finding write(const CaseTally& tally, const WorkloadSettings& settings,
                 const Dossier& dossier) const {
     Finding finding{.case_id = tally.record().case_id,
-                    .kind = std::string(name_of(culprit_.symptom)),
+                    .kind = static_cast<FindingKind>(culprit_.symptom),
                     .direction = part_.direction,
                     .next_step = next_step(culprit_),
                     .part = part_.kind};
@@ -278,10 +278,10 @@ class Indictment {
   std::set<Rank> partners_;
 };
 
-Finding about_the_cluster(const CaseTally& tally, std::string kind, std::string evidence,
+Finding about_the_cluster(const CaseTally& tally, FindingKind kind, std::string evidence,
                           std::string next) {
   return {.case_id = tally.record().case_id,
-          .kind = std::move(kind),
+          .kind = kind,
           .direction = Direction::both,
           .evidence = std::move(evidence),
           .next_step = std::move(next),
@@ -299,13 +299,13 @@ std::vector<Finding> indict(const Investigation& investigation, const Culprits& 
     findings.push_back(Indictment(investigation, culprit).write(tally, settings, dossier));
   if (culprits.congested) {
     findings.push_back(about_the_cluster(
-        tally, "congested",
+        tally, FindingKind::congested,
         "flows that leave their switch are slow beside each other and fine alone, at most switches",
         "if the fabric is oversubscribed, that is its design; if not, check routing, or spread "
         "flows with more qps"));
   } else if (culprits.clearly_unsettled > 0) {
     findings.push_back(about_the_cluster(
-        tally, "unsettled",
+        tally, FindingKind::unsettled,
         fmt::format("{} fell short with no part in common, and retests did not settle it",
                     counted(culprits.clearly_unsettled, "flow")),
         "their paths may collide; give a topology, or raise retests"));

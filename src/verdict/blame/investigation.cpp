@@ -89,7 +89,7 @@ void Investigation::take(const std::vector<std::pair<Probe, Attempt>>& results,
       attempt.symptom = Symptom::none;
     RetestRecord& record = records_.emplace_back(
         RetestRecord{case_id_, window, attempt.from, attempt.to, title_of(probe),
-                     std::string(name_of(probe.purpose)), std::string(name_of(attempt.symptom))});
+                     enum_named<RetestTraffic>(name_of(probe.purpose)), static_cast<FindingKind>(attempt.symptom)});
     if (!probe.is_tiny() && !std::isnan(attempt.figure))
       (gauge_.times_latency() ? record.p50_us : record.gbps) = attempt.figure;
   }
@@ -117,7 +117,7 @@ std::vector<RetestRecord> Investigation::add_window(const CaseTally& window) {
 void Investigation::add_stored(const std::vector<RetestRecord>& stored) {
   std::map<std::pair<std::string, std::string>, std::deque<RetestRecord>> unused;
   for (const RetestRecord& record : stored)
-    unused[{record.suspect, record.probe}].push_back(record);
+    unused[{record.suspect, std::string(name_of(record.probe))}].push_back(record);
   most_windows_ = std::ssize(stored) + 1;
   for (; !probes_.empty(); plan()) {
     std::vector<std::pair<Probe, Attempt>> results;
@@ -129,7 +129,7 @@ void Investigation::add_stored(const std::vector<RetestRecord>& stored) {
         waiting.pop_front();
         probe.from = fabric_.endpoints().at(record.transmitter).rank;
         probe.to = fabric_.endpoints().at(record.receiver).rank;
-        auto symptom = enum_named<Symptom>(record.symptom);
+        auto symptom = static_cast<Symptom>(record.symptom);
         if (symptom == Symptom::slow || symptom > Symptom::unreachable) symptom = Symptom::none;
         results.emplace_back(probe, Attempt{probe.from, probe.to, symptom, NAN,
                                             record.gbps.value_or(record.p50_us.value_or(NAN))});

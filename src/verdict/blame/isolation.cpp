@@ -52,7 +52,7 @@ std::optional<Finding> Isolation::finding(std::int32_t case_id) const {
   for (const auto& [rail, others] : unreached)
     pieces.push_back(fmt::format("rail {} and {}", rail, fold_numbers(others)));
   return Finding{.case_id = case_id,
-                 .kind = "isolated_rails",
+                 .kind = FindingKind::isolated_rails,
                  .direction = Direction::both,
                  .evidence = fmt::format(
                      "nothing passes between {}: {} failed between NICs that work otherwise",
