@@ -1,3 +1,3 @@
-foreach(folder base model scenario peers host memory gpu traffic transport cluster launch verdict store output run cli)
+foreach(folder base model scenario peers host memory gpu traffic transport cluster launch fabric blame verdict store output run cli)
   add_subdirectory(${folder})
 endforeach()

@@ -1,1 +1,1 @@
-layer(verdict USES model)
+layer(verdict USES blame)

@@ -1,0 +1,1 @@
+layer(blame USES fabric)

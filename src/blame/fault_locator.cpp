@@ -1,0 +1,39 @@
+#include "blame/fault_locator.hpp"
+
+#include <algorithm>
+
+namespace fabricmark {
+
+FaultLocator::FaultLocator(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
+                           BlameTerms terms, std::vector<Observation> observations,
+                           std::vector<TraceRecord> traces)
+    : endpoints_(endpoints),
+      cables_(cables),
+      terms_(std::move(terms)),
+      observations_(std::move(observations)),
+      traces_(std::move(traces)) {
+  map_fabric();
+}
+
+void FaultLocator::map_fabric() {
+  fabric_.emplace(endpoints_, cables_, traces_);
+  accused_.clear();
+  for (const Finding& finding : terms_.known_faults) {
+    if (const auto part = part_named_by(*fabric_, finding)) accused_.push_back(*part);
+  }
+  sharing_ = find_sharing(*fabric_, observations_);
+  evidence_.emplace(*fabric_, terms_, observations_, sharing_);
+}
+
+void FaultLocator::add_traces(const std::vector<TraceRecord>& traces) {
+  traces_.insert(traces_.end(), traces.begin(), traces.end());
+  map_fabric();
+}
+
+void FaultLocator::add_retests(const std::vector<Observation>& observations) {
+  observations_.insert(observations_.end(), observations.begin(), observations.end());
+  std::ranges::copy(find_sharing(*fabric_, observations), std::back_inserter(sharing_));
+  evidence_.emplace(*fabric_, terms_, observations_, sharing_);
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,48 @@
+#pragma once
+
+// This folder finds the faulty parts of a fabric by experiment. Observations become readings, the
+// inference explains them, and the planner asks for the traces and retests that would prove or
+// clear each part. What it concludes depends only on the observations and traces, so a stored run
+// gives the same answer. docs/blame.md describes it for operators.
+
+#include <memory>
+
+#include "blame/diagnosis.hpp"
+#include "blame/planner.hpp"
+
+namespace fabricmark {
+
+/// Blame for one case, or for one window of a soak.
+class FaultLocator {
+ public:
+  /// `endpoints` and `cables` must outlive it.
+  FaultLocator(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
+               BlameTerms terms, std::vector<Observation> observations, std::vector<TraceRecord> traces);
+  FaultLocator(const FaultLocator&) = delete;
+  FaultLocator& operator=(const FaultLocator&) = delete;
+
+  /// Each experiment must be answered before the next is asked for.
+  Experiment next_experiment() { return planner_.next(*evidence_, accused_); }
+  void add_traces(const std::vector<TraceRecord>& traces);
+  void add_retests(const std::vector<Observation>& observations);
+
+  const PathEvidence& evidence() const { return *evidence_; }
+  Conclusions conclusions() const { return conclude(*evidence_, accused_); }
+
+ private:
+  void map_fabric();
+
+  const std::vector<Endpoint>& endpoints_;
+  const std::vector<CableRecord>& cables_;
+  BlameTerms terms_;
+  std::vector<Observation> observations_;
+  std::vector<TraceRecord> traces_;
+  Planner planner_;
+  // These follow from the above.
+  std::optional<Fabric> fabric_;
+  std::vector<Part> accused_;
+  std::vector<Sharing> sharing_;
+  std::optional<PathEvidence> evidence_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,269 @@
+#include "blame/inference.hpp"
+
+#include <algorithm>
+#include <queue>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace fabricmark {
+namespace {
+
+/// Of parts that explain as much at the same cost, the earlier here is taken.
+constexpr std::array smallest_first{PartKind::path,    PartKind::nic,          PartKind::link,
+                                    PartKind::host,    PartKind::stretch,      PartKind::uplinks,
+                                    PartKind::whole_switch, PartKind::cluster, PartKind::rail};
+
+/// The information in which `bad` of some paths are bad, in nats.
+double information(double bad, double good) {
+  return good == 0 ? 0 : -bad * std::log(bad / (bad + good)) - good * std::log(good / (bad + good));
+}
+
+/// A trace ends before a cut. If all other links at that hop carry traffic, the key took this one.
+void add_links_by_elimination(const PathEvidence& evidence, const Route& route,
+                              std::vector<Part>& parts) {
+  const auto is_idle = [&](int link) { return !evidence.has_carried(link); };
+  for (const Stretch& stretch : route.stretches) {
+    for (const auto& choices : evidence.fabric().links_in(stretch)) {
+      if (choices.size() > 1 && std::ranges::count_if(choices, is_idle) == 1)
+        parts.push_back({PartKind::link, *std::ranges::find_if(choices, is_idle), Direction::tx});
+    }
+  }
+}
+
+/// The parts that can give the path this symptom. A failure can come from the way back as well.
+std::vector<Part> parts_behind(const PathEvidence& evidence, const KeyedPath& path,
+                               FindingKind symptom, bool is_bad) {
+  const Fabric& fabric = evidence.fabric();
+  auto parts = parts_on(fabric, path);
+  if (symptom != FindingKind::unreachable) return parts;
+  const Route& back = fabric.route(evidence.reversed(path));
+  add_fabric_parts(fabric, back, parts);
+  if (is_bad) {
+    add_links_by_elimination(evidence, fabric.route(path), parts);
+    add_links_by_elimination(evidence, back, parts);
+  }
+  std::ranges::sort(parts);
+  parts.erase(std::unique(parts.begin(), parts.end()), parts.end());
+  return parts;
+}
+
+bool have_a_common_end(const Histories& paths) {
+  return std::ranges::any_of(std::array{paths[0]->path.from, paths[0]->path.to}, [&](Rank end) {
+    return std::ranges::all_of(paths, [end](const PathHistory* each) {
+      return each->path.from == end || each->path.to == end;
+    });
+  });
+}
+
+class Inference {
+ public:
+  explicit Inference(const PathEvidence& evidence)
+      : evidence_(evidence), fabric_(evidence.fabric()) {}
+
+  std::vector<Suspect> run(bool with_hints) && {
+    take_links_that_went_down();
+    for (const FindingKind symptom :
+         {FindingKind::unreachable, FindingKind::corrupting, FindingKind::lossy,
+          FindingKind::intermittent, FindingKind::slow})
+      explain(symptom, [&](const PathHistory& each) { return each.symptom == symptom; });
+    const auto hinted = std::ssize(found_);
+    for (const FindingKind symptom : {FindingKind::lossy, FindingKind::slow}) {
+      if (with_hints)
+        explain(symptom, [&](const PathHistory& each) { return each.hint == symptom && has_an_open_end(each); });
+    }
+    for (auto each = found_.begin() + hinted; each != found_.end(); ++each) each->is_hinted = true;
+    return std::move(found_);
+  }
+
+ private:
+  struct Candidate {
+    Histories bad;
+    Histories worked;
+  };
+
+  bool has_an_open_end(const PathHistory& history) const {
+    const auto& before = evidence_.terms().cleared_before;
+    const bool may_be_a_collision = !before.empty() && evidence_.terms().totals.empty();
+    return std::ranges::any_of(sides_of(history.path), [&](NicSide side) {
+      return !evidence_.is_cleared(side) && !(may_be_a_collision && before[side.index()]);
+    });
+  }
+
+  /// A port's own count is proof. When most ports of a switch have one, it is the switch's.
+  void take_links_that_went_down() {
+    const auto& downs = evidence_.terms().link_downs;
+    std::map<int, std::int64_t> on_switch;
+    for (const auto& [rank, times] : downs) ++on_switch[fabric_.switch_of(rank)];
+    const auto is_most = [](std::int64_t some, std::int64_t all) { return some > 2 && 2 * some > all; };
+    for (const auto& [rank, times] : downs) {
+      const int leaf = fabric_.switch_of(rank);
+      const Part part = is_most(std::ssize(downs), fabric_.size()) ? Part{}
+                        : is_most(on_switch[leaf], std::ssize(fabric_.ranks_on(leaf)))
+                            ? Part{PartKind::whole_switch, leaf}
+                            : Part{PartKind::nic, rank};
+      if (!absorbing_.contains(part)) take({part, FindingKind::intermittent});
+      found_[absorbing_.at(part)].link_downs += times;
+    }
+  }
+
+  void take(Suspect suspect) {
+    const Part& part = suspect.part;
+    if (part.is_indivisible() || part.kind == PartKind::cluster || part.kind == PartKind::rail)
+      absorbing_.emplace(part, found_.size());
+    explained_.insert(suspect.paths.begin(), suspect.paths.end());
+    found_.push_back(std::move(suspect));
+  }
+
+  /// A part with a graver fault also accounts for the lesser symptoms of the data that crosses it.
+  /// If it drops packets, it drops acknowledgements too.
+  bool is_accounted_for(const PathHistory& history) {
+    if (absorbing_.empty()) return false;
+    for (const Part& part : parts_on(fabric_, history.path)) {
+      const auto entry = absorbing_.find(part);
+      if (entry == absorbing_.end()) continue;
+      if (history.symptom != FindingKind::none) found_[entry->second].paths.push_back(&history);
+      return true;
+    }
+    return history.symptom < FindingKind::corrupting &&
+           std::ranges::any_of(parts_on(fabric_, evidence_.reversed(history.path)), [&](const Part& part) {
+             const auto entry = absorbing_.find(part);
+             return entry != absorbing_.end() && found_[entry->second].symptom != FindingKind::slow &&
+                    found_[entry->second].symptom != FindingKind::corrupting;
+           });
+  }
+
+  template <class IsBad>
+  void explain(FindingKind symptom, IsBad&& is_bad) {
+    symptom_ = symptom;
+    candidates_.clear();
+    for (const PathHistory& each : evidence_.paths()) {
+      if (!is_bad(each) || is_accounted_for(each)) continue;
+      for (const Part& part : parts_behind(evidence_, each.path, symptom, true))
+        candidates_[part].bad.push_back(&each);
+    }
+    if (candidates_.empty()) return;
+    for (const PathHistory& each : evidence_.paths()) {
+      if (each.symptom >= symptom || is_bad(each)) continue;
+      for (const Part& part : parts_behind(evidence_, each.path, symptom, false)) {
+        const auto entry = candidates_.find(part);
+        if (entry != candidates_.end() && each.last_pass(symptom, part) != nullptr)
+          entry->second.worked.push_back(&each);
+      }
+    }
+    cover();
+  }
+
+  Histories unexplained(const Candidate& candidate) const {
+    Histories left = candidate.bad;
+    std::erase_if(left, [&](const PathHistory* each) { return explained_.contains(each); });
+    return left;
+  }
+
+  /// A part that is bad on some keys while it works on others is not the cause. One good path in
+  /// ten may be noise.
+  bool is_refuted(const Part& part, const Candidate& candidate, const Histories& bad) const {
+    if (!part.is_indivisible() || symptom_ == FindingKind::corrupting) return false;
+    std::int32_t since = INT32_MAX;
+    for (const PathHistory* each : bad) {
+      if (each->persists() || part.kind != PartKind::nic) since = std::min(since, each->since);
+    }
+    return 10 * std::ranges::count_if(candidate.worked, [&](const PathHistory* each) {
+             return each->last_pass(symptom_, part)->seen->window >= since;
+           }) > std::ssize(bad);
+  }
+
+  /// A part that holds smaller ones needs evidence that no one of them would give.
+  bool is_spread_over(const Part& part, const Candidate& candidate, const Histories& bad) const {
+    const auto end_in = [&](const PathHistory* each) {
+      const Rank from = each->path.from;
+      const bool sends = (part.kind == PartKind::host ? fabric_.host_of(from) : from) == part.index;
+      return std::pair(sends ? from : each->path.to, sends);
+    };
+    const auto varies = [&](auto member) {
+      return std::ranges::any_of(bad, [&](auto* each) { return end_in(each).*member != end_in(bad[0]).*member; });
+    };
+    using End = std::pair<Rank, bool>;
+    const bool has_its_directions = part.direction != Direction::both || varies(&End::second);
+    const bool is_mostly_bad = bad.size() > candidate.worked.size();
+    switch (part.kind) {
+      case PartKind::nic:
+      case PartKind::path: return has_its_directions;
+      case PartKind::host: return has_its_directions && varies(&End::first) && is_mostly_bad;
+      case PartKind::whole_switch:
+      case PartKind::rail:
+      case PartKind::cluster: return is_mostly_bad && !have_a_common_end(bad);
+      case PartKind::link:
+      case PartKind::stretch:
+      case PartKind::uplinks: break;
+    }
+    return true;
+  }
+
+  /// Infinite if it cannot be the cause. Latency grows with the length of a path, so only a NIC or
+  /// host that is slow with all can be at fault for it, unless a limit is stated.
+  double cost_for_each(const Part& part, const Candidate& candidate, const Histories& bad) const {
+    const BlameTerms& terms = evidence_.terms();
+    if (symptom_ == FindingKind::slow && terms.timed && terms.failing_floor == 0 &&
+        (!part.is_on_a_host() || !candidate.worked.empty()))
+      return INFINITY;
+    if (bad.empty() || !is_spread_over(part, candidate, bad) || is_refuted(part, candidate, bad))
+      return INFINITY;
+    const auto count = static_cast<double>(bad.size());
+    return (threshold::cost_of_a_part + information(count, static_cast<double>(candidate.worked.size()))) / count;
+  }
+
+  std::vector<Part> alternatives_to(const Part& chosen, const Histories& paths) const {
+    std::vector<Part> others;
+    for (const Part& part : parts_behind(evidence_, paths[0]->path, symptom_, true)) {
+      const Candidate& candidate = candidates_.at(part);
+      if (part == chosen || !part.is_indivisible() || !candidate.worked.empty() ||
+          !std::ranges::includes(candidate.bad, paths))
+        continue;
+      const bool is_itself = chosen.kind == PartKind::nic && part.is_on_a_host() &&
+                             fabric_.host_of(part.index) == fabric_.host_of(chosen.index);
+      if (!is_itself && (!part.is_on_a_host() || is_spread_over(part, candidate, paths)))
+        others.push_back(part);
+    }
+    return others;
+  }
+
+  /// A cost only rises as paths are explained, so a candidate is priced again when it comes up.
+  void cover() {
+    using Entry = std::tuple<double, std::ptrdiff_t, int, Part>;
+    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+    for (const auto& [part, candidate] : candidates_)
+      queue.emplace(0, std::ranges::find(smallest_first, part.kind) - smallest_first.begin(), -part.peer, part);
+    while (!queue.empty()) {
+      const auto [promised, size, reach, part] = queue.top();
+      queue.pop();
+      const Candidate& candidate = candidates_.at(part);
+      Histories left = unexplained(candidate);
+      const double cost = cost_for_each(part, candidate, left);
+      if (std::isinf(cost)) continue;
+      if (cost > promised) {
+        queue.emplace(cost, size, reach, part);
+        continue;
+      }
+      auto others = alternatives_to(part, left);
+      take({part, symptom_, std::move(left), candidate.worked, std::move(others)});
+    }
+  }
+
+  const PathEvidence& evidence_;
+  const Fabric& fabric_;
+  std::vector<Suspect> found_;
+  std::unordered_set<const PathHistory*> explained_;
+  /// The suspects that spoil all that crosses them, as places in `found_`.
+  std::unordered_map<Part, std::size_t, PartHash> absorbing_;
+  // Of the symptom that is being explained.
+  FindingKind symptom_{};
+  std::unordered_map<Part, Candidate, PartHash> candidates_;
+};
+
+}  // namespace
+
+std::vector<Suspect> find_suspects(const PathEvidence& evidence, bool with_hints) {
+  return Inference(evidence).run(with_hints);
+}
+
+}  // namespace fabricmark

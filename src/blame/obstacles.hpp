@@ -1,0 +1,28 @@
+#pragma once
+
+#include "blame/inference.hpp"
+
+namespace fabricmark {
+
+/// Knows the parts that are suspected or already accused, which a retest of another must avoid.
+class Obstacles {
+ public:
+  Obstacles(const PathEvidence& evidence, const std::vector<Suspect>& suspects,
+            const std::vector<Part>& accused);
+
+  /// The side belongs to such a NIC or host.
+  bool holds(NicSide side) const;
+  bool holds(int link) const { return parts_.contains({PartKind::link, link, Direction::tx}); }
+  /// Its data or acknowledgements cross one between the switches.
+  bool lie_on(const KeyedPath& path) const;
+  /// The endpoints that could test this side, the best first: free of the symptom, on its rail, on
+  /// its switch, and near it in rank.
+  std::vector<Rank> partners_for(NicSide side, FindingKind symptom, std::size_t most) const;
+
+ private:
+  const PathEvidence& evidence_;
+  /// With whether it drops packets.
+  std::map<Part, bool> parts_;
+};
+
+}  // namespace fabricmark

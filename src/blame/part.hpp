@@ -1,0 +1,44 @@
+#pragma once
+
+#include "fabric/fabric.hpp"
+#include "model/findings.hpp"
+
+namespace fabricmark {
+
+/// Something that can be at fault, by its numbers in one Fabric.
+struct Part {
+  PartKind kind = PartKind::cluster;
+  /// A rank, or the number of a host, rail, switch or link.
+  int index{};
+  Direction direction = Direction::both;
+  /// The far end of a path or stretch. For uplinks, `unseen` means only those that no trace shows.
+  int peer{};
+
+  static constexpr int unseen = 1;
+
+  /// All that crosses it suffers from its fault. The others hide a fault somewhere inside them.
+  bool is_indivisible() const {
+    return kind == PartKind::nic || kind == PartKind::host || kind == PartKind::link ||
+           kind == PartKind::whole_switch;
+  }
+  bool is_on_a_host() const { return kind == PartKind::nic || kind == PartKind::host; }
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
+  auto operator<=>(const Part&) const = default;
+};
+
+struct PartHash {
+  std::size_t operator()(const Part& part) const;
+};
+
+/// The parts between the switches of a route.
+void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part>& parts);
+/// All the parts that the data of a path crosses.
+std::vector<Part> parts_on(const Fabric& fabric, const KeyedPath& path);
+
+/// Fills in the columns that say which part a finding is about.
+void locate(const Fabric& fabric, const Part& part, Finding& finding);
+/// The reverse. Nullopt if this fabric has no such part.
+std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding);
+
+}  // namespace fabricmark

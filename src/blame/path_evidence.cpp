@@ -1,0 +1,123 @@
+#include "blame/path_evidence.hpp"
+
+#include <algorithm>
+
+namespace fabricmark {
+namespace {
+
+void add_reading(PathHistory& history, const Reading& reading) {
+  if (reading.seen->traffic != RetestTraffic::same) return history.variants.push_back(&reading);
+  history.readings.push_back(&reading);
+  const FindingKind before = std::max(history.symptom, history.hint);
+  const bool is_broken = history.symptom > FindingKind::intermittent;
+  if (reading.shows_a_fault()) {
+    history.symptom = is_broken ? std::max(history.symptom, reading.symptom) : reading.symptom;
+  } else if (reading.symptom == FindingKind::none && history.symptom < FindingKind::intermittent) {
+    history.symptom = FindingKind::none;
+  }
+  history.hint = history.symptom == FindingKind::none && reading.excuse == Excuse::none
+                     ? reading.symptom
+                     : FindingKind::none;
+  if (before == FindingKind::none) history.since = reading.seen->window;
+}
+
+bool passes(const Reading& reading, FindingKind of, const Part& part) {
+  if (of == FindingKind::unreachable) return reading.symptom != of;
+  if (of == FindingKind::corrupting) return !reading.is_broken();
+  if (of != FindingKind::slow) return reading.symptom == FindingKind::none;
+  if (part.is_on_a_host())
+    return reading.symptom == FindingKind::none && reading.clears_nics[0] && reading.clears_nics[1];
+  // Beside others, or as one of several queue pairs, a flow need not have filled the link.
+  const Observation& seen = *reading.seen;
+  const bool is_trunk = part.kind == PartKind::link || part.kind == PartKind::stretch;
+  return reading.good && (!is_trunk || (seen.exclusive && (seen.retest || !reading.contended)));
+}
+
+}  // namespace
+
+const Reading* PathHistory::last_pass(FindingKind of, const Part& part) const {
+  for (auto each = readings.rbegin(); each != readings.rend(); ++each) {
+    if (passes(**each, of, part)) return *each;
+  }
+  return nullptr;
+}
+
+std::int64_t PathHistory::confirmations() const {
+  return std::ranges::count_if(readings, [&](const Reading* each) {
+    return each->symptom == symptom && each->shows_a_fault() && (each->alone || each->is_broken());
+  });
+}
+
+bool PathHistory::has_recovered() const {
+  return std::ranges::any_of(readings, [&](const Reading* each) {
+    return each->seen->window > since && each->symptom < symptom &&
+           (each->symptom == FindingKind::none || symptom > FindingKind::intermittent);
+  });
+}
+
+PathEvidence::PathEvidence(const Fabric& fabric, const BlameTerms& terms,
+                           std::span<const Observation> observations,
+                           std::span<const Sharing> sharing)
+    : fabric_(fabric),
+      terms_(terms),
+      readings_(take_readings(fabric, terms, observations, sharing)),
+      sides_(2 * static_cast<std::size_t>(fabric.size())),
+      links_(fabric.links().size()) {
+  std::vector<const Reading*> sorted;
+  sorted.reserve(readings_.all.size());
+  for (const Reading& each : readings_.all) sorted.push_back(&each);
+  std::ranges::stable_sort(sorted, {}, [](const Reading* each) { return each->seen->path; });
+  for (const Reading* each : sorted) {
+    const KeyedPath& path = each->seen->path;
+    if (paths_.empty() || paths_.back().path != path) paths_.push_back({path});
+    add_reading(paths_.back(), *each);
+  }
+  // A variant whose port was taken has a key of its own, which proves nothing.
+  std::erase_if(paths_, [](const PathHistory& each) { return each.readings.empty(); });
+  for (const PathHistory& history : paths_) note(history);
+  for (SideState& side : sides_)
+    side.cleared = side.cleared || side.near_the_line >= threshold::confirmations;
+}
+
+void PathEvidence::note(const PathHistory& history) {
+  const bool works = history.last_pass(FindingKind::unreachable, {}) != nullptr;
+  const Reading& last = *history.readings.back();
+  std::size_t end = 0;
+  for (const NicSide at : sides_of(history.path)) {
+    SideState& side = sides_[at.index()];
+    side.had_flows = true;
+    side.works = side.works || (works && history.symptom != FindingKind::unreachable);
+    side.intact = side.intact || (works && history.symptom < FindingKind::corrupting);
+    for (const Reading* each : history.readings) {
+      side.cleared = side.cleared || (history.symptom == FindingKind::none && each->clears_nics.at(end));
+      if (each->symptom == FindingKind::none && !each->good && !std::isnan(each->share)) ++side.near_the_line;
+    }
+    if (history.symptom != FindingKind::none) --side.near_the_line;
+    ++end;
+  }
+  if (links_.empty()) return;
+  const bool clears = history.symptom == FindingKind::none && last.symptom == FindingKind::none &&
+                      last.seen->exclusive && (last.seen->retest || !last.contended) && last.good;
+  for (const int link : fabric_.route(history.path).links) {
+    links_[link].crossed = true;
+    links_[link].carried = links_[link].carried || works;
+    links_[link].cleared = links_[link].cleared || clears;
+  }
+  if (!works) return;
+  for (const int link : fabric_.route(reversed(history.path)).links) links_[link].carried = true;
+}
+
+std::span<const PathHistory> PathEvidence::between(Rank from, Rank to) const {
+  return std::ranges::equal_range(paths_, std::pair(from, to), {}, [](const PathHistory& each) {
+    return std::pair(each.path.from, each.path.to);
+  });
+}
+
+bool PathEvidence::is_free_of(FindingKind symptom, NicSide side) const {
+  const SideState& state = sides_[side.index()];
+  return symptom == FindingKind::unreachable  ? state.works
+         : symptom == FindingKind::corrupting ? state.intact
+                                              : state.cleared;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "blame/part.hpp"
+#include "blame/readings.hpp"
+
+namespace fabricmark {
+
+/// All the readings of one key between two NICs, in order.
+struct PathHistory {
+  KeyedPath path;
+  std::vector<const Reading*> readings{};
+  /// Those with tiny or paced traffic.
+  std::vector<const Reading*> variants{};
+  /// What is wrong with it. Slowness and loss end with a reading that has neither, but a failure or
+  /// a stall stays.
+  FindingKind symptom{};
+  /// Without a symptom: what its last reading had that may be of our own making.
+  FindingKind hint{};
+  /// The window in which it first had either.
+  std::int32_t since{};
+
+  /// The last of its readings that was free of this symptom, and would have shown it at the part.
+  const Reading* last_pass(FindingKind of, const Part& part) const;
+  /// The readings that count towards reproducing its symptom.
+  std::int64_t confirmations() const;
+  bool has_recovered() const;
+  /// A retest has shown its symptom, and it has not worked since.
+  bool persists() const { return readings.back()->seen->retest && !has_recovered(); }
+};
+
+/// A case's readings by path, and the NICs and links that they clear.
+class PathEvidence {
+ public:
+  /// All three must outlive it.
+  PathEvidence(const Fabric& fabric, const BlameTerms& terms,
+               std::span<const Observation> observations, std::span<const Sharing> sharing);
+  PathEvidence(const PathEvidence&) = delete;
+  PathEvidence& operator=(const PathEvidence&) = delete;
+
+  const Fabric& fabric() const { return fabric_; }
+  const BlameTerms& terms() const { return terms_; }
+  const Readings& readings() const { return readings_; }
+  /// Sorted by path.
+  const std::vector<PathHistory>& paths() const { return paths_; }
+  std::span<const PathHistory> between(Rank from, Rank to) const;
+  /// The way that its acknowledgements take.
+  KeyedPath reversed(const KeyedPath& path) const {
+    return {path.to, path.from, path.key.reversed(terms_.verbs)};
+  }
+
+  /// It took part, or would have if its partners had not rested.
+  bool is_present(Rank rank) const {
+    return had_flows({rank, Direction::tx}) || had_flows({rank, Direction::rx}) ||
+           terms_.left_without_flows.contains(rank);
+  }
+  bool had_flows(NicSide side) const { return sides_[side.index()].had_flows; }
+  /// It has carried data at a healthy NIC's rate.
+  bool is_cleared(NicSide side) const { return sides_[side.index()].cleared; }
+  /// Some path through it has never had this symptom.
+  bool is_free_of(FindingKind symptom, NicSide side) const;
+
+  // By link.
+  bool was_crossed(int link) const { return links_[link].crossed; }
+  /// Data or acknowledgements have got across.
+  bool has_carried(int link) const { return links_[link].carried; }
+  bool is_cleared(int link) const { return links_[link].cleared; }
+
+ private:
+  struct SideState {
+    bool had_flows = false;
+    bool works = false;
+    bool intact = false;
+    bool cleared = false;
+    /// Readings that are neither slow nor good, less those that are slow.
+    int near_the_line = 0;
+  };
+  struct LinkState {
+    bool crossed = false;
+    bool carried = false;
+    bool cleared = false;
+  };
+
+  void note(const PathHistory& history);
+
+  const Fabric& fabric_;
+  const BlameTerms& terms_;
+  Readings readings_;
+  std::vector<PathHistory> paths_;
+  std::vector<SideState> sides_;
+  std::vector<LinkState> links_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,323 @@
+#include "blame/planner.hpp"
+
+#include <algorithm>
+
+#include "base/random.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Linux hands out no port from this range by itself, so they are likely to be free.
+constexpr std::uint32_t first_socket_port = 20000;
+constexpr std::uint32_t socket_ports = 12000;
+
+Part part_of(NicSide side) { return {PartKind::nic, side.rank, side.direction}; }
+
+bool judges_rates(const BlameTerms& terms) { return terms.judges_speed && !terms.timed; }
+
+}  // namespace
+
+Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& accused) {
+  const BlameTerms& terms = evidence.terms();
+  if (terms.retests == 0) return {};
+  auto suspects = find_suspects(evidence, false);
+  const Obstacles obstacles(evidence, suspects, accused);
+  Round round{evidence, evidence.fabric(), std::move(suspects), obstacles};
+  for (const Suspect& each : round.suspects) {
+    ProofState& proof = round.proofs.emplace_back(prove(evidence, each, round.suspects, obstacles));
+    if (each.part.is_on_a_host() && std::ranges::count(accused, Part{each.part.kind, each.part.index}) > 0)
+      proof.wanted.clear();
+  }
+  for (const PathHistory& each : evidence.paths()) {
+    has_ports_ = has_ports_ || each.path.key.has_ports();
+    // A NIC whose total lags may be behind a link that has gone bad since the links were tried.
+    if (!terms.totals.empty() && each.hint == FindingKind::slow)
+      surveys_ = surveys_ || std::ranges::any_of(sides_of(each.path), [&](NicSide side) { return is_open(round, side); });
+  }
+  surveys_ = judges_rates(terms) && (surveys_ || terms.surveys_links);
+  if (auto keys = keys_to_trace(round); !keys.empty()) return {.traces = std::move(keys)};
+  if (windows_ >= terms.retests) return {};
+
+  const auto plan = [&](RetestTraffic traffic) {
+    RetestWindow window(evidence);
+    if (traffic == RetestTraffic::same) add_controls(round, window);
+    if (window.retests().empty()) {
+      add_proofs(round, traffic, window);
+      if (traffic == RetestTraffic::same) {
+        add_open_nics(round, window);
+        add_doubts(round, window);
+        add_open_links(round, window);
+      }
+    }
+    return Experiment{{}, window.retests(), traffic};
+  };
+  // Pacing may end many suspicions at once, while tiny messages only change a finding's name.
+  auto order = std::array{RetestTraffic::paced, RetestTraffic::same, RetestTraffic::tiny};
+  if (windows_ + 1 == terms.retests) std::swap(order[1], order[2]);
+  for (const RetestTraffic traffic : order) {
+    Experiment experiment = plan(traffic);
+    if (experiment.retests.empty()) continue;
+    ++windows_;
+    return experiment;
+  }
+  return {};
+}
+
+bool Planner::is_open(const Round& round, NicSide side) const {
+  const BlameTerms& terms = round.evidence.terms();
+  const bool is_wanted = round.evidence.had_flows(side) || terms.left_without_flows.contains(side.rank);
+  const bool was_cleared = terms.totals.empty() && !terms.cleared_before.empty() && terms.cleared_before[side.index()];
+  return is_wanted && !was_cleared && !round.evidence.is_cleared(side) && !round.obstacles.holds(side);
+}
+
+KeyedPath Planner::with_fresh_key(const Round& round, KeyedPath path) {
+  if (!has_ports_) return path;
+  Random random(seed_of({path.from, path.to, ++keys_drawn_}));
+  const auto socket_port = [&] { return static_cast<std::int32_t>(first_socket_port + random.below(socket_ports)); };
+  path.key = round.evidence.terms().verbs
+                 ? PathKey{roce_port_base + 1 + static_cast<std::int32_t>(random.below(distinct_labels)), roce_port}
+                 : PathKey{socket_port(), socket_port()};
+  return path;
+}
+
+/// A key that the two have used already has been traced, and may be reproduced at once.
+KeyedPath Planner::with_some_key(const Round& round, const KeyedPath& path) {
+  if (path.key.has_ports()) return path;
+  for (const PathHistory& each : round.evidence.between(path.from, path.to)) {
+    if (each.path.key.has_ports() && !round.obstacles.lie_on(each.path)) return each.path;
+  }
+  return with_fresh_key(round, path);
+}
+
+bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, RetestTraffic traffic) {
+  const auto asked = asked_.find({retest.path, traffic});
+  if ((asked != asked_.end() && asked->second >= threshold::most_tries) || !window.add(retest, alone))
+    return false;
+  ++asked_[{retest.path, traffic}];
+  ++tries_[retest.part];
+  return true;
+}
+
+/// Both ways of each key. Bad paths come first, and good ones only where they may clear something.
+std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
+  const Fabric& fabric = round.fabric;
+  std::set<KeyedPath> keys;
+  std::vector<int> load(fabric.size());
+  const auto trace = [&](const KeyedPath& path) {
+    if (!path.key.has_ports() || load[path.from] >= 2 * threshold::keys_at_a_time) return;
+    for (const KeyedPath& way : {path, round.evidence.reversed(path)}) {
+      if (!fabric.traces().contains(way) && keys.insert(way).second) ++load[way.from];
+    }
+  };
+  const auto may_leave_its_switch = [&](const PathHistory& each) {
+    return fabric.switch_of(each.path.from) != fabric.switch_of(each.path.to);
+  };
+  for (const PathHistory& each : round.evidence.paths()) {
+    if (may_leave_its_switch(each) && (each.symptom != FindingKind::none || each.readings.back()->seen->retest))
+      trace(each.path);
+  }
+  for (const ProofState& proof : round.proofs) {
+    for (int count = 0; proof.wants_keys && count < threshold::keys_at_a_time; ++count)
+      trace(with_fresh_key(round, proof.lead->path));
+  }
+  if (!has_traced_the_case_ && (surveys_ || !round.suspects.empty())) {
+    has_traced_the_case_ = true;
+    for (const PathHistory& each : round.evidence.paths()) {
+      if (may_leave_its_switch(each)) trace(each.path);
+    }
+  }
+  if (keys.empty() && has_ports_ && (surveys_ || !round.suspects.empty()))
+    std::ranges::for_each(keys_for_links(round), trace);
+  return {keys.begin(), keys.end()};
+}
+
+/// Random keys between the NICs of a rail, for as long as each lot shows more links.
+std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
+  const Fabric& fabric = round.fabric;
+  if (survey_traces_ >= threshold::most_tries) return {};
+  std::set<int> traced;
+  for (const auto& [path, hops] : fabric.traces())
+    traced.insert(fabric.route(path).links.begin(), fabric.route(path).links.end());
+  const bool has_all = fabric.is_whole() && traced.size() == fabric.links().size();
+  if (traced.empty() || (survey_traces_ > 0 && (has_all || traced.size() == traced_links_))) {
+    survey_traces_ = threshold::most_tries;
+    return {};
+  }
+  traced_links_ = traced.size();
+  ++survey_traces_;
+
+  std::map<int, std::vector<Rank>> rails;
+  for (Rank rank = 0; rank < fabric.size(); ++rank) {
+    if (round.evidence.is_present(rank) && !round.obstacles.holds({rank, Direction::tx}) &&
+        !round.obstacles.holds({rank, Direction::rx}))
+      rails[fabric.rail_of(rank)].push_back(rank);
+  }
+  std::vector<KeyedPath> keys;
+  Random random(seed_of({survey_traces_}));
+  for (const auto& [rail, ranks] : rails) {
+    for (int count = 0; count < threshold::keys_at_a_time / 2; ++count) {
+      for (const Rank from : ranks) {
+        const Rank to = ranks[random.below(static_cast<std::uint32_t>(ranks.size()))];
+        if (fabric.switch_of(from) != fabric.switch_of(to)) keys.push_back(with_fresh_key(round, {from, to}));
+      }
+    }
+  }
+  return keys;
+}
+
+/// Healthy NICs run alone first, where the case does not show what one flow can reach.
+void Planner::add_controls(const Round& round, RetestWindow& window) {
+  const BlameTerms& terms = round.evidence.terms();
+  const Readings& readings = round.evidence.readings();
+  if (has_controls_ || !terms.judges_speed) return;
+  bool is_needed = readings.usual_in_case > 0 && readings.usual_in_case < terms.floor &&
+                   !readings.usual_is_uncontended;
+  if (readings.usual_alone == 0) {
+    is_needed = is_needed || !round.suspects.empty() || (surveys_ && !round.fabric.links().empty());
+    for (const PathHistory& each : round.evidence.paths())
+      is_needed = is_needed || std::ranges::any_of(sides_of(each.path), [&](NicSide side) { return is_open(round, side); });
+  }
+  if (!is_needed) return;
+  has_controls_ = true;
+  for (Rank rank = 0; rank < round.fabric.size() && std::ssize(window.retests()) < threshold::most_tries; ++rank) {
+    const NicSide side{rank, Direction::tx};
+    if (!window.is_free(rank) || !round.evidence.is_cleared(side) || round.obstacles.holds(side)) continue;
+    for (const Rank partner : round.obstacles.partners_for(side, FindingKind::slow, threshold::most_tries)) {
+      if (round.evidence.is_cleared(side.facing(partner)) &&
+          add(window, {with_some_key(round, side.path_with(partner)), {}}, true))
+        break;
+    }
+  }
+}
+
+void Planner::add_proofs(const Round& round, RetestTraffic traffic, RetestWindow& window) {
+  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
+    const Suspect& suspect = round.suspects[index];
+    // Sharing a link makes no flow fail.
+    const bool alone = suspect.symptom <= FindingKind::intermittent;
+    for (const auto& [path, its_traffic] : round.proofs[index].wanted) {
+      if (its_traffic != traffic || tries_[suspect.part] >= 3 * threshold::most_tries) continue;
+      if (add(window, {with_some_key(round, path), suspect.part}, alone, traffic)) break;
+    }
+  }
+}
+
+/// Each NIC that no flow has cleared meets a partner that it has not yet been bad with.
+void Planner::add_open_nics(const Round& round, RetestWindow& window) {
+  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
+    // What is wrong everywhere need not be shown on every NIC.
+    const Suspect& suspect = round.suspects[index];
+    if (suspect.part.kind == PartKind::cluster && round.proofs[index].is_complete() &&
+        std::ranges::count_if(suspect.paths, &PathHistory::persists) >= 2 * threshold::most_tries)
+      return;
+  }
+  for (Rank rank = 0; rank < round.fabric.size(); ++rank) {
+    for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
+      if (!window.is_free(rank) || !is_open(round, side)) continue;
+      const int tries = tries_[part_of(side)];
+      if (tries >= threshold::most_tries) continue;
+      for (const Rank partner : round.obstacles.partners_for(side, FindingKind::slow, threshold::keys_at_a_time)) {
+        const KeyedPath ends = side.path_with(partner);
+        const auto rails = rails_of(round.fabric, ends);
+        const bool may_be_apart = rails.first != rails.second && !round.evidence.readings().connected_rails.contains(rails);
+        // Another rail is tried once, since nothing may join the two.
+        if (may_be_apart && tries > 0) break;
+        if (std::ranges::any_of(round.evidence.between(ends.from, ends.to), [](const PathHistory& each) {
+              return each.symptom != FindingKind::none;
+            }))
+          continue;
+        if (add(window, {with_some_key(round, ends), part_of(side)}, tries > 0)) break;
+        // A healthy partner is worth the wait.
+        if (may_be_apart || tries > 0) break;
+      }
+    }
+  }
+}
+
+/// A flow that was slow beside others, on a route that is not known, may have met a bad link and
+/// not another flow. The worst run alone, until some windows of them have shown nothing.
+void Planner::add_doubts(const Round& round, RetestWindow& window) {
+  if (!surveys_ || doubt_windows_ >= threshold::most_tries + std::ssize(round.suspects)) return;
+  std::vector<std::pair<double, const PathHistory*>> doubts;
+  for (const PathHistory& each : round.evidence.paths()) {
+    const Reading& last = *each.readings.back();
+    if (each.symptom != FindingKind::none || last.symptom == FindingKind::none || !last.seen->exclusive ||
+        last.excuse == Excuse::foreign_traffic || last.is_broken() ||
+        round.fabric.route(each.path).stretches.empty() || round.obstacles.lie_on(each.path) ||
+        std::ranges::any_of(sides_of(each.path), [&](NicSide side) { return round.obstacles.holds(side); }))
+      continue;
+    doubts.emplace_back(last.share * (1 - std::fmax(0, last.seen->loss())), &each);
+  }
+  std::ranges::sort(doubts);
+  bool any = false;
+  for (const auto& [share, each] : doubts) {
+    const KeyedPath& path = each->path;
+    any = add(window, {path, {PartKind::path, path.from, Direction::tx, path.to}}, true) || any;
+  }
+  if (any) ++doubt_windows_;
+}
+
+/// Traced keys that cross links which nothing has cleared, those that cross the most first. A gap
+/// in a trace may hide a cut, so it counts as such a link.
+void Planner::add_open_links(const Round& round, RetestWindow& window) {
+  if (!surveys_ && round.suspects.empty()) return;
+  const Fabric& fabric = round.fabric;
+  std::vector<bool> is_open_link(fabric.links().size());
+  for (int link = 0; link < std::ssize(fabric.links()); ++link) {
+    const Part part{PartKind::link, link, Direction::tx};
+    const auto tries = tries_.find(part);
+    is_open_link[link] = !round.evidence.is_cleared(link) && !round.obstacles.holds(link) &&
+                         (tries == tries_.end() || tries->second < threshold::most_tries);
+  }
+  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
+    // A switch or more that is proved faulty needs each of its links tried only once.
+    if (!round.proofs[index].is_complete() || round.suspects[index].part.kind == PartKind::path) continue;
+    for (const PathHistory* each : round.suspects[index].paths) {
+      for (const int link : fabric.route(each->path).links) {
+        if (round.suspects[index].part.kind != PartKind::link && !round.suspects[index].part.is_on_a_host())
+          is_open_link[link] = false;
+      }
+    }
+  }
+  const auto open_parts_on = [&](const Route& route) {
+    std::vector<Part> parts;
+    for (const int link : route.links) {
+      if (is_open_link[link]) parts.push_back({PartKind::link, link, Direction::tx});
+    }
+    for (const Stretch& stretch : route.stretches) {
+      const Part gap{PartKind::uplinks, stretch.from, Direction::tx, Part::unseen};
+      const auto& planned = fabric.links_in(stretch);
+      if (fabric.is_known(stretch.from) && fabric.is_known(stretch.to) && tries_[gap] < threshold::most_tries &&
+          (planned.empty() || std::ranges::any_of(planned[0], [&](int link) { return is_open_link[link]; })))
+        parts.push_back(gap);
+    }
+    return parts;
+  };
+
+  std::vector<std::pair<std::int64_t, const KeyedPath*>> choices;
+  for (const auto& [path, hops] : fabric.traces()) {
+    const auto count = std::ssize(open_parts_on(fabric.route(path)));
+    // A gap on the way back could make it fail for another link's fault.
+    if (count > 0)
+      choices.emplace_back(std::ssize(fabric.route(round.evidence.reversed(path)).stretches) * threshold::keys_at_a_time - count, &path);
+  }
+  std::ranges::stable_sort(choices, {}, [](const auto& each) { return each.first; });
+  for (const auto& [order, choice] : choices) {
+    const KeyedPath& path = *choice;
+    if (!window.is_free(path.from) || !window.is_free(path.to) || asked_.contains({path, RetestTraffic::same}))
+      continue;
+    const auto parts = open_parts_on(fabric.route(path));
+    const auto is_usable = [&](NicSide side) {
+      return round.evidence.is_present(side.rank) && !round.obstacles.holds(side) &&
+             !round.evidence.readings().busy_ports.contains(side.rank);
+    };
+    const auto rails = rails_of(fabric, path);
+    if (parts.empty() || !std::ranges::all_of(sides_of(path), is_usable) || round.obstacles.lie_on(path) ||
+        (rails.first != rails.second && !round.evidence.readings().connected_rails.contains(rails)) ||
+        !add(window, {path, parts[0]}, false))
+      continue;
+    std::for_each(parts.begin() + 1, parts.end(), [&](const Part& part) { ++tries_[part]; });
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,61 @@
+#pragma once
+
+// Chooses the experiments: those that would prove a suspect, and those that would clear a NIC or
+// link of which nothing is known yet.
+
+#include "blame/proof.hpp"
+#include "blame/retest_window.hpp"
+
+namespace fabricmark {
+
+/// What to do next: either traces or a window of retests. Blame is done when it has neither.
+struct Experiment {
+  std::vector<KeyedPath> traces{};
+  std::vector<Retest> retests{};
+  RetestTraffic traffic{};
+};
+
+/// It remembers what it has asked for, so that every question ends.
+class Planner {
+ public:
+  /// `accused` are the parts that earlier cases have found faulty.
+  Experiment next(const PathEvidence& evidence, const std::vector<Part>& accused);
+
+ private:
+  /// The state of one call of `next`.
+  struct Round {
+    const PathEvidence& evidence;
+    const Fabric& fabric;
+    std::vector<Suspect> suspects;
+    Obstacles obstacles;
+    std::vector<ProofState> proofs{};
+  };
+
+  bool is_open(const Round& round, NicSide side) const;
+  KeyedPath with_fresh_key(const Round& round, KeyedPath path);
+  KeyedPath with_some_key(const Round& round, const KeyedPath& path);
+  bool add(RetestWindow& window, const Retest& retest, bool alone,
+           RetestTraffic traffic = RetestTraffic::same);
+
+  std::vector<KeyedPath> keys_to_trace(const Round& round);
+  std::vector<KeyedPath> keys_for_links(const Round& round);
+  void add_controls(const Round& round, RetestWindow& window);
+  void add_proofs(const Round& round, RetestTraffic traffic, RetestWindow& window);
+  void add_open_nics(const Round& round, RetestWindow& window);
+  void add_doubts(const Round& round, RetestWindow& window);
+  void add_open_links(const Round& round, RetestWindow& window);
+
+  std::map<std::pair<KeyedPath, RetestTraffic>, int> asked_;
+  std::map<Part, int> tries_;
+  std::int64_t windows_ = 0;
+  std::int64_t keys_drawn_ = 0;
+  bool has_ports_ = false;
+  bool surveys_ = false;
+  bool has_controls_ = false;
+  bool has_traced_the_case_ = false;
+  int doubt_windows_ = 0;
+  int survey_traces_ = 0;
+  std::size_t traced_links_ = 0;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,230 @@
+#include "blame/proof.hpp"
+
+#include <algorithm>
+
+namespace fabricmark {
+namespace {
+
+class Prover {
+ public:
+  Prover(const PathEvidence& evidence, const Suspect& suspect, const std::vector<Suspect>& suspects,
+         const Obstacles& obstacles)
+      : evidence_(evidence),
+        fabric_(evidence.fabric()),
+        suspect_(suspect),
+        part_(suspect.part),
+        suspects_(suspects),
+        obstacles_(obstacles) {}
+
+  ProofState run() && {
+    if (!suspect_.paths.empty())
+      state_.lead = *std::ranges::max_element(suspect_.paths, {}, [&](auto* each) { return worth_of(*each); });
+    if (suspect_.link_downs > 0) return {state_.lead, nullptr, true, true};
+    if (suspect_.is_hinted) return state_;
+    const bool is_direct = suspect_.symptom == FindingKind::corrupting;
+    state_.reproduces = is_direct || state_.lead->confirmations() >= threshold::confirmations;
+    if (!state_.reproduces) want_replays();
+    // A fault that has gone cannot be followed.
+    if (!state_.reproduces && state_.lead->has_recovered()) return state_;
+    const bool fails_where_it_worked = is_direct || fails_on_keys_that_worked();
+    state_.follows = (part_.is_on_a_host() ? follows_the_nic() : follows_the_route()) &&
+                     fails_where_it_worked;
+    if (state_.reproduces) try_other_traffic();
+    return state_;
+  }
+
+ private:
+  void want(const KeyedPath& path, RetestTraffic traffic = RetestTraffic::same) {
+    state_.wanted.emplace_back(path, traffic);
+  }
+
+  int healthy_ends(const PathHistory& history) const {
+    return static_cast<int>(std::ranges::count_if(sides_of(history.path), [&](NicSide side) {
+      return evidence_.is_free_of(suspect_.symptom, side);
+    }));
+  }
+
+  std::tuple<bool, bool, bool, int, bool, std::int64_t> worth_of(const PathHistory& history) const {
+    return {history.symptom == suspect_.symptom,
+            history.confirmations() >= threshold::confirmations,
+            !history.has_recovered() && std::ssize(history.readings) <= threshold::most_tries,
+            healthy_ends(history),
+            fabric_.route(history.path).stays_in_switch(),
+            history.confirmations()};
+  }
+
+  void want_replays() {
+    if (!state_.lead->has_recovered() &&
+        std::ranges::count_if(suspect_.paths, &PathHistory::has_recovered) < threshold::confirmations)
+      want(state_.lead->path);
+  }
+
+  /// Keys that worked before the fault began must be bad by now. Later ones speak against it.
+  bool fails_on_keys_that_worked() {
+    if (!part_.is_indivisible() || suspect_.worked.empty()) return true;
+    const auto since = std::ranges::min(suspect_.paths, {}, &PathHistory::since)->since;
+    const auto passed_in = [&](const PathHistory* each) {
+      return each->last_pass(suspect_.symptom, part_)->seen->window;
+    };
+    const PathHistory* latest = std::ranges::max(suspect_.worked, {}, passed_in);
+    if (passed_in(latest) >= since) {
+      const bool comes_and_goes = std::ranges::any_of(suspect_.paths, &PathHistory::has_recovered);
+      return comes_and_goes || !part_.is_on_a_host();
+    }
+    if (std::ranges::any_of(suspect_.paths, [](const PathHistory* each) {
+          return each->readings.front()->seen->window < each->since;
+        }))
+      return true;
+    want(latest->path);
+    return false;
+  }
+
+  NicSide own_side(const KeyedPath& path) const {
+    const Rank sender = part_.kind == PartKind::host ? fabric_.host_of(path.from) : path.from;
+    return sides_of(path).at(sender == part_.index ? 0 : 1);
+  }
+
+  /// In a direction that is in question, and alone if sharing could explain it.
+  bool is_bad_with(NicSide side, Rank partner) const {
+    for (const NicSide own : {NicSide{side.rank, Direction::tx}, {side.rank, Direction::rx}}) {
+      if (part_.direction != Direction::both && own.direction != side.direction) continue;
+      const KeyedPath ends = own.path_with(partner);
+      if (std::ranges::any_of(evidence_.between(ends.from, ends.to), [&](const PathHistory& each) {
+            return each.confirmations() > 0 &&
+                   (each.symptom > FindingKind::intermittent) == (suspect_.symptom > FindingKind::intermittent);
+          }))
+        return true;
+    }
+    return false;
+  }
+
+  /// Where its switch is not known, these are the likeliest to share it: its neighbours in rank,
+  /// and another NIC that suffers as if from the same uplinks.
+  std::set<Rank> likely_switch_mates(NicSide side, const std::vector<Rank>& healthy) const {
+    std::set<Rank> mates;
+    for (const int sign : {-1, 1}) {
+      const auto nearest = std::ranges::find_if(healthy, [&](Rank rank) {
+        return (rank - side.rank) * sign > 0 && fabric_.rail_of(rank) == fabric_.rail_of(side.rank);
+      });
+      if (nearest != healthy.end()) mates.insert(*nearest);
+    }
+    std::set<std::pair<Rank, Rank>> others;
+    for (const Suspect& other : suspects_) {
+      if (!other.part.is_on_a_host() || other.symptom != suspect_.symptom) continue;
+      for (const PathHistory* each : other.paths) {
+        for (const Rank end : {each->path.from, each->path.to}) {
+          if (fabric_.host_of(end) == fabric_.host_of(other.part.index) &&
+              fabric_.host_of(end) != fabric_.host_of(side.rank) &&
+              fabric_.rail_of(end) == fabric_.rail_of(side.rank))
+            others.emplace(std::abs(end - side.rank), end);
+        }
+      }
+    }
+    if (!others.empty()) mates.insert(others.begin()->second);
+    return mates;
+  }
+
+  /// It is bad with two partners that are fine with others, one of them on its own switch.
+  bool follows_the_nic() {
+    const NicSide side = own_side(state_.lead->path);
+    const int leaf = fabric_.switch_of(side.rank);
+    std::vector<Rank> healthy = obstacles_.partners_for(side, suspect_.symptom, threshold::keys_at_a_time);
+    for (const PathHistory* each : suspect_.paths) {
+      const Rank partner = each->path.from == side.rank ? each->path.to : each->path.from;
+      if (own_side(each->path).rank == side.rank && std::ranges::count(healthy, partner) == 0)
+        healthy.push_back(partner);
+    }
+    std::erase_if(healthy, [&](Rank rank) { return !evidence_.is_free_of(suspect_.symptom, side.facing(rank)); });
+    const auto is_bad = [&](Rank partner) { return is_bad_with(side, partner); };
+    const auto is_mate = [&](Rank rank) {
+      return fabric_.switch_of(rank) == leaf && fabric_.host_of(rank) != fabric_.host_of(side.rank) &&
+             fabric_.rail_of(rank) == fabric_.rail_of(side.rank) && evidence_.is_present(rank);
+    };
+
+    std::vector<Rank> untried;
+    bool has_its_switch = true;
+    if (!fabric_.is_known(leaf)) {
+      std::ranges::remove_copy_if(likely_switch_mates(side, healthy), std::back_inserter(untried), is_bad);
+      has_its_switch = untried.empty();
+    } else if (std::ranges::any_of(fabric_.ranks_on(leaf), is_mate)) {
+      has_its_switch = std::ranges::any_of(healthy, [&](Rank rank) { return is_mate(rank) && is_bad(rank); });
+      if (!has_its_switch) std::ranges::copy_if(healthy, std::back_inserter(untried), is_mate);
+    }
+    const bool has_enough = std::ranges::count_if(healthy, is_bad) >= threshold::confirmations;
+    if (!has_enough && untried.empty()) std::ranges::remove_copy_if(healthy, std::back_inserter(untried), is_bad);
+    for (const Rank partner : untried) want(side.path_with(partner));
+    return has_its_switch && has_enough;
+  }
+
+  bool crosses_the_part(const KeyedPath& path) const {
+    return std::ranges::count(parts_on(fabric_, path), part_) > 0;
+  }
+
+  /// Both NICs are fine with others, and with each other on a key that goes around the part.
+  bool follows_the_route() {
+    const KeyedPath& lead = state_.lead->path;
+    const bool holds_nics = part_.kind == PartKind::cluster || part_.kind == PartKind::rail ||
+                            (part_.kind == PartKind::whole_switch && !fabric_.ranks_on(part_.index).empty());
+    if (holds_nics) return true;
+    for (const PathHistory& other : evidence_.between(lead.from, lead.to)) {
+      if (other.symptom == FindingKind::none && other.last_pass(suspect_.symptom, part_) != nullptr &&
+          (!part_.is_indivisible() || !crosses_the_part(other.path)))
+        state_.around = &other;
+    }
+    if (state_.around != nullptr) return true;
+
+    const Route& route = fabric_.route(lead);
+    std::int64_t traced = 0;
+    bool has_a_way_around = false;
+    for (auto each = fabric_.traces().lower_bound({lead.from, lead.to});
+         each != fabric_.traces().end() && each->first.from == lead.from && each->first.to == lead.to; ++each) {
+      const KeyedPath& other = each->first;
+      const Route& its = fabric_.route(other);
+      ++traced;
+      if (!its.stretches.empty() || !fabric_.route(evidence_.reversed(other)).stretches.empty() ||
+          obstacles_.lie_on(other) || (part_.is_indivisible() && crosses_the_part(other)) ||
+          (route.stretches.empty() && its.links == route.links && suspect_.symptom != FindingKind::unreachable))
+        continue;
+      has_a_way_around = true;
+      if (std::ranges::count(evidence_.between(lead.from, lead.to), other, &PathHistory::path) == 0)
+        want(other);
+    }
+    state_.wants_keys = !has_a_way_around && lead.key.has_ports() && !fabric_.links().empty() &&
+                        !route.stays_in_switch() && traced < 2 * threshold::keys_at_a_time;
+    if (std::ssize(evidence_.between(lead.from, lead.to)) > threshold::most_tries) state_.wanted.clear();
+    const bool needs_one = part_.is_indivisible() && (has_a_way_around || state_.wants_keys);
+    return !needs_one && healthy_ends(*state_.lead) == 2;
+  }
+
+  /// Tiny messages tell a small MTU from a cut, and pacing tells loss from a queue that we fill.
+  void try_other_traffic() {
+    const PathHistory& lead = *state_.lead;
+    const BlameTerms& terms = evidence_.terms();
+    if (suspect_.symptom == FindingKind::unreachable && terms.has_many_packets &&
+        lead.readings.back()->seen->status != FlowStatus::connect_failed && !lead.has_recovered() &&
+        std::ranges::all_of(suspect_.paths, [](auto* each) { return each->variants.empty(); }))
+      want(lead.path, RetestTraffic::tiny);
+    if (suspect_.symptom != FindingKind::lossy || !terms.overflows_queues) return;
+    state_.reproduces = std::ranges::any_of(suspect_.paths, [](const PathHistory* each) {
+      return std::ranges::count(each->variants, FindingKind::lossy, &Reading::symptom) > 0;
+    });
+    if (!state_.reproduces) want(lead.path, RetestTraffic::paced);
+  }
+
+  const PathEvidence& evidence_;
+  const Fabric& fabric_;
+  const Suspect& suspect_;
+  const Part& part_;
+  const std::vector<Suspect>& suspects_;
+  const Obstacles& obstacles_;
+  ProofState state_;
+};
+
+}  // namespace
+
+ProofState prove(const PathEvidence& evidence, const Suspect& suspect,
+                 const std::vector<Suspect>& suspects, const Obstacles& obstacles) {
+  return Prover(evidence, suspect, suspects, obstacles).run();
+}
+
+}  // namespace fabricmark

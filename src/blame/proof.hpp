@@ -1,0 +1,27 @@
+#pragma once
+
+// What it takes to accuse a suspect: its symptom comes again on one key alone, and follows the part.
+
+#include "blame/obstacles.hpp"
+
+namespace fabricmark {
+
+struct ProofState {
+  /// The path that shows the fault best; null if it has none.
+  const PathHistory* lead{};
+  /// The same two NICs on a key that goes around the part.
+  const PathHistory* around{};
+  bool reproduces{};
+  bool follows{};
+  /// The retests that would take it further. A key without ports stands for any.
+  std::vector<std::pair<KeyedPath, RetestTraffic>> wanted{};
+  /// Other keys between the ends of `lead` should be traced.
+  bool wants_keys{};
+
+  bool is_complete() const { return reproduces && follows; }
+};
+
+ProofState prove(const PathEvidence& evidence, const Suspect& suspect,
+                 const std::vector<Suspect>& suspects, const Obstacles& obstacles);
+
+}  // namespace fabricmark

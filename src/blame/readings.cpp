@@ -1,0 +1,257 @@
+#include "blame/readings.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "blame/usual_speed.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// So many flows of one window can show what is usual.
+constexpr std::size_t fewest_peers = 3;
+
+class Reader {
+ public:
+  Reader(const Fabric& fabric, const BlameTerms& terms, std::span<const Observation> observations,
+         std::span<const Sharing> sharing)
+      : fabric_(fabric), terms_(terms) {
+    for (std::size_t index = 0; index < observations.size(); ++index) {
+      const Observation& seen = observations[index];
+      const bool contended = sharing[index].links || is_by_totals(seen) ||
+                             (!seen.exclusive && leaves_switch(seen));
+      made_.all.push_back({.seen = &seen,
+                           .contended = contended,
+                           .alone = seen.exclusive && !contended && !sharing[index].hosts});
+    }
+  }
+
+  Readings read() && {
+    if (terms_.judges_speed) find_usual_speeds();
+    for (Reading& each : made_.all) read_speed(each);
+    find_overflows();
+    count_stalls();
+    for (Reading& each : made_.all) read_symptom(each);
+    for (Reading& each : made_.all) excuse(each);
+    return std::move(made_);
+  }
+
+ private:
+  bool is_by_totals(const Observation& seen) const { return !seen.retest && !terms_.totals.empty(); }
+
+  bool leaves_switch(const Observation& seen) const {
+    return fabric_.switch_of(seen.path.from) != fabric_.switch_of(seen.path.to);
+  }
+
+  bool is_between_known_switches(const Observation& seen) const {
+    return leaves_switch(seen) && fabric_.is_known(fabric_.switch_of(seen.path.from)) &&
+           fabric_.is_known(fabric_.switch_of(seen.path.to));
+  }
+
+  /// NaN for a flow whose speed says nothing.
+  double score_of(const Observation& seen) const {
+    if (is_failure(seen.status) || seen.traffic != RetestTraffic::same) return NAN;
+    if (terms_.timed) return 1 / seen.figure;
+    if (terms_.ceilings.empty()) return seen.figure;
+    const auto [tx, rx] = sides_of(seen.path);
+    return seen.figure / std::min(terms_.ceilings[tx.index()], terms_.ceilings[rx.index()]);
+  }
+
+  /// Trunks may be slower than NICs by design, so flows between switches have a usual speed of
+  /// their own. Retests can only raise either, since many of them are of faulty parts.
+  void find_usual_speeds() {
+    std::vector<double> in_case;
+    std::array<std::vector<double>, 2> by_reach;
+    std::map<std::int32_t, std::vector<double>> by_retest;
+    for (const Reading& each : made_.all) {
+      const Observation& seen = *each.seen;
+      const double score = score_of(seen);
+      if (std::isnan(score) || is_by_totals(seen)) continue;
+      (seen.retest ? by_retest[seen.window] : in_case).push_back(score);
+      if (!seen.exclusive) continue;
+      const bool across = is_between_known_switches(seen);
+      if (!seen.retest) by_reach[across ? 1 : 0].push_back(score);
+      if (seen.retest && across) across_ = std::max(across_, score);
+      made_.usual_is_uncontended = made_.usual_is_uncontended || !each.contended;
+    }
+    const UsualSpeed usual = usual_speed_of(in_case);
+    made_.usual_in_case = usual.score;
+    noise_ = usual.noise;
+    double& alone = made_.usual_alone;
+    const double planned_across = usual_speed_of(by_reach[1]).score;
+    across_ = std::max(across_, planned_across);
+    alone = std::max(planned_across, usual_speed_of(by_reach[0]).score);
+    // A case that has no such flow, or only some that may have collided, begins with controls.
+    bool is_control = alone == 0 || usual.score < terms_.floor;
+    for (const auto& [window, scores] : by_retest) {
+      if (std::exchange(is_control, false) || scores.size() >= fewest_peers)
+        alone = std::max(alone, usual_speed_of(scores).score);
+    }
+    across_ = across_ > 0 ? std::min(across_, alone) : alone;
+  }
+
+  double slow_line(double usual) const {
+    const double by_peers = std::min(terms_.slow_below, 1 - threshold::deviations * noise_);
+    // A floor that the usual flow misses is the cluster's matter.
+    const double floor = terms_.floor / usual;
+    return floor < 1 - noise_ ? std::max(by_peers, floor) : by_peers;
+  }
+
+  void read_totals(Reading& reading) const {
+    reading.good = true;
+    std::size_t end = 0;
+    for (const NicSide side : sides_of(reading.seen->path)) {
+      const auto& [share, is_bottleneck] = terms_.totals[side.index()];
+      const double line =
+          std::min(terms_.slow_below, is_bottleneck ? threshold::behind : threshold::far_behind);
+      reading.share = std::fmin(reading.share, share);
+      if (share < line) reading.symptom = FindingKind::slow;
+      reading.clears_nics.at(end++) = !(share < line);
+    }
+  }
+
+  void read_speed(Reading& reading) const {
+    const Observation& seen = *reading.seen;
+    if (!terms_.judges_speed) {
+      reading.good = true;
+      reading.clears_nics = {true, true};
+      return;
+    }
+    if (is_by_totals(seen)) return read_totals(reading);
+    // Where the CPU sets the rate, a flow alone is faster than any beside others.
+    const bool by_case = !seen.exclusive || (!seen.retest && terms_.slow_below < threshold::slow);
+    const double of_nics = by_case ? made_.usual_in_case : made_.usual_alone;
+    const double usual = is_between_known_switches(seen) && seen.exclusive ? std::min(of_nics, across_) : of_nics;
+    const double score = score_of(seen);
+    if (usual == 0 || std::isnan(score)) return;
+    reading.share = score / usual;
+    if (score > 0) reading.usual = terms_.timed ? 1 / usual : seen.figure / reading.share;
+    const double line = slow_line(usual);
+    const double clear = line + std::min(threshold::deviations * noise_, (1 - line) / 2);
+    if (reading.share < line) reading.symptom = FindingKind::slow;
+    reading.good = reading.share >= clear;
+    reading.clears_nics.fill(score / of_nics >= clear);
+  }
+
+  bool has_lost(const Observation& seen) const {
+    return terms_.loss_limit && seen.losses >= threshold::fewest_losses &&
+           seen.loss() > *terms_.loss_limit;
+  }
+
+  /// Loss that ends when a key is paced came from a queue that we filled, and so may twice as much
+  /// on other keys. The paced flow must be long enough to have shown it.
+  void find_overflows() {
+    std::map<KeyedPath, std::pair<double, double>> paced;
+    for (const Reading& each : made_.all) {
+      if (each.seen->traffic != RetestTraffic::paced || is_failure(each.seen->status)) continue;
+      paced[each.seen->path].first += each.seen->losses;
+      paced[each.seen->path].second += each.seen->packets;
+    }
+    for (const Reading& each : made_.all) {
+      const auto tried = paced.find(each.seen->path);
+      if (tried == paced.end() || !has_lost(*each.seen)) continue;
+      const auto [losses, packets] = tried->second;
+      if (losses > 0 || packets * each.seen->loss() < threshold::most_tries) continue;
+      overflow_when_slow_ = std::max(overflow_when_slow_, 2 * each.seen->loss());
+      if (each.symptom == FindingKind::none) overflow_ = std::max(overflow_, 2 * each.seen->loss());
+    }
+  }
+
+  bool has_stalled(const Observation& seen) const {
+    return terms_.judges_stalls && seen.stall_seconds >= threshold::stall_seconds;
+  }
+
+  void count_stalls() {
+    for (const Reading& each : made_.all) {
+      if (!is_by_totals(*each.seen)) continue;
+      for (const NicSide side : sides_of(each.seen->path))
+        stalled_less_moving_[{each.seen->window, side.index()}] += has_stalled(*each.seen) ? 1 : -1;
+    }
+  }
+
+  /// One flow of many on a NIC can lose out to the others for long, but most of them cannot.
+  bool is_an_outage(const Observation& seen) const {
+    return has_stalled(seen) &&
+           (!is_by_totals(seen) || std::ranges::any_of(sides_of(seen.path), [&](NicSide side) {
+              return stalled_less_moving_.at({seen.window, side.index()}) >= threshold::confirmations;
+            }));
+  }
+
+  void read_symptom(Reading& reading) {
+    const Observation& seen = *reading.seen;
+    const bool slow = reading.symptom == FindingKind::slow;
+    if (seen.status == FlowStatus::corrupt) {
+      reading.symptom = FindingKind::corrupting;
+    } else if (is_failure(seen.status)) {
+      reading.symptom = FindingKind::unreachable;
+    } else if (seen.traffic != RetestTraffic::same) {
+      const bool lost = seen.traffic == RetestTraffic::paced && seen.losses > 0;
+      reading.symptom = lost ? FindingKind::lossy : FindingKind::none;
+    } else if (!is_by_totals(seen) && has_lost(seen) &&
+               seen.loss() > (slow ? overflow_when_slow_ : overflow_)) {
+      reading.symptom = FindingKind::lossy;
+    } else if (is_an_outage(seen)) {
+      reading.symptom = FindingKind::intermittent;
+    }
+    if (reading.symptom != FindingKind::unreachable)
+      made_.connected_rails.insert(rails_of(fabric_, seen.path));
+    if (reading.symptom == FindingKind::none) return;
+    reading.good = false;
+    // The NIC at one end of a slow flow may still have its full total.
+    if (!is_by_totals(seen) || reading.symptom != FindingKind::slow) reading.clears_nics = {};
+    if (reading.is_broken()) return;
+    for (const auto& [rank, share] :
+         {std::pair(seen.path.from, seen.foreign_tx), {seen.path.to, seen.foreign_rx}}) {
+      // What a sender resent looks like another job's bytes.
+      if (rank == seen.path.from && reading.symptom != FindingKind::slow) continue;
+      if (share > threshold::foreign_share && explains_half(reading, share))
+        made_.busy_ports[rank] = std::max<double>(made_.busy_ports[rank], share);
+    }
+  }
+
+  static bool explains_half(const Reading& reading, double share_of_window) {
+    return !(2 * share_of_window < 1 - reading.share);
+  }
+
+  void excuse(Reading& reading) const {
+    const Observation& seen = *reading.seen;
+    if (reading.symptom == FindingKind::unreachable) {
+      const auto rails = rails_of(fabric_, seen.path);
+      if (rails.first != rails.second && !made_.connected_rails.contains(rails))
+        reading.excuse = Excuse::rails_apart;
+    }
+    if (reading.symptom == FindingKind::none || reading.is_broken()) return;
+    const bool worker_was_away =
+        reading.symptom == FindingKind::intermittent
+            ? 2 * seen.paused_seconds > seen.stall_seconds
+            : reading.symptom == FindingKind::slow &&
+                  (seen.out_of_cpu || explains_half(reading, seen.paused_seconds / seen.seconds));
+    if (worker_was_away) reading.excuse = Excuse::worker;
+    if (made_.busy_ports.contains(seen.path.from) || made_.busy_ports.contains(seen.path.to))
+      reading.excuse = Excuse::foreign_traffic;
+  }
+
+  const Fabric& fabric_;
+  const BlameTerms& terms_;
+  Readings made_;
+  double across_ = 0;
+  double noise_ = 0;
+  /// The share of its packets that a flow may lose to queues of our own.
+  double overflow_ = 0;
+  double overflow_when_slow_ = 0;
+  /// By window and side.
+  std::map<std::pair<std::int32_t, std::size_t>, int> stalled_less_moving_;
+};
+
+}  // namespace
+
+std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path) {
+  return std::minmax({fabric.rail_of(path.from), fabric.rail_of(path.to)});
+}
+
+Readings take_readings(const Fabric& fabric, const BlameTerms& terms,
+                       std::span<const Observation> observations, std::span<const Sharing> sharing) {
+  return Reader(fabric, terms, observations, sharing).read();
+}
+
+}  // namespace fabricmark

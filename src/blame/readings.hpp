@@ -1,0 +1,60 @@
+#pragma once
+
+// Gives each observation its symptom, by what is usual for flows like it.
+
+#include "blame/sharing.hpp"
+#include "blame/terms.hpp"
+
+namespace fabricmark {
+
+/// What explains a symptom without any fault.
+enum class Excuse : std::int8_t { none, foreign_traffic, worker, rails_apart };
+
+/// An observation, judged.
+struct Reading {
+  const Observation* seen{};
+  FindingKind symptom{};
+  Excuse excuse{};
+  /// Its score as a share of the usual one, and the usual figure. NaN where speed is not judged.
+  double share = NAN;
+  double usual = NAN;
+  /// It has no symptom, and is further from being slow than noise reaches.
+  bool good{};
+  /// It is as fast as a healthy NIC, at its transmitter and at its receiver.
+  std::array<bool, 2> clears_nics{};
+  /// Another flow of ours may have slowed it.
+  bool contended{};
+  bool alone{};
+
+  bool is_broken() const {
+    return symptom == FindingKind::unreachable || symptom == FindingKind::corrupting;
+  }
+  /// Its symptom is not of our own making, nor another job's.
+  bool shows_a_fault() const {
+    return symptom != FindingKind::none && excuse == Excuse::none &&
+           (is_broken() || symptom == FindingKind::intermittent || !contended);
+  }
+};
+
+struct Readings {
+  /// One for each observation.
+  std::vector<Reading> all;
+  /// The score of a healthy flow of the case, and of one that has its NICs to itself; 0 if none
+  /// shows it.
+  double usual_in_case = 0;
+  double usual_alone = 0;
+  /// Some flow that shows `usual_alone` cannot have collided with another.
+  bool usual_is_uncontended{};
+  /// The ports that carried another job's traffic, and its largest share.
+  std::map<Rank, double> busy_ports;
+  /// The rails that have reached each other, the lower first.
+  std::set<std::pair<int, int>> connected_rails;
+};
+
+std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path);
+
+/// The readings point into `observations`.
+Readings take_readings(const Fabric& fabric, const BlameTerms& terms,
+                       std::span<const Observation> observations, std::span<const Sharing> sharing);
+
+}  // namespace fabricmark

@@ -1,0 +1,54 @@
+#include "blame/sharing.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace fabricmark {
+namespace {
+
+void add_window(const Fabric& fabric, std::span<const Observation> window,
+                std::vector<Sharing>& found) {
+  struct Group {
+    int members = 0;
+    std::vector<int> loaded;
+    bool meets_another = false;
+  };
+  // Keys that were not traced may all take the same links between two switches.
+  const auto group_of = [&](const KeyedPath& path) {
+    return fabric.traces().contains(path)
+               ? path
+               : KeyedPath{fabric.switch_of(path.from), fabric.switch_of(path.to)};
+  };
+  std::map<KeyedPath, Group> groups;
+  std::unordered_map<int, int> on_link;
+  std::unordered_map<Rank, int> on_host;
+  for (const Observation& each : window) {
+    ++on_host[fabric.host_of(each.path.from)];
+    ++on_host[fabric.host_of(each.path.to)];
+    Group& group = groups[group_of(each.path)];
+    if (group.members++ > 0) continue;
+    group.loaded = fabric.may_load(each.path);
+    for (const int link : group.loaded) ++on_link[link];
+  }
+  for (auto& [key, group] : groups)
+    group.meets_another = std::ranges::any_of(
+        group.loaded, [&, members = group.members](int link) { return members > 1 || on_link[link] > 1; });
+  for (const Observation& each : window)
+    found.push_back({groups[group_of(each.path)].meets_another,
+                     on_host[fabric.host_of(each.path.from)] + on_host[fabric.host_of(each.path.to)] > 2});
+}
+
+}  // namespace
+
+std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations) {
+  std::vector<Sharing> found;
+  while (!observations.empty()) {
+    const auto end = std::ranges::find_if(
+        observations, [&](const Observation& each) { return each.window != observations[0].window; });
+    add_window(fabric, {observations.begin(), end}, found);
+    observations = {end, observations.end()};
+  }
+  return found;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "blame/observation.hpp"
+#include "fabric/fabric.hpp"
+
+namespace fabricmark {
+
+/// What an observation may have shared with our other flows in its window.
+struct Sharing {
+  bool links{};
+  bool hosts{};
+};
+
+/// One for each observation. Those of a window must be next to each other.
+std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations);
+
+}  // namespace fabricmark

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "blame/observation.hpp"
+#include "blame/thresholds.hpp"
+
+namespace fabricmark {
+
+/// One direction of one NIC.
+struct NicSide {
+  Rank rank{};
+  Direction direction{};
+
+  std::size_t index() const {
+    return 2 * static_cast<std::size_t>(rank) + (direction == Direction::tx ? 0 : 1);
+  }
+  NicSide facing(Rank partner) const {
+    return {partner, direction == Direction::tx ? Direction::rx : Direction::tx};
+  }
+  KeyedPath path_with(Rank partner, PathKey key = {}) const {
+    return direction == Direction::tx ? KeyedPath{rank, partner, key} : KeyedPath{partner, rank, key};
+  }
+};
+
+inline std::array<NicSide, 2> sides_of(const KeyedPath& path) {
+  return {{{path.from, Direction::tx}, {path.to, Direction::rx}}};
+}
+
+/// Where a NIC has several flows at once, its total stands for them.
+struct SideTotal {
+  /// Of what the other NICs in the same role reach.
+  double share = NAN;
+  /// The NIC limits its flows, as the root of an incast does and its senders do not.
+  bool is_bottleneck{};
+};
+
+/// What blame must know of a case beside its observations. Vectors are by NicSide::index.
+struct BlameTerms {
+  bool verbs{};
+  bool timed{};
+  bool judges_speed{};
+  bool judges_stalls{};
+  /// Nullopt if loss is not judged.
+  std::optional<double> loss_limit;
+  /// A flow alone can fill a queue and lose packets, which pacing then ends.
+  bool overflows_queues{};
+  bool has_many_packets{};
+
+  // Shares of the usual flow's score.
+  double slow_below = threshold::slow;
+  double fails_below = threshold::failing;
+  /// A score that every flow should have, and one that it must. A score is a rate, as a share of
+  /// its ceiling if there are `ceilings`, or else the inverse of a latency.
+  double floor = 0;
+  double failing_floor = 0;
+  std::vector<double> ceilings;
+  /// Empty unless flows share NICs.
+  std::vector<SideTotal> totals;
+  /// How often each port counted its link going down.
+  std::map<Rank, std::int64_t> link_downs;
+
+  /// The most windows of retests; 0 also turns traces off.
+  std::int64_t retests{};
+  /// It is this case's job to try every link between switches.
+  bool surveys_links{};
+  /// The sides that an earlier case has cleared; empty if none has.
+  std::vector<bool> cleared_before;
+  /// What earlier cases have accused.
+  std::vector<Finding> known_faults;
+  /// The endpoints that may have lost flows since such parts rested.
+  std::set<Rank> left_without_flows;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+namespace fabricmark {
+
+/// What a healthy flow scores among some flows, and its standard deviation as a share of that.
+struct UsualSpeed {
+  double score = 0;
+  double noise = 0;
+};
+
+/// Holds while up to three quarters of the flows are slow. The score is 0 without any.
+UsualSpeed usual_speed_of(std::vector<double> scores);
+
+}  // namespace fabricmark

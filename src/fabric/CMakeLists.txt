@@ -1,0 +1,1 @@
+layer(fabric USES model)

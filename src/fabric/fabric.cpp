@@ -1,0 +1,156 @@
+#include "fabric/fabric.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace fabricmark {
+
+Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
+               const std::vector<TraceRecord>& traces)
+    : endpoints_(&endpoints),
+      one_host_(std::ranges::all_of(
+          endpoints, [&](const Endpoint& each) { return each.host == endpoints[0].host; })),
+      graph_(planned_graph(endpoints, cables)) {
+  std::map<std::string, Rank> first_ranks;
+  for (const Endpoint& each : endpoints)
+    hosts_.push_back(one_host_ ? each.rank : first_ranks.emplace(each.host, each.rank).first->second);
+
+  bool answered = false;
+  bool planned = false;
+  for (const TraceRecord& trace : traces) {
+    const Strings& hops = traces_[trace.path()] = hops_of(trace);
+    for (std::size_t hop = 0; hop < hops.size(); ++hop) {
+      answered = answered || (hops[hop] != silent_hop && (hop > 0 || cables.empty()));
+      planned = planned || graph_.owners.contains(hops[hop]);
+    }
+  }
+  if (answered && !planned) graph_ = traced_graph(endpoints, traces);
+
+  ranks_on_.resize(graph_.names.size());
+  leaving_.resize(graph_.names.size());
+  entering_.resize(graph_.names.size());
+  for (Rank rank = 0; rank < size(); ++rank) ranks_on_[switch_of(rank)].push_back(rank);
+  for (int link = 0; link < std::ssize(links()); ++link) {
+    leaving_[links()[link].from].push_back(link);
+    entering_[links()[link].to].push_back(link);
+  }
+}
+
+const Route& Fabric::route(const KeyedPath& path) const {
+  auto found = routes_.find(path);
+  if (found == routes_.end()) found = routes_.emplace(path, follow(path)).first;
+  return found->second;
+}
+
+Route Fabric::follow(const KeyedPath& path) const {
+  Route route{{switch_of(path.from)}, {}, {}};
+  const auto trace = traces_.find(path);
+  bool previous_is_known = true;
+  for (std::size_t hop = 1; trace != traces_.end() && hop < trace->second.size(); ++hop) {
+    const std::string& address = trace->second[hop];
+    const auto owner = graph_.owners.find(address);
+    if (owner == graph_.owners.end()) {
+      previous_is_known = false;
+      continue;
+    }
+    std::vector<int> fitting;
+    for (const int link : entering_[owner->second]) {
+      if (links()[link].to_address == address &&
+          (previous_is_known ? links()[link].from == route.switches.back() : is_whole()))
+        fitting.push_back(link);
+    }
+    if (fitting.size() == 1) {
+      go_to(links()[fitting[0]].from, route);
+      cross(fitting[0], route);
+    }
+    go_to(owner->second, route);
+    previous_is_known = true;
+  }
+  go_to(switch_of(path.to), route);
+  return route;
+}
+
+void Fabric::cross(int link, Route& route) const {
+  route.links.push_back(link);
+  route.switches.push_back(links()[link].to);
+}
+
+/// Where the plan leaves only one way, the route is known without a trace.
+void Fabric::go_to(int target, Route& route) const {
+  if (route.switches.back() == target) return;
+  for (const auto& choices : links_in({route.switches.back(), target})) {
+    if (choices.size() > 1 || !links()[choices[0]].is_one_cable()) continue;
+    if (const int from = links()[choices[0]].from; from != route.switches.back()) {
+      route.stretches.push_back({route.switches.back(), from});
+      route.switches.push_back(from);
+    }
+    cross(choices[0], route);
+  }
+  if (route.switches.back() == target) return;
+  route.stretches.push_back({route.switches.back(), target});
+  route.switches.push_back(target);
+}
+
+const std::vector<std::vector<int>>& Fabric::links_in(const Stretch& stretch) const {
+  const auto [entry, is_new] = ways_.try_emplace({stretch.from, stretch.to});
+  if (!is_new || !is_whole()) return entry->second;
+  // A breadth-first search back from the far end, and then a walk down its distances.
+  std::vector<int> distances(graph_.names.size(), -1);
+  distances[stretch.to] = 0;
+  std::vector<int> queue{stretch.to};
+  for (std::size_t next = 0; next < queue.size() && distances[stretch.from] < 0; ++next) {
+    for (const int link : entering_[queue[next]]) {
+      const int from = links()[link].from;
+      if (distances[from] >= 0) continue;
+      distances[from] = distances[queue[next]] + 1;
+      queue.push_back(from);
+    }
+  }
+  std::set<int> reached{stretch.from};
+  for (int left = distances[stretch.from]; left > 0; --left) {
+    auto& choices = entry->second.emplace_back();
+    for (const int at : std::exchange(reached, {})) {
+      for (const int link : leaving_[at]) {
+        if (distances[links()[link].to] != left - 1) continue;
+        choices.push_back(link);
+        reached.insert(links()[link].to);
+      }
+    }
+  }
+  return entry->second;
+}
+
+std::vector<int> Fabric::may_load(const KeyedPath& path) const {
+  const Route& way = route(path);
+  std::vector<int> loaded = way.links;
+  const auto add = [&](const std::vector<int>& more) { std::ranges::copy(more, std::back_inserter(loaded)); };
+  // After the links come the unseen ways out of and into each switch, and then each rail's.
+  const int unseen = static_cast<int>(links().size());
+  const int rails = unseen + 2 * switch_count();
+  for (const Stretch& stretch : way.stretches) {
+    if (!links_in(stretch).empty()) {
+      std::ranges::for_each(links_in(stretch), add);
+    } else if (is_known(stretch.from) && is_known(stretch.to)) {
+      add({unseen + 2 * stretch.from, unseen + 2 * stretch.to + 1});
+      add(leaving_[stretch.from]);
+      add(entering_[stretch.to]);
+    } else {
+      add({rails + rail_of(path.from)});
+      if (rail_of(path.to) != rail_of(path.from)) add({rails + rail_of(path.to)});
+    }
+  }
+  return loaded;
+}
+
+std::string Fabric::describe(const Route& route) const {
+  Strings names;
+  for (const int at : route.switches) {
+    if (is_known(at)) names.push_back(switch_name(at));
+    if (!names.empty() && std::ranges::count(route.stretches, at, &Stretch::from) > 0)
+      names.emplace_back("?");
+  }
+  return join(names, " > ");
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,82 @@
+#pragma once
+
+// This folder knows the fabric: its hosts, NICs, switches and links, the route that a path key
+// takes across them, and where that route is unknown.
+
+#include "fabric/graph.hpp"
+
+namespace fabricmark {
+
+/// A piece of a route, between two switches, whose links are not known.
+struct Stretch {
+  int from{};
+  int to{};
+};
+
+/// What a key is known to cross, in order, and the stretches in between.
+struct Route {
+  std::vector<int> switches;
+  std::vector<int> links;
+  std::vector<Stretch> stretches;
+
+  bool stays_in_switch() const { return switches.size() == 1; }
+};
+
+/// On a single host, each endpoint counts as a host on one rail.
+class Fabric {
+ public:
+  /// `endpoints` must outlive it. The traces are of one transport. They stand in for the cables if
+  /// those have none of their addresses.
+  Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
+         const std::vector<TraceRecord>& traces);
+
+  const Endpoint& endpoint(Rank rank) const { return (*endpoints_)[rank]; }
+  Rank size() const { return static_cast<Rank>(hosts_.size()); }
+  /// A host goes by its lowest rank.
+  Rank host_of(Rank rank) const { return hosts_[rank]; }
+  int rail_of(Rank rank) const { return one_host_ ? 0 : endpoint(rank).rail; }
+  int switch_of(Rank rank) const { return graph_.leaves[rank]; }
+
+  int switch_count() const { return static_cast<int>(graph_.names.size()); }
+  /// Empty for the unknown switch of one NIC.
+  const std::string& switch_name(int number) const { return graph_.names[number]; }
+  bool is_known(int number) const { return !switch_name(number).empty(); }
+  const std::vector<Rank>& ranks_on(int number) const { return ranks_on_[number]; }
+  const std::vector<SwitchLink>& links() const { return graph_.links; }
+  /// Whether `links` are all that there are.
+  bool is_whole() const { return graph_.is_whole; }
+
+  /// The paths that were traced, and their hops.
+  const std::map<KeyedPath, Strings>& traces() const { return traces_; }
+  const Route& route(const KeyedPath& path) const;
+
+  /// For each hop of the shortest ways through it, the links that it may take. Empty without a
+  /// plan.
+  const std::vector<std::vector<int>>& links_in(const Stretch& stretch) const;
+  /// Numbers for all that the route may load between switches. Two routes that have none in common
+  /// cannot collide there.
+  std::vector<int> may_load(const KeyedPath& path) const;
+
+  /// "leaf1 > spine2 > ? > leaf3".
+  std::string describe(const Route& route) const;
+
+ private:
+  Route follow(const KeyedPath& path) const;
+  void go_to(int target, Route& route) const;
+  void cross(int link, Route& route) const;
+
+  const std::vector<Endpoint>* endpoints_;
+  bool one_host_;
+  std::vector<Rank> hosts_;
+  SwitchGraph graph_;
+  std::map<KeyedPath, Strings> traces_;
+  // By switch.
+  std::vector<std::vector<Rank>> ranks_on_;
+  std::vector<std::vector<int>> leaving_;
+  std::vector<std::vector<int>> entering_;
+
+  mutable std::map<KeyedPath, Route> routes_;
+  mutable std::map<std::pair<int, int>, std::vector<std::vector<int>>> ways_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,174 @@
+// Alias resolution: which of the addresses in traces belong to one switch.
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "fabric/graph.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// A trace as nodes. Each NIC's switch is the node of its rank, and each address has a further one.
+struct NodeTrace {
+  static constexpr int silent = -1;
+
+  Rank src{};
+  Rank dst{};
+  bool complete{};
+  std::vector<int> hops{};
+};
+
+/// A union-find over those nodes, which never joins switches that the topology tells apart.
+class Aliases {
+ public:
+  Aliases(const std::vector<Endpoint>& endpoints, const std::vector<TraceRecord>& traces) {
+    for (const Endpoint& each : endpoints) given_.push_back(each.switch_name);
+    addresses_.resize(endpoints.size());
+    for (const TraceRecord& trace : traces) add(trace);
+    given_.resize(addresses_.size());
+    parents_.resize(addresses_.size());
+    std::iota(parents_.begin(), parents_.end(), 0);
+
+    std::map<std::string, Rank> first_on;
+    for (const Endpoint& each : endpoints) {
+      if (!each.switch_name.empty())
+        join(first_on.emplace(each.switch_name, each.rank).first->second, each.rank);
+    }
+    join_leaves();
+    while (join_predecessors()) continue;
+  }
+
+  SwitchGraph graph(Rank ranks) {
+    SwitchGraph made;
+    std::map<int, int> numbers;
+    const auto number_of = [&](int node) {
+      const auto [entry, is_new] = numbers.emplace(root(node), static_cast<int>(made.names.size()));
+      if (is_new) made.names.push_back(given_[entry->first]);
+      return entry->second;
+    };
+    const auto name = [&](int number, int node) {
+      if (made.names[number].empty()) made.names[number] = addresses_[node];
+    };
+    for (Rank rank = 0; rank < ranks; ++rank) made.leaves.push_back(number_of(rank));
+    for (const auto& [rank, gateway] : gateways_) name(made.leaves[rank], gateway);
+
+    std::set<std::pair<int, int>> known;
+    for (const NodeTrace& trace : traces_) {
+      for (std::size_t hop = 1; hop < trace.hops.size(); ++hop) {
+        const int node = trace.hops[hop];
+        if (node == NodeTrace::silent) continue;
+        const int to = number_of(node);
+        name(to, node);
+        made.owners.emplace(addresses_[node], to);
+        if (before(trace, hop) == NodeTrace::silent) continue;
+        const int from = number_of(before(trace, hop));
+        if (from != to && known.emplace(from, node).second)
+          made.links.push_back({.from = from, .to = to, .to_address = addresses_[node]});
+      }
+    }
+    return made;
+  }
+
+ private:
+  void add(const TraceRecord& record) {
+    NodeTrace& trace = traces_.emplace_back(NodeTrace{record.src, record.dst, record.complete});
+    for (const auto& hop : hops_of(record)) {
+      if (hop == silent_hop) {
+        trace.hops.push_back(NodeTrace::silent);
+        continue;
+      }
+      const auto [entry, is_new] = nodes_.emplace(hop, static_cast<int>(addresses_.size()));
+      if (is_new) addresses_.push_back(hop);
+      trace.hops.push_back(entry->second);
+    }
+    if (!trace.hops.empty() && trace.hops[0] != NodeTrace::silent)
+      gateways_.emplace(trace.src, trace.hops[0]);
+  }
+
+  /// The first hop is the sender's own switch, whatever it calls itself.
+  static int before(const NodeTrace& trace, std::size_t hop) {
+    return hop == 1 ? trace.src : trace.hops[hop - 1];
+  }
+
+  int root(int node) {
+    while (parents_[node] != node) node = parents_[node] = parents_[parents_[node]];
+    return node;
+  }
+
+  bool join(int one, int other) {
+    one = root(one);
+    other = root(other);
+    if (one == other) return false;
+    if (given_[one].empty()) std::swap(one, other);
+    if (!given_[other].empty() && given_[other] != given_[one]) return false;
+    parents_[other] = one;
+    return true;
+  }
+
+  /// The last hop is the destination's switch. NICs with one gateway share a switch too, unless
+  /// several switches have that address.
+  void join_leaves() {
+    std::set<int> anycast;
+    for (const NodeTrace& trace : traces_) {
+      if (trace.complete && trace.hops.size() == 1) join(trace.src, trace.dst);
+      if (trace.hops.size() < 2) continue;
+      if (trace.complete && trace.hops.back() != NodeTrace::silent)
+        join(trace.dst, trace.hops.back());
+      if (const auto far = gateways_.find(trace.dst);
+          far != gateways_.end() && far->second == trace.hops[0])
+        anycast.insert(far->second);
+    }
+    for (const auto& [rank, gateway] : gateways_) {
+      if (!anycast.contains(gateway)) join(rank, gateway);
+    }
+  }
+
+  /// A switch that shows one sender several addresses answers from the port that the probe came in
+  /// by. All the hops just before one such port are the switch at the other end of its cable.
+  bool join_predecessors() {
+    std::map<std::pair<int, Rank>, int> seen_as;
+    std::set<int> answers_by_port;
+    for (const NodeTrace& trace : traces_) {
+      for (std::size_t hop = 1; hop < trace.hops.size(); ++hop) {
+        const int node = trace.hops[hop];
+        if (node != NodeTrace::silent &&
+            seen_as.emplace(std::pair(root(node), trace.src), node).first->second != node)
+          answers_by_port.insert(root(node));
+      }
+    }
+    std::vector<std::pair<int, int>> same;
+    std::map<int, int> predecessors;
+    for (const NodeTrace& trace : traces_) {
+      for (std::size_t hop = 2; hop < trace.hops.size(); ++hop) {
+        const int node = trace.hops[hop];
+        const int previous = trace.hops[hop - 1];
+        if (node != NodeTrace::silent && previous != NodeTrace::silent &&
+            answers_by_port.contains(root(node)))
+          same.emplace_back(predecessors.emplace(node, previous).first->second, previous);
+      }
+    }
+    return std::ranges::count_if(same, [&](auto pair) { return join(pair.first, pair.second); }) > 0;
+  }
+
+  std::vector<NodeTrace> traces_;
+  std::map<std::string, int> nodes_;
+  std::map<Rank, int> gateways_;
+  // By node.
+  Strings addresses_;
+  Strings given_;
+  std::vector<int> parents_;
+};
+
+}  // namespace
+
+Strings hops_of(const TraceRecord& trace) {
+  return trace.hops.empty() ? Strings() : split(trace.hops, ' ');
+}
+
+SwitchGraph traced_graph(const std::vector<Endpoint>& endpoints,
+                         const std::vector<TraceRecord>& traces) {
+  return Aliases(endpoints, traces).graph(static_cast<Rank>(endpoints.size()));
+}
+
+}  // namespace fabricmark
