@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "patterns/selection.hpp"
@@ -20,7 +21,8 @@ bool is_pairwise(const WorkloadSettings& settings) {
 
 }  // namespace
 
-GroupMap::GroupMap(const Grid& grid, const Workload& workload, std::int64_t round)
+GroupMap::GroupMap(const Grid& grid, const Workload& workload, std::int64_t round,
+                   const std::vector<int>& numbers)
     : grid_(grid), workload_(workload), round_(round) {
   const WorkloadSettings& settings = workload.settings;
   if (follows_pattern(settings)) flows_.emplace(grid, workload, round);
@@ -38,20 +40,34 @@ GroupMap::GroupMap(const Grid& grid, const Workload& workload, std::int64_t roun
     if (seat.gpu.empty() || gpus_in_groups.emplace(seat.host, seat.gpu).second)
       by_key[key].push_back(rank);
   }
-  for (auto& [key, members] : by_key) {
-    if (members.size() > 1 || copies_with_host(settings.op)) groups_.push_back(std::move(members));
+  for (auto& [key, members] : by_key) add_group(std::move(members), 0);
+  const auto position = root_position();
+  roots_.clear();
+  for (const Ranks& whole : std::exchange(groups_, {})) {
+    std::map<int, Ranks> parts;
+    for (const Rank rank : whole) parts[numbers.empty() ? 0 : numbers.at(rank)].push_back(rank);
+    parts.erase(-1);
+    for (auto& [number, members] : parts)
+      add_group(std::move(members), whole[position % whole.size()]);
   }
-  if (!flows_ && !settings.root.empty() && !groups_.empty()) find_root();
 }
 
-void GroupMap::find_root() {
+/// A root that is no member gives way to the first.
+void GroupMap::add_group(Ranks members, Rank root) {
+  if (members.size() < 2 && !copies_with_host(workload_.settings.op)) return;
+  roots_.push_back(has(members, root) ? root : members.front());
+  groups_.push_back(std::move(members));
+}
+
+/// The named root's place in its group, which is the root's place in every group.
+std::size_t GroupMap::root_position() const {
   const auto& name = workload_.settings.root;
-  at_place(workload_.places.of("root"), [&] {
+  if (flows_ || name.empty() || groups_.empty()) return 0;
+  return at_place(workload_.places.of("root"), [&]() -> std::size_t {
     const Ranks named = select_endpoints(grid_, {name});
     for (const Ranks& members : groups_) {
-      if (named.size() != 1 || !has(members, named[0])) continue;
-      root_position_ = std::ranges::find(members, named[0]) - members.begin();
-      return;
+      if (named.size() == 1 && has(members, named[0]))
+        return std::ranges::find(members, named[0]) - members.begin();
     }
     throw InputError(fmt::format(
         "\"{}\" is not one member of a group; name the first rank on a GPU that takes part", name));
@@ -62,7 +78,7 @@ GroupPart GroupMap::part_of(Rank self) const {
   const auto own =
       std::ranges::find_if(groups_, [&](const Ranks& each) { return has(each, self); });
   if (own == groups_.end()) return {};
-  GroupPart part{*own, (*own)[root_position_ % own->size()]};
+  GroupPart part{*own, roots_[own - groups_.begin()]};
   part.spans_hosts = std::ranges::any_of(
       *own, [&](Rank rank) { return grid_.seat(rank).host != grid_.seat(self).host; });
   if (flows_) add_flows(part, self);

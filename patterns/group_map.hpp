@@ -10,8 +10,10 @@ namespace fabricmark {
 /// the first joins a group. `grid` and `workload` must outlive it.
 class GroupMap {
  public:
-  /// Throws an InputError for a root that is no member.
-  GroupMap(const Grid& grid, const Workload& workload, std::int64_t round = 0);
+  /// Throws an InputError for a root that is no member. `numbers`, by rank, split the groups
+  /// further: only equal ones stay together, and -1 takes no part.
+  GroupMap(const Grid& grid, const Workload& workload, std::int64_t round = 0,
+           const std::vector<int>& numbers = {});
 
   /// Each rising. A GPU that has no other to work with is in none.
   const std::vector<Ranks>& groups() const { return groups_; }
@@ -21,7 +23,8 @@ class GroupMap {
   std::int64_t rounds() const;
 
  private:
-  void find_root();
+  std::size_t root_position() const;
+  void add_group(Ranks members, Rank root);
   void add_flows(GroupPart& part, Rank self) const;
   void add_copies(GroupPart& part, Rank self) const;
 
@@ -30,8 +33,8 @@ class GroupMap {
   std::int64_t round_;
   std::optional<FlowMap> flows_;
   std::vector<Ranks> groups_;
-  /// In every group.
-  std::size_t root_position_ = 0;
+  /// By group.
+  Ranks roots_;
 };
 
 }  // namespace fabricmark

@@ -136,4 +136,17 @@ FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerm
   return outcome;
 }
 
+PathRecord join_lane_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms) {
+  const FlowRecord lane = join_ends(src, dst, terms).record;
+  return {.src_port = src.key.src_port,
+          .dst_port = src.key.dst_port,
+          // A lane has no rate to be wrong, and may have been given no work.
+          .status = lane.status == FlowStatus::starved ? FlowStatus::ok : lane.status,
+          .bytes = lane.bytes,
+          .retransmits = lane.retransmits ? std::optional(*lane.retransmits -
+                                                          lane.needless_retransmits.value_or(0))
+                                          : std::nullopt,
+          .longest_stall_us = lane.longest_stall_us};
+}
+
 }  // namespace fabricmark

@@ -26,4 +26,7 @@ struct FlowTerms {
 /// One flow's result, from what its initiator and its target each know.
 FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms);
 
+/// One lane's result, likewise, without the keys of its row.
+PathRecord join_lane_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms);
+
 }  // namespace fabricmark

@@ -18,14 +18,36 @@ struct Letter {
   static auto members(auto& self) { return std::tie(self.job, self.from_initiator, self.body); }
 };
 
+void leave_out_resting(Ranks& targets, Ranks& sources, const FlowChoice& choice, Rank self) {
+  if (!choice.rests) return;
+  std::erase_if(targets, [&](Rank peer) { return choice.rests(self, peer); });
+  std::erase_if(sources, [&](Rank peer) { return choice.rests(peer, self); });
+}
+
 std::vector<FlowEnd> ends_at(const Grid& grid, const Workload& workload, std::int64_t round,
-                             Rank self) {
-  const FlowMap flows(grid, workload, round);
+                             const FlowChoice& choice, Rank self) {
   const MixMap mixes(grid, workload);
   std::vector<FlowEnd> ends;
-  for (const Rank peer : flows.targets(self)) ends.push_back({peer, true, mixes.weights(self)});
-  for (const Rank peer : flows.sources(self)) ends.push_back({peer, false, mixes.weights(peer)});
+  for (const auto& [from, to, key] : choice.exact) {
+    if (from == self) ends.push_back({to, true, mixes.weights(from), key});
+    if (to == self) ends.push_back({from, false, mixes.weights(from), key});
+  }
+  if (!choice.exact.empty()) return ends;
+  const FlowMap flows(grid, workload, round);
+  Ranks targets = flows.targets(self);
+  Ranks sources = flows.sources(self);
+  leave_out_resting(targets, sources, choice, self);
+  for (const Rank peer : targets) ends.push_back({peer, true, mixes.weights(self)});
+  for (const Rank peer : sources) ends.push_back({peer, false, mixes.weights(peer)});
   return ends;
+}
+
+GroupPart group_at(const Grid& grid, const Workload& workload, std::int64_t round,
+                   const FlowChoice& choice, Rank self) {
+  GroupPart part = GroupMap(grid, workload, round, choice.gpu_groups).part_of(self);
+  if (follows_pattern(workload.settings))
+    leave_out_resting(part.targets, part.sources, choice, self);
+  return part;
 }
 
 /// Who must tell whom an address: for NCCL, the group's lowest rank tells the others.
@@ -66,11 +88,11 @@ Census combine(const Census& a, const Census& b) {
 
 std::vector<std::vector<Bytes>> swap_with_peers(
     Messenger& messenger, const std::vector<Job>& jobs,
-    const std::function<std::vector<Bytes>(const Engine&)>& say) {
+    const std::function<std::vector<Bytes>(const Job&)>& say) {
   std::map<Rank, std::vector<Letter>> letters;
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     if (!jobs[job].engine) continue;
-    auto bodies = say(*jobs[job].engine);
+    auto bodies = say(jobs[job]);
     for (std::size_t index = 0; index < bodies.size(); ++index) {
       const FlowEnd& end = jobs[job].ends[index];
       letters[end.peer].push_back({job, end.initiator, std::move(bodies[index])});
@@ -98,7 +120,7 @@ std::vector<std::vector<Bytes>> swap_with_peers(
 static void settle_options(Messenger& messenger, const std::vector<Job>& jobs,
                            const Case& current) {
   const auto agreements =
-      swap_with_peers(messenger, jobs, [](const Engine& engine) { return engine.addresses(); });
+      swap_with_peers(messenger, jobs, [](const Job& job) { return job.engine->addresses(); });
   agree(messenger, [&] {
     for (std::size_t index = 0; index < jobs.size(); ++index) {
       if (jobs[index].engine && current.workloads[index].settings.ece)
@@ -107,7 +129,8 @@ static void settle_options(Messenger& messenger, const std::vector<Job>& jobs,
   });
 }
 
-std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key) {
+std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key,
+                              const FlowChoice& choice) {
   Messenger& messenger = session.messenger;
   const Placement& placement = session.placement;
   std::vector<Job> jobs;
@@ -117,13 +140,13 @@ std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey k
     const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.grid, workload);
     const Nanos delay = workload.settings.start_delay;
     const Transport transport = workload.settings.transport;
-    const GroupPart& group = groups.emplace_back(
-        runs_on_gpus(transport)
-            ? GroupMap(*placement.grid, workload, round).part_of(messenger.rank())
-            : GroupPart());
+    const GroupPart& group =
+        groups.emplace_back(runs_on_gpus(transport) ? group_at(*placement.grid, workload, round,
+                                                               choice, messenger.rank())
+                                                    : GroupPart());
     jobs.push_back({runs_on_gpus(transport)
                         ? ends_of(group, transport, messenger.rank())
-                        : ends_at(*placement.grid, workload, round, messenger.rank()),
+                        : ends_at(*placement.grid, workload, round, choice, messenger.rank()),
                     std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
     censuses.push_back(census_of(jobs.back().ends));
   }
@@ -135,14 +158,17 @@ std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey k
     for (std::size_t index = 0; index < jobs.size(); ++index) {
       if (jobs[index].ends.empty() && groups[index].members.empty()) continue;
       const Workload& workload = current.workloads[index];
+      const auto qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
+                                    censuses[index].flows, messenger.size());
+      jobs[index].keeps_paths = !runs_on_gpus(workload.settings.transport) &&
+                                censuses[index].flows * qps <= current.window.flow_paths;
       jobs[index].engine =
           prepare_engine({.workload = workload,
                           .window = *jobs[index].window,
                           .rank = messenger.rank(),
                           .ends = jobs[index].ends,
                           .census = censuses[index],
-                          .qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
-                                              censuses[index].flows, messenger.size()),
+                          .qps = qps,
                           .flow_series = keeps_flow_series(current.window, censuses[index].flows),
                           .fastest_link_gbps = placement.fastest_link_gbps,
                           .seed = seed_of({workload.settings.seed, static_cast<std::int64_t>(index),
@@ -155,7 +181,7 @@ std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey k
     }
   });
   const auto addresses =
-      swap_with_peers(messenger, jobs, [](const Engine& engine) { return engine.addresses(); });
+      swap_with_peers(messenger, jobs, [](const Job& job) { return job.engine->addresses(); });
   // A barrier after each, so that a rank that waits on a dead peer does not use up the time that
   // its live peers allow it for the next workload.
   for (std::size_t index = 0; index < jobs.size(); ++index) {

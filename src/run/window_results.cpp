@@ -54,26 +54,70 @@ std::optional<double> lower_ceiling(const Seat& a, const Seat& b) {
   return ceilings.least;
 }
 
+/// What one end knows about a flow.
+struct EndAccount {
+  EndReport flow;
+  /// By stream; empty unless the job keeps paths.
+  std::vector<EndReport> lanes{};
+
+  static auto members(auto& self) { return std::tie(self.flow, self.lanes); }
+};
+
+std::vector<EndAccount> accounts_of(const Job& job) {
+  std::vector<EndAccount> accounts;
+  for (EndReport& report : job.engine->reports(Grain::flow))
+    accounts.push_back({std::move(report)});
+  if (!job.keeps_paths) return accounts;
+  auto lanes = job.engine->reports(Grain::lane);
+  for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+    accounts[lane * accounts.size() / lanes.size()].lanes.push_back(std::move(lanes[lane]));
+  return accounts;
+}
+
+void add_paths(std::vector<PathRecord>& paths, const FlowRecord& flow, const EndAccount& src,
+               const EndAccount& dst, const FlowTerms& terms) {
+  for (std::int32_t stream = 0; stream < std::ssize(src.lanes); ++stream) {
+    PathRecord& path =
+        paths.emplace_back(join_lane_ends(src.lanes[stream], dst.lanes.at(stream), terms));
+    path.window = flow.window;
+    path.workload = flow.workload;
+    path.src = flow.src;
+    path.dst = flow.dst;
+    path.stream = stream;
+    if (src.lanes.size() == 1) path.status = flow.status;
+    if (flow.status != FlowStatus::connect_failed) continue;
+    // One end may have started without the other, which says nothing about a lane's route.
+    if (path.status != FlowStatus::connect_failed) path.status = FlowStatus::unconfirmed;
+    path.bytes = path.retransmits = std::nullopt;
+    path.longest_stall_us.reset();
+  }
+}
+
 }  // namespace
 
 double record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
                     WindowKey key) {
   // The swap has a deadline of its own, which must not run while peers still wait for rank 0.
   any_rank(session.messenger, false);
-  const auto theirs = swap_with_peers(session.messenger, jobs, [](const Engine& engine) {
-    std::vector<Bytes> packed;
-    for (const EndReport& report : engine.reports()) packed.push_back(pack(report));
+  const auto theirs = swap_with_peers(session.messenger, jobs, [](const Job& job) {
+    const auto accounts = accounts_of(job);
+    std::vector<Bytes> packed(accounts.size());
+    // The initiator joins them, so it has nothing to tell.
+    for (std::size_t end = 0; end < packed.size(); ++end) {
+      if (!job.ends[end].initiator) packed[end] = pack(accounts[end]);
+    }
     return packed;
   });
   const Grid& grid = *session.placement.grid;
   const Rank self = session.messenger.rank();
   std::vector<FlowRecord> flows;
   std::vector<FlowError> errors;
+  std::vector<PathRecord> paths;
   double last_end = 0;
   for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
     const Job& job = jobs[workload];
     if (!job.engine) continue;
-    const auto ours = job.engine->reports();
+    const auto ours = accounts_of(job);
     const auto& settings = current.workloads[workload].settings;
     if (runs_on_gpus(settings.transport)) {
       for (const Stint& stint : job.engine->stints())
@@ -91,13 +135,15 @@ double record_flows(Session& session, const std::vector<Job>& jobs, const Case& 
     for (std::size_t end = 0; end < ours.size() && job.ends[end].initiator; ++end) {
       const Rank peer = job.ends[end].peer;
       terms.ceiling_gbps = lower_ceiling(grid.seat(self), grid.seat(peer));
-      auto outcome = join_ends(ours[end], unpack<EndReport>(theirs[workload][end]), terms);
+      const auto target = unpack<EndAccount>(theirs[workload][end]);
+      auto outcome = join_ends(ours[end].flow, target.flow, terms);
       FlowRecord& flow = flows.emplace_back(outcome.record);
       flow.case_id = key.case_id;
       flow.window = key.window;
       flow.workload = workload;
       flow.src = self;
       flow.dst = peer;
+      add_paths(paths, flow, ours[end], target, terms);
       last_end = std::max(last_end, flow.start_seconds + flow.seconds.value_or(0));
       if (!outcome.cause.empty())
         errors.push_back({key.window, workload, self, peer, std::move(outcome.cause)});
@@ -105,6 +151,7 @@ double record_flows(Session& session, const std::vector<Job>& jobs, const Case& 
   }
   record(session, flows);
   record(session, errors);
+  record(session, paths);
   return reduce(session.messenger, last_end,
                 [](double& all, double other) { all = std::max(all, other); });
 }

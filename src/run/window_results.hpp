@@ -13,8 +13,8 @@ void record(Session& session, const std::vector<Record>& rows) {
          [&](const std::vector<Record>& piece) { session.recorder->add(piece); });
 }
 
-/// Joins the two ends of each flow, and records the flows and the causes of their failures.
-/// Returns, on rank 0, when the last flow ended, in seconds since the window opened.
+/// Joins the two ends of each flow, and records the flows, the causes of their failures and their
+/// lanes. Returns, on rank 0, when the last flow ended, in seconds since the window opened.
 double record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
                     WindowKey key);
 

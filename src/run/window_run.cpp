@@ -20,13 +20,13 @@ struct Standing {
 
 class WindowRun {
  public:
-  WindowRun(Session& session, const Case& current, WindowKey key)
+  WindowRun(Session& session, const Case& current, WindowKey key, const FlowChoice& choice)
       : session_(session),
         messenger_(session.messenger),
         case_(current),
         key_(key),
         lodging_(session.cores.move_in(current)),
-        jobs_(connect_jobs(session, current, key)),
+        jobs_(connect_jobs(session, current, key, choice)),
         timeline_{Intervals(current.window)},
         witness_(session, current, key, lodging_.record) {}
 
@@ -194,12 +194,12 @@ class WindowRun {
 
 }  // namespace
 
-void run_window(Session& session, const Case& current, WindowKey key) {
+void run_window(Session& session, const Case& current, WindowKey key, const FlowChoice& choice) {
   const int signal = all_reduce(session.messenger, stop_signal(),
                                 [](int& any, int other) { any = std::max(any, other); });
   if (signal != 0) throw Stopped(signal);
   if (session.recorder != nullptr) session.recorder->begin_window(current, key);
-  auto window = std::make_unique<WindowRun>(session, current, key);
+  auto window = std::make_unique<WindowRun>(session, current, key, choice);
   try {
     window->run();
   } catch (const AgreedError&) {

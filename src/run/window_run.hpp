@@ -6,6 +6,7 @@
 #include "model/settings_fwd.hpp"
 #include "run/core_plan.hpp"
 #include "run/recorder.hpp"
+#include "run/tracing.hpp"
 #include "traffic/engine.hpp"
 
 namespace fabricmark {
@@ -25,10 +26,23 @@ struct Session {
   /// Only on rank 0.
   Recorder* recorder;
   ClockModel clock{};
+  TraceMemory traces{};
+};
+
+/// How a window departs from its case's pattern. Every rank must give the same.
+struct FlowChoice {
+  /// If there are any, these are the flows, and each key with ports is pinned. The case must have
+  /// one workload with one queue pair or socket for each flow, and no endpoint may appear twice.
+  std::vector<KeyedPath> exact{};
+  /// Which of the pattern's flows are left out.
+  std::function<bool(Rank src, Rank dst)> rests{};
+  /// By rank, for nccl and gpu_copy: only equal numbers share a group, and -1 takes no part.
+  std::vector<int> gpu_groups{};
 };
 
 /// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if
 /// any rank was asked to stop.
-void run_window(Session& session, const Case& current, WindowKey key);
+void run_window(Session& session, const Case& current, WindowKey key,
+                const FlowChoice& choice = {});
 
 }  // namespace fabricmark

@@ -10,6 +10,7 @@
 #include "model/gpu.hpp"
 #include "model/gpu_work.hpp"
 #include "model/latency.hpp"
+#include "model/paths.hpp"
 #include "model/settings_fwd.hpp"
 #include "model/window_records.hpp"
 #include "traffic/lanes.hpp"
@@ -24,6 +25,8 @@ struct FlowEnd {
 
   /// The initiator's mix, in the order of `kinds_of`.
   std::vector<std::int64_t> weights{};
+  /// The ports that the initiator's packets are to have, if it has any. Only with one lane.
+  PathKey pinned{};
 };
 
 /// A workload's flows over the whole cluster.
@@ -68,7 +71,10 @@ struct Symptoms {
   std::optional<double> longest_stall_us;
 };
 
-/// What one end knows about its flow after the drain.
+/// What one report covers.
+enum class Grain { flow, lane };
+
+/// What one end knows about its flow, or about one lane of it, after the drain.
 struct EndReport {
   FlowStatus status{};
   std::string cause;
@@ -102,13 +108,15 @@ struct EndReport {
   /// For a fault that shows only when the ends compare their counts.
   std::string path{};
   Symptoms symptoms{};
+  /// Only for a lane, at its initiator.
+  PathKey key{};
 
   static auto members(auto& self) {
     return std::tie(self.status, self.cause, self.in_window, self.total_bytes, self.decides,
                     self.largest_completion, self.rounding, self.total_ops, self.reverse_bytes,
                     self.started, self.finished, self.last_moved, self.last_answer, self.due_ops,
                     self.posted_ops, self.checked_bytes, self.corrupt_ops, self.atomics, self.path,
-                    self.symptoms);
+                    self.symptoms, self.key);
   }
 };
 
@@ -168,7 +176,8 @@ class Engine {
   /// Every rank has drained: ends the workers.
   virtual void stop() = 0;
 
-  virtual std::vector<EndReport> reports() const = 0;
+  /// By end, and for lanes then by stream.
+  virtual std::vector<EndReport> reports(Grain grain) const = 0;
   virtual Details details() const = 0;
   virtual std::vector<Stint> stints() const = 0;
   /// What it chose, or was granted, where the settings left it open.

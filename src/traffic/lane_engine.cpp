@@ -165,15 +165,16 @@ void LaneEngine::add_notes(EndReport& report, const Team& team, Lane lane) const
                  (pongs ? "the reply to " : "") + notes.inspection.describe();
 }
 
-std::vector<EndReport> LaneEngine::reports() const {
-  std::vector<EndReport> reports(setup_.ends.size(),
+std::vector<EndReport> LaneEngine::reports(Grain grain) const {
+  const std::size_t per_end = grain == Grain::flow ? 1 : setup_.qps;
+  std::vector<EndReport> reports(setup_.ends.size() * per_end,
                                  {.started = INT64_MAX, .last_moved = -setup_.window.warmup});
   for (std::size_t index = 0; index < worker_count(); ++index) {
     const Team& team = teams_[index];
     for (Lane lane = 0; lane < team.book.size(); ++lane) {
       const auto end = team.members[lane].end;
       if (!is_connected(end)) continue;
-      EndReport& report = reports[end];
+      EndReport& report = reports[report_of(team.members[lane], grain)];
       if (counts(end)) add_counts(report, index, lane);
       if (team.ledger) add_notes(report, team, lane);
       if (is_worse(team.book.fault(lane).status, report.status)) {
@@ -182,14 +183,21 @@ std::vector<EndReport> LaneEngine::reports() const {
       }
     }
   }
-  for (std::size_t end = 0; end < reports.size(); ++end) {
-    EndReport& report = reports[end];
+  for (std::size_t index = 0; index < reports.size(); ++index) {
+    EndReport& report = reports[index];
+    const auto end = index / per_end;
     report.decides = decides(end);
-    report.symptoms.worst_gbps = series_.worst_gbps(end);
     if (!is_connected(end)) {
       report.status = FlowStatus::connect_failed;
       report.cause = connect_errors_[end];
     }
+    if (grain == Grain::lane) {
+      const Team::Member member{end, static_cast<std::int64_t>(index % per_end)};
+      if (setup_.ends[end].initiator) report.key = key_of(member);
+      if (!is_connected(end) && connected_alone(member)) report.status = FlowStatus::unconfirmed;
+      continue;
+    }
+    report.symptoms.worst_gbps = series_.worst_gbps(end);
     if (report.status != FlowStatus::ok) report.cause += " (" + describe_path(end) + ")";
     if (setup_.ends[end].initiator && (protocol_.lossy || protocol_.validate))
       report.path = describe_path(end);

@@ -14,7 +14,7 @@ class LaneEngine : public Engine {
   void collect(Harvest& harvest) override;
   bool drained() const final;
   void stop() final;
-  std::vector<EndReport> reports() const override;
+  std::vector<EndReport> reports(Grain grain) const override;
   Details details() const final;
   std::vector<Stint> stints() const final;
   StringMap effective() const override;
@@ -30,6 +30,10 @@ class LaneEngine : public Engine {
   void fail_to_connect(std::size_t end, const std::string& cause);
   bool is_connected(std::size_t end) const { return connect_errors_[end].empty(); }
   void abandon();
+  /// Which of the reports counts that lane.
+  std::size_t report_of(const Team::Member& member, Grain grain) const {
+    return grain == Grain::flow ? member.end : member.end * setup_.qps + member.stream;
+  }
 
  private:
   /// The worker's whole window: calls drive_sender, drive_receiver or converse.
@@ -39,6 +43,10 @@ class LaneEngine : public Engine {
   }
   /// Addresses, MTU and class, for a failed flow's cause.
   virtual std::string describe_path(std::size_t end) const = 0;
+  /// The ports of a lane that this rank initiates, even if it did not connect.
+  virtual PathKey key_of(const Team::Member& member) const = 0;
+  /// Whether a lane made its own connection, in a flow that was given up.
+  virtual bool connected_alone(const Team::Member& member) const = 0;
   virtual std::int64_t largest_completion(std::size_t team, Lane lane) const = 0;
   virtual Nanos stall_timeout() const { return setup_.window.flow_timeout; }
 

@@ -29,6 +29,16 @@ class NativeAddress {
 
   sockaddr* get() { return &storage_.any; }
   int family() const { return storage_.any.sa_family; }
+  IpAddress ip() const {
+    IpAddress address;
+    if (family() == AF_INET) {
+      address.bytes[10] = address.bytes[11] = 0xff;
+      std::memcpy(&address.bytes[12], &storage_.v4.sin_addr, sizeof storage_.v4.sin_addr);
+    } else {
+      std::memcpy(address.bytes.data(), &storage_.v6.sin6_addr, sizeof storage_.v6.sin6_addr);
+    }
+    return address;
+  }
   std::uint16_t port() const {
     return ntohs(family() == AF_INET ? storage_.v4.sin_port : storage_.v6.sin6_port);
   }

@@ -17,7 +17,7 @@ class GpuEngine : public Engine {
   void collect(Harvest& harvest) final;
   bool drained() const final { return worker_->finished(); }
   void stop() override { worker_->check(setup_.rank_timeout); }
-  std::vector<EndReport> reports() const final {
+  std::vector<EndReport> reports(Grain /*grain*/) const final {
     return std::vector<EndReport>(setup_.ends.size());
   }
   std::vector<Stint> stints() const final;

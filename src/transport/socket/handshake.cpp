@@ -11,24 +11,32 @@
 namespace fabricmark {
 
 Handshake::Handshake(const EngineSetup& setup, const Interface& interface)
-    : setup_(setup),
-      interface_(interface),
-      listener_(open_tuned_socket(interface, setup.workload.settings)) {
+    : setup_(setup), interface_(interface) {
   address_.listener.ip = *interface.address;
-  if (!listener_ || listen(listener_.get(), SOMAXCONN) != 0) {
-    address_.error = errno;
-    listener_.reset();
-    return;
+  std::int32_t pinned = 0;
+  for (const FlowEnd& end : setup.ends) {
+    if (!end.initiator) pinned = end.pinned.dst_port;
   }
+  if (pinned == 0 || listen_on(pinned) != 0) address_.error = listen_on(0);
+  if (address_.error != 0) return;
   std::random_device random;
   address_.listener.port = port_of(listener_.get());
   address_.token = std::uniform_int_distribution<std::uint64_t>()(random);
+}
+
+/// Returns 0 or an errno.
+int Handshake::listen_on(std::int32_t port) {
+  Descriptor socket = open_tuned_socket(interface_, setup_.workload.settings, port);
+  if (!socket || listen(socket.get(), SOMAXCONN) != 0) return errno;
+  listener_ = std::move(socket);
+  return 0;
 }
 
 std::vector<Streams> Handshake::connect(const std::vector<TcpAddress>& remote) {
   results_.resize(setup_.ends.size());
   for (std::size_t end = 0; end < setup_.ends.size(); ++end) {
     results_[end].sockets.resize(setup_.qps);
+    results_[end].ports.resize(setup_.qps);
     missing_[end] = setup_.qps;
     if (const int error = address_.error != 0 ? address_.error : remote[end].error) {
       give_up(end, "an end cannot use its address: " + errno_text(error));
@@ -60,13 +68,24 @@ std::vector<Streams> Handshake::connect(const std::vector<TcpAddress>& remote) {
   return std::move(results_);
 }
 
+/// Returns 0 or an errno.
+int Handshake::call_from(std::int32_t port, std::size_t end, std::int32_t stream,
+                         const TcpAddress& remote) {
+  Descriptor socket = open_tuned_socket(interface_, setup_.workload.settings, port);
+  if (!socket) return errno;
+  const int error = begin_connect(socket.get(), remote.listener);
+  results_[end].ports[stream] = port_of(socket.get());
+  if (error == 0) calls_.push_back({std::move(socket), end, {remote.token, setup_.rank, stream}});
+  return error;
+}
+
 void Handshake::begin_calls(std::size_t end, const TcpAddress& remote) {
+  const auto pinned = setup_.ends[end].pinned.src_port;
   for (std::int32_t stream = 0; stream < setup_.qps; ++stream) {
-    Descriptor socket = open_tuned_socket(interface_, setup_.workload.settings);
-    if (const int error = socket ? begin_connect(socket.get(), remote.listener) : errno) {
-      return give_up(end, "cannot connect: " + errno_text(error));
-    }
-    calls_.push_back({std::move(socket), end, {remote.token, setup_.rank, stream}});
+    int error = call_from(pinned, end, stream, remote);
+    if (pinned != 0 && (error == EADDRINUSE || error == EADDRNOTAVAIL || error == EACCES))
+      error = call_from(0, end, stream, remote);
+    if (error != 0) settle_stream(end, "cannot connect: " + errno_text(error));
   }
 }
 
@@ -75,7 +94,7 @@ void Handshake::finish_call(Call& call) {
   int error = take_error(socket.get());
   if (error == 0 && send(socket.get(), &call.hello, sizeof call.hello, MSG_NOSIGNAL) < 0)
     error = errno;
-  if (error != 0) return give_up(call.end, "cannot connect: " + errno_text(error));
+  if (error != 0) return settle_stream(call.end, "cannot connect: " + errno_text(error));
   keep(call.end, call.hello.stream, std::move(socket));
 }
 
@@ -129,16 +148,20 @@ void Handshake::take_callers() {
 }
 
 void Handshake::keep(std::size_t end, std::int32_t stream, Descriptor socket) {
-  const auto missing = missing_.find(end);
-  if (missing == missing_.end() || results_[end].sockets[stream]) return;
+  if (!missing_.contains(end) || results_[end].sockets[stream]) return;
   results_[end].sockets[stream] = std::move(socket);
-  if (--missing->second == 0) missing_.erase(missing);
+  settle_stream(end);
+}
+
+/// The other streams go on after one has failed, so that each shows whether its own route works.
+void Handshake::settle_stream(std::size_t end, const std::string& error) {
+  if (results_[end].error.empty()) results_[end].error = error;
+  if (--missing_.at(end) == 0) missing_.erase(end);
 }
 
 void Handshake::give_up(std::size_t end, const std::string& error) {
-  if (missing_.erase(end) == 0) return;
-  results_[end].error = error;
-  for (auto& socket : results_[end].sockets) socket.reset();
+  missing_.erase(end);
+  if (results_[end].error.empty()) results_[end].error = error;
 }
 
 }  // namespace fabricmark

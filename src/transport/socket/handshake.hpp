@@ -13,9 +13,12 @@ struct TcpAddress {
   int error{};
 };
 
-/// One end's streams, or why it does not have them all.
+/// One end's streams, and why it does not have them all.
 struct Streams {
+  /// Empty for a stream that did not connect.
   std::vector<Descriptor> sockets;
+  /// The ports that the initiator called from; 0 if it could not call.
+  std::vector<std::uint16_t> ports;
   std::string error;
 };
 
@@ -46,12 +49,15 @@ class Handshake {
     std::size_t received = 0;
   };
 
+  int listen_on(std::int32_t port);
+  int call_from(std::int32_t port, std::size_t end, std::int32_t stream, const TcpAddress& remote);
   void begin_calls(std::size_t end, const TcpAddress& remote);
   void finish_call(Call& call);
   void hear(Caller& caller);
   void take_callers();
   void wait_and_serve();
   void keep(std::size_t end, std::int32_t stream, Descriptor socket);
+  void settle_stream(std::size_t end, const std::string& error = "");
   void give_up(std::size_t end, const std::string& error);
 
   const EngineSetup& setup_;
@@ -62,7 +68,7 @@ class Handshake {
   std::vector<Call> calls_;
   std::vector<Caller> callers_;
   std::vector<Streams> results_;
-  /// For each end that is still connecting, how many streams it lacks.
+  /// For each end that is still connecting, how many streams have neither connected nor failed.
   std::map<std::size_t, std::int64_t> missing_;
 };
 

@@ -26,8 +26,8 @@ void require_descriptor(const Descriptor& socket) {
 
 }  // namespace
 
-Descriptor open_socket(const Interface& interface, int type) {
-  NativeAddress local({*interface.address, 0});
+Descriptor open_socket(const Interface& interface, int type, std::uint16_t port, bool shares_port) {
+  NativeAddress local({*interface.address, port});
   Descriptor opened(socket(local.family(), type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   require_descriptor(opened);
   if (!opened) return opened;
@@ -37,10 +37,21 @@ Descriptor open_socket(const Interface& interface, int type) {
       errno != EPERM) {
     return {};
   }
-  // The port is chosen later, when it can be shared between connections to different peers.
-  if (type == SOCK_STREAM) set_option(opened.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+  if (type == SOCK_STREAM) {
+    // The port is chosen later, when it can be shared between connections to different peers.
+    set_option(opened.get(), IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+    // Closing frees the five-tuple at once, even if the peer cannot be reached.
+    set_option(opened.get(), SOL_SOCKET, SO_LINGER, linger{1, 0});
+  }
+  // A port in TIME_WAIT can be bound again only if its last socket had this too.
+  if (type == SOCK_STREAM || shares_port) set_option(opened.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (bind(opened.get(), local.get(), NativeAddress::size()) != 0) return {};
   return opened;
+}
+
+std::pair<int, int> class_option(const Interface& interface) {
+  return interface.address->is_ipv4() ? std::pair<int, int>(IPPROTO_IP, IP_TOS)
+                                      : std::pair<int, int>(IPPROTO_IPV6, IPV6_TCLASS);
 }
 
 bool is_tied_to_interface(int socket) {
@@ -82,8 +93,7 @@ bool queue_moved(int socket, int& last_length) {
 
 void tune_stream(int socket, std::int64_t unsent_limit) {
   if (set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1) != 0 ||
-      set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(unsent_limit)) != 0 ||
-      set_option(socket, SOL_SOCKET, SO_LINGER, linger{1, 0}) != 0) {
+      set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, static_cast<int>(unsent_limit)) != 0) {
     throw RunError("cannot set a TCP socket's options: " + errno_text(errno));
   }
 }

@@ -8,8 +8,11 @@
 namespace fabricmark {
 
 /// A non-blocking socket of `type` that can only use `interface`. Throws if the process is out of
-/// descriptors; any other failure leaves it empty, with errno set.
-Descriptor open_socket(const Interface& interface, int type);
+/// descriptors; any other failure leaves it empty, with errno set. Port 0 leaves the choice to
+/// the kernel. A stream socket, or one that `shares_port`, can have a port that others of ours
+/// hold.
+Descriptor open_socket(const Interface& interface, int type, std::uint16_t port = 0,
+                       bool shares_port = false);
 
 template <class T>
 int set_option(int socket, int level, int name, const T& value) {
@@ -22,6 +25,9 @@ std::optional<T> get_option(int socket, int level, int name) {
   socklen_t size = sizeof value;
   return getsockopt(socket, level, name, &value, &size) == 0 ? std::optional(value) : std::nullopt;
 }
+
+/// The level and name of the option for a socket's traffic class.
+std::pair<int, int> class_option(const Interface& interface);
 
 /// Whether the kernel let us tie the socket to its interface, as it does for any user since 5.7.
 bool is_tied_to_interface(int socket);
@@ -41,7 +47,7 @@ int take_error(int socket);
 /// slow link it shrinks for a long time before the socket takes more.
 bool queue_moved(int socket, int& last_length);
 
-/// Sends at once, holds at most `unsent_limit` bytes back, and leaves nothing behind when closed.
+/// Sends at once, and holds at most `unsent_limit` bytes back.
 void tune_stream(int socket, std::int64_t unsent_limit);
 
 }  // namespace fabricmark

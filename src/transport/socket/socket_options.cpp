@@ -25,11 +25,6 @@ void ask_for_buffer(int socket, int forcing, int plain, std::optional<std::int64
     set_option(socket, SOL_SOCKET, plain, static_cast<int>(*bytes));
 }
 
-std::pair<int, int> class_option(const Interface& interface) {
-  return interface.address->is_ipv4() ? std::pair<int, int>(IPPROTO_IP, IP_TOS)
-                                      : std::pair<int, int>(IPPROTO_IPV6, IPV6_TCLASS);
-}
-
 bool choose_algorithm(int socket, const std::string& name) {
   return name.empty() || setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, name.c_str(),
                                     static_cast<socklen_t>(name.size())) == 0;
@@ -73,9 +68,11 @@ void check_sockets(const Workload& workload, const ChosenNic& nic) {
   }
 }
 
-Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings& settings) {
+Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings& settings,
+                             std::int32_t port) {
   Descriptor socket =
-      open_socket(interface, settings.transport == Transport::udp ? SOCK_DGRAM : SOCK_STREAM);
+      open_socket(interface, settings.transport == Transport::udp ? SOCK_DGRAM : SOCK_STREAM,
+                  static_cast<std::uint16_t>(port));
   if (!socket) return socket;
   ask_for_buffer(socket.get(), SO_SNDBUFFORCE, SO_SNDBUF, settings.send_buffer);
   ask_for_buffer(socket.get(), SO_RCVBUFFORCE, SO_RCVBUF, receive_buffer_of(settings));

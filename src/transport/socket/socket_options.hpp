@@ -11,7 +11,8 @@ void check_sockets(const Workload& workload, const ChosenNic& nic);
 
 /// As open_socket, with the workload's buffers, class and congestion control. A connection that a
 /// listener accepts inherits them.
-Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings& settings);
+Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings& settings,
+                             std::int32_t port = 0);
 
 /// Adds what the kernel granted this socket.
 void note_granted(int socket, const Interface& interface, const WorkloadSettings& settings,

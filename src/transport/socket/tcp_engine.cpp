@@ -68,6 +68,8 @@ class TcpEngine final : public LaneEngine {
       const auto& members = teams()[team].members;
       for (Lane lane = 0; lane < members.size(); ++lane) {
         const auto [end, stream] = members[lane];
+        attempts_[report_of(members[lane], Grain::lane)] = {
+            streams[end].ports[stream], static_cast<bool>(streams[end].sockets[stream])};
         if (!streams[end].error.empty()) {
           fail_to_connect(end, streams[end].error);
           continue;
@@ -75,7 +77,7 @@ class TcpEngine final : public LaneEngine {
         tune_stream(streams[end].sockets[stream].get(), unsent_limit());
         if (granted_.empty())
           note_granted(streams[end].sockets[stream].get(), interface_, settings(), granted_);
-        sockets_.emplace_back(end, streams[end].sockets[stream].get());
+        sockets_.emplace_back(members[lane], streams[end].sockets[stream].get());
         if (protocol().plain) {
           links_[team].attach(lane, std::move(streams[end].sockets[stream]));
         } else {
@@ -85,16 +87,16 @@ class TcpEngine final : public LaneEngine {
     }
   }
 
-  std::vector<EndReport> reports() const override {
-    auto reports = LaneEngine::reports();
-    for (const auto& [end, socket] : sockets_) {
+  std::vector<EndReport> reports(Grain grain) const override {
+    auto reports = LaneEngine::reports(grain);
+    for (const auto& [member, socket] : sockets_) {
       const auto health = read_stream_health(socket);
       if (!health) continue;
-      Symptoms& symptoms = reports[end].symptoms;
+      Symptoms& symptoms = reports[report_of(member, grain)].symptoms;
       add_to(symptoms.retransmits, health->retransmits);
       add_to(symptoms.needless_retransmits, health->needless_retransmits);
-      const bool sends_data = setup().ends[end].initiator != protocol().only_reads;
-      if (sends_data && health->rtt_us > 0)
+      const bool sends_data = setup().ends[member.end].initiator != protocol().only_reads;
+      if (grain == Grain::flow && sends_data && health->rtt_us > 0)
         add_to(symptoms.rtt_us, health->rtt_us / static_cast<double>(setup().qps));
     }
     return reports;
@@ -123,6 +125,11 @@ class TcpEngine final : public LaneEngine {
   }
 
  private:
+  struct Attempt {
+    std::uint16_t port{};
+    bool connected{};
+  };
+
   /// The kernel wakes a sender when half of this is gone.
   std::int64_t unsent_limit() const { return 2 * bytes_in_flight(interface_.gbps); }
 
@@ -139,6 +146,15 @@ class TcpEngine final : public LaneEngine {
                                 setup().ends[end].initiator);
   }
 
+  PathKey key_of(const Team::Member& member) const override {
+    const auto port = attempts_[report_of(member, Grain::lane)].port;
+    return port == 0 ? PathKey{} : PathKey{port, remote_[member.end].listener.port};
+  }
+
+  bool connected_alone(const Team::Member& member) const override {
+    return attempts_[report_of(member, Grain::lane)].connected;
+  }
+
   std::int64_t largest_completion(std::size_t team, Lane lane) const override {
     return protocol().plain ? links_[team].largest_transfer(lane) : largest_message_;
   }
@@ -147,8 +163,10 @@ class TcpEngine final : public LaneEngine {
   Handshake handshake_;
   std::vector<TcpAddress> remote_;
   StringMap granted_;
-  /// Each with its end. The links own them.
-  std::vector<std::pair<std::size_t, int>> sockets_;
+  /// In the order of the lanes' reports.
+  std::vector<Attempt> attempts_ = std::vector<Attempt>(setup().ends.size() * setup().qps);
+  /// The links own them.
+  std::vector<std::pair<Team::Member, int>> sockets_;
   std::int64_t largest_message_ = largest_message(settings());
   // One of these two, by team.
   std::deque<StreamLink> links_;

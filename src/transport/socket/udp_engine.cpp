@@ -54,20 +54,20 @@ class UdpEngine final : public LaneEngine {
     }
   }
 
-  std::vector<EndReport> reports() const override {
-    auto reports = LaneEngine::reports();
+  std::vector<EndReport> reports(Grain grain) const override {
+    auto reports = LaneEngine::reports(grain);
     std::vector<DatagramChannel::Reception> sums(reports.size());
     for (std::size_t team = 0; team < teams().size(); ++team) {
       for (Lane lane = 0;
            teams()[team].role == Role::receiver && lane < teams()[team].members.size(); ++lane) {
-        const auto end = teams()[team].members[lane].end;
+        const auto index = report_of(teams()[team].members[lane], grain);
         const auto reception = channels_[team].reception(lane);
-        auto& sum = sums[end];
+        auto& sum = sums[index];
         sum.jitter_ns += reception.jitter_ns;
         sum.jitter_samples += reception.jitter_samples;
-        add_to(reports[end].symptoms.socket_drops, reception.socket_drops);
+        add_to(reports[index].symptoms.socket_drops, reception.socket_drops);
         if (sum.jitter_samples > 0)
-          reports[end].symptoms.jitter_us =
+          reports[index].symptoms.jitter_us =
               sum.jitter_ns / static_cast<double>(sum.jitter_samples) / 1e3;
       }
     }
@@ -92,10 +92,16 @@ class UdpEngine final : public LaneEngine {
   }
 
  private:
+  Descriptor open_lane(const FlowEnd& end) const {
+    const auto pinned = end.initiator ? end.pinned.src_port : end.pinned.dst_port;
+    Descriptor socket = open_tuned_socket(interface_, settings(), pinned);
+    if (socket || pinned == 0) return socket;
+    return open_tuned_socket(interface_, settings());
+  }
+
   void open_sockets(std::size_t end) {
     for (std::int64_t stream = 0; stream < setup().qps && local_[end].error == 0; ++stream) {
-      const int socket =
-          sockets_[end].emplace_back(open_tuned_socket(interface_, settings())).get();
+      const int socket = sockets_[end].emplace_back(open_lane(setup().ends[end])).get();
       if (socket < 0) {
         local_[end].error = errno;
         return;
@@ -140,6 +146,15 @@ class UdpEngine final : public LaneEngine {
     return describe_socket_path(Transport::udp, local_[end].ip, remote_[end].ip,
                                 setup().ends[end].initiator);
   }
+
+  PathKey key_of(const Team::Member& member) const override {
+    const auto [end, stream] = member;
+    if (local_[end].error != 0 || remote_[end].error != 0) return {};
+    return {local_[end].ports[stream], remote_[end].ports[stream]};
+  }
+
+  /// What keeps one socket from connecting is the same for all of a flow's.
+  bool connected_alone(const Team::Member& /*member*/) const override { return false; }
 
   std::int64_t largest_completion(std::size_t /*team*/, Lane /*lane*/) const override {
     return largest_message_;

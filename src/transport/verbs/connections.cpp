@@ -8,8 +8,10 @@ namespace fabricmark {
 
 namespace {
 
-/// Each of the labels from 1 to this one gives another UDP source port.
-constexpr std::uint32_t distinct_labels = 16383;
+/// Label 0 would leave the port to the NIC, so the lowest port takes a label whose halves cancel.
+std::uint32_t label_for_port(std::int32_t port) {
+  return port == roce_port_base ? 0x4001 : port - roce_port_base;
+}
 
 std::optional<ibv_ece> query_options(ibv_qp* pair) {
   ibv_ece options{};
@@ -32,6 +34,7 @@ Connections::Connections(const EngineSetup& setup, const ChosenNic& nic, const R
       settings_(setup.workload.settings),
       domain_(domain),
       device_traffic_class_(nic.port->traffic_class),
+      gids_(port.gids),
       offer_(make_offer(port, nic, settings_)),
       pairs_(setup.ends.size()),
       problems_(setup.ends.size()) {
@@ -88,8 +91,31 @@ std::vector<Bytes> Connections::addresses() const {
 /// The same at both ends. Consecutive labels give a flow's queue pairs different source ports.
 std::uint32_t Connections::flow_label(std::size_t end, std::int64_t stream) const {
   const auto first = lane_seed(setup_, {end, 0}, scramble(setup_.seed)) % distinct_labels;
-  return static_cast<std::uint32_t>(
+  const auto usual = static_cast<std::uint32_t>(
       settings_.flow_label.value_or(1 + (first + stream) % distinct_labels));
+  const auto pinned = setup_.ends[end].pinned.src_port;
+  if (pinned < roce_port_base || (usual != 0 && ibv_flow_label_to_udp_sport(usual) == pinned))
+    return usual;
+  return label_for_port(pinned);
+}
+
+bool Connections::is_ready(const Team::Member& member) const {
+  const Pair& pair = pairs_[member.end][member.stream];
+  return pair.queue_pair->state == IBV_QPS_RTS &&
+         (settings_.transport != Transport::ud || pair.handle);
+}
+
+PathKey Connections::key_of(const Team::Member& member) const {
+  const Path& path = paths_[member.end];
+  const auto label = flow_label(member.end, member.stream);
+  if (!path.problem.empty() || offer_.link_layer != LinkLayer::roce ||
+      settings_.transport == Transport::ud || label == 0)
+    return {};
+  // The manager's own messages take other ports, and only a connection shows which GID it chose.
+  if (manager_ && !problems_[member.end].empty() && !is_ready(member)) return {};
+  const auto gid = std::ranges::find(gids_, path.local_gid.index, &GidEntry::index);
+  if (gid == gids_.end() || !gid->roce_v2) return {};
+  return {ibv_flow_label_to_udp_sport(label), roce_port};
 }
 
 /// Goes on from where an earlier try stopped. Runs on several threads, for different ends.

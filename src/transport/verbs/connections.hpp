@@ -28,6 +28,10 @@ class Connections {
   /// By end; empty for one that is connected.
   const Strings& problems() const { return problems_; }
   Destination destination(const Team::Member& member) const;
+  /// Whether its own queue pair was connected, whatever became of the flow's others.
+  bool is_ready(const Team::Member& member) const;
+  /// Without ports unless the flow label decides them.
+  PathKey key_of(const Team::Member& member) const;
   std::string describe(std::size_t end) const;
   /// Calls `note(name, value)` for what was chosen.
   void note_effective(const std::function<void(const char*, const std::string&)>& note) const;
@@ -67,6 +71,7 @@ class Connections {
   const WorkloadSettings& settings_;
   ibv_pd* domain_;
   std::optional<int> device_traffic_class_;
+  std::vector<GidEntry> gids_;
   PortOffer offer_;
   PairSettings pair_settings_;
   std::optional<ConnectionManager> manager_;

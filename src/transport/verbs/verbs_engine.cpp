@@ -40,7 +40,7 @@ class VerbsEngine final : public LaneEngine {
   void connect(const std::vector<Bytes>& remote) override;
   void accept(const std::vector<Bytes>& remote) override;
   void collect(Harvest& harvest) override;
-  std::vector<EndReport> reports() const override;
+  std::vector<EndReport> reports(Grain grain) const override;
   StringMap effective() const override;
   void close() override;
 
@@ -50,6 +50,10 @@ class VerbsEngine final : public LaneEngine {
   void work(std::size_t team, Duty& duty) override;
   std::string explain_completion(const Fault& fault) const override;
   std::string describe_path(std::size_t end) const override { return connections_->describe(end); }
+  PathKey key_of(const Team::Member& member) const override { return connections_->key_of(member); }
+  bool connected_alone(const Team::Member& member) const override {
+    return connections_->is_ready(member);
+  }
   std::int64_t largest_completion(std::size_t team, Lane lane) const override;
   Nanos stall_timeout() const override;
 
@@ -278,14 +282,14 @@ void VerbsEngine::collect(Harvest& harvest) {
   for (auto& event : device_.take_events()) harvest.events.push_back(std::move(event));
 }
 
-std::vector<EndReport> VerbsEngine::reports() const {
-  auto reports = LaneEngine::reports();
+std::vector<EndReport> VerbsEngine::reports(Grain grain) const {
+  auto reports = LaneEngine::reports(grain);
   if (!protocol().validate || !uses(settings(), is_atomic)) return reports;
   for (std::size_t index = 0; index < teams().size(); ++index) {
     const Team& team = teams()[index];
     for (Lane lane = 0; lane < team.members.size(); ++lane) {
       const LanePlan& plan = team.brief->lanes[lane];
-      auto& atomics = reports[team.members[lane].end].atomics;
+      auto& atomics = reports[report_of(team.members[lane], grain)].atomics;
       atomics = atomics.value_or(0) +
                 (plan.initiator
                      ? std::get<VerbsChannel>(links_[index]).atomics_completed(lane)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/ip_address.hpp"
+#include "model/paths.hpp"
+#include "model/settings_fwd.hpp"
+
+namespace fabricmark {
+
+struct Session;
+
+/// What a rank's traces have taught it.
+struct TraceMemory {
+  /// By the addresses of the two ends.
+  std::map<std::pair<decltype(IpAddress::bytes), decltype(IpAddress::bytes)>, int> hop_counts;
+  /// Whether any switch has answered; nullopt until one was asked.
+  std::optional<bool> answered;
+};
+
+/// One record for each wanted path, in their order and without its `window`.
+/// Every rank must call it. `wanted` counts only on rank 0, and the result is whole only there.
+std::vector<TraceRecord> trace_paths(Session& session, const WorkloadSettings& settings,
+                                     const std::vector<KeyedPath>& wanted);
+
+}  // namespace fabricmark
