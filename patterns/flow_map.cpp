@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "patterns/group_map.hpp"
 #include "patterns/mix_map.hpp"
+#include "patterns/schedules.hpp"
 
 namespace fabricmark {
 
@@ -69,6 +70,7 @@ static void lay_out_case(const Grid& grid, Case& each,
                          std::map<std::string, std::int64_t>& rounds) {
   constexpr std::int64_t most_windows = 10'000'000;
   for (const Workload& workload : each.workloads) {
+    if (!each.window.optional) require_switches(grid, workload);
     const auto key = flow_map_key(workload.settings);
     if (!rounds.contains(key)) {
       if (follows_pattern(workload.settings)) FlowMap(grid, workload).require_flows();

@@ -71,16 +71,27 @@ void match(const Stage& stage, const Ranks& group, int turn, Round& round) {
   }
 }
 
-/// A shift by at least the largest switch takes every flow out of its own.
-void shift(const Stage& stage, const Ranks& group, int turn, Round& round) {
+/// A shift by at least the largest switch takes every flow out of its own. Where no switch is
+/// known, neighbours are likeliest to share one, so it shifts by a half, a third and a quarter.
+std::int64_t step_of_shift(const Stage& stage, const Ranks& group, int turn) {
   std::map<std::string, std::int64_t> on_switch;
   std::int64_t largest = 0;
   for (const Rank rank : group)
     largest = std::max(largest, ++on_switch[stage.grid.seat(rank).switch_name]);
   const auto size = std::ssize(group);
-  if (size < 2) return;
+  if (on_switch[""] == size) {
+    const auto step = std::max<std::int64_t>(size / (turn + 2), 1);
+    // Across rails, a shift by whole rails would end on the same host.
+    return stage.cross_rails && step % std::ssize(stage.hosts) == 0 ? step + 1 : step;
+  }
   const auto least = std::min(largest, size / 2);
-  const auto step = turn == 0 ? least : turn == 1 ? size - least : size / 2;
+  return turn == 0 ? least : turn == 1 ? size - least : size / 2;
+}
+
+void shift(const Stage& stage, const Ranks& group, int turn, Round& round) {
+  const auto size = std::ssize(group);
+  if (size < 2) return;
+  const auto step = step_of_shift(stage, group, turn);
   for (std::int64_t index = 0; index < size; ++index)
     round[group[index]] = group[(index + step) % size];
 }
@@ -102,11 +113,6 @@ void check_schedule(const Stage& stage) {
     refuse("has every endpoint send and receive; give from and to the same endpoints");
   if (settings.rounds)
     refuse("has its own number of rounds; remove rounds, or use the full schedule");
-  if (settings.schedule != Schedule::uplinks) return;
-  for (Rank rank = 0; rank < stage.grid.size(); ++rank) {
-    if (!stage.grid.seat(rank).switch_name.empty()) return;
-  }
-  refuse("uplinks must know each NIC's switch; give a topology, or use the quick schedule");
 }
 
 std::vector<Round> rounds_of(const Stage& stage) {
@@ -134,6 +140,16 @@ std::vector<Round> rounds_of(const Stage& stage) {
 }
 
 }  // namespace
+
+void require_switches(const Grid& grid, const Workload& workload) {
+  if (workload.settings.schedule != Schedule::uplinks) return;
+  for (Rank rank = 0; rank < grid.size(); ++rank) {
+    if (!grid.seat(rank).switch_name.empty()) return;
+  }
+  throw InputError(workload.places.of("schedule") +
+                   ": uplinks must know each NIC's switch; give a topology, or make the test "
+                   "optional to go by the order of the hosts");
+}
 
 std::int64_t count_scheduled_rounds(const Stage& stage) { return std::ssize(rounds_of(stage)); }
 

@@ -13,7 +13,7 @@
 #include "patterns/flow_map.hpp"
 #include "patterns/group_map.hpp"
 #include "scenario/device_lists.hpp"
-#include "scenario/topology.hpp"
+#include "scenario/topology/topology.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transports.hpp"
 #include "verdict/blame/investigation.hpp"
@@ -114,6 +114,17 @@ Assumed listed_cluster(const Scenario& scenario, const std::string& ranks) {
       roster.seats.push_back({host, device, rail++, std::nullopt, ""});
   }
   return surveyed_cluster(roster);
+}
+
+void assume_switches(Scenario& scenario, std::vector<Seat>& seats) {
+  std::vector<RunNic> nics;
+  nics.reserve(seats.size());
+  for (const Seat& seat : seats) nics.push_back({seat.host, seat.device, seat.alias});
+  const Topology topology = read_topology(scenario, nics);
+  std::ranges::copy(topology.notes(), std::back_inserter(scenario.warnings));
+  for (std::size_t index = 0; index < seats.size(); ++index) {
+    if (const auto* end = topology.find(nics[index])) seats[index].switch_name = end->name;
+  }
 }
 
 struct FlowCount {
@@ -317,8 +328,7 @@ void plan_command(const PlanOptions& options) {
   const auto command =
       options.survey ? prepared.command : assumed_command(source, std::ssize(cluster.devices));
   Scenario scenario = load_scenario(source, cluster.automatic);
-  std::ranges::move(cable_seats(read_topology(scenario), scenario, cluster.seats),
-                    std::back_inserter(scenario.warnings));
+  assume_switches(scenario, cluster.seats);
   const Grid grid(std::move(cluster.seats), cluster.hosts);
   lay_out_cases(grid, scenario.cases);
 

@@ -161,6 +161,7 @@ class Conductor {
                    environment("SLURM_JOB_ID"),
                    environment("SLURM_JOB_NODELIST")};
     header.endpoints = placement_.endpoints;
+    header.cables = placement_.cables;
     Strings hosts;
     for (const Endpoint& each : header.endpoints) hosts.push_back(each.host);
     const RunInfo& info = header.info;

@@ -15,7 +15,7 @@
 #include "run/inventory.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/host_settings.hpp"
-#include "scenario/topology.hpp"
+#include "scenario/topology/topology.hpp"
 #include "transport/gpu_support.hpp"
 #include "transport/transports.hpp"
 #include "verdict/expectations.hpp"
@@ -151,6 +151,22 @@ void note_unused_nics(const std::map<std::string, Strings>& unused, const Scenar
   }
 }
 
+void apply_topology(const Scenario& scenario, std::vector<Seat>& seats, Placement& placement) {
+  std::vector<RunNic> nics;
+  nics.reserve(seats.size());
+  for (const Endpoint& each : placement.endpoints)
+    nics.push_back({each.host, each.device, seats[each.rank].alias, each.address});
+  const Topology topology = read_topology(scenario, nics);
+  add_warnings(placement, topology.notes());
+  placement.cables = topology.cables();
+  for (Endpoint& each : placement.endpoints) {
+    if (const auto* end = topology.find(nics[each.rank])) {
+      seats[each.rank].switch_name = each.switch_name = end->name;
+      each.switch_port = end->port;
+    }
+  }
+}
+
 Seating seat_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
                    Placement& placement) {
   std::set<std::string> seen;
@@ -172,14 +188,7 @@ Seating seat_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
     for (const auto& note : claim.notes) hosts_by_note[note].push_back(endpoint.host);
     seating.fastest_link_gbps = std::max(seating.fastest_link_gbps, endpoint.link_gbps);
   }
-  const Topology topology = read_topology(scenario);
-  add_warnings(placement, cable_seats(topology, scenario, seating.seats));
-  for (Endpoint& endpoint : placement.endpoints) {
-    if (const auto* cable = topology.find(seating.seats[endpoint.rank])) {
-      endpoint.switch_name = cable->switch_name;
-      endpoint.switch_port = cable->port;
-    }
-  }
+  apply_topology(scenario, seating.seats, placement);
   const auto on_rdma_port = first_on_port(placement.endpoints, true);
   const auto on_interface = first_on_port(placement.endpoints, false);
   for (Rank rank = 0; rank < std::ssize(claims); ++rank)

@@ -23,6 +23,7 @@ struct Placement {
 
   // Only on rank 0.
   std::vector<Endpoint> endpoints;
+  std::vector<CableRecord> cables;
   std::vector<EnvironmentRecord> environment;
   std::vector<CounterName> counter_names;
   Strings warnings;

@@ -61,7 +61,7 @@ std::vector<Setting> gpu_settings() {
        .kind = Kind::flag,
        .fallback = "false",
        .help = "Where the hosts lack what the test needs, such as a GPU, skip it with the reason "
-               "and without a warning."},
+               "and without a warning. The uplinks schedule then runs even without a topology."},
       {.name = "memory",
        .field = field<&Load::memory>(),
        .kind = Kind::choice,

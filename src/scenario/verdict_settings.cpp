@@ -55,14 +55,16 @@ std::vector<Setting> cluster_settings() {
       {.name = "topology",
        .field = field<&Run::topology>(),
        .kind = Kind::text,
-       .help = "A file that says which switch each NIC is cabled to: Slurm's topology.conf, or a "
-               "CSV of host, device, switch and port. Only rank 0 reads it."},
+       .help = "A file that says how NICs and switches are cabled: Slurm's topology.conf, a CSV of "
+               "host, device, switch and port, or a CSV of cables with the heading "
+               "from,port,to,to_port. Only rank 0 reads it."},
       {.name = "acceptance",
        .field = field<&Run::acceptance>(),
        .kind = Kind::flag,
        .fallback = "false",
-       .help = "The run accepts hosts: its status is 0 only if it cleared every one, it goes on when "
-               "a host is lost, and it never takes TCP unasked on hosts that have RDMA NICs."},
+       .help =
+           "The run accepts hosts: its status is 0 only if it cleared every one, it goes on when "
+           "a host is lost, and it never takes TCP unasked on hosts that have RDMA NICs."},
       {.name = "preflight",
        .field = field<&Run::preflight>(),
        .kind = Kind::flag,

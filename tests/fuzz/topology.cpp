@@ -1,10 +1,19 @@
-#include "scenario/topology.hpp"
+#include "scenario/topology/topology.hpp"
+
+#include <set>
 
 #include "fuzzing.hpp"
 
 void fabricmark::try_input(const std::string& text) {
-  const auto topology = if_accepted([&] { return Topology("topology", text); });
+  const RunNic nic{"gpu01", "mlx5_0", "ib0", "192.0.2.1"};
+  const auto topology = if_accepted([&] { return Topology("topology", text, {nic}); });
   if (!topology) return;
-  if (const auto* cable = topology->find({"gpu01", "mlx5_0"}))
-    require(!cable->switch_name.empty(), "a cable leads to a switch");
+  if (const auto* end = topology->find(nic))
+    require(!end->name.empty(), "a NIC's cable leads to a switch");
+  std::set<Strings> rows;
+  for (const auto& [from, port, address, to, to_port, to_address] : topology->cables())
+    require(rows.insert({from, port, address, to, to_port, to_address}).second, "no row repeats");
+  for (const auto& [from, port, address, to, to_port, to_address] : topology->cables())
+    require(rows.contains({to, to_port, to_address, from, port, address}),
+            "each row has its reverse");
 }

@@ -3,7 +3,6 @@
 #include "verdict/preflight.hpp"
 
 #include "host/acs.hpp"
-#include "scenario/topology.hpp"
 #include "tests/unit/simulated_cluster.hpp"
 #include "tests/unit/support.hpp"
 #include "verdict/standing.hpp"
@@ -171,38 +170,6 @@ TEST(Acs, IsReadFromTheSwitchPortsAboveADevice) {
   EXPECT_EQ(redirecting_bridges(Sysfs(root / ""), nic), "off");
   root.write(downstream + "/config", std::string(63, 'x'));
   EXPECT_EQ(redirecting_bridges(Sysfs(root / ""), nic), std::nullopt);
-}
-
-std::string cable_of(const std::string& text,
-                     const Seat& seat = {"GPU02.example.org", "mlx5_1", 1, {}, "ib1"}) {
-  const Topology topology("t", text);
-  const auto* cable = topology.find(seat);
-  return cable != nullptr ? cable->switch_name + "/" + cable->port : "none";
-}
-
-TEST(Topology, ReadsSlurmsFileAndCsvAsPeopleWriteThem) {
-  EXPECT_EQ(cable_of("# leaves\nSwitchName=a Nodes=gpu01\nswitchname=b \\\n nodes=gpu[02-03,07] "
-                     "LinkSpeed=400\nSwitchName=top Switches=a,b\n"),
-            "b/");
-  EXPECT_EQ(cable_of("SwitchName=b\u00a0Nodes=gpu[01-18]"), "b/");
-  EXPECT_EQ(cable_of("BlockName=b1 Nodes=gpu[01-18]\nBlockSizes=18\n"), "b1/");
-  for (const char* text :
-       {"gpu02,mlx5_0,a,1\ngpu02,mlx5_1,b,7\n",
-        "Cabling\r\n\r\nPort;Switch;Host name;NIC\r\n7;b;gpu02;mlx5_1\r\n;;;\r\n",
-        "\"host\",\"device\",\"switch\",\"port\"\n\"gpu[01,02]\",\"ib1\",\"b\",\"7\"",
-        "gpu[01,02]\t*\tb\t7\n", "gpu02  mlx5_1 b 7"})
-    EXPECT_EQ(cable_of(text), "b/7") << text;
-  EXPECT_EQ(cable_of("gpu02,mlx5_11,a,1"), "none");
-}
-
-TEST(Topology, RefusesWhatItCannotBeSureOf) {
-  const auto refusal = [](const char* text) { return complaint([&] { cable_of(text); }); };
-  EXPECT_THAT(refusal("SwitchName=a Nodes=n1\nSwitchName=b Nodes=n[1-2]"),
-              AllOf(HasSubstr("t:2: n1 is on a and on b"), HasSubstr("CSV")));
-  EXPECT_THAT(refusal("SwitchName=a,Nodes=n1"), HasSubstr("is not KEY=VALUE"));
-  EXPECT_THAT(refusal("SwitchName=a Node=n1"), HasSubstr("did you mean"));
-  EXPECT_THAT(refusal("n1,mlx5_0,a,1\nn2,mlx5_0\n"), HasSubstr("t:2: has no switch"));
-  EXPECT_THAT(refusal("host,device,switch\n"), HasSubstr("names no host"));
 }
 
 }  // namespace

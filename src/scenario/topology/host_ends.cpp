@@ -1,0 +1,108 @@
+#include "scenario/topology/host_ends.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace fabricmark {
+namespace {
+
+using NameSet = std::set<std::string>;
+
+/// gpu007 and gpu12 have one form, and so have mlx5_0 and mlx5_11.
+std::string form_of(const std::string& name) {
+  std::string form;
+  for (const char c : lower_case(name)) {
+    if (decimal_digits.find(c) == std::string_view::npos) {
+      form += c;
+    } else if (!form.ends_with('#')) {
+      form += '#';
+    }
+  }
+  return form;
+}
+
+/// A host or a switch, as the cables show it.
+struct CabledBox {
+  Strings ports;
+  NameSet neighbours;
+};
+
+/// The forms of the names that some hosts or switches have, and those of their ports.
+struct NameForms {
+  NameSet names;
+  NameSet ports;
+
+  void add(const std::string& name, const Strings& its_ports) {
+    names.insert(form_of(host_key(name)));
+    for (const auto& port : its_ports) ports.insert(form_of(port));
+  }
+};
+
+/// Whether its name, or most of its ports, are named as only the run's hosts are.
+bool is_named_like_hosts(const std::string& name, const CabledBox& box, const NameForms& hosts,
+                         const NameForms& switches) {
+  const auto form = form_of(host_key(name));
+  if (hosts.names.contains(form) != switches.names.contains(form))
+    return hosts.names.contains(form);
+  const auto like_nics = std::ranges::count_if(box.ports, [&](const std::string& port) {
+    // A bare number may be anyone's.
+    const auto port_form = form_of(port);
+    return port_form.size() > 1 && hosts.ports.contains(port_form) &&
+           !switches.ports.contains(port_form);
+  });
+  return 2 * like_nics > std::ssize(box.ports);
+}
+
+/// A host with NICs on two leaves would otherwise pass for a spine between them.
+NameSet find_other_hosts(const Cables& cables, const std::vector<RunNic>& nics,
+                         const NameSet& run_hosts) {
+  std::map<std::string, CabledBox> boxes;
+  for (const auto& [one, other] : cables.all()) {
+    for (const auto& [near, far] : {std::tie(one, other), std::tie(other, one)}) {
+      boxes[near.name].ports.push_back(near.port);
+      boxes[near.name].neighbours.insert(far.name);
+    }
+  }
+  const auto is_in_run = [&](const std::string& name) {
+    return run_hosts.contains(host_key(name));
+  };
+  NameForms hosts;
+  NameForms switches;
+  Strings undecided;
+  for (const RunNic& nic : nics) hosts.add(nic.host, {nic.device, nic.alias});
+  for (const auto& [name, box] : boxes) {
+    if (is_in_run(name)) {
+      hosts.add(name, box.ports);
+    } else if (std::ranges::any_of(box.neighbours, is_in_run)) {
+      switches.add(name, box.ports);
+    } else {
+      undecided.push_back(name);
+    }
+  }
+  NameSet others;
+  for (const auto& name : undecided) {
+    if (is_named_like_hosts(name, boxes[name], hosts, switches)) others.insert(name);
+  }
+  return others;
+}
+
+}  // namespace
+
+Wiring separate_hosts(const Cables& cables, const std::vector<RunNic>& nics) {
+  NameSet run_hosts;
+  for (const RunNic& nic : nics) run_hosts.insert(host_key(nic.host));
+  const NameSet others = find_other_hosts(cables, nics, run_hosts);
+  Wiring wiring;
+  wiring.other_hosts.assign(others.begin(), others.end());
+  for (const auto& [one, other] : cables.all()) {
+    if (others.contains(one.name) || others.contains(other.name)) continue;
+    const bool from_host = run_hosts.contains(host_key(one.name));
+    const bool to_host = run_hosts.contains(host_key(other.name));
+    if (!from_host && !to_host) wiring.cables.add(one, other);
+    if (from_host != to_host)
+      wiring.attachments.add(from_host ? one : other, from_host ? other : one);
+  }
+  return wiring;
+}
+
+}  // namespace fabricmark

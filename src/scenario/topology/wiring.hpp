@@ -1,0 +1,70 @@
+#pragma once
+
+// What a topology file says, in the same terms for every format.
+
+#include <map>
+
+#include "base/text.hpp"
+
+namespace fabricmark {
+
+/// One end of a cable. Its port and address are empty where the file has none.
+struct CableEnd {
+  std::string name;
+  std::string port{};
+  std::string address{};
+};
+
+/// A NIC of the run, by all that a file may call it.
+struct RunNic {
+  std::string host;
+  std::string device;
+  std::string alias{};
+  std::string address{};
+};
+
+/// The name by which hosts are matched: in lower case, and without its domain.
+std::string host_key(const std::string& host);
+
+/// The switch port that each NIC is cabled to.
+class Attachments {
+ public:
+  /// An end without a port stands for all NICs of its host. Throws an InputError if the NIC is on
+  /// another switch already.
+  void add(const CableEnd& nic, const CableEnd& switch_port);
+  /// By either name of the device, or else by its address, or else by its host. Null if none fits.
+  const CableEnd* find(const RunNic& nic) const;
+  bool empty() const { return by_device_.empty(); }
+
+ private:
+  using HostAnd = std::pair<std::string, std::string>;
+
+  std::map<HostAnd, CableEnd> by_device_;
+  std::map<HostAnd, CableEnd> by_address_;
+};
+
+/// Cables, each of which a file may list from one end or from both.
+class Cables {
+ public:
+  using Cable = std::pair<CableEnd, CableEnd>;
+
+  /// Throws an InputError if it leads from a port to itself, or contradicts an earlier one.
+  void add(const CableEnd& one, const CableEnd& other);
+  /// Each once, in the order of the file.
+  const std::vector<Cable>& all() const { return cables_; }
+
+ private:
+  std::vector<Cable> cables_;
+  /// Positions in `cables_`, by a name and a port, or by both names if no port is known.
+  std::map<Strings, std::size_t> positions_;
+};
+
+struct Wiring {
+  Attachments attachments;
+  /// Between switches only.
+  Cables cables;
+  /// The ends that were taken for hosts by their likeness to those of the run.
+  Strings other_hosts;
+};
+
+}  // namespace fabricmark
