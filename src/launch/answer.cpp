@@ -9,6 +9,7 @@
 #include "base/build_info.hpp"
 #include "host/machine.hpp"
 #include "host/nic_choice.hpp"
+#include "host/rdma_cards.hpp"
 #include "scenario/device_lists.hpp"
 #include "transport/transports.hpp"
 
@@ -18,7 +19,7 @@ namespace fabricmark {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NicTrouble, name, cause, unknown)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, name, position, model, subnet, problem, other_role)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, host, build, folder, scenario_digest, error, troubles,
-                                   rdma_ports)
+                                   rdma_ports, has_rdma, driverless)
 
 namespace {
 
@@ -42,6 +43,8 @@ std::string one_line(const Json& value) {
 void look_at_nics(const Question& question, Answer& answer) {
   const HostNics nics =
       survey_nics(question.ip_version != 0 ? std::optional(question.ip_version) : std::nullopt);
+  answer.has_rdma = !nics.ports.empty();
+  if (!answer.has_rdma) answer.driverless = find_rdma_cards(Sysfs());
   if (question.devices.empty()) answer.rdma_ports = find_candidates(nics);
   for (const auto& name : question.devices) {
     try {

@@ -26,6 +26,9 @@ struct Answer {
   /// Of the NICs in `devices`.
   std::vector<NicTrouble> troubles;
   std::vector<Candidate> rdma_ports;
+  bool has_rdma{};
+  /// Where it has no RDMA device, the PCI addresses of the cards that should have given it one.
+  Strings driverless{};
 };
 
 std::string own_build();

@@ -11,6 +11,7 @@
 #include "base/ranges.hpp"
 #include "base/units.hpp"
 #include "host/rails.hpp"
+#include "host/rdma_cards.hpp"
 #include "scenario/device_lists.hpp"
 
 namespace fabricmark {
@@ -122,6 +123,25 @@ void refuse_misspelt(const std::vector<const Reply*>& alive, const Scenario& sce
   }
 }
 
+/// A host whose RDMA driver has not loaded is absent. If no host has one, the run is refused.
+void note_driverless(const std::vector<const Reply*>& alive, const Strings& devices,
+                     Roster& roster) {
+  std::map<std::string, Strings> cards_by_host;
+  for (const Reply* reply : alive) cards_by_host[reply->answer->host] = reply->answer->driverless;
+  if (std::ranges::none_of(alive, [](const Reply* reply) { return reply->answer->has_rdma; }))
+    refuse_driverless(cards_by_host);
+  const DeviceLists lists(devices);
+  for (const Reply* reply : alive) {
+    const Answer& answer = *reply->answer;
+    if (answer.driverless.empty()) continue;
+    for (const auto& device : devices.empty() ? Strings{""} : lists.of(reply->host)) {
+      roster.absent.emplace(
+          answer.host + ":" + device,
+          "no driver offers its RDMA NICs, such as PCI device " + answer.driverless[0]);
+    }
+  }
+}
+
 void seat_named_nics(const Answer& answer, const Strings& devices, Roster& roster) {
   for (std::int32_t rail = 0; rail < std::ssize(devices); ++rail) {
     const auto key = answer.host + ":" + devices[rail];
@@ -204,6 +224,7 @@ Roster make_roster(const std::vector<Reply>& replies, const Scenario& scenario) 
   }
   if (alive.empty()) throw too_little_left(roster);
   refuse_doubles(alive, scenario);
+  if (forbids_tcp_fallback(scenario)) note_driverless(alive, scenario.run.devices, roster);
   refuse_misspelt(alive, scenario);
   const bool one_host = replies.size() == 1;
   seat_hosts(alive, scenario.run.devices, one_host, roster);

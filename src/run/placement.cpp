@@ -9,10 +9,13 @@
 #include "host/environment.hpp"
 #include "host/machine.hpp"
 #include "host/rails.hpp"
+#include "host/rdma_cards.hpp"
 #include "model/operations.hpp"
 #include "model/scenario.hpp"
+#include "run/down_ports.hpp"
 #include "run/gpu_placement.hpp"
 #include "run/inventory.hpp"
+#include "run/nccl_timeout.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/host_settings.hpp"
 #include "scenario/topology/topology.hpp"
@@ -70,8 +73,19 @@ void add_warnings(Placement& placement, const Strings& more) {
   placement.warnings.insert(placement.warnings.end(), more.begin(), more.end());
 }
 
-/// This host's ports, with the roles and rails that all hosts settle together.
-std::vector<Candidate> agree_on_rails(Messenger& messenger, const HostNics& nics, Inventory own,
+/// For a cluster without any RDMA device. Every rank must call it.
+void require_drivers(Messenger& messenger, const std::vector<Arrival>& arrivals) {
+  const auto cards = gather(messenger, std::vector<Strings>{find_rdma_cards(Sysfs())});
+  agree_with_root(messenger, [&] {
+    std::map<std::string, Strings> cards_by_host;
+    for (std::size_t rank = 0; rank < cards.size(); ++rank)
+      cards_by_host[arrivals[rank].host] = cards[rank];
+    refuse_driverless(cards_by_host);
+  });
+}
+
+/// The ports of all hosts, with the roles and rails that they settle together.
+std::vector<Inventory> agree_on_rails(Messenger& messenger, const HostNics& nics, Inventory own,
                                       Placement& placement) {
   std::vector<Inventory> hosts;
   agree(messenger, [&] {
@@ -81,8 +95,7 @@ std::vector<Candidate> agree_on_rails(Messenger& messenger, const HostNics& nics
   });
   hosts = gather(messenger, std::move(hosts));
   if (messenger.rank() == 0) add_warnings(placement, match_rails(hosts));
-  hosts = broadcast(messenger, hosts);
-  return std::ranges::find(hosts, own.host, &Inventory::host)->nics;
+  return broadcast(messenger, hosts);
 }
 
 std::int32_t rail_of(const NicRequest& request, const std::string& name, int position,
@@ -232,13 +245,22 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
     if (arrivals[rank].kernel == arrival.kernel) placement.on_machine.push_back(rank);
   }
 
+  if (placement.cluster_has_rdma) {
+    fit_nccl_timeout(scenario);
+  } else if (forbids_tcp_fallback(scenario)) {
+    require_drivers(messenger, arrivals);
+  }
+
   const Strings named = DeviceLists(scenario.run.devices).of(arrival.host);
   Strings devices;
   for (const auto rail : rails_present(arrival.host, scenario.run)) devices.push_back(named[rail]);
   NicRequest request{devices, scenario.places.of("devices"), ranks_on_host,
                      ranks_on_host == messenger.size(), placement.cluster_has_rdma};
-  if (scenario.run.devices.empty() && request.cluster_has_rdma)
-    request.candidates = agree_on_rails(messenger, nics, {arrival.host, ranks_on_host}, placement);
+  std::vector<Inventory> hosts;
+  if (scenario.run.devices.empty() && request.cluster_has_rdma) {
+    hosts = agree_on_rails(messenger, nics, {arrival.host, ranks_on_host}, placement);
+    request.candidates = std::ranges::find(hosts, arrival.host, &Inventory::host)->nics;
+  }
   Claim claim;
   agree(messenger, [&] {
     if (devices.empty() && !scenario.run.devices.empty())
@@ -251,7 +273,11 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
 
   const auto claims = gather(messenger, std::vector{claim});
   Seating seating;
-  agree_with_root(messenger, [&] { seating = seat_ranks(claims, scenario, placement); });
+  agree_with_root(messenger, [&] {
+    seating = seat_ranks(claims, scenario, placement);
+    std::ranges::move(find_down_ports(hosts, placement.endpoints, scenario.run),
+                      std::back_inserter(placement.findings));
+  });
   seating = broadcast(messenger, seating);
   placement.fastest_link_gbps = seating.fastest_link_gbps;
   placement.counter_duty = seating.counter_duties[self];

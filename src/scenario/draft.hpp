@@ -15,6 +15,10 @@ struct Assignment {
   std::string place;
   /// Nobody wrote it, so it is no mistake if it has no effect.
   bool implied{};
+
+  /// A `--set` that names several tests or workloads is copied to each, and stays one assignment.
+  using Origin = std::pair<std::string, const Setting*>;
+  Origin origin() const { return {place, setting}; }
 };
 
 /// The settings given at one level.

@@ -60,7 +60,8 @@ std::vector<Setting> gpu_settings() {
        .field = field<&WindowSettings::optional>(),
        .kind = Kind::flag,
        .fallback = "false",
-       .help = "Where the hosts lack what the test needs, such as a GPU, skip it with the reason "
+       .help = "Where the hosts lack what the test needs, such as a GPU, or a flag rules it out, "
+               "skip it with the reason "
                "and without a warning. The uplinks schedule then runs even without a topology."},
       {.name = "memory",
        .field = field<&Load::memory>(),

@@ -16,6 +16,15 @@ Entry& named(std::vector<Entry>& entries, const std::string& name) {
   return found != entries.end() ? *found : entries.emplace_back(Entry{.name = name});
 }
 
+/// The file calls a workload that had no name after its pattern. That name must not take the limits
+/// of a test that has it too, as it did not in the run.
+WorkloadDraft& workload_of(Draft& draft, const RunHeader& header, const WorkloadRecord& record) {
+  const bool yields = record.name == record.pattern &&
+                      std::ranges::count(draft.tests, record.name, &TestDraft::name) > 0;
+  return named(named(draft.tests, header.cases.at(record.case_id).test).workloads,
+               yields ? "" : record.name);
+}
+
 }  // namespace
 
 bool can_be_rejudged(const Setting& setting) {
@@ -25,20 +34,20 @@ bool can_be_rejudged(const Setting& setting) {
 
 std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagValue>& flags) {
   Draft draft;
-  for (const WorkloadRecord& record : header.workloads)
-    named(named(draft.tests, header.cases.at(record.case_id).test).workloads, record.name);
+  for (const CaseRecord& record : header.cases) named(draft.tests, record.test);
+  for (const WorkloadRecord& record : header.workloads) workload_of(draft, header, record);
   apply_flags(draft, flags);
 
   std::vector<Case> cases(header.cases.size());
-  std::set<const Assignment*> idle;
-  std::set<const Assignment*> used;
+  std::set<Assignment::Origin> idle;
+  std::set<Assignment::Origin> used;
   for (const WorkloadRecord& record : header.workloads) {
     AllSettings all = read_settings_record(record.settings);
     Places places;
     const bool only_has_to_work = all.workload.expect == Expect::works;
     TestDraft& test = named(draft.tests, header.cases[record.case_id].test);
     for (const Layer* layer :
-         {&draft.overrides, &test.overrides, &named(test.workloads, record.name).overrides}) {
+         {&draft.overrides, &test.overrides, &workload_of(draft, header, record).overrides}) {
       for (const Assignment& given : layer->assignments) {
         if (!can_be_rejudged(*given.setting) || given.values.size() > 1)
           throw InputError(given.place +
@@ -46,7 +55,7 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
         const bool applies =
             has_effect(*given.setting, all) &&
             (given.setting->needs != Needs::victim || header.cases[record.case_id].baseline);
-        (applies ? used : idle).insert(&given);
+        (applies ? used : idle).insert(given.origin());
         // A limit for all tests is not meant for the preflight's four messages.
         if (only_has_to_work && layer == &draft.overrides) continue;
         if (applies) given.setting->field.set(all, given.values[0]);
@@ -57,9 +66,9 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
     cases[record.case_id].window = all.window;
     cases[record.case_id].workloads.push_back({record.name, all.workload, places});
   }
-  for (const Assignment* given : idle) {
-    if (!used.contains(given))
-      throw InputError(given->place + ": has no effect" + why_idle(*given->setting));
+  for (const auto& [place, setting] : idle) {
+    if (!used.contains({place, setting}))
+      throw InputError(place + ": has no effect" + why_idle(*setting));
   }
   return cases;
 }

@@ -35,6 +35,8 @@ struct Resolved {
   std::vector<std::vector<const Assignment*>> winners;
   Strings workload_names;
   std::vector<Axis> axes;
+  /// Why a flag leaves nothing of the test; empty if none does.
+  std::string skip_reason;
 };
 
 const Assignment* first_in(std::initializer_list<const Layer*> layers, const Setting& setting) {
@@ -84,6 +86,30 @@ bool duration_beats_iterations(const Draft& draft, const TestDraft& test) {
   return false;
 }
 
+bool is_written_as_optional(const Draft& draft, const TestDraft& test) {
+  const auto* written = first_in({&test.written, &draft.written}, *find_setting("optional"));
+  return written != nullptr &&
+         first_in({&test.overrides, &draft.overrides}, *written->setting) == nullptr &&
+         written->values == std::vector<Value>{true};
+}
+
+/// A flag for all tests does not turn an optional test of NCCL or of GPU copies into another test.
+/// Returns why that test is skipped instead, or nothing.
+std::string why_ruled_out(const Draft& draft, const TestDraft& test, const Assignment& winner,
+                          const Assignment* written) {
+  if (winner.setting->name != "transport" || &winner != draft.overrides.find(*winner.setting) ||
+      written == nullptr || !is_written_as_optional(draft, test))
+    return "";
+  for (const Value& value : written->values) {
+    AllSettings all;
+    written->setting->field.set(all, value);
+    if (!runs_on_gpus(all.workload.transport) || std::ranges::count(winner.values, value) > 0)
+      return "";
+  }
+  return fmt::format("{}: leaves out {}, which this optional test is for", winner.place,
+                     format_value(*written->setting, written->values[0]));
+}
+
 Resolved resolve(const Draft& draft, const TestDraft& test) {
   Resolved resolved;
   resolved.winners.resize(test.workloads.size());
@@ -101,8 +127,13 @@ Resolved resolve(const Draft& draft, const TestDraft& test) {
       const auto& workload = test.workloads[index];
       const auto* winner =
           first_in({&workload.overrides, &test.overrides, &draft.overrides}, setting);
-      if (winner == nullptr) winner = as_written(draft, test, workload, setting);
+      const auto* written = as_written(draft, test, workload, setting);
+      if (winner == nullptr) winner = written;
       if (winner == nullptr) continue;
+      if (auto reason = why_ruled_out(draft, test, *winner, written); !reason.empty()) {
+        resolved.skip_reason = std::move(reason);
+        winner = written;
+      }
       resolved.winners[index].push_back(winner);
       const auto is_winner = [&](const Axis& axis) { return axis.assignment == winner; };
       if (winner->values.size() < 2 || std::any_of(axes.begin(), axes.end(), is_winner)) continue;
@@ -165,17 +196,23 @@ class Expander {
   Scenario expand() {
     scenario_.warnings = draft_.notes;
     read_run_settings();
-    for (const auto& test : draft_.tests) expand_test(test);
+    for (const auto& test : draft_.tests) {
+      const auto cases = expand_test(test);
+      if (std::ranges::all_of(cases, &Case::skipped) && !is_excused(test))
+        throw InputError(cases[0].skip_reason);
+    }
+    if (std::ranges::all_of(scenario_.cases, &Case::skipped))
+      throw InputError(scenario_.cases.at(0).skip_reason);
     for (const auto& [zip, key] : unmatched_zips_) {
       if (!matched_zips_.contains(zip)) throw not_swept(*zip, key);
     }
     for (const auto* assignment : unjudged_) {
-      if (effective_.insert(assignment).second)
+      if (effective_.insert(assignment->origin()).second)
         scenario_.warnings.push_back(assignment->place +
                                      " has no effect, since expect is not auto");
     }
     for (const auto* assignment : idle_) {
-      if (effective_.contains(assignment)) continue;
+      if (!effective_.insert(assignment->origin()).second) continue;
       const auto why = why_idle(*assignment->setting);
       // Which transport runs may depend on the machine, and a scenario should run on any.
       if (assignment->setting->needs < Needs::duration)
@@ -237,7 +274,16 @@ class Expander {
     check_devices(scenario_);
   }
 
-  void expand_test(const TestDraft& test) {
+  /// `optional` excuses what the flags for all tests do to a test, and no mistake in the test.
+  bool is_excused(const TestDraft& test) const {
+    if (!is_written_as_optional(draft_, test)) return false;
+    const Draft unflagged{.written = draft_.written, .zips = draft_.zips, .tests = {test}};
+    Expander trial(unflagged, automatic_);
+    return !std::ranges::all_of(trial.expand_test(unflagged.tests[0]), &Case::skipped);
+  }
+
+  /// Returns the cases that it adds.
+  std::span<const Case> expand_test(const TestDraft& test) {
     Resolved resolved = resolve(draft_, test);
     for (const auto& zip : test.zips) {
       if (const auto key = apply_zip(resolved.axes, zip)) throw not_swept(zip, *key);
@@ -278,14 +324,13 @@ class Expander {
         identity += settings_record(made.window, workload.settings);
       if (seen.insert(identity).second) add_case(std::move(made));
     }
-    const auto cases = std::span(scenario_.cases).subspan(first);
-    if (std::all_of(cases.begin(), cases.end(), [](const Case& each) { return each.skipped(); }))
-      throw InputError(cases[0].skip_reason);
+    return std::span(scenario_.cases).subspan(first);
   }
 
   Case make_case(const TestDraft& test, const Resolved& resolved,
                  std::map<const Assignment*, std::size_t>& positions) {
     Case made;
+    made.skip_reason = resolved.skip_reason;
     made.test_number = &test - draft_.tests.data();
     std::set<const Assignment*> used;
     Strings patterns;
@@ -322,7 +367,7 @@ class Expander {
     if (!made.skipped() && made.window.blame == true && made.workloads.size() > 1)
       made.skip_reason = made.workloads[0].places.of("blame") +
                          ": needs a test of one workload, since several slow each other; remove it";
-    effective_.insert(used.begin(), used.end());
+    for (const auto* assignment : used) effective_.insert(assignment->origin());
     made.name = made.test = test.name.empty() ? join(patterns, "+") : test.name;
     for (const auto& [assignment, label, wheel] : resolved.axes) {
       if (!used.contains(assignment) || (test.name.empty() && label == "pattern")) continue;
@@ -365,7 +410,7 @@ class Expander {
   Scenario scenario_;
   std::map<std::string, int> name_uses_;
   // A setting or a zip may pass some tests by, but one that touches none is a mistake.
-  std::set<const Assignment*> effective_;
+  std::set<Assignment::Origin> effective_;
   std::set<const Assignment*> idle_;
   std::set<const Assignment*> unjudged_;
   std::set<const Zip*> matched_zips_;

@@ -274,6 +274,7 @@ def test_the_gpu_scenarios_run(here, tmp_path, name):
     outcome = here(written(tests, **scenario) + mpirun(2, arguments, variables)).expect()
     assert all(workload["gbps"] > 0 for workload in outcome.measured())
     assert "NCCL_IB_HCA==strict0:1,strict1:1" in outcome.out
+    assert "NCCL_IB_TIMEOUT=" in outcome.out
     if name == "ladder":
         rungs = outcome.out.partition("layers compared, ring 4KiB")[2].splitlines()[2:5]
         assert [rung.split()[1] for rung in rungs] == ["rc", "rc,", "nccl"]

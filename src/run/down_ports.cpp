@@ -1,0 +1,56 @@
+#include "run/down_ports.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "model/run_settings.hpp"
+
+namespace fabricmark {
+namespace {
+
+Finding down_port(const std::string& host, const Candidate& nic, std::int64_t hosts_up,
+                  std::int64_t hosts_down) {
+  // Where most hosts have it down, the others may be the ones with a cable too many.
+  const bool is_usual = hosts_up >= hosts_down;
+  return {.kind = FindingKind::port_down,
+          .host = host,
+          .device = nic.name,
+          .direction = Direction::both,
+          .evidence = fmt::format("rail {} is up on {} and down on {}; here {}", nic.rail,
+                                  counted(hosts_up, "host"), hosts_down, nic.problem),
+          .next_step =
+              fmt::format("check {}; if it is unused on purpose, name the NICs to test in "
+                          "--devices",
+                          is_usual ? "its cable and its switch port" : "the switches of that rail"),
+          .severity = Verdict::fail,
+          .part = PartKind::nic,
+          .rail = nic.rail,
+          .proof = is_usual ? Proof::direct : Proof::none};
+}
+
+}  // namespace
+
+std::vector<Finding> find_down_ports(const std::vector<Inventory>& hosts,
+                                     const std::vector<Endpoint>& endpoints,
+                                     const RunSettings& run) {
+  std::map<int, std::int64_t> up_on_rail;
+  std::map<int, std::int64_t> down_on_rail;
+  for (const Endpoint& each : endpoints) ++up_on_rail[each.rail];
+  std::vector<std::pair<const Inventory*, const Candidate*>> down;
+  for (const Inventory& host : hosts) {
+    if (run.nics && std::ranges::count_if(host.nics, &Candidate::is_taken) >= *run.nics) continue;
+    for (const Candidate& nic : host.nics) {
+      if (nic.problem.empty() || !up_on_rail.contains(nic.rail)) continue;
+      ++down_on_rail[nic.rail];
+      if (!run.absent.contains(host.host + ":" + nic.name)) down.emplace_back(&host, &nic);
+    }
+  }
+  std::vector<Finding> findings;
+  findings.reserve(down.size());
+  for (const auto& [host, nic] : down)
+    findings.push_back(down_port(host->host, *nic, up_on_rail[nic->rail], down_on_rail[nic->rail]));
+  return findings;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "host/rails.hpp"
+#include "model/endpoint.hpp"
+#include "model/findings.hpp"
+#include "model/settings_fwd.hpp"
+
+namespace fabricmark {
+
+/// Where no `devices` are named: a finding for each compute port that is down, on a rail that other
+/// hosts bring to the run. `hosts` are as match_rails left them.
+std::vector<Finding> find_down_ports(const std::vector<Inventory>& hosts,
+                                     const std::vector<Endpoint>& endpoints,
+                                     const RunSettings& run);
+
+}  // namespace fabricmark
