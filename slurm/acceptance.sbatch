@@ -10,6 +10,7 @@
 #SBATCH --signal=B:USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
+#SBATCH --no-kill
 
 # Slurm runs a copy of this file, and job.sh lies beside the original.
 folder=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p')
@@ -19,7 +20,7 @@ source "$folder/job.sh" || exit 3
 measure acceptance "$@"
 status=$?
 # Only a finished run clears a host.
-[ $status -le 1 ] || exit $status
+[ -n "$finished" ] || exit $status
 
 stem=${result%.h5}
 for list in good-hosts bad-hosts drain; do

@@ -26,6 +26,14 @@ is_ours() { # RESULT
   [[ $("$fabricmark" show "$1" --json 2>/dev/null | head -n 1) = *"\"job_id\":\"$SLURM_JOB_ID\""* ]]
 }
 
+# The last line of its JSON ends with the run's verdict.
+is_finished() { # RESULT
+  local last
+  is_ours "$1" || return
+  last=$("$fabricmark" show "$1" --json | tail -n 1)
+  [[ $last = *'"verdict":"'* && ${last##*'"verdict":"'} != incomplete* ]]
+}
+
 # Returns the status of a run that gets the job's signals. Sets `warned` at the time limit's warning.
 run_with_signals() { # ARGUMENT...
   local child status
@@ -42,7 +50,8 @@ run_with_signals() { # ARGUMENT...
   return $status
 }
 
-# Runs SCENARIO, unless it is empty or the arguments begin with another. Sets `result`.
+# Runs SCENARIO, unless it is empty or the arguments begin with another. Sets `result`, and
+# `finished` if the run came to its end.
 measure() { # SCENARIO ARGUMENT...
   local scenario=$1 restarts=${SLURM_RESTART_COUNT:-0} status
   shift
@@ -59,7 +68,12 @@ measure() { # SCENARIO ARGUMENT...
 
   run_with_signals "$@"
   status=$?
-  if [[ -n $warned && $status = 3 && $restarts -lt ${FABRICMARK_REQUEUES:-0} ]]; then
+  finished=
+  # An acceptance run that leaves a host not cleared has status 3 too.
+  if [ $status -le 1 ] || { [ $status = 3 ] && is_finished "$result"; }; then
+    # shellcheck disable=SC2034 # the scripts read it
+    finished=1
+  elif [[ -n $warned && $status = 3 && $restarts -lt ${FABRICMARK_REQUEUES:-0} ]]; then
     echo "the time limit is near; job $SLURM_JOB_ID is requeued, and will go on with $result" >&2
     scontrol requeue "$SLURM_JOB_ID"
   elif [[ $status = 3 && -e $result ]]; then

@@ -309,7 +309,8 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
 
 void plan_command(const PlanOptions& options) {
   const auto source = with_launch_hosts(with_text(options.source));
-  const auto prepared = options.survey ? prepare_launch(source, false) : Preparation{};
+  const auto prepared =
+      options.survey ? prepare_launch(source, survey_for(source), false) : Preparation{};
   const Scenario written = load_scenario(source);
   const auto assume = DeviceLists(written.run.devices).differ() ? listed_cluster : assume_cluster;
   Assumed cluster =

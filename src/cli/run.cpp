@@ -4,12 +4,14 @@
 #include "launch/head.hpp"
 #include "output/progress.hpp"
 #include "run/conductor.hpp"
+#include "run/lost_hosts.hpp"
 #include "run/replay.hpp"
 
 namespace fabricmark {
 
 ExitStatus run_command(const RunOptions& options) {
-  if (!read_launch().by_launcher) return launch_ranks(options.source, options.json);
+  if (!read_launch().by_launcher)
+    return launch_ranks(options.source, options.json, add_losses_to_file);
   const Ending ending = conduct(options.source, options.command_line,
                                 options.json ? std::make_unique<Report>() : text_report(stdout));
   // Afterwards, so that no rank waits while millions of flows are printed, and since Open MPI 5

@@ -15,6 +15,7 @@ namespace {
 // `plan` prints also works by itself.
 constexpr const char* variable = "OMPI_FABRICMARK_HEAD";
 constexpr const char* relaunch_variable = "OMPI_FABRICMARK_RELAUNCH";
+constexpr const char* losses_variable = "OMPI_FABRICMARK_LOSSES";
 constexpr std::string_view mark = "@fabricmark-news ";
 
 }  // namespace
@@ -24,6 +25,20 @@ bool has_head() { return !environment(variable).empty(); }
 bool head_has_terminal() { return environment(variable) == "terminal"; }
 void announce_relaunch() { setenv(relaunch_variable, "1", 1); }
 bool is_relaunch() { return !environment(relaunch_variable).empty(); }
+
+void announce_losses(const std::vector<Loss>& losses) {
+  Strings words;
+  for (const Loss& loss : losses) words.push_back(encode_loss(loss));
+  setenv(losses_variable, join(words, ",").c_str(), 1);
+}
+
+std::vector<Loss> announced_losses() {
+  std::vector<Loss> losses;
+  for (const auto& word : split(environment(losses_variable), ',')) {
+    if (const auto loss = decode_loss(word)) losses.push_back(*loss);
+  }
+  return losses;
+}
 
 void tell_head(News news, const std::string& detail) {
   if (!has_head()) return;

@@ -1,27 +1,33 @@
 #pragma once
 
-// What rank 0 tells the fabricmark that launched it. The launcher's exit status would not do: its
-// own failures look like ours, and it adds pages of text to any status but 0.
+// What the ranks tell the fabricmark that launched them. The launcher's exit status would not do:
+// its own failures look like ours, and it adds pages of text to any status but 0.
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/clock.hpp"
+#include "cluster/loss.hpp"
 
 namespace fabricmark {
 
 enum class News {
   /// Every rank is up, and would stop in order.
   started,
-  /// A window of a soak is safe in the file that the detail names.
-  soaking,
+  /// The result file is there; the detail is its path.
+  recording,
   /// The run is over; the detail is its exit status.
   ended,
   /// The ranks could not be led to the end in order.
   aborted,
   /// Rank 0 lives; the detail is the time until its next news, in nanoseconds.
-  alive
+  alive,
+  /// A window is safe in the file; the detail is its number.
+  saved,
+  /// A rank has stopped hearing another; the detail is the encoded loss.
+  silence
 };
 
 /// The launcher's daemon wakes for each line, maybe on a worker's core, so pulses are rare.
@@ -37,9 +43,12 @@ void ask_for_news();
 /// Whether this process was started by a fabricmark.
 bool has_head();
 bool head_has_terminal();
-/// For the head, before it launches a soak again; and for the ranks, whether it has.
+/// For the head, before it launches again to continue a file; and for the ranks, whether it has.
 void announce_relaunch();
 bool is_relaunch();
+/// The same for the losses that the head knows of, and the file may not.
+void announce_losses(const std::vector<Loss>& losses);
+std::vector<Loss> announced_losses();
 
 /// Does nothing without a head.
 void tell_head(News news, const std::string& detail = "");

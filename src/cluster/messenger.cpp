@@ -36,6 +36,13 @@ void check(int result) {
   throw RunError(fmt::format("MPI failed: {}", text.data()));
 }
 
+struct Alarm {
+  std::string message;
+  std::vector<Loss> losses;
+
+  static auto members(auto& self) { return std::tie(self.message, self.losses); }
+};
+
 struct Transfer {
   Rank peer;
   Bytes bytes;
@@ -130,8 +137,11 @@ bool Messenger::try_receive(Rank& from, int tag, Bytes& message) {
   wait_until(transfer_sleep, [&] {
     if (transfer->done()) return true;
     if (monotonic_now() - began < 2 * timeout_) return false;
-    throw RankError(
-        fmt::format("{} stopped in the middle of a message; check that host", name(from)));
+    note_silence(from);
+    throw RankError(fmt::format(
+        "{} stopped in the middle of a message to {}; check both hosts and the management "
+        "network, and continue with --resume",
+        name(from), name(rank_)));
   });
   message = std::move(transfer->bytes);
   receives.erase(transfer);
@@ -173,6 +183,16 @@ std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
   return incoming;
 }
 
+/// Waking for pulses costs the workers of a crowded host, so they are as rare as is safe.
+Nanos Messenger::pulse_interval() const { return std::clamp(timeout_ / 8, pulse_period, second); }
+
+/// The head is told too, since rank 0 may be the one that is lost.
+void Messenger::note_silence(Rank rank) {
+  if (hosts_.empty()) return;
+  losses_.push_back({Loss::Sign::silent, hosts_.at(rank), hosts_.at(rank_)});
+  tell_head(News::silence, encode_loss(losses_.back()));
+}
+
 void Messenger::watch_neighbours(Nanos now) {
   // Time that we spent elsewhere, or suspended with the whole job, is not their silence.
   const Nanos listened = std::min(now - std::exchange(last_tended_, now), pulse_period);
@@ -181,18 +201,25 @@ void Messenger::watch_neighbours(Nanos now) {
   for (Rank from = MPI_ANY_SOURCE; try_receive(from, pulse_tag, message); from = MPI_ANY_SOURCE) {
     silence_[from] = 0;
   }
-  if (Rank from = MPI_ANY_SOURCE; rank_ == 0 && try_receive(from, alarm_tag, message))
-    throw RankError(message);
+  if (Rank from = MPI_ANY_SOURCE; rank_ == 0 && try_receive(from, alarm_tag, message)) {
+    const auto alarm = unpack<Alarm>(message);
+    losses_ = alarm.losses;
+    throw RankError(alarm.message);
+  }
   for (const auto& [neighbour, silence] : silence_) {
     if (silence < timeout_) continue;
+    // Neighbours that were lost together sent their last pulses at different moments.
+    for (const auto& [other, lasted] : silence_) {
+      if (lasted > timeout_ - pulse_interval() - pulse_period / 2) note_silence(other);
+    }
     throw RankError(
-        fmt::format("{} has been silent for {}; check that host and the management network, or "
-                    "raise --rank-timeout",
-                    name(neighbour), format_duration(timeout_)));
+        fmt::format("{} has been silent for {} as heard by {}, and either may be at fault; check "
+                    "both hosts and "
+                    "the management network, or raise --rank-timeout, and continue with --resume",
+                    name(neighbour), format_duration(timeout_), name(rank_)));
   }
   Transfers::all_done(transfers_->pulses);
-  // Waking for pulses costs the workers of a crowded host, so they are as rare as is safe.
-  if (now - last_pulse_ < std::max(pulse_period, std::min(timeout_ / 8, second))) return;
+  if (now - last_pulse_ < pulse_interval()) return;
   last_pulse_ = now;
   for (const auto& [neighbour, silence] : silence_) {
     Transfers::begin_send(transfers_->pulses, neighbour, pulse_tag, {});
@@ -217,7 +244,7 @@ void Messenger::raise_alarm(const std::string& message) noexcept {
   const Nanos patience = 5 * second + std::bit_width(static_cast<unsigned>(rank_)) * second;
   const Nanos deadline = monotonic_now() + patience;
   try {
-    Transfers::begin_send(transfers_->pulses, 0, alarm_tag, message);
+    Transfers::begin_send(transfers_->pulses, 0, alarm_tag, pack(Alarm{message, losses_}));
     while (monotonic_now() < deadline) {
       for (Transfer& transfer : transfers_->pulses) transfer.done();
       sleep_for(millisecond);

@@ -5,7 +5,9 @@
 #include <memory>
 
 #include "base/clock.hpp"
+#include "base/text.hpp"
 #include "base/wire.hpp"
+#include "cluster/loss.hpp"
 #include "model/endpoint.hpp"
 
 namespace fabricmark {
@@ -31,6 +33,10 @@ class Messenger {
   /// How messages call a rank, once the hosts and devices are known.
   void set_names(std::function<std::string(Rank)> names) { names_ = std::move(names); }
   std::string name(Rank rank) const;
+  /// Each rank's host.
+  void set_hosts(Strings hosts) { hosts_ = std::move(hosts); }
+  /// After a RankError, the hosts that stopped hearing each other, if that was its cause.
+  const std::vector<Loss>& losses() const { return losses_; }
   /// Called every few milliseconds during any wait. Returns the one that it replaces.
   std::function<void()> set_chore(std::function<void()> chore);
 
@@ -58,11 +64,15 @@ class Messenger {
   void send_and_wait(Rank to, Bytes message, bool synchronous);
   bool try_receive(Rank& from, int tag, Bytes& message);
   void watch_neighbours(Nanos now);
+  Nanos pulse_interval() const;
+  void note_silence(Rank rank);
 
   Rank rank_ = 0;
   Rank size_ = 0;
   Nanos timeout_ = 60 * second;
   std::function<std::string(Rank)> names_;
+  Strings hosts_;
+  std::vector<Loss> losses_;
   std::function<void()> chore_;
   std::unique_ptr<Transfers> transfers_;
   /// For each neighbour, how long we have listened since its last pulse.

@@ -6,19 +6,25 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
 #include <utility>
 
+#include "base/owned.hpp"
 #include "base/ranges.hpp"
 #include "base/units.hpp"
 #include "cluster/head_link.hpp"
 #include "cluster/stop_signal.hpp"
 #include "host/machine.hpp"
 #include "launch/child.hpp"
+#include "launch/diagnosis.hpp"
 #include "launch/preparation.hpp"
 #include "scenario/host_list.hpp"
 
 namespace fabricmark {
 namespace {
+
+/// Launches in a row that may break off without getting further.
+constexpr int most_idle_launches = 3;
 
 void note(const std::string& text) { fmt::print(stderr, "fabricmark: note: {}\n", text); }
 
@@ -60,8 +66,9 @@ class Silence {
 /// One launcher, from its start to its end.
 class Launched {
  public:
-  Launched(const Preparation& prepared, const RunSettings& run)
+  Launched(const Preparation& prepared, const std::vector<Reply>& replies, const RunSettings& run)
       : launcher_(prepared.command[0]),
+        replies_(replies),
         child_(prepared.command, Child::Capture::errors, prepared.input),
         start_deadline_(5 * run.launch_timeout),
         // A silent rank is named within rank_timeout, and the file may be long.
@@ -72,20 +79,33 @@ class Launched {
     while (!child_.status()) {
       for (const auto& line : child_.read_lines(50 * millisecond)) take(line);
       if (stop_signal() != 0 && !told_to_stop_) pass_on_stop();
-      if (!started_ && !end_by_ && child_.age() > start_deadline_) give_up_on_start();
+      never_started_ = !started_ && !end_by_ && child_.age() > start_deadline_;
       if (started_ && !concluded_) silence_.listen();
       const bool overdue = silence_.is_too_long() || (end_by_ && child_.age() > *end_by_);
-      if (overdue || interrupted_twice()) child_.end();
+      if (overdue || never_started_ || interrupted_twice()) child_.end();
     }
   }
 
-  /// The file of a soak that was lost after it had made progress; else empty.
-  std::string soak_to_resume() const { return ending_ || stop_signal() != 0 ? "" : soak_file_; }
+  bool started() const { return started_; }
+  /// It neither came to an end in order, nor was told to stop.
+  bool broke_off() const { return !ending_ && stop_signal() == 0; }
+  /// Empty if rank 0 did not get as far as writing it.
+  const std::string& file() const { return file_; }
+  std::int64_t windows() const { return windows_; }
+  /// What the ranks and the launcher have said about hosts.
+  const std::vector<Loss>& losses() const { return losses_; }
 
   ExitStatus status() const {
     if (ending_) return *ending_;
     if (explained_) return child_.status() == 2 ? ExitStatus::bad_input : ExitStatus::could_not_run;
     if (stop_signal() != 0) throw RunError(describe_stop(stop_signal()));
+    if (never_started_) {
+      throw RunError(fmt::format(
+          "every host answered, but the ranks have not started together after {}; check that the "
+          "hosts reach each other on the management network, name it with --launcher-args '--mca "
+          "btl_tcp_if_include eth0', or raise --launch-timeout",
+          format_duration(start_deadline_)));
+    }
     const auto ended = fmt::format("{} ended with status {}", launcher_, *child_.status());
     if (!started_) {
       throw RunError(ended +
@@ -109,6 +129,7 @@ class Launched {
     // mpirun then ends the ranks, but Open MPI 4 often fails to end itself.
     if (line.find("lost communication with a remote daemon") != std::string::npos)
       end_within(5 * second);
+    if (const auto host = dropped_host(line)) take_dropped(*host);
     // After rank 0's last word, the launcher only describes how it cleans up.
     const bool is_chatter =
         concluded_ || (told_to_stop_ && line.find("Forwarding signal") != std::string::npos);
@@ -116,9 +137,12 @@ class Launched {
   }
 
   void take(const Bulletin& bulletin) {
+    if (bulletin.news == News::silence) return take_silence(bulletin.detail);
     silence_.hear(bulletin);
     if (bulletin.news == News::started) started_ = true;
-    if (bulletin.news == News::soaking) soak_file_ = bulletin.detail;
+    if (bulletin.news == News::recording) file_ = bulletin.detail;
+    if (bulletin.news == News::saved)
+      windows_ = whole_number(trim(bulletin.detail)).value_or(0) + 1;
     if (bulletin.news == News::ended) {
       ending_ = static_cast<ExitStatus>(whole_number(trim(bulletin.detail)).value_or(3));
       concluded_ = true;
@@ -129,6 +153,20 @@ class Launched {
       concluded_ = true;
       end_within(20 * second);
     }
+  }
+
+  void take_dropped(const std::string& name) {
+    const HostSet named({name});
+    for (const Reply& reply : replies_) {
+      if (reply.answer && (named.contains(reply.host) || named.contains(reply.answer->host)))
+        losses_.push_back({Loss::Sign::dropped, reply.answer->host});
+    }
+  }
+
+  /// A rank that has reported a silence sends no more pulses, which says nothing about its host.
+  void take_silence(const std::string& detail) {
+    const auto loss = decode_loss(detail);
+    if (loss && std::ranges::count(losses_, loss->host, &Loss::peer) == 0) losses_.push_back(*loss);
   }
 
   void end_within(Nanos time) {
@@ -144,24 +182,19 @@ class Launched {
     end_within(started_ ? patience_ : 0);
   }
 
-  void give_up_on_start() {
-    child_.end();
-    throw RunError(fmt::format(
-        "every host answered, but the ranks have not started together after {}; check that the "
-        "hosts reach each other on the management network, name it with --launcher-args '--mca "
-        "btl_tcp_if_include eth0', or raise --launch-timeout",
-        format_duration(start_deadline_)));
-  }
-
   std::string launcher_;
+  const std::vector<Reply>& replies_;
   Child child_;
   Nanos start_deadline_;
   Nanos patience_;
   Silence silence_;
   std::optional<Nanos> end_by_;
   std::optional<ExitStatus> ending_;
-  std::string soak_file_;
+  std::string file_;
+  std::int64_t windows_ = 0;
+  std::vector<Loss> losses_;
   bool started_ = false;
+  bool never_started_ = false;
   bool told_to_stop_ = false;
   bool explained_ = false;
   bool concluded_ = false;
@@ -174,24 +207,102 @@ void announce(const Preparation& prepared) {
   for (const auto& text : prepared.notes) note(text);
 }
 
+/// The launches of one run.
+class Head {
+ public:
+  Head(const ScenarioSource& source, bool json)
+      : source_(with_launch_hosts(with_text(source))),
+        scenario_(load_scenario(source_)),
+        json_(json) {}
+
+  ExitStatus run() {
+    replies_ = survey_for(source_);
+    while (true) {
+      const Preparation prepared = prepare_launch(source_, replies_, json_);
+      announce(prepared);
+      announce_losses(losses_);
+      Launched launched(prepared, replies_, scenario_.run);
+      launched.follow();
+      if (!launched.file().empty()) {
+        file_ = launched.file();
+        losses_.clear();
+      }
+      if (!launched.broke_off() || !(launched.started() || outlives_hosts(scenario_)))
+        return launched.status();
+      const bool lost_a_host = look_for_losses(launched, prepared.roster);
+      if (!goes_on(launched, prepared.roster, lost_a_host)) {
+        if (!file_.empty()) note(fmt::format("to go on, add: --output {} --resume", file_));
+        return launched.status();
+      }
+      note("the run lost its ranks, and goes on with the hosts that answer");
+      if (file_.empty()) continue;
+      announce_relaunch();
+      source_ = with_flag(with_flag(source_, "output", file_), "resume", "true");
+    }
+  }
+
+  void hand_over_losses(const LossKeeper& keep) const {
+    if (file_.empty() || losses_.empty()) return;
+    try {
+      keep(file_, losses_);
+    } catch (const std::exception& error) {
+      note(fmt::format(
+          "the lost hosts may be missing from the file ({}); leave them out of a resumed run with "
+          "--exclude until you have checked them",
+          error.what()));
+    }
+  }
+
+ private:
+  /// Asks the hosts again. Returns whether anything points to one.
+  bool look_for_losses(const Launched& launched, const Roster& roster) {
+    const auto known = losses_.size();
+    // These come first, so that they are kept if a signal ends the survey.
+    std::ranges::copy(launched.losses(), std::back_inserter(losses_));
+    if (launched.started()) note("asking the hosts again");
+    const auto before = std::exchange(replies_, survey_for(source_));
+    const auto found = find_losses(roster.hosts, before, replies_);
+    std::ranges::copy(found, std::back_inserter(losses_));
+    Strings names;
+    for (const Loss& loss : found) names.push_back(loss.host);
+    if (!names.empty()) note(fmt::format("lost {} in mid-run", fold_names(names)));
+    return losses_.size() > known;
+  }
+
+  /// A launch gets further if it saves more windows, or has fewer hosts, than any before it.
+  /// Neither can go on for ever.
+  bool goes_on(const Launched& launched, const Roster& roster, bool lost_a_host) {
+    if (!outlives_hosts(scenario_)) return false;
+    const bool more_windows = launched.windows() > most_windows_;
+    const bool fewer_hosts = roster.hosts.size() < fewest_hosts_.value_or(0);
+    most_windows_ = std::max(most_windows_, launched.windows());
+    fewest_hosts_ = std::min(fewest_hosts_.value_or(SIZE_MAX), roster.hosts.size());
+    idle_launches_ = more_windows || fewer_hosts ? 0 : idle_launches_ + 1;
+    if (idle_launches_ < most_idle_launches) return more_windows || lost_a_host;
+    note(fmt::format("{} launches in a row got no further, so the run ends", idle_launches_));
+    return false;
+  }
+
+  ScenarioSource source_;
+  Scenario scenario_;
+  bool json_;
+  std::vector<Reply> replies_;
+  std::string file_;
+  /// Those that no launch has stored yet.
+  std::vector<Loss> losses_;
+  std::int64_t most_windows_ = 0;
+  std::optional<std::size_t> fewest_hosts_;
+  int idle_launches_ = 0;
+};
+
 }  // namespace
 
-ExitStatus launch_ranks(const ScenarioSource& source, bool json) {
-  auto settled = with_launch_hosts(with_text(source));
-  const RunSettings run = load_scenario(settled).run;
+ExitStatus launch_ranks(const ScenarioSource& source, bool json, const LossKeeper& keep) {
+  Head head(source, json);
   raise_limits();
   catch_stop_signals();
-  while (true) {
-    const Preparation prepared = prepare_launch(settled, json);
-    announce(prepared);
-    Launched launched(prepared, run);
-    launched.follow();
-    const auto soak_file = launched.soak_to_resume();
-    if (soak_file.empty()) return launched.status();
-    note("the soak lost its ranks, and goes on with the hosts that answer");
-    announce_relaunch();
-    settled = with_flag(with_flag(settled, "output", soak_file), "resume", "true");
-  }
+  const ScopeExit hand_over([&] { head.hand_over_losses(keep); });
+  return head.run();
 }
 
 }  // namespace fabricmark

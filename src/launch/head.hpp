@@ -1,12 +1,19 @@
 #pragma once
 
+#include <functional>
+
 #include "base/error.hpp"
+#include "cluster/loss.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark {
 
+/// Adds losses to the result file at this path.
+using LossKeeper = std::function<void(const std::string&, const std::vector<Loss>&)>;
+
 /// A run that no launcher started: surveys the hosts, starts the ranks, passes on their output and
-/// any request to stop, and returns rank 0's status. A soak that loses a host goes on without it.
-ExitStatus launch_ranks(const ScenarioSource& source, bool json);
+/// any request to stop, and returns rank 0's status. A soak or an acceptance run that loses a host
+/// goes on without it. `keep` gets the losses that no later launch has stored.
+ExitStatus launch_ranks(const ScenarioSource& source, bool json, const LossKeeper& keep);
 
 }  // namespace fabricmark

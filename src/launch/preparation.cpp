@@ -67,6 +67,8 @@ ScenarioSource for_ranks(ScenarioSource source, const Scenario& scenario, const 
   source = with_flag(source, "absent", std::nullopt);
   for (const auto& [part, cause] : roster.absent)
     source.flags.push_back({"absent", part + "=" + cause});
+  if (!roster.unconfirmed.empty())
+    source = with_flag(source, "unconfirmed", fold_names(roster.unconfirmed));
   return source;
 }
 
@@ -96,7 +98,7 @@ ScenarioSource with_launch_hosts(const ScenarioSource& source) {
   return with_hosts(source, hosts);
 }
 
-Preparation prepare_launch(const ScenarioSource& source, bool json) {
+std::vector<Reply> survey_for(const ScenarioSource& source) {
   const Scenario scenario = load_scenario(source);
   require_allocated(scenario);
   const Launcher launcher(scenario);
@@ -106,9 +108,13 @@ Preparation prepare_launch(const ScenarioSource& source, bool json) {
     if (name.starts_with("OMPI_MCA_")) setenv(name.c_str(), value.c_str(), 1);
   }
   ask_for_news();
-  const auto replies =
-      survey_hosts(launcher, hosts_to_ask(scenario), survey_arguments(source, scenario.run),
-                   scenario.run.launch_timeout);
+  return survey_hosts(launcher, hosts_to_ask(scenario), survey_arguments(source, scenario.run),
+                      scenario.run.launch_timeout);
+}
+
+Preparation prepare_launch(const ScenarioSource& source, const std::vector<Reply>& replies,
+                           bool json) {
+  const Scenario scenario = load_scenario(source);
   Preparation prepared;
   const Roster& roster = prepared.roster = make_roster(replies, scenario);
   const Answer& first = *std::ranges::find(replies, roster.hosts[0].host, &Reply::host)->answer;
@@ -119,7 +125,7 @@ Preparation prepare_launch(const ScenarioSource& source, bool json) {
     given.path = "/dev/stdin";
     prepared.input = source.text;
   }
-  prepared.command = launcher.command(roster.hosts, rank_arguments(given, json));
+  prepared.command = Launcher(scenario).command(roster.hosts, rank_arguments(given, json));
   if (!roster.shared_devices.empty()) {
     prepared.notes.push_back(
         fmt::format("{} is the only NIC, so two ranks share it and no cable is tested",

@@ -18,8 +18,10 @@ struct Preparation {
   Strings notes;
 };
 
-/// Surveys the hosts. `source` comes from with_launch_hosts.
-Preparation prepare_launch(const ScenarioSource& source, bool json);
+/// `source` comes from with_launch_hosts.
+std::vector<Reply> survey_for(const ScenarioSource& source);
+Preparation prepare_launch(const ScenarioSource& source, const std::vector<Reply>& replies,
+                           bool json);
 
 /// The command if every host answers and gets so many ranks. It asks no host.
 Strings assumed_command(const ScenarioSource& source, std::int64_t ranks_per_host);

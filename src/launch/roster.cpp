@@ -5,50 +5,16 @@
 #include <algorithm>
 #include <map>
 
-#include <array>
-#include <span>
 #include "base/error.hpp"
 #include "base/ranges.hpp"
-#include "base/units.hpp"
 #include "host/rails.hpp"
+#include "launch/diagnosis.hpp"
 #include "scenario/device_lists.hpp"
 
 namespace fabricmark {
 namespace {
 
-constexpr std::size_t longest_cause = 200;
 constexpr int loopback_ranks = 4;
-
-/// The launcher's first remark. One of ssh's is a line, and one of mpirun's a ruled paragraph.
-std::string gist_of(const Strings& output) {
-  // ssh gives its cause last, after any banner.
-  const auto refusal = std::ranges::find_if(output, [](const std::string& line) {
-    return std::ranges::any_of(
-        std::array{"Host key verification", "Permission denied", "Access denied", "ssh: "},
-        [&](const char* words) { return line.find(words) != std::string::npos; });
-  });
-  std::string gist;
-  bool in_paragraph = false;
-  for (const auto& whole :
-       std::span(refusal != output.end() ? refusal : output.begin(), output.end())) {
-    const std::string line(trim(whole));
-    const bool is_rule = line.starts_with("-----");
-    if ((is_rule || line.empty()) && !gist.empty()) break;
-    in_paragraph = in_paragraph || is_rule;
-    if (is_rule || line.empty() || line.find("Warning:") != std::string::npos) continue;
-    gist += (gist.empty() ? "" : " ") + line;
-    if (!in_paragraph) break;
-  }
-  std::ranges::replace_if(
-      gist, [](char c) { return c < ' ' || c > '~'; }, ' ');
-  return gist.size() > longest_cause ? gist.substr(0, longest_cause) + "..." : gist;
-}
-
-std::string why_silent(const Reply& reply, Nanos timeout) {
-  if (reply.timed_out) return "it did not answer in " + format_duration(timeout);
-  const auto gist = gist_of(reply.output);
-  return gist.empty() ? "the launcher gave no reason" : gist;
-}
 
 /// What is wrong with the software of a host that was reached, and the remedy; or empty.
 std::string why_unfit(const Reply& reply) {
@@ -185,22 +151,30 @@ RunError too_little_left(const Roster& roster) {
 
 }  // namespace
 
+bool outlives_hosts(const Scenario& scenario) {
+  return scenario.run.acceptance || std::ranges::any_of(scenario.cases, &Case::is_soak);
+}
+
 Roster make_roster(const std::vector<Reply>& replies, const Scenario& scenario) {
-  // A soak that has lost a host goes on without it, whatever ails it.
-  const bool soak_goes_on =
-      scenario.run.resume && std::ranges::any_of(scenario.cases, &Case::is_soak);
+  // A run that has lost a host goes on without it, whatever ails it.
+  const bool goes_on = scenario.run.resume && outlives_hosts(scenario);
   const auto has_other_build = [](const Reply& each) {
     return each.answer && each.answer->build != own_build();
   };
-  if (!soak_goes_on || std::ranges::any_of(replies, has_other_build)) refuse_unfit(replies);
+  if (!goes_on || std::ranges::any_of(replies, has_other_build)) refuse_unfit(replies);
   Roster roster;
   roster.absent = scenario.run.absent;
+  roster.unconfirmed = scenario.run.unconfirmed;
+  const bool network_works = reached_another_host(replies);
   std::vector<const Reply*> alive;
   for (const Reply& reply : replies) {
     roster.expected.push_back(reply.answer ? reply.answer->host : reply.host);
-    if (reply.answer) alive.push_back(&reply);
-    if (!reply.answer)
-      roster.absent.emplace(reply.host, why_silent(reply, scenario.run.launch_timeout));
+    if (reply.answer) {
+      alive.push_back(&reply);
+    } else if (!roster.absent.contains(reply.host)) {
+      roster.absent[reply.host] = why_silent(reply, scenario.run.launch_timeout);
+      if (!network_works || !seems_dead(reply)) roster.unconfirmed.push_back(reply.host);
+    }
   }
   if (alive.empty()) throw too_little_left(roster);
   refuse_doubles(alive, scenario);

@@ -14,11 +14,15 @@ struct Roster {
   std::vector<Seat> seats;
   /// Every host that was expected, by that name if it answered.
   Strings expected;
-  /// As the `absent` setting.
+  /// As the settings of these names.
   StringMap absent;
+  Strings unconfirmed;
   /// In place of `devices`, where a lone NIC has to be both ends.
   Strings shared_devices;
 };
+
+/// Whether the head launches this run again when it has lost its ranks.
+bool outlives_hosts(const Scenario& scenario);
 
 /// A host that is unreachable and a NIC that is missing are `absent`. Throws for what is rather a
 /// fault of the installation or the scenario, or if too little is left to measure.

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "cluster/stop_signal.hpp"
 #include "launch/child.hpp"
+#include "launch/diagnosis.hpp"
 #include "scenario/host_list.hpp"
 
 namespace fabricmark {
@@ -20,11 +21,14 @@ constexpr std::size_t most_at_once = 32;
 constexpr std::size_t pieces = 16;
 /// Launchers that start side by side fail now and then, which is not the host's fault.
 constexpr int tries_alone = 3;
+/// Lets the daemons of the launch before end.
+constexpr Nanos pause_between_tries = 500 * millisecond;
 
 struct Group {
   /// Positions in the list of hosts.
   std::vector<std::size_t> members;
   int tries = 0;
+  Nanos not_before = 0;
 };
 
 struct Probe {
@@ -51,16 +55,37 @@ class Survey {
     const ScopeExit end_together([this] {
       for (const Probe& probe : running_) probe.child.signal(SIGTERM);
     });
-    while (!waiting_.empty() || !running_.empty()) {
-      if (stop_signal() != 0) throw RunError(describe_stop(stop_signal()));
-      while (!waiting_.empty() && running_.size() < most_at_once) start_next();
-      sleep_for(5 * millisecond);
-      running_.remove_if([this](Probe& probe) { return follow(probe); });
-    }
+    ask_waiting();
+    ask_in_turn();
     return replies_;
   }
 
  private:
+  void ask_waiting() {
+    while (!waiting_.empty() || !running_.empty()) {
+      if (stop_signal() != 0) throw RunError(describe_stop(stop_signal()));
+      while (!waiting_.empty() && running_.size() < most_at_once &&
+             waiting_.front().not_before <= monotonic_now())
+        start_next();
+      sleep_for(5 * millisecond);
+      running_.remove_if([this](Probe& probe) { return follow(probe); });
+    }
+  }
+
+  /// A last try with no other launcher running. Where many hosts fail, chance is not the cause.
+  void ask_in_turn() {
+    std::vector<std::size_t> failed;
+    for (std::size_t member = 0; member < replies_.size(); ++member) {
+      const Reply& reply = replies_[member];
+      if (!reply.answer && !reply.timed_out && !seems_dead(reply)) failed.push_back(member);
+    }
+    if (failed.size() > most_at_once) return;
+    for (const auto member : failed) {
+      waiting_.push_back({{member}, tries_alone});
+      ask_waiting();
+    }
+  }
+
   void start_next() {
     std::vector<Allotment> hosts;
     for (const auto member : waiting_.front().members) hosts.push_back({replies_[member].host, 1});
@@ -73,7 +98,7 @@ class Survey {
     for (auto& line : probe.child.read_lines(0)) {
       if (auto answer = read_answer(line)) {
         probe.answers.push_back(std::move(*answer));
-      } else {
+      } else if (!probe.timed_out) {
         probe.output.push_back(std::move(line));
       }
     }
@@ -95,6 +120,7 @@ class Survey {
     if (!probe.answers.empty()) {
       reply.answer = probe.answers[0];
     } else if (!probe.timed_out && ++probe.group.tries < tries_alone) {
+      probe.group.not_before = monotonic_now() + probe.group.tries * pause_between_tries;
       waiting_.push_back(probe.group);
     } else {
       reply.output = probe.output;

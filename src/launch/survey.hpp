@@ -11,7 +11,8 @@ struct Reply {
   /// The name that was tried.
   std::string host;
   std::optional<Answer> answer{};
-  /// Without an answer: what the launcher printed, and whether it had to be ended.
+  /// Without an answer: what the launcher printed of its own accord, and whether it had to be
+  /// ended.
   Strings output{};
   bool timed_out{};
 };

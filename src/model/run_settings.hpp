@@ -19,6 +19,7 @@ struct RunSettings {
   std::string host_file;
   Strings exclude;
   StringMap absent;
+  Strings unconfirmed;
   std::string launcher;
   std::string launcher_args;
   Nanos launch_timeout{};

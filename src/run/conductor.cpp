@@ -18,6 +18,7 @@
 #include "base/ranges.hpp"
 #include "launch/answer.hpp"
 #include "run/inventory.hpp"
+#include "run/lost_hosts.hpp"
 #include "run/retests.hpp"
 #include "run/search.hpp"
 #include "run/support.hpp"
@@ -229,6 +230,7 @@ class Conductor {
   ExitStatus close_run(const std::string& reason = "") {
     messenger_.set_chore({});
     const ScopeExit close([this] { recorder_.reset(); });
+    recorder_->add_findings(find_lost(messenger_.losses(), format_utc(wall_now())));
     const Verdict verdict = recorder_->finish(reason, stopped_).verdict;
     saved_path_ = recorder_->path();
     let_launcher_forward();

@@ -65,6 +65,7 @@ std::vector<std::int32_t> rails_present(const std::string& host, const RunSettin
 std::vector<Finding> find_absent(const RunSettings& run) {
   std::vector<Finding> findings;
   const DeviceLists lists(run.devices);
+  const HostSet unconfirmed(run.unconfirmed);
   for (const auto& [part, cause] : run.absent) {
     const auto colon = part.find(':');
     Finding& finding = findings.emplace_back();
@@ -75,14 +76,14 @@ std::vector<Finding> find_absent(const RunSettings& run) {
     if (colon == std::string::npos) {
       finding.kind = FindingKind::unreachable_host;
       finding.part = PartKind::host;
-      // A refused login or an unknown name may as well be the head node's fault.
-      for (const char* words :
-           {"Host key", "Permission denied", "Access denied", "Could not resolve"}) {
-        if (cause.find(words) != std::string::npos)
-          finding.alternatives = "the head node's ssh or name service";
-      }
+      finding.proof = unconfirmed.contains(finding.host) ? Proof::none : Proof::direct;
       finding.next_step =
-          "check its power, management link and ssh or slurmd; or leave it out with --exclude";
+          finding.proof == Proof::none
+              ? "it may be alive: log in to it from the head node, and check the account, the "
+                "keys, "
+                "its name, sshd or slurmd and the head node's own link; then run again"
+              : "check its power, management link and ssh or slurmd; or leave it out with "
+                "--exclude";
       continue;
     }
     finding.kind = FindingKind::missing_nic;

@@ -209,6 +209,9 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
   const auto arrivals = broadcast(messenger, gather(messenger, std::vector{arrival}));
   messenger.set_names(
       [arrivals](Rank rank) { return fmt::format("rank {} ({})", rank, arrivals[rank].host); });
+  Strings hosts;
+  for (const Arrival& each : arrivals) hosts.push_back(each.host);
+  messenger.set_hosts(std::move(hosts));
 
   const auto is_neighbour = [&](const Arrival& other) { return other.host == arrival.host; };
   const auto position =

@@ -49,6 +49,12 @@ Recorder::Recorder(const Scenario& scenario, Outset outset, std::unique_ptr<Repo
     file_.append(findings_);
   }
   file_.commit();
+  tell_head(News::recording, path());
+}
+
+void Recorder::add_findings(const std::vector<Finding>& findings) {
+  file_.append(findings);
+  findings_.insert(findings_.end(), findings.begin(), findings.end());
 }
 
 /// The stored cases pass through here as if they had just run.
@@ -236,7 +242,8 @@ void Recorder::end_window(const WindowRecord& window) {
     file_.append(judgement->impacts);
   }
   file_.commit();
-  if (is_soak) tell_head(News::soaking, path());
+  tell_head(News::recording, path());
+  tell_head(News::saved, std::to_string(window.window));
   progress_.end_window();
   open_case(window.case_id).judgement = judgement;
   report_judged_cases();

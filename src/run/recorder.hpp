@@ -42,6 +42,8 @@ class Recorder {
   /// The rate per flow of the next trial; nullopt if it is unpaced.
   void offer(std::optional<double> gbps) { offered_gbps_ = gbps; }
   void skip_case(std::int32_t case_id);
+  /// About the run as a whole.
+  void add_findings(const std::vector<Finding>& findings);
 
   /// Takes rows that name this launch's ranks.
   template <Tabular Record>

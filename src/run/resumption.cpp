@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "cluster/head_link.hpp"
 #include "model/scenario.hpp"
+#include "run/lost_hosts.hpp"
 
 namespace fabricmark {
 namespace {
@@ -137,12 +139,15 @@ void join_headers(const RunHeader& launch, Outset& outset) {
                    counted(record.first_window, "window"))});
 }
 
-/// A soak that was killed, or lost a rank, has not simply passed, even if every host came back.
-void note_broken_soak(const Scenario& scenario, Outset& outset) {
+/// A soak that was killed, or lost a rank, has not simply passed, even if every host came back. Nor
+/// has a run that the head launched again without knowing of a lost host.
+void note_break(const Scenario& scenario, bool lost_a_host, Outset& outset) {
   const auto& done = outset.headway.done;
   const auto current =
       std::ranges::find_if(done, [](auto each) { return each != Headway::finished; });
-  if (current == done.end() || !scenario.cases[current - done.begin()].is_soak()) return;
+  if (current == done.end()) return;
+  const bool is_soak = scenario.cases[current - done.begin()].is_soak();
+  if (!is_soak && (lost_a_host || !is_relaunch())) return;
   const auto endings = outset.earlier->read<RunVerdict>();
   if (!endings.empty() && endings.back().stopped) return;
   Finding& finding = outset.findings.emplace_back();
@@ -150,20 +155,27 @@ void note_broken_soak(const Scenario& scenario, Outset& outset) {
   finding.part = PartKind::cluster;
   finding.direction = Direction::both;
   finding.found_utc = outset.header.launches.back().started_utc;
-  finding.evidence = fmt::format("the soak broke off after {}, and went on at {}: {}",
-                                 counted(*current, "window"), finding.found_utc,
-                                 endings.empty() ? "its ranks were killed" : endings.back().reason);
+  const auto cause = lost_a_host       ? "it lost contact with a host"
+                     : endings.empty() ? "its ranks were killed"
+                                       : endings.back().reason;
+  finding.evidence = fmt::format(
+      "the {} broke off after {}, and went on at {}: {}", is_soak ? "soak" : "run",
+      counted(is_soak ? *current : outset.headway.windows, "window"), finding.found_utc, cause);
   finding.next_step = "look in the job's output and the hosts' logs for what ended it";
 }
 
-/// What was wrong in an earlier launch still bears on the windows that it measured.
-void join_findings(Outset& outset) {
-  const auto key_of = [](const Finding& each) { return std::tuple(each.kind, each.host, each.device); };
+/// What was wrong in an earlier launch still bears on the windows that it measured. A lost host
+/// stays even if none of them does.
+void join_findings(const std::vector<Finding>& earlier, Outset& outset) {
+  const auto key_of = [](const Finding& each) {
+    return std::tuple(each.kind, each.host, each.device, each.proof);
+  };
   std::set<decltype(key_of({}))> current;
   for (const Finding& finding : outset.findings) current.insert(key_of(finding));
-  if (outset.headway.windows == 0) return;
-  for (const Finding& finding : outset.earlier->read<Finding>()) {
-    if (!finding.case_id && !current.contains(key_of(finding))) outset.findings.push_back(finding);
+  for (const Finding& finding : earlier) {
+    const bool stays = outset.headway.windows > 0 || finding.kind == FindingKind::lost_host;
+    if (stays && !finding.case_id && !current.contains(key_of(finding)))
+      outset.findings.push_back(finding);
   }
 }
 
@@ -176,15 +188,17 @@ Outset find_outset(const Scenario& scenario, const RunHeader& header,
                 header.endpoints,
                 {0, std::vector<std::int32_t>(scenario.cases.size())}};
   const auto& path = scenario.run.output;
-  if (!scenario.run.resume) return outset;
-  if (access(path.c_str(), F_OK) != 0) {
+  const auto& now = header.info.started_utc;
+  if (!scenario.run.resume || access(path.c_str(), F_OK) != 0) {
     if (is_relaunch()) {
       throw RunError(fmt::format(
-          "the soak cannot go on, since {} does not see {}; its windows are on the host that had "
-          "rank 0, so --resume it there, and give later soaks an --output that the hosts share",
+          "the run cannot go on, since {} does not see {}; its windows are on the host that had "
+          "rank 0, so --resume it there, and give later runs an --output that the hosts share",
           header.endpoints.at(0).host, path));
     }
-    outset.header.notes.push_back({path + " was not there to resume, so the run begins"});
+    if (scenario.run.resume)
+      outset.header.notes.push_back({path + " was not there to resume, so the run begins"});
+    std::ranges::move(find_lost(announced_losses(), now), std::back_inserter(outset.findings));
     return outset;
   }
   outset.earlier = std::make_unique<ResultReader>(path);
@@ -192,9 +206,13 @@ Outset find_outset(const Scenario& scenario, const RunHeader& header,
   require_same_scenario(path, outset.header, header);
   outset.rows = RankRows(outset.launched, outset.header.endpoints);
   choose_what_to_keep(scenario, outset);
+  auto earlier = outset.earlier->read<Finding>();
+  const auto lost = settle_break(earlier, outset.header.launches.back(), announced_losses(),
+                                 outset.findings, now);
   join_headers(header, outset);
-  join_findings(outset);
-  note_broken_soak(scenario, outset);
+  join_findings(earlier, outset);
+  std::ranges::copy(lost, std::back_inserter(outset.findings));
+  note_break(scenario, !lost.empty(), outset);
   outset.kept->findings = outset.findings;
   return outset;
 }

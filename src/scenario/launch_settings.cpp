@@ -20,6 +20,11 @@ std::vector<Setting> launch_settings() {
        .kind = Kind::mapping,
        .help = "What is expected but has no rank, as HOST=CAUSE or HOST:DEVICE=CAUSE; each fails "
                "the run. A run that launches itself fills this in."},
+      {.name = "unconfirmed",
+       .field = field<&RunSettings::unconfirmed>(),
+       .kind = Kind::names,
+       .help = "Hosts in absent that are not known to be dead, as after a refused login; they are "
+               "not cleared, and not drained. A run that launches itself fills this in."},
       {.name = "launcher",
        .field = field<&RunSettings::launcher>(),
        .kind = Kind::text,

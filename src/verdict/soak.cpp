@@ -52,6 +52,8 @@ std::vector<Finding> Soak::find_departed(const CaseTally& alone) {
                                          "look in that host's log for what happened just before"));
     finding.host = host;
     finding.device = device;
+    // The findings about the run say whether the host is dead.
+    if (part == PartKind::host) finding.proof = Proof::none;
   };
   for (const auto& [host, devices] : members_) {
     const auto there = present.find(host);

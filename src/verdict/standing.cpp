@@ -101,7 +101,7 @@ void Standings::add(const Finding& finding) {
       reasons.push_back(reason);
   } else if (!finding.host.empty()) {
     // A warning about the set-up is advice, and one about traffic is a suspicion.
-    if (!fails && !finding.case_id && !unmeasured) return;
+    if (!fails && !finding.case_id && !unmeasured && finding.kind != FindingKind::lost_host) return;
     doubted_.emplace(finding.host, reason);
     if (!finding.peer_host.empty()) doubted_.emplace(finding.peer_host, reason);
   } else if (fails || finding.part != PartKind::cluster) {

@@ -44,6 +44,7 @@ enter_namespaces() { # UNSHARE-OPTION...
 set_up_mpirun() { # STATE-FOLDER INTERFACE
   cat >"$1/remote" <<'REMOTE'
 host=$1; shift
+[ -e "/run/netns/$host" ] || { echo "ssh: connect to host $host port 22: No route to host" >&2; exit 255; }
 exec ip netns exec "$host" unshare --uts bash -c "hostname $host; $*"
 REMOTE
   export OMPI_MCA_plm_rsh_agent="bash $1/remote" OMPI_MCA_plm_rsh_no_tree_spawn=1 OMPI_MCA_rtc=^hwloc

@@ -2,10 +2,13 @@
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
+#include "host/machine.hpp"
 #include "launch/command.hpp"
+#include "launch/diagnosis.hpp"
 #include "model/flow_records.hpp"
 #include "model/window_records.hpp"
 #include "run/inventory.hpp"
+#include "run/lost_hosts.hpp"
 #include "run/rank_rows.hpp"
 #include "scenario/host_list.hpp"
 
@@ -16,11 +19,43 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-TEST(Inventory, ARefusedLoginIsAmbiguous) {
+TEST(Inventory, AnAbsentHostIsAccusedUnlessItIsUnconfirmed) {
   const auto findings = find_absent(
-      {.absent = {{"gpu01", "Host key verification failed."}, {"gpu02", "ssh: No route to host"}}});
-  EXPECT_NE(findings.at(0).alternatives, "");
-  EXPECT_EQ(findings.at(1).alternatives, "");
+      {.absent = {{"gpu01", "no power"}, {"gpu02", "no power"}}, .unconfirmed = {"gpu01"}});
+  EXPECT_FALSE(findings.at(0).accuses());
+  EXPECT_TRUE(findings.at(1).accuses());
+}
+
+TEST(Diagnosis, OnlyAFailureToConnectIsASignOfDeath) {
+  const auto dead = [](const char* line, bool timed_out = false) {
+    return seems_dead({.host = "a", .output = {line}, .timed_out = timed_out});
+  };
+  EXPECT_TRUE(dead("ssh: connect to host a port 22: Connection timed out\r"));
+  EXPECT_TRUE(dead("", true));
+  EXPECT_FALSE(dead("ssh: connect to host a port 22: Connection refused"));
+  EXPECT_FALSE(dead("ssh: connect to host a port 22: Network is unreachable"));
+  EXPECT_FALSE(dead("mount.nfs: Connection timed out"));
+  EXPECT_FALSE(dead("bash: fork: retry: Resource temporarily unavailable", true));
+}
+
+TEST(Diagnosis, AHeadThatReachesOnlyItselfAccusesNobody) {
+  const auto alive = [](const std::string& host) { return Reply{host, Answer{.host = host}}; };
+  const auto losses = find_losses({{host_name(), 1}, {"b", 1}}, {alive(host_name()), alive("b")},
+                                  {alive(host_name()), {.host = "b", .timed_out = true}});
+  const auto findings = find_lost(losses, "");
+  EXPECT_EQ(findings.size(), 2);
+  EXPECT_TRUE(std::ranges::none_of(findings, &Finding::accuses));
+}
+
+TEST(LostHosts, ALaterDeathDoesNotExplainAnEarlierSilence) {
+  const std::vector<Loss> death{{Loss::Sign::dead, "a"}};
+  for (const auto& [found, left] : {std::pair("1", 2), std::pair("3", 0)}) {
+    auto stored = find_lost({{Loss::Sign::silent, "b", "a"}}, found);
+    const auto settled = settle_break(stored, {.started_utc = "2"}, death, {}, "4");
+    EXPECT_EQ(stored.size(), left);
+    ASSERT_EQ(settled.size(), 1);
+    EXPECT_TRUE(settled[0].host == "a" && settled[0].accuses());
+  }
 }
 
 TEST(HostFile, OrdinaryVariantsGiveTheSameHosts) {

@@ -1,0 +1,99 @@
+#include "launch/diagnosis.hpp"
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "base/units.hpp"
+#include "host/machine.hpp"
+
+namespace fabricmark {
+namespace {
+
+constexpr std::size_t longest_cause = 200;
+
+bool has_one_of(std::string_view line, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(
+      phrases, [&](std::string_view phrase) { return line.find(phrase) != std::string::npos; });
+}
+
+/// A login script may print the same causes, so the line must be that of ssh or srun.
+bool is_failure_to_connect(const std::string& line) {
+  return has_one_of(line, {"ssh: connect to host", "srun: error: Task launch for"}) &&
+         has_one_of(line, {"No route to host", "Connection timed out", "Host is down"});
+}
+
+}  // namespace
+
+/// One of ssh's remarks is a line, and one of mpirun's a ruled paragraph.
+std::string gist_of(const Strings& output) {
+  // ssh gives its cause last, after any banner.
+  const auto refusal = std::ranges::find_if(output, [](const std::string& line) {
+    return has_one_of(line,
+                      {"Host key verification", "Permission denied", "Access denied", "ssh: "});
+  });
+  std::string gist;
+  bool in_paragraph = false;
+  for (const auto& whole :
+       std::span(refusal != output.end() ? refusal : output.begin(), output.end())) {
+    const std::string line(trim(whole));
+    const bool is_rule = line.starts_with("-----");
+    if ((is_rule || line.empty()) && !gist.empty()) break;
+    in_paragraph = in_paragraph || is_rule;
+    if (is_rule || line.empty() || line.find("Warning:") != std::string::npos) continue;
+    gist += (gist.empty() ? "" : " ") + line;
+    if (!in_paragraph) break;
+  }
+  std::ranges::replace_if(
+      gist, [](char c) { return c < ' ' || c > '~'; }, ' ');
+  return gist.size() > longest_cause ? gist.substr(0, longest_cause) + "..." : gist;
+}
+
+std::string why_silent(const Reply& reply, Nanos timeout) {
+  const auto gist = gist_of(reply.output);
+  if (!reply.timed_out) return gist.empty() ? "the launcher gave no reason" : gist;
+  return "it did not answer in " + format_duration(timeout) +
+         (gist.empty() ? "" : ", after: " + gist);
+}
+
+bool seems_dead(const Reply& reply) {
+  return (reply.timed_out && gist_of(reply.output).empty()) ||
+         std::ranges::any_of(reply.output, is_failure_to_connect);
+}
+
+bool reached_another_host(const std::vector<Reply>& replies) {
+  return std::ranges::any_of(replies, [own = host_name()](const Reply& reply) {
+    return reply.answer && reply.answer->host != own;
+  });
+}
+
+std::optional<std::string> dropped_host(std::string_view line) {
+  line = trim(line);
+  if (!line.starts_with("Remote daemon:") && !line.starts_with("srun: error: Node failure on "))
+    return std::nullopt;
+  return std::string(line.substr(line.rfind(' ') + 1));
+}
+
+std::vector<Loss> find_losses(const std::vector<Allotment>& launched,
+                              const std::vector<Reply>& before, const std::vector<Reply>& after) {
+  // With no answer at all, the job or the head node's link has gone, and not each host.
+  if (std::ranges::none_of(after, [](const Reply& reply) { return reply.answer.has_value(); }))
+    return {};
+  const bool network_works = reached_another_host(after);
+  std::set<std::string> had_ranks;
+  for (const Allotment& each : launched) had_ranks.insert(each.host);
+  std::vector<Loss> losses;
+  for (std::size_t index = 0; index < after.size(); ++index) {
+    const auto& earlier = before.at(index).answer;
+    const Reply& reply = after[index];
+    if (reply.answer || !earlier || !had_ranks.contains(reply.host)) continue;
+    if (network_works) {
+      losses.push_back({seems_dead(reply) ? Loss::Sign::dead : Loss::Sign::refused, earlier->host});
+    } else {
+      losses.push_back({Loss::Sign::silent, earlier->host, host_name()});
+    }
+  }
+  return losses;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,28 @@
+#pragma once
+
+// What the messages of ssh and the launchers say about a host.
+
+#include "cluster/loss.hpp"
+#include "launch/survey.hpp"
+
+namespace fabricmark {
+
+/// The first remark in a launcher's output; empty if it has none.
+std::string gist_of(const Strings& output);
+/// For a reply without an answer.
+std::string why_silent(const Reply& reply, Nanos timeout);
+
+/// Nothing came from the host in time, or no connection could reach it. Any other failure may be
+/// that of an account, a name, a busy daemon or the head node.
+bool seems_dead(const Reply& reply);
+/// Until it has, a host that seems dead may be the fault of this host's own link.
+bool reached_another_host(const std::vector<Reply>& replies);
+
+/// The host that this line of mpirun or srun reports as lost, by the launcher's name for it.
+std::optional<std::string> dropped_host(std::string_view line);
+
+/// Compares the surveys before and after a launch that lost its ranks. `launched` had the ranks.
+std::vector<Loss> find_losses(const std::vector<Allotment>& launched,
+                              const std::vector<Reply>& before, const std::vector<Reply>& after);
+
+}  // namespace fabricmark
