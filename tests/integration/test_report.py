@@ -231,6 +231,89 @@ def test_counters_and_differences_are_drawn(small_run, tmp_path, browser):
     page.expect_clean()
 
 
+@pytest.fixture
+def to_fill(small_run, tmp_path):
+    """A run with three cases and no finding, into which a test writes rows."""
+    path = tmp_path / "run.h5"
+    shutil.copy(small_run, path)
+    make_large(path, 16, 0)
+    with h5py.File(path, "r+") as file:
+        for column in file["verdicts/findings"].values():
+            column.resize((0,))
+        append(file, "cases", 2, name=["second", "third"])
+    return path
+
+
+def test_links_and_stretches_are_titled_and_kept_apart(to_fill, browser):
+    link = {"part": "link", "switch": "leaf1", "peer_switch": "spine1", "direction": "tx"}
+    findings = [
+        {**link, "case": 0, "port": "p1", "peer_port": "q1"},
+        {**link, "case": 1, "port": "p1", "peer_port": "q1"},
+        {**link, "case": 2, "port": "p2", "peer_port": "q2"},
+        {**link, "case": 0, "peer_switch": "", "peer_port": "198.19.1.2"},
+        {**link, "case": 1, "part": "stretch", "peer_switch": "leaf2"},
+        {**link, "case": 2, "part": "stretch", "peer_switch": "leaf3"},
+        {"case": 0, "part": "uplinks", "host": "gpu001", "device": "mlx5_0", "direction": "rx"},
+    ]
+    with h5py.File(to_fill, "r+") as file:
+        for each in findings:
+            append(file, "verdicts/findings", 1, kind="lossy", severity="fail", **each)
+    page = browser.open(to_fill)
+    assert page.texts(".finding summary") == [
+        "fail the link leaf1:p1 → spine1:q1 lossy",
+        "fail the link leaf1:p2 → spine1:q2 lossy",
+        "fail the link leaf1 → 198.19.1.2 lossy",
+        "fail the stretch leaf1 → leaf2 lossy",
+        "fail the stretch leaf1 → leaf3 lossy",
+        "fail the uplinks of the switch of gpu001:mlx5_0 lossy when receiving",
+    ]
+
+
+def test_a_suspicion_names_no_culprit(to_fill, browser):
+    slow = {"case": 0, "kind": "slow", "severity": "fail", "device": "mlx5_0", "direction": "tx"}
+    with h5py.File(to_fill, "r+") as file:
+        for host, proof in (("gpu000", "none"), ("gpu001", "experiment")):
+            append(file, "verdicts/findings", 1, host=host, proof=proof, **slow)
+    page = browser.open(to_fill)
+    assert page.texts(".finding summary") == [
+        "fail gpu001:mlx5_0 slow when sending",
+        "fail gpu000:mlx5_0 slow when sending suspected",
+    ]
+    coverage = {row[0]: row[1:] for row in page.rows("#coverage")}
+    assert (coverage["Hosts"], coverage["NICs"]) == (["2", "1", "0"], ["16", "1", "0"])
+    (figure,) = page.texts("#heat-map figure script")
+    assert json.loads(figure)["heat_map"]["marks"] == [{"rank": 8, "side": "tx"}]
+
+
+def test_the_basis_and_each_links_standing_are_shown(to_fill, browser):
+    # What two cases say of each port's link: whether it was crossed, and its standing.
+    said = {
+        "good": [(False, "untested"), (True, "good")],
+        "doubted": [(True, "untested"), (False, "untested")],
+        "idle": [(False, "untested"), (False, "untested")],
+        "bad": [(True, "bad"), (True, "good")],
+        "fine": [(True, "good"), (True, "untested")],
+    }
+    with h5py.File(to_fill, "r+") as file:
+        file["verdicts/run/basis"][-1] = "rc, against 2 other hosts"
+        for port, cases in said.items():
+            for case, (crossed, standing) in enumerate(cases):
+                row = {"switch": "leaf1", "port": port, "peer_switch": "spine1", "case": case}
+                append(file, "verdicts/links", 1, crossed=crossed, standing=standing, **row)
+    page = browser.open(to_fill)
+    assert page.texts("header #basis") == ["rc, against 2 other hosts"]
+    counts = "1 bad, 1 never crossed, 1 not cleared, 2 good"
+    assert page.texts("#judgements h3") == [f"Links between switches: {counts}"]
+    assert page.rows("#judgements") == [
+        ["bad", "leaf1:bad", "spine1"],
+        ["never crossed", "leaf1:idle", "spine1"],
+        ["not cleared", "leaf1:doubted", "spine1"],
+        ["good", "leaf1:good", "spine1"],
+        ["good", "leaf1:fine", "spine1"],
+    ]
+    page.expect_clean()
+
+
 def test_the_layers_of_a_gpu_run_stand_side_by_side(here, tmp_path, browser):
     tests = [
         {"transport": "rc", "memory": ["host", "gpu"]},

@@ -88,7 +88,8 @@ def marks_for(run: Run, workload: Workload, findings: list[Finding]) -> list[Row
     marks = [
         {"rank": ranks[it.part], "side": side}
         for it in findings
-        if it.part in ranks and workload.case in it.cases and it.record["kind"] != "untested"
+        if it.part in ranks and workload.case in it.cases
+        if not it.is_suspicion and not it.is_about_an_unmeasured_nic
         for side in ("tx", "rx")
         if it.record["direction"] in (side, "both")
     ]

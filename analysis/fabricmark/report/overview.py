@@ -13,18 +13,12 @@ from fabricmark.workload import Case
 
 DIRECTIONS = {"tx": "sending", "rx": "receiving", "both": ""}
 PART_KEY = (
-    "kind",
-    "part",
-    "host",
-    "device",
-    "direction",
-    "peer_host",
-    "peer_device",
-    "rail",
-    "switch",
+    *("kind", "part", "direction", "rail", "host", "device", "switch", "port"),
+    *("peer_host", "peer_device", "peer_switch", "peer_port"),
 )
 # A host that was tested may still be in doubt.
 STANDINGS = {"bad": "bad", "untested": "not cleared"}
+LINK_STATES = ("bad", "never crossed", "not cleared", "good")
 TICKET = {
     "alternatives": "Or else",
     "partners": "Tried with",
@@ -33,6 +27,11 @@ TICKET = {
     "identity": "Identity",
     "found_utc": "Last seen",
 }
+
+
+def joined(owner: str | None, member: str | None) -> str:
+    """HOST:DEVICE or SWITCH:PORT, as far as it is known."""
+    return ":".join(filter(None, (owner, member)))
 
 
 @dataclass
@@ -47,25 +46,32 @@ class Finding:
     def part(self) -> str:
         record = self.record
 
-        def end(prefix: str = "") -> str:
-            return ":".join(
-                filter(None, (record.get(f"{prefix}host"), record.get(f"{prefix}device")))
-            )
+        def nic(end: str = "") -> str:
+            return joined(record.get(f"{end}host"), record.get(f"{end}device"))
 
+        def switch(end: str = "") -> str:
+            """Without a topology, a switch may be known only by a NIC on it."""
+            named = joined(record.get(f"{end}switch"), record.get(f"{end}port"))
+            return named or (f"the switch of {nic(end)}" if nic(end) else "an unknown switch")
+
+        arrow = "↔" if record["direction"] == "both" else "→"
         names = {
-            "path": f"{end()} {'↔' if record['direction'] == 'both' else '→'} {end('peer_')}",
-            "switch": f"switch {record.get('switch')}",
+            "path": f"{nic()} {arrow} {nic('peer_')}",
+            "link": f"the link {switch()} → {switch('peer_')}",
+            "stretch": f"the stretch {switch()} {arrow} {switch('peer_')}",
+            "switch": f"switch {record['switch']}" if record.get("switch") else switch(),
             "rail": f"rail {record.get('rail')}",
-            "uplinks": f"the uplinks of {record.get('switch')}",
+            "uplinks": f"the uplinks of {switch()}",
             "cluster": "the cluster",
         }
-        return names.get(record["part"]) or end() or "the run"
+        return names.get(record["part"]) or nic() or "the run"
 
     @property
     def fault(self) -> str:
         kind = (self.record["kind"] or "").replace("_", " ")
         direction = DIRECTIONS.get(self.record["direction"])
-        has_direction = direction and self.record["part"] != "path" and self.part != "the run"
+        has_arrow = self.record["part"] in ("path", "link", "stretch")
+        has_direction = direction and not has_arrow and self.part != "the run"
         return f"{kind} when {direction}" if has_direction else kind
 
     @property
@@ -88,18 +94,27 @@ class Finding:
         return [(label, value) for label, value in lines if value]
 
     @property
-    def names_a_culprit(self) -> bool:
-        return self.record["kind"] != "untested" and not self.record.get("alternatives")
+    def is_about_an_unmeasured_nic(self) -> bool:
+        return self.record["kind"] in ("untested", "bypassed")
 
     @property
-    def badness(self) -> tuple[int, bool, float]:
+    def is_suspicion(self) -> bool:
+        return self.record.get("proof") == "none" and not self.is_about_an_unmeasured_nic
+
+    @property
+    def names_a_culprit(self) -> bool:
+        is_in_doubt = self.is_suspicion or self.record.get("alternatives")
+        return not is_in_doubt and not self.is_about_an_unmeasured_nic
+
+    @property
+    def badness(self) -> tuple[int, bool, bool, float]:
         """The least is the worst. A failure without a figure is a part that does not work."""
         measured, expected = self.record.get("measured"), self.record.get("expected")
         share = 0.0 if self.severity == "fail" else 1.0
         if measured is not None and expected:
             share = min(measured, expected) / max(measured, expected)
         is_vague = self.record["kind"] == "untested" or self.record["part"] == "cluster"
-        return text.VERDICTS_WORST_FIRST.index(self.severity), is_vague, share
+        return text.VERDICTS_WORST_FIRST.index(self.severity), is_vague, self.is_suspicion, share
 
 
 def findings_of(run: Run) -> list[Finding]:
@@ -250,7 +265,7 @@ def checks_table(run: Run) -> Table:
     for row in worst_first(run.file.rows("verdicts/checks"), "outcome"):
         # What a check that passed found differs from host to host, and is of no interest.
         found = "" if row["outcome"] == "pass" else row["found"] or ""
-        where = ":".join(filter(None, (row["host"], row["device"])))
+        where = joined(row["host"], row["device"])
         alike.setdefault((row["outcome"], row["check"], found, row["fix"] or ""), []).append(where)
     rows: list[list[Cell]] = [
         [Badge(outcome), check, text.as_ranges(where), found, fix]
@@ -287,11 +302,40 @@ def hosts_table(run: Run) -> Table:
     return Table("Hosts that are not good", ("Standing", "Hosts", "Why"), rows)
 
 
+def links_of(run: Run) -> dict[tuple[str, str], str]:
+    """Each link's state by its two ends, over all cases. The worst is first."""
+    rows: dict[tuple[str, str], list[Row]] = {}
+    for row in run.file.rows("verdicts/links"):
+        ends = (joined(row["switch"], row["port"]), joined(row["peer_switch"], row["peer_port"]))
+        rows.setdefault(ends, []).append(row)
+
+    def state(its: list[Row]) -> str:
+        standings = {row["standing"] for row in its}
+        if known := [standing for standing in ("bad", "good") if standing in standings]:
+            return known[0]
+        return "not cleared" if any(row["crossed"] for row in its) else "never crossed"
+
+    states = {ends: state(its) for ends, its in rows.items()}
+    return dict(sorted(states.items(), key=lambda it: LINK_STATES.index(it[1])))
+
+
+def links_table(run: Run) -> Table:
+    links = links_of(run)
+    counts = ", ".join(f"{count:,} {state}" for state, count in Counter(links.values()).items())
+    rows: list[list[Cell]] = [[Badge(state), *ends] for ends, state in links.items()]
+    return Table(
+        f"Links between switches: {counts}",
+        ("Standing", "From", "To"),
+        rows,
+        "Each direction of a cable is a link. A good one carried a flow at the usual rate.",
+    )
+
+
 def outages_table(run: Run) -> Table:
     rows = [
         [
             case_title(run.case(row["case"])),
-            ":".join(filter(None, (row["host"], row["device"]))) or "the cluster",
+            joined(row["host"], row["device"]) or "the cluster",
             text.utc(row["began_unix_ns"]),
             text.utc(row["ended_unix_ns"]) if row["recovered"] else "did not recover",
             row["cause"] or "",
@@ -302,5 +346,5 @@ def outages_table(run: Run) -> Table:
 
 
 def judgements(run: Run) -> Section:
-    tables = (criteria_table, hosts_table, outages_table, retests_table, checks_table)
+    tables = (criteria_table, hosts_table, links_table, outages_table, retests_table, checks_table)
     return Section("judgements", "What the verdict rests on", [table(run) for table in tables])
