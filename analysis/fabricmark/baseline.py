@@ -1,18 +1,24 @@
 """What changed since an earlier run. This is the one judgement that the file does not hold."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from fabricmark import environment, noise
+from fabricmark.file import Array
+from fabricmark.latency import percentiles_of_each_endpoint
 from fabricmark.run import Run
-from fabricmark.workload import Workload
+from fabricmark.workload import PERCENTILES, Workload
 
 DEFAULT_TOLERANCE = 0.05
 # Latencies scatter more than rates, and tails most.
 LATENCY_TOLERANCES = {"p50": 2, "p99": 4}
 LOSS_MARGIN = 0.001
+# The chance of any false regression between two healthy runs, which all their figures share.
+RISK = 0.02
+OUTCOMES_WORST_FIRST = ("regression", "unsure", "improvement", "same")
 
 # Workloads that differ in these measure different things. Other settings are tuning.
 IDENTITY = (
@@ -42,10 +48,10 @@ class Change:
     unit: str
     old: float | str | None
     new: float | str | None
-    # `regression`, `improvement` or `same`.
+    # One of OUTCOMES_WORST_FIRST. `unsure` is worse beyond the tolerance, but not beyond the noise.
     outcome: str
     relative: float | None = None
-    # The relative change that counts as noise.
+    # The relative change that counts as noise; None if the runs do not show it.
     allowed: float | None = None
 
 
@@ -67,6 +73,10 @@ class Comparison:
     def with_outcome(self, outcome: str) -> list[Change]:
         return [change for change in self.changes if change.outcome == outcome]
 
+    @property
+    def has_drop_of_unknown_noise(self) -> bool:
+        return any(change.allowed is None for change in self.with_outcome("unsure"))
+
 
 def setting_changes(old: Workload, new: Workload) -> dict[str, str]:
     before, after = FIRST_FORMAT | old.settings, FIRST_FORMAT | new.settings
@@ -87,7 +97,8 @@ def judged(
     new: Workload,
     figure: str,
     values: Figures,
-    allowed: float,
+    tolerance: float,
+    margin: float | None,
     part: str = "",
 ) -> Iterator[Change]:
     """Nothing unless both runs have the figure."""
@@ -97,9 +108,36 @@ def judged(
     is_latency = figure.startswith("latency")
     relative = now / was - 1
     worse = relative > 0 if is_latency else relative < 0
-    outcome = "same" if abs(relative) <= allowed else "regression" if worse else "improvement"
+    allowed = None if margin is None else max(tolerance, margin)
+    if allowed is not None and abs(relative) > allowed:
+        outcome = "regression" if worse else "improvement"
+    else:
+        outcome = "unsure" if worse and abs(relative) > tolerance else "same"
     unit = "µs" if is_latency else "Gb/s"
     yield Change(new.title, part, figure, unit, was, now, outcome, relative, allowed)
+
+
+@dataclass(frozen=True)
+class Percentile:
+    """With the ends of the range in which the next healthy run may have it."""
+
+    fastest: float
+    value: float
+    reach: float
+
+    @staticmethod
+    def shares(name: str) -> tuple[float, float, float]:
+        return noise.FASTEST, PERCENTILES[name], noise.REACH[name]
+
+
+def latency_margin(
+    old: Percentile, new: Percentile, tolerance: float, by_repeats: float = math.inf
+) -> float:
+    """The change at which the two ranges are the tolerance apart, unless repeats show less."""
+    lower, higher = sorted((old, new), key=lambda it: it.value)
+    apart = lower.reach / lower.value * higher.value / higher.fastest * (1 + tolerance)
+    factor = min(apart, by_repeats)
+    return factor - 1 if higher is new else 1 - 1 / factor
 
 
 def health_changes(old: Workload, new: Workload) -> Iterator[Change]:
@@ -129,6 +167,9 @@ def health_changes(old: Workload, new: Workload) -> Iterator[Change]:
 class Comparer:
     def __init__(self, old: Run, new: Run, tolerance: float) -> None:
         self.old, self.new, self.tolerance = old, new, tolerance
+        # A workload has up to three figures: its total, and its NICs in each direction.
+        measured = sum(bool(it.case.windows) and not it.is_probe for it in new.workloads)
+        self.risk = RISK / (3 * max(measured, 1))
         old_ranks = {name: rank for rank, name in enumerate(old.endpoint_names)}
         shared = [
             (old_ranks[it], at) for at, it in enumerate(new.endpoint_names) if it in old_ranks
@@ -136,45 +177,74 @@ class Comparer:
         self.old_ranks, self.new_ranks = np.array(shared, int).reshape(-1, 2).T
 
     def latency_changes(self, old: Workload, new: Workload) -> Iterator[Change]:
+        def percentile(workload: Workload, name: str) -> Percentile | None:
+            latency, shares = workload.latency, Percentile.shares(name)
+            known = [it for share in shares if latency and (it := latency.percentile(share))]
+            return Percentile(*known) if len(known) == len(shares) else None
+
         for name, factor in LATENCY_TOLERANCES.items():
-            values = (old.percentile(name), new.percentile(name))
-            margin = noise.margin(
-                noise.latency_values(self.old.file, old, name),
-                noise.latency_values(self.new.file, new, name),
-                ratio_of(values),
+            if not (was := percentile(old, name)) or not (now := percentile(new, name)):
+                continue
+            by_repeats = noise.factor_by_repeats(
+                noise.repeated_latencies(self.old.file, old, name),
+                noise.repeated_latencies(self.new.file, new, name),
+                self.risk,
             )
-            allowed = max(factor * self.tolerance, margin or 0)
-            yield from judged(new, f"latency {name}", values, allowed)
+            tolerance = factor * self.tolerance
+            margin = latency_margin(was, now, tolerance, by_repeats)
+            yield from judged(new, f"latency {name}", (was.value, now.value), tolerance, margin)
+        if new.flow_count > 1:
+            yield from self.endpoint_latency_changes(old, new)
+
+    def endpoint_latency_changes(self, old: Workload, new: Workload) -> Iterator[Change]:
+        """A slow NIC finishes few messages, and so hardly moves its workload's median."""
+        before, after = (
+            percentiles_of_each_endpoint(
+                run.file, it.case.window_numbers, it.number, Percentile.shares("p50")
+            )[:, ranks]
+            for run, it, ranks in ((self.old, old, self.old_ranks), (self.new, new, self.new_ranks))
+        )
+        tolerance = LATENCY_TOLERANCES["p50"] * self.tolerance
+        for at in np.flatnonzero((before[0] > 0) & (after[0] > 0)):
+            was, now = Percentile(*before[:, at].tolist()), Percentile(*after[:, at].tolist())
+            if now.value > was.reach or now.reach < was.value:
+                part = f"{self.new.endpoint_names[self.new_ranks[at]]} latency p50"
+                values, margin = (was.value, now.value), latency_margin(was, now, tolerance)
+                judgements = judged(new, "latency of a NIC", values, tolerance, margin, part)
+                yield from (it for it in judgements if it.outcome != "same")
+
+    def endpoint_rates(self, old: Workload, new: Workload, side: str) -> tuple[Array, Array, Array]:
+        """The old rates, the new rates and the new ranks of the endpoints that have both."""
+        was, now = old.endpoint_gbps[side][self.old_ranks], new.endpoint_gbps[side][self.new_ranks]
+        both = (was > 0) & ~np.isnan(now)
+        return was[both], now[both], self.new_ranks[both]
 
     def bandwidth_changes(self, old: Workload, new: Workload) -> Iterator[Change]:
         if old.breadth == new.breadth:
             figure, values = "total", (old.gbps, new.gbps)
         else:
             figure, values = "median endpoint", (old.median_endpoint_gbps, new.median_endpoint_gbps)
-        margin = noise.margin(
-            noise.gbps_values(self.old.file, old),
-            noise.gbps_values(self.new.file, new),
-            ratio_of(values),
-        )
-        allowed = max(self.tolerance, margin or 0)
-        yield from judged(new, figure, values, allowed)
+        before, after = noise.pieces_of(self.old.file, old), noise.pieces_of(self.new.file, new)
+        margin = noise.margin(before.totals, after.totals, ratio_of(values), self.risk)
         # How an incast's senders share the receiver differs from run to run.
         for side in new.limiting_sides if new.flow_count > 1 else ():
-            yield from self.endpoint_changes(old, new, side, allowed)
-
-    def endpoint_changes(
-        self, old: Workload, new: Workload, side: str, allowed: float
-    ) -> Iterator[Change]:
-        was, now = old.endpoint_gbps[side][self.old_ranks], new.endpoint_gbps[side][self.new_ranks]
-        both = (was > 0) & ~np.isnan(now)
-        if not both.any():
-            return
-        was, now, ranks = was[both], now[both], self.new_ranks[both]
-        relative = now / was - 1
-        allowed = max(allowed, noise.scatter(relative))
-        for at in np.flatnonzero(np.abs(relative) > allowed):
-            part = f"{self.new.endpoint_names[ranks[at]]} {side}"
-            yield from judged(new, "NIC", (float(was[at]), float(now[at])), allowed, part)
+            was, now, ranks = self.endpoint_rates(old, new, side)
+            if len(ranks) == 0:
+                continue
+            changes, risk = now / was - 1, self.risk / len(ranks)
+            if margin is not None:
+                margin = max(margin, noise.scatter(changes, self.risk) / math.sqrt(len(ranks)))
+            within_runs = noise.endpoint_margin(before, after, risk)
+            fall, rise = (
+                None if within_runs is None else max(within_runs, noise.scatter(it, risk))
+                for it in (changes, -changes)
+            )
+            for at in np.flatnonzero(np.abs(changes) > self.tolerance):
+                part = f"{self.new.endpoint_names[ranks[at]]} {side}"
+                rates, its = (float(was[at]), float(now[at])), fall if changes[at] < 0 else rise
+                judgements = judged(new, "NIC", rates, self.tolerance, its, part)
+                yield from (it for it in judgements if it.outcome != "same")
+        yield from judged(new, figure, values, self.tolerance, margin)
 
     def changes(self, old: Workload, new: Workload) -> Iterator[Change]:
         yield from health_changes(old, new)
@@ -218,7 +288,7 @@ def obstacle(old: Workload, new: Workload) -> str | None:
 
 
 def badness(change: Change) -> tuple[int, float]:
-    outcome = ("regression", "improvement", "same").index(change.outcome)
+    outcome = OUTCOMES_WORST_FIRST.index(change.outcome)
     return outcome, -np.inf if change.relative is None else -abs(change.relative)
 
 

@@ -8,12 +8,13 @@ from typing import NoReturn
 
 from fabricmark.baseline import DEFAULT_TOLERANCE, Comparison, compare
 from fabricmark.file import ResultError
-from fabricmark.report.changes import describe, headline
+from fabricmark.report.changes import describe, describe_doubt, headline
 from fabricmark.report.page import render
 from fabricmark.run import Run, load
 
 REGRESSION, BAD_INPUT, NOT_COMPARED = 1, 2, 3
 CHANGES_PRINTED = 10
+DOUBTS_PRINTED = 3
 HDF5_SIGNATURE = b"\x89HDF"
 
 
@@ -40,7 +41,8 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         prog="fabricmark-report",
         description="Draws a result file as one HTML page that needs no network.",
         epilog="Exit status: 0 written, 1 a regression since the baseline, 2 bad input, "
-        "3 the run is incomplete or has nothing in common with the baseline.",
+        "3 the run is incomplete, has nothing in common with the baseline, or is worse in a "
+        "figure whose noise is unknown.",
     )
     parser.add_argument("run", type=Path, metavar="RUN.h5")
     parser.add_argument(
@@ -85,12 +87,18 @@ def conclude(run: Run, comparison: Comparison) -> int:
     regressions = comparison.with_outcome("regression")
     for change in regressions[:CHANGES_PRINTED]:
         print(f"regression: {describe(change)}")
+    doubts = sorted(comparison.with_outcome("unsure"), key=lambda it: it.allowed is not None)
+    for change in doubts[:DOUBTS_PRINTED]:
+        print(f"unsure: {describe_doubt(change)}")
     print(headline(comparison))
+    if doubts:
+        print("to narrow the noise, give both runs longer windows and more repeats, at least 3")
     if regressions:
         return REGRESSION
     if run.verdict == "incomplete":
         print("the run is incomplete, so what it did not reach may have regressed")
-    return NOT_COMPARED if run.verdict == "incomplete" or not comparison.matched else 0
+    is_open = not comparison.matched or comparison.has_drop_of_unknown_noise
+    return NOT_COMPARED if run.verdict == "incomplete" or is_open else 0
 
 
 def report(options: argparse.Namespace) -> int:

@@ -1,9 +1,10 @@
 """Latencies over several windows, from merged histograms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from fabricmark.file import Array, Block, ResultFile
 from fabricmark.tally import Tally
@@ -70,6 +71,29 @@ def merged_latency(
     return Latency(
         count, unfinished, float(least), total / count, float(most), buckets, counts.cumsum()
     )
+
+
+def percentiles_of_each_endpoint(
+    file: ResultFile, windows: list[int], workload: int, shares: Sequence[float]
+) -> Array:
+    """In microseconds, by share and then by rank; NaN for an endpoint that timed nothing."""
+    parts = []
+    columns = ("from_ns", "below_ns", "count")
+    for rows in rows_of(file, "histograms", columns, windows, workload, "due"):
+        middles = (rows["from_ns"] + rows["below_ns"] - 1) / 2e3
+        parts.append(pd.Series(rows["count"]).groupby([rows["rank"], middles]).sum())
+    values = np.full((len(shares), file.length("endpoints")), np.nan)
+    if not parts:
+        return values
+    counts = pd.concat(parts).groupby(level=[0, 1]).sum()
+    ranks, buckets = (counts.index.get_level_values(level).to_numpy() for level in (0, 1))
+    if ranks.max() >= values.shape[1]:
+        raise file.damaged("a row refers to a rank that is not there")
+    by_rank = counts.groupby(level=0)
+    reached = (by_rank.cumsum() / by_rank.transform("sum")).to_numpy()
+    for row, share in zip(values, shares, strict=True):
+        np.fmin.at(row, ranks[reached >= share], buckets[reached >= share])
+    return values
 
 
 def mean_of_each_flow(file: ResultFile, tally: Tally, windows: list[int], workload: int) -> Array:

@@ -1,99 +1,155 @@
-"""How far a figure may move between two runs by chance."""
+"""How far a figure may move between two healthy runs.
+
+A margin is a share of the old figure. Its `risk` is the chance that a healthy run is worse by more.
+"""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from fabricmark.file import Array, ResultFile
 from fabricmark.latency import merged_latency
-from fabricmark.series import throughput
+from fabricmark.series import SAMPLE_COLUMNS
 from fabricmark.workload import PERCENTILES, Workload
 
-# A case without repeats is cut into this many stretches, which stand in for them.
+# Two repeats say too little about their scatter to bound it.
+LEAST_REPEATS = 3
+# A case with fewer is cut into this many stretches, which stand in for them.
 STRETCHES = 5
-# Among 4,096 NICs, normal scatter passes this many deviations in one comparison of 500.
-OUTLIER_DEVIATIONS = 5
+# A total that collapses within its window scatters widely, and must not pass for noise.
+WIDEST_MARGIN = 0.5
 # Among fewer, one fault moves so many that it would pass for scatter.
-LEAST_NICS_FOR_SCATTER = 8
+LEAST_NICS_FOR_MAD = 8
 MAD_TO_DEVIATION = 1.4826
-MOMENT = ["window", "start_seconds"]
+# A busy host delays most messages, but hardly the fastest.
+FASTEST = 0.01
+# How far up its run's distribution a percentile may stand in the next run.
+REACH = {"p50": 0.9, "p99": 0.999}
 
 
-def students_t(degrees: float) -> float:
-    """The 97.5th percentile. From 5 degrees on, a series around the normal one is within 0.1%."""
-    if degrees < 5:
-        return math.exp(
-            np.interp(degrees, range(1, 6), np.log([12.706, 4.303, 3.182, 2.776, 2.571]))
-        )
-    return 1.95996 + (2.37228 + (2.8225 + 2.5558 / degrees) / degrees) / degrees
+def students_t(degrees: float, risk: float) -> float:
+    """The value that Student's t exceeds with that chance."""
+    # With t = sqrt(degrees) / tan(angle), the angle's density is sin(angle) ** (degrees - 1).
+    degrees = min(degrees, 200)
+    angles = np.geomspace(1e-9, math.pi / 2, 20_000)
+    density = np.sin(angles) ** (degrees - 1)
+    areas = np.cumsum((density[1:] + density[:-1]) * np.diff(angles))
+    return math.sqrt(degrees) / math.tan(np.interp(2 * risk * areas[-1], areas, angles[1:]))
 
 
-def margin(old: Sequence[float], new: Sequence[float], ratio: float) -> float | None:
-    """Half of Welch's 95% interval for a change, as a share of the old figure.
+def welch(errors: Sequence[tuple[float, float]], risk: float) -> float:
+    """The margin of a difference, from each side's squared error and degrees of freedom."""
+    if (total := sum(error for error, _ in errors)) == 0:
+        return 0
+    degrees = total**2 / sum(error**2 / its for error, its in errors)
+    return students_t(degrees, risk) * math.sqrt(total)
+
+
+def margin(old: Sequence[float], new: Sequence[float], ratio: float, risk: float) -> float | None:
+    """Of a total, from its repeats or stretches.
 
     `ratio` is the new figure over the old; the values give only each run's relative scatter, since
     clusters may differ in size. A run with fewer than two is taken to scatter as the other does.
     None if neither has two.
     """
-    known, variances = [], []
     # A scatter that grew with the figure would excuse a rise of any size.
-    for values, scale in ((old, 1), (new, min(ratio, 1))):
-        if len(values) > 1 and np.mean(values) > 0:
-            known.append(values)
-            variances.append(float(np.var(values, ddof=1) * (scale / np.mean(values)) ** 2))
+    known = [
+        (float(np.var(values, ddof=1) * (scale / np.mean(values)) ** 2), len(values))
+        for values, scale in ((old, 1), (new, min(ratio, 1)))
+        if len(values) > 1 and np.mean(values) > 0
+    ]
     if not known:
         return None
+    errors = [(variance / count, count - 1) for variance, count in known]
     if len(known) == 1:
-        return students_t(len(known[0]) - 1) * math.sqrt(variances[0] * (1 + 1 / len(known[0])))
-    errors = [variance / len(it) for variance, it in zip(variances, known, strict=True)]
-    if sum(errors) == 0:
-        return 0
-    weights = sum(error**2 / (len(it) - 1) for error, it in zip(errors, known, strict=True))
-    return students_t(sum(errors) ** 2 / weights) * math.sqrt(sum(errors))
+        ((variance, count),) = known
+        errors = [(variance * (1 + 1 / count), count - 1)]
+    return min(welch(errors, risk), WIDEST_MARGIN)
 
 
-def scatter(changes: Array) -> float:
-    """How far one NIC's relative change may lie from the others'."""
-    if len(changes) < LEAST_NICS_FOR_SCATTER:
-        return 0
-    deviation = np.median(np.abs(changes - np.median(changes))) * MAD_TO_DEVIATION
-    return float(OUTLIER_DEVIATIONS * deviation)
+@dataclass(frozen=True)
+class Pieces:
+    """A workload's rates in each of its repeats, or else in each stretch of its windows."""
+
+    totals: list[float]
+    # A row for each endpoint that has a time series, and a column for each piece.
+    endpoints: Array
+
+    @property
+    def endpoint_error(self) -> tuple[float, float] | None:
+        """The squared relative error of a typical NIC's rate, and its degrees of freedom."""
+        rates = self.endpoints[np.nansum(self.endpoints, axis=1) > 0]
+        rates = rates[~np.isnan(rates).any(axis=1)]
+        if len(rates) == 0 or (count := rates.shape[1]) < 2:
+            return None
+        # The median keeps a faulty NIC from excusing itself. It is worth half as many NICs as the
+        # mean, and lies below the variance by a factor that Wilson and Hilferty gave.
+        variance = np.median(rates.var(axis=1, ddof=1) / rates.mean(axis=1) ** 2)
+        variance /= (1 - 2 / (9 * (count - 1))) ** 3
+        # A NIC's share of a contended link can last through all pieces, so they average nothing.
+        return float(variance), (count - 1) * (len(rates) + 1) / 2
 
 
-def stretches(values: "pd.Series[float]") -> list[float]:
-    """Of values by window and time. Each stretch takes the same part of every window, so that
-    rounds which differ add no scatter."""
-    windows = values.groupby(level="window")
-    if values.empty or windows.size().min() < STRETCHES:
-        return []
-    stretch = windows.cumcount() * STRETCHES // windows.transform("size")
-    return [float(mean) for mean in values.groupby(stretch).mean()]
-
-
-def gbps_values(file: ResultFile, workload: Workload) -> list[float]:
-    if len(workload.repeat_gbps) > 1:
-        return workload.repeat_gbps
-    rows = throughput(file, workload.case.window_numbers)
-    rows = rows[(rows["workload"] == workload.number) & rows["counts"].astype(bool)]
-    return stretches(rows.groupby(MOMENT)["gbps"].sum())
-
-
-def latency_values(file: ResultFile, workload: Workload, percentile: str) -> list[float]:
+def pieces_of(file: ResultFile, workload: Workload) -> Pieces:
+    """Each stretch takes the same part of every window, so rounds that differ add no scatter."""
     case = workload.case
-    if len(case.repeats) > 1:
-        merged = (
-            merged_latency(file, its, workload.number, "due") for its in case.repeated_windows
-        )
-        values = (it.percentile(PERCENTILES[percentile]) for it in merged if it)
-        return [value for value in values if value is not None]
-    column = f"{percentile}_us"
-    blocks = file.blocks(
-        "latency_samples", (*MOMENT, "phase", column), case.window_numbers, workload.number
-    )
-    if not (parts := [pd.DataFrame(block) for block in blocks]):
+    are_repeats = len(workload.repeat_gbps) >= LEAST_REPEATS
+    parts = []
+    columns = (*SAMPLE_COLUMNS, "rank")
+    for block in file.blocks("samples", columns, case.window_numbers, workload.number):
+        wanted = (block["peer"] < 0) & (block["seconds"] > 0)
+        wanted &= block["phase"] == file.codes("samples", "phase")["window"]
+        names = ("window", "start_seconds", "rank", "bytes", "seconds")
+        parts.append(pd.DataFrame({name: block[name][wanted] for name in names}))
+    if not parts or (rows := pd.concat(parts, ignore_index=True)).empty:
+        return Pieces(workload.repeat_gbps, np.zeros((0, 0)))
+    if are_repeats:
+        piece = rows["window"].map({it["window"]: it["repeat"] for it in case.windows})
+    else:
+        place = rows.groupby("window")["start_seconds"].rank(method="dense")
+        intervals = place.groupby(rows["window"]).transform("max")
+        piece = (place - 1) * min(STRETCHES, intervals.min()) // intervals
+    sums = rows.assign(piece=piece).groupby(["rank", "piece"])[["bytes", "seconds"]].sum()
+    rates = (sums["bytes"] / sums["seconds"]).unstack().to_numpy()
+    totals = workload.repeat_gbps if are_repeats else list(np.nansum(rates, axis=0))
+    return Pieces(totals, rates)
+
+
+def endpoint_margin(old: Pieces, new: Pieces, risk: float) -> float | None:
+    """Of one NIC's rate. A run without a time series is taken to scatter as the other does."""
+    errors = [error for error in (old.endpoint_error, new.endpoint_error) if error]
+    return welch([errors[0], errors[-1]], risk) if errors else None
+
+
+def scatter(changes: Array, risk: float) -> float:
+    """How far one NIC may fall by chance, going by how all NICs changed.
+
+    This sees what lasts as long as a connection, such as the routes that hashing gave it. Chance
+    moves NICs both ways and a fault only down, so those that rose show the size of chance.
+    """
+    middle, normal = float(np.median(changes)), NormalDist()
+    deviation = (np.quantile(changes, 0.9) - max(middle, 0)) / normal.inv_cdf(0.9)
+    if len(changes) >= LEAST_NICS_FOR_MAD:
+        deviation = max(deviation, np.median(np.abs(changes - middle)) * MAD_TO_DEVIATION)
+    return max(float(deviation), 0) * normal.inv_cdf(1 - risk)
+
+
+def repeated_latencies(file: ResultFile, workload: Workload, percentile: str) -> list[float]:
+    repeats = workload.case.repeated_windows
+    if len(repeats) < LEAST_REPEATS:
         return []
-    rows = pd.concat(parts).dropna()
-    rows = rows[rows["phase"] == file.codes("latency_samples", "phase")["window"]]
-    return stretches(rows.groupby(MOMENT)[column].mean())
+    merged = (merged_latency(file, its, workload.number, "due") for its in repeats)
+    values = (it.percentile(PERCENTILES[percentile]) for it in merged if it)
+    return [value for value in values if value]
+
+
+def factor_by_repeats(old: Sequence[float], new: Sequence[float], risk: float) -> float:
+    """By what factor a latency may grow. Latencies scatter by factors, hence the logarithms."""
+    if min(len(old), len(new)) < LEAST_REPEATS:
+        return math.inf
+    errors = [(float(np.var(np.log(it), ddof=1)) / len(it), len(it) - 1) for it in (old, new)]
+    return math.exp(min(welch(errors, risk), 100))

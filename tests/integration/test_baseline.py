@@ -5,8 +5,8 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from harness import PROGRAM, mpirun, shape
-from large_run import make_large
+from harness import PROGRAM, mpirun, shape, shell
+from large_run import append, make_large
 from reports import each_fixture, report, unpack
 
 import fabricmark
@@ -77,22 +77,73 @@ def test_a_drop_counts_only_beyond_the_tolerance_and_the_noise(made_up):
     assert changes(old, made_up("slight", flows=0.97)) == []
     assert ("total", "") in changes(old, made_up("steady", flows=0.9))
     swinging = np.repeat([0.6, 1.2, 0.9, 1.2, 0.6], 20 * 64)
-    assert changes(old, made_up("noisy", flows=0.9, samples=swinging)) == []
+    noisy = made_up("noisy", flows=0.9, samples=swinging)
+    assert changes(old, noisy) == []
+    out = report(noisy, "--baseline", old).expect().out
+    assert "unsure: " in out and "worse, but possibly by chance" in out
+
+
+def test_a_drop_whose_noise_is_unknown_neither_accuses_nor_passes(made_up):
+    old, new = made_up("old"), made_up("new", flows=0.5)
+    for path in (old, new):
+        with h5py.File(path, "r+") as file:
+            for column in file["samples"].values():
+                column.resize((0,))
+    assert "these runs do not show its noise" in report(new, "--baseline", old).expect(3).out
+    report(old, "--baseline", new).expect(0)
+
+
+def scale_senders(path, lasting, by_stretch=1):
+    """Multiplies each sender's rate, and its time series in each of five stretches too."""
+    with h5py.File(path, "r+") as file:
+        file["flows/bytes"][:] = file["flows/bytes"][:] * lasting[file["flows/src"][:]]
+        factors = np.repeat(lasting * by_stretch * np.ones((5, 64)), 20, axis=0)
+        file["samples/bytes"][:] = file["samples/bytes"][:] * factors.ravel()
+    return path
+
+
+def test_a_nic_is_held_to_the_scatter_of_nics_and_not_of_their_total(made_up):
+    # The NICs trade a fifth of their rate from stretch to stretch, while the total holds.
+    trading = 1 + 0.2 * np.outer([1, -1, 0, -1, 1], np.resize([1, -1], 64))
+    even, uneven = np.ones(64), np.ones(64)
+    uneven[9] = 0.8
+    old = scale_senders(made_up("old"), even, trading)
+    new = scale_senders(made_up("new"), uneven, trading)
+    assert changes(old, new) == []
+    assert changes(old, new, "unsure") == [("NIC", "gpu001:mlx5_1 tx")]
+    steady = scale_senders(made_up("steady"), uneven)
+    assert changes(made_up("calm"), steady) == [("NIC", "gpu001:mlx5_1 tx")]
+
+
+def test_collisions_that_move_to_other_nics_are_no_regression(made_up):
+    # In each run, another fifth of the NICs shares an uplink for the whole window.
+    def collided(name, first):
+        return scale_senders(made_up(name), np.where(np.arange(64) % 5 == first, 0.5, 1))
+
+    assert changes(collided("old", 1), collided("new", 2)) == []
+
+
+@pytest.mark.parametrize(
+    ("degrees", "risk", "printed"),
+    [(1, 0.025, 12.706), (2, 0.0005, 31.599), (8, 0.01, 2.896), (30, 0.001, 3.385)],
+)
+def test_students_t_is_that_of_the_tables(degrees, risk, printed):
+    assert noise.students_t(degrees, risk) == pytest.approx(printed, 1e-3)
 
 
 def test_the_margin_is_welchs():
     # With equal variances and counts it is Student's: t is 2.306 for 8 degrees of freedom.
     values = [98, 99, 100, 101, 102]
     students = 2.306 * (2 * 2.5 / 5) ** 0.5 / 100
-    assert noise.margin(values, values, 1) == pytest.approx(students, 1e-3)
+    assert noise.margin(values, values, 1, 0.025) == pytest.approx(students, 1e-3)
     # The same scatter around a lower mean gives the same interval, in a cluster of any size.
     for lower in ([18, 19, 20, 21, 22], [180, 190, 200, 210, 220]):
-        assert noise.margin(values, lower, 0.2) == pytest.approx(students, 1e-3)
-    assert noise.margin([100], [], 1) is None
+        assert noise.margin(values, lower, 0.2, 0.025) == pytest.approx(students, 1e-3)
+    assert noise.margin([100], [], 1, 0.025) is None
 
 
 def test_a_steep_rise_does_not_pass_for_its_own_noise():
-    assert noise.margin([10, 10, 10], [100, 200, 400], 20) < 20 - 1
+    assert noise.margin([10, 10, 10], [100, 200, 400], 20, 0.025) < 20 - 1
 
 
 def test_a_collapse_does_not_pass_for_its_own_noise(made_up):
@@ -121,21 +172,62 @@ def test_the_preflights_messages_only_have_to_arrive(here):
     assert changes(old, new) == [("failed flows", "")]
 
 
-def test_a_longer_latency_is_a_regression(here):
-    flags = "--transport tcp --devices lo,lo -p one_to_one --measure latency --duration 100ms"
-    old = here(mpirun(2, f"{flags} --warmup 0")).file
-    new = old.with_name("new.h5")
-    shutil.copy(old, new)
-    with h5py.File(new, "r+") as file:
-        for name in (
-            "histograms/from_ns",
-            "histograms/below_ns",
-            "latencies/min_us",
-            "latencies/max_us",
-        ):
-            file[name][:] = file[name][:] * 2
-    assert sorted(changes(old, new)) == [("latency p50", ""), ("latency p99", "")]
+@pytest.fixture(scope="module")
+def latency_run(tmp_path_factory):
+    flags = "--transport tcp --devices lo,lo -p all_to_all --measure latency --duration 100ms"
+    return shell(
+        tmp_path_factory.mktemp("latency"), mpirun(2, f"{flags} --warmup 0 --repeat 3")
+    ).file
+
+
+@pytest.fixture
+def timed(latency_run, tmp_path):
+    """Each of two NICs has these numbers of samples by microseconds, in each repeat."""
+
+    def make(name, first, second=None, repeats=1):
+        path = tmp_path / f"{name}.h5"
+        shutil.copy(latency_run, path)
+        with h5py.File(path, "r+") as file:
+            file["windows/repeat"][:] = np.arange(3) % repeats
+            for table in ("latencies", "histograms"):
+                for column in file[table].values():
+                    column.resize((0,))
+            for window in range(3):
+                for rank, samples in enumerate((first, second or first)):
+                    ns, counts = np.array(list(samples)) * 1000, list(samples.values())
+                    row = {"window": window, "rank": rank, "timed": "due"}
+                    ends = {"min_us": min(samples), "max_us": max(samples)}
+                    append(file, "latencies", 1, **row, **ends, count=sum(counts))
+                    buckets = {"from_ns": ns, "below_ns": ns + 1, "count": counts}
+                    append(file, "histograms", len(ns), **row, **buckets)
+        return path
+
+    return make
+
+
+QUIET = {20: 100, 22: 890, 30: 10}
+
+
+def test_a_longer_latency_is_a_regression(timed):
+    old, new = timed("old", QUIET), timed("new", {2 * us: count for us, count in QUIET.items()})
+    assert {("latency p50", ""), ("latency p99", "")} <= set(changes(old, new))
     assert changes(new, old) == []
+
+
+def test_one_nics_longer_latency_is_found_although_the_median_holds(timed):
+    new = timed("new", QUIET, {1000: 5})
+    ((figure, part),) = changes(timed("old", QUIET), new)
+    assert (figure, part.partition(":")[2]) == ("latency of a NIC", "lo #2 latency p50")
+
+
+def test_a_busy_hosts_latency_is_in_doubt_until_repeats_agree(timed):
+    busy = {21: 100, 60: 800, 2000: 100}
+    figures = {("latency p50", ""), ("latency p99", "")}
+    old, new = timed("old", QUIET), timed("new", busy)
+    assert changes(old, new) == []
+    assert figures <= set(changes(old, new, "unsure"))
+    repeated = timed("before", QUIET, repeats=3), timed("after", busy, repeats=3)
+    assert set(changes(*repeated)) == figures
 
 
 def test_other_traffic_is_not_compared_and_does_not_pass(made_up):

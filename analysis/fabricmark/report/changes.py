@@ -14,6 +14,12 @@ def describe(change: Change) -> str:
     return f"{change.workload}: {what} {values}{relative}"
 
 
+def describe_doubt(change: Change) -> str:
+    if change.allowed is None:
+        return f"{describe(change)}; these runs do not show its noise"
+    return f"{describe(change)}; its noise is {text.percent(change.allowed)}"
+
+
 def headline(comparison: Comparison) -> str:
     if not comparison.matched:
         return "nothing could be compared: no case has the same traffic and a figure in both runs"
@@ -24,6 +30,7 @@ def headline(comparison: Comparison) -> str:
         f"{text.counted(comparison.matched, 'workload')}"
     ]
     for listed, words in (
+        (comparison.with_outcome("unsure"), "worse, but possibly by chance"),
         (comparison.unmatched, "not compared"),
         (comparison.gone_endpoints, "of the baseline's endpoints missing"),
     ):
@@ -52,6 +59,7 @@ def changes_table(title: str, changes: list[Change], folded: bool = False) -> Ta
 
 def section(comparison: Comparison) -> Section:
     old, same = comparison.old, comparison.with_outcome("same")
+    beyond = comparison.with_outcome("regression") + comparison.with_outcome("improvement")
     setup = [
         [it.name, it.old, it.new, text.as_ranges(it.owners)]
         for it in comparison.environment_changes
@@ -68,9 +76,8 @@ def section(comparison: Comparison) -> Section:
         "baseline",
         "Since the baseline",
         [
-            changes_table(
-                "Beyond the noise", [it for it in comparison.changes if it.outcome != "same"]
-            ),
+            changes_table("Beyond the noise", beyond),
+            changes_table("Worse, but possibly by chance", comparison.with_outcome("unsure")),
             Table("Changes in the set-up", ("Fact", "Baseline", "Now", "Where"), setup),
             Table("Changes in the settings", ("Case", "Settings"), comparison.retuned),
             Table("Endpoints of one run only", ("Only in", "Endpoints"), endpoints),
@@ -78,7 +85,8 @@ def section(comparison: Comparison) -> Section:
             changes_table("Within the noise", same, folded=len(same) < len(comparison.changes)),
         ],
         f"The baseline is {Path(old.file.path).name}, started {old.info['started_utc']}. Noise is "
-        "the 95% interval from the repeats or the time series. It is at least "
+        "how far a figure may move between two healthy runs, going by the scatter in these two; "
+        "more repeats narrow it. It is at least "
         f"{comparison.tolerance * 100:g}% for bandwidth, twice that for the median latency and "
         "four times for p99.",
     )
