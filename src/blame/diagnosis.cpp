@@ -42,9 +42,11 @@ class Diagnoser {
     find_apart_rails();
     for (const auto& [rank, share] : evidence_.readings().busy_ports) find_busy_port(rank, share);
     find_slow_under_load();
-    gather(FindingKind::congested, 0, [&](const Diagnosis& each) { return may_collide_.contains(each.part); });
+    gather(FindingKind::congested, 0,
+           [&](const Diagnosis& each) { return may_collide_.contains(each.part); });
     gather(FindingKind::unsettled, most_unsettled, [](const Diagnosis& each) {
-      return each.proof == Proof::none && !each.part.is_on_a_host() && each.part.kind != PartKind::cluster;
+      return each.proof == Proof::none && !each.part.is_on_a_host() &&
+             each.part.kind != PartKind::cluster;
     });
     std::ranges::stable_sort(made_.diagnoses, std::greater(), [](const Diagnosis& each) {
       return std::pair(each.severity, each.proof != Proof::none);
@@ -56,8 +58,8 @@ class Diagnoser {
     }
     const Readings& readings = evidence_.readings();
     made_.usual = std::max(readings.usual_alone, readings.usual_in_case);
-    made_.usual_may_collide = !readings.usual_is_uncontended &&
-                              std::ranges::all_of(readings.all, &Reading::contended);
+    made_.usual_may_collide =
+        !readings.usual_is_uncontended && std::ranges::all_of(readings.all, &Reading::contended);
     return std::move(made_);
   }
 
@@ -66,7 +68,8 @@ class Diagnoser {
     for (const Reading& each : evidence_.readings().all) {
       const Observation& seen = *each.seen;
       const std::pair ends(seen.path.from, seen.path.to);
-      if (!seen.retest && each.contended && !each.is_broken() && !each.good)
+      if (!seen.retest && each.contended && !each.is_broken() &&
+          (!each.good || evidence_.readings().usual_in_case < terms_.floor))
         made_.fates.emplace(ends, PairFate::collided);
       if (!seen.retest || seen.traffic != RetestTraffic::same || std::isnan(seen.figure)) continue;
       double& best = made_.retested.try_emplace(ends, seen.figure).first->second;
@@ -95,7 +98,8 @@ class Diagnoser {
   /// From the readings that had nothing beside them, if there are any. Returns their mean share.
   double measure(ReadingList bad, Diagnosis& diagnosis) const {
     std::erase_if(bad, [](const Reading* each) { return each->symptom == FindingKind::none; });
-    if (std::ranges::any_of(bad, &Reading::alone)) std::erase_if(bad, [](auto* each) { return !each->alone; });
+    if (std::ranges::any_of(bad, &Reading::alone))
+      std::erase_if(bad, [](auto* each) { return !each->alone; });
     const auto share = mean_of(bad, [](const Reading& each) { return each.share; });
     if (diagnosis.kind != FindingKind::slow) return 0;
     diagnosis.usual = mean_of(bad, [](const Reading& each) { return each.usual; });
@@ -111,8 +115,9 @@ class Diagnoser {
     const auto any = [&](auto&& holds) { return std::ranges::any_of(suspect.paths, holds); };
     const bool came_back = any([](const PathHistory* each) { return each->has_recovered(); });
     if (suspect.link_downs > 0) {
-      const bool stayed_down = suspect.link_downs == 1 && !came_back &&
-                               any([](auto* each) { return each->symptom == FindingKind::unreachable; });
+      const bool stayed_down = suspect.link_downs == 1 && !came_back && any([](auto* each) {
+                                 return each->symptom == FindingKind::unreachable;
+                               });
       return stayed_down ? FindingKind::unreachable : FindingKind::intermittent;
     }
     if (suspect.symptom != FindingKind::unreachable) return suspect.symptom;
@@ -127,7 +132,8 @@ class Diagnoser {
   bool refuses_connections(const Suspect& suspect) const {
     return suspect.part.is_on_a_host() && suspect.part.direction != Direction::both &&
            std::ranges::all_of(suspect.paths, [&](const PathHistory* each) {
-             const NicSide own = sides_of(each->path).at(suspect.part.direction == Direction::tx ? 0 : 1);
+             const NicSide own =
+                 sides_of(each->path).at(suspect.part.direction == Direction::tx ? 0 : 1);
              return each->readings.back()->seen->status == FlowStatus::connect_failed &&
                     evidence_.is_free_of(FindingKind::unreachable, own.facing(own.rank));
            });
@@ -135,18 +141,25 @@ class Diagnoser {
 
   void diagnose(const Suspect& suspect) {
     const ProofState proof = prove(evidence_, suspect, suspects_, obstacles_);
-    Diagnosis found{.part = suspect.part, .kind = kind_of(suspect, proof), .alternatives = suspect.alternatives, .link_downs = suspect.link_downs};
+    Diagnosis found{.part = suspect.part,
+                    .kind = kind_of(suspect, proof),
+                    .alternatives = suspect.alternatives,
+                    .link_downs = suspect.link_downs};
     ReadingList readings;
-    if (proof.lead != nullptr) readings.assign(proof.lead->readings.rbegin(), proof.lead->readings.rend());
+    if (proof.lead != nullptr)
+      readings.assign(proof.lead->readings.rbegin(), proof.lead->readings.rend());
     for (const PathHistory* each : suspect.paths) {
       if (each != proof.lead) std::ranges::copy(each->readings, std::back_inserter(readings));
     }
     add_rows(readings, true, found);
-    if (proof.around != nullptr && suspect.part.is_indivisible()) add_rows({proof.around->readings.back()}, false, found);
+    if (proof.around != nullptr && suspect.part.is_indivisible())
+      add_rows({proof.around->readings.back()}, false, found);
     const double share = measure(readings, found);
 
     // A NIC that an earlier window has proved faulty needs no new experiment.
-    const bool is_known = suspect.part.is_on_a_host() && std::ranges::count(accused_, Part{suspect.part.kind, suspect.part.index}) > 0;
+    const bool is_known =
+        suspect.part.is_on_a_host() &&
+        std::ranges::count(accused_, Part{suspect.part.kind, suspect.part.index}) > 0;
     if (is_known) found.alternatives.clear();
     const bool is_direct = suspect.link_downs > 0 || suspect.symptom == FindingKind::corrupting;
     const bool retested = std::ranges::any_of(found.observations, &ObservationRecord::retest);
@@ -163,7 +176,8 @@ class Diagnoser {
       found.severity = Verdict::fail;
 
     for (const PathHistory* each : suspect.paths)
-      made_.fates[{each->path.from, each->path.to}] = proof.reproduces ? PairFate::blamed : PairFate::open;
+      made_.fates[{each->path.from, each->path.to}] =
+          proof.reproduces ? PairFate::blamed : PairFate::open;
     if (is_worth_saying(suspect, found, share)) made_.diagnoses.push_back(std::move(found));
   }
 
@@ -187,17 +201,24 @@ class Diagnoser {
   }
 
   void find_apart_rails() {
-    Diagnosis found{.kind = FindingKind::isolated_rails, .severity = Verdict::fail, .proof = Proof::direct};
-    add_rows(readings_where([](const Reading& each) { return each.excuse == Excuse::rails_apart && !each.seen->retest; }), true, found);
+    Diagnosis found{
+        .kind = FindingKind::isolated_rails, .severity = Verdict::fail, .proof = Proof::direct};
+    add_rows(readings_where([](const Reading& each) {
+               return each.excuse == Excuse::rails_apart && !each.seen->retest;
+             }),
+             true, found);
     if (!found.observations.empty()) made_.diagnoses.push_back(std::move(found));
   }
 
   void find_busy_port(Rank rank, double share) {
-    if (evidence_.is_cleared({rank, Direction::tx}) && evidence_.is_cleared({rank, Direction::rx})) return;
+    if (evidence_.is_cleared({rank, Direction::tx}) && evidence_.is_cleared({rank, Direction::rx}))
+      return;
     Diagnosis found{.part = {PartKind::nic, rank}, .kind = FindingKind::busy, .measured = share};
     add_rows(readings_where([&](const Reading& each) {
-               return each.excuse == Excuse::foreign_traffic && (each.seen->path.from == rank || each.seen->path.to == rank);
-             }), true, found);
+               return each.excuse == Excuse::foreign_traffic &&
+                      (each.seen->path.from == rank || each.seen->path.to == rank);
+             }),
+             true, found);
     made_.diagnoses.push_back(std::move(found));
   }
 
@@ -221,15 +242,21 @@ class Diagnoser {
     }
     std::erase_if(slow, [&](const auto& each) {
       const NicSide side{each.first.index, each.first.direction};
-      return had_another[side.index()] || obstacles_.holds(side) || std::ssize(each.second) < threshold::confirmations;
+      return had_another[side.index()] || obstacles_.holds(side) ||
+             std::ssize(each.second) < threshold::confirmations;
     });
     for (const auto& [part, readings] : slow) {
       const bool by_worker = !evidence_.is_cleared({part.index, part.direction});
-      const bool beyond_collisions = !terms_.totals.empty() || !std::ranges::all_of(readings, &Reading::contended);
+      const bool beyond_collisions =
+          !terms_.totals.empty() || !std::ranges::all_of(readings, &Reading::contended);
       const auto is_excused = [](const Reading* each) { return each->excuse == Excuse::worker; };
       // Workers that were held up in the case explain a NIC that is fine alone.
-      if (terms_.retests == 0 || by_worker != std::ranges::any_of(readings, is_excused) || (!by_worker && !beyond_collisions)) continue;
-      Diagnosis found{.part = part, .kind = FindingKind::slow, .doubt = by_worker ? Doubt::worker : Doubt::under_load};
+      if (terms_.retests == 0 || by_worker != std::ranges::any_of(readings, is_excused) ||
+          (!by_worker && !beyond_collisions))
+        continue;
+      Diagnosis found{.part = part,
+                      .kind = FindingKind::slow,
+                      .doubt = by_worker ? Doubt::worker : Doubt::under_load};
       add_rows(readings, true, found);
       measure(readings, found);
       made_.diagnoses.push_back(std::move(found));

@@ -4,9 +4,9 @@
 
 namespace fabricmark {
 
-FaultLocator::FaultLocator(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
-                           BlameTerms terms, std::vector<Observation> observations,
-                           std::vector<TraceRecord> traces)
+FaultLocator::FaultLocator(const std::vector<Endpoint>& endpoints,
+                           const std::vector<CableRecord>& cables, BlameTerms terms,
+                           std::vector<Observation> observations, std::vector<TraceRecord> traces)
     : endpoints_(endpoints),
       cables_(cables),
       terms_(std::move(terms)),
@@ -30,7 +30,9 @@ void FaultLocator::add_traces(const std::vector<TraceRecord>& traces) {
   map_fabric();
 }
 
-void FaultLocator::add_retests(const std::vector<Observation>& observations) {
+void FaultLocator::add_retests(const std::vector<Observation>& observations,
+                               std::map<Rank, std::int64_t> link_downs) {
+  terms_.link_downs = std::move(link_downs);
   observations_.insert(observations_.end(), observations.begin(), observations.end());
   std::ranges::copy(find_sharing(*fabric_, observations), std::back_inserter(sharing_));
   evidence_.emplace(*fabric_, terms_, observations_, sharing_);

@@ -17,14 +17,17 @@ class FaultLocator {
  public:
   /// `endpoints` and `cables` must outlive it.
   FaultLocator(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
-               BlameTerms terms, std::vector<Observation> observations, std::vector<TraceRecord> traces);
+               BlameTerms terms, std::vector<Observation> observations,
+               std::vector<TraceRecord> traces);
   FaultLocator(const FaultLocator&) = delete;
   FaultLocator& operator=(const FaultLocator&) = delete;
 
   /// Each experiment must be answered before the next is asked for.
   Experiment next_experiment() { return planner_.next(*evidence_, accused_); }
   void add_traces(const std::vector<TraceRecord>& traces);
-  void add_retests(const std::vector<Observation>& observations);
+  /// `link_downs` are the counts so far, the case's own included.
+  void add_retests(const std::vector<Observation>& observations,
+                   std::map<Rank, std::int64_t> link_downs);
 
   const PathEvidence& evidence() const { return *evidence_; }
   Conclusions conclusions() const { return conclude(*evidence_, accused_); }

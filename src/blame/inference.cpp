@@ -9,8 +9,8 @@ namespace fabricmark {
 namespace {
 
 /// Of parts that explain as much at the same cost, the earlier here is taken.
-constexpr std::array smallest_first{PartKind::path,    PartKind::nic,          PartKind::link,
-                                    PartKind::host,    PartKind::stretch,      PartKind::uplinks,
+constexpr std::array smallest_first{PartKind::path,         PartKind::nic,     PartKind::link,
+                                    PartKind::host,         PartKind::stretch, PartKind::uplinks,
                                     PartKind::whole_switch, PartKind::cluster, PartKind::rail};
 
 /// The information in which `bad` of some paths are bad, in nats.
@@ -69,7 +69,9 @@ class Inference {
     const auto hinted = std::ssize(found_);
     for (const FindingKind symptom : {FindingKind::lossy, FindingKind::slow}) {
       if (with_hints)
-        explain(symptom, [&](const PathHistory& each) { return each.hint == symptom && has_an_open_end(each); });
+        explain(symptom, [&](const PathHistory& each) {
+          return each.hint == symptom && has_an_open_end(each);
+        });
     }
     for (auto each = found_.begin() + hinted; each != found_.end(); ++each) each->is_hinted = true;
     return std::move(found_);
@@ -82,10 +84,8 @@ class Inference {
   };
 
   bool has_an_open_end(const PathHistory& history) const {
-    const auto& before = evidence_.terms().cleared_before;
-    const bool may_be_a_collision = !before.empty() && evidence_.terms().totals.empty();
     return std::ranges::any_of(sides_of(history.path), [&](NicSide side) {
-      return !evidence_.is_cleared(side) && !(may_be_a_collision && before[side.index()]);
+      return !evidence_.is_cleared(side) && !evidence_.was_cleared(side);
     });
   }
 
@@ -94,7 +94,9 @@ class Inference {
     const auto& downs = evidence_.terms().link_downs;
     std::map<int, std::int64_t> on_switch;
     for (const auto& [rank, times] : downs) ++on_switch[fabric_.switch_of(rank)];
-    const auto is_most = [](std::int64_t some, std::int64_t all) { return some > 2 && 2 * some > all; };
+    const auto is_most = [](std::int64_t some, std::int64_t all) {
+      return some > 2 && 2 * some > all;
+    };
     for (const auto& [rank, times] : downs) {
       const int leaf = fabric_.switch_of(rank);
       const Part part = is_most(std::ssize(downs), fabric_.size()) ? Part{}
@@ -125,11 +127,13 @@ class Inference {
       return true;
     }
     return history.symptom < FindingKind::corrupting &&
-           std::ranges::any_of(parts_on(fabric_, evidence_.reversed(history.path)), [&](const Part& part) {
-             const auto entry = absorbing_.find(part);
-             return entry != absorbing_.end() && found_[entry->second].symptom != FindingKind::slow &&
-                    found_[entry->second].symptom != FindingKind::corrupting;
-           });
+           std::ranges::any_of(parts_on(fabric_, evidence_.reversed(history.path)),
+                               [&](const Part& part) {
+                                 const auto entry = absorbing_.find(part);
+                                 return entry != absorbing_.end() &&
+                                        found_[entry->second].symptom != FindingKind::slow &&
+                                        found_[entry->second].symptom != FindingKind::corrupting;
+                               });
   }
 
   template <class IsBad>
@@ -167,9 +171,12 @@ class Inference {
     for (const PathHistory* each : bad) {
       if (each->persists() || part.kind != PartKind::nic) since = std::min(since, each->since);
     }
-    return 10 * std::ranges::count_if(candidate.worked, [&](const PathHistory* each) {
-             return each->last_pass(symptom_, part)->seen->window >= since;
-           }) > std::ssize(bad);
+    return 10 * std::ranges::count_if(candidate.worked,
+                                      [&](const PathHistory* each) {
+                                        return each->last_pass(symptom_, part)->seen->window >=
+                                               since;
+                                      }) >
+           std::ssize(bad);
   }
 
   /// A part that holds smaller ones needs evidence that no one of them would give.
@@ -180,7 +187,8 @@ class Inference {
       return std::pair(sends ? from : each->path.to, sends);
     };
     const auto varies = [&](auto member) {
-      return std::ranges::any_of(bad, [&](auto* each) { return end_in(each).*member != end_in(bad[0]).*member; });
+      return std::ranges::any_of(
+          bad, [&](auto* each) { return end_in(each).*member != end_in(bad[0]).*member; });
     };
     using End = std::pair<Rank, bool>;
     const bool has_its_directions = part.direction != Direction::both || varies(&End::second);
@@ -209,7 +217,9 @@ class Inference {
     if (bad.empty() || !is_spread_over(part, candidate, bad) || is_refuted(part, candidate, bad))
       return INFINITY;
     const auto count = static_cast<double>(bad.size());
-    return (threshold::cost_of_a_part + information(count, static_cast<double>(candidate.worked.size()))) / count;
+    return (threshold::cost_of_a_part +
+            information(count, static_cast<double>(candidate.worked.size()))) /
+           count;
   }
 
   std::vector<Part> alternatives_to(const Part& chosen, const Histories& paths) const {
@@ -232,7 +242,8 @@ class Inference {
     using Entry = std::tuple<double, std::ptrdiff_t, int, Part>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
     for (const auto& [part, candidate] : candidates_)
-      queue.emplace(0, std::ranges::find(smallest_first, part.kind) - smallest_first.begin(), -part.peer, part);
+      queue.emplace(0, std::ranges::find(smallest_first, part.kind) - smallest_first.begin(),
+                    -part.peer, part);
     while (!queue.empty()) {
       const auto [promised, size, reach, part] = queue.top();
       queue.pop();

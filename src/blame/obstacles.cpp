@@ -18,9 +18,11 @@ Obstacles::Obstacles(const PathEvidence& evidence, const std::vector<Suspect>& s
 bool Obstacles::holds(NicSide side) const {
   const Rank host = evidence_.fabric().host_of(side.rank);
   for (const Direction direction : {Direction::tx, Direction::rx, Direction::both}) {
-    for (const Part& part : {Part{PartKind::nic, side.rank, direction}, {PartKind::host, host, direction}}) {
+    for (const Part& part :
+         {Part{PartKind::nic, side.rank, direction}, {PartKind::host, host, direction}}) {
       const auto entry = parts_.find(part);
-      if (entry != parts_.end() && (entry->second || direction != side.facing(0).direction)) return true;
+      if (entry != parts_.end() && (entry->second || direction != side.facing(0).direction))
+        return true;
     }
   }
   return false;
@@ -48,7 +50,8 @@ bool Obstacles::lie_on(const KeyedPath& path) const {
   return false;
 }
 
-std::vector<Rank> Obstacles::partners_for(NicSide side, FindingKind symptom, std::size_t most) const {
+std::vector<Rank> Obstacles::partners_for(NicSide side, FindingKind symptom,
+                                          std::size_t most) const {
   const Fabric& fabric = evidence_.fabric();
   struct Preference {
     bool on_another_rail{};
@@ -65,7 +68,8 @@ std::vector<Rank> Obstacles::partners_for(NicSide side, FindingKind symptom, std
     if (fabric.host_of(rank) == fabric.host_of(side.rank) || !evidence_.is_present(rank)) continue;
     all.push_back({fabric.rail_of(rank) != fabric.rail_of(side.rank),
                    !evidence_.is_free_of(symptom, side.facing(rank)),
-                   fabric.switch_of(rank) != fabric.switch_of(side.rank), std::abs(rank - side.rank), rank});
+                   fabric.switch_of(rank) != fabric.switch_of(side.rank),
+                   std::abs(rank - side.rank), rank});
   }
   std::ranges::make_heap(all, std::greater());
   std::vector<Rank> best;

@@ -7,10 +7,9 @@
 namespace fabricmark {
 
 std::size_t PartHash::operator()(const Part& part) const {
-  return scramble(static_cast<std::uint64_t>(part.index) << 32 |
-                  static_cast<std::uint64_t>(part.peer) << 8 |
-                  static_cast<std::uint64_t>(part.kind) << 2 |
-                  static_cast<std::uint64_t>(part.direction));
+  return scramble(
+      static_cast<std::uint64_t>(part.index) << 32 | static_cast<std::uint64_t>(part.peer) << 8 |
+      static_cast<std::uint64_t>(part.kind) << 2 | static_cast<std::uint64_t>(part.direction));
 }
 
 void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part>& parts) {
@@ -118,7 +117,8 @@ std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding) 
         return Part{finding.part, *at, finding.direction, Part::unseen};
       break;
     case PartKind::stretch:
-      if (const auto from = switch_named(finding.switch_name), to = switch_named(finding.peer_switch);
+      if (const auto from = switch_named(finding.switch_name),
+          to = switch_named(finding.peer_switch);
           from && to)
         return Part{finding.part, *from, Direction::tx, *to};
       break;

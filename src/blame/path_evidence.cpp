@@ -89,8 +89,10 @@ void PathEvidence::note(const PathHistory& history) {
     side.works = side.works || (works && history.symptom != FindingKind::unreachable);
     side.intact = side.intact || (works && history.symptom < FindingKind::corrupting);
     for (const Reading* each : history.readings) {
-      side.cleared = side.cleared || (history.symptom == FindingKind::none && each->clears_nics.at(end));
-      if (each->symptom == FindingKind::none && !each->good && !std::isnan(each->share)) ++side.near_the_line;
+      side.cleared =
+          side.cleared || (history.symptom == FindingKind::none && each->clears_nics.at(end));
+      if (each->symptom == FindingKind::none && !each->good && !std::isnan(each->share))
+        ++side.near_the_line;
     }
     if (history.symptom != FindingKind::none) --side.near_the_line;
     ++end;
@@ -117,7 +119,7 @@ bool PathEvidence::is_free_of(FindingKind symptom, NicSide side) const {
   const SideState& state = sides_[side.index()];
   return symptom == FindingKind::unreachable  ? state.works
          : symptom == FindingKind::corrupting ? state.intact
-                                              : state.cleared;
+                                              : state.cleared || was_cleared(side);
 }
 
 }  // namespace fabricmark

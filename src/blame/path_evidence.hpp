@@ -56,6 +56,11 @@ class PathEvidence {
   bool had_flows(NicSide side) const { return sides_[side.index()].had_flows; }
   /// It has carried data at a healthy NIC's rate.
   bool is_cleared(NicSide side) const { return sides_[side.index()].cleared; }
+  /// An earlier case has cleared it, and its flows may only have collided beyond its switch.
+  bool was_cleared(NicSide side) const {
+    return !terms_.cleared_before.empty() && terms_.cleared_before[side.index()] &&
+           fabric_.is_known(fabric_.switch_of(side.rank));
+  }
   /// Some path through it has never had this symptom.
   bool is_free_of(FindingKind symptom, NicSide side) const;
 

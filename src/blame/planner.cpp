@@ -25,14 +25,17 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
   Round round{evidence, evidence.fabric(), std::move(suspects), obstacles};
   for (const Suspect& each : round.suspects) {
     ProofState& proof = round.proofs.emplace_back(prove(evidence, each, round.suspects, obstacles));
-    if (each.part.is_on_a_host() && std::ranges::count(accused, Part{each.part.kind, each.part.index}) > 0)
+    if (each.part.is_on_a_host() &&
+        std::ranges::count(accused, Part{each.part.kind, each.part.index}) > 0)
       proof.wanted.clear();
   }
   for (const PathHistory& each : evidence.paths()) {
     has_ports_ = has_ports_ || each.path.key.has_ports();
     // A NIC whose total lags may be behind a link that has gone bad since the links were tried.
     if (!terms.totals.empty() && each.hint == FindingKind::slow)
-      surveys_ = surveys_ || std::ranges::any_of(sides_of(each.path), [&](NicSide side) { return is_open(round, side); });
+      surveys_ = surveys_ || std::ranges::any_of(sides_of(each.path), [&](NicSide side) {
+                   return is_open(round, side);
+                 });
   }
   surveys_ = judges_rates(terms) && (surveys_ || terms.surveys_links);
   if (auto keys = keys_to_trace(round); !keys.empty()) return {.traces = std::move(keys)};
@@ -65,18 +68,23 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
 
 bool Planner::is_open(const Round& round, NicSide side) const {
   const BlameTerms& terms = round.evidence.terms();
-  const bool is_wanted = round.evidence.had_flows(side) || terms.left_without_flows.contains(side.rank);
-  const bool was_cleared = terms.totals.empty() && !terms.cleared_before.empty() && terms.cleared_before[side.index()];
-  return is_wanted && !was_cleared && !round.evidence.is_cleared(side) && !round.obstacles.holds(side);
+  const bool is_wanted =
+      round.evidence.had_flows(side) || terms.left_without_flows.contains(side.rank);
+  return is_wanted && !round.evidence.was_cleared(side) && !round.evidence.is_cleared(side) &&
+         !round.obstacles.holds(side);
 }
 
 KeyedPath Planner::with_fresh_key(const Round& round, KeyedPath path) {
   if (!has_ports_) return path;
   Random random(seed_of({path.from, path.to, ++keys_drawn_}));
-  const auto socket_port = [&] { return static_cast<std::int32_t>(first_socket_port + random.below(socket_ports)); };
-  path.key = round.evidence.terms().verbs
-                 ? PathKey{roce_port_base + 1 + static_cast<std::int32_t>(random.below(distinct_labels)), roce_port}
-                 : PathKey{socket_port(), socket_port()};
+  const auto socket_port = [&] {
+    return static_cast<std::int32_t>(first_socket_port + random.below(socket_ports));
+  };
+  path.key =
+      round.evidence.terms().verbs
+          ? PathKey{roce_port_base + 1 + static_cast<std::int32_t>(random.below(distinct_labels)),
+                    roce_port}
+          : PathKey{socket_port(), socket_port()};
   return path;
 }
 
@@ -91,7 +99,8 @@ KeyedPath Planner::with_some_key(const Round& round, const KeyedPath& path) {
 
 bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, RetestTraffic traffic) {
   const auto asked = asked_.find({retest.path, traffic});
-  if ((asked != asked_.end() && asked->second >= threshold::most_tries) || !window.add(retest, alone))
+  if ((asked != asked_.end() && asked->second >= threshold::most_tries) ||
+      !window.add(retest, alone))
     return false;
   ++asked_[{retest.path, traffic}];
   ++tries_[retest.part];
@@ -113,7 +122,8 @@ std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
     return fabric.switch_of(each.path.from) != fabric.switch_of(each.path.to);
   };
   for (const PathHistory& each : round.evidence.paths()) {
-    if (may_leave_its_switch(each) && (each.symptom != FindingKind::none || each.readings.back()->seen->retest))
+    if (may_leave_its_switch(each) &&
+        (each.symptom != FindingKind::none || each.readings.back()->seen->retest))
       trace(each.path);
   }
   for (const ProofState& proof : round.proofs) {
@@ -158,7 +168,8 @@ std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
     for (int count = 0; count < threshold::keys_at_a_time / 2; ++count) {
       for (const Rank from : ranks) {
         const Rank to = ranks[random.below(static_cast<std::uint32_t>(ranks.size()))];
-        if (fabric.switch_of(from) != fabric.switch_of(to)) keys.push_back(with_fresh_key(round, {from, to}));
+        if (fabric.switch_of(from) != fabric.switch_of(to))
+          keys.push_back(with_fresh_key(round, {from, to}));
       }
     }
   }
@@ -175,14 +186,19 @@ void Planner::add_controls(const Round& round, RetestWindow& window) {
   if (readings.usual_alone == 0) {
     is_needed = is_needed || !round.suspects.empty() || (surveys_ && !round.fabric.links().empty());
     for (const PathHistory& each : round.evidence.paths())
-      is_needed = is_needed || std::ranges::any_of(sides_of(each.path), [&](NicSide side) { return is_open(round, side); });
+      is_needed = is_needed || std::ranges::any_of(sides_of(each.path), [&](NicSide side) {
+                    return is_open(round, side);
+                  });
   }
   if (!is_needed) return;
   has_controls_ = true;
-  for (Rank rank = 0; rank < round.fabric.size() && std::ssize(window.retests()) < threshold::most_tries; ++rank) {
+  for (Rank rank = 0;
+       rank < round.fabric.size() && std::ssize(window.retests()) < threshold::most_tries; ++rank) {
     const NicSide side{rank, Direction::tx};
-    if (!window.is_free(rank) || !round.evidence.is_cleared(side) || round.obstacles.holds(side)) continue;
-    for (const Rank partner : round.obstacles.partners_for(side, FindingKind::slow, threshold::most_tries)) {
+    if (!window.is_free(rank) || !round.evidence.is_cleared(side) || round.obstacles.holds(side))
+      continue;
+    for (const Rank partner :
+         round.obstacles.partners_for(side, FindingKind::slow, threshold::most_tries)) {
       if (round.evidence.is_cleared(side.facing(partner)) &&
           add(window, {with_some_key(round, side.path_with(partner)), {}}, true))
         break;
@@ -216,15 +232,17 @@ void Planner::add_open_nics(const Round& round, RetestWindow& window) {
       if (!window.is_free(rank) || !is_open(round, side)) continue;
       const int tries = tries_[part_of(side)];
       if (tries >= threshold::most_tries) continue;
-      for (const Rank partner : round.obstacles.partners_for(side, FindingKind::slow, threshold::keys_at_a_time)) {
+      for (const Rank partner :
+           round.obstacles.partners_for(side, FindingKind::slow, threshold::keys_at_a_time)) {
         const KeyedPath ends = side.path_with(partner);
         const auto rails = rails_of(round.fabric, ends);
-        const bool may_be_apart = rails.first != rails.second && !round.evidence.readings().connected_rails.contains(rails);
+        const bool may_be_apart = rails.first != rails.second &&
+                                  !round.evidence.readings().connected_rails.contains(rails);
         // Another rail is tried once, since nothing may join the two.
         if (may_be_apart && tries > 0) break;
-        if (std::ranges::any_of(round.evidence.between(ends.from, ends.to), [](const PathHistory& each) {
-              return each.symptom != FindingKind::none;
-            }))
+        if (std::ranges::any_of(
+                round.evidence.between(ends.from, ends.to),
+                [](const PathHistory& each) { return each.symptom != FindingKind::none; }))
           continue;
         if (add(window, {with_some_key(round, ends), part_of(side)}, tries > 0)) break;
         // A healthy partner is worth the wait.
@@ -241,10 +259,11 @@ void Planner::add_doubts(const Round& round, RetestWindow& window) {
   std::vector<std::pair<double, const PathHistory*>> doubts;
   for (const PathHistory& each : round.evidence.paths()) {
     const Reading& last = *each.readings.back();
-    if (each.symptom != FindingKind::none || last.symptom == FindingKind::none || !last.seen->exclusive ||
-        last.excuse == Excuse::foreign_traffic || last.is_broken() ||
+    if (each.symptom != FindingKind::none || last.symptom == FindingKind::none ||
+        !last.seen->exclusive || last.excuse == Excuse::foreign_traffic || last.is_broken() ||
         round.fabric.route(each.path).stretches.empty() || round.obstacles.lie_on(each.path) ||
-        std::ranges::any_of(sides_of(each.path), [&](NicSide side) { return round.obstacles.holds(side); }))
+        std::ranges::any_of(sides_of(each.path),
+                            [&](NicSide side) { return round.obstacles.holds(side); }))
       continue;
     doubts.emplace_back(last.share * (1 - std::fmax(0, last.seen->loss())), &each);
   }
@@ -271,10 +290,12 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
   }
   for (std::size_t index = 0; index < round.suspects.size(); ++index) {
     // A switch or more that is proved faulty needs each of its links tried only once.
-    if (!round.proofs[index].is_complete() || round.suspects[index].part.kind == PartKind::path) continue;
+    if (!round.proofs[index].is_complete() || round.suspects[index].part.kind == PartKind::path)
+      continue;
     for (const PathHistory* each : round.suspects[index].paths) {
       for (const int link : fabric.route(each->path).links) {
-        if (round.suspects[index].part.kind != PartKind::link && !round.suspects[index].part.is_on_a_host())
+        if (round.suspects[index].part.kind != PartKind::link &&
+            !round.suspects[index].part.is_on_a_host())
           is_open_link[link] = false;
       }
     }
@@ -287,8 +308,10 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
     for (const Stretch& stretch : route.stretches) {
       const Part gap{PartKind::uplinks, stretch.from, Direction::tx, Part::unseen};
       const auto& planned = fabric.links_in(stretch);
-      if (fabric.is_known(stretch.from) && fabric.is_known(stretch.to) && tries_[gap] < threshold::most_tries &&
-          (planned.empty() || std::ranges::any_of(planned[0], [&](int link) { return is_open_link[link]; })))
+      if (fabric.is_known(stretch.from) && fabric.is_known(stretch.to) &&
+          tries_[gap] < threshold::most_tries &&
+          (planned.empty() ||
+           std::ranges::any_of(planned[0], [&](int link) { return is_open_link[link]; })))
         parts.push_back(gap);
     }
     return parts;
@@ -299,12 +322,16 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
     const auto count = std::ssize(open_parts_on(fabric.route(path)));
     // A gap on the way back could make it fail for another link's fault.
     if (count > 0)
-      choices.emplace_back(std::ssize(fabric.route(round.evidence.reversed(path)).stretches) * threshold::keys_at_a_time - count, &path);
+      choices.emplace_back(std::ssize(fabric.route(round.evidence.reversed(path)).stretches) *
+                                   threshold::keys_at_a_time -
+                               count,
+                           &path);
   }
   std::ranges::stable_sort(choices, {}, [](const auto& each) { return each.first; });
   for (const auto& [order, choice] : choices) {
     const KeyedPath& path = *choice;
-    if (!window.is_free(path.from) || !window.is_free(path.to) || asked_.contains({path, RetestTraffic::same}))
+    if (!window.is_free(path.from) || !window.is_free(path.to) ||
+        asked_.contains({path, RetestTraffic::same}))
       continue;
     const auto parts = open_parts_on(fabric.route(path));
     const auto is_usable = [&](NicSide side) {
@@ -312,8 +339,10 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
              !round.evidence.readings().busy_ports.contains(side.rank);
     };
     const auto rails = rails_of(fabric, path);
-    if (parts.empty() || !std::ranges::all_of(sides_of(path), is_usable) || round.obstacles.lie_on(path) ||
-        (rails.first != rails.second && !round.evidence.readings().connected_rails.contains(rails)) ||
+    if (parts.empty() || !std::ranges::all_of(sides_of(path), is_usable) ||
+        round.obstacles.lie_on(path) ||
+        (rails.first != rails.second &&
+         !round.evidence.readings().connected_rails.contains(rails)) ||
         !add(window, {path, parts[0]}, false))
       continue;
     std::for_each(parts.begin() + 1, parts.end(), [&](const Part& part) { ++tries_[part]; });

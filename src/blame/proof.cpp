@@ -18,7 +18,8 @@ class Prover {
 
   ProofState run() && {
     if (!suspect_.paths.empty())
-      state_.lead = *std::ranges::max_element(suspect_.paths, {}, [&](auto* each) { return worth_of(*each); });
+      state_.lead = *std::ranges::max_element(suspect_.paths, {},
+                                              [&](auto* each) { return worth_of(*each); });
     if (suspect_.link_downs > 0) return {state_.lead, nullptr, true, true};
     if (suspect_.is_hinted) return state_;
     const bool is_direct = suspect_.symptom == FindingKind::corrupting;
@@ -27,8 +28,8 @@ class Prover {
     // A fault that has gone cannot be followed.
     if (!state_.reproduces && state_.lead->has_recovered()) return state_;
     const bool fails_where_it_worked = is_direct || fails_on_keys_that_worked();
-    state_.follows = (part_.is_on_a_host() ? follows_the_nic() : follows_the_route()) &&
-                     fails_where_it_worked;
+    state_.follows =
+        (part_.is_on_a_host() ? follows_the_nic() : follows_the_route()) && fails_where_it_worked;
     if (state_.reproduces) try_other_traffic();
     return state_;
   }
@@ -55,7 +56,8 @@ class Prover {
 
   void want_replays() {
     if (!state_.lead->has_recovered() &&
-        std::ranges::count_if(suspect_.paths, &PathHistory::has_recovered) < threshold::confirmations)
+        std::ranges::count_if(suspect_.paths, &PathHistory::has_recovered) <
+            threshold::confirmations)
       want(state_.lead->path);
   }
 
@@ -90,8 +92,8 @@ class Prover {
       if (part_.direction != Direction::both && own.direction != side.direction) continue;
       const KeyedPath ends = own.path_with(partner);
       if (std::ranges::any_of(evidence_.between(ends.from, ends.to), [&](const PathHistory& each) {
-            return each.confirmations() > 0 &&
-                   (each.symptom > FindingKind::intermittent) == (suspect_.symptom > FindingKind::intermittent);
+            return each.confirmations() > 0 && (each.symptom > FindingKind::intermittent) ==
+                                                   (suspect_.symptom > FindingKind::intermittent);
           }))
         return true;
     }
@@ -128,30 +130,37 @@ class Prover {
   bool follows_the_nic() {
     const NicSide side = own_side(state_.lead->path);
     const int leaf = fabric_.switch_of(side.rank);
-    std::vector<Rank> healthy = obstacles_.partners_for(side, suspect_.symptom, threshold::keys_at_a_time);
+    std::vector<Rank> healthy =
+        obstacles_.partners_for(side, suspect_.symptom, threshold::keys_at_a_time);
     for (const PathHistory* each : suspect_.paths) {
       const Rank partner = each->path.from == side.rank ? each->path.to : each->path.from;
       if (own_side(each->path).rank == side.rank && std::ranges::count(healthy, partner) == 0)
         healthy.push_back(partner);
     }
-    std::erase_if(healthy, [&](Rank rank) { return !evidence_.is_free_of(suspect_.symptom, side.facing(rank)); });
+    std::erase_if(healthy, [&](Rank rank) {
+      return !evidence_.is_free_of(suspect_.symptom, side.facing(rank));
+    });
     const auto is_bad = [&](Rank partner) { return is_bad_with(side, partner); };
     const auto is_mate = [&](Rank rank) {
-      return fabric_.switch_of(rank) == leaf && fabric_.host_of(rank) != fabric_.host_of(side.rank) &&
+      return fabric_.switch_of(rank) == leaf &&
+             fabric_.host_of(rank) != fabric_.host_of(side.rank) &&
              fabric_.rail_of(rank) == fabric_.rail_of(side.rank) && evidence_.is_present(rank);
     };
 
     std::vector<Rank> untried;
     bool has_its_switch = true;
     if (!fabric_.is_known(leaf)) {
-      std::ranges::remove_copy_if(likely_switch_mates(side, healthy), std::back_inserter(untried), is_bad);
+      std::ranges::remove_copy_if(likely_switch_mates(side, healthy), std::back_inserter(untried),
+                                  is_bad);
       has_its_switch = untried.empty();
     } else if (std::ranges::any_of(fabric_.ranks_on(leaf), is_mate)) {
-      has_its_switch = std::ranges::any_of(healthy, [&](Rank rank) { return is_mate(rank) && is_bad(rank); });
+      has_its_switch =
+          std::ranges::any_of(healthy, [&](Rank rank) { return is_mate(rank) && is_bad(rank); });
       if (!has_its_switch) std::ranges::copy_if(healthy, std::back_inserter(untried), is_mate);
     }
     const bool has_enough = std::ranges::count_if(healthy, is_bad) >= threshold::confirmations;
-    if (!has_enough && untried.empty()) std::ranges::remove_copy_if(healthy, std::back_inserter(untried), is_bad);
+    if (!has_enough && untried.empty())
+      std::ranges::remove_copy_if(healthy, std::back_inserter(untried), is_bad);
     for (const Rank partner : untried) want(side.path_with(partner));
     return has_its_switch && has_enough;
   }
@@ -163,11 +172,13 @@ class Prover {
   /// Both NICs are fine with others, and with each other on a key that goes around the part.
   bool follows_the_route() {
     const KeyedPath& lead = state_.lead->path;
-    const bool holds_nics = part_.kind == PartKind::cluster || part_.kind == PartKind::rail ||
-                            (part_.kind == PartKind::whole_switch && !fabric_.ranks_on(part_.index).empty());
+    const bool holds_nics =
+        part_.kind == PartKind::cluster || part_.kind == PartKind::rail ||
+        (part_.kind == PartKind::whole_switch && !fabric_.ranks_on(part_.index).empty());
     if (holds_nics) return true;
     for (const PathHistory& other : evidence_.between(lead.from, lead.to)) {
-      if (other.symptom == FindingKind::none && other.last_pass(suspect_.symptom, part_) != nullptr &&
+      if (other.symptom == FindingKind::none &&
+          other.last_pass(suspect_.symptom, part_) != nullptr &&
           (!part_.is_indivisible() || !crosses_the_part(other.path)))
         state_.around = &other;
     }
@@ -177,13 +188,16 @@ class Prover {
     std::int64_t traced = 0;
     bool has_a_way_around = false;
     for (auto each = fabric_.traces().lower_bound({lead.from, lead.to});
-         each != fabric_.traces().end() && each->first.from == lead.from && each->first.to == lead.to; ++each) {
+         each != fabric_.traces().end() && each->first.from == lead.from &&
+         each->first.to == lead.to;
+         ++each) {
       const KeyedPath& other = each->first;
       const Route& its = fabric_.route(other);
       ++traced;
       if (!its.stretches.empty() || !fabric_.route(evidence_.reversed(other)).stretches.empty() ||
           obstacles_.lie_on(other) || (part_.is_indivisible() && crosses_the_part(other)) ||
-          (route.stretches.empty() && its.links == route.links && suspect_.symptom != FindingKind::unreachable))
+          (route.stretches.empty() && its.links == route.links &&
+           suspect_.symptom != FindingKind::unreachable))
         continue;
       has_a_way_around = true;
       if (std::ranges::count(evidence_.between(lead.from, lead.to), other, &PathHistory::path) == 0)
@@ -191,7 +205,8 @@ class Prover {
     }
     state_.wants_keys = !has_a_way_around && lead.key.has_ports() && !fabric_.links().empty() &&
                         !route.stays_in_switch() && traced < 2 * threshold::keys_at_a_time;
-    if (std::ssize(evidence_.between(lead.from, lead.to)) > threshold::most_tries) state_.wanted.clear();
+    if (std::ssize(evidence_.between(lead.from, lead.to)) > threshold::most_tries)
+      state_.wanted.clear();
     const bool needs_one = part_.is_indivisible() && (has_a_way_around || state_.wants_keys);
     return !needs_one && healthy_ends(*state_.lead) == 2;
   }

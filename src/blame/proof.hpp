@@ -1,6 +1,7 @@
 #pragma once
 
-// What it takes to accuse a suspect: its symptom comes again on one key alone, and follows the part.
+// What it takes to accuse a suspect: its symptom comes again on one key alone, and follows the
+// part.
 
 #include "blame/obstacles.hpp"
 

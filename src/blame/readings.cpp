@@ -18,8 +18,8 @@ class Reader {
       : fabric_(fabric), terms_(terms) {
     for (std::size_t index = 0; index < observations.size(); ++index) {
       const Observation& seen = observations[index];
-      const bool contended = sharing[index].links || is_by_totals(seen) ||
-                             (!seen.exclusive && leaves_switch(seen));
+      const bool contended =
+          sharing[index].links || is_by_totals(seen) || (!seen.exclusive && leaves_switch(seen));
       made_.all.push_back({.seen = &seen,
                            .contended = contended,
                            .alone = seen.exclusive && !contended && !sharing[index].hosts});
@@ -37,7 +37,9 @@ class Reader {
   }
 
  private:
-  bool is_by_totals(const Observation& seen) const { return !seen.retest && !terms_.totals.empty(); }
+  bool is_by_totals(const Observation& seen) const {
+    return !seen.retest && !terms_.totals.empty();
+  }
 
   bool leaves_switch(const Observation& seen) const {
     return fabric_.switch_of(seen.path.from) != fabric_.switch_of(seen.path.to);
@@ -121,7 +123,8 @@ class Reader {
     // Where the CPU sets the rate, a flow alone is faster than any beside others.
     const bool by_case = !seen.exclusive || (!seen.retest && terms_.slow_below < threshold::slow);
     const double of_nics = by_case ? made_.usual_in_case : made_.usual_alone;
-    const double usual = is_between_known_switches(seen) && seen.exclusive ? std::min(of_nics, across_) : of_nics;
+    const double usual =
+        is_between_known_switches(seen) && seen.exclusive ? std::min(of_nics, across_) : of_nics;
     const double score = score_of(seen);
     if (usual == 0 || std::isnan(score)) return;
     reading.share = score / usual;
@@ -173,8 +176,9 @@ class Reader {
   bool is_an_outage(const Observation& seen) const {
     return has_stalled(seen) &&
            (!is_by_totals(seen) || std::ranges::any_of(sides_of(seen.path), [&](NicSide side) {
-              return stalled_less_moving_.at({seen.window, side.index()}) >= threshold::confirmations;
-            }));
+             return stalled_less_moving_.at({seen.window, side.index()}) >=
+                    threshold::confirmations;
+           }));
   }
 
   void read_symptom(Reading& reading) {
@@ -250,7 +254,8 @@ std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path) {
 }
 
 Readings take_readings(const Fabric& fabric, const BlameTerms& terms,
-                       std::span<const Observation> observations, std::span<const Sharing> sharing) {
+                       std::span<const Observation> observations,
+                       std::span<const Sharing> sharing) {
   return Reader(fabric, terms, observations, sharing).read();
 }
 

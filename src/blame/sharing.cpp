@@ -31,11 +31,13 @@ void add_window(const Fabric& fabric, std::span<const Observation> window,
     for (const int link : group.loaded) ++on_link[link];
   }
   for (auto& [key, group] : groups)
-    group.meets_another = std::ranges::any_of(
-        group.loaded, [&, members = group.members](int link) { return members > 1 || on_link[link] > 1; });
+    group.meets_another = std::ranges::any_of(group.loaded, [&, members = group.members](int link) {
+      return members > 1 || on_link[link] > 1;
+    });
   for (const Observation& each : window)
-    found.push_back({groups[group_of(each.path)].meets_another,
-                     on_host[fabric.host_of(each.path.from)] + on_host[fabric.host_of(each.path.to)] > 2});
+    found.push_back(
+        {groups[group_of(each.path)].meets_another,
+         on_host[fabric.host_of(each.path.from)] + on_host[fabric.host_of(each.path.to)] > 2});
 }
 
 }  // namespace
@@ -43,8 +45,9 @@ void add_window(const Fabric& fabric, std::span<const Observation> window,
 std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations) {
   std::vector<Sharing> found;
   while (!observations.empty()) {
-    const auto end = std::ranges::find_if(
-        observations, [&](const Observation& each) { return each.window != observations[0].window; });
+    const auto end = std::ranges::find_if(observations, [&](const Observation& each) {
+      return each.window != observations[0].window;
+    });
     add_window(fabric, {observations.begin(), end}, found);
     observations = {end, observations.end()};
   }

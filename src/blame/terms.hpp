@@ -20,7 +20,8 @@ struct NicSide {
     return {partner, direction == Direction::tx ? Direction::rx : Direction::tx};
   }
   KeyedPath path_with(Rank partner, PathKey key = {}) const {
-    return direction == Direction::tx ? KeyedPath{rank, partner, key} : KeyedPath{partner, rank, key};
+    return direction == Direction::tx ? KeyedPath{rank, partner, key}
+                                      : KeyedPath{partner, rank, key};
   }
 };
 

@@ -16,7 +16,7 @@
 #include "scenario/topology/topology.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transports.hpp"
-#include "verdict/blame/investigation.hpp"
+#include "verdict/blame_terms.hpp"
 #include "verdict/tally.hpp"
 
 namespace fabricmark {
@@ -30,6 +30,15 @@ constexpr std::int64_t few_iterations = 100;
 Nanos window_overhead(Rank ranks) {
   const auto depth = static_cast<Nanos>(std::bit_width(static_cast<unsigned>(ranks - 1)));
   return usual_window_overhead * std::max<Nanos>(depth, 2) / 2;
+}
+
+/// For a link of a usual speed if none is known. A soak counts once.
+Nanos most_retest_time(const Case& each, Rank ranks, std::optional<double> link_gbps) {
+  if (!is_retested(each)) return 0;
+  constexpr double usual_gbps = 100;
+  constexpr int usual_mtu = 4096;
+  const WindowSettings window = retest_window(each, link_gbps.value_or(usual_gbps), usual_mtu);
+  return each.window.retests * (traffic_time(window) + window_overhead(ranks));
 }
 
 /// The cluster that a run would find, as far as this host can tell.
@@ -273,7 +282,7 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
     }
     counts_iterations = counts_iterations || each.window.iterations > few_iterations;
     const Nanos per_window = traffic_time(each.window) + window_overhead(grid.size());
-    if (is_investigated(each)) retest_time += each.window.retests * per_window;
+    retest_time += most_retest_time(each, grid.size(), link_gbps);
     const bool searches = std::ranges::any_of(
         each.workloads, [](const Workload& one) { return !one.settings.search_loss.empty(); });
     const auto trials = searches ? usual_trials : 0;

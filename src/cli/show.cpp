@@ -30,6 +30,10 @@ const std::map<std::string, void (*)(ResultReader&)> stored_tables{
     {"checks", print_table<CheckRecord>},
     {"criteria", print_table<CriterionRecord>},
     {"retests", print_table<RetestRecord>},
+    {"links", print_table<LinkVerdict>},
+    {"observations", print_table<ObservationRecord>},
+    {PathRecord::table, print_table<PathRecord>},
+    {TraceRecord::table, print_table<TraceRecord>},
     {"impacts", print_table<ImpactRecord>},
     {"hosts", print_table<HostVerdict>}};
 

@@ -14,7 +14,8 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
       graph_(planned_graph(endpoints, cables)) {
   std::map<std::string, Rank> first_ranks;
   for (const Endpoint& each : endpoints)
-    hosts_.push_back(one_host_ ? each.rank : first_ranks.emplace(each.host, each.rank).first->second);
+    hosts_.push_back(one_host_ ? each.rank
+                               : first_ranks.emplace(each.host, each.rank).first->second);
 
   bool answered = false;
   bool planned = false;
@@ -124,7 +125,9 @@ const std::vector<std::vector<int>>& Fabric::links_in(const Stretch& stretch) co
 std::vector<int> Fabric::may_load(const KeyedPath& path) const {
   const Route& way = route(path);
   std::vector<int> loaded = way.links;
-  const auto add = [&](const std::vector<int>& more) { std::ranges::copy(more, std::back_inserter(loaded)); };
+  const auto add = [&](const std::vector<int>& more) {
+    std::ranges::copy(more, std::back_inserter(loaded));
+  };
   // After the links come the unseen ways out of and into each switch, and then each rail's.
   const int unseen = static_cast<int>(links().size());
   const int rails = unseen + 2 * switch_count();

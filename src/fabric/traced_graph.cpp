@@ -148,7 +148,8 @@ class Aliases {
           same.emplace_back(predecessors.emplace(node, previous).first->second, previous);
       }
     }
-    return std::ranges::count_if(same, [&](auto pair) { return join(pair.first, pair.second); }) > 0;
+    return std::ranges::count_if(same, [&](auto pair) { return join(pair.first, pair.second); }) >
+           0;
   }
 
   std::vector<NodeTrace> traces_;

@@ -93,8 +93,9 @@ Nanos counter_cache_time(const Sysfs& sysfs, const ChosenNic& nic) {
   return lifespan ? (*lifespan + 10) * millisecond : 0;
 }
 
-CounterHistory::CounterHistory(const CounterValues& first) {
-  for (const auto& [id, value] : first) {
+CounterHistory::CounterHistory(const CounterValues& first, const CounterValues& earlier) {
+  for (const auto& [id, present] : first) {
+    const auto value = earlier.contains(id) ? earlier.at(id) : present;
     courses_[id] = {{.port = id.port,
                      .source = id.source,
                      .name = id.name,
@@ -104,6 +105,14 @@ CounterHistory::CounterHistory(const CounterValues& first) {
                      .change = 0},
                     value};
   }
+}
+
+CounterValues CounterHistory::link_downs() const {
+  CounterValues values;
+  for (const auto& [id, course] : courses_) {
+    if (course.record.meaning == Meaning::link_down) values[id] = course.latest;
+  }
+  return values;
 }
 
 std::vector<CounterSample> CounterHistory::advance(const CounterValues& values) {

@@ -38,7 +38,11 @@ Nanos counter_cache_time(const Sysfs& sysfs, const ChosenNic& nic);
 /// The caller fills in the records' window, rank and times.
 class CounterHistory {
  public:
-  explicit CounterHistory(const CounterValues& first);
+  /// A counter that is in `earlier` counts from there, so that nothing between two windows is lost.
+  explicit CounterHistory(const CounterValues& first, const CounterValues& earlier = {});
+
+  /// The latest values of the counters of the link going down.
+  CounterValues link_downs() const;
 
   /// Returns the counters that have a meaning and moved since the last reading.
   std::vector<CounterSample> advance(const CounterValues& values);

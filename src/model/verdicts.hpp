@@ -276,6 +276,7 @@ struct HostVerdict {
   std::string host;
   HostStanding standing{};
   std::string reason;
+  std::string next_step;
 
   static constexpr const char* table = "verdicts/hosts";
   static constexpr int since = 3;
@@ -285,6 +286,7 @@ struct HostVerdict {
         column("host", &R::host, "", "a host that was expected; its last row holds"),
         column("standing", &R::standing, "", "untested also covers a host that nothing cleared"),
         column("reason", &R::reason, "", "why it is not good"),
+        column("next_step", &R::next_step, "", "what to do about it").since(4),
     };
   }
 };
@@ -301,7 +303,8 @@ struct RunVerdict {
     return std::tuple{
         column("verdict", &R::verdict, "", "the last row holds; with none the run is incomplete"),
         column("reason", &R::reason, "", "why it did not pass"),
-        column("basis", &R::basis, "", "the transports that were judged, and against what").since(4),
+        column("basis", &R::basis, "", "the transports that were judged, and against what")
+            .since(4),
         column("stopped", &R::stopped, "", "a signal stopped it in order").since(4),
     };
   }

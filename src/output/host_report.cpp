@@ -14,12 +14,8 @@ class HostReport final : public Report {
 
   HostReport(std::FILE* out, Lines lines) : out_(out), lines_(std::move(lines)) {}
 
-  void begin(const RunHeader& header) override { standings_.emplace(header); }
-  void add_case(const CaseTally& tally, const Judgement& judgement) override {
-    standings_->add_case(tally, judgement);
-  }
-  void end(const RunVerdict& verdict, const std::vector<Finding>& findings) override {
-    for (const auto& line : lines_(standings_->finish(verdict, findings))) {
+  void end(const RunJudgement& run) override {
+    for (const auto& line : lines_(run.hosts)) {
       if (!line.empty()) fmt::print(out_, "{}\n", line);
     }
   }
@@ -27,7 +23,6 @@ class HostReport final : public Report {
  private:
   std::FILE* out_;
   Lines lines_;
-  std::optional<Standings> standings_;
 };
 
 }  // namespace

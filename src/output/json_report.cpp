@@ -108,7 +108,6 @@ class JsonReport final : public Report {
     top["launches"] = to_json(header.launches);
     top["environment"] = to_json(header.environment);
     top["checks"] = to_json(header.checks);
-    standings_.emplace(header);
     open_list(top, "cases");
   }
 
@@ -123,7 +122,8 @@ class JsonReport final : public Report {
     object["criteria"] = to_json(judgement.criteria);
     object["retests"] = to_json(judgement.retests);
     object["impacts"] = to_json(judgement.impacts);
-    standings_->add_case(tally, judgement);
+    object["clearances"] = to_json(judgement.clearances);
+    links_.add(judgement.links);
     object.update(evidence_of(tally.evidence(), header_->endpoints));
     std::ranges::move(comparison_.add(tally, *header_), std::back_inserter(arms_));
     open_list(object, "workloads");
@@ -131,11 +131,14 @@ class JsonReport final : public Report {
     close_list();
   }
 
-  void end(const RunVerdict& verdict, const std::vector<Finding>& findings) override {
-    findings_.insert(findings_.end(), findings.begin(), findings.end());
+  void end(const RunJudgement& run) override {
+    findings_.insert(findings_.end(), run.findings.begin(), run.findings.end());
     OrderedJson rest{{"comparisons", to_json(arms_)}, {"findings", to_json(findings_)}};
-    rest["hosts"] = to_json(standings_->finish(verdict, findings));
-    rest.update(to_json(row_of(verdict)));
+    for (std::size_t index = 0; index < findings_.size(); ++index)
+      rest["findings"][index]["observations"] = to_json(findings_[index].observations);
+    rest["hosts"] = to_json(run.hosts);
+    rest["links"] = to_json(links_.records());
+    rest.update(to_json(row_of(run.verdict)));
     fmt::print(out_, "],\n{}\n", dump(rest).substr(1));
   }
 
@@ -210,7 +213,7 @@ class JsonReport final : public Report {
   std::vector<Finding> findings_;
   Comparison comparison_;
   std::vector<Arm> arms_;
-  std::optional<Standings> standings_;
+  LinkCoverage links_;
   const char* separator_ = "";
 };
 

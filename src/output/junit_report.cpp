@@ -61,13 +61,9 @@ class JunitReport final : public Report {
  public:
   explicit JunitReport(std::FILE* out) : out_(out) {}
 
-  void begin(const RunHeader& header) override {
-    header_ = &header;
-    standings_.emplace(header);
-  }
+  void begin(const RunHeader& header) override { header_ = &header; }
 
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
-    standings_->add_case(tally, judgement);
     TestCase& test = cases_.emplace_back(TestCase{tally.record().name, judgement.verdict.verdict,
                                                   judgement.verdict.reason,
                                                   details_of(judgement.findings), tally.seconds()});
@@ -78,9 +74,10 @@ class JunitReport final : public Report {
     }
   }
 
-  void end(const RunVerdict& verdict, const std::vector<Finding>& findings) override {
+  void end(const RunJudgement& run) override {
+    const RunVerdict& verdict = run.verdict;
     std::vector<TestCase> hosts;
-    for (const auto& [host, standing, reason] : standings_->finish(verdict, findings))
+    for (const auto& [host, standing, reason, next_step] : run.hosts)
       hosts.push_back({host,
                        standing == HostStanding::good  ? Verdict::pass
                        : standing == HostStanding::bad ? Verdict::fail
@@ -88,7 +85,7 @@ class JunitReport final : public Report {
                        reason});
     fmt::print(out_,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"fabricmark\">\n");
-    print_suite("run", {{"verdict", verdict.verdict, verdict.reason, details_of(findings)}});
+    print_suite("run", {{"verdict", verdict.verdict, verdict.reason, details_of(run.findings)}});
     print_suite("checks", checks());
     print_suite("cases", cases_);
     print_suite("hosts", hosts);
@@ -131,7 +128,6 @@ class JunitReport final : public Report {
 
   std::FILE* out_;
   const RunHeader* header_ = nullptr;
-  std::optional<Standings> standings_;
   std::vector<TestCase> cases_;
 };
 

@@ -15,8 +15,11 @@ class Report {
   /// `header` outlives the report.
   virtual void begin(const RunHeader& /*header*/) {}
   virtual void add_case(const CaseTally& /*tally*/, const Judgement& /*judgement*/) {}
-  /// `findings` are those about the run as a whole.
-  virtual void end(const RunVerdict& /*verdict*/, const std::vector<Finding>& /*findings*/) {}
+  /// A report that judges a stored run again needs each case's observations, and takes each window
+  /// of a soak by itself before its case.
+  virtual bool judges() const { return false; }
+  virtual void add_soak_window(const CaseTally& /*alone*/) {}
+  virtual void end(const RunJudgement& /*run*/) {}
 };
 
 std::unique_ptr<Report> text_report(std::FILE* out);

@@ -1,4 +1,4 @@
-#include "verdict/blame/reproduction.hpp"
+#include "output/reproduction.hpp"
 
 #include <fmt/core.h>
 
@@ -54,9 +54,12 @@ Strings iperf_client_line(const WorkloadSettings& settings, const Endpoint& clie
 
 }  // namespace
 
-std::string reproduction(const WorkloadSettings& settings, const Endpoint& from,
-                         const Endpoint& to) {
-  if (!settings.mix.empty()) return "";
+std::string reproduction(const WorkloadSettings& asked, const Endpoint& from, const Endpoint& to,
+                         PathKey key) {
+  if (!asked.mix.empty()) return "";
+  // A retest has one queue pair or socket, and so has a key.
+  WorkloadSettings settings = asked;
+  if (key.has_ports()) settings.qps = 1;
   const bool pulls = settings.op == Operation::read && !is_socket(settings.transport);
   const Endpoint& client = pulls ? to : from;
   const Endpoint& server = pulls ? from : to;
@@ -65,7 +68,15 @@ std::string reproduction(const WorkloadSettings& settings, const Endpoint& from,
   if (!is_socket(settings.transport)) {
     serving = perftest_line(settings, server, false);
     calling = perftest_line(settings, client, true);
+    for (Strings* line : {&serving, &calling}) {
+      if (key.has_ports())
+        line->push_back(fmt::format("--flow_label={}", key.src_port - roce_port_base));
+    }
     calling.push_back(server.host);
+  } else if (key.has_ports()) {
+    add(serving, "-p", key.dst_port);
+    add(calling, "-p", key.dst_port);
+    add(calling, "--cport", key.src_port);
   }
   return fmt::format("{}  # on {}\n{}  # on {}", shell_line(serving), server.host,
                      shell_line(calling), client.host);

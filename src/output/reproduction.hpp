@@ -6,8 +6,8 @@
 namespace fabricmark {
 
 /// Two lines, server first, with which perftest or iperf3 send the same traffic from one endpoint
-/// to the other. Empty if they cannot.
-std::string reproduction(const WorkloadSettings& settings, const Endpoint& from,
-                         const Endpoint& to);
+/// to the other. They use `key` if it has ports. Empty if they cannot.
+std::string reproduction(const WorkloadSettings& asked, const Endpoint& from, const Endpoint& to,
+                         PathKey key);
 
 }  // namespace fabricmark

@@ -63,16 +63,19 @@ class TextReport final : public Report {
     std::fflush(out_);
   }
 
-  void end(const RunVerdict& verdict, const std::vector<Finding>& findings) override {
+  void end(const RunJudgement& run) override {
+    const RunVerdict& verdict = run.verdict;
     fmt::print(out_, "{}\n", ladder_.table());
-    print_findings(*lines_, findings);
-    lines_->print(closing_->finish(verdict, findings));
+    print_findings(*lines_, run.findings);
+    lines_->print(closing_->finish(run));
     if (cases_not_run_ > 0)
       fmt::print(out_,
                  "{} of {} finished no window; `show --csv samples` has what was saved of one that "
                  "began\n",
                  cases_not_run_, counted(std::ssize(header_->cases), "case"));
-    fmt::print(out_, "{}\n", with_reason(verdict.verdict, verdict.reason));
+    Strings remarks{verdict.reason, verdict.basis.empty() ? "" : "judged " + verdict.basis};
+    std::erase(remarks, "");
+    fmt::print(out_, "{}\n", with_reason(verdict.verdict, join(remarks, "; ")));
     std::fflush(out_);
   }
 

@@ -38,7 +38,7 @@ Strings describe(const std::vector<RetestRecord>& retests) {
   std::set<std::int32_t> windows;
   for (const RetestRecord& retest : retests) windows.insert(retest.window);
   const auto fine = std::ranges::count(retests, FindingKind::none, &RetestRecord::symptom);
-  return {fmt::format("{} alone, in {}; {} had nothing wrong", counted(std::ssize(retests), "flow"),
+  return {fmt::format("{} in {}; {} had nothing wrong", counted(std::ssize(retests), "flow"),
                       counted(std::ssize(windows), "window"), fine)};
 }
 
@@ -65,6 +65,51 @@ std::string node_name(const std::string& host) {
   return host.find_first_not_of("0123456789.") == std::string::npos
              ? host
              : host.substr(0, host.find('.'));
+}
+
+std::string describe(const std::vector<LinkVerdict>& links,
+                     const std::vector<Endpoint>& endpoints) {
+  if (links.empty()) {
+    const bool one_switch = !endpoints[0].switch_name.empty() &&
+                            std::ranges::count(endpoints, endpoints[0].switch_name,
+                                               &Endpoint::switch_name) == std::ssize(endpoints);
+    return one_switch
+               ? ""
+               : fmt::format("{:13}none between switches was seen, so none is cleared\n", "links");
+  }
+  Strings missed;
+  for (const LinkVerdict& link : links) {
+    if (link.crossed || link.standing == HostStanding::bad) continue;
+    missed.push_back("never crossed: " + part_name({.part = PartKind::link,
+                                                    .switch_name = link.switch_name,
+                                                    .port = link.port,
+                                                    .peer_switch = link.peer_switch,
+                                                    .peer_port = link.peer_port}));
+  }
+  const auto count = [&](HostStanding standing) {
+    return std::ranges::count(links, standing, &LinkVerdict::standing);
+  };
+  auto text = fmt::format(
+      "{:13}{} between switches: {} cleared, {} faulty, {} crossed and not cleared, {} never "
+      "crossed\n",
+      "links", links.size(), count(HostStanding::good), count(HostStanding::bad),
+      count(HostStanding::untested) - std::ssize(missed), missed.size());
+  for (const auto& line : first_few(missed, missed.size(), "`show --csv links`"))
+    text += fmt::format("{:13}{}\n", "", line);
+  return text;
+}
+
+Strings reasons_not_cleared(const std::vector<HostVerdict>& hosts) {
+  std::map<std::pair<std::string, std::string>, Strings> alike;
+  for (const HostVerdict& each : hosts) {
+    if (each.standing == HostStanding::untested)
+      alike[{each.reason, each.next_step}].push_back(node_name(each.host));
+  }
+  Strings lines;
+  for (const auto& [why, names] : alike)
+    lines.push_back(fmt::format("{}: {}{}", abridge(fold_names(names)), why.first,
+                                why.second.empty() ? "" : "; next: " + why.second));
+  return first_few(lines, lines.size(), "`show --csv hosts`");
 }
 
 }  // namespace
@@ -151,14 +196,16 @@ void print_judgement(const TextLines& lines, const CaseTally& tally, const Judge
 }
 
 void Closing::add(const Finding& finding) {
-  const auto text = headline(finding) + (finding.alternatives.empty() ? "" : ", ambiguous");
+  const auto text = headline(finding) + (!finding.alternatives.empty()  ? ", ambiguous"
+                                         : finding.proof == Proof::none ? ", suspected"
+                                                                        : "");
   const auto [entry, is_new] = places_.emplace(text, named_.size());
   if (is_new) named_.emplace_back(finding.severity, text);
   named_[entry->second].first = std::max(named_[entry->second].first, finding.severity);
 }
 
 void Closing::add_case(const CaseTally& tally, const Judgement& judgement) {
-  standings_.add_case(tally, judgement);
+  links_.add(judgement.links);
   for (const Finding& finding : judgement.findings) add(finding);
   const auto& impacts = judgement.impacts;
   for (std::size_t index = 0; index + 1 < impacts.size(); index += 2) {
@@ -172,13 +219,13 @@ void Closing::add_case(const CaseTally& tally, const Judgement& judgement) {
       });
 }
 
-std::string Closing::finish(const RunVerdict& verdict, const std::vector<Finding>& findings) {
+std::string Closing::finish(const RunJudgement& run) {
   std::string text;
   if (impacts_.size() > 1) {
     impacts_.insert(impacts_.begin(), {"case", "victim", "mean", "p99"});
     text += "congestion impact\n" + format_table(impacts_, "  ", "llrr") + "\n";
   }
-  for (const Finding& finding : findings) add(finding);
+  for (const Finding& finding : run.findings) add(finding);
   if (header_->cases.size() > 1 && !named_.empty()) {
     std::ranges::stable_sort(named_, std::greater(), [](const auto& each) { return each.first; });
     text += "named\n";
@@ -188,15 +235,17 @@ std::string Closing::finish(const RunVerdict& verdict, const std::vector<Finding
       text += fmt::format("  and {} more; `show --csv findings` lists them\n",
                           named_.size() - most_summed_up);
   }
-  const auto hosts = standings_.finish(verdict, findings);
+  const auto& hosts = run.hosts;
   const auto drains = drain_lines(hosts);
   if (hosts.size() < 2 || (!judged_hosts_ && drains.empty())) return text;
+  text += describe(links_.records(), header_->endpoints);
   for (const auto& [title, standing] : {std::pair("good hosts", HostStanding::good),
                                         {"bad hosts", HostStanding::bad},
                                         {"not cleared", HostStanding::untested}}) {
     if (const auto list = host_list(hosts, standing); !list.empty())
       text += fmt::format("{:13}{}\n", title, list);
   }
+  for (const auto& line : reasons_not_cleared(hosts)) text += fmt::format("{:13}{}\n", "", line);
   const char* title = "to drain";
   for (const auto& line : first_few(drains, drains.size(), "`show --drain`"))
     text += fmt::format("{:13}{}\n", std::exchange(title, ""), line);

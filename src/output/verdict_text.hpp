@@ -3,7 +3,9 @@
 // The terminal's lines on checks, criteria, retests, findings and hosts.
 
 #include "output/text_lines.hpp"
-#include "verdict/standing.hpp"
+#include "verdict/coverage.hpp"
+#include "verdict/judge.hpp"
+#include "verdict/part_names.hpp"
 
 namespace fabricmark {
 
@@ -17,19 +19,20 @@ std::optional<double> share_leaving_switch(const WorkloadTally& workload,
 void print_judgement(const TextLines& lines, const CaseTally& tally, const Judgement& judgement);
 void print_findings(const TextLines& lines, const std::vector<Finding>& findings);
 
-/// Gathers what a run's last lines repeat: the impacts, the parts that were named, and the hosts.
+/// Gathers what a run's last lines repeat: the impacts, the parts that were named, the links and
+/// the hosts.
 class Closing {
  public:
-  explicit Closing(const RunHeader& header) : header_(&header), standings_(header) {}
+  explicit Closing(const RunHeader& header) : header_(&header) {}
 
   void add_case(const CaseTally& tally, const Judgement& judgement);
-  std::string finish(const RunVerdict& verdict, const std::vector<Finding>& findings);
+  std::string finish(const RunJudgement& run);
 
  private:
   void add(const Finding& finding);
 
   const RunHeader* header_;
-  Standings standings_;
+  LinkCoverage links_;
   std::vector<Strings> impacts_;
   /// The worst severity of each headline, in the order of their first sighting.
   std::vector<std::pair<Verdict, std::string>> named_;

@@ -207,11 +207,13 @@ class Conductor {
   /// The arms of a comparison take turns, so that a drift of the machine falls on all alike.
   void run_in_turns(Session& session, std::int32_t first, std::int32_t end) {
     std::map<std::int32_t, Case> arms;
+    std::map<std::int32_t, FlowChoice> choices;
     std::int64_t repeats = 0;
     for (std::int32_t case_id = first; case_id < end; ++case_id) {
       const Case& each = scenario_.cases[case_id];
       if (headway_.done[case_id] == Headway::finished) continue;
       arms[case_id] = search_for_rate(session, each, case_id, headway_.windows);
+      choices[case_id] = choose_flows(session, each, case_id, scenario_.run.acceptance);
       if (each.skipped()) agree_with_root(messenger_, [&] { recorder_->skip_case(case_id); });
       repeats = std::max(repeats, (each.windows() + each.rounds - 1) / each.rounds);
     }
@@ -220,8 +222,9 @@ class Conductor {
         for (std::int32_t round = 0; round < current.rounds; ++round) {
           const auto number = repeat * current.rounds + round;
           if (number < headway_.done[case_id] || number >= current.windows()) continue;
-          run_window(session, current, {headway_.windows++, case_id, repeat, round});
-          if (number + 1 == current.windows())
+          run_window(session, current, {headway_.windows++, case_id, repeat, round},
+                     choices[case_id]);
+          if (number + 1 == current.windows() || current.is_soak())
             run_retests(session, current, case_id, headway_.windows);
         }
       }
@@ -232,11 +235,15 @@ class Conductor {
     messenger_.set_chore({});
     const ScopeExit close([this] { recorder_.reset(); });
     recorder_->add_findings(find_lost(messenger_.losses(), format_utc(wall_now())));
-    const Verdict verdict = recorder_->finish(reason, stopped_).verdict;
+    const RunJudgement run = recorder_->finish(reason, stopped_);
     saved_path_ = recorder_->path();
     let_launcher_forward();
     fmt::print(stderr, "saved {}\n", saved_path_);
-    return verdict == Verdict::fail ? ExitStatus::fail : ExitStatus::pass;
+    if (run.verdict.verdict == Verdict::fail) return ExitStatus::fail;
+    const bool cleared_all = std::ranges::count(run.hosts, HostStanding::good,
+                                                &HostVerdict::standing) == std::ssize(run.hosts);
+    return cleared_all || !accepts_hosts(scenario_.run) ? ExitStatus::pass
+                                                        : ExitStatus::could_not_run;
   }
 
   void cut_short(const std::string& reason) {

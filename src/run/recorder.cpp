@@ -61,11 +61,18 @@ void Recorder::add_findings(const std::vector<Finding>& findings) {
 void Recorder::restore(const Headway& headway, const std::function<void()>& keep_alive) {
   struct Restorer final : Report {
     std::function<void(const CaseTally&, const Judgement&)> take;
+    std::function<void(const CaseTally&)> take_window;
+    bool judges() const override { return true; }
+    void add_soak_window(const CaseTally& alone) override { take_window(alone); }
     void add_case(const CaseTally& tally, const Judgement& judgement) override {
       take(tally, judgement);
     }
   } restorer;
-  std::optional<std::int32_t> soaking;
+  restorer.take_window = [&](const CaseTally& alone) {
+    const auto id = alone.record().case_id;
+    if (headway.done[id] != Headway::finished)
+      follow_soak(alone, examiner_.judge(alone, scenario_.cases[id]));
+  };
   restorer.take = [&](const CaseTally& tally, const Judgement& judgement) {
     const auto id = tally.record().case_id;
     const Case& each = scenario_.cases[id];
@@ -73,19 +80,16 @@ void Recorder::restore(const Headway& headway, const std::function<void()>& keep
     progress_.skip(finished ? each.windows() : headway.done[id], traffic_time(each.window));
     if (!finished && tally.windows().empty() && tally.trials().empty()) return;
     open_.emplace(id, OpenCase{tally, finished ? std::optional(judgement) : std::nullopt});
-    if (!finished && each.is_soak()) soaking = id;
     report_judged_cases();
   };
   ResultReader file(path());
   replay(file, header_, restorer, keep_alive);
-  if (soaking)
-    replay_windows(
-        file, header_, *soaking, [this](const CaseTally& alone) { follow_soak(alone); },
-        keep_alive);
 }
 
 Recorder::OpenCase& Recorder::open_case(std::int32_t case_id) {
-  if (!open_.contains(case_id)) open_.emplace(case_id, OpenCase{CaseTally(header_, case_id)});
+  if (!open_.contains(case_id))
+    open_.emplace(case_id,
+                  OpenCase{CaseTally(header_, case_id, !scenario_.cases[case_id].is_soak())});
   return open_.at(case_id);
 }
 
@@ -101,12 +105,9 @@ void Recorder::begin_window(const Case& current, const WindowKey& key) {
 
   auto title = fmt::format("[{}/{}] {}", case_id + 1, scenario_.cases.size(), current.name);
   if (retest) {
-    const Investigation& investigation = *open_case(case_id).investigation;
     progress_.expect_another(traffic_time(current.window));
-    return progress_.begin_window(
-        fmt::format("{}, retest {} of suspects ({})", title, investigation.windows() + 1,
-                    counted(std::ssize(investigation.probes()), "flow")),
-        traffic_time(current.window));
+    return progress_.begin_window(fmt::format("{}, retest {}", title, retesting_->windows() + 1),
+                                  traffic_time(current.window));
   }
   if (trial) {
     title += fmt::format(", trial {}", trials(case_id).size() + 1);
@@ -120,21 +121,42 @@ void Recorder::begin_window(const Case& current, const WindowKey& key) {
   progress_.begin_window(title, traffic_time(current.window));
 }
 
-std::vector<Probe> Recorder::probes(std::int32_t case_id) const {
-  const auto current = open_.find(case_id);
-  if (current == open_.end() || !current->second.investigation) return {};
-  auto probes = current->second.investigation->probes();
-  for (Probe& probe : probes) {
-    probe.from = rows_.rank_of(probe.from);
-    probe.to = rows_.rank_of(probe.to);
+RetestPlan Recorder::retest_plan() const {
+  if (!retesting_) return {};
+  RetestPlan plan = retesting_->plan();
+  for (auto* paths : {&plan.traces, &plan.flows}) {
+    for (KeyedPath& each : *paths)
+      each = {rows_.rank_of(each.from), rows_.rank_of(each.to), each.key};
   }
-  return probes;
+  plan.gpu_groups = by_launched_rank(plan.gpu_groups);
+  return plan;
+}
+
+std::vector<int> Recorder::by_launched_rank(const std::vector<int>& by_row) const {
+  std::vector<int> by_rank;
+  for (Rank rank = 0; rank < std::ssize(launched_) && !by_row.empty(); ++rank)
+    by_rank.push_back(by_row[rows_.row_of(rank)]);
+  return by_rank;
+}
+
+void Recorder::add_traces(const std::vector<TraceRecord>& traces) {
+  const auto rows = rows_.renumbered(traces);
+  file_.append(rows);
+  retesting_->add_traces(rows);
+  judge_when_retested();
+}
+
+std::vector<int> Recorder::resting_groups(const Case& current) const {
+  return by_launched_rank(examiner_.memory().resting_in(current).groups);
+}
+
+void Recorder::note_resting(std::int32_t case_id) {
+  open_case(case_id).resting = examiner_.memory().resting_in(scenario_.cases[case_id]).names;
 }
 
 void Recorder::skip_case(std::int32_t case_id) {
-  const Judgement judgement{{case_id, Verdict::skipped, scenario_.cases[case_id].skip_reason}, {}};
-  file_.append(std::vector{judgement.verdict});
-  open_case(case_id).judgement = judgement;
+  const Case& skipped = scenario_.cases[case_id];
+  close_case({{case_id, Verdict::skipped, skipped.skip_reason, skipped.unsupported}, {}});
   report_judged_cases();
 }
 
@@ -157,14 +179,13 @@ void Recorder::add_ceilings(std::int32_t window) {
 }
 
 void Recorder::report_judged_cases() {
-  while (!open_.empty() && open_.begin()->first == std::ssize(verdicts_) &&
-         open_.begin()->second.judgement) {
+  while (!open_.empty() && open_.begin()->first == reported_ && open_.begin()->second.judgement) {
     const auto done = open_.extract(open_.begin());
-    const auto& [tally, judgement, investigation] = done.mapped();
-    examiner_.remember(tally, scenario_.cases[done.key()]);
+    const auto& [tally, judgement, resting] = done.mapped();
+    examiner_.remember(tally, scenario_.cases[done.key()], *judgement);
     standings_.add_case(tally, *judgement);
     if (tally_ == &tally) tally_ = nullptr;
-    verdicts_.push_back(judgement->verdict.verdict);
+    ++reported_;
     progress_.clear();
     report_->add_case(tally, *judgement);
   }
@@ -183,34 +204,16 @@ void Recorder::end_trial(const WindowRecord& window) {
   progress_.end_window();
 }
 
-Judgement Recorder::judge(const CaseTally& tally, const Investigation* investigation) const {
-  return examiner_.judge(tally, scenario_.cases[tally.record().case_id], investigation);
-}
-
-/// Nullopt while the case has windows or retests to come.
-std::optional<Judgement> Recorder::conclude(OpenCase& current, bool was_retest) {
-  const CaseTally& tally = current.tally;
-  const Case& asked = scenario_.cases[tally.record().case_id];
-  if (std::ssize(tally.windows()) < tally.record().planned_windows) return std::nullopt;
-  if (asked.is_soak()) return close_soak();
-  if (was_retest) {
-    file_.append(current.investigation->add_window(*tally_));
-  } else if (is_investigated(asked)) {
-    current.investigation = std::make_unique<Investigation>(tally, asked, header_.endpoints);
-  }
-  if (current.investigation && !current.investigation->probes().empty()) return std::nullopt;
-  return judge(tally, std::exchange(current.investigation, nullptr).get());
-}
-
-Soak::Changes Recorder::follow_soak(const CaseTally& alone) {
+Soak::Changes Recorder::follow_soak(const CaseTally& alone, const Judgement& judgement) {
+  examiner_.remember(alone, scenario_.cases[alone.record().case_id], judgement);
   if (!soak_) soak_.emplace(header_.endpoints);
-  auto changes = soak_->add(alone, judge(alone));
+  auto changes = soak_->add(alone, judgement);
   file_.append(changes.ended);
   return changes;
 }
 
-void Recorder::end_soak_window() {
-  const auto changes = follow_soak(*soak_window_);
+void Recorder::end_soak_window(const Judgement& judgement) {
+  const auto changes = follow_soak(*soak_window_, judgement);
   soak_window_.reset();
   file_.append(std::vector{changes.verdict});
   if (changes.begun.empty() && changes.ended.empty()) return;
@@ -224,72 +227,106 @@ Judgement Recorder::close_soak() {
   return soak_->conclude();
 }
 
+void Recorder::store_findings(const std::vector<Finding>& findings) {
+  file_.append(findings);
+  for (const Finding& each : findings) {
+    file_.append(each.alternative_rows);
+    file_.append(each.observations);
+  }
+}
+
+void Recorder::close_case(const Judgement& judgement) {
+  file_.append(std::vector{judgement.verdict});
+  store_findings(judgement.findings);
+  file_.append(judgement.criteria);
+  file_.append(judgement.impacts);
+  file_.append(judgement.clearances);
+  file_.append(judgement.links);
+  open_case(judgement.verdict.case_id).judgement = judgement;
+}
+
+/// Saves what has come, and with it the judgement, unless blame has more to ask.
+void Recorder::judge_when_retested() {
+  if (retesting_ && retesting_->plan().is_empty()) {
+    const Judgement judgement = retesting_->judge();
+    retesting_.reset();
+    file_.append(judgement.retests);
+    const CaseTally& tally = open_case(judgement.verdict.case_id).tally;
+    if (!soak_window_) {
+      close_case(judgement);
+    } else {
+      end_soak_window(judgement);
+      if (std::ssize(tally.windows()) == tally.record().planned_windows) close_case(close_soak());
+    }
+  }
+  file_.commit();
+  report_judged_cases();
+}
+
 void Recorder::end_window(const WindowRecord& window) {
+  OpenCase& current = open_case(window.case_id);
   add_ceilings(window.window);
+  for (const auto& name : current.resting)
+    add(std::vector{EffectiveRecord{window.window, 0, resting_key, name, "0"}});
   add(std::vector{window});
   for (const auto& workload : tally_->workloads()) {
     file_.append(std::vector{workload.windows.back()});
     file_.append(workload.window_latencies);
   }
   if (window.trial) return end_trial(window);
-  const bool is_soak = soak_window_.has_value();
-  if (is_soak) end_soak_window();
-  const auto judgement = conclude(open_case(window.case_id), window.retest);
-  if (judgement) {
-    file_.append(std::vector{judgement->verdict});
-    file_.append(judgement->findings);
-    file_.append(judgement->criteria);
-    file_.append(judgement->impacts);
+  if (window.retest) {
+    retesting_->add_window(*tally_);
+  } else if (soak_window_ ||
+             std::ssize(current.tally.windows()) == current.tally.record().planned_windows) {
+    retesting_.emplace(examiner_, soak_window_ ? *soak_window_ : current.tally,
+                       scenario_.cases[window.case_id]);
   }
-  file_.commit();
+  progress_.end_window();
+  judge_when_retested();
   tell_head(News::recording, path());
   tell_head(News::saved, std::to_string(window.window));
-  progress_.end_window();
-  open_case(window.case_id).judgement = judgement;
-  report_judged_cases();
 }
 
-RunVerdict Recorder::finish(const std::string& reason, bool stopped) {
+RunJudgement Recorder::finish(const std::string& reason, bool stopped) {
   progress_.clear();
-  const auto unsupported = std::count_if(scenario_.cases.begin(), scenario_.cases.end(),
-                                         [](const Case& each) { return each.unsupported; });
-  const auto optional = std::ranges::count_if(
-      scenario_.cases, [](const Case& each) { return each.skipped() && each.window.optional; });
-  RunVerdict verdict = reason.empty() ? judge_run(verdicts_, findings_, unsupported, optional)
-                                      : RunVerdict{Verdict::incomplete, reason, "", stopped};
+  RunJudgement run{{Verdict::incomplete, reason, "", stopped}, findings_, {}};
   try {
     if (soak_) {
       // What a soak has found holds although it is cut short.
       const Judgement so_far = close_soak();
-      file_.append(so_far.findings);
+      store_findings(so_far.findings);
       auto& shown = open_case(so_far.verdict.case_id).judgement.emplace();
       shown.verdict.case_id = so_far.verdict.case_id;
       shown.findings = so_far.findings;
     }
     for (const auto& [id, unfinished] : open_)
       standings_.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
-    file_.append(standings_.finish(verdict, findings_));
-    file_.append(std::vector{verdict});
+    run = reason.empty()
+              ? standings_.judge_run(scenario_.cases, findings_, accepts_hosts(scenario_.run))
+              : standings_.with_verdict(run.verdict, findings_);
+    file_.append(run.hosts);
+    file_.append(std::vector{run.verdict});
     file_.finish();
   } catch (const std::exception& error) {
-    end_report({Verdict::incomplete, reason.empty() ? error.what() : reason});
+    end_report(standings_.with_verdict(
+        {Verdict::incomplete, reason.empty() ? error.what() : reason}, findings_));
     throw;
   }
-  end_report(verdict);
-  return verdict;
+  end_report(run);
+  return run;
 }
 
-void Recorder::end_report(const RunVerdict& verdict) {
-  for (auto id = static_cast<std::int32_t>(verdicts_.size()); id < std::ssize(header_.cases);
-       ++id) {
-    const auto& [tally, judgement, investigation] = open_case(id);
+void Recorder::end_report(const RunJudgement& run) {
+  retesting_.reset();
+  for (auto id = reported_; id < std::ssize(header_.cases); ++id) {
+    const auto& [tally, judgement, resting] = open_case(id);
     const bool spoilt = &tally == tally_ && window_is_half_added_;
     report_->add_case(spoilt ? CaseTally(header_, id) : tally,
                       judgement.value_or(Judgement{{.case_id = id}, {}}));
     open_.erase(id);
     if (spoilt) window_is_half_added_ = false;
   }
-  report_->end(verdict, findings_);
+  report_->end(run);
 }
 
 }  // namespace fabricmark

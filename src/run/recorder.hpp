@@ -1,13 +1,14 @@
 #pragma once
 
 #include "model/settings_fwd.hpp"
+#include "output/finding_text.hpp"
 #include "output/progress.hpp"
 #include "output/report.hpp"
 #include "run/resumption.hpp"
 #include "store/result_writer.hpp"
 #include "verdict/ceiling.hpp"
-#include "verdict/examiner.hpp"
 #include "verdict/port_ledger.hpp"
+#include "verdict/retesting.hpp"
 #include "verdict/soak.hpp"
 #include "verdict/standing.hpp"
 
@@ -33,9 +34,12 @@ class Recorder {
 
   /// `running` is the case as this window runs it, and must outlive the window.
   void begin_window(const Case& running, const WindowKey& key);
-  /// The flows that blame wants retested next, by this launch's ranks; none once the case is
-  /// judged.
-  std::vector<Probe> probes(std::int32_t case_id) const;
+  /// What blame wants next, by this launch's ranks. Empty once it has judged.
+  RetestPlan retest_plan() const;
+  void add_traces(const std::vector<TraceRecord>& traces);
+  /// By this launch's ranks, as in Resting. If it is used, `note_resting` must be told.
+  std::vector<int> resting_groups(const Case& current) const;
+  void note_resting(std::int32_t case_id);
   const std::vector<TrialRecord>& trials(std::int32_t case_id) {
     return open_case(case_id).tally.trials();
   }
@@ -62,15 +66,15 @@ class Recorder {
   void end_window(const WindowRecord& window);
 
   /// Closes the file. A `reason` means that the run was cut short, perhaps `stopped` by a signal.
-  RunVerdict finish(const std::string& reason, bool stopped);
+  RunJudgement finish(const std::string& reason, bool stopped);
 
  private:
   /// A case that is not yet printed. Those of a comparison run side by side.
   struct OpenCase {
     CaseTally tally;
     std::optional<Judgement> judgement{};
-    /// While its suspects are retested.
-    std::unique_ptr<Investigation> investigation{};
+    /// What is left out of it, as in Resting.
+    Strings resting{};
   };
 
   template <Tabular Record>
@@ -80,23 +84,25 @@ class Recorder {
       window_is_half_added_ = !std::is_same_v<Record, WindowRecord>;
       for (const Record& row : rows) {
         tally_->add(row);
-        if (soak_window_) soak_window_->add(row);
+        if (soak_window_ && !retesting_) soak_window_->add(row);
       }
     }
   }
 
   void restore(const Headway& headway, const std::function<void()>& keep_alive);
-  Judgement judge(const CaseTally& tally, const Investigation* investigation = nullptr) const;
-  std::optional<Judgement> conclude(OpenCase& current, bool was_retest);
-  Soak::Changes follow_soak(const CaseTally& alone);
-  void end_soak_window();
+  std::vector<int> by_launched_rank(const std::vector<int>& by_row) const;
+  void judge_when_retested();
+  Soak::Changes follow_soak(const CaseTally& alone, const Judgement& judgement);
+  void end_soak_window(const Judgement& judgement);
+  void store_findings(const std::vector<Finding>& findings);
+  void close_case(const Judgement& judgement);
   Judgement close_soak();
   OpenCase& open_case(std::int32_t case_id);
   void audit(const std::vector<FlowRecord>& flows);
   void add_ceilings(std::int32_t window);
   void end_trial(const WindowRecord& window);
   void report_judged_cases();
-  void end_report(const RunVerdict& verdict);
+  void end_report(const RunJudgement& run);
 
   const Scenario& scenario_;
   RunHeader header_;
@@ -104,7 +110,7 @@ class Recorder {
   std::vector<Endpoint> launched_;
   RankRows rows_;
 
-  Examiner examiner_{header_};
+  Examiner examiner_{header_, describe_diagnosis};
   Standings standings_{header_};
 
   ResultWriter file_;
@@ -119,11 +125,13 @@ class Recorder {
   /// A window of a soak is also added up on its own.
   std::optional<CaseTally> soak_window_;
   std::optional<Soak> soak_;
+  /// Of the case or window that has just ended, until it is judged.
+  std::optional<Retesting> retesting_;
   std::optional<double> offered_gbps_;
   std::vector<Ceiling> ceilings_;
   std::optional<PortLedger> ledger_;
   bool window_is_half_added_ = false;
-  std::vector<Verdict> verdicts_;
+  std::int32_t reported_ = 0;
 };
 
 }  // namespace fabricmark

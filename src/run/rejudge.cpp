@@ -1,9 +1,13 @@
 #include "run/rejudge.hpp"
 
 #include <algorithm>
-#include "base/error.hpp"
+
+#include "output/finding_text.hpp"
+#include "scenario/record.hpp"
 #include "scenario/stored_cases.hpp"
 #include "verdict/examiner.hpp"
+#include "verdict/soak.hpp"
+#include "verdict/standing.hpp"
 
 namespace fabricmark {
 namespace {
@@ -15,53 +19,63 @@ class Rejudged final : public Report {
 
   void begin(const RunHeader& header) override {
     cases_ = stored_cases(header, flags_);
-    if (std::ranges::any_of(cases_, &Case::is_soak))
-      throw InputError(
-          "a soak was judged window by window, and cannot be judged again; remove the limits");
     header_ = header;
     header_.notes.push_back({"judged again with other limits; the file keeps its own verdicts"});
-    examiner_.emplace(header_);
+    examiner_.emplace(header_, describe_diagnosis);
+    standings_.emplace(header_);
     report_->begin(header_);
+  }
+
+  bool judges() const override { return true; }
+
+  void add_soak_window(const CaseTally& alone) override {
+    const Case& asked = cases_.at(alone.record().case_id);
+    const Judgement judgement = examiner_->judge(alone, asked);
+    examiner_->remember(alone, asked, judgement);
+    if (!soak_) soak_.emplace(header_.endpoints);
+    soak_->add(alone, judgement);
   }
 
   void add_case(const CaseTally& tally, const Judgement& stored) override {
     const Case& asked = cases_.at(tally.record().case_id);
-    const bool finished = stored.verdict.verdict < Verdict::incomplete &&
-                          !tally.windows().empty() && !asked.workloads.empty();
-    const Judgement judgement = finished ? judge(tally, asked, stored) : stored;
-    if (finished) examiner_->remember(tally, asked);
-    verdicts_.push_back(judgement.verdict.verdict);
-    stored_verdicts_.push_back(stored.verdict.verdict);
+    const bool finished = stored.verdict.verdict < Verdict::incomplete;
+    Judgement judgement = stored;
+    if (soak_) {
+      judgement = soak_->conclude();
+      if (!finished) judgement.verdict = stored.verdict;
+      soak_.reset();
+    } else if (finished && !tally.windows().empty() && !asked.workloads.empty()) {
+      judgement = examiner_->judge(tally, asked);
+      examiner_->remember(tally, asked, judgement);
+    }
+    judgement.retests = stored.retests;
+    cases_passed_ = cases_passed_ && (stored.verdict.verdict == Verdict::pass ||
+                                      stored.verdict.verdict == Verdict::skipped);
+    standings_->add_case(tally, judgement);
     report_->add_case(tally, judgement);
   }
 
-  void end(const RunVerdict& stored, const std::vector<Finding>& findings) override {
-    if (stored.verdict == Verdict::incomplete || verdicts_ == stored_verdicts_)
-      return report_->end(stored, findings);
-    // The file does not say why a case was skipped, but its verdict shows whether that counted.
-    const bool skips_counted = stored.reason.find("for want of support") != std::string::npos;
-    const auto skipped = std::ranges::count(verdicts_, Verdict::skipped);
-    const bool optional = stored.reason.find("optional") != std::string::npos;
-    report_->end(
-        judge_run(verdicts_, findings, skips_counted ? skipped : 0, optional ? skipped : 0),
-        findings);
+  void end(const RunJudgement& stored) override {
+    if (stored.verdict.verdict == Verdict::incomplete)
+      return report_->end(standings_->with_verdict(stored.verdict, stored.findings));
+    RunJudgement run = standings_->judge_run(
+        cases_, stored.findings, accepts_hosts(read_settings_record(header_.info.settings).run));
+    // Before format 4, only the run's own warning shows that a case was skipped for want of
+    // support.
+    if (header_.format < 4 && cases_passed_)
+      run.verdict.verdict = std::max(run.verdict.verdict, stored.verdict.verdict);
+    report_->end(run);
   }
 
  private:
-  Judgement judge(const CaseTally& tally, const Case& asked, const Judgement& stored) const {
-    if (!is_investigated(asked)) return examiner_->judge(tally, asked, nullptr);
-    Investigation investigation(tally, asked, header_.endpoints);
-    investigation.add_stored(stored.retests);
-    return examiner_->judge(tally, asked, &investigation);
-  }
-
   std::unique_ptr<Report> report_;
   std::vector<FlagValue> flags_;
   RunHeader header_;
   std::vector<Case> cases_;
   std::optional<Examiner> examiner_;
-  std::vector<Verdict> verdicts_;
-  std::vector<Verdict> stored_verdicts_;
+  std::optional<Standings> standings_;
+  std::optional<Soak> soak_;
+  bool cases_passed_ = true;
 };
 
 }  // namespace

@@ -15,9 +15,4 @@ void replay(ResultReader& file, Report& report);
 void replay(ResultReader& file, const RunHeader& header, Report& report,
             const std::function<void()>& keep_alive);
 
-/// Hands `take` each planned window of a case, as a tally by itself.
-void replay_windows(ResultReader& file, const RunHeader& header, std::int32_t case_id,
-                    const std::function<void(const CaseTally&)>& take,
-                    const std::function<void()>& keep_alive);
-
 }  // namespace fabricmark

@@ -1,14 +1,16 @@
 #include "run/retests.hpp"
 
-#include <fmt/core.h>
-
+#include "base/rate.hpp"
 #include "cluster/collectives.hpp"
+#include "patterns/group_map.hpp"
+#include "verdict/blame_terms.hpp"
 
 namespace fabricmark {
 namespace {
 
 /// Below every MTU, and room for UDP's stamp.
 constexpr std::int64_t tiny_size = 16;
+constexpr std::int64_t paced_size = 16 * kibibyte;
 
 /// One at a time, since TCP would join them into a full packet. The data goes the same way.
 void make_tiny(Case& retest) {
@@ -28,33 +30,97 @@ void make_tiny(Case& retest) {
   retest.window.warmup = retest.window.cooldown = 0;
 }
 
-Case retest_of(const Case& current, const std::vector<Probe>& probes) {
+/// Small messages, since a large one leaves at the link's rate however it is paced.
+void make_paced(WorkloadSettings& settings, double gbps) {
+  settings.rate = format_rate(Rate{gbps * 1e9, true});
+  settings.total_rate = "unpaced";
+  settings.size = std::min(settings.size, paced_size);
+  settings.zero_copy = false;
+}
+
+Case retest_of(const Case& current, const RetestPlan& plan) {
   Case retest = current;
+  retest.window.soak = 0;
+  retest.window.duration = plan.duration;
+  retest.window.warmup = plan.warmup;
   WorkloadSettings& settings = retest.workloads[0].settings;
-  settings.pattern = "explicit";
-  settings.bidirectional = false;
-  settings.from = settings.to = settings.flows = {};
-  settings.host_slice.clear();
-  const bool pulls = settings.mix.empty() && settings.op == Operation::read;
-  for (const Probe& probe : probes)
-    settings.flows.push_back(
-        fmt::format("{}->{}", pulls ? probe.to : probe.from, pulls ? probe.from : probe.to));
-  if (probes[0].is_tiny()) make_tiny(retest);
+  if (plan.flows.empty()) return retest;
+  settings.qps = 1;
+  retest.window.flow_paths = std::ssize(plan.flows);
+  if (plan.traffic == RetestTraffic::tiny) make_tiny(retest);
+  if (plan.traffic == RetestTraffic::paced) make_paced(settings, plan.gbps);
   return retest;
+}
+
+/// The data of a read comes from its target.
+FlowChoice flows_of(const RetestPlan& plan, const WorkloadSettings& settings) {
+  FlowChoice choice{.exact = plan.flows, .gpu_groups = plan.gpu_groups};
+  if (!settings.mix.empty() || settings.op != Operation::read) return choice;
+  for (KeyedPath& each : choice.exact)
+    each = {each.to, each.from, each.key.reversed(is_verbs(settings.transport))};
+  return choice;
+}
+
+FlowChoice flows_within(const std::vector<int>& groups) {
+  if (groups.empty()) return {};
+  return {.rests = [groups](Rank src,
+                            Rank dst) { return groups[src] < 0 || groups[src] != groups[dst]; },
+          .gpu_groups = groups};
+}
+
+bool has_traffic(const Grid& grid, const Workload& workload, const FlowChoice& choice) {
+  if (runs_on_gpus(workload.settings.transport))
+    return !GroupMap(grid, workload, 0, choice.gpu_groups).groups().empty();
+  for (std::int64_t round = rounds_of(grid, workload) - 1; round >= 0; --round) {
+    const FlowMap flows(grid, workload, round);
+    for (Rank src = 0; src < grid.size(); ++src) {
+      if (std::ranges::any_of(flows.targets(src),
+                              [&](Rank dst) { return !choice.rests(src, dst); }))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
+FlowChoice choose_flows(Session& session, const Case& current, std::int32_t case_id, bool accepts) {
+  // A soak must see whether a part recovers.
+  if (current.skipped() || current.is_soak() || (!accepts && !is_retested(current))) return {};
+  std::vector<int> groups;
+  agree_with_root(session.messenger, [&] {
+    groups = session.recorder->resting_groups(current);
+    if (groups.empty()) return;
+    const FlowChoice choice = flows_within(groups);
+    if (std::ranges::all_of(current.workloads, [&](const Workload& each) {
+          return has_traffic(*session.placement.grid, each, choice);
+        }))
+      return session.recorder->note_resting(case_id);
+    groups.clear();
+  });
+  return flows_within(broadcast(session.messenger, groups));
+}
+
 void run_retests(Session& session, const Case& current, std::int32_t case_id,
                  std::int32_t& windows_run) {
-  if (!is_investigated(current)) return;
+  if (!is_retested(current)) return;
+  const WorkloadSettings& settings = current.workloads[0].settings;
   while (true) {
-    const auto probes =
-        broadcast(session.messenger, session.recorder != nullptr ? session.recorder->probes(case_id)
-                                                                 : std::vector<Probe>());
-    if (probes.empty()) return;
-    run_window(session, retest_of(current, probes),
-               {.window = windows_run++, .case_id = case_id, .retest = true});
+    RetestPlan plan = session.recorder != nullptr ? session.recorder->retest_plan() : RetestPlan();
+    // Only rank 0 needs the whole list of traces.
+    const auto traces =
+        std::exchange(plan.traces, std::vector<KeyedPath>(plan.traces.empty() ? 0 : 1));
+    plan = broadcast(session.messenger, plan);
+    if (plan.is_empty()) return;
+    if (plan.traces.empty()) {
+      run_window(session, retest_of(current, plan),
+                 {.window = windows_run++, .case_id = case_id, .retest = true},
+                 flows_of(plan, settings));
+      continue;
+    }
+    auto found = trace_paths(session, settings, traces);
+    for (TraceRecord& each : found) each.window = windows_run - 1;
+    agree_with_root(session.messenger, [&] { session.recorder->add_traces(found); });
   }
 }
 

@@ -27,6 +27,8 @@ struct Session {
   Recorder* recorder;
   ClockModel clock{};
   TraceMemory traces{};
+  /// Its port's counts of the link going down, when they were last read.
+  CounterValues link_downs{};
 };
 
 /// How a window departs from its case's pattern. Every rank must give the same.

@@ -45,7 +45,7 @@ Witness::Witness(Session& session, const Case& current, WindowKey key,
       key_(key),
       placement_(placement),
       duty_(settings_.counters ? session.placement.counter_duty : CounterDuty{}),
-      history_(read_counters(sysfs_, session.placement.nic, duty_)) {
+      history_(read_counters(sysfs_, session.placement.nic, duty_), session.link_downs) {
   placement_.window = key.window;
   if (needs_gpu(current)) gpu_.emplace(session.placement.grid->seat(session.messenger.rank()).gpu);
 }
@@ -118,6 +118,7 @@ void Witness::record_rest() {
     traffic = compare_bytes();
   }
   if (session_.recorder != nullptr) session_.recorder->add(traffic);
+  session_.link_downs = history_.link_downs();
   auto changes = history_.changes();
   for (CounterRecord& change : changes) {
     change.window = key_.window;

@@ -158,12 +158,13 @@ std::vector<Setting> expect_settings() {
        .field = field<&Window::blame>(),
        .kind = Kind::flag,
        .fallback = "auto",
-       .help = "Look for the parts that explain bad flows, and retest them; auto does after a test "
-               "of pairs alone."},
+       .help =
+           "Trace routes, try every link between switches, and retest suspects; auto does after "
+           "a test of pairs alone, and after each window of a soak."},
       {.name = "retests",
        .field = field<&Window::retests>(),
        .kind = Kind::count,
-       .fallback = "12",
+       .fallback = "24",
        .most = 1000,
        .help = "The most windows that blame may add to a case. Each tries many suspects."},
   };

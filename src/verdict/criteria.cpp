@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "model/case.hpp"
-#include "verdict/blame/yardstick.hpp"
+#include "verdict/blame_terms.hpp"
 #include "verdict/criterion.hpp"
 #include "verdict/floors.hpp"
 #include "verdict/summary.hpp"
@@ -27,12 +27,13 @@ class WorkloadCriteria {
  public:
   WorkloadCriteria(const CaseTally& tally, const WorkloadTally& workload,
                    const WorkloadSettings& settings, const RunHeader& header,
-                   const SecondLook* second_look)
+                   const Conclusions& blame, bool retested)
       : tally_(tally),
         workload_(workload),
         settings_(settings),
         header_(header),
-        second_look_(second_look),
+        blame_(blame),
+        retested_(retested),
         ceilings_(workload) {}
 
   std::vector<CriterionRecord> rows() && { return std::move(rows_); }
@@ -105,20 +106,9 @@ class WorkloadCriteria {
                        .detail = std::move(reason)});
       return;
     }
-    std::vector<double> shares;
-    for (const FlowTotal& flow : workload_.flows) {
-      if (const auto share = rate_of(flow, flow.gbps(), true)) shares.push_back(*share);
-    }
-    if (shares.empty()) return;
-    const double median = spread_of(shares)->median;
-    const auto peers = make_yardstick(std::move(shares), {});
-    hold_default_floor("default_fail_floor", 100 * default_fail_share, Verdict::fail, median);
-    hold_default_floor("default_warn_floor", 100 * default_warn_share, Verdict::warn, median);
-    // Blame applies the peers' rule itself, and retests.
-    if (peers && second_look_ == nullptr)
-      hold_default_floor("default_peers_floor",
-                         std::floor(10 * peers->slow_below * peers->usual) / 10, Verdict::warn,
-                         median);
+    if (std::ranges::none_of(workload_.flows, &FlowTotal::ok)) return;
+    hold_default_floor("default_fail_floor", 100 * threshold::failing, Verdict::fail);
+    hold_default_floor("default_warn_floor", 100 * threshold::expected_of_ceiling, Verdict::warn);
   }
 
  private:
@@ -138,11 +128,24 @@ class WorkloadCriteria {
     };
   }
 
+  bool has_fate(const FlowTotal& flow, PairFate fate) const {
+    const auto found = blame_.fates.find(ends_of(flow));
+    return found != blame_.fates.end() && found->second == fate;
+  }
+
   Figure figure_alone(const FlowTotal& flow) const {
-    if (second_look_ == nullptr || second_look_->blamed.contains(ends_of(flow)))
-      return std::nullopt;
-    const auto found = second_look_->alone.find(ends_of(flow));
-    return found != second_look_->alone.end() ? Figure(found->second) : std::nullopt;
+    const auto found = blame_.retested.find(ends_of(flow));
+    return found != blame_.retested.end() && !has_fate(flow, PairFate::blamed)
+               ? Figure(found->second)
+               : std::nullopt;
+  }
+
+  /// It may have met another flow, and blame has found both its NICs to be fine.
+  bool has_collided(const FlowTotal& flow) const {
+    const auto [from, to] = ends_of(flow);
+    return retested_ && has_fate(flow, PairFate::collided) &&
+           std::ranges::all_of(sides_of({from, to}),
+                               [&](NicSide side) { return blame_.keeps_up[side.index()]; });
   }
 
   Figure rate_of(const FlowTotal& flow, Figure gbps, bool as_share) const {
@@ -173,7 +176,7 @@ class WorkloadCriteria {
       any = true;
       const Figure figure = figure_of(flow);
       const bool misses = !figure || criterion.misses(*figure);
-      const bool blamed = second_look_ != nullptr && second_look_->blamed.contains(ends_of(flow));
+      const bool blamed = has_fate(flow, PairFate::blamed);
       criterion.hold(figure, place_of(flow),
                      misses && !blamed ? std::vector{flow.src, flow.dst} : std::vector<Rank>(),
                      figure && misses && is_excused(flow, criterion));
@@ -196,21 +199,25 @@ class WorkloadCriteria {
         [&](const FlowTotal& flow, const Criterion& criterion) {
           const Figure alone = rate_of(flow, figure_alone(flow), as_share);
           if (alone) return !criterion.misses(*alone);
-          return second_look_ != nullptr && second_look_->unsettled.contains(ends_of(flow));
+          const auto [from, to] = ends_of(flow);
+          const double ceiling = ceilings_.complete() ? ceilings_.between(from, to).value_or(1) : 1;
+          const Figure usual = rate_of(flow, blame_.usual * ceiling, as_share);
+          return has_collided(flow) && usual && !criterion.misses(*usual);
         });
   }
 
-  /// Paths may collide, so after blame only what it confirmed fails, unless the usual flow does
-  /// too.
-  void hold_default_floor(const char* name, double floor, Verdict severity, double median) {
-    const bool usual_passes = median >= floor;
-    hold_flows(
-        {name, "each flow's share of its ceiling", Bound::floor, floor, "%", severity}, no_ceiling,
-        [&](const FlowTotal& flow) { return rate_of(flow, goodput_of(flow), true); },
-        [&](const FlowTotal& flow, const Criterion& /*criterion*/) {
-          return second_look_ != nullptr && usual_passes &&
-                 !second_look_->blamed.contains(ends_of(flow));
-        });
+  /// Only a flow that an accused part explains fails it. One that collided is no miss at all.
+  void hold_default_floor(const char* name, double floor, Verdict severity) {
+    Criterion criterion(name, "each flow's share of its ceiling", Bound::floor, floor, "%",
+                        severity);
+    bool any = false;
+    for (const FlowTotal& flow : workload_.flows) {
+      const Figure share = rate_of(flow, goodput_of(flow), true);
+      if (!share || (criterion.misses(*share) && has_collided(flow))) continue;
+      any = true;
+      criterion.hold(share, place_of(flow), {}, !has_fate(flow, PairFate::blamed));
+    }
+    if (any) add(std::move(criterion), no_flow);
   }
 
   /// `chosen(rank, side)` says which sides are judged.
@@ -250,7 +257,7 @@ class WorkloadCriteria {
   /// Of a flow's two ends, the one with more flows limits it. An incast's senders are not judged.
   void hold_bottlenecks(const char* name, double floor, bool as_share) {
     if (runs_on_gpus(settings_.transport) && !as_share) return hold_gpu_streams(name, floor);
-    if (!tally_.history().contended()) return hold_flow_rates(name, floor, as_share);
+    if (!tally_.log().contended()) return hold_flow_rates(name, floor, as_share);
     std::vector<int> leaving(header_.endpoints.size());
     std::vector<int> reaching(header_.endpoints.size());
     for (const FlowTotal& flow : workload_.flows) {
@@ -331,7 +338,8 @@ class WorkloadCriteria {
   const WorkloadTally& workload_;
   const WorkloadSettings& settings_;
   const RunHeader& header_;
-  const SecondLook* second_look_;
+  const Conclusions& blame_;
+  bool retested_;
   EndpointCeilings ceilings_;
   std::optional<WorkloadSummary> summary_;
   std::vector<CriterionRecord> rows_;
@@ -342,12 +350,12 @@ class WorkloadCriteria {
 std::vector<CriterionRecord> apply_criteria(const CaseTally& tally, const Case& asked,
                                             const RunHeader& header,
                                             const std::vector<ImpactRecord>& impacts,
-                                            const SecondLook* second_look) {
+                                            const Conclusions& blame) {
   std::vector<CriterionRecord> all;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (settings.expect != Expect::automatic) continue;
-    WorkloadCriteria criteria(tally, workload, settings, header, second_look);
+    WorkloadCriteria criteria(tally, workload, settings, header, blame, is_retested(asked));
     criteria.hold_bandwidth();
     if (asked.workloads.size() == 1 && settings.measure == Measure::bandwidth)
       criteria.hold_default_floors(asked);

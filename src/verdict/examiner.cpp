@@ -5,35 +5,19 @@
 #include <algorithm>
 
 #include "model/case.hpp"
-#include "verdict/blame/indictment.hpp"
-#include "verdict/blame/isolation.hpp"
+#include "verdict/blame_terms.hpp"
+#include "verdict/clearing.hpp"
 #include "verdict/criteria.hpp"
 #include "verdict/expectations.hpp"
+#include "verdict/gpu_blame.hpp"
+#include "verdict/part_names.hpp"
+#include "verdict/shared_miss.hpp"
 
 namespace fabricmark {
 namespace {
 
-SecondLook look_again(const Investigation& investigation, const Culprits& culprits) {
-  SecondLook look{.unsettled = culprits.unsettled};
-  for (const Culprit& culprit : culprits.named) {
-    if (culprit.finality != Finality::confirmed) continue;
-    for (const Attempt* attempt : culprit.attempts) look.blamed.emplace(attempt->from, attempt->to);
-  }
-  for (const auto& [probe, attempt] : investigation.casebook().retests()) {
-    if (probe.is_tiny() || std::isnan(attempt.figure)) continue;
-    double& best = look.alone.try_emplace({attempt.from, attempt.to}, attempt.figure).first->second;
-    best = investigation.gauge().times_latency() ? std::min(best, attempt.figure)
-                                                 : std::max(best, attempt.figure);
-  }
-  return look;
-}
-
 void append(std::vector<Finding>& findings, std::vector<Finding> more) {
   std::ranges::move(more, std::back_inserter(findings));
-}
-
-bool took_part(const WorkloadTally& workload, Rank rank) {
-  return workload.tx[rank].has_flow || workload.rx[rank].has_flow;
 }
 
 void conclude(Judgement& judgement) {
@@ -55,7 +39,8 @@ void conclude(Judgement& judgement) {
 
 }  // namespace
 
-void Examiner::remember(const CaseTally& tally, const Case& asked) {
+void Examiner::remember(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
+  memory_.add(tally, asked, judgement);
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (settings.victim && !tally.record().baseline)
@@ -84,7 +69,7 @@ std::vector<Finding> Examiner::find_small_mtus(const CaseTally& tally,
                                                const std::vector<Finding>& named) const {
   std::vector<Finding> findings;
   for (const Endpoint& endpoint : header_->endpoints) {
-    if (!took_part(tally.workloads()[0], endpoint.rank) || !has_small_mtu(endpoint)) continue;
+    if (!tally.workloads()[0].has_part(endpoint.rank) || !has_small_mtu(endpoint)) continue;
     const auto is_its = [&](const auto& row) {
       return row.host == endpoint.host && row.device == endpoint.device;
     };
@@ -107,12 +92,13 @@ std::vector<Finding> Examiner::find_small_mtus(const CaseTally& tally,
 std::vector<Finding> Examiner::find_untested(const CaseTally& tally,
                                              const WorkloadSettings& settings) const {
   std::vector<Finding> findings;
-  if (!settings.from.empty() || !settings.to.empty() || !settings.host_slice.empty())
+  if (!settings.from.empty() || !settings.to.empty() || !settings.host_slice.empty() ||
+      tally.workloads()[0].effective.contains(resting_key))
     return findings;
   // A resumed run also lists the endpoints of its other launches. Format 1 has no placements.
   const auto& launched = tally.evidence().placements;
   for (const Endpoint& endpoint : header_->endpoints) {
-    if (took_part(tally.workloads()[0], endpoint.rank) ||
+    if (tally.workloads()[0].has_part(endpoint.rank) ||
         (!launched.empty() && !launched.contains(endpoint.rank)))
       continue;
     findings.push_back(
@@ -141,32 +127,91 @@ void Examiner::complete(Finding& finding, const CaseTally& tally) const {
   finding.counters = moved_counters(tally.evidence(), {endpoint->rank});
 }
 
+Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
+                             const Fabric& fabric) const {
+  const Part& part = diagnosis.part;
+  Finding finding{.case_id = tally.record().case_id,
+                  .kind = diagnosis.kind,
+                  .severity = diagnosis.severity,
+                  .proof = diagnosis.proof,
+                  .observations = std::move(diagnosis.observations)};
+  locate(fabric, part, finding);
+  if (part.is_on_a_host() || part.kind == PartKind::path) {
+    std::vector<Rank> ranks{part.index};
+    if (part.kind == PartKind::path) ranks.push_back(part.peer);
+    for (Rank rank = part.index + 1; part.kind == PartKind::host && rank < fabric.size(); ++rank) {
+      if (fabric.host_of(rank) == part.index) ranks.push_back(rank);
+    }
+    dossier_.describe(fabric.endpoint(part.index), finding);
+    finding.counters = moved_counters(tally.evidence(), ranks);
+  }
+  if (diagnosis.kind != FindingKind::busy && diagnosis.measured) {
+    finding.measured = diagnosis.measured;
+    finding.expected = diagnosis.usual;
+    finding.unit = asked.workloads[0].settings.measure != Measure::bandwidth ? "us"
+                   : part.kind == PartKind::cluster                          ? "%"
+                                                                             : "Gb/s";
+  }
+  Strings names;
+  for (const Part& other : diagnosis.alternatives) {
+    Finding place;
+    locate(fabric, other, place);
+    if (std::ranges::count(names, part_name(place)) > 0) continue;
+    names.push_back(part_name(place));
+    finding.alternative_rows.push_back(
+        {.part = other.kind, .name = names.back(), .host = place.host});
+  }
+  std::ranges::sort(names, natural_less);
+  finding.alternatives = join(names);
+  describe_(finding, diagnosis, fabric, asked);
+  return finding;
+}
+
+std::unique_ptr<FaultLocator> Examiner::locate_faults(const CaseTally& tally,
+                                                      const Case& asked) const {
+  BlameTerms terms = blame_terms_of(tally, asked, header_->endpoints);
+  memory_.complete(terms, tally, asked);
+  auto traces = memory_.traces_of(asked.workloads[0].settings.transport);
+  traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());
+  return std::make_unique<FaultLocator>(header_->endpoints, header_->cables, std::move(terms),
+                                        tally.log().observations(), std::move(traces));
+}
+
 Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
-                          const Investigation* investigation) const {
+                          const FaultLocator& locator) const {
+  const std::int32_t case_id = tally.record().case_id;
   const WorkloadSettings& first = asked.workloads[0].settings;
+  const Fabric& fabric = locator.evidence().fabric();
+  Conclusions blame = locator.conclusions();
+  if (asked.window.optional &&
+      std::ranges::count(blame.diagnoses, FindingKind::isolated_rails, &Diagnosis::kind) > 0) {
+    if (blame.diagnoses.size() == 1)
+      return {{case_id, Verdict::skipped, "the rails do not reach each other"}, {}};
+    std::erase_if(blame.diagnoses,
+                  [](const Diagnosis& each) { return each.kind == FindingKind::isolated_rails; });
+  }
+  if (first.expect == Expect::automatic)
+    std::ranges::move(diagnose_gpus(tally, fabric), std::back_inserter(blame.diagnoses));
+  const auto shared_miss = find_shared_miss(tally, asked, header_->endpoints, blame);
+  if (shared_miss) {
+    std::erase_if(blame.diagnoses,
+                  [](const Diagnosis& each) { return each.kind == FindingKind::congested; });
+    blame.diagnoses.push_back(*shared_miss);
+  }
+
   const bool only_has_to_work = first.expect == Expect::works && asked.workloads.size() == 1;
   Judgement judgement = judge_case(tally, header_->endpoints, !only_has_to_work);
   auto& findings = judgement.findings;
-  std::optional<SecondLook> second_look;
-  if (investigation != nullptr) {
-    std::erase_if(findings,
-                  [](const Finding& each) { return each.kind == FindingKind::unreachable; });
-    const Culprits culprits = investigation->culprits();
-    append(findings, indict(*investigation, culprits, tally, first, dossier_));
-    append(findings, find_small_mtus(tally, findings));
-    judgement.retests = investigation->records();
-    second_look = look_again(*investigation, culprits);
-  }
-  if (judgement.verdict.verdict == Verdict::fail) {
-    const Fabric fabric(header_->endpoints);
-    if (auto apart = Isolation(fabric, tally.workloads()).finding(tally.record().case_id))
-      findings.push_back(*apart);
-  }
+  for (const Diagnosis& each : blame.diagnoses)
+    findings.push_back(finding_of(each, tally, asked, fabric));
+  if (is_retested(asked)) append(findings, find_small_mtus(tally, findings));
   if (only_has_to_work) append(findings, find_untested(tally, first));
   for (Finding& finding : findings) complete(finding, tally);
+  number_findings(judgement);
   judgement.impacts = impacts(tally, asked);
-  judgement.criteria = apply_criteria(tally, asked, *header_, judgement.impacts,
-                                      second_look ? &*second_look : nullptr);
+  judgement.criteria = apply_criteria(tally, asked, *header_, judgement.impacts, blame);
+  if (!shared_miss) judgement.clearances = clear_nics(tally, asked, locator.evidence(), blame);
+  judgement.links = clear_links(case_id, locator.evidence(), blame);
   conclude(judgement);
   return judgement;
 }

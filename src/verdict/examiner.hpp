@@ -1,29 +1,41 @@
 #pragma once
 
+#include <functional>
+
+#include "blame/fault_locator.hpp"
 #include "model/settings_fwd.hpp"
-#include "verdict/blame/investigation.hpp"
 #include "verdict/congestion.hpp"
 #include "verdict/dossier.hpp"
-#include "verdict/judge.hpp"
+#include "verdict/run_memory.hpp"
 
 namespace fabricmark {
 
-/// Gives each case of a run its whole judgement: whether it worked, whether it met its limits, and
-/// which parts are to blame.
+/// Gives each case of a run, and each window of a soak, its whole judgement: whether it worked,
+/// whether it met its limits, which parts are to blame, and which it clears.
 class Examiner {
  public:
+  /// Puts a diagnosis into words. The finding's other columns are filled in already.
+  using Describe = std::function<void(Finding&, const Diagnosis&, const Fabric&, const Case&)>;
+
   /// `header` must outlive it.
-  explicit Examiner(const RunHeader& header) : header_(&header), dossier_(header) {}
+  Examiner(const RunHeader& header, Describe describe)
+      : header_(&header), describe_(std::move(describe)), dossier_(header), memory_(header) {}
 
-  /// Takes every finished case, since a later one may be compared with it.
-  void remember(const CaseTally& tally, const Case& asked);
+  /// Takes all that has been judged, in order, since what comes later builds on it.
+  void remember(const CaseTally& tally, const Case& asked, const Judgement& judgement);
+  const RunMemory& memory() const { return memory_; }
 
-  /// `investigation` is null for a case without blame.
-  Judgement judge(const CaseTally& tally, const Case& asked,
-                  const Investigation* investigation) const;
+  /// Begins blame, with any traces and retests that the tally has.
+  std::unique_ptr<FaultLocator> locate_faults(const CaseTally& tally, const Case& asked) const;
+  Judgement judge(const CaseTally& tally, const Case& asked, const FaultLocator& locator) const;
+  Judgement judge(const CaseTally& tally, const Case& asked) const {
+    return judge(tally, asked, *locate_faults(tally, asked));
+  }
 
  private:
   std::vector<ImpactRecord> impacts(const CaseTally& tally, const Case& asked) const;
+  Finding finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
+                     const Fabric& fabric) const;
   std::vector<Finding> find_small_mtus(const CaseTally& tally,
                                        const std::vector<Finding>& named) const;
   std::vector<Finding> find_untested(const CaseTally& tally,
@@ -31,7 +43,9 @@ class Examiner {
   void complete(Finding& finding, const CaseTally& tally) const;
 
   const RunHeader* header_;
+  Describe describe_;
   Dossier dossier_;
+  RunMemory memory_;
   /// By case and workload name.
   std::map<std::pair<std::int32_t, std::string>, VictimFigures> alone_;
 };

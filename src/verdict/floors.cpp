@@ -26,10 +26,8 @@ bool is_placed_normally(const CaseTally& tally, const WindowSettings& window) {
                               [](const auto& each) { return each.second.far; });
 }
 
-}  // namespace
-
-std::string why_no_default_floors(const CaseTally& tally, const Case& asked,
-                                  const std::vector<Endpoint>& endpoints) {
+std::string why_not_bulk_rdma(const CaseTally& tally, const Case& asked,
+                              const std::vector<Endpoint>& endpoints) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
   if (settings.expect != Expect::automatic) return "expect turns them off";
@@ -41,13 +39,8 @@ std::string why_no_default_floors(const CaseTally& tally, const Case& asked,
     return "the traffic is not one unpaced, unvalidated stream";
   if (uses_memory(settings, Memory::gpu)) return "the way to the GPU may limit it";
   if (settings.size < large_message) return "the messages are under 64 KiB";
-  if (asked.workloads.size() > 1 || tally.history().contended()) return "flows share a NIC";
+  if (asked.workloads.size() > 1) return "flows share a NIC";
   if (is_tuned_down(settings)) return "the queues are tuned by hand";
-  if (!is_placed_normally(tally, asked.window))
-    return "workers or buffers are placed by hand, or far from the NIC";
-  if (asked.window.duration < shortest_window || asked.window.warmup == 0)
-    return "the window is short or cold";
-  if (!tally.ranks_that_yielded().empty()) return "workers outnumber the cores";
   if (!EndpointCeilings(workload).complete()) return "a link has no known rate";
   const auto is_in_hardware = [&](const FlowTotal& flow) {
     return !endpoints[flow.src].is_virtual && !endpoints[flow.dst].is_virtual;
@@ -58,6 +51,25 @@ std::string why_no_default_floors(const CaseTally& tally, const Case& asked,
   };
   if (!std::ranges::all_of(workload.flows, is_unbonded))
     return "a queue pair uses one link of a bond";
+  return "";
+}
+
+}  // namespace
+
+bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
+                  const std::vector<Endpoint>& endpoints) {
+  return why_not_bulk_rdma(tally, asked, endpoints).empty();
+}
+
+std::string why_no_default_floors(const CaseTally& tally, const Case& asked,
+                                  const std::vector<Endpoint>& endpoints) {
+  if (auto reason = why_not_bulk_rdma(tally, asked, endpoints); !reason.empty()) return reason;
+  if (tally.log().contended()) return "flows share a NIC";
+  if (!is_placed_normally(tally, asked.window))
+    return "workers or buffers are placed by hand, or far from the NIC";
+  if (asked.window.duration < shortest_window || asked.window.warmup == 0)
+    return "the window is short or cold";
+  if (!tally.ranks_that_yielded().empty()) return "workers outnumber the cores";
   return "";
 }
 

@@ -7,15 +7,17 @@
 
 namespace fabricmark {
 
-/// Of the expected ceiling.
-inline constexpr double default_warn_share = 0.95;
-inline constexpr double default_fail_share = 0.90;
 /// From here on, the link should set the rate and not the CPU.
 inline constexpr std::int64_t large_message = 64 * kibibyte;
 
 /// Empty if they apply: to traffic that the NIC alone should limit.
 std::string why_no_default_floors(const CaseTally& tally, const Case& asked,
                                   const std::vector<Endpoint>& endpoints);
+
+/// Large RDMA messages between physical NICs of a known rate, as fast as they go. Whatever else
+/// keeps the default floors from applying, such traffic should come somewhere near its ceiling.
+bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
+                  const std::vector<Endpoint>& endpoints);
 
 /// The expected ceilings of a workload's endpoints, as means over its windows.
 class EndpointCeilings {

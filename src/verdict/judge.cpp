@@ -18,67 +18,6 @@ constexpr double tolerance = 0.01;
 /// Any host pauses a thread now and then, which a short window should not be warned of.
 constexpr double scheduler_noise_us = 250e3;
 
-struct Health {
-  std::int64_t working = 0;
-  std::int64_t broken = 0;
-  bool transmits = false;
-  bool receives = false;
-  std::string cause;
-  bool partner_works = false;
-  /// The first two.
-  std::set<Rank> partners;
-};
-
-/// Names an endpoint whose flows all broke while a partner worked with others.
-std::vector<Finding> find_dead_endpoints(const CaseTally& tally,
-                                         const std::vector<Endpoint>& endpoints) {
-  std::vector<Health> health(endpoints.size());
-
-  for (const auto& workload : tally.workloads()) {
-    for (const FlowTotal& flow : workload.flows) {
-      health[workload.transmitter(flow)].transmits = true;
-      health[workload.receiver(flow)].receives = true;
-      for (const Rank end : {flow.src, flow.dst}) {
-        const bool broken = is_failure(flow.status) && flow.status != FlowStatus::corrupt;
-        ++(broken ? health[end].broken : health[end].working);
-        if (health[end].partners.size() < 2)
-          health[end].partners.insert(end == flow.src ? flow.dst : flow.src);
-        if (broken && health[end].cause.empty()) health[end].cause = workload.cause_of(flow);
-      }
-    }
-  }
-  for (const auto& workload : tally.workloads()) {
-    for (const FlowTotal& flow : workload.flows) {
-      if (health[flow.dst].working > 0) health[flow.src].partner_works = true;
-      if (health[flow.src].working > 0) health[flow.dst].partner_works = true;
-    }
-  }
-  std::vector<Finding> findings;
-  for (const Endpoint& endpoint : endpoints) {
-    const Health& its = health[endpoint.rank];
-    if (its.working > 0 || !its.partner_works) continue;
-    findings.push_back(
-        {.case_id = tally.record().case_id,
-         .kind = FindingKind::unreachable,
-         .host = endpoint.host,
-         .device = endpoint.device,
-         .direction = its.transmits == its.receives ? Direction::both
-                      : its.transmits               ? Direction::tx
-                                                    : Direction::rx,
-         .evidence = fmt::format(
-             "{} failed, while a partner worked with others: {}",
-             its.broken == 1 ? "its only flow" : fmt::format("all its {} flows", its.broken),
-             its.cause),
-         .next_step = "check its cable, switch port, MTU and addressing; then run one_to_many with "
-                      "it as root",
-         .severity = Verdict::fail,
-         .alternatives = its.partners.size() > 1 ? ""
-                                                 : "the path to its only partner, " +
-                                                       endpoints[*its.partners.begin()].name()});
-  }
-  return findings;
-}
-
 Strings timing_doubts(const CaseTally& tally) {
   Strings doubts;
   const WindowRecord& first = tally.windows().front();
@@ -205,39 +144,24 @@ Judgement judge_case(const CaseTally& tally, const std::vector<Endpoint>& endpoi
                               ? Verdict::fail
                           : doubts.empty() ? Verdict::pass
                                            : Verdict::warn;
-  if (failed > 0) {
+  if (failed > 0)
     doubts.insert(doubts.begin(), fmt::format("{} of {} failed", failed, counted(flows, "flow")));
-    std::ranges::move(find_dead_endpoints(tally, endpoints), std::back_inserter(findings));
-  }
   return {{tally.record().case_id, verdict, join(doubts, "; ")}, findings};
 }
 
-RunVerdict judge_run(const std::vector<Verdict>& cases, const std::vector<Finding>& findings,
-                     std::int64_t unsupported, std::int64_t optional) {
-  RunVerdict run{findings.empty() && unsupported == 0 ? Verdict::pass : Verdict::warn, ""};
-  Strings reasons;
-  for (const Verdict verdict : {Verdict::fail, Verdict::warn}) {
-    const auto count = std::count(cases.begin(), cases.end(), verdict);
-    if (count == 0) continue;
-    run.verdict = std::max(run.verdict, verdict);
-    reasons.push_back(fmt::format("{} of {} {}", count, counted(std::ssize(cases), "case"),
-                                  verdict == Verdict::fail ? "failed" : "warned"));
+void number_findings(Judgement& judgement) {
+  std::int32_t number = 0;
+  for (Finding& finding : judgement.findings) {
+    finding.number = number++;
+    const auto tie_rows = [&](auto& rows) {
+      for (auto& row : rows) {
+        row.case_id = judgement.verdict.case_id;
+        row.finding = finding.number;
+      }
+    };
+    tie_rows(finding.alternative_rows);
+    tie_rows(finding.observations);
   }
-  if (const auto skipped = std::count(cases.begin(), cases.end(), Verdict::skipped); skipped > 0) {
-    reasons.push_back(fmt::format(
-        "{} of {} skipped{}", skipped, counted(std::ssize(cases), "case"),
-        unsupported > 0 ? fmt::format(", {} for want of support in a NIC or host", unsupported)
-        : optional > 0  ? fmt::format(", {} as optional", optional)
-                        : " as illegal"));
-    if (skipped == std::ssize(cases)) run.verdict = Verdict::warn;
-  }
-  const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
-  if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
-  if (untested < std::ssize(findings))
-    reasons.push_back(counted(std::ssize(findings) - untested, "finding") + " about the set-up");
-  for (const Finding& finding : findings) run.verdict = std::max(run.verdict, finding.severity);
-  run.reason = join(reasons, "; ");
-  return run;
 }
 
 }  // namespace fabricmark

@@ -7,7 +7,6 @@
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
-#include "verdict/standing.hpp"
 
 namespace fabricmark {
 namespace {
@@ -31,10 +30,11 @@ bool fails(const Finding& finding) { return finding.severity == Verdict::fail; }
 Soak::PartKey Soak::key_of(const Finding& finding) {
   if (finding.is_about_an_unmeasured_nic())
     return {finding.part, finding.host, finding.device, std::string(name_of(finding.kind))};
-  const auto rest = finding.part == PartKind::nic || finding.part == PartKind::host
-                        ? ""
-                        : join({finding.peer_host, finding.peer_device, finding.switch_name,
-                                std::to_string(finding.rail.value_or(-1))});
+  const auto rest =
+      finding.part == PartKind::nic || finding.part == PartKind::host
+          ? ""
+          : join({finding.peer_host, finding.peer_device, finding.switch_name, finding.peer_switch,
+                  finding.peer_port, std::to_string(finding.rail.value_or(-1))});
   return {finding.part, finding.host, finding.device, rest};
 }
 
@@ -47,9 +47,9 @@ std::vector<Finding> Soak::find_departed(const CaseTally& alone) {
   }
   std::vector<Finding> findings;
   const auto add = [&](PartKind part, const std::string& host, const std::string& device) {
-    Finding& finding =
-        findings.emplace_back(failure_of(part, FindingKind::absent, "it had no rank when the soak was resumed",
-                                         "look in that host's log for what happened just before"));
+    Finding& finding = findings.emplace_back(
+        failure_of(part, FindingKind::absent, "it had no rank when the soak was resumed",
+                   "look in that host's log for what happened just before"));
     finding.host = host;
     finding.device = device;
     // The findings about the run say whether the host is dead.
@@ -70,6 +70,7 @@ std::vector<Finding> Soak::find_departed(const CaseTally& alone) {
 
 void Soak::note_failure(const Finding& finding, const WindowRecord& window, Changes& changes) {
   History& history = parts_.try_emplace(key_of(finding), History{finding}).first->second;
+  if (finding.accuses() && !history.first.accuses()) history.first = finding;
   OutageRecord& outage = history.latest;
   if (history.is_out && outage.last_window == window.window) return;
   if (!std::exchange(history.is_out, true)) {
@@ -133,6 +134,9 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
     changes.ended.push_back(history.latest);
   }
   note_misses(judgement.criteria);
+  clearances_.add(judgement.clearances);
+  links_.add(judgement.links);
+  retests_.insert(retests_.end(), judgement.retests.begin(), judgement.retests.end());
   ++counts_[verdict.verdict];
   if (++windows_ == 1 || verdict.verdict > worst_.verdict.verdict) {
     worst_ = std::move(judgement);
@@ -170,10 +174,14 @@ Judgement Soak::conclude() const {
         fmt::format("{} over {} of {}, between {} and {}; {}. At first {}: {}",
                     counted(history.outages, "outage"), history.windows,
                     counted(windows_, "window"), format_utc(history.first_began), finding.found_utc,
-                    history.is_out ? "it did not recover" : "it recovered", name_of(history.first.kind),
-                    history.first.evidence);
+                    history.is_out ? "it did not recover" : "it recovered",
+                    name_of(history.first.kind), history.first.evidence);
   }
   for (const auto& [key, finding] : warnings_) whole.findings.push_back(finding);
+  number_findings(whole);
+  whole.clearances = clearances_.records(whole.verdict.case_id);
+  whole.links = links_.records();
+  whole.retests = retests_;
   return whole;
 }
 

@@ -3,12 +3,13 @@
 #include <map>
 #include <tuple>
 
+#include "verdict/coverage.hpp"
 #include "verdict/judge.hpp"
 
 namespace fabricmark {
 
 /// Follows a soak from one judged window to the next. It holds an entry for each part that was
-/// ever named, and nothing for each window.
+/// ever named, and of the windows only their retests.
 class Soak {
  public:
   /// `endpoints` must outlive it.
@@ -20,7 +21,7 @@ class Soak {
     /// The window's verdict, which an endpoint's absence also fails.
     WindowVerdict verdict;
   };
-  /// `alone` holds one window, and `judgement` is judge_case's of it.
+  /// `alone` holds one window, and `judgement` is the examiner's of it.
   Changes add(const CaseTally& alone, Judgement judgement);
 
   std::vector<OutageRecord> open_outages() const;
@@ -52,6 +53,9 @@ class Soak {
   std::map<std::pair<std::int32_t, std::string>, CriterionRecord> misses_;
   std::map<Verdict, std::int64_t> counts_;
   std::int64_t windows_ = 0;
+  Clearances clearances_;
+  LinkCoverage links_;
+  std::vector<RetestRecord> retests_;
   Judgement worst_;
   Nanos worst_opened_{};
 };

@@ -3,168 +3,220 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+
 #include "base/ranges.hpp"
+#include "model/scenario.hpp"
+#include "verdict/part_names.hpp"
 
 namespace fabricmark {
 namespace {
 
-std::string part_named_by(const Finding& finding) {
-  auto nic = finding.host + (finding.device.empty() ? "" : ":" + finding.device);
-  switch (finding.part) {
-    case PartKind::path:
-      return fmt::format("the path {} {} {}:{}", nic,
-                         finding.direction == Direction::both ? "<->" : "->", finding.peer_host,
-                         finding.peer_device);
-    case PartKind::rail: return fmt::format("rail {}", finding.rail.value_or(0));
-    case PartKind::uplinks: return "the uplinks of " + finding.switch_name;
-    case PartKind::whole_switch: return "switch " + finding.switch_name;
-    case PartKind::cluster: return "the cluster";
-    default: return nic;
-  }
-}
-
-bool touches(const Finding& finding, const Endpoint& endpoint) {
+/// Whether a finding that names no host leaves this endpoint in doubt. A link says nothing against
+/// the hosts beside it.
+bool reaches(const Finding& finding, const Endpoint& endpoint) {
   switch (finding.part) {
     case PartKind::rail: return endpoint.rail == finding.rail;
-    case PartKind::uplinks:
     case PartKind::whole_switch: return endpoint.switch_name == finding.switch_name;
-    case PartKind::cluster: return true;
-    default:
-      return endpoint.host == finding.host &&
-             (finding.device.empty() || endpoint.device == finding.device);
+    case PartKind::cluster:
+      if (finding.kind == FindingKind::unsettled || finding.kind == FindingKind::congested)
+        return false;
+      return finding.severity == Verdict::fail || finding.kind <= FindingKind::unreachable;
+    default: return false;
   }
 }
 
-/// The endpoints that a failed case leaves under suspicion, beside those that its findings name.
-std::vector<bool> find_unexplained(const CaseTally& tally, const Judgement& judgement,
-                                   const std::vector<Endpoint>& endpoints) {
-  std::vector<bool> doubted(endpoints.size());
-  if (judgement.verdict.verdict != Verdict::fail) return doubted;
-  std::vector<bool> named(endpoints.size());
-  for (const Finding& finding : judgement.findings) {
-    for (const Endpoint& each : endpoints) {
-      if (finding.severity == Verdict::fail && touches(finding, each)) named[each.rank] = true;
-    }
-  }
-  for (const CriterionRecord& criterion : judgement.criteria) {
-    if (criterion.outcome != Verdict::fail || criterion.ranks.empty()) continue;
-    for (const Rank rank : expand_numbers(criterion.ranks)) doubted.at(rank) = true;
-  }
-  for (const WorkloadTally& workload : tally.workloads()) {
-    for (const FlowTotal& flow : workload.flows) {
-      if (is_failure(flow.status) && !named[flow.src] && !named[flow.dst])
-        doubted[flow.src] = doubted[flow.dst] = true;
-    }
-  }
-  if (std::count(named.begin(), named.end(), true) +
-          std::count(doubted.begin(), doubted.end(), true) >
-      0)
-    return doubted;
-  // Nothing says where the failure lies, so it may lie with any that took part.
-  for (const WorkloadTally& workload : tally.workloads()) {
-    for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
-      if (workload.tx[rank].has_flow || workload.rx[rank].has_flow || workload.gpus.has_rank(rank))
-        doubted[rank] = true;
-    }
-  }
-  return doubted;
+std::string reason_of_run(const std::vector<CaseVerdict>& verdicts, const std::vector<Case>& cases,
+                          const std::vector<Finding>& findings) {
+  Strings reasons;
+  const auto of_cases = [&](Verdict verdict, std::string_view word) {
+    const auto count = std::ranges::count(verdicts, verdict, &CaseVerdict::verdict);
+    if (count > 0)
+      reasons.push_back(
+          fmt::format("{} of {} {}", count, counted(std::ssize(verdicts), "case"), word));
+  };
+  of_cases(Verdict::fail, "failed");
+  of_cases(Verdict::warn, "warned");
+  const auto unsupported = std::ranges::count_if(verdicts, &CaseVerdict::unsupported);
+  const auto optional = std::ranges::count_if(verdicts, [&](const CaseVerdict& each) {
+    return each.verdict == Verdict::skipped && cases.at(each.case_id).window.optional;
+  });
+  of_cases(Verdict::skipped,
+           unsupported > 0
+               ? fmt::format("skipped, {} for want of support in a NIC or host", unsupported)
+           : optional > 0 ? fmt::format("skipped, {} as optional", optional)
+                          : "skipped as illegal");
+  const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
+  if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
+  if (untested < std::ssize(findings))
+    reasons.push_back(counted(std::ssize(findings) - untested, "finding") + " about the set-up");
+  return join(reasons, "; ");
 }
 
 }  // namespace
 
-std::string headline(const Finding& finding) {
-  constexpr auto adjectives =
-      std::to_array<std::string_view>({"slow", "lossy", "intermittent", "corrupting", "unreachable",
-                                       "bypassed", "untested", "congested"});
-  std::string kind(name_of(finding.kind));
-  std::ranges::replace(kind, '_', ' ');
-  const char* link = std::ranges::count(adjectives, name_of(finding.kind)) == 0 ? ":"
-                     : finding.part == PartKind::uplinks               ? " are"
-                                                                       : " is";
-  const bool one_way = finding.direction != Direction::both && finding.part != PartKind::path;
-  return fmt::format("{}{} {}{}", part_named_by(finding), link, kind,
-                     one_way ? fmt::format(" ({})", name_of(finding.direction)) : "");
-}
+bool accepts_hosts(const RunSettings& run) { return run.acceptance && !run.preflight_only; }
 
-Standings::Standings(const RunHeader& header) : header_(&header) {
-  for (const Endpoint& endpoint : header.endpoints) hosts_.insert(endpoint.host);
-}
-
-void Standings::add(const Finding& finding) {
-  const auto reason = headline(finding);
-  const bool fails = finding.severity == Verdict::fail;
-  const bool on_host = finding.part == PartKind::nic || finding.part == PartKind::host;
-  const bool unmeasured = finding.is_about_an_unmeasured_nic();
-  if (on_host && finding.accuses()) {
-    if (Strings& reasons = bad_[finding.host]; std::ranges::count(reasons, reason) == 0)
-      reasons.push_back(reason);
-  } else if (!finding.host.empty()) {
-    // A warning about the set-up is advice, and one about traffic is a suspicion.
-    if (!fails && !finding.case_id && !unmeasured && finding.kind != FindingKind::lost_host) return;
-    doubted_.emplace(finding.host, reason);
-    if (!finding.peer_host.empty()) doubted_.emplace(finding.peer_host, reason);
-  } else if (fails || finding.part != PartKind::cluster) {
-    for (const Endpoint& endpoint : header_->endpoints) {
-      if (touches(finding, endpoint)) doubted_.emplace(endpoint.host, reason);
-    }
+void Standings::add(const Finding& finding, Hosts& hosts) const {
+  const Suspicion doubt{headline(finding), finding.next_step};
+  if ((finding.part == PartKind::nic || finding.part == PartKind::host) && finding.accuses()) {
+    if (Strings& reasons = hosts.bad[finding.host]; std::ranges::count(reasons, doubt.reason) == 0)
+      reasons.push_back(doubt.reason);
+    hosts.remedies.emplace(finding.host, finding.next_step);
+    return;
   }
-  for (const auto& other : split(finding.alternatives, ',')) {
-    const auto host = other.substr(0, other.find(':'));
-    if (hosts_.contains(host)) doubted_.emplace(host, "it may be the cause of: " + reason);
+  // A warning about the set-up is advice, and any other is a suspicion.
+  if (finding.severity != Verdict::fail && !finding.case_id &&
+      !finding.is_about_an_unmeasured_nic() && finding.kind != FindingKind::lost_host)
+    return;
+  for (const auto* host : {&finding.host, &finding.peer_host}) {
+    if (!host->empty()) hosts.doubted.emplace(*host, doubt);
+  }
+  for (const Endpoint& endpoint : header_->endpoints) {
+    if (reaches(finding, endpoint)) hosts.doubted.emplace(endpoint.host, doubt);
+  }
+  for (const AlternativeRecord& other : finding.alternative_rows) {
+    if (!other.host.empty())
+      hosts.doubted.emplace(other.host,
+                            Suspicion{"it may be the cause of: " + doubt.reason, doubt.next_step});
+  }
+  if (finding.kind != FindingKind::unsettled) return;
+  for (const ObservationRecord& each : finding.observations) {
+    for (const Rank rank : {each.transmitter, each.receiver})
+      hosts.doubted.emplace(header_->endpoints.at(rank).host, doubt);
+  }
+}
+
+/// The endpoints that missed a limit. If nothing says where a failure lies, it may lie with any
+/// that took part.
+void Standings::add_unexplained(const CaseTally& tally, const Judgement& judgement) {
+  if (judgement.verdict.verdict != Verdict::fail) return;
+  std::set<Rank> doubted;
+  for (const CriterionRecord& criterion : judgement.criteria) {
+    if (criterion.outcome != Verdict::fail || criterion.ranks.empty()) continue;
+    for (const Rank rank : expand_numbers(criterion.ranks)) doubted.insert(rank);
+  }
+  const bool is_located = !doubted.empty() || std::ranges::count(judgement.findings, Verdict::fail,
+                                                                 &Finding::severity) > 0;
+  for (const Endpoint& endpoint : header_->endpoints) {
+    const auto took_part = [&](const WorkloadTally& each) { return each.has_part(endpoint.rank); };
+    if (is_located ? doubted.contains(endpoint.rank)
+                   : std::ranges::any_of(tally.workloads(), took_part)) {
+      hosts_.doubted.emplace(
+          endpoint.host,
+          Suspicion{fmt::format("it failed in \"{}\", and no part that was named explains it",
+                                tally.record().name),
+                    "run that test again with --blame"});
+    }
   }
 }
 
 void Standings::add_case(const CaseTally& tally, const Judgement& judgement) {
-  for (const Finding& finding : judgement.findings) add(finding);
-  const auto unexplained = find_unexplained(tally, judgement, header_->endpoints);
-  for (const Endpoint& endpoint : header_->endpoints) {
-    for (const WorkloadTally& workload : tally.workloads()) {
-      if (workload.tx[endpoint.rank].has_working_flow ||
-          workload.rx[endpoint.rank].has_working_flow)
-        worked_.insert(endpoint.name());
-    }
-    if (unexplained[endpoint.rank])
-      doubted_.emplace(endpoint.host,
-                       fmt::format("it failed in \"{}\", and no part that was named explains it",
-                                   tally.record().name));
+  verdicts_.push_back(judgement.verdict);
+  for (const WorkloadTally& workload : tally.workloads()) {
+    if (!tally.windows().empty() && judgement.verdict.verdict != Verdict::skipped)
+      transports_.insert(workload.record.transport);
   }
+  for (const Finding& finding : judgement.findings) add(finding, hosts_);
+  add_unexplained(tally, judgement);
+  clearances_.add(judgement.clearances);
 }
 
-std::vector<HostVerdict> Standings::finish(const RunVerdict& verdict,
-                                           const std::vector<Finding>& findings) {
-  for (const Finding& finding : findings) add(finding);
-  Strings hosts;
-  for (const Endpoint& endpoint : header_->endpoints) {
-    hosts.push_back(endpoint.host);
-    if (verdict.verdict == Verdict::incomplete)
-      doubted_.emplace(endpoint.host, "the run is incomplete");
-    if (!worked_.contains(endpoint.name()))
-      doubted_.emplace(endpoint.host, endpoint.device + " had no flow that worked");
-  }
+/// By name, since a resumed run may list an endpoint twice.
+void Standings::add_uncleared(Hosts& hosts) const {
   for (const LaunchRecord& launch : header_->launches) {
     const Strings names = expand_names(launch.hosts);
     const std::set there(names.begin(), names.end());
-    for (const auto& host : hosts) {
-      if (header_->launches.size() > 1 && !there.contains(host))
-        doubted_.emplace(host, "it missed a part of the run");
+    for (const Endpoint& each : header_->endpoints) {
+      if (header_->launches.size() > 1 && !there.contains(each.host))
+        hosts.doubted.emplace(
+            each.host, Suspicion{"it missed a part of the run", "run it again with this host"});
     }
   }
-  for (const auto& [host, reasons] : bad_) hosts.push_back(host);
-  for (const auto& [host, reason] : doubted_) hosts.push_back(host);
-  std::ranges::sort(hosts, natural_less);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  for (const Direction side : {Direction::tx, Direction::rx}) {
+    std::set<std::string> cleared;
+    for (const Endpoint& each : header_->endpoints) {
+      if (clearances_.of({each.rank, side}) != Reference::none) cleared.insert(each.name());
+    }
+    for (const Endpoint& each : header_->endpoints) {
+      if (cleared.contains(each.name())) continue;
+      hosts.doubted.emplace(
+          each.host,
+          Suspicion{
+              fmt::format(
+                  "no test showed that {} {} as fast as a limit, its ceiling or two other hosts",
+                  each.device, side == Direction::tx ? "sends" : "receives"),
+              "run acceptance on it with two healthy hosts, or with a floor such as --set "
+              "pairs.min_gbps=370"});
+    }
+  }
+}
 
-  std::vector<HostVerdict> rows;
-  for (const auto& host : hosts) {
-    if (bad_.contains(host)) {
-      rows.push_back({host, HostStanding::bad, join(bad_[host], "; ")});
+std::string Standings::basis() const {
+  if (transports_.empty()) return "";
+  Strings transports;
+  for (const Transport each : transports_) transports.emplace_back(name_of(each));
+  std::set<Reference, std::greater<>> met;
+  for (const ClearanceRecord& each : clearances_.records(0)) met.insert(each.reference);
+  Strings references;
+  for (const Reference each : met)
+    references.emplace_back(each == Reference::limit     ? "the stated limits"
+                            : each == Reference::ceiling ? "the ceilings"
+                                                         : "other hosts");
+  return fmt::format("over {}, with rates held to {}", join(transports, " and "),
+                     references.empty() ? "no reference" : join(references, " and "));
+}
+
+RunJudgement Standings::with_verdict(RunVerdict verdict,
+                                     const std::vector<Finding>& findings) const {
+  Hosts hosts = hosts_;
+  for (const Finding& finding : findings) add(finding, hosts);
+  Strings names;
+  for (const Endpoint& endpoint : header_->endpoints) {
+    names.push_back(endpoint.host);
+    if (verdict.verdict == Verdict::incomplete)
+      hosts.doubted.emplace(endpoint.host,
+                            Suspicion{"the run is incomplete", "continue it with --resume"});
+  }
+  add_uncleared(hosts);
+  for (const auto& [host, reasons] : hosts.bad) names.push_back(host);
+  for (const auto& [host, doubt] : hosts.doubted) names.push_back(host);
+  std::ranges::sort(names, natural_less);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+
+  RunJudgement run{std::move(verdict), findings, {}};
+  for (const auto& host : names) {
+    if (hosts.bad.contains(host)) {
+      run.hosts.push_back(
+          {host, HostStanding::bad, join(hosts.bad[host], "; "), hosts.remedies[host]});
+    } else if (const auto doubt = hosts.doubted.find(host); doubt != hosts.doubted.end()) {
+      run.hosts.push_back(
+          {host, HostStanding::untested, doubt->second.reason, doubt->second.next_step});
     } else {
-      rows.push_back({host, doubted_.contains(host) ? HostStanding::untested : HostStanding::good,
-                      doubted_.contains(host) ? doubted_[host] : ""});
+      run.hosts.push_back({host, HostStanding::good, "", ""});
     }
   }
-  return rows;
+  return run;
+}
+
+RunJudgement Standings::judge_run(const std::vector<Case>& cases,
+                                  const std::vector<Finding>& findings, bool accepts) const {
+  RunVerdict verdict{Verdict::pass, reason_of_run(verdicts_, cases, findings), basis()};
+  const auto worsen = [&](Verdict to) { verdict.verdict = std::max(verdict.verdict, to); };
+  for (const CaseVerdict& each : verdicts_) {
+    if (each.verdict != Verdict::skipped) worsen(each.verdict);
+    if (each.unsupported) worsen(Verdict::warn);
+  }
+  if (transports_.empty()) worsen(Verdict::warn);
+  for (const Finding& finding : findings) worsen(std::max(finding.severity, Verdict::warn));
+
+  RunJudgement run = with_verdict(std::move(verdict), findings);
+  const auto open = std::ranges::count(run.hosts, HostStanding::untested, &HostVerdict::standing);
+  if (accepts && open > 0) {
+    run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
+    run.verdict.reason += fmt::format("{}{} not cleared", run.verdict.reason.empty() ? "" : "; ",
+                                      counted(open, "host"));
+  }
+  return run;
 }
 
 }  // namespace fabricmark

@@ -2,8 +2,8 @@
 
 namespace fabricmark {
 
-CaseTally::CaseTally(const RunHeader& header, std::int32_t case_id)
-    : record_(header.cases.at(case_id)), history_(header.endpoints.size()) {
+CaseTally::CaseTally(const RunHeader& header, std::int32_t case_id, bool observations)
+    : record_(header.cases.at(case_id)), log_(header.endpoints, observations) {
   const std::vector<Side> sides(header.endpoints.size());
   for (const auto& workload : header.workloads) {
     if (workload.case_id == case_id)
@@ -14,15 +14,21 @@ CaseTally::CaseTally(const RunHeader& header, std::int32_t case_id)
 
 void CaseTally::add(const FlowRecord& flow) {
   open_.at(flow.workload).add(workloads_[flow.workload], flow);
-  history_.add(flow);
+  log_.add(flow, workloads_[flow.workload].record);
 }
 
 void CaseTally::add(const CounterRecord& counter) {
   evidence_.add(counter);
-  history_.add(counter);
+  log_.add(counter);
+}
+
+void CaseTally::add(const PortTraffic& traffic) {
+  evidence_.add(traffic);
+  log_.add(traffic);
 }
 
 void CaseTally::add(const LatencyRecord& latency) {
+  log_.add(latency);
   if (auto* histogram =
           open_.at(latency.workload).histogram_for(workloads_[latency.workload], latency))
     histogram->add_moments(latency.moments());
@@ -35,6 +41,7 @@ void CaseTally::add(const HistogramRecord& bucket) {
 }
 
 void CaseTally::add(const WorkerRecord& worker) {
+  log_.add(worker);
   WorkloadTally& workload = workloads_.at(worker.workload);
   workload.most_cpu_share = std::max(workload.most_cpu_share, worker.cpu_share);
   if (worker.busy_share > workload.busiest.busy_share) workload.busiest = worker;
@@ -58,7 +65,7 @@ void CaseTally::add(const EffectiveRecord& value) {
 }
 
 void CaseTally::add(const TimingRecord& timing) {
-  history_.add(timing);
+  log_.add(timing);
   if (timing.yielded) ranks_that_yielded_.insert(timing.rank);
   if (timing.shared_with_main && !timing.yielded) ranks_without_spare_core_.insert(timing.rank);
   if (timing.last_start_us > latest_starter_.last_start_us) latest_starter_ = timing;
@@ -67,9 +74,15 @@ void CaseTally::add(const TimingRecord& timing) {
 
 void CaseTally::add(const WindowRecord& window) {
   windows_.push_back(window);
-  history_.close_window();
+  log_.close_window(window);
   for (std::size_t index = 0; index < workloads_.size(); ++index)
     open_[index].close(workloads_[index], window);
+}
+
+void CaseTally::add_retest(const CaseTally& retest, RetestTraffic traffic) {
+  log_.add_retest(retest.log_, traffic);
+  if (runs_on_gpus(workloads_[0].record.transport))
+    retested_collectives_.push_back(retest.workloads_[0].gpus.members());
 }
 
 double CaseTally::seconds() const {

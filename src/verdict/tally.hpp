@@ -2,19 +2,20 @@
 // disagree.
 #pragma once
 
-#include "verdict/flow_history.hpp"
+#include "verdict/observation_log.hpp"
 #include "verdict/workload_tally.hpp"
 
 namespace fabricmark {
 
 class CaseTally {
  public:
-  /// `header` must outlive it.
-  CaseTally(const RunHeader& header, std::int32_t case_id);
+  /// `header` must outlive it. Only a tally that is to be judged needs to keep `observations`.
+  CaseTally(const RunHeader& header, std::int32_t case_id, bool observations = true);
 
   // A window's records, and last its WindowRecord, which closes it.
   void add(const FlowRecord& flow);
   void add(const FlowError& error);
+  void add(const PathRecord& path) { log_.add(path); }
   void add(const OperationRecord& count) {
     workloads_.at(count.workload).operations[{count.op, count.size}] += count.ops;
   }
@@ -28,13 +29,17 @@ class CaseTally {
   void add(const EventRecord& event) { events_.push_back(event); }
   void add(const CeilingRecord& ceiling) { workloads_.at(ceiling.workload).ceilings.add(ceiling); }
   void add(const CounterRecord& counter);
-  void add(const PortTraffic& traffic) { evidence_.add(traffic); }
+  void add(const PortTraffic& traffic);
   void add(const PlacementRecord& placement) { evidence_.add(placement); }
   void add(const HostLoad& load) { evidence_.add(load); }
   void add(const CollectiveRecord& row) { workloads_.at(row.workload).gpus.add(row); }
   void add(const CopyRecord& row) { workloads_.at(row.workload).gpus.add(row); }
   void add(const GpuUsage& usage) { gpu_usages_.add(usage); }
   void add(const WindowRecord& window);
+
+  // What blame added after the windows. None of it counts in the case's figures.
+  void add(const TraceRecord& trace) { traces_.push_back(trace); }
+  void add_retest(const CaseTally& retest, RetestTraffic traffic);
 
   const CaseRecord& record() const { return record_; }
   const std::vector<WindowRecord>& windows() const { return windows_; }
@@ -43,7 +48,12 @@ class CaseTally {
   const std::vector<TrialRecord>& trials() const { return trials_; }
   const Evidence& evidence() const { return evidence_; }
   const GpuUsages& gpu_usages() const { return gpu_usages_; }
-  const FlowHistory& history() const { return history_; }
+  const ObservationLog& log() const { return log_; }
+  const std::vector<TraceRecord>& traces() const { return traces_; }
+  /// By window.
+  const std::vector<std::vector<CollectiveRecord>>& retested_collectives() const {
+    return retested_collectives_;
+  }
   const std::set<Rank>& ranks_that_yielded() const { return ranks_that_yielded_; }
   const std::set<Rank>& ranks_without_spare_core() const { return ranks_without_spare_core_; }
   const TimingRecord& latest_starter() const { return latest_starter_; }
@@ -57,7 +67,9 @@ class CaseTally {
 
  private:
   CaseRecord record_;
-  FlowHistory history_;
+  ObservationLog log_;
+  std::vector<TraceRecord> traces_;
+  std::vector<std::vector<CollectiveRecord>> retested_collectives_;
   std::vector<WindowRecord> windows_;
   std::vector<WorkloadTally> workloads_;
   std::vector<OpenWindow> open_;

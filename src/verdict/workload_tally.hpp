@@ -108,6 +108,10 @@ struct WorkloadTally {
   GpuTally gpus{};
 
   double seconds() const;
+  /// The endpoint had a flow, a copy or a part in a collective.
+  bool has_part(Rank rank) const {
+    return tx[rank].has_flow || rx[rank].has_flow || gpus.has_rank(rank);
+  }
   /// Over all kinds of message, or for one. In a closed loop an operation is posted when it is due.
   LatencyFigures latency(Timed timed, std::optional<MessageKind> kind = std::nullopt) const;
   const FlowDetail& detail_of(const FlowTotal& flow) const;

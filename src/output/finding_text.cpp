@@ -1,0 +1,236 @@
+#include "output/finding_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/ranges.hpp"
+#include "model/case.hpp"
+#include "model/operations.hpp"
+#include "output/next_steps.hpp"
+#include "output/reproduction.hpp"
+#include "verdict/expectations.hpp"
+
+namespace fabricmark {
+namespace {
+
+class FindingText {
+ public:
+  FindingText(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric, const Case& asked)
+      : finding_(finding),
+        found_(diagnosis),
+        part_(diagnosis.part),
+        fabric_(fabric),
+        asked_(asked),
+        settings_(asked.workloads[0].settings) {
+    for (const ObservationRecord& row : finding.observations) {
+      if (!row.through || row.symptom == FindingKind::none) continue;
+      bad_.push_back(&row);
+      for (const Rank end : {row.transmitter, row.receiver}) {
+        if (!is_own(end)) partners_.insert(end);
+      }
+    }
+  }
+
+  void write() {
+    Strings clauses{symptom(), retests(), control(), doubt()};
+    if (part_.kind == PartKind::nic) {
+      for (const auto& shortfall : shortfalls_of(fabric_.endpoint(part_.index)))
+        clauses.push_back("it has " + shortfall);
+    }
+    std::erase(clauses, "");
+    finding_.evidence = join(clauses, "; ");
+    finding_.next_step = next_step_for(found_, asked_);
+    if (part_.is_on_a_host()) finding_.partners = names_of_partners();
+    if (bad_.empty() || asked_.workloads.size() > 1 || runs_on_gpus(settings_.transport)) return;
+    const ObservationRecord& shown = *bad_[0];
+    finding_.reproduce = reproduction(
+        settings_, fabric_.endpoint(shown.transmitter), fabric_.endpoint(shown.receiver),
+        part_.is_on_a_host() ? PathKey() : PathKey{shown.src_port, shown.dst_port});
+  }
+
+ private:
+  bool is_own(Rank rank) const {
+    return part_.is_on_a_host() &&
+           part_.index == (part_.kind == PartKind::nic ? rank : fabric_.host_of(rank));
+  }
+
+  std::string names_of_partners() const {
+    std::map<std::string, Strings> hosts_by_device;
+    for (const Rank rank : partners_)
+      hosts_by_device[fabric_.endpoint(rank).device].push_back(fabric_.endpoint(rank).host);
+    Strings pieces;
+    for (const auto& [device, hosts] : hosts_by_device)
+      pieces.push_back(fold_names(hosts) + ":" + device);
+    return join(pieces);
+  }
+
+  /// "from 3 partners", or "on 4 path keys".
+  std::string extent() const {
+    if (part_.is_on_a_host()) {
+      return fmt::format("{} {}",
+                         part_.direction == Direction::tx   ? "to"
+                         : part_.direction == Direction::rx ? "from"
+                                                            : "with",
+                         counted(std::ssize(partners_), "partner"));
+    }
+    std::set<KeyedPath> paths;
+    for (const ObservationRecord* row : bad_)
+      paths.insert({row->transmitter, row->receiver, {row->src_port, row->dst_port}});
+    return "on " + counted(std::ssize(paths), "path");
+  }
+
+  std::string subject() const {
+    if (!part_.is_on_a_host()) return "traffic runs";
+    return part_.direction == Direction::tx   ? "sends"
+           : part_.direction == Direction::rx ? "receives"
+                                              : "sends and receives";
+  }
+
+  std::string slowness() const {
+    if (found_.share_of_total)
+      return fmt::format("{} at {:.0f}% of the total of the NICs in the same role, {}", subject(),
+                         100 * *found_.share_of_total, extent());
+    const bool timed = settings_.measure != Measure::bandwidth;
+    if (!found_.measured || !found_.usual) return "nothing completed " + extent();
+    const double measured = *found_.measured;
+    const double usual = *found_.usual;
+    if (part_.kind == PartKind::cluster && finding_.observations.empty()) {
+      return timed ? fmt::format("the usual flow has a median latency of {} us, which is over {}",
+                                 format_figure(measured), format_figure(usual))
+                   : fmt::format("the usual NIC reaches {}% of its ceiling, and should reach {}%",
+                                 format_figure(measured), format_figure(usual));
+    }
+    if (timed)
+      return fmt::format("has a median latency of {} us {}, where its peers have {}",
+                         format_figure(measured), extent(), format_figure(usual));
+    const auto rate =
+        fmt::format("{:.0f}% of its peers' rate ({} of {} Gb/s)", 100 * measured / usual,
+                    format_figure(measured), format_figure(usual));
+    return runs_on_gpus(settings_.transport)
+               ? "its GPU reaches " + rate
+               : fmt::format("{} at {} {}", subject(), rate, extent());
+  }
+
+  std::string loss() const {
+    double sum = 0;
+    double count = 0;
+    for (const ObservationRecord* row : bad_) {
+      if (row->symptom != FindingKind::lossy) continue;
+      sum += row->loss.value_or(0);
+      ++count;
+    }
+    return fmt::format("about {}% of the packets {} are lost",
+                       format_figure(100 * sum / std::max(1.0, count)), extent());
+  }
+
+  std::string rails() const {
+    std::map<int, std::vector<int>> unreached;
+    for (const ObservationRecord* row : bad_) {
+      const auto [lower, higher] = rails_of(fabric_, {row->transmitter, row->receiver});
+      unreached[lower].push_back(higher);
+    }
+    Strings pieces;
+    for (const auto& [rail, others] : unreached)
+      pieces.push_back(fmt::format("rail {} and {}", rail, fold_numbers(others)));
+    return fmt::format("nothing passes between {}: traffic failed {}", join(pieces, ", "),
+                       extent());
+  }
+
+  std::string symptom() const {
+    if (found_.link_downs > 0) {
+      return fmt::format(
+          "{} went down {}{}", part_.kind == PartKind::nic ? "its link" : "its links to hosts",
+          found_.link_downs == 1 ? "once" : fmt::format("{} times", found_.link_downs),
+          bad_.empty() ? "" : ", and traffic suffered " + extent());
+    }
+    switch (found_.kind) {
+      case FindingKind::slow: return slowness();
+      case FindingKind::lossy: return loss();
+      case FindingKind::intermittent: return "traffic stopped for a while " + extent();
+      case FindingKind::corrupting: return fmt::format("data {} arrives damaged", extent());
+      case FindingKind::small_mtu:
+        return fmt::format("a tiny message passes, but full-size packets {} do not", extent());
+      case FindingKind::busy:
+        return fmt::format(
+            "up to {:.0f}% of the bytes at its port were not ours, which explains its bad flows {}",
+            100 * found_.measured.value_or(0), extent());
+      case FindingKind::congested:
+        if (bad_.empty()) return slowness() + ", but our own flows may have collided";
+        return fmt::format("traffic fell short {}, where our own flows may have collided",
+                           extent());
+      case FindingKind::unsettled:
+        return fmt::format("traffic was bad {} that have no part in common", extent());
+      case FindingKind::isolated_rails: return rails();
+      case FindingKind::failed: return "the collective failed with it, and worked without it";
+      default: return fmt::format("traffic {} failed", extent());
+    }
+  }
+
+  std::string retests() const {
+    const auto& rows = finding_.observations;
+    const auto is_its = [](const ObservationRecord& row) { return row.retest && row.through; };
+    const auto tries = std::ranges::count_if(rows, is_its);
+    if (tries == 0) return "";
+    const auto showed = std::ranges::count_if(rows, [&](const ObservationRecord& row) {
+      return is_its(row) && row.symptom == shown_as();
+    });
+    return fmt::format("{} of {} showed it", showed, counted(tries, "retest"));
+  }
+
+  /// The symptom that an observation of this kind of fault has.
+  FindingKind shown_as() const {
+    const bool by_failures =
+        std::ranges::count(bad_, FindingKind::unreachable, &ObservationRecord::symptom) > 0;
+    const bool is_a_symptom =
+        std::ranges::count(bad_, found_.kind, &ObservationRecord::symptom) > 0;
+    return is_a_symptom || bad_.empty() ? found_.kind
+           : by_failures                ? FindingKind::unreachable
+                                        : bad_[0]->symptom;
+  }
+
+  std::string control() const {
+    const auto around =
+        std::ranges::find(finding_.observations, false, &ObservationRecord::through);
+    if (around == finding_.observations.end()) return "";
+    return fmt::format("{} -> {} is bad through it and fine by way of {}",
+                       fabric_.endpoint(around->transmitter).name(),
+                       fabric_.endpoint(around->receiver).name(), around->route);
+  }
+
+  std::string doubt() const {
+    switch (found_.doubt) {
+      case Doubt::not_retested: return "it was not retested";
+      case Doubt::not_reproduced:
+        return "it did not come twice on one key alone, so nothing is accused";
+      case Doubt::no_control:
+        return "no healthy partner or other route showed that it follows this part";
+      case Doubt::under_load: return "alone it is fine, so it is slow only under load";
+      case Doubt::worker:
+        return "a worker was paused or out of CPU meanwhile, which may be the cause";
+      case Doubt::one_way_connections:
+        return "connections the other way work, so its cable is sound";
+      case Doubt::none: break;
+    }
+    return "";
+  }
+
+  Finding& finding_;
+  const Diagnosis& found_;
+  const Part& part_;
+  const Fabric& fabric_;
+  const Case& asked_;
+  const WorkloadSettings& settings_;
+  /// The observations through it that had a symptom, and the other ends of those.
+  std::vector<const ObservationRecord*> bad_;
+  std::set<Rank> partners_;
+};
+
+}  // namespace
+
+void describe_diagnosis(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric,
+                        const Case& asked) {
+  FindingText(finding, diagnosis, fabric, asked).write();
+}
+
+}  // namespace fabricmark

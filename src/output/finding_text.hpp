@@ -1,0 +1,13 @@
+#pragma once
+
+#include "blame/diagnosis.hpp"
+#include "model/settings_fwd.hpp"
+
+namespace fabricmark {
+
+/// Writes a finding's evidence, next step and reproduction. Every count in them is taken from its
+/// `observations`, which are stored beside it.
+void describe_diagnosis(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric,
+                        const Case& asked);
+
+}  // namespace fabricmark

@@ -1,0 +1,104 @@
+#include "output/next_steps.hpp"
+
+#include <fmt/core.h>
+
+#include "model/case.hpp"
+#include "model/operations.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::string step_to_settle(const Diagnosis& found, const Case& asked) {
+  switch (found.doubt) {
+    case Doubt::not_retested:
+      if (runs_on_gpus(asked.workloads[0].settings.transport))
+        return "check that GPU's clocks, PCIe link and NVLinks, and run it again";
+      return "run pairs on these hosts, or this test with --blame and more --retests, before you "
+             "act on it";
+    case Doubt::not_reproduced:
+      return "look in the logs of its ports for that time, and watch it with a soak";
+    case Doubt::no_control:
+      return "run pairs again with two healthy hosts, one of them on the same switch";
+    case Doubt::under_load:
+      return "check what it shares under load: PCIe, memory, CPU, and the uplinks of its switch";
+    case Doubt::worker: return "see that host's load and CPU governor, and run it again";
+    case Doubt::one_way_connections:
+      return "check that host's firewall, which must let connections in on any port";
+    case Doubt::none: break;
+  }
+  return found.alternatives.empty()
+             ? ""
+             : "run pairs again with another host, or swap cables, to tell which it is";
+}
+
+std::string step_for_cluster(const Diagnosis& found, const Case& asked) {
+  if (found.kind == FindingKind::lossy)
+    return "no one part is at fault; check the switches' buffers, PFC and ECN, and the traffic "
+           "class";
+  if (found.kind != FindingKind::slow)
+    return "check the GID, P_Key, traffic class, routes and firewalls; `fabricmark check` lists "
+           "them";
+  const double figure = found.measured.value_or(0);
+  // The limit leaves room for the flows that are a little worse than the usual one.
+  const auto limit = asked.workloads[0].settings.measure == Measure::bandwidth
+                         ? fmt::format("min_share={:.3g}%", figure * threshold::slow)
+                         : fmt::format("max_p50_us={:.0f}", figure / threshold::behind);
+  return "check what all hosts share: PCIe, MTU, firmware and CPU; if the figure is right, accept "
+         "it with: " +
+         shell_line({"fabricmark", "show", "FILE", "--set", asked.test + "." + limit});
+}
+
+std::string step_for_nic(FindingKind kind) {
+  switch (kind) {
+    case FindingKind::slow:
+      return "check its link rate, PCIe link, firmware and switch port, then its cable";
+    case FindingKind::lossy:
+      return "clean or replace its cable and optics, and compare its PFC with the switch port's";
+    case FindingKind::intermittent:
+      return "reseat or replace its cable and optics, and read the switch port's log";
+    case FindingKind::corrupting:
+      return "take it out of service; test the host's memory and PCIe, and replace the NIC";
+    default: return "check its cable, switch port and addressing";
+  }
+}
+
+}  // namespace
+
+std::string next_step_for(const Diagnosis& diagnosis, const Case& asked) {
+  switch (diagnosis.kind) {
+    case FindingKind::busy: return "stop the other traffic on that port, and run it again";
+    case FindingKind::congested:
+      return "run it with --blame to tell collisions from faults, or spread flows with more qps";
+    case FindingKind::isolated_rails:
+      return "if the rails are meant to be apart, set rails to same; if not, check the routes and "
+             "the spine";
+    default: break;
+  }
+  if (auto step = step_to_settle(diagnosis, asked); !step.empty()) return step;
+  if (diagnosis.kind == FindingKind::small_mtu)
+    return "raise the MTU of the switch ports on the way to that of the hosts";
+  if (diagnosis.kind == FindingKind::failed)
+    return "read NCCL's messages from that host, and check its GPUs, NVLinks and NICs";
+  switch (diagnosis.part.kind) {
+    case PartKind::host:
+      return "check what its NICs share: PCIe, memory, CPU governor, firmware and other jobs";
+    case PartKind::rail:
+      return "check the switches of this rail, and the settings that its NICs share";
+    case PartKind::link:
+      return "read the rate, error counters and load of both ports; unless another job fills it, "
+             "clean or replace the cable and optics";
+    case PartKind::path:
+    case PartKind::stretch:
+      return "read the error counters of the links on the way; with the cabling as --topology, and "
+             "switches that answer traces, the link is named";
+    case PartKind::uplinks:
+      return "check that all its uplinks are up, at full rate and free of errors";
+    case PartKind::whole_switch:
+      return "check the switch itself: its settings, buffers, error counters and log";
+    case PartKind::cluster: return step_for_cluster(diagnosis, asked);
+    case PartKind::nic: break;
+  }
+  return step_for_nic(diagnosis.kind);
+}
+
+}  // namespace fabricmark

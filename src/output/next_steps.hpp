@@ -1,0 +1,11 @@
+#pragma once
+
+#include "blame/diagnosis.hpp"
+#include "model/settings_fwd.hpp"
+
+namespace fabricmark {
+
+/// What an operator should do about it.
+std::string next_step_for(const Diagnosis& diagnosis, const Case& asked);
+
+}  // namespace fabricmark

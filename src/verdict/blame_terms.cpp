@@ -1,0 +1,212 @@
+#include "verdict/blame_terms.hpp"
+
+#include <algorithm>
+
+#include "base/rate.hpp"
+#include "blame/usual_speed.hpp"
+#include "model/case.hpp"
+#include "verdict/floors.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Each NIC side's total, and its role: its direction, its number of flows, and whether it limits
+/// them.
+struct RoleTotal {
+  NicSide side;
+  std::tuple<Direction, int, bool> role;
+  double score{};
+};
+
+std::vector<RoleTotal> totals_by_role(const WorkloadTally& workload) {
+  std::vector<int> flows(2 * workload.tx.size());
+  std::vector<bool> limits(flows.size());
+  const auto sides = [&](const FlowTotal& flow) {
+    return sides_of({workload.transmitter(flow), workload.receiver(flow)});
+  };
+  for (const FlowTotal& flow : workload.flows) {
+    for (const NicSide side : sides(flow)) ++flows[side.index()];
+  }
+  for (const FlowTotal& flow : workload.flows) {
+    const auto [tx, rx] = sides(flow);
+    if (flows[tx.index()] >= flows[rx.index()]) limits[tx.index()] = true;
+    if (flows[rx.index()] >= flows[tx.index()]) limits[rx.index()] = true;
+  }
+  const EndpointCeilings ceilings(workload);
+  std::vector<RoleTotal> totals;
+  for (Rank rank = 0; rank < std::ssize(workload.tx); ++rank) {
+    for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
+      const Side& sums = (side.direction == Direction::tx ? workload.tx : workload.rx)[rank];
+      if (flows[side.index()] == 0 || sums.seconds == 0) continue;
+      const double ceiling =
+          ceilings.complete() ? ceilings.of(rank, side.direction).value_or(1) : 1;
+      totals.push_back({side,
+                        {side.direction, flows[side.index()], limits[side.index()]},
+                        gigabits_per_second(sums.bytes, sums.seconds) / ceiling});
+    }
+  }
+  return totals;
+}
+
+/// NICs that limit their flows all run at their own rate, however many flows each has.
+std::vector<SideTotal> compare_totals(const WorkloadTally& workload) {
+  auto totals = totals_by_role(workload);
+  std::map<decltype(RoleTotal::role), std::vector<double>> scores;
+  for (RoleTotal& each : totals) {
+    if (std::get<bool>(each.role)) std::get<int>(each.role) = 0;
+    scores[each.role].push_back(each.score);
+  }
+  std::map<decltype(RoleTotal::role), double> medians;
+  for (auto& [role, all] : scores) {
+    std::ranges::sort(all);
+    if (all.size() > 1 && all[all.size() / 2] > 0) medians[role] = all[all.size() / 2];
+  }
+  std::vector<SideTotal> compared(2 * workload.tx.size());
+  for (const RoleTotal& each : totals) {
+    const auto median = medians.find(each.role);
+    compared[each.side.index()] = {median != medians.end() ? each.score / median->second : NAN,
+                                   std::get<bool>(each.role)};
+  }
+  return compared;
+}
+
+/// Workers that take turns on a core are the limit long before one of them is busy all the time.
+bool is_cpu_bound(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+  const WorkloadTally& workload = tally.workloads()[0];
+  const bool crowded =
+      !tally.ranks_that_yielded().empty() && workload.busiest.busy_share.value_or(1) > 0.5;
+  return crowded || workload.saturated_ranks.size() * 4 > endpoints.size() ||
+         std::ranges::count(endpoints, "lo", &Endpoint::interface) > 0;
+}
+
+void add_speed_terms(const CaseTally& tally, const Case& asked,
+                     const std::vector<Endpoint>& endpoints, BlameTerms& terms) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  const WorkloadTally& workload = tally.workloads()[0];
+  if (terms.timed) {
+    terms.slow_below = threshold::behind;
+    terms.fails_below = 0;
+    if (settings.max_p50_us > 0) terms.floor = terms.failing_floor = 1 / *settings.max_p50_us;
+  } else if (settings.size < large_message || settings.validate) {
+    terms.fails_below = threshold::behind;
+  }
+  if (is_cpu_bound(tally, endpoints)) {
+    terms.slow_below = threshold::far_behind;
+    terms.fails_below = std::min(terms.fails_below, threshold::far_behind);
+  }
+  if (terms.timed) return;
+
+  const EndpointCeilings ceilings(workload);
+  double highest = 0;
+  for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
+    // A NIC that had no flow one way may get one in a retest.
+    const auto either =
+        std::max(ceilings.of(rank, Direction::tx), ceilings.of(rank, Direction::rx));
+    highest = std::max(highest, either.value_or(0));
+    for (const Direction side : {Direction::tx, Direction::rx})
+      terms.ceilings.push_back(ceilings.of(rank, side).value_or(either.value_or(0)));
+  }
+  std::ranges::replace(terms.ceilings, 0.0, highest);
+  if (!ceilings.complete() || highest == 0) terms.ceilings.clear();
+  if (tally.log().contended()) {
+    terms.totals = compare_totals(workload);
+    return;
+  }
+  terms.failing_floor =
+      std::max({settings.min_gbps, settings.min_tx_gbps, settings.min_rx_gbps}).value_or(0);
+  if (!terms.ceilings.empty()) {
+    terms.failing_floor = std::max(
+        terms.failing_floor / highest,
+        std::max({settings.min_share, settings.min_tx_share, settings.min_rx_share}).value_or(0));
+  }
+  terms.floor = terms.failing_floor;
+  if (!why_no_default_floors(tally, asked, endpoints).empty()) return;
+  terms.floor = threshold::expected_of_ceiling;
+  terms.failing_floor = threshold::failing;
+}
+
+}  // namespace
+
+bool is_retested(const Case& asked) {
+  if (asked.skipped() || asked.workloads.size() != 1 || asked.window.retests == 0) return false;
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  const bool by_default =
+      !runs_on_gpus(settings.transport) && (settings.pattern == "pairs" || asked.is_soak());
+  return settings.expect != Expect::none && settings.transport != Transport::gpu_copy &&
+         asked.window.blame.value_or(by_default);
+}
+
+bool has_comparable_flows(const Case& asked) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  return asked.workloads.size() == 1 && settings.expect == Expect::automatic &&
+         settings.mix.empty() && !settings.lockstep && !parse_rate(settings.total_rate) &&
+         settings.search_loss.empty() &&
+         (!asked.window.iterations || settings.measure != Measure::bandwidth);
+}
+
+BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
+                          const std::vector<Endpoint>& endpoints) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  const auto all = [&](auto&& holds) {
+    return std::ranges::all_of(asked.workloads, holds, &Workload::settings);
+  };
+  BlameTerms terms{.verbs = is_verbs(settings.transport),
+                   .timed = settings.measure != Measure::bandwidth,
+                   .overflows_queues = settings.transport != Transport::rc &&
+                                       settings.measure == Measure::bandwidth,
+                   .has_many_packets = largest_message(settings) > smallest_mtu,
+                   .retests = is_retested(asked) ? asked.window.retests : 0};
+  if (all([](const WorkloadSettings& each) { return each.expect == Expect::none; })) return terms;
+  terms.link_downs = link_downs_in(tally);
+  terms.judges_stalls = all([](const WorkloadSettings& each) {
+    return each.expect == Expect::automatic && !each.lockstep;
+  });
+  if (asked.workloads.size() > 1 || settings.expect != Expect::automatic) return terms;
+  // Without a retest, nothing tells a lost datagram from one that we sent too fast.
+  if (terms.retests > 0 || !is_lossy(settings.transport))
+    terms.loss_limit = settings.max_loss.value_or(
+        settings.transport == Transport::rc ? threshold::rc_loss : threshold::other_loss);
+  terms.judges_speed = has_comparable_flows(asked) &&
+                       std::ranges::any_of(tally.workloads()[0].flows, &FlowTotal::ok);
+  if (terms.judges_speed) add_speed_terms(tally, asked, endpoints, terms);
+  return terms;
+}
+
+std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally) {
+  auto downs = tally.log().link_downs();
+  std::erase_if(downs, [&](const auto& port) {
+    return std::ranges::none_of(
+        tally.workloads(), [&](const WorkloadTally& each) { return each.has_part(port.first); });
+  });
+  return downs;
+}
+
+double usual_total(const WorkloadTally& workload) {
+  std::vector<double> scores;
+  for (const RoleTotal& each : totals_by_role(workload)) {
+    if (std::get<bool>(each.role)) scores.push_back(each.score);
+  }
+  return usual_speed_of(std::move(scores)).score;
+}
+
+WindowSettings retest_window(const Case& asked, double gbps, int mtu) {
+  WindowSettings window = asked.window;
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  if (window.iterations || runs_on_gpus(settings.transport)) return window;
+  // TCP counts bytes, so the size of its messages does not make its rate coarse.
+  const double bytes =
+      std::max(threshold::retest_packets * mtu,
+               settings.transport == Transport::tcp
+                   ? 0
+                   : threshold::retest_messages * static_cast<double>(largest_message(settings)));
+  const double seconds =
+      gbps > 0 ? std::min(bytes * 8 / gbps / 1e9, to_seconds(window.duration)) : 0;
+  const Nanos needed =
+      std::max(static_cast<Nanos>(seconds * 1e3) * millisecond, threshold::shortest_retest);
+  window.duration = std::min(window.duration, needed + settings.start_delay);
+  window.warmup =
+      std::min(window.warmup, std::max(window.duration / 2, threshold::shortest_retest));
+  return window;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,73 @@
+#include "verdict/clearing.hpp"
+
+#include <algorithm>
+
+#include "model/case.hpp"
+#include "verdict/coverage.hpp"
+
+namespace fabricmark {
+
+std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& asked,
+                                        const PathEvidence& evidence,
+                                        const Conclusions& conclusions) {
+  const Fabric& fabric = evidence.fabric();
+  const BlameTerms& terms = evidence.terms();
+  Clearances met;
+  for (const WorkloadTally& workload : tally.workloads()) {
+    const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
+    if (settings.expect != Expect::automatic || settings.measure != Measure::bandwidth) continue;
+    std::set<Rank> hosts;
+    for (Rank rank = 0; rank < fabric.size(); ++rank) {
+      if (workload.tx[rank].has_working_flow || workload.rx[rank].has_working_flow)
+        hosts.insert(fabric.host_of(rank));
+    }
+    for (Rank rank = 0; rank < fabric.size(); ++rank) {
+      for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
+        const bool sends = side.direction == Direction::tx;
+        const bool keeps_up = conclusions.keeps_up[side.index()];
+        const bool worked = (sends ? workload.tx : workload.rx)[rank].has_working_flow;
+        const SideTotal total = terms.totals.empty() ? SideTotal{1, !tally.log().contended()}
+                                                     : terms.totals[side.index()];
+        const bool has_limit = (sends ? settings.min_tx_gbps || settings.min_tx_share
+                                      : settings.min_rx_gbps || settings.min_rx_share) ||
+                               (total.is_bottleneck && (settings.min_gbps || settings.min_share));
+        if (has_limit && (terms.retests > 0 ? keeps_up : worked)) met.add(side, Reference::limit);
+        // A paced flow shows nothing of what its NIC can reach.
+        if (!terms.judges_speed || is_paced(settings) || !keeps_up) continue;
+        if (terms.floor > 0 && !has_limit && conclusions.usual >= terms.floor)
+          met.add(side, Reference::ceiling);
+        if (std::ssize(hosts) > threshold::confirmations && (total.is_bottleneck || !worked) &&
+            !std::isnan(total.share))
+          met.add(side, Reference::peers);
+      }
+    }
+  }
+  return met.records(tally.record().case_id);
+}
+
+std::vector<LinkVerdict> clear_links(std::int32_t case_id, const PathEvidence& evidence,
+                                     const Conclusions& conclusions) {
+  const Fabric& fabric = evidence.fabric();
+  std::map<int, HostStanding> named;
+  for (const Diagnosis& each : conclusions.diagnoses) {
+    const bool accuses =
+        each.severity == Verdict::fail && each.proof != Proof::none && each.alternatives.empty();
+    if (each.part.kind == PartKind::link)
+      named[each.part.index] = accuses ? HostStanding::bad : HostStanding::untested;
+  }
+  const bool tried_all = evidence.terms().surveys_links;
+  std::vector<LinkVerdict> rows;
+  for (int link = 0; link < std::ssize(fabric.links()); ++link) {
+    if (!tried_all && !named.contains(link)) continue;
+    Finding place;
+    locate(fabric, {PartKind::link, link}, place);
+    rows.push_back({case_id, place.switch_name, place.port, place.peer_switch, place.peer_port,
+                    evidence.was_crossed(link),
+                    named.contains(link)        ? named[link]
+                    : evidence.is_cleared(link) ? HostStanding::good
+                                                : HostStanding::untested});
+  }
+  return rows;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,54 @@
+#include "verdict/coverage.hpp"
+
+#include "base/ranges.hpp"
+
+namespace fabricmark {
+
+void Clearances::add(NicSide side, Reference reference) {
+  references_.resize(std::max(references_.size(), side.index() + 1));
+  references_[side.index()] = std::max(references_[side.index()], reference);
+}
+
+void Clearances::add(const std::vector<ClearanceRecord>& records) {
+  for (const ClearanceRecord& record : records) {
+    for (const Rank rank : expand_numbers(record.ranks))
+      add({rank, record.direction}, record.reference);
+  }
+}
+
+std::vector<ClearanceRecord> Clearances::records(std::int32_t case_id) const {
+  std::map<std::pair<Direction, Reference>, std::vector<int>> ranks;
+  for (Rank rank = 0; 2 * rank < std::ssize(references_); ++rank) {
+    for (const Direction side : {Direction::tx, Direction::rx}) {
+      if (const Reference met = of({rank, side}); met != Reference::none)
+        ranks[{side, met}].push_back(rank);
+    }
+  }
+  std::vector<ClearanceRecord> rows;
+  rows.reserve(ranks.size());
+  for (const auto& [key, its] : ranks)
+    rows.push_back({case_id, key.first, key.second, fold_numbers(its)});
+  return rows;
+}
+
+void LinkCoverage::add(const std::vector<LinkVerdict>& records) {
+  for (const LinkVerdict& record : records) {
+    LinkVerdict& known =
+        links_
+            .try_emplace({record.switch_name, record.port, record.peer_switch, record.peer_port},
+                         record)
+            .first->second;
+    known.crossed = known.crossed || record.crossed;
+    if (known.standing != HostStanding::bad && record.standing != HostStanding::untested)
+      known.standing = record.standing;
+  }
+}
+
+std::vector<LinkVerdict> LinkCoverage::records() const {
+  std::vector<LinkVerdict> rows;
+  rows.reserve(links_.size());
+  for (const auto& [ends, link] : links_) rows.push_back(link);
+  return rows;
+}
+
+}  // namespace fabricmark

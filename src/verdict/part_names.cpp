@@ -1,0 +1,63 @@
+#include "verdict/part_names.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace fabricmark {
+namespace {
+
+std::string link_end(const std::string& name, const std::string& port) {
+  return port.empty() || port == name ? name : name + " port " + port;
+}
+
+}  // namespace
+
+std::string part_name(const Finding& finding) {
+  auto nic = finding.host + (finding.device.empty() ? "" : ":" + finding.device);
+  switch (finding.part) {
+    case PartKind::path:
+      return fmt::format("the path {} {} {}:{}", nic,
+                         finding.direction == Direction::both ? "<->" : "->", finding.peer_host,
+                         finding.peer_device);
+    case PartKind::rail: return fmt::format("rail {}", finding.rail.value_or(0));
+    case PartKind::uplinks:
+      return "the uplinks of " +
+             (finding.switch_name.empty() ? "the switch of " + nic : finding.switch_name);
+    case PartKind::whole_switch: return "switch " + finding.switch_name;
+    case PartKind::link:
+      return fmt::format("the link {} -> {}", link_end(finding.switch_name, finding.port),
+                         link_end(finding.peer_switch, finding.peer_port));
+    case PartKind::stretch:
+      return fmt::format("the fabric between {} and {}", finding.switch_name, finding.peer_switch);
+    case PartKind::cluster: return "the cluster";
+    case PartKind::nic:
+    case PartKind::host: break;
+  }
+  return nic;
+}
+
+std::string part_name(const Fabric& fabric, const Part& part) {
+  Finding place;
+  locate(fabric, part, place);
+  return part_name(place);
+}
+
+std::string headline(const Finding& finding) {
+  constexpr std::array adjectives{
+      FindingKind::slow,       FindingKind::lossy,       FindingKind::intermittent,
+      FindingKind::corrupting, FindingKind::unreachable, FindingKind::bypassed,
+      FindingKind::untested,   FindingKind::congested,   FindingKind::busy};
+  std::string kind(name_of(finding.kind));
+  std::ranges::replace(kind, '_', ' ');
+  const char* verb = std::ranges::count(adjectives, finding.kind) == 0 ? ":"
+                     : finding.part == PartKind::uplinks               ? " are"
+                                                                       : " is";
+  const bool name_has_direction = finding.part == PartKind::path || !finding.peer_switch.empty();
+  return fmt::format("{}{} {}{}", part_name(finding), verb, kind,
+                     finding.direction == Direction::both || name_has_direction
+                         ? ""
+                         : fmt::format(" ({})", name_of(finding.direction)));
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,104 @@
+#include "verdict/retesting.hpp"
+
+#include <algorithm>
+
+#include "model/case.hpp"
+#include "verdict/blame_terms.hpp"
+#include "verdict/gpu_blame.hpp"
+#include "verdict/part_names.hpp"
+
+namespace fabricmark {
+
+Retesting::Retesting(const Examiner& examiner, CaseTally& tally, const Case& asked)
+    : examiner_(examiner),
+      tally_(tally),
+      asked_(asked),
+      locator_(examiner.locate_faults(tally, asked)) {
+  plan_next();
+}
+
+void Retesting::plan_next() {
+  plan_ = {.duration = asked_.window.duration, .warmup = asked_.window.warmup};
+  if (!is_retested(asked_)) return;
+  const Fabric& fabric = locator_->evidence().fabric();
+  if (runs_on_gpus(asked_.workloads[0].settings.transport)) {
+    if (windows_ < asked_.window.retests) plan_.gpu_groups = next_gpu_groups(tally_, fabric);
+    return;
+  }
+  Experiment experiment = locator_->next_experiment();
+  plan_.traces = std::move(experiment.traces);
+  plan_.traffic = experiment.traffic;
+  for (const auto& [path, part] : experiment.retests) {
+    plan_.flows.push_back(path);
+    purposes_[path.from] = part_name(fabric, part);
+  }
+  if (!experiment.retests.empty()) choose_window(experiment.retests);
+}
+
+/// A retest lasts as long as a healthy flow needs to show its rate and loss.
+void Retesting::choose_window(const std::vector<Retest>& retests) {
+  const PathEvidence& evidence = locator_->evidence();
+  double fastest = 0;
+  for (const Reading& each : evidence.readings().all)
+    fastest = std::fmax(fastest, each.seen->figure);
+  if (evidence.terms().timed) fastest = 0;
+  double slowest = INFINITY;
+  bool has_stalled = false;
+  for (const auto& [path, part] : retests) {
+    for (const PathHistory& each : evidence.between(path.from, path.to)) {
+      has_stalled = has_stalled || each.symptom == FindingKind::intermittent;
+      if (each.path == path) slowest = std::fmin(slowest, each.readings.back()->seen->figure);
+    }
+  }
+  if (plan_.traffic == RetestTraffic::paced) plan_.gbps = fastest = slowest / 2;
+  const Endpoint& sender = evidence.fabric().endpoint(retests[0].path.from);
+  const auto mtu = evidence.terms().verbs ? sender.mtu : sender.interface_mtu;
+  const WindowSettings window = retest_window(asked_, fastest, mtu.value_or(smallest_mtu));
+  const auto shows_a_stall = static_cast<Nanos>(2 * threshold::stall_seconds) * second;
+  plan_.duration =
+      std::max(window.duration, has_stalled ? std::min(asked_.window.duration, shows_a_stall) : 0);
+  plan_.warmup = window.warmup;
+}
+
+void Retesting::add_traces(const std::vector<TraceRecord>& traces) {
+  for (const TraceRecord& each : traces) tally_.add(each);
+  locator_->add_traces(traces);
+  plan_next();
+}
+
+void Retesting::add_window(const CaseTally& window) {
+  const auto known = std::ssize(tally_.log().observations());
+  tally_.add_retest(window, plan_.traffic);
+  const auto& all = tally_.log().observations();
+  for (const KeyedPath& flow : plan_.flows)
+    tested_[{window.windows()[0].window, flow.from}] = purposes_[flow.from];
+  locator_->add_retests({all.begin() + known, all.end()}, link_downs_in(tally_));
+  ++windows_;
+  plan_next();
+}
+
+Judgement Retesting::judge() const {
+  Judgement judgement = examiner_.judge(tally_, asked_, *locator_);
+  const PathEvidence& evidence = locator_->evidence();
+  for (const Reading& each : evidence.readings().all) {
+    const Observation& seen = *each.seen;
+    if (!seen.retest) continue;
+    RetestRecord& row = judgement.retests.emplace_back(
+        RetestRecord{tally_.record().case_id, seen.window, seen.path.from, seen.path.to,
+                     tested_.at({seen.window, seen.path.from}), seen.traffic, each.symptom,
+                     std::nullopt, std::nullopt, seen.path.key.src_port, seen.path.key.dst_port});
+    if (seen.traffic != RetestTraffic::tiny && !std::isnan(seen.figure))
+      (evidence.terms().timed ? row.p50_us : row.gbps) = seen.figure;
+  }
+  for (const auto& window : tally_.retested_collectives()) {
+    for (const CollectiveRecord& member : window) {
+      judgement.retests.push_back(
+          {tally_.record().case_id, member.window, member.rank, member.group,
+           evidence.fabric().endpoint(member.rank).host, RetestTraffic::same,
+           is_failure(member.status) ? FindingKind::failed : FindingKind::none, member.bus_gbps});
+    }
+  }
+  return judgement;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "model/window_settings.hpp"
+#include "verdict/examiner.hpp"
+
+namespace fabricmark {
+
+/// What every rank must do next for blame: trace some keys, or run one window.
+struct RetestPlan {
+  std::vector<KeyedPath> traces;
+  /// In the direction of their data.
+  std::vector<KeyedPath> flows;
+  /// For a collective, in place of flows: each rank's group, or -1.
+  std::vector<int> gpu_groups;
+  RetestTraffic traffic{};
+  Nanos duration{};
+  Nanos warmup{};
+  /// The rate of paced flows.
+  double gbps{};
+
+  bool is_empty() const { return traces.empty() && flows.empty() && gpu_groups.empty(); }
+  static auto members(auto& self) {
+    return std::tie(self.traces, self.flows, self.gpu_groups, self.traffic, self.duration,
+                    self.warmup, self.gbps);
+  }
+};
+
+/// Leads one finished case, or one window of a soak, through its traces and retests to its
+/// judgement.
+class Retesting {
+ public:
+  /// All three must outlive it. The tally gains the traces and retests.
+  Retesting(const Examiner& examiner, CaseTally& tally, const Case& asked);
+
+  /// Empty once it can be judged.
+  const RetestPlan& plan() const { return plan_; }
+  std::int64_t windows() const { return windows_; }
+  void add_traces(const std::vector<TraceRecord>& traces);
+  void add_window(const CaseTally& window);
+
+  Judgement judge() const;
+
+ private:
+  void plan_next();
+  void choose_window(const std::vector<Retest>& retests);
+
+  const Examiner& examiner_;
+  CaseTally& tally_;
+  const Case& asked_;
+  std::unique_ptr<FaultLocator> locator_;
+  RetestPlan plan_;
+  std::int64_t windows_ = 0;
+  /// What each planned flow is to test, by its transmitter.
+  std::map<Rank, std::string> purposes_;
+  /// By window and transmitter.
+  std::map<std::pair<std::int32_t, Rank>, std::string> tested_;
+};
+
+}  // namespace fabricmark

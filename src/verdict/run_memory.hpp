@@ -1,0 +1,46 @@
+#pragma once
+
+#include "blame/part.hpp"
+#include "model/settings_fwd.hpp"
+#include "verdict/coverage.hpp"
+#include "verdict/judge.hpp"
+
+namespace fabricmark {
+
+/// The faulty parts that rest in a case, so that they cannot spoil it.
+struct Resting {
+  /// By rank: -1 for an endpoint that rests. Others exchange traffic only if their numbers are
+  /// equal. Empty if nothing rests.
+  std::vector<int> groups;
+  /// The endpoints that rest, and the switches whose uplinks do.
+  Strings names;
+};
+
+/// The name under which a case stores what rested, among its effective values.
+inline constexpr const char* resting_key = "left_out";
+
+/// What the earlier cases of a run have found, which blame need not find again.
+class RunMemory {
+ public:
+  /// `header` must outlive it.
+  explicit RunMemory(const RunHeader& header) : header_(&header) {}
+
+  /// Takes a finished case, or one window of a soak.
+  void add(const CaseTally& tally, const Case& asked, const Judgement& judgement);
+
+  void complete(BlameTerms& terms, const CaseTally& tally, const Case& asked) const;
+  std::vector<TraceRecord> traces_of(Transport transport) const;
+  Resting resting_in(const Case& asked) const;
+
+ private:
+  /// What a case must share with an earlier one to rely on it.
+  static std::pair<Transport, bool> kind_of(const Case& asked);
+
+  const RunHeader* header_;
+  std::vector<TraceRecord> traces_;
+  std::vector<Finding> faults_;
+  std::set<Transport> surveyed_;
+  std::map<std::pair<Transport, bool>, Clearances> cleared_;
+};
+
+}  // namespace fabricmark
