@@ -25,7 +25,7 @@ void add_nic_row(const Strings& fields, Attachments& attachments) {
 /// Cables whose heading lacks a column would otherwise be read as NICs without a heading.
 void refuse_heading_of_cables(std::span<const FileLine> lines) {
   for (const FileLine& line : lines) {
-    if (rows_below_heading({&line, 1}, {{{"from"}, true}, {{"to"}, true}}))
+    if (rows_below_heading({&line, 1}, {{{"to", "to_port"}, true}}))
       throw InputError(line.place + ": a list of cables needs the heading from,port,to,to_port");
   }
 }
