@@ -59,8 +59,9 @@ Topology read_topology(const Scenario& scenario, const std::vector<RunNic>& nics
   const auto place = scenario.places.of("topology");
   Strings idle_hosts = run.exclude;
   for (const auto& [part, cause] : run.absent) idle_hosts.push_back(part.substr(0, part.find(':')));
-  Topology topology(run.topology, at_place(place, [&] { return read_text_file(run.topology); }),
-                    nics, idle_hosts);
+  Topology topology(run.topology,
+                    at_place(place, [&] { return read_text_file(run.topology, "topology"); }), nics,
+                    idle_hosts);
   if (std::ranges::none_of(nics,
                            [&](const RunNic& nic) { return topology.find(nic) != nullptr; })) {
     throw InputError(fmt::format(
