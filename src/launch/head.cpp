@@ -151,7 +151,8 @@ class Launched {
     }
     if (bulletin.news == News::aborted) {
       concluded_ = true;
-      end_within(20 * second);
+      // Open MPI waits for the daemon of a host that is frozen or cut off.
+      end_within(5 * second);
     }
   }
 

@@ -29,6 +29,8 @@ struct Group {
   std::vector<std::size_t> members;
   int tries = 0;
   Nanos not_before = 0;
+  /// A launcher hangs now and then on a healthy host, so one silence settles nothing.
+  bool timed_out_before = false;
 };
 
 struct Probe {
@@ -102,12 +104,12 @@ class Survey {
         probe.output.push_back(std::move(line));
       }
     }
-    const bool alone = probe.group.members.size() == 1;
-    const Nanos overdue = probe.child.age() - (alone ? timeout_ : timeout_ / 4);
+    const Nanos overdue =
+        probe.child.age() - (probe.group.timed_out_before ? timeout_ : timeout_ / 4);
     if (overdue > 0 && !std::exchange(probe.timed_out, true)) probe.child.signal(SIGTERM);
     if (overdue > 3 * second) probe.child.signal(SIGKILL);
     if (!probe.child.status()) return false;
-    if (alone) {
+    if (probe.group.members.size() == 1) {
       settle_one(probe);
     } else {
       settle_group(probe);
@@ -119,8 +121,9 @@ class Survey {
     Reply& reply = replies_[probe.group.members[0]];
     if (!probe.answers.empty()) {
       reply.answer = probe.answers[0];
-    } else if (!probe.timed_out && ++probe.group.tries < tries_alone) {
-      probe.group.not_before = monotonic_now() + probe.group.tries * pause_between_tries;
+    } else if (probe.timed_out ? !std::exchange(probe.group.timed_out_before, true)
+                               : ++probe.group.tries < tries_alone) {
+      probe.group.not_before = monotonic_now() + pause_between_tries;
       waiting_.push_back(probe.group);
     } else {
       reply.output = probe.output;

@@ -108,9 +108,11 @@ void add_losses_to_file(const std::string& path, const std::vector<Loss>& losses
   for (const CaseRecord& each : header.cases) kept.cases.insert(each.case_id);
   kept.findings = file.read<Finding>();
   std::erase_if(kept.findings, [](const Finding& each) { return each.case_id.has_value(); });
+  const auto stored = kept.findings;
   const auto lost =
       settle_break(kept.findings, header.launches.back(), losses, {}, format_utc(wall_now()));
   std::ranges::copy(lost, std::back_inserter(kept.findings));
+  if (std::ranges::equal(stored, kept.findings, {}, &Finding::evidence, &Finding::evidence)) return;
   // The hosts' verdicts are left out, since they were made without these findings.
   ResultWriter writer(
       path, true, header, [] {}, &kept);

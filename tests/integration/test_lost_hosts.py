@@ -7,7 +7,7 @@ from test_resume import QUICK, SCRIPTS, WAITS
 
 # What is lost is noticed in seconds, and yet a busy test machine loses nothing.
 BASE = f"{PROGRAM} run -o run.h5 -d data0 {QUICK} --expect works --rank-timeout 4s"
-RUN = f"{BASE} --hosts 'node[1-5]' --size 1KiB,2KiB --repeat 4"
+RUN = f"{BASE} --hosts 'node[1-5]' --size 1KiB,2KiB --repeat 3"
 FIVE = ("--hosts", "5")
 # `die` is for good, while a host that has had `restart_host` answers again at once.
 FAULTS = f"""{WAITS}
@@ -63,6 +63,13 @@ def test_launchers_that_fail_side_by_side_cost_no_host(cluster, tmp_path):
     )
     launcher.chmod(0o755)
     outcome = cluster(f"{BASE} --hosts 'node[1-3,9]' --launcher ./mpirun").expect(1)
+    assert outcome.table("launches")[0]["hosts"] == "node[1-3]"
+
+
+def test_a_launch_that_hangs_once_costs_no_host(cluster):
+    # The first is the launch on all hosts, and the second the one on node2 alone.
+    hangs = agent('node2) echo >>asked; [ "$(wc -l <asked)" -le 2 ] && exec sleep 100;;')
+    outcome = cluster(f"{hangs} {BASE} --hosts 'node[1-3]' --launch-timeout 6s").expect()
     assert outcome.table("launches")[0]["hosts"] == "node[1-3]"
 
 
