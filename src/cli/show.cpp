@@ -34,6 +34,7 @@ const std::map<std::string, void (*)(ResultReader&)> stored_tables{
     {"observations", print_table<ObservationRecord>},
     {PathRecord::table, print_table<PathRecord>},
     {TraceRecord::table, print_table<TraceRecord>},
+    {CableRecord::table, print_table<CableRecord>},
     {"impacts", print_table<ImpactRecord>},
     {"hosts", print_table<HostVerdict>}};
 

@@ -62,7 +62,6 @@ enum class FindingKind : std::int8_t {
   wrong_pkey,
   wrong_qos,
   no_gpudirect,
-  no_rdma,
   acs_on,
   iommu_on,
   nic_count,
@@ -76,7 +75,7 @@ constexpr auto names_of(FindingKind) {
       {"none", "slow", "lossy", "intermittent", "corrupting", "small_mtu", "unreachable", "busy",
        "congested", "unsettled", "isolated_rails", "bypassed", "untested", "failed", "outage",
        "absent", "unreachable_host", "lost_host", "missing_nic", "port_down", "slow_link",
-       "slow_pcie", "wrong_gid", "wrong_pkey", "wrong_qos", "no_gpudirect", "no_rdma", "acs_on",
+       "slow_pcie", "wrong_gid", "wrong_pkey", "wrong_qos", "no_gpudirect", "acs_on",
        "iommu_on", "nic_count", "low_memlock", "no_huge_pages", "differs_from_peers",
        "checks_skipped"});
 }

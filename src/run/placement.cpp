@@ -259,10 +259,10 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
   for (const auto rail : rails_present(arrival.host, scenario.run)) devices.push_back(named[rail]);
   NicRequest request{devices, scenario.places.of("devices"), ranks_on_host,
                      ranks_on_host == messenger.size(), placement.cluster_has_rdma};
-  std::vector<Inventory> hosts;
+  std::vector<Inventory> inventories;
   if (scenario.run.devices.empty() && request.cluster_has_rdma) {
-    hosts = agree_on_rails(messenger, nics, {arrival.host, ranks_on_host}, placement);
-    request.candidates = std::ranges::find(hosts, arrival.host, &Inventory::host)->nics;
+    inventories = agree_on_rails(messenger, nics, {arrival.host, ranks_on_host}, placement);
+    request.candidates = std::ranges::find(inventories, arrival.host, &Inventory::host)->nics;
   }
   Claim claim;
   agree(messenger, [&] {
@@ -278,7 +278,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario) {
   Seating seating;
   agree_with_root(messenger, [&] {
     seating = seat_ranks(claims, scenario, placement);
-    std::ranges::move(find_down_ports(hosts, placement.endpoints, scenario.run),
+    std::ranges::move(find_down_ports(inventories, placement.endpoints, scenario.run),
                       std::back_inserter(placement.findings));
   });
   seating = broadcast(messenger, seating);

@@ -9,3 +9,6 @@ target_link_libraries(made_up_cluster PRIVATE fabricmark_run)
 if(FABRICMARK_SANITIZE)
   target_link_libraries(made_up_cluster PRIVATE sanitizer_defaults)
 endif()
+
+add_executable(blame_simulation blame_simulation.cpp)
+target_link_libraries(blame_simulation PRIVATE fabricmark_output fabricmark_scenario)

@@ -70,7 +70,7 @@ class MadeUpCluster {
 
   void run() {
     for (std::int32_t window = 0; window < asked().windows(); ++window) run_window(window);
-    agree_with_root(messenger_, [&] { recorder_->finish(""); });
+    agree_with_root(messenger_, [&] { recorder_->finish("", false); });
   }
 
  private:

@@ -60,7 +60,7 @@ class Preflight : public testing::Test {
     return named;
   }
 
-  RunHeader header = SimulatedCluster(4, 2, 0, "{}").header;
+  RunHeader header = SimulatedCluster(4, 2, "{}").header;
 };
 
 TEST_F(Preflight, RoceWithoutAnyPauseWarns) {

@@ -207,19 +207,6 @@ TEST(Summary, IsNullAndNotZeroWhenNothingWorked) {
   const auto summary = summarise(tally.workloads()[0], header.endpoints);
   EXPECT_EQ(summary.gbps, std::nullopt);
   EXPECT_FALSE(summary.per_flow);
-  // One flow cannot tell its two ends apart.
-  EXPECT_TRUE(judge_case(tally, header.endpoints).findings.empty());
-}
-
-TEST(Judge, NamesTheEndpointThatAllFailuresShare) {
-  const auto header = header_for();
-  const auto judgement =
-      judge_case(tally_of(header, {{flow(0, 1, 1), flow(1, 2, 0, FlowStatus::stalled),
-                                    flow(2, 3, 0, FlowStatus::stalled), flow(3, 0, 1)}}),
-                 header.endpoints);
-  EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
-  ASSERT_EQ(judgement.findings.size(), 1);
-  EXPECT_EQ(judgement.findings[0].host + ":" + judgement.findings[0].device, "h1:d0");
 }
 
 TEST(Judge, WarnsOfATotalAboveTheLinkAndOfALateStart) {

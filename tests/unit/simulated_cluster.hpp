@@ -1,151 +1,232 @@
 #pragma once
 
-// A cluster whose flows a function decides. It goes through the real schedule, tally, blame and
-// judgement; only the traffic is made up.
-
-#include <fmt/core.h>
+// A cluster on a simulated fabric. It goes through the real schedule, tally, blame and judgement;
+// only the traffic and the traces are made up.
 
 #include <functional>
+#include <numbers>
 
+#include "output/finding_text.hpp"
 #include "patterns/flow_map.hpp"
 #include "scenario/record.hpp"
 #include "scenario/scenario.hpp"
+#include "tests/unit/simulated_fabric.hpp"
 #include "verdict/ceiling.hpp"
-#include "verdict/examiner.hpp"
 #include "verdict/expectations.hpp"
+#include "verdict/part_names.hpp"
+#include "verdict/retesting.hpp"
+#include "verdict/standing.hpp"
 
 namespace fabricmark {
 
+/// What `--topology` says.
+enum class Topo { none, leaves, cables };
+
+/// What happens to a flow beside what the fabric does to it.
 struct Fate {
-  /// Of `SimulatedCluster::healthy_gbps`.
   double speed = 1;
   FlowStatus status = FlowStatus::ok;
-  std::int64_t sequence_errors = 0;
+  double loss = 0;
   double stall_us = 10;
+  double paused_us = 0;
+  /// What another job sends to its receiver, as a share of a NIC's rate.
+  double foreign = 0;
+  /// Its receiver's port counts its link going down.
+  bool link_down = false;
 };
 
 struct Situation {
   Rank from{};
   Rank to{};
-  bool alone{};
-  bool tiny{};
+  bool retest{};
+  RetestTraffic traffic{};
   std::int32_t window{};
 };
 
 class SimulatedCluster {
  public:
   using World = std::function<Fate(const Situation&)>;
-  static constexpr double healthy_gbps = 394;
+  static constexpr double healthy_gbps = 389;
+  static constexpr int mtu = 4096;
 
-  /// `per_switch` hosts share a switch on each rail; 0 leaves the topology unknown.
-  SimulatedCluster(int hosts, int rails, int per_switch, const std::string& scenario)
-      : asked(load_scenario({"s.json", scenario, {}}, Transport::rc).cases.at(0)) {
-    for (int host = 0; host < hosts; ++host) {
-      for (int rail = 0; rail < rails; ++rail) {
-        header.endpoints.push_back(
-            {.rank = host * rails + rail,
-             .host = fmt::format("gpu{:03}", host),
-             .device = fmt::format("mlx5_{}", rail),
-             .rail = rail,
-             .rdma_device = fmt::format("mlx5_{}", rail),
-             .link_layer = "InfiniBand",
-             .link_gbps = 400,
-             .pci_address = fmt::format("0000:{:02x}:00.0", rail),
-             .mtu = 4096,
-             .cable = std::to_string(rail),
-             .switch_name =
-                 per_switch > 0 ? fmt::format("leaf{}-{}", rail, host / per_switch) : ""});
-      }
+  SimulatedCluster(const FabricShape& shape, Topo topology, const std::string& scenario)
+      : fabric(shape), asked(load_scenario({"s.json", scenario, {}}, Transport::rc).cases.at(0)) {
+    for (Rank rank = 0; rank < shape.hosts * shape.rails; ++rank) {
+      const int rail = rank % shape.rails;
+      header.endpoints.push_back({.rank = rank,
+                                  .host = fmt::format("gpu{:03}", rank / shape.rails),
+                                  .device = fmt::format("mlx5_{}", rail),
+                                  .rail = rail,
+                                  .rdma_device = fmt::format("mlx5_{}", rail),
+                                  .link_layer = "RoCE",
+                                  .link_gbps = 400,
+                                  .pci_address = fmt::format("0000:{:02x}:00.0", rail),
+                                  .mtu = mtu,
+                                  .gid_kind = "RoCE v2 IPv4",
+                                  .cable = std::to_string(rail),
+                                  .interface_mtu = 9000,
+                                  .switch_name = topology == Topo::none ? "" : fabric.names[fabric.leaf_of(rank)]});
     }
+    if (topology == Topo::cables) header.cables = fabric.cables();
   }
 
-  Grid grid() const {
+  /// On one switch, without a topology.
+  SimulatedCluster(int hosts, int rails, const std::string& scenario) : SimulatedCluster({hosts, rails}, Topo::none, scenario) {}
+
+  /// By round.
+  std::vector<std::vector<KeyedPath>> schedule() const {
     std::vector<Seat> seats;
     for (const Endpoint& each : header.endpoints)
       seats.push_back({each.host, each.device, each.rail, each.link_gbps, "", each.switch_name});
-    return Grid(seats);
-  }
-
-  /// By round.
-  std::vector<std::vector<std::pair<Rank, Rank>>> schedule() const {
-    const Grid whole = grid();
-    std::vector<std::vector<std::pair<Rank, Rank>>> rounds(rounds_of(whole, asked.workloads[0]));
+    const Grid grid(seats);
+    std::vector<std::vector<KeyedPath>> rounds(rounds_of(grid, asked.workloads[0]));
     for (std::size_t round = 0; round < rounds.size(); ++round) {
-      const FlowMap map(whole, asked.workloads[0], static_cast<std::int64_t>(round));
-      for (Rank src = 0; src < whole.size(); ++src) {
-        for (const Rank dst : map.targets(src)) rounds[round].emplace_back(src, dst);
+      const FlowMap map(grid, asked.workloads[0], static_cast<std::int64_t>(round));
+      for (Rank src = 0; src < grid.size(); ++src) {
+        for (const Rank dst : map.targets(src)) rounds[round].push_back({src, dst});
       }
     }
     return rounds;
   }
 
-  Judgement run(const World& world) {
+  Judgement run(const World& world = [](const Situation&) { return Fate(); }) {
     expect_links(header.endpoints, {});
     const auto rounds = schedule();
     const WorkloadSettings& settings = asked.workloads[0].settings;
     header.cases = {{0, "test", "test", static_cast<std::int32_t>(rounds.size())}};
-    header.workloads = {{0, 0, "test", settings.pattern, settings.transport, settings.op,
-                         settings.size, settings.rails, false,
-                         settings_record(asked.window, settings)}};
+    header.workloads = {{0, 0, "test", settings.pattern, settings.transport, settings.op, settings.size, settings.rails,
+                         false, settings_record(asked.window, settings)}};
     tally.emplace(header, 0);
-    std::int32_t window = 0;
-    for (const auto& flows : rounds) feed(*tally, flows, world, {.window = window++});
-    if (!is_investigated(asked)) return Examiner(header).judge(*tally, asked, nullptr);
+    for (const auto& flows : rounds) feed(*tally, flows, world, {.window = windows_++}, seconds, 1);
 
-    Investigation investigation(*tally, asked, header.endpoints);
-    while (!investigation.probes().empty()) {
-      std::vector<std::pair<Rank, Rank>> flows;
-      for (const Probe& probe : investigation.probes()) flows.emplace_back(probe.from, probe.to);
-      std::ranges::sort(flows);
-      CaseTally retest(header, 0);
-      feed(retest, flows, world,
-           {.alone = true, .tiny = investigation.probes()[0].is_tiny(), .window = window++});
-      investigation.add_window(retest);
+    blame_time = 0;
+    const auto timed = [&](auto&& step) {
+      const Nanos began = monotonic_now();
+      step();
+      blame_time += monotonic_now() - began;
+    };
+    if (!examiner) examiner.emplace(header, describe_diagnosis);
+    std::optional<Retesting> retesting;
+    timed([&] { retesting.emplace(*examiner, *tally, asked); });
+    while (!retesting->plan().is_empty()) {
+      const RetestPlan plan = retesting->plan();
+      if (plan.traces.empty()) {
+        CaseTally retest(header, 0);
+        feed(retest, plan.flows, world, {.retest = true, .traffic = plan.traffic, .window = windows_++},
+             to_seconds(plan.duration), plan.traffic == RetestTraffic::paced ? 0.5 : 1);
+        timed([&] { retesting->add_window(retest); });
+        continue;
+      }
+      std::vector<TraceRecord> traces;
+      for (const KeyedPath& path : plan.traces) traces.emplace_back(fabric.trace(path)).transport = settings.transport;
+      timed([&] { retesting->add_traces(traces); });
     }
-    return Examiner(header).judge(*tally, asked, &investigation);
+    retest_windows = retesting->windows();
+    Judgement judgement;
+    timed([&] { judgement = retesting->judge(); });
+    return judgement;
   }
 
+  /// A letter for each host: good, bad or untested.
+  std::string standings(const Judgement& judgement) const {
+    Standings hosts(header);
+    hosts.add_case(*tally, judgement);
+    std::string letters;
+    for (const HostVerdict& host : hosts.judge_run({asked}, {}, false).hosts) letters += name_of(host.standing)[0];
+    return letters;
+  }
+
+  SimulatedFabric fabric;
   RunHeader header;
   Case asked;
+  /// Without them, as on InfiniBand, two NICs have one route.
+  bool has_keys = true;
+  double noise = 0;
+  double seconds = 10;
+  Random random{1};
+
+  std::optional<Examiner> examiner;
   std::optional<CaseTally> tally;
+  Nanos blame_time = 0;
+  std::int64_t retest_windows = 0;
 
  private:
-  void feed(CaseTally& into, const std::vector<std::pair<Rank, Rank>>& flows, const World& world,
-            Situation situation) const {
+  double gaussian() {
+    return std::sqrt(-2 * std::log(1 - random.fraction())) * std::cos(2 * std::numbers::pi * random.fraction());
+  }
+
+  bool is_verbs_case() const { return is_verbs(asked.workloads[0].settings.transport); }
+
+  PathKey draw_key() {
+    const auto label = static_cast<std::int32_t>(random.below(distinct_labels));
+    return {roce_port_base + 1 + label, is_verbs_case() ? roce_port : 40000};
+  }
+
+  /// A sprayed flow is many thin ones, of which the slowest holds the others up.
+  std::vector<Fate> cross_fabric(const std::vector<KeyedPath>& flows, std::vector<Fate> fates) {
+    const int strands = fabric.shape.sprays ? 16 : 1;
+    std::vector<SimulatedFabric::Wires> routes;
+    for (std::size_t flow = 0; flow < flows.size(); ++flow) {
+      const KeyedPath& path = flows[flow];
+      const KeyedPath back{path.to, path.from, path.key.reversed(is_verbs_case())};
+      for (int strand = 0; strand < strands; ++strand) {
+        const auto salt = fabric.shape.sprays ? static_cast<std::int64_t>(random.below(1 << 30)) : 0;
+        const double loss = fabric.loss_on(routes.emplace_back(fabric.route(path, salt)));
+        fates[flow].loss += loss / strands;
+        if (loss == 1 || fabric.loss_on(fabric.route(back, salt)) == 1) fates[flow].status = FlowStatus::stalled;
+      }
+      if (fates[flow].status == FlowStatus::stalled) std::fill(routes.end() - strands, routes.end(), SimulatedFabric::Wires());
+    }
+    const auto rates = fabric.share_out(routes);
+    for (std::size_t flow = 0; flow < flows.size(); ++flow) {
+      const auto first = rates.begin() + static_cast<std::ptrdiff_t>(flow) * strands;
+      fates[flow].speed *= std::max(0.0, strands * *std::min_element(first, first + strands));
+    }
+    return fates;
+  }
+
+  void feed(CaseTally& into, std::vector<KeyedPath> flows, const World& world, Situation situation, double length, double pace) {
     const WorkloadSettings& settings = asked.workloads[0].settings;
+    const std::int32_t window = situation.window;
+    std::ranges::sort(flows);
+    std::vector<Fate> fates;
+    for (KeyedPath& path : flows) {
+      if (has_keys && !path.key.has_ports()) path.key = draw_key();
+      situation.from = path.from;
+      situation.to = path.to;
+      fates.push_back(world(situation));
+    }
+    fates = cross_fabric(flows, fates);
     Ceiling ceiling(header.endpoints, settings);
-    for (const auto& [src, dst] : flows) {
-      situation.from = src;
-      situation.to = dst;
-      const Fate fate = world(situation);
-      const auto bytes = is_failure(fate.status)
-                             ? 0
-                             : static_cast<std::int64_t>(fate.speed * healthy_gbps * 1e9 / 8);
-      into.add(FlowRecord{.window = situation.window,
-                          .src = src,
-                          .dst = dst,
-                          .status = fate.status,
-                          .bytes = bytes,
-                          .ops = bytes / settings.size,
-                          .seconds = 1,
+    for (std::size_t flow = 0; flow < flows.size(); ++flow) {
+      const auto& [src, dst, key] = flows[flow];
+      const Fate& fate = fates[flow];
+      // Go-back-N resends much for each packet that is lost.
+      const double recovery = settings.transport == Transport::rc ? 1 + 50 * fate.loss : 1;
+      const double gbps = is_failure(fate.status) ? 0 : pace * healthy_gbps * fate.speed * (1 - fate.foreign) / recovery * (1 + noise * gaussian());
+      const auto bytes = static_cast<std::int64_t>(gbps * 1e9 / 8 * length);
+      const auto losses = static_cast<std::int64_t>(fate.loss * static_cast<double>(bytes) / mtu);
+      into.add(FlowRecord{.window = window, .src = src, .dst = dst, .status = fate.status, .bytes = bytes,
+                          .ops = bytes / settings.size, .gbps = gbps, .seconds = length,
+                          .retransmits = is_verbs_case() ? std::nullopt : std::optional(losses),
                           .longest_stall_us = fate.stall_us});
-      if (fate.sequence_errors > 0) {
-        into.add(CounterRecord{.window = situation.window,
-                               .rank = dst,
-                               .port = "mlx5",
-                               .name = "out_of_sequence",
-                               .meaning = Meaning::sequence_error,
-                               .change = fate.sequence_errors});
+      into.add(PathRecord{window, 0, src, dst, 0, key.src_port, key.dst_port, fate.status, bytes});
+      for (const auto& [meaning, change] : {std::pair(Meaning::sequence_error, is_verbs_case() ? losses : 0), {Meaning::link_down, fate.link_down ? 1 : 0}}) {
+        if (change > 0)
+          into.add(CounterRecord{.window = window, .rank = dst, .port = "mlx5", .name = std::string(name_of(meaning)), .meaning = meaning, .change = change});
+      }
+      if (fate.paused_us > 0) into.add(TimingRecord{.window = window, .rank = dst, .paused_us = fate.paused_us});
+      if (fate.foreign > 0) {
+        into.add(PortTraffic{window, src, Direction::tx, true, bytes, bytes});
+        into.add(PortTraffic{window, dst, Direction::rx, true, bytes, static_cast<std::int64_t>(static_cast<double>(bytes) / (1 - fate.foreign))});
       }
       ceiling.add_flow(src, dst);
     }
     for (const CeilingRecord& row : ceiling.records()) into.add(row);
-    into.add(WindowRecord{.window = situation.window,
-                          .seconds = 1,
-                          .warmup_seconds = 1,
-                          .cooldown_seconds = 0.1,
-                          .round = situation.window});
+    into.add(WindowRecord{.window = window, .seconds = length, .warmup_seconds = 1, .cooldown_seconds = 0.1, .round = window, .retest = situation.retest});
   }
+
+  std::int32_t windows_ = 0;
 };
 
 }  // namespace fabricmark

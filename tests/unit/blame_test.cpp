@@ -1,0 +1,205 @@
+// Blame for NICs and hosts, on one switch.
+
+#include "tests/unit/verdict_support.hpp"
+
+namespace fabricmark::blame_test {
+namespace {
+
+TEST(Blame, AHealthyClusterNeedsNoRetest) {
+  const auto judgement = SimulatedCluster(7, 2, full_pairs).run([](auto&) { return healthy; });
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::pass);
+  EXPECT_THAT(judgement.retests, IsEmpty());
+  EXPECT_EQ(criterion(judgement, "default_fail_floor").judged, 7 * 6 * 2);
+}
+
+TEST(Blame, ATinyMessageTellsASmallMtuFromADeadLink) {
+  const auto judgement = SimulatedCluster(6, 1, quick_pairs).run([](auto& flow) {
+    return touches(flow, 1) || (flow.to == 4 && flow.traffic != RetestTraffic::tiny) ? dead : healthy;
+  });
+  EXPECT_THAT(named(judgement),
+              UnorderedElementsAre("gpu001:mlx5_0 is unreachable", "gpu004:mlx5_0: small mtu (rx)"));
+}
+
+TEST(Blame, ALinkThatDiesLateIsStillNamed) {
+  const auto judgement = SimulatedCluster(8, 1, full_pairs).run([](auto& flow) {
+    return touches(flow, 3) && flow.window >= 11 ? dead : healthy;
+  });
+  EXPECT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is unreachable"));
+}
+
+TEST(Blame, NeighboursThatDieLateAreBothNamed) {
+  const auto judgement = SimulatedCluster(8, 1, full_pairs).run([](auto& flow) {
+    return (touches(flow, 3) || touches(flow, 4)) && flow.window >= 9 ? dead : healthy;
+  });
+  EXPECT_THAT(named(judgement),
+              UnorderedElementsAre("gpu003:mlx5_0 is unreachable", "gpu004:mlx5_0 is unreachable"));
+}
+
+
+TEST(Blame, ALinkAtHalfItsRateIsNamedWithItsEvidence) {
+  SimulatedCluster cluster(7, 2, full_pairs);
+  cluster.header.endpoints[7].link_gbps = 200;
+  const auto judgement = cluster.run([](auto& flow) { return Fate{flow.to == 7 ? 0.5 : 1}; });
+  ASSERT_THAT(named(judgement), ElementsAre("gpu003:mlx5_1 is slow (rx)"));
+  const Finding& finding = judgement.findings[0];
+  EXPECT_THAT(finding.evidence, AllOf(HasSubstr("receives at 50% of its peers' rate"), HasSubstr("a link of 200 Gb/s, not 400")));
+  EXPECT_THAT(finding.reproduce, HasSubstr("ib_write_bw -d mlx5_1 -s 65536 -D 10 -F --report_gbits gpu003  # on gpu00"));
+  EXPECT_EQ(cluster.standings(judgement), "gggbggg");
+}
+
+TEST(Blame, ARetestReplaysItsKeyAndIsShorterThanItsCase) {
+  SimulatedCluster cluster({6}, Topo::leaves, full_pairs);
+  cluster.run([](auto& flow) { return Fate{flow.to == 2 ? 0.5 : 1}; });
+  const auto& all = cluster.tally->log().observations();
+  const auto retest = std::ranges::find_if(all, &Observation::retest);
+  ASSERT_NE(retest, all.end());
+  EXPECT_EQ(std::ranges::count(all, retest->path, &Observation::path), 2);
+  EXPECT_LT(retest->seconds, 1);
+}
+
+TEST(Blame, AFlowThatIsFineAloneNamesNothing) {
+  const auto judgement = SimulatedCluster(6, 1, full_pairs).run([](auto& flow) {
+    return Fate{!flow.retest && flow.from == 1 && flow.to == 4 ? 0.5 : 1};
+  });
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::pass);
+  EXPECT_EQ(judgement.retests.size(), 1);
+}
+
+TEST(Blame, TwoHostsCannotTellTheEndsApart) {
+  const auto judgement = SimulatedCluster(2, 1, full_pairs).run([](auto& flow) { return Fate{flow.to == 1 ? 0.5 : 1}; });
+  ASSERT_THAT(named(judgement), ElementsAre("the path gpu000:mlx5_0 -> gpu001:mlx5_0 is slow?"));
+  EXPECT_EQ(judgement.findings[0].alternatives, "gpu000:mlx5_0, gpu001:mlx5_0");
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
+}
+
+TEST(Blame, AnotherRailTellsThemApartIfItCanBeReached) {
+  for (const bool rails_connect : {true, false}) {
+    const auto judgement = SimulatedCluster(2, 4, full_pairs).run([&](auto& flow) {
+      if (!rails_connect && flow.from % 4 != flow.to % 4) return dead;
+      return touches(flow, 5) ? dead : healthy;
+    });
+    EXPECT_THAT(named(judgement), ElementsAre(rails_connect ? "gpu001:mlx5_1 is unreachable"
+                                                            : "the path gpu000:mlx5_1 <-> gpu001:mlx5_1 is unreachable?"));
+  }
+}
+
+TEST(Blame, TwoDeadNicsOfFiveAreNotTheCluster) {
+  for (Rank first = 0; first < 5; ++first) {
+    for (Rank other = first + 1; other < 5; ++other) {
+      SimulatedCluster cluster(5, 1, quick_pairs);
+      const auto judgement = cluster.run([&](auto& flow) { return touches(flow, first) || touches(flow, other) ? dead : healthy; });
+      std::string expected = "ggggg";
+      expected[first] = expected[other] = 'b';
+      EXPECT_EQ(cluster.standings(judgement), expected) << join(named(judgement));
+    }
+  }
+}
+
+TEST(Blame, WrongBytesWithTwoPartnersNeedNoReplay) {
+  const auto judgement = SimulatedCluster(16, 1, full_pairs).run([](auto& flow) {
+    return touches(flow, 3) && (flow.retest || flow.window % 3 == 0) ? Fate{.status = FlowStatus::corrupt} : healthy;
+  });
+  ASSERT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is corrupting"));
+  EXPECT_EQ(judgement.findings[0].proof, Proof::direct);
+}
+
+TEST(Blame, AFaultThatDoesNotComeAgainAccusesNothingAndClearsNothing) {
+  for (const Fate outage : {dead, Fate{.speed = 0.6, .stall_us = 4e6}}) {
+    SimulatedCluster cluster(8, 1, full_pairs);
+    const auto judgement = cluster.run([&](auto& flow) { return touches(flow, 3) && flow.window < 9 ? outage : healthy; });
+    EXPECT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is intermittent?"));
+    EXPECT_EQ(cluster.standings(judgement), "gggugggg");
+  }
+}
+
+TEST(Blame, NicsThatAreSlowOnlyUnderLoadAreNotCleared) {
+  SimulatedCluster cluster({8, 4}, Topo::leaves, quick_pairs);
+  const auto judgement = cluster.run([](auto& flow) { return Fate{flow.from / 2 == 4 && !flow.retest ? 0.6 : 1}; });
+  ASSERT_THAT(named(judgement), ElementsAre("gpu002:mlx5_0 is slow (tx)?", "gpu002:mlx5_1 is slow (tx)?"));
+  EXPECT_THAT(judgement.findings[0].evidence, HasSubstr("only under load"));
+  EXPECT_EQ(cluster.standings(judgement), "gguggggg");
+}
+
+TEST(Blame, AHostWhoseNicsAreAllSlowIsOneFinding) {
+  const auto judgement = SimulatedCluster({8, 4}, Topo::leaves, quick_pairs).run([](auto& flow) { return Fate{flow.to / 4 == 2 ? 0.6 : 1}; });
+  EXPECT_THAT(named(judgement), ElementsAre("gpu002 is slow (rx)"));
+}
+
+TEST(Blame, LossEverywhereIsTheClusters) {
+  for (const char* transport : {"rc", "tcp"}) {
+    SimulatedCluster cluster(6, 1, fmt::format(R"({{"pattern": "pairs", "schedule": "quick", "transport": "{}"}})", transport));
+    cluster.noise = 0.1;
+    const auto judgement = cluster.run([](auto&) { return Fate{.loss = 0.01}; });
+    EXPECT_THAT(named(judgement), testing::Contains("the cluster is lossy")) << transport;
+    EXPECT_EQ(cluster.standings(judgement), "uuuuuu") << transport;
+  }
+}
+
+TEST(Blame, LossThatPacingEndsIsOurOwn) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "pairs", "schedule": "quick", "transport": "tcp"})");
+  const auto judgement = cluster.run([](auto& flow) {
+    return Fate{.speed = flow.to == 4 ? 0.5 : 1, .loss = flow.traffic == RetestTraffic::paced ? 0 : 0.01};
+  });
+  EXPECT_THAT(named(judgement), ElementsAre("gpu004:mlx5_0 is slow (rx)"));
+  EXPECT_EQ(cluster.standings(judgement), "ggggbg");
+}
+
+TEST(Blame, AnotherJobOrAPausedWorkerAccusesNobody) {
+  for (const auto& [fate, finding] : {std::pair(Fate{.foreign = 0.5}, "gpu002:mlx5_0 is busy?"),
+                                      {Fate{.speed = 0.5, .paused_us = 5e6}, "gpu002:mlx5_0 is slow (rx)?"}}) {
+    SimulatedCluster cluster(6, 1, quick_pairs);
+    const auto judgement = cluster.run([its = fate](auto& flow) { return flow.to == 2 ? its : healthy; });
+    EXPECT_THAT(named(judgement), ElementsAre(finding));
+    EXPECT_EQ(cluster.standings(judgement), "gguggg");
+  }
+}
+
+TEST(Blame, AHostThatTakesNoConnectionsIsNotSentToCheckItsCable) {
+  SimulatedCluster cluster(5, 1, R"({"pattern": "pairs", "transport": "tcp"})");
+  const auto judgement = cluster.run([](auto& flow) { return flow.to == 2 ? Fate{.status = FlowStatus::connect_failed} : healthy; });
+  ASSERT_THAT(named(judgement), ElementsAre("gpu002:mlx5_0 is unreachable (rx)?"));
+  EXPECT_THAT(judgement.findings[0].next_step, HasSubstr("firewall"));
+}
+
+TEST(Blame, IsolatedRailsAreOneFindingAndHideNoDeadNic) {
+  const auto judgement = SimulatedCluster(5, 3, R"({"pattern": "all_to_all", "blame": true})").run([](auto& flow) {
+    return flow.from % 3 != flow.to % 3 || touches(flow, 4) ? dead : healthy;
+  });
+  EXPECT_THAT(named(judgement), UnorderedElementsAre("the cluster: isolated rails", "gpu001:mlx5_1 is unreachable"));
+}
+
+TEST(Blame, AnOptionalTestAcrossRailsThatAreApartIsSkipped) {
+  const auto judgement = SimulatedCluster(4, 2, R"({"pattern": "permutation", "rails": "all", "optional": true, "blame": true})")
+                             .run([](auto& flow) { return flow.from % 2 != flow.to % 2 ? dead : healthy; });
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::skipped);
+}
+
+TEST(Blame, UnderFullLoadARetestIsHeldToAHealthyFlowAlone) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all", "blame": true})");
+  cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.5;
+  const auto judgement = cluster.run();
+  EXPECT_THAT(named(judgement), ElementsAre("gpu002:mlx5_0 is slow (rx)"));
+  EXPECT_EQ(judgement.retests.at(0).suspect, "the cluster");
+}
+
+TEST(Blame, WithoutRetestsASuspectOnlyWarns) {
+  const auto judgement = SimulatedCluster({6}, Topo::leaves, R"({"pattern": "pairs", "retests": 0})").run([](auto& flow) {
+    return Fate{flow.to == 2 ? 0.5 : 1};
+  });
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::warn);
+  EXPECT_THAT(judgement.findings.at(0).evidence, HasSubstr("not retested"));
+}
+
+TEST(Blame, AnAccusedNicRestsAndIsNotRetestedAgain) {
+  SimulatedCluster cluster(6, 1, quick_pairs);
+  const auto world = [](auto& flow) { return touches(flow, 2) ? dead : healthy; };
+  const auto first = cluster.run(world);
+  cluster.examiner->remember(*cluster.tally, cluster.asked, first);
+  EXPECT_THAT(cluster.examiner->memory().resting_in(cluster.asked).groups, ElementsAre(0, 0, -1, 0, 0, 0));
+  const auto again = cluster.run(world);
+  EXPECT_EQ(named(again), named(first));
+  EXPECT_THAT(again.retests, IsEmpty());
+}
+
+}  // namespace
+}  // namespace fabricmark::blame_test

@@ -1,0 +1,106 @@
+// Which hosts a run clears, accuses or leaves open.
+
+#include "tests/unit/verdict_support.hpp"
+#include "verdict/soak.hpp"
+
+namespace fabricmark::standings_test {
+namespace {
+
+
+TEST(Standings, TwoHostsAreClearedOnlyByALimitOrACeiling) {
+  const auto standings = [](const char* keys) {
+    SimulatedCluster cluster(2, 1, fmt::format(R"({{"pattern": "pairs", {}}})", keys));
+    return cluster.standings(cluster.run());
+  };
+  EXPECT_EQ(standings(R"("transport": "tcp")"), "uu");
+  EXPECT_EQ(standings(R"("transport": "tcp", "min_gbps": 100)"), "gg");
+  EXPECT_EQ(standings(R"("transport": "rc")"), "gg");
+}
+
+TEST(Standings, ReachingAHostOrSendingOneWayClearsNothing) {
+  for (const char* scenario : {R"({"pattern": "pairs", "expect": "works"})", R"({"pattern": "bisection"})",
+                               R"({"pattern": "ring", "rate": "1Gbps"})"}) {
+    SimulatedCluster cluster(4, 1, scenario);
+    EXPECT_EQ(cluster.standings(cluster.run()), "uuuu") << scenario;
+  }
+}
+
+TEST(Standings, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
+  SimulatedCluster cluster(2, 1, R"({"pattern": "pairs", "transport": "tcp"})");
+  const auto judgement = cluster.run();
+  Standings standings(cluster.header);
+  standings.add_case(*cluster.tally, judgement);
+  const RunJudgement run = standings.judge_run({cluster.asked}, {}, true);
+  EXPECT_EQ(run.verdict.verdict, Verdict::warn);
+  EXPECT_EQ(run.verdict.basis, "over tcp, with rates held to no reference");
+  EXPECT_THAT(run.hosts[0].next_step, HasSubstr("two healthy hosts"));
+}
+
+TEST(Standings, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
+  SimulatedCluster cluster(8, 1, R"({"pattern": "ring"})");
+  const auto judgement = cluster.run([](auto& flow) {
+    return touches(flow, 1) ? dead : flow.from == 5 ? Fate{.status = FlowStatus::corrupt} : healthy;
+  });
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
+  EXPECT_THAT(named(judgement), testing::Contains("gpu001:mlx5_0 is unreachable?"));
+  EXPECT_EQ(cluster.standings(judgement), "uuugguug");
+}
+
+TEST(Standings, ANicFarBehindItsLikeIsNotClearedByAnyPattern) {
+  for (const char* pattern : {"all_to_all", "ring"}) {
+    SimulatedCluster cluster(6, 1, fmt::format(R"({{"pattern": "{}", "transport": "tcp"}})", pattern));
+    cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.1;
+    const auto judgement = cluster.run();
+    EXPECT_EQ(judgement.verdict.verdict, Verdict::warn) << pattern;
+    EXPECT_EQ(cluster.standings(judgement)[2], 'u') << pattern;
+    EXPECT_EQ(cluster.standings(judgement)[4], 'g') << pattern;
+  }
+}
+
+TEST(Standings, ALinkThatWentDownOrAStallIsSeenInAnyPattern) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all"})");
+  const auto judgement = cluster.run([](auto& flow) {
+    return Fate{.stall_us = touches(flow, 4) ? 5e6 : 10, .link_down = flow.from == 0 && flow.to == 1};
+  });
+  EXPECT_THAT(named(judgement), ElementsAre("gpu001:mlx5_0 is intermittent", "gpu004:mlx5_0 is intermittent?"));
+  EXPECT_EQ(cluster.standings(judgement), "gbggug");
+}
+
+TEST(Standings, NeitherHostOfAnAmbiguousFindingIsGood) {
+  SimulatedCluster cluster(2, 8, full_pairs);
+  const auto judgement = cluster.run([](auto& flow) { return Fate{flow.to >= 8 ? 0.5 : 1}; });
+  EXPECT_EQ(cluster.standings(judgement), "uu") << join(named(judgement));
+}
+
+TEST(Standings, ASoakDrainsNoNicThatWasOnlyBypassed) {
+  SimulatedCluster cluster(3, 1, R"({"pattern": "ring"})");
+  Judgement window = cluster.run([](auto&) { return healthy; });
+  window.verdict.verdict = Verdict::fail;
+  window.findings = {
+      {.kind = FindingKind::bypassed, .host = "gpu001", .device = "mlx5_0", .severity = Verdict::fail}};
+  Soak soak(cluster.header.endpoints);
+  soak.add(*cluster.tally, window);
+  EXPECT_EQ(cluster.standings(soak.conclude()), "gug");
+  window.findings[0].kind = FindingKind::unreachable;
+  soak.add(*cluster.tally, window);
+  EXPECT_EQ(cluster.standings(soak.conclude()), "gbg");
+}
+
+TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
+  SimulatedCluster cluster(
+      6, 1, R"({"pattern": "ring", "expect": {"max_counters": {"sequence_error": 0}}})");
+  cluster.header.counter_names.push_back(
+      {CounterSource::hardware, "out_of_sequence", Meaning::sequence_error, "0-5"});
+  Soak soak(cluster.header.endpoints);
+  for (const Rank counting : {-1, 3, 4}) {
+    const auto window = cluster.run([&](auto& flow) {
+      return Fate{.loss = flow.to == counting ? 1e-7 : 0};
+    });
+    soak.add(*cluster.tally, window);
+  }
+  EXPECT_EQ(cluster.standings(soak.conclude()), "ggguug");
+}
+
+
+}  // namespace
+}  // namespace fabricmark::standings_test
