@@ -136,41 +136,53 @@ std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
       if (may_leave_its_switch(each)) trace(each.path);
     }
   }
-  if (keys.empty() && has_ports_ && (surveys_ || !round.suspects.empty()))
+  if (keys.empty() && has_ports_ && (surveys_ || !round.suspects.empty()) && wants_more_keys(round))
     std::ranges::for_each(keys_for_links(round), trace);
   return {keys.begin(), keys.end()};
 }
 
-/// Random keys between the NICs of a rail, for as long as each lot shows more links.
-std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
+/// Another lot of keys is worth tracing while each shows more links, and once more when no traced
+/// key tells two suspected links apart.
+bool Planner::wants_more_keys(const Round& round) {
   const Fabric& fabric = round.fabric;
-  if (survey_traces_ >= threshold::most_tries) return {};
+  if (lots_traced_ >= threshold::most_tries) {
+    for (std::size_t index = 0; index < round.suspects.size() && lots_traced_ == threshold::most_tries; ++index) {
+      if (round.suspects[index].part.kind == PartKind::link && round.proofs[index].is_complete() &&
+          std::ranges::count(round.suspects[index].alternatives, PartKind::link, &Part::kind) > 0)
+        return true;
+    }
+    return false;
+  }
   std::set<int> traced;
   for (const auto& [path, hops] : fabric.traces())
     traced.insert(fabric.route(path).links.begin(), fabric.route(path).links.end());
   const bool has_all = fabric.is_whole() && traced.size() == fabric.links().size();
-  if (traced.empty() || (survey_traces_ > 0 && (has_all || traced.size() == traced_links_))) {
-    survey_traces_ = threshold::most_tries;
-    return {};
-  }
+  const bool is_over = traced.empty() || (lots_traced_ > 0 && (has_all || traced.size() == traced_links_));
   traced_links_ = traced.size();
-  ++survey_traces_;
+  if (is_over) lots_traced_ = threshold::most_tries;
+  return !is_over;
+}
 
+/// Random keys between the NICs of a rail. After the first lot, half of them go to any rail, since
+/// some links carry nothing else.
+std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
+  const Fabric& fabric = round.fabric;
+  std::vector<Rank> usable;
   std::map<int, std::vector<Rank>> rails;
   for (Rank rank = 0; rank < fabric.size(); ++rank) {
     if (round.evidence.is_present(rank) && !round.obstacles.holds({rank, Direction::tx}) &&
         !round.obstacles.holds({rank, Direction::rx}))
-      rails[fabric.rail_of(rank)].push_back(rank);
+      usable.push_back(rank);
   }
+  for (const Rank rank : usable) rails[fabric.rail_of(rank)].push_back(rank);
   std::vector<KeyedPath> keys;
-  Random random(seed_of({survey_traces_}));
-  for (const auto& [rail, ranks] : rails) {
-    for (int count = 0; count < threshold::keys_at_a_time / 2; ++count) {
-      for (const Rank from : ranks) {
-        const Rank to = ranks[random.below(static_cast<std::uint32_t>(ranks.size()))];
-        if (fabric.switch_of(from) != fabric.switch_of(to))
-          keys.push_back(with_fresh_key(round, {from, to}));
-      }
+  Random random(seed_of({++lots_traced_}));
+  for (int count = 0; count < threshold::keys_at_a_time / 2; ++count) {
+    for (const Rank from : usable) {
+      const auto& among = lots_traced_ > 1 && count % 2 == 0 ? usable : rails[fabric.rail_of(from)];
+      const Rank to = among[random.below(static_cast<std::uint32_t>(among.size()))];
+      if (fabric.switch_of(from) != fabric.switch_of(to) && fabric.host_of(from) != fabric.host_of(to))
+        keys.push_back(with_fresh_key(round, {from, to}));
     }
   }
   return keys;
@@ -341,7 +353,7 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
     const auto rails = rails_of(fabric, path);
     if (parts.empty() || !std::ranges::all_of(sides_of(path), is_usable) ||
         round.obstacles.lie_on(path) ||
-        (rails.first != rails.second &&
+        (rails.first != rails.second && !fabric.route(path).stretches.empty() &&
          !round.evidence.readings().connected_rails.contains(rails)) ||
         !add(window, {path, parts[0]}, false))
       continue;

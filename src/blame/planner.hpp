@@ -38,6 +38,7 @@ class Planner {
            RetestTraffic traffic = RetestTraffic::same);
 
   std::vector<KeyedPath> keys_to_trace(const Round& round);
+  bool wants_more_keys(const Round& round);
   std::vector<KeyedPath> keys_for_links(const Round& round);
   void add_controls(const Round& round, RetestWindow& window);
   void add_proofs(const Round& round, RetestTraffic traffic, RetestWindow& window);
@@ -54,7 +55,7 @@ class Planner {
   bool has_controls_ = false;
   bool has_traced_the_case_ = false;
   int doubt_windows_ = 0;
-  int survey_traces_ = 0;
+  int lots_traced_ = 0;
   std::size_t traced_links_ = 0;
 };
 

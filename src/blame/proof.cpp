@@ -45,11 +45,14 @@ class Prover {
     }));
   }
 
-  std::tuple<bool, bool, bool, int, bool, std::int64_t> worth_of(const PathHistory& history) const {
+  /// The best path to lead has the symptom, can still be reproduced, and has no other fault at its
+  /// ends. After that, it is the one that is nearest to being reproduced.
+  std::tuple<bool, bool, int, bool, bool, std::int64_t> worth_of(const PathHistory& history) const {
+    const bool is_reproduced = history.confirmations() >= threshold::confirmations;
     return {history.symptom == suspect_.symptom,
-            history.confirmations() >= threshold::confirmations,
-            !history.has_recovered() && std::ssize(history.readings) <= threshold::most_tries,
+            is_reproduced || (!history.has_recovered() && std::ssize(history.readings) <= threshold::most_tries),
             healthy_ends(history),
+            is_reproduced,
             fabric_.route(history.path).stays_in_switch(),
             history.confirmations()};
   }

@@ -14,7 +14,7 @@ TEST(Blame, AHealthyClusterNeedsNoRetest) {
 
 TEST(Blame, ATinyMessageTellsASmallMtuFromADeadLink) {
   const auto judgement = SimulatedCluster(6, 1, quick_pairs).run([](auto& flow) {
-    return touches(flow, 1) || (flow.to == 4 && flow.traffic != RetestTraffic::tiny) ? dead : healthy;
+    return touches(flow, 1) || (flow.to == 4 && flow.traffic != RetestTraffic::tiny) ? cut_off : healthy;
   });
   EXPECT_THAT(named(judgement),
               UnorderedElementsAre("gpu001:mlx5_0 is unreachable", "gpu004:mlx5_0: small mtu (rx)"));
@@ -22,14 +22,14 @@ TEST(Blame, ATinyMessageTellsASmallMtuFromADeadLink) {
 
 TEST(Blame, ALinkThatDiesLateIsStillNamed) {
   const auto judgement = SimulatedCluster(8, 1, full_pairs).run([](auto& flow) {
-    return touches(flow, 3) && flow.window >= 11 ? dead : healthy;
+    return touches(flow, 3) && flow.window >= 11 ? cut_off : healthy;
   });
   EXPECT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is unreachable"));
 }
 
 TEST(Blame, NeighboursThatDieLateAreBothNamed) {
   const auto judgement = SimulatedCluster(8, 1, full_pairs).run([](auto& flow) {
-    return (touches(flow, 3) || touches(flow, 4)) && flow.window >= 9 ? dead : healthy;
+    return (touches(flow, 3) || touches(flow, 4)) && flow.window >= 9 ? cut_off : healthy;
   });
   EXPECT_THAT(named(judgement),
               UnorderedElementsAre("gpu003:mlx5_0 is unreachable", "gpu004:mlx5_0 is unreachable"));
@@ -75,8 +75,8 @@ TEST(Blame, TwoHostsCannotTellTheEndsApart) {
 TEST(Blame, AnotherRailTellsThemApartIfItCanBeReached) {
   for (const bool rails_connect : {true, false}) {
     const auto judgement = SimulatedCluster(2, 4, full_pairs).run([&](auto& flow) {
-      if (!rails_connect && flow.from % 4 != flow.to % 4) return dead;
-      return touches(flow, 5) ? dead : healthy;
+      if (!rails_connect && flow.from % 4 != flow.to % 4) return cut_off;
+      return touches(flow, 5) ? cut_off : healthy;
     });
     EXPECT_THAT(named(judgement), ElementsAre(rails_connect ? "gpu001:mlx5_1 is unreachable"
                                                             : "the path gpu000:mlx5_1 <-> gpu001:mlx5_1 is unreachable?"));
@@ -87,7 +87,7 @@ TEST(Blame, TwoDeadNicsOfFiveAreNotTheCluster) {
   for (Rank first = 0; first < 5; ++first) {
     for (Rank other = first + 1; other < 5; ++other) {
       SimulatedCluster cluster(5, 1, quick_pairs);
-      const auto judgement = cluster.run([&](auto& flow) { return touches(flow, first) || touches(flow, other) ? dead : healthy; });
+      const auto judgement = cluster.run([&](auto& flow) { return touches(flow, first) || touches(flow, other) ? cut_off : healthy; });
       std::string expected = "ggggg";
       expected[first] = expected[other] = 'b';
       EXPECT_EQ(cluster.standings(judgement), expected) << join(named(judgement));
@@ -104,7 +104,7 @@ TEST(Blame, WrongBytesWithTwoPartnersNeedNoReplay) {
 }
 
 TEST(Blame, AFaultThatDoesNotComeAgainAccusesNothingAndClearsNothing) {
-  for (const Fate outage : {dead, Fate{.speed = 0.6, .stall_us = 4e6}}) {
+  for (const Fate outage : {cut_off, Fate{.speed = 0.6, .stall_us = 4e6}}) {
     SimulatedCluster cluster(8, 1, full_pairs);
     const auto judgement = cluster.run([&](auto& flow) { return touches(flow, 3) && flow.window < 9 ? outage : healthy; });
     EXPECT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is intermittent?"));
@@ -163,14 +163,14 @@ TEST(Blame, AHostThatTakesNoConnectionsIsNotSentToCheckItsCable) {
 
 TEST(Blame, IsolatedRailsAreOneFindingAndHideNoDeadNic) {
   const auto judgement = SimulatedCluster(5, 3, R"({"pattern": "all_to_all", "blame": true})").run([](auto& flow) {
-    return flow.from % 3 != flow.to % 3 || touches(flow, 4) ? dead : healthy;
+    return flow.from % 3 != flow.to % 3 || touches(flow, 4) ? cut_off : healthy;
   });
   EXPECT_THAT(named(judgement), UnorderedElementsAre("the cluster: isolated rails", "gpu001:mlx5_1 is unreachable"));
 }
 
 TEST(Blame, AnOptionalTestAcrossRailsThatAreApartIsSkipped) {
   const auto judgement = SimulatedCluster(4, 2, R"({"pattern": "permutation", "rails": "all", "optional": true, "blame": true})")
-                             .run([](auto& flow) { return flow.from % 2 != flow.to % 2 ? dead : healthy; });
+                             .run([](auto& flow) { return flow.from % 2 != flow.to % 2 ? cut_off : healthy; });
   EXPECT_EQ(judgement.verdict.verdict, Verdict::skipped);
 }
 
@@ -192,7 +192,7 @@ TEST(Blame, WithoutRetestsASuspectOnlyWarns) {
 
 TEST(Blame, AnAccusedNicRestsAndIsNotRetestedAgain) {
   SimulatedCluster cluster(6, 1, quick_pairs);
-  const auto world = [](auto& flow) { return touches(flow, 2) ? dead : healthy; };
+  const auto world = [](auto& flow) { return touches(flow, 2) ? cut_off : healthy; };
   const auto first = cluster.run(world);
   cluster.examiner->remember(*cluster.tally, cluster.asked, first);
   EXPECT_THAT(cluster.examiner->memory().resting_in(cluster.asked).groups, ElementsAre(0, 0, -1, 0, 0, 0));

@@ -85,7 +85,7 @@ TEST(LinkBlame, BehindSilentSwitchesTheStretchIsNamedAndNoLinkIsCleared) {
 
 TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
   for (const auto& [scenario, hosts] : {std::pair(quick_pairs, 32), {full_pairs, 24}}) {
-    for (const Fate fault : {dead, Fate{0.5}, Fate{.loss = 0.001}}) {
+    for (const Fate fault : {cut_off, Fate{0.5}, Fate{.loss = 0.001}}) {
       for (const int stride : {1, 5}) {
         SimulatedCluster cluster(hosts, 1, scenario);
         cluster.has_keys = false;

@@ -39,7 +39,7 @@ TEST(Standings, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
 TEST(Standings, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
   SimulatedCluster cluster(8, 1, R"({"pattern": "ring"})");
   const auto judgement = cluster.run([](auto& flow) {
-    return touches(flow, 1) ? dead : flow.from == 5 ? Fate{.status = FlowStatus::corrupt} : healthy;
+    return touches(flow, 1) ? cut_off : flow.from == 5 ? Fate{.status = FlowStatus::corrupt} : healthy;
   });
   EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
   EXPECT_THAT(named(judgement), testing::Contains("gpu001:mlx5_0 is unreachable?"));

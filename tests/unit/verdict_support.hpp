@@ -11,7 +11,7 @@ using testing::UnorderedElementsAre;
 inline constexpr const char* full_pairs = R"({"pattern": "pairs"})";
 inline constexpr const char* quick_pairs = R"({"pattern": "pairs", "schedule": "quick"})";
 inline constexpr Fate healthy{};
-inline constexpr Fate dead{.status = FlowStatus::stalled};
+inline constexpr Fate cut_off{.status = FlowStatus::stalled};
 
 /// A finding that accuses nothing has a question mark.
 inline Strings named(const Judgement& judgement) {
