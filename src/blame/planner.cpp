@@ -141,12 +141,12 @@ std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
   return {keys.begin(), keys.end()};
 }
 
-/// Another lot of keys is worth tracing while each shows more links, and once more when no traced
+/// Another lot of keys is worth tracing while each shows more links, and again when no traced
 /// key tells two suspected links apart.
 bool Planner::wants_more_keys(const Round& round) {
   const Fabric& fabric = round.fabric;
   if (lots_traced_ >= threshold::most_tries) {
-    for (std::size_t index = 0; index < round.suspects.size() && lots_traced_ == threshold::most_tries; ++index) {
+    for (std::size_t index = 0; index < round.suspects.size() && lots_traced_ < 2 * threshold::most_tries; ++index) {
       if (round.suspects[index].part.kind == PartKind::link && round.proofs[index].is_complete() &&
           std::ranges::count(round.suspects[index].alternatives, PartKind::link, &Part::kind) > 0)
         return true;
@@ -179,7 +179,7 @@ std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
   Random random(seed_of({++lots_traced_}));
   for (int count = 0; count < threshold::keys_at_a_time / 2; ++count) {
     for (const Rank from : usable) {
-      const auto& among = lots_traced_ > 1 && count % 2 == 0 ? usable : rails[fabric.rail_of(from)];
+      const auto& among = lots_traced_ > threshold::most_tries || (lots_traced_ > 1 && count % 2 == 0) ? usable : rails[fabric.rail_of(from)];
       const Rank to = among[random.below(static_cast<std::uint32_t>(among.size()))];
       if (fabric.switch_of(from) != fabric.switch_of(to) && fabric.host_of(from) != fabric.host_of(to))
         keys.push_back(with_fresh_key(round, {from, to}));
@@ -251,7 +251,7 @@ void Planner::add_open_nics(const Round& round, RetestWindow& window) {
         const bool may_be_apart = rails.first != rails.second &&
                                   !round.evidence.readings().connected_rails.contains(rails);
         // Another rail is tried once, since nothing may join the two.
-        if (may_be_apart && tries > 0) break;
+        if (may_be_apart && tries > 0) continue;
         if (std::ranges::any_of(
                 round.evidence.between(ends.from, ends.to),
                 [](const PathHistory& each) { return each.symptom != FindingKind::none; }))

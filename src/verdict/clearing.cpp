@@ -18,7 +18,8 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
     if (settings.expect != Expect::automatic || settings.measure != Measure::bandwidth) continue;
     std::set<Rank> hosts;
     for (Rank rank = 0; rank < fabric.size(); ++rank) {
-      if (workload.tx[rank].has_working_flow || workload.rx[rank].has_working_flow)
+      if (workload.tx[rank].has_working_flow || workload.rx[rank].has_working_flow ||
+ conclusions.keeps_up[NicSide{rank, Direction::tx}.index()])
         hosts.insert(fabric.host_of(rank));
     }
     for (Rank rank = 0; rank < fabric.size(); ++rank) {

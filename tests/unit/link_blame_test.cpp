@@ -61,6 +61,8 @@ TEST(LinkBlame, AHealthyFabricPassesAndEachOfItsLinksIsCleared) {
                                    {.hosts = 9, .hosts_per_leaf = 3, .trunk_speed = 0.5}}) {
     for (const Topo topology : {Topo::none, Topo::cables}) {
       SimulatedCluster cluster(shape, topology, quick_pairs);
+      // Across slower trunks no flow can meet RC's default floors, which rightly warn.
+      if (shape.trunk_speed < 1) cluster.asked.workloads[0].settings.transport = Transport::tcp;
       const auto judgement = cluster.run();
       EXPECT_THAT(named(judgement), IsEmpty());
       EXPECT_EQ(judgement.verdict.verdict, Verdict::pass) << shape.hosts << judgement.verdict.reason;

@@ -94,11 +94,11 @@ TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
   Soak soak(cluster.header.endpoints);
   for (const Rank counting : {-1, 3, 4}) {
     const auto window = cluster.run([&](auto& flow) {
-      return Fate{.loss = flow.to == counting ? 1e-7 : 0};
+      return Fate{.loss = flow.to == counting ? 1e-7 : 0, .link_down = flow.to == 0};
     });
     soak.add(*cluster.tally, window);
   }
-  EXPECT_EQ(cluster.standings(soak.conclude()), "ggguug");
+  EXPECT_EQ(cluster.standings(soak.conclude()), "bgguug");
 }
 
 
