@@ -167,7 +167,7 @@ def test_the_acceptance_job_tells_a_finished_run_from_a_stopped_one(here, tmp_pa
     stop = "" if finished else "--repeat 999 & until [ -e run.h5 ]; do sleep 0.1; done; kill $!"
     stand_ins = {
         "program": f'[ $1 = run ] || exec {PROGRAM} "$@"\ntrap "" USR1\n'
-        f'{PROGRAM} "$@" {stop}\nwait; kill -USR1 $PPID; exit 3',
+        f'{PROGRAM} "$@" {stop}\nwait; kill -USR1 $PPID; sleep 0.5; exit 3',
         "scontrol": f"echo $1 >>asked; echo Command={SCRIPTS}/acceptance.sbatch",
     }
     for name, text in stand_ins.items():
