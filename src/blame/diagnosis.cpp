@@ -222,6 +222,18 @@ class Diagnoser {
     made_.diagnoses.push_back(std::move(found));
   }
 
+  /// A NIC's total is safe from collisions only over many keys, or on its own switch.
+  bool may_have_collided(const ReadingList& readings) const {
+    if (terms_.totals.empty()) return std::ranges::all_of(readings, &Reading::contended);
+    std::set<KeyedPath> keys;
+    for (const Reading* each : readings) keys.insert(each->seen->path);
+    return std::ssize(keys) < threshold::keys_at_a_time &&
+           std::ranges::all_of(readings,
+                               [](auto* each) { return each->share > threshold::far_behind; }) &&
+           std::ranges::any_of(
+               keys, [&](const KeyedPath& key) { return !fabric_.route(key).stays_in_switch(); });
+  }
+
   /// The sides whose flows in the case were all slow, and of which no suspect is the cause.
   void find_slow_under_load() {
     std::map<Part, ReadingList> slow;
@@ -242,17 +254,17 @@ class Diagnoser {
     }
     std::erase_if(slow, [&](const auto& each) {
       const NicSide side{each.first.index, each.first.direction};
+      // A slow direction also delays the acknowledgements of the other.
       return had_another[side.index()] || obstacles_.holds(side) ||
+             obstacles_.holds(side.facing(side.rank)) ||
              std::ssize(each.second) < threshold::confirmations;
     });
     for (const auto& [part, readings] : slow) {
       const bool by_worker = !evidence_.is_cleared({part.index, part.direction});
-      const bool beyond_collisions =
-          !terms_.totals.empty() || !std::ranges::all_of(readings, &Reading::contended);
       const auto is_excused = [](const Reading* each) { return each->excuse == Excuse::worker; };
       // Workers that were held up in the case explain a NIC that is fine alone.
       if (terms_.retests == 0 || by_worker != std::ranges::any_of(readings, is_excused) ||
-          (!by_worker && !beyond_collisions))
+          (!by_worker && may_have_collided(readings)))
         continue;
       Diagnosis found{.part = part,
                       .kind = FindingKind::slow,

@@ -12,11 +12,11 @@ FaultLocator::FaultLocator(const std::vector<Endpoint>& endpoints,
       terms_(std::move(terms)),
       observations_(std::move(observations)),
       traces_(std::move(traces)) {
-  map_fabric();
+  fabric_.emplace(endpoints_, cables_, traces_);
+  map_observations();
 }
 
-void FaultLocator::map_fabric() {
-  fabric_.emplace(endpoints_, cables_, traces_);
+void FaultLocator::map_observations() {
   accused_.clear();
   for (const Finding& finding : terms_.known_faults) {
     if (const auto part = part_named_by(*fabric_, finding)) accused_.push_back(*part);
@@ -27,7 +27,8 @@ void FaultLocator::map_fabric() {
 
 void FaultLocator::add_traces(const std::vector<TraceRecord>& traces) {
   traces_.insert(traces_.end(), traces.begin(), traces.end());
-  map_fabric();
+  if (!fabric_->add_traces(traces)) fabric_.emplace(endpoints_, cables_, traces_);
+  map_observations();
 }
 
 void FaultLocator::add_retests(const std::vector<Observation>& observations,

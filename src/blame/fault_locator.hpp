@@ -33,7 +33,7 @@ class FaultLocator {
   Conclusions conclusions() const { return conclude(*evidence_, accused_); }
 
  private:
-  void map_fabric();
+  void map_observations();
 
   const std::vector<Endpoint>& endpoints_;
   const std::vector<CableRecord>& cables_;

@@ -18,18 +18,22 @@ double information(double bad, double good) {
   return good == 0 ? 0 : -bad * std::log(bad / (bad + good)) - good * std::log(good / (bad + good));
 }
 
-/// A trace ends before a cut. Where all the other links of a hop carry traffic, the key took the one
-/// that does not, or at least went to the switch behind it.
-void add_links_by_elimination(const PathEvidence& evidence, const Route& route, std::vector<Part>& parts) {
+/// A trace ends before a cut. Where all the other links of a hop carry traffic, the key took the
+/// one that does not, or at least went to the switch behind it.
+void add_links_by_elimination(const PathEvidence& evidence, const Route& route,
+                              std::vector<Part>& parts) {
   const auto& links = evidence.fabric().links();
   for (const Stretch& stretch : route.stretches) {
     for (const auto& choices : evidence.fabric().links_in(stretch)) {
       std::vector<int> idle = choices;
       std::erase_if(idle, [&](int link) { return evidence.has_carried(link); });
-      if (idle.empty() || idle.size() == choices.size()) continue;
+      if (idle.empty()) continue;
+      if (idle.size() == choices.size()) break;
       if (idle.size() == 1) parts.push_back({PartKind::link, idle[0], Direction::tx});
       if (std::ranges::all_of(idle, [&](int link) { return links[link].to == links[idle[0]].to; }))
         parts.push_back({PartKind::whole_switch, links[idle[0]].to});
+      // The key may have ended at this hop, so the later ones show nothing.
+      break;
     }
   }
 }

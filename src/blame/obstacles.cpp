@@ -38,7 +38,7 @@ bool Obstacles::lie_on(const KeyedPath& path) const {
     add_fabric_parts(fabric, route, crossed);
     // A trace ends before a cut, so one that has a gap may well cross it.
     for (const Stretch& stretch : route.stretches) {
-      if (!fabric.traces().contains(way) || fabric.links_in(stretch).empty()) continue;
+      if (!route.is_traced || fabric.links_in(stretch).empty()) continue;
       for (const int link : fabric.links_in(stretch).front())
         crossed.push_back({PartKind::link, link, Direction::tx});
     }

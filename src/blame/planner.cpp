@@ -146,7 +146,8 @@ std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
 bool Planner::wants_more_keys(const Round& round) {
   const Fabric& fabric = round.fabric;
   if (lots_traced_ >= threshold::most_tries) {
-    for (std::size_t index = 0; index < round.suspects.size() && lots_traced_ < 2 * threshold::most_tries; ++index) {
+    for (std::size_t index = 0;
+         index < round.suspects.size() && lots_traced_ < 2 * threshold::most_tries; ++index) {
       if (round.suspects[index].part.kind == PartKind::link && round.proofs[index].is_complete() &&
           std::ranges::count(round.suspects[index].alternatives, PartKind::link, &Part::kind) > 0)
         return true;
@@ -157,7 +158,8 @@ bool Planner::wants_more_keys(const Round& round) {
   for (const auto& [path, hops] : fabric.traces())
     traced.insert(fabric.route(path).links.begin(), fabric.route(path).links.end());
   const bool has_all = fabric.is_whole() && traced.size() == fabric.links().size();
-  const bool is_over = traced.empty() || (lots_traced_ > 0 && (has_all || traced.size() == traced_links_));
+  const bool is_over =
+      traced.empty() || (lots_traced_ > 0 && (has_all || traced.size() == traced_links_));
   traced_links_ = traced.size();
   if (is_over) lots_traced_ = threshold::most_tries;
   return !is_over;
@@ -179,9 +181,13 @@ std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
   Random random(seed_of({++lots_traced_}));
   for (int count = 0; count < threshold::keys_at_a_time / 2; ++count) {
     for (const Rank from : usable) {
-      const auto& among = lots_traced_ > threshold::most_tries || (lots_traced_ > 1 && count % 2 == 0) ? usable : rails[fabric.rail_of(from)];
+      const auto& among =
+          lots_traced_ > threshold::most_tries || (lots_traced_ > 1 && count % 2 == 0)
+              ? usable
+              : rails[fabric.rail_of(from)];
       const Rank to = among[random.below(static_cast<std::uint32_t>(among.size()))];
-      if (fabric.switch_of(from) != fabric.switch_of(to) && fabric.host_of(from) != fabric.host_of(to))
+      if (fabric.switch_of(from) != fabric.switch_of(to) &&
+          fabric.host_of(from) != fabric.host_of(to))
         keys.push_back(with_fresh_key(round, {from, to}));
     }
   }
@@ -301,6 +307,10 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
                          (tries == tries_.end() || tries->second < threshold::most_tries);
   }
   for (std::size_t index = 0; index < round.suspects.size(); ++index) {
+    for (const Part& other : round.suspects[index].alternatives) {
+      if (other.kind == PartKind::link && round.suspects[index].part.kind == PartKind::link)
+        is_open_link[other.index] = true;
+    }
     // A switch or more that is proved faulty needs each of its links tried only once.
     if (!round.proofs[index].is_complete() || round.suspects[index].part.kind == PartKind::path)
       continue;

@@ -50,7 +50,8 @@ class Prover {
   std::tuple<bool, bool, int, bool, bool, std::int64_t> worth_of(const PathHistory& history) const {
     const bool is_reproduced = history.confirmations() >= threshold::confirmations;
     return {history.symptom == suspect_.symptom,
-            is_reproduced || (!history.has_recovered() && std::ssize(history.readings) <= threshold::most_tries),
+            is_reproduced ||
+                (!history.has_recovered() && std::ssize(history.readings) <= threshold::most_tries),
             healthy_ends(history),
             is_reproduced,
             fabric_.route(history.path).stays_in_switch(),
@@ -172,6 +173,24 @@ class Prover {
     return std::ranges::count(parts_on(fabric_, path), part_) > 0;
   }
 
+  /// The fault could lie in a gap of a route, so a link must be bad on a route that has none. Only
+  /// a cut makes such a gap itself.
+  bool is_bad_on_a_whole_route() {
+    const auto is_whole = [&](const KeyedPath& path) {
+      return fabric_.route(path).stretches.empty();
+    };
+    if (part_.kind != PartKind::link || suspect_.symptom == FindingKind::unreachable ||
+        std::ranges::any_of(suspect_.paths, is_whole, &PathHistory::path))
+      return true;
+    for (const auto& [path, hops] : fabric_.traces()) {
+      if (std::ranges::count(fabric_.route(path).links, part_.index) > 0 && is_whole(path) &&
+          std::ranges::none_of(sides_of(path),
+                               [&](NicSide side) { return obstacles_.holds(side); }))
+        want(path);
+    }
+    return false;
+  }
+
   /// Both NICs are fine with others, and with each other on a key that goes around the part.
   bool follows_the_route() {
     const KeyedPath& lead = state_.lead->path;
@@ -179,6 +198,7 @@ class Prover {
         part_.kind == PartKind::cluster || part_.kind == PartKind::rail ||
         (part_.kind == PartKind::whole_switch && !fabric_.ranks_on(part_.index).empty());
     if (holds_nics) return true;
+    if (!is_bad_on_a_whole_route()) return false;
     for (const PathHistory& other : evidence_.between(lead.from, lead.to)) {
       if (other.symptom == FindingKind::none &&
           other.last_pass(suspect_.symptom, part_) != nullptr &&

@@ -15,7 +15,7 @@ void add_window(const Fabric& fabric, std::span<const Observation> window,
   };
   // Keys that were not traced may all take the same links between two switches.
   const auto group_of = [&](const KeyedPath& path) {
-    return fabric.traces().contains(path)
+    return fabric.route(path).is_traced
                ? path
                : KeyedPath{fabric.switch_of(path.from), fabric.switch_of(path.to)};
   };

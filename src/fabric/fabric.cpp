@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "base/random.hpp"
+
 namespace fabricmark {
 
 Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
@@ -18,15 +20,14 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
                                : first_ranks.emplace(each.host, each.rank).first->second);
 
   bool answered = false;
-  bool planned = false;
   for (const TraceRecord& trace : traces) {
     const Strings& hops = traces_[trace.path()] = hops_of(trace);
     for (std::size_t hop = 0; hop < hops.size(); ++hop) {
       answered = answered || (hops[hop] != silent_hop && (hop > 0 || cables.empty()));
-      planned = planned || graph_.owners.contains(hops[hop]);
+      traces_fit_cables_ = traces_fit_cables_ || graph_.owners.contains(hops[hop]);
     }
   }
-  if (answered && !planned) graph_ = traced_graph(endpoints, traces);
+  if (answered && !traces_fit_cables_) graph_ = traced_graph(endpoints, traces);
 
   ranks_on_.resize(graph_.names.size());
   leaving_.resize(graph_.names.size());
@@ -38,6 +39,19 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
   }
 }
 
+bool Fabric::add_traces(const std::vector<TraceRecord>& traces) {
+  if (!traces_fit_cables_) return false;
+  for (const TraceRecord& trace : traces) {
+    traces_[trace.path()] = hops_of(trace);
+    routes_.erase(trace.path());
+  }
+  return true;
+}
+
+std::size_t Fabric::PathHash::operator()(const KeyedPath& path) const {
+  return seed_of({path.from, path.to, path.key.src_port, path.key.dst_port});
+}
+
 const Route& Fabric::route(const KeyedPath& path) const {
   auto found = routes_.find(path);
   if (found == routes_.end()) found = routes_.emplace(path, follow(path)).first;
@@ -47,8 +61,9 @@ const Route& Fabric::route(const KeyedPath& path) const {
 Route Fabric::follow(const KeyedPath& path) const {
   Route route{{switch_of(path.from)}, {}, {}};
   const auto trace = traces_.find(path);
+  route.is_traced = trace != traces_.end();
   bool previous_is_known = true;
-  for (std::size_t hop = 1; trace != traces_.end() && hop < trace->second.size(); ++hop) {
+  for (std::size_t hop = 1; route.is_traced && hop < trace->second.size(); ++hop) {
     const std::string& address = trace->second[hop];
     const auto owner = graph_.owners.find(address);
     if (owner == graph_.owners.end()) {

@@ -18,6 +18,7 @@ struct Route {
   std::vector<int> switches;
   std::vector<int> links;
   std::vector<Stretch> stretches;
+  bool is_traced{};
 
   bool stays_in_switch() const { return switches.size() == 1; }
 };
@@ -29,6 +30,10 @@ class Fabric {
   /// those have none of their addresses.
   Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
          const std::vector<TraceRecord>& traces);
+
+  /// False, and nothing is added, unless earlier traces have agreed with the cables. The graph then
+  /// depends on the traces, and must be made anew.
+  bool add_traces(const std::vector<TraceRecord>& traces);
 
   const Endpoint& endpoint(Rank rank) const { return (*endpoints_)[rank]; }
   Rank size() const { return static_cast<Rank>(hosts_.size()); }
@@ -61,6 +66,10 @@ class Fabric {
   std::string describe(const Route& route) const;
 
  private:
+  struct PathHash {
+    std::size_t operator()(const KeyedPath& path) const;
+  };
+
   Route follow(const KeyedPath& path) const;
   void go_to(int target, Route& route) const;
   void cross(int link, Route& route) const;
@@ -69,13 +78,14 @@ class Fabric {
   bool one_host_;
   std::vector<Rank> hosts_;
   SwitchGraph graph_;
+  bool traces_fit_cables_ = false;
   std::map<KeyedPath, Strings> traces_;
   // By switch.
   std::vector<std::vector<Rank>> ranks_on_;
   std::vector<std::vector<int>> leaving_;
   std::vector<std::vector<int>> entering_;
 
-  mutable std::map<KeyedPath, Route> routes_;
+  mutable std::unordered_map<KeyedPath, Route, PathHash> routes_;
   mutable std::map<std::pair<int, int>, std::vector<std::vector<int>>> ways_;
 };
 

@@ -3,6 +3,7 @@
 // The switches of a fabric and the directed links between them, from a cabling plan or from traces.
 
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "model/paths.hpp"
@@ -28,7 +29,7 @@ struct SwitchGraph {
   /// By rank.
   std::vector<int> leaves;
   /// The switch that answers from an address.
-  std::map<std::string, int> owners;
+  std::unordered_map<std::string, int> owners;
   /// It is a plan and so has every link, where traces show only those that they crossed.
   bool is_whole{};
 };

@@ -14,6 +14,11 @@
 namespace fabricmark {
 namespace {
 
+std::string whole_percent(double share) {
+  return share > 0 && share < 0.01 ? fmt::format("{:.1g}", 100 * share)
+                                   : fmt::format("{:.0f}", 100 * share);
+}
+
 class FindingText {
  public:
   FindingText(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric, const Case& asked)
@@ -89,23 +94,24 @@ class FindingText {
 
   std::string slowness() const {
     if (found_.share_of_total)
-      return fmt::format("{} at {:.0f}% of the total of the NICs in the same role, {}", subject(),
-                         100 * *found_.share_of_total, extent());
+      return fmt::format("{} at {}% of the total of the NICs in the same role, {}", subject(),
+                         whole_percent(*found_.share_of_total), extent());
     const bool timed = settings_.measure != Measure::bandwidth;
     if (!found_.measured || !found_.usual) return "nothing completed " + extent();
     const double measured = *found_.measured;
     const double usual = *found_.usual;
     if (part_.kind == PartKind::cluster && finding_.observations.empty()) {
-      return timed ? fmt::format("the usual flow has a median latency of {} us, which is over {}",
-                                 format_figure(measured), format_figure(usual))
-                   : fmt::format("the usual NIC reaches {}% of its ceiling, and should reach {}%",
-                                 format_figure(measured), format_figure(usual));
+      return timed
+                 ? fmt::format("the usual flow has a median latency of {} us, which is over {} us",
+                               format_figure(measured), format_figure(usual))
+                 : fmt::format("the usual NIC reaches {}% of its ceiling, and should reach {}%",
+                               format_figure(measured), format_figure(usual));
     }
     if (timed)
       return fmt::format("has a median latency of {} us {}, where its peers have {}",
                          format_figure(measured), extent(), format_figure(usual));
     const auto rate =
-        fmt::format("{:.0f}% of its peers' rate ({} of {} Gb/s)", 100 * measured / usual,
+        fmt::format("{}% of its peers' rate ({} of {} Gb/s)", whole_percent(measured / usual),
                     format_figure(measured), format_figure(usual));
     return runs_on_gpus(settings_.transport)
                ? "its GPU reaches " + rate

@@ -230,9 +230,10 @@ void Ladder::add(const CaseTally& tally, const RunHeader& header) {
   if (!is_stream || record.transport == Transport::gpu_copy || record.measure != Measure::bandwidth)
     return;
   const auto memory = describe_memory(record);
-  ladders_[fmt::format("{}{} {}{}{}", record.bidirectional ? "bidirectional " : "", record.pattern,
-                       format_bytes(record.size.value_or(0)), record.load.empty() ? "" : ", ",
-                       record.load)]
+  ladders_[{fmt::format("{}{} {}{}{}", record.bidirectional ? "bidirectional " : "", record.pattern,
+                        format_bytes(record.size.value_or(0)), record.load.empty() ? "" : ", ",
+                        record.load),
+            tally.windows().size()}]
       .push_back({record.case_id, std::string(name_of(record.transport)) + memory,
                   runs_on_gpus(record.transport) || !memory.empty(),
                   summarise(workload, header.endpoints).gbps});
@@ -240,7 +241,7 @@ void Ladder::add(const CaseTally& tally, const RunHeader& header) {
 
 std::string Ladder::table() const {
   std::string text;
-  for (const auto& [title, rungs] : ladders_) {
+  for (const auto& [key, rungs] : ladders_) {
     const auto with_gpus = std::ranges::count(rungs, true, &Rung::uses_gpus);
     if (with_gpus == 0 || with_gpus == std::ssize(rungs)) continue;
     const auto best = std::ranges::max(rungs, {}, &Rung::gbps).gbps;
@@ -250,7 +251,7 @@ std::string Ladder::table() const {
           {std::to_string(rung.case_id + 1), rung.layer, figure(rung.gbps),
            rung.gbps && best > 0 ? fmt::format("{:.1f}%", 100 * *rung.gbps / *best) : ""});
     }
-    text += fmt::format("\nlayers compared, {}\n{}", title, format_table(rows, "  ", "rlrr"));
+    text += fmt::format("\nlayers compared, {}\n{}", key.first, format_table(rows, "  ", "rlrr"));
   }
   return text;
 }

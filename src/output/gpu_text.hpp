@@ -31,8 +31,8 @@ class Ladder {
     bool uses_gpus{};
     std::optional<double> gbps;
   };
-  /// By pattern and size, in words.
-  std::map<std::string, std::vector<Rung>> ladders_;
+  /// By pattern and size in words, and by the number of windows, which tells schedules apart.
+  std::map<std::pair<std::string, std::size_t>, std::vector<Rung>> ladders_;
 };
 
 }  // namespace fabricmark

@@ -21,7 +21,8 @@ std::string step_to_settle(const Diagnosis& found, const Case& asked) {
       return "run pairs again with two healthy hosts, one of them on the same switch";
     case Doubt::under_load:
       return "check what it shares under load: PCIe, memory, CPU, and the uplinks of its switch";
-    case Doubt::worker: return "see that host's load and CPU governor, and run it again";
+    case Doubt::worker:
+      return "give each worker a free core, check the CPU governor, and run it again";
     case Doubt::one_way_connections:
       return "check that host's firewall, which must let connections in on any port";
     case Doubt::none: break;
@@ -33,18 +34,19 @@ std::string step_to_settle(const Diagnosis& found, const Case& asked) {
 
 std::string step_for_cluster(const Diagnosis& found, const Case& asked) {
   if (found.kind == FindingKind::lossy)
-    return "no one part is at fault; check the switches' buffers, PFC and ECN, and the traffic "
-           "class";
+    return "no one part is at fault; check what all share: the switches' drop and error counters, "
+           "FEC, PFC, ECN and the traffic class";
   if (found.kind != FindingKind::slow)
     return "check the GID, P_Key, traffic class, routes and firewalls; `fabricmark check` lists "
            "them";
-  const double figure = found.measured.value_or(0);
+  std::string step = "check what all hosts share: PCIe, MTU, firmware and CPU";
+  if (found.severity == Verdict::fail || !found.measured) return step;
+  const double figure = *found.measured;
   // The limit leaves room for the flows that are a little worse than the usual one.
   const auto limit = asked.workloads[0].settings.measure == Measure::bandwidth
                          ? fmt::format("min_share={:.3g}%", figure * threshold::slow)
                          : fmt::format("max_p50_us={:.0f}", figure / threshold::behind);
-  return "check what all hosts share: PCIe, MTU, firmware and CPU; if the figure is right, accept "
-         "it with: " +
+  return step + "; if the figure is right, accept it with: " +
          shell_line({"fabricmark", "show", "FILE", "--set", asked.test + "." + limit});
 }
 

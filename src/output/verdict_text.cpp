@@ -73,9 +73,9 @@ std::string describe(const std::vector<LinkVerdict>& links,
     const bool one_switch = !endpoints[0].switch_name.empty() &&
                             std::ranges::count(endpoints, endpoints[0].switch_name,
                                                &Endpoint::switch_name) == std::ssize(endpoints);
-    return one_switch
-               ? ""
-               : fmt::format("{:13}none between switches was seen, so none is cleared\n", "links");
+    return one_switch ? ""
+                      : fmt::format("{:13}no link between switches was seen, and none is cleared\n",
+                                    "links");
   }
   Strings missed;
   for (const LinkVerdict& link : links) {
@@ -213,10 +213,10 @@ void Closing::add_case(const CaseTally& tally, const Judgement& judgement) {
                         tally.workloads().at(impacts[index].workload).record.name,
                         figure(impacts[index].impact), figure(impacts[index + 1].impact)});
   }
-  judged_hosts_ =
-      judged_hosts_ || std::ranges::any_of(tally.workloads(), [](const WorkloadTally& each) {
-        return each.record.pattern == "pairs";
-      });
+  judged_hosts_ = judged_hosts_ || !judgement.findings.empty() || !judgement.retests.empty() ||
+                  std::ranges::any_of(tally.workloads(), [](const WorkloadTally& each) {
+                    return each.record.pattern == "pairs";
+                  });
 }
 
 std::string Closing::finish(const RunJudgement& run) {

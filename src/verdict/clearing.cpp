@@ -16,11 +16,11 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (settings.expect != Expect::automatic || settings.measure != Measure::bandwidth) continue;
-    std::set<Rank> hosts;
+    std::set<std::string_view> hosts;
     for (Rank rank = 0; rank < fabric.size(); ++rank) {
       if (workload.tx[rank].has_working_flow || workload.rx[rank].has_working_flow ||
- conclusions.keeps_up[NicSide{rank, Direction::tx}.index()])
-        hosts.insert(fabric.host_of(rank));
+          conclusions.keeps_up[NicSide{rank, Direction::tx}.index()])
+        hosts.insert(fabric.endpoint(rank).host);
     }
     for (Rank rank = 0; rank < fabric.size(); ++rank) {
       for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {

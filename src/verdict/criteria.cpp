@@ -272,7 +272,7 @@ class WorkloadCriteria {
       if (reaching[to] >= leaving[from]) limits_rx[to] = true;
     }
     hold_totals(
-        {name, as_share ? "each busiest NIC's share of its ceiling" : "each busiest NIC's total",
+        {name, as_share ? "each limiting NIC's share of its ceiling" : "each limiting NIC's total",
          Bound::floor, floor, as_share ? "%" : "Gb/s"},
         as_share, [&](Rank rank, Direction side) -> bool {
           return (side == Direction::tx ? limits_tx : limits_rx)[rank];

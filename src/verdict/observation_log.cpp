@@ -10,17 +10,21 @@
 namespace fabricmark {
 namespace {
 
-/// A flow that is merely slow completes something this much more often than its longest gap.
+/// A stall is this many times as long as the flow's other gaps between completions.
 constexpr double gaps_in_a_stall = 5;
 
 float stall_seconds_of(std::optional<double> stall_us, const FlowRecord& flow, std::int64_t bytes,
-                       bool timed) {
+                       const WorkloadRecord& workload) {
   if (!stall_us || bytes == 0) return 0;
   const auto ops = flow.ops.value_or(0);
-  const auto completions =
-      std::max<std::int64_t>(1, timed ? ops : std::min(ops, bytes / large_message));
+  // TCP shows its progress within a message too.
+  const auto completions = std::max<std::int64_t>(1, workload.measure != Measure::bandwidth ? ops
+                                                     : workload.transport == Transport::tcp
+                                                         ? bytes / large_message
+                                                         : std::min(ops, bytes / large_message));
   const double seconds = *stall_us / 1e6;
-  return seconds * static_cast<double>(completions) > gaps_in_a_stall * flow.seconds.value_or(0)
+  return seconds * static_cast<double>(completions - 1) >
+                 gaps_in_a_stall * (flow.seconds.value_or(0) - seconds)
              ? static_cast<float>(seconds)
              : 0;
 }
@@ -117,8 +121,8 @@ Observation ObservationLog::observe(const FlowInWindow& flow) const {
       .status = record.status,
       .exclusive = from.initiated + from.targeted + to.initiated + to.targeted == 2,
       .out_of_cpu = from.out_of_cpu || to.out_of_cpu,
-      .stall_seconds =
-          stall_seconds_of(record.longest_stall_us, record, record.bytes.value_or(0), timed),
+      .stall_seconds = stall_seconds_of(record.longest_stall_us, record, record.bytes.value_or(0),
+                                        *flow.workload),
       .paused_seconds = static_cast<float>(std::max(from.paused_seconds, to.paused_seconds)),
       .seconds = static_cast<float>(record.seconds.value_or(0))};
   if (is_failure(record.status) || record.status == FlowStatus::unconfirmed) return seen;
@@ -145,9 +149,8 @@ void ObservationLog::add_paths(const FlowInWindow& flow, Observation whole) {
         seen.status = path.status;
       if (path.status == FlowStatus::unconfirmed && whole.status == FlowStatus::connect_failed)
         continue;
-      seen.stall_seconds =
-          stall_seconds_of(path.longest_stall_us, flow.record, path.bytes.value_or(0),
-                           flow.workload->measure != Measure::bandwidth);
+      seen.stall_seconds = stall_seconds_of(path.longest_stall_us, flow.record,
+                                            path.bytes.value_or(0), *flow.workload);
       if (path.retransmits && flow.record.bytes > 0) {
         seen.losses = static_cast<float>(*path.retransmits);
         seen.packets *=

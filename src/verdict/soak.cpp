@@ -167,9 +167,14 @@ Judgement Soak::conclude() const {
   for (const auto& [key, criterion] : misses_) whole.criteria.push_back(criterion);
   for (const auto& [key, history] : parts_) {
     Finding& finding = whole.findings.emplace_back(history.first);
-    if (!finding.is_about_an_unmeasured_nic()) finding.kind = FindingKind::outage;
     finding.case_id = history.latest.case_id;
     finding.found_utc = format_utc(history.latest.ended_unix_ns);
+    if (history.windows == windows_ && finding.kind != FindingKind::absent) {
+      finding.evidence =
+          fmt::format("in all {}; at first {}", counted(windows_, "window"), finding.evidence);
+      continue;
+    }
+    if (!finding.is_about_an_unmeasured_nic()) finding.kind = FindingKind::outage;
     finding.evidence =
         fmt::format("{} over {} of {}, between {} and {}; {}. At first {}: {}",
                     counted(history.outages, "outage"), history.windows,

@@ -47,8 +47,10 @@ std::string reason_of_run(const std::vector<CaseVerdict>& verdicts, const std::v
                           : "skipped as illegal");
   const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
   if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
-  if (untested < std::ssize(findings))
-    reasons.push_back(counted(std::ssize(findings) - untested, "finding") + " about the set-up");
+  const auto lost = std::ranges::count(findings, FindingKind::lost_host, &Finding::kind);
+  if (lost > 0) reasons.push_back("contact with " + counted(lost, "host") + " was lost");
+  if (const auto rest = std::ssize(findings) - untested - lost; rest > 0)
+    reasons.push_back(counted(rest, "finding") + " about the set-up");
   return join(reasons, "; ");
 }
 
@@ -143,10 +145,9 @@ void Standings::add_uncleared(Hosts& hosts) const {
           each.host,
           Suspicion{
               fmt::format(
-                  "no test showed that {} {} as fast as a limit, its ceiling or two other hosts",
-                  each.device, side == Direction::tx ? "sends" : "receives"),
-              "run acceptance on it with two healthy hosts, or with a floor such as --set "
-              "pairs.min_gbps=370"});
+                  "the {} rate of {} has not met a limit, its ceiling or that of two other hosts",
+                  side == Direction::tx ? "sending" : "receiving", each.device),
+              "run acceptance on three or more hosts, or state a floor with --min-gbps"});
     }
   }
 }
@@ -162,8 +163,9 @@ std::string Standings::basis() const {
     references.emplace_back(each == Reference::limit     ? "the stated limits"
                             : each == Reference::ceiling ? "the ceilings"
                                                          : "other hosts");
-  return fmt::format("over {}, with rates held to {}", join(transports, " and "),
-                     references.empty() ? "no reference" : join(references, " and "));
+  return fmt::format(
+      "over {}, with rates {}", join(transports, " and "),
+      references.empty() ? "that met no reference" : "held to " + join(references, " and "));
 }
 
 RunJudgement Standings::with_verdict(RunVerdict verdict,
@@ -207,14 +209,18 @@ RunJudgement Standings::judge_run(const std::vector<Case>& cases,
     if (each.unsupported) worsen(Verdict::warn);
   }
   if (transports_.empty()) worsen(Verdict::warn);
-  for (const Finding& finding : findings) worsen(std::max(finding.severity, Verdict::warn));
+  for (const Finding& finding : findings) {
+    // An acceptance run has a status of its own for what it cannot prove.
+    const bool is_doubt = accepts && finding.proof == Proof::none;
+    worsen(is_doubt ? Verdict::warn : std::max(finding.severity, Verdict::warn));
+  }
 
   RunJudgement run = with_verdict(std::move(verdict), findings);
   const auto open = std::ranges::count(run.hosts, HostStanding::untested, &HostVerdict::standing);
   if (accepts && open > 0) {
     run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
-    run.verdict.reason += fmt::format("{}{} not cleared", run.verdict.reason.empty() ? "" : "; ",
-                                      counted(open, "host"));
+    run.verdict.reason = fmt::format("{} not cleared{}{}", counted(open, "host"),
+                                     run.verdict.reason.empty() ? "" : "; ", run.verdict.reason);
   }
   return run;
 }

@@ -6,7 +6,6 @@
 namespace fabricmark::standings_test {
 namespace {
 
-
 TEST(Standings, TwoHostsAreClearedOnlyByALimitOrACeiling) {
   const auto standings = [](const char* keys) {
     SimulatedCluster cluster(2, 1, fmt::format(R"({{"pattern": "pairs", {}}})", keys));
@@ -18,8 +17,9 @@ TEST(Standings, TwoHostsAreClearedOnlyByALimitOrACeiling) {
 }
 
 TEST(Standings, ReachingAHostOrSendingOneWayClearsNothing) {
-  for (const char* scenario : {R"({"pattern": "pairs", "expect": "works"})", R"({"pattern": "bisection"})",
-                               R"({"pattern": "ring", "rate": "1Gbps"})"}) {
+  for (const char* scenario :
+       {R"({"pattern": "pairs", "expect": "works"})", R"({"pattern": "bisection"})",
+        R"({"pattern": "ring", "rate": "1Gbps"})"}) {
     SimulatedCluster cluster(4, 1, scenario);
     EXPECT_EQ(cluster.standings(cluster.run()), "uuuu") << scenario;
   }
@@ -32,14 +32,16 @@ TEST(Standings, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
   standings.add_case(*cluster.tally, judgement);
   const RunJudgement run = standings.judge_run({cluster.asked}, {}, true);
   EXPECT_EQ(run.verdict.verdict, Verdict::warn);
-  EXPECT_EQ(run.verdict.basis, "over tcp, with rates held to no reference");
+  EXPECT_EQ(run.verdict.basis, "over tcp, with rates that met no reference");
   EXPECT_THAT(run.hosts[0].next_step, HasSubstr("two healthy hosts"));
 }
 
 TEST(Standings, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
   SimulatedCluster cluster(8, 1, R"({"pattern": "ring"})");
   const auto judgement = cluster.run([](auto& flow) {
-    return touches(flow, 1) ? cut_off : flow.from == 5 ? Fate{.status = FlowStatus::corrupt} : healthy;
+    return touches(flow, 1) ? cut_off
+           : flow.from == 5 ? Fate{.status = FlowStatus::corrupt}
+                            : healthy;
   });
   EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
   EXPECT_THAT(named(judgement), testing::Contains("gpu001:mlx5_0 is unreachable?"));
@@ -48,7 +50,8 @@ TEST(Standings, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
 
 TEST(Standings, ANicFarBehindItsLikeIsNotClearedByAnyPattern) {
   for (const char* pattern : {"all_to_all", "ring"}) {
-    SimulatedCluster cluster(6, 1, fmt::format(R"({{"pattern": "{}", "transport": "tcp"}})", pattern));
+    SimulatedCluster cluster(6, 1,
+                             fmt::format(R"({{"pattern": "{}", "transport": "tcp"}})", pattern));
     cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.1;
     const auto judgement = cluster.run();
     EXPECT_EQ(judgement.verdict.verdict, Verdict::warn) << pattern;
@@ -60,9 +63,11 @@ TEST(Standings, ANicFarBehindItsLikeIsNotClearedByAnyPattern) {
 TEST(Standings, ALinkThatWentDownOrAStallIsSeenInAnyPattern) {
   SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all"})");
   const auto judgement = cluster.run([](auto& flow) {
-    return Fate{.stall_us = touches(flow, 4) ? 5e6 : 10, .link_down = flow.from == 0 && flow.to == 1};
+    return Fate{.stall_us = touches(flow, 4) ? 5e6 : 10,
+                .link_down = flow.from == 0 && flow.to == 1};
   });
-  EXPECT_THAT(named(judgement), ElementsAre("gpu001:mlx5_0 is intermittent", "gpu004:mlx5_0 is intermittent?"));
+  EXPECT_THAT(named(judgement),
+              ElementsAre("gpu001:mlx5_0 is intermittent", "gpu004:mlx5_0 is intermittent?"));
   EXPECT_EQ(cluster.standings(judgement), "gbggug");
 }
 
@@ -76,8 +81,10 @@ TEST(Standings, ASoakDrainsNoNicThatWasOnlyBypassed) {
   SimulatedCluster cluster(3, 1, R"({"pattern": "ring"})");
   Judgement window = cluster.run([](auto&) { return healthy; });
   window.verdict.verdict = Verdict::fail;
-  window.findings = {
-      {.kind = FindingKind::bypassed, .host = "gpu001", .device = "mlx5_0", .severity = Verdict::fail}};
+  window.findings = {{.kind = FindingKind::bypassed,
+                      .host = "gpu001",
+                      .device = "mlx5_0",
+                      .severity = Verdict::fail}};
   Soak soak(cluster.header.endpoints);
   soak.add(*cluster.tally, window);
   EXPECT_EQ(cluster.standings(soak.conclude()), "gug");
@@ -100,7 +107,6 @@ TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
   }
   EXPECT_EQ(cluster.standings(soak.conclude()), "bgguug");
 }
-
 
 }  // namespace
 }  // namespace fabricmark::standings_test
