@@ -2,14 +2,8 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
-
 namespace fabricmark {
 namespace {
-
-/// Linux hands out no port from this range by itself, so they are likely to be free.
-constexpr std::uint32_t first_socket_port = 20000;
-constexpr std::uint32_t socket_ports = 12000;
 
 Part part_of(NicSide side) { return {PartKind::nic, side.rank, side.direction}; }
 
@@ -74,29 +68,6 @@ bool Planner::is_open(const Round& round, NicSide side) const {
          !round.obstacles.holds(side);
 }
 
-KeyedPath Planner::with_fresh_key(const Round& round, KeyedPath path) {
-  if (!has_ports_) return path;
-  Random random(seed_of({path.from, path.to, ++keys_drawn_}));
-  const auto socket_port = [&] {
-    return static_cast<std::int32_t>(first_socket_port + random.below(socket_ports));
-  };
-  path.key =
-      round.evidence.terms().verbs
-          ? PathKey{roce_port_base + 1 + static_cast<std::int32_t>(random.below(distinct_labels)),
-                    roce_port}
-          : PathKey{socket_port(), socket_port()};
-  return path;
-}
-
-/// A key that the two have used already has been traced, and may be reproduced at once.
-KeyedPath Planner::with_some_key(const Round& round, const KeyedPath& path) {
-  if (path.key.has_ports()) return path;
-  for (const PathHistory& each : round.evidence.between(path.from, path.to)) {
-    if (each.path.key.has_ports() && !round.obstacles.lie_on(each.path)) return each.path;
-  }
-  return with_fresh_key(round, path);
-}
-
 bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, RetestTraffic traffic) {
   const auto asked = asked_.find({retest.path, traffic});
   if ((asked != asked_.end() && asked->second >= threshold::most_tries) ||
@@ -105,93 +76,6 @@ bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, Retest
   ++asked_[{retest.path, traffic}];
   ++tries_[retest.part];
   return true;
-}
-
-/// Both ways of each key. Bad paths come first, and good ones only where they may clear something.
-std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
-  const Fabric& fabric = round.fabric;
-  std::set<KeyedPath> keys;
-  std::vector<int> load(fabric.size());
-  const auto trace = [&](const KeyedPath& path) {
-    if (!path.key.has_ports() || load[path.from] >= 2 * threshold::keys_at_a_time) return;
-    for (const KeyedPath& way : {path, round.evidence.reversed(path)}) {
-      if (!fabric.traces().contains(way) && keys.insert(way).second) ++load[way.from];
-    }
-  };
-  const auto may_leave_its_switch = [&](const PathHistory& each) {
-    return fabric.switch_of(each.path.from) != fabric.switch_of(each.path.to);
-  };
-  for (const PathHistory& each : round.evidence.paths()) {
-    if (may_leave_its_switch(each) &&
-        (each.symptom != FindingKind::none || each.readings.back()->seen->retest))
-      trace(each.path);
-  }
-  for (const ProofState& proof : round.proofs) {
-    for (int count = 0; proof.wants_keys && count < threshold::keys_at_a_time; ++count)
-      trace(with_fresh_key(round, proof.lead->path));
-  }
-  if (!has_traced_the_case_ && (surveys_ || !round.suspects.empty())) {
-    has_traced_the_case_ = true;
-    for (const PathHistory& each : round.evidence.paths()) {
-      if (may_leave_its_switch(each)) trace(each.path);
-    }
-  }
-  if (keys.empty() && has_ports_ && (surveys_ || !round.suspects.empty()) && wants_more_keys(round))
-    std::ranges::for_each(keys_for_links(round), trace);
-  return {keys.begin(), keys.end()};
-}
-
-/// Another lot of keys is worth tracing while each shows more links, and again when no traced
-/// key tells two suspected links apart.
-bool Planner::wants_more_keys(const Round& round) {
-  const Fabric& fabric = round.fabric;
-  if (lots_traced_ >= threshold::most_tries) {
-    for (std::size_t index = 0;
-         index < round.suspects.size() && lots_traced_ < 2 * threshold::most_tries; ++index) {
-      if (round.suspects[index].part.kind == PartKind::link && round.proofs[index].is_complete() &&
-          std::ranges::count(round.suspects[index].alternatives, PartKind::link, &Part::kind) > 0)
-        return true;
-    }
-    return false;
-  }
-  std::set<int> traced;
-  for (const auto& [path, hops] : fabric.traces())
-    traced.insert(fabric.route(path).links.begin(), fabric.route(path).links.end());
-  const bool has_all = fabric.is_whole() && traced.size() == fabric.links().size();
-  const bool is_over =
-      traced.empty() || (lots_traced_ > 0 && (has_all || traced.size() == traced_links_));
-  traced_links_ = traced.size();
-  if (is_over) lots_traced_ = threshold::most_tries;
-  return !is_over;
-}
-
-/// Random keys between the NICs of a rail. After the first lot, half of them go to any rail, since
-/// some links carry nothing else.
-std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
-  const Fabric& fabric = round.fabric;
-  std::vector<Rank> usable;
-  std::map<int, std::vector<Rank>> rails;
-  for (Rank rank = 0; rank < fabric.size(); ++rank) {
-    if (round.evidence.is_present(rank) && !round.obstacles.holds({rank, Direction::tx}) &&
-        !round.obstacles.holds({rank, Direction::rx}))
-      usable.push_back(rank);
-  }
-  for (const Rank rank : usable) rails[fabric.rail_of(rank)].push_back(rank);
-  std::vector<KeyedPath> keys;
-  Random random(seed_of({++lots_traced_}));
-  for (int count = 0; count < threshold::keys_at_a_time / 2; ++count) {
-    for (const Rank from : usable) {
-      const auto& among =
-          lots_traced_ > threshold::most_tries || (lots_traced_ > 1 && count % 2 == 0)
-              ? usable
-              : rails[fabric.rail_of(from)];
-      const Rank to = among[random.below(static_cast<std::uint32_t>(among.size()))];
-      if (fabric.switch_of(from) != fabric.switch_of(to) &&
-          fabric.host_of(from) != fabric.host_of(to))
-        keys.push_back(with_fresh_key(round, {from, to}));
-    }
-  }
-  return keys;
 }
 
 /// Healthy NICs run alone first, where the case does not show what one flow can reach.
@@ -340,8 +224,8 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
   };
 
   std::vector<std::pair<std::int64_t, const KeyedPath*>> choices;
-  for (const auto& [path, hops] : fabric.traces()) {
-    const auto count = std::ssize(open_parts_on(fabric.route(path)));
+  for (const auto& [path, route] : fabric.traces()) {
+    const auto count = std::ssize(open_parts_on(route));
     // A gap on the way back could make it fail for another link's fault.
     if (count > 0)
       choices.emplace_back(std::ssize(fabric.route(round.evidence.reversed(path)).stretches) *

@@ -56,7 +56,7 @@ class Planner {
   bool has_traced_the_case_ = false;
   int doubt_windows_ = 0;
   int lots_traced_ = 0;
-  std::size_t traced_links_ = 0;
+  std::int64_t traced_links_ = 0;
 };
 
 }  // namespace fabricmark

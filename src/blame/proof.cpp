@@ -182,8 +182,8 @@ class Prover {
     if (part_.kind != PartKind::link || suspect_.symptom == FindingKind::unreachable ||
         std::ranges::any_of(suspect_.paths, is_whole, &PathHistory::path))
       return true;
-    for (const auto& [path, hops] : fabric_.traces()) {
-      if (std::ranges::count(fabric_.route(path).links, part_.index) > 0 && is_whole(path) &&
+    for (const auto& [path, route] : fabric_.traces()) {
+      if (std::ranges::count(route.links, part_.index) > 0 && route.stretches.empty() &&
           std::ranges::none_of(sides_of(path),
                                [&](NicSide side) { return obstacles_.holds(side); }))
         want(path);
@@ -215,7 +215,7 @@ class Prover {
          each->first.to == lead.to;
          ++each) {
       const KeyedPath& other = each->first;
-      const Route& its = fabric_.route(other);
+      const Route& its = each->second;
       ++traced;
       if (!its.stretches.empty() || !fabric_.route(evidence_.reversed(other)).stretches.empty() ||
           obstacles_.lie_on(other) || (part_.is_indivisible() && crosses_the_part(other)) ||

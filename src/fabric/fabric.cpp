@@ -21,7 +21,7 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
 
   bool answered = false;
   for (const TraceRecord& trace : traces) {
-    const Strings& hops = traces_[trace.path()] = hops_of(trace);
+    const Strings hops = hops_of(trace);
     for (std::size_t hop = 0; hop < hops.size(); ++hop) {
       answered = answered || (hops[hop] != silent_hop && (hop > 0 || cables.empty()));
       traces_fit_cables_ = traces_fit_cables_ || graph_.owners.contains(hops[hop]);
@@ -37,15 +37,18 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
     leaving_[links()[link].from].push_back(link);
     entering_[links()[link].to].push_back(link);
   }
+  follow_traces(traces);
 }
 
 bool Fabric::add_traces(const std::vector<TraceRecord>& traces) {
-  if (!traces_fit_cables_) return false;
-  for (const TraceRecord& trace : traces) {
-    traces_[trace.path()] = hops_of(trace);
-    routes_.erase(trace.path());
-  }
-  return true;
+  if (traces_fit_cables_) follow_traces(traces);
+  return traces_fit_cables_;
+}
+
+void Fabric::follow_traces(const std::vector<TraceRecord>& traces) {
+  for (const TraceRecord& trace : traces)
+    (traces_[trace.path()] = follow(trace.path(), hops_of(trace))).is_traced = true;
+  routes_.clear();
 }
 
 std::size_t Fabric::PathHash::operator()(const KeyedPath& path) const {
@@ -53,18 +56,20 @@ std::size_t Fabric::PathHash::operator()(const KeyedPath& path) const {
 }
 
 const Route& Fabric::route(const KeyedPath& path) const {
-  auto found = routes_.find(path);
-  if (found == routes_.end()) found = routes_.emplace(path, follow(path)).first;
-  return found->second;
+  const Route*& found = routes_[path];
+  if (found != nullptr) return *found;
+  if (const auto traced = traces_.find(path); traced != traces_.end())
+    return *(found = &traced->second);
+  const auto [entry, is_new] = untraced_.try_emplace({switch_of(path.from), switch_of(path.to)});
+  if (is_new) entry->second = follow(path, {});
+  return *(found = &entry->second);
 }
 
-Route Fabric::follow(const KeyedPath& path) const {
+Route Fabric::follow(const KeyedPath& path, const Strings& hops) const {
   Route route{{switch_of(path.from)}, {}, {}};
-  const auto trace = traces_.find(path);
-  route.is_traced = trace != traces_.end();
   bool previous_is_known = true;
-  for (std::size_t hop = 1; route.is_traced && hop < trace->second.size(); ++hop) {
-    const std::string& address = trace->second[hop];
+  for (std::size_t hop = 1; hop < hops.size(); ++hop) {
+    const std::string& address = hops[hop];
     const auto owner = graph_.owners.find(address);
     if (owner == graph_.owners.end()) {
       previous_is_known = false;

@@ -51,8 +51,8 @@ class Fabric {
   /// Whether `links` are all that there are.
   bool is_whole() const { return graph_.is_whole; }
 
-  /// The paths that were traced, and their hops.
-  const std::map<KeyedPath, Strings>& traces() const { return traces_; }
+  /// The paths that were traced.
+  const std::map<KeyedPath, Route>& traces() const { return traces_; }
   const Route& route(const KeyedPath& path) const;
 
   /// For each hop of the shortest ways through it, the links that it may take. Empty without a
@@ -70,7 +70,8 @@ class Fabric {
     std::size_t operator()(const KeyedPath& path) const;
   };
 
-  Route follow(const KeyedPath& path) const;
+  void follow_traces(const std::vector<TraceRecord>& traces);
+  Route follow(const KeyedPath& path, const Strings& hops) const;
   void go_to(int target, Route& route) const;
   void cross(int link, Route& route) const;
 
@@ -79,13 +80,15 @@ class Fabric {
   std::vector<Rank> hosts_;
   SwitchGraph graph_;
   bool traces_fit_cables_ = false;
-  std::map<KeyedPath, Strings> traces_;
+  std::map<KeyedPath, Route> traces_;
   // By switch.
   std::vector<std::vector<Rank>> ranks_on_;
   std::vector<std::vector<int>> leaving_;
   std::vector<std::vector<int>> entering_;
 
-  mutable std::unordered_map<KeyedPath, Route, PathHash> routes_;
+  /// The routes of keys that were not traced, by their first and last switch.
+  mutable std::map<std::pair<int, int>, Route> untraced_;
+  mutable std::unordered_map<KeyedPath, const Route*, PathHash> routes_;
   mutable std::map<std::pair<int, int>, std::vector<std::vector<int>>> ways_;
 };
 
