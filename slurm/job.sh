@@ -47,6 +47,8 @@ run_with_signals() { # ARGUMENT...
   wait $child
   status=$?
   trap '' USR1
+  # A signal that arrives as the run ends can cost its status, and the file then tells how it ended.
+  [ $status -le 3 ] || [ -z "$warned" ] || status=3
   return $status
 }
 

@@ -145,6 +145,9 @@ class Diagnoser {
                     .kind = kind_of(suspect, proof),
                     .alternatives = suspect.alternatives,
                     .link_downs = suspect.link_downs};
+    // A connection needs both ways, so its failure does not show which is cut.
+    if (found.part.kind == PartKind::uplinks && suspect.symptom == FindingKind::unreachable)
+      found.part.direction = Direction::both;
     ReadingList readings;
     if (proof.lead != nullptr)
       readings.assign(proof.lead->readings.rbegin(), proof.lead->readings.rend());

@@ -21,7 +21,7 @@ void FaultLocator::map_observations() {
   for (const Finding& finding : terms_.known_faults) {
     if (const auto part = part_named_by(*fabric_, finding)) accused_.push_back(*part);
   }
-  sharing_ = find_sharing(*fabric_, observations_);
+  sharing_ = find_sharing(*fabric_, observations_, terms_.verbs);
   evidence_.emplace(*fabric_, terms_, observations_, sharing_);
 }
 
@@ -35,7 +35,8 @@ void FaultLocator::add_retests(const std::vector<Observation>& observations,
                                std::map<Rank, std::int64_t> link_downs) {
   terms_.link_downs = std::move(link_downs);
   observations_.insert(observations_.end(), observations.begin(), observations.end());
-  std::ranges::copy(find_sharing(*fabric_, observations), std::back_inserter(sharing_));
+  std::ranges::copy(find_sharing(*fabric_, observations, terms_.verbs),
+                    std::back_inserter(sharing_));
   evidence_.emplace(*fabric_, terms_, observations_, sharing_);
 }
 

@@ -15,7 +15,7 @@ bool RetestWindow::add(const Retest& retest, bool alone) {
   needed.insert(needed.end(), {-1 - fabric.host_of(path.from), -1 - fabric.host_of(path.to)});
   // A full queue on the way back would delay its acknowledgements.
   if (alone)
-    std::ranges::copy(fabric.route(evidence_.reversed(path)).links, std::back_inserter(needed));
+    std::ranges::copy(fabric.may_load(evidence_.reversed(path)), std::back_inserter(needed));
   if (std::ranges::any_of(needed, [&](int each) {
         const auto entry = used_.find(each);
         return entry != used_.end() && (alone || entry->second);

@@ -6,12 +6,14 @@
 namespace fabricmark {
 namespace {
 
-void add_window(const Fabric& fabric, std::span<const Observation> window,
+void add_window(const Fabric& fabric, std::span<const Observation> window, bool roce,
                 std::vector<Sharing>& found) {
   struct Group {
     int members = 0;
     std::vector<int> loaded;
     bool meets_another = false;
+    std::vector<int> back;
+    bool faces_another = false;
   };
   // Keys that were not traced may all take the same links between two switches.
   const auto group_of = [&](const KeyedPath& path) {
@@ -29,26 +31,36 @@ void add_window(const Fabric& fabric, std::span<const Observation> window,
     if (group.members++ > 0) continue;
     group.loaded = fabric.may_load(each.path);
     for (const int link : group.loaded) ++on_link[link];
+    if (each.exclusive)
+      group.back = fabric.may_load({each.path.to, each.path.from, each.path.key.reversed(roce)});
   }
-  for (auto& [key, group] : groups)
+  for (auto& [key, group] : groups) {
     group.meets_another = std::ranges::any_of(group.loaded, [&, members = group.members](int link) {
       return members > 1 || on_link[link] > 1;
     });
-  for (const Observation& each : window)
-    found.push_back(
-        {groups[group_of(each.path)].meets_another,
-         on_host[fabric.host_of(each.path.from)] + on_host[fabric.host_of(each.path.to)] > 2});
+    group.faces_another = std::ranges::any_of(group.back, [&, &own = group.loaded](int link) {
+      const auto entry = on_link.find(link);
+      return entry != on_link.end() && (entry->second > 1 || std::ranges::count(own, link) == 0);
+    });
+  }
+  for (const Observation& each : window) {
+    const Group& group = groups[group_of(each.path)];
+    const int on_its_hosts =
+        on_host[fabric.host_of(each.path.from)] + on_host[fabric.host_of(each.path.to)];
+    found.push_back({group.meets_another, group.faces_another || on_its_hosts > 2});
+  }
 }
 
 }  // namespace
 
-std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations) {
+std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations,
+                                  bool roce) {
   std::vector<Sharing> found;
   while (!observations.empty()) {
     const auto end = std::ranges::find_if(observations, [&](const Observation& each) {
       return each.window != observations[0].window;
     });
-    add_window(fabric, {observations.begin(), end}, found);
+    add_window(fabric, {observations.begin(), end}, roce, found);
     observations = {end, observations.end()};
   }
   return found;

@@ -10,10 +10,12 @@ namespace fabricmark {
 /// What an observation may have shared with our other flows in its window.
 struct Sharing {
   bool links{};
-  bool hosts{};
+  /// A full queue on the way back delays its acknowledgements.
+  bool hosts_or_way_back{};
 };
 
 /// One for each observation. Those of a window must be next to each other.
-std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations);
+std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations,
+                                  bool roce);
 
 }  // namespace fabricmark

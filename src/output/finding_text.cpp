@@ -119,6 +119,9 @@ class FindingText {
   }
 
   std::string loss() const {
+    // A timed flow has too few packets for a share.
+    if (settings_.measure != Measure::bandwidth)
+      return fmt::format("packets {} are lost", extent());
     double sum = 0;
     double count = 0;
     for (const ObservationRecord* row : bad_) {

@@ -80,18 +80,18 @@ std::string describe(const std::vector<LinkVerdict>& links,
   Strings missed;
   for (const LinkVerdict& link : links) {
     if (link.crossed || link.standing == HostStanding::bad) continue;
-    missed.push_back("never crossed: " + part_name({.part = PartKind::link,
-                                                    .switch_name = link.switch_name,
-                                                    .port = link.port,
-                                                    .peer_switch = link.peer_switch,
-                                                    .peer_port = link.peer_port}));
+    missed.push_back("never seen crossed: " + part_name({.part = PartKind::link,
+                                                         .switch_name = link.switch_name,
+                                                         .port = link.port,
+                                                         .peer_switch = link.peer_switch,
+                                                         .peer_port = link.peer_port}));
   }
   const auto count = [&](HostStanding standing) {
     return std::ranges::count(links, standing, &LinkVerdict::standing);
   };
   auto text = fmt::format(
       "{:13}{} between switches: {} cleared, {} faulty, {} crossed and not cleared, {} never "
-      "crossed\n",
+      "seen crossed\n",
       "links", links.size(), count(HostStanding::good), count(HostStanding::bad),
       count(HostStanding::untested) - std::ssize(missed), missed.size());
   for (const auto& line : first_few(missed, missed.size(), "`show --csv links`"))

@@ -57,6 +57,11 @@ void RunMemory::complete(BlameTerms& terms, const CaseTally& tally, const Case& 
   const WorkloadSettings& settings = asked.workloads[0].settings;
   terms.surveys_links = can_survey(asked) && !surveyed_.contains(settings.transport);
   terms.known_faults = faults_;
+  // Where every path loses packets, no partner is healthy, and a retest can prove nothing more.
+  if (!asked.is_soak() && std::ranges::any_of(faults_, [](const Finding& each) {
+        return each.part == PartKind::cluster && each.kind == FindingKind::lossy;
+      }))
+    terms.retests = 0;
   const auto cleared = cleared_.find(kind_of(asked));
   if (cleared != cleared_.end() && !asked.is_soak() && !terms.timed && terms.totals.empty()) {
     for (const Endpoint& each : header_->endpoints) {

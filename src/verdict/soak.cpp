@@ -124,7 +124,8 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
     if (fails(finding)) {
       note_failure(finding, window, changes);
     } else {
-      warnings_.try_emplace({finding.kind, key_of(finding)}, finding);
+      warnings_.try_emplace({finding.kind, key_of(finding)}, Warning{finding})
+          .first->second.windows.insert(window.window);
     }
   }
   for (auto& [key, history] : parts_) {
@@ -170,8 +171,8 @@ Judgement Soak::conclude() const {
     finding.case_id = history.latest.case_id;
     finding.found_utc = format_utc(history.latest.ended_unix_ns);
     if (history.windows == windows_ && finding.kind != FindingKind::absent) {
-      finding.evidence =
-          fmt::format("in all {}; at first {}", counted(windows_, "window"), finding.evidence);
+      finding.evidence = fmt::format("in {} of {}; at first {}", windows_,
+                                     counted(windows_, "window"), finding.evidence);
       continue;
     }
     if (!finding.is_about_an_unmeasured_nic()) finding.kind = FindingKind::outage;
@@ -182,7 +183,11 @@ Judgement Soak::conclude() const {
                     history.is_out ? "it did not recover" : "it recovered",
                     name_of(history.first.kind), history.first.evidence);
   }
-  for (const auto& [key, finding] : warnings_) whole.findings.push_back(finding);
+  for (const auto& [key, warning] : warnings_) {
+    whole.findings.emplace_back(warning.first).evidence =
+        fmt::format("in {} of {}; at first {}", warning.windows.size(), counted(windows_, "window"),
+                    warning.first.evidence);
+  }
   number_findings(whole);
   whole.clearances = clearances_.records(whole.verdict.case_id);
   whole.links = links_.records();

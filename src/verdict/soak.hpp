@@ -30,6 +30,10 @@ class Soak {
 
  private:
   using PartKey = std::tuple<PartKind, std::string, std::string, std::string>;
+  struct Warning {
+    Finding first;
+    std::set<std::int32_t> windows{};
+  };
   struct History {
     Finding first;
     OutageRecord latest{};
@@ -48,7 +52,7 @@ class Soak {
   /// By host, the devices that have taken part.
   std::map<std::string, std::set<std::string>> members_;
   std::map<PartKey, History> parts_;
-  std::map<std::pair<FindingKind, PartKey>, Finding> warnings_;
+  std::map<std::pair<FindingKind, PartKey>, Warning> warnings_;
   /// By workload and rule: its first failure, with the ranks of all.
   std::map<std::pair<std::int32_t, std::string>, CriterionRecord> misses_;
   std::map<Verdict, std::int64_t> counts_;
