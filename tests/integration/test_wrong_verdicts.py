@@ -91,13 +91,13 @@ def two_rails(as_root, tmp_path):
 @pytest.mark.shaped
 def test_loss_on_every_port_is_the_clusters_and_drains_nobody(switch):
     # A handshake that loses packets takes seconds.
-    pairs = run(PAIRS.replace("1500ms", "10s"))
-    outcome = switch(f"drop 'numgen random mod 100 < 3'; {pairs}", hosts=3).expect(1)
+    pairs = run(PAIRS.replace("1500ms", "4s"))
+    outcome = switch(f"drop 'numgen random mod 100 < 2'; {pairs}", hosts=3).expect(1)
     result = outcome.json()
     assert named(result) == [("lossy", "cluster")], outcome.out
     assert standing(result, "untested") == nodes(1, 2, 3)
     percent = re.search(r"about ([\d.]+)%", result["findings"][0]["evidence"])[1]
-    assert float(percent) == pytest.approx(3, rel=0.4)
+    assert float(percent) == pytest.approx(2, rel=0.4)
 
 
 @pytest.mark.shaped
@@ -153,7 +153,7 @@ def test_two_dead_links_of_five_are_not_the_clusters(switch):
     outcome = switch(f"drop 'oifname {{ port2, port4 }}'; {run(PAIRS)}", hosts=5).expect(1)
     result = outcome.json()
     assert named(result) == [("unreachable", "node2"), ("unreachable", "node4")], outcome.out
-    assert standing(result, "bad") == nodes(2, 4)
+    assert (standing(result, "bad"), standing(result, "good")) == (nodes(2, 4), nodes(1, 3, 5))
 
 
 @pytest.mark.shaped
@@ -178,30 +178,33 @@ def test_a_slow_nic_is_cleared_by_neither_check_nor_all_to_all_and_a_soak_drains
 
 @pytest.mark.shaped
 def test_a_soak_counts_each_time_that_a_link_goes_down_also_between_windows(switch):
-    # The flaps come every few milliseconds for more than a window, so some fall between two.
-    script = f"""{run("soak --soak 1500ms --duration 300ms --warmup 0 --size 64KiB --blame=false")} &
-        downs() {{ ip netns exec node3 cat /sys/class/net/data0/carrier_down_count; }}
-        windows 1; downs >downs
-        for k in {{1..150}}; do ip link set port3 down; ip link set port3 up; done
-        downs >>downs; date +%s%N >ended; wait $!"""
+    # The link goes down every few milliseconds until two more windows have been saved.
+    script = f"""downs() {{ ip netns exec node3 cat /sys/class/net/data0/carrier_down_count; }}
+        downs >downs
+        (until [ -e begin ]; do sleep 0.05; done
+         until [ -e end ]; do ip link set port3 down; ip link set port3 up; sleep 0.01; done) &
+        {run("soak --soak 2s --duration 250ms --warmup 100ms --size 64KiB --blame=false")} &
+        windows 1; touch begin; windows 3; touch end
+        wait $!; status=$?; downs >>downs; exit $status"""
     outcome = switch(script).expect(1)
     assert standing(outcome.json(), "bad") == nodes(3), outcome.out
     before, after = map(int, (outcome.folder / "downs").read_text().split())
     counted = [row for row in outcome.table("counters") if row["name"] == "carrier_down_count"]
     assert sum(row["change"] for row in counted) == after - before
+    assert len([row for row in counted if row["change"]]) > 1
 
 
 @pytest.mark.shaped
 def test_a_black_hole_in_a_soak_is_a_stall_and_its_host_is_not_cleared(switch):
-    script = f"""{run("soak --soak 8s --duration 4s --warmup 300ms")} &
+    script = f"""{run("soak --soak 8s --duration 4s --warmup 300ms --retests 2")} &
         windows 1; sleep 0.5; drop 'oifname port3'; sleep 2.5; nft delete table bridge lab
         wait $!"""
     outcome = switch(script)
     result = outcome.json()
-    assert result["verdict"] in ("warn", "fail"), outcome.out
+    assert result["verdict"] == "warn", outcome.out
     assert standing(result, "good") == nodes(1, 2, 4), outcome.out
-    assert named(result) in ([("intermittent", "node3")], [("outage", "node3")]), outcome.out
-    assert re.search(r"^(not cleared|bad hosts) +node3$", outcome.out, re.MULTILINE), outcome.out
+    assert named(result) == [("intermittent", "node3")], outcome.out
+    assert re.search(r"^not cleared +node3$", outcome.out, re.MULTILINE), outcome.out
 
 
 @pytest.mark.shaped
