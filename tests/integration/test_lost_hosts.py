@@ -3,10 +3,10 @@
 import pytest
 from harness import PROGRAM, fabricmark
 from test_launch import agent
-from test_resume import QUICK, SCRIPTS, WAITS
+from test_resume import LOW_FLOOR, QUICK, SCRIPTS, WAITS
 
 # What is lost is noticed in seconds, and yet a busy test machine loses nothing.
-BASE = f"{PROGRAM} run -o run.h5 -d data0 {QUICK} --expect works --rank-timeout 4s"
+BASE = f"{PROGRAM} run -o run.h5 -d data0 {QUICK} {LOW_FLOOR} --rank-timeout 4s"
 RUN = f"{BASE} --hosts 'node[1-5]' --size 1KiB,2KiB --repeat 3"
 FIVE = ("--hosts", "5")
 # `die` is for good, while a host that has had `restart_host` answers again at once.

@@ -49,7 +49,7 @@ def faults(as_root, tmp_path_factory):
     # A long queue at node3's port would hold up its acknowledgements, and starve what it sends.
     script += "tc qdisc del dev port3 root\n" + shape(3, 40)
     flags += " --send-buffer 64KiB"
-    script += mpirun(4, f"{flags} -p all_to_all --duration 1s --flow-timeout 1s", HOSTS)
+    script += mpirun(4, f"{flags} -p all_to_all --duration 1s --flow-timeout 1s --blame", HOSTS)
     wrapper = [*as_root, str(LAB / "netns-cluster"), "--"]
     return shell(tmp_path_factory.mktemp("faults"), script, wrapper).expect(1).folder
 

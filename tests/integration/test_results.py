@@ -76,7 +76,7 @@ def test_series_per_flow_stop_at_their_budget(here):
 @pytest.mark.quick
 def test_the_file_describes_itself(mixed):
     with h5py.File(mixed.file, "r") as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == ("fabricmark", 3)
+        assert (file.attrs["format"], file.attrs["format_version"]) == ("fabricmark", 4)
         assert file.attrs["scenario"] == SCENARIO
         assert "run -o run.h5 s.json" in file.attrs["command_line"]
         assert "commit" in file.attrs["build"]

@@ -12,6 +12,8 @@ from harness import PROGRAM, ROOT, fabricmark, table, wait_for
 from verdicts import assert_case_passed, assert_run_passed
 
 QUICK = "--duration 200ms --warmup 50ms --cooldown 10ms"
+# Only a rate that meets a reference clears a host. Paced flows meet this one on a busy machine too.
+LOW_FLOOR = "--rate 20Mbps --min-gbps 1Mbps"
 SWEEP = f"{QUICK} --size 1KiB..128KiB --repeat 2"
 SIZES = [1024 << shift for shift in range(8)]
 SCRIPTS = ROOT / "slurm"
@@ -271,10 +273,13 @@ def test_either_launcher_gives_uneven_hosts_their_ranks_in_an_allocation(cluster
 
 def test_the_acceptance_congestion_and_prolog_scripts_run_as_jobs(cluster):
     brief = "-d data0 --duration 200ms --warmup 50ms --cooldown 10ms"
+    floor = (
+        "--expect works --set pairs.expect=auto --set pairs.rate=80Mbps --set pairs.min_gbps=1Mbps"
+    )
     outcome = cluster(
         f"""{WAITS}
         ip -n node5 link set data0 down
-        sbatch --wait -N5 {SCRIPTS}/acceptance.sbatch {brief} --expect works; echo $? >statuses
+        sbatch --wait -N5 {SCRIPTS}/acceptance.sbatch {brief} {floor}; echo $? >statuses
         sbatch --wait -N4 {SCRIPTS}/congestion.sbatch {brief} -o run.h5; echo $? >>statuses
         export TMPDIR=$PWD
         prolog() {{ sbatch --wait -w $1 {SCRIPTS}/prolog.sh ${{@:2}}; echo $? >>statuses; }}

@@ -33,7 +33,11 @@ def test_check_names_a_small_mtu_a_missing_nic_and_a_switch_that_drops_large_pac
     assert outcomes(result, "port")["node6"] == "fail"
     failures = {(f["kind"], f["host"]) for f in result["findings"] if f["severity"] == "fail"}
     assert failures == {("small_mtu", "node2"), ("small_mtu", "node4"), ("missing_nic", "node6")}
-    assert fabricmark("show", outcome.file, "--good-hosts").stdout == "node[1,3,5]\n"
+    assert fabricmark("show", outcome.file, "--bad-hosts").stdout == "node[2,4,6]\n"
+    # A check measures no rate, and only that keeps the others from being cleared.
+    assert fabricmark("show", outcome.file, "--good-hosts").stdout == ""
+    unmeasured = [each["host"] for each in result["hosts"] if "has not met a" in each["reason"]]
+    assert unmeasured == ["node1", "node3", "node5"]
 
 
 def test_check_reads_the_verbs_set_up_and_holds_it_to_what_is_stated(guest):
@@ -165,9 +169,11 @@ def test_a_leaf_that_is_cut_off_drains_no_host_without_a_topology(cluster):
     run = f"{PROGRAM} run -o run.h5 --hosts 'node[1-8]' -d data0 -p pairs --schedule quick"
     outcome = cluster(f"{ports}{leaf}\n{run} {SHORT} --flow-timeout 1s", "--hosts", "8").expect(1)
     failing = [each for each in outcome.json()["findings"] if each["severity"] == "fail"]
-    assert [(each["host"], each["alternatives"]) for each in failing] == [
-        (host, "the uplinks of its switch") for host in ("node3", "node4")
+    assert [(each["kind"], each["part"], each["host"]) for each in failing] == [
+        ("unreachable", "uplinks", host) for host in ("node3", "node4")
     ]
+    assert fabricmark("show", outcome.file, "--bad-hosts").stdout == ""
+    assert fabricmark("show", outcome.file, "--good-hosts").stdout == "node[1-2,5-8]\n"
     assert "to drain" not in outcome.out
 
 
