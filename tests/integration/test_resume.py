@@ -8,7 +8,7 @@ from collections import Counter
 
 import h5py
 import pytest
-from harness import PROGRAM, ROOT, fabricmark, table, wait_for
+from harness import PROGRAM, ROOT, ends, fabricmark, table, wait_for
 from verdicts import assert_case_passed, assert_run_passed
 
 QUICK = "--duration 200ms --warmup 50ms --cooldown 10ms"
@@ -56,6 +56,11 @@ def assert_each_case_once(path):
     result = json.loads(fabricmark("show", path, "--json").stdout)
     assert_run_passed(result)
     assert [each["verdict"] for each in table(path, "verdicts/run")] == [result["verdict"]]
+
+
+def soak_windows(outcome):
+    """The numbers of a soak's own windows, between which its retests lie."""
+    return [each["window"] for each in outcome.table("windows") if not each["retest"]]
 
 
 def saved_windows(path):
@@ -187,10 +192,13 @@ def test_a_soak_records_a_link_that_dies_and_comes_back(cluster):
     assert "fail" not in verdicts[:2] + verdicts[-5:]
     (outage,) = [each for each in outcome.table("verdicts/outages") if each["host"] == "node3"]
     assert (outage["device"], outage["recovered"]) == ("data0", True)
-    assert outage["first_window"] <= 4
-    assert outage["last_window"] >= 6
+    first, last = (
+        soak_windows(outcome).index(outage[f"{end}_window"]) for end in ("first", "last")
+    )
+    assert first <= 4
+    assert last >= 6
     assert cut - 1e9 < outage["began_unix_ns"] < mended
-    assert set(verdicts[outage["first_window"] : outage["last_window"] + 1]) == {"fail"}
+    assert set(verdicts[first : last + 1]) == {"fail"}
     found = [(each["kind"], each["host"]) for each in outcome.json()["findings"]]
     assert found.count(("outage", "node3")) == 1
 
@@ -209,14 +217,15 @@ def test_a_soak_goes_on_by_itself_without_a_host_that_dies(cluster, tmp_path, la
     # The host of rank 0, with all that runs on it.
     crash = "pids=$(ip netns pids node1); ip netns delete node1; kill -KILL $pids"
     outcome = cluster(f"{WAITS}\n{run} & windows 3; {crash}; wait $!").expect(1)
-    assert len(outcome.table("windows")) == 15
+    windows = soak_windows(outcome)
+    assert len(windows) == 15
     first, second = outcome.table("launches")
     assert (first["hosts"], second["hosts"]) == ("node[1-4]", "node[2-4]")
     (outage,) = [each for each in outcome.table("verdicts/outages") if each["host"]]
     assert (outage["host"], outage["part"], outage["recovered"]) == ("node1", "host", False)
-    assert (outage["first_window"], outage["last_window"]) == (second["first_window"], 14)
-    last = [(each["src"], each["dst"]) for each in outcome.table("flows") if each["window"] == 14]
-    assert last == [(1, 2), (2, 3), (3, 1)]
+    assert (outage["first_window"], outage["last_window"]) == (second["first_window"], windows[-1])
+    last = [each for each in outcome.table("flows") if each["window"] == windows[-1]]
+    assert ends(last) == [(1, 2), (2, 3), (3, 1)]
     found = {(each["kind"], each["host"]) for each in outcome.json()["findings"]}
     assert {("unreachable_host", "node1"), ("outage", "node1")} <= found
 
