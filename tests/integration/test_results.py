@@ -188,4 +188,5 @@ def test_files_of_every_released_format_still_open(packed, tmp_path):
     then = json.loads(Path(str(packed).replace(".h5.gz", ".json")).read_text())
     assert holds(json.loads(fabricmark("show", path, "--json").stdout), then)
     (tmp_path / "old.json").write_text(then["scenario"])
-    assert fabricmark("plan", tmp_path / "old.json", "--hosts", "node1").returncode == 0
+    hosts = ",".join(sorted({each["host"] for each in then["endpoints"]}))
+    assert fabricmark("plan", tmp_path / "old.json", "--hosts", hosts).returncode == 0
