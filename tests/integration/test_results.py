@@ -76,7 +76,7 @@ def test_series_per_flow_stop_at_their_budget(here):
 @pytest.mark.quick
 def test_the_file_describes_itself(mixed):
     with h5py.File(mixed.file, "r") as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == ("fabricmark", 3)
+        assert (file.attrs["format"], file.attrs["format_version"]) == ("fabricmark", 4)
         assert file.attrs["scenario"] == SCENARIO
         assert "run -o run.h5 s.json" in file.attrs["command_line"]
         assert "commit" in file.attrs["build"]
@@ -188,4 +188,5 @@ def test_files_of_every_released_format_still_open(packed, tmp_path):
     then = json.loads(Path(str(packed).replace(".h5.gz", ".json")).read_text())
     assert holds(json.loads(fabricmark("show", path, "--json").stdout), then)
     (tmp_path / "old.json").write_text(then["scenario"])
-    assert fabricmark("plan", tmp_path / "old.json", "--hosts", "node1").returncode == 0
+    hosts = ",".join(sorted({each["host"] for each in then["endpoints"]}))
+    assert fabricmark("plan", tmp_path / "old.json", "--hosts", hosts).returncode == 0
