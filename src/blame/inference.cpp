@@ -45,9 +45,17 @@ std::vector<Part> parts_behind(const PathEvidence& evidence, const KeyedPath& pa
   auto parts = parts_on(fabric, path);
   if (symptom != FindingKind::unreachable) return parts;
   const Route& back = fabric.route(evidence.reversed(path));
-  add_fabric_parts(fabric, back, parts);
+  const Route& there = fabric.route(path);
+  // A way that answered every probe is not cut, if the other fell silent.
+  const auto is_open = [&](const Route& way, const Route& other) {
+    return is_bad && way.is_traced && !way.has_silence && way.stretches.empty() &&
+           other.has_silence;
+  };
+  if (is_open(there, back))
+    std::erase_if(parts, [](const Part& part) { return part.kind == PartKind::link; });
+  if (!is_open(back, there)) add_fabric_parts(fabric, back, parts);
   if (is_bad) {
-    add_links_by_elimination(evidence, fabric.route(path), parts);
+    add_links_by_elimination(evidence, there, parts);
     add_links_by_elimination(evidence, back, parts);
   }
   std::ranges::sort(parts);

@@ -74,7 +74,6 @@ class Reader {
       if (!seen.exclusive) continue;
       const bool across = is_between_known_switches(seen);
       if (!seen.retest) by_reach[across ? 1 : 0].push_back(score);
-      if (seen.retest && across) across_ = std::max(across_, score);
       made_.usual_is_uncontended = made_.usual_is_uncontended || !each.contended;
     }
     const UsualSpeed usual = usual_speed_of(in_case);
@@ -82,7 +81,6 @@ class Reader {
     noise_ = usual.noise;
     double& alone = made_.usual_alone;
     const double planned_across = usual_speed_of(by_reach[1]).score;
-    across_ = std::max(across_, planned_across);
     alone = std::max(planned_across, usual_speed_of(by_reach[0]).score);
     // A case that has no such flow, or only some that may have collided, begins with controls.
     bool is_control = alone == 0 || usual.score < terms_.floor;
@@ -90,7 +88,30 @@ class Reader {
       if (std::exchange(is_control, false) || scores.size() >= fewest_peers)
         alone = std::max(alone, usual_speed_of(scores).score);
     }
+    across_ = std::max(planned_across, usual_across_switches());
     across_ = across_ > 0 ? std::min(across_, alone) : alone;
+  }
+
+  /// Each route counts once, since bad ones are retested most. Two that keep up with the NICs show
+  /// that trunks can.
+  double usual_across_switches() const {
+    std::map<std::pair<std::vector<int>, KeyedPath>, double> by_route;
+    for (const Reading& each : made_.all) {
+      const Observation& seen = *each.seen;
+      if (!seen.exclusive || (each.contended && !seen.retest) || !is_between_known_switches(seen))
+        continue;
+      const Route& route = fabric_.route(seen.path);
+      double& best = by_route[{route.links, route.stretches.empty() ? KeyedPath() : seen.path}];
+      best = std::fmax(best, score_of(seen));
+    }
+    std::vector<double> scores;
+    for (const auto& [route, score] : by_route) scores.push_back(score);
+    const auto keeps_up = [&](double score) {
+      return score >= threshold::expected_of_ceiling * made_.usual_alone;
+    };
+    return std::ranges::count_if(scores, keeps_up) >= threshold::confirmations
+               ? made_.usual_alone
+               : usual_speed_of(scores).score;
   }
 
   double slow_line(double usual) const {

@@ -67,6 +67,7 @@ const Route& Fabric::route(const KeyedPath& path) const {
 
 Route Fabric::follow(const KeyedPath& path, const Strings& hops) const {
   Route route{{switch_of(path.from)}, {}, {}};
+  route.has_silence = std::ranges::count(hops, silent_hop) > 0;
   bool previous_is_known = true;
   for (std::size_t hop = 1; hop < hops.size(); ++hop) {
     const std::string& address = hops[hop];

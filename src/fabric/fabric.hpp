@@ -19,6 +19,8 @@ struct Route {
   std::vector<int> links;
   std::vector<Stretch> stretches;
   bool is_traced{};
+  /// A hop of its trace was silent.
+  bool has_silence{};
 
   bool stays_in_switch() const { return switches.size() == 1; }
 };

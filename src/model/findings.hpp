@@ -71,13 +71,39 @@ enum class FindingKind : std::int8_t {
   checks_skipped
 };
 constexpr auto names_of(FindingKind) {
-  return std::to_array<std::string_view>(
-      {"none", "slow", "lossy", "intermittent", "corrupting", "small_mtu", "unreachable", "busy",
-       "congested", "unsettled", "isolated_rails", "bypassed", "untested", "failed", "outage",
-       "absent", "unreachable_host", "lost_host", "missing_nic", "port_down", "slow_link",
-       "slow_pcie", "wrong_gid", "wrong_pkey", "wrong_qos", "no_gpudirect", "acs_on",
-       "iommu_on", "nic_count", "low_memlock", "no_huge_pages", "differs_from_peers",
-       "checks_skipped"});
+  return std::to_array<std::string_view>({"none",
+                                          "slow",
+                                          "lossy",
+                                          "intermittent",
+                                          "corrupting",
+                                          "small_mtu",
+                                          "unreachable",
+                                          "busy",
+                                          "congested",
+                                          "unsettled",
+                                          "isolated_rails",
+                                          "bypassed",
+                                          "untested",
+                                          "failed",
+                                          "outage",
+                                          "absent",
+                                          "unreachable_host",
+                                          "lost_host",
+                                          "missing_nic",
+                                          "port_down",
+                                          "slow_link",
+                                          "slow_pcie",
+                                          "wrong_gid",
+                                          "wrong_pkey",
+                                          "wrong_qos",
+                                          "no_gpudirect",
+                                          "acs_on",
+                                          "iommu_on",
+                                          "nic_count",
+                                          "low_memlock",
+                                          "no_huge_pages",
+                                          "differs_from_peers",
+                                          "checks_skipped"});
 }
 /// The file holds its name, and not its number.
 constexpr bool is_stored_by_name(FindingKind) { return true; }
@@ -114,11 +140,10 @@ struct AlternativeRecord {
   static constexpr int since = 4;
   static constexpr auto columns() {
     using R = AlternativeRecord;
-    return std::tuple_cat(
-        finding_columns<R>(),
-        std::tuple{column("part", &R::part, "", "what kind of part it is"),
-                   column("name", &R::name, "", "its name"),
-                   column("host", &R::host, "", "its host, if it has one")});
+    return std::tuple_cat(finding_columns<R>(),
+                          std::tuple{column("part", &R::part, "", "what kind of part it is"),
+                                     column("name", &R::name, "", "its name"),
+                                     column("host", &R::host, "", "its host, if it has one")});
   }
 };
 

@@ -388,8 +388,9 @@ std::vector<Setting> window_settings() {
        .kind = Kind::count,
        .fallback = "65536",
        .most = 1'000'000,
-       .help = "A workload with at most this many queue pairs or sockets in a window stores the path "
-               "key and figures of each."},
+       .help =
+           "A workload with at most this many queue pairs or sockets in a window stores the path "
+           "key and figures of each."},
   };
 }
 

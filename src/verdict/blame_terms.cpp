@@ -167,7 +167,8 @@ BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
     terms.loss_limit = settings.max_loss.value_or(
         settings.transport == Transport::rc ? threshold::rc_loss : threshold::other_loss);
   terms.judges_speed = has_comparable_flows(asked) &&
-                       std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed, &FlowTotal::status) == 0;
+                       std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed,
+                                          &FlowTotal::status) == 0;
   if (terms.judges_speed) add_speed_terms(tally, asked, endpoints, terms);
   return terms;
 }

@@ -41,11 +41,15 @@ class Preflight {
     if (run_.preflight) note_absences();
     check_nics();
     if (run_.preflight || run_.nics)
-      check_hosts("nics", FindingKind::nic_count, [&](auto& host) { return check_nic_count(host); });
+      check_hosts("nics", FindingKind::nic_count,
+                  [&](auto& host) { return check_nic_count(host); });
     if (!run_.preflight) return;
-    check_hosts("memlock", FindingKind::low_memlock, [&](auto& host) { return check_memlock(host); });
-    check_hosts("huge_pages", FindingKind::no_huge_pages, [&](auto& host) { return check_huge_pages(host); });
-    check_hosts("alike", FindingKind::differs_from_peers, [&](auto& host) { return check_alike(host); });
+    check_hosts("memlock", FindingKind::low_memlock,
+                [&](auto& host) { return check_memlock(host); });
+    check_hosts("huge_pages", FindingKind::no_huge_pages,
+                [&](auto& host) { return check_huge_pages(host); });
+    check_hosts("alike", FindingKind::differs_from_peers,
+                [&](auto& host) { return check_alike(host); });
     warn_of_skips();
   }
 

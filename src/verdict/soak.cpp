@@ -180,7 +180,10 @@ Judgement Soak::conclude() const {
         fmt::format("{} over {} of {}, between {} and {}; {}. At first {}: {}",
                     counted(history.outages, "outage"), history.windows,
                     counted(windows_, "window"), format_utc(history.first_began), finding.found_utc,
-                    history.is_out ? "it did not recover" : "it recovered",
+                    history.is_out ? "it did not recover"
+                    : finding.peer_switch.empty() && finding.switch_name.empty()
+                        ? "it recovered"
+                        : "the keys of later windows did not meet it",
                     name_of(history.first.kind), history.first.evidence);
   }
   for (const auto& [key, warning] : warnings_) {

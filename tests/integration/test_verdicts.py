@@ -209,5 +209,10 @@ def test_a_sweep_of_the_incast_degree_shares_one_baseline_and_skips_what_is_too_
 
 def test_plan_puts_the_quick_acceptance_of_4096_endpoints_under_five_minutes():
     planned = fabricmark("plan", "acceptance", "--hosts", "gpu[001-512]", "-d", "mlx5_[0-7]").stdout
-    minutes, seconds = re.search(r"about (?:(\d+) min)? ?(?:(\d+) s)?", planned).groups()
-    assert 30 < 60 * int(minutes or 0) + int(seconds or 0) < 300
+
+    def seconds_after(words):
+        minutes, seconds = re.search(rf"{words} (?:(\d+) min)? ?(?:(\d+) s)?", planned).groups()
+        return 60 * int(minutes or 0) + int(seconds or 0)
+
+    assert seconds_after("about") > 30
+    assert 0 < seconds_after("at most") < 300 - seconds_after("about")

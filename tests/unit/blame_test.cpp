@@ -14,10 +14,11 @@ TEST(Blame, AHealthyClusterNeedsNoRetest) {
 
 TEST(Blame, ATinyMessageTellsASmallMtuFromADeadLink) {
   const auto judgement = SimulatedCluster(6, 1, quick_pairs).run([](auto& flow) {
-    return touches(flow, 1) || (flow.to == 4 && flow.traffic != RetestTraffic::tiny) ? cut_off : healthy;
+    return touches(flow, 1) || (flow.to == 4 && flow.traffic != RetestTraffic::tiny) ? cut_off
+                                                                                     : healthy;
   });
-  EXPECT_THAT(named(judgement),
-              UnorderedElementsAre("gpu001:mlx5_0 is unreachable", "gpu004:mlx5_0: small mtu (rx)"));
+  EXPECT_THAT(named(judgement), UnorderedElementsAre("gpu001:mlx5_0 is unreachable",
+                                                     "gpu004:mlx5_0: small mtu (rx)"));
 }
 
 TEST(Blame, ALinkThatDiesLateIsStillNamed) {
@@ -35,15 +36,17 @@ TEST(Blame, NeighboursThatDieLateAreBothNamed) {
               UnorderedElementsAre("gpu003:mlx5_0 is unreachable", "gpu004:mlx5_0 is unreachable"));
 }
 
-
 TEST(Blame, ALinkAtHalfItsRateIsNamedWithItsEvidence) {
   SimulatedCluster cluster(7, 2, full_pairs);
   cluster.header.endpoints[7].link_gbps = 200;
   const auto judgement = cluster.run([](auto& flow) { return Fate{flow.to == 7 ? 0.5 : 1}; });
   ASSERT_THAT(named(judgement), ElementsAre("gpu003:mlx5_1 is slow (rx)"));
   const Finding& finding = judgement.findings[0];
-  EXPECT_THAT(finding.evidence, AllOf(HasSubstr("receives at 50% of its peers' rate"), HasSubstr("a link of 200 Gb/s, not 400")));
-  EXPECT_THAT(finding.reproduce, HasSubstr("ib_write_bw -d mlx5_1 -s 65536 -D 10 -F --report_gbits gpu003  # on gpu00"));
+  EXPECT_THAT(finding.evidence, AllOf(HasSubstr("receives at 50% of its peers' rate"),
+                                      HasSubstr("a link of 200 Gb/s, not 400")));
+  EXPECT_THAT(
+      finding.reproduce,
+      HasSubstr("ib_write_bw -d mlx5_1 -s 65536 -D 10 -F --report_gbits gpu003  # on gpu00"));
   EXPECT_EQ(cluster.standings(judgement), "gggbggg");
 }
 
@@ -66,7 +69,9 @@ TEST(Blame, AFlowThatIsFineAloneNamesNothing) {
 }
 
 TEST(Blame, TwoHostsCannotTellTheEndsApart) {
-  const auto judgement = SimulatedCluster(2, 1, full_pairs).run([](auto& flow) { return Fate{flow.to == 1 ? 0.5 : 1}; });
+  const auto judgement = SimulatedCluster(2, 1, full_pairs).run([](auto& flow) {
+    return Fate{flow.to == 1 ? 0.5 : 1};
+  });
   ASSERT_THAT(named(judgement), ElementsAre("the path gpu000:mlx5_0 -> gpu001:mlx5_0 is slow?"));
   EXPECT_EQ(judgement.findings[0].alternatives, "gpu000:mlx5_0, gpu001:mlx5_0");
   EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
@@ -78,8 +83,10 @@ TEST(Blame, AnotherRailTellsThemApartIfItCanBeReached) {
       if (!rails_connect && flow.from % 4 != flow.to % 4) return cut_off;
       return touches(flow, 5) ? cut_off : healthy;
     });
-    EXPECT_THAT(named(judgement), ElementsAre(rails_connect ? "gpu001:mlx5_1 is unreachable"
-                                                            : "the path gpu000:mlx5_1 <-> gpu001:mlx5_1 is unreachable?"));
+    EXPECT_THAT(
+        named(judgement),
+        ElementsAre(rails_connect ? "gpu001:mlx5_1 is unreachable"
+                                  : "the path gpu000:mlx5_1 <-> gpu001:mlx5_1 is unreachable?"));
   }
 }
 
@@ -87,7 +94,9 @@ TEST(Blame, TwoDeadNicsOfFiveAreNotTheCluster) {
   for (Rank first = 0; first < 5; ++first) {
     for (Rank other = first + 1; other < 5; ++other) {
       SimulatedCluster cluster(5, 1, quick_pairs);
-      const auto judgement = cluster.run([&](auto& flow) { return touches(flow, first) || touches(flow, other) ? cut_off : healthy; });
+      const auto judgement = cluster.run([&](auto& flow) {
+        return touches(flow, first) || touches(flow, other) ? cut_off : healthy;
+      });
       std::string expected = "ggggg";
       expected[first] = expected[other] = 'b';
       EXPECT_EQ(cluster.standings(judgement), expected) << join(named(judgement));
@@ -97,7 +106,9 @@ TEST(Blame, TwoDeadNicsOfFiveAreNotTheCluster) {
 
 TEST(Blame, WrongBytesWithTwoPartnersNeedNoReplay) {
   const auto judgement = SimulatedCluster(16, 1, full_pairs).run([](auto& flow) {
-    return touches(flow, 3) && (flow.retest || flow.window % 3 == 0) ? Fate{.status = FlowStatus::corrupt} : healthy;
+    return touches(flow, 3) && (flow.retest || flow.window % 3 == 0)
+               ? Fate{.status = FlowStatus::corrupt}
+               : healthy;
   });
   ASSERT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is corrupting"));
   EXPECT_EQ(judgement.findings[0].proof, Proof::direct);
@@ -106,7 +117,8 @@ TEST(Blame, WrongBytesWithTwoPartnersNeedNoReplay) {
 TEST(Blame, AFaultThatDoesNotComeAgainAccusesNothingAndClearsNothing) {
   for (const Fate outage : {cut_off, Fate{.speed = 0.6, .stall_us = 4e6}}) {
     SimulatedCluster cluster(8, 1, full_pairs);
-    const auto judgement = cluster.run([&](auto& flow) { return touches(flow, 3) && flow.window < 9 ? outage : healthy; });
+    const auto judgement = cluster.run(
+        [&](auto& flow) { return touches(flow, 3) && flow.window < 9 ? outage : healthy; });
     EXPECT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is intermittent?"));
     EXPECT_EQ(cluster.standings(judgement), "gggugggg");
   }
@@ -114,20 +126,27 @@ TEST(Blame, AFaultThatDoesNotComeAgainAccusesNothingAndClearsNothing) {
 
 TEST(Blame, NicsThatAreSlowOnlyUnderLoadAreNotCleared) {
   SimulatedCluster cluster({8, 4}, Topo::leaves, quick_pairs);
-  const auto judgement = cluster.run([](auto& flow) { return Fate{flow.from / 2 == 4 && !flow.retest ? 0.6 : 1}; });
-  ASSERT_THAT(named(judgement), ElementsAre("gpu002:mlx5_0 is slow (tx)?", "gpu002:mlx5_1 is slow (tx)?"));
+  const auto judgement =
+      cluster.run([](auto& flow) { return Fate{flow.from / 2 == 4 && !flow.retest ? 0.6 : 1}; });
+  ASSERT_THAT(named(judgement),
+              ElementsAre("gpu002:mlx5_0 is slow (tx)?", "gpu002:mlx5_1 is slow (tx)?"));
   EXPECT_THAT(judgement.findings[0].evidence, HasSubstr("only under load"));
   EXPECT_EQ(cluster.standings(judgement), "gguggggg");
 }
 
 TEST(Blame, AHostWhoseNicsAreAllSlowIsOneFinding) {
-  const auto judgement = SimulatedCluster({8, 4}, Topo::leaves, quick_pairs).run([](auto& flow) { return Fate{flow.to / 4 == 2 ? 0.6 : 1}; });
+  const auto judgement = SimulatedCluster({8, 4}, Topo::leaves, quick_pairs).run([](auto& flow) {
+    return Fate{flow.to / 4 == 2 ? 0.6 : 1};
+  });
   EXPECT_THAT(named(judgement), ElementsAre("gpu002 is slow (rx)"));
 }
 
 TEST(Blame, LossEverywhereIsTheClusters) {
   for (const char* transport : {"rc", "tcp"}) {
-    SimulatedCluster cluster(6, 1, fmt::format(R"({{"pattern": "pairs", "schedule": "quick", "transport": "{}"}})", transport));
+    SimulatedCluster cluster(
+        6, 1,
+        fmt::format(R"({{"pattern": "pairs", "schedule": "quick", "transport": "{}"}})",
+                    transport));
     cluster.noise = 0.1;
     const auto judgement = cluster.run([](auto&) { return Fate{.loss = 0.01}; });
     EXPECT_THAT(named(judgement), testing::Contains("the cluster is lossy")) << transport;
@@ -136,19 +155,23 @@ TEST(Blame, LossEverywhereIsTheClusters) {
 }
 
 TEST(Blame, LossThatPacingEndsIsOurOwn) {
-  SimulatedCluster cluster(6, 1, R"({"pattern": "pairs", "schedule": "quick", "transport": "tcp"})");
+  SimulatedCluster cluster(6, 1,
+                           R"({"pattern": "pairs", "schedule": "quick", "transport": "tcp"})");
   const auto judgement = cluster.run([](auto& flow) {
-    return Fate{.speed = flow.to == 4 ? 0.5 : 1, .loss = flow.traffic == RetestTraffic::paced ? 0 : 0.01};
+    return Fate{.speed = flow.to == 4 ? 0.5 : 1,
+                .loss = flow.traffic == RetestTraffic::paced ? 0 : 0.01};
   });
   EXPECT_THAT(named(judgement), ElementsAre("gpu004:mlx5_0 is slow (rx)"));
   EXPECT_EQ(cluster.standings(judgement), "ggggbg");
 }
 
 TEST(Blame, AnotherJobOrAPausedWorkerAccusesNobody) {
-  for (const auto& [fate, finding] : {std::pair(Fate{.foreign = 0.5}, "gpu002:mlx5_0 is busy?"),
-                                      {Fate{.speed = 0.5, .paused_us = 5e6}, "gpu002:mlx5_0 is slow (rx)?"}}) {
+  for (const auto& [fate, finding] :
+       {std::pair(Fate{.foreign = 0.5}, "gpu002:mlx5_0 is busy?"),
+        {Fate{.speed = 0.5, .paused_us = 5e6}, "gpu002:mlx5_0 is slow (rx)?"}}) {
     SimulatedCluster cluster(6, 1, quick_pairs);
-    const auto judgement = cluster.run([its = fate](auto& flow) { return flow.to == 2 ? its : healthy; });
+    const auto judgement =
+        cluster.run([its = fate](auto& flow) { return flow.to == 2 ? its : healthy; });
     EXPECT_THAT(named(judgement), ElementsAre(finding));
     EXPECT_EQ(cluster.standings(judgement), "gguggg");
   }
@@ -156,21 +179,27 @@ TEST(Blame, AnotherJobOrAPausedWorkerAccusesNobody) {
 
 TEST(Blame, AHostThatTakesNoConnectionsIsNotSentToCheckItsCable) {
   SimulatedCluster cluster(5, 1, R"({"pattern": "pairs", "transport": "tcp"})");
-  const auto judgement = cluster.run([](auto& flow) { return flow.to == 2 ? Fate{.status = FlowStatus::connect_failed} : healthy; });
+  const auto judgement = cluster.run([](auto& flow) {
+    return flow.to == 2 ? Fate{.status = FlowStatus::connect_failed} : healthy;
+  });
   ASSERT_THAT(named(judgement), ElementsAre("gpu002:mlx5_0 is unreachable (rx)?"));
   EXPECT_THAT(judgement.findings[0].next_step, HasSubstr("firewall"));
 }
 
 TEST(Blame, IsolatedRailsAreOneFindingAndHideNoDeadNic) {
-  const auto judgement = SimulatedCluster(5, 3, R"({"pattern": "all_to_all", "blame": true})").run([](auto& flow) {
-    return flow.from % 3 != flow.to % 3 || touches(flow, 4) ? cut_off : healthy;
-  });
-  EXPECT_THAT(named(judgement), UnorderedElementsAre("the cluster: isolated rails", "gpu001:mlx5_1 is unreachable"));
+  const auto judgement =
+      SimulatedCluster(5, 3, R"({"pattern": "all_to_all", "blame": true})").run([](auto& flow) {
+        return flow.from % 3 != flow.to % 3 || touches(flow, 4) ? cut_off : healthy;
+      });
+  EXPECT_THAT(named(judgement),
+              UnorderedElementsAre("the cluster: isolated rails", "gpu001:mlx5_1 is unreachable"));
 }
 
 TEST(Blame, AnOptionalTestAcrossRailsThatAreApartIsSkipped) {
-  const auto judgement = SimulatedCluster(4, 2, R"({"pattern": "permutation", "rails": "all", "optional": true, "blame": true})")
-                             .run([](auto& flow) { return flow.from % 2 != flow.to % 2 ? cut_off : healthy; });
+  const auto judgement =
+      SimulatedCluster(
+          4, 2, R"({"pattern": "permutation", "rails": "all", "optional": true, "blame": true})")
+          .run([](auto& flow) { return flow.from % 2 != flow.to % 2 ? cut_off : healthy; });
   EXPECT_EQ(judgement.verdict.verdict, Verdict::skipped);
 }
 
@@ -183,9 +212,9 @@ TEST(Blame, UnderFullLoadARetestIsHeldToAHealthyFlowAlone) {
 }
 
 TEST(Blame, WithoutRetestsASuspectOnlyWarns) {
-  const auto judgement = SimulatedCluster({6}, Topo::leaves, R"({"pattern": "pairs", "retests": 0})").run([](auto& flow) {
-    return Fate{flow.to == 2 ? 0.5 : 1};
-  });
+  const auto judgement =
+      SimulatedCluster({6}, Topo::leaves, R"({"pattern": "pairs", "retests": 0})")
+          .run([](auto& flow) { return Fate{flow.to == 2 ? 0.5 : 1}; });
   EXPECT_EQ(judgement.verdict.verdict, Verdict::warn);
   EXPECT_THAT(judgement.findings.at(0).evidence, HasSubstr("not retested"));
 }
@@ -195,7 +224,8 @@ TEST(Blame, AnAccusedNicRestsAndIsNotRetestedAgain) {
   const auto world = [](auto& flow) { return touches(flow, 2) ? cut_off : healthy; };
   const auto first = cluster.run(world);
   cluster.examiner->remember(*cluster.tally, cluster.asked, first);
-  EXPECT_THAT(cluster.examiner->memory().resting_in(cluster.asked).groups, ElementsAre(0, 0, -1, 0, 0, 0));
+  EXPECT_THAT(cluster.examiner->memory().resting_in(cluster.asked).groups,
+              ElementsAre(0, 0, -1, 0, 0, 0));
   const auto again = cluster.run(world);
   EXPECT_EQ(named(again), named(first));
   EXPECT_THAT(again.retests, IsEmpty());

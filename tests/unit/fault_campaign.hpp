@@ -19,7 +19,9 @@ struct CampaignScore {
   std::int64_t most_retest_windows = 0;
   Nanos longest_blame = 0;
 
-  double precision() const { return right / static_cast<double>(right + std::ssize(wrongly_accused)); }
+  double precision() const {
+    return right / static_cast<double>(right + std::ssize(wrongly_accused));
+  }
   double recall() const { return right / static_cast<double>(right + std::ssize(missed)); }
 };
 
@@ -27,7 +29,9 @@ struct CampaignScore {
 class FaultCampaign {
  public:
   FaultCampaign(const FabricShape& shape, Topo topology, int seed)
-      : cluster(shape, topology, R"({"pattern": "pairs", "schedule": "quick"})"), seed_(seed), random_(seed_of({seed})) {
+      : cluster(shape, topology, R"({"pattern": "pairs", "schedule": "quick"})"),
+        seed_(seed),
+        random_(seed_of({seed})) {
     cluster.noise = 0.01;
     cluster.random = Random(seed_of({seed, 1}));
   }
@@ -38,7 +42,9 @@ class FaultCampaign {
 
   Judgement run(CampaignScore& score) {
     Judgement judgement = cluster.run();
-    const auto note = [&](Strings& list, const std::string& text) { list.push_back(fmt::format("seed {}: {}", seed_, text)); };
+    const auto note = [&](Strings& list, const std::string& text) {
+      list.push_back(fmt::format("seed {}: {}", seed_, text));
+    };
     auto left = truth_;
     for (const Finding& finding : judgement.findings) {
       if (!finding.accuses()) continue;
@@ -52,9 +58,11 @@ class FaultCampaign {
     const std::string standings = cluster.standings(judgement);
     for (int host = 0; host < std::ssize(standings); ++host) {
       if (standings[host] == (broken_hosts_.contains(host) ? 'g' : 'b'))
-        note(standings[host] == 'b' ? score.healthy_hosts_drained : score.broken_hosts_cleared, std::to_string(host));
+        note(standings[host] == 'b' ? score.healthy_hosts_drained : score.broken_hosts_cleared,
+             std::to_string(host));
     }
-    if ((judgement.verdict.verdict == Verdict::pass) != truth_.empty()) note(score.wrong_verdicts, judgement.verdict.reason);
+    if ((judgement.verdict.verdict == Verdict::pass) != truth_.empty())
+      note(score.wrong_verdicts, judgement.verdict.reason);
     score.most_retest_windows = std::max(score.most_retest_windows, cluster.retest_windows);
     score.longest_blame = std::max(score.longest_blame, cluster.blame_time);
     return judgement;
@@ -63,30 +71,43 @@ class FaultCampaign {
   SimulatedCluster cluster;
 
  private:
-  /// Without the cabling, a link goes by the address of its far port, and a switch by any of its own.
+  /// Without the cabling, a link goes by the address of its far port, and a switch by any of its
+  /// own.
   std::string name_of_finding(const Finding& finding) const {
     if (finding.part == PartKind::nic) return headline(finding);
     const SimulatedFabric& fabric = cluster.fabric;
     Finding named = finding;
-    for (int wire = fabric.first_trunk; wire < std::ssize(fabric.wires) && cluster.header.cables.empty(); ++wire) {
-      if (finding.part == PartKind::link && fabric.address_of(wire) == finding.peer_port) return name_of_trunk(wire, finding.kind);
-      if (fabric.address_of(wire) == finding.switch_name) named.switch_name = fabric.names[fabric.wires[wire].to];
+    for (int wire = fabric.first_trunk;
+         wire < std::ssize(fabric.wires) && cluster.header.cables.empty(); ++wire) {
+      if (finding.part == PartKind::link && fabric.address_of(wire) == finding.peer_port)
+        return name_of_trunk(wire, finding.kind);
+      if (fabric.address_of(wire) == finding.switch_name)
+        named.switch_name = fabric.names[fabric.wires[wire].to];
     }
     return headline(named);
   }
 
   std::string name_of_trunk(int number, FindingKind kind) const {
     const auto& wire = cluster.fabric.wires[number];
-    return headline({.kind = kind, .part = PartKind::link, .switch_name = cluster.fabric.names[wire.from], .port = wire.port,
-                     .peer_switch = cluster.fabric.names[wire.to], .peer_port = wire.to_port});
+    return headline({.kind = kind,
+                     .part = PartKind::link,
+                     .switch_name = cluster.fabric.names[wire.from],
+                     .port = wire.port,
+                     .peer_switch = cluster.fabric.names[wire.to],
+                     .peer_port = wire.to_port});
   }
 
   void draw_fault() {
     SimulatedFabric& fabric = cluster.fabric;
-    const auto pick = [&](auto count) { return static_cast<int>(random_.below(static_cast<std::uint32_t>(count))); };
-    const FindingKind kind = std::array{FindingKind::slow, FindingKind::slow, FindingKind::lossy, FindingKind::unreachable}.at(pick(4));
+    const auto pick = [&](auto count) {
+      return static_cast<int>(random_.below(static_cast<std::uint32_t>(count)));
+    };
+    const FindingKind kind = std::array{FindingKind::slow, FindingKind::slow, FindingKind::lossy,
+                                        FindingKind::unreachable}
+                                 .at(pick(4));
     const double speed = 0.1 + 0.75 * random_.fraction();
-    const double loss = kind == FindingKind::unreachable ? 1 : std::pow(10, -1.5 - 2.5 * random_.fraction());
+    const double loss =
+        kind == FindingKind::unreachable ? 1 : std::pow(10, -1.5 - 2.5 * random_.fraction());
     const auto damage = [&](int wire) {
       if (kind == FindingKind::slow) fabric.wires[wire].speed *= speed;
       if (kind != FindingKind::slow) fabric.wires[wire].loss = loss;
@@ -95,17 +116,21 @@ class FaultCampaign {
     if (dice < 45) {
       const Rank rank = pick(cluster.header.endpoints.size());
       if (!broken_hosts_.insert(rank / fabric.shape.rails).second) return;
-      const auto side = kind == FindingKind::unreachable ? Direction::both : static_cast<Direction>(pick(3));
+      const auto side =
+          kind == FindingKind::unreachable ? Direction::both : static_cast<Direction>(pick(3));
       if (side != Direction::rx) damage(SimulatedFabric::wire_from(rank));
       if (side != Direction::tx) damage(SimulatedFabric::wire_to(rank));
       const Endpoint& nic = cluster.header.endpoints[rank];
-      truth_.insert(headline({.kind = kind, .host = nic.host, .device = nic.device, .direction = side}));
+      truth_.insert(
+          headline({.kind = kind, .host = nic.host, .device = nic.device, .direction = side}));
       return;
     }
     const int wire = fabric.first_trunk + pick(std::ssize(fabric.wires) - fabric.first_trunk);
     const int from = fabric.wires[wire].from;
     const int to = fabric.wires[wire].to;
-    if (bad_switches_.contains(from) || bad_switches_.contains(to) || !bad_cables_.insert(wire / 2).second) return;
+    if (bad_switches_.contains(from) || bad_switches_.contains(to) ||
+        !bad_cables_.insert(wire / 2).second)
+      return;
     // Switches are numbered from the leaves up.
     const int upper = std::max(from, to);
     const bool whole_switch = dice >= 92 && !beside_a_fault_.contains(upper);
@@ -121,7 +146,10 @@ class FaultCampaign {
       damage(each);
       beside_a_fault_.insert(fabric.wires[each].to);
     }
-    truth_.insert(headline({.kind = kind, .direction = Direction::both, .part = PartKind::whole_switch, .switch_name = fabric.names[upper]}));
+    truth_.insert(headline({.kind = kind,
+                            .direction = Direction::both,
+                            .part = PartKind::whole_switch,
+                            .switch_name = fabric.names[upper]}));
   }
 
   int seed_;

@@ -12,10 +12,10 @@ TEST(Expect, DefaultFloorsAreOnlyForWhatTheNicAloneLimits) {
         .verdict.verdict;
   };
   EXPECT_EQ(verdict_of(R"("pattern": "bisection")"), Verdict::fail);
-  for (const char* keys : {R"("size": "4KiB")", R"("rate": "80Gbps")",
-                           R"("validate": true)", R"("transport": "uc", "op": "send")",
-                           R"("numa": "far")", R"("depth": 1)", R"("memory": "gpu")",
-                           R"("expect": "none")", R"("expect": {"min_gbps": 50})"})
+  for (const char* keys :
+       {R"("size": "4KiB")", R"("rate": "80Gbps")", R"("validate": true)",
+        R"("transport": "uc", "op": "send")", R"("numa": "far")", R"("depth": 1)",
+        R"("memory": "gpu")", R"("expect": "none")", R"("expect": {"min_gbps": 50})"})
     EXPECT_EQ(verdict_of(keys), Verdict::pass) << keys;
 }
 
@@ -58,9 +58,11 @@ TEST(Expect, MistakesAreRefusedWithTheirPlace) {
   EXPECT_THAT(refusal(R"({"tests": [{"expect": {"nics": 8}}]})"), HasSubstr("top level"));
 }
 
-
 TEST(Expect, AMissThatAllShareIsOneFindingAndFailsOnlyUnderHalfTheCeiling) {
-  for (const auto& [speed, verdict] : {std::pair(0.98, Verdict::pass), {0.93, Verdict::warn}, {0.6, Verdict::warn}, {0.4, Verdict::fail}}) {
+  for (const auto& [speed, verdict] : {std::pair(0.98, Verdict::pass),
+                                       {0.93, Verdict::warn},
+                                       {0.6, Verdict::warn},
+                                       {0.4, Verdict::fail}}) {
     SimulatedCluster cluster(4, 1, full_pairs);
     const auto judgement = cluster.run([share = speed](auto&) { return Fate{share}; });
     EXPECT_EQ(judgement.verdict.verdict, verdict) << speed;
@@ -81,7 +83,9 @@ TEST(Expect, AStatedLimitHoldsThoughAllMissIt) {
 
 TEST(Expect, FlowsThatShareANicAreStillHeldToItsCeiling) {
   const auto run = [](double speed) {
-    return SimulatedCluster(6, 1, R"({"pattern": "all_to_all"})").run([=](auto&) { return Fate{speed}; });
+    return SimulatedCluster(6, 1, R"({"pattern": "all_to_all"})").run([=](auto&) {
+      return Fate{speed};
+    });
   };
   EXPECT_THAT(named(run(0.02)), ElementsAre("the cluster is slow"));
   EXPECT_EQ(run(0.25).verdict.verdict, Verdict::pass);
@@ -96,7 +100,8 @@ TEST(Expect, PathsThatCollideFailNoFloor) {
       EXPECT_EQ(judgement.verdict.verdict, Verdict::warn);
       EXPECT_THAT(named(judgement), ElementsAre("the cluster is congested?"));
     }
-    SimulatedCluster stated(shape, topology, R"({"pattern": "pairs", "schedule": "quick", "min_gbps": 370})");
+    SimulatedCluster stated(shape, topology,
+                            R"({"pattern": "pairs", "schedule": "quick", "min_gbps": 370})");
     const auto judgement = stated.run();
     EXPECT_THAT(named(judgement), IsEmpty());
     EXPECT_EQ(judgement.verdict.verdict, Verdict::warn);

@@ -1,18 +1,19 @@
 // Blame between switches, on simulated fabrics.
 
-#include "tests/unit/verdict_support.hpp"
 #include <rapidcheck.h>
 #include <regex>
 #include "tests/unit/fault_campaign.hpp"
+#include "tests/unit/verdict_support.hpp"
 
 namespace fabricmark::link_blame_test {
 namespace {
 
-
 constexpr FabricShape small_clos{.hosts = 8, .hosts_per_leaf = 2};
 
 TEST(LinkBlame, ACableIsNamedWithItsDirectionAndAKeyThatShowsIt) {
-  for (const auto& [damage, kind] : {std::pair(SimulatedFabric::Wire{.speed = 0.5}, "slow"), {{.loss = 0.02}, "lossy"}, {{.loss = 1}, "unreachable"}}) {
+  for (const auto& [damage, kind] : {std::pair(SimulatedFabric::Wire{.speed = 0.5}, "slow"),
+                                     {{.loss = 0.02}, "lossy"},
+                                     {{.loss = 1}, "unreachable"}}) {
     for (const auto& [from, to] : {std::pair("leaf1", "spine2"), {"spine1", "leaf3"}}) {
       for (const int parallel : {1, 2}) {
         FabricShape shape = small_clos;
@@ -22,12 +23,16 @@ TEST(LinkBlame, ACableIsNamedWithItsDirectionAndAKeyThatShowsIt) {
         wire.speed = damage.speed;
         wire.loss = damage.loss;
         const auto judgement = cluster.run();
-        ASSERT_THAT(named(judgement), ElementsAre(fmt::format("the link {} port {} -> {} port {} is {}", from, wire.port, to, wire.to_port, kind)));
+        ASSERT_THAT(named(judgement),
+                    ElementsAre(fmt::format("the link {} port {} -> {} port {} is {}", from,
+                                            wire.port, to, wire.to_port, kind)));
         EXPECT_EQ(cluster.standings(judgement), "gggggggg");
         const ObservationRecord& shown = judgement.findings[0].observations.at(0);
-        EXPECT_THAT(judgement.findings[0].reproduce, HasSubstr(fmt::format("--flow_label={} ", shown.src_port - roce_port_base)));
+        EXPECT_THAT(judgement.findings[0].reproduce,
+                    HasSubstr(fmt::format("--flow_label={} ", shown.src_port - roce_port_base)));
         if (damage.loss < 1) {
-          const auto route = cluster.fabric.route({shown.transmitter, shown.receiver, {shown.src_port, shown.dst_port}});
+          const auto route = cluster.fabric.route(
+              {shown.transmitter, shown.receiver, {shown.src_port, shown.dst_port}});
           EXPECT_THAT(route, testing::Contains(&wire - cluster.fabric.wires.data()));
         }
       }
@@ -42,13 +47,15 @@ TEST(LinkBlame, WithoutATopologyALinkGoesByTheAddressOfItsFarPort) {
   const auto judgement = cluster.run();
   ASSERT_EQ(judgement.findings.size(), 1);
   EXPECT_EQ(judgement.findings[0].part, PartKind::link);
-  EXPECT_EQ(judgement.findings[0].peer_port, cluster.fabric.address_of(static_cast<int>(&wire - cluster.fabric.wires.data())));
+  EXPECT_EQ(judgement.findings[0].peer_port,
+            cluster.fabric.address_of(static_cast<int>(&wire - cluster.fabric.wires.data())));
 }
 
 TEST(LinkBlame, ASpineThatIsBadThroughoutIsOneFinding) {
   for (const Topo topology : {Topo::none, Topo::leaves, Topo::cables}) {
     SimulatedCluster cluster(small_clos, topology, quick_pairs);
-    for (const char* leaf : {"leaf1", "leaf2", "leaf3", "leaf4"}) cluster.fabric.trunk("spine2", leaf).loss = 0.02;
+    for (const char* leaf : {"leaf1", "leaf2", "leaf3", "leaf4"})
+      cluster.fabric.trunk("spine2", leaf).loss = 0.02;
     const auto judgement = cluster.run();
     ASSERT_EQ(judgement.findings.size(), 1) << join(named(judgement));
     EXPECT_EQ(judgement.findings[0].part, PartKind::whole_switch);
@@ -56,8 +63,22 @@ TEST(LinkBlame, ASpineThatIsBadThroughoutIsOneFinding) {
   }
 }
 
+TEST(LinkBlame, OneFastRetestDoesNotMakeSlowerTrunksLookFaulty) {
+  SimulatedCluster cluster({.hosts = 9, .hosts_per_leaf = 3, .trunk_speed = 0.6}, Topo::cables,
+                           quick_pairs);
+  cluster.asked.workloads[0].settings.transport = Transport::tcp;
+  int fast = 0;
+  const auto judgement = cluster.run([&](const Situation& flow) {
+    const bool crosses = cluster.fabric.leaf_of(flow.from) != cluster.fabric.leaf_of(flow.to);
+    return Fate{.speed = flow.retest && crosses && fast++ == 0 ? 1.25 : 1};
+  });
+  EXPECT_GT(fast, 0);
+  EXPECT_THAT(named(judgement), IsEmpty());
+}
+
 TEST(LinkBlame, AHealthyFabricPassesAndEachOfItsLinksIsCleared) {
-  for (const FabricShape& shape : {small_clos, {.hosts = 64, .hosts_per_leaf = 16, .spines = 4},
+  for (const FabricShape& shape : {small_clos,
+                                   {.hosts = 64, .hosts_per_leaf = 16, .spines = 4},
                                    {.hosts = 9, .hosts_per_leaf = 3, .trunk_speed = 0.5}}) {
     for (const Topo topology : {Topo::none, Topo::cables}) {
       SimulatedCluster cluster(shape, topology, quick_pairs);
@@ -65,9 +86,11 @@ TEST(LinkBlame, AHealthyFabricPassesAndEachOfItsLinksIsCleared) {
       if (shape.trunk_speed < 1) cluster.asked.workloads[0].settings.transport = Transport::tcp;
       const auto judgement = cluster.run();
       EXPECT_THAT(named(judgement), IsEmpty());
-      EXPECT_EQ(judgement.verdict.verdict, Verdict::pass) << shape.hosts << judgement.verdict.reason;
+      EXPECT_EQ(judgement.verdict.verdict, Verdict::pass)
+          << shape.hosts << judgement.verdict.reason;
       EXPECT_EQ(cluster.standings(judgement), std::string(shape.hosts, 'g'));
-      EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::good, &LinkVerdict::standing), std::ssize(cluster.fabric.cables()));
+      EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::good, &LinkVerdict::standing),
+                std::ssize(cluster.fabric.cables()));
       // The retests try links, and do not repeat the flows that collided.
       EXPECT_LE(cluster.retest_windows, 4);
     }
@@ -75,13 +98,15 @@ TEST(LinkBlame, AHealthyFabricPassesAndEachOfItsLinksIsCleared) {
 }
 
 TEST(LinkBlame, BehindSilentSwitchesTheStretchIsNamedAndNoLinkIsCleared) {
-  SimulatedCluster cluster({.hosts = 16, .hosts_per_leaf = 4, .answers_traces = false}, Topo::cables, full_pairs);
+  SimulatedCluster cluster({.hosts = 16, .hosts_per_leaf = 4, .answers_traces = false},
+                           Topo::cables, full_pairs);
   cluster.has_keys = false;
   cluster.fabric.trunk("leaf1", "spine2").speed = 0.2;
   const auto judgement = cluster.run();
   EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
   EXPECT_THAT(named(judgement), testing::Each(HasSubstr("leaf1")));
-  EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::untested, &LinkVerdict::standing), 16);
+  EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::untested, &LinkVerdict::standing),
+            16);
   EXPECT_EQ(cluster.standings(judgement), std::string(16, 'g'));
 }
 
@@ -92,10 +117,15 @@ TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
         SimulatedCluster cluster(hosts, 1, scenario);
         cluster.has_keys = false;
         // The hosts of the leaf need not be neighbours in rank.
-        const auto is_on_leaf = [&](Rank rank) { return rank % stride == 0 && rank / stride >= 1 && rank / stride <= 4; };
-        const auto judgement = cluster.run([&](auto& flow) { return is_on_leaf(flow.from) != is_on_leaf(flow.to) ? fault : healthy; });
+        const auto is_on_leaf = [&](Rank rank) {
+          return rank % stride == 0 && rank / stride >= 1 && rank / stride <= 4;
+        };
+        const auto judgement = cluster.run([&](auto& flow) {
+          return is_on_leaf(flow.from) != is_on_leaf(flow.to) ? fault : healthy;
+        });
         EXPECT_NE(judgement.verdict.verdict, Verdict::pass);
-        EXPECT_EQ(cluster.standings(judgement).find('b'), std::string::npos) << join(named(judgement));
+        EXPECT_EQ(cluster.standings(judgement).find('b'), std::string::npos)
+            << join(named(judgement));
       }
     }
   }
@@ -104,16 +134,23 @@ TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
 TEST(LinkBlame, ALeafIsToldFromItsUplinksAndDrainsNoHost) {
   const FabricShape shape{.hosts = 32, .hosts_per_leaf = 8, .spines = 8};
   SimulatedCluster slow(shape, Topo::cables, full_pairs);
-  const auto judgement = slow.run([](auto& flow) { return Fate{flow.from / 8 == 1 || flow.to / 8 == 1 ? 0.3 : 1}; });
+  const auto judgement =
+      slow.run([](auto& flow) { return Fate{flow.from / 8 == 1 || flow.to / 8 == 1 ? 0.3 : 1}; });
   EXPECT_THAT(named(judgement), ElementsAre("switch leaf2 is slow"));
 
   SimulatedCluster restarting(shape, Topo::cables, quick_pairs);
-  const auto restarted = restarting.run([](auto& flow) { return Fate{.link_down = flow.to / 8 == 1 && flow.window < 2}; });
+  const auto restarted = restarting.run(
+      [](auto& flow) { return Fate{.link_down = flow.to / 8 == 1 && flow.window < 2}; });
   EXPECT_THAT(named(restarted), ElementsAre("switch leaf2 is intermittent"));
   EXPECT_EQ(restarting.standings(restarted).find('b'), std::string::npos);
 }
 
-constexpr FabricShape three_tiers{.hosts = 64, .rails = 2, .hosts_per_leaf = 4, .spines = 4, .leaves_per_pod = 8, .cores_per_spine = 8};
+constexpr FabricShape three_tiers{.hosts = 64,
+                                  .rails = 2,
+                                  .hosts_per_leaf = 4,
+                                  .spines = 4,
+                                  .leaves_per_pod = 8,
+                                  .cores_per_spine = 8};
 
 TEST(BlameSimulation, NamesRandomFaultsOnThreeTiersAndNothingElse) {
   CampaignScore score;
@@ -159,7 +196,8 @@ void check_counts(const Finding& finding, const Judgement& judgement, const Case
       ++tries;
       ++retests[row.symptom];
       RC_ASSERT(std::ranges::count_if(judgement.retests, [&](const RetestRecord& each) {
-                  return each.window == row.window && each.transmitter == row.transmitter && each.symptom == row.symptom;
+                  return each.window == row.window && each.transmitter == row.transmitter &&
+                         each.symptom == row.symptom;
                 }) == 1);
     }
     if (row.symptom == FindingKind::none) continue;
@@ -171,7 +209,8 @@ void check_counts(const Finding& finding, const Judgement& judgement, const Case
   // Every whole number that stands before a word is a count, and must be one of these.
   const std::regex count(R"((?:^| )(\d+)(?: of (\d+))? (?!Gb|of )([a-z]+))");
   int checked = 0;
-  for (std::sregex_iterator each(finding.evidence.begin(), finding.evidence.end(), count), end; each != end; ++each, ++checked) {
+  for (std::sregex_iterator each(finding.evidence.begin(), finding.evidence.end(), count), end;
+       each != end; ++each, ++checked) {
     const std::string noun = (*each)[3];
     const int number = std::stoi((*each)[1]);
     if (noun.starts_with("retest")) {
@@ -187,11 +226,14 @@ void check_counts(const Finding& finding, const Judgement& judgement, const Case
 
 TEST(BlameSimulation, EveryCountInAFindingIsThatOfItsRows) {
   EXPECT_TRUE(rc::check([](std::uint16_t seed, bool silent) {
-    FaultCampaign campaign({.hosts = 16, .hosts_per_leaf = 4, .spines = 3, .answers_traces = !silent}, static_cast<Topo>(seed % 3), seed);
+    FaultCampaign campaign(
+        {.hosts = 16, .hosts_per_leaf = 4, .spines = 3, .answers_traces = !silent},
+        static_cast<Topo>(seed % 3), seed);
     campaign.draw_faults(4);
     CampaignScore score;
     const Judgement judgement = campaign.run(score);
-    for (const Finding& finding : judgement.findings) check_counts(finding, judgement, *campaign.cluster.tally);
+    for (const Finding& finding : judgement.findings)
+      check_counts(finding, judgement, *campaign.cluster.tally);
   }));
 }
 

@@ -26,15 +26,14 @@ TEST(Schedules, QuickGivesEveryEndpointTwoPartnersEachWayInSixRounds) {
 
 TEST(Schedules, UplinksSendsEveryEndpointOutOfItsSwitchAtOnce) {
   for (const int hosts : {16, 20, 61}) {
-    for (const auto& round :
-         SimulatedCluster({hosts, 2, 8}, Topo::leaves, R"({"pattern": "pairs", "schedule": "uplinks"})")
-             .schedule()) {
+    for (const auto& round : SimulatedCluster({hosts, 2, 8}, Topo::leaves,
+                                              R"({"pattern": "pairs", "schedule": "uplinks"})")
+                                 .schedule()) {
       EXPECT_EQ(round.size(), hosts * 2);
       for (const auto& [src, dst, key] : round) EXPECT_NE(src / 16, dst / 16);
     }
   }
 }
-
 
 }  // namespace
 }  // namespace fabricmark::schedules_test

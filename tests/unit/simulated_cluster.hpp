@@ -53,25 +53,27 @@ class SimulatedCluster {
       : fabric(shape), asked(load_scenario({"s.json", scenario, {}}, Transport::rc).cases.at(0)) {
     for (Rank rank = 0; rank < shape.hosts * shape.rails; ++rank) {
       const int rail = rank % shape.rails;
-      header.endpoints.push_back({.rank = rank,
-                                  .host = fmt::format("gpu{:03}", rank / shape.rails),
-                                  .device = fmt::format("mlx5_{}", rail),
-                                  .rail = rail,
-                                  .rdma_device = fmt::format("mlx5_{}", rail),
-                                  .link_layer = "RoCE",
-                                  .link_gbps = 400,
-                                  .pci_address = fmt::format("0000:{:02x}:00.0", rail),
-                                  .mtu = mtu,
-                                  .gid_kind = "RoCE v2 IPv4",
-                                  .cable = std::to_string(rail),
-                                  .interface_mtu = 9000,
-                                  .switch_name = topology == Topo::none ? "" : fabric.names[fabric.leaf_of(rank)]});
+      header.endpoints.push_back(
+          {.rank = rank,
+           .host = fmt::format("gpu{:03}", rank / shape.rails),
+           .device = fmt::format("mlx5_{}", rail),
+           .rail = rail,
+           .rdma_device = fmt::format("mlx5_{}", rail),
+           .link_layer = "RoCE",
+           .link_gbps = 400,
+           .pci_address = fmt::format("0000:{:02x}:00.0", rail),
+           .mtu = mtu,
+           .gid_kind = "RoCE v2 IPv4",
+           .cable = std::to_string(rail),
+           .interface_mtu = 9000,
+           .switch_name = topology == Topo::none ? "" : fabric.names[fabric.leaf_of(rank)]});
     }
     if (topology == Topo::cables) header.cables = fabric.cables();
   }
 
   /// On one switch, without a topology.
-  SimulatedCluster(int hosts, int rails, const std::string& scenario) : SimulatedCluster({hosts, rails}, Topo::none, scenario) {}
+  SimulatedCluster(int hosts, int rails, const std::string& scenario)
+      : SimulatedCluster({hosts, rails}, Topo::none, scenario) {}
 
   /// By round.
   std::vector<std::vector<KeyedPath>> schedule() const {
@@ -94,8 +96,9 @@ class SimulatedCluster {
     const auto rounds = schedule();
     const WorkloadSettings& settings = asked.workloads[0].settings;
     header.cases = {{0, "test", "test", static_cast<std::int32_t>(rounds.size())}};
-    header.workloads = {{0, 0, "test", settings.pattern, settings.transport, settings.op, settings.size, settings.rails,
-                         false, settings_record(asked.window, settings)}};
+    header.workloads = {{0, 0, "test", settings.pattern, settings.transport, settings.op,
+                         settings.size, settings.rails, false,
+                         settings_record(asked.window, settings)}};
     tally.emplace(header, 0);
     for (const auto& flows : rounds) feed(*tally, flows, world, {.window = windows_++}, seconds, 1);
 
@@ -112,13 +115,15 @@ class SimulatedCluster {
       const RetestPlan plan = retesting->plan();
       if (plan.traces.empty()) {
         CaseTally retest(header, 0);
-        feed(retest, plan.flows, world, {.retest = true, .traffic = plan.traffic, .window = windows_++},
+        feed(retest, plan.flows, world,
+             {.retest = true, .traffic = plan.traffic, .window = windows_++},
              to_seconds(plan.duration), plan.traffic == RetestTraffic::paced ? 0.5 : 1);
         timed([&] { retesting->add_window(retest); });
         continue;
       }
       std::vector<TraceRecord> traces;
-      for (const KeyedPath& path : plan.traces) traces.emplace_back(fabric.trace(path)).transport = settings.transport;
+      for (const KeyedPath& path : plan.traces)
+        traces.emplace_back(fabric.trace(path)).transport = settings.transport;
       timed([&] { retesting->add_traces(traces); });
     }
     retest_windows = retesting->windows();
@@ -132,7 +137,8 @@ class SimulatedCluster {
     Standings hosts(header);
     hosts.add_case(*tally, judgement);
     std::string letters;
-    for (const HostVerdict& host : hosts.judge_run({asked}, {}, false).hosts) letters += name_of(host.standing)[0];
+    for (const HostVerdict& host : hosts.judge_run({asked}, {}, false).hosts)
+      letters += name_of(host.standing)[0];
     return letters;
   }
 
@@ -152,7 +158,8 @@ class SimulatedCluster {
 
  private:
   double gaussian() {
-    return std::sqrt(-2 * std::log(1 - random.fraction())) * std::cos(2 * std::numbers::pi * random.fraction());
+    return std::sqrt(-2 * std::log(1 - random.fraction())) *
+           std::cos(2 * std::numbers::pi * random.fraction());
   }
 
   bool is_verbs_case() const { return is_verbs(asked.workloads[0].settings.transport); }
@@ -170,12 +177,15 @@ class SimulatedCluster {
       const KeyedPath& path = flows[flow];
       const KeyedPath back{path.to, path.from, path.key.reversed(is_verbs_case())};
       for (int strand = 0; strand < strands; ++strand) {
-        const auto salt = fabric.shape.sprays ? static_cast<std::int64_t>(random.below(1 << 30)) : 0;
+        const auto salt =
+            fabric.shape.sprays ? static_cast<std::int64_t>(random.below(1 << 30)) : 0;
         const double loss = fabric.loss_on(routes.emplace_back(fabric.route(path, salt)));
         fates[flow].loss += loss / strands;
-        if (loss == 1 || fabric.loss_on(fabric.route(back, salt)) == 1) fates[flow].status = FlowStatus::stalled;
+        if (loss == 1 || fabric.loss_on(fabric.route(back, salt)) == 1)
+          fates[flow].status = FlowStatus::stalled;
       }
-      if (fates[flow].status == FlowStatus::stalled) std::fill(routes.end() - strands, routes.end(), SimulatedFabric::Wires());
+      if (fates[flow].status == FlowStatus::stalled)
+        std::fill(routes.end() - strands, routes.end(), SimulatedFabric::Wires());
     }
     const auto rates = fabric.share_out(routes);
     for (std::size_t flow = 0; flow < flows.size(); ++flow) {
@@ -185,7 +195,8 @@ class SimulatedCluster {
     return fates;
   }
 
-  void feed(CaseTally& into, std::vector<KeyedPath> flows, const World& world, Situation situation, double length, double pace) {
+  void feed(CaseTally& into, std::vector<KeyedPath> flows, const World& world, Situation situation,
+            double length, double pace) {
     const WorkloadSettings& settings = asked.workloads[0].settings;
     const std::int32_t window = situation.window;
     std::ranges::sort(flows);
@@ -203,27 +214,51 @@ class SimulatedCluster {
       const Fate& fate = fates[flow];
       // Go-back-N resends much for each packet that is lost.
       const double recovery = settings.transport == Transport::rc ? 1 + 50 * fate.loss : 1;
-      const double gbps = is_failure(fate.status) ? 0 : pace * healthy_gbps * fate.speed * (1 - fate.foreign) / recovery * (1 + noise * gaussian());
+      const double gbps = is_failure(fate.status)
+                              ? 0
+                              : pace * healthy_gbps * fate.speed * (1 - fate.foreign) / recovery *
+                                    (1 + noise * gaussian());
       const auto bytes = static_cast<std::int64_t>(gbps * 1e9 / 8 * length);
       const auto losses = static_cast<std::int64_t>(fate.loss * static_cast<double>(bytes) / mtu);
-      into.add(FlowRecord{.window = window, .src = src, .dst = dst, .status = fate.status, .bytes = bytes,
-                          .ops = bytes / settings.size, .gbps = gbps, .seconds = length,
+      into.add(FlowRecord{.window = window,
+                          .src = src,
+                          .dst = dst,
+                          .status = fate.status,
+                          .bytes = bytes,
+                          .ops = bytes / settings.size,
+                          .gbps = gbps,
+                          .seconds = length,
                           .retransmits = is_verbs_case() ? std::nullopt : std::optional(losses),
                           .longest_stall_us = fate.stall_us});
       into.add(PathRecord{window, 0, src, dst, 0, key.src_port, key.dst_port, fate.status, bytes});
-      for (const auto& [meaning, change] : {std::pair(Meaning::sequence_error, is_verbs_case() ? losses : 0), {Meaning::link_down, fate.link_down ? 1 : 0}}) {
+      for (const auto& [meaning, change] :
+           {std::pair(Meaning::sequence_error, is_verbs_case() ? losses : 0),
+            {Meaning::link_down, fate.link_down ? 1 : 0}}) {
         if (change > 0)
-          into.add(CounterRecord{.window = window, .rank = dst, .port = "mlx5", .name = std::string(name_of(meaning)), .meaning = meaning, .change = change});
+          into.add(CounterRecord{.window = window,
+                                 .rank = dst,
+                                 .port = "mlx5",
+                                 .name = std::string(name_of(meaning)),
+                                 .meaning = meaning,
+                                 .change = change});
       }
-      if (fate.paused_us > 0) into.add(TimingRecord{.window = window, .rank = dst, .paused_us = fate.paused_us});
+      if (fate.paused_us > 0)
+        into.add(TimingRecord{.window = window, .rank = dst, .paused_us = fate.paused_us});
       if (fate.foreign > 0) {
         into.add(PortTraffic{window, src, Direction::tx, true, bytes, bytes});
-        into.add(PortTraffic{window, dst, Direction::rx, true, bytes, static_cast<std::int64_t>(static_cast<double>(bytes) / (1 - fate.foreign))});
+        into.add(PortTraffic{
+            window, dst, Direction::rx, true, bytes,
+            static_cast<std::int64_t>(static_cast<double>(bytes) / (1 - fate.foreign))});
       }
       ceiling.add_flow(src, dst);
     }
     for (const CeilingRecord& row : ceiling.records()) into.add(row);
-    into.add(WindowRecord{.window = window, .seconds = length, .warmup_seconds = 1, .cooldown_seconds = 0.1, .round = window, .retest = situation.retest});
+    into.add(WindowRecord{.window = window,
+                          .seconds = length,
+                          .warmup_seconds = 1,
+                          .cooldown_seconds = 0.1,
+                          .round = window,
+                          .retest = situation.retest});
   }
 
   std::int32_t windows_ = 0;

@@ -53,7 +53,8 @@ class SimulatedFabric {
     leaves_ = shape.hosts_per_leaf > 0 ? per_rail * shape.rails : 1;
     for (int leaf = 0; leaf < leaves_; ++leaf) names.push_back(fmt::format("leaf{}", leaf + 1));
     for (Rank rank = 0; rank < shape.hosts * shape.rails; ++rank) {
-      const int leaf = leaves_ == 1 ? 0 : rank % shape.rails * per_rail + rank / shape.rails / per_leaf;
+      const int leaf =
+          leaves_ == 1 ? 0 : rank % shape.rails * per_rail + rank / shape.rails / per_leaf;
       wires.insert(wires.end(), {{.to = leaf}, {.from = leaf}});
     }
     first_trunk = static_cast<int>(wires.size());
@@ -81,7 +82,8 @@ class SimulatedFabric {
     std::vector<CableRecord> rows;
     for (int wire = first_trunk; wire < std::ssize(wires); ++wire) {
       const Wire& its = wires[wire];
-      rows.push_back({names[its.from], its.port, address_of(wire ^ 1), names[its.to], its.to_port, address_of(wire)});
+      rows.push_back({names[its.from], its.port, address_of(wire ^ 1), names[its.to], its.to_port,
+                      address_of(wire)});
     }
     return rows;
   }
@@ -92,7 +94,8 @@ class SimulatedFabric {
     const int target = leaf_of(path.to);
     for (int at = leaf_of(path.from); at != target; at = wires[taken.back()].to) {
       const Wires& choices = next_hops(at, target);
-      const auto hash = seed_of({at, path.from, path.to, path.key.src_port, path.key.dst_port, salt});
+      const auto hash =
+          seed_of({at, path.from, path.to, path.key.src_port, path.key.dst_port, salt});
       taken.push_back(choices[reduce_to(hash, static_cast<std::uint32_t>(choices.size()))]);
     }
     taken.push_back(wire_to(path.to));
@@ -101,7 +104,11 @@ class SimulatedFabric {
 
   /// A cut ends a trace, and also swallows the answers that come back across it.
   TraceRecord trace(const KeyedPath& path) {
-    TraceRecord record{.src = path.from, .dst = path.to, .src_port = path.key.src_port, .dst_port = path.key.dst_port, .complete = true};
+    TraceRecord record{.src = path.from,
+                       .dst = path.to,
+                       .src_port = path.key.src_port,
+                       .dst_port = path.key.dst_port,
+                       .complete = true};
     if (leaf_of(path.from) == leaf_of(path.to)) return record;
     Strings hops;
     const int home = leaf_of(path.from);
@@ -175,7 +182,8 @@ class SimulatedFabric {
       const auto suffix = number > 1 ? fmt::format(".{}", number) : "";
       for (const auto& [from, to] : {std::pair(lower, upper), {upper, lower}}) {
         between_[{from, to}].push_back(static_cast<int>(wires.size()));
-        wires.push_back({from, to, "to-" + names[to] + suffix, "to-" + names[from] + suffix, shape.trunk_speed});
+        wires.push_back({from, to, "to-" + names[to] + suffix, "to-" + names[from] + suffix,
+                         shape.trunk_speed});
       }
     }
   }
@@ -185,16 +193,20 @@ class SimulatedFabric {
     const int per_pod = shape.leaves_per_pod > 0 ? shape.leaves_per_pod : leaves_;
     const int spines = (leaves_ + per_pod - 1) / per_pod * shape.spines;
     for (int spine = 0; spine < spines; ++spine) names.push_back(fmt::format("spine{}", spine + 1));
-    for (int core = 0; core < shape.spines * shape.cores_per_spine; ++core) names.push_back(fmt::format("core{}", core + 1));
+    for (int core = 0; core < shape.spines * shape.cores_per_spine; ++core)
+      names.push_back(fmt::format("core{}", core + 1));
     for (int leaf = 0; leaf < leaves_; ++leaf) {
-      for (int plane = 0; plane < shape.spines; ++plane) lay(leaf, leaves_ + leaf / per_pod * shape.spines + plane);
+      for (int plane = 0; plane < shape.spines; ++plane)
+        lay(leaf, leaves_ + leaf / per_pod * shape.spines + plane);
     }
     for (int spine = 0; spine < spines; ++spine) {
       for (int core = 0; core < shape.cores_per_spine; ++core)
-        lay(leaves_ + spine, leaves_ + spines + spine % shape.spines * shape.cores_per_spine + core);
+        lay(leaves_ + spine,
+            leaves_ + spines + spine % shape.spines * shape.cores_per_spine + core);
     }
     leaving_.resize(names.size());
-    for (int wire = first_trunk; wire < std::ssize(wires); ++wire) leaving_[wires[wire].from].push_back(wire);
+    for (int wire = first_trunk; wire < std::ssize(wires); ++wire)
+      leaving_[wires[wire].from].push_back(wire);
   }
 
   /// The wires from a switch that begin a shortest way to a leaf.

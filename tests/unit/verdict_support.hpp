@@ -16,7 +16,8 @@ inline constexpr Fate cut_off{.status = FlowStatus::stalled};
 /// A finding that accuses nothing has a question mark.
 inline Strings named(const Judgement& judgement) {
   Strings names;
-  for (const Finding& each : judgement.findings) names.push_back(headline(each) + (each.accuses() ? "" : "?"));
+  for (const Finding& each : judgement.findings)
+    names.push_back(headline(each) + (each.accuses() ? "" : "?"));
   return names;
 }
 
@@ -26,6 +27,8 @@ inline const CriterionRecord& criterion(const Judgement& judgement, const std::s
   return *found;
 }
 
-inline bool touches(const Situation& flow, Rank rank) { return flow.from == rank || flow.to == rank; }
+inline bool touches(const Situation& flow, Rank rank) {
+  return flow.from == rank || flow.to == rank;
+}
 
 }  // namespace fabricmark
