@@ -225,8 +225,11 @@ class Diagnoser {
     made_.diagnoses.push_back(std::move(found));
   }
 
-  /// A NIC's total is safe from collisions only over many keys, or on its own switch.
-  bool may_have_collided(const ReadingList& readings) const {
+  /// Whether something other than the NIC could have held them back. Its total is safe from
+  /// collisions only over many keys, or on its own switch.
+  bool may_be_chance(const ReadingList& readings) const {
+    // Timed flows put no load on a host, and what delayed them was not their NIC.
+    if (terms_.timed) return true;
     if (terms_.totals.empty()) return std::ranges::all_of(readings, &Reading::contended);
     std::set<KeyedPath> keys;
     for (const Reading* each : readings) keys.insert(each->seen->path);
@@ -267,7 +270,7 @@ class Diagnoser {
       const auto is_excused = [](const Reading* each) { return each->excuse == Excuse::worker; };
       // Workers that were held up in the case explain a NIC that is fine alone.
       if (terms_.retests == 0 || by_worker != std::ranges::any_of(readings, is_excused) ||
-          (!by_worker && may_have_collided(readings)))
+          (!by_worker && may_be_chance(readings)))
         continue;
       Diagnosis found{.part = part,
                       .kind = FindingKind::slow,

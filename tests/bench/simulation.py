@@ -1,4 +1,4 @@
-"""Blame on a simulated fat tree of 4,096 endpoints, for each way in which its routes can be known."""
+"""Blame on a simulated fat tree of 4,096 endpoints, with routes known and unknown."""
 
 import argparse
 import subprocess
@@ -11,7 +11,7 @@ FABRICS = ["cables", "traced", "silent", "sprayed"]
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1001, help="blame was tuned on lower ones")
+    parser.add_argument("--first-seed", type=int, default=1001, help="lower ones tuned blame")
     parser.add_argument("--seeds", type=int, default=10, help="for each fabric (default: 10)")
     parser.add_argument("--only", choices=FABRICS)
     options = parser.parse_args()

@@ -70,7 +70,9 @@ TEST(Expect, AMissThatAllShareIsOneFindingAndFailsOnlyUnderHalfTheCeiling) {
     if (verdict == Verdict::pass) continue;
     ASSERT_EQ(judgement.findings.size(), 1) << speed;
     EXPECT_EQ(judgement.findings[0].part, PartKind::cluster);
-    EXPECT_THAT(judgement.findings[0].next_step, HasSubstr(".min_share="));
+    // Only a miss that warns is offered for acceptance.
+    EXPECT_EQ(judgement.findings[0].next_step.find(".min_share=") != std::string::npos,
+              verdict == Verdict::warn);
   }
 }
 

@@ -33,7 +33,7 @@ TEST(Standings, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
   const RunJudgement run = standings.judge_run({cluster.asked}, {}, true);
   EXPECT_EQ(run.verdict.verdict, Verdict::warn);
   EXPECT_EQ(run.verdict.basis, "over tcp, with rates that met no reference");
-  EXPECT_THAT(run.hosts[0].next_step, HasSubstr("two healthy hosts"));
+  EXPECT_THAT(run.hosts[0].next_step, HasSubstr("three or more hosts"));
 }
 
 TEST(Standings, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
