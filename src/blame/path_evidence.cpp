@@ -116,9 +116,9 @@ void PathEvidence::note(const PathHistory& history) {
 }
 
 std::span<const PathHistory> PathEvidence::between(Rank from, Rank to) const {
-  return std::ranges::equal_range(paths_, std::pair(from, to), {}, [](const PathHistory& each) {
-    return std::pair(each.path.from, each.path.to);
-  });
+  const auto ends = [](const PathHistory& each) { return std::pair(each.path.from, each.path.to); };
+  return {std::ranges::lower_bound(paths_, std::pair(from, to), {}, ends),
+          std::ranges::upper_bound(paths_, std::pair(from, to), {}, ends)};
 }
 
 bool PathEvidence::is_free_of(FindingKind symptom, NicSide side) const {

@@ -191,6 +191,25 @@ class Prover {
     return false;
   }
 
+  /// A switch or its uplinks must be bad alone on routes that have no one link in common.
+  bool is_bad_beyond_one_link() {
+    if (part_.kind != PartKind::uplinks && part_.kind != PartKind::whole_switch) return true;
+    const auto crosses = [&](const PathHistory* each, int link) {
+      return std::ranges::count(fabric_.route(each->path).links, link) > 0;
+    };
+    std::vector<int> common = fabric_.route(state_.lead->path).links;
+    for (const PathHistory* each : suspect_.paths) {
+      if (each->confirmations() > 0)
+        std::erase_if(common, [&](int link) { return !crosses(each, link); });
+    }
+    const auto wanted = state_.wanted.size();
+    for (const PathHistory* each : suspect_.paths) {
+      if (!std::ranges::all_of(common, [&](int link) { return crosses(each, link); }))
+        want(each->path);
+    }
+    return state_.wanted.size() == wanted;
+  }
+
   /// Both NICs are fine with others, and with each other on a key that goes around the part.
   bool follows_the_route() {
     const KeyedPath& lead = state_.lead->path;
@@ -198,7 +217,7 @@ class Prover {
         part_.kind == PartKind::cluster || part_.kind == PartKind::rail ||
         (part_.kind == PartKind::whole_switch && !fabric_.ranks_on(part_.index).empty());
     if (holds_nics) return true;
-    if (!is_bad_on_a_whole_route()) return false;
+    if (!is_bad_on_a_whole_route() || !is_bad_beyond_one_link()) return false;
     for (const PathHistory& other : evidence_.between(lead.from, lead.to)) {
       if (other.symptom == FindingKind::none &&
           other.last_pass(suspect_.symptom, part_) != nullptr &&
@@ -223,7 +242,12 @@ class Prover {
            suspect_.symptom != FindingKind::unreachable))
         continue;
       has_a_way_around = true;
-      if (std::ranges::count(evidence_.between(lead.from, lead.to), other, &PathHistory::path) == 0)
+      // A key that met other flows in the case has not been tried yet.
+      if (std::ranges::none_of(
+              evidence_.between(lead.from, lead.to), [&](const PathHistory& tried) {
+                return tried.path == other &&
+                       (tried.symptom != FindingKind::none || tried.readings.back()->seen->retest);
+              }))
         want(other);
     }
     state_.wants_keys = !has_a_way_around && lead.key.has_ports() && !fabric_.links().empty() &&

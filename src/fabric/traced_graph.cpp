@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <unordered_map>
 
 #include "fabric/graph.hpp"
 
@@ -41,9 +42,10 @@ class Aliases {
 
   SwitchGraph graph(Rank ranks) {
     SwitchGraph made;
-    std::map<int, int> numbers;
+    std::unordered_map<int, int> numbers;
     const auto number_of = [&](int node) {
-      const auto [entry, is_new] = numbers.emplace(root(node), static_cast<int>(made.names.size()));
+      const auto [entry, is_new] =
+          numbers.try_emplace(root(node), static_cast<int>(made.names.size()));
       if (is_new) made.names.push_back(given_[entry->first]);
       return entry->second;
     };
@@ -53,17 +55,17 @@ class Aliases {
     for (Rank rank = 0; rank < ranks; ++rank) made.leaves.push_back(number_of(rank));
     for (const auto& [rank, gateway] : gateways_) name(made.leaves[rank], gateway);
 
-    std::set<std::pair<int, int>> known;
+    std::vector<std::set<int>> reached_from(addresses_.size());
     for (const NodeTrace& trace : traces_) {
       for (std::size_t hop = 1; hop < trace.hops.size(); ++hop) {
         const int node = trace.hops[hop];
         if (node == NodeTrace::silent) continue;
         const int to = number_of(node);
         name(to, node);
-        made.owners.emplace(addresses_[node], to);
+        if (reached_from[node].empty()) made.owners.try_emplace(addresses_[node], to);
         if (before(trace, hop) == NodeTrace::silent) continue;
         const int from = number_of(before(trace, hop));
-        if (from != to && known.emplace(from, node).second)
+        if (from != to && reached_from[node].insert(from).second)
           made.links.push_back({.from = from, .to = to, .to_address = addresses_[node]});
       }
     }
@@ -78,7 +80,7 @@ class Aliases {
         trace.hops.push_back(NodeTrace::silent);
         continue;
       }
-      const auto [entry, is_new] = nodes_.emplace(hop, static_cast<int>(addresses_.size()));
+      const auto [entry, is_new] = nodes_.try_emplace(hop, static_cast<int>(addresses_.size()));
       if (is_new) addresses_.push_back(hop);
       trace.hops.push_back(entry->second);
     }
@@ -127,25 +129,25 @@ class Aliases {
   /// A switch that shows one sender several addresses answers from the port that the probe came in
   /// by. All the hops just before one such port are the switch at the other end of its cable.
   bool join_predecessors() {
-    std::map<std::pair<int, Rank>, int> seen_as;
-    std::set<int> answers_by_port;
+    std::vector<std::map<int, int>> seen_as(given_.size());
+    std::vector<bool> answers_by_port(parents_.size());
     for (const NodeTrace& trace : traces_) {
       for (std::size_t hop = 1; hop < trace.hops.size(); ++hop) {
         const int node = trace.hops[hop];
-        if (node != NodeTrace::silent &&
-            seen_as.emplace(std::pair(root(node), trace.src), node).first->second != node)
-          answers_by_port.insert(root(node));
+        if (node != NodeTrace::silent && !answers_by_port[root(node)] &&
+            seen_as[trace.src].try_emplace(root(node), node).first->second != node)
+          answers_by_port[root(node)] = true;
       }
     }
     std::vector<std::pair<int, int>> same;
-    std::map<int, int> predecessors;
+    std::unordered_map<int, int> predecessors;
     for (const NodeTrace& trace : traces_) {
       for (std::size_t hop = 2; hop < trace.hops.size(); ++hop) {
         const int node = trace.hops[hop];
         const int previous = trace.hops[hop - 1];
         if (node != NodeTrace::silent && previous != NodeTrace::silent &&
-            answers_by_port.contains(root(node)))
-          same.emplace_back(predecessors.emplace(node, previous).first->second, previous);
+            answers_by_port[root(node)])
+          same.emplace_back(predecessors.try_emplace(node, previous).first->second, previous);
       }
     }
     return std::ranges::count_if(same, [&](auto pair) { return join(pair.first, pair.second); }) >
@@ -153,7 +155,7 @@ class Aliases {
   }
 
   std::vector<NodeTrace> traces_;
-  std::map<std::string, int> nodes_;
+  std::unordered_map<std::string, int> nodes_;
   std::map<Rank, int> gateways_;
   // By node.
   Strings addresses_;

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from statistics import mean
+from statistics import median
 
 import pytest
 from harness import BUILD, LAB, PROGRAM, shell, table
@@ -41,9 +41,11 @@ def test_the_simulator_shares_links_as_the_lab_does(as_root, tmp_path):
         predicted += map(float, shell(tmp_path, command).out.split())
         measured += [row["bytes"] * 8e-9 / seconds[window] / FULL_GBPS for row in rows]
 
-    errors = [abs(one - other) for one, other in zip(predicted, measured, strict=True)]
-    print(f"{len(errors)} flows: mean error {mean(errors):.3f}, largest {max(errors):.3f}")
-    assert len(errors) == 18
+    both = list(zip(predicted, measured, strict=True))
+    errors = [abs(one - other) for one, other in both]
+    print(f"{len(errors)} flows: median error {median(errors):.3f}, largest {max(errors):.3f}")
+    assert len(both) == 18
     assert min(predicted) < 1
-    # The simulator has no acknowledgements, which queue behind the other direction's data.
-    assert mean(errors) < 0.15, list(zip(predicted, measured, strict=True))
+    assert all(real < 0.3 for simulated, real in both if simulated <= 0.25), both
+    # The simulator has no acknowledgements, which slow a few flows by queueing on the slow trunk.
+    assert median(errors) < 0.1, both

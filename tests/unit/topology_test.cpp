@@ -110,6 +110,7 @@ TEST(Topology, RefusesCablesThatCannotBe) {
 /// Whom rank 0 of twelve hosts on `switch_name` sends to in each round.
 Ranks uplink_targets(const std::string& switch_name, bool optional) {
   std::vector<Seat> seats;
+  seats.reserve(12);
   for (int host = 0; host < 12; ++host)
     seats.push_back({"n" + std::to_string(host), "nic", 0, std::nullopt, "", switch_name});
   const Grid grid(seats);
