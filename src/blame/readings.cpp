@@ -105,6 +105,7 @@ class Reader {
       best = std::fmax(best, score_of(seen));
     }
     std::vector<double> scores;
+    scores.reserve(by_route.size());
     for (const auto& [route, score] : by_route) scores.push_back(score);
     const auto keeps_up = [&](double score) {
       return score >= threshold::expected_of_ceiling * made_.usual_alone;
