@@ -14,9 +14,11 @@
 
 namespace fabricmark {
 
-FlowMap::FlowMap(const Grid& grid, const Workload& workload, std::int64_t round)
+FlowMap::FlowMap(const Grid& grid, const Workload& workload, std::int64_t round,
+                 std::vector<int> groups)
     : stage_(grid, workload, round),
-      pattern_(pattern_kind(workload.settings.pattern).lay_out(stage_)) {}
+      pattern_(pattern_kind(workload.settings.pattern).lay_out(stage_)),
+      groups_(std::move(groups)) {}
 
 Ranks FlowMap::one_way(Rank self, bool outgoing) const {
   const auto offered = outgoing ? pattern_->targets(self) : pattern_->sources(self);
@@ -40,6 +42,25 @@ Ranks FlowMap::peers(Rank self, bool outgoing) const {
   std::set_union(forward.begin(), forward.end(), reverse.begin(), reverse.end(),
                  std::back_inserter(both));
   return both;
+}
+
+/// A flow passes on through any endpoint outside its group that has one flow in and one out.
+Ranks FlowMap::peers_in_group(Rank self, bool outgoing) const {
+  if (groups_.empty()) return peers(self, outgoing);
+  if (groups_[self] < 0) return {};
+  std::set<Rank> kept;
+  for (Rank peer : peers(self, outgoing)) {
+    while (groups_[peer] != groups_[self]) {
+      const Ranks next = peers(peer, outgoing);
+      if (next.size() != 1 || peers(peer, !outgoing).size() != 1) break;
+      peer = next[0];
+    }
+    if (groups_[peer] != groups_[self]) continue;
+    if (peer != self &&
+        (pattern_->is_exact() || stage_.grid.host_of(peer) != stage_.grid.host_of(self)))
+      kept.insert(peer);
+  }
+  return {kept.begin(), kept.end()};
 }
 
 void FlowMap::require_flows() const {

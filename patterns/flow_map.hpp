@@ -10,24 +10,29 @@ namespace fabricmark {
 /// `grid` and `workload` must outlive it.
 class FlowMap {
  public:
-  FlowMap(const Grid& grid, const Workload& workload, std::int64_t round = 0);
+  /// `groups`, by rank, keep flows among equal numbers, and -1 takes no part. A ring closes around
+  /// the endpoints that it loses, so that their neighbours still both send and receive.
+  FlowMap(const Grid& grid, const Workload& workload, std::int64_t round = 0,
+          std::vector<int> groups = {});
   FlowMap(const FlowMap&) = delete;
   FlowMap& operator=(const FlowMap&) = delete;
 
   /// The ranks that `self` initiates a flow to, rising.
-  Ranks targets(Rank self) const { return peers(self, true); }
+  Ranks targets(Rank self) const { return peers_in_group(self, true); }
   /// The ranks that initiate a flow to `self`, rising.
-  Ranks sources(Rank self) const { return peers(self, false); }
+  Ranks sources(Rank self) const { return peers_in_group(self, false); }
 
   /// Throws an InputError, with the likely reason, if there is no flow at all.
   void require_flows() const;
 
  private:
+  Ranks peers_in_group(Rank self, bool outgoing) const;
   Ranks peers(Rank self, bool outgoing) const;
   Ranks one_way(Rank self, bool outgoing) const;
 
   Stage stage_;
   std::unique_ptr<Pattern> pattern_;
+  std::vector<int> groups_;
 };
 
 /// Counts each case's rounds. Throws an InputError unless every workload fits the grid and has a

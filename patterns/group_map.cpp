@@ -25,7 +25,7 @@ GroupMap::GroupMap(const Grid& grid, const Workload& workload, std::int64_t roun
                    const std::vector<int>& numbers)
     : grid_(grid), workload_(workload), round_(round) {
   const WorkloadSettings& settings = workload.settings;
-  if (follows_pattern(settings)) flows_.emplace(grid, workload, round);
+  if (follows_pattern(settings)) flows_.emplace(grid, workload, round, numbers);
   const Stage stage(grid, workload, round);
   const Grouping grouping = grouping_of(settings);
   std::map<std::string, Ranks> by_key;

@@ -31,5 +31,5 @@ if [ $status = 1 ] && [ -n "$("$fabricmark" show "$folder/check.h5" --bad-hosts)
   exit 1
 fi
 # Two NICs that cannot reach each other may only be on rails that no switch joins.
-[ $status = 0 ] || say "the check neither cleared nor blamed this node: $(tail -n 2 "$folder/check.log" | tr '\n' ' ')"
+[ $status = 0 ] || say "the check did not pass, but does not accuse this node: $(tail -n 2 "$folder/check.log" | tr '\n' ' ')"
 rm -r "$folder"

@@ -10,6 +10,7 @@
 #include "output/next_steps.hpp"
 #include "output/reproduction.hpp"
 #include "verdict/expectations.hpp"
+#include "verdict/part_names.hpp"
 
 namespace fabricmark {
 namespace {
@@ -158,7 +159,9 @@ class FindingText {
       case FindingKind::lossy: return loss();
       case FindingKind::intermittent: return "traffic stopped for a while " + extent();
       case FindingKind::corrupting: return fmt::format("data {} arrives damaged", extent());
+      case FindingKind::untested: return "it had no flow, and so has no result";
       case FindingKind::small_mtu:
+        if (bad_.empty()) return "";
         return fmt::format("a tiny message passes, but full-size packets {} do not", extent());
       case FindingKind::busy:
         return fmt::format(
@@ -236,6 +239,23 @@ class FindingText {
 };
 
 }  // namespace
+
+std::string headline(const Finding& finding) {
+  constexpr std::array adjectives{
+      FindingKind::slow,       FindingKind::lossy,       FindingKind::intermittent,
+      FindingKind::corrupting, FindingKind::unreachable, FindingKind::bypassed,
+      FindingKind::untested,   FindingKind::congested,   FindingKind::busy};
+  std::string kind(name_of(finding.kind));
+  std::ranges::replace(kind, '_', ' ');
+  const char* verb = std::ranges::count(adjectives, finding.kind) == 0 ? ":"
+                     : finding.part == PartKind::uplinks               ? " are"
+                                                                       : " is";
+  const bool name_has_direction = finding.part == PartKind::path || !finding.peer_switch.empty();
+  return fmt::format("{}{} {}{}", part_name(finding), verb, kind,
+                     finding.direction == Direction::both || name_has_direction
+                         ? ""
+                         : fmt::format(" ({})", name_of(finding.direction)));
+}
 
 void describe_diagnosis(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric,
                         const Case& asked) {

@@ -5,6 +5,9 @@
 
 namespace fabricmark {
 
+/// "gpu017:mlx5_4 is slow (rx)", "rail 3 is unreachable".
+std::string headline(const Finding& finding);
+
 /// Writes a finding's evidence, next step and reproduction. Every count in them is taken from its
 /// `observations`, which are stored beside it.
 void describe_diagnosis(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric,

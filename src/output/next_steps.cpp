@@ -16,7 +16,9 @@ std::string step_to_settle(const Diagnosis& found, const Case& asked) {
       return "run pairs on these hosts, or this test with --blame and more --retests, before you "
              "act on it";
     case Doubt::not_reproduced:
-      return "look in the logs of its ports for that time, and watch it with a soak";
+      return asked.is_soak()
+                 ? "look in the logs of its ports for that time"
+                 : "look in the logs of its ports for that time, and watch it with a soak";
     case Doubt::no_control:
       return "run pairs again with two healthy hosts, one of them on the same switch";
     case Doubt::under_load:
@@ -69,6 +71,8 @@ std::string step_for_nic(FindingKind kind) {
 std::string next_step_for(const Diagnosis& diagnosis, const Case& asked) {
   switch (diagnosis.kind) {
     case FindingKind::busy: return "stop the other traffic on that port, and run it again";
+    case FindingKind::untested:
+      return "add a host that has a NIC on its rail, or leave it out of devices";
     case FindingKind::congested:
       return "run it with --blame to tell collisions from faults, or spread flows with more qps";
     case FindingKind::isolated_rails:
@@ -78,7 +82,9 @@ std::string next_step_for(const Diagnosis& diagnosis, const Case& asked) {
   }
   if (auto step = step_to_settle(diagnosis, asked); !step.empty()) return step;
   if (diagnosis.kind == FindingKind::small_mtu)
-    return "raise the MTU of the switch ports on the way to that of the hosts";
+    return diagnosis.proof == Proof::direct
+               ? "set its interface's MTU to that of its peers"
+               : "raise the MTU of the switch ports on the way to that of the hosts";
   if (diagnosis.kind == FindingKind::failed)
     return "read NCCL's messages from that host, and check its GPUs, NVLinks and NICs";
   switch (diagnosis.part.kind) {

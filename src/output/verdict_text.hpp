@@ -2,10 +2,10 @@
 
 // The terminal's lines on checks, criteria, retests, findings and hosts.
 
+#include "output/finding_text.hpp"
 #include "output/text_lines.hpp"
 #include "verdict/coverage.hpp"
 #include "verdict/judge.hpp"
-#include "verdict/part_names.hpp"
 
 namespace fabricmark {
 

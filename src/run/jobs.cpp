@@ -18,12 +18,6 @@ struct Letter {
   static auto members(auto& self) { return std::tie(self.job, self.from_initiator, self.body); }
 };
 
-void leave_out_resting(Ranks& targets, Ranks& sources, const FlowChoice& choice, Rank self) {
-  if (!choice.rests) return;
-  std::erase_if(targets, [&](Rank peer) { return choice.rests(self, peer); });
-  std::erase_if(sources, [&](Rank peer) { return choice.rests(peer, self); });
-}
-
 std::vector<FlowEnd> ends_at(const Grid& grid, const Workload& workload, std::int64_t round,
                              const FlowChoice& choice, Rank self) {
   const MixMap mixes(grid, workload);
@@ -33,21 +27,10 @@ std::vector<FlowEnd> ends_at(const Grid& grid, const Workload& workload, std::in
     if (to == self) ends.push_back({from, false, mixes.weights(from), key});
   }
   if (!choice.exact.empty()) return ends;
-  const FlowMap flows(grid, workload, round);
-  Ranks targets = flows.targets(self);
-  Ranks sources = flows.sources(self);
-  leave_out_resting(targets, sources, choice, self);
-  for (const Rank peer : targets) ends.push_back({peer, true, mixes.weights(self)});
-  for (const Rank peer : sources) ends.push_back({peer, false, mixes.weights(peer)});
+  const FlowMap flows(grid, workload, round, choice.groups);
+  for (const Rank peer : flows.targets(self)) ends.push_back({peer, true, mixes.weights(self)});
+  for (const Rank peer : flows.sources(self)) ends.push_back({peer, false, mixes.weights(peer)});
   return ends;
-}
-
-GroupPart group_at(const Grid& grid, const Workload& workload, std::int64_t round,
-                   const FlowChoice& choice, Rank self) {
-  GroupPart part = GroupMap(grid, workload, round, choice.gpu_groups).part_of(self);
-  if (follows_pattern(workload.settings))
-    leave_out_resting(part.targets, part.sources, choice, self);
-  return part;
 }
 
 /// Who must tell whom an address: for NCCL, the group's lowest rank tells the others.
@@ -140,10 +123,10 @@ std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey k
     const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.grid, workload);
     const Nanos delay = workload.settings.start_delay;
     const Transport transport = workload.settings.transport;
-    const GroupPart& group =
-        groups.emplace_back(runs_on_gpus(transport) ? group_at(*placement.grid, workload, round,
-                                                               choice, messenger.rank())
-                                                    : GroupPart());
+    const GroupPart& group = groups.emplace_back(
+        runs_on_gpus(transport)
+            ? GroupMap(*placement.grid, workload, round, choice.groups).part_of(messenger.rank())
+            : GroupPart());
     jobs.push_back({runs_on_gpus(transport)
                         ? ends_of(group, transport, messenger.rank())
                         : ends_at(*placement.grid, workload, round, choice, messenger.rank()),

@@ -9,6 +9,8 @@
 #include "cluster/head_link.hpp"
 #include "cluster/launcher.hpp"
 #include "model/scenario.hpp"
+#include "output/soak_text.hpp"
+#include "output/standing_text.hpp"
 #include "run/replay.hpp"
 #include "verdict/rate_search.hpp"
 
@@ -208,14 +210,14 @@ Soak::Changes Recorder::follow_soak(const CaseTally& alone, const Judgement& jud
   examiner_.remember(alone, scenario_.cases[alone.record().case_id], judgement);
   if (!soak_) soak_.emplace(header_.endpoints);
   auto changes = soak_->add(alone, judgement);
-  file_.append(changes.ended);
+  file_.append(describe_outages(changes.ended));
   return changes;
 }
 
 void Recorder::end_soak_window(const Judgement& judgement) {
   const auto changes = follow_soak(*soak_window_, judgement);
   soak_window_.reset();
-  file_.append(std::vector{changes.verdict});
+  file_.append(std::vector{describe_window(changes.window)});
   if (changes.begun.empty() && changes.ended.empty()) return;
   progress_.clear();
   fmt::print(stderr, "{}", describe_changes(changes));
@@ -223,8 +225,8 @@ void Recorder::end_soak_window(const Judgement& judgement) {
 
 Judgement Recorder::close_soak() {
   const ScopeExit forget([this] { soak_.reset(); });
-  file_.append(soak_->open_outages());
-  return soak_->conclude();
+  file_.append(describe_outages(soak_->open_outages()));
+  return describe_soak(soak_->conclude());
 }
 
 void Recorder::store_findings(const std::vector<Finding>& findings) {
@@ -301,15 +303,15 @@ RunJudgement Recorder::finish(const std::string& reason, bool stopped) {
     }
     for (const auto& [id, unfinished] : open_)
       standings_.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
-    run = reason.empty()
-              ? standings_.judge_run(scenario_.cases, findings_, accepts_hosts(scenario_.run))
-              : standings_.with_verdict(run.verdict, findings_);
+    run = describe_run(reason.empty() ? standings_.judge_run(scenario_.cases, findings_,
+                                                             accepts_hosts(scenario_.run))
+                                      : standings_.with_verdict(run.verdict, findings_));
     file_.append(run.hosts);
     file_.append(std::vector{run.verdict});
     file_.finish();
   } catch (const std::exception& error) {
-    end_report(standings_.with_verdict(
-        {Verdict::incomplete, reason.empty() ? error.what() : reason}, findings_));
+    end_report(describe_run(standings_.with_verdict(
+        {Verdict::incomplete, reason.empty() ? error.what() : reason}, findings_)));
     throw;
   }
   end_report(run);

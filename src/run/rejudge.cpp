@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "output/finding_text.hpp"
+#include "output/soak_text.hpp"
+#include "output/standing_text.hpp"
 #include "scenario/record.hpp"
 #include "scenario/stored_cases.hpp"
 #include "verdict/examiner.hpp"
-#include "verdict/soak.hpp"
-#include "verdict/standing.hpp"
 
 namespace fabricmark {
 namespace {
@@ -41,7 +41,7 @@ class Rejudged final : public Report {
     const bool finished = stored.verdict.verdict < Verdict::incomplete;
     Judgement judgement = stored;
     if (soak_) {
-      judgement = soak_->conclude();
+      judgement = describe_soak(soak_->conclude());
       if (!finished) judgement.verdict = stored.verdict;
       soak_.reset();
     } else if (finished && !tally.windows().empty() && !asked.workloads.empty()) {
@@ -57,14 +57,14 @@ class Rejudged final : public Report {
 
   void end(const RunJudgement& stored) override {
     if (stored.verdict.verdict == Verdict::incomplete)
-      return report_->end(standings_->with_verdict(stored.verdict, stored.findings));
-    RunJudgement run = standings_->judge_run(
+      return report_->end(describe_run(standings_->with_verdict(stored.verdict, stored.findings)));
+    RunStanding run = standings_->judge_run(
         cases_, stored.findings, accepts_hosts(read_settings_record(header_.info.settings).run));
     // Before format 4, only the run's own warning shows that a case was skipped for want of
     // support.
     if (header_.format < 4 && cases_passed_)
       run.verdict.verdict = std::max(run.verdict.verdict, stored.verdict.verdict);
-    report_->end(run);
+    report_->end(describe_run(run));
   }
 
  private:

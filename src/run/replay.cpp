@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "verdict/standing.hpp"
+#include "output/standing_text.hpp"
 
 namespace fabricmark {
 namespace {
@@ -158,10 +158,10 @@ void replay_cases(ResultReader& file, const RunHeader& header, Report& report,
     standings.add_case(tally, judgements[case_id]);
     report.add_case(tally, judgements[case_id]);
   }
-  RunJudgement run = standings.with_verdict(
+  RunJudgement run = describe_run(standings.with_verdict(
       endings.empty() ? RunVerdict{Verdict::incomplete, "the run is still going, or was killed"}
                       : endings.back(),
-      judgements.back().findings);
+      judgements.back().findings));
   // The standings that a run stored hold, whatever the rules were then.
   if (auto hosts = file.read<HostVerdict>(); !hosts.empty()) run.hosts = std::move(hosts);
   report.end(run);

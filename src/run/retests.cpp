@@ -54,29 +54,20 @@ Case retest_of(const Case& current, const RetestPlan& plan) {
 
 /// The data of a read comes from its target.
 FlowChoice flows_of(const RetestPlan& plan, const WorkloadSettings& settings) {
-  FlowChoice choice{.exact = plan.flows, .gpu_groups = plan.gpu_groups};
+  FlowChoice choice{.exact = plan.flows, .groups = plan.gpu_groups};
   if (!settings.mix.empty() || settings.op != Operation::read) return choice;
   for (KeyedPath& each : choice.exact)
     each = {each.to, each.from, each.key.reversed(is_verbs(settings.transport))};
   return choice;
 }
 
-FlowChoice flows_within(const std::vector<int>& groups) {
-  if (groups.empty()) return {};
-  return {.rests = [groups](Rank src,
-                            Rank dst) { return groups[src] < 0 || groups[src] != groups[dst]; },
-          .gpu_groups = groups};
-}
-
-bool has_traffic(const Grid& grid, const Workload& workload, const FlowChoice& choice) {
+bool has_traffic(const Grid& grid, const Workload& workload, const std::vector<int>& groups) {
   if (runs_on_gpus(workload.settings.transport))
-    return !GroupMap(grid, workload, 0, choice.gpu_groups).groups().empty();
+    return !GroupMap(grid, workload, 0, groups).groups().empty();
   for (std::int64_t round = rounds_of(grid, workload) - 1; round >= 0; --round) {
-    const FlowMap flows(grid, workload, round);
+    const FlowMap flows(grid, workload, round, groups);
     for (Rank src = 0; src < grid.size(); ++src) {
-      if (std::ranges::any_of(flows.targets(src),
-                              [&](Rank dst) { return !choice.rests(src, dst); }))
-        return true;
+      if (!flows.targets(src).empty()) return true;
     }
   }
   return false;
@@ -91,14 +82,13 @@ FlowChoice choose_flows(Session& session, const Case& current, std::int32_t case
   agree_with_root(session.messenger, [&] {
     groups = session.recorder->resting_groups(current);
     if (groups.empty()) return;
-    const FlowChoice choice = flows_within(groups);
     if (std::ranges::all_of(current.workloads, [&](const Workload& each) {
-          return has_traffic(*session.placement.grid, each, choice);
+          return has_traffic(*session.placement.grid, each, groups);
         }))
       return session.recorder->note_resting(case_id);
     groups.clear();
   });
-  return flows_within(broadcast(session.messenger, groups));
+  return {.groups = broadcast(session.messenger, groups)};
 }
 
 void run_retests(Session& session, const Case& current, std::int32_t case_id,

@@ -36,10 +36,8 @@ struct FlowChoice {
   /// If there are any, these are the flows, and each key with ports is pinned. The case must have
   /// one workload with one queue pair or socket for each flow, and no endpoint may appear twice.
   std::vector<KeyedPath> exact{};
-  /// Which of the pattern's flows are left out.
-  std::function<bool(Rank src, Rank dst)> rests{};
-  /// By rank, for nccl and gpu_copy: only equal numbers share a group, and -1 takes no part.
-  std::vector<int> gpu_groups{};
+  /// By rank: only equal numbers exchange traffic or share a collective, and -1 takes no part.
+  std::vector<int> groups{};
 };
 
 /// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if

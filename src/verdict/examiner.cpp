@@ -16,10 +16,6 @@
 namespace fabricmark {
 namespace {
 
-void append(std::vector<Finding>& findings, std::vector<Finding> more) {
-  std::ranges::move(more, std::back_inserter(findings));
-}
-
 void conclude(Judgement& judgement) {
   CaseVerdict& verdict = judgement.verdict;
   Strings missed;
@@ -65,9 +61,9 @@ std::vector<ImpactRecord> Examiner::impacts(const CaseTally& tally, const Case& 
 }
 
 /// Both ends agree on the smaller MTU, so such a port works, and costs too little to show as slow.
-std::vector<Finding> Examiner::find_small_mtus(const CaseTally& tally,
-                                               const std::vector<Finding>& named) const {
-  std::vector<Finding> findings;
+std::vector<Diagnosis> Examiner::find_small_mtus(const CaseTally& tally,
+                                                 const std::vector<Finding>& named) const {
+  std::vector<Diagnosis> found;
   for (const Endpoint& endpoint : header_->endpoints) {
     if (!tally.workloads()[0].has_part(endpoint.rank) || !has_small_mtu(endpoint)) continue;
     const auto is_its = [&](const auto& row) {
@@ -78,40 +74,31 @@ std::vector<Finding> Examiner::find_small_mtus(const CaseTally& tally,
           return check.check == "mtu" && is_its(check);
         }))
       continue;
-    findings.push_back({.case_id = tally.record().case_id,
-                        .kind = FindingKind::small_mtu,
-                        .host = endpoint.host,
-                        .device = endpoint.device,
-                        .direction = Direction::both,
-                        .evidence = "it has " + join(shortfalls_of(endpoint), ", and "),
-                        .next_step = "set its interface's MTU to that of its peers"});
+    found.push_back({.part = {PartKind::nic, endpoint.rank},
+                     .kind = FindingKind::small_mtu,
+                     .proof = Proof::direct});
   }
-  return findings;
+  return found;
 }
 
-std::vector<Finding> Examiner::find_untested(const CaseTally& tally,
-                                             const WorkloadSettings& settings) const {
-  std::vector<Finding> findings;
+std::vector<Diagnosis> Examiner::find_untested(const CaseTally& tally,
+                                               const WorkloadSettings& settings) const {
+  std::vector<Diagnosis> found;
   if (!settings.from.empty() || !settings.to.empty() || !settings.host_slice.empty() ||
       tally.workloads()[0].effective.contains(resting_key))
-    return findings;
+    return found;
   // A resumed run also lists the endpoints of its other launches. Format 1 has no placements.
   const auto& launched = tally.evidence().placements;
   for (const Endpoint& endpoint : header_->endpoints) {
     if (tally.workloads()[0].has_part(endpoint.rank) ||
         (!launched.empty() && !launched.contains(endpoint.rank)))
       continue;
-    findings.push_back(
-        {.case_id = tally.record().case_id,
-         .kind = FindingKind::untested,
-         .host = endpoint.host,
-         .device = endpoint.device,
-         .direction = Direction::both,
-         .evidence = "it had no flow, and so has no result",
-         .next_step = "add a host that has a NIC on its rail, or leave it out of devices",
-         .severity = Verdict::fail});
+    found.push_back({.part = {PartKind::nic, endpoint.rank},
+                     .kind = FindingKind::untested,
+                     .severity = Verdict::fail,
+                     .proof = Proof::direct});
   }
-  return findings;
+  return found;
 }
 
 /// Gives a finding that names a NIC by no more than its name the rest of its evidence.
@@ -202,10 +189,13 @@ Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
   const bool only_has_to_work = first.expect == Expect::works && asked.workloads.size() == 1;
   Judgement judgement = judge_case(tally, header_->endpoints, !only_has_to_work);
   auto& findings = judgement.findings;
-  for (const Diagnosis& each : blame.diagnoses)
-    findings.push_back(finding_of(each, tally, asked, fabric));
-  if (is_retested(asked)) append(findings, find_small_mtus(tally, findings));
-  if (only_has_to_work) append(findings, find_untested(tally, first));
+  const auto add = [&](const std::vector<Diagnosis>& diagnoses) {
+    for (const Diagnosis& each : diagnoses)
+      findings.push_back(finding_of(each, tally, asked, fabric));
+  };
+  add(blame.diagnoses);
+  if (is_retested(asked)) add(find_small_mtus(tally, findings));
+  if (only_has_to_work) add(find_untested(tally, first));
   for (Finding& finding : findings) complete(finding, tally);
   number_findings(judgement);
   judgement.impacts = impacts(tally, asked);

@@ -36,10 +36,10 @@ class Examiner {
   std::vector<ImpactRecord> impacts(const CaseTally& tally, const Case& asked) const;
   Finding finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
                      const Fabric& fabric) const;
-  std::vector<Finding> find_small_mtus(const CaseTally& tally,
-                                       const std::vector<Finding>& named) const;
-  std::vector<Finding> find_untested(const CaseTally& tally,
-                                     const WorkloadSettings& settings) const;
+  std::vector<Diagnosis> find_small_mtus(const CaseTally& tally,
+                                         const std::vector<Finding>& named) const;
+  std::vector<Diagnosis> find_untested(const CaseTally& tally,
+                                       const WorkloadSettings& settings) const;
   void complete(Finding& finding, const CaseTally& tally) const;
 
   const RunHeader* header_;

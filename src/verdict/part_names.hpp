@@ -10,7 +10,4 @@ namespace fabricmark {
 std::string part_name(const Finding& finding);
 std::string part_name(const Fabric& fabric, const Part& part);
 
-/// "gpu017:mlx5_4 is slow (rx)", "rail 3 is unreachable".
-std::string headline(const Finding& finding);
-
 }  // namespace fabricmark

@@ -8,6 +8,44 @@
 
 namespace fabricmark {
 
+/// One window of a soak, judged.
+struct SoakWindow {
+  /// The absence of an endpoint also fails it.
+  WindowVerdict verdict;
+  /// Its place in the soak, from 1.
+  std::int64_t number{};
+  Nanos opened{};
+  /// The hosts and NICs that took part earlier, and not in this one.
+  Strings departed{};
+};
+
+/// The windows in a row in which one part failed.
+struct Outage {
+  /// Without its `cause`.
+  OutageRecord row;
+  Finding cause;
+};
+
+/// How often a soak saw one of its findings.
+struct Recurrence {
+  std::int64_t windows = 0;
+  std::int64_t outages = 0;
+  Nanos first_began{};
+  bool is_out = false;
+  FindingKind first_kind{};
+};
+
+struct SoakSummary {
+  /// That of the worst window, with findings and failed criteria that cover all windows. Each
+  /// finding has the evidence of the first window that proved it, or else that showed it.
+  Judgement judgement;
+  /// One for each finding.
+  std::vector<Recurrence> recurrences;
+  SoakWindow worst;
+  std::int64_t windows{};
+  std::int64_t windows_as_bad{};
+};
+
 /// Follows a soak from one judged window to the next. It holds an entry for each part that was
 /// ever named, and of the windows only their retests.
 class Soak {
@@ -16,17 +54,15 @@ class Soak {
   explicit Soak(const std::vector<Endpoint>& endpoints) : endpoints_(endpoints) {}
 
   struct Changes {
-    std::vector<OutageRecord> begun;
-    std::vector<OutageRecord> ended;
-    /// The window's verdict, which an endpoint's absence also fails.
-    WindowVerdict verdict;
+    SoakWindow window;
+    std::vector<Outage> begun{};
+    std::vector<Outage> ended{};
   };
   /// `alone` holds one window, and `judgement` is the examiner's of it.
   Changes add(const CaseTally& alone, Judgement judgement);
 
-  std::vector<OutageRecord> open_outages() const;
-  /// That of the worst window, with a reason, findings and failed criteria that cover all.
-  Judgement conclude() const;
+  std::vector<Outage> open_outages() const;
+  SoakSummary conclude() const;
 
  private:
   using PartKey = std::tuple<PartKind, std::string, std::string, std::string>;
@@ -36,11 +72,8 @@ class Soak {
   };
   struct History {
     Finding first;
-    OutageRecord latest{};
-    std::int64_t first_began{};
-    std::int64_t outages = 0;
-    std::int64_t windows = 0;
-    bool is_out = false;
+    Outage latest{};
+    Recurrence seen{};
   };
 
   static PartKey key_of(const Finding& finding);
@@ -61,10 +94,7 @@ class Soak {
   LinkCoverage links_;
   std::vector<RetestRecord> retests_;
   Judgement worst_;
-  Nanos worst_opened_{};
+  SoakWindow worst_window_;
 };
-
-/// A line or two for who watches the soak.
-std::string describe_changes(const Soak::Changes& changes);
 
 }  // namespace fabricmark

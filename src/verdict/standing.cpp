@@ -1,12 +1,9 @@
 #include "verdict/standing.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/ranges.hpp"
 #include "model/scenario.hpp"
-#include "verdict/part_names.hpp"
 
 namespace fabricmark {
 namespace {
@@ -25,47 +22,14 @@ bool reaches(const Finding& finding, const Endpoint& endpoint) {
   }
 }
 
-std::string reason_of_run(const std::vector<CaseVerdict>& verdicts, const std::vector<Case>& cases,
-                          const std::vector<Finding>& findings) {
-  Strings reasons;
-  const auto of_cases = [&](Verdict verdict, std::string_view word) {
-    const auto count = std::ranges::count(verdicts, verdict, &CaseVerdict::verdict);
-    if (count > 0)
-      reasons.push_back(
-          fmt::format("{} of {} {}", count, counted(std::ssize(verdicts), "case"), word));
-  };
-  of_cases(Verdict::fail, "failed");
-  of_cases(Verdict::warn, "warned");
-  const auto unsupported = std::ranges::count_if(verdicts, &CaseVerdict::unsupported);
-  const auto optional = std::ranges::count_if(verdicts, [&](const CaseVerdict& each) {
-    return each.verdict == Verdict::skipped && cases.at(each.case_id).window.optional;
-  });
-  of_cases(Verdict::skipped,
-           unsupported > 0
-               ? fmt::format("skipped, {} for want of support in a NIC or host", unsupported)
-           : optional > 0 ? fmt::format("skipped, {} as optional", optional)
-                          : "skipped as illegal");
-  const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
-  if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
-  const auto lost = std::ranges::count(findings, FindingKind::lost_host, &Finding::kind);
-  if (lost > 0) reasons.push_back("contact with " + counted(lost, "host") + " was lost");
-  if (const auto rest = std::ssize(findings) - untested - lost; rest > 0)
-    reasons.push_back(counted(rest, "finding") + " about the set-up");
-  return join(reasons, "; ");
-}
-
 }  // namespace
 
 bool accepts_hosts(const RunSettings& run) { return run.acceptance && !run.preflight_only; }
 
 void Standings::add(const Finding& finding, Hosts& hosts) const {
-  const Suspicion doubt{headline(finding), finding.next_step};
-  if ((finding.part == PartKind::nic || finding.part == PartKind::host) && finding.accuses()) {
-    if (Strings& reasons = hosts.bad[finding.host]; std::ranges::count(reasons, doubt.reason) == 0)
-      reasons.push_back(doubt.reason);
-    hosts.remedies.emplace(finding.host, finding.next_step);
-    return;
-  }
+  const HostReason doubt{HostReasonKind::named_by_finding, std::make_shared<Finding>(finding)};
+  if ((finding.part == PartKind::nic || finding.part == PartKind::host) && finding.accuses())
+    return hosts.bad[finding.host].push_back(doubt);
   // A warning about the set-up is advice, and any other is a suspicion.
   if (finding.severity != Verdict::fail && !finding.case_id &&
       !finding.is_about_an_unmeasured_nic() && finding.kind != FindingKind::lost_host)
@@ -79,7 +43,7 @@ void Standings::add(const Finding& finding, Hosts& hosts) const {
   for (const AlternativeRecord& other : finding.alternative_rows) {
     if (!other.host.empty())
       hosts.doubted.emplace(other.host,
-                            Suspicion{"it may be the cause of: " + doubt.reason, doubt.next_step});
+                            HostReason{HostReasonKind::alternative_in_finding, doubt.finding});
   }
   if (finding.kind != FindingKind::unsettled) return;
   for (const ObservationRecord& each : finding.observations) {
@@ -103,11 +67,8 @@ void Standings::add_unexplained(const CaseTally& tally, const Judgement& judgeme
     const auto took_part = [&](const WorkloadTally& each) { return each.has_part(endpoint.rank); };
     if (is_located ? doubted.contains(endpoint.rank)
                    : std::ranges::any_of(tally.workloads(), took_part)) {
-      hosts_.doubted.emplace(
-          endpoint.host,
-          Suspicion{fmt::format("it failed in \"{}\", and no part that was named explains it",
-                                tally.record().name),
-                    "run that test again with --blame"});
+      hosts_.doubted.emplace(endpoint.host, HostReason{.kind = HostReasonKind::unexplained_failure,
+                                                       .subject = tally.record().name});
     }
   }
 }
@@ -130,8 +91,7 @@ void Standings::add_uncleared(Hosts& hosts) const {
     const std::set there(names.begin(), names.end());
     for (const Endpoint& each : header_->endpoints) {
       if (header_->launches.size() > 1 && !there.contains(each.host))
-        hosts.doubted.emplace(
-            each.host, Suspicion{"it missed a part of the run", "run it again with this host"});
+        hosts.doubted.emplace(each.host, HostReason{HostReasonKind::missed_a_launch});
     }
   }
   for (const Direction side : {Direction::tx, Direction::rx}) {
@@ -143,41 +103,22 @@ void Standings::add_uncleared(Hosts& hosts) const {
       if (cleared.contains(each.name())) continue;
       hosts.doubted.emplace(
           each.host,
-          Suspicion{
-              fmt::format(
-                  "the {} rate of {} has not met a limit, its ceiling or that of two other hosts",
-                  side == Direction::tx ? "sending" : "receiving", each.device),
-              "run acceptance on three or more hosts, or state a floor with --min-gbps"});
+          HostReason{.kind = side == Direction::tx ? HostReasonKind::no_sending_reference
+                                                   : HostReasonKind::no_receiving_reference,
+                     .subject = each.device});
     }
   }
 }
 
-std::string Standings::basis() const {
-  if (transports_.empty()) return "";
-  Strings transports;
-  for (const Transport each : transports_) transports.emplace_back(name_of(each));
-  std::set<Reference, std::greater<>> met;
-  for (const ClearanceRecord& each : clearances_.records(0)) met.insert(each.reference);
-  Strings references;
-  for (const Reference each : met)
-    references.emplace_back(each == Reference::limit     ? "the stated limits"
-                            : each == Reference::ceiling ? "the ceilings"
-                                                         : "other hosts");
-  return fmt::format(
-      "over {}, with rates {}", join(transports, " and "),
-      references.empty() ? "that met no reference" : "held to " + join(references, " and "));
-}
-
-RunJudgement Standings::with_verdict(RunVerdict verdict,
-                                     const std::vector<Finding>& findings) const {
+RunStanding Standings::with_verdict(RunVerdict verdict,
+                                    const std::vector<Finding>& findings) const {
   Hosts hosts = hosts_;
   for (const Finding& finding : findings) add(finding, hosts);
   Strings names;
   for (const Endpoint& endpoint : header_->endpoints) {
     names.push_back(endpoint.host);
     if (verdict.verdict == Verdict::incomplete)
-      hosts.doubted.emplace(endpoint.host,
-                            Suspicion{"the run is incomplete", "continue it with --resume"});
+      hosts.doubted.emplace(endpoint.host, HostReason{HostReasonKind::incomplete_run});
   }
   add_uncleared(hosts);
   for (const auto& [host, reasons] : hosts.bad) names.push_back(host);
@@ -185,24 +126,22 @@ RunJudgement Standings::with_verdict(RunVerdict verdict,
   std::ranges::sort(names, natural_less);
   names.erase(std::unique(names.begin(), names.end()), names.end());
 
-  RunJudgement run{std::move(verdict), findings, {}};
+  RunStanding run{std::move(verdict), findings};
   for (const auto& host : names) {
     if (hosts.bad.contains(host)) {
-      run.hosts.push_back(
-          {host, HostStanding::bad, join(hosts.bad[host], "; "), hosts.remedies[host]});
+      run.hosts.push_back({host, HostStanding::bad, hosts.bad[host]});
     } else if (const auto doubt = hosts.doubted.find(host); doubt != hosts.doubted.end()) {
-      run.hosts.push_back(
-          {host, HostStanding::untested, doubt->second.reason, doubt->second.next_step});
+      run.hosts.push_back({host, HostStanding::untested, {doubt->second}});
     } else {
-      run.hosts.push_back({host, HostStanding::good, "", ""});
+      run.hosts.push_back({host, HostStanding::good});
     }
   }
   return run;
 }
 
-RunJudgement Standings::judge_run(const std::vector<Case>& cases,
-                                  const std::vector<Finding>& findings, bool accepts) const {
-  RunVerdict verdict{Verdict::pass, reason_of_run(verdicts_, cases, findings), basis()};
+RunStanding Standings::judge_run(const std::vector<Case>& cases,
+                                 const std::vector<Finding>& findings, bool accepts) const {
+  RunVerdict verdict{Verdict::pass};
   const auto worsen = [&](Verdict to) { verdict.verdict = std::max(verdict.verdict, to); };
   for (const CaseVerdict& each : verdicts_) {
     if (each.verdict != Verdict::skipped) worsen(each.verdict);
@@ -215,13 +154,18 @@ RunJudgement Standings::judge_run(const std::vector<Case>& cases,
     worsen(is_doubt ? Verdict::warn : std::max(finding.severity, Verdict::warn));
   }
 
-  RunJudgement run = with_verdict(std::move(verdict), findings);
-  const auto open = std::ranges::count(run.hosts, HostStanding::untested, &HostVerdict::standing);
-  if (accepts && open > 0) {
-    run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
-    run.verdict.reason = fmt::format("{} not cleared{}{}", counted(open, "host"),
-                                     run.verdict.reason.empty() ? "" : "; ", run.verdict.reason);
-  }
+  RunStanding run = with_verdict(std::move(verdict), findings);
+  RunGrounds& grounds =
+      run.grounds.emplace(RunGrounds{.cases = verdicts_, .transports = transports_});
+  grounds.optional_skips = std::ranges::count_if(verdicts_, [&](const CaseVerdict& each) {
+    return each.verdict == Verdict::skipped && cases.at(each.case_id).window.optional;
+  });
+  for (const ClearanceRecord& each : clearances_.records(0))
+    grounds.references.insert(each.reference);
+  if (accepts)
+    grounds.open_hosts =
+        std::ranges::count(run.hosts, HostStanding::untested, &HostState::standing);
+  if (grounds.open_hosts > 0) run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
   return run;
 }
 

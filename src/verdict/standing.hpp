@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "model/settings_fwd.hpp"
 #include "verdict/coverage.hpp"
 #include "verdict/judge.hpp"
@@ -8,6 +10,50 @@ namespace fabricmark {
 
 /// Whether the run is to pass only if it clears every host.
 bool accepts_hosts(const RunSettings& run);
+
+/// Why a host is faulty or not cleared.
+enum class HostReasonKind : std::int8_t {
+  named_by_finding,
+  alternative_in_finding,
+  unexplained_failure,
+  missed_a_launch,
+  no_sending_reference,
+  no_receiving_reference,
+  incomplete_run
+};
+
+struct HostReason {
+  HostReasonKind kind{};
+  std::shared_ptr<const Finding> finding{};
+  /// The case that it failed in, or the device that met no reference.
+  std::string subject{};
+};
+
+struct HostState {
+  std::string host;
+  HostStanding standing{};
+  /// Each finding that accuses it, or else the first doubt.
+  std::vector<HostReason> reasons{};
+};
+
+/// What the verdict of a whole run rests on.
+struct RunGrounds {
+  std::vector<CaseVerdict> cases;
+  std::int64_t optional_skips{};
+  std::set<Transport> transports{};
+  std::set<Reference> references{};
+  /// The hosts that an acceptance run has not cleared.
+  std::int64_t open_hosts{};
+};
+
+struct RunStanding {
+  RunVerdict verdict;
+  /// Those about the run as a whole.
+  std::vector<Finding> findings;
+  std::vector<HostState> hosts{};
+  /// Nullopt if the verdict came with its own reason.
+  std::optional<RunGrounds> grounds{};
+};
 
 /// Gives a run its verdict, and each host one of three states. A host is bad if a finding accuses
 /// it or a NIC of it. It is good if each of its NICs met a reference in both directions, and
@@ -20,26 +66,20 @@ class Standings {
   void add_case(const CaseTally& tally, const Judgement& judgement);
 
   /// For a run that has all its cases. `findings` are those about the run as a whole.
-  RunJudgement judge_run(const std::vector<Case>& cases, const std::vector<Finding>& findings,
-                         bool accepts) const;
+  RunStanding judge_run(const std::vector<Case>& cases, const std::vector<Finding>& findings,
+                        bool accepts) const;
   /// For one whose verdict is settled, as when it was cut short.
-  RunJudgement with_verdict(RunVerdict verdict, const std::vector<Finding>& findings) const;
+  RunStanding with_verdict(RunVerdict verdict, const std::vector<Finding>& findings) const;
 
  private:
-  struct Suspicion {
-    std::string reason;
-    std::string next_step;
-  };
   struct Hosts {
-    std::map<std::string, Strings> bad;
-    std::map<std::string, Suspicion> doubted;
-    StringMap remedies;
+    std::map<std::string, std::vector<HostReason>> bad;
+    std::map<std::string, HostReason> doubted;
   };
 
   void add(const Finding& finding, Hosts& hosts) const;
   void add_unexplained(const CaseTally& tally, const Judgement& judgement);
   void add_uncleared(Hosts& hosts) const;
-  std::string basis() const;
 
   const RunHeader* header_;
   std::vector<CaseVerdict> verdicts_;

@@ -306,6 +306,6 @@ def test_the_acceptance_congestion_and_prolog_scripts_run_as_jobs(cluster):
     assert (folder / "fabricmark-1.good-hosts").read_text() == "node[1-4]\n"
     assert "node5" in (folder / "fabricmark-1.drain").read_text()
     assert outcome.table("verdicts/impacts")
-    assert "neither cleared nor blamed" in (folder / "slurm-5.out").read_text()
+    assert "does not accuse this node" in (folder / "slurm-5.out").read_text()
     (kept,) = folder.glob("fabricmark-prolog-*/check.h5")
     assert {each["host"] for each in table(kept, "endpoints")} == {"node5"}

@@ -5,8 +5,8 @@
 namespace fabricmark::patterns_test {
 namespace {
 
-std::string flows(const Grid& grid, const Workload& workload) {
-  const FlowMap map(grid, workload);
+std::string flows(const Grid& grid, const Workload& workload, const std::vector<int>& groups = {}) {
+  const FlowMap map(grid, workload, 0, groups);
   Strings all;
   for (Rank src = 0; src < grid.size(); ++src) {
     for (const Rank dst : map.targets(src))
@@ -22,6 +22,34 @@ TEST(Patterns, OnOneHostEachEndpointIsAHost) {
   EXPECT_EQ(flows(grid, workload_of("bisection")), "0>2 1>3");
   EXPECT_EQ(flows(grid, workload_of("many_to_one")), "1>0 2>0 3>0");
   EXPECT_EQ(flows(grid, workload_of("one_to_many")), "0>1 0>2 0>3");
+}
+
+TEST(Patterns, ARingClosesAroundTheEndpointsThatRest) {
+  const Grid grid(seats_of(6, 1));
+  EXPECT_EQ(flows(grid, workload_of("ring"), {0, -1, -1, 0, -1, 0}), "0>3 3>5 5>0");
+  EXPECT_EQ(flows(grid, workload_of("ring"), {1, 1, 0, 2, 0, 0}), "0>1 1>0 2>4 4>5 5>2");
+  EXPECT_EQ(flows(grid, workload_of("bisection"), {0, -1, 0, 0, 0, 1}), "0>3");
+}
+
+TEST(Patterns, BothEndsAgreeOnTheFlowsWithinGroups) {
+  const Grid grid(seats_of(6, 2));
+  Random random(1);
+  for (const char* pattern : {"ring", "random_ring", "permutation", "all_to_all", "pairs"}) {
+    for (int trial = 0; trial < 40; ++trial) {
+      Workload workload = workload_of(pattern);
+      workload.settings.bidirectional = trial % 2 == 0;
+      std::vector<int> groups(grid.size());
+      for (int& group : groups) group = static_cast<int>(random.below(3)) - 1;
+      const FlowMap map(grid, workload, 0, groups);
+      std::set<std::pair<Rank, Rank>> sent;
+      std::set<std::pair<Rank, Rank>> expected;
+      for (Rank self = 0; self < grid.size(); ++self) {
+        for (const Rank peer : map.targets(self)) sent.emplace(self, peer);
+        for (const Rank peer : map.sources(self)) expected.emplace(peer, self);
+      }
+      EXPECT_EQ(sent, expected) << pattern;
+    }
+  }
 }
 
 TEST(Patterns, TheLastOfAnOddNumberOfHostsRestsInBisection) {

@@ -137,7 +137,7 @@ class SimulatedCluster {
     Standings hosts(header);
     hosts.add_case(*tally, judgement);
     std::string letters;
-    for (const HostVerdict& host : hosts.judge_run({asked}, {}, false).hosts)
+    for (const HostState& host : hosts.judge_run({asked}, {}, false).hosts)
       letters += name_of(host.standing)[0];
     return letters;
   }

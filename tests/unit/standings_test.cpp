@@ -1,7 +1,8 @@
 // Which hosts a run clears, accuses or leaves open.
 
+#include "output/soak_text.hpp"
+#include "output/standing_text.hpp"
 #include "tests/unit/verdict_support.hpp"
-#include "verdict/soak.hpp"
 
 namespace fabricmark::standings_test {
 namespace {
@@ -30,7 +31,7 @@ TEST(Standings, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
   const auto judgement = cluster.run();
   Standings standings(cluster.header);
   standings.add_case(*cluster.tally, judgement);
-  const RunJudgement run = standings.judge_run({cluster.asked}, {}, true);
+  const RunJudgement run = describe_run(standings.judge_run({cluster.asked}, {}, true));
   EXPECT_EQ(run.verdict.verdict, Verdict::warn);
   EXPECT_EQ(run.verdict.basis, "over tcp, with rates that met no reference");
   EXPECT_THAT(run.hosts[0].next_step, HasSubstr("three or more hosts"));
@@ -87,10 +88,10 @@ TEST(Standings, ASoakDrainsNoNicThatWasOnlyBypassed) {
                       .severity = Verdict::fail}};
   Soak soak(cluster.header.endpoints);
   soak.add(*cluster.tally, window);
-  EXPECT_EQ(cluster.standings(soak.conclude()), "gug");
+  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "gug");
   window.findings[0].kind = FindingKind::unreachable;
   soak.add(*cluster.tally, window);
-  EXPECT_EQ(cluster.standings(soak.conclude()), "gbg");
+  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "gbg");
 }
 
 TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
@@ -105,7 +106,7 @@ TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
     });
     soak.add(*cluster.tally, window);
   }
-  EXPECT_EQ(cluster.standings(soak.conclude()), "bgguug");
+  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "bgguug");
 }
 
 }  // namespace

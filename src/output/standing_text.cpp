@@ -1,0 +1,104 @@
+#include "output/standing_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "output/finding_text.hpp"
+
+namespace fabricmark {
+namespace {
+
+struct ReasonAndStep {
+  std::string reason;
+  std::string next_step;
+};
+
+ReasonAndStep words_for(const HostReason& why) {
+  switch (why.kind) {
+    case HostReasonKind::named_by_finding: return {headline(*why.finding), why.finding->next_step};
+    case HostReasonKind::alternative_in_finding:
+      return {"it may be the cause of: " + headline(*why.finding), why.finding->next_step};
+    case HostReasonKind::unexplained_failure:
+      return {
+          fmt::format("it failed in \"{}\", and no part that was named explains it", why.subject),
+          "run that test again with --blame"};
+    case HostReasonKind::missed_a_launch:
+      return {"it missed a part of the run", "run it again with this host"};
+    case HostReasonKind::no_sending_reference:
+    case HostReasonKind::no_receiving_reference:
+      return {fmt::format(
+                  "the {} rate of {} has not met a limit, its ceiling or that of two other hosts",
+                  why.kind == HostReasonKind::no_sending_reference ? "sending" : "receiving",
+                  why.subject),
+              "run acceptance on three or more hosts, or state a floor with --min-gbps"};
+    case HostReasonKind::incomplete_run: break;
+  }
+  return {"the run is incomplete", "continue it with --resume"};
+}
+
+HostVerdict describe_host(const HostState& state) {
+  Strings reasons;
+  std::string next_step;
+  for (const HostReason& each : state.reasons) {
+    const ReasonAndStep words = words_for(each);
+    if (reasons.empty()) next_step = words.next_step;
+    if (std::ranges::count(reasons, words.reason) == 0) reasons.push_back(words.reason);
+  }
+  return {state.host, state.standing, join(reasons, "; "), next_step};
+}
+
+std::string reason_of_run(const RunGrounds& grounds, const std::vector<Finding>& findings) {
+  Strings reasons;
+  if (grounds.open_hosts > 0)
+    reasons.push_back(counted(grounds.open_hosts, "host") + " not cleared");
+  const auto of_cases = [&](Verdict verdict, std::string_view word) {
+    const auto count = std::ranges::count(grounds.cases, verdict, &CaseVerdict::verdict);
+    if (count > 0)
+      reasons.push_back(
+          fmt::format("{} of {} {}", count, counted(std::ssize(grounds.cases), "case"), word));
+  };
+  of_cases(Verdict::fail, "failed");
+  of_cases(Verdict::warn, "warned");
+  const auto unsupported = std::ranges::count_if(grounds.cases, &CaseVerdict::unsupported);
+  of_cases(
+      Verdict::skipped,
+      unsupported > 0 ? fmt::format("skipped, {} for want of support in a NIC or host", unsupported)
+      : grounds.optional_skips > 0 ? fmt::format("skipped, {} as optional", grounds.optional_skips)
+                                   : "skipped as illegal");
+  const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
+  if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
+  const auto lost = std::ranges::count(findings, FindingKind::lost_host, &Finding::kind);
+  if (lost > 0) reasons.push_back("contact with " + counted(lost, "host") + " was lost");
+  if (const auto rest = std::ssize(findings) - untested - lost; rest > 0)
+    reasons.push_back(counted(rest, "finding") + " about the set-up");
+  return join(reasons, "; ");
+}
+
+std::string basis_of_run(const RunGrounds& grounds) {
+  if (grounds.transports.empty()) return "";
+  Strings transports;
+  for (const Transport each : grounds.transports) transports.emplace_back(name_of(each));
+  Strings references;
+  for (const Reference each : grounds.references)
+    references.emplace(references.begin(), each == Reference::limit     ? "the stated limits"
+                                           : each == Reference::ceiling ? "the ceilings"
+                                                                        : "other hosts");
+  return fmt::format(
+      "over {}, with rates {}", join(transports, " and "),
+      references.empty() ? "that met no reference" : "held to " + join(references, " and "));
+}
+
+}  // namespace
+
+RunJudgement describe_run(RunStanding run) {
+  if (run.grounds) {
+    run.verdict.reason = reason_of_run(*run.grounds, run.findings);
+    run.verdict.basis = basis_of_run(*run.grounds);
+  }
+  std::vector<HostVerdict> hosts(run.hosts.size());
+  std::ranges::transform(run.hosts, hosts.begin(), describe_host);
+  return {std::move(run.verdict), std::move(run.findings), std::move(hosts)};
+}
+
+}  // namespace fabricmark
