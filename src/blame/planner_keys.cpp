@@ -12,6 +12,20 @@ namespace {
 constexpr std::uint32_t first_socket_port = 20000;
 constexpr std::uint32_t socket_ports = 12000;
 
+/// A few keys from all over the fabric are traced twice, to see whether a key decides its route.
+std::vector<KeyedPath> keys_to_trace_again(const Fabric& fabric) {
+  if (fabric.repeated_traces() >= threshold::keys_at_a_time) return {};
+  std::vector<KeyedPath> answered;
+  for (const auto& [path, route] : fabric.traces()) {
+    if (!route.has_silence && !route.links.empty()) answered.push_back(path);
+  }
+  const auto count = std::min<std::size_t>(answered.size(), threshold::keys_at_a_time);
+  std::vector<KeyedPath> keys(count);
+  for (std::size_t index = 0; index < count; ++index)
+    keys[index] = answered[index * answered.size() / count];
+  return keys;
+}
+
 }  // namespace
 
 KeyedPath Planner::with_fresh_key(const Round& round, KeyedPath path) {
@@ -40,6 +54,7 @@ KeyedPath Planner::with_some_key(const Round& round, const KeyedPath& path) {
 /// Both ways of each key. Bad paths come first, and good ones only where they may clear something.
 std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
   const Fabric& fabric = round.fabric;
+  if (auto again = keys_to_trace_again(fabric); !again.empty()) return again;
   std::set<KeyedPath> keys;
   std::vector<int> load(fabric.size());
   const auto trace = [&](const KeyedPath& path) {

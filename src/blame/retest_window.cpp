@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace fabricmark {
+namespace {
+
+/// Every flow between switches uses the first, and one with an unbounded load also the second.
+constexpr int any_link = INT32_MAX;
+constexpr int unknown_links = INT32_MAX - 1;
+
+}  // namespace
 
 bool RetestWindow::add(const Retest& retest, bool alone) {
   const Fabric& fabric = evidence_.fabric();
@@ -11,17 +18,26 @@ bool RetestWindow::add(const Retest& retest, bool alone) {
   const std::vector<int>& known = fabric.route(path).links;
   if (std::ranges::any_of(known, [&](int link) { return used_.contains(link); })) return false;
 
-  std::vector<int> needed = fabric.may_load(path);
-  needed.insert(needed.end(), {-1 - fabric.host_of(path.from), -1 - fabric.host_of(path.to)});
-  // A full queue on the way back would delay its acknowledgements.
-  if (alone)
-    std::ranges::copy(fabric.may_load(evidence_.reversed(path)), std::back_inserter(needed));
-  if (std::ranges::any_of(needed, [&](int each) {
-        const auto entry = used_.find(each);
-        return entry != used_.end() && (alone || entry->second);
-      }))
+  Load load = fabric.may_load(path);
+  if (alone) {
+    // A full queue on the way back would delay its acknowledgements.
+    const Load back = fabric.may_load(evidence_.reversed(path));
+    std::ranges::copy(back.links, std::back_inserter(load.links));
+    load.is_unbounded = load.is_unbounded || back.is_unbounded;
+  }
+  const auto is_taken = [&](int each) {
+    const auto entry = used_.find(each);
+    return entry != used_.end() && (alone || entry->second);
+  };
+  const bool leaves_switch = !load.is_empty();
+  if (leaves_switch && (is_taken(unknown_links) || (load.is_unbounded && is_taken(any_link))))
     return false;
-  for (const int each : needed) used_[each] = alone;
+  std::vector<int>& needed = load.links;
+  needed.insert(needed.end(), {-1 - fabric.host_of(path.from), -1 - fabric.host_of(path.to)});
+  if (std::ranges::any_of(needed, is_taken)) return false;
+  if (leaves_switch) needed.push_back(any_link);
+  if (load.is_unbounded) needed.push_back(unknown_links);
+  for (const int each : needed) used_[each] = used_[each] || alone;
   busy_nics_[path.from] = busy_nics_[path.to] = true;
   retests_.push_back(retest);
   return true;

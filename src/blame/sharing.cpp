@@ -10,9 +10,9 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
                 std::vector<Sharing>& found) {
   struct Group {
     int members = 0;
-    std::vector<int> loaded;
+    Load load;
     bool meets_another = false;
-    std::vector<int> back;
+    Load back;
     bool faces_another = false;
   };
   // Keys that were not traced may all take the same links between two switches.
@@ -24,24 +24,37 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
   std::map<KeyedPath, Group> groups;
   std::unordered_map<int, int> on_link;
   std::unordered_map<Rank, int> on_host;
+  int between_switches = 0;
+  int unbounded = 0;
   for (const Observation& each : window) {
     ++on_host[fabric.host_of(each.path.from)];
     ++on_host[fabric.host_of(each.path.to)];
     Group& group = groups[group_of(each.path)];
-    if (group.members++ > 0) continue;
-    group.loaded = fabric.may_load(each.path);
-    for (const int link : group.loaded) ++on_link[link];
-    if (each.exclusive)
-      group.back = fabric.may_load({each.path.to, each.path.from, each.path.key.reversed(roce)});
+    if (group.members++ == 0) {
+      group.load = fabric.may_load(each.path);
+      for (const int link : group.load.links) ++on_link[link];
+      if (each.exclusive)
+        group.back = fabric.may_load({each.path.to, each.path.from, each.path.key.reversed(roce)});
+    }
+    between_switches += group.load.is_empty() ? 0 : 1;
+    unbounded += group.load.is_unbounded ? 1 : 0;
   }
   for (auto& [key, group] : groups) {
-    group.meets_another = std::ranges::any_of(group.loaded, [&, members = group.members](int link) {
-      return members > 1 || on_link[link] > 1;
-    });
-    group.faces_another = std::ranges::any_of(group.back, [&, &own = group.loaded](int link) {
-      const auto entry = on_link.find(link);
-      return entry != on_link.end() && (entry->second > 1 || std::ranges::count(own, link) == 0);
-    });
+    const Load& own = group.load;
+    const auto meets_by_unknown_links = [&](const Load& way) {
+      return !way.is_empty() && between_switches > 1 &&
+             (way.is_unbounded || unbounded > (own.is_unbounded ? 1 : 0));
+    };
+    group.meets_another = meets_by_unknown_links(own) ||
+                          std::ranges::any_of(own.links, [&, members = group.members](int link) {
+                            return members > 1 || on_link[link] > 1;
+                          });
+    group.faces_another =
+        meets_by_unknown_links(group.back) || std::ranges::any_of(group.back.links, [&](int link) {
+          const auto entry = on_link.find(link);
+          return entry != on_link.end() &&
+                 (entry->second > 1 || std::ranges::count(own.links, link) == 0);
+        });
   }
   for (const Observation& each : window) {
     const Group& group = groups[group_of(each.path)];

@@ -7,6 +7,28 @@
 #include "base/random.hpp"
 
 namespace fabricmark {
+namespace {
+
+bool answers_differ(const TraceRecord& one, const TraceRecord& other) {
+  const Strings first = hops_of(one);
+  const Strings second = hops_of(other);
+  for (std::size_t hop = 0; hop < std::min(first.size(), second.size()); ++hop) {
+    if (first[hop] != second[hop] && first[hop] != silent_hop && second[hop] != silent_hop)
+      return true;
+  }
+  return false;
+}
+
+std::vector<TraceRecord> silent_after_the_first_hop(std::vector<TraceRecord> traces) {
+  for (TraceRecord& trace : traces) {
+    Strings hops = hops_of(trace);
+    if (!hops.empty()) std::fill(hops.begin() + 1, hops.end(), silent_hop);
+    trace.hops = join(hops, " ");
+  }
+  return traces;
+}
+
+}  // namespace
 
 Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
                const std::vector<TraceRecord>& traces)
@@ -18,7 +40,29 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
   for (const Endpoint& each : endpoints)
     hosts_.push_back(one_host_ ? each.rank
                                : first_ranks.emplace(each.host, each.rank).first->second);
+  compare_repeated(traces);
+  if (is_adaptive_) {
+    lay_out(cables, silent_after_the_first_hop(traces));
+  } else {
+    lay_out(cables, traces);
+  }
+}
 
+/// A single key that has moved may have been rerouted.
+void Fabric::compare_repeated(const std::vector<TraceRecord>& traces) {
+  std::unordered_map<KeyedPath, const TraceRecord*, PathHash> first_traces;
+  int moved = 0;
+  for (const TraceRecord& trace : traces) {
+    const auto [first, is_new] = first_traces.try_emplace(trace.path(), &trace);
+    if (is_new) continue;
+    ++repeated_traces_;
+    if (answers_differ(*first->second, trace)) ++moved;
+  }
+  is_adaptive_ = moved > 1;
+}
+
+void Fabric::lay_out(const std::vector<CableRecord>& cables,
+                     const std::vector<TraceRecord>& traces) {
   bool answered = false;
   for (const TraceRecord& trace : traces) {
     const Strings hops = hops_of(trace);
@@ -27,7 +71,7 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
       traces_fit_cables_ = traces_fit_cables_ || graph_.owners.contains(hops[hop]);
     }
   }
-  if (answered && !traces_fit_cables_) graph_ = traced_graph(endpoints, traces);
+  if (answered && !traces_fit_cables_) graph_ = traced_graph(*endpoints_, traces);
 
   ranks_on_.resize(graph_.names.size());
   leaving_.resize(graph_.names.size());
@@ -37,17 +81,23 @@ Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRe
     leaving_[links()[link].from].push_back(link);
     entering_[links()[link].to].push_back(link);
   }
+  has_two_tiers_ = !links().empty() && std::ranges::none_of(links(), [&](const SwitchLink& link) {
+    return ranks_on(link.from).empty() && ranks_on(link.to).empty();
+  });
   follow_traces(traces);
 }
 
 bool Fabric::add_traces(const std::vector<TraceRecord>& traces) {
-  if (traces_fit_cables_) follow_traces(traces);
-  return traces_fit_cables_;
+  const auto is_repeated = [&](const TraceRecord& each) { return traces_.contains(each.path()); };
+  if (!traces_fit_cables_ || is_adaptive_ || std::ranges::any_of(traces, is_repeated)) return false;
+  follow_traces(traces);
+  return true;
 }
 
 void Fabric::follow_traces(const std::vector<TraceRecord>& traces) {
   for (const TraceRecord& trace : traces)
-    (traces_[trace.path()] = follow(trace.path(), hops_of(trace))).is_traced = true;
+    traces_.try_emplace(trace.path(), follow(trace.path(), hops_of(trace)))
+        .first->second.is_traced = true;
   routes_.clear();
 }
 
@@ -143,28 +193,26 @@ const std::vector<std::vector<int>>& Fabric::links_in(const Stretch& stretch) co
   return entry->second;
 }
 
-std::vector<int> Fabric::may_load(const KeyedPath& path) const {
+Load Fabric::may_load(const KeyedPath& path) const {
   const Route& way = route(path);
-  std::vector<int> loaded = way.links;
+  Load load{way.links};
   const auto add = [&](const std::vector<int>& more) {
-    std::ranges::copy(more, std::back_inserter(loaded));
+    std::ranges::copy(more, std::back_inserter(load.links));
   };
-  // After the links come the unseen ways out of and into each switch, and then each rail's.
+  // After the links come the unseen ways out of and into each switch.
   const int unseen = static_cast<int>(links().size());
-  const int rails = unseen + 2 * switch_count();
   for (const Stretch& stretch : way.stretches) {
     if (!links_in(stretch).empty()) {
       std::ranges::for_each(links_in(stretch), add);
-    } else if (is_known(stretch.from) && is_known(stretch.to)) {
+    } else if (has_two_tiers_ && is_known(stretch.from) && is_known(stretch.to)) {
       add({unseen + 2 * stretch.from, unseen + 2 * stretch.to + 1});
       add(leaving_[stretch.from]);
       add(entering_[stretch.to]);
     } else {
-      add({rails + rail_of(path.from)});
-      if (rail_of(path.to) != rail_of(path.from)) add({rails + rail_of(path.to)});
+      load.is_unbounded = true;
     }
   }
-  return loaded;
+  return load;
 }
 
 std::string Fabric::describe(const Route& route) const {

@@ -25,6 +25,16 @@ struct Route {
   bool stays_in_switch() const { return switches.size() == 1; }
 };
 
+/// The links between switches that a flow may put its traffic on.
+struct Load {
+  /// Numbers from `links().size()` on stand for links that no trace has shown.
+  std::vector<int> links;
+  /// Its route is so little known that it may meet any flow between switches.
+  bool is_unbounded{};
+
+  bool is_empty() const { return links.empty() && !is_unbounded; }
+};
+
 /// On a single host, each endpoint counts as a host on one rail.
 class Fabric {
  public:
@@ -33,8 +43,8 @@ class Fabric {
   Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
          const std::vector<TraceRecord>& traces);
 
-  /// False, and nothing is added, unless earlier traces have agreed with the cables. The graph then
-  /// depends on the traces, and must be made anew.
+  /// False, and nothing is added, if the graph must be made anew with these traces. That is so
+  /// unless earlier ones have agreed with the cables, and when a key is traced again.
   bool add_traces(const std::vector<TraceRecord>& traces);
 
   const Endpoint& endpoint(Rank rank) const { return (*endpoints_)[rank]; }
@@ -53,6 +63,12 @@ class Fabric {
   /// Whether `links` are all that there are.
   bool is_whole() const { return graph_.is_whole; }
 
+  /// How many traces were of a key that had been traced before.
+  int repeated_traces() const { return repeated_traces_; }
+  /// Those took other routes, so the switches route adaptively or spray packets. A trace then shows
+  /// only the sender's own switch.
+  bool is_adaptive() const { return is_adaptive_; }
+
   /// The paths that were traced.
   const std::map<KeyedPath, Route>& traces() const { return traces_; }
   const Route& route(const KeyedPath& path) const;
@@ -60,9 +76,7 @@ class Fabric {
   /// For each hop of the shortest ways through it, the links that it may take. Empty without a
   /// plan.
   const std::vector<std::vector<int>>& links_in(const Stretch& stretch) const;
-  /// Numbers for all that the route may load between switches. Two routes that have none in common
-  /// cannot collide there.
-  std::vector<int> may_load(const KeyedPath& path) const;
+  Load may_load(const KeyedPath& path) const;
 
   /// "leaf1 > spine2 > ? > leaf3".
   std::string describe(const Route& route) const;
@@ -72,6 +86,8 @@ class Fabric {
     std::size_t operator()(const KeyedPath& path) const;
   };
 
+  void compare_repeated(const std::vector<TraceRecord>& traces);
+  void lay_out(const std::vector<CableRecord>& cables, const std::vector<TraceRecord>& traces);
   void follow_traces(const std::vector<TraceRecord>& traces);
   Route follow(const KeyedPath& path, const Strings& hops) const;
   void go_to(int target, Route& route) const;
@@ -82,6 +98,10 @@ class Fabric {
   std::vector<Rank> hosts_;
   SwitchGraph graph_;
   bool traces_fit_cables_ = false;
+  int repeated_traces_ = 0;
+  bool is_adaptive_ = false;
+  /// It has links, and each of them ends at a switch with NICs.
+  bool has_two_tiers_ = false;
   std::map<KeyedPath, Route> traces_;
   // By switch.
   std::vector<std::vector<Rank>> ranks_on_;

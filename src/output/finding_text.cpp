@@ -44,6 +44,8 @@ class FindingText {
       for (const auto& shortfall : shortfalls_of(fabric_.endpoint(part_.index)))
         clauses.push_back("it has " + shortfall);
     }
+    if (fabric_.is_adaptive() && !part_.is_on_a_host() && part_.kind != PartKind::cluster)
+      clauses.emplace_back("the switches send one key by several routes, so no cable can be named");
     std::erase(clauses, "");
     finding_.evidence = join(clauses, "; ");
     finding_.next_step = next_step_for(found_, asked_);

@@ -110,6 +110,43 @@ TEST(LinkBlame, BehindSilentSwitchesTheStretchIsNamedAndNoLinkIsCleared) {
   EXPECT_EQ(cluster.standings(judgement), std::string(16, 'g'));
 }
 
+TEST(LinkBlame, RetestsThatMayCollideOnUnknownLinksAccuseNothing) {
+  const FabricShape rails_on_one_leaf{
+      .hosts = 16, .rails = 4, .hosts_per_leaf = 4, .rails_share_leaves = true};
+  const FabricShape thin_core{
+      .hosts = 32, .hosts_per_leaf = 2, .leaves_per_pod = 8, .cores_per_spine = 1};
+  for (FabricShape shape : {rails_on_one_leaf, thin_core}) {
+    shape.answers_traces = false;
+    for (const Topo topology : {Topo::none, Topo::leaves}) {
+      for (int seed = 1; seed <= 5; ++seed) {
+        SimulatedCluster cluster(shape, topology, quick_pairs);
+        cluster.random = Random(seed_of({seed}));
+        const auto judgement = cluster.run();
+        EXPECT_THAT(named(judgement), IsEmpty()) << shape.hosts << " " << seed;
+        EXPECT_EQ(judgement.verdict.verdict, Verdict::pass) << judgement.verdict.reason;
+        EXPECT_EQ(cluster.standings(judgement), std::string(shape.hosts, 'g'));
+      }
+    }
+  }
+}
+
+TEST(LinkBlame, WhereOneKeyTakesSeveralRoutesNoCableIsNamedOrCleared) {
+  for (const Topo topology : {Topo::none, Topo::cables}) {
+    SimulatedCluster cluster({.hosts = 16, .hosts_per_leaf = 4, .spines = 4, .sprays = true},
+                             topology, quick_pairs);
+    cluster.fabric.trunk("leaf1", "spine2").loss = 0.01;
+    const auto judgement = cluster.run();
+    EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
+    const std::string leaf = topology == Topo::cables ? "leaf1" : "10.0.0.0";
+    ASSERT_THAT(named(judgement), ElementsAre(HasSubstr(leaf)));
+    EXPECT_NE(judgement.findings[0].part, PartKind::link);
+    EXPECT_THAT(judgement.findings[0].evidence, HasSubstr("no cable can be named"));
+    EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::untested, &LinkVerdict::standing),
+              std::ssize(judgement.links));
+    EXPECT_EQ(cluster.standings(judgement), std::string(16, 'g'));
+  }
+}
+
 TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
   for (const auto& [scenario, hosts] : {std::pair(quick_pairs, 32), {full_pairs, 24}}) {
     for (const Fate fault : {cut_off, Fate{0.5}, Fate{.loss = 0.001}}) {

@@ -18,7 +18,7 @@ namespace fabricmark {
 struct FabricShape {
   int hosts{};
   int rails = 1;
-  /// Each rail has leaves of its own. With 0, all NICs are on one switch.
+  /// With 0, all NICs are on one switch.
   int hosts_per_leaf = 0;
   /// In each pod.
   int spines = 2;
@@ -31,6 +31,8 @@ struct FabricShape {
   /// Each packet takes any route, whatever its key.
   bool sprays = false;
   bool answers_traces = true;
+  /// Otherwise each rail has leaves of its own.
+  bool rails_share_leaves = false;
 };
 
 class SimulatedFabric {
@@ -50,11 +52,11 @@ class SimulatedFabric {
   explicit SimulatedFabric(const FabricShape& its) : shape(its) {
     const int per_leaf = shape.hosts_per_leaf > 0 ? shape.hosts_per_leaf : shape.hosts;
     const int per_rail = (shape.hosts + per_leaf - 1) / per_leaf;
-    leaves_ = shape.hosts_per_leaf > 0 ? per_rail * shape.rails : 1;
+    const int sets = shape.rails_share_leaves ? 1 : shape.rails;
+    leaves_ = shape.hosts_per_leaf > 0 ? per_rail * sets : 1;
     for (int leaf = 0; leaf < leaves_; ++leaf) names.push_back(fmt::format("leaf{}", leaf + 1));
     for (Rank rank = 0; rank < shape.hosts * shape.rails; ++rank) {
-      const int leaf =
-          leaves_ == 1 ? 0 : rank % shape.rails * per_rail + rank / shape.rails / per_leaf;
+      const int leaf = leaves_ == 1 ? 0 : rank % sets * per_rail + rank / shape.rails / per_leaf;
       wires.insert(wires.end(), {{.to = leaf}, {.from = leaf}});
     }
     first_trunk = static_cast<int>(wires.size());
