@@ -20,10 +20,9 @@ class Reader {
       const Observation& seen = observations[index];
       const bool contended =
           sharing[index].links || is_by_totals(seen) || (!seen.exclusive && leaves_switch(seen));
-      made_.all.push_back(
-          {.seen = &seen,
-           .contended = contended,
-           .alone = seen.exclusive && !contended && !sharing[index].hosts_or_way_back});
+      made_.all.push_back({.seen = &seen,
+                           .contended = contended,
+                           .alone = seen.exclusive && !contended && !sharing[index].anything_else});
     }
   }
 

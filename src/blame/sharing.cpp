@@ -41,20 +41,17 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
   }
   for (auto& [key, group] : groups) {
     const Load& own = group.load;
-    const auto meets_by_unknown_links = [&](const Load& way) {
-      return !way.is_empty() && between_switches > 1 &&
-             (way.is_unbounded || unbounded > (own.is_unbounded ? 1 : 0));
-    };
-    group.meets_another = meets_by_unknown_links(own) ||
+    group.meets_another = (own.is_unbounded && between_switches > 1) ||
                           std::ranges::any_of(own.links, [&, members = group.members](int link) {
                             return members > 1 || on_link[link] > 1;
                           });
-    group.faces_another =
-        meets_by_unknown_links(group.back) || std::ranges::any_of(group.back.links, [&](int link) {
-          const auto entry = on_link.find(link);
-          return entry != on_link.end() &&
-                 (entry->second > 1 || std::ranges::count(own.links, link) == 0);
-        });
+    group.faces_another = (group.back.is_unbounded && between_switches > 1) ||
+                          (!own.is_empty() && unbounded > (own.is_unbounded ? 1 : 0)) ||
+                          std::ranges::any_of(group.back.links, [&](int link) {
+                            const auto entry = on_link.find(link);
+                            return entry != on_link.end() &&
+                                   (entry->second > 1 || std::ranges::count(own.links, link) == 0);
+                          });
   }
   for (const Observation& each : window) {
     const Group& group = groups[group_of(each.path)];

@@ -9,9 +9,11 @@ namespace fabricmark {
 
 /// What an observation may have shared with our other flows in its window.
 struct Sharing {
+  /// Another flow is likely to have crossed one of its links, so it raises no suspicion.
   bool links{};
-  /// A full queue on the way back delays its acknowledgements.
-  bool hosts_or_way_back{};
+  /// It shared a host or its way back, or ran beside a flow whose route is unknown. It can then
+  /// raise a suspicion, but not confirm one.
+  bool anything_else{};
 };
 
 /// One for each observation. Those of a window must be next to each other.
