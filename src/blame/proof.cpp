@@ -229,6 +229,7 @@ class Prover {
     const Route& route = fabric_.route(lead);
     std::int64_t traced = 0;
     bool has_a_way_around = false;
+    const auto wanted = state_.wanted.size();
     for (auto each = fabric_.traces().lower_bound({lead.from, lead.to});
          each != fabric_.traces().end() && each->first.from == lead.from &&
          each->first.to == lead.to;
@@ -250,8 +251,10 @@ class Prover {
               }))
         want(other);
     }
-    state_.wants_keys = !has_a_way_around && lead.key.has_ports() && !fabric_.links().empty() &&
-                        !route.stays_in_switch() && traced < 2 * threshold::keys_at_a_time;
+    // The ways around that were tried may have met another fault.
+    state_.wants_keys = state_.wanted.size() == wanted && lead.key.has_ports() &&
+                        !fabric_.links().empty() && !route.stays_in_switch() &&
+                        traced < 2 * threshold::keys_at_a_time;
     if (std::ssize(evidence_.between(lead.from, lead.to)) > threshold::most_tries)
       state_.wanted.clear();
     const bool needs_one = part_.is_indivisible() && (has_a_way_around || state_.wants_keys);
