@@ -68,8 +68,7 @@ class Diagnoser {
     for (const Reading& each : evidence_.readings().all) {
       const Observation& seen = *each.seen;
       const std::pair ends(seen.path.from, seen.path.to);
-      if (!seen.retest && each.contended && !each.is_broken() &&
-          (!each.good || evidence_.readings().usual_in_case < terms_.floor))
+      if (!seen.retest && each.contended && !each.is_broken())
         made_.fates.emplace(ends, PairFate::collided);
       if (!seen.retest || seen.traffic != RetestTraffic::same || std::isnan(seen.figure)) continue;
       double& best = made_.retested.try_emplace(ends, seen.figure).first->second;

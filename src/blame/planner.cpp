@@ -155,10 +155,11 @@ void Planner::add_open_nics(const Round& round, RetestWindow& window) {
 }
 
 /// A flow that was slow beside others, on a route that is not known, may have met a bad link and
-/// not another flow. The worst run alone, until some windows of them have shown nothing.
+/// not another flow. The slowest and the lossiest take turns to run alone, until some windows of
+/// them have shown nothing.
 void Planner::add_doubts(const Round& round, RetestWindow& window) {
   if (!surveys_ || doubt_windows_ >= threshold::most_tries + std::ssize(round.suspects)) return;
-  std::vector<std::pair<double, const PathHistory*>> doubts;
+  std::vector<std::tuple<double, double, const PathHistory*>> doubts;
   for (const PathHistory& each : round.evidence.paths()) {
     const Reading& last = *each.readings.back();
     if (each.symptom != FindingKind::none || last.symptom == FindingKind::none ||
@@ -167,11 +168,12 @@ void Planner::add_doubts(const Round& round, RetestWindow& window) {
         std::ranges::any_of(sides_of(each.path),
                             [&](NicSide side) { return round.obstacles.holds(side); }))
       continue;
-    doubts.emplace_back(last.share * (1 - std::fmax(0, last.seen->loss())), &each);
+    const double loss = doubt_windows_ % 2 == 0 ? 0 : std::fmax(0, last.seen->loss());
+    doubts.emplace_back(-loss, last.share, &each);
   }
   std::ranges::sort(doubts);
   bool any = false;
-  for (const auto& [share, each] : doubts) {
+  for (const auto& [loss, share, each] : doubts) {
     const KeyedPath& path = each->path;
     any = add(window, {path, {PartKind::path, path.from, Direction::tx, path.to}}, true) || any;
   }

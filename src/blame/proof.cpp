@@ -130,6 +130,47 @@ class Prover {
     return mates;
   }
 
+  /// With no partner on its switch, only traced routes that have no link in common tell a NIC from
+  /// the uplinks.
+  bool is_bad_on_whole_routes_apart() {
+    std::optional<std::vector<int>> common;
+    const auto lacks = [](const Route& route, int link) {
+      return std::ranges::count(route.links, link) == 0;
+    };
+    for (const PathHistory* each : suspect_.paths) {
+      const Route& route = fabric_.route(each->path);
+      if (each->confirmations() == 0 || !route.stretches.empty()) continue;
+      if (!common) common = route.links;
+      std::erase_if(*common, [&](int link) { return lacks(route, link); });
+    }
+    if (!common || common->empty()) return common.has_value();
+    const auto traced = traces_between_its_ends();
+    for (const auto& [path, route] : traced) {
+      if (route->stretches.empty() &&
+          std::ranges::any_of(*common, [&, &its = *route](int link) { return lacks(its, link); }))
+        want(path);
+    }
+    state_.wants_keys = may_trace_more(std::ssize(traced));
+    return false;
+  }
+
+  std::vector<std::pair<KeyedPath, const Route*>> traces_between_its_ends() const {
+    const KeyedPath& lead = state_.lead->path;
+    std::vector<std::pair<KeyedPath, const Route*>> found;
+    for (auto each = fabric_.traces().lower_bound({lead.from, lead.to});
+         each != fabric_.traces().end() && each->first.from == lead.from &&
+         each->first.to == lead.to;
+         ++each)
+      found.emplace_back(each->first, &each->second);
+    return found;
+  }
+
+  bool may_trace_more(std::int64_t traced) const {
+    const KeyedPath& lead = state_.lead->path;
+    return lead.key.has_ports() && !fabric_.links().empty() &&
+           !fabric_.route(lead).stays_in_switch() && traced < 2 * threshold::keys_at_a_time;
+  }
+
   /// It is bad with two partners that are fine with others, one of them on its own switch.
   bool follows_the_nic() {
     const NicSide side = own_side(state_.lead->path);
@@ -161,6 +202,8 @@ class Prover {
       has_its_switch =
           std::ranges::any_of(healthy, [&](Rank rank) { return is_mate(rank) && is_bad(rank); });
       if (!has_its_switch) std::ranges::copy_if(healthy, std::back_inserter(untried), is_mate);
+    } else {
+      has_its_switch = is_bad_on_whole_routes_apart();
     }
     const bool has_enough = std::ranges::count_if(healthy, is_bad) >= threshold::confirmations;
     if (!has_enough && untried.empty())
@@ -227,16 +270,12 @@ class Prover {
     if (state_.around != nullptr) return true;
 
     const Route& route = fabric_.route(lead);
-    std::int64_t traced = 0;
+    const auto traced = traces_between_its_ends();
     bool has_a_way_around = false;
     const auto wanted = state_.wanted.size();
-    for (auto each = fabric_.traces().lower_bound({lead.from, lead.to});
-         each != fabric_.traces().end() && each->first.from == lead.from &&
-         each->first.to == lead.to;
-         ++each) {
-      const KeyedPath& other = each->first;
-      const Route& its = each->second;
-      ++traced;
+    for (const auto& each : traced) {
+      const KeyedPath& other = each.first;
+      const Route& its = *each.second;
       if (!its.stretches.empty() || !fabric_.route(evidence_.reversed(other)).stretches.empty() ||
           obstacles_.lie_on(other) || (part_.is_indivisible() && crosses_the_part(other)) ||
           (route.stretches.empty() && its.links == route.links &&
@@ -252,9 +291,7 @@ class Prover {
         want(other);
     }
     // The ways around that were tried may have met another fault.
-    state_.wants_keys = state_.wanted.size() == wanted && lead.key.has_ports() &&
-                        !fabric_.links().empty() && !route.stays_in_switch() &&
-                        traced < 2 * threshold::keys_at_a_time;
+    state_.wants_keys = state_.wanted.size() == wanted && may_trace_more(std::ssize(traced));
     if (std::ssize(evidence_.between(lead.from, lead.to)) > threshold::most_tries)
       state_.wanted.clear();
     const bool needs_one = part_.is_indivisible() && (has_a_way_around || state_.wants_keys);

@@ -23,9 +23,10 @@ UsualSpeed usual_speed_of(std::vector<double> scores) {
   if (scores.empty()) return {};
   std::ranges::sort(scores);
   // One bad NIC has half the flows of four hosts, so the median is taken among those that keep up.
-  const std::span peers(
-      std::ranges::lower_bound(scores, threshold::keeps_up * scores[scores.size() * 3 / 4]),
-      scores.end());
+  // Where most flows collide, the few that are far faster are not noise.
+  const double upper_quartile = scores[scores.size() * 3 / 4];
+  const std::span peers(std::ranges::lower_bound(scores, upper_quartile * threshold::keeps_up),
+                        std::ranges::upper_bound(scores, upper_quartile / threshold::keeps_up));
   const double median = quantile(peers, 0.5);
   // Faults only pull a flow down, so the noise is read off the upper half.
   constexpr double quartile_in_deviations = 0.6745;

@@ -126,11 +126,22 @@ class Aliases {
     }
   }
 
+  /// A switch that answers from its loopback address shows the same one to several leaves.
+  bool leaves_share_a_second_hop() {
+    std::unordered_map<int, int> leaf_before;
+    return std::ranges::any_of(traces_, [&](const NodeTrace& trace) {
+      return trace.hops.size() > 2 && trace.hops[1] != NodeTrace::silent &&
+             leaf_before.try_emplace(trace.hops[1], root(trace.src)).first->second !=
+                 root(trace.src);
+    });
+  }
+
   /// A switch that shows one sender several addresses answers from the port that the probe came in
-  /// by. All the hops just before one such port are the switch at the other end of its cable.
+  /// by, and so do all if none shows a loopback address. All the hops just before one such port are
+  /// the switch at the other end of its cable.
   bool join_predecessors() {
     std::vector<std::map<int, int>> seen_as(given_.size());
-    std::vector<bool> answers_by_port(parents_.size());
+    std::vector<bool> answers_by_port(parents_.size(), !leaves_share_a_second_hop());
     for (const NodeTrace& trace : traces_) {
       for (std::size_t hop = 1; hop < trace.hops.size(); ++hop) {
         const int node = trace.hops[hop];

@@ -31,6 +31,8 @@ struct FabricShape {
   /// Each packet takes any route, whatever its key.
   bool sprays = false;
   bool answers_traces = true;
+  /// Otherwise a switch answers from the port that the probe came in by.
+  bool answers_from_loopback = false;
   /// Otherwise each rail has leaves of its own.
   bool rails_share_leaves = false;
 };
@@ -76,7 +78,8 @@ class SimulatedFabric {
 
   /// The address of a wire's receiving port.
   std::string address_of(int wire) const {
-    const int number = wire < first_trunk ? wires[wire].to : leaves_ + wire;
+    const int number =
+        wire < first_trunk || shape.answers_from_loopback ? wires[wire].to : leaves_ + wire;
     return fmt::format("10.{}.{}.{}", number >> 16, number >> 8 & 255, number & 255);
   }
 
