@@ -63,6 +63,7 @@ class Reader {
   /// their own. Retests can only raise either, since many of them are of faulty parts.
   void find_usual_speeds() {
     std::vector<double> in_case;
+    std::vector<double> uncontended;
     std::array<std::vector<double>, 2> by_reach;
     std::map<std::int32_t, std::vector<double>> by_retest;
     for (const Reading& each : made_.all) {
@@ -73,11 +74,14 @@ class Reader {
       if (!seen.exclusive) continue;
       const bool across = is_between_known_switches(seen);
       if (!seen.retest) by_reach[across ? 1 : 0].push_back(score);
+      if (!seen.retest && !each.contended) uncontended.push_back(score);
       made_.usual_is_uncontended = made_.usual_is_uncontended || !each.contended;
     }
     const UsualSpeed usual = usual_speed_of(in_case);
     made_.usual_in_case = usual.score;
-    noise_ = usual.noise;
+    // Collisions scatter the rates more than any NIC does.
+    noise_ =
+        uncontended.size() > 2 * fewest_peers ? usual_speed_of(uncontended).noise : usual.noise;
     double& alone = made_.usual_alone;
     const double planned_across = usual_speed_of(by_reach[1]).score;
     alone = std::max(planned_across, usual_speed_of(by_reach[0]).score);
