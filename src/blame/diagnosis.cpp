@@ -26,6 +26,17 @@ std::optional<double> mean_of(const ReadingList& readings, Figure&& figure) {
   return count > 0 ? std::optional(sum / count) : std::nullopt;
 }
 
+/// In each direction a NIC is as fast as its best flow, so far slower ones have met something else.
+void keep_the_fastest(ReadingList& readings, Rank nic) {
+  std::map<bool, double> best;
+  const auto sends = [nic](const Reading* each) { return each->seen->path.from == nic; };
+  for (const Reading* each : readings)
+    best[sends(each)] = std::fmax(best[sends(each)], each->share);
+  std::erase_if(readings, [&](const Reading* each) {
+    return each->share < threshold::keeps_up * best[sends(each)];
+  });
+}
+
 class Diagnoser {
  public:
   Diagnoser(const PathEvidence& evidence, const std::vector<Part>& accused)
@@ -68,7 +79,7 @@ class Diagnoser {
     for (const Reading& each : evidence_.readings().all) {
       const Observation& seen = *each.seen;
       const std::pair ends(seen.path.from, seen.path.to);
-      if (!seen.retest && each.contended && !each.is_broken())
+      if (!seen.retest && each.may_have_collided && !each.is_broken())
         made_.fates.emplace(ends, PairFate::collided);
       if (!seen.retest || seen.traffic != RetestTraffic::same || std::isnan(seen.figure)) continue;
       double& best = made_.retested.try_emplace(ends, seen.figure).first->second;
@@ -99,8 +110,9 @@ class Diagnoser {
     std::erase_if(bad, [](const Reading* each) { return each->symptom == FindingKind::none; });
     if (std::ranges::any_of(bad, &Reading::alone))
       std::erase_if(bad, [](auto* each) { return !each->alone; });
-    const auto share = mean_of(bad, [](const Reading& each) { return each.share; });
     if (diagnosis.kind != FindingKind::slow) return 0;
+    if (diagnosis.part.kind == PartKind::nic) keep_the_fastest(bad, diagnosis.part.index);
+    const auto share = mean_of(bad, [](const Reading& each) { return each.share; });
     diagnosis.usual = mean_of(bad, [](const Reading& each) { return each.usual; });
     if (!terms_.totals.empty() && !diagnosis.usual) {
       diagnosis.share_of_total = share;

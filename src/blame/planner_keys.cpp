@@ -17,7 +17,8 @@ std::vector<KeyedPath> keys_to_trace_again(const Fabric& fabric) {
   if (fabric.repeated_traces() >= threshold::keys_at_a_time) return {};
   std::vector<KeyedPath> answered;
   for (const auto& [path, route] : fabric.traces()) {
-    if (!route.has_silence && !route.links.empty()) answered.push_back(path);
+    if (!route.has_silence && (!route.links.empty() || route.switches.size() > 2))
+      answered.push_back(path);
   }
   const auto count = std::min<std::size_t>(answered.size(), threshold::keys_at_a_time);
   std::vector<KeyedPath> keys(count);

@@ -20,9 +20,12 @@ class Reader {
       const Observation& seen = observations[index];
       const bool contended =
           sharing[index].links || is_by_totals(seen) || (!seen.exclusive && leaves_switch(seen));
-      made_.all.push_back({.seen = &seen,
-                           .contended = contended,
-                           .alone = seen.exclusive && !contended && !sharing[index].anything_else});
+      const bool may_have_collided = contended || sharing[index].unknown_links;
+      made_.all.push_back(
+          {.seen = &seen,
+           .contended = contended,
+           .may_have_collided = may_have_collided,
+           .alone = seen.exclusive && !may_have_collided && !sharing[index].hosts_or_way_back});
     }
   }
 

@@ -22,8 +22,9 @@ struct Reading {
   bool good{};
   /// It is as fast as a healthy NIC, at its transmitter and at its receiver.
   std::array<bool, 2> clears_nics{};
-  /// Another flow of ours may have slowed it.
+  /// Another flow of ours is likely to have slowed it, or at least may have.
   bool contended{};
+  bool may_have_collided{};
   bool alone{};
 
   bool is_broken() const {

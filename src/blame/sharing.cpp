@@ -46,7 +46,6 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
                             return members > 1 || on_link[link] > 1;
                           });
     group.faces_another = (group.back.is_unbounded && between_switches > 1) ||
-                          (!own.is_empty() && unbounded > (own.is_unbounded ? 1 : 0)) ||
                           std::ranges::any_of(group.back.links, [&](int link) {
                             const auto entry = on_link.find(link);
                             return entry != on_link.end() &&
@@ -57,7 +56,9 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
     const Group& group = groups[group_of(each.path)];
     const int on_its_hosts =
         on_host[fabric.host_of(each.path.from)] + on_host[fabric.host_of(each.path.to)];
-    found.push_back({group.meets_another, group.faces_another || on_its_hosts > 2});
+    found.push_back({group.meets_another,
+                     !group.load.is_empty() && unbounded > (group.load.is_unbounded ? 1 : 0),
+                     group.faces_another || on_its_hosts > 2});
   }
 }
 

@@ -11,9 +11,10 @@ namespace fabricmark {
 struct Sharing {
   /// Another flow is likely to have crossed one of its links, so it raises no suspicion.
   bool links{};
-  /// It shared a host or its way back, or ran beside a flow whose route is unknown. It can then
-  /// raise a suspicion, but not confirm one.
-  bool anything_else{};
+  /// It ran beside a flow whose route is unknown. It can raise a suspicion, but not confirm one.
+  bool unknown_links{};
+  /// A full queue on the way back delays its acknowledgements.
+  bool hosts_or_way_back{};
 };
 
 /// One for each observation. Those of a window must be next to each other.

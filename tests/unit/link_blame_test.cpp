@@ -147,6 +147,17 @@ TEST(LinkBlame, WhereOneKeyTakesSeveralRoutesNoCableIsNamedOrCleared) {
   }
 }
 
+TEST(LinkBlame, ANicThatIsBarelySlowIsNotDrainedForASlowTrunk) {
+  SimulatedCluster cluster({.hosts = 6, .hosts_per_leaf = 3}, Topo::leaves, quick_pairs);
+  cluster.has_keys = false;
+  const auto judgement = cluster.run([](auto& flow) {
+    return Fate{flow.to != 5 ? 1 : flow.from < 3 ? 0.4 : 0.94};
+  });
+  EXPECT_THAT(named(judgement), ElementsAre("gpu005:mlx5_0 is slow (rx)?"));
+  EXPECT_NEAR(judgement.findings[0].measured.value_or(0), 0.94 * SimulatedCluster::healthy_gbps, 1);
+  EXPECT_THAT(cluster.standings(judgement), testing::MatchesRegex("[gu]{5}u"));
+}
+
 TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
   for (const auto& [scenario, hosts] : {std::pair(quick_pairs, 32), {full_pairs, 24}}) {
     for (const Fate fault : {cut_off, Fate{0.5}, Fate{.loss = 0.001}}) {
