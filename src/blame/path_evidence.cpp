@@ -24,6 +24,7 @@ void add_reading(PathHistory& history, const Reading& reading) {
 bool passes(const Reading& reading, FindingKind of, const Part& part) {
   if (of == FindingKind::unreachable) return reading.symptom != of;
   if (of == FindingKind::corrupting) return !reading.is_broken();
+  if (of == FindingKind::lossy && reading.is_by_totals) return false;
   if (of != FindingKind::slow) return reading.symptom == FindingKind::none;
   if (part.is_on_a_host())
     return reading.symptom == FindingKind::none && reading.clears_nics[0] && reading.clears_nics[1];
@@ -89,8 +90,9 @@ void PathEvidence::note(const PathHistory& history) {
     side.works = side.works || (works && history.symptom != FindingKind::unreachable);
     side.intact = side.intact || (works && history.symptom < FindingKind::corrupting);
     for (const Reading* each : history.readings) {
-      side.cleared =
-          side.cleared || (history.symptom == FindingKind::none && each->clears_nics.at(end));
+      const bool clears = history.symptom == FindingKind::none && each->clears_nics.at(end);
+      side.cleared = side.cleared || clears;
+      side.passed_by_itself = side.passed_by_itself || (clears && !each->is_by_totals);
       if (each->symptom == FindingKind::none && !each->good && !std::isnan(each->share))
         ++side.near_the_line;
     }

@@ -56,6 +56,8 @@ class PathEvidence {
   bool had_flows(NicSide side) const { return sides_[side.index()].had_flows; }
   /// It has carried data at a healthy NIC's rate.
   bool is_cleared(NicSide side) const { return sides_[side.index()].cleared; }
+  /// A flow that had the NIC to itself has cleared it.
+  bool has_passed_by_itself(NicSide side) const { return sides_[side.index()].passed_by_itself; }
   /// An earlier case has cleared it, and its flows may only have collided beyond its switch.
   bool was_cleared(NicSide side) const {
     return !terms_.cleared_before.empty() && terms_.cleared_before[side.index()] &&
@@ -76,6 +78,7 @@ class PathEvidence {
     bool works = false;
     bool intact = false;
     bool cleared = false;
+    bool passed_by_itself = false;
     /// Readings that are neither slow nor good, less those that are slow.
     int near_the_line = 0;
   };

@@ -64,7 +64,10 @@ bool Planner::is_open(const Round& round, NicSide side) const {
   const BlameTerms& terms = round.evidence.terms();
   const bool is_wanted =
       round.evidence.had_flows(side) || terms.left_without_flows.contains(side.rank);
-  return is_wanted && !round.evidence.was_cleared(side) && !round.evidence.is_cleared(side) &&
+  const bool is_settled = terms.surveys_links && !terms.totals.empty()
+                              ? round.evidence.has_passed_by_itself(side)
+                              : round.evidence.is_cleared(side);
+  return is_wanted && !is_settled && !round.evidence.was_cleared(side) &&
          !round.obstacles.holds(side);
 }
 

@@ -25,7 +25,8 @@ class Reader {
           {.seen = &seen,
            .contended = contended,
            .may_have_collided = may_have_collided,
-           .alone = seen.exclusive && !may_have_collided && !sharing[index].hosts_or_way_back});
+           .alone = seen.exclusive && !may_have_collided && !sharing[index].hosts_or_way_back,
+           .is_by_totals = is_by_totals(seen)});
     }
   }
 
@@ -90,9 +91,14 @@ class Reader {
     alone = std::max(planned_across, usual_speed_of(by_reach[0]).score);
     // A case that has no such flow, or only some that may have collided, begins with controls.
     bool is_control = alone == 0 || usual.score < terms_.floor;
-    for (const auto& [window, scores] : by_retest) {
-      if (std::exchange(is_control, false) || scores.size() >= fewest_peers)
+    for (auto& [window, scores] : by_retest) {
+      std::ranges::sort(scores, std::greater());
+      // A short flow can be fast by chance, so it takes two to raise the usual speed.
+      if (std::exchange(is_control, false)) {
         alone = std::max(alone, usual_speed_of(scores).score);
+      } else if (scores.size() >= fewest_peers) {
+        alone = std::max(alone, std::min(usual_speed_of(scores).score, scores[1]));
+      }
     }
     across_ = std::max(planned_across, usual_across_switches());
     across_ = across_ > 0 ? std::min(across_, alone) : alone;

@@ -26,6 +26,9 @@ struct Reading {
   bool contended{};
   bool may_have_collided{};
   bool alone{};
+  /// It shared its NICs, and so is judged by their totals, which show neither loss nor small
+  /// faults.
+  bool is_by_totals{};
 
   bool is_broken() const {
     return symptom == FindingKind::unreachable || symptom == FindingKind::corrupting;

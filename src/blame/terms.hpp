@@ -64,7 +64,7 @@ struct BlameTerms {
 
   /// The most windows of retests; 0 also turns traces off.
   std::int64_t retests{};
-  /// It is this case's job to try every link between switches.
+  /// It is this case's job to try every link between switches, and every NIC by a flow of its own.
   bool surveys_links{};
   /// The sides that an earlier case has cleared; empty if none has.
   std::vector<bool> cleared_before;

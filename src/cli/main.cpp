@@ -222,7 +222,8 @@ class CommandLine {
                             wrapped("Print as CSV: cases (the default), flows, samples, latencies, "
                                     "latency_samples, histograms, "
                                     "counter_samples, findings, checks, criteria, retests, "
-                                    "impacts, hosts, outages or window_verdicts"))
+                                    "observations, impacts, hosts, links, cables, paths, traces, "
+                                    "outages or window_verdicts"))
                ->expected(0, 1)
                ->type_name("TABLE");
     const std::vector forms{

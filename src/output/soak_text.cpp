@@ -35,13 +35,14 @@ std::string evidence_over_time(const Finding& finding, const Recurrence& seen,
   const auto share = fmt::format("{} of {}", seen.windows, counted(windows, "window"));
   if (seen.outages == 0 || (seen.windows == windows && finding.kind != FindingKind::outage))
     return fmt::format("in {}; at first {}", share, finding.evidence);
-  const bool is_between_switches = finding.host.empty() && !finding.switch_name.empty();
+  const bool depends_on_keys =
+      finding.part == PartKind::path || (finding.host.empty() && !finding.switch_name.empty());
   return fmt::format("{} over {}, between {} and {}; {}. At first {}: {}",
                      counted(seen.outages, "outage"), share, format_utc(seen.first_began),
                      finding.found_utc,
-                     seen.is_out           ? "it did not recover"
-                     : is_between_switches ? "the keys of later windows did not meet it"
-                                           : "it recovered",
+                     seen.is_out       ? "it did not recover"
+                     : depends_on_keys ? "later windows, on other keys, did not show it"
+                                       : "it recovered",
                      name_of(seen.first_kind), finding.evidence);
 }
 

@@ -56,14 +56,13 @@ std::vector<LinkVerdict> clear_links(std::int32_t case_id, const PathEvidence& e
     if (each.part.kind == PartKind::link)
       named[each.part.index] = accuses ? HostStanding::bad : HostStanding::untested;
   }
-  const bool tried_all = evidence.terms().surveys_links;
+  if (!evidence.terms().surveys_links && named.empty()) return {};
   std::vector<LinkVerdict> rows;
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
-    if (!tried_all && !named.contains(link)) continue;
     Finding place;
     locate(fabric, {PartKind::link, link}, place);
     rows.push_back({case_id, place.switch_name, place.port, place.peer_switch, place.peer_port,
-                    evidence.was_crossed(link),
+                    evidence.was_crossed(link) || named.contains(link),
                     named.contains(link)        ? named[link]
                     : evidence.is_cleared(link) ? HostStanding::good
                                                 : HostStanding::untested});

@@ -9,6 +9,9 @@
 namespace fabricmark {
 namespace {
 
+/// Twelve hours have one every half hour, and their retests stay few enough to keep in memory.
+constexpr std::int64_t surveys_in_a_soak = 24;
+
 bool can_survey(const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   return is_retested(asked) && has_comparable_flows(asked) &&
@@ -42,7 +45,12 @@ void RunMemory::add(const CaseTally& tally, const Case& asked, const Judgement& 
   if (!surveyed_.contains(transport))
     traces_.insert(traces_.end(), tally.traces().begin(), tally.traces().end());
   if (can_survey(asked)) surveyed_.insert(transport);
-  if (!asked.is_soak()) cleared_[kind_of(asked)].add(judgement.clearances);
+  if (asked.is_soak()) {
+    SoakState& soak = soaks_[tally.record().case_id];
+    soak = {soak.windows + 1, !judgement.findings.empty()};
+  } else {
+    cleared_[kind_of(asked)].add(judgement.clearances);
+  }
   for (const Finding& finding : judgement.findings) {
     const auto place_of = [](const Finding& each) {
       return std::tie(each.part, each.host, each.device, each.switch_name, each.peer_switch,
@@ -53,9 +61,22 @@ void RunMemory::add(const CaseTally& tally, const Case& asked, const Judgement& 
   }
 }
 
+/// Full load hides loss and slow links, so a soak looks for them at even intervals that end with
+/// its last window, and after each window that had a finding.
+bool RunMemory::is_due_for_a_survey(const CaseTally& tally, const Case& asked) const {
+  if (!surveyed_.contains(asked.workloads[0].settings.transport)) return true;
+  if (!asked.is_soak()) return false;
+  const auto known = soaks_.find(tally.record().case_id);
+  const SoakState soak = known != soaks_.end() ? known->second : SoakState();
+  const auto surveys_in = [&](std::int64_t windows) {
+    return windows * surveys_in_a_soak / asked.windows();
+  };
+  return soak.last_had_findings || surveys_in(soak.windows + 1) > surveys_in(soak.windows);
+}
+
 void RunMemory::complete(BlameTerms& terms, const CaseTally& tally, const Case& asked) const {
   const WorkloadSettings& settings = asked.workloads[0].settings;
-  terms.surveys_links = can_survey(asked) && !surveyed_.contains(settings.transport);
+  terms.surveys_links = can_survey(asked) && is_due_for_a_survey(tally, asked);
   terms.known_faults = faults_;
   // Where every path loses packets, no partner is healthy, and a retest can prove nothing more.
   if (!asked.is_soak() && std::ranges::any_of(faults_, [](const Finding& each) {

@@ -36,10 +36,18 @@ class RunMemory {
   /// What a case must share with an earlier one to rely on it.
   static std::pair<Transport, bool> kind_of(const Case& asked);
 
+  bool is_due_for_a_survey(const CaseTally& tally, const Case& asked) const;
+
   const RunHeader* header_;
   std::vector<TraceRecord> traces_;
   std::vector<Finding> faults_;
   std::set<Transport> surveyed_;
+  struct SoakState {
+    std::int64_t windows = 0;
+    bool last_had_findings = false;
+  };
+  /// By case.
+  std::map<std::int32_t, SoakState> soaks_;
   std::map<std::pair<Transport, bool>, Clearances> cleared_;
 };
 

@@ -57,7 +57,8 @@ std::vector<Finding> Soak::find_departed(const CaseTally& alone) {
   return findings;
 }
 
-void Soak::note_failure(const Finding& finding, const WindowRecord& window, Changes& changes) {
+void Soak::note_failure(const Finding& finding, const CaseTally& alone, Changes& changes) {
+  const WindowRecord& window = alone.windows().front();
   History& history = parts_.try_emplace(key_of(finding), History{finding}).first->second;
   if (finding.accuses() && !history.first.accuses()) history.first = finding;
   OutageRecord& outage = history.latest.row;
@@ -76,7 +77,7 @@ void Soak::note_failure(const Finding& finding, const WindowRecord& window, Chan
   }
   ++seen.windows;
   outage.last_window = window.window;
-  outage.ended_unix_ns = window.opened_unix_ns + static_cast<Nanos>(window.seconds * second);
+  outage.ended_unix_ns = alone.closed();
 }
 
 void Soak::note_misses(const std::vector<CriterionRecord>& criteria) {
@@ -110,7 +111,7 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
                    departed}};
   for (const Finding& finding : findings) {
     if (fails(finding)) {
-      note_failure(finding, window, changes);
+      note_failure(finding, alone, changes);
     } else {
       warnings_.try_emplace({finding.kind, key_of(finding)}, Warning{finding})
           .first->second.windows.insert(window.window);
@@ -166,6 +167,16 @@ SoakSummary Soak::conclude() const {
   number_findings(whole);
   whole.clearances = clearances_.records(whole.verdict.case_id);
   whole.links = links_.records();
+  // A link that any window has cast doubt on is not cleared by another.
+  for (LinkVerdict& link : whole.links) {
+    const auto names_it = [&](const Finding& each) {
+      return each.part == PartKind::link &&
+             std::tie(each.switch_name, each.port, each.peer_switch, each.peer_port) ==
+                 std::tie(link.switch_name, link.port, link.peer_switch, link.peer_port);
+    };
+    if (link.standing == HostStanding::good && std::ranges::any_of(whole.findings, names_it))
+      link.standing = HostStanding::untested;
+  }
   whole.retests = retests_;
   return summary;
 }

@@ -78,7 +78,7 @@ class Soak {
 
   static PartKey key_of(const Finding& finding);
   std::vector<Finding> find_departed(const CaseTally& alone);
-  void note_failure(const Finding& finding, const WindowRecord& window, Changes& changes);
+  void note_failure(const Finding& finding, const CaseTally& alone, Changes& changes);
   void note_misses(const std::vector<CriterionRecord>& criteria);
 
   const std::vector<Endpoint>& endpoints_;

@@ -73,6 +73,7 @@ void CaseTally::add(const TimingRecord& timing) {
 }
 
 void CaseTally::add(const WindowRecord& window) {
+  closed_ = window.opened_unix_ns + static_cast<Nanos>(window.seconds * second);
   windows_.push_back(window);
   log_.close_window(window);
   for (std::size_t index = 0; index < workloads_.size(); ++index)
@@ -81,6 +82,7 @@ void CaseTally::add(const WindowRecord& window) {
 
 void CaseTally::add_retest(const CaseTally& retest, RetestTraffic traffic) {
   log_.add_retest(retest.log_, traffic);
+  closed_ = retest.closed_;
   if (runs_on_gpus(workloads_[0].record.transport))
     retested_collectives_.push_back(retest.workloads_[0].gpus.members());
 }

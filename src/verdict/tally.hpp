@@ -59,6 +59,8 @@ class CaseTally {
   const TimingRecord& latest_starter() const { return latest_starter_; }
   const TimingRecord& most_paused() const { return most_paused_; }
 
+  /// When the last window closed, retests included, in Unix time.
+  Nanos closed() const { return closed_; }
   /// The length of all windows together, and of an average one.
   double seconds() const;
   double window_seconds() const {
@@ -81,6 +83,7 @@ class CaseTally {
   std::set<Rank> ranks_without_spare_core_;
   TimingRecord latest_starter_;
   TimingRecord most_paused_;
+  Nanos closed_ = 0;
 };
 
 }  // namespace fabricmark

@@ -93,6 +93,22 @@ def test_the_lines_that_reproduce_a_slow_trunk_show_it_with_iperf3(as_root, tmp_
     assert float(megabits) == pytest.approx(5 * 1448 / 1514, rel=0.2), printed
 
 
+@pytest.mark.shaped
+def test_a_soak_finds_loss_that_begins_after_its_first_window(as_root, tmp_path):
+    script = f"""{PROGRAM} run soak -o run.h5 --hosts $CLOS_HOSTS -d data0 {TCP_FLAGS} \\
+            --size 64KiB --soak 2s -D 1s --warmup 300ms --topology $CLOS_CABLES 2>progress &
+        until grep -q 'window 2 of' progress; do kill -0 $! || exit; sleep 0.05; done
+        date +%s%N >damaged; cable leaf1 spine2 lose 3; cable leaf2 node3 lose 3; wait $!"""
+    lab = [*as_root, LAB / "clos-cluster", "--leaves", "3", "--rate", "20mbit", "--"]
+    printed = shell(tmp_path, script, lab).expect(1).out
+    findings = table(tmp_path / "run.h5", "verdicts/findings")
+    named = {(it["part"], it["host"] or (it["switch"], it["peer_switch"])) for it in findings}
+    assert named == {("nic", "node3"), ("link", ("leaf1", "spine2"))}, printed
+    for outage in table(tmp_path / "run.h5", "verdicts/outages"):
+        assert not outage["recovered"]
+        assert outage["ended_unix_ns"] > int((tmp_path / "damaged").read_text())
+
+
 def test_a_slow_trunk_is_named_over_verbs(guest, tmp_path):
     case = make_case(SOFTROCE_SHAPE, "trunk-quarter", "cables")
     # The guest writes only to its own folder.

@@ -302,11 +302,11 @@ def test_the_basis_and_each_links_standing_are_shown(to_fill, browser):
                 append(file, "verdicts/links", 1, crossed=crossed, standing=standing, **row)
     page = browser.open(to_fill)
     assert page.texts("header #basis") == ["rc, against 2 other hosts"]
-    counts = "1 bad, 1 never crossed, 1 not cleared, 2 good"
+    counts = "1 bad, 1 never seen crossed, 1 not cleared, 2 good"
     assert page.texts("#judgements h3") == [f"Links between switches: {counts}"]
     assert page.rows("#judgements") == [
         ["bad", "leaf1:bad", "spine1"],
-        ["never crossed", "leaf1:idle", "spine1"],
+        ["never seen crossed", "leaf1:idle", "spine1"],
         ["not cleared", "leaf1:doubted", "spine1"],
         ["good", "leaf1:good", "spine1"],
         ["good", "leaf1:fine", "spine1"],

@@ -18,7 +18,7 @@ PART_KEY = (
 )
 # A host that was tested may still be in doubt.
 STANDINGS = {"bad": "bad", "untested": "not cleared"}
-LINK_STATES = ("bad", "never crossed", "not cleared", "good")
+LINK_STATES = ("bad", "never seen crossed", "not cleared", "good")
 TICKET = {
     "alternatives": "Or else",
     "partners": "Tried with",
@@ -313,7 +313,7 @@ def links_of(run: Run) -> dict[tuple[str, str], str]:
         standings = {row["standing"] for row in its}
         if known := [standing for standing in ("bad", "good") if standing in standings]:
             return known[0]
-        return "not cleared" if any(row["crossed"] for row in its) else "never crossed"
+        return "not cleared" if any(row["crossed"] for row in its) else "never seen crossed"
 
     states = {ends: state(its) for ends, its in rows.items()}
     return dict(sorted(states.items(), key=lambda it: LINK_STATES.index(it[1])))
