@@ -293,6 +293,12 @@ RunJudgement Recorder::finish(const std::string& reason, bool stopped) {
   progress_.clear();
   RunJudgement run{{Verdict::incomplete, reason, "", stopped}, findings_, {}};
   try {
+    if (retesting_ && soak_window_) {
+      const Judgement without_more_retests = retesting_->judge();
+      retesting_.reset();
+      file_.append(without_more_retests.retests);
+      end_soak_window(without_more_retests);
+    }
     if (soak_) {
       // What a soak has found holds although it is cut short.
       const Judgement so_far = close_soak();

@@ -93,13 +93,17 @@ void choose_what_to_keep(const Scenario& scenario, Outset& outset) {
   const auto redo = same_ranks ? INT32_MAX : first_to_redo(scenario, kept.cases);
   kept.cases.erase(kept.cases.lower_bound(redo), kept.cases.end());
 
+  std::set<std::int32_t> judged;
+  for (const auto& verdict : file.read<WindowVerdict>()) judged.insert(verdict.window);
   auto& done = outset.headway.done;
   for (const WindowRecord& window : windows) {
     const bool is_planned = !window.trial && !window.retest;
-    // A case that has all its windows but no verdict was cut short in its retests.
-    const bool was_last = is_planned && !kept.cases.contains(window.case_id) &&
-                          done.at(window.case_id) + 1 >= scenario.cases[window.case_id].windows();
-    if (window.case_id >= redo || was_last) break;
+    // A case's last window, or any of a soak, that has no verdict was cut short in its retests.
+    const Case& its = scenario.cases[window.case_id];
+    const bool is_unjudged = is_planned && !kept.cases.contains(window.case_id) &&
+                             (done.at(window.case_id) + 1 >= its.windows() ||
+                              (its.is_soak() && !judged.contains(window.window)));
+    if (window.case_id >= redo || is_unjudged) break;
     done.at(window.case_id) += is_planned ? 1 : 0;
     ++kept.windows;
   }

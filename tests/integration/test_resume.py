@@ -19,6 +19,12 @@ SIZES = [1024 << shift for shift in range(8)]
 SCRIPTS = ROOT / "slurm"
 # Shell functions: `windows N` waits until run.h5 has so many, and `drained` until no job is left.
 WAITS = f"""
+judged() {{
+  until [ "$({PROGRAM} show run.h5 --csv window_verdicts 2>&- | wc -l)" -gt "$1" ]; do
+    kill -0 $! || exit
+    sleep 0.05
+  done
+}}
 windows() {{
   until [ "$({PROGRAM} show run.h5 --json 2>&- | grep -o opened_unix_ns | wc -l)" -ge "$1" ]; do
     sleep 0.1
@@ -182,8 +188,8 @@ def test_a_soak_records_a_link_that_dies_and_comes_back(cluster):
     run = f"{PROGRAM} run -o run.h5 --hosts 'node[1-4]' -d data0 {QUICK} --flow-timeout 300ms"
     outcome = cluster(
         f"""{WAITS}
-        {run} -p all_to_all --soak 4s & windows 2
-        date +%s%N >cut; black_hole port3; windows 7
+        {run} -p all_to_all --soak 4s & judged 2
+        date +%s%N >cut; black_hole port3; judged 7
         nft delete table bridge lab; date +%s%N >mended; wait $!"""
     ).expect(1)
     cut, mended = (int((outcome.folder / name).read_text()) for name in ("cut", "mended"))
@@ -198,6 +204,7 @@ def test_a_soak_records_a_link_that_dies_and_comes_back(cluster):
     assert first <= 4
     assert last >= 6
     assert cut - 1e9 < outage["began_unix_ns"] < mended
+    assert cut < outage["ended_unix_ns"]
     assert set(verdicts[first : last + 1]) == {"fail"}
     found = [(each["kind"], each["host"]) for each in outcome.json()["findings"]]
     assert found.count(("outage", "node3")) == 1

@@ -22,6 +22,12 @@ drop() {{
   nft "add table bridge lab; add chain bridge lab cut {{ type filter hook forward priority 0; }}
     add rule bridge lab cut $1 drop"
 }}
+judged() {{
+  until [ "$({PROGRAM} show run.h5 --csv window_verdicts 2>&- | wc -l)" -gt "$1" ]; do
+    kill -0 $! || exit
+    sleep 0.05
+  done
+}}
 windows() {{
   until [ "$({PROGRAM} show run.h5 --json 2>&- | grep -o opened_unix_ns | wc -l)" -ge "$1" ]; do
     kill -0 $! || exit
@@ -197,7 +203,7 @@ def test_a_soak_counts_each_time_that_a_link_goes_down_also_between_windows(swit
 @pytest.mark.shaped
 def test_a_black_hole_in_a_soak_is_a_stall_and_its_host_is_not_cleared(switch):
     script = f"""{run("soak --soak 8s --duration 4s --warmup 300ms --retests 2")} &
-        windows 1; sleep 0.5; drop 'oifname port3'; sleep 2.5; nft delete table bridge lab
+        judged 1; sleep 0.5; drop 'oifname port3'; sleep 2.5; nft delete table bridge lab
         wait $!"""
     outcome = switch(script)
     result = outcome.json()
