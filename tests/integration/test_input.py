@@ -114,7 +114,9 @@ def test_every_shipped_scenario_is_valid_and_runs(here, strict, path):
     else:
         soak = "--soak 400ms" if "soak" in scenario else ""
         outcome = here(mpirun(4, f"{path} --duration 200ms --warmup 50ms --cooldown 0 {soak}"))
-    assert all(workload["gbps"] > 0 for workload in outcome.expect().measured())
+    # One host on loopback has no reference for its rates, so acceptance cannot clear it.
+    outcome.expect(3 if path.stem == "acceptance" else 0)
+    assert all(workload["gbps"] > 0 for workload in outcome.measured())
 
 
 def test_each_pattern_has_a_scenario():
