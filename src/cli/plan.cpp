@@ -314,11 +314,11 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
   if (optional_time > 0)
     fmt::print("without the optional cases, which hosts that cannot run them skip: about {}\n",
                format_rough_duration(time - optional_time));
-  if (retest_time > 0)
-    fmt::print(
-        "retests of suspects add at most {}, plus a flow_timeout for each window with a dead "
-        "link\n",
-        format_rough_duration(retest_time));
+  if (retest_time > 0) {
+    fmt::print("retests add at most {}{}, plus a flow_timeout for each window with a dead link\n",
+               format_rough_duration(retest_time),
+               std::ranges::any_of(scenario.cases, &Case::is_soak) ? " after any one window" : "");
+  }
   // Its total, and its rate for the median.
   constexpr std::int64_t bytes_per_flow = sizeof(FlowTotal) + sizeof(double);
   fmt::print("rank 0 needs {} more for the flows of the largest case\n",

@@ -126,14 +126,15 @@ def test_another_job_and_a_firewall_drain_nobody_and_are_not_laid_to_a_cable(swi
 
 
 @pytest.mark.shaped
-def test_queues_that_our_own_load_overflows_are_no_ones_fault(switch):
+def test_queues_that_our_own_load_overflows_are_no_ones_fault(switch, tmp_path):
+    windows = {"pairs": {"duration": "600ms"}, "full load": {"duration": "2s", "warmup": "500ms"}}
+    write_acceptance(tmp_path, "pairs", "full load", **windows)
     dropped = "tc -s -j qdisc show dev port1 >queue"
-    load = run("-p all_to_all --blame --duration 2s --warmup 500ms")
-    outcome = switch(f"{load} && {dropped}", queue="100k").expect()
+    outcome = switch(f"{run('s.json')} && {dropped}", queue="100k").expect()
     assert json.loads((outcome.folder / "queue").read_text())[0]["drops"] > 0
     result = outcome.json()
     assert standing(result, "good") == nodes(1, 2, 3, 4), outcome.out
-    assert result["cases"][0]["retests"] == [], outcome.out
+    assert case_named(result, "full load")["retests"] == [], outcome.out
 
 
 @pytest.mark.shaped
