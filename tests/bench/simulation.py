@@ -11,7 +11,7 @@ FABRICS = ["cables", "traced", "silent", "sprayed"]
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1001, help="lower ones tuned blame")
+    parser.add_argument("--first-seed", type=int, default=3001, help="lower ones tuned blame")
     parser.add_argument("--seeds", type=int, default=10, help="for each fabric (default: 10)")
     parser.add_argument("--only", choices=FABRICS)
     options = parser.parse_args()
