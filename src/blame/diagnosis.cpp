@@ -202,7 +202,11 @@ class Diagnoser {
         (found.kind == FindingKind::lossy || share > threshold::far_behind))
       may_collide_.insert(suspect.part);
     if (found.kind == FindingKind::lossy) return terms_.retests > 0 || !suspect.is_hinted;
-    return terms_.retests > 0 || terms_.floor > 0 || share < threshold::behind;
+    // A flow's own repeats are not its peers.
+    const KeyedPath& first = evidence_.paths().front().path;
+    const bool has_peers =
+        evidence_.between(first.from, first.to).size() < evidence_.paths().size();
+    return terms_.retests > 0 || terms_.floor > 0 || (has_peers && share < threshold::behind);
   }
 
   template <class Chosen>

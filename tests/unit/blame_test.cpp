@@ -219,6 +219,13 @@ TEST(Blame, WithoutRetestsASuspectOnlyWarns) {
   EXPECT_THAT(judgement.findings.at(0).evidence, HasSubstr("not retested"));
 }
 
+TEST(Blame, ASingleFlowIsNotSlowBesideItsOwnRepeat) {
+  SimulatedCluster cluster(2, 1, R"({"pattern": "one_to_one", "transport": "tcp", "repeat": 2})");
+  const auto judgement = cluster.run([](auto& flow) { return Fate{flow.window == 0 ? 1 : 0.5}; });
+  EXPECT_EQ(cluster.tally->windows().size(), 2);
+  EXPECT_THAT(named(judgement), IsEmpty());
+}
+
 TEST(Blame, AnAccusedNicRestsAndIsNotRetestedAgain) {
   SimulatedCluster cluster(6, 1, quick_pairs);
   const auto world = [](auto& flow) { return touches(flow, 2) ? cut_off : healthy; };

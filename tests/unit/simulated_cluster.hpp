@@ -93,7 +93,9 @@ class SimulatedCluster {
 
   Judgement run(const World& world = [](const Situation&) { return Fate(); }) {
     expect_links(header.endpoints, {});
-    const auto rounds = schedule();
+    auto rounds = schedule();
+    for (int repeat = 1; repeat < asked.window.repeat; ++repeat)
+      std::ranges::copy(schedule(), std::back_inserter(rounds));
     const WorkloadSettings& settings = asked.workloads[0].settings;
     header.cases = {{0, "test", "test", static_cast<std::int32_t>(rounds.size())}};
     header.workloads = {{0, 0, "test", settings.pattern, settings.transport, settings.op,
