@@ -60,11 +60,7 @@ std::string reproduction(const WorkloadSettings& asked, const Endpoint& from, co
   // A retest has one queue pair or socket, and so has a key.
   WorkloadSettings settings = asked;
   if (key.has_ports()) settings.qps = 1;
-  // Our sender's port waits out a minute after the run, in which only a server can bind it.
-  const bool is_reversed = key.has_ports() && settings.transport == Transport::tcp;
-  if (is_reversed) key = key.reversed(false);
-  const bool pulls =
-      is_reversed || (settings.op == Operation::read && !is_socket(settings.transport));
+  const bool pulls = settings.op == Operation::read && !is_socket(settings.transport);
   const Endpoint& client = pulls ? to : from;
   const Endpoint& server = pulls ? from : to;
   Strings serving{"iperf3", "-s", "-1", "-B", server.address};
@@ -81,7 +77,6 @@ std::string reproduction(const WorkloadSettings& asked, const Endpoint& from, co
     add(serving, "-p", key.dst_port);
     add(calling, "-p", key.dst_port);
     add(calling, "--cport", key.src_port);
-    if (is_reversed) calling.emplace_back("-R");
   }
   return fmt::format("{}  # on {}\n{}  # on {}", shell_line(serving), server.host,
                      shell_line(calling), client.host);

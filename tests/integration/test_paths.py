@@ -51,6 +51,15 @@ def test_the_streams_of_a_flow_have_the_real_ports_and_add_up_to_it(watched):
     assert sum(path["bytes"] for path in paths) == flow["bytes"]
 
 
+@pytest.mark.parametrize("flags", ["", "--op read", "--validate", "--measure pingpong"])
+def test_a_run_leaves_the_ports_of_its_keys_free(as_root, tmp_path, flags):
+    script = f"""{RUN} --transport tcp --qps 2 -D 200ms --warmup 100ms {flags} >&2 || exit
+        for host in node1 node2; do ip netns exec $host ss -Htan src 198.18.0.0/16; done"""
+    outcome = shell(tmp_path, script, [*as_root, *CLOS]).expect()
+    assert len(keys(outcome.table("paths"), "ok")) == 2
+    assert outcome.out == ""
+
+
 def test_only_the_streams_that_a_switch_dropped_failed_to_connect(watched):
     outcome, seen, dropped = watched("tcp", "--qps 32 -D 100ms --flow-timeout 1s", drops=True)
     (flow,), paths = outcome.expect(1).table("flows"), outcome.table("paths")

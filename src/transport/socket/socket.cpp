@@ -43,7 +43,6 @@ Descriptor open_socket(const Interface& interface, int type, std::uint16_t port,
     // Closing frees the five-tuple at once, even if the peer cannot be reached.
     set_option(opened.get(), SOL_SOCKET, SO_LINGER, linger{1, 0});
   }
-  // A port in TIME_WAIT can be bound again only if its last socket had this too.
   if (type == SOCK_STREAM || shares_port) set_option(opened.get(), SOL_SOCKET, SO_REUSEADDR, 1);
   if (bind(opened.get(), local.get(), NativeAddress::size()) != 0) return {};
   return opened;
@@ -84,6 +83,8 @@ int take_error(int socket) {
   socklen_t size = sizeof error;
   return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
 }
+
+void confirm_end_of_stream(int socket) { send(socket, "", 1, MSG_NOSIGNAL); }
 
 bool queue_moved(int socket, int& last_length) {
   int length = 0;

@@ -43,6 +43,10 @@ Descriptor accept_stream(int listener);
 /// Returns and clears the socket's pending error.
 int take_error(int socket);
 
+/// Answers the end of a stream with one byte. A FIN would leave the other end in TIME_WAIT, where
+/// it keeps the path key from other programs for a minute.
+void confirm_end_of_stream(int socket);
+
 /// Whether the kernel's send queue has changed since it was `last_length`, which is updated. On a
 /// slow link it shrinks for a long time before the socket takes more.
 bool queue_moved(int socket, int& last_length);

@@ -66,6 +66,7 @@ void StreamChannel::flush(Lane lane) {
 }
 
 void StreamChannel::finish(Lane lane) {
+  streams_[lane].finished = true;
   shutdown(streams_[lane].socket.get(), SHUT_WR);
   ready_.enqueue(lane);
 }
@@ -75,12 +76,14 @@ void StreamChannel::take_turn(Lane lane) {
   const bool may_write = write(lane);
   const int socket = streams_[lane].socket.get();
   const auto count = recv(socket, incoming_.data(), incoming_.size(), 0);
-  if (count > 0) {
+  if (count >= 0 && streams_[lane].finished) {
+    book_.close(lane);
+  } else if (count > 0) {
     reader_ = lane;
     read_ = count;
     ready_.enqueue(lane);
   } else if (count == 0) {
-    shutdown(socket, SHUT_WR);
+    confirm_end_of_stream(socket);
     book_.close(lane);
   } else if (errno != EAGAIN) {
     book_.fail_in_call(lane, errno);

@@ -68,6 +68,8 @@ class StreamChannel {
     std::int64_t queued = 0;
     std::uint32_t unreported = 0;
     int unacknowledged = 0;
+    /// Every answer has come, so the next byte confirms the end of the stream.
+    bool finished = false;
   };
 
   struct Shape {

@@ -14,7 +14,7 @@
 namespace fabricmark {
 
 /// One worker's TCP streams, all sending or all receiving. The sender ends a stream by closing its
-/// half, and knows that all has arrived when the receiver closes the other.
+/// half, and knows that all has arrived when the receiver confirms it.
 class StreamLink {
  public:
   StreamLink(Role role, LaneBook& book, std::int64_t message_size, std::int64_t bytes_per_call,
@@ -82,13 +82,15 @@ class StreamLink {
     const auto count = role_ == Role::sender && !draining_
                            ? transmit(socket)
                            : recv(socket, buffer_.data(), buffer_.size(), receive_flags_);
-    if (count > 0) {
+    if (count >= 0 && draining_) {
+      book_.close(lane);
+    } else if (count > 0) {
       const std::int64_t position = stream.into_message + count;
       stream.into_message = position % message_size_;
       stream.largest_transfer = std::max<std::int64_t>(stream.largest_transfer, count);
       moved_[moved_count_++] = {lane, {count, position / message_size_}};
     } else if (count == 0) {
-      shutdown(socket, SHUT_WR);
+      confirm_end_of_stream(socket);
       book_.close(lane);
     } else if (errno == EAGAIN) {
       ready_.block(lane);
