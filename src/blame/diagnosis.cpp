@@ -165,6 +165,7 @@ class Diagnoser {
     for (const PathHistory* each : suspect.paths) {
       if (each != proof.lead) std::ranges::copy(each->readings, std::back_inserter(readings));
     }
+    found.by_totals = std::ranges::all_of(readings, &Reading::is_by_totals);
     add_rows(readings, true, found);
     if (proof.around != nullptr && suspect.part.is_indivisible())
       add_rows({proof.around->readings.back()}, false, found);
@@ -201,7 +202,8 @@ class Diagnoser {
     if (suspect.is_hinted && terms_.totals.empty() &&
         (found.kind == FindingKind::lossy || share > threshold::far_behind))
       may_collide_.insert(suspect.part);
-    if (found.kind == FindingKind::lossy) return terms_.retests > 0 || !suspect.is_hinted;
+    if (found.kind == FindingKind::lossy)
+      return terms_.retests > 0 || !suspect.is_hinted || !terms_.totals.empty();
     // A flow's own repeats are not its peers.
     const KeyedPath& first = evidence_.paths().front().path;
     const bool has_peers =

@@ -37,6 +37,8 @@ struct Diagnosis {
   /// Its total, as a share of that of the NICs in the same role.
   std::optional<double> share_of_total{};
   std::int64_t link_downs{};
+  /// It rests only on the totals of NICs that had several flows at once.
+  bool by_totals{};
 };
 
 /// What became of a pair of NICs that had a bad flow in the case.

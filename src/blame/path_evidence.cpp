@@ -66,7 +66,9 @@ PathEvidence::PathEvidence(const Fabric& fabric, const BlameTerms& terms,
       links_(fabric.links().size()) {
   std::vector<const Reading*> sorted;
   sorted.reserve(readings_.all.size());
-  for (const Reading& each : readings_.all) sorted.push_back(&each);
+  for (const Reading& each : readings_.all) {
+    if (each.seen->traffic != RetestTraffic::fan) sorted.push_back(&each);
+  }
   std::ranges::stable_sort(sorted, {}, [](const Reading* each) { return each->seen->path; });
   for (const Reading* each : sorted) {
     const KeyedPath& path = each->seen->path;
@@ -76,8 +78,23 @@ PathEvidence::PathEvidence(const Fabric& fabric, const BlameTerms& terms,
   // A variant whose port was taken has a key of its own, which proves nothing.
   std::erase_if(paths_, [](const PathHistory& each) { return each.readings.empty(); });
   for (const PathHistory& history : paths_) note(history);
+  gather_fans();
   for (SideState& side : sides_)
     side.cleared = side.cleared || side.near_the_line >= threshold::confirmations;
+}
+
+/// A side is also a partner in the fans of others, in which it has fewer flows.
+void PathEvidence::gather_fans() {
+  std::map<std::pair<std::int32_t, std::size_t>, std::vector<const Reading*>> by_window;
+  for (const Reading& each : readings_.all) {
+    if (each.seen->traffic != RetestTraffic::fan) continue;
+    for (const NicSide side : sides_of(each.seen->path))
+      by_window[{each.seen->window, side.index()}].push_back(&each);
+  }
+  for (auto& [key, flows] : by_window) {
+    auto& fan = sides_[key.second].fan;
+    if (flows.size() > fan.size()) fan = std::move(flows);
+  }
 }
 
 void PathEvidence::note(const PathHistory& history) {

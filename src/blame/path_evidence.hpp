@@ -43,6 +43,8 @@ class PathEvidence {
   /// Sorted by path.
   const std::vector<PathHistory>& paths() const { return paths_; }
   std::span<const PathHistory> between(Rank from, Rank to) const;
+  /// The most flows that this side had in one window of fans.
+  const std::vector<const Reading*>& fan_of(NicSide side) const { return sides_[side.index()].fan; }
   /// The way that its acknowledgements take.
   KeyedPath reversed(const KeyedPath& path) const {
     return {path.to, path.from, path.key.reversed(terms_.verbs)};
@@ -81,6 +83,7 @@ class PathEvidence {
     bool passed_by_itself = false;
     /// Readings that are neither slow nor good, less those that are slow.
     int near_the_line = 0;
+    std::vector<const Reading*> fan;
   };
   struct LinkState {
     bool crossed = false;
@@ -89,6 +92,7 @@ class PathEvidence {
   };
 
   void note(const PathHistory& history);
+  void gather_fans();
 
   const Fabric& fabric_;
   const BlameTerms& terms_;

@@ -18,10 +18,10 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
   const Obstacles obstacles(evidence, suspects, accused);
   Round round{evidence, evidence.fabric(), std::move(suspects), obstacles};
   for (const Suspect& each : round.suspects) {
-    ProofState& proof = round.proofs.emplace_back(prove(evidence, each, round.suspects, obstacles));
-    if (each.part.is_on_a_host() &&
-        std::ranges::count(accused, Part{each.part.kind, each.part.index}) > 0)
-      proof.wanted.clear();
+    const bool is_accused = each.part.is_on_a_host() &&
+                            std::ranges::count(accused, Part{each.part.kind, each.part.index}) > 0;
+    round.proofs.push_back(is_accused ? ProofState()
+                                      : prove(evidence, each, round.suspects, obstacles));
   }
   for (const PathHistory& each : evidence.paths()) {
     has_ports_ = has_ports_ || each.path.key.has_ports();
@@ -36,6 +36,7 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
   if (windows_ >= terms.retests) return {};
 
   const auto plan = [&](RetestTraffic traffic) {
+    if (traffic == RetestTraffic::fan) return Experiment{{}, fans(round), traffic};
     RetestWindow window(evidence);
     if (traffic == RetestTraffic::same) add_controls(round, window);
     if (window.retests().empty()) {
@@ -49,8 +50,9 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
     return Experiment{{}, window.retests(), traffic};
   };
   // Pacing may end many suspicions at once, while tiny messages only change a finding's name.
-  auto order = std::array{RetestTraffic::paced, RetestTraffic::same, RetestTraffic::tiny};
-  if (windows_ + 1 == terms.retests) std::swap(order[1], order[2]);
+  auto order = std::array{RetestTraffic::paced, RetestTraffic::fan, RetestTraffic::same,
+                          RetestTraffic::tiny};
+  if (windows_ + 1 == terms.retests) std::swap(order[2], order[3]);
   for (const RetestTraffic traffic : order) {
     Experiment experiment = plan(traffic);
     if (experiment.retests.empty()) continue;
@@ -121,6 +123,24 @@ void Planner::add_proofs(const Round& round, RetestTraffic traffic, RetestWindow
       if (add(window, {with_some_key(round, path), suspect.part}, alone, traffic)) break;
     }
   }
+}
+
+/// A fan needs the partners on its rail to itself, unless the only question is whether it works.
+std::vector<Retest> Planner::fans(const Round& round) {
+  std::map<KeyedPath, Part> flows;
+  std::set<int> rails;
+  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
+    const Suspect& suspect = round.suspects[index];
+    const auto& fan = round.proofs[index].fan;
+    if (fan.empty() || (!rails.insert(round.fabric.rail_of(fan[0].from)).second &&
+                        suspect.symptom <= FindingKind::intermittent))
+      continue;
+    for (const KeyedPath& path : fan) flows.emplace(path, suspect.part);
+  }
+  std::vector<Retest> retests;
+  retests.reserve(flows.size());
+  for (const auto& [path, part] : flows) retests.push_back({path, part});
+  return retests;
 }
 
 /// Each NIC that no flow has cleared meets a partner that it has not yet been bad with.

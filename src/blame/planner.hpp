@@ -42,6 +42,7 @@ class Planner {
   std::vector<KeyedPath> keys_for_links(const Round& round);
   void add_controls(const Round& round, RetestWindow& window);
   void add_proofs(const Round& round, RetestTraffic traffic, RetestWindow& window);
+  static std::vector<Retest> fans(const Round& round);
   void add_open_nics(const Round& round, RetestWindow& window);
   void add_doubts(const Round& round, RetestWindow& window);
   void add_open_links(const Round& round, RetestWindow& window);

@@ -72,6 +72,9 @@ std::vector<KeyedPath> Planner::keys_to_trace(const Round& round) {
         (each.symptom != FindingKind::none || each.readings.back()->seen->retest))
       trace(each.path);
   }
+  for (const Reading& each : round.evidence.readings().all) {
+    if (each.seen->traffic == RetestTraffic::fan) trace(each.seen->path);
+  }
   for (const ProofState& proof : round.proofs) {
     for (int count = 0; proof.wants_keys && count < threshold::keys_at_a_time; ++count)
       trace(with_fresh_key(round, proof.lead->path));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "blame/switch_mates.hpp"
+
 namespace fabricmark {
 namespace {
 
@@ -47,7 +49,8 @@ class Prover {
 
   /// The best path to lead has the symptom, can still be reproduced, and has no other fault at its
   /// ends. After that, it is the one that is nearest to being reproduced.
-  std::tuple<bool, bool, int, bool, bool, std::int64_t> worth_of(const PathHistory& history) const {
+  using Worth = std::tuple<bool, bool, int, bool, bool, std::int64_t, Rank>;
+  Worth worth_of(const PathHistory& history) const {
     const bool is_reproduced = history.confirmations() >= threshold::confirmations;
     return {history.symptom == suspect_.symptom,
             is_reproduced ||
@@ -55,7 +58,8 @@ class Prover {
             healthy_ends(history),
             is_reproduced,
             fabric_.route(history.path).stays_in_switch(),
-            history.confirmations()};
+            history.confirmations(),
+            -std::abs(history.path.from - history.path.to)};
   }
 
   void want_replays() {
@@ -90,44 +94,32 @@ class Prover {
     return sides_of(path).at(sender == part_.index ? 0 : 1);
   }
 
-  /// In a direction that is in question, and alone if sharing could explain it.
-  bool is_bad_with(NicSide side, Rank partner) const {
-    for (const NicSide own : {NicSide{side.rank, Direction::tx}, {side.rank, Direction::rx}}) {
-      if (part_.direction != Direction::both && own.direction != side.direction) continue;
-      const KeyedPath ends = own.path_with(partner);
-      if (std::ranges::any_of(evidence_.between(ends.from, ends.to), [&](const PathHistory& each) {
-            return each.confirmations() > 0 && (each.symptom > FindingKind::intermittent) ==
-                                                   (suspect_.symptom > FindingKind::intermittent);
-          }))
-        return true;
-    }
-    return false;
+  /// A flow that is only slow does not bear out loss, nor one that works a failure. Nor does
+  /// one that crosses a suspected link.
+  bool bears_it_out(const PathHistory& history) const {
+    const FindingKind symptom = suspect_.symptom;
+    return history.confirmations() > 0 && !obstacles_.lie_on(history.path) &&
+           (history.symptom > FindingKind::intermittent) == (symptom > FindingKind::intermittent) &&
+           (symptom != FindingKind::lossy || history.symptom != FindingKind::slow);
   }
 
-  /// Where its switch is not known, these are the likeliest to share it: its neighbours in rank,
-  /// and another NIC that suffers as if from the same uplinks.
-  std::set<Rank> likely_switch_mates(NicSide side, const std::vector<Rank>& healthy) const {
-    std::set<Rank> mates;
-    for (const int sign : {-1, 1}) {
-      const auto nearest = std::ranges::find_if(healthy, [&](Rank rank) {
-        return (rank - side.rank) * sign > 0 && fabric_.rail_of(rank) == fabric_.rail_of(side.rank);
-      });
-      if (nearest != healthy.end()) mates.insert(*nearest);
-    }
-    std::set<std::pair<Rank, Rank>> others;
-    for (const Suspect& other : suspects_) {
-      if (!other.part.is_on_a_host() || other.symptom != suspect_.symptom) continue;
-      for (const PathHistory* each : other.paths) {
-        for (const Rank end : {each->path.from, each->path.to}) {
-          if (fabric_.host_of(end) == fabric_.host_of(other.part.index) &&
-              fabric_.host_of(end) != fabric_.host_of(side.rank) &&
-              fabric_.rail_of(end) == fabric_.rail_of(side.rank))
-            others.emplace(std::abs(end - side.rank), end);
-        }
-      }
-    }
-    if (!others.empty()) mates.insert(others.begin()->second);
-    return mates;
+  /// In a direction that is in question, and alone if sharing could explain it.
+  bool is_bad_with(NicSide side, Rank partner) const {
+    const auto is_bad = [&](NicSide own) {
+      const KeyedPath ends = own.path_with(partner);
+      return std::ranges::any_of(evidence_.between(ends.from, ends.to),
+                                 [&](const PathHistory& each) { return bears_it_out(each); });
+    };
+    return is_bad(side) || (part_.direction == Direction::both && is_bad(side.facing(side.rank)));
+  }
+
+  /// The fan is the last step, since it takes a whole rail.
+  bool is_bad_with_its_whole_rail(NicSide side) {
+    auto flows = flows_of_fan(evidence_, side);
+    if (evidence_.fan_of(side).size() >= flows.size())
+      return fan_stayed_bad(evidence_, *state_.lead, side);
+    state_.fan = std::move(flows);
+    return false;
   }
 
   /// With no partner on its switch, only traced routes that have no link in common tell a NIC from
@@ -139,7 +131,11 @@ class Prover {
     };
     for (const PathHistory* each : suspect_.paths) {
       const Route& route = fabric_.route(each->path);
-      if (each->confirmations() == 0 || !route.stretches.empty()) continue;
+      // Probes got through to the NIC, so a gap on the way back may be what made it fail.
+      const bool may_fail_on_the_way_back =
+          each->symptom == FindingKind::unreachable && route.counted_hops > 0 &&
+          !fabric_.route(evidence_.reversed(each->path)).stretches.empty();
+      if (!bears_it_out(*each) || !route.stretches.empty() || may_fail_on_the_way_back) continue;
       if (!common) common = route.links;
       std::erase_if(*common, [&](int link) { return lacks(route, link); });
     }
@@ -187,16 +183,16 @@ class Prover {
     });
     const auto is_bad = [&](Rank partner) { return is_bad_with(side, partner); };
     const auto is_mate = [&](Rank rank) {
-      return fabric_.switch_of(rank) == leaf &&
-             fabric_.host_of(rank) != fabric_.host_of(side.rank) &&
-             fabric_.rail_of(rank) == fabric_.rail_of(side.rank) && evidence_.is_present(rank);
+      return fabric_.switch_of(rank) == leaf && fabric_.are_peers(rank, side.rank) &&
+             evidence_.is_present(rank);
     };
 
     std::vector<Rank> untried;
     bool has_its_switch = true;
     if (!fabric_.is_known(leaf)) {
-      std::ranges::remove_copy_if(likely_switch_mates(side, healthy), std::back_inserter(untried),
-                                  is_bad);
+      std::ranges::remove_copy_if(
+          likely_switch_mates(evidence_, suspect_, side, healthy, suspects_),
+          std::back_inserter(untried), is_bad);
       has_its_switch = untried.empty();
     } else if (std::ranges::any_of(fabric_.ranks_on(leaf), is_mate)) {
       has_its_switch =
@@ -209,7 +205,8 @@ class Prover {
     if (!has_enough && untried.empty())
       std::ranges::remove_copy_if(healthy, std::back_inserter(untried), is_bad);
     for (const Rank partner : untried) want(side.path_with(partner));
-    return has_its_switch && has_enough;
+    return has_its_switch && has_enough &&
+           (fabric_.is_known(leaf) || (state_.reproduces && is_bad_with_its_whole_rail(side)));
   }
 
   bool crosses_the_part(const KeyedPath& path) const {

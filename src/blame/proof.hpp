@@ -18,6 +18,8 @@ struct ProofState {
   std::vector<std::pair<KeyedPath, RetestTraffic>> wanted{};
   /// Other keys between the ends of `lead` should be traced.
   bool wants_keys{};
+  /// The flows of the fan that it lacks.
+  std::vector<KeyedPath> fan{};
 
   bool is_complete() const { return reproduces && follows; }
 };

@@ -68,6 +68,7 @@ class Reader {
   void find_usual_speeds() {
     std::vector<double> in_case;
     std::vector<double> uncontended;
+    std::vector<double> retested;
     std::array<std::vector<double>, 2> by_reach;
     std::map<std::int32_t, std::vector<double>> by_retest;
     for (const Reading& each : made_.all) {
@@ -77,7 +78,7 @@ class Reader {
       (seen.retest ? by_retest[seen.window] : in_case).push_back(score);
       if (!seen.exclusive) continue;
       const bool across = is_between_known_switches(seen);
-      if (!seen.retest) by_reach[across ? 1 : 0].push_back(score);
+      (seen.retest ? retested : by_reach[across ? 1 : 0]).push_back(score);
       if (!seen.retest && !each.contended) uncontended.push_back(score);
       made_.usual_is_uncontended = made_.usual_is_uncontended || !each.contended;
     }
@@ -86,6 +87,8 @@ class Reader {
     // Collisions scatter the rates more than any NIC does.
     noise_ =
         uncontended.size() > 2 * fewest_peers ? usual_speed_of(uncontended).noise : usual.noise;
+    if (retested.size() > 2 * fewest_peers)
+      noise_ = std::min(noise_, usual_speed_of(retested).noise);
     double& alone = made_.usual_alone;
     const double planned_across = usual_speed_of(by_reach[1]).score;
     alone = std::max(planned_across, usual_speed_of(by_reach[0]).score);
@@ -138,12 +141,14 @@ class Reader {
     reading.good = true;
     std::size_t end = 0;
     for (const NicSide side : sides_of(reading.seen->path)) {
-      const auto& [share, is_bottleneck] = terms_.totals[side.index()];
+      const auto& [share, is_bottleneck, is_lossy] = terms_.totals[side.index()];
       const double line =
           std::min(terms_.slow_below, is_bottleneck ? threshold::behind : threshold::far_behind);
       reading.share = std::fmin(reading.share, share);
+      // A slow port overflows, which explains its losses.
+      if (is_lossy && reading.symptom == FindingKind::none) reading.symptom = FindingKind::lossy;
       if (share < line) reading.symptom = FindingKind::slow;
-      reading.clears_nics.at(end++) = !(share < line);
+      reading.clears_nics.at(end++) = !(share < line) && !is_lossy;
     }
   }
 
@@ -237,7 +242,7 @@ class Reader {
     if (reading.symptom == FindingKind::none) return;
     reading.good = false;
     // The NIC at one end of a slow flow may still have its full total.
-    if (!is_by_totals(seen) || reading.symptom != FindingKind::slow) reading.clears_nics = {};
+    if (!is_by_totals(seen) || reading.symptom > FindingKind::lossy) reading.clears_nics = {};
     if (reading.is_broken()) return;
     for (const auto& [rank, share] :
          {std::pair(seen.path.from, seen.foreign_tx), {seen.path.to, seen.foreign_rx}}) {

@@ -35,6 +35,8 @@ struct SideTotal {
   double share = NAN;
   /// The NIC limits its flows, as the root of an incast does and its senders do not.
   bool is_bottleneck{};
+  /// Its port loses far more packets than those of the others in its role.
+  bool is_lossy{};
 };
 
 /// What blame must know of a case beside its observations. Vectors are by NicSide::index.

@@ -41,6 +41,8 @@ inline constexpr std::int64_t fewest_losses = 2;
 inline constexpr double rc_loss = 1e-5;
 /// TCP finds its rate by losing a little, and datagrams are held to the same.
 inline constexpr double other_loss = 2e-3;
+/// Under full load every port loses packets, and healthy ones differ by up to this factor.
+inline constexpr double loss_spread = 3;
 /// No retransmission timer of a healthy path is this long.
 inline constexpr double stall_seconds = 1;
 /// Another job's share of a port counts from here on, which is above headers and acknowledgements.

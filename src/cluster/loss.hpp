@@ -14,6 +14,8 @@ struct Loss {
   enum class Sign {
     /// `peer` stopped hearing it, which may be the fault of either.
     silent,
+    /// Several hosts stopped hearing it, so it is not they that were lost.
+    unheard,
     /// The launcher lost its daemon there.
     dropped,
     /// Afterwards nothing could be started on it, but it may be alive.

@@ -95,9 +95,13 @@ bool Fabric::add_traces(const std::vector<TraceRecord>& traces) {
 }
 
 void Fabric::follow_traces(const std::vector<TraceRecord>& traces) {
-  for (const TraceRecord& trace : traces)
-    traces_.try_emplace(trace.path(), follow(trace.path(), hops_of(trace)))
-        .first->second.is_traced = true;
+  for (const TraceRecord& trace : traces) {
+    const Strings hops = hops_of(trace);
+    Route route = follow(trace.path(), hops);
+    route.is_traced = true;
+    route.counted_hops = trace.complete ? static_cast<int>(hops.size()) : 0;
+    traces_.try_emplace(trace.path(), std::move(route));
+  }
   routes_.clear();
 }
 

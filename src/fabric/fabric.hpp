@@ -21,6 +21,8 @@ struct Route {
   bool is_traced{};
   /// A hop of its trace was silent.
   bool has_silence{};
+  /// The routers on it, if its trace is complete.
+  int counted_hops{};
 
   bool stays_in_switch() const { return switches.size() == 1; }
 };
@@ -53,6 +55,10 @@ class Fabric {
   Rank host_of(Rank rank) const { return hosts_[rank]; }
   int rail_of(Rank rank) const { return one_host_ ? 0 : endpoint(rank).rail; }
   int switch_of(Rank rank) const { return graph_.leaves[rank]; }
+  /// They are on one rail of two hosts.
+  bool are_peers(Rank one, Rank other) const {
+    return rail_of(one) == rail_of(other) && host_of(one) != host_of(other);
+  }
 
   int switch_count() const { return static_cast<int>(graph_.names.size()); }
   /// Empty for the unknown switch of one NIC.

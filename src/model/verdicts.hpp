@@ -91,11 +91,12 @@ struct CriterionRecord {
   }
 };
 
-/// The traffic of a retest: the `same` as its case's, `tiny` messages that any MTU passes, or the
-/// case's `paced` so far down that no queue fills. Only format 3 has `alibi`.
-enum class RetestTraffic : std::int8_t { same, tiny, paced, alibi };
+/// The traffic of a retest: the `same` as its case's, `tiny` messages that any MTU passes, the
+/// case's `paced` so far down that no queue fills, or a `fan` between one NIC and all of its rail.
+/// Only format 3 has `alibi`.
+enum class RetestTraffic : std::int8_t { same, tiny, paced, alibi, fan };
 constexpr auto names_of(RetestTraffic) {
-  return std::to_array<std::string_view>({"same", "tiny", "paced", "alibi"});
+  return std::to_array<std::string_view>({"same", "tiny", "paced", "alibi", "fan"});
 }
 constexpr bool is_stored_by_name(RetestTraffic) { return true; }
 
@@ -124,7 +125,8 @@ struct RetestRecord {
         column("receiver", &R::receiver, "", "rank that it was meant for"),
         column("suspect", &R::suspect, "", "the part that it was to test"),
         column("probe", &R::probe, "",
-               "`same` traffic as the case, `tiny` messages, or `paced` so that no queue fills; in "
+               "`same` traffic as the case, `tiny` messages, `paced` so that no queue fills, or a "
+               "`fan` of flows that share one NIC, whose rates are not judged singly; in "
                "format 3 also `alibi`, a flow of the suspect that had worked"),
         column("symptom", &R::symptom, "", "what was wrong with it; `none` if nothing"),
         column("gbps", &R::gbps, "Gb/s", "its goodput"),

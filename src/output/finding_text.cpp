@@ -48,7 +48,7 @@ class FindingText {
       clauses.emplace_back("the switches send one key by several routes, so no cable can be named");
     std::erase(clauses, "");
     finding_.evidence = join(clauses, "; ");
-    finding_.next_step = next_step_for(found_, asked_);
+    finding_.next_step = next_step_for(found_, fabric_, asked_);
     if (part_.is_on_a_host()) finding_.partners = names_of_partners();
     if (bad_.empty() || asked_.workloads.size() > 1 || runs_on_gpus(settings_.transport)) return;
     const ObservationRecord& shown = *bad_[0];
@@ -125,10 +125,14 @@ class FindingText {
     // A timed flow has too few packets for a share.
     if (settings_.measure != Measure::bandwidth)
       return fmt::format("packets {} are lost", extent());
+    if (found_.by_totals)
+      return fmt::format(
+          "under full load {}, its port lost several times the share of packets that others did",
+          extent());
     double sum = 0;
     double count = 0;
     for (const ObservationRecord* row : bad_) {
-      if (row->symptom != FindingKind::lossy) continue;
+      if (row->symptom != FindingKind::lossy || !row->loss) continue;
       sum += row->loss.value_or(0);
       ++count;
     }

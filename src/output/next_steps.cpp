@@ -68,7 +68,7 @@ std::string step_for_nic(FindingKind kind) {
 
 }  // namespace
 
-std::string next_step_for(const Diagnosis& diagnosis, const Case& asked) {
+std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, const Case& asked) {
   switch (diagnosis.kind) {
     case FindingKind::busy: return "stop the other traffic on that port, and run it again";
     case FindingKind::untested:
@@ -97,8 +97,11 @@ std::string next_step_for(const Diagnosis& diagnosis, const Case& asked) {
              "clean or replace the cable and optics";
     case PartKind::path:
     case PartKind::stretch:
-      return "read the error counters of the links on the way; with the cabling as --topology, and "
-             "switches that answer traces, the link is named";
+      return fmt::format("read the error counters of the ports on the way{}",
+                         fabric.is_whole()
+                             ? ""
+                             : "; with the cabling as --topology, and "
+                               "switches that answer traces, a link between switches is named");
     case PartKind::uplinks:
       return "check that all its uplinks are up, at full rate and free of errors";
     case PartKind::whole_switch:
@@ -106,7 +109,12 @@ std::string next_step_for(const Diagnosis& diagnosis, const Case& asked) {
     case PartKind::cluster: return step_for_cluster(diagnosis, asked);
     case PartKind::nic: break;
   }
-  return step_for_nic(diagnosis.kind);
+  const bool may_be_alone = diagnosis.proof == Proof::experiment &&
+                            !fabric.is_known(fabric.switch_of(diagnosis.part.index));
+  return step_for_nic(diagnosis.kind) + (may_be_alone
+                                             ? "; if no other working host of this run is on its "
+                                               "switch, check that switch's uplinks too"
+                                             : "");
 }
 
 }  // namespace fabricmark

@@ -6,6 +6,6 @@
 namespace fabricmark {
 
 /// What an operator should do about it.
-std::string next_step_for(const Diagnosis& diagnosis, const Case& asked);
+std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, const Case& asked);
 
 }  // namespace fabricmark

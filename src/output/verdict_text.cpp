@@ -37,9 +37,16 @@ Strings describe(const std::vector<RetestRecord>& retests) {
   if (retests.empty()) return {};
   std::set<std::int32_t> windows;
   for (const RetestRecord& retest : retests) windows.insert(retest.window);
-  const auto fine = std::ranges::count(retests, FindingKind::none, &RetestRecord::symptom);
-  return {fmt::format("{} in {}; {} had nothing wrong", counted(std::ssize(retests), "flow"),
-                      counted(std::ssize(windows), "window"), fine)};
+  const auto fine = std::ranges::count_if(retests, [](const RetestRecord& each) {
+    return each.symptom == FindingKind::none && each.probe != RetestTraffic::fan;
+  });
+  const auto in_fans = std::ranges::count(retests, RetestTraffic::fan, &RetestRecord::probe);
+  return {fmt::format(
+      "{} in {}; {} had nothing wrong{}", counted(std::ssize(retests), "flow"),
+      counted(std::ssize(windows), "window"), fine,
+      in_fans > 0
+          ? fmt::format(", and {} ran between a suspect and its whole rail at once", in_fans)
+          : "")};
 }
 
 Strings describe(const Finding& finding) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <set>
 
 #include "base/units.hpp"
@@ -20,6 +21,7 @@ std::string evidence_of(const Loss& loss) {
     case Loss::Sign::refused:
       return "the run lost its ranks, and nothing could then be started on this host";
     case Loss::Sign::dropped: return "the launcher lost its connection to this host in mid-run";
+    case Loss::Sign::unheard: return "several other hosts stopped hearing it in mid-run";
     case Loss::Sign::silent: break;
   }
   if (loss.peer == loss.host) return "one of its ranks stopped hearing another in mid-run";
@@ -46,13 +48,26 @@ Finding finding_of(const Loss& loss, const std::string& found_utc) {
   return finding;
 }
 
+void add_unheard_by_several(std::vector<Loss>& losses) {
+  std::map<std::string, std::set<std::string>> hearers;
+  for (const Loss& loss : losses) {
+    if (loss.sign == Loss::Sign::silent && loss.peer != loss.host)
+      hearers[loss.host].insert(loss.peer);
+  }
+  for (const auto& [host, peers] : hearers) {
+    if (peers.size() > 1) losses.push_back({Loss::Sign::unheard, host});
+  }
+}
+
 /// `findings` are those that the file has of this break, and `gone` hosts that are known to be
 /// dead.
 std::vector<Finding> weigh_losses(std::vector<Finding> findings, std::vector<Loss> losses,
                                   std::set<std::string> gone, const std::string& found_utc) {
+  add_unheard_by_several(losses);
   std::ranges::stable_sort(losses, std::greater(), &Loss::sign);
   for (const Loss& loss : losses) {
-    if (loss.sign >= Loss::Sign::refused) gone.insert(loss.host);
+    if (loss.sign >= Loss::Sign::refused || loss.sign == Loss::Sign::unheard)
+      gone.insert(loss.host);
     findings.push_back(finding_of(loss, found_utc));
     if (!loss.peer.empty())
       findings.push_back(finding_of({loss.sign, loss.peer, loss.host}, found_utc));

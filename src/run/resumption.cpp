@@ -113,6 +113,27 @@ void choose_what_to_keep(const Scenario& scenario, Outset& outset) {
   outset.headway.windows = kept.windows;
 }
 
+/// Each check keeps its worst outcome.
+void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord>& all) {
+  const auto key_of = [](const CheckRecord& each) {
+    return Strings{each.host, each.device, each.check};
+  };
+  const auto gravity_of = [](const CheckRecord& each) {
+    return std::pair(each.outcome != Verdict::skipped, each.outcome);
+  };
+  std::map<Strings, std::size_t> places;
+  for (std::size_t place = 0; place < all.size(); ++place)
+    places.emplace(key_of(all[place]), place);
+  for (const CheckRecord& check : launch) {
+    const auto known = places.find(key_of(check));
+    if (known == places.end()) {
+      all.push_back(check);
+    } else if (gravity_of(check) > gravity_of(all[known->second])) {
+      all[known->second] = check;
+    }
+  }
+}
+
 /// The file's header, with what this launch adds to it.
 void join_headers(const RunHeader& launch, Outset& outset) {
   RunHeader& header = outset.header;
@@ -124,14 +145,7 @@ void join_headers(const RunHeader& launch, Outset& outset) {
   for (const auto& fact : launch.environment) {
     if (!known.contains({fact.host, fact.device})) header.environment.push_back(fact);
   }
-  std::set<Strings> checked;
-  const auto key_of = [](const CheckRecord& each) {
-    return Strings{each.host, each.device, each.check, std::string(name_of(each.outcome))};
-  };
-  for (const CheckRecord& check : header.checks) checked.insert(key_of(check));
-  for (const CheckRecord& check : launch.checks) {
-    if (!checked.contains(key_of(check))) header.checks.push_back(check);
-  }
+  join_checks(launch.checks, header.checks);
   for (const Note& note : launch.notes) {
     if (std::ranges::count(header.notes, note.text, &Note::text) == 0) header.notes.push_back(note);
   }

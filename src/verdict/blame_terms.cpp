@@ -70,6 +70,31 @@ std::vector<SideTotal> compare_totals(const WorkloadTally& workload) {
   return compared;
 }
 
+/// A lossy NIC is at one end of all its losses, and each of its partners has only a part of them.
+/// So the more partners it has, the further it stands out.
+void mark_lossy_ports(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                      BlameTerms& terms) {
+  const WorkloadTally& workload = tally.workloads()[0];
+  std::vector<std::pair<double, Rank>> losses;
+  for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
+    const auto mtu = terms.verbs ? endpoints[rank].mtu : endpoints[rank].interface_mtu;
+    const double packets =
+        (workload.tx[rank].bytes + workload.rx[rank].bytes) / mtu.value_or(smallest_mtu);
+    if (packets > 0 && (terms.totals[NicSide{rank, Direction::tx}.index()].is_bottleneck ||
+                        terms.totals[NicSide{rank, Direction::rx}.index()].is_bottleneck))
+      losses.emplace_back(static_cast<double>(tally.log().port_losses()[rank]) / packets, rank);
+  }
+  if (losses.empty() || !terms.loss_limit) return;
+  std::ranges::sort(losses);
+  const double factor = std::clamp(static_cast<double>(losses.size()) / 2, threshold::loss_spread,
+                                   threshold::loss_spread * threshold::loss_spread);
+  const double line = factor * std::max(*terms.loss_limit, losses[losses.size() / 2].first);
+  for (const auto& [loss, rank] : losses) {
+    for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}})
+      terms.totals[side.index()].is_lossy = loss > line;
+  }
+}
+
 /// Workers that take turns on a core are the limit long before one of them is busy all the time.
 bool is_cpu_bound(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
   const WorkloadTally& workload = tally.workloads()[0];
@@ -110,7 +135,7 @@ void add_speed_terms(const CaseTally& tally, const Case& asked,
   if (!ceilings.complete() || highest == 0) terms.ceilings.clear();
   if (tally.log().contended()) {
     terms.totals = compare_totals(workload);
-    return;
+    return mark_lossy_ports(tally, endpoints, terms);
   }
   terms.failing_floor =
       std::max({settings.min_gbps, settings.min_tx_gbps, settings.min_rx_gbps}).value_or(0);

@@ -37,6 +37,10 @@ float foreign_share_at(const std::optional<PortTraffic>& port,
   return std::max(0.0F, 1 - static_cast<float>(ours) / static_cast<float>(*port->counted_bytes));
 }
 
+std::int64_t needed_retransmits(const FlowRecord& flow) {
+  return flow.retransmits.value_or(0) - flow.needless_retransmits.value_or(0);
+}
+
 }  // namespace
 
 void ObservationLog::add(const FlowRecord& flow, const WorkloadRecord& workload) {
@@ -44,6 +48,7 @@ void ObservationLog::add(const FlowRecord& flow, const WorkloadRecord& workload)
   RankInWindow& dst = ranks_.at(flow.dst);
   ++src.initiated;
   ++dst.targeted;
+  for (const Rank end : {flow.src, flow.dst}) port_losses_[end] += needed_retransmits(flow);
   const int failed = is_failure(flow.status) ? 1 : 0;
   if (!keeps_ || std::min(src.kept[0][failed], dst.kept[1][failed]) >= threshold::keys_at_a_time)
     return;
@@ -85,7 +90,7 @@ void ObservationLog::add(const WorkerRecord& worker) {
   if (worker.is_saturated()) ranks_.at(worker.rank).out_of_cpu = true;
 }
 
-/// RC's sequence errors are a port's, and so a flow's only while it has both ports to itself.
+/// RC's sequence errors are a port's, and so a flow's only where it has a port to itself.
 void ObservationLog::count_losses(const FlowInWindow& flow, Observation& seen) const {
   const FlowRecord& record = flow.record;
   if (record.sent_ops) {
@@ -94,11 +99,14 @@ void ObservationLog::count_losses(const FlowInWindow& flow, Observation& seen) c
     return;
   }
   const bool tcp = flow.workload->transport == Transport::tcp;
+  const auto at_own_port = [](const RankInWindow& end) {
+    return end.initiated + end.targeted == 1 ? end.sequence_errors : -1;
+  };
   // Both ends count the same gap.
   const auto events =
-      tcp ? record.retransmits.value_or(0) - record.needless_retransmits.value_or(0)
-          : std::max(ranks_[record.src].sequence_errors, ranks_[record.dst].sequence_errors);
-  if (!tcp && !seen.exclusive) return;
+      tcp ? needed_retransmits(record)
+          : std::max(at_own_port(ranks_[record.src]), at_own_port(ranks_[record.dst]));
+  if (events < 0) return;
   const Endpoint& sender = (*endpoints_)[seen.path.from];
   const auto mtu = std::max(1, (tcp ? sender.interface_mtu : sender.mtu).value_or(smallest_mtu));
   const auto bytes = record.src_total_bytes.value_or(record.bytes.value_or(0));
@@ -170,6 +178,7 @@ void ObservationLog::close_window(const WindowRecord& window) {
   for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) {
     const RankInWindow its = std::exchange(ranks_[rank], {});
     contended_ = contended_ || its.initiated > 1 || its.targeted > 1;
+    port_losses_[rank] += its.sequence_errors;
     if (its.link_downs > 0) link_downs_[rank] += its.link_downs;
   }
 }

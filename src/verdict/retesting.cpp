@@ -1,6 +1,7 @@
 #include "verdict/retesting.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/case.hpp"
 #include "verdict/blame_terms.hpp"
@@ -30,7 +31,7 @@ void Retesting::plan_next() {
   plan_.traffic = experiment.traffic;
   for (const auto& [path, part] : experiment.retests) {
     plan_.flows.push_back(path);
-    purposes_[path.from] = part_name(fabric, part);
+    purposes_[{path.from, path.to}] = part_name(fabric, part);
   }
   if (!experiment.retests.empty()) choose_window(experiment.retests);
 }
@@ -70,8 +71,7 @@ void Retesting::add_window(const CaseTally& window) {
   const auto known = std::ssize(tally_.log().observations());
   tally_.add_retest(window, plan_.traffic);
   const auto& all = tally_.log().observations();
-  for (const KeyedPath& flow : plan_.flows)
-    tested_[{window.windows()[0].window, flow.from}] = purposes_[flow.from];
+  tested_[window.windows()[0].window] = std::exchange(purposes_, {});
   locator_->add_retests({all.begin() + known, all.end()}, link_downs_in(tally_));
   ++windows_;
   plan_next();
@@ -83,10 +83,10 @@ Judgement Retesting::judge() const {
   for (const Reading& each : evidence.readings().all) {
     const Observation& seen = *each.seen;
     if (!seen.retest) continue;
-    RetestRecord& row = judgement.retests.emplace_back(
-        RetestRecord{tally_.record().case_id, seen.window, seen.path.from, seen.path.to,
-                     tested_.at({seen.window, seen.path.from}), seen.traffic, each.symptom,
-                     std::nullopt, std::nullopt, seen.path.key.src_port, seen.path.key.dst_port});
+    RetestRecord& row = judgement.retests.emplace_back(RetestRecord{
+        tally_.record().case_id, seen.window, seen.path.from, seen.path.to,
+        tested_.at(seen.window).at({seen.path.from, seen.path.to}), seen.traffic, each.symptom,
+        std::nullopt, std::nullopt, seen.path.key.src_port, seen.path.key.dst_port});
     if (seen.traffic != RetestTraffic::tiny && !std::isnan(seen.figure))
       (evidence.terms().timed ? row.p50_us : row.gbps) = seen.figure;
   }

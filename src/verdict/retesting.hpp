@@ -50,10 +50,11 @@ class Retesting {
   std::unique_ptr<FaultLocator> locator_;
   RetestPlan plan_;
   std::int64_t windows_ = 0;
-  /// What each planned flow is to test, by its transmitter.
-  std::map<Rank, std::string> purposes_;
-  /// By window and transmitter.
-  std::map<std::pair<std::int32_t, Rank>, std::string> tested_;
+  /// What each flow is to test, by its transmitter and receiver.
+  using Purposes = std::map<std::pair<Rank, Rank>, std::string>;
+  Purposes purposes_;
+  /// By window.
+  std::map<std::int32_t, Purposes> tested_;
 };
 
 }  // namespace fabricmark

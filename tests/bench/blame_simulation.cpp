@@ -1,9 +1,10 @@
-// Blame on a simulated fat tree of three tiers, with up to 20 faults in each run.
+// Blame on a simulated fat tree of three tiers, with up to 20 faults in each run, or on small
+// fabrics of random shapes, with up to 3.
 
 #include <iostream>
 
 #include "base/error.hpp"
-#include "tests/unit/fault_campaign.hpp"
+#include "tests/unit/drawn_fabric.hpp"
 
 using namespace fabricmark;
 
@@ -38,10 +39,11 @@ int main(int count, char** words) try {
     print_shares(given);
     return 0;
   }
-  const Strings fabrics{"cables", "traced", "silent", "sprayed"};
+  const Strings fabrics{"cables", "traced", "silent", "sprayed", "shapes"};
   if (given.size() < 3 || std::ranges::count(fabrics, given[0]) == 0)
     throw InputError(
-        "usage: blame_simulation cables|traced|silent|sprayed FIRST-SEED SEEDS [HOSTS]\n       "
+        "usage: blame_simulation cables|traced|silent|sprayed|shapes FIRST-SEED SEEDS [HOSTS]\n    "
+        "   "
         "blame_simulation shares HOSTS HOSTS-PER-LEAF SPINES [FROM TO SPEED]...");
   // Each rail has two pods, so that its flows cross the cores.
   const int hosts = given.size() > 3 ? static_cast<int>(parse_count(given[3])) : 512;
@@ -58,10 +60,14 @@ int main(int count, char** words) try {
   const auto first = static_cast<int>(parse_count(given[1]));
   for (int seed = first; seed < first + parse_count(given[2]); ++seed) {
     const bool has_cables = given[0] == "cables" || (given[0] != "traced" && seed % 2 == 0);
-    FaultCampaign campaign(shape, has_cables ? Topo::cables : Topo::none, seed);
-    campaign.draw_faults(20);
+    const bool is_small = given[0] == "shapes";
+    FaultCampaign campaign =
+        is_small ? draw_fabric(seed)
+                 : FaultCampaign(shape, has_cables ? Topo::cables : Topo::none, seed);
+    campaign.draw_faults(is_small ? 3 : 20);
     const Judgement judgement = campaign.run(score);
     if (given[2] != "1") continue;
+    fmt::print("faults: {}\n", join(campaign.faults()));
     for (const Finding& each : judgement.findings)
       fmt::print("{} {}: {} [{}]\n", each.accuses() ? "accused" : "suspected", headline(each),
                  each.evidence, each.alternatives);
@@ -75,6 +81,7 @@ int main(int count, char** words) try {
              100 * score.precision(), 100 * score.recall());
   for (const auto& [title, list] :
        {std::pair("healthy hosts drained", &score.healthy_hosts_drained),
+        {"drained while alone on an unknown InfiniBand leaf", &score.lone_hosts_drained},
         {"broken hosts cleared", &score.broken_hosts_cleared},
         {"wrong verdicts", &score.wrong_verdicts}})
     fmt::print("{}: {} {}\n", title, list->size(), join(*list));

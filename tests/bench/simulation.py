@@ -1,4 +1,4 @@
-"""Blame on a simulated fat tree of 4,096 endpoints, with routes known and unknown."""
+"""Blame on a simulated fat tree of 4,096 endpoints, and on small fabrics of random shapes."""
 
 import argparse
 import subprocess
@@ -6,7 +6,7 @@ import sys
 
 from rounds import BUILD
 
-FABRICS = ["cables", "traced", "silent", "sprayed"]
+FABRICS = ["cables", "traced", "silent", "sprayed", "shapes"]
 
 
 def main() -> int:

@@ -94,6 +94,14 @@ def test_a_host_that_freezes_is_faulty_and_its_neighbours_are_cleared(cluster):
     assert listed(outcome, "good") == "node[1-2,4-5]"
 
 
+@pytest.mark.serial
+def test_ranks_that_freeze_on_a_host_that_answers_cast_no_doubt_on_its_neighbours(cluster):
+    script = f"{RUN} --acceptance & windows 1; kill -STOP $(ranks_on node3); wait $!"
+    outcome = cluster(FAULTS + script, *FIVE).expect(3)
+    assert lost(outcome) == [("node3", "warn", "none")]
+    assert listed(outcome, "good") == "node[1-2,4-5]"
+
+
 def test_rank_0_that_loses_its_management_link_does_not_take_a_neighbour_with_it(cluster):
     cut_off = agent(f"node1) [ -e cut ] && {{ {NO_ROUTE}; }};;")
     script = f"{RUN} --acceptance & windows 1; touch cut; ip link set admin1 down; wait $!"

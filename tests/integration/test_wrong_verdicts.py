@@ -163,6 +163,30 @@ def test_two_dead_links_of_five_are_not_the_clusters(switch):
     assert (standing(result, "bad"), standing(result, "good")) == (nodes(2, 4), nodes(1, 3, 5))
 
 
+# Class 1:2 is the way from all hosts but the first.
+SLOW_DOWNLINK = """tc qdisc del dev port3 root; tc -batch - <<'END'
+qdisc add dev port3 root handle 1: htb default 2
+class add dev port3 parent 1: classid 1:9 htb rate 20mbit burst 625000 cburst 625000
+class add dev port3 parent 1:9 classid 1:1 htb rate 10mbit ceil 20mbit burst 312500 cburst 625000
+class add dev port3 parent 1:9 classid 1:2 htb rate 5mbit burst 156250 cburst 156250
+filter add dev port3 parent 1: protocol ip u32 match ip src 198.18.0.1 flowid 1:1
+END
+"""
+
+
+@pytest.mark.shaped
+@pytest.mark.parametrize(
+    "damage",
+    [SLOW_DOWNLINK, "drop 'oifname port3 iifname != port1 numgen random mod 100 < 3'\n"],
+    ids=["slow", "lossy"],
+)
+def test_a_host_behind_a_bad_link_between_bridges_is_not_drained(switch, damage):
+    # Only the first host shares the third's bridge, and the schedule does not pair them.
+    outcome = switch(damage + run(PAIRS), hosts=6).expect(1)
+    assert standing(outcome.json(), "bad") == set(), outcome.out
+    assert "fan" in {row["probe"] for row in outcome.table("verdicts/retests")}, outcome.out
+
+
 @pytest.mark.shaped
 def test_a_slow_nic_is_cleared_by_neither_check_nor_all_to_all_and_a_soak_drains_it(switch):
     script = f"""rate 3 2

@@ -211,6 +211,35 @@ TEST(Blame, UnderFullLoadARetestIsHeldToAHealthyFlowAlone) {
   EXPECT_EQ(judgement.retests.at(0).suspect, "the cluster");
 }
 
+TEST(Blame, ASlowSenderOfAnIncastIsNamed) {
+  for (const Topo topology : {Topo::none, Topo::leaves, Topo::cables}) {
+    for (const int hosts_per_leaf : {0, 2, 3}) {
+      SimulatedCluster cluster({.hosts = 6, .hosts_per_leaf = hosts_per_leaf}, topology,
+                               R"({"pattern": "many_to_one", "blame": true})");
+      cluster.fabric.wires[SimulatedFabric::wire_from(4)].speed = 0.02;
+      EXPECT_THAT(named(cluster.run()), ElementsAre("gpu004:mlx5_0 is slow (tx)"))
+          << hosts_per_leaf;
+    }
+  }
+}
+
+TEST(Blame, UnderFullLoadANicThatLosesFarMoreThanItsLikeIsNotCleared) {
+  for (const char* transport : {"rc", "tcp"}) {
+    for (const bool blame : {false, true}) {
+      SimulatedCluster cluster(
+          8, 1,
+          fmt::format(R"({{"pattern": "all_to_all", "transport": "{}", "blame": {}}})", transport,
+                      blame));
+      const auto judgement = cluster.run([](auto& flow) {
+        const double overflow = flow.retest ? 0 : 0.0003;
+        return Fate{.loss = flow.to == 2 ? 0.008 : overflow};
+      });
+      EXPECT_THAT(named(judgement), ElementsAre(testing::StartsWith("gpu002:mlx5_0 is lossy")));
+      EXPECT_EQ(cluster.standings(judgement), blame ? "ggbggggg" : "gguggggg");
+    }
+  }
+}
+
 TEST(Blame, WithoutRetestsASuspectOnlyWarns) {
   const auto judgement =
       SimulatedCluster({6}, Topo::leaves, R"({"pattern": "pairs", "retests": 0})")

@@ -13,6 +13,8 @@ struct CampaignScore {
   Strings wrongly_accused;
   Strings missed;
   Strings healthy_hosts_drained;
+  /// Those that no traffic can tell from their uplinks, which are not counted above.
+  Strings lone_hosts_drained;
   Strings broken_hosts_cleared;
   /// Runs that had a fault and passed, or had none and did not.
   Strings wrong_verdicts;
@@ -40,6 +42,8 @@ class FaultCampaign {
     for (const auto count = random_.below(most + 1); truth_.size() < count;) draw_fault();
   }
 
+  Strings faults() const { return {truth_.begin(), truth_.end()}; }
+
   Judgement run(CampaignScore& score) {
     Judgement judgement = cluster.run();
     const auto note = [&](Strings& list, const std::string& text) {
@@ -57,9 +61,11 @@ class FaultCampaign {
     for (const auto& name : left) note(score.missed, name);
     const std::string standings = cluster.standings(judgement);
     for (int host = 0; host < std::ssize(standings); ++host) {
-      if (standings[host] == (broken_hosts_.contains(host) ? 'g' : 'b'))
-        note(standings[host] == 'b' ? score.healthy_hosts_drained : score.broken_hosts_cleared,
-             std::to_string(host));
+      if (standings[host] != (broken_hosts_.contains(host) ? 'g' : 'b')) continue;
+      note(standings[host] == 'g'              ? score.broken_hosts_cleared
+           : is_alone_on_an_unknown_leaf(host) ? score.lone_hosts_drained
+                                               : score.healthy_hosts_drained,
+           std::to_string(host));
     }
     if ((judgement.verdict.verdict == Verdict::pass) != truth_.empty())
       note(score.wrong_verdicts, judgement.verdict.reason);
@@ -71,6 +77,17 @@ class FaultCampaign {
   SimulatedCluster cluster;
 
  private:
+  /// There are neither keys nor a topology, and no healthy host shares its leaf.
+  bool is_alone_on_an_unknown_leaf(int host) const {
+    const SimulatedFabric& fabric = cluster.fabric;
+    const auto leaf_of = [&](int its) { return fabric.leaf_of(its * fabric.shape.rails); };
+    for (int other = 0; other < fabric.shape.hosts; ++other) {
+      if (other != host && leaf_of(other) == leaf_of(host) && !broken_hosts_.contains(other))
+        return false;
+    }
+    return fabric.shape.routes_by_destination && cluster.header.endpoints[0].switch_name.empty();
+  }
+
   /// Without the cabling, a link goes by the address of its far port, and a switch by any of its
   /// own.
   std::string name_of_finding(const Finding& finding) const {

@@ -34,7 +34,7 @@ TEST(Expect, AnIncastIsJudgedAtItsRoot) {
 TEST(Expect, WhatWasNotMeasuredDoesNotPass) {
   SimulatedCluster cluster(
       2, 1,
-      R"({"expect": {"min_share": "10%", "max_counters": {"sequence_error": 3, "typo": 0}}})");
+      R"({"expect": {"min_share": "10%", "max_counters": {"sequence_error": 6, "typo": 0}}})");
   cluster.header.counter_names.push_back(
       {CounterSource::hardware, "out_of_sequence", Meaning::sequence_error, "0-1"});
   for (Endpoint& each : cluster.header.endpoints) each.is_virtual = true;

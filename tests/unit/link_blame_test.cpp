@@ -100,7 +100,7 @@ TEST(LinkBlame, AHealthyFabricPassesAndEachOfItsLinksIsCleared) {
 TEST(LinkBlame, BehindSilentSwitchesTheStretchIsNamedAndNoLinkIsCleared) {
   SimulatedCluster cluster({.hosts = 16, .hosts_per_leaf = 4, .answers_traces = false},
                            Topo::cables, full_pairs);
-  cluster.has_keys = false;
+  cluster.fabric.shape.routes_by_destination = true;
   cluster.fabric.trunk("leaf1", "spine2").speed = 0.2;
   const auto judgement = cluster.run();
   EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
@@ -149,7 +149,7 @@ TEST(LinkBlame, WhereOneKeyTakesSeveralRoutesNoCableIsNamedOrCleared) {
 
 TEST(LinkBlame, ANicThatIsBarelySlowIsNotDrainedForASlowTrunk) {
   SimulatedCluster cluster({.hosts = 6, .hosts_per_leaf = 3}, Topo::leaves, quick_pairs);
-  cluster.has_keys = false;
+  cluster.fabric.shape.routes_by_destination = true;
   const auto judgement = cluster.run([](auto& flow) {
     return Fate{flow.to != 5 ? 1 : flow.from < 3 ? 0.4 : 0.94};
   });
@@ -163,7 +163,7 @@ TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
     for (const Fate fault : {cut_off, Fate{0.5}, Fate{.loss = 0.001}}) {
       for (const int stride : {1, 5}) {
         SimulatedCluster cluster(hosts, 1, scenario);
-        cluster.has_keys = false;
+        cluster.fabric.shape.routes_by_destination = true;
         // The hosts of the leaf need not be neighbours in rank.
         const auto is_on_leaf = [&](Rank rank) {
           return rank % stride == 0 && rank / stride >= 1 && rank / stride <= 4;
@@ -175,6 +175,30 @@ TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
         EXPECT_EQ(cluster.standings(judgement).find('b'), std::string::npos)
             << join(named(judgement));
       }
+    }
+  }
+}
+
+/// All that reaches a NIC from other leaves comes down one cable, and its neighbours in rank are on
+/// other leaves.
+TEST(LinkBlame, OnInfinibandADownlinkIsNotTakenForTheNicBehindIt) {
+  const FabricShape shape{.hosts = 63,
+                          .hosts_per_leaf = 3,
+                          .spines = 16,
+                          .routes_by_destination = true,
+                          .hosts_in_leaf_order = false};
+  for (const SimulatedFabric::Wire& damage :
+       {SimulatedFabric::Wire{.speed = 0.5}, {.loss = 0.001}, {.loss = 1}}) {
+    for (const bool is_the_nic : {false, true}) {
+      SimulatedCluster cluster(shape, Topo::none, quick_pairs);
+      const auto route = cluster.fabric.route({1, 21});
+      auto& wire = cluster.fabric.wires[route.at(is_the_nic ? 3 : 2)];
+      wire.speed = damage.speed;
+      wire.loss = damage.loss;
+      const auto judgement = cluster.run();
+      EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
+      EXPECT_EQ(cluster.standings(judgement).find('b'), is_the_nic ? 21 : std::string::npos)
+          << join(named(judgement));
     }
   }
 }

@@ -147,8 +147,6 @@ class SimulatedCluster {
   SimulatedFabric fabric;
   RunHeader header;
   Case asked;
-  /// Without them, as on InfiniBand, two NICs have one route.
-  bool has_keys = true;
   double noise = 0;
   double seconds = 10;
   Random random{1};
@@ -204,7 +202,7 @@ class SimulatedCluster {
     std::ranges::sort(flows);
     std::vector<Fate> fates;
     for (KeyedPath& path : flows) {
-      if (has_keys && !path.key.has_ports()) path.key = draw_key();
+      if (!fabric.shape.routes_by_destination && !path.key.has_ports()) path.key = draw_key();
       situation.from = path.from;
       situation.to = path.to;
       fates.push_back(world(situation));
@@ -233,12 +231,13 @@ class SimulatedCluster {
                           .retransmits = is_verbs_case() ? std::nullopt : std::optional(losses),
                           .longest_stall_us = fate.stall_us});
       into.add(PathRecord{window, 0, src, dst, 0, key.src_port, key.dst_port, fate.status, bytes});
-      for (const auto& [meaning, change] :
-           {std::pair(Meaning::sequence_error, is_verbs_case() ? losses : 0),
-            {Meaning::link_down, fate.link_down ? 1 : 0}}) {
+      for (const auto& [rank, meaning, change] :
+           {std::tuple(src, Meaning::sequence_error, is_verbs_case() ? losses : 0),
+            {dst, Meaning::sequence_error, is_verbs_case() ? losses : 0},
+            {dst, Meaning::link_down, fate.link_down ? 1 : 0}}) {
         if (change > 0)
           into.add(CounterRecord{.window = window,
-                                 .rank = dst,
+                                 .rank = rank,
                                  .port = "mlx5",
                                  .name = std::string(name_of(meaning)),
                                  .meaning = meaning,

@@ -35,6 +35,10 @@ struct FabricShape {
   bool answers_from_loopback = false;
   /// Otherwise each rail has leaves of its own.
   bool rails_share_leaves = false;
+  /// As on InfiniBand, there are no keys, and a switch has one way to each NIC.
+  bool routes_by_destination = false;
+  /// Otherwise neighbours in rank are on different leaves.
+  bool hosts_in_leaf_order = true;
 };
 
 class SimulatedFabric {
@@ -58,7 +62,9 @@ class SimulatedFabric {
     leaves_ = shape.hosts_per_leaf > 0 ? per_rail * sets : 1;
     for (int leaf = 0; leaf < leaves_; ++leaf) names.push_back(fmt::format("leaf{}", leaf + 1));
     for (Rank rank = 0; rank < shape.hosts * shape.rails; ++rank) {
-      const int leaf = leaves_ == 1 ? 0 : rank % sets * per_rail + rank / shape.rails / per_leaf;
+      const int host = rank / shape.rails;
+      const int place = shape.hosts_in_leaf_order ? host / per_leaf : host % per_rail;
+      const int leaf = leaves_ == 1 ? 0 : rank % sets * per_rail + place;
       wires.insert(wires.end(), {{.to = leaf}, {.from = leaf}});
     }
     first_trunk = static_cast<int>(wires.size());
@@ -100,21 +106,26 @@ class SimulatedFabric {
     for (int at = leaf_of(path.from); at != target; at = wires[taken.back()].to) {
       const Wires& choices = next_hops(at, target);
       const auto hash =
-          seed_of({at, path.from, path.to, path.key.src_port, path.key.dst_port, salt});
+          shape.routes_by_destination
+              ? seed_of({at < leaves_ ? 0 : 1, path.to})
+              : seed_of({at, path.from, path.to, path.key.src_port, path.key.dst_port, salt});
       taken.push_back(choices[reduce_to(hash, static_cast<std::uint32_t>(choices.size()))]);
     }
     taken.push_back(wire_to(path.to));
     return taken;
   }
 
-  /// A cut ends a trace, and also swallows the answers that come back across it.
+  /// A cut ends a trace, and also swallows the answers that come back across it. Hops can be
+  /// counted only if some key gets through.
   TraceRecord trace(const KeyedPath& path) {
     TraceRecord record{.src = path.from,
                        .dst = path.to,
                        .src_port = path.key.src_port,
                        .dst_port = path.key.dst_port,
-                       .complete = true};
-    if (leaf_of(path.from) == leaf_of(path.to)) return record;
+                       .complete = leaf_of(path.from) == leaf_of(path.to)};
+    if (record.complete) return record;
+    for (int port = 0; port < 34 && !record.complete; ++port)
+      record.complete = loss_on(route({path.from, path.to, {port, 0}})) < 1;
     Strings hops;
     const int home = leaf_of(path.from);
     for (std::size_t hop = 0; hop + 1 < route(path).size(); ++hop) {
@@ -127,6 +138,7 @@ class SimulatedFabric {
       crossed.push_back(wire_to(path.from));
       hops.push_back(shape.answers_traces && loss_on(crossed) < 1 ? address_of(way[hop]) : "*");
     }
+    while (!record.complete && !hops.empty() && hops.back() == "*") hops.pop_back();
     record.hops = join(hops, " ");
     return record;
   }

@@ -106,7 +106,8 @@ TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
     });
     soak.add(*cluster.tally, window);
   }
-  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "bgguug");
+  // Both ends of a flow count its sequence errors.
+  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "bguuug");
 }
 
 }  // namespace

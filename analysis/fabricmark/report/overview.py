@@ -287,7 +287,8 @@ def retests_table(run: Run) -> Table:
         for row in run.file.rows("verdicts/retests")
     ]
     headings = ("Case", "Suspect", "Flow", "Traffic", "Symptom", ">Gb/s")
-    return Table("Retests", headings, rows, "Each flow ran alone, to confirm or clear a suspect.")
+    note = "Flows that ran to confirm or clear a suspect. Those of a fan shared the suspect's NIC."
+    return Table("Retests", headings, rows, note)
 
 
 def hosts_table(run: Run) -> Table:

@@ -1,0 +1,22 @@
+#pragma once
+
+// Only a partner on its own switch tells a NIC from that switch's uplinks. Where the switch is not
+// known, the NIC exchanges traffic with its whole rail at once: a fan, which includes any such
+// partner.
+
+#include "blame/inference.hpp"
+
+namespace fabricmark {
+
+/// The flows of a fan from or to this side. Their keys are left open.
+std::vector<KeyedPath> flows_of_fan(const PathEvidence& evidence, NicSide side);
+
+/// The partners that are likeliest to share its switch, with each of which it must be bad alone.
+std::set<Rank> likely_switch_mates(const PathEvidence& evidence, const Suspect& suspect,
+                                   NicSide side, const std::vector<Rank>& healthy,
+                                   const std::vector<Suspect>& suspects);
+
+/// Its fan had a partner that may share its switch, and reached no more than `lead` alone does.
+bool fan_stayed_bad(const PathEvidence& evidence, const PathHistory& lead, NicSide side);
+
+}  // namespace fabricmark
