@@ -3,6 +3,7 @@
 // What blame concludes of a case, without any words.
 
 #include "blame/proof.hpp"
+#include "model/evidence.hpp"
 
 namespace fabricmark {
 
@@ -39,6 +40,8 @@ struct Diagnosis {
   std::int64_t link_downs{};
   /// It rests only on the totals of NICs that had several flows at once.
   bool by_totals{};
+  /// What a `bypassed` port should have counted, and did.
+  std::optional<PortTraffic> port_traffic{};
 };
 
 /// What became of a pair of NICs that had a bad flow in the case.

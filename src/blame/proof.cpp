@@ -7,6 +7,19 @@
 namespace fabricmark {
 namespace {
 
+bool avoids(const Route& route, int link) { return std::ranges::count(route.links, link) == 0; }
+
+bool avoids_one_of(const Route& route, const std::vector<int>& links) {
+  return std::ranges::any_of(links, [&](int link) { return avoids(route, link); });
+}
+
+std::vector<int> links_common_to(const Fabric& fabric, const Histories& paths) {
+  std::vector<int> common = fabric.route(paths.at(0)->path).links;
+  for (const PathHistory* each : paths)
+    std::erase_if(common, [&](int link) { return avoids(fabric.route(each->path), link); });
+  return common;
+}
+
 class Prover {
  public:
   Prover(const PathEvidence& evidence, const Suspect& suspect, const std::vector<Suspect>& suspects,
@@ -125,26 +138,21 @@ class Prover {
   /// With no partner on its switch, only traced routes that have no link in common tell a NIC from
   /// the uplinks.
   bool is_bad_on_whole_routes_apart() {
-    std::optional<std::vector<int>> common;
-    const auto lacks = [](const Route& route, int link) {
-      return std::ranges::count(route.links, link) == 0;
-    };
-    for (const PathHistory* each : suspect_.paths) {
+    Histories whole = suspect_.paths;
+    std::erase_if(whole, [&](const PathHistory* each) {
       const Route& route = fabric_.route(each->path);
       // Probes got through to the NIC, so a gap on the way back may be what made it fail.
       const bool may_fail_on_the_way_back =
           each->symptom == FindingKind::unreachable && route.counted_hops > 0 &&
           !fabric_.route(evidence_.reversed(each->path)).stretches.empty();
-      if (!bears_it_out(*each) || !route.stretches.empty() || may_fail_on_the_way_back) continue;
-      if (!common) common = route.links;
-      std::erase_if(*common, [&](int link) { return lacks(route, link); });
-    }
-    if (!common || common->empty()) return common.has_value();
+      return !bears_it_out(*each) || !route.stretches.empty() || may_fail_on_the_way_back;
+    });
+    if (whole.empty()) return false;
+    const auto common = links_common_to(fabric_, whole);
+    if (common.empty()) return true;
     const auto traced = traces_between_its_ends();
     for (const auto& [path, route] : traced) {
-      if (route->stretches.empty() &&
-          std::ranges::any_of(*common, [&, &its = *route](int link) { return lacks(its, link); }))
-        want(path);
+      if (route->stretches.empty() && avoids_one_of(*route, common)) want(path);
     }
     state_.wants_keys = may_trace_more(std::ssize(traced));
     return false;
@@ -223,7 +231,7 @@ class Prover {
         std::ranges::any_of(suspect_.paths, is_whole, &PathHistory::path))
       return true;
     for (const auto& [path, route] : fabric_.traces()) {
-      if (std::ranges::count(route.links, part_.index) > 0 && route.stretches.empty() &&
+      if (!avoids(route, part_.index) && route.stretches.empty() &&
           std::ranges::none_of(sides_of(path),
                                [&](NicSide side) { return obstacles_.holds(side); }))
         want(path);
@@ -234,18 +242,13 @@ class Prover {
   /// A switch or its uplinks must be bad alone on routes that have no one link in common.
   bool is_bad_beyond_one_link() {
     if (part_.kind != PartKind::uplinks && part_.kind != PartKind::whole_switch) return true;
-    const auto crosses = [&](const PathHistory* each, int link) {
-      return std::ranges::count(fabric_.route(each->path).links, link) > 0;
-    };
-    std::vector<int> common = fabric_.route(state_.lead->path).links;
-    for (const PathHistory* each : suspect_.paths) {
-      if (each->confirmations() > 0)
-        std::erase_if(common, [&](int link) { return !crosses(each, link); });
-    }
+    Histories confirmed{state_.lead};
+    std::ranges::copy_if(suspect_.paths, std::back_inserter(confirmed),
+                         &PathHistory::confirmations);
+    const auto common = links_common_to(fabric_, confirmed);
     const auto wanted = state_.wanted.size();
     for (const PathHistory* each : suspect_.paths) {
-      if (!std::ranges::all_of(common, [&](int link) { return crosses(each, link); }))
-        want(each->path);
+      if (avoids_one_of(fabric_.route(each->path), common)) want(each->path);
     }
     return state_.wanted.size() == wanted;
   }

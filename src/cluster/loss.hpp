@@ -1,36 +1,11 @@
 #pragma once
 
-// What is known of a host when a run loses its ranks.
-
 #include <optional>
-#include <string>
 #include <string_view>
-#include <tuple>
+
+#include "model/loss.hpp"
 
 namespace fabricmark {
-
-struct Loss {
-  /// The later value says more about the host.
-  enum class Sign {
-    /// `peer` stopped hearing it, which may be the fault of either.
-    silent,
-    /// Several hosts stopped hearing it, so it is not they that were lost.
-    unheard,
-    /// The launcher lost its daemon there.
-    dropped,
-    /// Afterwards nothing could be started on it, but it may be alive.
-    refused,
-    /// Afterwards it gave no sign of life, while other hosts answered.
-    dead
-  };
-
-  Sign sign{};
-  std::string host;
-  std::string peer{};
-
-  bool operator==(const Loss&) const = default;
-  static auto members(auto& self) { return std::tie(self.sign, self.host, self.peer); }
-};
 
 /// One word, for the way between the head and the ranks.
 std::string encode_loss(const Loss& loss);

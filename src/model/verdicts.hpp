@@ -68,6 +68,8 @@ struct CriterionRecord {
   std::string detail;
   std::string ranks;
 
+  bool is_missed() const { return outcome == Verdict::fail || outcome == Verdict::warn; }
+
   static constexpr const char* table = "verdicts/criteria";
   static constexpr int since = 3;
   static constexpr auto columns() {

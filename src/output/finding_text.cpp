@@ -165,6 +165,11 @@ class FindingText {
       case FindingKind::lossy: return loss();
       case FindingKind::intermittent: return "traffic stopped for a while " + extent();
       case FindingKind::corrupting: return fmt::format("data {} arrives damaged", extent());
+      case FindingKind::bypassed:
+        return fmt::format("its flows {} {}, but it counted only {}",
+                           part_.direction == Direction::tx ? "sent" : "received",
+                           format_rough_bytes(found_.port_traffic->payload_bytes),
+                           format_rough_bytes(*found_.port_traffic->counted_bytes));
       case FindingKind::untested: return "it had no flow, and so has no result";
       case FindingKind::small_mtu:
         if (bad_.empty()) return "";

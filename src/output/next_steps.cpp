@@ -71,6 +71,9 @@ std::string step_for_nic(FindingKind kind) {
 std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, const Case& asked) {
   switch (diagnosis.kind) {
     case FindingKind::busy: return "stop the other traffic on that port, and run it again";
+    case FindingKind::bypassed:
+      return "see `ip route get PEER from ADDRESS`, and arp_ignore where NICs share a "
+             "subnet; for two ports of one host, run fabricmark-cabled-ports";
     case FindingKind::untested:
       return "add a host that has a NIC on its rail, or leave it out of devices";
     case FindingKind::congested:

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "verdict/judge.hpp"
+#include "verdict/judgement.hpp"
 
 namespace fabricmark {
 

@@ -4,7 +4,7 @@
 
 #include <variant>
 
-#include "verdict/judge.hpp"
+#include "verdict/judgement.hpp"
 #include "verdict/summary.hpp"
 
 namespace fabricmark {

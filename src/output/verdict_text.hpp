@@ -5,7 +5,7 @@
 #include "output/finding_text.hpp"
 #include "output/text_lines.hpp"
 #include "verdict/coverage.hpp"
-#include "verdict/judge.hpp"
+#include "verdict/judgement.hpp"
 
 namespace fabricmark {
 

@@ -17,6 +17,7 @@
 
 #include "base/ranges.hpp"
 #include "launch/answer.hpp"
+#include "output/check_text.hpp"
 #include "run/inventory.hpp"
 #include "run/lost_hosts.hpp"
 #include "run/retests.hpp"
@@ -126,7 +127,7 @@ class Conductor {
       placement_.counter_names = list_counters(messenger_, placement_);
     agree_with_root(messenger_, [&] {
       auto header = make_header(source, command_line);
-      run_checks(scenario_, header, placement_.findings);
+      run_checks(scenario_, header, placement_.findings, check_wording());
       auto outset = find_outset(scenario_, header, placement_.findings);
       headway_ = outset.headway;
       recorder_.emplace(scenario_, std::move(outset), std::move(report_), [this] {

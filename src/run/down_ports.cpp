@@ -1,10 +1,9 @@
 #include "run/down_ports.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "model/run_settings.hpp"
+#include "output/absence_text.hpp"
 
 namespace fabricmark {
 namespace {
@@ -13,20 +12,16 @@ Finding down_port(const std::string& host, const Candidate& nic, std::int64_t ho
                   std::int64_t hosts_down) {
   // Where most hosts have it down, the others may be the ones with a cable too many.
   const bool is_usual = hosts_up >= hosts_down;
-  return {.kind = FindingKind::port_down,
-          .host = host,
-          .device = nic.name,
-          .direction = Direction::both,
-          .evidence = fmt::format("rail {} is up on {} and down on {}; here {}", nic.rail,
-                                  counted(hosts_up, "host"), hosts_down, nic.problem),
-          .next_step =
-              fmt::format("check {}; if it is unused on purpose, name the NICs to test in "
-                          "--devices",
-                          is_usual ? "its cable and its switch port" : "the switches of that rail"),
-          .severity = Verdict::fail,
-          .part = PartKind::nic,
-          .rail = nic.rail,
-          .proof = is_usual ? Proof::direct : Proof::none};
+  Finding finding{.kind = FindingKind::port_down,
+                  .host = host,
+                  .device = nic.name,
+                  .direction = Direction::both,
+                  .severity = Verdict::fail,
+                  .part = PartKind::nic,
+                  .rail = nic.rail,
+                  .proof = is_usual ? Proof::direct : Proof::none};
+  describe_down_port(finding, hosts_up, hosts_down, nic.problem);
+  return finding;
 }
 
 }  // namespace

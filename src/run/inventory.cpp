@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
+#include "output/absence_text.hpp"
 #include "patterns/flow_map.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/host_list.hpp"
@@ -71,29 +72,21 @@ std::vector<Finding> find_absent(const RunSettings& run) {
     Finding& finding = findings.emplace_back();
     finding.host = part.substr(0, colon);
     finding.direction = Direction::both;
-    finding.evidence = cause;
+
     finding.severity = Verdict::fail;
     if (colon == std::string::npos) {
       finding.kind = FindingKind::unreachable_host;
       finding.part = PartKind::host;
       finding.proof = unconfirmed.contains(finding.host) ? Proof::none : Proof::direct;
-      finding.next_step =
-          finding.proof == Proof::none
-              ? "it may be alive: log in to it from the head node, and check the account, the "
-                "keys, "
-                "its name, sshd or slurmd and the head node's own link; then run again"
-              : "check its power, management link and ssh or slurmd; or leave it out with "
-                "--exclude";
-      continue;
+    } else {
+      finding.kind = FindingKind::missing_nic;
+      finding.part = PartKind::nic;
+      finding.device = part.substr(colon + 1);
+      const Strings& devices = lists.of(finding.host);
+      if (const auto named = std::ranges::find(devices, finding.device); named != devices.end())
+        finding.rail = static_cast<std::int32_t>(named - devices.begin());
     }
-    finding.kind = FindingKind::missing_nic;
-    finding.part = PartKind::nic;
-    finding.device = part.substr(colon + 1);
-    finding.next_step =
-        "run `fabricmark devices` there; check the card, its driver, its cable and its name";
-    const Strings& devices = lists.of(finding.host);
-    if (const auto named = std::ranges::find(devices, finding.device); named != devices.end())
-      finding.rail = static_cast<std::int32_t>(named - devices.begin());
+    describe_absence(finding, cause);
   }
   std::ranges::stable_sort(findings, natural_less, &Finding::host);
   return findings;

@@ -1,33 +1,16 @@
 #include "run/lost_hosts.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <iterator>
 #include <map>
 #include <set>
 
 #include "base/units.hpp"
+#include "output/absence_text.hpp"
 #include "store/result_writer.hpp"
 
 namespace fabricmark {
 namespace {
-
-std::string evidence_of(const Loss& loss) {
-  switch (loss.sign) {
-    case Loss::Sign::dead:
-      return "the run lost its ranks, and this host then gave no sign of life while others "
-             "answered";
-    case Loss::Sign::refused:
-      return "the run lost its ranks, and nothing could then be started on this host";
-    case Loss::Sign::dropped: return "the launcher lost its connection to this host in mid-run";
-    case Loss::Sign::unheard: return "several other hosts stopped hearing it in mid-run";
-    case Loss::Sign::silent: break;
-  }
-  if (loss.peer == loss.host) return "one of its ranks stopped hearing another in mid-run";
-  return fmt::format(
-      "it lost contact with {} in mid-run, and nothing shows which of them is at fault", loss.peer);
-}
 
 Finding finding_of(const Loss& loss, const std::string& found_utc) {
   const bool dead = loss.sign == Loss::Sign::dead;
@@ -40,11 +23,7 @@ Finding finding_of(const Loss& loss, const std::string& found_utc) {
   finding.severity = dead ? Verdict::fail : Verdict::warn;
   finding.proof = dead ? Proof::direct : Proof::none;
   finding.found_utc = found_utc;
-  finding.evidence = evidence_of(loss);
-  finding.next_step = dead ? "look in its kernel and BMC logs for a crash or hang, and check its "
-                             "power and management link"
-                           : "look in its logs for a hang or restart, check its management link, "
-                             "and test it in a new run";
+  describe_loss(finding, loss);
   return finding;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/settings_fwd.hpp"
-#include "output/finding_text.hpp"
+#include "output/case_text.hpp"
 #include "output/progress.hpp"
 #include "output/report.hpp"
 #include "run/resumption.hpp"
@@ -110,7 +110,7 @@ class Recorder {
   std::vector<Endpoint> launched_;
   RankRows rows_;
 
-  Examiner examiner_{header_, describe_diagnosis};
+  Examiner examiner_{header_, case_wording()};
   Standings standings_{header_};
 
   ResultWriter file_;

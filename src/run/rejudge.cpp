@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "output/finding_text.hpp"
+#include "output/case_text.hpp"
 #include "output/soak_text.hpp"
 #include "output/standing_text.hpp"
 #include "scenario/record.hpp"
@@ -21,7 +21,7 @@ class Rejudged final : public Report {
     cases_ = stored_cases(header, flags_);
     header_ = header;
     header_.notes.push_back({"judged again with other limits; the file keeps its own verdicts"});
-    examiner_.emplace(header_, describe_diagnosis);
+    examiner_.emplace(header_, case_wording());
     standings_.emplace(header_);
     report_->begin(header_);
   }

@@ -8,6 +8,7 @@
 
 #include "cluster/head_link.hpp"
 #include "model/scenario.hpp"
+#include "output/absence_text.hpp"
 #include "run/lost_hosts.hpp"
 
 namespace fabricmark {
@@ -173,13 +174,8 @@ void note_break(const Scenario& scenario, bool lost_a_host, Outset& outset) {
   finding.part = PartKind::cluster;
   finding.direction = Direction::both;
   finding.found_utc = outset.header.launches.back().started_utc;
-  const auto cause = lost_a_host       ? "it lost contact with a host"
-                     : endings.empty() ? "its ranks were killed"
-                                       : endings.back().reason;
-  finding.evidence = fmt::format(
-      "the {} broke off after {}, and went on at {}: {}", is_soak ? "soak" : "run",
-      counted(is_soak ? *current : outset.headway.windows, "window"), finding.found_utc, cause);
-  finding.next_step = "look in the job's output and the hosts' logs for what ended it";
+  describe_break(finding, {is_soak, is_soak ? *current : outset.headway.windows, lost_a_host,
+                           endings.empty() ? std::nullopt : std::optional(endings.back())});
 }
 
 /// What was wrong in an earlier launch still bears on the windows that it measured. A lost host

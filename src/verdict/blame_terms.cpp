@@ -145,7 +145,7 @@ void add_speed_terms(const CaseTally& tally, const Case& asked,
         std::max({settings.min_share, settings.min_tx_share, settings.min_rx_share}).value_or(0));
   }
   terms.floor = terms.failing_floor;
-  if (!why_no_default_floors(tally, asked, endpoints).empty()) return;
+  if (why_no_default_floors(tally, asked, endpoints)) return;
   terms.floor = threshold::expected_of_ceiling;
   terms.failing_floor = threshold::failing;
 }

@@ -13,11 +13,7 @@
 namespace fabricmark {
 namespace {
 
-using Bound = Criterion::Bound;
 using Figure = std::optional<double>;
-
-constexpr std::string_view no_flow = "no flow gave one";
-constexpr std::string_view no_ceiling = "the link's rate is unknown; set link_rate";
 
 Figure percent_of(Figure part, Figure whole) {
   return part && whole > 0 ? Figure(100 * *part / *whole) : std::nullopt;
@@ -36,7 +32,7 @@ class WorkloadCriteria {
         retested_(retested),
         ceilings_(workload) {}
 
-  std::vector<CriterionRecord> rows() && { return std::move(rows_); }
+  std::vector<HeldLimit> rows() && { return std::move(rows_); }
 
   void hold_bandwidth() {
     if (const auto floor = settings_.min_gbps) hold_bottlenecks("min_gbps", *floor, false);
@@ -46,38 +42,36 @@ class WorkloadCriteria {
     hold_side("min_tx_share", settings_.min_tx_share, Direction::tx, true);
     hold_side("min_rx_share", settings_.min_rx_share, Direction::rx, true);
     if (const auto floor = settings_.min_total_gbps)
-      hold_one({"min_total_gbps", "the sum of all flows", Bound::floor, *floor, "Gb/s"},
-               summary().gbps);
+      hold_one({"min_total_gbps", Subject::sum, Bound::floor, *floor, "Gb/s"}, summary().gbps);
     if (const auto floor = settings_.min_fairness)
-      hold_one({"min_fairness", "Jain's index", Bound::floor, *floor, ""}, summary().fairness);
+      hold_one({"min_fairness", Subject::fairness, Bound::floor, *floor, ""}, summary().fairness);
   }
 
   void hold_latency() {
-    hold_latency("max_mean_us", "mean latency", settings_.max_mean_us, &LatencyFigures::mean_us);
-    hold_latency("max_p50_us", "median latency", settings_.max_p50_us, &LatencyFigures::p50_us);
-    hold_latency("max_p99_us", "p99", settings_.max_p99_us, &LatencyFigures::p99_us);
-    hold_latency("max_p999_us", "p99.9", settings_.max_p999_us, &LatencyFigures::p999_us);
-    hold_latency("max_latency_us", "longest latency", settings_.max_latency_us,
-                 &LatencyFigures::max_us);
+    hold_latency("max_mean_us", settings_.max_mean_us, &LatencyFigures::mean_us);
+    hold_latency("max_p50_us", settings_.max_p50_us, &LatencyFigures::p50_us);
+    hold_latency("max_p99_us", settings_.max_p99_us, &LatencyFigures::p99_us);
+    hold_latency("max_p999_us", settings_.max_p999_us, &LatencyFigures::p999_us);
+    hold_latency("max_latency_us", settings_.max_latency_us, &LatencyFigures::max_us);
   }
 
   void hold_soundness() {
     if (const auto most = settings_.max_stall_us) {
-      hold_flows({"max_stall_us", "each flow's longest stall", Bound::limit, *most, "us"},
-                 "it keeps no such count", [](const FlowTotal& flow) {
+      hold_flows({"max_stall_us", Subject::stall, Bound::limit, *most, "us"},
+                 NoFigure::no_stall_count, [](const FlowTotal& flow) {
                    return std::isnan(flow.longest_stall_us) ? Figure() : flow.longest_stall_us;
                  });
     }
     if (const auto most = settings_.max_loss) {
-      hold_flows({"max_loss", "each flow's loss", Bound::limit, 100 * *most, "%"},
-                 "its target cannot count", [&](const FlowTotal& flow) {
+      hold_flows({"max_loss", Subject::loss, Bound::limit, 100 * *most, "%"},
+                 NoFigure::no_loss_count, [&](const FlowTotal& flow) {
                    const Extras& extras = workload_.detail_of(flow).extras;
                    return percent_of(extras.lost_ops, extras.sent_ops);
                  });
     }
     if (const auto least = settings_.min_checked) {
-      hold_flows({"min_checked", "the checked part of each flow", Bound::floor, 100 * *least, "%"},
-                 "nothing arrived", [&](const FlowTotal& flow) {
+      hold_flows({"min_checked", Subject::checked_part, Bound::floor, 100 * *least, "%"},
+                 NoFigure::nothing_arrived, [&](const FlowTotal& flow) {
                    const Extras& extras = workload_.detail_of(flow).extras;
                    return percent_of(extras.checked_bytes,
                                      extras.checked_bytes + extras.unchecked_bytes);
@@ -89,21 +83,18 @@ class WorkloadCriteria {
 
   void hold_impacts(const std::vector<ImpactRecord>& impacts) {
     if (!settings_.max_impact) return;
-    Criterion criterion("max_impact", "the congestion impact", Bound::limit, *settings_.max_impact,
-                        "");
+    Criterion criterion("max_impact", Subject::impact, Bound::limit, *settings_.max_impact, "");
     for (const ImpactRecord& each : impacts) {
       if (each.workload == workload_.record.workload)
         criterion.hold(each.impact, [&] { return each.figure; });
     }
-    add(std::move(criterion), "the victim gave none, alone or under load");
+    add(std::move(criterion), NoFigure::no_victim_figure);
   }
 
   void hold_default_floors(const Case& asked) {
-    if (auto reason = why_no_default_floors(tally_, asked, header_.endpoints); !reason.empty()) {
-      rows_.push_back({.name = "default_floors",
-                       .rule = "the default floors",
-                       .outcome = Verdict::skipped,
-                       .detail = std::move(reason)});
+    if (const auto obstacle = why_no_default_floors(tally_, asked, header_.endpoints)) {
+      rows_.push_back(
+          {.row = {.name = "default_floors", .outcome = Verdict::skipped}, .obstacle = obstacle});
       return;
     }
     if (std::ranges::none_of(workload_.flows, &FlowTotal::ok)) return;
@@ -157,18 +148,18 @@ class WorkloadCriteria {
     return flow.status == FlowStatus::starved ? 0 : flow.gbps();
   }
 
-  void add(Criterion criterion, std::string_view why_none) {
+  void add(Criterion criterion, NoFigure why_none) {
     rows_.push_back(std::move(criterion).finish(why_none));
   }
 
   void hold_one(Criterion criterion, Figure figure) {
     if (figure) criterion.hold(figure, [] { return ""; });
-    add(std::move(criterion), no_flow);
+    add(std::move(criterion), NoFigure::no_flow);
   }
 
   /// A flow that failed has failed its case already.
   template <class FigureOf, class Excused>
-  void hold_flows(Criterion criterion, std::string_view why_none, FigureOf&& figure_of,
+  void hold_flows(Criterion criterion, NoFigure why_none, FigureOf&& figure_of,
                   Excused&& is_excused) {
     bool any = false;
     for (const FlowTotal& flow : workload_.flows) {
@@ -181,20 +172,19 @@ class WorkloadCriteria {
                      misses && !blamed ? std::vector{flow.src, flow.dst} : std::vector<Rank>(),
                      figure && misses && is_excused(flow, criterion));
     }
-    add(std::move(criterion), any ? why_none : no_flow);
+    add(std::move(criterion), any ? why_none : NoFigure::no_flow);
   }
 
   template <class FigureOf>
-  void hold_flows(Criterion criterion, std::string_view why_none, FigureOf&& figure_of) {
+  void hold_flows(Criterion criterion, NoFigure why_none, FigureOf&& figure_of) {
     hold_flows(std::move(criterion), why_none, figure_of,
                [](const FlowTotal&, const Criterion&) { return false; });
   }
 
   void hold_flow_rates(const char* name, double floor, bool as_share) {
     hold_flows(
-        {name, as_share ? "each flow's share of its ceiling" : "each flow's goodput", Bound::floor,
-         floor, as_share ? "%" : "Gb/s"},
-        as_share ? no_ceiling : "nothing proves what arrived",
+        {name, Subject::flow_rate, Bound::floor, floor, as_share ? "%" : "Gb/s"},
+        as_share ? NoFigure::no_ceiling : NoFigure::unconfirmed,
         [&](const FlowTotal& flow) { return rate_of(flow, goodput_of(flow), as_share); },
         [&](const FlowTotal& flow, const Criterion& criterion) {
           const Figure alone = rate_of(flow, figure_alone(flow), as_share);
@@ -208,8 +198,7 @@ class WorkloadCriteria {
 
   /// Only a flow that an accused part explains fails it. One that collided is no miss at all.
   void hold_default_floor(const char* name, double floor, Verdict severity) {
-    Criterion criterion(name, "each flow's share of its ceiling", Bound::floor, floor, "%",
-                        severity);
+    Criterion criterion(name, Subject::flow_rate, Bound::floor, floor, "%", severity);
     bool any = false;
     for (const FlowTotal& flow : workload_.flows) {
       const Figure share = rate_of(flow, goodput_of(flow), true);
@@ -217,7 +206,7 @@ class WorkloadCriteria {
       any = true;
       criterion.hold(share, place_of(flow), {}, !has_fate(flow, PairFate::blamed));
     }
-    if (any) add(std::move(criterion), no_flow);
+    if (any) add(std::move(criterion), NoFigure::no_flow);
   }
 
   /// `chosen(rank, side)` says which sides are judged.
@@ -234,13 +223,14 @@ class WorkloadCriteria {
             {rank});
       }
     }
-    add(std::move(criterion), as_share && !ceilings_.complete() ? no_ceiling : no_flow);
+    add(std::move(criterion),
+        as_share && !ceilings_.complete() ? NoFigure::no_ceiling : NoFigure::no_flow);
   }
 
   void hold_gpu_streams(const char* name, double floor) {
     const bool copies = settings_.transport == Transport::gpu_copy;
-    Criterion criterion(name, copies ? "each copy's rate" : "each group's bus bandwidth",
-                        Bound::floor, floor, "Gb/s");
+    Criterion criterion(name, copies ? Subject::copy_rate : Subject::bus_bandwidth, Bound::floor,
+                        floor, "Gb/s");
     const auto name_of_rank = [&](std::optional<Rank> rank) {
       return rank ? header_.endpoints.at(*rank).name() : "host memory";
     };
@@ -251,7 +241,7 @@ class WorkloadCriteria {
     for (const CopyRecord& copy : workload_.gpus.copies())
       criterion.hold(copy.gbps,
                      [&] { return name_of_rank(copy.from) + " -> " + name_of_rank(copy.to); });
-    add(std::move(criterion), "nothing completed");
+    add(std::move(criterion), NoFigure::nothing_completed);
   }
 
   /// Of a flow's two ends, the one with more flows limits it. An incast's senders are not judged.
@@ -271,27 +261,22 @@ class WorkloadCriteria {
       if (leaving[from] >= reaching[to]) limits_tx[from] = true;
       if (reaching[to] >= leaving[from]) limits_rx[to] = true;
     }
-    hold_totals(
-        {name, as_share ? "each limiting NIC's share of its ceiling" : "each limiting NIC's total",
-         Bound::floor, floor, as_share ? "%" : "Gb/s"},
-        as_share, [&](Rank rank, Direction side) -> bool {
-          return (side == Direction::tx ? limits_tx : limits_rx)[rank];
-        });
+    hold_totals({name, Subject::limiting_total, Bound::floor, floor, as_share ? "%" : "Gb/s"},
+                as_share, [&](Rank rank, Direction side) -> bool {
+                  return (side == Direction::tx ? limits_tx : limits_rx)[rank];
+                });
   }
 
   void hold_side(const char* name, Figure floor, Direction wanted, bool as_share) {
     if (!floor) return;
-    const auto subject =
-        fmt::format("what each endpoint {}{}", wanted == Direction::tx ? "sends" : "receives",
-                    as_share ? ", of its ceiling," : "");
+    const Subject subject = wanted == Direction::tx ? Subject::sent : Subject::received;
     hold_totals(
         {name, subject, Bound::floor, as_share ? 100 * *floor : *floor, as_share ? "%" : "Gb/s"},
         as_share, [wanted](Rank /*rank*/, Direction side) { return side == wanted; });
   }
 
   /// Without a histogram for each flow, a percentile is that of all together.
-  void hold_latency(const char* name, std::string_view subject, Figure most,
-                    Figure LatencyFigures::*figure) {
+  void hold_latency(const char* name, Figure most, Figure LatencyFigures::*figure) {
     if (!most) return;
     const auto of_flow = [&](const FlowTotal& flow) {
       return figures_of(workload_.detail_of(flow).latency).*figure;
@@ -300,11 +285,11 @@ class WorkloadCriteria {
           return of_flow(flow).has_value();
         })) {
       return hold_one(
-          {name, fmt::format("the {} over all flows", subject), Bound::limit, *most, "us"},
+          {name, Subject::all_latencies, Bound::limit, *most, "us"},
           workload_.latency(settings_.lockstep ? Timed::iteration : Timed::due).*figure);
     }
-    hold_flows({name, fmt::format("each flow's {}", subject), Bound::limit, *most, "us"},
-               "it has no sample", of_flow, [&](const FlowTotal& flow, const Criterion& criterion) {
+    hold_flows({name, Subject::flow_latency, Bound::limit, *most, "us"}, NoFigure::no_sample,
+               of_flow, [&](const FlowTotal& flow, const Criterion& criterion) {
                  const Figure alone =
                      figure == &LatencyFigures::p50_us ? figure_alone(flow) : std::nullopt;
                  return alone && !criterion.misses(*alone);
@@ -316,8 +301,7 @@ class WorkloadCriteria {
     const auto is_meant = [wanted = lower_case(name)](const auto& counter) {
       return lower_case(counter.name) == wanted || name_of(counter.meaning) == wanted;
     };
-    Criterion criterion("max_counters", fmt::format("the change of {} on each port", name),
-                        Bound::limit, most, "");
+    Criterion criterion("max_counters", Subject::counter, Bound::limit, most, "");
     bool moved = false;
     for (const auto& [key, counter] : tally_.evidence().counters) {
       if (!is_meant(counter)) continue;
@@ -330,8 +314,8 @@ class WorkloadCriteria {
     const bool was_read =
         !tally_.evidence().counters.empty() && std::ranges::any_of(header_.counter_names, is_meant);
     if (!moved && was_read) criterion.hold(0, [] { return ""; });
-    add(std::move(criterion), moved ? "it is saturated or was reset"
-                                    : "no port's counter of this name or meaning was read");
+    add(std::move(criterion), moved ? NoFigure::counter_unusable : NoFigure::counter_unread);
+    rows_.back().counter = name;
   }
 
   const CaseTally& tally_;
@@ -342,16 +326,16 @@ class WorkloadCriteria {
   bool retested_;
   EndpointCeilings ceilings_;
   std::optional<WorkloadSummary> summary_;
-  std::vector<CriterionRecord> rows_;
+  std::vector<HeldLimit> rows_;
 };
 
 }  // namespace
 
-std::vector<CriterionRecord> apply_criteria(const CaseTally& tally, const Case& asked,
-                                            const RunHeader& header,
-                                            const std::vector<ImpactRecord>& impacts,
-                                            const Conclusions& blame) {
-  std::vector<CriterionRecord> all;
+std::vector<HeldLimit> apply_criteria(const CaseTally& tally, const Case& asked,
+                                      const RunHeader& header,
+                                      const std::vector<ImpactRecord>& impacts,
+                                      const Conclusions& blame) {
+  std::vector<HeldLimit> all;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (settings.expect != Expect::automatic) continue;
@@ -362,10 +346,10 @@ std::vector<CriterionRecord> apply_criteria(const CaseTally& tally, const Case& 
     criteria.hold_latency();
     criteria.hold_soundness();
     criteria.hold_impacts(impacts);
-    for (CriterionRecord& row : std::move(criteria).rows()) {
-      row.case_id = tally.record().case_id;
-      row.workload = workload.record.workload;
-      all.push_back(std::move(row));
+    for (HeldLimit& held : std::move(criteria).rows()) {
+      held.row.case_id = tally.record().case_id;
+      held.row.workload = workload.record.workload;
+      all.push_back(std::move(held));
     }
   }
   return all;

@@ -2,15 +2,16 @@
 
 #include "blame/diagnosis.hpp"
 #include "model/settings_fwd.hpp"
+#include "verdict/criterion.hpp"
 #include "verdict/tally.hpp"
 
 namespace fabricmark {
 
 /// Holds each workload to its limits, or else to the default floors. A flow that misses a limit
 /// only beside others warns.
-std::vector<CriterionRecord> apply_criteria(const CaseTally& tally, const Case& asked,
-                                            const RunHeader& header,
-                                            const std::vector<ImpactRecord>& impacts,
-                                            const Conclusions& blame);
+std::vector<HeldLimit> apply_criteria(const CaseTally& tally, const Case& asked,
+                                      const RunHeader& header,
+                                      const std::vector<ImpactRecord>& impacts,
+                                      const Conclusions& blame);
 
 }  // namespace fabricmark

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "verdict/expectations.hpp"
 
@@ -48,6 +49,16 @@ Strings Dossier::oddities(const std::string& host, const Endpoint* nic) const {
     if (const auto others = usual(nic, each->name);
         each->compared && !each->value.empty() && !others.empty() && each->value != others)
       found.push_back(fmt::format("{} is {}, not {}", each->name, each->value, others));
+  }
+  return found;
+}
+
+Strings Dossier::oddities_of_host(const Endpoint& first,
+                                  const std::vector<Endpoint>& endpoints) const {
+  Strings found = oddities(first.host);
+  for (const Endpoint& nic : std::span(endpoints).subspan(first.rank)) {
+    if (nic.host != first.host) continue;
+    for (const auto& oddity : oddities(nic)) found.push_back(nic.device + " " + oddity);
   }
   return found;
 }

@@ -30,6 +30,8 @@ class Dossier {
   /// "firmware is 28.39, not 28.41", for the host or for the NIC alone.
   Strings oddities(const std::string& host) const { return oddities(host, nullptr); }
   Strings oddities(const Endpoint& nic) const { return oddities(nic.host, &nic); }
+  /// Those of a host and of all its NICs. `first` is its first endpoint.
+  Strings oddities_of_host(const Endpoint& first, const std::vector<Endpoint>& endpoints) const;
 
   /// Fills in what a vendor's ticket needs of a NIC, or else of its whole host.
   void describe(const Endpoint& endpoint, Finding& finding) const;

@@ -1,9 +1,5 @@
 #include "verdict/evidence.hpp"
 
-#include <fmt/core.h>
-
-#include "base/units.hpp"
-
 namespace fabricmark {
 namespace {
 
@@ -52,28 +48,6 @@ void Evidence::add(const PortTraffic& traffic) {
   if (!traffic.bypassed()) return;
   PortTraffic& worst = bypassed.try_emplace(traffic.rank, traffic).first->second;
   if (counted_share(traffic) < counted_share(worst)) worst = traffic;
-}
-
-std::vector<Finding> find_bypassed_nics(const Evidence& evidence, std::int32_t case_id,
-                                        const std::vector<Endpoint>& endpoints) {
-  std::vector<Finding> findings;
-  for (const auto& [rank, traffic] : evidence.bypassed) {
-    const Endpoint& endpoint = endpoints.at(rank);
-    findings.push_back(
-        {.case_id = case_id,
-         .kind = FindingKind::bypassed,
-         .host = endpoint.host,
-         .device = endpoint.device,
-         .direction = traffic.direction,
-         .evidence = fmt::format("its flows {} {}, but it counted only {}",
-                                 traffic.direction == Direction::tx ? "sent" : "received",
-                                 format_rough_bytes(traffic.payload_bytes),
-                                 format_rough_bytes(*traffic.counted_bytes)),
-         .next_step = "see `ip route get PEER from ADDRESS`, and arp_ignore where NICs share a "
-                      "subnet; for two ports of one host, run fabricmark-cabled-ports",
-         .severity = Verdict::fail});
-  }
-  return findings;
 }
 
 }  // namespace fabricmark

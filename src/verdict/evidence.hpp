@@ -96,8 +96,4 @@ struct CeilingShare {
   std::optional<AtEndpoint> lowest;
 };
 
-/// Each of these fails its case.
-std::vector<Finding> find_bypassed_nics(const Evidence& evidence, std::int32_t case_id,
-                                        const std::vector<Endpoint>& endpoints);
-
 }  // namespace fabricmark

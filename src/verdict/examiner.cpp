@@ -1,7 +1,5 @@
 #include "verdict/examiner.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "model/case.hpp"
@@ -16,21 +14,25 @@
 namespace fabricmark {
 namespace {
 
-void conclude(Judgement& judgement) {
-  CaseVerdict& verdict = judgement.verdict;
-  Strings missed;
-  for (const CriterionRecord& criterion : judgement.criteria) {
-    if (criterion.outcome != Verdict::fail && criterion.outcome != Verdict::warn) continue;
-    verdict.verdict = std::max(verdict.verdict, criterion.outcome);
-    if (std::ranges::count(missed, criterion.name) == 0) missed.push_back(criterion.name);
+std::vector<Diagnosis> find_bypassed(const Evidence& evidence) {
+  std::vector<Diagnosis> found;
+  for (const auto& [rank, traffic] : evidence.bypassed) {
+    found.push_back({.part = {PartKind::nic, rank, traffic.direction},
+                     .kind = FindingKind::bypassed,
+                     .severity = Verdict::fail,
+                     .proof = Proof::direct,
+                     .port_traffic = traffic});
   }
-  for (const Finding& finding : judgement.findings)
-    verdict.verdict = std::max(verdict.verdict, finding.severity);
-  Strings reasons{verdict.reason, missed.empty() ? "" : "it missed " + join(missed)};
-  std::erase(reasons, "");
-  if (reasons.empty() && !judgement.findings.empty())
-    reasons.push_back(counted(std::ssize(judgement.findings), "finding"));
-  verdict.reason = join(reasons, "; ");
+  return found;
+}
+
+Verdict worst_of(const Judgement& judgement, const CaseDoubts& doubts) {
+  Verdict worst = verdict_of(doubts);
+  for (const CriterionRecord& criterion : judgement.criteria) {
+    if (criterion.is_missed()) worst = std::max(worst, criterion.outcome);
+  }
+  for (const Finding& finding : judgement.findings) worst = std::max(worst, finding.severity);
+  return worst;
 }
 
 }  // namespace
@@ -101,25 +103,13 @@ std::vector<Diagnosis> Examiner::find_untested(const CaseTally& tally,
   return found;
 }
 
-/// Gives a finding that names a NIC by no more than its name the rest of its evidence.
-void Examiner::complete(Finding& finding, const CaseTally& tally) const {
-  if (finding.found_utc.empty())
-    finding.found_utc = format_utc(tally.windows().back().opened_unix_ns);
-  if (finding.part != PartKind::nic || finding.rail) return;
-  const auto endpoint = std::ranges::find_if(header_->endpoints, [&](const Endpoint& each) {
-    return each.host == finding.host && each.device == finding.device;
-  });
-  if (endpoint == header_->endpoints.end()) return;
-  dossier_.describe(*endpoint, finding);
-  finding.counters = moved_counters(tally.evidence(), {endpoint->rank});
-}
-
 Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
                              const Fabric& fabric) const {
   const Part& part = diagnosis.part;
   Finding finding{.case_id = tally.record().case_id,
                   .kind = diagnosis.kind,
                   .severity = diagnosis.severity,
+                  .found_utc = format_utc(tally.windows().back().opened_unix_ns),
                   .proof = diagnosis.proof,
                   .observations = std::move(diagnosis.observations)};
   locate(fabric, part, finding);
@@ -150,7 +140,7 @@ Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const 
   }
   std::ranges::sort(names, natural_less);
   finding.alternatives = join(names);
-  describe_(finding, diagnosis, fabric, asked);
+  wording_.finding(finding, diagnosis, fabric, asked);
   return finding;
 }
 
@@ -173,7 +163,9 @@ Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
   if (asked.window.optional &&
       std::ranges::count(blame.diagnoses, FindingKind::isolated_rails, &Diagnosis::kind) > 0) {
     if (blame.diagnoses.size() == 1)
-      return {{case_id, Verdict::skipped, "the rails do not reach each other"}, {}};
+      return {{case_id, Verdict::skipped,
+               wording_.reason({}, {RailsApart()}, tally, header_->endpoints)},
+              {}};
     std::erase_if(blame.diagnoses,
                   [](const Diagnosis& each) { return each.kind == FindingKind::isolated_rails; });
   }
@@ -187,22 +179,26 @@ Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
   }
 
   const bool only_has_to_work = first.expect == Expect::works && asked.workloads.size() == 1;
-  Judgement judgement = judge_case(tally, header_->endpoints, !only_has_to_work);
+  Judgement judgement;
   auto& findings = judgement.findings;
   const auto add = [&](const std::vector<Diagnosis>& diagnoses) {
     for (const Diagnosis& each : diagnoses)
       findings.push_back(finding_of(each, tally, asked, fabric));
   };
+  add(find_bypassed(tally.evidence()));
   add(blame.diagnoses);
   if (is_retested(asked)) add(find_small_mtus(tally, findings));
   if (only_has_to_work) add(find_untested(tally, first));
-  for (Finding& finding : findings) complete(finding, tally);
-  number_findings(judgement);
+
   judgement.impacts = impacts(tally, asked);
-  judgement.criteria = apply_criteria(tally, asked, *header_, judgement.impacts, blame);
+  for (const HeldLimit& each : apply_criteria(tally, asked, *header_, judgement.impacts, blame))
+    judgement.criteria.push_back(wording_.limit(each));
   if (!shared_miss) judgement.clearances = clear_nics(tally, asked, locator.evidence(), blame);
   judgement.links = clear_links(case_id, locator.evidence(), blame);
-  conclude(judgement);
+  const CaseDoubts doubts = find_doubts(tally, header_->endpoints, !only_has_to_work);
+  judgement.verdict = {case_id, worst_of(judgement, doubts),
+                       wording_.reason(judgement, doubts, tally, header_->endpoints)};
+  number_findings(judgement);
   return judgement;
 }
 

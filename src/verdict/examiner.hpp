@@ -1,25 +1,31 @@
 #pragma once
 
-#include <functional>
-
 #include "blame/fault_locator.hpp"
 #include "model/settings_fwd.hpp"
+#include "verdict/case_doubts.hpp"
 #include "verdict/congestion.hpp"
+#include "verdict/criterion.hpp"
 #include "verdict/dossier.hpp"
 #include "verdict/run_memory.hpp"
 
 namespace fabricmark {
 
+/// This layer decides, and leaves the sentences to these functions of output/.
+struct Wording {
+  /// The finding's other columns are filled in already.
+  void (*finding)(Finding&, const Diagnosis&, const Fabric&, const Case&);
+  CriterionRecord (*limit)(const HeldLimit&);
+  std::string (*reason)(const Judgement&, const CaseDoubts&, const CaseTally&,
+                        const std::vector<Endpoint>&);
+};
+
 /// Gives each case of a run, and each window of a soak, its whole judgement: whether it worked,
 /// whether it met its limits, which parts are to blame, and which it clears.
 class Examiner {
  public:
-  /// Puts a diagnosis into words. The finding's other columns are filled in already.
-  using Describe = std::function<void(Finding&, const Diagnosis&, const Fabric&, const Case&)>;
-
   /// `header` must outlive it.
-  Examiner(const RunHeader& header, Describe describe)
-      : header_(&header), describe_(std::move(describe)), dossier_(header), memory_(header) {}
+  Examiner(const RunHeader& header, Wording wording)
+      : header_(&header), wording_(wording), dossier_(header), memory_(header) {}
 
   /// Takes all that has been judged, in order, since what comes later builds on it.
   void remember(const CaseTally& tally, const Case& asked, const Judgement& judgement);
@@ -40,10 +46,9 @@ class Examiner {
                                          const std::vector<Finding>& named) const;
   std::vector<Diagnosis> find_untested(const CaseTally& tally,
                                        const WorkloadSettings& settings) const;
-  void complete(Finding& finding, const CaseTally& tally) const;
 
   const RunHeader* header_;
-  Describe describe_;
+  Wording wording_;
   Dossier dossier_;
   RunMemory memory_;
   /// By case and workload name.

@@ -26,51 +26,49 @@ bool is_placed_normally(const CaseTally& tally, const WindowSettings& window) {
                               [](const auto& each) { return each.second.far; });
 }
 
-std::string why_not_bulk_rdma(const CaseTally& tally, const Case& asked,
-                              const std::vector<Endpoint>& endpoints) {
+std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Case& asked,
+                                               const std::vector<Endpoint>& endpoints) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
-  if (settings.expect != Expect::automatic) return "expect turns them off";
+  if (settings.expect != Expect::automatic) return FloorObstacle::turned_off;
   if (settings.min_gbps || settings.min_share || settings.min_tx_gbps || settings.min_rx_gbps ||
       settings.min_tx_share || settings.min_rx_share)
-    return "the test has floors of its own";
-  if (settings.transport != Transport::rc) return "the transport is not RC";
+    return FloorObstacle::own_floors;
+  if (settings.transport != Transport::rc) return FloorObstacle::not_rc;
   if (!is_plain(asked.window, settings) || is_atomic(settings.op) || settings.start_delay > 0)
-    return "the traffic is not one unpaced, unvalidated stream";
-  if (uses_memory(settings, Memory::gpu)) return "the way to the GPU may limit it";
-  if (settings.size < large_message) return "the messages are under 64 KiB";
-  if (asked.workloads.size() > 1) return "flows share a NIC";
-  if (is_tuned_down(settings)) return "the queues are tuned by hand";
-  if (!EndpointCeilings(workload).complete()) return "a link has no known rate";
+    return FloorObstacle::not_plain;
+  if (uses_memory(settings, Memory::gpu)) return FloorObstacle::gpu_memory;
+  if (settings.size < large_message) return FloorObstacle::small_messages;
+  if (asked.workloads.size() > 1) return FloorObstacle::shared_nic;
+  if (is_tuned_down(settings)) return FloorObstacle::tuned_queues;
+  if (!EndpointCeilings(workload).complete()) return FloorObstacle::unknown_rate;
   const auto is_in_hardware = [&](const FlowTotal& flow) {
     return !endpoints[flow.src].is_virtual && !endpoints[flow.dst].is_virtual;
   };
-  if (!std::ranges::all_of(workload.flows, is_in_hardware)) return "a device is virtual";
+  if (!std::ranges::all_of(workload.flows, is_in_hardware)) return FloorObstacle::virtual_device;
   const auto is_unbonded = [&](const FlowTotal& flow) {
     return endpoints[flow.src].bond_members <= 1 && endpoints[flow.dst].bond_members <= 1;
   };
-  if (!std::ranges::all_of(workload.flows, is_unbonded))
-    return "a queue pair uses one link of a bond";
-  return "";
+  if (!std::ranges::all_of(workload.flows, is_unbonded)) return FloorObstacle::bond;
+  return std::nullopt;
 }
 
 }  // namespace
 
 bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
                   const std::vector<Endpoint>& endpoints) {
-  return why_not_bulk_rdma(tally, asked, endpoints).empty();
+  return !why_not_bulk_rdma(tally, asked, endpoints);
 }
 
-std::string why_no_default_floors(const CaseTally& tally, const Case& asked,
-                                  const std::vector<Endpoint>& endpoints) {
-  if (auto reason = why_not_bulk_rdma(tally, asked, endpoints); !reason.empty()) return reason;
-  if (tally.log().contended()) return "flows share a NIC";
-  if (!is_placed_normally(tally, asked.window))
-    return "workers or buffers are placed by hand, or far from the NIC";
+std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked,
+                                                   const std::vector<Endpoint>& endpoints) {
+  if (const auto obstacle = why_not_bulk_rdma(tally, asked, endpoints)) return obstacle;
+  if (tally.log().contended()) return FloorObstacle::shared_nic;
+  if (!is_placed_normally(tally, asked.window)) return FloorObstacle::placement;
   if (asked.window.duration < shortest_window || asked.window.warmup == 0)
-    return "the window is short or cold";
-  if (!tally.ranks_that_yielded().empty()) return "workers outnumber the cores";
-  return "";
+    return FloorObstacle::short_window;
+  if (!tally.ranks_that_yielded().empty()) return FloorObstacle::crowded_cores;
+  return std::nullopt;
 }
 
 EndpointCeilings::EndpointCeilings(const WorkloadTally& workload)

@@ -10,9 +10,27 @@ namespace fabricmark {
 /// From here on, the link should set the rate and not the CPU.
 inline constexpr std::int64_t large_message = 64 * kibibyte;
 
-/// Empty if they apply: to traffic that the NIC alone should limit.
-std::string why_no_default_floors(const CaseTally& tally, const Case& asked,
-                                  const std::vector<Endpoint>& endpoints);
+/// What keeps the default floors from applying.
+enum class FloorObstacle : std::int8_t {
+  turned_off,
+  own_floors,
+  not_rc,
+  not_plain,
+  gpu_memory,
+  small_messages,
+  shared_nic,
+  tuned_queues,
+  unknown_rate,
+  virtual_device,
+  bond,
+  placement,
+  short_window,
+  crowded_cores
+};
+
+/// Nullopt if they apply: to traffic that the NIC alone should limit.
+std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked,
+                                                   const std::vector<Endpoint>& endpoints);
 
 /// Large RDMA messages between physical NICs of a known rate, as fast as they go. Whatever else
 /// keeps the default floors from applying, such traffic should come somewhere near its ceiling.

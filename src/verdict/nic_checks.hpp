@@ -2,25 +2,9 @@
 
 // The preflight's checks of one NIC.
 
-#include "model/settings_fwd.hpp"
-#include "verdict/dossier.hpp"
+#include "verdict/check_result.hpp"
 
 namespace fabricmark {
-
-struct CheckResult {
-  Verdict outcome{};
-  std::string found;
-  std::string fix{};
-};
-
-/// What a NIC is compared with.
-struct CheckTerms {
-  const RunSettings& run;
-  const Dossier& dossier;
-  // The commonest on its rail.
-  std::string usual_gid_kind{};
-  std::optional<std::int32_t> usual_partition{};
-};
 
 struct NicCheck {
   const char* name;

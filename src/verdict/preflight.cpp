@@ -1,13 +1,9 @@
 #include "verdict/preflight.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <functional>
 #include <set>
-#include <span>
 
-#include "base/ranges.hpp"
 #include "base/units.hpp"
 #include "model/scenario.hpp"
 #include "verdict/nic_checks.hpp"
@@ -20,17 +16,21 @@ constexpr std::int64_t ample_locked_memory = gibibyte;
 
 struct Outcome {
   const Endpoint* endpoint;
-  CheckResult result;
+  Verdict verdict;
+  CheckWords words;
 };
 
 class Preflight {
  public:
-  Preflight(const Scenario& scenario, RunHeader& header, std::vector<Finding>& findings)
+  Preflight(const Scenario& scenario, RunHeader& header, std::vector<Finding>& findings,
+            const CheckWording& wording)
       : scenario_(scenario),
         run_(scenario.run),
         header_(header),
         findings_(findings),
-        dossier_(header) {
+        wording_(wording),
+        dossier_(header),
+        terms_(terms_by_rail()) {
     for (const Endpoint& endpoint : header.endpoints) {
       if (nics_on_[endpoint.host].empty()) hosts_.push_back(&endpoint);
       nics_on_[endpoint.host].insert(endpoint.device);
@@ -64,8 +64,9 @@ class Preflight {
       if (!absent.device.empty()) lacks_a_nic_.insert(absent.host);
     }
     for (Finding& absent : findings_) absent.severity = Verdict::fail;
-    for (const Endpoint* host : hosts_)
-      header_.checks.push_back({host->host, "", "host", Verdict::pass, "it answered", ""});
+    check_hosts("host", FindingKind::unreachable_host, [](const Endpoint& /*host*/) {
+      return CheckResult{Verdict::pass, CheckReason::host_answered};
+    });
   }
 
   std::map<int, CheckTerms> terms_by_rail() const {
@@ -77,7 +78,7 @@ class Preflight {
     }
     std::map<int, CheckTerms> terms;
     for (const Endpoint& each : header_.endpoints)
-      terms.try_emplace(each.rail, CheckTerms{run_, dossier_});
+      terms.try_emplace(each.rail, CheckTerms{run_, dossier_, header_.endpoints});
     for (const auto& [rail, counts] : kinds)
       terms.at(rail).usual_gid_kind = commonest(counts).value_or("");
     for (const auto& [rail, counts] : partitions)
@@ -86,15 +87,14 @@ class Preflight {
   }
 
   void check_nics() {
-    const auto terms = terms_by_rail();
     for (const NicCheck& check : nic_checks()) {
       if (!run_.preflight && (check.is_stated == nullptr || !check.is_stated(run_))) continue;
       std::vector<Outcome> outcomes;
       std::set<std::string> seen;
       for (const Endpoint& endpoint : header_.endpoints) {
         if (!seen.insert(endpoint.name()).second) continue;
-        if (auto result = check.run(endpoint, terms.at(endpoint.rail)))
-          outcomes.push_back({&endpoint, std::move(*result)});
+        if (auto result = check.run(endpoint, terms_.at(endpoint.rail)))
+          outcomes.push_back(outcome_of(*result, endpoint));
       }
       record(check.name, check.kind, PartKind::nic, outcomes);
     }
@@ -104,7 +104,7 @@ class Preflight {
                    const std::function<Result(const Endpoint&)>& check) {
     std::vector<Outcome> outcomes;
     for (const Endpoint* host : hosts_) {
-      if (auto result = check(*host)) outcomes.push_back({host, std::move(*result)});
+      if (auto result = check(*host)) outcomes.push_back(outcome_of(*result, *host));
     }
     record(name, kind, PartKind::host, outcomes);
   }
@@ -118,58 +118,45 @@ class Preflight {
     // A NIC that is known to be missing has been named already.
     if (lacks_a_nic_.contains(host.host)) return std::nullopt;
     const auto count = std::ssize(nics_on_.at(host.host));
-    if (count >= *expected_nics_) return CheckResult{Verdict::pass, counted(count, "NIC")};
-    return CheckResult{
-        Verdict::fail, fmt::format("it has {}, not {}", counted(count, "NIC"), *expected_nics_),
-        "run `fabricmark devices` there; check the cards, their driver and their cables"};
+    if (count >= *expected_nics_)
+      return CheckResult{Verdict::pass, CheckReason::enough_nics, "", count};
+    return CheckResult{Verdict::fail, CheckReason::too_few_nics, "", count, *expected_nics_};
   }
 
   Result check_memlock(const Endpoint& host) const {
     if (host.rdma_device.empty()) return std::nullopt;
     const auto limit = dossier_.fact(host.host, "", "locked_memory_limit");
-    if (limit.empty()) return CheckResult{Verdict::skipped, "the limit cannot be read"};
+    if (limit.empty()) return CheckResult{Verdict::skipped, CheckReason::memlock_unknown};
     if (limit == "unlimited" || parse_bytes(limit) >= ample_locked_memory)
-      return CheckResult{Verdict::pass, limit};
-    return CheckResult{Verdict::warn, "locked memory is limited to " + limit,
-                       "set memlock to unlimited in limits.conf; under Slurm, "
-                       "LimitMEMLOCK=infinity for slurmd and "
-                       "PropagateResourceLimitsExcept=MEMLOCK"};
+      return CheckResult{Verdict::pass, CheckReason::memlock_ample};
+    return CheckResult{Verdict::warn, CheckReason::memlock_low};
   }
 
   Result check_huge_pages(const Endpoint& host) const {
     const auto reserved = dossier_.fact(host.host, "", "huge_pages");
     const auto transparent = dossier_.fact(host.host, "", "transparent_huge_pages");
     if (reserved.empty() && transparent.empty())
-      return CheckResult{Verdict::skipped, "the kernel does not tell"};
+      return CheckResult{Verdict::skipped, CheckReason::huge_pages_unknown};
     const bool has_reserve = whole_number(reserved) > 0;
     const bool wanted = std::ranges::any_of(scenario_.cases, [](const Case& each) {
       return std::ranges::any_of(each.workloads,
                                  [](const Workload& one) { return one.settings.huge_pages; });
     });
-    if (wanted && !has_reserve)
-      return CheckResult{Verdict::fail, "a test asks for huge pages, and none is reserved",
-                         "raise vm.nr_hugepages"};
-    if (!has_reserve && transparent == "never") {
-      return CheckResult{
-          Verdict::warn,
-          "there are no huge pages, so large buffers strain the NIC's translation cache",
-          "set transparent_hugepage to madvise, or raise vm.nr_hugepages"};
-    }
-    return CheckResult{Verdict::pass,
-                       fmt::format("{} reserved, transparent {}",
-                                   reserved.empty() ? "none" : reserved, transparent)};
+    if (wanted && !has_reserve) return CheckResult{Verdict::fail, CheckReason::huge_pages_wanted};
+    if (!has_reserve && transparent == "never")
+      return CheckResult{Verdict::warn, CheckReason::huge_pages_off};
+    return CheckResult{Verdict::pass, CheckReason::huge_pages_usable};
   }
 
   Result check_alike(const Endpoint& host) const {
     if (hosts_.size() < 2) return std::nullopt;
-    Strings oddities = dossier_.oddities(host.host);
-    for (const Endpoint& nic : std::span(header_.endpoints).subspan(host.rank)) {
-      if (nic.host != host.host) continue;
-      for (const auto& oddity : dossier_.oddities(nic))
-        oddities.push_back(nic.device + " " + oddity);
-    }
-    if (oddities.empty()) return CheckResult{Verdict::pass, "it is set up like the others"};
-    return CheckResult{Verdict::warn, join(oddities, "; "), "set it up like the others"};
+    if (dossier_.oddities_of_host(host, header_.endpoints).empty())
+      return CheckResult{Verdict::pass, CheckReason::like_its_peers};
+    return CheckResult{Verdict::warn, CheckReason::unlike_its_peers};
+  }
+
+  Outcome outcome_of(const CheckResult& result, const Endpoint& endpoint) const {
+    return {&endpoint, result.outcome, wording_.result(result, endpoint, terms_.at(endpoint.rail))};
   }
 
   /// What is wrong everywhere, or only warns, is one finding. A failure of some names each.
@@ -177,7 +164,8 @@ class Preflight {
               const std::vector<Outcome>& outcomes) {
     std::map<std::pair<Verdict, std::string>, std::vector<const Outcome*>> alike;
     for (const Outcome& each : outcomes) {
-      const auto& [outcome, found, fix] = each.result;
+      const Verdict outcome = each.verdict;
+      const auto& [found, fix] = each.words;
       header_.checks.push_back({each.endpoint->host,
                                 part == PartKind::nic ? each.endpoint->device : "", name, outcome,
                                 found, fix});
@@ -188,13 +176,13 @@ class Preflight {
       Finding finding{.kind = kind,
                       .direction = Direction::both,
                       .evidence = key.second,
-                      .next_step = group[0]->result.fix,
+                      .next_step = group[0]->words.fix,
                       .severity = key.first,
                       .part = part,
                       .found_utc = header_.info.started_utc};
       const bool everywhere = group.size() == outcomes.size();
       const bool others_are_better = std::ranges::any_of(outcomes, [](const Outcome& each) {
-        return each.result.outcome == Verdict::pass || each.result.outcome == Verdict::warn;
+        return each.verdict == Verdict::pass || each.verdict == Verdict::warn;
       });
       if (group.size() == 1 ||
           (key.first == Verdict::fail && (others_are_better || hosts_.size() == 1))) {
@@ -204,11 +192,8 @@ class Preflight {
       }
       Strings hosts;
       for (const Outcome* each : group) hosts.push_back(each->endpoint->host);
-      const auto* noun = part == PartKind::nic ? "NIC" : "host";
       finding.part = PartKind::cluster;
-      finding.evidence += everywhere ? fmt::format(", on every {}", noun)
-                                     : fmt::format(", on {} ({})", counted(std::ssize(group), noun),
-                                                   fold_names(hosts));
+      finding.evidence += wording_.extent(part, hosts, everywhere);
       findings_.push_back(std::move(finding));
     }
   }
@@ -218,22 +203,23 @@ class Preflight {
     const auto skips = std::ranges::count(checks, Verdict::skipped, &CheckRecord::outcome);
     const double allowed = run_.max_skipped.value_or(1);
     if (static_cast<double>(skips) <= allowed * static_cast<double>(checks.size())) return;
-    findings_.push_back(
-        {.kind = FindingKind::checks_skipped,
-         .direction = Direction::both,
-         .evidence = fmt::format("{} of {} were skipped, which is more than {:g}%", skips,
-                                 counted(std::ssize(checks), "check"), 100 * allowed),
-         .next_step =
-             "see why in `show --csv checks`; run as root on real NICs, or raise max_skipped",
-         .part = PartKind::cluster,
-         .found_utc = header_.info.started_utc});
+    const CheckWords words = wording_.skips(skips, std::ssize(checks), allowed);
+    findings_.push_back({.kind = FindingKind::checks_skipped,
+                         .direction = Direction::both,
+                         .evidence = words.found,
+                         .next_step = words.fix,
+                         .part = PartKind::cluster,
+                         .found_utc = header_.info.started_utc});
   }
 
   const Scenario& scenario_;
   const RunSettings& run_;
   RunHeader& header_;
   std::vector<Finding>& findings_;
+  const CheckWording& wording_;
   Dossier dossier_;
+  /// By rail.
+  std::map<int, CheckTerms> terms_;
   /// The first endpoint of each.
   std::vector<const Endpoint*> hosts_;
   std::map<std::string, std::set<std::string>> nics_on_;
@@ -243,8 +229,9 @@ class Preflight {
 
 }  // namespace
 
-void run_checks(const Scenario& scenario, RunHeader& header, std::vector<Finding>& findings) {
-  Preflight(scenario, header, findings).run();
+void run_checks(const Scenario& scenario, RunHeader& header, std::vector<Finding>& findings,
+                const CheckWording& wording) {
+  Preflight(scenario, header, findings, wording).run();
 }
 
 }  // namespace fabricmark

@@ -3,7 +3,7 @@
 #include "blame/part.hpp"
 #include "model/settings_fwd.hpp"
 #include "verdict/coverage.hpp"
-#include "verdict/judge.hpp"
+#include "verdict/judgement.hpp"
 
 namespace fabricmark {
 

@@ -33,7 +33,7 @@ std::optional<Diagnosis> find_shared_miss(const CaseTally& tally, const Case& as
   if (!is_bulk_rdma(tally, asked, endpoints)) return std::nullopt;
   const double usual =
       tally.log().contended() ? usual_total(tally.workloads()[0]) : conclusions.usual;
-  const bool has_floors = why_no_default_floors(tally, asked, endpoints).empty();
+  const bool has_floors = !why_no_default_floors(tally, asked, endpoints);
   if (usual == 0 ||
       usual >= (has_floors ? threshold::expected_of_ceiling : threshold::congested_miss))
     return std::nullopt;

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "verdict/coverage.hpp"
-#include "verdict/judge.hpp"
+#include "verdict/judgement.hpp"
 
 namespace fabricmark {
 

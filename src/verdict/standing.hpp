@@ -4,7 +4,7 @@
 
 #include "model/settings_fwd.hpp"
 #include "verdict/coverage.hpp"
-#include "verdict/judge.hpp"
+#include "verdict/judgement.hpp"
 
 namespace fabricmark {
 

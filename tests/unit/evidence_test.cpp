@@ -252,10 +252,10 @@ TEST(PortLedger, BlamesOnlyAPortThatCountedLessThanSurelyCrossedIt) {
 
   Evidence evidence;
   for (const auto& row : rows) evidence.add(row);
-  const auto findings = find_bypassed_nics(evidence, 0, endpoints);
-  ASSERT_EQ(findings.size(), 1);
-  EXPECT_EQ(findings[0].host, "n2");
-  EXPECT_EQ(findings[0].direction, Direction::rx);
+  ASSERT_EQ(evidence.bypassed.size(), 1);
+  const auto& [rank, traffic] = *evidence.bypassed.begin();
+  EXPECT_EQ(endpoints[rank].host, "n2");
+  EXPECT_EQ(traffic.direction, Direction::rx);
 }
 
 TEST(HostLoad, IsInCoresAndNullWhenTooShort) {

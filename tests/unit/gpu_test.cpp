@@ -1,7 +1,8 @@
 #include "grids.hpp"
+#include "output/case_text.hpp"
 #include "patterns/group_map.hpp"
 #include "support.hpp"
-#include "verdict/gpu_judge.hpp"
+#include "verdict/gpu_doubts.hpp"
 
 namespace fabricmark::gpu_test {
 namespace {
@@ -103,11 +104,12 @@ TEST(GpuJudge, NcclThatLeavesTheRdmaPortsIdleIsNoticedUnlessNvlinkJoinsTheHosts)
       tally.add(CollectiveRecord{{.total_ops = 100}, 0, 0, rank, 0, 2, mebibyte});
       tally.add(GpuUsage{.rank = rank, .rdma_tx_bytes = counted_bytes});
     }
-    Strings doubts;
-    EXPECT_FALSE(judge_gpus(tally, header.endpoints, doubts));
-    return doubts;
+    CaseDoubts doubts;
+    add_gpu_doubts(tally, header.endpoints, doubts);
+    EXPECT_NE(verdict_of(doubts), Verdict::fail);
+    return reason_of_case({}, doubts, tally, header.endpoints);
   };
-  EXPECT_THAT(doubts_at(4096, ""), ElementsAre(HasSubstr("took sockets")));
+  EXPECT_THAT(doubts_at(4096, ""), HasSubstr("took sockets"));
   EXPECT_THAT(doubts_at(100 * mebibyte, ""), IsEmpty());
   EXPECT_THAT(doubts_at(std::nullopt, ""), IsEmpty());
   EXPECT_THAT(doubts_at(4096, "one"), IsEmpty());

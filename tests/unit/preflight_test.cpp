@@ -3,6 +3,7 @@
 #include "verdict/preflight.hpp"
 
 #include "host/acs.hpp"
+#include "output/check_text.hpp"
 #include "tests/unit/simulated_cluster.hpp"
 #include "tests/unit/support.hpp"
 #include "verdict/standing.hpp"
@@ -52,7 +53,7 @@ class Preflight : public testing::Test {
                   scenario.run.link_mtu});
     header.checks.clear();
     std::vector<Finding> findings;
-    run_checks(scenario, header, findings);
+    run_checks(scenario, header, findings, check_wording());
     Strings named;
     for (const Finding& each : findings)
       named.push_back(

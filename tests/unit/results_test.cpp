@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
 #include "base/random.hpp"
+#include "output/case_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/rows.hpp"
 #include "run/flow_outcome.hpp"
 #include "store/result_reader.hpp"
 #include "store/result_writer.hpp"
 #include "support.hpp"
-#include "verdict/judge.hpp"
 #include "verdict/loss_sources.hpp"
 #include "verdict/rate_search.hpp"
 #include "verdict/summary.hpp"
@@ -44,6 +44,11 @@ CaseTally tally_of(const RunHeader& header, const std::vector<std::vector<FlowRe
     tally.add(WindowRecord{.seconds = 1, .warmup_seconds = 0.1, .cooldown_seconds = 0.1});
   }
   return tally;
+}
+
+CaseVerdict verdict_on(const CaseTally& tally, const RunHeader& header) {
+  const CaseDoubts doubts = find_doubts(tally, header.endpoints);
+  return {0, verdict_of(doubts), reason_of_case({}, doubts, tally, header.endpoints)};
 }
 
 TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
@@ -139,7 +144,7 @@ TEST(RateSearch, AFlowThatFailedInATrialFailsTheCase) {
   auto tally = tally_of(header, {{flow(0, 2, 1)}});
   tally.add(TrialRecord{.offered_gbps = 1});
   tally.add(TrialRecord{.offered_gbps = 2, .outcome = TrialOutcome::failed});
-  EXPECT_EQ(judge_case(tally, header.endpoints).verdict.verdict, Verdict::fail);
+  EXPECT_EQ(verdict_on(tally, header).verdict, Verdict::fail);
   EXPECT_EQ(result_of(tally.trials()).limited_by, "failure");
 }
 
@@ -212,13 +217,12 @@ TEST(Summary, IsNullAndNotZeroWhenNothingWorked) {
 TEST(Judge, WarnsOfATotalAboveTheLinkAndOfALateStart) {
   auto header = header_for();
   auto tally = tally_of(header, {{flow(0, 2, 6), flow(1, 2, 6)}});
-  EXPECT_EQ(judge_case(tally, header.endpoints).verdict.verdict, Verdict::pass);
+  EXPECT_EQ(verdict_on(tally, header).verdict, Verdict::pass);
   header.endpoints[2].link_gbps = 10;
-  EXPECT_THAT(judge_case(tally, header.endpoints).verdict.reason,
-              HasSubstr("faster than the link at ranks 2"));
+  EXPECT_THAT(verdict_on(tally, header).reason, HasSubstr("faster than the link at ranks 2"));
   header.endpoints[2].is_virtual = true;
   tally.add(TimingRecord{.rank = 1, .last_start_us = 200'000});
-  EXPECT_EQ(judge_case(tally, header.endpoints).verdict.reason,
+  EXPECT_EQ(verdict_on(tally, header).reason,
             "rank 1 started 200.0 ms late, after the window had opened; raise warmup");
 }
 
@@ -227,14 +231,14 @@ TEST(Judge, WarnsOfAStarvedFlowAnEventAndAnAbsentWorker) {
   auto tally = tally_of(header, {{flow(0, 2, 6), flow(1, 2, 0, FlowStatus::starved)}});
   tally.add(EventRecord{.rank = 3, .event = "port error"});
   tally.add(TimingRecord{.rank = 1, .paused_us = 400'000});
-  const auto verdict = judge_case(tally, header.endpoints).verdict;
+  const auto verdict = verdict_on(tally, header);
   EXPECT_EQ(verdict.verdict, Verdict::warn);
   EXPECT_THAT(verdict.reason, AllOf(HasSubstr("1 flow of w completed nothing"),
                                     HasSubstr("h1:d1 reported \"port error\""),
                                     HasSubstr("rank 1 did not run for 400.0 ms")));
   const auto worse = tally_of(
       header, {{flow(0, 2, 0, FlowStatus::starved)}, {flow(0, 2, 0, FlowStatus::stalled)}});
-  EXPECT_EQ(judge_case(worse, header.endpoints).verdict.verdict, Verdict::fail);
+  EXPECT_EQ(verdict_on(worse, header).verdict, Verdict::fail);
 }
 
 TEST(FlowOutcome, TakesTheDecidersCountAndFlagsIt) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <numbers>
 
+#include "output/case_text.hpp"
 #include "output/finding_text.hpp"
 #include "patterns/flow_map.hpp"
 #include "scenario/record.hpp"
@@ -110,7 +111,7 @@ class SimulatedCluster {
       step();
       blame_time += monotonic_now() - began;
     };
-    if (!examiner) examiner.emplace(header, describe_diagnosis);
+    if (!examiner) examiner.emplace(header, case_wording());
     std::optional<Retesting> retesting;
     timed([&] { retesting.emplace(*examiner, *tally, asked); });
     while (!retesting->plan().is_empty()) {

@@ -1,0 +1,155 @@
+#include "output/case_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/ranges.hpp"
+#include "base/units.hpp"
+#include "output/finding_text.hpp"
+#include "output/limit_text.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::string counted_streams(std::int64_t count, StreamKind kind) {
+  return counted(count, kind == StreamKind::flow        ? "flow"
+                        : kind == StreamKind::nccl_rank ? "NCCL rank"
+                                                        : "copy stream");
+}
+
+class DoubtText {
+ public:
+  DoubtText(const CaseTally& tally, const std::vector<Endpoint>& endpoints)
+      : counts_operations_(tally.record().iterations.has_value()), endpoints_(endpoints) {}
+
+  std::string operator()(const FailedStreams& failed) const {
+    return fmt::format("{} of {} failed", failed.count, counted_streams(failed.all, failed.kind));
+  }
+  std::string operator()(const FailedTrial& trial) const {
+    return fmt::format(
+        "a flow failed in trial {} of the search; flow_errors has the cause, under window {}",
+        trial.number, trial.window);
+  }
+  std::string operator()(NoRateFound /*none*/) const {
+    return "no rate that was tried kept the loss under its limit";
+  }
+  std::string operator()(const LateStart& start) const {
+    return fmt::format("rank {} started {} ms late, after the window had opened; raise {}",
+                       start.rank, format_figure(start.late_us / 1e3),
+                       counts_operations_ ? "iterations" : "warmup");
+  }
+  std::string operator()(const PausedWorker& worker) const {
+    return fmt::format(
+        "a worker of rank {} did not run for {} ms of the window; see that host's load",
+        worker.rank, format_figure(worker.paused_us / 1e3));
+  }
+  std::string operator()(const LooseClocks& clocks) const {
+    return fmt::format("the clocks agree only within {} ms; raise {}",
+                       format_figure(clocks.uncertainty_us / 1e3),
+                       counts_operations_ ? "iterations" : "warmup and cooldown");
+  }
+  std::string operator()(const StarvedStreams& starved) const {
+    return fmt::format(
+        "{} of {} completed nothing inside the window",
+        starved.kind == StreamKind::flow
+            ? counted(starved.count, "flow")
+            : fmt::format("{} of {}", starved.count, counted_streams(starved.all, starved.kind)),
+        starved.workload);
+  }
+  std::string operator()(const OverCeiling& over) const {
+    return fmt::format(
+        "{} is faster than the link at {}, so its bytes took another way or the link's "
+        "rate is misreported",
+        over.workload,
+        over.ranks.empty() ? counted(over.flows, "flow") : "ranks " + fold_strided(over.ranks));
+  }
+  std::string operator()(const UnconfirmedWrites& writes) const {
+    return fmt::format("nothing proves that the writes of {} arrived; use write_imm or validate",
+                       writes.workload);
+  }
+  std::string operator()(const BehindRate& behind) const {
+    return fmt::format(
+        "{} of {} could not hold the rate, and posted {:.1f}% of what was due in time; raise depth "
+        "or threads, or lower the rate",
+        counted(behind.flows, "flow"), behind.workload, 100 * behind.posted_share);
+  }
+  std::string operator()(const UnfinishedOperations& unfinished) const {
+    return fmt::format("{} of {} of {} never finished, so its latencies are lower bounds",
+                       unfinished.count, counted(unfinished.all, "operation"), unfinished.workload);
+  }
+  std::string operator()(const UncheckedBytes& unchecked) const {
+    return fmt::format("{} of {} went unchecked", format_rough_bytes(unchecked.bytes),
+                       unchecked.workload);
+  }
+  std::string operator()(const RanksLeftBehind& left) const {
+    return fmt::format("{} went on without waiting for ranks {}", left.workload,
+                       fold_strided(left.ranks));
+  }
+  std::string operator()(const FoundRateLoses& found) const {
+    return fmt::format(
+        "measured again, the rate that was found lost {}%; raise duration or search_loss",
+        format_figure(100 * found.loss));
+  }
+  std::string operator()(const SearchEndedEarly& search) const {
+    return fmt::format("the search {}, so the network may carry more",
+                       search.at_the_senders_limit ? "ended at the most that the sender could post"
+                                                   : "did not settle");
+  }
+  std::string operator()(const NcclOffRdma& nccl) const {
+    return fmt::format(
+        "NCCL sent at least {} between hosts, but the RDMA ports counted {}, so it took sockets or "
+        "other NICs; set NCCL_DEBUG=INFO in env to see which",
+        format_rough_bytes(nccl.least_bytes), format_rough_bytes(nccl.counted_bytes));
+  }
+  std::string operator()(const EventRecord& event) const {
+    return fmt::format("{} reported \"{}\"", endpoints_.at(event.rank).name(), event.event);
+  }
+  std::string operator()(const NarrowGpuLinks& links) const {
+    return fmt::format("PCIe x{} in place of x{} at {}", links.width, links.best_width,
+                       gpus_of(links.ranks));
+  }
+  std::string operator()(const ThrottledGpus& gpus) const {
+    return fmt::format("clocks held down by {} at {}", gpus.cause, gpus_of(gpus.ranks));
+  }
+  std::string operator()(RailsApart /*none*/) const { return "the rails do not reach each other"; }
+
+ private:
+  std::string gpus_of(const std::set<Rank>& ranks) const {
+    std::map<std::string, std::set<std::string>> hosts_by_gpu;
+    for (const Rank rank : ranks)
+      hosts_by_gpu[endpoints_.at(rank).gpu].insert(endpoints_[rank].host);
+    Strings names;
+    for (const auto& [gpu, hosts] : hosts_by_gpu)
+      names.push_back(fmt::format("GPU {} of {}", gpu, fold_names({hosts.begin(), hosts.end()})));
+    return join(names);
+  }
+
+  bool counts_operations_;
+  const std::vector<Endpoint>& endpoints_;
+};
+
+}  // namespace
+
+std::string reason_of_case(const Judgement& judgement, const CaseDoubts& doubts,
+                           const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+  Strings reasons;
+  if (const auto bypassed =
+          std::ranges::count(judgement.findings, FindingKind::bypassed, &Finding::kind))
+    reasons.push_back("the bytes did not go through " + counted(bypassed, "named NIC"));
+  for (const CaseDoubt& doubt : doubts)
+    reasons.push_back(std::visit(DoubtText(tally, endpoints), doubt));
+  Strings missed;
+  for (const CriterionRecord& criterion : judgement.criteria) {
+    if (criterion.is_missed() && std::ranges::count(missed, criterion.name) == 0)
+      missed.push_back(criterion.name);
+  }
+  if (!missed.empty()) reasons.push_back("it missed " + join(missed));
+  if (reasons.empty() && !judgement.findings.empty())
+    reasons.push_back(counted(std::ssize(judgement.findings), "finding"));
+  return join(reasons, "; ");
+}
+
+Wording case_wording() { return {describe_diagnosis, describe_limit, reason_of_case}; }
+
+}  // namespace fabricmark

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "verdict/examiner.hpp"
+
+namespace fabricmark {
+
+/// Why a case has its verdict: its doubts and the limits that it missed, or else its findings.
+std::string reason_of_case(const Judgement& judgement, const CaseDoubts& doubts,
+                           const CaseTally& tally, const std::vector<Endpoint>& endpoints);
+
+/// The words for all that an Examiner decides.
+Wording case_wording();
+
+}  // namespace fabricmark

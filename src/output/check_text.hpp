@@ -1,0 +1,10 @@
+#pragma once
+
+#include "verdict/preflight.hpp"
+
+namespace fabricmark {
+
+/// The words for the checks of the set-up, and for their findings.
+CheckWording check_wording();
+
+}  // namespace fabricmark

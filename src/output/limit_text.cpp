@@ -1,0 +1,105 @@
+#include "output/limit_text.hpp"
+
+#include <fmt/core.h>
+
+namespace fabricmark {
+namespace {
+
+std::string_view why_no_floors(FloorObstacle obstacle) {
+  switch (obstacle) {
+    case FloorObstacle::turned_off: return "expect turns them off";
+    case FloorObstacle::own_floors: return "the test has floors of its own";
+    case FloorObstacle::not_rc: return "the transport is not RC";
+    case FloorObstacle::not_plain: return "the traffic is not one unpaced, unvalidated stream";
+    case FloorObstacle::gpu_memory: return "the way to the GPU may limit it";
+    case FloorObstacle::small_messages: return "the messages are under 64 KiB";
+    case FloorObstacle::shared_nic: return "flows share a NIC";
+    case FloorObstacle::tuned_queues: return "the queues are tuned by hand";
+    case FloorObstacle::unknown_rate: return "a link has no known rate";
+    case FloorObstacle::virtual_device: return "a device is virtual";
+    case FloorObstacle::bond: return "a queue pair uses one link of a bond";
+    case FloorObstacle::placement:
+      return "workers or buffers are placed by hand, or far from the NIC";
+    case FloorObstacle::short_window: return "the window is short or cold";
+    case FloorObstacle::crowded_cores: break;
+  }
+  return "workers outnumber the cores";
+}
+
+std::string_view why_no_figure(NoFigure cause) {
+  switch (cause) {
+    case NoFigure::no_flow: return "no flow gave one";
+    case NoFigure::no_ceiling: return "the link's rate is unknown; set link_rate";
+    case NoFigure::no_stall_count: return "it keeps no such count";
+    case NoFigure::no_loss_count: return "its target cannot count";
+    case NoFigure::nothing_arrived: return "nothing arrived";
+    case NoFigure::unconfirmed: return "nothing proves what arrived";
+    case NoFigure::nothing_completed: return "nothing completed";
+    case NoFigure::no_sample: return "it has no sample";
+    case NoFigure::no_victim_figure: return "the victim gave none, alone or under load";
+    case NoFigure::counter_unusable: return "it is saturated or was reset";
+    case NoFigure::counter_unread: break;
+  }
+  return "no port's counter of this name or meaning was read";
+}
+
+std::string latency_held_by(const std::string& key) {
+  static const StringMap names{{"max_mean_us", "mean latency"},
+                               {"max_p50_us", "median latency"},
+                               {"max_p99_us", "p99"},
+                               {"max_p999_us", "p99.9"},
+                               {"max_latency_us", "longest latency"}};
+  return names.at(key);
+}
+
+std::string subject_of(const HeldLimit& limit) {
+  const bool as_share = limit.row.unit == "%";
+  const char* of_ceiling = as_share ? ", of its ceiling," : "";
+  switch (limit.subject) {
+    case Subject::flow_rate:
+      return as_share ? "each flow's share of its ceiling" : "each flow's goodput";
+    case Subject::limiting_total:
+      return as_share ? "each limiting NIC's share of its ceiling" : "each limiting NIC's total";
+    case Subject::sent: return fmt::format("what each endpoint sends{}", of_ceiling);
+    case Subject::received: return fmt::format("what each endpoint receives{}", of_ceiling);
+    case Subject::sum: return "the sum of all flows";
+    case Subject::fairness: return "Jain's index";
+    case Subject::copy_rate: return "each copy's rate";
+    case Subject::bus_bandwidth: return "each group's bus bandwidth";
+    case Subject::flow_latency: return "each flow's " + latency_held_by(limit.row.name);
+    case Subject::all_latencies:
+      return fmt::format("the {} over all flows", latency_held_by(limit.row.name));
+    case Subject::stall: return "each flow's longest stall";
+    case Subject::loss: return "each flow's loss";
+    case Subject::checked_part: return "the checked part of each flow";
+    case Subject::impact: return "the congestion impact";
+    case Subject::counter: break;
+  }
+  return fmt::format("the change of {} on each port", limit.counter);
+}
+
+}  // namespace
+
+CriterionRecord describe_limit(const HeldLimit& limit) {
+  CriterionRecord row = limit.row;
+  if (limit.obstacle) {
+    row.rule = "the default floors";
+    row.detail = why_no_floors(*limit.obstacle);
+    return row;
+  }
+  row.rule = fmt::format("{} is at {} {:.10g}{}{}", subject_of(limit),
+                         limit.bound == Bound::floor ? "least" : "most", *row.limit,
+                         row.unit.empty() || row.unit == "%" ? "" : " ", row.unit);
+  Strings details{limit.worst_place};
+  if (row.judged == 0) details.emplace_back(why_no_figure(limit.no_figure));
+  if (!limit.first_without_figure.empty())
+    details.push_back(fmt::format("no figure for {}: {}", limit.first_without_figure,
+                                  why_no_figure(limit.no_figure)));
+  if (limit.excused > 0)
+    details.push_back(fmt::format("{} of the misses were not confirmed alone", limit.excused));
+  std::erase(details, "");
+  row.detail = join(details, "; ");
+  return row;
+}
+
+}  // namespace fabricmark

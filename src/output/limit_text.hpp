@@ -1,0 +1,10 @@
+#pragma once
+
+#include "verdict/criterion.hpp"
+
+namespace fabricmark {
+
+/// Its row, with the rule and the detail in words.
+CriterionRecord describe_limit(const HeldLimit& limit);
+
+}  // namespace fabricmark
