@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fabricmark import environment, noise
+from fabricmark import collisions, environment, noise
 from fabricmark.file import Array
 from fabricmark.latency import percentiles_of_each_endpoint
 from fabricmark.run import Run
@@ -219,6 +219,19 @@ class Comparer:
         both = (was > 0) & ~np.isnan(now)
         return was[both], now[both], self.new_ranks[both]
 
+    def collision_free_ratios(self, old: Workload, new: Workload) -> dict[str, Array] | None:
+        """New over old, for the total and by direction and new rank. None if luck has no part."""
+        runs = ((self.old, old), (self.new, new))
+        if not any(collisions.is_left_to_luck(*it) for it in runs):
+            return None
+        was, now = (collisions.collision_free_rates(*it) for it in runs)
+        ratios = {"total": np.array([now.fastest / was.fastest])}
+        for side, rates in now.endpoints.items():
+            ratios[side] = np.full(len(rates), np.nan)
+            before = was.endpoints[side][self.old_ranks]
+            ratios[side][self.new_ranks] = rates[self.new_ranks] / before
+        return ratios
+
     def bandwidth_changes(self, old: Workload, new: Workload) -> Iterator[Change]:
         if old.breadth == new.breadth:
             figure, values = "total", (old.gbps, new.gbps)
@@ -226,6 +239,16 @@ class Comparer:
             figure, values = "median endpoint", (old.median_endpoint_gbps, new.median_endpoint_gbps)
         before, after = noise.pieces_of(self.old.file, old), noise.pieces_of(self.new.file, new)
         margin = noise.margin(before.totals, after.totals, ratio_of(values), self.risk)
+        free = self.collision_free_ratios(old, new)
+
+        def widened(its: float | None, ratio: float, part: str, rank: int = 0) -> float | None:
+            """A drop that the collision-free rates do not share may be the luck of the routes."""
+            if free is None or its is None:
+                return its
+            line = 1 - max(its, self.tolerance)
+            is_luck = ratio < line and not free[part][rank] < line
+            return collisions.margin_for_collisions(new) if is_luck else its
+
         # How an incast's senders share the receiver differs from run to run.
         for side in new.limiting_sides if new.flow_count > 1 else ():
             was, now, ranks = self.endpoint_rates(old, new, side)
@@ -242,8 +265,10 @@ class Comparer:
             for at in np.flatnonzero(np.abs(changes) > self.tolerance):
                 part = f"{self.new.endpoint_names[ranks[at]]} {side}"
                 rates, its = (float(was[at]), float(now[at])), fall if changes[at] < 0 else rise
+                its = widened(its, 1 + changes[at], side, ranks[at])
                 judgements = judged(new, "NIC", rates, self.tolerance, its, part)
                 yield from (it for it in judgements if it.outcome != "same")
+        margin = widened(margin, ratio_of(values), "total")
         yield from judged(new, figure, values, self.tolerance, margin)
 
     def changes(self, old: Workload, new: Workload) -> Iterator[Change]:

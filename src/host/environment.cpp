@@ -197,6 +197,8 @@ std::vector<EnvironmentRecord> nic_environment(const Sysfs& sysfs, const Sysfs& 
   facts.compared("board", sysfs.text(folder + "/board_id"));
   facts.individual("guid", sysfs.text(folder + "/node_guid"));
   facts.individual("mac", sysfs.text("class/net/" + port + "/address"));
+  if (nic.interface && !nic.interface->subnet.empty())
+    facts.individual("subnet", nic.interface->subnet);
   facts.compared("pcie_link", pcie_link(sysfs, device, "current"));
   facts.compared("pcie_link_max", pcie_link(sysfs, device, "max"));
   facts.compared("pcie_link_above", slowest_link_above(sysfs, device));

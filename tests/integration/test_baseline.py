@@ -5,7 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from harness import PROGRAM, mpirun, shape, shell
+from harness import LAB, PROGRAM, mpirun, shape, shell
 from large_run import append, make_large
 from reports import each_fixture, report, unpack
 
@@ -41,6 +41,24 @@ def test_a_port_that_got_slower_is_a_regression(cluster):
             before, after
         ).environment_changes
     report(old, "--baseline", slow, "--tolerance", "25%").expect(0)
+
+
+@pytest.mark.shaped
+def test_a_drop_that_collisions_would_explain_is_in_doubt_and_a_nics_own_is_not(as_root, tmp_path):
+    def run(name):
+        flags = "-p explicit --flow-list '0->4,1->5,6->7' -D 1500ms --warmup 500ms"
+        flags += " --send-buffer 128KiB --expect none"
+        return f"{PROGRAM} run {flags} -o {name}.h5 --hosts $CLOS_HOSTS -d data0\n"
+
+    # At a NIC's rate, the uplink gives its two flows what a collision would.
+    script = run("old") + "cable leaf1 spine1 slow 20mbit\n" + run("collided")
+    script += "cable leaf1 spine1 mend; cable leaf2 node8 slow 5mbit\n" + run("slow")
+    lab = "--leaves 2 --spines 1 --hosts-per-leaf 4 --rate 20mbit --uplink-rate 50mbit"
+    shell(tmp_path, script, [*as_root, LAB / "clos-cluster", *lab.split(), "--"]).expect()
+    old, collided, slow = (tmp_path / f"{name}.h5" for name in ("old", "collided", "slow"))
+    assert "0 regressions" in report(collided, "--baseline", old).expect(3).out
+    nics = {part for figure, part in changes(old, slow) if figure == "NIC"}
+    assert nics == {"node7:data0 tx", "node8:data0 rx"}
 
 
 @each_fixture

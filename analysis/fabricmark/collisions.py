@@ -1,0 +1,80 @@
+"""What a run shows apart from the luck of its routes.
+
+Between switches, a hash decides which flows share a link, and a connection keeps its route. So one
+run without repeats cannot show how much the next may lose to collisions.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fabricmark.file import Array
+from fabricmark.noise import LEAST_REPEATS
+from fabricmark.run import Run
+from fabricmark.tally import Tally
+from fabricmark.workload import Workload
+
+# Among so many flows between switches, the fastest has hardly ever met another.
+FLOWS_FOR_A_FREE_ROUTE = 16
+# Five flows on one link lose this share of their rate.
+COLLISION_MARGIN = 0.8
+
+
+@dataclass(frozen=True)
+class CollisionFree:
+    """Rates that collisions do not lower. NaN where the workload has none."""
+
+    fastest: float
+    # By direction and rank: its fastest flow that stays on its switch.
+    endpoints: dict[str, Array]
+
+
+def switches_of(run: Run) -> Array:
+    """A number for each rank. Those with the same subnet, and switch if known, have the same."""
+    facts = run.file.rows("environment")
+    subnets = {(it["host"], it["device"]): it["value"] for it in facts if it["name"] == "subnet"}
+    places = [
+        ""
+        if it["link_layer"] == "InfiniBand"
+        else f"{subnets.get((it['host'], it['device']))} {it.get('switch')}"
+        for it in run.file.rows("endpoints")
+    ]
+    numbers: Array = pd.factorize(pd.Series(places))[0]
+    return numbers
+
+
+def has_few_flows(workload: Workload) -> bool:
+    """Each NIC has one flow at a time, so that no other averages its luck out."""
+    if not workload.endpoint_has_flow:
+        return False
+    nics = int(workload.endpoint_has_flow[workload.limiting_sides[0]].sum())
+    return workload.flow_count <= nics * int(workload.case.record.get("rounds") or 1)
+
+
+def is_left_to_luck(run: Run, workload: Workload) -> bool:
+    """Its flows may have collided, and it has too few repeats to show what that costs."""
+    if len(workload.repeat_gbps) >= LEAST_REPEATS or not has_few_flows(workload):
+        return False
+    src, dst = Tally(run.file, workload.record, workload.case.windows).ends()
+    switches = switches_of(run)
+    return bool((switches[src] != switches[dst]).sum() > 1)
+
+
+def collision_free_rates(run: Run, workload: Workload) -> CollisionFree:
+    tally, switches = Tally(run.file, workload.record, workload.case.windows), switches_of(run)
+    rates, (senders, receivers) = tally.gbps, tally.data_ends()
+    stays = switches[senders] == switches[receivers]
+    endpoints = {}
+    for side, ranks in (("tx", senders), ("rx", receivers)):
+        endpoints[side] = np.full(len(switches), np.nan)
+        np.fmax.at(endpoints[side], ranks[stays], rates[stays])
+    has_one = stays.any() or len(rates) >= FLOWS_FOR_A_FREE_ROUTE
+    return CollisionFree(float(np.fmax.reduce(rates)) if has_one else np.nan, endpoints)
+
+
+def margin_for_collisions(workload: Workload) -> float | None:
+    """Unknown, unless blame has told collisions from faults; its verdict is compared as well."""
+    blame = workload.settings.get("blame")
+    has_blame = workload.settings.get("pattern") == "pairs" if blame == "auto" else blame
+    return COLLISION_MARGIN if has_blame else None
