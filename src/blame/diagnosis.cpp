@@ -37,6 +37,14 @@ void keep_the_fastest(ReadingList& readings, Rank nic) {
   });
 }
 
+/// Each queue pair of a flow has a reading, with the whole flow's rate.
+std::int64_t flows_in(const ReadingList& readings) {
+  std::set<std::tuple<std::int32_t, Rank, Rank>> flows;
+  for (const Reading* each : readings)
+    flows.emplace(each->seen->window, each->seen->path.from, each->seen->path.to);
+  return std::ssize(flows);
+}
+
 class Diagnoser {
  public:
   Diagnoser(const PathEvidence& evidence, const std::vector<Part>& accused)
@@ -150,6 +158,13 @@ class Diagnoser {
            });
   }
 
+  /// A NIC's retests may all have been fine, and so be no part of its evidence.
+  bool was_retested(const Part& part) const {
+    return part.kind == PartKind::nic && std::ranges::any_of(made_.retested, [&](const auto& each) {
+             return each.first.first == part.index || each.first.second == part.index;
+           });
+  }
+
   void diagnose(const Suspect& suspect) {
     const ProofState proof = prove(evidence_, suspect, suspects_, obstacles_);
     Diagnosis found{.part = suspect.part,
@@ -177,7 +192,8 @@ class Diagnoser {
         std::ranges::count(accused_, Part{suspect.part.kind, suspect.part.index}) > 0;
     if (is_known) found.alternatives.clear();
     const bool is_direct = suspect.link_downs > 0 || suspect.symptom == FindingKind::corrupting;
-    const bool retested = std::ranges::any_of(found.observations, &ObservationRecord::retest);
+    const bool retested = std::ranges::any_of(found.observations, &ObservationRecord::retest) ||
+                          was_retested(suspect.part);
     found.doubt = refuses_connections(suspect)      ? Doubt::one_way_connections
                   : proof.is_complete() || is_known ? Doubt::none
                   : proof.reproduces                ? Doubt::no_control
@@ -280,7 +296,7 @@ class Diagnoser {
       // A slow direction also delays the acknowledgements of the other.
       return had_another[side.index()] || obstacles_.holds(side) ||
              obstacles_.holds(side.facing(side.rank)) ||
-             std::ssize(each.second) < threshold::confirmations;
+             flows_in(each.second) < threshold::confirmations;
     });
     for (const auto& [part, readings] : slow) {
       const bool by_worker = !evidence_.is_cleared({part.index, part.direction});

@@ -82,14 +82,14 @@ class Inference {
          {FindingKind::unreachable, FindingKind::corrupting, FindingKind::lossy,
           FindingKind::intermittent, FindingKind::slow})
       explain(symptom, [&](const PathHistory& each) { return each.symptom == symptom; });
-    const auto hinted = std::ssize(found_);
+    if (!with_hints) return std::move(found_);
+    explains_hints_ = true;
     for (const FindingKind symptom : {FindingKind::lossy, FindingKind::slow}) {
-      if (with_hints)
-        explain(symptom, [&](const PathHistory& each) {
-          return each.hint == symptom && has_an_open_end(each);
-        });
+      explain(symptom, [&](const PathHistory& each) {
+        return each.hint == symptom && has_an_open_end(each);
+      });
     }
-    for (auto each = found_.begin() + hinted; each != found_.end(); ++each) each->is_hinted = true;
+
     return std::move(found_);
   }
 
@@ -166,7 +166,11 @@ class Inference {
       if (each.symptom >= symptom || is_bad(each)) continue;
       for (const Part& part : parts_behind(evidence_, each.path, symptom, false)) {
         const auto entry = candidates_.find(part);
-        if (entry != candidates_.end() && each.last_pass(symptom, part) != nullptr)
+        if (entry == candidates_.end()) continue;
+        // A hint is what stood out from the rest, so the rest speak against a part that holds both.
+        const bool is_the_rest =
+            explains_hints_ && !part.is_indivisible() && each.hint == FindingKind::none;
+        if (is_the_rest || each.last_pass(symptom, part) != nullptr)
           entry->second.worked.push_back(&each);
       }
     }
@@ -272,7 +276,8 @@ class Inference {
         continue;
       }
       auto others = alternatives_to(part, left);
-      take({part, symptom_, std::move(left), candidate.worked, std::move(others)});
+      take({part, symptom_, std::move(left), candidate.worked, std::move(others), 0,
+            explains_hints_});
     }
   }
 
@@ -283,6 +288,7 @@ class Inference {
   /// The suspects that spoil all that crosses them, as places in `found_`.
   std::unordered_map<Part, std::size_t, PartHash> absorbing_;
   // Of the symptom that is being explained.
+  bool explains_hints_ = false;
   FindingKind symptom_{};
   std::unordered_map<Part, Candidate, PartHash> candidates_;
 };

@@ -35,7 +35,7 @@ struct SideTotal {
   double share = NAN;
   /// The NIC limits its flows, as the root of an incast does and its senders do not.
   bool is_bottleneck{};
-  /// Its port loses far more packets than those of the others in its role.
+  /// Most of its flows lose far more packets than those of the others in its role.
   bool is_lossy{};
 };
 

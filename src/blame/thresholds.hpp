@@ -42,7 +42,7 @@ inline constexpr double rc_loss = 1e-5;
 /// TCP finds its rate by losing a little, and datagrams are held to the same.
 inline constexpr double other_loss = 2e-3;
 /// Under full load every port loses packets, and healthy ones differ by up to this factor.
-inline constexpr double loss_spread = 3;
+inline constexpr double loss_spread = 5;
 /// No retransmission timer of a healthy path is this long.
 inline constexpr double stall_seconds = 1;
 /// Another job's share of a port counts from here on, which is above headers and acknowledgements.

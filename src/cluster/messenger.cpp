@@ -187,10 +187,21 @@ std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
 Nanos Messenger::pulse_interval() const { return std::clamp(timeout_ / 8, pulse_period, second); }
 
 /// The head is told too, since rank 0 may be the one that is lost.
+void Messenger::note_loss(Loss loss, bool hearer_is_in_touch) {
+  if (hearer_is_in_touch && loss.host != loss.peer) loss.sign = Loss::Sign::unheard;
+  losses_.push_back(loss);
+  tell_head(News::silence, encode_loss(loss));
+}
+
+/// If we still hear a third host, it is not we who are cut off.
 void Messenger::note_silence(Rank rank) {
   if (hosts_.empty()) return;
-  losses_.push_back({Loss::Sign::silent, hosts_.at(rank), hosts_.at(rank_)});
-  tell_head(News::silence, encode_loss(losses_.back()));
+  const auto is_a_third_host = [&](const auto& neighbour) {
+    const std::string& host = hosts_.at(neighbour.first);
+    return neighbour.second < timeout_ / 2 && host != hosts_.at(rank) && host != hosts_.at(rank_);
+  };
+  note_loss({Loss::Sign::silent, hosts_.at(rank), hosts_.at(rank_)},
+            std::ranges::any_of(silence_, is_a_third_host));
 }
 
 void Messenger::watch_neighbours(Nanos now) {
@@ -203,7 +214,9 @@ void Messenger::watch_neighbours(Nanos now) {
   }
   if (Rank from = MPI_ANY_SOURCE; rank_ == 0 && try_receive(from, alarm_tag, message)) {
     const auto alarm = unpack<Alarm>(message);
-    losses_ = alarm.losses;
+    // An alarm that came from another host shows that its sender is not cut off.
+    for (const Loss& loss : alarm.losses)
+      note_loss(loss, hosts_.at(from) != hosts_.at(0) && loss.host != hosts_.at(0));
     throw RankError(alarm.message);
   }
   for (const auto& [neighbour, silence] : silence_) {

@@ -65,6 +65,7 @@ class Messenger {
   bool try_receive(Rank& from, int tag, Bytes& message);
   void watch_neighbours(Nanos now);
   Nanos pulse_interval() const;
+  void note_loss(Loss loss, bool hearer_is_in_touch);
   void note_silence(Rank rank);
 
   Rank rank_ = 0;

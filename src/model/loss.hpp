@@ -12,7 +12,7 @@ struct Loss {
   enum class Sign {
     /// `peer` stopped hearing it, which may be the fault of either.
     silent,
-    /// Several hosts stopped hearing it, so it is not they that were lost.
+    /// `peer` stopped hearing it, and was still in touch with others.
     unheard,
     /// The launcher lost its daemon there.
     dropped,

@@ -13,7 +13,8 @@ std::string evidence_of(const Loss& loss) {
     case Loss::Sign::refused:
       return "the run lost its ranks, and nothing could then be started on this host";
     case Loss::Sign::dropped: return "the launcher lost its connection to this host in mid-run";
-    case Loss::Sign::unheard: return "several other hosts stopped hearing it in mid-run";
+    case Loss::Sign::unheard:
+      return "it fell silent in mid-run, while the host that noticed stayed in touch with others";
     case Loss::Sign::silent: break;
   }
   if (loss.peer == loss.host) return "one of its ranks stopped hearing another in mid-run";

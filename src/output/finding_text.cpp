@@ -127,7 +127,8 @@ class FindingText {
       return fmt::format("packets {} are lost", extent());
     if (found_.by_totals)
       return fmt::format(
-          "under full load {}, its port lost several times the share of packets that others did",
+          "under full load, traffic {} lost several times as much as that of the NICs in the same "
+          "role",
           extent());
     double sum = 0;
     double count = 0;

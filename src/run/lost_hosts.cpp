@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
+
 #include <set>
 
 #include "base/units.hpp"
@@ -27,22 +27,10 @@ Finding finding_of(const Loss& loss, const std::string& found_utc) {
   return finding;
 }
 
-void add_unheard_by_several(std::vector<Loss>& losses) {
-  std::map<std::string, std::set<std::string>> hearers;
-  for (const Loss& loss : losses) {
-    if (loss.sign == Loss::Sign::silent && loss.peer != loss.host)
-      hearers[loss.host].insert(loss.peer);
-  }
-  for (const auto& [host, peers] : hearers) {
-    if (peers.size() > 1) losses.push_back({Loss::Sign::unheard, host});
-  }
-}
-
 /// `findings` are those that the file has of this break, and `gone` hosts that are known to be
 /// dead.
 std::vector<Finding> weigh_losses(std::vector<Finding> findings, std::vector<Loss> losses,
                                   std::set<std::string> gone, const std::string& found_utc) {
-  add_unheard_by_several(losses);
   std::ranges::stable_sort(losses, std::greater(), &Loss::sign);
   for (const Loss& loss : losses) {
     if (loss.sign >= Loss::Sign::refused || loss.sign == Loss::Sign::unheard)

@@ -3,96 +3,16 @@
 #include <algorithm>
 
 #include "base/rate.hpp"
-#include "blame/usual_speed.hpp"
 #include "model/case.hpp"
 #include "verdict/floors.hpp"
+#include "verdict/totals.hpp"
 
 namespace fabricmark {
 namespace {
 
-/// Each NIC side's total, and its role: its direction, its number of flows, and whether it limits
-/// them.
-struct RoleTotal {
-  NicSide side;
-  std::tuple<Direction, int, bool> role;
-  double score{};
-};
-
-std::vector<RoleTotal> totals_by_role(const WorkloadTally& workload) {
-  std::vector<int> flows(2 * workload.tx.size());
-  std::vector<bool> limits(flows.size());
-  const auto sides = [&](const FlowTotal& flow) {
-    return sides_of({workload.transmitter(flow), workload.receiver(flow)});
-  };
-  for (const FlowTotal& flow : workload.flows) {
-    for (const NicSide side : sides(flow)) ++flows[side.index()];
-  }
-  for (const FlowTotal& flow : workload.flows) {
-    const auto [tx, rx] = sides(flow);
-    if (flows[tx.index()] >= flows[rx.index()]) limits[tx.index()] = true;
-    if (flows[rx.index()] >= flows[tx.index()]) limits[rx.index()] = true;
-  }
-  const EndpointCeilings ceilings(workload);
-  std::vector<RoleTotal> totals;
-  for (Rank rank = 0; rank < std::ssize(workload.tx); ++rank) {
-    for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
-      const Side& sums = (side.direction == Direction::tx ? workload.tx : workload.rx)[rank];
-      if (flows[side.index()] == 0 || sums.seconds == 0) continue;
-      const double ceiling =
-          ceilings.complete() ? ceilings.of(rank, side.direction).value_or(1) : 1;
-      totals.push_back({side,
-                        {side.direction, flows[side.index()], limits[side.index()]},
-                        gigabits_per_second(sums.bytes, sums.seconds) / ceiling});
-    }
-  }
-  return totals;
-}
-
-/// NICs that limit their flows all run at their own rate, however many flows each has.
-std::vector<SideTotal> compare_totals(const WorkloadTally& workload) {
-  auto totals = totals_by_role(workload);
-  std::map<decltype(RoleTotal::role), std::vector<double>> scores;
-  for (RoleTotal& each : totals) {
-    if (std::get<bool>(each.role)) std::get<int>(each.role) = 0;
-    scores[each.role].push_back(each.score);
-  }
-  std::map<decltype(RoleTotal::role), double> medians;
-  for (auto& [role, all] : scores) {
-    std::ranges::sort(all);
-    if (all.size() > 1 && all[all.size() / 2] > 0) medians[role] = all[all.size() / 2];
-  }
-  std::vector<SideTotal> compared(2 * workload.tx.size());
-  for (const RoleTotal& each : totals) {
-    const auto median = medians.find(each.role);
-    compared[each.side.index()] = {median != medians.end() ? each.score / median->second : NAN,
-                                   std::get<bool>(each.role)};
-  }
-  return compared;
-}
-
-/// A lossy NIC is at one end of all its losses, and each of its partners has only a part of them.
-/// So the more partners it has, the further it stands out.
-void mark_lossy_ports(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                      BlameTerms& terms) {
-  const WorkloadTally& workload = tally.workloads()[0];
-  std::vector<std::pair<double, Rank>> losses;
-  for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
-    const auto mtu = terms.verbs ? endpoints[rank].mtu : endpoints[rank].interface_mtu;
-    const double packets =
-        (workload.tx[rank].bytes + workload.rx[rank].bytes) / mtu.value_or(smallest_mtu);
-    if (packets > 0 && (terms.totals[NicSide{rank, Direction::tx}.index()].is_bottleneck ||
-                        terms.totals[NicSide{rank, Direction::rx}.index()].is_bottleneck))
-      losses.emplace_back(static_cast<double>(tally.log().port_losses()[rank]) / packets, rank);
-  }
-  if (losses.empty() || !terms.loss_limit) return;
-  std::ranges::sort(losses);
-  const double factor = std::clamp(static_cast<double>(losses.size()) / 2, threshold::loss_spread,
-                                   threshold::loss_spread * threshold::loss_spread);
-  const double line = factor * std::max(*terms.loss_limit, losses[losses.size() / 2].first);
-  for (const auto& [loss, rank] : losses) {
-    for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}})
-      terms.totals[side.index()].is_lossy = loss > line;
-  }
+double loss_limit_of(const WorkloadSettings& settings) {
+  return settings.max_loss.value_or(settings.transport == Transport::rc ? threshold::rc_loss
+                                                                        : threshold::other_loss);
 }
 
 /// Workers that take turns on a core are the limit long before one of them is busy all the time.
@@ -105,7 +25,8 @@ bool is_cpu_bound(const CaseTally& tally, const std::vector<Endpoint>& endpoints
 }
 
 void add_speed_terms(const CaseTally& tally, const Case& asked,
-                     const std::vector<Endpoint>& endpoints, BlameTerms& terms) {
+                     const std::vector<Endpoint>& endpoints, const Strings& switches,
+                     BlameTerms& terms) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
   if (terms.timed) {
@@ -134,8 +55,8 @@ void add_speed_terms(const CaseTally& tally, const Case& asked,
   std::ranges::replace(terms.ceilings, 0.0, highest);
   if (!ceilings.complete() || highest == 0) terms.ceilings.clear();
   if (tally.log().contended()) {
-    terms.totals = compare_totals(workload);
-    return mark_lossy_ports(tally, endpoints, terms);
+    terms.totals = compare_totals(tally, endpoints, switches, loss_limit_of(settings));
+    return;
   }
   terms.failing_floor =
       std::max({settings.min_gbps, settings.min_tx_gbps, settings.min_rx_gbps}).value_or(0);
@@ -170,7 +91,7 @@ bool has_comparable_flows(const Case& asked) {
 }
 
 BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
-                          const std::vector<Endpoint>& endpoints) {
+                          const std::vector<Endpoint>& endpoints, const Strings& switches) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const auto all = [&](auto&& holds) {
     return std::ranges::all_of(asked.workloads, holds, &Workload::settings);
@@ -189,12 +110,11 @@ BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
   if (asked.workloads.size() > 1 || settings.expect != Expect::automatic) return terms;
   // Without a retest, nothing tells a lost datagram from one that we sent too fast.
   if (terms.retests > 0 || !is_lossy(settings.transport))
-    terms.loss_limit = settings.max_loss.value_or(
-        settings.transport == Transport::rc ? threshold::rc_loss : threshold::other_loss);
+    terms.loss_limit = loss_limit_of(settings);
   terms.judges_speed = has_comparable_flows(asked) &&
                        std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed,
                                           &FlowTotal::status) == 0;
-  if (terms.judges_speed) add_speed_terms(tally, asked, endpoints, terms);
+  if (terms.judges_speed) add_speed_terms(tally, asked, endpoints, switches, terms);
   return terms;
 }
 
@@ -205,14 +125,6 @@ std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally) {
         tally.workloads(), [&](const WorkloadTally& each) { return each.has_part(port.first); });
   });
   return downs;
-}
-
-double usual_total(const WorkloadTally& workload) {
-  std::vector<double> scores;
-  for (const RoleTotal& each : totals_by_role(workload)) {
-    if (std::get<bool>(each.role)) scores.push_back(each.score);
-  }
-  return usual_speed_of(std::move(scores)).score;
 }
 
 WindowSettings retest_window(const Case& asked, double gbps, int mtu) {

@@ -11,16 +11,13 @@ bool is_retested(const Case& asked);
 /// Whether its flows should all reach one rate or latency, and so can be compared.
 bool has_comparable_flows(const Case& asked);
 
-/// What the case's own settings and figures tell blame.
+/// What the case's own settings and figures tell blame. Ranks with equal `switches` are taken to
+/// share one.
 BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
-                          const std::vector<Endpoint>& endpoints);
+                          const std::vector<Endpoint>& endpoints, const Strings& switches);
 
 /// Of the ports that took part.
 std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally);
-
-/// Where flows share NICs: the usual total of the NICs that limit them, as a share of its ceiling
-/// if that is known, and else in Gb/s.
-double usual_total(const WorkloadTally& workload);
 
 /// The window of a retest, for flows that reach about `gbps`.
 WindowSettings retest_window(const Case& asked, double gbps, int mtu);

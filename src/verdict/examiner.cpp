@@ -146,7 +146,12 @@ Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const 
 
 std::unique_ptr<FaultLocator> Examiner::locate_faults(const CaseTally& tally,
                                                       const Case& asked) const {
-  BlameTerms terms = blame_terms_of(tally, asked, header_->endpoints);
+  // Without a topology, NICs of different subnets are at least a router apart.
+  Strings switches;
+  for (const Endpoint& each : header_->endpoints)
+    switches.push_back(each.switch_name.empty() ? dossier_.fact(each.host, each.device, "subnet")
+                                                : each.switch_name);
+  BlameTerms terms = blame_terms_of(tally, asked, header_->endpoints, switches);
   memory_.complete(terms, tally, asked);
   auto traces = memory_.traces_of(asked.workloads[0].settings.transport);
   traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());

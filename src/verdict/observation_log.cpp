@@ -37,10 +37,6 @@ float foreign_share_at(const std::optional<PortTraffic>& port,
   return std::max(0.0F, 1 - static_cast<float>(ours) / static_cast<float>(*port->counted_bytes));
 }
 
-std::int64_t needed_retransmits(const FlowRecord& flow) {
-  return flow.retransmits.value_or(0) - flow.needless_retransmits.value_or(0);
-}
-
 }  // namespace
 
 void ObservationLog::add(const FlowRecord& flow, const WorkloadRecord& workload) {
@@ -48,7 +44,6 @@ void ObservationLog::add(const FlowRecord& flow, const WorkloadRecord& workload)
   RankInWindow& dst = ranks_.at(flow.dst);
   ++src.initiated;
   ++dst.targeted;
-  for (const Rank end : {flow.src, flow.dst}) port_losses_[end] += needed_retransmits(flow);
   const int failed = is_failure(flow.status) ? 1 : 0;
   if (!keeps_ || std::min(src.kept[0][failed], dst.kept[1][failed]) >= threshold::keys_at_a_time)
     return;
@@ -104,7 +99,7 @@ void ObservationLog::count_losses(const FlowInWindow& flow, Observation& seen) c
   };
   // Both ends count the same gap.
   const auto events =
-      tcp ? needed_retransmits(record)
+      tcp ? record.retransmits.value_or(0) - record.needless_retransmits.value_or(0)
           : std::max(at_own_port(ranks_[record.src]), at_own_port(ranks_[record.dst]));
   if (events < 0) return;
   const Endpoint& sender = (*endpoints_)[seen.path.from];
@@ -178,7 +173,6 @@ void ObservationLog::close_window(const WindowRecord& window) {
   for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) {
     const RankInWindow its = std::exchange(ranks_[rank], {});
     contended_ = contended_ || its.initiated > 1 || its.targeted > 1;
-    port_losses_[rank] += its.sequence_errors;
     if (its.link_downs > 0) link_downs_[rank] += its.link_downs;
   }
 }

@@ -14,10 +14,7 @@ class ObservationLog {
  public:
   /// `endpoints` must outlive it. Unless it `keeps` observations, it only sums the windows up.
   ObservationLog(const std::vector<Endpoint>& endpoints, bool keeps)
-      : endpoints_(&endpoints),
-        keeps_(keeps),
-        ranks_(endpoints.size()),
-        port_losses_(endpoints.size()) {}
+      : endpoints_(&endpoints), keeps_(keeps), ranks_(endpoints.size()) {}
 
   void add(const FlowRecord& flow, const WorkloadRecord& workload);
   void add(const PathRecord& path);
@@ -36,8 +33,6 @@ class ObservationLog {
   bool contended() const { return contended_; }
   /// How often each rank's port counted its link going down.
   const std::map<Rank, std::int64_t>& link_downs() const { return link_downs_; }
-  /// By rank, without retests: RC's sequence errors and TCP's needed retransmissions, either way.
-  const std::vector<std::int64_t>& port_losses() const { return port_losses_; }
 
  private:
   struct RankInWindow {
@@ -70,7 +65,6 @@ class ObservationLog {
   std::map<std::tuple<std::int32_t, Rank, Rank>, FlowInWindow> flows_;
   std::vector<Observation> observations_;
   std::map<Rank, std::int64_t> link_downs_;
-  std::vector<std::int64_t> port_losses_;
   bool contended_ = false;
 };
 

@@ -78,6 +78,11 @@ void RunMemory::complete(BlameTerms& terms, const CaseTally& tally, const Case& 
   const WorkloadSettings& settings = asked.workloads[0].settings;
   terms.surveys_links = can_survey(asked) && is_due_for_a_survey(tally, asked);
   terms.known_faults = faults_;
+  // Retests avoid what is known to be faulty, and a soak must see whether a link still is.
+  if (asked.is_soak())
+    std::erase_if(terms.known_faults, [](const Finding& each) {
+      return each.part != PartKind::nic && each.part != PartKind::host;
+    });
   // Where every path loses packets, no partner is healthy, and a retest can prove nothing more.
   if (!asked.is_soak() && std::ranges::any_of(faults_, [](const Finding& each) {
         return each.part == PartKind::cluster && each.kind == FindingKind::lossy;

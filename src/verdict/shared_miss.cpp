@@ -5,6 +5,7 @@
 #include "model/case.hpp"
 #include "verdict/blame_terms.hpp"
 #include "verdict/floors.hpp"
+#include "verdict/totals.hpp"
 
 namespace fabricmark {
 namespace {

@@ -37,6 +37,8 @@ void Standings::add(const Finding& finding, Hosts& hosts) const {
   for (const auto* host : {&finding.host, &finding.peer_host}) {
     if (!host->empty()) hosts.doubted.emplace(*host, doubt);
   }
+  // Each of two hosts that lost each other has a finding of its own.
+  if (finding.kind == FindingKind::lost_host) hosts.doubted.insert_or_assign(finding.host, doubt);
   for (const Endpoint& endpoint : header_->endpoints) {
     if (reaches(finding, endpoint)) hosts.doubted.emplace(endpoint.host, doubt);
   }

@@ -109,6 +109,17 @@ def test_a_soak_finds_loss_that_begins_after_its_first_window(as_root, tmp_path)
         assert outage["ended_unix_ns"] > int((tmp_path / "damaged").read_text())
 
 
+@pytest.mark.shaped
+def test_a_soak_does_not_end_the_outage_of_a_link_that_stays_slow(as_root, tmp_path):
+    script = f"""cable leaf1 spine2 slow 5mbit
+        {PROGRAM} run -p ring -o run.h5 --hosts $CLOS_HOSTS -d data0 {TCP_FLAGS} \\
+            --soak 1200ms -D 600ms --warmup 300ms --topology $CLOS_CABLES"""
+    lab = [*as_root, LAB / "clos-cluster", "--leaves", "3", "--rate", "20mbit", "--"]
+    printed = shell(tmp_path, script, lab).expect(1).out
+    (outage,) = table(tmp_path / "run.h5", "verdicts/outages")
+    assert (outage["part"], outage["recovered"]) == ("link", False), printed
+
+
 def test_a_slow_trunk_is_named_over_verbs(guest, tmp_path):
     case = make_case(SOFTROCE_SHAPE, "trunk-quarter", "cables")
     # The guest writes only to its own folder.

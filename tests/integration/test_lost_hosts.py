@@ -95,11 +95,12 @@ def test_a_host_that_freezes_is_faulty_and_its_neighbours_are_cleared(cluster):
 
 
 @pytest.mark.serial
-def test_ranks_that_freeze_on_a_host_that_answers_cast_no_doubt_on_its_neighbours(cluster):
-    script = f"{RUN} --acceptance & windows 1; kill -STOP $(ranks_on node3); wait $!"
+@pytest.mark.parametrize(("host", "others"), [("node2", "node[1,3-5]"), ("node3", "node[1-2,4-5]")])
+def test_ranks_that_freeze_cast_no_doubt_on_their_neighbours(cluster, host, others):
+    script = f"{RUN} --acceptance & windows 1; kill -STOP $(ranks_on {host}); wait $!"
     outcome = cluster(FAULTS + script, *FIVE).expect(3)
-    assert lost(outcome) == [("node3", "warn", "none")]
-    assert listed(outcome, "good") == "node[1-2,4-5]"
+    assert lost(outcome) == [(host, "warn", "none")]
+    assert listed(outcome, "good") == others
 
 
 def test_rank_0_that_loses_its_management_link_does_not_take_a_neighbour_with_it(cluster):
@@ -112,7 +113,7 @@ def test_rank_0_that_loses_its_management_link_does_not_take_a_neighbour_with_it
 
 def test_without_a_survey_both_ends_of_a_silence_stay_in_doubt_through_resumes(cluster):
     flags = f"{BASE} --size 1KiB,2KiB --repeat 4"
-    run = f"mpirun --bind-to none -H node1,node2,node3,node4 {flags}"
+    run = f"mpirun --bind-to none -H node1,node2 {flags}"
     outcome = cluster(
         f"""{FAULTS}
         {run} & windows 1; kill -STOP $(ranks_on node2); wait
@@ -121,7 +122,7 @@ def test_without_a_survey_both_ends_of_a_silence_stay_in_doubt_through_resumes(c
     ).expect()
     assert len(outcome.table("launches")) == 3
     assert lost(outcome) == [("node1", "warn", "none"), ("node2", "warn", "none")]
-    assert (listed(outcome, "bad"), listed(outcome, "good")) == ("", "node[3-4]")
+    assert (listed(outcome, "bad"), listed(outcome, "good")) == ("", "")
 
 
 def test_another_run_ends_and_its_dead_host_is_still_faulty_when_it_is_back(cluster):

@@ -163,6 +163,16 @@ def test_two_dead_links_of_five_are_not_the_clusters(switch):
     assert (standing(result, "bad"), standing(result, "good")) == (nodes(2, 4), nodes(1, 3, 5))
 
 
+@pytest.mark.shaped
+def test_nics_that_drop_datagrams_under_full_load_are_not_cleared(switch):
+    load = "-p all_to_all --transport udp --size 1000 --rate 2Mb/s --duration 2s --warmup 300ms"
+    lose = "drop 'oifname { port2, port4 } meta l4proto udp numgen random mod 100 < 10'"
+    outcome = switch(f"{lose}; {run(load)} --min-rx-gbps 0.005", hosts=6).expect()
+    result = outcome.json()
+    assert named(result) == [("lossy", "node2"), ("lossy", "node4")], outcome.out
+    assert standing(result, "untested") >= nodes(2, 4)
+
+
 # Class 1:2 is the way from all hosts but the first.
 SLOW_DOWNLINK = """tc qdisc del dev port3 root; tc -batch - <<'END'
 qdisc add dev port3 root handle 1: htb default 2

@@ -240,6 +240,21 @@ TEST(Blame, UnderFullLoadANicThatLosesFarMoreThanItsLikeIsNotCleared) {
   }
 }
 
+TEST(Blame, UnderFullLoadTwoLossyNicsDoNotHideEachOther) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all", "transport": "tcp"})");
+  const auto judgement =
+      cluster.run([](auto& flow) { return Fate{.loss = flow.to == 1 || flow.to == 3 ? 0.03 : 0}; });
+  EXPECT_EQ(cluster.standings(judgement), "gugugg");
+}
+
+TEST(Blame, UnderFullLoadAHostThatIsAloneOnItsLeafIsNotHeldToThoseWithNeighbours) {
+  SimulatedCluster cluster({.hosts = 5, .hosts_per_leaf = 4, .spines = 1, .trunk_speed = 0.4},
+                           Topo::leaves, R"({"pattern": "all_to_all", "transport": "tcp"})");
+  const auto judgement = cluster.run();
+  EXPECT_THAT(named(judgement), IsEmpty());
+  EXPECT_EQ(cluster.standings(judgement), "ggggu");
+}
+
 TEST(Blame, WithoutRetestsASuspectOnlyWarns) {
   const auto judgement =
       SimulatedCluster({6}, Topo::leaves, R"({"pattern": "pairs", "retests": 0})")

@@ -1,0 +1,20 @@
+#pragma once
+
+// Where NICs have several flows at once, each side of a NIC is compared with those in its role: the
+// same direction, and as many flows that it limits or that stay on its switch.
+
+#include "blame/terms.hpp"
+#include "verdict/tally.hpp"
+
+namespace fabricmark {
+
+/// By NicSide::index. Ranks with equal `switches` are taken to share one.
+std::vector<SideTotal> compare_totals(const CaseTally& tally,
+                                      const std::vector<Endpoint>& endpoints,
+                                      const Strings& switches, double loss_limit);
+
+/// What the usual NIC that limits its flows carries in all, as a share of its ceiling if it has
+/// one.
+double usual_total(const WorkloadTally& workload);
+
+}  // namespace fabricmark
