@@ -141,13 +141,14 @@ class Reader {
     reading.good = true;
     std::size_t end = 0;
     for (const NicSide side : sides_of(reading.seen->path)) {
-      const auto& [share, is_bottleneck, is_lossy] = terms_.totals[side.index()];
+      const auto& [share, is_bottleneck, is_lossy, is_congested] = terms_.totals[side.index()];
       const double line =
           std::min(terms_.slow_below, is_bottleneck ? threshold::behind : threshold::far_behind);
       reading.share = std::fmin(reading.share, share);
       // A slow port overflows, which explains its losses.
       if (is_lossy && reading.symptom == FindingKind::none) reading.symptom = FindingKind::lossy;
-      if (share < line) reading.symptom = FindingKind::slow;
+      if (share < (is_congested ? std::min(line, threshold::far_behind) : line))
+        reading.symptom = FindingKind::slow;
       reading.clears_nics.at(end++) = !(share < line) && !is_lossy;
     }
   }

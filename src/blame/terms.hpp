@@ -35,8 +35,10 @@ struct SideTotal {
   double share = NAN;
   /// The NIC limits its flows, as the root of an incast does and its senders do not.
   bool is_bottleneck{};
-  /// Most of its flows lose far more packets than those of the others in its role.
+  /// Nearly all its flows lose far more packets than the rest.
   bool is_lossy{};
+  /// It sends into queues that our load overflows, so congestion control decides its share.
+  bool is_congested{};
 };
 
 /// What blame must know of a case beside its observations. Vectors are by NicSide::index.

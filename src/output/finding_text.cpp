@@ -126,10 +126,8 @@ class FindingText {
     if (settings_.measure != Measure::bandwidth)
       return fmt::format("packets {} are lost", extent());
     if (found_.by_totals)
-      return fmt::format(
-          "under full load, traffic {} lost several times as much as that of the NICs in the same "
-          "role",
-          extent());
+      return fmt::format("under full load, traffic {} lost several times as much as the rest",
+                         extent());
     double sum = 0;
     double count = 0;
     for (const ObservationRecord* row : bad_) {

@@ -56,15 +56,14 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
   return loads;
 }
 
-/// The lower of two in the middle. NaN of nothing.
-double lower_median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values.empty() ? NAN : values[(values.size() - 1) / 2];
-}
+struct FlowLoss {
+  KeyedPath path;
+  double loss{};
+};
 
-/// Each side's median flow's, so that a lossy partner does not count against it. RC counts loss by
-/// port, so a flow is given that of its worse port.
-std::vector<double> usual_losses(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+/// RC counts loss by port, so a flow is given that of its worse port.
+std::vector<FlowLoss> losses_of_flows(const CaseTally& tally,
+                                      const std::vector<Endpoint>& endpoints) {
   const WorkloadTally& workload = tally.workloads()[0];
   std::vector<double> at_port(endpoints.size());
   for (const auto& [key, counter] : tally.evidence().counters) {
@@ -74,18 +73,54 @@ std::vector<double> usual_losses(const CaseTally& tally, const std::vector<Endpo
     at_port[counter.rank] +=
         static_cast<double>(counter.change.value_or(0)) / std::max(1.0, packets);
   }
-  std::vector<std::vector<double>> by_side(2 * endpoints.size());
+  std::vector<FlowLoss> flows;
   for (const Observation& seen : tally.log().observations()) {
     if (seen.retest || is_failure(seen.status)) continue;
-    const double loss = std::isnan(seen.losses)
-                            ? std::max(at_port[seen.path.from], at_port[seen.path.to])
-                        : seen.losses >= threshold::fewest_losses ? seen.loss()
-                                                                  : 0;
-    for (const NicSide side : sides_of(seen.path)) by_side[side.index()].push_back(loss);
+    flows.push_back({seen.path, std::isnan(seen.losses)
+                                    ? std::max(at_port[seen.path.from], at_port[seen.path.to])
+                                    : seen.loss()});
   }
-  std::vector<double> losses(by_side.size());
-  std::ranges::transform(by_side, losses.begin(), lower_median);
-  return losses;
+  return flows;
+}
+
+/// By side: what nearly all of its flows lose, as they do at a fault. 0 with too few flows to tell.
+std::vector<double> steady_losses(const std::vector<FlowLoss>& flows, std::size_t sides) {
+  std::vector<std::vector<double>> by_side(sides);
+  for (const auto& [path, loss] : flows) {
+    for (const NicSide side : sides_of(path)) by_side[side.index()].push_back(loss);
+  }
+  std::vector<double> steady(sides);
+  for (std::size_t side = 0; side < sides; ++side) {
+    std::ranges::sort(by_side[side]);
+    if (by_side[side].size() > 2) steady[side] = by_side[side][(by_side[side].size() - 1) / 5];
+  }
+  return steady;
+}
+
+/// What our own load costs: the mean loss of the flows that avoid the sides that lose most. If
+/// those are the minority, it is the loss of those sides.
+double background_loss(const std::vector<FlowLoss>& flows, const std::vector<double>& steady) {
+  const double most = std::ranges::max(steady);
+  Mean rest;
+  for (const auto& [path, loss] : flows) {
+    if (std::ranges::none_of(sides_of(path),
+                             [&](NicSide side) { return 2 * steady[side.index()] > most; }))
+      rest.add(loss);
+  }
+  return 2 * rest.count > std::ssize(flows) ? *rest.value() : most;
+}
+
+void mark_losses(const std::vector<FlowLoss>& flows, double limit, std::vector<SideTotal>& totals) {
+  const auto steady = steady_losses(flows, totals.size());
+  const double background = background_loss(flows, steady);
+  for (std::size_t side = 0; side < totals.size(); ++side) {
+    SideTotal& total = totals[side];
+    // A port whose queue we overflow still carries its full rate.
+    total.is_lossy = total.is_bottleneck && total.share < 1 - steady[side] / 2 &&
+                     steady[side] > threshold::loss_spread * std::max(limit, background);
+  }
+  for (const FlowLoss& flow : flows)
+    totals[sides_of(flow.path)[0].index()].is_congested = background > limit;
 }
 
 }  // namespace
@@ -94,29 +129,20 @@ std::vector<SideTotal> compare_totals(const CaseTally& tally,
                                       const std::vector<Endpoint>& endpoints,
                                       const Strings& switches, double loss_limit) {
   const auto loads = loads_of(tally.workloads()[0], switches);
-  const auto losses = usual_losses(tally, endpoints);
-  std::map<decltype(loads[0].role()), std::vector<std::size_t>> roles;
-  std::vector<SideTotal> compared(loads.size());
+  std::map<decltype(loads[0].role()), std::vector<double>> roles;
+  for (const SideLoad& each : loads) {
+    if (each.flows > 0 && !std::isnan(each.score)) roles[each.role()].push_back(each.score);
+  }
+  for (auto& [role, scores] : roles) std::ranges::sort(scores);
+  std::vector<SideTotal> totals(loads.size());
   for (const SideLoad& each : loads) {
     if (each.flows == 0 || std::isnan(each.score)) continue;
-    roles[each.role()].push_back(each.side.index());
-    compared[each.side.index()].is_bottleneck = each.is_bottleneck;
+    const auto& scores = roles.at(each.role());
+    const double usual = scores.size() > 1 ? scores[scores.size() / 2] : 0;
+    totals[each.side.index()] = {usual > 0 ? each.score / usual : NAN, each.is_bottleneck};
   }
-  for (auto& [role, sides] : roles) {
-    std::ranges::sort(sides, {}, [&](std::size_t side) { return loads[side].score; });
-    const double usual = loads[sides[sides.size() / 2]].score;
-    if (sides.size() < 2 || usual == 0) continue;
-    std::vector<double> its_losses(sides.size());
-    std::ranges::transform(sides, its_losses.begin(),
-                           [&](std::size_t side) { return std::fmax(0, losses[side]); });
-    const double line = threshold::loss_spread * std::max(loss_limit, lower_median(its_losses));
-    for (const std::size_t side : sides) {
-      compared[side].share = loads[side].score / usual;
-      compared[side].is_lossy =
-          loads[side].is_bottleneck && loads[side].flows > 2 && losses[side] > line;
-    }
-  }
-  return compared;
+  mark_losses(losses_of_flows(tally, endpoints), loss_limit, totals);
+  return totals;
 }
 
 double usual_total(const WorkloadTally& workload) {

@@ -232,7 +232,7 @@ TEST(Blame, UnderFullLoadANicThatLosesFarMoreThanItsLikeIsNotCleared) {
                       blame));
       const auto judgement = cluster.run([](auto& flow) {
         const double overflow = flow.retest ? 0 : 0.0003;
-        return Fate{.loss = flow.to == 2 ? 0.008 : overflow};
+        return Fate{.loss = flow.to == 2 ? 0.012 : overflow};
       });
       EXPECT_THAT(named(judgement), ElementsAre(testing::StartsWith("gpu002:mlx5_0 is lossy")));
       EXPECT_EQ(cluster.standings(judgement), blame ? "ggbggggg" : "gguggggg");

@@ -49,6 +49,7 @@ class SimulatedCluster {
   using World = std::function<Fate(const Situation&)>;
   static constexpr double healthy_gbps = 389;
   static constexpr int mtu = 4096;
+  static constexpr int interface_mtu = 9000;
 
   SimulatedCluster(const FabricShape& shape, Topo topology, const std::string& scenario)
       : fabric(shape), asked(load_scenario({"s.json", scenario, {}}, Transport::rc).cases.at(0)) {
@@ -66,7 +67,7 @@ class SimulatedCluster {
            .mtu = mtu,
            .gid_kind = "RoCE v2 IPv4",
            .cable = std::to_string(rail),
-           .interface_mtu = 9000,
+           .interface_mtu = interface_mtu,
            .switch_name = topology == Topo::none ? "" : fabric.names[fabric.leaf_of(rank)]});
     }
     if (topology == Topo::cables) header.cables = fabric.cables();
@@ -214,13 +215,15 @@ class SimulatedCluster {
       const auto& [src, dst, key] = flows[flow];
       const Fate& fate = fates[flow];
       // Go-back-N resends much for each packet that is lost.
-      const double recovery = settings.transport == Transport::rc ? 1 + 50 * fate.loss : 1;
+      const double recovery =
+          settings.transport == Transport::rc ? 1 + 50 * fate.loss : 1 + fate.loss;
       const double gbps = is_failure(fate.status)
                               ? 0
                               : pace * healthy_gbps * fate.speed * (1 - fate.foreign) / recovery *
                                     (1 + noise * gaussian());
       const auto bytes = static_cast<std::int64_t>(gbps * 1e9 / 8 * length);
-      const auto losses = static_cast<std::int64_t>(fate.loss * static_cast<double>(bytes) / mtu);
+      const auto losses = static_cast<std::int64_t>(fate.loss * static_cast<double>(bytes) /
+                                                    (is_verbs_case() ? mtu : interface_mtu));
       into.add(FlowRecord{.window = window,
                           .src = src,
                           .dst = dst,
