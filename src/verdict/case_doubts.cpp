@@ -15,8 +15,8 @@ constexpr double tolerance = 0.01;
 constexpr double scheduler_noise_us = 250e3;
 
 bool fails_its_case(const CaseDoubt& doubt) {
-  return std::holds_alternative<FailedStreams>(doubt) || std::holds_alternative<FailedTrial>(doubt) ||
-         std::holds_alternative<NoRateFound>(doubt);
+  return std::holds_alternative<FailedStreams>(doubt) ||
+         std::holds_alternative<FailedTrial>(doubt) || std::holds_alternative<NoRateFound>(doubt);
 }
 
 void add_timing_doubts(const CaseTally& tally, CaseDoubts& doubts) {
@@ -59,8 +59,9 @@ void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summa
   const WorkloadExtras& extras = workload.extras;
   if (summary.unconfirmed_flows > 0) doubts.emplace_back(UnconfirmedWrites{name});
   if (summary.flows_behind > 0)
-    doubts.emplace_back(BehindRate{name, summary.flows_behind,
-        static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)});
+    doubts.emplace_back(
+        BehindRate{name, summary.flows_behind,
+                   static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)});
   if (const auto latency = workload.latency(Timed::due); latency.unfinished > latency.count / 100)
     doubts.emplace_back(UnfinishedOperations{name, latency.unfinished, latency.count});
   if (extras.unchecked_bytes > 0 && summary.failed_flows == 0)
@@ -88,9 +89,11 @@ CaseDoubts find_doubts(const CaseTally& tally, const std::vector<Endpoint>& endp
     failed.count += summary.failed_flows;
     if (!figures_count) continue;
     if (summary.starved_flows > 0)
-      doubts.emplace_back(StarvedStreams{StreamKind::flow, name, summary.starved_flows, std::ssize(workload.flows)});
+      doubts.emplace_back(StarvedStreams{StreamKind::flow, name, summary.starved_flows,
+                                         std::ssize(workload.flows)});
     if (summary.flows_over_ceiling > 0 || !summary.endpoints_over_ceiling.empty())
-      doubts.emplace_back(OverCeiling{name, summary.flows_over_ceiling, summary.endpoints_over_ceiling});
+      doubts.emplace_back(
+          OverCeiling{name, summary.flows_over_ceiling, summary.endpoints_over_ceiling});
   }
   if (failed.count > 0) doubts.emplace_back(failed);
   add_search_doubts(tally, doubts);

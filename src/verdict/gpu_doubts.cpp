@@ -8,7 +8,8 @@ namespace fabricmark {
 namespace {
 
 template <class Record>
-void add_stream_doubts(const std::vector<Record>& streams, StreamKind kind, const std::string& name, CaseDoubts& doubts) {
+void add_stream_doubts(const std::vector<Record>& streams, StreamKind kind, const std::string& name,
+                       CaseDoubts& doubts) {
   const auto failed = std::ranges::count_if(streams, is_failure, &Record::status);
   const auto starved = std::ranges::count(streams, FlowStatus::starved, &Record::status);
   if (failed > 0) doubts.emplace_back(FailedStreams{kind, failed, std::ssize(streams)});
@@ -34,11 +35,13 @@ WideCount bytes_between_hosts(const WorkloadTally& workload,
   return sum;
 }
 
-void add_route_doubt(const CaseTally& tally, const std::vector<Endpoint>& endpoints, CaseDoubts& doubts) {
+void add_route_doubt(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                     CaseDoubts& doubts) {
   const auto counted_bytes = tally.gpu_usages().sum_of(&GpuUsage::rdma_tx_bytes);
   WideCount least = 0;
   for (const auto& workload : tally.workloads()) least += bytes_between_hosts(workload, endpoints);
-  if (counted_bytes && *counted_bytes < least / 10 * 9) doubts.emplace_back(NcclOffRdma{least, *counted_bytes});
+  if (counted_bytes && *counted_bytes < least / 10 * 9)
+    doubts.emplace_back(NcclOffRdma{least, *counted_bytes});
 }
 
 void add_health_doubts(const CaseTally& tally, CaseDoubts& doubts) {
@@ -48,15 +51,18 @@ void add_health_doubts(const CaseTally& tally, CaseDoubts& doubts) {
     if (usage.pcie_width && usage.pcie_width < usage.best_pcie_width)
       narrow[{*usage.pcie_width, *usage.best_pcie_width}].insert(usage.rank);
     // A healthy GPU under load runs into its power cap.
-    if (!usage.throttled.empty() && usage.throttled != "power cap") throttled[usage.throttled].insert(usage.rank);
+    if (!usage.throttled.empty() && usage.throttled != "power cap")
+      throttled[usage.throttled].insert(usage.rank);
   }
-  for (const auto& [widths, ranks] : narrow) doubts.emplace_back(NarrowGpuLinks{widths.first, widths.second, ranks});
+  for (const auto& [widths, ranks] : narrow)
+    doubts.emplace_back(NarrowGpuLinks{widths.first, widths.second, ranks});
   for (const auto& [cause, ranks] : throttled) doubts.emplace_back(ThrottledGpus{cause, ranks});
 }
 
 }  // namespace
 
-void add_gpu_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints, CaseDoubts& doubts) {
+void add_gpu_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                    CaseDoubts& doubts) {
   for (const auto& workload : tally.workloads()) {
     add_stream_doubts(workload.gpus.members(), StreamKind::nccl_rank, workload.record.name, doubts);
     add_stream_doubts(workload.gpus.copies(), StreamKind::copy, workload.record.name, doubts);
