@@ -18,8 +18,8 @@ class Reader {
       : fabric_(fabric), terms_(terms) {
     for (std::size_t index = 0; index < observations.size(); ++index) {
       const Observation& seen = observations[index];
-      const bool contended =
-          sharing[index].links || is_by_totals(seen) || (!seen.exclusive && leaves_switch(seen));
+      const bool contended = sharing[index].links || (!seen.retest && terms.shares_nics) ||
+                             (!seen.exclusive && leaves_switch(seen));
       const bool may_have_collided = contended || sharing[index].unknown_links;
       made_.all.push_back(
           {.seen = &seen,
@@ -141,15 +141,16 @@ class Reader {
     reading.good = true;
     std::size_t end = 0;
     for (const NicSide side : sides_of(reading.seen->path)) {
-      const auto& [share, is_bottleneck, is_lossy, is_congested] = terms_.totals[side.index()];
-      const double line =
-          std::min(terms_.slow_below, is_bottleneck ? threshold::behind : threshold::far_behind);
-      reading.share = std::fmin(reading.share, share);
+      const SideTotal& total = terms_.totals[side.index()];
+      const double line = std::min(terms_.slow_below,
+                                   total.is_bottleneck ? threshold::behind : threshold::far_behind);
+      reading.share = std::fmin(reading.share, total.plain_share);
       // A slow port overflows, which explains its losses.
-      if (is_lossy && reading.symptom == FindingKind::none) reading.symptom = FindingKind::lossy;
-      if (share < (is_congested ? std::min(line, threshold::far_behind) : line))
+      if (total.is_lossy && reading.symptom == FindingKind::none)
+        reading.symptom = FindingKind::lossy;
+      if (total.share < (total.is_congested ? std::min(line, threshold::far_behind) : line))
         reading.symptom = FindingKind::slow;
-      reading.clears_nics.at(end++) = !(share < line) && !is_lossy;
+      reading.clears_nics.at(end++) = !(total.plain_share < line) && !total.is_lossy;
     }
   }
 

@@ -31,8 +31,13 @@ inline std::array<NicSide, 2> sides_of(const KeyedPath& path) {
 
 /// Where a NIC has several flows at once, its total stands for them.
 struct SideTotal {
-  /// Of what the other NICs in the same role reach.
+  /// Of what the NICs in its role would reach if as many of their flows left their switch. Only
+  /// this can raise a suspicion, since the uplinks may be oversubscribed.
   double share = NAN;
+  /// Of what they do reach. Only this can clear it.
+  double plain_share = NAN;
+  /// At least two other hosts have a NIC in its role.
+  bool has_peers{};
   /// The NIC limits its flows, as the root of an incast does and its senders do not.
   bool is_bottleneck{};
   /// Nearly all its flows lose far more packets than the rest.
@@ -61,7 +66,9 @@ struct BlameTerms {
   double floor = 0;
   double failing_floor = 0;
   std::vector<double> ceilings;
-  /// Empty unless flows share NICs.
+  /// In the case itself, some NIC had several flows one way at once.
+  bool shares_nics{};
+  /// Empty unless flows share NICs and their speed is judged.
   std::vector<SideTotal> totals;
   /// How often each port counted its link going down.
   std::map<Rank, std::int64_t> link_downs;

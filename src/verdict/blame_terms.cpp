@@ -54,7 +54,7 @@ void add_speed_terms(const CaseTally& tally, const Case& asked,
   }
   std::ranges::replace(terms.ceilings, 0.0, highest);
   if (!ceilings.complete() || highest == 0) terms.ceilings.clear();
-  if (tally.log().contended()) {
+  if (terms.shares_nics) {
     terms.totals = compare_totals(tally, endpoints, switches, loss_limit_of(settings));
     return;
   }
@@ -96,11 +96,12 @@ BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
   const auto all = [&](auto&& holds) {
     return std::ranges::all_of(asked.workloads, holds, &Workload::settings);
   };
+  const bool timed = settings.measure != Measure::bandwidth;
   BlameTerms terms{.verbs = is_verbs(settings.transport),
-                   .timed = settings.measure != Measure::bandwidth,
-                   .overflows_queues = settings.transport != Transport::rc &&
-                                       settings.measure == Measure::bandwidth,
+                   .timed = timed,
+                   .overflows_queues = settings.transport != Transport::rc && !timed,
                    .has_many_packets = largest_message(settings) > smallest_mtu,
+                   .shares_nics = !timed && tally.log().contended(),
                    .retests = is_retested(asked) ? asked.window.retests : 0};
   if (all([](const WorkloadSettings& each) { return each.expect == Expect::none; })) return terms;
   terms.link_downs = link_downs_in(tally);

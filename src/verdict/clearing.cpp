@@ -27,8 +27,11 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
         const bool sends = side.direction == Direction::tx;
         const bool keeps_up = conclusions.keeps_up[side.index()];
         const bool worked = (sends ? workload.tx : workload.rx)[rank].has_working_flow;
-        const SideTotal total = terms.totals.empty() ? SideTotal{1, !tally.log().contended()}
-                                                     : terms.totals[side.index()];
+        const SideTotal total =
+            terms.totals.empty()
+                ? SideTotal{.has_peers = std::ssize(hosts) > threshold::confirmations,
+                            .is_bottleneck = !tally.log().contended()}
+                : terms.totals[side.index()];
         const bool has_limit = (sends ? settings.min_tx_gbps || settings.min_tx_share
                                       : settings.min_rx_gbps || settings.min_rx_share) ||
                                (total.is_bottleneck && (settings.min_gbps || settings.min_share));
@@ -37,9 +40,7 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
         if (!terms.judges_speed || is_paced(settings) || !keeps_up) continue;
         if (terms.floor > 0 && !has_limit && conclusions.usual >= terms.floor)
           met.add(side, Reference::ceiling);
-        if (std::ssize(hosts) > threshold::confirmations && (total.is_bottleneck || !worked) &&
-            !std::isnan(total.share))
-          met.add(side, Reference::peers);
+        if (total.has_peers && (total.is_bottleneck || !worked)) met.add(side, Reference::peers);
       }
     }
   }

@@ -16,10 +16,20 @@ struct SideLoad {
   /// It has at least as many flows as the other end of one of them.
   bool is_bottleneck = false;
   double score = NAN;
+  /// The part of `score` that stays on its switch.
+  double local_score = 0;
 
   /// NICs that limit their flows all run at their own rate, however many flows each has.
-  auto role() const {
-    return std::tuple(side.direction, is_bottleneck, is_bottleneck ? 0 : flows, local_flows);
+  auto role() const { return std::tuple(side.direction, is_bottleneck, is_bottleneck ? 0 : flows); }
+  double local_share() const { return static_cast<double>(local_flows) / flows; }
+
+  /// Its score if only this share of its flows stayed on its switch, and the others ran as those
+  /// that leave it do. NaN if it has none of those.
+  double score_with(double share) const {
+    if (share >= local_share()) return score;
+    if (local_flows == flows) return NAN;
+    return std::min(score, local_score * share / local_share() +
+                               (score - local_score) * (1 - share) / (1 - local_share()));
   }
 };
 
@@ -27,9 +37,12 @@ struct SideLoad {
 std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& switches) {
   std::vector<SideLoad> loads;
   const EndpointCeilings ceilings(workload);
+  const auto sums_of = [&](NicSide side) -> const Side& {
+    return (side.direction == Direction::tx ? workload.tx : workload.rx)[side.rank];
+  };
   for (Rank rank = 0; rank < std::ssize(workload.tx); ++rank) {
     for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
-      const Side& sums = (side.direction == Direction::tx ? workload.tx : workload.rx)[rank];
+      const Side& sums = sums_of(side);
       const double ceiling =
           ceilings.complete() ? ceilings.of(rank, side.direction).value_or(1) : 1;
       loads.push_back({side});
@@ -45,7 +58,10 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
     const bool is_local = !switches.empty() && switches[flow.src] == switches[flow.dst];
     for (SideLoad* end : ends_of(flow)) {
       ++end->flows;
-      end->local_flows += is_local ? 1 : 0;
+      if (!is_local) continue;
+      ++end->local_flows;
+      end->local_score +=
+          end->score * static_cast<double>(flow.bytes) / std::max(1.0, sums_of(end->side).bytes);
     }
   }
   for (const FlowTotal& flow : workload.flows) {
@@ -54,6 +70,35 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
     for (SideLoad* end : ends) end->is_bottleneck = end->is_bottleneck || end->flows == most;
   }
   return loads;
+}
+
+/// The median of a role, had its sides only this share of local flows. NaN if it shows none.
+double usual_score(const std::vector<const SideLoad*>& role, double local_share) {
+  std::vector<double> scores;
+  for (const SideLoad* each : role) {
+    if (const double score = each->score_with(local_share); !std::isnan(score))
+      scores.push_back(score);
+  }
+  std::ranges::sort(scores);
+  return scores.size() > 1 && scores[scores.size() / 2] > 0 ? scores[scores.size() / 2] : NAN;
+}
+
+void compare_role(const std::vector<const SideLoad*>& role, const std::vector<Endpoint>& endpoints,
+                  std::vector<SideTotal>& totals) {
+  std::set<std::string_view> hosts;
+  std::map<double, double> usual{{1, NAN}};
+  for (const SideLoad* each : role) {
+    hosts.insert(endpoints[each->side.rank].host);
+    usual.emplace(each->local_share(), NAN);
+  }
+  for (auto& [local_share, score] : usual) score = usual_score(role, local_share);
+  for (const SideLoad* each : role) {
+    totals[each->side.index()] = {
+        .share = each->score / usual.at(each->local_share()),
+        .plain_share = each->score / usual.at(1),
+        .has_peers = std::ssize(hosts) > threshold::confirmations && !std::isnan(usual.at(1)),
+        .is_bottleneck = each->is_bottleneck};
+  }
 }
 
 struct FlowLoss {
@@ -129,18 +174,12 @@ std::vector<SideTotal> compare_totals(const CaseTally& tally,
                                       const std::vector<Endpoint>& endpoints,
                                       const Strings& switches, double loss_limit) {
   const auto loads = loads_of(tally.workloads()[0], switches);
-  std::map<decltype(loads[0].role()), std::vector<double>> roles;
+  std::map<decltype(loads[0].role()), std::vector<const SideLoad*>> roles;
   for (const SideLoad& each : loads) {
-    if (each.flows > 0 && !std::isnan(each.score)) roles[each.role()].push_back(each.score);
+    if (each.flows > 0 && !std::isnan(each.score)) roles[each.role()].push_back(&each);
   }
-  for (auto& [role, scores] : roles) std::ranges::sort(scores);
   std::vector<SideTotal> totals(loads.size());
-  for (const SideLoad& each : loads) {
-    if (each.flows == 0 || std::isnan(each.score)) continue;
-    const auto& scores = roles.at(each.role());
-    const double usual = scores.size() > 1 ? scores[scores.size() / 2] : 0;
-    totals[each.side.index()] = {usual > 0 ? each.score / usual : NAN, each.is_bottleneck};
-  }
+  for (const auto& [role, sides] : roles) compare_role(sides, endpoints, totals);
   mark_losses(losses_of_flows(tally, endpoints), loss_limit, totals);
   return totals;
 }

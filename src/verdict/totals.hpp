@@ -1,7 +1,7 @@
 #pragma once
 
 // Where NICs have several flows at once, each side of a NIC is compared with those in its role: the
-// same direction, and as many flows that it limits or that stay on its switch.
+// same direction, and either it limits its flows or it has as many.
 
 #include "blame/terms.hpp"
 #include "verdict/tally.hpp"

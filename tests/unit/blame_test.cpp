@@ -255,6 +255,50 @@ TEST(Blame, UnderFullLoadAHostThatIsAloneOnItsLeafIsNotHeldToThoseWithNeighbours
   EXPECT_EQ(cluster.standings(judgement), "ggggu");
 }
 
+TEST(Blame, UnderFullLoadTheSlowHostsOfASmallLeafAreNotTheirOwnReference) {
+  struct Layout {
+    int hosts;
+    int rails;
+    const char* standings;
+  };
+  for (const auto& [hosts, rails, standings] :
+       {Layout{10, 1, "gggggggguu"}, {9, 1, "ggggggggu"}, {9, 4, "ggggggggu"}}) {
+    SimulatedCluster cluster({.hosts = hosts, .rails = rails, .hosts_per_leaf = 4, .spines = 4},
+                             Topo::leaves, R"({"pattern": "all_to_all", "rails": "same"})");
+    for (Rank rank = 8 * rails; rank < hosts * rails; ++rank)
+      cluster.fabric.wires[SimulatedFabric::wire_to(rank)].speed = 0.15;
+    const auto judgement = cluster.run();
+    EXPECT_EQ(judgement.verdict.verdict, Verdict::warn) << hosts;
+    EXPECT_EQ(cluster.standings(judgement), standings);
+  }
+}
+
+TEST(Blame, ARetestClearsAHostThatOversubscriptionHeldBackUnderFullLoad) {
+  SimulatedCluster cluster({.hosts = 25, .hosts_per_leaf = 8, .spines = 1}, Topo::leaves,
+                           R"({"pattern": "all_to_all", "blame": true})");
+  const auto judgement = cluster.run();
+  EXPECT_THAT(named(judgement), IsEmpty());
+  EXPECT_EQ(cluster.standings(judgement), std::string(25, 'g'));
+}
+
+TEST(Blame, TheRootsOfIncastsOnOneHostDoNotClearEachOther) {
+  const auto judgement =
+      SimulatedCluster(6, 4, R"({"pattern": "many_to_one", "rails": "same"})").run();
+  EXPECT_THAT(judgement.clearances, IsEmpty());
+}
+
+TEST(Blame, WhatAnIncastOverflowsIsNoOnesLossThoughItsSpeedIsNotJudged) {
+  for (const char* transport : {"rc", "tcp"}) {
+    SimulatedCluster cluster(
+        {6}, Topo::leaves,
+        fmt::format(R"({{"pattern": "many_to_one", "transport": "{}", "iterations": 1000}})",
+                    transport));
+    const auto judgement = cluster.run([](auto&) { return Fate{.loss = 0.01}; });
+    EXPECT_THAT(named(judgement), IsEmpty()) << transport;
+    EXPECT_EQ(judgement.verdict.verdict, Verdict::pass) << transport;
+  }
+}
+
 TEST(Blame, WithoutRetestsASuspectOnlyWarns) {
   const auto judgement =
       SimulatedCluster({6}, Topo::leaves, R"({"pattern": "pairs", "retests": 0})")
