@@ -220,12 +220,15 @@ class Comparer:
         return was[both], now[both], self.new_ranks[both]
 
     def collision_free_ratios(self, old: Workload, new: Workload) -> dict[str, Array] | None:
-        """New over old, for the total and by direction and new rank. None if luck has no part."""
+        """New over old for each rate, and by new rank for a direction. None if luck has no part."""
         runs = ((self.old, old), (self.new, new))
         if not any(collisions.is_left_to_luck(*it) for it in runs):
             return None
         was, now = (collisions.collision_free_rates(*it) for it in runs)
-        ratios = {"total": np.array([now.fastest / was.fastest])}
+        ratios = {
+            "total": np.array([now.fastest / was.fastest]),
+            "across": np.array([now.fastest_across / was.fastest_across]),
+        }
         for side, rates in now.endpoints.items():
             ratios[side] = np.full(len(rates), np.nan)
             before = was.endpoints[side][self.old_ranks]
@@ -246,8 +249,11 @@ class Comparer:
             if free is None or its is None:
                 return its
             line = 1 - max(its, self.tolerance)
-            is_luck = ratio < line and not free[part][rank] < line
-            return collisions.margin_for_collisions(new) if is_luck else its
+            if ratio >= line or free[part][rank] < line:
+                return its
+            # Blame takes trunks that are all slow for the design, so one must have kept its rate.
+            is_luck = collisions.has_passed_retests(new) and free["across"][0] >= line
+            return collisions.COLLISION_MARGIN if is_luck else None
 
         # How an incast's senders share the receiver differs from run to run.
         for side in new.limiting_sides if new.flow_count > 1 else ():

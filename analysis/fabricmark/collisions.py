@@ -26,6 +26,8 @@ class CollisionFree:
     """Rates that collisions do not lower. NaN where the workload has none."""
 
     fastest: float
+    # Of the flows between switches. They may all have collided.
+    fastest_across: float
     # By direction and rank: its fastest flow that stays on its switch.
     endpoints: dict[str, Array]
 
@@ -70,11 +72,22 @@ def collision_free_rates(run: Run, workload: Workload) -> CollisionFree:
         endpoints[side] = np.full(len(switches), np.nan)
         np.fmax.at(endpoints[side], ranks[stays], rates[stays])
     has_one = stays.any() or len(rates) >= FLOWS_FOR_A_FREE_ROUTE
-    return CollisionFree(float(np.fmax.reduce(rates)) if has_one else np.nan, endpoints)
+    return CollisionFree(
+        float(np.fmax.reduce(rates)) if has_one else np.nan,
+        float(np.fmax.reduce(rates[~stays], initial=np.nan)),
+        endpoints,
+    )
 
 
-def margin_for_collisions(workload: Workload) -> float | None:
-    """Unknown, unless blame has told collisions from faults; its verdict is compared as well."""
-    blame = workload.settings.get("blame")
-    has_blame = workload.settings.get("pattern") == "pairs" if blame == "auto" else blame
-    return COLLISION_MARGIN if has_blame else None
+def has_passed_retests(workload: Workload) -> bool:
+    """Blame was free to run its slow flows alone, and found no fault."""
+    settings = workload.settings
+    blame = settings.get("blame")
+    has_blame = settings.get("pattern") == "pairs" if blame == "auto" else bool(blame)
+    return (
+        has_blame
+        and workload.is_alone
+        and workload.case.verdict == "pass"
+        and settings.get("expect") == "auto"
+        and bool(settings.get("retests"))
+    )

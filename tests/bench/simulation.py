@@ -6,21 +6,23 @@ import sys
 
 from rounds import BUILD
 
-FABRICS = ["cables", "traced", "silent", "sprayed", "shapes"]
+# How many seeds each runs by default.
+FABRICS = {"cables": 30, "traced": 10, "silent": 10, "sprayed": 10, "shapes": 4000}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=3001, help="lower ones tuned blame")
-    parser.add_argument("--seeds", type=int, default=10, help="for each fabric (default: 10)")
+    parser.add_argument("--first-seed", type=int, default=20001, help="lower ones tuned blame")
+    parser.add_argument("--seeds", type=int, help="for each fabric (default: 10 to 4,000)")
     parser.add_argument("--only", choices=FABRICS)
     options = parser.parse_args()
     program = BUILD / "tests" / "bench" / "blame_simulation"
-    seeds = [str(options.first_seed), str(options.seeds)]
-    return max(
-        subprocess.run([program, fabric, *seeds], check=False).returncode
-        for fabric in ([options.only] if options.only else FABRICS)
-    )
+
+    def status_of(fabric: str) -> int:
+        seeds = [str(options.first_seed), str(options.seeds or FABRICS[fabric])]
+        return subprocess.run([program, fabric, *seeds], check=False).returncode
+
+    return max(map(status_of, [options.only] if options.only else FABRICS))
 
 
 if __name__ == "__main__":

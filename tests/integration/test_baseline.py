@@ -45,13 +45,13 @@ def test_a_port_that_got_slower_is_a_regression(cluster):
 
 @pytest.mark.shaped
 def test_a_drop_that_collisions_would_explain_is_in_doubt_and_a_nics_own_is_not(as_root, tmp_path):
-    def run(name):
+    def run(name, judging="--expect none"):
         flags = "-p explicit --flow-list '0->4,1->5,6->7' -D 1500ms --warmup 500ms"
-        flags += " --send-buffer 128KiB --expect none"
+        flags += f" --send-buffer 128KiB {judging}"
         return f"{PROGRAM} run {flags} -o {name}.h5 --hosts $CLOS_HOSTS -d data0\n"
 
-    # At a NIC's rate, the uplink gives its two flows what a collision would.
-    script = run("old") + "cable leaf1 spine1 slow 20mbit\n" + run("collided")
+    # At a NIC's rate, the uplink gives its two flows what a collision would, and passes retests.
+    script = run("old") + "cable leaf1 spine1 slow 20mbit\n" + run("collided", "--blame")
     script += "cable leaf1 spine1 mend; cable leaf2 node8 slow 5mbit\n" + run("slow")
     lab = "--leaves 2 --spines 1 --hosts-per-leaf 4 --rate 20mbit --uplink-rate 50mbit"
     shell(tmp_path, script, [*as_root, LAB / "clos-cluster", *lab.split(), "--"]).expect()
