@@ -31,8 +31,9 @@ inline std::array<NicSide, 2> sides_of(const KeyedPath& path) {
 
 /// Where a NIC has several flows at once, its total stands for them.
 struct SideTotal {
-  /// Of what the NICs in its role would reach if as many of their flows left their switch. Only
-  /// this can raise a suspicion, since the uplinks may be oversubscribed.
+  /// Of what the NICs in its role would reach if as many of their flows left their switch, or of
+  /// what its partners reach with others if that is less. Only this can raise a suspicion, since
+  /// the uplinks may be oversubscribed and its partners slow.
   double share = NAN;
   /// Of what they do reach. Only this can clear it.
   double plain_share = NAN;

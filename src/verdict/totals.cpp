@@ -18,9 +18,18 @@ struct SideLoad {
   double score = NAN;
   /// The part of `score` that stays on its switch.
   double local_score = 0;
+  /// Of its flows that worked.
+  Mean bytes;
+  /// What its partners' other flows carried, on average.
+  Mean partners_bytes;
 
   /// NICs that limit their flows all run at their own rate, however many flows each has.
   auto role() const { return std::tuple(side.direction, is_bottleneck, is_bottleneck ? 0 : flows); }
+  /// 0 if its partners have no other flows.
+  double share_of_partners() const {
+    const double usual = partners_bytes.value().value_or(0);
+    return usual > 0 ? *bytes.value() / usual : 0;
+  }
   double local_share() const { return static_cast<double>(local_flows) / flows; }
 
   /// Its score if only this share of its flows stayed on its switch, and the others ran as those
@@ -58,6 +67,7 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
     const bool is_local = !switches.empty() && switches[flow.src] == switches[flow.dst];
     for (SideLoad* end : ends_of(flow)) {
       ++end->flows;
+      if (flow.ok()) end->bytes.add(static_cast<double>(flow.bytes));
       if (!is_local) continue;
       ++end->local_flows;
       end->local_score +=
@@ -67,7 +77,12 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
   for (const FlowTotal& flow : workload.flows) {
     const auto ends = ends_of(flow);
     const int most = std::max(ends[0]->flows, ends[1]->flows);
-    for (SideLoad* end : ends) end->is_bottleneck = end->is_bottleneck || end->flows == most;
+    for (const auto& [end, partner] : {std::pair(ends[0], ends[1]), {ends[1], ends[0]}}) {
+      end->is_bottleneck = end->is_bottleneck || end->flows == most;
+      if (flow.ok() && partner->bytes.count > 1)
+        end->partners_bytes.add((partner->bytes.sum - static_cast<double>(flow.bytes)) /
+                                static_cast<double>(partner->bytes.count - 1));
+    }
   }
   return loads;
 }
@@ -93,8 +108,9 @@ void compare_role(const std::vector<const SideLoad*>& role, const std::vector<En
   }
   for (auto& [local_share, score] : usual) score = usual_score(role, local_share);
   for (const SideLoad* each : role) {
+    const double of_role = each->score / usual.at(each->local_share());
     totals[each->side.index()] = {
-        .share = each->score / usual.at(each->local_share()),
+        .share = std::isnan(of_role) ? of_role : std::max(of_role, each->share_of_partners()),
         .plain_share = each->score / usual.at(1),
         .has_peers = std::ssize(hosts) > threshold::confirmations && !std::isnan(usual.at(1)),
         .is_bottleneck = each->is_bottleneck};

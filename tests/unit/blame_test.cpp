@@ -281,6 +281,19 @@ TEST(Blame, ARetestClearsAHostThatOversubscriptionHeldBackUnderFullLoad) {
   EXPECT_EQ(cluster.standings(judgement), std::string(25, 'g'));
 }
 
+TEST(Blame, UnderFullLoadANicThatGetsAsMuchFromItsPartnersAsOthersDoIsNoSuspect) {
+  for (const double own_speed : {1.0, 0.4}) {
+    SimulatedCluster cluster(4, 1, R"({"pattern": "all_to_all"})");
+    // One sender outruns the others, which raises every total received but its own.
+    const auto judgement = cluster.run([&](auto& flow) {
+      if (touches(flow, 2)) return cut_off;
+      return Fate{.speed = (flow.from == 1 ? 1 : 0.35) * (flow.to == 1 ? own_speed : 1)};
+    });
+    EXPECT_EQ(std::ranges::count(named(judgement), "gpu001:mlx5_0 is slow (rx)?"), own_speed < 1);
+    EXPECT_EQ(cluster.standings(judgement)[1], 'u');
+  }
+}
+
 TEST(Blame, TheRootsOfIncastsOnOneHostDoNotClearEachOther) {
   const auto judgement =
       SimulatedCluster(6, 4, R"({"pattern": "many_to_one", "rails": "same"})").run();
