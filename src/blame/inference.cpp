@@ -71,6 +71,11 @@ bool have_a_common_end(const Histories& paths) {
   });
 }
 
+Histories confirmed_among(Histories paths) {
+  std::erase_if(paths, [](const PathHistory* each) { return !each->is_confirmed(); });
+  return paths;
+}
+
 class Inference {
  public:
   explicit Inference(const PathEvidence& evidence)
@@ -242,7 +247,11 @@ class Inference {
            count;
   }
 
-  std::vector<Part> alternatives_to(const Part& chosen, const Histories& paths) const {
+  /// A path that is not confirmed may be bad by chance, and so rules out no other link. A NIC's
+  /// proof asks for confirmed paths itself.
+  std::vector<Part> alternatives_to(const Part& chosen, Histories paths) const {
+    if (auto confirmed = confirmed_among(paths); !confirmed.empty() && !chosen.is_on_a_host())
+      paths = std::move(confirmed);
     std::vector<Part> others;
     for (const Part& part : parts_behind(evidence_, paths[0]->path, symptom_, true)) {
       const Candidate& candidate = candidates_.at(part);
@@ -257,6 +266,19 @@ class Inference {
     return others;
   }
 
+  /// Of a part and its alternatives, the one that explains the most confirmed paths.
+  Part best_confirmed(const Part& part, const Histories& paths) const {
+    auto best = std::pair(confirmed_among(paths).size(), part);
+    for (const Part& other : alternatives_to(part, paths)) {
+      const Candidate& candidate = candidates_.at(other);
+      const Histories left = unexplained(candidate);
+      const std::size_t count = confirmed_among(left).size();
+      if (count > best.first && !std::isinf(cost_for_each(other, candidate, left)))
+        best = {count, other};
+    }
+    return best.second;
+  }
+
   /// A cost only rises as paths are explained, so a candidate is priced again when it comes up.
   void cover() {
     using Entry = std::tuple<double, std::ptrdiff_t, int, Part>;
@@ -268,15 +290,17 @@ class Inference {
       const auto [promised, size, reach, part] = queue.top();
       queue.pop();
       const Candidate& candidate = candidates_.at(part);
-      Histories left = unexplained(candidate);
+      const Histories left = unexplained(candidate);
       const double cost = cost_for_each(part, candidate, left);
       if (std::isinf(cost)) continue;
       if (cost > promised) {
         queue.emplace(cost, size, reach, part);
         continue;
       }
-      auto others = alternatives_to(part, left);
-      take({part, symptom_, std::move(left), candidate.worked, std::move(others), 0,
+      const Part best = best_confirmed(part, left);
+      if (best != part) queue.emplace(cost, size, reach, part);
+      const Histories paths = unexplained(candidates_.at(best));
+      take({best, symptom_, paths, candidates_.at(best).worked, alternatives_to(best, paths), 0,
             explains_hints_});
     }
   }

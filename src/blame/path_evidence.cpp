@@ -49,6 +49,11 @@ std::int64_t PathHistory::confirmations() const {
   });
 }
 
+bool PathHistory::is_confirmed() const {
+  const bool once_is_enough = symptom > FindingKind::intermittent || readings.back()->seen->retest;
+  return confirmations() >= (once_is_enough ? 1 : threshold::confirmations);
+}
+
 bool PathHistory::has_recovered() const {
   return std::ranges::any_of(readings, [&](const Reading* each) {
     return each->seen->window > since && each->symptom < symptom &&

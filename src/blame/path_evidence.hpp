@@ -23,6 +23,8 @@ struct PathHistory {
   const Reading* last_pass(FindingKind of, const Part& part) const;
   /// The readings that count towards reproducing its symptom.
   std::int64_t confirmations() const;
+  /// Slowness or loss that was seen only once, in the case, may be chance.
+  bool is_confirmed() const;
   bool has_recovered() const;
   /// A retest has shown its symptom, and it has not worked since.
   bool persists() const { return readings.back()->seen->retest && !has_recovered(); }

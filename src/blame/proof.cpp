@@ -111,7 +111,7 @@ class Prover {
   /// one that crosses a suspected link.
   bool bears_it_out(const PathHistory& history) const {
     const FindingKind symptom = suspect_.symptom;
-    return history.confirmations() > 0 && !obstacles_.lie_on(history.path) &&
+    return history.is_confirmed() && !obstacles_.lie_on(history.path) &&
            (history.symptom > FindingKind::intermittent) == (symptom > FindingKind::intermittent) &&
            (symptom != FindingKind::lossy || history.symptom != FindingKind::slow);
   }
@@ -243,8 +243,7 @@ class Prover {
   bool is_bad_beyond_one_link() {
     if (part_.kind != PartKind::uplinks && part_.kind != PartKind::whole_switch) return true;
     Histories confirmed{state_.lead};
-    std::ranges::copy_if(suspect_.paths, std::back_inserter(confirmed),
-                         &PathHistory::confirmations);
+    std::ranges::copy_if(suspect_.paths, std::back_inserter(confirmed), &PathHistory::is_confirmed);
     const auto common = links_common_to(fabric_, confirmed);
     const auto wanted = state_.wanted.size();
     for (const PathHistory* each : suspect_.paths) {

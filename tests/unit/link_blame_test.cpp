@@ -51,6 +51,29 @@ TEST(LinkBlame, WithoutATopologyALinkGoesByTheAddressOfItsFarPort) {
             cluster.fabric.address_of(static_cast<int>(&wire - cluster.fabric.wires.data())));
 }
 
+TEST(LinkBlame, FlowsThatAreSlowByChanceAccuseNoPartBesideTheBadLink) {
+  for (const char* leaf : {"leaf1", "leaf2", "leaf3"}) {
+    for (const char* spine : {"spine1", "spine2"}) {
+      for (const int parallel : {0, 1}) {
+        for (Rank sender = 0; sender < 6; ++sender) {
+          SimulatedCluster cluster({.hosts = 6, .hosts_per_leaf = 2, .parallel_links = 2},
+                                   Topo::cables, quick_pairs);
+          auto& wire = cluster.fabric.trunk(spine, leaf, parallel);
+          wire.speed = 0.25;
+          const auto judgement = cluster.run([&](const Situation& flow) {
+            return Fate{.speed = !flow.retest && flow.from == sender ? 0.75 : 1};
+          });
+          EXPECT_THAT(cluster.standings(judgement), testing::Not(HasSubstr("b")));
+          auto links = named(judgement);
+          std::erase_if(links, [](const auto& name) { return !name.starts_with("the link"); });
+          EXPECT_THAT(links, ElementsAre(fmt::format("the link {} port {} -> {} port {} is slow",
+                                                     spine, wire.port, leaf, wire.to_port)));
+        }
+      }
+    }
+  }
+}
+
 TEST(LinkBlame, ASpineThatIsBadThroughoutIsOneFinding) {
   for (const Topo topology : {Topo::none, Topo::leaves, Topo::cables}) {
     SimulatedCluster cluster(small_clos, topology, quick_pairs);
