@@ -108,9 +108,8 @@ void compare_role(const std::vector<const SideLoad*>& role, const std::vector<En
   }
   for (auto& [local_share, score] : usual) score = usual_score(role, local_share);
   for (const SideLoad* each : role) {
-    const double of_role = each->score / usual.at(each->local_share());
     totals[each->side.index()] = {
-        .share = std::isnan(of_role) ? of_role : std::max(of_role, each->share_of_partners()),
+        .share = each->score / usual.at(each->local_share()),
         .plain_share = each->score / usual.at(1),
         .has_peers = std::ssize(hosts) > threshold::confirmations && !std::isnan(usual.at(1)),
         .is_bottleneck = each->is_bottleneck};
@@ -197,6 +196,11 @@ std::vector<SideTotal> compare_totals(const CaseTally& tally,
   std::vector<SideTotal> totals(loads.size());
   for (const auto& [role, sides] : roles) compare_role(sides, endpoints, totals);
   mark_losses(losses_of_flows(tally, endpoints), loss_limit, totals);
+  // Slow partners excuse a low total, but not loss.
+  for (const SideLoad& each : loads) {
+    double& share = totals[each.side.index()].share;
+    if (share < each.share_of_partners()) share = each.share_of_partners();
+  }
   return totals;
 }
 

@@ -294,6 +294,15 @@ TEST(Blame, UnderFullLoadANicThatGetsAsMuchFromItsPartnersAsOthersDoIsNoSuspect)
   }
 }
 
+TEST(Blame, UnderFullLoadSlowPartnersDoNotExcuseANicsLoss) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all", "transport": "tcp"})");
+  const auto judgement = cluster.run([](auto& flow) {
+    if (flow.to == 1) return Fate{.speed = 0.83, .loss = 0.03};
+    return Fate{.speed = flow.from == 1 ? 1 : 0.8};
+  });
+  EXPECT_EQ(cluster.standings(judgement), "gugggg");
+}
+
 TEST(Blame, TheRootsOfIncastsOnOneHostDoNotClearEachOther) {
   const auto judgement =
       SimulatedCluster(6, 4, R"({"pattern": "many_to_one", "rails": "same"})").run();
