@@ -2,7 +2,7 @@
 
 #include "model/operations.hpp"
 #include "model/settings_fwd.hpp"
-#include "patterns/grid.hpp"
+#include "patterns/endpoint_table.hpp"
 
 namespace fabricmark {
 

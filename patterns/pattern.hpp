@@ -7,7 +7,7 @@
 
 #include "base/random.hpp"
 #include "model/workload_settings.hpp"
-#include "patterns/grid.hpp"
+#include "patterns/endpoint_table.hpp"
 
 namespace fabricmark {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include "patterns/grid.hpp"
+#include "patterns/endpoint_table.hpp"
 
 namespace fabricmark {
 

@@ -1,3 +1,5 @@
-foreach(folder base model scenario peers host memory gpu traffic transport cluster launch fabric blame verdict store output run cli)
+# Each folder uses only those before it.
+foreach(folder base model text settings scenario peers fabric host memory gpu traffic transport cluster launch
+               blame results preflight verdict store output replay placement window run cli)
   add_subdirectory(${folder})
 endforeach()

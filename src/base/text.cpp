@@ -144,4 +144,10 @@ std::string shell_line(const Strings& words) {
   return join(quoted, " ");
 }
 
+std::string canonical_key(std::string_view key) {
+  auto canonical = lower_case(trim(key));
+  std::replace(canonical.begin(), canonical.end(), '-', '_');
+  return canonical;
+}
+
 }  // namespace fabricmark

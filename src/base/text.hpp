@@ -44,4 +44,7 @@ std::string environment(const char* name);
 /// The command as one would type it into a shell.
 std::string shell_line(const Strings& words);
 
+/// Spells a key as the settings do: trimmed, in lower case, and with _ for -.
+std::string canonical_key(std::string_view key);
+
 }  // namespace fabricmark

@@ -2,8 +2,8 @@
 
 // Gives each observation its symptom, by what is usual for flows like it.
 
+#include "blame/parameters.hpp"
 #include "blame/sharing.hpp"
-#include "blame/terms.hpp"
 
 namespace fabricmark {
 

@@ -6,7 +6,7 @@
 #include "base/printable.hpp"
 #include "base/secrets.hpp"
 #include "cli/commands.hpp"
-#include "cluster/launcher.hpp"
+#include "cluster/launcher_environment.hpp"
 #include "host/known_names.hpp"
 #include "host/machine.hpp"
 #include "host/own_addresses.hpp"

@@ -7,13 +7,13 @@
 #include "base/build_info.hpp"
 #include "cli/commands.hpp"
 #include "cli/outline.hpp"
-#include "cluster/launcher.hpp"
+#include "cluster/launcher_environment.hpp"
 #include "cluster/result_stream.hpp"
-#include "launch/answer.hpp"
+#include "launch/host_survey.hpp"
 #include "peers/peer.hpp"
-#include "scenario/record.hpp"
 #include "scenario/stored_cases.hpp"
 #include "scenario/studies.hpp"
+#include "settings/settings_record.hpp"
 #include "store/format.hpp"
 
 namespace fabricmark {

@@ -3,7 +3,7 @@
 #include <CLI/App.hpp>
 #include <algorithm>
 
-#include "scenario/setting.hpp"
+#include "settings/setting.hpp"
 
 namespace fabricmark {
 namespace {

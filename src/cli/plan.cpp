@@ -7,6 +7,7 @@
 #include "base/secrets.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "fabric/topology/topology.hpp"
 #include "host/machine.hpp"
 #include "host/rails.hpp"
 #include "launch/preparation.hpp"
@@ -15,14 +16,13 @@
 #include "output/text_table.hpp"
 #include "patterns/flow_map.hpp"
 #include "patterns/group_map.hpp"
+#include "results/tally.hpp"
 #include "scenario/device_lists.hpp"
-#include "scenario/host_settings.hpp"
-#include "scenario/in_flight.hpp"
-#include "scenario/topology/topology.hpp"
+#include "settings/host_settings.hpp"
+#include "settings/in_flight.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transports.hpp"
-#include "verdict/blame_terms.hpp"
-#include "verdict/tally.hpp"
+#include "verdict/blame_parameters.hpp"
 
 namespace fabricmark {
 namespace {

@@ -2,14 +2,14 @@
 
 #include "cli/commands.hpp"
 #include "cluster/head_link.hpp"
-#include "cluster/launcher.hpp"
+#include "cluster/launcher_environment.hpp"
 #include "cluster/result_stream.hpp"
 #include "launch/head.hpp"
 #include "output/perftest_report.hpp"
 #include "output/progress.hpp"
-#include "run/conductor.hpp"
-#include "run/lost_hosts.hpp"
-#include "run/replay.hpp"
+#include "replay/lost_hosts.hpp"
+#include "replay/replay.hpp"
+#include "run/run_driver.hpp"
 
 namespace fabricmark {
 

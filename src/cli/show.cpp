@@ -2,8 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "output/csv.hpp"
-#include "run/rejudge.hpp"
-#include "run/replay.hpp"
+#include "replay/rejudge.hpp"
+#include "replay/replay.hpp"
 
 namespace fabricmark {
 namespace {

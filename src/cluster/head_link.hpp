@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "cluster/loss.hpp"
+#include "cluster/host_loss.hpp"
 
 namespace fabricmark {
 

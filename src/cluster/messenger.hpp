@@ -7,7 +7,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "base/wire.hpp"
-#include "cluster/loss.hpp"
+#include "cluster/host_loss.hpp"
 #include "model/endpoint.hpp"
 
 namespace fabricmark {

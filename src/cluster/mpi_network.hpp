@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cluster/launcher.hpp"
+#include "cluster/launcher_environment.hpp"
 
 namespace fabricmark {
 

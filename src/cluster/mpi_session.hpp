@@ -4,7 +4,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "cluster/launcher.hpp"
+#include "cluster/launcher_environment.hpp"
 
 namespace fabricmark {
 

@@ -10,7 +10,7 @@
 
 #include "base/error.hpp"
 #include "cluster/head_link.hpp"
-#include "cluster/launcher.hpp"
+#include "cluster/launcher_environment.hpp"
 
 namespace fabricmark {
 namespace {

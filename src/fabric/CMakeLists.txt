@@ -1,1 +1,1 @@
-layer(fabric USES model)
+layer(fabric USES model text WRAPS system::yaml-cpp)

@@ -1,5 +1,5 @@
 # Only headers are needed: the libraries are opened at run time.
-add_library(fabricmark_gpu STATIC absent.cpp inspector.cpp)
+add_library(fabricmark_gpu STATIC absent.cpp gpu_validator.cpp)
 target_link_libraries(fabricmark_gpu PUBLIC fabricmark_memory PRIVATE ${CMAKE_DL_LIBS})
 
 function(wrap name)
@@ -9,19 +9,19 @@ function(wrap name)
     target_include_directories(fabricmark_gpu SYSTEM PRIVATE "${${name}_INCLUDE_DIR}")
   endif()
 endfunction()
-wrap(CUDA cuda_buffers.cpp cuda_driver.cpp cuda_gpu.cpp "${CMAKE_CURRENT_BINARY_DIR}/kernel_image.cpp")
-wrap(NCCL nccl.cpp)
-wrap(NVML nvml.cpp)
+wrap(CUDA cuda/cuda_buffers.cpp cuda/cuda_driver.cpp cuda/cuda_gpu.cpp "${CMAKE_CURRENT_BINARY_DIR}/kernel_image.cpp")
+wrap(NCCL cuda/nccl.cpp)
+wrap(NVML cuda/nvml.cpp)
 
 if(CUDA_FOUND)
   get_filename_component(sources "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
   add_custom_command(OUTPUT kernel_image.cpp
     COMMAND "${NVCC}" --fatbin -std=c++20 --expt-relaxed-constexpr -arch=${FABRICMARK_GPU_ARCH}
       -I "${sources}" -o kernels.fatbin
-      "${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu"
+      "${CMAKE_CURRENT_SOURCE_DIR}/cuda/kernels.cu"
     COMMAND "${CMAKE_COMMAND}" -DINPUT=kernels.fatbin -DOUTPUT=kernel_image.cpp
       -DNAME=fabricmark_kernel_image -P "${sources}/../cmake/embed.cmake"
-    DEPENDS kernels.cu kernels.hpp ../memory/payload.hpp ../base/random.hpp VERBATIM)
+    DEPENDS cuda/kernels.cu kernels.hpp ../memory/payload.hpp ../base/random.hpp VERBATIM)
   set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/kernel_image.cpp" PROPERTIES
     SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

@@ -13,7 +13,7 @@
 #include "base/ranges.hpp"
 #include "cluster/mpi_network.hpp"
 #include "host/machine.hpp"
-#include "launch/child.hpp"
+#include "launch/child_process.hpp"
 #include "launch/diagnosis.hpp"
 #include "launch/notes.hpp"
 #include "scenario/host_list.hpp"

@@ -2,7 +2,7 @@
 
 // What the messages of ssh and the launchers say about a host.
 
-#include "cluster/loss.hpp"
+#include "cluster/host_loss.hpp"
 #include "launch/survey.hpp"
 
 namespace fabricmark {

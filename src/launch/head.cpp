@@ -14,7 +14,7 @@
 #include "cluster/mpi_session.hpp"
 #include "cluster/stop_signal.hpp"
 #include "host/machine.hpp"
-#include "launch/child.hpp"
+#include "launch/child_process.hpp"
 #include "launch/diagnosis.hpp"
 #include "launch/notes.hpp"
 #include "launch/preparation.hpp"

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "base/error.hpp"
-#include "cluster/loss.hpp"
+#include "cluster/host_loss.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark {

@@ -4,7 +4,7 @@
 
 #include "cluster/head_input.hpp"
 #include "launch/host_choice.hpp"
-#include "launch/roster.hpp"
+#include "launch/launch_plan.hpp"
 
 namespace fabricmark {
 

@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
-#include "launch/child.hpp"
+#include "launch/child_process.hpp"
 #include "launch/diagnosis.hpp"
 #include "launch/notes.hpp"
 

@@ -13,7 +13,7 @@
 #include "base/error.hpp"
 #include "base/host_names.hpp"
 #include "cluster/stop_signal.hpp"
-#include "launch/child.hpp"
+#include "launch/child_process.hpp"
 #include "launch/diagnosis.hpp"
 #include "launch/notes.hpp"
 

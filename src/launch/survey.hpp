@@ -2,8 +2,8 @@
 
 // Finds out which hosts the launcher reaches, and what they have.
 
-#include "launch/answer.hpp"
 #include "launch/command.hpp"
+#include "launch/host_survey.hpp"
 
 namespace fabricmark {
 

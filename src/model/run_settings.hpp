@@ -11,7 +11,7 @@
 namespace fabricmark {
 
 /// The settings that hold for a whole run. Names, defaults, bounds and help are in
-/// scenario/settings_table.cpp. An empty optional is `auto`.
+/// settings/settings_table.cpp. An empty optional is `auto`.
 struct RunSettings {
   Strings hosts;
   Strings devices;

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "model/case.hpp"
-#include "model/places.hpp"
 #include "model/run_settings.hpp"
+#include "model/setting_origins.hpp"
 
 namespace fabricmark {
 

@@ -10,7 +10,7 @@
 namespace fabricmark {
 
 /// The settings that a case's workloads share. Names, defaults, bounds and help are in
-/// scenario/settings_table.cpp. An empty optional is `auto`.
+/// settings/settings_table.cpp. An empty optional is `auto`.
 struct WindowSettings {
   Nanos duration{};
   Nanos warmup{};

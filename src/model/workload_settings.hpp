@@ -7,12 +7,12 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "model/choices.hpp"
-#include "model/places.hpp"
+#include "model/setting_origins.hpp"
 
 namespace fabricmark {
 
 /// The settings of one workload. Names, defaults, bounds and help are in
-/// scenario/settings_table.cpp. An empty optional is `auto`.
+/// settings/settings_table.cpp. An empty optional is `auto`.
 struct WorkloadSettings {
   std::string pattern;
   bool bidirectional{};

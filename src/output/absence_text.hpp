@@ -3,7 +3,7 @@
 // The evidence and next step of findings about hosts and NICs that are missing from a run. Their
 // other columns are filled in already.
 
-#include "model/loss.hpp"
+#include "model/host_loss.hpp"
 #include "model/run_record.hpp"
 
 namespace fabricmark {

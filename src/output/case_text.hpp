@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verdict/examiner.hpp"
+#include "verdict/case_judge.hpp"
 
 namespace fabricmark {
 

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/ranges.hpp"
+#include "fabric/expected_links.hpp"
 #include "model/pcie_link.hpp"
 #include "model/run_settings.hpp"
 #include "output/gpu_check_text.hpp"
-#include "verdict/expectations.hpp"
 
 namespace fabricmark {
 namespace {

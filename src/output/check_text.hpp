@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verdict/preflight.hpp"
+#include "preflight/preflight.hpp"
 
 namespace fabricmark {
 

@@ -3,8 +3,8 @@
 // A case's evidence, as lines of the summary.
 
 #include "output/text_lines.hpp"
-#include "verdict/comparison.hpp"
-#include "verdict/evidence.hpp"
+#include "results/comparison.hpp"
+#include "results/evidence.hpp"
 
 namespace fabricmark {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "base/ranges.hpp"
+#include "fabric/expected_links.hpp"
 #include "model/case.hpp"
 #include "model/operations.hpp"
 #include "output/next_steps.hpp"
 #include "output/reproduction.hpp"
-#include "verdict/expectations.hpp"
 #include "verdict/part_names.hpp"
 
 namespace fabricmark {

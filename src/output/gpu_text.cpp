@@ -6,7 +6,7 @@
 #include "base/ranges.hpp"
 #include "model/gpu_work.hpp"
 #include "output/text_table.hpp"
-#include "verdict/summary.hpp"
+#include "results/summary.hpp"
 
 namespace fabricmark {
 namespace {

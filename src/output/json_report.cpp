@@ -5,7 +5,7 @@
 #include "output/report.hpp"
 #include "output/rows.hpp"
 #include "output/verdict_text.hpp"
-#include "verdict/comparison.hpp"
+#include "results/comparison.hpp"
 
 namespace fabricmark {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/printable.hpp"
 #include "output/report.hpp"
-#include "verdict/standing.hpp"
+#include "verdict/host_classifier.hpp"
 
 namespace fabricmark {
 namespace {

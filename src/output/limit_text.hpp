@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verdict/criterion.hpp"
+#include "verdict/limit_check.hpp"
 
 namespace fabricmark {
 

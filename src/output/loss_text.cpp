@@ -4,9 +4,9 @@
 
 #include <utility>
 #include "output/text_table.hpp"
-#include "verdict/loss_sources.hpp"
+#include "results/loss_sources.hpp"
+#include "results/summary.hpp"
 #include "verdict/rate_search.hpp"
-#include "verdict/summary.hpp"
 
 namespace fabricmark {
 

@@ -11,7 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
-#include "verdict/summary.hpp"
+#include "results/summary.hpp"
 
 namespace fabricmark {
 namespace {

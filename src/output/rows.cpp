@@ -1,7 +1,7 @@
 #include "output/rows.hpp"
 
 #include <algorithm>
-#include "verdict/loss_sources.hpp"
+#include "results/loss_sources.hpp"
 #include "verdict/rate_search.hpp"
 
 namespace fabricmark {

@@ -4,8 +4,8 @@
 
 #include <variant>
 
+#include "results/summary.hpp"
 #include "verdict/judgement.hpp"
-#include "verdict/summary.hpp"
 
 namespace fabricmark {
 

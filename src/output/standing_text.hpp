@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verdict/standing.hpp"
+#include "verdict/host_classifier.hpp"
 
 namespace fabricmark {
 

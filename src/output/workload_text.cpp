@@ -8,7 +8,7 @@
 #include "output/gpu_text.hpp"
 #include "output/loss_text.hpp"
 #include "output/text_table.hpp"
-#include "verdict/summary.hpp"
+#include "results/summary.hpp"
 
 namespace fabricmark {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "output/text_lines.hpp"
-#include "verdict/tally.hpp"
+#include "results/tally.hpp"
 
 namespace fabricmark {
 

@@ -6,7 +6,7 @@
 #include "peers/client.hpp"
 #include "peers/native_command.hpp"
 #include "scenario/doca_words.hpp"
-#include "scenario/host_settings.hpp"
+#include "settings/host_settings.hpp"
 
 namespace fabricmark {
 namespace {

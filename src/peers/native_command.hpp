@@ -4,7 +4,7 @@
 #include <string>
 
 #include "peers/peer_arguments.hpp"
-#include "scenario/setting.hpp"
+#include "settings/setting.hpp"
 
 namespace fabricmark {
 

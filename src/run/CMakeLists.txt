@@ -1,1 +1,1 @@
-layer(run USES launch output scenario store transport)
+layer(run USES launch replay window)

@@ -9,11 +9,11 @@
 #include "base/printable.hpp"
 #include "base/units.hpp"
 #include "cluster/head_link.hpp"
-#include "cluster/launcher.hpp"
+#include "cluster/launcher_environment.hpp"
 #include "model/scenario.hpp"
 #include "output/soak_text.hpp"
 #include "output/standing_text.hpp"
-#include "run/replay.hpp"
+#include "replay/replay.hpp"
 #include "verdict/rate_search.hpp"
 
 namespace fabricmark {

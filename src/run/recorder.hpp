@@ -1,16 +1,16 @@
 #pragma once
 
+#include "fabric/ceiling.hpp"
 #include "model/settings_fwd.hpp"
 #include "output/case_text.hpp"
 #include "output/progress.hpp"
 #include "output/report.hpp"
-#include "run/resumption.hpp"
+#include "replay/resumption.hpp"
+#include "results/expected_port_bytes.hpp"
 #include "store/result_writer.hpp"
-#include "verdict/ceiling.hpp"
-#include "verdict/port_ledger.hpp"
+#include "verdict/host_classifier.hpp"
 #include "verdict/retesting.hpp"
 #include "verdict/soak.hpp"
-#include "verdict/standing.hpp"
 
 namespace fabricmark {
 

@@ -3,8 +3,8 @@
 #include "base/rate.hpp"
 #include "cluster/collectives.hpp"
 #include "model/queue_pairs.hpp"
-#include "run/unable_ranks.hpp"
-#include "verdict/blame_terms.hpp"
+#include "placement/unable_ranks.hpp"
+#include "verdict/blame_parameters.hpp"
 
 namespace fabricmark {
 namespace {

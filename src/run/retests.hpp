@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/settings_fwd.hpp"
-#include "run/window_run.hpp"
+#include "window/window_run.hpp"
 
 namespace fabricmark {
 

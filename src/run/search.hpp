@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/case.hpp"
-#include "run/window_run.hpp"
+#include "window/window_run.hpp"
 
 namespace fabricmark {
 

@@ -9,7 +9,7 @@
 #include "base/units.hpp"
 #include "model/scenario.hpp"
 #include "output/unfit_text.hpp"
-#include "run/unable_ranks.hpp"
+#include "placement/unable_ranks.hpp"
 #include "transport/transports.hpp"
 #include "transport/unfit_nic.hpp"
 

@@ -3,7 +3,7 @@
 // A NIC that is down, hangs, or lacks the address, partition or MTU of a case is a finding. It
 // rests, and the others run the case.
 
-#include "run/window_run.hpp"
+#include "window/window_run.hpp"
 
 namespace fabricmark {
 

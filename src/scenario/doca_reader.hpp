@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "scenario/cursor.hpp"
 #include "scenario/draft.hpp"
+#include "text/json_cursor.hpp"
 
 namespace fabricmark {
 

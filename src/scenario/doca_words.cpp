@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "scenario/setting.hpp"
+#include "settings/setting.hpp"
 
 namespace fabricmark {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "scenario/setting.hpp"
+#include "settings/setting.hpp"
 
 namespace fabricmark {
 

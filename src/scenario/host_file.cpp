@@ -13,8 +13,8 @@
 #include "base/ip_address.hpp"
 #include "base/ranges.hpp"
 #include "scenario/host_list.hpp"
-#include "scenario/setting.hpp"
-#include "scenario/topology/lines.hpp"
+#include "settings/setting.hpp"
+#include "text/lines.hpp"
 
 namespace fabricmark {
 namespace {

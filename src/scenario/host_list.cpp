@@ -10,7 +10,7 @@
 #include "base/ip_address.hpp"
 #include "base/ranges.hpp"
 #include "scenario/host_file.hpp"
-#include "scenario/json_document.hpp"
+#include "text/json_document.hpp"
 
 namespace fabricmark {
 namespace {

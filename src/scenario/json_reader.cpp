@@ -5,10 +5,10 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "scenario/cursor.hpp"
 #include "scenario/doca_reader.hpp"
 #include "scenario/draft.hpp"
 #include "scenario/sweep.hpp"
+#include "text/json_cursor.hpp"
 
 namespace fabricmark {
 namespace {

@@ -1,8 +1,8 @@
 #include "scenario/scenario.hpp"
 
-#include "scenario/json_document.hpp"
 #include "scenario/shipped.hpp"
 #include "scenario/sweep.hpp"
+#include "text/json_document.hpp"
 
 namespace fabricmark {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "scenario/record.hpp"
-#include "scenario/verdict_settings.hpp"
+#include "settings/settings_record.hpp"
+#include "settings/verdict_settings.hpp"
 
 namespace fabricmark {
 namespace {

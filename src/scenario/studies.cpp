@@ -9,7 +9,7 @@
 #include "base/columns.hpp"
 
 #include <set>
-#include "scenario/record.hpp"
+#include "settings/settings_record.hpp"
 
 namespace fabricmark {
 namespace {

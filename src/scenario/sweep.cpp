@@ -11,11 +11,11 @@
 #include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "scenario/device_lists.hpp"
-#include "scenario/host_settings.hpp"
-#include "scenario/legality.hpp"
-#include "scenario/record.hpp"
 #include "scenario/studies.hpp"
-#include "scenario/verdict_settings.hpp"
+#include "settings/host_settings.hpp"
+#include "settings/legality.hpp"
+#include "settings/settings_record.hpp"
+#include "settings/verdict_settings.hpp"
 
 namespace fabricmark {
 namespace {

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "base/owned.hpp"
-#include "store/carryover.hpp"
 #include "store/disk_waiter.hpp"
 #include "store/format.hpp"
 #include "store/hdf5_file.hpp"
+#include "store/kept_rows.hpp"
 
 namespace fabricmark {
 

@@ -1,1 +1,1 @@
-layer(verdict USES blame)
+layer(verdict USES preflight)

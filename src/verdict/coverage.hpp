@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "blame/terms.hpp"
+#include "blame/parameters.hpp"
 
 namespace fabricmark {
 

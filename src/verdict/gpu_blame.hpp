@@ -4,7 +4,7 @@
 // retested in pairs.
 
 #include "blame/diagnosis.hpp"
-#include "verdict/tally.hpp"
+#include "results/tally.hpp"
 
 namespace fabricmark {
 

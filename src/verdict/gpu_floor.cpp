@@ -4,7 +4,7 @@
 
 #include "model/case.hpp"
 #include "model/gpu_work.hpp"
-#include "verdict/floors.hpp"
+#include "verdict/default_limits.hpp"
 
 namespace fabricmark {
 

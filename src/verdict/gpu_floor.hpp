@@ -2,7 +2,7 @@
 
 #include "blame/diagnosis.hpp"
 #include "model/settings_fwd.hpp"
-#include "verdict/tally.hpp"
+#include "results/tally.hpp"
 
 namespace fabricmark {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verdict/tally.hpp"
+#include "results/tally.hpp"
 
 namespace fabricmark {
 

@@ -1,7 +1,7 @@
 // The search for the highest rate whose loss stays under a limit, after RFC 2544.
 #pragma once
 
-#include "verdict/workload_tally.hpp"
+#include "results/workload_tally.hpp"
 
 namespace fabricmark {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "model/case.hpp"
-#include "verdict/blame_terms.hpp"
+#include "verdict/blame_parameters.hpp"
 #include "verdict/gpu_blame.hpp"
 #include "verdict/part_names.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/window_settings.hpp"
-#include "verdict/examiner.hpp"
+#include "verdict/case_judge.hpp"
 
 namespace fabricmark {
 

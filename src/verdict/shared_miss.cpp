@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "model/case.hpp"
-#include "verdict/blame_terms.hpp"
-#include "verdict/floors.hpp"
+#include "verdict/blame_parameters.hpp"
+#include "verdict/default_limits.hpp"
 #include "verdict/gpu_floor.hpp"
 #include "verdict/totals.hpp"
 

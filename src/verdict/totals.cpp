@@ -4,7 +4,7 @@
 
 #include "base/rate.hpp"
 #include "blame/usual_speed.hpp"
-#include "verdict/floors.hpp"
+#include "verdict/default_limits.hpp"
 
 namespace fabricmark {
 namespace {

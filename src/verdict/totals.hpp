@@ -3,8 +3,8 @@
 // Where NICs have several flows at once, each side of a NIC is compared with those in its role: the
 // same direction, and either it limits its flows or it has as many.
 
-#include "blame/terms.hpp"
-#include "verdict/tally.hpp"
+#include "blame/parameters.hpp"
+#include "results/tally.hpp"
 
 namespace fabricmark {
 

@@ -12,11 +12,11 @@
 #include "base/units.hpp"
 #include "cluster/collectives.hpp"
 #include "cluster/mpi_session.hpp"
+#include "fabric/expected_links.hpp"
 #include "patterns/flow_map.hpp"
 #include "run/recorder.hpp"
-#include "scenario/record.hpp"
 #include "scenario/scenario.hpp"
-#include "verdict/expectations.hpp"
+#include "settings/settings_record.hpp"
 
 using namespace fabricmark;
 

@@ -2,7 +2,7 @@
 
 #include "fuzzing.hpp"
 #include "patterns/flow_map.hpp"
-#include "scenario/record.hpp"
+#include "settings/settings_record.hpp"
 
 void fabricmark::try_input(const std::string& text) {
   auto scenario = if_accepted([&] { return load_scenario({"s.json", text, {}}, Transport::rc); });

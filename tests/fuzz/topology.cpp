@@ -1,4 +1,4 @@
-#include "scenario/topology/topology.hpp"
+#include "fabric/topology/topology.hpp"
 
 #include <set>
 

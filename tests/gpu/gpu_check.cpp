@@ -11,7 +11,7 @@
 
 #include "base/columns.hpp"
 #include "base/units.hpp"
-#include "gpu/inspector.hpp"
+#include "gpu/gpu_validator.hpp"
 #include "gpu/nccl.hpp"
 #include "gpu/nvml.hpp"
 

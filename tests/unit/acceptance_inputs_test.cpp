@@ -1,8 +1,8 @@
 #include "fixture_host.hpp"
 #include "host/rdma_cards.hpp"
-#include "launch/roster.hpp"
-#include "run/down_ports.hpp"
-#include "run/nccl_timeout.hpp"
+#include "launch/launch_plan.hpp"
+#include "placement/down_ports.hpp"
+#include "placement/nccl_timeout.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark::acceptance_inputs_test {

@@ -9,9 +9,9 @@
 #include "host/direct_cables.hpp"
 #include "host/shared_addresses.hpp"
 #include "memory/host_buffer.hpp"
+#include "preflight/loss_counters.hpp"
 #include "support.hpp"
 #include "transport/verbs/device.hpp"
-#include "verdict/loss_counters.hpp"
 
 namespace fabricmark::addressing_test {
 namespace {

@@ -1,5 +1,7 @@
-#include "verdict/evidence.hpp"
+#include "results/evidence.hpp"
 
+#include "fabric/ceiling.hpp"
+#include "fabric/expected_links.hpp"
 #include "fixture_host.hpp"
 #include "host/counter_meanings.hpp"
 #include "host/counters.hpp"
@@ -7,9 +9,7 @@
 #include "host/dcb.hpp"
 #include "host/environment.hpp"
 #include "host/gpu_pairing.hpp"
-#include "verdict/ceiling.hpp"
-#include "verdict/expectations.hpp"
-#include "verdict/port_ledger.hpp"
+#include "results/expected_port_bytes.hpp"
 
 namespace fabricmark::evidence_test {
 namespace {

@@ -1,6 +1,6 @@
 // Counting a host's GPUs, and who is named when some are gone or unusable.
 
-#include "verdict/gpu_inventory.hpp"
+#include "preflight/gpu_inventory.hpp"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,7 @@
 #include "tests/unit/support.hpp"
 #include "transport/gpu/nccl_settings.hpp"
 #include "transport/gpu/start_timeout.hpp"
-#include "verdict/run_memory.hpp"
+#include "verdict/earlier_findings.hpp"
 
 namespace fabricmark::gpu_inventory_test {
 namespace {

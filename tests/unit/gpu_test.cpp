@@ -2,7 +2,7 @@
 #include "output/case_text.hpp"
 #include "patterns/group_map.hpp"
 #include "support.hpp"
-#include "verdict/gpu_doubts.hpp"
+#include "verdict/gpu_health.hpp"
 
 namespace fabricmark::gpu_test {
 namespace {

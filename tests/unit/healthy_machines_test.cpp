@@ -4,10 +4,10 @@
 #include "host/environment.hpp"
 #include "host/gpu_pairing.hpp"
 #include "output/check_text.hpp"
+#include "preflight/preflight.hpp"
 #include "tests/unit/described_machines.hpp"
 #include "tests/unit/verdict_support.hpp"
 #include "traffic/tuning.hpp"
-#include "verdict/preflight.hpp"
 
 namespace fabricmark::healthy_machines_test {
 namespace {

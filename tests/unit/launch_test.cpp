@@ -7,9 +7,9 @@
 #include "launch/diagnosis.hpp"
 #include "model/flow_records.hpp"
 #include "model/window_records.hpp"
-#include "run/inventory.hpp"
-#include "run/lost_hosts.hpp"
-#include "run/rank_rows.hpp"
+#include "placement/inventory.hpp"
+#include "replay/lost_hosts.hpp"
+#include "replay/rank_rows.hpp"
 #include "scenario/host_file.hpp"
 #include "scenario/host_list.hpp"
 

@@ -1,7 +1,7 @@
 // Stated limits and default floors, on small made-up clusters.
 
+#include "results/summary.hpp"
 #include "tests/unit/verdict_support.hpp"
-#include "verdict/summary.hpp"
 
 namespace fabricmark::limits_test {
 namespace {

@@ -6,8 +6,8 @@
 #include "scenario/scenario.hpp"
 #include "simulated_clock.hpp"
 #include "support.hpp"
-#include "traffic/conversation.hpp"
-#include "traffic/team.hpp"
+#include "traffic/per_op/per_operation_loop.hpp"
+#include "traffic/worker/worker_lanes.hpp"
 
 namespace fabricmark::load_test {
 

@@ -6,8 +6,8 @@
 #include "model/workload_settings.hpp"
 #include "simulated_clock.hpp"
 #include "support.hpp"
-#include "traffic/loops.hpp"
 #include "traffic/tuning.hpp"
+#include "traffic/worker/loops.hpp"
 
 namespace fabricmark::loop_test {
 namespace {

@@ -1,10 +1,10 @@
 // Real machines, after their public descriptions: the NICs, rails, nodes and ceilings that we find.
 
+#include "fabric/ceiling.hpp"
+#include "fabric/expected_links.hpp"
 #include "fixture_host.hpp"
 #include "host/cores.hpp"
 #include "host/gpu_pairing.hpp"
-#include "verdict/ceiling.hpp"
-#include "verdict/expectations.hpp"
 
 namespace fabricmark::machines_test {
 namespace {

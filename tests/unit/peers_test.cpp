@@ -2,8 +2,8 @@
 
 #include "scenario/device_lists.hpp"
 #include "scenario/scenario.hpp"
-#include "scenario/setting.hpp"
 #include "scenario/shipped.hpp"
+#include "settings/setting.hpp"
 #include "support.hpp"
 
 namespace fabricmark::peers_test {

@@ -1,13 +1,13 @@
 // The checks of the set-up, and the files that say how the cluster is cabled.
 
-#include "verdict/preflight.hpp"
+#include "preflight/preflight.hpp"
 
 #include "fixture_host.hpp"
 #include "host/acs.hpp"
 #include "output/check_text.hpp"
 #include "tests/unit/simulated_cluster.hpp"
 #include "tests/unit/support.hpp"
-#include "verdict/standing.hpp"
+#include "verdict/host_classifier.hpp"
 
 namespace fabricmark::preflight_test {
 namespace {

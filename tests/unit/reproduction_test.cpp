@@ -1,8 +1,8 @@
 #include "output/reproduction.hpp"
 
+#include "results/tally.hpp"
 #include "scenario/scenario.hpp"
 #include "support.hpp"
-#include "verdict/tally.hpp"
 
 namespace fabricmark::reproduction_test {
 namespace {

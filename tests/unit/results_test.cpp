@@ -4,13 +4,13 @@
 #include "output/case_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/rows.hpp"
-#include "run/flow_outcome.hpp"
+#include "results/loss_sources.hpp"
+#include "results/summary.hpp"
 #include "store/result_reader.hpp"
 #include "store/result_writer.hpp"
 #include "support.hpp"
-#include "verdict/loss_sources.hpp"
 #include "verdict/rate_search.hpp"
-#include "verdict/summary.hpp"
+#include "window/flow_outcome.hpp"
 
 namespace fabricmark::results_test {
 namespace {

@@ -1,9 +1,9 @@
 // Whether PFC guards the priority that the test's packets will have.
 
 #include "output/check_text.hpp"
+#include "preflight/preflight.hpp"
 #include "tests/unit/simulated_cluster.hpp"
 #include "tests/unit/support.hpp"
-#include "verdict/preflight.hpp"
 
 namespace fabricmark::roce_priority_test {
 namespace {

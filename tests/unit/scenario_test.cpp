@@ -2,7 +2,7 @@
 
 #include "grids.hpp"
 #include "patterns/mix_map.hpp"
-#include "scenario/record.hpp"
+#include "settings/settings_record.hpp"
 #include "support.hpp"
 
 namespace fabricmark::scenario_test {

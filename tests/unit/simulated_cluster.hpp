@@ -7,17 +7,17 @@
 #include <numbers>
 #include <span>
 
+#include "fabric/ceiling.hpp"
+#include "fabric/expected_links.hpp"
 #include "output/case_text.hpp"
 #include "output/finding_text.hpp"
 #include "patterns/flow_map.hpp"
-#include "scenario/record.hpp"
 #include "scenario/scenario.hpp"
+#include "settings/settings_record.hpp"
 #include "tests/unit/simulated_fabric.hpp"
-#include "verdict/ceiling.hpp"
-#include "verdict/expectations.hpp"
+#include "verdict/host_classifier.hpp"
 #include "verdict/part_names.hpp"
 #include "verdict/retesting.hpp"
-#include "verdict/standing.hpp"
 
 namespace fabricmark {
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/ranges.hpp"
+#include "fabric/topology/topology.hpp"
 #include "scenario/host_file.hpp"
 #include "scenario/scenario.hpp"
-#include "scenario/topology/topology.hpp"
 #include "support.hpp"
 
 namespace fabricmark::site_files_test {

@@ -1,7 +1,7 @@
 // Scenario files as people write them, and as doca_perftest takes them.
 
-#include "scenario/record.hpp"
 #include "scenario/scenario.hpp"
+#include "settings/settings_record.hpp"
 #include "support.hpp"
 
 namespace fabricmark::written_test {

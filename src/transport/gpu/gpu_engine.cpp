@@ -1,6 +1,6 @@
 #include "transport/gpu/gpu_engine.hpp"
 
-#include "traffic/loops.hpp"
+#include "traffic/worker/loops.hpp"
 #include "transport/gpu/gpu_lane.hpp"
 
 namespace fabricmark {

@@ -6,7 +6,7 @@
 #include "host/nic_choice.hpp"
 #include "model/settings_fwd.hpp"
 #include "traffic/engine.hpp"
-#include "traffic/worker.hpp"
+#include "traffic/worker/worker.hpp"
 
 namespace fabricmark {
 

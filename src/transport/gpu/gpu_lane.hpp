@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/histogram.hpp"
-#include "gpu/inspector.hpp"
+#include "gpu/gpu_validator.hpp"
 #include "model/gpu.hpp"
 #include "model/settings_fwd.hpp"
 #include "traffic/engine.hpp"

@@ -1,6 +1,6 @@
 #include "transport/gpu/nccl_engine.hpp"
 
-#include "traffic/details.hpp"
+#include "traffic/measure/engine_records.hpp"
 #include "transport/gpu/collective_lane.hpp"
 #include "transport/gpu/gpu_engine.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traffic/ledger.hpp"
+#include "traffic/measure/worker_stats.hpp"
 #include "transport/socket/datagram_batches.hpp"
 #include "transport/socket/ready_lanes.hpp"
 #include "transport/socket/socket.hpp"

@@ -11,8 +11,8 @@
 #include "base/error.hpp"
 #include "base/owned.hpp"
 #include "base/waiting.hpp"
-#include "traffic/channel.hpp"
 #include "traffic/lanes.hpp"
+#include "traffic/per_op/channel.hpp"
 
 namespace fabricmark {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "memory/host_buffer.hpp"
-#include "traffic/channel.hpp"
-#include "traffic/ledger.hpp"
+#include "traffic/measure/worker_stats.hpp"
+#include "traffic/per_op/channel.hpp"
 #include "transport/socket/ready_lanes.hpp"
 #include "transport/socket/socket.hpp"
 

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include "memory/host_buffer.hpp"
-#include "traffic/team.hpp"
+#include "traffic/worker/worker_lanes.hpp"
 #include "transport/socket/ready_lanes.hpp"
 #include "transport/socket/socket.hpp"
 

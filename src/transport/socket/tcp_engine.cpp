@@ -5,9 +5,9 @@
 #include <csignal>
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
-#include "traffic/conversation.hpp"
-#include "traffic/lane_engine.hpp"
+#include "traffic/per_op/per_operation_loop.hpp"
 #include "traffic/tuning.hpp"
+#include "traffic/worker/lane_engine.hpp"
 #include "transport/socket/handshake.hpp"
 #include "transport/socket/socket_options.hpp"
 #include "transport/socket/stream_channel.hpp"

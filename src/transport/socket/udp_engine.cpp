@@ -3,8 +3,8 @@
 #include <netinet/udp.h>
 #include "base/arithmetic.hpp"
 #include "base/port_range.hpp"
-#include "traffic/conversation.hpp"
-#include "traffic/lane_engine.hpp"
+#include "traffic/per_op/per_operation_loop.hpp"
+#include "traffic/worker/lane_engine.hpp"
 #include "transport/socket/datagram_channel.hpp"
 #include "transport/socket/socket_options.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/settings_fwd.hpp"
-#include "traffic/team.hpp"
+#include "traffic/worker/worker_lanes.hpp"
 #include "transport/verbs/connection_manager.hpp"
 #include "transport/verbs/work_request.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/settings_fwd.hpp"
-#include "traffic/team.hpp"
+#include "traffic/worker/worker_lanes.hpp"
 #include "transport/verbs/device.hpp"
 #include "transport/verbs/worker_queues.hpp"
 

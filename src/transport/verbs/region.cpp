@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "gpu/inspector.hpp"
+#include "gpu/gpu_validator.hpp"
 #include "host/machine.hpp"
 
 namespace fabricmark {

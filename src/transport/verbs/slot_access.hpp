@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/inspector.hpp"
-#include "traffic/inspection.hpp"
+#include "gpu/gpu_validator.hpp"
+#include "traffic/measure/validation_result.hpp"
 #include "transport/verbs/loopback_read.hpp"
 
 namespace fabricmark {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traffic/brief.hpp"
+#include "traffic/per_op/worker_plan.hpp"
 #include "transport/verbs/slot_access.hpp"
 
 namespace fabricmark {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "traffic/channel.hpp"
-#include "traffic/ledger.hpp"
+#include "traffic/measure/worker_stats.hpp"
+#include "traffic/per_op/channel.hpp"
 #include "transport/verbs/slot_map.hpp"
 #include "transport/verbs/work_request.hpp"
 #include "transport/verbs/worker_queues.hpp"

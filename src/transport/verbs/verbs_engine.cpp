@@ -4,9 +4,9 @@
 #include <set>
 #include <variant>
 #include "host/own_addresses.hpp"
-#include "traffic/conversation.hpp"
-#include "traffic/lane_engine.hpp"
+#include "traffic/per_op/per_operation_loop.hpp"
 #include "traffic/tuning.hpp"
+#include "traffic/worker/lane_engine.hpp"
 #include "transport/verbs/connections.hpp"
 #include "transport/verbs/driver_calls.hpp"
 #include "transport/verbs/guarded_engine.hpp"

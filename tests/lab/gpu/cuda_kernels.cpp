@@ -24,7 +24,7 @@ thread_local bool has_flushed = false;
 
 #define __global__
 #define __device__
-#include "gpu/kernels.cu"  // NOLINT(bugprone-suspicious-include)
+#include "gpu/cuda/kernels.cu"  // NOLINT(bugprone-suspicious-include)
 
 using namespace stand_in;
 

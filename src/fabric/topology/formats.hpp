@@ -1,0 +1,27 @@
+#pragma once
+
+// One reader for each format of topology file. Each throws an InputError with the path and line,
+// and gives nullopt for a file that is not in its format.
+
+#include "fabric/topology/wiring.hpp"
+#include "text/lines.hpp"
+
+namespace fabricmark {
+
+/// Slurm's topology.conf, or the output of `scontrol show topology`.
+std::optional<Wiring> read_slurm_topology(std::span<const FileLine> lines);
+
+/// Slurm's topology.yaml. Of several topologies, it takes the one that says most about `nics`.
+std::optional<Wiring> read_slurm_yaml(const std::string& path, const std::string& text,
+                                      const std::vector<RunNic>& nics, const HostNames& names);
+
+/// Names a well-known format that has no reader, before it can be taken for a table.
+void refuse_other_formats(const std::string& path, const std::string& text);
+
+/// A table of from, port, to and to_port. It does not say which ends are hosts.
+std::optional<Cables> read_cable_table(std::span<const FileLine> lines);
+
+/// A table of host, device, switch and port. It needs no heading, so it is tried last.
+Wiring read_nic_table(std::span<const FileLine> lines);
+
+}  // namespace fabricmark

@@ -1,0 +1,83 @@
+#include "fabric/topology/topology.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/ranges.hpp"
+#include "fabric/topology/formats.hpp"
+#include "fabric/topology/host_ends.hpp"
+#include "model/scenario.hpp"
+#include "text/json_document.hpp"
+
+namespace fabricmark {
+namespace {
+
+Wiring read_wiring(const std::string& path, const std::string& text, std::vector<RunNic> nics,
+                   const Strings& idle_hosts, const HostNames& names) {
+  if (auto wiring = read_slurm_yaml(path, text, nics, names)) return std::move(*wiring);
+  refuse_other_formats(path, text);
+  const auto lines = lines_of(path, text);
+  if (const auto cables = read_cable_table(lines)) {
+    for (const auto& host : idle_hosts) nics.push_back({host, ""});
+    return separate_hosts(*cables, nics, names, path);
+  }
+  auto wiring = read_slurm_topology(lines);
+  if (!wiring) wiring = read_nic_table(lines);
+  if (wiring->attachments.empty()) {
+    throw InputError(path +
+                     ": names no host; write lines such as gpu01,mlx5_0,leaf1,17 or "
+                     "SwitchName=leaf1 Nodes=gpu[01-16]");
+  }
+  return std::move(*wiring);
+}
+
+}  // namespace
+
+Topology::Topology(const std::string& path, const std::string& text,
+                   const std::vector<RunNic>& nics, const Strings& idle_hosts, HostNames names) {
+  for (const RunNic& nic : nics) names.add(nic.host);
+  for (const auto& host : idle_hosts) {
+    if (names.find(host).empty()) names.add(host);
+  }
+  Wiring wiring = read_wiring(path, text, nics, idle_hosts, names);
+  attachments_ = std::move(wiring.attachments);
+  attachments_.index(std::move(names));
+  for (const auto& [one, other] : wiring.cables.all()) {
+    for (const auto& [from, to] : {std::tie(one, other), std::tie(other, one)})
+      cables_.push_back({from.name, from.port, from.address, to.name, to.port, to.address});
+  }
+  for (const auto& note : wiring.notes) notes_.push_back(fmt::format("{}: {}", path, note));
+  if (!wiring.other_hosts.empty()) {
+    notes_.push_back(fmt::format("{}: taken for hosts outside the run, and not for switches: {}",
+                                 path, fold_names(wiring.other_hosts)));
+  }
+  const auto is_unknown = [&](const RunNic& nic) { return find(nic) == nullptr; };
+  if (const auto first = std::ranges::find_if(nics, is_unknown); first != nics.end()) {
+    notes_.push_back(fmt::format("{} has no switch for {}, such as {}:{}", path,
+                                 counted(std::ranges::count_if(nics, is_unknown), "NIC"),
+                                 first->host, first->device));
+  }
+}
+
+Topology read_topology(const Scenario& scenario, const std::vector<RunNic>& nics,
+                       const HostNames& names) {
+  const RunSettings& run = scenario.run;
+  if (run.topology.empty()) return {};
+  const auto place = scenario.places.of("topology");
+  Strings idle_hosts = run.exclude;
+  for (const auto& [part, cause] : run.absent) idle_hosts.push_back(part.substr(0, part.find(':')));
+  Topology topology(run.topology,
+                    at_place(place, [&] { return read_text_file(run.topology, "topology"); }), nics,
+                    idle_hosts, names);
+  if (std::ranges::none_of(nics,
+                           [&](const RunNic& nic) { return topology.find(nic) != nullptr; })) {
+    throw InputError(fmt::format(
+        "{}: {} has none of the run's NICs, such as {}:{}; name hosts and devices as the run does",
+        place, run.topology, nics.at(0).host, nics.at(0).device));
+  }
+  return topology;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(placement USES cluster output scenario transport)

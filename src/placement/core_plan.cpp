@@ -1,0 +1,123 @@
+#include "placement/core_plan.hpp"
+
+#include <fmt/core.h>
+
+#include "base/ranges.hpp"
+#include "cluster/collectives.hpp"
+#include "patterns/flow_map.hpp"
+#include "settings/host_settings.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// The setting that decides this rank's node, and its value.
+std::pair<std::string, std::string> numa_of(const Case& current, const Grid& grid, Rank self) {
+  const WindowSettings& window = current.window;
+  std::pair<std::string, std::string> both{"numa", window.numa};
+  if (window.src_numa.empty() && window.dst_numa.empty()) return both;
+  const auto src = window.src_numa.empty() ? both : decltype(both){"src_numa", window.src_numa};
+  const auto dst = window.dst_numa.empty() ? both : decltype(both){"dst_numa", window.dst_numa};
+  bool initiates = false;
+  bool is_target = false;
+  for (const Workload& workload : current.workloads) {
+    for (std::int64_t round = 0; round < current.rounds && !(initiates && is_target); ++round) {
+      const FlowMap flows(grid, workload, round);
+      initiates = initiates || !flows.targets(self).empty();
+      is_target = is_target || !flows.sources(self).empty();
+    }
+  }
+  if (initiates && is_target && src.second != dst.second) {
+    throw InputError(fmt::format(
+        "{}: the rank is both an initiator and a target, and cannot be at {} and at {}; set numa "
+        "instead, or use a one-way pattern",
+        current.workloads[0].places.of(src == both ? dst.first : src.first), src.second,
+        dst.second));
+  }
+  return initiates ? src : is_target ? dst : both;
+}
+
+}  // namespace
+
+const CoreWish& CorePlan::wish_of(const Case& current) {
+  const auto [setting, numa] = numa_of(current, *placement_.grid, messenger_.rank());
+  const Strings& listed = current.window.cores;
+  const CoreRequest request{numa, listed.empty() ? Cores() : parse_cores(join(listed, ","))};
+  if (!wishes_.contains(request)) {
+    wishes_[request] =
+        at_place(current.workloads[0].places.of(listed.empty() ? setting : "cores"), [&] {
+          return wish_for_cores(Sysfs(), placement_.nic.slot().numa_node, placement_.binding,
+                                request);
+        });
+  }
+  return wishes_.at(request);
+}
+
+void CorePlan::check(const Case& current) { wish_of(current); }
+
+Lodging CorePlan::share(const CoreWish& wish, bool listed) {
+  const Rank self = messenger_.rank();
+  std::map<Rank, Bytes> outgoing;
+  for (const Rank rank : placement_.on_machine) {
+    if (rank != self) outgoing[rank] = pack(wish.cores);
+  }
+  auto incoming = messenger_.exchange(std::move(outgoing));
+  incoming[self] = pack(wish.cores);
+  std::vector<Cores> wishes;
+  wishes.reserve(incoming.size());
+  for (const auto& [rank, bytes] : incoming) wishes.push_back(unpack<Cores>(bytes));
+
+  const Sysfs sysfs;
+  Lodging made{deal_cores(wishes, std::distance(incoming.begin(), incoming.find(self))),
+               wish.pinned, wish.cores};
+  const Cores& cores = wish.pinned ? made.share.cores : wish.cores;
+  made.record = {.rank = self,
+                 .numa_node = wish.numa_node,
+                 .cores = fold_numbers(cores),
+                 .reason = wish.reason,
+                 .far = is_far(sysfs, placement_.nic.slot().numa_node, cores, placement_.binding)};
+  if (!wish.numa_node && wish.pinned && placement_.binding.memory_nodes.empty())
+    made.record.numa_node = node_of(sysfs, listed ? Cores{cores[0]} : cores);
+  return made;
+}
+
+const Lodging& CorePlan::move_in(const Case& current) {
+  const CoreWish& wish = wish_of(current);
+  if (any_rank(messenger_, std::exchange(wish_, &wish) != &wish))
+    lodging_ = share(wish, !current.window.cores.empty());
+  pin_thread(lodging_.pinned ? lodging_.share.cores : lodging_.roaming);
+  if (placement_.binding.memory_nodes.empty()) prefer_memory_node(lodging_.record.numa_node);
+  lodging_.record.page_node = node_of_new_page();
+  return lodging_;
+}
+
+void describe_cores(Messenger& messenger, CorePlan& plan, const Case& first, Placement& placement) {
+  const auto records = gather(messenger, std::vector{plan.move_in(first).record});
+  if (messenger.rank() != 0) return;
+  const WindowSettings& window = first.window;
+  const auto is_deliberate = [](const std::string& numa) {
+    return numa == "far" || whole_number(numa);
+  };
+  const bool asked =
+      std::ranges::any_of(Strings{window.numa, window.src_numa, window.dst_numa}, is_deliberate);
+  std::map<std::string, Strings> far_hosts;
+  for (const PlacementRecord& record : records) {
+    Endpoint& endpoint = placement.endpoints[record.rank];
+    endpoint.numa_node = record.numa_node;
+    endpoint.cores = record.cores;
+    endpoint.placement = record.reason;
+    if (record.far && !asked) far_hosts[endpoint.binding].push_back(endpoint.host);
+  }
+  for (const auto& [binding, hosts] : far_hosts) {
+    const auto cause = window.cores.empty()
+                           ? fmt::format(
+                                 ", being bound ({}); give the job cores there, and launch it with "
+                                 "mpirun --bind-to none or srun --cpu-bind=none, without numactl",
+                                 binding)
+                           : "; add some of that node's to cores";
+    placement.warnings.push_back(fmt::format("{} on {} cannot run on their NIC's NUMA node{}",
+                                             counted(std::ssize(hosts), "rank"), fold_names(hosts),
+                                             cause));
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "host/cores.hpp"
+#include "model/settings_fwd.hpp"
+#include "placement/placement.hpp"
+
+namespace fabricmark {
+
+/// Where this rank runs in one case.
+struct Lodging {
+  CoreShare share;
+  /// If not, every thread may run on all of `roaming`, and `share` only tells how crowded they are.
+  bool pinned = true;
+  Cores roaming;
+  /// Without its window.
+  PlacementRecord record;
+};
+
+/// This rank's cores and memory node for each case. Each is worked out from the binding that the
+/// rank started with, so no case inherits anything from the one before.
+class CorePlan {
+ public:
+  /// `placement` must outlive it.
+  CorePlan(Messenger& messenger, const Placement& placement)
+      : messenger_(messenger), placement_(placement) {}
+
+  /// Throws an InputError if this rank cannot be placed as the case asks.
+  void check(const Case& current);
+
+  /// Shares out the cores with the machine's other ranks, and moves the main thread and its future
+  /// memory there. Every rank must call it, before the case's buffers are made.
+  const Lodging& move_in(const Case& current);
+
+ private:
+  const CoreWish& wish_of(const Case& current);
+  Lodging share(const CoreWish& wish, bool listed);
+
+  Messenger& messenger_;
+  const Placement& placement_;
+  std::map<CoreRequest, CoreWish> wishes_;
+  const CoreWish* wish_ = nullptr;
+  Lodging lodging_;
+};
+
+/// Fills in where the endpoints run in `first`, the run's first case, and warns of those that are
+/// far from their NICs without having been asked to. Every rank must call it.
+void describe_cores(Messenger& messenger, CorePlan& plan, const Case& first, Placement& placement);
+
+}  // namespace fabricmark

@@ -1,0 +1,202 @@
+#include "placement/gpu_placement.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/ranges.hpp"
+#include "gpu/gpu.hpp"
+#include "model/scenario.hpp"
+#include "patterns/group_map.hpp"
+#include "placement/gpu_start.hpp"
+#include "transport/gpu/nccl_settings.hpp"
+#include "transport/gpu/start_timeout.hpp"
+#include "transport/gpu_support.hpp"
+
+namespace fabricmark {
+namespace {
+
+bool any_workload(const Scenario& scenario, bool (*is_meant)(const WorkloadSettings&)) {
+  return std::ranges::any_of(scenario.cases, [&](const Case& each) {
+    return std::ranges::any_of(each.workloads,
+                               [&](const Workload& one) { return is_meant(one.settings); });
+  });
+}
+
+/// The memory of the ends that this rank is, in any round; host memory for one that it is not.
+WorkloadSettings as_seen_by(const Grid& grid, Rank self, const Workload& workload) {
+  WorkloadSettings settings = workload.settings;
+  settings.src_memory = settings.dst_memory = Memory::host;
+  const auto rounds = rounds_of(grid, workload);
+  bool initiates = false;
+  bool is_target = false;
+  for (std::int64_t round = 0; round < rounds && !(initiates && is_target); ++round) {
+    const FlowMap flows(grid, workload, round);
+    initiates = initiates || !flows.targets(self).empty();
+    is_target = is_target || !flows.sources(self).empty();
+  }
+  if (initiates) settings.src_memory = memory_at(workload.settings, true);
+  if (is_target) settings.dst_memory = memory_at(workload.settings, false);
+  return settings;
+}
+
+void check_domain(const Grid& grid, const Ranks& members, const Workload& workload) {
+  std::map<std::string, Strings> hosts_by_domain;
+  std::set<std::string> hosts_in_all;
+  for (const Rank rank : members) {
+    const Seat& seat = grid.seat(rank);
+    // That rank rests.
+    if (seat.gpu.empty()) continue;
+    hosts_by_domain[seat.nvlink_domain].push_back(seat.host);
+    hosts_in_all.insert(seat.host);
+  }
+  if (hosts_in_all.size() < 2 || (hosts_by_domain.size() == 1 && !hosts_by_domain.contains("")))
+    return;
+  Strings parts;
+  for (const auto& [domain, hosts] : hosts_by_domain)
+    parts.push_back(fmt::format("{} in {}", fold_names(hosts), domain.empty() ? "none" : domain));
+  throw RunError(fmt::format(
+      "{}: copies across hosts need one NVLink domain, but NVML puts {}; see Fabric in nvidia-smi "
+      "-q on those hosts, or set group to host",
+      workload.places.of("group"), join(parts, " and ")));
+}
+
+void check_groups(const Grid& grid, const Workload& workload) {
+  const WorkloadSettings& settings = workload.settings;
+  const GroupMap map(grid, workload);
+  const auto has_flow = [&](Rank rank) { return !map.part_of(rank).targets.empty(); };
+  if (map.groups().empty() ||
+      (follows_pattern(settings) && std::ranges::none_of(map.groups()[0], has_flow))) {
+    throw Unsupported(
+        ExitStatus::could_not_run,
+        fmt::format("{} {} with group {} finds no two GPUs that work together; start a rank for "
+                    "each GPU, or change group",
+                    name_of(settings.transport), name_of(settings.op),
+                    name_of(grouping_of(settings))));
+  }
+  for (const Ranks& members : map.groups()) {
+    if (settings.transport == Transport::gpu_copy) {
+      if (!copies_with_host(settings.op)) check_domain(grid, members, workload);
+    } else if (collective_size(settings.op, settings.size, std::ssize(members)) == 0) {
+      throw Unsupported(
+          ExitStatus::bad_input,
+          fmt::format("{}: {} among {} needs at least {}; raise it", workload.places.of("size"),
+                      name_of(settings.op), counted(std::ssize(members), "GPU"),
+                      format_bytes(std::ssize(members) * piece_alignment)));
+    }
+  }
+}
+
+bool yields_gpu(const Placement& placement, Rank self) {
+  const auto ordinal = placement.nic.gpu.ordinal;
+  if (!ordinal || !list_gpus().at(*ordinal).exclusive) return false;
+  const Seat& own = placement.grid->seat(self);
+  for (Rank rank = 0; rank < self; ++rank) {
+    const Seat& seat = placement.grid->seat(rank);
+    if (seat.gpu == own.gpu && seat.host == own.host) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<EnvironmentRecord> claim_gpu(const HostNics& host, const std::vector<Seat>& neighbours,
+                                         int position, const Scenario& scenario, ChosenNic& nic,
+                                         Strings& notes, const std::function<void()>& keep_alive) {
+  if (!scenario.run.preflight && scenario.run.gpu_count.value_or(0) == 0 &&
+      !any_workload(scenario, needs_gpu))
+    return {};
+  std::vector<ChosenNic> nics;
+  Strings names;
+  const Strings& listed = scenario.run.gpus;
+  for (const Seat& seat : neighbours) {
+    if (!listed.empty() && seat.rail >= std::ssize(listed)) {
+      throw InputError(fmt::format(
+          "{}: names {}, and none for {} on rail {}; name one for each rail",
+          scenario.places.of("gpus"), counted(std::ssize(listed), "GPU"), seat.device, seat.rail));
+    }
+    if (!listed.empty()) names.push_back(listed[seat.rail]);
+    try {
+      nics.push_back(look_up_nic(host, seat.device, ""));
+    } catch (const Error&) {
+      // The rank that has it ends the run, under its own name.
+      return {};
+    }
+  }
+  const bool with_nccl = std::ranges::any_of(scenario.cases, [](const Case& each) {
+    return !each.skipped() && std::ranges::any_of(each.workloads, [](const Workload& one) {
+      return one.settings.transport == Transport::nccl;
+    });
+  });
+  if (with_nccl) point_nccl_at(nics);
+  // The preflight's own cases state none.
+  const Case& most_patient = *std::ranges::max_element(
+      scenario.cases, {}, [](const Case& each) { return each.window.gpu_start_timeout; });
+  GpuStart start = start_gpu(
+      {nics, position, names, scenario.places.of("gpus"), with_nccl, scenario.run.preflight},
+      gpu_start_timeout(most_patient.window), keep_alive);
+  nic.gpu = start.gpu;
+  std::ranges::move(start.notes, std::back_inserter(notes));
+  return start.facts;
+}
+
+void check_own_gpu(const Placement& placement, Rank self, const Workload& workload) {
+  const Grid& grid = *placement.grid;
+  const WorkloadSettings& settings = workload.settings;
+  if (!needs_gpu(settings)) return;
+  const auto takes_part = [&] {
+    return runs_on_gpus(settings.transport)
+               ? !GroupMap(grid, workload).part_of(self).members.empty()
+               : needs_gpu(as_seen_by(grid, self, workload));
+  };
+  if (yields_gpu(placement, self)) {
+    if (!takes_part()) return;
+    throw RunError(
+        "its GPU is in exclusive-process mode, and another rank has it; start one rank "
+        "for each GPU, or run nvidia-smi -c DEFAULT");
+  }
+  // Where the whole cluster lacks something, all ranks say so, which tells it from a fault.
+  Rank with_gpu = 0;
+  while (with_gpu < grid.size() && grid.seat(with_gpu).gpu.empty()) ++with_gpu;
+  if (placement.nic.gpu.ordinal || with_gpu == grid.size() || takes_part())
+    check_gpu_workload(settings, placement.nic);
+}
+
+GpuProspect gpu_prospect(const Placement& placement, Rank self, const WorkloadSettings& settings,
+                         bool bus_has_gpus) {
+  if (yields_gpu(placement, self)) return GpuProspect::yields;
+  const ChosenNic& nic = placement.nic;
+  const bool has_transport =
+      runs_on_gpus(settings.transport) || (is_verbs(settings.transport) && nic.port);
+  const bool has_gpu = nic.gpu.ordinal ? !uses_memory(settings, Memory::gpu) ||
+                                             !list_gpus().at(*nic.gpu.ordinal).integrated
+                                       : bus_has_gpus;
+  return has_transport && has_gpu ? GpuProspect::should_work : GpuProspect::not_built_for_it;
+}
+
+void check_gpu_groups(const Placement& placement, const Workload& workload) {
+  if (runs_on_gpus(workload.settings.transport)) check_groups(*placement.grid, workload);
+}
+
+void check_communicators(const Placement& placement, Rank self, const Case& each) {
+  const Grid& grid = *placement.grid;
+  const Seat& own = grid.seat(self);
+  const auto uses_own_gpu = [&](const Ranks& members) {
+    return std::ranges::any_of(members, [&](Rank rank) {
+      const Seat& seat = grid.seat(rank);
+      return rank == self || (!own.gpu.empty() && seat.gpu == own.gpu && seat.host == own.host);
+    });
+  };
+  bool has_one = false;
+  for (const Workload& workload : each.workloads) {
+    if (workload.settings.transport != Transport::nccl) continue;
+    const GroupMap map(grid, workload);
+    if (std::ranges::none_of(map.groups(), uses_own_gpu)) continue;
+    if (std::exchange(has_one, true))
+      throw InputError(workload.places.of("transport") +
+                       ": two nccl workloads of one test share a GPU, where they can deadlock; "
+                       "give them endpoints with different GPUs, or use verbs for one");
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,143 @@
+#include "placement/gpu_start.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/units.hpp"
+#include "gpu/background_call.hpp"
+#include "gpu/nccl.hpp"
+#include "gpu/nvml.hpp"
+#include "host/bus_gpus.hpp"
+#include "transport/gpu_support.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// What the calls have given.
+struct GpuTrial {
+  PairedGpu gpu{};
+  Strings in_cuda{};
+  /// As in GpuCheck.
+  std::string problem{};
+  std::string withheld{};
+  GpuReadiness gpudirect{};
+  /// An earlier rank has the GPU to itself.
+  bool yields{};
+  std::vector<EnvironmentRecord> versions{};
+  Strings notes{};
+};
+
+std::string why_mig_withholds(const Strings& on_bus) {
+  Strings divided;
+  for (const auto& address : on_bus) {
+    try {
+      if (has_mig_on(address)) divided.push_back(address);
+    } catch (const GpuError&) {
+      // What CUDA says of that GPU is the problem then.
+    }
+  }
+  return divided.empty() ? "" : "MIG divides " + join(divided);
+}
+
+void open_own_gpu(const GpuRequest& request, const ChosenNic& nic, GpuTrial& trial) {
+  const auto shares_it = [&](const ChosenNic& other) {
+    return other.gpu.ordinal == nic.gpu.ordinal;
+  };
+  trial.yields =
+      list_gpus().at(*nic.gpu.ordinal).exclusive &&
+      std::any_of(request.nics.begin(), request.nics.begin() + request.position, shares_it);
+  if (trial.yields) {
+    trial.gpudirect.problem = "its GPU is in exclusive-process mode, and another rank has it";
+    trial.notes.emplace_back(
+        "a GPU in exclusive-process mode serves only its first rank, so others rest in GPU tests");
+    return;
+  }
+  try {
+    open_gpu(*nic.gpu.ordinal);
+  } catch (const GpuError& error) {
+    trial.gpu = {.problem = error.what()};
+    if (dynamic_cast<const GpuBusy*>(&error) != nullptr)
+      trial.withheld = "another process or the compute mode keeps the ranks off a GPU";
+    return;
+  }
+  if (request.tries_gpudirect && nic.port) trial.gpudirect = gpu_readiness(nic);
+}
+
+GpuTrial try_gpu(GpuRequest request) {
+  assign_gpus(request.nics, request.names, request.place);
+  const ChosenNic& nic = request.nics[request.position];
+  GpuTrial trial{nic.gpu};
+  try {
+    for (const GpuInfo& gpu : list_gpus()) trial.in_cuda.push_back(gpu.pci_address);
+  } catch (const GpuError& error) {
+    trial.problem = error.what();
+  }
+  if (const Strings on_bus = gpus_on_bus(Sysfs()); trial.in_cuda.size() < on_bus.size())
+    trial.withheld = why_mig_withholds(on_bus);
+  if (!nic.gpu.ordinal) return trial;
+
+  if (nic.gpu.in_doubt) {
+    trial.notes.push_back(fmt::format(
+        "a NIC may not have its nearest GPU ({}), which gpus can name", nic.gpu.pairing));
+  }
+  try {
+    gpu_driver_version();
+  } catch (const GpuError& error) {
+    trial.notes.push_back(fmt::format("GPU use, clocks and links go unrecorded: {}", error.what()));
+  }
+  open_own_gpu(request, nic, trial);
+  if (!trial.gpu.ordinal) trial.problem = trial.gpu.problem;
+  try {
+    if (request.with_nccl && trial.problem.empty()) nccl_version();
+  } catch (const GpuError& error) {
+    trial.problem = error.what();
+  }
+  if (request.position == 0) trial.versions = gpu_environment(request.with_nccl);
+  return trial;
+}
+
+GpuTrial try_gpu_within(const GpuRequest& request, Nanos patience,
+                        const std::function<void()>& keep_alive) {
+  auto trial = call_in_background([request] { return try_gpu(request); });
+  for (const Nanos deadline = monotonic_now() + patience; monotonic_now() < deadline;
+       keep_alive()) {
+    if (returns_within(trial, 10 * millisecond)) return trial.get();
+  }
+  const auto problem = fmt::format(
+      "CUDA did not start within {}; see the kernel log for an Xid, or raise gpu_start_timeout",
+      format_duration(patience));
+  return {.gpu = {.problem = problem}, .problem = problem};
+}
+
+std::string gpudirect_way(const GpuTrial& trial) {
+  if (trial.yields) return "";
+  if (trial.gpudirect.integrated) return "pinned memory only";
+  return trial.gpudirect.registration.empty() ? "none" : trial.gpudirect.registration;
+}
+
+}  // namespace
+
+GpuStart start_gpu(const GpuRequest& request, Nanos patience,
+                   const std::function<void()>& keep_alive) {
+  GpuTrial trial = try_gpu_within(request, patience, keep_alive);
+  const ChosenNic& nic = request.nics[request.position];
+  GpuStart start{trial.gpu, std::move(trial.versions), std::move(trial.notes)};
+  const Sysfs sysfs;
+  if (request.position == 0)
+    std::ranges::move(count_gpus(sysfs, trial.in_cuda), std::back_inserter(start.facts));
+  const auto add = [&](const char* name, const std::string& value, bool compared = false) {
+    if (!value.empty()) start.facts.push_back({"", nic.name, name, value, compared});
+  };
+  add("gpu_problem", trial.problem);
+  add("gpu_withheld", trial.withheld.empty() ? why_gpus_are_withheld(std::ssize(gpus_on_bus(sysfs)))
+                                             : trial.withheld);
+  if (request.tries_gpudirect && nic.port) {
+    add("gpudirect", gpudirect_way(trial), true);
+    add("gpudirect_problem", trial.gpu.ordinal ? trial.gpudirect.problem : trial.gpu.problem);
+  }
+  return start;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,308 @@
+#include "placement/placement.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/ranges.hpp"
+#include "cluster/collectives.hpp"
+#include "fabric/expected_links.hpp"
+#include "fabric/topology/topology.hpp"
+#include "host/environment.hpp"
+#include "host/machine.hpp"
+#include "host/pcie_paths.hpp"
+#include "host/rails.hpp"
+#include "host/rdma_cards.hpp"
+#include "model/operations.hpp"
+#include "model/scenario.hpp"
+#include "model/verbs_workload.hpp"
+#include "placement/cabling.hpp"
+#include "placement/down_ports.hpp"
+#include "placement/gpu_placement.hpp"
+#include "placement/inventory.hpp"
+#include "placement/nccl_timeout.hpp"
+#include "results/expected_port_bytes.hpp"
+#include "scenario/device_lists.hpp"
+#include "settings/host_settings.hpp"
+#include "transport/gpu_support.hpp"
+#include "transport/transports.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// What a rank says first.
+struct Arrival {
+  std::string host;
+  std::size_t kernel{};
+  bool has_rdma{};
+
+  static auto members(auto& self) { return std::tie(self.host, self.kernel, self.has_rdma); }
+};
+
+/// What a rank tells rank 0 once it has its NIC.
+struct Claim {
+  Endpoint endpoint;
+  /// From the last rank of each host only: the NICs that are left over.
+  Strings unused;
+  std::vector<EnvironmentRecord> environment;
+  Strings notes;
+  NicWiring wiring;
+
+  static auto members(auto& self) {
+    return std::tie(self.endpoint, self.unused, self.environment, self.notes, self.wiring);
+  }
+};
+
+struct Seating {
+  std::vector<Seat> seats;
+  std::vector<CounterDuty> counter_duties;
+  Strings host_order;
+  std::optional<double> fastest_link_gbps;
+  bool lacks_switches{};
+
+  static auto members(auto& self) {
+    return std::tie(self.seats, self.counter_duties, self.host_order, self.fastest_link_gbps,
+                    self.lacks_switches);
+  }
+};
+
+void add_warnings(Placement& placement, const Strings& more) {
+  placement.warnings.insert(placement.warnings.end(), more.begin(), more.end());
+}
+
+/// For a cluster without any RDMA device. Every rank must call it.
+void require_drivers(Messenger& messenger, const std::vector<Arrival>& arrivals) {
+  const auto cards = gather(messenger, std::vector<Strings>{find_rdma_cards(Sysfs())});
+  agree_with_root(messenger, [&] {
+    std::map<std::string, Strings> cards_by_host;
+    for (std::size_t rank = 0; rank < cards.size(); ++rank)
+      cards_by_host[arrivals[rank].host] = cards[rank];
+    refuse_driverless(cards_by_host);
+  });
+}
+
+/// The ports of all hosts, with the roles and rails that they settle together.
+std::vector<Inventory> agree_on_rails(Messenger& messenger, const HostNics& nics, Inventory own,
+                                      Placement& placement) {
+  std::vector<Inventory> hosts;
+  agree(messenger, [&] {
+    if (!placement.first_on_host) return;
+    own.nics = find_candidates(nics);
+    hosts.push_back(own);
+  });
+  hosts = gather(messenger, std::move(hosts));
+  if (messenger.rank() == 0) add_warnings(placement, match_rails(hosts));
+  return broadcast(messenger, hosts);
+}
+
+std::int32_t rail_of(const NicRequest& request, const std::string& name, int position,
+                     const Scenario& scenario) {
+  if (!request.devices.empty()) return rails_present(host_name(), scenario.run)[position];
+  const auto candidate = std::ranges::find(request.candidates, name, &Candidate::name);
+  return candidate != request.candidates.end() ? candidate->rail : position;
+}
+
+/// Describes `placement.nic`, which is at `position` of those that the host offers.
+Claim claim_nic(Messenger& messenger, const HostNics& nics, const NicRequest& request, int position,
+                const Scenario& scenario, Placement& placement) {
+  const Strings offered = offered_nics(nics, request);
+  placement.binding = read_binding();
+
+  Claim claim;
+  describe_nic(placement.nic, claim.endpoint, first_verbs_settings(scenario));
+  std::vector<Seat> neighbours;
+  neighbours.reserve(request.ranks_on_host);
+  for (int each = 0; each < request.ranks_on_host; ++each)
+    neighbours.push_back({"", offered[each], rail_of(request, offered[each], each, scenario)});
+  claim.endpoint.rail = neighbours[position].rail;
+  const auto gpu_facts = claim_gpu(nics, neighbours, position, scenario, placement.nic, claim.notes,
+                                   [&] { messenger.tend(); });
+  describe_gpu(placement.nic, claim.endpoint);
+  claim.endpoint.binding = placement.binding.describe();
+  if (position + 1 == request.ranks_on_host)
+    claim.unused.assign(offered.begin() + request.ranks_on_host, offered.end());
+
+  const Sysfs sysfs;
+  const Sysfs proc("/proc");
+  describe_pcie_paths(sysfs, proc, claim.endpoint);
+  if (position == 0) claim.environment = host_environment(sysfs, proc);
+  std::ranges::copy(gpu_facts, std::back_inserter(claim.environment));
+  // Asking about a NIC that has failed may hang.
+  if (!placement.nic.problem.empty()) return claim;
+  if (std::ranges::find(offered, offered[position]) == offered.begin() + position) {
+    std::ranges::move(nic_environment(sysfs, proc, placement.nic),
+                      std::back_inserter(claim.environment));
+  }
+  return claim;
+}
+
+/// A NIC that the user named is a finding if it goes untested; any other is a warning.
+void note_unused_nics(const std::map<std::string, Strings>& unused, const Scenario& scenario,
+                      Placement& placement) {
+  std::map<std::string, Strings> hosts_by_nics;
+  const DeviceLists lists(scenario.run.devices);
+  for (const auto& [host, nics] : unused) {
+    if (scenario.run.devices.empty()) {
+      hosts_by_nics[fold_names(nics)].push_back(host);
+      continue;
+    }
+    for (const auto& nic : nics) {
+      placement.findings.push_back(
+          {std::nullopt, FindingKind::untested, host, nic, Direction::both,
+           "it is in devices, but no rank was started for it",
+           fmt::format("start {} on {}", counted(std::ssize(lists.of(host)), "rank"),
+                       lists.differ() ? host : "each host")});
+    }
+  }
+  for (const auto& [nics, hosts] : hosts_by_nics) {
+    placement.warnings.push_back(
+        fmt::format("no rank was started for {} on {}; start more, or choose with --devices", nics,
+                    fold_names(hosts)));
+  }
+}
+
+void apply_topology(const Scenario& scenario, const HostNames& names, std::vector<Seat>& seats,
+                    Placement& placement) {
+  std::vector<RunNic> nics;
+  nics.reserve(seats.size());
+  for (const Endpoint& each : placement.endpoints)
+    nics.push_back({each.host, each.device, seats[each.rank].alias, each.address});
+  const Topology topology = read_topology(scenario, nics, names);
+  add_warnings(placement, topology.notes());
+  placement.cables = topology.cables();
+  for (Endpoint& each : placement.endpoints) {
+    if (const auto* end = topology.find(nics[each.rank])) {
+      seats[each.rank].switch_name = each.switch_name = end->name;
+      each.switch_port = end->port;
+    }
+  }
+}
+
+Seating seat_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
+                   const HostNames& names, Placement& placement) {
+  std::set<std::string> seen;
+  Strings launched;
+  std::map<std::string, Strings> unused;
+  std::map<std::string, Strings> hosts_by_note;
+  Seating seating;
+  for (const Claim& claim : claims) {
+    const Endpoint& endpoint = placement.endpoints.emplace_back(claim.endpoint);
+    if (seen.insert(endpoint.host).second) launched.push_back(endpoint.host);
+    if (!claim.unused.empty()) unused[endpoint.host] = claim.unused;
+    for (const auto& fact : claim.environment)
+      placement.environment.emplace_back(fact).host = endpoint.host;
+    seating.seats.push_back(
+        {endpoint.host, endpoint.device, endpoint.rail, endpoint.ceiling_gbps(),
+         endpoint.device == endpoint.interface ? endpoint.rdma_device : endpoint.interface});
+    seating.seats.back().gpu = endpoint.gpu;
+    seating.seats.back().nvlink_domain = endpoint.nvlink_domain;
+    for (const auto& note : claim.notes) hosts_by_note[note].push_back(endpoint.host);
+    seating.fastest_link_gbps = std::max(seating.fastest_link_gbps, endpoint.link_gbps);
+  }
+  placement.findings = find_absent(scenario.run);
+  std::vector<NicWiring> wirings(claims.size());
+  std::ranges::transform(claims, wirings.begin(), &Claim::wiring);
+  seating.lacks_switches = follow_direct_cables(wirings, seating.seats, placement);
+  apply_topology(scenario, names, seating.seats, placement);
+  const auto on_rdma_port = first_on_port(placement.endpoints, true);
+  const auto on_interface = first_on_port(placement.endpoints, false);
+  for (Rank rank = 0; rank < std::ssize(claims); ++rank)
+    seating.counter_duties.push_back({on_rdma_port[rank] == rank, on_interface[rank] == rank});
+
+  if (!scenario.run.exclude.empty())
+    placement.warnings.push_back("excluded on purpose: " + fold_names(scenario.run.exclude));
+  for (const auto& [note, hosts] : hosts_by_note)
+    placement.warnings.push_back(fmt::format("on {}, {}", fold_names(hosts), note));
+  note_unused_nics(unused, scenario, placement);
+  add_warnings(placement, expect_links(placement.endpoints,
+                                       {stated_link_gbps(scenario), scenario.run.link_mtu}));
+  add_warnings(placement, find_differences(placement.environment, placement.endpoints));
+  seating.host_order = order_hosts(launched, scenario);
+  return seating;
+}
+
+}  // namespace
+
+Placement place_ranks(Messenger& messenger, const Scenario& scenario, const HostNames& names) {
+  const Rank self = messenger.rank();
+  HostNics nics;
+  agree(messenger, [&] {
+    const Nanos patience = std::min(DriverWait().patience, scenario.run.rank_timeout);
+    nics = survey_nics(scenario.run.ip_version, {patience, [&] { messenger.tend(); }});
+  });
+  const Arrival arrival{host_name(), std::hash<std::string>()(kernel_identity()),
+                        !nics.ports.empty()};
+  const auto arrivals = broadcast(messenger, gather(messenger, std::vector{arrival}));
+  messenger.set_names(
+      [arrivals](Rank rank) { return fmt::format("rank {} ({})", rank, arrivals[rank].host); });
+  Strings hosts;
+  for (const Arrival& each : arrivals) hosts.push_back(each.host);
+  messenger.set_hosts(std::move(hosts));
+
+  const auto is_neighbour = [&](const Arrival& other) { return other.host == arrival.host; };
+  const auto position =
+      static_cast<int>(std::count_if(arrivals.begin(), arrivals.begin() + self, is_neighbour));
+  const auto ranks_on_host =
+      static_cast<int>(std::count_if(arrivals.begin(), arrivals.end(), is_neighbour));
+  Placement placement;
+  placement.cluster_has_rdma =
+      std::any_of(arrivals.begin(), arrivals.end(), [](auto& each) { return each.has_rdma; });
+  placement.first_on_host = position == 0;
+  for (Rank rank = 0; rank < messenger.size(); ++rank) {
+    if (arrivals[rank].kernel == arrival.kernel) placement.on_machine.push_back(rank);
+  }
+
+  if (placement.cluster_has_rdma) {
+    fit_nccl_timeout(scenario);
+  } else if (forbids_tcp_fallback(scenario)) {
+    require_drivers(messenger, arrivals);
+  }
+
+  const Strings named = DeviceLists(scenario.run.devices).of(arrival.host);
+  Strings devices;
+  for (const auto rail : rails_present(arrival.host, scenario.run)) devices.push_back(named[rail]);
+  NicRequest request{devices, scenario.places.of("devices"), ranks_on_host,
+                     ranks_on_host == messenger.size(), placement.cluster_has_rdma};
+  std::vector<Inventory> inventories;
+  if (scenario.run.devices.empty() && request.cluster_has_rdma) {
+    inventories = agree_on_rails(messenger, nics, {arrival.host, ranks_on_host}, placement);
+    request.candidates =
+        ports_for_ranks(*std::ranges::find(inventories, arrival.host, &Inventory::host));
+  }
+  agree(messenger, [&] {
+    if (devices.empty() && !scenario.run.devices.empty())
+      throw InputError(scenario.places.of(named.empty() ? "devices" : "absent") +
+                       ": leaves this host no NIC; start no rank on it");
+    placement.nic = look_up_nic(nics, offered_nics(nics, request)[position], request.place);
+  });
+  agree_on_addresses(messenger, arrival.host, nics, scenario.run, placement.nic);
+  Claim claim;
+  agree(messenger,
+        [&] { claim = claim_nic(messenger, nics, request, position, scenario, placement); });
+  claim.endpoint.rank = self;
+  claim.endpoint.host = arrival.host;
+  claim.wiring = wiring_of(placement.nic, claim.endpoint);
+
+  const auto claims = gather(messenger, std::vector{claim});
+  Seating seating;
+  agree_with_root(messenger, [&] {
+    seating = seat_ranks(claims, scenario, names, placement);
+    std::ranges::move(find_down_ports(inventories, placement.endpoints, scenario.run),
+                      std::back_inserter(placement.findings));
+    doubt_ends_of_dead_cables(seating.lacks_switches, seating.host_order.size(),
+                              placement.findings);
+  });
+  seating = broadcast(messenger, seating);
+  placement.fastest_link_gbps = seating.fastest_link_gbps;
+  placement.counter_duty = seating.counter_duties[self];
+  auto grid = std::make_shared<Grid>(std::move(seating.seats), seating.host_order, names);
+  grid->excuse(excused_names(*grid, scenario.run));
+  if (seating.lacks_switches) grid->keep_rails_apart();
+  placement.grid = grid;
+  messenger.set_names([grid](Rank rank) {
+    return fmt::format("rank {} ({}, {})", rank, grid->seat(rank).host, grid->seat(rank).device);
+  });
+  return placement;
+}
+
+}  // namespace fabricmark

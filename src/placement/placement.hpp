@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cluster/messenger.hpp"
+#include "host/binding.hpp"
+#include "host/counters.hpp"
+#include "model/run_record.hpp"
+#include "model/settings_fwd.hpp"
+#include "patterns/endpoint_table.hpp"
+
+namespace fabricmark {
+
+/// Where this rank runs, and what it knows of the others.
+struct Placement {
+  ChosenNic nic;
+  Binding binding;
+  /// The ranks that share this one's cores, itself included, even if they are in other containers.
+  Ranks on_machine;
+  bool first_on_host{};
+  CounterDuty counter_duty;
+  std::shared_ptr<const Grid> grid;
+  std::optional<double> fastest_link_gbps;
+  bool cluster_has_rdma{};
+
+  // Only on rank 0.
+  std::vector<Endpoint> endpoints;
+  std::vector<CableRecord> cables;
+  std::vector<EnvironmentRecord> environment;
+  std::vector<CounterName> counter_names;
+  Strings warnings;
+  std::vector<Finding> findings;
+};
+
+/// Gives every rank its NIC and rail, and surveys the hosts. Every rank must call it.
+Placement place_ranks(Messenger& messenger, const Scenario& scenario, const HostNames& names);
+
+}  // namespace fabricmark

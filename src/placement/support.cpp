@@ -1,0 +1,90 @@
+#include "placement/support.hpp"
+
+#include "cluster/collectives.hpp"
+#include "model/gpu_work.hpp"
+#include "model/scenario.hpp"
+#include "placement/gpu_placement.hpp"
+#include "transport/transports.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+struct Refusal {
+  ExitStatus status{};
+  std::string reason;
+  Rank ranks{};
+
+  static auto members(auto& self) { return std::tie(self.status, self.reason, self.ranks); }
+};
+
+/// `optional` excuses what a machine lacks, and no mistake in the scenario.
+bool is_excused(const Case& each, ExitStatus status) {
+  return each.window.optional && status == ExitStatus::could_not_run;
+}
+
+void check_cores(CorePlan& cores, const Case& each) {
+  try {
+    cores.check(each);
+  } catch (const InputError& error) {
+    throw Unsupported(error.status(), error.what());
+  }
+}
+
+}  // namespace
+
+std::vector<Inability> skip_unsupported(Messenger& messenger, const Placement& placement,
+                                        CorePlan& cores, Scenario& scenario) {
+  auto inabilities = find_unable(messenger, placement, scenario);
+  auto& cases = scenario.cases;
+  std::map<std::size_t, std::int64_t> left_in_test;
+  for (const Case& each : cases) left_in_test[each.test_number] += each.skipped() ? 0 : 1;
+
+  std::vector<Refusal> refusals(cases.size());
+  agree(messenger, [&] {
+    for (std::size_t index = 0; index < cases.size(); ++index) {
+      const Case& each = cases[index];
+      if (each.skipped() || std::ranges::count(each.unable, messenger.rank()) > 0) continue;
+      try {
+        for (const Workload& workload : each.workloads) {
+          check_own_gpu(placement, messenger.rank(), workload);
+          check_gpu_groups(placement, workload);
+          check_workload(each.window, workload, placement.nic);
+        }
+        check_communicators(placement, messenger.rank(), each);
+        check_cores(cores, each);
+      } catch (const Error& error) {
+        const bool sweep_goes_on = dynamic_cast<const Unsupported*>(&error) != nullptr &&
+                                   left_in_test[each.test_number] > 1;
+        if (!sweep_goes_on && !is_excused(each, error.status())) throw;
+        refusals[index] = {error.status(), messenger.name(messenger.rank()) + ": " + error.what(),
+                           1};
+      }
+      messenger.tend();
+    }
+  });
+  refusals = all_reduce(messenger, refusals, [](auto& all, const auto& more) {
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      const Rank ranks = all[index].ranks + more[index].ranks;
+      if (all[index].reason.empty()) all[index] = more[index];
+      all[index].ranks = ranks;
+    }
+  });
+
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    const auto& [status, reason, ranks] = refusals[index];
+    if (reason.empty()) continue;
+    Case& each = cases[index];
+    const bool is_waived = needs_gpu(each) && scenario.run.gpu_count == 0;
+    each.skip_reason = reason;
+    const bool excused = is_excused(each, status);
+    if (!excused && --left_in_test[each.test_number] == 0) throw AgreedError(status, reason);
+    // What only some ranks lack is a fault, and so are GPUs that are there and do not work.
+    const bool is_a_fault = ranks + std::ssize(each.unable) < messenger.size() ||
+                            std::ranges::count(inabilities, index, &Inability::case_id) > 0;
+    each.unsupported = !excused || (is_a_fault && !is_waived);
+  }
+  return inabilities;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(preflight USES results)

@@ -1,0 +1,102 @@
+#include "preflight/gpu_inventory.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "model/run_settings.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::set<std::string> addresses_in(const std::string& list) {
+  const Strings pieces = list.empty() ? Strings() : split(list, ',');
+  return {pieces.begin(), pieces.end()};
+}
+
+/// Nothing unless `some` are among `all`, since the addresses then mean different slots.
+Strings addresses_lacking(const std::set<std::string>& all, const std::set<std::string>& some) {
+  Strings rest;
+  if (!some.empty() && std::ranges::includes(all, some))
+    std::ranges::set_difference(all, some, std::back_inserter(rest));
+  return rest;
+}
+
+}  // namespace
+
+GpuInventory::GpuInventory(const RunSettings& run, const Dossier& dossier,
+                           const std::vector<Endpoint>& endpoints)
+    : stated_(run.gpu_count) {
+  if (stated_ == 0) return;
+  for (const Endpoint& each : endpoints) {
+    const auto host_fact = [&](const char* name) { return dossier.fact(each.host, "", name); };
+    const auto on_bus = whole_number(host_fact("gpus_on_bus"));
+    if (!on_bus) continue;
+    Host& host = hosts_[each.host];
+    host.others = whole_number(host_fact("other_gpus_on_bus")).value_or(0);
+    host.product = host_fact("product");
+    host.on_bus = addresses_in(host_fact("gpu_addresses_on_bus"));
+    host.in_cuda.merge(addresses_in(host_fact("gpu_addresses_in_cuda")));
+    // A launcher may show each rank another GPU.
+    if (!each.gpu.empty() && (host.on_bus.empty() || host.on_bus.contains(each.gpu)))
+      host.in_cuda.insert(each.gpu);
+    host.usable = whole_number(host_fact("gpus_in_cuda")).value_or(0);
+    if (!host_fact("gpu_addresses_in_cuda").empty()) host.usable = std::ssize(host.in_cuda);
+    // An integrated GPU is on no bus, and a sandbox may hide the bus.
+    host.present = *on_bus > 0 ? *on_bus : host.usable;
+    if (host.problem.empty()) host.problem = dossier.fact(each.host, each.device, "gpu_problem");
+    if (host.withheld.empty()) host.withheld = dossier.fact(each.host, each.device, "gpu_withheld");
+  }
+  std::int64_t lead_of_working = 0;
+  for (const auto& [name, host] : hosts_) {
+    for (Peers* peers : {&all_, &by_product_[host.product]}) {
+      ++peers->hosts;
+      ++peers->counts[host.all()];
+      peers->examples.emplace(host.all(), name);
+    }
+    if (host.present > 0) lead_of_working += host.works() ? 1 : -1;
+  }
+  half_work_ = lead_of_working >= 0;
+}
+
+const GpuInventory::Peers& GpuInventory::peers_of(const Host& host) const {
+  const Peers& alike = by_product_.at(host.product);
+  return alike.hosts > 1 ? alike : all_;
+}
+
+std::optional<GpuCheck> GpuInventory::check_count(const std::string& name) const {
+  if (!hosts_.contains(name)) return std::nullopt;
+  const Host& host = hosts_.at(name);
+  const Peers& peers = peers_of(host);
+  const auto most = stated_.value_or(peers.counts.rbegin()->first);
+  if (most == 0) return std::nullopt;
+  const auto usual = stated_.value_or(commonest(peers.counts).value_or(most));
+  GpuCheck check{FindingKind::missing_gpu, Verdict::pass, host.all(),
+                 host.all() < usual ? usual : most};
+  if (check.count >= check.expected) return check;
+  if (host.on_bus.empty() && host.others == 0) {
+    check.problem = host.problem;
+    check.withheld = host.withheld;
+  }
+  check.outcome = host.all() < usual && check.withheld.empty() ? Verdict::fail : Verdict::warn;
+  if (const auto whole = peers.examples.find(check.expected); whole != peers.examples.end())
+    check.lacking = addresses_lacking(hosts_.at(whole->second).on_bus, host.on_bus);
+  return check;
+}
+
+std::optional<GpuCheck> GpuInventory::check_use(const std::string& name) const {
+  const auto count = check_count(name);
+  // A GPU that is gone often takes CUDA with it.
+  if (!count || hosts_.at(name).present == 0 || count->outcome == Verdict::fail)
+    return std::nullopt;
+  const Host& host = hosts_.at(name);
+  GpuCheck check{FindingKind::unusable_gpu, Verdict::pass, host.usable, host.present};
+  if (host.works()) return check;
+  // Only hosts that work under the same launch show that the launch is not the cause.
+  check.outcome = half_work_ && host.withheld.empty() ? Verdict::fail : Verdict::warn;
+  check.lacking = addresses_lacking(host.on_bus, host.in_cuda);
+  check.problem = host.problem;
+  check.withheld = host.withheld;
+  return check;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,75 @@
+#pragma once
+
+// The preflight's checks of a host's GPUs. output/gpu_check_text.cpp has the words.
+
+#include <set>
+
+#include "model/settings_fwd.hpp"
+#include "preflight/host_facts.hpp"
+
+namespace fabricmark {
+
+/// Even as a warning, such a finding keeps its hosts from being cleared.
+constexpr bool is_about_gpus(FindingKind kind) {
+  return kind == FindingKind::missing_gpu || kind == FindingKind::unusable_gpu;
+}
+
+struct GpuCheck {
+  FindingKind kind{};
+  /// It warns where the host may not be at fault.
+  Verdict outcome{};
+  /// The GPUs that it has, or that it can use; and how many those should be.
+  std::int64_t count{};
+  std::int64_t expected{};
+  /// The addresses of the others, where they are known.
+  Strings lacking{};
+  /// What CUDA or NCCL said.
+  std::string problem{};
+  /// What keeps them from the ranks, and is no fault.
+  std::string withheld{};
+};
+
+class GpuInventory {
+ public:
+  GpuInventory(const RunSettings& run, const Dossier& dossier,
+               const std::vector<Endpoint>& endpoints);
+
+  // Each is nullopt where it has no meaning.
+
+  /// Whether it has as many GPUs as were stated, or else as its peers have.
+  std::optional<GpuCheck> check_count(const std::string& host) const;
+  /// Whether its ranks can use all that it has.
+  std::optional<GpuCheck> check_use(const std::string& host) const;
+
+ private:
+  struct Host {
+    std::string product;
+    std::int64_t present{};
+    std::int64_t usable{};
+    /// Those of other makers are only counted.
+    std::int64_t others{};
+    std::set<std::string> on_bus{};
+    std::set<std::string> in_cuda{};
+    std::string problem{};
+    std::string withheld{};
+
+    std::int64_t all() const { return present > 0 ? present : others; }
+    bool works() const { return usable >= present && problem.empty(); }
+  };
+  struct Peers {
+    /// How many hosts have each number of GPUs, and one of them.
+    std::map<std::int64_t, int> counts;
+    std::map<std::int64_t, std::string> examples;
+    int hosts = 0;
+  };
+
+  const Peers& peers_of(const Host& host) const;
+
+  std::optional<std::int64_t> stated_;
+  std::map<std::string, Host> hosts_;
+  std::map<std::string, Peers> by_product_;
+  Peers all_;
+  bool half_work_{};
+};
+
+}  // namespace fabricmark

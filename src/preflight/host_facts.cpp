@@ -1,0 +1,115 @@
+#include "preflight/host_facts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "fabric/expected_links.hpp"
+
+namespace fabricmark {
+namespace {
+
+constexpr int of_host = -1;
+
+}  // namespace
+
+Dossier::Dossier(const RunHeader& header) {
+  std::map<std::pair<std::string, std::string>, int> rails;
+  for (const Endpoint& endpoint : header.endpoints)
+    rails.emplace(std::pair(endpoint.host, endpoint.device), endpoint.rail);
+  std::map<std::pair<std::string, int>, std::map<std::string, int>> counts;
+  for (const EnvironmentRecord& each : header.environment) {
+    facts_[{each.host, each.device}].push_back(&each);
+    const auto rail = rails.find({each.host, each.device});
+    if (each.compared && !each.value.empty())
+      ++counts[{each.name, rail != rails.end() ? rail->second : of_host}][each.value];
+  }
+  for (const auto& [key, by_value] : counts) usual_[key] = commonest(by_value).value_or("");
+}
+
+std::string Dossier::fact(const std::string& host, const std::string& device,
+                          const std::string& name) const {
+  const auto known = facts_.find({host, device});
+  if (known == facts_.end()) return "";
+  const auto found = std::ranges::find(known->second, name, &EnvironmentRecord::name);
+  return found != known->second.end() ? (*found)->value : "";
+}
+
+std::string Dossier::usual(const Endpoint* nic, const std::string& name) const {
+  const auto found = usual_.find({name, nic != nullptr ? nic->rail : of_host});
+  return found != usual_.end() ? found->second : "";
+}
+
+Strings Dossier::oddities(const std::string& host, const Endpoint* nic) const {
+  Strings found;
+  const auto known = facts_.find({host, nic != nullptr ? nic->device : ""});
+  if (known == facts_.end()) return found;
+  for (const EnvironmentRecord* each : known->second) {
+    if (const auto others = usual(nic, each->name);
+        each->compared && !each->value.empty() && !others.empty() && each->value != others)
+      found.push_back(fmt::format("{} is {}, not {}", each->name, each->value, others));
+  }
+  return found;
+}
+
+Strings Dossier::oddities_of_host(const Endpoint& first,
+                                  const std::vector<Endpoint>& endpoints) const {
+  Strings found = oddities(first.host);
+  for (const Endpoint& nic : std::span(endpoints).subspan(first.rank)) {
+    if (nic.host != first.host) continue;
+    for (const auto& oddity : oddities(nic)) found.push_back(nic.device + " " + oddity);
+  }
+  return found;
+}
+
+void Dossier::describe(const Endpoint& endpoint, Finding& finding) const {
+  finding.host = endpoint.host;
+  Strings identity;
+  const auto identify = [&](std::string_view name, const std::string& value) {
+    if (!value.empty()) identity.push_back(fmt::format("{} {}", name, value));
+  };
+  for (const char* name : {"product", "serial"}) identify(name, fact(endpoint.host, "", name));
+  Strings differences;
+  if (finding.part != PartKind::host) {
+    finding.device = endpoint.device;
+    finding.rail = endpoint.rail;
+    finding.switch_name = endpoint.switch_name +
+                          (endpoint.switch_port.empty() ? "" : " port " + endpoint.switch_port);
+    identify("PCI", endpoint.pci_address);
+    for (const char* name : {"guid", "mac", "board", "firmware", "driver"})
+      identify(name, fact(endpoint.host, endpoint.device, name));
+    for (const auto& shortfall : shortfalls_of(endpoint))
+      differences.push_back("it has " + shortfall);
+    std::ranges::move(oddities(endpoint), std::back_inserter(differences));
+  }
+  std::ranges::move(oddities(endpoint.host), std::back_inserter(differences));
+  finding.identity = join(identity);
+  finding.differences = join(differences, "; ");
+}
+
+std::string moved_counters(const Evidence& evidence, const std::vector<Rank>& ranks) {
+  constexpr std::size_t most_listed = 12;
+  std::vector<const CounterTotal*> moved;
+  for (const Rank rank : ranks) {
+    const auto& all = evidence.counters;
+    for (auto each = all.lower_bound({rank, "", {}, ""});
+         each != all.end() && each->second.rank == rank; ++each) {
+      if (is_symptom(each->second.meaning) && each->second.change != 0)
+        moved.push_back(&each->second);
+    }
+  }
+  std::ranges::stable_sort(moved, {}, &CounterTotal::meaning);
+  moved.resize(std::min(moved.size(), most_listed));
+  Strings pieces;
+  for (const CounterTotal* counter : moved) {
+    pieces.push_back(fmt::format("{}{} {}", ranks.size() > 1 ? counter->port + " " : "",
+                                 counter->name,
+                                 counter->change      ? fmt::format("+{}", *counter->change)
+                                 : counter->saturated ? "saturated"
+                                                      : "reset"));
+  }
+  return join(pieces);
+}
+
+}  // namespace fabricmark

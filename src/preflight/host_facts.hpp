@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include "results/evidence.hpp"
+
+namespace fabricmark {
+
+/// Nullopt if no value is more common than all others, since nothing then says which is right.
+template <class T>
+std::optional<T> commonest(const std::map<T, int>& counts) {
+  const auto count_of = [](const auto& each) { return each.second; };
+  const auto most = std::ranges::max_element(counts, {}, count_of);
+  if (most == counts.end() || std::ranges::count(counts, most->second, count_of) > 1)
+    return std::nullopt;
+  return most->first;
+}
+
+/// The fact that names the other end of a NIC's cable, where no switch joins the hosts.
+inline constexpr const char* cabled_to_fact = "cabled_to";
+
+/// What the run knows of each endpoint's set-up, beside its peers'.
+class Dossier {
+ public:
+  /// `header` must outlive it.
+  explicit Dossier(const RunHeader& header);
+
+  /// Empty if it could not be read. An empty `device` is the host itself.
+  std::string fact(const std::string& host, const std::string& device,
+                   const std::string& name) const;
+  /// What most of its peers have: the other hosts, or the NICs on its rail. Empty in a tie.
+  std::string usual(const Endpoint* nic, const std::string& name) const;
+
+  /// "firmware is 28.39, not 28.41", for the host or for the NIC alone.
+  Strings oddities(const std::string& host) const { return oddities(host, nullptr); }
+  Strings oddities(const Endpoint& nic) const { return oddities(nic.host, &nic); }
+  /// Those of a host and of all its NICs. `first` is its first endpoint.
+  Strings oddities_of_host(const Endpoint& first, const std::vector<Endpoint>& endpoints) const;
+
+  /// Fills in what a vendor's ticket needs of a NIC, or else of its whole host.
+  void describe(const Endpoint& endpoint, Finding& finding) const;
+
+ private:
+  Strings oddities(const std::string& host, const Endpoint* nic) const;
+
+  std::map<std::pair<std::string, std::string>, std::vector<const EnvironmentRecord*>> facts_;
+  /// By name and rail, which is -1 for a host's.
+  std::map<std::pair<std::string, int>, std::string> usual_;
+};
+
+/// The error and congestion counters of these endpoints that moved, the gravest first.
+std::string moved_counters(const Evidence& evidence, const std::vector<Rank>& ranks);
+
+}  // namespace fabricmark

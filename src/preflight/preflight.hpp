@@ -1,0 +1,30 @@
+#pragma once
+
+#include "model/run_record.hpp"
+#include "preflight/check_result.hpp"
+#include "preflight/gpu_inventory.hpp"
+
+namespace fabricmark {
+
+struct CheckWords {
+  std::string found;
+  std::string fix{};
+};
+
+/// This layer decides, and leaves the sentences to these functions of output/.
+struct CheckWording {
+  /// A host goes by its first endpoint.
+  CheckWords (*result)(const CheckResult&, const Endpoint&, const CheckTerms&);
+  /// What follows the evidence of a finding that several NICs or hosts share.
+  std::string (*extent)(PartKind, const Strings& hosts, bool everywhere);
+  CheckWords (*skips)(std::int64_t skipped, std::int64_t all, double allowed);
+  CheckWords (*gpus)(const GpuCheck&);
+};
+
+/// Checks each endpoint and host of `header`, and fills in its `checks`. Without a preflight, only
+/// what the scenario states is checked. `findings` has the hosts and NICs that are absent, and
+/// gains what the checks find.
+void run_checks(const Scenario& scenario, RunHeader& header, std::vector<Finding>& findings,
+                const CheckWording& wording);
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(replay USES cluster output scenario store)

@@ -1,0 +1,87 @@
+#include "replay/rejudge.hpp"
+
+#include <algorithm>
+
+#include "output/case_text.hpp"
+#include "output/soak_text.hpp"
+#include "output/standing_text.hpp"
+#include "scenario/stored_cases.hpp"
+#include "settings/settings_record.hpp"
+#include "verdict/case_judge.hpp"
+
+namespace fabricmark {
+namespace {
+
+class Rejudged final : public Report {
+ public:
+  Rejudged(std::unique_ptr<Report> report, std::vector<FlagValue> flags)
+      : report_(std::move(report)), flags_(std::move(flags)) {}
+
+  void begin(const RunHeader& header) override {
+    cases_ = stored_cases(header, flags_);
+    header_ = header;
+    header_.notes.push_back({"judged again with other limits; the file keeps its own verdicts"});
+    examiner_.emplace(header_, case_wording());
+    standings_.emplace(header_);
+    report_->begin(header_);
+  }
+
+  bool judges() const override { return true; }
+
+  void add_soak_window(const CaseTally& alone) override {
+    const Case& asked = cases_.at(alone.record().case_id);
+    const Judgement judgement = examiner_->judge(alone, asked);
+    examiner_->remember(alone, asked, judgement);
+    if (!soak_) soak_.emplace(header_.endpoints);
+    soak_->add(alone, judgement);
+  }
+
+  void add_case(const CaseTally& tally, const Judgement& stored) override {
+    const Case& asked = cases_.at(tally.record().case_id);
+    const bool finished = stored.verdict.verdict < Verdict::incomplete;
+    Judgement judgement = stored;
+    if (soak_) {
+      judgement = describe_soak(soak_->conclude());
+      if (!finished) judgement.verdict = stored.verdict;
+      soak_.reset();
+    } else if (finished && !tally.windows().empty() && !asked.workloads.empty()) {
+      judgement = examiner_->judge(tally, asked);
+      examiner_->remember(tally, asked, judgement);
+    }
+    judgement.retests = stored.retests;
+    cases_passed_ = cases_passed_ && (stored.verdict.verdict == Verdict::pass ||
+                                      stored.verdict.verdict == Verdict::skipped);
+    standings_->add_case(tally, judgement);
+    report_->add_case(tally, judgement);
+  }
+
+  void end(const RunJudgement& stored) override {
+    if (stored.verdict.verdict == Verdict::incomplete)
+      return report_->end(describe_run(standings_->with_verdict(stored.verdict, stored.findings)));
+    RunStanding run = standings_->judge_run(
+        cases_, stored.findings, accepts_hosts(read_settings_record(header_.info.settings).run));
+    // Before format 4, only the run's own warning shows that a case was skipped for want of
+    // support.
+    if (header_.format < 4 && cases_passed_)
+      run.verdict.verdict = std::max(run.verdict.verdict, stored.verdict.verdict);
+    report_->end(describe_run(run));
+  }
+
+ private:
+  std::unique_ptr<Report> report_;
+  std::vector<FlagValue> flags_;
+  RunHeader header_;
+  std::vector<Case> cases_;
+  std::optional<Examiner> examiner_;
+  std::optional<Standings> standings_;
+  std::optional<Soak> soak_;
+  bool cases_passed_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Report> rejudged(std::unique_ptr<Report> report, std::vector<FlagValue> flags) {
+  return std::make_unique<Rejudged>(std::move(report), std::move(flags));
+}
+
+}  // namespace fabricmark

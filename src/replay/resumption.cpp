@@ -1,0 +1,234 @@
+#include "replay/resumption.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "cluster/head_link.hpp"
+#include "model/scenario.hpp"
+#include "output/absence_text.hpp"
+#include "replay/lost_hosts.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// The first member in which two JSON objects of settings differ.
+std::string first_difference(const std::string& then, const std::string& now) {
+  const auto at = std::ranges::mismatch(then, now).in1 - then.begin();
+  const auto begin = then.find_last_of(",{", at - 1) + 1;
+  const auto member = [&](const std::string& text) {
+    return text.substr(begin, text.find_first_of(",}", begin) - begin);
+  };
+  return fmt::format("{}, and now has {}", member(then), member(now));
+}
+
+void require_same_scenario(const std::string& path, const RunHeader& then, const RunHeader& now) {
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(fmt::format(
+        "{}: cannot be resumed, since {}; give the scenario and flags that it was begun with, or "
+        "another --output",
+        path, cause));
+  };
+  if (then.format != now.format || then.info.version != now.info.version) {
+    throw InputError(
+        fmt::format("{}: was written by another version of fabricmark ({}, format {}); resume it "
+                    "with that one, or choose another --output",
+                    path, then.info.version, then.format));
+  }
+  if (then.cases.size() != now.cases.size() || then.workloads.size() != now.workloads.size()) {
+    refuse(fmt::format(
+        "it has {} with {}, and this run has {} with {}", counted(std::ssize(then.cases), "case"),
+        counted(std::ssize(then.workloads), "workload"), now.cases.size(), now.workloads.size()));
+  }
+  for (std::size_t index = 0; index < now.workloads.size(); ++index) {
+    const WorkloadRecord& stored = then.workloads[index];
+    const WorkloadRecord& wanted = now.workloads[index];
+    if (stored.case_id != wanted.case_id) refuse("its workloads are grouped otherwise");
+    if (stored.settings == wanted.settings) continue;
+    refuse(fmt::format("its case {} had {}", stored.case_id + 1,
+                       first_difference(stored.settings, wanted.settings)));
+  }
+}
+
+bool ran_on_these_ranks(ResultReader& file, std::int32_t window, const Outset& outset) {
+  std::vector<Rank> then;
+  RowCursor<TimingRecord>(file).take_while([&](const TimingRecord& row) {
+    if (row.window == window) then.push_back(row.rank);
+    return true;
+  });
+  std::vector<Rank> now;
+  for (const Endpoint& each : outset.launched) now.push_back(outset.rows.row_of(each.rank));
+  return then == now;
+}
+
+/// On other hosts, a case begins again, and so do the cases that it is compared with. A soak goes
+/// on, since each of its windows stands alone.
+std::int32_t first_to_redo(const Scenario& scenario, const std::set<std::int32_t>& finished) {
+  auto first = static_cast<std::int32_t>(scenario.cases.size());
+  for (auto id = first - 1; id >= 0; --id) {
+    const Case& each = scenario.cases[id];
+    if (id < first && finished.contains(id)) continue;
+    first = std::min({first, each.is_soak() ? id + 1 : id, each.comparison.value_or(first),
+                      each.baseline.value_or(first)});
+  }
+  return first;
+}
+
+void choose_what_to_keep(const Scenario& scenario, Outset& outset) {
+  ResultReader& file = *outset.earlier;
+  Carryover& kept = outset.kept.emplace(Carryover{file});
+  for (const auto& verdict : file.read<CaseVerdict>()) kept.cases.insert(verdict.case_id);
+  const auto windows = file.read<WindowRecord>();
+  for (const WindowRecord& window : windows) {
+    const Case& each = scenario.cases.at(window.case_id);
+    // Going on without it would drop its windows.
+    if (each.is_soak() && each.skipped() && !kept.cases.contains(window.case_id)) {
+      throw RunError(fmt::format("the soak in {} cannot go on: {}; resume it once that is back",
+                                 scenario.run.output, each.skip_reason));
+    }
+  }
+  const bool same_ranks =
+      windows.empty() || ran_on_these_ranks(file, windows.back().window, outset);
+  const auto redo = same_ranks ? INT32_MAX : first_to_redo(scenario, kept.cases);
+  kept.cases.erase(kept.cases.lower_bound(redo), kept.cases.end());
+
+  std::set<std::int32_t> judged;
+  for (const auto& verdict : file.read<WindowVerdict>()) judged.insert(verdict.window);
+  auto& done = outset.headway.done;
+  for (const WindowRecord& window : windows) {
+    const bool is_planned = !window.trial && !window.retest;
+    // A case's last window, or any of a soak, that has no verdict was cut short in its retests.
+    const Case& its = scenario.cases[window.case_id];
+    const bool is_unjudged = is_planned && !kept.cases.contains(window.case_id) &&
+                             (done.at(window.case_id) + 1 >= its.windows() ||
+                              (its.is_soak() && !judged.contains(window.window)));
+    if (window.case_id >= redo || is_unjudged) break;
+    done.at(window.case_id) += is_planned ? 1 : 0;
+    ++kept.windows;
+  }
+  // With no window the earlier findings go, and so must the skips that they explain.
+  if (kept.windows == 0) kept.cases.clear();
+  for (const auto id : kept.cases) done.at(id) = Headway::finished;
+  outset.headway.windows = kept.windows;
+}
+
+/// Each check keeps its worst outcome.
+void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord>& all) {
+  const auto key_of = [](const CheckRecord& each) {
+    return Strings{each.host, each.device, each.check};
+  };
+  const auto gravity_of = [](const CheckRecord& each) {
+    return std::pair(each.outcome != Verdict::skipped, each.outcome);
+  };
+  std::map<Strings, std::size_t> places;
+  for (std::size_t place = 0; place < all.size(); ++place)
+    places.emplace(key_of(all[place]), place);
+  for (const CheckRecord& check : launch) {
+    const auto known = places.find(key_of(check));
+    if (known == places.end()) {
+      all.push_back(check);
+    } else if (gravity_of(check) > gravity_of(all[known->second])) {
+      all[known->second] = check;
+    }
+  }
+}
+
+/// The file's header, with what this launch adds to it.
+void join_headers(const RunHeader& launch, Outset& outset) {
+  RunHeader& header = outset.header;
+  for (std::size_t id = 0; id < header.cases.size(); ++id) {
+    if (outset.headway.done[id] == 0) header.cases[id] = launch.cases[id];
+  }
+  std::set<std::pair<std::string, std::string>> known;
+  for (const auto& fact : header.environment) known.emplace(fact.host, fact.device);
+  for (const auto& fact : launch.environment) {
+    if (!known.contains({fact.host, fact.device})) header.environment.push_back(fact);
+  }
+  join_checks(launch.checks, header.checks);
+  for (const Note& note : launch.notes) {
+    if (std::ranges::count(header.notes, note.text, &Note::text) == 0) header.notes.push_back(note);
+  }
+  LaunchRecord& record = header.launches.emplace_back(launch.launches.at(0));
+  record.first_window = outset.headway.windows;
+  header.notes.push_back(
+      {fmt::format("resumed at {} on {}, after {} and {}", record.started_utc, record.hosts,
+                   counted(std::ssize(outset.kept->cases), "finished case"),
+                   counted(record.first_window, "window"))});
+}
+
+/// A soak that was killed, or lost a rank, has not simply passed, even if every host came back. Nor
+/// has a run that the head launched again without knowing of a lost host.
+void note_break(const Scenario& scenario, bool lost_a_host, Outset& outset) {
+  const auto& done = outset.headway.done;
+  const auto current =
+      std::ranges::find_if(done, [](auto each) { return each != Headway::finished; });
+  if (current == done.end()) return;
+  const bool is_soak = scenario.cases[current - done.begin()].is_soak();
+  if (!is_soak && (lost_a_host || !is_relaunch())) return;
+  const auto endings = outset.earlier->read<RunVerdict>();
+  if (!endings.empty() && endings.back().stopped) return;
+  Finding& finding = outset.findings.emplace_back();
+  finding.kind = FindingKind::outage;
+  finding.part = PartKind::cluster;
+  finding.direction = Direction::both;
+  finding.found_utc = outset.header.launches.back().started_utc;
+  describe_break(finding, {is_soak, is_soak ? *current : outset.headway.windows, lost_a_host,
+                           endings.empty() ? std::nullopt : std::optional(endings.back())});
+}
+
+/// What was wrong in an earlier launch still bears on the windows that it measured. A lost host
+/// stays even if none of them does.
+void join_findings(const std::vector<Finding>& earlier, Outset& outset) {
+  const auto key_of = [](const Finding& each) {
+    return std::tuple(each.kind, each.host, each.device, each.proof);
+  };
+  std::set<decltype(key_of({}))> current;
+  for (const Finding& finding : outset.findings) current.insert(key_of(finding));
+  for (const Finding& finding : earlier) {
+    const bool stays = outset.headway.windows > 0 || finding.kind == FindingKind::lost_host;
+    if (stays && !finding.case_id && !current.contains(key_of(finding)))
+      outset.findings.push_back(finding);
+  }
+}
+
+}  // namespace
+
+Outset find_outset(const Scenario& scenario, const RunHeader& header,
+                   std::vector<Finding> findings) {
+  Outset outset{header,
+                std::move(findings),
+                header.endpoints,
+                {0, std::vector<std::int32_t>(scenario.cases.size())}};
+  const auto& path = scenario.run.output;
+  const auto& now = header.info.started_utc;
+  if (!scenario.run.resume || access(path.c_str(), F_OK) != 0) {
+    if (is_relaunch()) {
+      throw RunError(fmt::format(
+          "the run cannot go on, since {} does not see {}; its windows are on the host that had "
+          "rank 0, so --resume it there, and give later runs an --output that the hosts share",
+          header.endpoints.at(0).host, path));
+    }
+    if (scenario.run.resume)
+      outset.header.notes.push_back({path + " was not there to resume, so the run begins"});
+    std::ranges::move(find_lost(announced_losses(), now), std::back_inserter(outset.findings));
+    return outset;
+  }
+  outset.earlier = std::make_unique<ResultReader>(path);
+  outset.header = outset.earlier->header();
+  require_same_scenario(path, outset.header, header);
+  outset.rows = RankRows(outset.launched, outset.header.endpoints);
+  choose_what_to_keep(scenario, outset);
+  auto earlier = outset.earlier->read<Finding>();
+  const auto lost = settle_break(earlier, outset.header.launches.back(), announced_losses(),
+                                 outset.findings, now);
+  join_headers(header, outset);
+  join_findings(earlier, outset);
+  std::ranges::copy(lost, std::back_inserter(outset.findings));
+  note_break(scenario, !lost.empty(), outset);
+  outset.kept->findings = outset.findings;
+  return outset;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,43 @@
+#pragma once
+
+// Where a run that was cut short goes on.
+
+#include <memory>
+#include <tuple>
+
+#include "model/settings_fwd.hpp"
+#include "replay/rank_rows.hpp"
+#include "store/kept_rows.hpp"
+
+namespace fabricmark {
+
+/// How far a run has come. Every rank knows it.
+struct Headway {
+  std::int32_t windows = 0;
+  /// By case: how many of its planned windows are done, or -1 once it has its verdict.
+  std::vector<std::int32_t> done;
+
+  static constexpr std::int32_t finished = -1;
+  static auto members(auto& self) { return std::tie(self.windows, self.done); }
+};
+
+/// What the recorder begins with.
+struct Outset {
+  RunHeader header;
+  /// About the run as a whole.
+  std::vector<Finding> findings;
+  /// This launch's endpoints, by rank.
+  std::vector<Endpoint> launched;
+  Headway headway;
+  RankRows rows{};
+  /// Both are empty unless a file is resumed.
+  std::unique_ptr<ResultReader> earlier{};
+  std::optional<Carryover> kept{};
+};
+
+/// Joins this launch's header and findings with the result file, if `resume` is on and there is
+/// one. Throws an InputError if that file is of another scenario.
+Outset find_outset(const Scenario& scenario, const RunHeader& header,
+                   std::vector<Finding> findings);
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(results USES blame)

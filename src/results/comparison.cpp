@@ -1,0 +1,69 @@
+#include "results/comparison.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "results/summary.hpp"
+
+namespace fabricmark {
+namespace {
+
+Arm arm_of(const CaseTally& tally, const WorkloadTally& workload,
+           const std::vector<Endpoint>& endpoints) {
+  const auto& its = workload.record;
+  Arm arm{its.case_id, its.workload,
+          tally.record().name + (tally.workloads().size() > 1 ? ", " + its.name : "")};
+  const auto summary = summarise(workload, endpoints);
+  for (const auto& [rank, placement] : tally.evidence().placements) {
+    if (placement.far && !std::ranges::binary_search(summary.resting, rank)) ++arm.far_ranks;
+  }
+  arm.is_latency = its.measure != Measure::bandwidth;
+  // A flow that failed would pass for the cost of a placement.
+  if (summary.failed_flows > 0) return arm;
+  arm.figure = arm.is_latency ? workload.latency(Timed::due).p50_us : summary.gbps;
+  std::vector<double> repeats;
+  for (const RepeatTotal& repeat : workload.repeats) {
+    if (const auto figure = arm.is_latency ? repeat.latency.p50_us : repeat.gbps())
+      repeats.push_back(*figure);
+  }
+  if (repeats.size() > 1) {
+    arm.least = std::ranges::min(repeats);
+    arm.most = std::ranges::max(repeats);
+  }
+  return arm;
+}
+
+void compare(Arm& arm, const Arm& baseline) {
+  arm.baseline = baseline.case_id;
+  if (arm.case_id == baseline.case_id || !arm.figure || baseline.figure.value_or(0) <= 0) return;
+  const double ratio = *arm.figure / *baseline.figure;
+  arm.cost = arm.is_latency ? ratio - 1 : 1 - ratio;
+  arm.crosses_sockets = arm.far_ranks > baseline.far_ranks;
+  if (arm.least && baseline.least)
+    arm.within_spread = arm.least <= baseline.most && baseline.least <= arm.most;
+}
+
+}  // namespace
+
+std::vector<Arm> Comparison::add(const CaseTally& tally, const RunHeader& header) {
+  const CaseRecord& record = tally.record();
+  if (!record.comparison) return {};
+  if (!tally.windows().empty()) {
+    for (const auto& workload : tally.workloads())
+      arms_.push_back(arm_of(tally, workload, header.endpoints));
+  }
+  const auto next = static_cast<std::size_t>(record.case_id) + 1;
+  if (next < header.cases.size() && header.cases[next].comparison == record.comparison) return {};
+
+  auto arms = std::exchange(arms_, {});
+  if (arms.size() <= tally.workloads().size()) return {};
+  for (Arm& arm : arms) {
+    const auto order = [&](const Arm& other) {
+      return std::pair(other.workload != arm.workload, other.far_ranks);
+    };
+    compare(arm, *std::ranges::min_element(arms, {}, order));
+  }
+  return arms;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,48 @@
+#pragma once
+
+// Cases that differ only in placement, side by side.
+
+#include "results/tally.hpp"
+
+namespace fabricmark {
+
+/// One workload in one of those cases.
+struct Arm {
+  std::int32_t case_id{};
+  std::int32_t workload{};
+  std::string name;
+  std::int32_t far_ranks{};
+  bool is_latency{};
+  /// Gb/s, or the median latency in us; and the extremes of its repeats, if it has several.
+  std::optional<double> figure;
+  std::optional<double> least;
+  std::optional<double> most;
+  /// The case with the fewest ranks far from their NICs, and the share that is lost against it.
+  std::int32_t baseline{};
+  std::optional<double> cost;
+  /// More ranks are far than in the baseline.
+  bool crosses_sockets{};
+  std::optional<bool> within_spread;
+
+  static constexpr auto columns() {
+    return std::tuple{case_column<Arm>(),
+                      workload_column<Arm>(),
+                      column("far_ranks", &Arm::far_ranks, "", ""),
+                      column("is_latency", &Arm::is_latency, "", ""),
+                      column("figure", &Arm::figure, "", ""),
+                      column("baseline", &Arm::baseline, "", ""),
+                      column("cost", &Arm::cost, "", ""),
+                      column("within_spread", &Arm::within_spread, "", "")};
+  }
+};
+
+class Comparison {
+ public:
+  /// Takes each case in order. After a comparison's last, returns its arms, if two were measured.
+  std::vector<Arm> add(const CaseTally& tally, const RunHeader& header);
+
+ private:
+  std::vector<Arm> arms_;
+};
+
+}  // namespace fabricmark

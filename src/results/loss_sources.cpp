@@ -1,0 +1,54 @@
+#include "results/loss_sources.hpp"
+
+#include <algorithm>
+#include "results/expected_port_bytes.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+/// To UC and UD, a missing receive is a drop.
+bool counts_drops(CounterSource source, Meaning meaning, bool verbs) {
+  if (!verbs)
+    return meaning == Meaning::nic_drop &&
+           (source == CounterSource::ethtool || source == CounterSource::interface);
+  return (meaning == Meaning::nic_drop || meaning == Meaning::rnr) &&
+         source != CounterSource::interface;
+}
+
+}  // namespace
+
+std::optional<LossSources> find_loss_sources(const CaseTally& tally, const WorkloadTally& workload,
+                                             const RunHeader& header) {
+  if (!workload.lossy) return std::nullopt;
+  const bool verbs = !is_socket(workload.record.transport);
+  const auto ports = first_on_port(header.endpoints, verbs);
+  std::map<Rank, std::int64_t> unexplained;
+  for (const FlowTotal& flow : workload.flows) {
+    const Extras& extras = workload.detail_of(flow).extras;
+    unexplained[ports.at(flow.dst)] += extras.lost_ops - extras.socket_drops.value_or(0);
+  }
+
+  // A port's counters overlap, so the largest stands for all.
+  std::map<Rank, std::int64_t> dropped;
+  for (const auto& [key, counter] : tally.evidence().counters) {
+    if (!counts_drops(counter.source, counter.meaning, verbs)) continue;
+    auto& most = dropped[ports.at(counter.rank)];
+    most = std::max(most, counter.change.value_or(0));
+  }
+
+  LossSources sources{.socket = workload.extras.socket_drops};
+  const auto is_telling = [&](const CounterName& name) {
+    return counts_drops(name.source, name.meaning, verbs);
+  };
+  if (!tally.evidence().counters.empty() && std::ranges::any_of(header.counter_names, is_telling))
+    sources.nic = 0;
+  for (const auto& [port, lost] : unexplained) {
+    const auto at_nic = std::min(lost, dropped[port]);
+    if (sources.nic) *sources.nic += at_nic;
+    sources.network += lost - at_nic;
+  }
+  return sources;
+}
+
+}  // namespace fabricmark

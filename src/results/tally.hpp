@@ -1,0 +1,89 @@
+// A case's windows, added up. A live run and `show` feed it the same records, so they cannot
+// disagree.
+#pragma once
+
+#include "results/observation_log.hpp"
+#include "results/workload_tally.hpp"
+
+namespace fabricmark {
+
+class CaseTally {
+ public:
+  /// `header` must outlive it. Only a tally that is to be judged needs to keep `observations`.
+  CaseTally(const RunHeader& header, std::int32_t case_id, bool observations = true);
+
+  // A window's records, and last its WindowRecord, which closes it.
+  void add(const FlowRecord& flow);
+  void add(const FlowError& error);
+  void add(const PathRecord& path) { log_.add(path); }
+  void add(const OperationRecord& count) {
+    workloads_.at(count.workload).operations[{count.op, count.size}] += count.ops;
+  }
+  void add(const LatencyRecord& latency);
+  void add(const HistogramRecord& bucket);
+  void add(const WaitRecord& wait);
+  void add(const WorkerRecord& worker);
+  void add(const TrialRecord& trial) { trials_.push_back(trial); }
+  void add(const EffectiveRecord& value);
+  void add(const TimingRecord& timing);
+  void add(const EventRecord& event) { events_.push_back(event); }
+  void add(const CeilingRecord& ceiling);
+  void add(const CounterRecord& counter);
+  void add(const PortTraffic& traffic);
+  void add(const PlacementRecord& placement) { evidence_.add(placement); }
+  void add(const HostLoad& load) { evidence_.add(load); }
+  void add(const CollectiveRecord& row) { workloads_.at(row.workload).gpus.add(row); }
+  void add(const CopyRecord& row) { workloads_.at(row.workload).gpus.add(row); }
+  void add(const GpuUsage& usage) { gpu_usages_.add(usage); }
+  void add(const WindowRecord& window);
+
+  // What blame added after the windows. None of it counts in the case's figures.
+  void add(const TraceRecord& trace) { traces_.push_back(trace); }
+  void add_retest(const CaseTally& retest, RetestTraffic traffic);
+
+  const CaseRecord& record() const { return record_; }
+  const std::vector<WindowRecord>& windows() const { return windows_; }
+  const std::vector<WorkloadTally>& workloads() const { return workloads_; }
+  const std::vector<EventRecord>& events() const { return events_; }
+  const std::vector<TrialRecord>& trials() const { return trials_; }
+  const Evidence& evidence() const { return evidence_; }
+  const GpuUsages& gpu_usages() const { return gpu_usages_; }
+  const ObservationLog& log() const { return log_; }
+  const std::vector<TraceRecord>& traces() const { return traces_; }
+  /// By window.
+  const std::vector<std::vector<CollectiveRecord>>& retested_collectives() const {
+    return retested_collectives_;
+  }
+  const std::set<Rank>& ranks_that_yielded() const { return ranks_that_yielded_; }
+  const std::set<Rank>& ranks_without_spare_core() const { return ranks_without_spare_core_; }
+  const TimingRecord& latest_starter() const { return latest_starter_; }
+  const TimingRecord& most_paused() const { return most_paused_; }
+
+  /// When the last window closed, retests included, in Unix time.
+  Nanos closed() const { return closed_; }
+  /// The length of all windows together, and of an average one.
+  double seconds() const;
+  double window_seconds() const {
+    return windows_.empty() ? 0 : seconds() / static_cast<double>(windows_.size());
+  }
+
+ private:
+  CaseRecord record_;
+  ObservationLog log_;
+  std::vector<TraceRecord> traces_;
+  std::vector<std::vector<CollectiveRecord>> retested_collectives_;
+  std::vector<WindowRecord> windows_;
+  std::vector<WorkloadTally> workloads_;
+  std::vector<OpenWindow> open_;
+  std::vector<EventRecord> events_;
+  std::vector<TrialRecord> trials_;
+  Evidence evidence_;
+  GpuUsages gpu_usages_;
+  std::set<Rank> ranks_that_yielded_;
+  std::set<Rank> ranks_without_spare_core_;
+  TimingRecord latest_starter_;
+  TimingRecord most_paused_;
+  Nanos closed_ = 0;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,231 @@
+#include "results/workload_tally.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+#include "base/arithmetic.hpp"
+#include "base/ranges.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+bool by_ends(const FlowTotal& a, const FlowTotal& b) {
+  return std::tie(a.src, a.dst) < std::tie(b.src, b.dst);
+}
+
+FlowDetail& detail_for(WorkloadTally& workload, FlowTotal& flow) {
+  if (flow.detail < 0) {
+    flow.detail = static_cast<std::int32_t>(workload.details.size());
+    workload.details.emplace_back();
+  }
+  return workload.details[flow.detail];
+}
+
+}  // namespace
+
+std::optional<double> FlowTotal::gbps() const {
+  if (!ok()) return std::nullopt;
+  return gigabits_per_second(static_cast<double>(bytes), seconds);
+}
+
+double WorkloadTally::seconds() const {
+  double sum = 0;
+  for (const RepeatTotal& repeat : repeats) sum += repeat.seconds;
+  return sum;
+}
+
+LatencyFigures WorkloadTally::latency(Timed timed, std::optional<MessageKind> kind) const {
+  if (timed == Timed::post && !paced) timed = Timed::due;
+  Histogram all;
+  for (const auto& [key, histogram] : latencies) {
+    if (key.first == timed && key.second == kind.value_or(key.second)) all.merge(histogram);
+  }
+  return figures_of(all);
+}
+
+std::string WorkloadTally::used_by(Rank rank, const std::string& name) const {
+  const auto found = effective_ranks.find(name);
+  if (found == effective_ranks.end()) return "";
+  Strings values;
+  for (const auto& [value, lists] : found->second) {
+    if (std::ranges::any_of(lists, [&](const std::string& list) {
+          return std::ranges::count(expand_numbers(list), rank) > 0;
+        }))
+      values.push_back(value);
+  }
+  return values.size() == 1 ? values[0] : "";
+}
+
+const FlowDetail& WorkloadTally::detail_of(const FlowTotal& flow) const {
+  static const FlowDetail none;
+  return flow.detail < 0 ? none : details[flow.detail];
+}
+
+std::string WorkloadTally::cause_of(const FlowTotal& flow) const {
+  const auto found = causes.find({flow.src, flow.dst});
+  return found != causes.end() ? found->second : "";
+}
+
+void OpenWindow::Span::include(const FlowRecord& flow) {
+  if (flow.seconds) include(Span{flow.start_seconds, flow.start_seconds + *flow.seconds});
+}
+
+void OpenWindow::Span::include(const Span& other) {
+  start = std::min(start, other.start);
+  end = std::max(end, other.end);
+}
+
+/// A window's new flows come in order, behind those of earlier windows.
+FlowTotal* OpenWindow::find(WorkloadTally& workload, Rank src, Rank dst,
+                            bool in_this_window) const {
+  const FlowTotal wanted{.src = src, .dst = dst};
+  const auto border = workload.flows.begin() + static_cast<std::ptrdiff_t>(earlier_flows_);
+  const auto end = in_this_window ? workload.flows.end() : border;
+  const auto found =
+      std::lower_bound(in_this_window ? border : workload.flows.begin(), end, wanted, by_ends);
+  return found != end && !by_ends(wanted, *found) ? &*found : nullptr;
+}
+
+void OpenWindow::add_to_sides(WorkloadTally& workload, const FlowRecord& flow) {
+  const WorkloadRecord& record = workload.record;
+  const auto bytes = flow.bytes.value_or(0);
+  const auto message =
+      record.size.value_or(bytes / std::max<std::int64_t>(1, flow.ops.value_or(0)));
+  const auto add = [&](Rank from, Rank to, std::int64_t moved) {
+    for (Side* side : {&workload.tx.at(from), &workload.rx.at(to)}) {
+      side->bytes += static_cast<double>(moved);
+      side->certain_bytes += static_cast<double>(moved - (flow.bytes ? message : 0));
+      side->has_flow = true;
+      side->has_working_flow = side->has_working_flow || flow.status == FlowStatus::ok;
+    }
+    tx_[from].include(flow);
+    rx_[to].include(flow);
+  };
+  const auto reverse = record.op == Operation::read ? bytes : flow.reverse_bytes.value_or(0);
+  if (record.op == Operation::read || reverse > 0) add(flow.dst, flow.src, reverse);
+  if (record.op != Operation::read && (reverse < bytes || bytes == 0))
+    add(flow.src, flow.dst, bytes - reverse);
+}
+
+void OpenWindow::add(WorkloadTally& workload, const FlowRecord& flow) {
+  add_to_sides(workload, flow);
+  FlowTotal* const earlier = find(workload, flow.src, flow.dst, false);
+  FlowTotal& total = earlier != nullptr
+                         ? *earlier
+                         : workload.flows.emplace_back(FlowTotal{.src = flow.src, .dst = flow.dst});
+  total.bytes += flow.bytes.value_or(0);
+  total.ops += flow.ops.value_or(0);
+  total.counted = total.counted || flow.bytes;
+  if (flow.status != FlowStatus::connect_failed) total.seconds += flow.seconds.value_or(0);
+  if (is_worse(flow.status, total.status)) {
+    total.status = flow.status;
+    workload.causes.erase({flow.src, flow.dst});
+  }
+  total.coarse = total.coarse || flow.coarse;
+  total.worst_gbps = std::fmin(total.worst_gbps, static_cast<float>(flow.worst_gbps.value_or(NAN)));
+  total.longest_stall_us =
+      std::fmax(total.longest_stall_us, static_cast<float>(flow.longest_stall_us.value_or(NAN)));
+  total.over_ceiling = total.over_ceiling || flow.over_ceiling;
+
+  workload.paced = workload.paced || flow.due_ops;
+  workload.lossy = workload.lossy || flow.sent_ops;
+  workload.validated = workload.validated || flow.checked_bytes;
+  workload.extras.add(flow);
+  if (flow.due_ops || flow.sent_ops || flow.checked_bytes || flow.retransmits ||
+      flow.status == FlowStatus::unconfirmed)
+    detail_for(workload, total).extras.add(flow);
+
+  ++sums_.total.flows;
+  sums_.total.failed_flows += is_failure(flow.status) ? 1 : 0;
+  sums_.span.include(flow);
+  sums_.any_ok = sums_.any_ok || flow.status == FlowStatus::ok;
+  sums_.bytes += static_cast<double>(flow.bytes.value_or(0));
+  sums_.ops += static_cast<double>(flow.ops.value_or(0));
+}
+
+Histogram* OpenWindow::histogram_for(WorkloadTally& workload, const LatencyKey& key) {
+  if (!key.rank) return nullptr;
+  if (!key.peer) return &latencies_[{key.timed, {key.op, key.size.value_or(0)}}];
+  FlowTotal* flow = find(workload, *key.rank, *key.peer, false);
+  if (flow == nullptr) flow = find(workload, *key.rank, *key.peer, true);
+  if (flow == nullptr) throw std::out_of_range("a latency of a flow that is not there");
+  return &detail_for(workload, *flow).latency;
+}
+
+void OpenWindow::close_sides(WorkloadTally& workload) {
+  std::map<std::string, std::pair<Span, Span>> hosts;
+  for (std::size_t rank = 0; rank < tx_.size(); ++rank) {
+    const Span tx = std::exchange(tx_[rank], {});
+    const Span rx = std::exchange(rx_[rank], {});
+    workload.two_way = workload.two_way || (tx.seconds() > 0 && rx.seconds() > 0);
+    workload.tx[rank].seconds += tx.seconds();
+    workload.rx[rank].seconds += rx.seconds();
+    auto& host = hosts[(*endpoints_)[rank].host];
+    host.first.include(tx);
+    host.second.include(rx);
+  }
+  for (const auto& [name, spans] : hosts) {
+    workload.host_seconds[name].first += spans.first.seconds();
+    workload.host_seconds[name].second += spans.second.seconds();
+  }
+}
+
+void OpenWindow::close_latencies(WorkloadTally& workload, const WindowRecord& window) {
+  const auto add_row = [&](Timed timed, Operation op, std::optional<std::int64_t> size,
+                           const Histogram& histogram) {
+    workload.window_latencies.push_back(
+        {{window.window, workload.record.workload, std::nullopt, std::nullopt, op, size, timed},
+         figures_of(histogram)});
+  };
+  workload.window_latencies.clear();
+  std::map<Timed, Histogram> all_kinds;
+  for (const auto& [key, histogram] : std::exchange(latencies_, {})) {
+    const auto& [timed, kind] = key;
+    if (kind.op != Operation::mix) add_row(timed, kind.op, kind.size, histogram);
+    all_kinds[timed].merge(histogram);
+    workload.latencies[key].merge(histogram);
+    if (timed != Timed::post) repeat_latency_.merge(histogram);
+  }
+  for (const auto& [timed, histogram] : all_kinds)
+    add_row(timed, Operation::mix, std::nullopt, histogram);
+  workload.repeats.back().latency = figures_of(repeat_latency_);
+}
+
+void OpenWindow::close(WorkloadTally& workload, const WindowRecord& window) {
+  auto& flows = workload.flows;
+  const auto border =
+      flows.begin() + static_cast<std::ptrdiff_t>(std::exchange(earlier_flows_, flows.size()));
+  if (!std::is_sorted(border, flows.end(), by_ends)) std::sort(border, flows.end(), by_ends);
+  std::inplace_merge(flows.begin(), border, flows.end(), by_ends);
+
+  close_sides(workload);
+
+  Sums sums = std::exchange(sums_, {});
+  const double seconds = sums.span.seconds();
+  sums.total.window = window.window;
+  sums.total.workload = workload.record.workload;
+  if (seconds > 0) sums.total.seconds = seconds;
+  if (sums.any_ok) {
+    sums.total.gbps = gigabits_per_second(sums.bytes, seconds);
+    sums.total.mops = sums.ops / seconds / 1e6;
+  }
+  workload.windows.push_back(sums.total);
+
+  if (window.round == 0 || workload.repeats.empty()) {
+    workload.repeats.emplace_back();
+    repeat_latency_.clear();
+  }
+  RepeatTotal& repeat = workload.repeats.back();
+  repeat.bytes += sums.bytes;
+  repeat.seconds += seconds;
+  repeat.any_ok = repeat.any_ok || sums.any_ok;
+  if (const auto gbps = workload.gpus.gbps_in(window.window)) {
+    repeat.bytes += *gbps / gigabits_per_second(1, window.seconds);
+    repeat.seconds += window.seconds;
+    repeat.any_ok = true;
+  }
+  close_latencies(workload, window);
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,177 @@
+// One workload's windows, added up.
+#pragma once
+
+#include <cmath>
+#include <deque>
+#include <map>
+#include <set>
+#include <vector>
+#include "model/operations.hpp"
+#include "model/run_record.hpp"
+#include "results/evidence.hpp"
+#include "results/extra_counts.hpp"
+#include "results/gpu_tally.hpp"
+
+namespace fabricmark {
+
+/// One flow over all the windows of its case. Small, since there may be millions.
+struct FlowTotal {
+  Rank src{};
+  Rank dst{};
+  std::int64_t bytes{};
+  std::int64_t ops{};
+  /// Of the windows in which it was connected, and so counted.
+  double seconds{};  // Over its windows. NaN if none could tell.
+  float worst_gbps = NAN;
+  float longest_stall_us = NAN;
+
+  /// Its place in WorkloadTally::details, or -1.
+  std::int32_t detail = -1;
+  /// The worst of its windows.
+  FlowStatus status{};
+  bool counted{};
+  bool coarse{};
+  bool over_ceiling{};
+
+  bool ok() const { return status == FlowStatus::ok; }
+  /// Nullopt unless it is ok.
+  std::optional<double> gbps() const;
+};
+
+struct FlowDetail {
+  Extras extras;
+  Histogram latency;
+};
+
+/// One direction of one endpoint.
+struct Side {
+  double bytes = 0;
+  /// Less a message of each flow, which may have moved before the window opened.
+  double certain_bytes = 0;
+  /// Of the windows in which it had a flow.
+  double seconds = 0;
+  bool has_flow = false;
+  bool has_working_flow = false;
+};
+
+/// The rounds of one repeat.
+struct RepeatTotal {
+  double bytes = 0;
+  double seconds = 0;
+  bool any_ok = false;
+  LatencyFigures latency;
+
+  std::optional<double> gbps() const {
+    return any_ok ? std::optional(gigabits_per_second(bytes, seconds)) : std::nullopt;
+  }
+};
+
+/// How long others waited for one rank, in lock-step.
+struct HoldUp {
+  /// The ranks that have waited for it.
+  std::set<Rank> waiting;
+  std::int64_t times_last = 0;
+  double waited_us = 0;
+  std::int64_t times_given_up = 0;
+};
+
+struct WorkloadTally {
+  WorkloadRecord record;
+  /// Sorted by src and dst whenever a window has been closed.
+  std::deque<FlowTotal> flows{};
+  std::deque<FlowDetail> details{};
+  std::map<std::pair<Rank, Rank>, std::string> causes{};
+  // By rank.
+  std::vector<Side> tx{};
+  std::vector<Side> rx{};
+  /// How long each host transmitted and received. Its endpoints may take turns over the rounds.
+  std::map<std::string, std::pair<double, double>> host_seconds{};
+  std::vector<TotalRecord> windows{};
+  std::vector<RepeatTotal> repeats{};
+  /// For each name, the values that ranks used.
+  std::map<std::string, std::set<std::string>> effective{};
+  /// For each name and value, the lists of the ranks that used it.
+  std::map<std::string, std::map<std::string, std::set<std::string>>> effective_ranks{};
+
+  /// In some window an endpoint both transmitted and received.
+  bool two_way{};
+  bool paced{};
+  bool lossy{};
+  bool validated{};
+  WorkloadExtras extras{};
+  std::map<MessageKind, WideCount> operations{};
+  std::map<std::pair<Timed, MessageKind>, Histogram> latencies{};
+  /// The cluster's rows for the last window.
+  std::vector<LatencyRecord> window_latencies{};
+  std::map<Rank, HoldUp> hold_ups{};
+  WorkerRecord busiest{};
+  std::optional<double> most_cpu_share{};
+  std::set<Rank> saturated_ranks{};
+  WorkloadCeilings ceilings{};
+  /// In place of flows, for nccl and gpu_copy.
+  GpuTally gpus{};
+
+  double seconds() const;
+  /// Empty unless that rank used one value of this name throughout.
+  std::string used_by(Rank rank, const std::string& name) const;
+  /// The endpoint had a flow, a copy or a part in a collective.
+  bool has_part(Rank rank) const {
+    return tx[rank].has_flow || rx[rank].has_flow || gpus.has_rank(rank);
+  }
+  /// Over all kinds of message, or for one. In a closed loop an operation is posted when it is due.
+  LatencyFigures latency(Timed timed, std::optional<MessageKind> kind = std::nullopt) const;
+  const FlowDetail& detail_of(const FlowTotal& flow) const;
+  std::string cause_of(const FlowTotal& flow) const;
+  Rank transmitter(const FlowTotal& flow) const {
+    return record.op == Operation::read ? flow.dst : flow.src;
+  }
+  Rank receiver(const FlowTotal& flow) const {
+    return record.op == Operation::read ? flow.src : flow.dst;
+  }
+};
+
+/// Adds up one workload's records of the window that is being added.
+class OpenWindow {
+ public:
+  explicit OpenWindow(const std::vector<Endpoint>& endpoints)
+      : endpoints_(&endpoints), tx_(endpoints.size()), rx_(endpoints.size()) {}
+
+  void add(WorkloadTally& workload, const FlowRecord& flow);
+  /// The histogram that a stored row belongs to; null for the cluster's rows, which are sums.
+  Histogram* histogram_for(WorkloadTally& workload, const LatencyKey& key);
+  void close(WorkloadTally& workload, const WindowRecord& window);
+
+ private:
+  /// From the earliest start of some flows to their latest end.
+  struct Span {
+    double start = INFINITY;
+    double end = -INFINITY;
+
+    void include(const FlowRecord& flow);
+    void include(const Span& other);
+    double seconds() const { return std::max(end - start, 0.0); }
+  };
+
+  struct Sums {
+    TotalRecord total;
+    Span span;
+    double bytes = 0;
+    double ops = 0;
+    bool any_ok = false;
+  };
+
+  FlowTotal* find(WorkloadTally& workload, Rank src, Rank dst, bool in_this_window) const;
+  void add_to_sides(WorkloadTally& workload, const FlowRecord& flow);
+  void close_sides(WorkloadTally& workload);
+  void close_latencies(WorkloadTally& workload, const WindowRecord& window);
+
+  const std::vector<Endpoint>* endpoints_;
+  std::size_t earlier_flows_ = 0;
+  Sums sums_;
+  std::vector<Span> tx_;
+  std::vector<Span> rx_;
+  std::map<std::pair<Timed, MessageKind>, Histogram> latencies_;
+  Histogram repeat_latency_;
+};
+
+}  // namespace fabricmark

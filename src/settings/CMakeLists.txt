@@ -1,0 +1,1 @@
+layer(settings USES patterns WRAPS nlohmann_json::nlohmann_json)

@@ -1,0 +1,38 @@
+#include "settings/in_flight.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/units.hpp"
+#include "model/gpu_work.hpp"
+#include "model/operations.hpp"
+#include "model/window_settings.hpp"
+#include "model/workload_settings.hpp"
+#include "patterns/pattern.hpp"
+
+namespace fabricmark {
+
+bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings& settings) {
+  const bool counts_bytes = is_socket(settings.transport) && is_plain(window, settings);
+  return !counts_bytes && !runs_on_gpus(settings.transport) && !window.iterations &&
+         !is_paced(settings) && !pattern_kind(settings.pattern).scatters;
+}
+
+std::optional<Objection> check_in_flight(const WindowSettings& window,
+                                         const WorkloadSettings& settings) {
+  constexpr double fastest_gbps = 1600;
+  if (!finishes_its_messages(window, settings) || !settings.mix.empty()) return std::nullopt;
+  const auto bytes = settings.qps.value_or(1) * settings.size;
+  const Nanos needed = std::llround(static_cast<double>(bytes) * 8 / fastest_gbps);
+  if (needed <= window.duration) return std::nullopt;
+  return Objection{
+      {"qps", "size"},
+      fmt::format("a flow has {} of {} under way at once, which takes {} even at {} Gb/s, so a "
+                  "window of {} cannot measure it; lower size or qps, or raise duration",
+                  counted(settings.qps.value_or(1), "message"), format_bytes(settings.size),
+                  format_duration(needed / millisecond * millisecond), fastest_gbps,
+                  format_duration(window.duration))};
+}
+
+}  // namespace fabricmark

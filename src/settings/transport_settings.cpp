@@ -1,0 +1,232 @@
+#include "settings/transport_settings.hpp"
+
+#include "base/units.hpp"
+#include "settings/field.hpp"
+
+namespace fabricmark {
+namespace {
+
+using Load = WorkloadSettings;
+
+}  // namespace
+
+std::vector<Setting> verbs_settings() {
+  std::vector<Setting> settings{
+      {.name = "inline",
+       .field = field<&Load::inline_size>(),
+       .kind = Kind::bytes,
+       .fallback = "auto",
+       .most = 4096,
+       .help = "Writes and sends up to this size travel inside the request; auto is 128B where the "
+               "NIC can."},
+      {.name = "relaxed_ordering",
+       .field = field<&Load::relaxed_ordering>(),
+       .kind = Kind::flag,
+       .fallback = "true",
+       .help = "Ask for PCIe relaxed ordering on the buffers."},
+      {.name = "mtu",
+       .field = field<&Load::mtu>(),
+       .kind = Kind::bytes,
+       .fallback = "auto",
+       .least = 256,
+       .most = 4096,
+       .choices = {"256", "512", "1024", "2048", "4096"},
+       .help = "Path MTU; auto is the smaller active MTU of a flow's ends."},
+      {.name = "gid_index",
+       .field = field<&Load::gid_index>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 255,
+       .help = "auto takes the best kind that both ends have: RoCE v2 over IPv4, then global IPv6, "
+               "then link-local, then v1. Within a kind, it takes the subnet that the most hosts "
+               "share."},
+      {.name = "gid_subnet",
+       .field = field<&Load::gid_subnet>(),
+       .kind = Kind::subnet,
+       .help = "Use only GIDs in this subnet, such as 192.0.2.0/24."},
+      {.name = "pkey",
+       .field = field<&Load::pkey>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 0xffff,
+       .help = "The partition, by value, such as 0x8001; auto is the port's partition that has the "
+               "most full members in the run."},
+      {.name = "service_level",
+       .field = field<&Load::service_level>(),
+       .kind = Kind::count,
+       .fallback = "0",
+       .most = 15,
+       .aliases = {"sl"},
+       .help = "Service level."},
+      {.name = "traffic_class",
+       .field = field<&Load::traffic_class>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 255,
+       .aliases = {"tclass"},
+       .help = "The whole byte, DSCP * 4 + ECN; auto is the device-wide class if one is set, else "
+               "0, or with rdma_cm the host's default."},
+      {.name = "dscp",
+       .field = field<&Load::dscp>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 63,
+       .help = "The upper six bits of the traffic class, in place of traffic_class."},
+      {.name = "ecn",
+       .field = field<&Load::ecn>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 3,
+       .help = "Its lower two bits; 1 and 2 mark packets as ECN-capable."},
+      {.name = "flow_label",
+       .field = field<&Load::flow_label>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 0xfffff,
+       .help =
+           "Decides the ECMP path on RoCE v2. auto gives a flow's queue pairs consecutive labels, "
+           "drawn from seed and the repeat; a number is for all of them; 0 leaves it to the NIC."},
+      {.name = "qp_timeout",
+       .field = field<&Load::qp_timeout>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .most = 31,
+       .needs = Needs::rc,
+       .help = "The NIC waits 4.096 us * 2^qp_timeout for an acknowledgement; 0 is for ever. Keep "
+               "it above the queueing delay. auto is the largest from 14 to 18 that lets the NIC "
+               "resend twice within flow_timeout."},
+      {.name = "retries",
+       .field = field<&Load::retries>(),
+       .kind = Kind::count,
+       .fallback = "7",
+       .most = 7,
+       .needs = Needs::rc,
+       .help = "How often the NIC resends after that timeout."},
+      {.name = "rnr_retries",
+       .field = field<&Load::rnr_retries>(),
+       .kind = Kind::count,
+       .fallback = "7",
+       .most = 7,
+       .needs = Needs::rc,
+       .help = "How often it resends when the receiver is not ready; 7 is for ever."},
+      {.name = "outstanding_reads",
+       .field = field<&Load::outstanding_reads>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 255,
+       .needs = Needs::rc,
+       .help = "Reads and atomics that a queue pair has on the wire; auto is the most that both "
+               "ends allow."},
+      {.name = "receive_depth",
+       .field = field<&Load::receive_depth>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 1 << 20,
+       .help = "Receives posted per queue pair, or per shared queue; auto is at least twice the "
+               "sender's depth."},
+      {.name = "signal_interval",
+       .field = field<&Load::signal_interval>(),
+       .kind = Kind::count,
+       .fallback = "auto",
+       .least = 1,
+       .most = 4096,
+       .help = "At least one operation in this many asks for a completion; auto is every 64 KiB or "
+               "64 operations."},
+      {.name = "srq",
+       .field = field<&Load::srq>(),
+       .kind = Kind::flag,
+       .fallback = "auto",
+       .help = "One shared receive queue for each worker; auto is where a worker has more than 64 "
+               "queue pairs and the NIC can."},
+      {.name = "connect",
+       .field = field<&Load::connect>(),
+       .kind = Kind::choice,
+       .fallback = "direct",
+       .choices = all_names<Connection>(),
+       .help = "direct swaps addresses over MPI. rdma_cm asks the connection manager, and needs an "
+               "IP address on each port."},
+      {.name = "ece",
+       .field = field<&Load::ece>(),
+       .kind = Kind::flag,
+       .fallback = "auto",
+       .needs = Needs::rc,
+       .help = "Negotiate the vendor's enhanced connection options where both ends can, as NCCL "
+               "does; auto is on, except with rdma_cm."},
+      {.name = "completions",
+       .field = field<&Load::completions>(),
+       .kind = Kind::choice,
+       .fallback = "poll",
+       .choices = all_names<Completions>(),
+       .help = "Whether an idle worker spins on its queue or sleeps until the NIC's interrupt."},
+      {.name = "huge_pages",
+       .field = field<&Load::huge_pages>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .help = "Take the buffers from the reserved huge pages."},
+      {.name = "working_set",
+       .field = field<&Load::working_set>(),
+       .kind = Kind::bytes,
+       .fallback = "auto",
+       .least = kibibyte,
+       .most = 1024 * gibibyte,
+       .help = "The memory that operations walk through at each end; auto is up to 2MiB, which "
+               "stays in the caches."},
+      {.name = "region_per_qp",
+       .field = field<&Load::region_per_qp>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .help = "Give each queue pair a part of the buffer, registered on its own."},
+
+  };
+  for (auto& setting : settings) {
+    const bool also_for_sockets =
+        setting.name == "traffic_class" || setting.name == "dscp" || setting.name == "ecn";
+    if (setting.needs == Needs::nothing && !also_for_sockets) setting.needs = Needs::verbs;
+  }
+  return settings;
+}
+
+std::vector<Setting> socket_settings() {
+  return {
+      {.name = "send_buffer",
+       .field = field<&Load::send_buffer>(),
+       .kind = Kind::bytes,
+       .fallback = "auto",
+       .least = 1,
+       .most = 512 * mebibyte,
+       .needs = Needs::sockets,
+       .help = "SO_SNDBUF; auto leaves it to the kernel. What was granted is reported."},
+      {.name = "receive_buffer",
+       .field = field<&Load::receive_buffer>(),
+       .kind = Kind::bytes,
+       .fallback = "auto",
+       .least = 1,
+       .most = 512 * mebibyte,
+       .needs = Needs::sockets,
+       .help = "SO_RCVBUF; auto leaves it to the kernel for TCP, and asks for 4MiB for UDP."},
+      {.name = "congestion_control",
+       .field = field<&Load::congestion_control>(),
+       .kind = Kind::text,
+       .needs = Needs::tcp,
+       .help = "TCP's algorithm, such as cubic or bbr. Default: the system's."},
+      {.name = "zero_copy",
+       .field = field<&Load::zero_copy>(),
+       .kind = Kind::flag,
+       .fallback = "false",
+       .needs = Needs::tcp,
+       .help = "Send with sendfile and discard at the receiver, so that neither end copies the "
+               "payload. For a plain TCP stream."},
+      {.name = "offload",
+       .field = field<&Load::offload>(),
+       .kind = Kind::flag,
+       .fallback = "auto",
+       .needs = Needs::udp,
+       .help = "Pass UDP datagrams to and from the kernel in trains (UDP_SEGMENT and UDP_GRO); "
+               "auto is where it can, for bandwidth."},
+  };
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(text USES base WRAPS nlohmann_json::nlohmann_json)

@@ -1,0 +1,166 @@
+#include "text/lines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <sstream>
+
+#include "base/error.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Splits outside quotes and square brackets.
+Strings fields_of(const FileLine& line, char separator) {
+  Strings fields(1);
+  bool quoted = false;
+  int depth = 0;
+  for (const char c : line.text) {
+    depth += c == '[' ? 1 : c == ']' ? -1 : 0;
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (c == separator && !quoted && depth <= 0) {
+      fields.emplace_back();
+    } else {
+      fields.back() += c;
+    }
+  }
+  if (quoted) throw InputError(line.place + ": a quote is not closed; close it on this line");
+  for (auto& field : fields) field = std::string(trim(field));
+  if (separator == ' ') std::erase(fields, "");
+  return fields;
+}
+
+/// The first separator that splits the line, beginning with the one that the heading has.
+char separator_of(const FileLine& line, char of_heading = '\t') {
+  for (const char separator : {of_heading, '\t', ';', '|', ','}) {
+    if (fields_of(line, separator).size() > 1) return separator;
+  }
+  return ' ';
+}
+
+/// "HCA Name", "hca_name" and "HCA" are one title.
+std::string title_key(const std::string& title) {
+  auto key = lower_case(title);
+  std::erase_if(key, [](unsigned char c) { return std::isalnum(c) == 0; });
+  for (const std::string_view ending : {"name", "number", "id"}) {
+    if (key != ending && key.ends_with(ending)) return key.substr(0, key.size() - ending.size());
+  }
+  return key;
+}
+
+/// By the key of each title, the column that it names and its place among that column's names.
+using TitleIndex = std::map<std::string, std::pair<std::size_t, std::size_t>>;
+
+TitleIndex index_titles(const std::vector<TableColumn>& columns) {
+  TitleIndex titles;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    for (const auto& name : columns[column].names)
+      titles.emplace(title_key(name), std::pair(column, titles.size()));
+  }
+  return titles;
+}
+
+/// Where each column is, if `fields` are a heading. One that it lacks lies beyond any row.
+std::optional<std::vector<std::size_t>> as_heading(const Strings& fields,
+                                                   const std::vector<TableColumn>& columns,
+                                                   const TitleIndex& titles) {
+  std::vector<std::size_t> positions(columns.size(), SIZE_MAX);
+  auto best = positions;
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    const auto title = titles.find(title_key(fields[at]));
+    if (title == titles.end()) continue;
+    const auto [column, order] = title->second;
+    if (order >= best[column]) continue;
+    best[column] = order;
+    positions[column] = at;
+  }
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    if (columns[column].required && positions[column] == SIZE_MAX) return std::nullopt;
+  }
+  return positions;
+}
+
+/// A cell may hold a # too, as in leaf#1, Rack #2, Port # and any quoted text.
+std::size_t find_comment(const std::string& line) {
+  bool quoted = false;
+  const auto first = line.find_first_not_of(" \t");
+  for (auto at = first; at < line.size(); ++at) {
+    if (line[at] == '"') quoted = !quoted;
+    if (line[at] != '#' || quoted) continue;
+    const bool follows_blank = at > first && (line[at - 1] == ' ' || line[at - 1] == '\t');
+    const bool is_in_cell = line.find_first_of("0123456789,;|\t", at) == at + 1;
+    if (at == first || (follows_blank && !is_in_cell)) return at;
+  }
+  return line.size();
+}
+
+}  // namespace
+
+std::string plain_text(const std::string& path, std::string_view text) {
+  if (text.find('\0') != std::string::npos)
+    throw InputError(path + ": is binary, as a workbook or an archive is; save it as plain text");
+  if (text.find("\x1b[") != std::string::npos)
+    throw InputError(path + ": has a terminal's colour codes; save it without colours");
+  std::string plain;
+  while (!text.empty()) {
+    std::size_t length = text.starts_with("\r\n") || text.starts_with("\u00a0") ? 2 : 1;
+    const bool begins_line = plain.empty() || plain.back() == '\n';
+    if (begins_line && (text.starts_with("```") || text.starts_with("sep="))) {
+      length = std::min(text.find_first_of("\r\n"), text.size());
+    } else {
+      plain += text[0] == '\r' ? '\n' : length == 2 ? ' ' : text[0];
+    }
+    text.remove_prefix(length);
+  }
+  return plain;
+}
+
+std::vector<FileLine> lines_of(const std::string& path, std::string_view text) {
+  std::vector<FileLine> lines;
+  std::istringstream stream(plain_text(path, text));
+  bool goes_on = false;
+  int number = 0;
+  for (std::string line; std::getline(stream, line);) {
+    ++number;
+    line.resize(find_comment(line));
+    while (!line.empty() && line.back() == ' ') line.pop_back();
+    if (line.find_first_not_of(" \t,;|\"") == std::string::npos) continue;
+    if (!goes_on) lines.push_back({fmt::format("{}:{}", path, number), ""});
+    goes_on = line.back() == '\\';
+    lines.back().text += goes_on ? line.substr(0, line.size() - 1) : line;
+  }
+  return lines;
+}
+
+std::optional<std::vector<TableRow>> rows_below_heading(std::span<const FileLine> lines,
+                                                        const std::vector<TableColumn>& columns) {
+  std::optional<std::vector<std::size_t>> positions;
+  const TitleIndex titles = index_titles(columns);
+  char of_heading = '\t';
+  std::vector<TableRow> rows;
+  for (const FileLine& line : lines) {
+    const char separator = separator_of(line, of_heading);
+    const Strings fields = fields_of(line, separator);
+    // Files that were joined have a heading each. A single title may also be a cell of a row.
+    auto heading = as_heading(fields, columns, titles);
+    if (heading && (!positions || columns.size() > 1 || heading == positions)) {
+      positions = std::move(heading);
+      if (separator != ' ') of_heading = separator;
+    } else if (positions) {
+      TableRow& row = rows.emplace_back(TableRow{line.place, {}});
+      for (const auto at : *positions) row.fields.push_back(at < fields.size() ? fields[at] : "");
+    }
+  }
+  return positions ? std::optional(std::move(rows)) : std::nullopt;
+}
+
+std::vector<TableRow> rows_in_order(std::span<const FileLine> lines) {
+  std::vector<TableRow> rows;
+  for (const FileLine& line : lines)
+    rows.push_back({line.place, fields_of(line, separator_of(line))});
+  return rows;
+}
+
+}  // namespace fabricmark

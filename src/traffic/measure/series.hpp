@@ -1,0 +1,50 @@
+#pragma once
+
+#include "traffic/worker/worker_lanes.hpp"
+
+namespace fabricmark {
+
+/// Turns the frames of an engine's workers into the samples of its endpoint.
+class Series {
+ public:
+  struct Track {
+    Direction direction{};
+    /// Nullopt if it sums several flows.
+    std::optional<std::size_t> end;
+
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
+    auto operator<=>(const Track&) const = default;
+  };
+
+  explicit Series(const EngineSetup& setup);
+
+  /// Whether each flow can have a column within the memory that the meters may take.
+  bool follows_flows() const { return follows_flows_; }
+  /// Of the whole intervals inside the window.
+  std::optional<double> worst_gbps(std::size_t end) const { return worst_gbps_[end]; }
+
+  /// For the next team: takes the track of each meter entry, or nullopt for one that is to have no
+  /// series, and returns each entry's column.
+  std::vector<std::uint32_t> add_team(const std::vector<std::optional<Track>>& entries);
+
+  /// Takes the intervals that every worker has ended, or all of them once the workers are gone.
+  void collect(const std::deque<Team>& teams, Harvest& harvest);
+
+ private:
+  void add_samples(const Intervals& intervals, Harvest& harvest);
+  void note_worst(const Intervals& intervals);
+
+  const EngineSetup& setup_;
+  bool follows_flows_;
+  /// By team and column.
+  std::vector<std::vector<std::optional<Track>>> tracks_;
+  std::int64_t taken_ = 0;
+  // Of the interval that is being taken.
+  Histogram latencies_;
+  bool timed_ = false;
+  std::vector<std::pair<Track, Counts>> counted_;
+  /// By end.
+  std::vector<std::optional<double>> worst_gbps_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "traffic/measure/latency_series.hpp"
+#include "traffic/measure/sequence_watch.hpp"
+#include "traffic/measure/validation_result.hpp"
+#include "traffic/per_op/worker_plan.hpp"
+
+namespace fabricmark {
+
+struct LaneNotes {
+  /// When it counted its last operation.
+  std::optional<Nanos> finished;
+  std::optional<Nanos> last_answer;
+  std::uint32_t most_per_completion = 1;
+  // Inside the window.
+  std::int64_t due_ops = 0;
+  std::int64_t posted_ops = 0;
+  std::int64_t times_last = 0;
+  Nanos waited_for = 0;
+  std::int64_t times_given_up = 0;
+
+  Inspection inspection;
+};
+
+/// What one worker notes beside its meter. The main thread reads it once the worker has ended, and
+/// only `series` before.
+struct Ledger {
+  Ledger(const Brief& brief, std::int64_t backlog_intervals);
+
+  /// An operation that was due inside the window.
+  void time(const LanePlan& lane, std::uint32_t kind, Nanos span, std::int64_t count,
+            bool finished) {
+    from_due[kind].add(span, count, finished);
+    if (by_flow.empty()) return flow_moments[lane.flow].add(span, count, finished);
+    by_flow[lane.flow].add(span, count, finished);
+  }
+
+  std::vector<LaneNotes> lanes;
+  /// By lane, at the target of a lossy transport.
+  std::vector<SequenceWatch> sequences;
+  // By kind.
+  std::vector<std::int64_t> operations;
+  std::vector<Histogram> from_due;
+  std::vector<Histogram> from_post;
+  // One of these two, by flow.
+  std::vector<Histogram> by_flow;
+  std::vector<Histogram::Moments> flow_moments;
+  Histogram iterations;
+  std::optional<LatencySeries> series;
+};
+
+}  // namespace fabricmark

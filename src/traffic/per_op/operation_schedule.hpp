@@ -1,0 +1,94 @@
+#pragma once
+
+#include <functional>
+#include "traffic/per_op/worker_plan.hpp"
+#include "traffic/timeline.hpp"
+
+namespace fabricmark {
+
+/// A stream of operations for one lane, or for all of a worker's if the protocol scatters.
+struct Source {
+  Lane first_lane{};
+  std::uint32_t lane_count{};
+  std::uint32_t live_lanes{};
+  std::uint32_t depth{};
+  std::int64_t left{};
+  Random random;
+  /// Only in an open loop.
+  std::optional<Pacer> pacer{};
+
+  std::uint32_t in_flight = 0;
+  bool queued = false;
+  /// Every lane is full or has failed.
+  bool blocked = false;
+  bool finished = false;
+  std::optional<Nanos> ended_at{};
+};
+
+/// A worker's sources, in the order in which they are due. Its initiating lanes come first.
+class Sources {
+ public:
+  Sources(const Brief& brief, const Timeline& timeline);
+
+  std::span<Source> all() { return sources_; }
+  Source& of(Lane lane) { return sources_[scatters_ ? 0 : lane]; }
+  Lane lane_count() const { return lane_count_; }
+
+  /// On the local clock. In a closed loop that is `now`, or the start of the next burst.
+  Nanos next_due(const Source& source, Nanos now) const {
+    if (source.pacer) return timeline_.to_local(source.pacer->due());
+    if (!bursts_.are_set()) return now;
+    const Nanos since_opening = timeline_.since_opening(now);
+    return now + bursts_.next_on(since_opening) - since_opening;
+  }
+
+  bool may_post(const Source& source) const {
+    return source.in_flight < source.depth && source.left > 0 && !source.blocked && !stopped_;
+  }
+  bool is_done(const Source& source) const {
+    return stopped_ || source.live_lanes == 0 || (source.left == 0 && quotas_are_final_);
+  }
+
+  /// Does nothing for a source that is queued or may not post.
+  void enqueue(Source& source, Nanos now) {
+    if (source.queued || !may_post(source)) return;
+    source.queued = true;
+    queue_.emplace_back(next_due(source, now), &source);
+    std::push_heap(queue_.begin(), queue_.end(), std::greater());
+  }
+
+  Source* take_due(Nanos now) {
+    if (earliest() > now) return nullptr;
+    std::pop_heap(queue_.begin(), queue_.end(), std::greater());
+    Source* source = queue_.back().second;
+    queue_.pop_back();
+    source->queued = false;
+    return source;
+  }
+
+  Nanos earliest() const { return queue_.empty() ? INT64_MAX : queue_.front().first; }
+
+  // Lock-step hands out the quotas one operation at a time.
+  void allow_one_more() {
+    for (Source& source : sources_) ++source.left;
+  }
+  void allow_no_more() { quotas_are_final_ = true; }
+  bool may_get_more() const { return !quotas_are_final_ && !stopped_; }
+
+  void stop() {
+    stopped_ = true;
+    queue_.clear();
+  }
+
+ private:
+  const Timeline& timeline_;
+  Bursts bursts_;
+  bool scatters_;
+  bool quotas_are_final_;
+  bool stopped_ = false;
+  Lane lane_count_ = 0;
+  std::vector<Source> sources_;
+  std::vector<std::pair<Nanos, Source*>> queue_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,87 @@
+#include "traffic/per_op/protocol.hpp"
+
+#include "model/workload_settings.hpp"
+
+namespace fabricmark {
+
+namespace {
+
+Step verbs_step(const Protocol& protocol, const MessageKind& kind) {
+  Step step{.op = kind.op, .size = kind.size, .carried_as = kind.op};
+  step.ends_with_answer = protocol.pingpong || (protocol.timed && protocol.lossy);
+  step.answered = step.ends_with_answer || (protocol.validate && is_write(kind.op));
+  step.answer_size = protocol.pingpong ? kind.size : 0;
+
+  // Without an immediate, a lost write could not be told from a stale one.
+  if (kind.op == Operation::write &&
+      (step.ends_with_answer || protocol.lockstep || (protocol.lossy && !protocol.plain)))
+    step.carried_as = Operation::write_imm;
+  if (kind.op == Operation::send && protocol.lossy && !protocol.plain)
+    step.carried_as = Operation::send_imm;
+  step.noticed = step.carried_as == Operation::write && protocol.validate;
+  step.seen = step.noticed || is_send(step.carried_as) || has_immediate(step.carried_as);
+  return step;
+}
+
+Step socket_step(const Protocol& protocol, const MessageKind& kind, bool answered) {
+  return {.op = kind.op,
+          .size = kind.size,
+          .carried_as = kind.op,
+          .seen = true,
+          .answered = answered,
+          .answer_size = protocol.pingpong || kind.op == Operation::read ? kind.size : 0,
+          .ends_with_answer = answered};
+}
+
+}  // namespace
+
+Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& settings)
+    : plain(is_plain(window, settings)),
+      lossy(is_lossy(settings.transport)),
+      timed(settings.measure != Measure::bandwidth),
+      pingpong(settings.measure == Measure::pingpong),
+      validate(settings.validate),
+      lockstep(settings.lockstep),
+      paced(is_paced(settings)),
+      scatters(settings.pattern == "uniform_random" && !paced),
+      shares_arrivals(settings.pattern == "uniform_random" && paced) {
+  const bool sockets = is_socket(settings.transport);
+  const bool any_read = reads(settings);
+  for (const MessageKind& kind : kinds_of(settings)) {
+    steps.push_back(sockets ? socket_step(*this, kind, timed || any_read)
+                            : verbs_step(*this, kind));
+  }
+  only_reads =
+      std::all_of(steps.begin(), steps.end(), [](const Step& step) { return step.is_read(); });
+  two_way = any_read && !only_reads;
+  initiator_decides = !lossy && (!sockets || any(&Step::answered));
+  target_counts = !any_read && std::all_of(steps.begin(), steps.end(),
+                                           [](const Step& step) { return step.seen; });
+  probes = lossy && !sockets && validate && uses(settings, is_write);
+}
+
+bool Protocol::any(bool Step::*trait) const {
+  return std::any_of(steps.begin(), steps.end(), [&](const Step& step) { return step.*trait; });
+}
+
+Script::Script(const Protocol& protocol, const std::vector<std::int64_t>& weights,
+               std::uint64_t seed)
+    : steps_(protocol.steps), seed_(seed) {
+  std::uint64_t sum = 0;
+  for (std::uint32_t kind = 0; kind < weights.size(); ++kind) {
+    bounds_.push_back(sum += weights[kind]);
+    mean_size_ += static_cast<double>(weights[kind] * steps_[kind].size);
+    if (weights[kind] > 0) only_kind_ = kind;
+  }
+  mean_size_ /= static_cast<double>(sum);
+  if (static_cast<std::uint64_t>(weights[only_kind_]) == sum) bounds_ = {};
+}
+
+bool Script::any(bool Step::*trait) const {
+  for (std::size_t kind = 0; kind < bounds_.size(); ++kind) {
+    if (steps_[kind].*trait && bounds_[kind] > (kind > 0 ? bounds_[kind - 1] : 0)) return true;
+  }
+  return steps_[only_kind_].*trait;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "traffic/lanes.hpp"
+#include "traffic/per_op/pacer.hpp"
+#include "traffic/per_op/protocol.hpp"
+
+namespace fabricmark {
+
+struct LanePlan {
+  bool initiator{};
+  Rank peer{};
+  /// Which of the worker's flows it belongs to. A flow's lanes are neighbours.
+  std::uint32_t flow{};
+  Script script;
+  /// For its arrivals and destinations.
+  std::uint64_t seed{};
+  /// For its payloads.
+  std::uint64_t key{};
+  /// How many operations it makes.
+  std::int64_t quota = INT64_MAX;
+  /// Zero in a closed loop.
+  double operations_per_second{};
+  /// Where in its first gap it starts.
+  double phase{};
+  /// In lock-step without a flow back, the target's reply starts the next iteration.
+  bool releases{};
+
+  std::uint64_t answer_key() const { return scramble(key); }
+};
+
+/// What one worker is to do in a workload that is not plain.
+struct Brief {
+  const Protocol& protocol;
+  std::vector<LanePlan> lanes{};
+  /// The most operations in flight on a lane, and on all lanes together if the protocol scatters.
+  std::uint32_t depth = 1;
+  std::uint32_t scattered_depth = 1;
+  std::uint32_t batch = 1;
+  Arrivals arrivals{};
+  Bursts bursts{};
+  Nanos reply_timeout{};
+  std::int64_t iterations = INT64_MAX;
+  bool flow_histograms{};
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+
+#include "traffic/measure/busy_time.hpp"
+#include "traffic/measure/meter.hpp"
+
+namespace fabricmark {
+
+/// What the main thread tells a worker.
+enum class Order { work, senders_done, abandon };
+
+/// All that a worker's loop needs for one window, besides its link.
+struct Duty {
+  Duty(const Timeline& agreed, LaneBook& book, std::vector<std::uint32_t> columns, Nanos backlog)
+      : timeline(agreed), lanes(book), meter(agreed, std::move(columns), backlog) {}
+
+  Timeline timeline;
+  LaneBook& lanes;
+  Meter meter;
+  Effort effort;
+  Nanos flow_timeout{};
+  /// The worker has no core to itself.
+  bool yields{};
+  /// How long a receiver must have heard nothing before it ends. Lost messages are not
+  /// acknowledged, so a sender that has drained may still have some on the way.
+  Nanos linger{};
+
+  std::atomic<Order> order = Order::work;
+  /// When the loop last showed that it is turning.
+  std::atomic<Nanos> heartbeat = 0;
+  /// All that it initiated has arrived or been given up.
+  std::atomic<bool> drained = false;
+
+  Nanos started_at{};
+  Nanos stopped_at{};
+  /// How much of the window the loop missed, as far as its late chores can tell.
+  Nanos paused{};
+};
+
+}  // namespace fabricmark

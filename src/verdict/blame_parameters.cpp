@@ -1,0 +1,174 @@
+#include "verdict/blame_parameters.hpp"
+
+#include <algorithm>
+
+#include "base/rate.hpp"
+#include "fabric/ceiling.hpp"
+#include "model/case.hpp"
+#include "verdict/default_limits.hpp"
+#include "verdict/gpu_floor.hpp"
+#include "verdict/totals.hpp"
+
+namespace fabricmark {
+namespace {
+
+double loss_limit_of(const WorkloadSettings& settings) {
+  return settings.max_loss.value_or(settings.transport == Transport::rc ? threshold::rc_loss
+                                                                        : threshold::other_loss);
+}
+
+/// Workers that take turns on a core are the limit long before one of them is busy all the time.
+bool is_cpu_bound(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+  const WorkloadTally& workload = tally.workloads()[0];
+  const bool crowded =
+      !tally.ranks_that_yielded().empty() && workload.busiest.busy_share.value_or(1) > 0.5;
+  return crowded || workload.saturated_ranks.size() * 4 > endpoints.size() ||
+         std::ranges::count(endpoints, "lo", &Endpoint::interface) > 0;
+}
+
+/// Some NICs shared a cable or a PCIe link that cannot carry them all.
+bool hosts_limit_nics(const CaseTally& tally, const Case& asked,
+                      const std::vector<Endpoint>& endpoints) {
+  Ceiling ceiling(endpoints, asked.workloads[0].settings);
+  const auto alone = [&](NicSide side) { return ceiling.alone(side.rank, side.direction).gbps(); };
+  return std::ranges::any_of(tally.log().observations(), [&](const Observation& seen) {
+    const auto [tx, rx] = sides_of(seen.path);
+    return !endpoints[tx.rank].is_virtual &&
+           seen.ceiling < threshold::slow * std::min(alone(tx), alone(rx));
+  });
+}
+
+void add_speed_terms(const CaseTally& tally, const Case& asked,
+                     const std::vector<Endpoint>& endpoints, const Strings& switches,
+                     BlameTerms& terms) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  const WorkloadTally& workload = tally.workloads()[0];
+  if (terms.timed) {
+    terms.slow_below = threshold::behind;
+    terms.fails_below = 0;
+    if (settings.max_p50_us > 0) terms.floor = terms.failing_floor = 1 / *settings.max_p50_us;
+  } else if (settings.size < large_message || settings.validate) {
+    terms.fails_below = threshold::behind;
+  }
+  if (is_cpu_bound(tally, endpoints)) {
+    terms.slow_below = threshold::far_behind;
+    terms.fails_below = std::min(terms.fails_below, threshold::far_behind);
+  }
+  // A healthy NIC is slower from the other socket, and each retest would show that again.
+  if (may_be_far(tally, endpoints))
+    terms.fails_below = std::min(terms.fails_below, threshold::behind);
+  if (terms.timed) return;
+
+  const EndpointCeilings ceilings(workload);
+  double highest = 0;
+  for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
+    // A NIC that had no flow one way may get one in a retest.
+    const auto either =
+        std::max(ceilings.of(rank, Direction::tx), ceilings.of(rank, Direction::rx));
+    highest = std::max(highest, either.value_or(0));
+    for (const Direction side : {Direction::tx, Direction::rx})
+      terms.ceilings.push_back(ceilings.of(rank, side).value_or(either.value_or(0)));
+  }
+  std::ranges::replace(terms.ceilings, 0.0, highest);
+  if (!ceilings.complete() || highest == 0) terms.ceilings.clear();
+  terms.hosts_limit_nics = !terms.ceilings.empty() && hosts_limit_nics(tally, asked, endpoints);
+  terms.may_hide_a_limit = std::ranges::any_of(endpoints, &Endpoint::pcie_hidden) &&
+                           is_bulk_rdma(tally, asked, endpoints);
+  if (terms.shares_nics) {
+    terms.totals = compare_totals(tally, endpoints, switches, loss_limit_of(settings));
+    return;
+  }
+  terms.failing_floor =
+      std::max({settings.min_gbps, settings.min_tx_gbps, settings.min_rx_gbps}).value_or(0);
+  if (!terms.ceilings.empty()) {
+    terms.failing_floor = std::max(
+        terms.failing_floor / highest,
+        std::max({settings.min_share, settings.min_tx_share, settings.min_rx_share}).value_or(0));
+  }
+  terms.floor = terms.failing_floor;
+  if (has_gpudirect_floor(tally, asked, endpoints)) terms.floor = threshold::behind;
+  if (why_no_default_floors(tally, asked, endpoints)) return;
+  terms.floor = threshold::expected_of_ceiling;
+  terms.failing_floor = threshold::failing;
+  terms.has_default_floors = true;
+}
+
+}  // namespace
+
+bool is_retested(const Case& asked) {
+  if (asked.skipped() || asked.workloads.size() != 1 || asked.window.retests == 0) return false;
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  const bool by_default =
+      !runs_on_gpus(settings.transport) && (settings.pattern == "pairs" || asked.is_soak());
+  return settings.expect != Expect::none && settings.transport != Transport::gpu_copy &&
+         asked.window.blame.value_or(by_default);
+}
+
+bool has_comparable_flows(const Case& asked) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  return asked.workloads.size() == 1 && settings.expect == Expect::automatic &&
+         settings.mix.empty() && !settings.lockstep && !parse_rate(settings.total_rate) &&
+         settings.search_loss.empty() &&
+         (!asked.window.iterations || settings.measure != Measure::bandwidth);
+}
+
+BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
+                          const std::vector<Endpoint>& endpoints, const Strings& switches) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  const auto all = [&](auto&& holds) {
+    return std::ranges::all_of(asked.workloads, holds, &Workload::settings);
+  };
+  const bool timed = settings.measure != Measure::bandwidth;
+  BlameTerms terms{.verbs = is_verbs(settings.transport),
+                   .timed = timed,
+                   .overflows_queues = settings.transport != Transport::rc && !timed,
+                   .has_many_packets = largest_message(settings) > smallest_mtu,
+                   .shares_nics = !timed && tally.log().contended(),
+                   .retests = is_retested(asked) ? asked.window.retests : 0};
+  terms.ports = parse_port_range(asked.window.data_ports);
+  if (all([](const WorkloadSettings& each) { return each.expect == Expect::none; })) return terms;
+  terms.link_downs = link_downs_in(tally);
+  terms.judges_stalls = all([](const WorkloadSettings& each) {
+    return each.expect == Expect::automatic && !each.lockstep;
+  });
+  if (asked.workloads.size() > 1 || settings.expect != Expect::automatic) return terms;
+  // Without a retest, nothing tells a lost datagram from one that we sent too fast.
+  if (terms.retests > 0 || !is_lossy(settings.transport))
+    terms.loss_limit = loss_limit_of(settings);
+  terms.judges_speed = has_comparable_flows(asked) &&
+                       std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed,
+                                          &FlowTotal::status) == 0;
+  if (terms.judges_speed) add_speed_terms(tally, asked, endpoints, switches, terms);
+  return terms;
+}
+
+std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally) {
+  auto downs = tally.log().link_downs();
+  std::erase_if(downs, [&](const auto& port) {
+    return std::ranges::none_of(
+        tally.workloads(), [&](const WorkloadTally& each) { return each.has_part(port.first); });
+  });
+  return downs;
+}
+
+WindowSettings retest_window(const Case& asked, double gbps, int mtu) {
+  WindowSettings window = asked.window;
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  if (window.iterations || runs_on_gpus(settings.transport)) return window;
+  // TCP counts bytes, so the size of its messages does not make its rate coarse.
+  const double bytes =
+      std::max(threshold::retest_packets * mtu,
+               settings.transport == Transport::tcp
+                   ? 0
+                   : threshold::retest_messages * static_cast<double>(largest_message(settings)));
+  const double seconds =
+      gbps > 0 ? std::min(bytes * 8 / gbps / 1e9, to_seconds(window.duration)) : 0;
+  const Nanos needed =
+      std::max(static_cast<Nanos>(seconds * 1e3) * millisecond, threshold::shortest_retest);
+  window.duration = std::min(window.duration, needed + settings.start_delay);
+  window.warmup =
+      std::min(window.warmup, std::max(window.duration / 2, threshold::shortest_retest));
+  return window;
+}
+
+}  // namespace fabricmark

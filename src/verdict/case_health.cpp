@@ -1,0 +1,121 @@
+#include "verdict/case_health.hpp"
+
+#include <algorithm>
+
+#include "results/summary.hpp"
+#include "verdict/gpu_health.hpp"
+#include "verdict/rate_search.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// The share of a window that may be in doubt.
+constexpr double tolerance = 0.01;
+/// Any host pauses a thread now and then, which a short window should not be warned of.
+constexpr double scheduler_noise_us = 250e3;
+
+bool fails_its_case(const CaseDoubt& doubt) {
+  return std::holds_alternative<FailedStreams>(doubt) ||
+         std::holds_alternative<FailedTrial>(doubt) || std::holds_alternative<NoRateFound>(doubt);
+}
+
+void add_timing_doubts(const CaseTally& tally, CaseDoubts& doubts) {
+  const WindowRecord& first = tally.windows().front();
+  const double slack_us = tally.window_seconds() * tolerance * 1e6;
+  if (const auto& late = tally.latest_starter();
+      late.last_start_us > first.warmup_seconds * 1e6 + slack_us)
+    doubts.emplace_back(LateStart{late.rank, *late.last_start_us});
+  if (const auto& away = tally.most_paused();
+      away.paused_us > std::max(slack_us, scheduler_noise_us))
+    doubts.emplace_back(PausedWorker{away.rank, *away.paused_us});
+  double uncertainty_us = 0;
+  for (const auto& window : tally.windows())
+    uncertainty_us = std::max(uncertainty_us, window.clock_uncertainty_us);
+  if (uncertainty_us > std::min(first.warmup_seconds, first.cooldown_seconds) * 1e6 + slack_us)
+    doubts.emplace_back(LooseClocks{uncertainty_us});
+}
+
+void add_search_doubts(const CaseTally& tally, CaseDoubts& doubts) {
+  if (tally.trials().empty()) return;
+  const TrialRecord& first = tally.trials().front();
+  if (const TrialRecord& last = tally.trials().back(); last.outcome == TrialOutcome::failed) {
+    doubts.emplace_back(FailedTrial{std::ssize(tally.trials()), last.window});
+    return;
+  }
+  const SearchResult found = result_of(tally.trials());
+  const double loss = worst_loss(tally.workloads().at(first.workload));
+  if (!found.gbps) {
+    doubts.emplace_back(NoRateFound());
+  } else if (loss > first.loss_limit) {
+    doubts.emplace_back(FoundRateLoses{loss});
+  }
+  if (found.limited_by == "generator" || found.limited_by == "trials")
+    doubts.emplace_back(SearchEndedEarly{found.limited_by == "generator"});
+}
+
+void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summary,
+                     CaseDoubts& doubts) {
+  const std::string& name = workload.record.name;
+  const WorkloadExtras& extras = workload.extras;
+  if (summary.unconfirmed_flows > 0) doubts.emplace_back(UnconfirmedWrites{name});
+  if (summary.flows_behind > 0)
+    doubts.emplace_back(
+        BehindRate{name, summary.flows_behind,
+                   static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)});
+  if (const auto latency = workload.latency(Timed::due); latency.unfinished > latency.count / 100)
+    doubts.emplace_back(UnfinishedOperations{name, latency.unfinished, latency.count});
+  if (extras.unchecked_bytes > 0 && summary.failed_flows == 0)
+    doubts.emplace_back(UncheckedBytes{name, extras.unchecked_bytes});
+  std::vector<Rank> left_behind;
+  for (const auto& [rank, hold_up] : workload.hold_ups) {
+    if (hold_up.times_given_up > 0) left_behind.push_back(rank);
+  }
+  if (!left_behind.empty()) doubts.emplace_back(RanksLeftBehind{name, left_behind});
+}
+
+/// These come when a subnet manager restarts or another container starts. A flow that they harm
+/// fails by itself. The words are those of ibv_event_type_str.
+bool is_routine(const EventRecord& record) {
+  constexpr auto routine = std::to_array<std::string_view>({"communication established",
+                                                            "SM change", "client reregistration",
+                                                            "GID table change", "P_Key change"});
+  return std::ranges::count(routine, record.event) > 0;
+}
+
+}  // namespace
+
+CaseDoubts find_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                       bool figures_count) {
+  CaseDoubts doubts;
+  FailedStreams failed;
+  if (figures_count) add_timing_doubts(tally, doubts);
+  if (const auto event = std::ranges::find_if_not(tally.events(), is_routine);
+      event != tally.events().end())
+    doubts.emplace_back(*event);
+  for (const auto& workload : tally.workloads()) {
+    const std::string& name = workload.record.name;
+    const auto summary = summarise(workload, endpoints);
+    add_load_doubts(workload, summary, doubts);
+    failed.all += std::ssize(workload.flows);
+    failed.count += summary.failed_flows;
+    if (!figures_count) continue;
+    if (summary.starved_flows > 0)
+      doubts.emplace_back(StarvedStreams{StreamKind::flow, name, summary.starved_flows,
+                                         std::ssize(workload.flows)});
+    if (summary.flows_over_ceiling > 0 || !summary.endpoints_over_ceiling.empty())
+      doubts.emplace_back(
+          OverCeiling{name, summary.flows_over_ceiling, summary.endpoints_over_ceiling});
+  }
+  if (failed.count > 0) doubts.emplace_back(failed);
+  add_search_doubts(tally, doubts);
+  add_gpu_doubts(tally, endpoints, doubts);
+  std::stable_partition(doubts.begin(), doubts.end(), fails_its_case);
+  return doubts;
+}
+
+Verdict verdict_of(const CaseDoubts& doubts) {
+  if (std::ranges::any_of(doubts, fails_its_case)) return Verdict::fail;
+  return doubts.empty() ? Verdict::pass : Verdict::warn;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,212 @@
+#include "verdict/case_judge.hpp"
+
+#include <algorithm>
+
+#include "fabric/expected_links.hpp"
+#include "model/case.hpp"
+#include "verdict/blame_parameters.hpp"
+#include "verdict/clearing.hpp"
+#include "verdict/gpu_blame.hpp"
+#include "verdict/limits.hpp"
+#include "verdict/part_names.hpp"
+#include "verdict/shared_miss.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::vector<Diagnosis> find_bypassed(const Evidence& evidence) {
+  std::vector<Diagnosis> found;
+  for (const auto& [rank, traffic] : evidence.bypassed) {
+    found.push_back({.part = {PartKind::nic, rank, traffic.direction},
+                     .kind = FindingKind::bypassed,
+                     .severity = Verdict::fail,
+                     .proof = Proof::direct,
+                     .port_traffic = traffic});
+  }
+  return found;
+}
+
+Verdict worst_of(const Judgement& judgement, const CaseDoubts& doubts) {
+  Verdict worst = verdict_of(doubts);
+  for (const CriterionRecord& criterion : judgement.criteria) {
+    if (criterion.is_missed()) worst = std::max(worst, criterion.outcome);
+  }
+  for (const Finding& finding : judgement.findings) worst = std::max(worst, finding.severity);
+  return worst;
+}
+
+}  // namespace
+
+void Examiner::remember(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
+  memory_.add(tally, asked, judgement);
+  for (const WorkloadTally& workload : tally.workloads()) {
+    const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
+    if (settings.victim && !tally.record().baseline)
+      alone_[{tally.record().case_id, workload.record.name}] =
+          victim_figures(workload, settings.lockstep);
+  }
+}
+
+std::vector<ImpactRecord> Examiner::impacts(const CaseTally& tally, const Case& asked) const {
+  std::vector<ImpactRecord> rows;
+  const auto baseline = tally.record().baseline;
+  for (const WorkloadTally& workload : tally.workloads()) {
+    const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
+    if (!baseline || !settings.victim) continue;
+    const auto alone = alone_.find({*baseline, workload.record.name});
+    std::ranges::move(
+        impacts_on(workload.record, alone != alone_.end() ? alone->second : VictimFigures(),
+                   victim_figures(workload, settings.lockstep)),
+        std::back_inserter(rows));
+  }
+  return rows;
+}
+
+/// Both ends agree on the smaller MTU, so such a port works, and costs too little to show as slow.
+std::vector<Diagnosis> Examiner::find_small_mtus(const CaseTally& tally,
+                                                 const std::vector<Finding>& named) const {
+  std::vector<Diagnosis> found;
+  for (const Endpoint& endpoint : header_->endpoints) {
+    if (!tally.workloads()[0].has_part(endpoint.rank) || !has_small_mtu(endpoint)) continue;
+    const auto is_its = [&](const auto& row) {
+      return row.host == endpoint.host && row.device == endpoint.device;
+    };
+    if (std::ranges::any_of(named, is_its) ||
+        std::ranges::any_of(header_->checks, [&](const CheckRecord& check) {
+          return check.check == "mtu" && is_its(check);
+        }))
+      continue;
+    found.push_back({.part = {PartKind::nic, endpoint.rank},
+                     .kind = FindingKind::small_mtu,
+                     .proof = Proof::direct});
+  }
+  return found;
+}
+
+std::vector<Diagnosis> Examiner::find_untested(const CaseTally& tally,
+                                               const WorkloadSettings& settings) const {
+  std::vector<Diagnosis> found;
+  if (!settings.from.empty() || !settings.to.empty() || !settings.host_slice.empty() ||
+      tally.workloads()[0].effective.contains(resting_key))
+    return found;
+  // A resumed run also lists the endpoints of its other launches. Format 1 has no placements.
+  const auto& launched = tally.evidence().placements;
+  for (const Endpoint& endpoint : header_->endpoints) {
+    if (tally.workloads()[0].has_part(endpoint.rank) ||
+        (!launched.empty() && !launched.contains(endpoint.rank)))
+      continue;
+    found.push_back({.part = {PartKind::nic, endpoint.rank},
+                     .kind = FindingKind::untested,
+                     .severity = Verdict::fail,
+                     .proof = Proof::direct});
+  }
+  return found;
+}
+
+Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
+                             const Fabric& fabric) const {
+  const Part& part = diagnosis.part;
+  Finding finding{.case_id = tally.record().case_id,
+                  .kind = diagnosis.kind,
+                  .severity = diagnosis.severity,
+                  .found_utc = format_utc(tally.windows().back().opened_unix_ns),
+                  .proof = diagnosis.proof,
+                  .observations = std::move(diagnosis.observations)};
+  locate(fabric, part, finding);
+  if (part.is_on_a_host() || part.kind == PartKind::path) {
+    std::vector<Rank> ranks{part.index};
+    if (part.kind == PartKind::path) ranks.push_back(part.peer);
+    for (Rank rank = part.index + 1; part.kind == PartKind::host && rank < fabric.size(); ++rank) {
+      if (fabric.host_of(rank) == part.index) ranks.push_back(rank);
+    }
+    dossier_.describe(fabric.endpoint(part.index), finding);
+    finding.counters = moved_counters(tally.evidence(), ranks);
+  }
+  if (diagnosis.kind != FindingKind::busy && diagnosis.measured) {
+    finding.measured = diagnosis.measured;
+    finding.expected = diagnosis.usual;
+    finding.unit = asked.workloads[0].settings.measure != Measure::bandwidth ? "us"
+                   : part.kind == PartKind::cluster                          ? "%"
+                                                                             : "Gb/s";
+  }
+  Strings names;
+  for (const Part& other : diagnosis.alternatives) {
+    Finding place;
+    locate(fabric, other, place);
+    if (std::ranges::count(names, part_name(place)) > 0) continue;
+    names.push_back(part_name(place));
+    finding.alternative_rows.push_back(
+        {.part = other.kind, .name = names.back(), .host = place.host});
+  }
+  std::ranges::sort(names, natural_less);
+  finding.alternatives = join(names);
+  wording_.finding(finding, diagnosis, fabric, asked, tally);
+  return finding;
+}
+
+std::unique_ptr<FaultLocator> Examiner::locate_faults(const CaseTally& tally,
+                                                      const Case& asked) const {
+  // Without a topology, NICs of different subnets are at least a router apart.
+  Strings switches;
+  for (const Endpoint& each : header_->endpoints)
+    switches.push_back(each.switch_name.empty() ? dossier_.fact(each.host, each.device, "subnet")
+                                                : each.switch_name);
+  BlameTerms terms = blame_terms_of(tally, asked, header_->endpoints, switches);
+  const Endpoint& first = header_->endpoints.at(0);
+  terms.rails_are_apart = !dossier_.fact(first.host, first.device, cabled_to_fact).empty();
+  memory_.complete(terms, tally, asked);
+  auto traces = memory_.traces_of(asked.workloads[0].settings.transport);
+  traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());
+  return std::make_unique<FaultLocator>(header_->endpoints, header_->cables, std::move(terms),
+                                        tally.log().observations(), std::move(traces));
+}
+
+Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
+                          const FaultLocator& locator) const {
+  const std::int32_t case_id = tally.record().case_id;
+  const WorkloadSettings& first = asked.workloads[0].settings;
+  const Fabric& fabric = locator.evidence().fabric();
+  Conclusions blame = locator.conclusions();
+  if (asked.window.optional &&
+      std::ranges::count(blame.diagnoses, FindingKind::isolated_rails, &Diagnosis::kind) > 0) {
+    if (blame.diagnoses.size() == 1)
+      return {{case_id, Verdict::skipped,
+               wording_.reason({}, {RailsApart()}, tally, header_->endpoints)},
+              {}};
+    std::erase_if(blame.diagnoses,
+                  [](const Diagnosis& each) { return each.kind == FindingKind::isolated_rails; });
+  }
+  if (first.expect == Expect::automatic)
+    std::ranges::move(diagnose_gpus(tally, fabric), std::back_inserter(blame.diagnoses));
+  const auto shared_miss = find_shared_miss(tally, asked, header_->endpoints, blame);
+  if (shared_miss) {
+    std::erase_if(blame.diagnoses,
+                  [](const Diagnosis& each) { return each.kind == FindingKind::congested; });
+    blame.diagnoses.push_back(*shared_miss);
+  }
+
+  const bool only_has_to_work = first.expect == Expect::works && asked.workloads.size() == 1;
+  Judgement judgement;
+  auto& findings = judgement.findings;
+  const auto add = [&](const std::vector<Diagnosis>& diagnoses) {
+    for (const Diagnosis& each : diagnoses)
+      findings.push_back(finding_of(each, tally, asked, fabric));
+  };
+  add(find_bypassed(tally.evidence()));
+  add(blame.diagnoses);
+  if (is_retested(asked)) add(find_small_mtus(tally, findings));
+  if (only_has_to_work) add(find_untested(tally, first));
+
+  judgement.impacts = impacts(tally, asked);
+  for (const HeldLimit& each : apply_criteria(tally, asked, *header_, judgement.impacts, blame))
+    judgement.criteria.push_back(wording_.limit(each));
+  if (!shared_miss) judgement.clearances = clear_nics(tally, asked, locator.evidence(), blame);
+  judgement.links = clear_links(case_id, locator.evidence(), blame);
+  const CaseDoubts doubts = find_doubts(tally, header_->endpoints, !only_has_to_work);
+  judgement.verdict = {case_id, worst_of(judgement, doubts),
+                       wording_.reason(judgement, doubts, tally, header_->endpoints)};
+  number_findings(judgement);
+  return judgement;
+}
+
+}  // namespace fabricmark

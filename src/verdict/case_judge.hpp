@@ -1,0 +1,58 @@
+#pragma once
+
+#include "blame/fault_locator.hpp"
+#include "model/settings_fwd.hpp"
+#include "preflight/host_facts.hpp"
+#include "results/congestion.hpp"
+#include "verdict/case_health.hpp"
+#include "verdict/earlier_findings.hpp"
+#include "verdict/limit_check.hpp"
+
+namespace fabricmark {
+
+/// This layer decides, and leaves the sentences to these functions of output/.
+struct Wording {
+  /// The finding's other columns are filled in already.
+  void (*finding)(Finding&, const Diagnosis&, const Fabric&, const Case&, const CaseTally&);
+  CriterionRecord (*limit)(const HeldLimit&);
+  std::string (*reason)(const Judgement&, const CaseDoubts&, const CaseTally&,
+                        const std::vector<Endpoint>&);
+};
+
+/// Gives each case of a run, and each window of a soak, its whole judgement: whether it worked,
+/// whether it met its limits, which parts are to blame, and which it clears.
+class Examiner {
+ public:
+  /// `header` must outlive it.
+  Examiner(const RunHeader& header, Wording wording)
+      : header_(&header), wording_(wording), dossier_(header), memory_(header) {}
+
+  /// Takes all that has been judged, in order, since what comes later builds on it.
+  void remember(const CaseTally& tally, const Case& asked, const Judgement& judgement);
+  const RunMemory& memory() const { return memory_; }
+
+  /// Begins blame, with any traces and retests that the tally has.
+  std::unique_ptr<FaultLocator> locate_faults(const CaseTally& tally, const Case& asked) const;
+  Judgement judge(const CaseTally& tally, const Case& asked, const FaultLocator& locator) const;
+  Judgement judge(const CaseTally& tally, const Case& asked) const {
+    return judge(tally, asked, *locate_faults(tally, asked));
+  }
+
+ private:
+  std::vector<ImpactRecord> impacts(const CaseTally& tally, const Case& asked) const;
+  Finding finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
+                     const Fabric& fabric) const;
+  std::vector<Diagnosis> find_small_mtus(const CaseTally& tally,
+                                         const std::vector<Finding>& named) const;
+  std::vector<Diagnosis> find_untested(const CaseTally& tally,
+                                       const WorkloadSettings& settings) const;
+
+  const RunHeader* header_;
+  Wording wording_;
+  Dossier dossier_;
+  RunMemory memory_;
+  /// By case and workload name.
+  std::map<std::pair<std::int32_t, std::string>, VictimFigures> alone_;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,94 @@
+#include "verdict/default_limits.hpp"
+
+#include <algorithm>
+
+#include "model/case.hpp"
+#include "model/gpu_work.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Shorter ones are too coarse for a margin of 5%.
+constexpr Nanos shortest_window = 100 * millisecond;
+
+bool is_tuned_down(const WorkloadSettings& settings, const std::vector<Endpoint>& endpoints) {
+  const auto needs_more_qps = [&](const Endpoint& each) {
+    return *settings.qps < qps_to_fill(each.ceiling_gbps().value_or(0));
+  };
+  if (settings.qps && std::ranges::any_of(endpoints, needs_more_qps)) return true;
+  return settings.depth || settings.batch || settings.signal_interval ||
+         settings.outstanding_reads || settings.receive_depth || settings.working_set ||
+         settings.region_per_qp || !settings.relaxed_ordering ||
+         settings.completions != Completions::poll ||
+         (settings.op == Operation::read && settings.qps) || settings.qps > 16;
+}
+
+bool is_placed_normally(const WindowSettings& window) {
+  const auto is_automatic = [](const std::string& numa) { return numa.empty() || numa == "auto"; };
+  return window.cores.empty() && is_automatic(window.numa) && is_automatic(window.src_numa) &&
+         is_automatic(window.dst_numa);
+}
+
+std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Case& asked,
+                                               const std::vector<Endpoint>& endpoints) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  const WorkloadTally& workload = tally.workloads()[0];
+  if (settings.expect != Expect::automatic) return FloorObstacle::turned_off;
+  if (settings.min_gbps || settings.min_share || settings.min_tx_gbps || settings.min_rx_gbps ||
+      settings.min_tx_share || settings.min_rx_share)
+    return FloorObstacle::own_floors;
+  if (settings.transport != Transport::rc) return FloorObstacle::not_rc;
+  if (!is_plain(asked.window, settings) || is_atomic(settings.op) || settings.start_delay > 0)
+    return FloorObstacle::not_plain;
+  if (uses_memory(settings, Memory::gpu)) return FloorObstacle::gpu_memory;
+  if (settings.size < large_message) return FloorObstacle::small_messages;
+  if (asked.workloads.size() > 1) return FloorObstacle::shared_nic;
+  if (is_tuned_down(settings, endpoints)) return FloorObstacle::tuned_queues;
+  if (!EndpointCeilings(workload).complete()) return FloorObstacle::unknown_rate;
+  const auto is_in_hardware = [&](const FlowTotal& flow) {
+    return !endpoints[flow.src].is_virtual && !endpoints[flow.dst].is_virtual;
+  };
+  if (!std::ranges::all_of(workload.flows, is_in_hardware)) return FloorObstacle::virtual_device;
+  const auto is_unbonded = [&](const FlowTotal& flow) {
+    return endpoints[flow.src].bond_members <= 1 && endpoints[flow.dst].bond_members <= 1;
+  };
+  if (!std::ranges::all_of(workload.flows, is_unbonded)) return FloorObstacle::bond;
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool may_be_far(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+  return std::ranges::any_of(endpoints, &Endpoint::numa_hidden) ||
+         std::ranges::any_of(tally.evidence().placements,
+                             [](const auto& each) { return each.second.far; });
+}
+
+bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
+                  const std::vector<Endpoint>& endpoints) {
+  return !why_not_bulk_rdma(tally, asked, endpoints);
+}
+
+std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked,
+                                                   const std::vector<Endpoint>& endpoints) {
+  if (const auto obstacle = why_not_bulk_rdma(tally, asked, endpoints)) return obstacle;
+  if (tally.log().contended()) return FloorObstacle::shared_nic;
+  if (!is_placed_normally(asked.window) || may_be_far(tally, endpoints))
+    return FloorObstacle::placement;
+  if (asked.window.duration < shortest_window || asked.window.warmup == 0)
+    return FloorObstacle::short_window;
+  if (!tally.ranks_that_yielded().empty()) return FloorObstacle::crowded_cores;
+  return std::nullopt;
+}
+
+EndpointCeilings::EndpointCeilings(const WorkloadTally& workload)
+    : tx_(workload.tx.size()), rx_(workload.rx.size()) {
+  for (const auto& [key, mean] : workload.ceilings.expected_at_endpoints)
+    (key.second == Direction::tx ? tx_ : rx_).at(key.first) = mean.value();
+  for (std::size_t rank = 0; rank < tx_.size(); ++rank) {
+    if ((workload.tx[rank].has_flow && !tx_[rank]) || (workload.rx[rank].has_flow && !rx_[rank]))
+      complete_ = false;
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "verdict/case_health.hpp"
+
+namespace fabricmark {
+
+/// The GPUs whose PCIe link was narrower or slower than is usual for their model. Its maximum is no
+/// measure, since healthy machines give some GPUs half their lanes or less.
+std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
+                                              const std::vector<Endpoint>& endpoints);
+
+/// Adds what is wrong with a case's collectives, copies and GPUs.
+void add_gpu_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                    CaseDoubts& doubts);
+
+}  // namespace fabricmark

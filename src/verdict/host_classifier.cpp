@@ -1,0 +1,212 @@
+#include "verdict/host_classifier.hpp"
+
+#include <algorithm>
+
+#include "base/ranges.hpp"
+#include "model/operations.hpp"
+#include "model/scenario.hpp"
+#include "preflight/gpu_inventory.hpp"
+#include "verdict/earlier_findings.hpp"
+#include "verdict/gpu_health.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Whether a finding that names no host leaves this endpoint in doubt. A link says nothing against
+/// the hosts beside it.
+bool reaches(const Finding& finding, const Endpoint& endpoint) {
+  switch (finding.part) {
+    case PartKind::rail: return endpoint.rail == finding.rail;
+    case PartKind::whole_switch: return endpoint.switch_name == finding.switch_name;
+    case PartKind::cluster:
+      if (finding.kind == FindingKind::unsettled || finding.kind == FindingKind::congested)
+        return false;
+      return finding.severity == Verdict::fail || is_about_gpus(finding.kind) ||
+             finding.kind <= FindingKind::unreachable;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+bool accepts_hosts(const RunSettings& run) { return run.acceptance && !run.preflight_only; }
+
+void Standings::add(const Finding& finding, Hosts& hosts) const {
+  const HostReason doubt{HostReasonKind::named_by_finding, std::make_shared<Finding>(finding)};
+  if ((finding.part == PartKind::nic || finding.part == PartKind::host) && finding.accuses())
+    return hosts.bad[finding.host].push_back(doubt);
+  // A warning about the set-up is advice, and any other is a suspicion.
+  if (finding.severity != Verdict::fail && !finding.case_id &&
+      !finding.is_about_an_unmeasured_nic() && !is_about_gpus(finding.kind) &&
+      finding.kind != FindingKind::lost_host)
+    return;
+  for (const auto* host : {&finding.host, &finding.peer_host}) {
+    if (!host->empty()) hosts.doubted.emplace(*host, doubt);
+  }
+  // Each of two hosts that lost each other has a finding of its own.
+  if (finding.kind == FindingKind::lost_host) hosts.doubted.insert_or_assign(finding.host, doubt);
+  for (const Endpoint& endpoint : header_->endpoints) {
+    if (reaches(finding, endpoint)) hosts.doubted.emplace(endpoint.host, doubt);
+  }
+  for (const AlternativeRecord& other : finding.alternative_rows) {
+    if (!other.host.empty())
+      hosts.doubted.emplace(other.host,
+                            HostReason{HostReasonKind::alternative_in_finding, doubt.finding});
+  }
+  if (finding.kind != FindingKind::unsettled) return;
+  for (const ObservationRecord& each : finding.observations) {
+    for (const Rank rank : {each.transmitter, each.receiver})
+      hosts.doubted.emplace(header_->endpoints.at(rank).host, doubt);
+  }
+}
+
+/// The endpoints that missed a limit. If nothing says where a failure lies, it may lie with any
+/// that took part.
+void Standings::add_unexplained(const CaseTally& tally, const Judgement& judgement) {
+  if (judgement.verdict.verdict != Verdict::fail) return;
+  std::set<Rank> doubted;
+  for (const CriterionRecord& criterion : judgement.criteria) {
+    if (criterion.outcome != Verdict::fail || criterion.ranks.empty()) continue;
+    for (const Rank rank : expand_numbers(criterion.ranks)) doubted.insert(rank);
+  }
+  const bool is_located = !doubted.empty() || std::ranges::count(judgement.findings, Verdict::fail,
+                                                                 &Finding::severity) > 0;
+  for (const Endpoint& endpoint : header_->endpoints) {
+    const auto took_part = [&](const WorkloadTally& each) { return each.has_part(endpoint.rank); };
+    if (is_located ? doubted.contains(endpoint.rank)
+                   : std::ranges::any_of(tally.workloads(), took_part)) {
+      hosts_.doubted.emplace(endpoint.host, HostReason{.kind = HostReasonKind::unexplained_failure,
+                                                       .subject = tally.record().name});
+    }
+  }
+}
+
+void Standings::add_gpu_traffic(const CaseTally& tally, const Judgement& judgement) {
+  for (const WorkloadTally& workload : tally.workloads()) {
+    const WorkloadRecord& its = workload.record;
+    if (!runs_on_gpus(its.transport) && its.src_memory != Memory::gpu &&
+        its.dst_memory != Memory::gpu)
+      continue;
+    GpuLayer& layer = gpu_layers_[its.transport];
+    if (judgement.verdict.unsupported || tally.workloads()[0].effective.contains(resting_key))
+      layer.curtailed_test = tally.record().test;
+    for (const Endpoint& each : header_->endpoints) {
+      if (workload.has_part(each.rank)) layer.used.emplace(each.host, each.gpu);
+    }
+  }
+}
+
+void Standings::add_case(const CaseTally& tally, const Judgement& judgement) {
+  verdicts_.push_back(judgement.verdict);
+  for (const WorkloadTally& workload : tally.workloads()) {
+    if (!tally.windows().empty() && judgement.verdict.verdict != Verdict::skipped)
+      transports_.insert(workload.record.transport);
+  }
+  for (const Finding& finding : judgement.findings) add(finding, hosts_);
+  add_unexplained(tally, judgement);
+  add_gpu_traffic(tally, judgement);
+  for (const SlowGpuLinks& links : find_slow_gpu_links(tally, header_->endpoints)) {
+    for (const Rank rank : links.ranks) {
+      const Endpoint& its = header_->endpoints[rank];
+      hosts_.doubted.emplace(its.host,
+                             HostReason{.kind = HostReasonKind::slow_gpu_link, .subject = its.gpu});
+    }
+  }
+  clearances_.add(judgement.clearances);
+}
+
+/// By name, since a resumed run may list an endpoint twice.
+void Standings::add_uncleared(Hosts& hosts) const {
+  for (const LaunchRecord& launch : header_->launches) {
+    const Strings names = expand_names(launch.hosts);
+    const std::set there(names.begin(), names.end());
+    for (const Endpoint& each : header_->endpoints) {
+      if (header_->launches.size() > 1 && !there.contains(each.host))
+        hosts.doubted.emplace(each.host, HostReason{HostReasonKind::missed_a_launch});
+    }
+  }
+  for (const auto& [transport, layer] : gpu_layers_) {
+    for (const Endpoint& each : header_->endpoints) {
+      if (layer.curtailed_test.empty() || each.gpu.empty() ||
+          layer.used.contains({each.host, each.gpu}))
+        continue;
+      hosts.doubted.emplace(
+          each.host, HostReason{.kind = HostReasonKind::idle_gpu, .subject = layer.curtailed_test});
+    }
+  }
+  for (const Direction side : {Direction::tx, Direction::rx}) {
+    std::set<std::string> cleared;
+    for (const Endpoint& each : header_->endpoints) {
+      if (clearances_.of({each.rank, side}) != Reference::none) cleared.insert(each.name());
+    }
+    for (const Endpoint& each : header_->endpoints) {
+      if (cleared.contains(each.name())) continue;
+      hosts.doubted.emplace(
+          each.host,
+          HostReason{.kind = side == Direction::tx ? HostReasonKind::no_sending_reference
+                                                   : HostReasonKind::no_receiving_reference,
+                     .subject = each.device});
+    }
+  }
+}
+
+RunStanding Standings::with_verdict(RunVerdict verdict,
+                                    const std::vector<Finding>& findings) const {
+  Hosts hosts = hosts_;
+  for (const Finding& finding : findings) add(finding, hosts);
+  Strings names;
+  for (const Endpoint& endpoint : header_->endpoints) {
+    names.push_back(endpoint.host);
+    if (verdict.verdict == Verdict::incomplete)
+      hosts.doubted.emplace(endpoint.host, HostReason{HostReasonKind::incomplete_run});
+  }
+  add_uncleared(hosts);
+  for (const auto& [host, reasons] : hosts.bad) names.push_back(host);
+  for (const auto& [host, doubt] : hosts.doubted) names.push_back(host);
+  std::ranges::sort(names, natural_less);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+
+  RunStanding run{std::move(verdict), findings};
+  for (const auto& host : names) {
+    if (hosts.bad.contains(host)) {
+      run.hosts.push_back({host, HostStanding::bad, hosts.bad[host]});
+    } else if (const auto doubt = hosts.doubted.find(host); doubt != hosts.doubted.end()) {
+      run.hosts.push_back({host, HostStanding::untested, {doubt->second}});
+    } else {
+      run.hosts.push_back({host, HostStanding::good});
+    }
+  }
+  return run;
+}
+
+RunStanding Standings::judge_run(const std::vector<Case>& cases,
+                                 const std::vector<Finding>& findings, bool accepts) const {
+  RunVerdict verdict{Verdict::pass};
+  const auto worsen = [&](Verdict to) { verdict.verdict = std::max(verdict.verdict, to); };
+  for (const CaseVerdict& each : verdicts_) {
+    if (each.verdict != Verdict::skipped) worsen(each.verdict);
+    if (each.unsupported) worsen(Verdict::warn);
+  }
+  if (transports_.empty()) worsen(Verdict::warn);
+  for (const Finding& finding : findings) {
+    // An acceptance run has a status of its own for what it cannot prove.
+    const bool is_doubt = accepts && finding.proof == Proof::none;
+    worsen(is_doubt ? Verdict::warn : std::max(finding.severity, Verdict::warn));
+  }
+
+  RunStanding run = with_verdict(std::move(verdict), findings);
+  RunGrounds& grounds =
+      run.grounds.emplace(RunGrounds{.cases = verdicts_, .transports = transports_});
+  grounds.optional_skips = std::ranges::count_if(verdicts_, [&](const CaseVerdict& each) {
+    return each.verdict == Verdict::skipped && cases.at(each.case_id).window.optional;
+  });
+  for (const ClearanceRecord& each : clearances_.records(0))
+    grounds.references.insert(each.reference);
+  if (accepts)
+    grounds.open_hosts =
+        std::ranges::count(run.hosts, HostStanding::untested, &HostState::standing);
+  if (grounds.open_hosts > 0) run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
+  return run;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,366 @@
+#include "verdict/limits.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/case.hpp"
+#include "results/summary.hpp"
+#include "verdict/blame_parameters.hpp"
+#include "verdict/default_limits.hpp"
+#include "verdict/limit_check.hpp"
+
+namespace fabricmark {
+namespace {
+
+using Figure = std::optional<double>;
+
+Figure percent_of(Figure part, Figure whole) {
+  return part && whole > 0 ? Figure(100 * *part / *whole) : std::nullopt;
+}
+
+class WorkloadCriteria {
+ public:
+  WorkloadCriteria(const CaseTally& tally, const WorkloadTally& workload,
+                   const WorkloadSettings& settings, const RunHeader& header,
+                   const Conclusions& blame, bool retested)
+      : tally_(tally),
+        workload_(workload),
+        settings_(settings),
+        header_(header),
+        blame_(blame),
+        retested_(retested),
+        ceilings_(workload) {}
+
+  std::vector<HeldLimit> rows() && { return std::move(rows_); }
+
+  void hold_bandwidth() {
+    if (const auto floor = settings_.min_gbps) hold_bottlenecks("min_gbps", *floor, false);
+    if (const auto floor = settings_.min_share) hold_bottlenecks("min_share", 100 * *floor, true);
+    hold_side("min_tx_gbps", settings_.min_tx_gbps, Direction::tx, false);
+    hold_side("min_rx_gbps", settings_.min_rx_gbps, Direction::rx, false);
+    hold_side("min_tx_share", settings_.min_tx_share, Direction::tx, true);
+    hold_side("min_rx_share", settings_.min_rx_share, Direction::rx, true);
+    if (const auto floor = settings_.min_total_gbps)
+      hold_one({"min_total_gbps", Subject::sum, Bound::floor, *floor, "Gb/s"}, summary().gbps);
+    if (const auto floor = settings_.min_fairness)
+      hold_one({"min_fairness", Subject::fairness, Bound::floor, *floor, ""}, summary().fairness);
+  }
+
+  void hold_latency() {
+    hold_latency("max_mean_us", settings_.max_mean_us, &LatencyFigures::mean_us);
+    hold_latency("max_p50_us", settings_.max_p50_us, &LatencyFigures::p50_us);
+    hold_latency("max_p99_us", settings_.max_p99_us, &LatencyFigures::p99_us);
+    hold_latency("max_p999_us", settings_.max_p999_us, &LatencyFigures::p999_us);
+    hold_latency("max_latency_us", settings_.max_latency_us, &LatencyFigures::max_us);
+  }
+
+  void hold_soundness() {
+    if (const auto most = settings_.max_stall_us) {
+      hold_flows({"max_stall_us", Subject::stall, Bound::limit, *most, "us"},
+                 NoFigure::no_stall_count, [](const FlowTotal& flow) {
+                   return std::isnan(flow.longest_stall_us) ? Figure() : flow.longest_stall_us;
+                 });
+    }
+    if (const auto most = settings_.max_loss) {
+      hold_flows({"max_loss", Subject::loss, Bound::limit, 100 * *most, "%"},
+                 NoFigure::no_loss_count, [&](const FlowTotal& flow) {
+                   const Extras& extras = workload_.detail_of(flow).extras;
+                   return percent_of(extras.lost_ops, extras.sent_ops);
+                 });
+    }
+    if (const auto least = settings_.min_checked) {
+      hold_flows({"min_checked", Subject::checked_part, Bound::floor, 100 * *least, "%"},
+                 NoFigure::nothing_arrived, [&](const FlowTotal& flow) {
+                   const Extras& extras = workload_.detail_of(flow).extras;
+                   return percent_of(extras.checked_bytes,
+                                     extras.checked_bytes + extras.unchecked_bytes);
+                 });
+    }
+    for (const auto& [name, most] : settings_.max_counters)
+      hold_counter(name, static_cast<double>(parse_count(most)));
+  }
+
+  void hold_impacts(const std::vector<ImpactRecord>& impacts) {
+    if (!settings_.max_impact) return;
+    Criterion criterion("max_impact", Subject::impact, Bound::limit, *settings_.max_impact, "");
+    for (const ImpactRecord& each : impacts) {
+      if (each.workload == workload_.record.workload)
+        criterion.hold(each.impact, [&] { return each.figure; });
+    }
+    add(std::move(criterion), NoFigure::no_victim_figure);
+  }
+
+  void hold_default_floors(const Case& asked) {
+    auto obstacle = why_no_default_floors(tally_, asked, header_.endpoints);
+    if (!obstacle && retested_ && blame_.hosts_limit_nics) obstacle = FloorObstacle::held_alone;
+    if (obstacle) {
+      rows_.push_back(
+          {.row = {.name = "default_floors", .outcome = Verdict::skipped}, .obstacle = obstacle});
+      return;
+    }
+    if (std::ranges::none_of(workload_.flows, &FlowTotal::ok)) return;
+    const double percent = blame_.usual < threshold::usual_of_ceiling
+                               ? 100
+                               : std::min(100.0, 100 * blame_.usual / threshold::best_of_ceiling);
+    hold_default_floor("default_fail_floor", std::floor(percent * threshold::failing),
+                       Verdict::fail);
+    hold_default_floor("default_warn_floor", std::floor(percent * threshold::expected_of_ceiling),
+                       Verdict::warn);
+  }
+
+ private:
+  const WorkloadSummary& summary() {
+    if (!summary_) summary_ = summarise(workload_, header_.endpoints);
+    return *summary_;
+  }
+
+  std::pair<Rank, Rank> ends_of(const FlowTotal& flow) const {
+    return {workload_.transmitter(flow), workload_.receiver(flow)};
+  }
+
+  Criterion::Place place_of(const FlowTotal& flow) const {
+    return [this, &flow] {
+      const auto [from, to] = ends_of(flow);
+      return header_.endpoints[from].name() + " -> " + header_.endpoints[to].name();
+    };
+  }
+
+  bool has_fate(const FlowTotal& flow, PairFate fate) const {
+    const auto found = blame_.fates.find(ends_of(flow));
+    return found != blame_.fates.end() && found->second == fate;
+  }
+
+  Figure figure_alone(const FlowTotal& flow) const {
+    const auto found = blame_.retested.find(ends_of(flow));
+    return found != blame_.retested.end() && !has_fate(flow, PairFate::blamed)
+               ? Figure(found->second)
+               : std::nullopt;
+  }
+
+  /// It may have met another flow, and blame has found both its NICs to be fine.
+  bool has_collided(const FlowTotal& flow) const {
+    const auto [from, to] = ends_of(flow);
+    return retested_ && has_fate(flow, PairFate::collided) &&
+           std::ranges::all_of(sides_of({from, to}),
+                               [&](NicSide side) { return blame_.keeps_up[side.index()]; });
+  }
+
+  Figure rate_of(const FlowTotal& flow, Figure gbps, bool as_share) const {
+    const auto [from, to] = ends_of(flow);
+    return as_share ? percent_of(gbps, ceilings_.between(from, to)) : gbps;
+  }
+
+  static Figure goodput_of(const FlowTotal& flow) {
+    return flow.status == FlowStatus::starved ? 0 : flow.gbps();
+  }
+
+  void add(Criterion criterion, NoFigure why_none) {
+    rows_.push_back(std::move(criterion).finish(why_none));
+  }
+
+  void hold_one(Criterion criterion, Figure figure) {
+    if (figure) criterion.hold(figure, [] { return ""; });
+    add(std::move(criterion), NoFigure::no_flow);
+  }
+
+  /// A flow that failed has failed its case already.
+  template <class FigureOf, class Excused>
+  void hold_flows(Criterion criterion, NoFigure why_none, FigureOf&& figure_of,
+                  Excused&& is_excused) {
+    bool any = false;
+    for (const FlowTotal& flow : workload_.flows) {
+      if (is_failure(flow.status)) continue;
+      any = true;
+      const Figure figure = figure_of(flow);
+      const bool misses = !figure || criterion.misses(*figure);
+      const bool blamed = has_fate(flow, PairFate::blamed);
+      criterion.hold(figure, place_of(flow),
+                     misses && !blamed ? std::vector{flow.src, flow.dst} : std::vector<Rank>(),
+                     figure && misses && is_excused(flow, criterion));
+    }
+    add(std::move(criterion), any ? why_none : NoFigure::no_flow);
+  }
+
+  template <class FigureOf>
+  void hold_flows(Criterion criterion, NoFigure why_none, FigureOf&& figure_of) {
+    hold_flows(std::move(criterion), why_none, figure_of,
+               [](const FlowTotal&, const Criterion&) { return false; });
+  }
+
+  void hold_flow_rates(const char* name, double floor, bool as_share) {
+    hold_flows(
+        {name, Subject::flow_rate, Bound::floor, floor, as_share ? "%" : "Gb/s"},
+        as_share ? NoFigure::no_ceiling : NoFigure::unconfirmed,
+        [&](const FlowTotal& flow) { return rate_of(flow, goodput_of(flow), as_share); },
+        [&](const FlowTotal& flow, const Criterion& criterion) {
+          const Figure alone = rate_of(flow, figure_alone(flow), as_share);
+          if (alone) return !criterion.misses(*alone);
+          const auto [from, to] = ends_of(flow);
+          const double ceiling = ceilings_.complete() ? ceilings_.between(from, to).value_or(1) : 1;
+          const Figure usual = rate_of(flow, blame_.usual * ceiling, as_share);
+          return has_collided(flow) && usual && !criterion.misses(*usual);
+        });
+  }
+
+  /// Only a flow that an accused part explains fails it. One that collided is no miss at all.
+  void hold_default_floor(const char* name, double floor, Verdict severity) {
+    Criterion criterion(name, Subject::flow_rate, Bound::floor, floor, "%", severity);
+    bool any = false;
+    for (const FlowTotal& flow : workload_.flows) {
+      const Figure share = rate_of(flow, goodput_of(flow), true);
+      if (!share || (criterion.misses(*share) && has_collided(flow))) continue;
+      any = true;
+      criterion.hold(share, place_of(flow), {}, !has_fate(flow, PairFate::blamed));
+    }
+    if (any) add(std::move(criterion), NoFigure::no_flow);
+  }
+
+  /// `chosen(rank, side)` says which sides are judged.
+  template <class Chosen>
+  void hold_totals(Criterion criterion, bool as_share, Chosen&& chosen) {
+    for (Rank rank = 0; rank < std::ssize(header_.endpoints); ++rank) {
+      for (const Direction side : {Direction::tx, Direction::rx}) {
+        const bool sends = side == Direction::tx;
+        if (!(sends ? workload_.tx : workload_.rx)[rank].has_flow || !chosen(rank, side)) continue;
+        const Figure gbps = sends ? summary().endpoints[rank].tx : summary().endpoints[rank].rx;
+        criterion.hold(
+            as_share ? percent_of(gbps, ceilings_.of(rank, side)) : gbps,
+            [&] { return fmt::format("{} {}", header_.endpoints[rank].name(), name_of(side)); },
+            {rank});
+      }
+    }
+    add(std::move(criterion),
+        as_share && !ceilings_.complete() ? NoFigure::no_ceiling : NoFigure::no_flow);
+  }
+
+  void hold_gpu_streams(const char* name, double floor) {
+    const bool copies = settings_.transport == Transport::gpu_copy;
+    Criterion criterion(name, copies ? Subject::copy_rate : Subject::bus_bandwidth, Bound::floor,
+                        floor, "Gb/s");
+    const auto name_of_rank = [&](std::optional<Rank> rank) {
+      return rank ? header_.endpoints.at(*rank).name() : "host memory";
+    };
+    for (const GroupSummary& group : workload_.gpus.groups())
+      criterion.hold(group.bus_gbps, [&] {
+        return "the group of " + name_of_rank(group.slowest.value_or(group.group));
+      });
+    for (const CopyRecord& copy : workload_.gpus.copies())
+      criterion.hold(copy.gbps,
+                     [&] { return name_of_rank(copy.from) + " -> " + name_of_rank(copy.to); });
+    add(std::move(criterion), NoFigure::nothing_completed);
+  }
+
+  /// Of a flow's two ends, the one with more flows limits it. An incast's senders are not judged.
+  void hold_bottlenecks(const char* name, double floor, bool as_share) {
+    if (runs_on_gpus(settings_.transport) && !as_share) return hold_gpu_streams(name, floor);
+    if (!tally_.log().contended()) return hold_flow_rates(name, floor, as_share);
+    std::vector<int> leaving(header_.endpoints.size());
+    std::vector<int> reaching(header_.endpoints.size());
+    for (const FlowTotal& flow : workload_.flows) {
+      ++leaving[workload_.transmitter(flow)];
+      ++reaching[workload_.receiver(flow)];
+    }
+    std::vector<bool> limits_tx(leaving.size());
+    std::vector<bool> limits_rx(leaving.size());
+    for (const FlowTotal& flow : workload_.flows) {
+      const auto [from, to] = ends_of(flow);
+      if (leaving[from] >= reaching[to]) limits_tx[from] = true;
+      if (reaching[to] >= leaving[from]) limits_rx[to] = true;
+    }
+    hold_totals({name, Subject::limiting_total, Bound::floor, floor, as_share ? "%" : "Gb/s"},
+                as_share, [&](Rank rank, Direction side) -> bool {
+                  return (side == Direction::tx ? limits_tx : limits_rx)[rank];
+                });
+  }
+
+  void hold_side(const char* name, Figure floor, Direction wanted, bool as_share) {
+    if (!floor) return;
+    const Subject subject = wanted == Direction::tx ? Subject::sent : Subject::received;
+    hold_totals(
+        {name, subject, Bound::floor, as_share ? 100 * *floor : *floor, as_share ? "%" : "Gb/s"},
+        as_share, [wanted](Rank /*rank*/, Direction side) { return side == wanted; });
+  }
+
+  /// Without a histogram for each flow, a percentile is that of all together.
+  void hold_latency(const char* name, Figure most, Figure LatencyFigures::*figure) {
+    if (!most) return;
+    const auto of_flow = [&](const FlowTotal& flow) {
+      return figures_of(workload_.detail_of(flow).latency).*figure;
+    };
+    if (settings_.lockstep || std::ranges::none_of(workload_.flows, [&](const FlowTotal& flow) {
+          return of_flow(flow).has_value();
+        })) {
+      return hold_one(
+          {name, Subject::all_latencies, Bound::limit, *most, "us"},
+          workload_.latency(settings_.lockstep ? Timed::iteration : Timed::due).*figure);
+    }
+    hold_flows({name, Subject::flow_latency, Bound::limit, *most, "us"}, NoFigure::no_sample,
+               of_flow, [&](const FlowTotal& flow, const Criterion& criterion) {
+                 const Figure alone =
+                     figure == &LatencyFigures::p50_us ? figure_alone(flow) : std::nullopt;
+                 return alone && !criterion.misses(*alone);
+               });
+  }
+
+  /// A counter that no port has cannot pass.
+  void hold_counter(const std::string& name, double most) {
+    const auto is_meant = [wanted = lower_case(name)](const auto& counter) {
+      return lower_case(counter.name) == wanted || name_of(counter.meaning) == wanted;
+    };
+    Criterion criterion("max_counters", Subject::counter, Bound::limit, most, "");
+    bool moved = false;
+    for (const auto& [key, counter] : tally_.evidence().counters) {
+      if (!is_meant(counter)) continue;
+      moved = true;
+      criterion.hold(
+          counter.change,
+          [this, &its = counter] { return header_.endpoints.at(its.rank).name() + " " + its.name; },
+          {counter.rank});
+    }
+    const bool was_read =
+        !tally_.evidence().counters.empty() && std::ranges::any_of(header_.counter_names, is_meant);
+    if (!moved && was_read) criterion.hold(0, [] { return ""; });
+    add(std::move(criterion), moved ? NoFigure::counter_unusable : NoFigure::counter_unread);
+    rows_.back().counter = name;
+  }
+
+  const CaseTally& tally_;
+  const WorkloadTally& workload_;
+  const WorkloadSettings& settings_;
+  const RunHeader& header_;
+  const Conclusions& blame_;
+  bool retested_;
+  EndpointCeilings ceilings_;
+  std::optional<WorkloadSummary> summary_;
+  std::vector<HeldLimit> rows_;
+};
+
+}  // namespace
+
+std::vector<HeldLimit> apply_criteria(const CaseTally& tally, const Case& asked,
+                                      const RunHeader& header,
+                                      const std::vector<ImpactRecord>& impacts,
+                                      const Conclusions& blame) {
+  std::vector<HeldLimit> all;
+  for (const WorkloadTally& workload : tally.workloads()) {
+    const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
+    if (settings.expect != Expect::automatic) continue;
+    WorkloadCriteria criteria(tally, workload, settings, header, blame, is_retested(asked));
+    criteria.hold_bandwidth();
+    if (asked.workloads.size() == 1 && settings.measure == Measure::bandwidth)
+      criteria.hold_default_floors(asked);
+    criteria.hold_latency();
+    criteria.hold_soundness();
+    criteria.hold_impacts(impacts);
+    for (HeldLimit& held : std::move(criteria).rows()) {
+      held.row.case_id = tally.record().case_id;
+      held.row.workload = workload.record.workload;
+      all.push_back(std::move(held));
+    }
+  }
+  return all;
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,1 @@
+layer(window USES placement run)

@@ -1,0 +1,163 @@
+#include "window/counter_sampler.hpp"
+
+#include "base/ranges.hpp"
+#include "host/counter_meanings.hpp"
+#include "transport/verbs/driver_calls.hpp"
+#include "window/window_results.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// Some drivers fetch their counters from the NIC only every second or two.
+constexpr int patient_readings = 5;
+constexpr Nanos patient_pause = 500 * millisecond;
+
+void wait_until(Messenger& messenger, Nanos instant) {
+  for (Nanos now = monotonic_now(); now < instant; now = monotonic_now()) {
+    messenger.tend();
+    sleep_for(std::min(instant - now, 10 * millisecond));
+  }
+}
+
+/// Reading a port's counters is another call to its driver.
+CounterDuty safe_duty(const Placement& placement) {
+  const auto& port = placement.nic.port;
+  return port && !driver_hang(port->device).empty() ? CounterDuty{} : placement.counter_duty;
+}
+
+struct Readers {
+  CounterSource source{};
+  std::string name;
+  Ranks ranks;
+
+  static auto members(auto& self) { return std::tie(self.source, self.name, self.ranks); }
+};
+
+void merge_readers(std::vector<Readers>& all, std::vector<Readers>&& more) {
+  std::map<std::pair<CounterSource, std::string>, Ranks> merged;
+  for (const auto* list : {&all, &more}) {
+    for (const Readers& each : *list)
+      std::ranges::copy(each.ranks, std::back_inserter(merged[{each.source, each.name}]));
+  }
+  all.clear();
+  for (auto& [key, ranks] : merged) all.push_back({key.first, key.second, std::move(ranks)});
+}
+
+}  // namespace
+
+Witness::Witness(Session& session, const Case& current, WindowKey key,
+                 const PlacementRecord& placement)
+    : session_(session),
+      settings_(current.window),
+      key_(key),
+      placement_(placement),
+      duty_(settings_.counters ? safe_duty(session.placement) : CounterDuty{}),
+      history_(read_counters(sysfs_, session.placement.nic, duty_), session.link_downs) {
+  placement_.window = key.window;
+  if (needs_gpu(current)) gpu_.emplace(session.placement.grid->seat(session.messenger.rank()).gpu);
+}
+
+void Witness::take_reading() {
+  auto moved = history_.advance(read_counters(sysfs_, session_.placement.nic, duty_));
+  const Nanos now = monotonic_now();
+  for (CounterSample& sample : moved) {
+    sample.window = key_.window;
+    sample.rank = session_.messenger.rank();
+    sample.start_seconds = to_seconds(last_reading_ - opens_);
+    sample.seconds = to_seconds(now - last_reading_);
+    if (settings_.counter_interval > 0) samples_.push_back(std::move(sample));
+  }
+  last_reading_ = now;
+}
+
+void Witness::watch(const Timeline& timeline) {
+  const Nanos now = monotonic_now();
+  opens_ = timeline.opens;
+  if (gpu_) gpu_->watch(timeline);
+  if (session_.placement.first_on_host) {
+    if (now >= opens_ && !std::exchange(opened_, true)) cpu_at_opening_ = read_cpu_time(proc_);
+    if (!settings_.iterations && now >= timeline.closes() && !std::exchange(closed_, true))
+      cpu_at_closing_ = read_cpu_time(proc_);
+  }
+  if (settings_.counter_interval > 0 && now - last_reading_ >= settings_.counter_interval)
+    take_reading();
+}
+
+void Witness::end_traffic() {
+  traffic_ended_ = monotonic_now();
+  if (opened_ && !std::exchange(closed_, true)) cpu_at_closing_ = read_cpu_time(proc_);
+}
+
+void Witness::record_samples() { record(session_, std::exchange(samples_, {})); }
+
+/// The result is whole only on rank 0.
+std::vector<PortTraffic> Witness::compare_bytes() {
+  take_reading();
+  CountedBytes counted;
+  for (const bool verbs : {false, true}) {
+    counted[verbs ? 1 : 0] = {history_.bytes(session_.placement.nic, verbs, Direction::tx),
+                              history_.bytes(session_.placement.nic, verbs, Direction::rx)};
+  }
+  const auto all = gather(session_.messenger, std::vector{counted});
+  if (session_.recorder == nullptr) return {};
+  auto rows = session_.recorder->ledger().compare(all);
+  for (PortTraffic& row : rows) row.window = key_.window;
+  return rows;
+}
+
+void Witness::record_rest() {
+  Messenger& messenger = session_.messenger;
+  record(session_, std::vector{placement_});
+  std::vector<HostLoad> loads;
+  if (session_.placement.first_on_host) {
+    HostLoad& load = loads.emplace_back(load_between(cpu_at_opening_, cpu_at_closing_));
+    load.window = key_.window;
+    load.rank = messenger.rank();
+  }
+  record(session_, loads);
+  if (!settings_.counters) return record_gpu();
+
+  wait_until(messenger, traffic_ended_ + counter_cache_time(sysfs_, session_.placement.nic));
+  auto traffic = compare_bytes();
+  for (int reading = 0; reading < patient_readings; ++reading) {
+    if (!broadcast(messenger, std::ranges::any_of(traffic, &PortTraffic::bypassed))) break;
+    wait_until(messenger, monotonic_now() + patient_pause);
+    traffic = compare_bytes();
+  }
+  if (session_.recorder != nullptr) session_.recorder->add(traffic);
+  session_.link_downs = history_.link_downs();
+  auto changes = history_.changes();
+  for (CounterRecord& change : changes) {
+    change.window = key_.window;
+    change.rank = messenger.rank();
+  }
+  record(session_, changes);
+  record_samples();
+  record_gpu();
+}
+
+void Witness::record_gpu() {
+  if (!gpu_) return;
+  const ChosenNic& nic = session_.placement.nic;
+  GpuUsage usage = gpu_->usage();
+  usage.window = key_.window;
+  usage.rank = session_.messenger.rank();
+  if (duty_.rdma_port) {
+    usage.rdma_tx_bytes = history_.bytes(nic, true, Direction::tx);
+    usage.rdma_rx_bytes = history_.bytes(nic, true, Direction::rx);
+  }
+  if (duty_.interface) usage.interface_tx_bytes = history_.bytes(nic, false, Direction::tx);
+  record(session_, std::vector{usage});
+}
+
+std::vector<CounterName> list_counters(Messenger& messenger, const Placement& placement) {
+  std::vector<Readers> own;
+  for (const auto& [id, value] : read_counters(Sysfs(), placement.nic, safe_duty(placement)))
+    own.push_back({id.source, id.name, {messenger.rank()}});
+  std::vector<CounterName> names;
+  for (const auto& [source, name, ranks] : reduce(messenger, std::move(own), merge_readers))
+    names.push_back({source, name, meaning_of(source, name), fold_numbers(ranks)});
+  return names;
+}
+
+}  // namespace fabricmark

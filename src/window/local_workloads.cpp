@@ -1,0 +1,182 @@
+#include "window/local_workloads.hpp"
+
+#include "cluster/collectives.hpp"
+#include "patterns/flow_map.hpp"
+#include "patterns/group_map.hpp"
+#include "patterns/mix_map.hpp"
+#include "traffic/tuning.hpp"
+#include "transport/transports.hpp"
+#include "transport/verbs/pair_defaults.hpp"
+
+namespace fabricmark {
+namespace {
+
+struct Letter {
+  std::size_t job{};
+  bool from_initiator{};
+  Bytes body;
+
+  static auto members(auto& self) { return std::tie(self.job, self.from_initiator, self.body); }
+};
+
+std::vector<FlowEnd> ends_at(const Grid& grid, const Workload& workload, std::int64_t round,
+                             const FlowChoice& choice, Rank self) {
+  const MixMap mixes(grid, workload);
+  std::vector<FlowEnd> ends;
+  for (const auto& [from, to, key] : choice.exact) {
+    if (from == self) ends.push_back({to, true, mixes.weights(from), key});
+    if (to == self) ends.push_back({from, false, mixes.weights(from), key});
+  }
+  if (!choice.exact.empty()) return ends;
+  const FlowMap flows(grid, workload, round, choice.groups);
+  for (const Rank peer : flows.targets(self)) ends.push_back({peer, true, mixes.weights(self)});
+  for (const Rank peer : flows.sources(self)) ends.push_back({peer, false, mixes.weights(peer)});
+  return ends;
+}
+
+/// Who must tell whom an address: for NCCL, the group's lowest rank tells the others.
+std::vector<FlowEnd> ends_of(const GroupPart& group, Transport transport, Rank self) {
+  std::vector<FlowEnd> ends;
+  if (transport == Transport::gpu_copy) {
+    for (const Rank peer : group.targets) ends.push_back({peer, true});
+    for (const Rank peer : group.sources) ends.push_back({peer, false});
+    return ends;
+  }
+  for (const Rank peer : group.members) {
+    const bool leads = self == group.members[0];
+    if (leads != (peer == group.members[0])) ends.push_back({peer, leads});
+  }
+  return ends;
+}
+
+WindowSettings delayed(WindowSettings window, Nanos delay) {
+  if (delay == 0) return window;
+  window.warmup = 0;
+  if (!window.iterations) window.duration -= delay;
+  return window;
+}
+
+Census census_of(const std::vector<FlowEnd>& ends) {
+  const auto initiated =
+      std::count_if(ends.begin(), ends.end(), [](const FlowEnd& end) { return end.initiator; });
+  return {initiated, initiated > 0 ? initiated : INT64_MAX,
+          std::max(initiated, std::ssize(ends) - initiated)};
+}
+
+Census combine(const Census& a, const Census& b) {
+  return {a.flows + b.flows, std::min(a.fewest_initiated, b.fewest_initiated),
+          std::max(a.most_on_one_link, b.most_on_one_link)};
+}
+
+}  // namespace
+
+std::vector<std::vector<Bytes>> swap_with_peers(
+    Messenger& messenger, const std::vector<Job>& jobs,
+    const std::function<std::vector<Bytes>(const Job&)>& say) {
+  std::map<Rank, std::vector<Letter>> letters;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    if (!jobs[job].engine) continue;
+    auto bodies = say(jobs[job]);
+    for (std::size_t index = 0; index < bodies.size(); ++index) {
+      const FlowEnd& end = jobs[job].ends[index];
+      letters[end.peer].push_back({job, end.initiator, std::move(bodies[index])});
+    }
+  }
+  std::map<Rank, Bytes> outgoing;
+  for (const auto& [peer, bundle] : letters) outgoing[peer] = pack(bundle);
+  for (const auto& [peer, bytes] : messenger.exchange(std::move(outgoing))) {
+    letters[peer] = unpack<std::vector<Letter>>(bytes);
+  }
+  std::vector<std::vector<Bytes>> answers(jobs.size());
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    for (const FlowEnd& end : jobs[job].ends) {
+      for (Letter& letter : letters[end.peer]) {
+        if (letter.job == job && letter.from_initiator != end.initiator)
+          answers[job].push_back(std::move(letter.body));
+      }
+    }
+    if (answers[job].size() != jobs[job].ends.size())
+      throw RunError("two ranks disagree about a flow; run one build on every host");
+  }
+  return answers;
+}
+
+static void settle_options(Messenger& messenger, const std::vector<Job>& jobs,
+                           const Case& current) {
+  const auto agreements =
+      swap_with_peers(messenger, jobs, [](const Job& job) { return job.engine->addresses(); });
+  agree(messenger, [&] {
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+      if (jobs[index].engine && negotiates_ece(current.workloads[index].settings))
+        jobs[index].engine->accept(agreements[index]);
+    }
+  });
+}
+
+std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key,
+                              const FlowChoice& choice) {
+  Messenger& messenger = session.messenger;
+  const Placement& placement = session.placement;
+  std::vector<Job> jobs;
+  std::vector<Census> censuses;
+  std::vector<GroupPart> groups;
+  for (const Workload& workload : current.workloads) {
+    const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.grid, workload);
+    const Nanos delay = workload.settings.start_delay;
+    const Transport transport = workload.settings.transport;
+    const GroupPart& group = groups.emplace_back(
+        runs_on_gpus(transport)
+            ? GroupMap(*placement.grid, workload, round, choice.groups).part_of(messenger.rank())
+            : GroupPart());
+    jobs.push_back({runs_on_gpus(transport)
+                        ? ends_of(group, transport, messenger.rank())
+                        : ends_at(*placement.grid, workload, round, choice, messenger.rank()),
+                    std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
+    censuses.push_back(census_of(jobs.back().ends));
+  }
+  censuses = all_reduce(messenger, censuses, [](auto& all, const auto& more) {
+    std::transform(all.begin(), all.end(), more.begin(), all.begin(), combine);
+  });
+
+  agree(messenger, [&] {
+    for (std::size_t index = 0; index < jobs.size(); ++index) {
+      if (jobs[index].ends.empty() && groups[index].members.empty()) continue;
+      const Workload& workload = current.workloads[index];
+      const auto qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
+                                    censuses[index].flows, messenger.size());
+      jobs[index].keeps_paths = !runs_on_gpus(workload.settings.transport) &&
+                                censuses[index].flows * qps <= current.window.flow_paths;
+      jobs[index].engine =
+          prepare_engine({.workload = workload,
+                          .window = *jobs[index].window,
+                          .rank = messenger.rank(),
+                          .ends = jobs[index].ends,
+                          .census = censuses[index],
+                          .qps = qps,
+                          .flow_series = keeps_flow_series(current.window, censuses[index].flows),
+                          .fastest_link_gbps = placement.fastest_link_gbps,
+                          .seed = seed_of({workload.settings.seed, static_cast<std::int64_t>(index),
+                                           key.repeat, key.round}),
+                          .salt = seed_of({key.window, static_cast<std::int64_t>(index)}),
+                          .rank_timeout = session.rank_timeout,
+                          .keep_alive = [&messenger] { messenger.tend(); },
+                          .group = groups[index]},
+                         placement.nic);
+    }
+  });
+  const auto addresses =
+      swap_with_peers(messenger, jobs, [](const Job& job) { return job.engine->addresses(); });
+  // A barrier after each, so that a rank that waits on a dead peer does not use up the time that
+  // its live peers allow it for the next workload.
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    agree(messenger, [&] {
+      if (jobs[index].engine) jobs[index].engine->connect(addresses[index]);
+    });
+  }
+  if (std::any_of(current.workloads.begin(), current.workloads.end(),
+                  [](const Workload& each) { return negotiates_ece(each.settings); }))
+    settle_options(messenger, jobs, current);
+  return jobs;
+}
+
+}  // namespace fabricmark

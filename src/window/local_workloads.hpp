@@ -1,0 +1,31 @@
+#pragma once
+
+#include "model/settings_fwd.hpp"
+#include "model/window_settings.hpp"
+#include "window/window_run.hpp"
+
+namespace fabricmark {
+
+/// One workload on this rank.
+struct Job {
+  /// The flows that this rank initiates, and then those that others do; each by rising peer.
+  std::vector<FlowEnd> ends;
+  /// The case's, less the start delay. The engine refers to it.
+  std::unique_ptr<const WindowSettings> window;
+  Nanos start_delay{};
+  /// Whether the workload has few enough lanes for each to be recorded.
+  bool keeps_paths{};
+  /// Null if this rank rests.
+  std::unique_ptr<Engine> engine{};
+};
+
+/// A job for each workload, connected and ready to receive on every rank.
+std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key,
+                              const FlowChoice& choice);
+
+/// For each job and end, sends a message to the flow's other end and returns that end's.
+std::vector<std::vector<Bytes>> swap_with_peers(
+    Messenger& messenger, const std::vector<Job>& jobs,
+    const std::function<std::vector<Bytes>(const Job&)>& say);
+
+}  // namespace fabricmark

@@ -1,0 +1,227 @@
+#include "window/window_run.hpp"
+
+#include "cluster/clock_sync.hpp"
+#include "cluster/stop_signal.hpp"
+#include "placement/unable_ranks.hpp"
+#include "window/counter_sampler.hpp"
+#include "window/window_results.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// How much of a long window a kill can cost.
+constexpr Nanos segment_length = 5 * second;
+constexpr Nanos watch_period = 10 * millisecond;
+
+/// What the ranks tell each other at the end of each segment.
+struct Standing {
+  bool drained{};
+  int signal{};
+};
+
+class WindowRun {
+ public:
+  WindowRun(Session& session, const Case& current, WindowKey key, const FlowChoice& choice)
+      : session_(session),
+        messenger_(session.messenger),
+        case_(current),
+        key_(key),
+        lodging_(session.cores.move_in(current)),
+        jobs_(connect_jobs(session, current, key, choice)),
+        timeline_{Intervals(current.window)},
+        witness_(session, current, key, lodging_.record) {}
+
+  void run() {
+    start();
+    watch();
+    session_.clock.add(compare_clocks(messenger_));
+    record_samples();
+    record(session_, events_);
+    const double last_end = record_flows(session_, jobs_, case_, key_);
+    record_details(session_, jobs_, case_, key_);
+    record_workers(session_, jobs_, key_);
+    record_effective(session_, jobs_, key_);
+    witness_.record_rest();
+    auto window = record_timing(session_, jobs_, case_, key_, appointment_, crowding_);
+    if (case_.window.iterations) window.seconds = last_end;
+    if (session_.recorder != nullptr) session_.recorder->end_window(window);
+    for_each_engine([](Engine& engine) { engine.close(); });
+  }
+
+ private:
+  template <class Act>
+  void for_each_engine(Act&& act) const {
+    for (const Job& job : jobs_) {
+      if (job.engine) act(*job.engine);
+    }
+  }
+
+  /// A core each where the rank has enough, with the main thread on those left over.
+  std::vector<WorkerPlace> place_workers() {
+    std::size_t workers = 0;
+    for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
+    const CoreShare& share = lodging_.share;
+    const bool yields = workers > 0 && (share.shared || workers > share.cores.size());
+    const bool spare_cores = !yields && workers < share.cores.size();
+    if (!spare_cores) crowding_ = yields ? Crowding::other_workers : Crowding::main_thread;
+    if (!lodging_.pinned) return std::vector(workers, WorkerPlace{lodging_.roaming, yields});
+    pin_thread(spare_cores ? Cores(share.cores.begin() + static_cast<std::ptrdiff_t>(workers),
+                                   share.cores.end())
+                           : share.cores);
+    std::vector<WorkerPlace> places;
+    for (std::size_t worker = 0; worker < workers; ++worker) {
+      places.push_back({yields ? share.cores : Cores{share.cores[worker]}, yields});
+    }
+    return places;
+  }
+
+  void start() {
+    auto places = place_workers();
+    ClockModel& clock = session_.clock;
+    clock.add(compare_clocks(messenger_));
+    const Nanos starts = agree_on_instant(messenger_);
+    timeline_.opens = clock.to_local(starts + case_.window.warmup);
+    timeline_.drift = clock.drift().value_or(0);
+    appointment_ = {starts, wall_now() + (timeline_.opens - monotonic_now()), clock.latest()};
+    std::span<WorkerPlace> left = places;
+    for (std::size_t index = 0; index < jobs_.size(); ++index) {
+      const Job& job = jobs_[index];
+      if (!job.engine) continue;
+      if (case_.workloads[index].settings.transport == Transport::nccl) {
+        // The threads that NCCL starts inherit the cores of the worker, and may have no other.
+        if (lodging_.pinned) left[0].cores = lodging_.share.cores;
+        left[0].yields = true;
+      }
+      const auto workers = job.engine->worker_count();
+      job.engine->start(
+          {Intervals(*job.window), timeline_.to_local(job.start_delay), timeline_.drift},
+          left.first(workers));
+      left = left.subspan(workers);
+    }
+  }
+
+  void record_samples() {
+    record(session_, std::exchange(samples_, {}));
+    record(session_, std::exchange(latency_samples_, {}));
+    witness_.record_samples();
+  }
+
+  void collect() {
+    for (std::int32_t workload = 0; workload < std::ssize(jobs_); ++workload) {
+      if (!jobs_[workload].engine) continue;
+      Harvest harvest;
+      jobs_[workload].engine->collect(harvest);
+      const auto keep = [&](auto& harvested, auto& kept) {
+        for (auto& sample : harvested) {
+          sample.case_id = key_.case_id;
+          sample.window = key_.window;
+          sample.workload = workload;
+          sample.start_seconds += to_seconds(jobs_[workload].start_delay);
+          kept.push_back(sample);
+        }
+      };
+      keep(harvest.samples, samples_);
+      keep(harvest.latency_samples, latency_samples_);
+      for (const auto& event : harvest.events) note_event(event);
+    }
+  }
+
+  /// A failing queue can raise thousands of the same event.
+  void note_event(const std::string& event) {
+    const double now = to_seconds(monotonic_now() - timeline_.opens);
+    for (auto earlier = events_.rbegin();
+         earlier != events_.rend() && now - earlier->at_seconds < 1; ++earlier) {
+      if (earlier->event != event) continue;
+      ++earlier->count;
+      return;
+    }
+    events_.push_back({key_.window, messenger_.rank(), now, event});
+  }
+
+  bool drained() const {
+    bool all = case_.window.iterations || monotonic_now() >= timeline_.traffic_stops();
+    for_each_engine([&](const Engine& engine) { all = all && engine.drained(); });
+    return all;
+  }
+
+  Standing await_segment_end(Nanos end) {
+    while (!drained() && stop_signal() == 0 && monotonic_now() < end) {
+      messenger_.tend();
+      sleep_for(watch_period);
+    }
+    return all_reduce(messenger_, Standing{drained(), stop_signal()},
+                      [](Standing& all, Standing other) {
+                        all.drained = all.drained && other.drained;
+                        all.signal = std::max(all.signal, other.signal);
+                      });
+  }
+
+  /// Returns when every rank has drained and this one's workers have ended.
+  void watch() {
+    std::function<void()> outer_chore;
+    outer_chore = messenger_.set_chore([&] {
+      collect();
+      witness_.watch(timeline_);
+      if (outer_chore) outer_chore();
+    });
+    const ScopeExit restore([&] { messenger_.set_chore(outer_chore); });
+    for (Nanos end = timeline_.traffic_starts() + segment_length;;
+         end = monotonic_now() + segment_length) {
+      const Standing standing = await_segment_end(end);
+      if (standing.drained) break;
+      record_samples();
+      if (standing.signal != 0) throw Stopped(standing.signal);
+      if (session_.recorder != nullptr) session_.recorder->save_segment();
+    }
+    witness_.end_traffic();
+    for_each_engine([](Engine& engine) { engine.stop(); });
+    collect();
+  }
+
+  Session& session_;
+  Messenger& messenger_;
+  const Case& case_;
+  WindowKey key_;
+  const Lodging& lodging_;
+  std::vector<Job> jobs_;
+  Timeline timeline_;
+  Witness witness_;
+  Appointment appointment_;
+  Crowding crowding_ = Crowding::nothing;
+  std::vector<Sample> samples_;
+  std::vector<LatencySample> latency_samples_;
+  std::vector<EventRecord> events_;
+};
+
+FlowChoice among_able(FlowChoice choice, const Case& current, const Grid& grid) {
+  if (current.unable.empty()) return choice;
+  choice.groups = without_unable(std::move(choice.groups), current, grid);
+  const auto dropped = std::erase_if(choice.exact, [&](const KeyedPath& flow) {
+    return choice.groups[flow.from] < 0 || choice.groups[flow.to] < 0;
+  });
+  // Without exact flows, the pattern's would run.
+  if (dropped > 0 && choice.exact.empty()) choice.groups.assign(grid.size(), -1);
+  return choice;
+}
+
+}  // namespace
+
+void run_window(Session& session, const Case& current, WindowKey key, const FlowChoice& choice) {
+  const int signal = all_reduce(session.messenger, stop_signal(),
+                                [](int& any, int other) { any = std::max(any, other); });
+  if (signal != 0) throw Stopped(signal);
+  if (session.recorder != nullptr) session.recorder->begin_window(current, key);
+  auto window = std::make_unique<WindowRun>(session, current, key,
+                                            among_able(choice, current, *session.placement.grid));
+  try {
+    window->run();
+  } catch (const AgreedError&) {
+    throw;
+  } catch (...) {
+    // The job is about to be aborted. Waiting here for a stuck worker would keep the cause unsaid.
+    [[maybe_unused]] static const WindowRun* const abandoned = window.release();
+    throw;
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cluster/clock_model.hpp"
+#include "cluster/collectives.hpp"
+#include "cluster/stop_signal.hpp"
+#include "model/settings_fwd.hpp"
+#include "placement/core_plan.hpp"
+#include "run/recorder.hpp"
+#include "traffic/engine.hpp"
+#include "window/tracing.hpp"
+
+namespace fabricmark {
+
+/// A signal asked some rank to stop.
+class Stopped : public AgreedError {
+ public:
+  explicit Stopped(int signal) : AgreedError(ExitStatus::could_not_run, describe_stop(signal)) {}
+};
+
+/// What lasts from one window to the next on a rank.
+struct Session {
+  Messenger& messenger;
+  const Placement& placement;
+  CorePlan& cores;
+  Nanos rank_timeout;
+  /// Only on rank 0.
+  Recorder* recorder;
+  ClockModel clock{};
+  TraceMemory traces{};
+  /// Its port's counts of the link going down, when they were last read.
+  CounterValues link_downs{};
+};
+
+/// How a window departs from its case's pattern. Every rank must give the same.
+struct FlowChoice {
+  /// If there are any, these are the flows, and each key with ports is pinned. The case must have
+  /// one workload with one queue pair or socket for each flow, and no endpoint may appear twice.
+  std::vector<KeyedPath> exact{};
+  /// By rank: only equal numbers exchange traffic or share a collective, and -1 takes no part.
+  std::vector<int> groups{};
+};
+
+/// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if
+/// any rank was asked to stop.
+void run_window(Session& session, const Case& current, WindowKey key,
+                const FlowChoice& choice = {});
+
+}  // namespace fabricmark
