@@ -4,7 +4,7 @@ namespace fabricmark {
 namespace {
 
 std::unique_ptr<Pattern> lay_out_all_to_all(const Stage& stage) {
-  return std::make_unique<Everyone>(stage.grid.size());
+  return std::make_unique<Everyone>(stage.table.size());
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ std::unique_ptr<Pattern> lay_out_bisection(const Stage& stage) {
     left = std::span(stage.hosts).first(half);
     right = std::span(stage.hosts).subspan(half, half);
   }
-  auto pairs = std::make_unique<HostPairs>(stage.grid);
+  auto pairs = std::make_unique<HostPairs>(stage.table);
   for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i)
     pairs->add(left[i], right[i]);
   return pairs;

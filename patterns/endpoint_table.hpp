@@ -15,15 +15,16 @@ using Ranks = std::vector<Rank>;
 std::pair<std::string, std::string> split_endpoint(const std::string& name);
 
 /// The endpoints as hosts × rails. On a single host, each endpoint counts as a host on rail 0.
-class Grid {
+class EndpointTable {
  public:
   /// Hosts are numbered as in `host_order`, or else by their lowest rank. `names` has their
   /// aliases.
-  explicit Grid(std::vector<Seat> seats, const Strings& host_order = {}, HostNames names = {});
+  explicit EndpointTable(std::vector<EndpointInfo> infos, const Strings& host_order = {},
+                         HostNames names = {});
 
-  Rank size() const { return static_cast<Rank>(seats_.size()); }
+  Rank size() const { return static_cast<Rank>(infos_.size()); }
   int host_count() const { return static_cast<int>(ranks_by_host_.size()); }
-  const Seat& seat(Rank rank) const { return seats_[rank]; }
+  const EndpointInfo& info(Rank rank) const { return infos_[rank]; }
   int host_of(Rank rank) const { return host_of_[rank]; }
   int rail_of(Rank rank) const { return rail_of_[rank]; }
   const Ranks& ranks_on(int host) const { return ranks_by_host_[host]; }
@@ -39,7 +40,7 @@ class Grid {
   bool rails_are_apart() const { return rails_are_apart_; }
 
  private:
-  std::vector<Seat> seats_;
+  std::vector<EndpointInfo> infos_;
   std::vector<int> host_of_;
   std::vector<int> rail_of_;
   std::vector<Ranks> ranks_by_host_;

@@ -14,8 +14,8 @@ namespace {
 class Listed final : public Pattern {
  public:
   explicit Listed(const Stage& stage)
-      : stage_(stage), leaving_(stage.grid.size()), reaching_(stage.grid.size()) {
-    const Selector selector(stage.grid);
+      : stage_(stage), leaving_(stage.table.size()), reaching_(stage.table.size()) {
+    const Selector selector(stage.table);
     for (const auto& text : stage.workload.settings.flows) {
       const auto [from, to] = split_flow(text);
       const auto& entry =
@@ -74,7 +74,7 @@ class Listed final : public Pattern {
 };
 
 std::unique_ptr<Pattern> lay_out_explicit(const Stage& stage) {
-  return at_place(stage.workload.places.of("flow_list"),
+  return at_place(stage.workload.origins.of("flow_list"),
                   [&] { return std::make_unique<Listed>(stage); });
 }
 

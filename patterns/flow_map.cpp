@@ -14,9 +14,9 @@
 
 namespace fabricmark {
 
-FlowMap::FlowMap(const Grid& grid, const Workload& workload, std::int64_t round,
+FlowMap::FlowMap(const EndpointTable& table, const Workload& workload, std::int64_t round,
                  std::vector<int> groups)
-    : stage_(grid, workload, round),
+    : stage_(table, workload, round),
       pattern_(pattern_kind(workload.settings.pattern).lay_out(stage_)),
       groups_(std::move(groups)) {}
 
@@ -57,14 +57,14 @@ Ranks FlowMap::peers_in_group(Rank self, bool outgoing) const {
     }
     if (groups_[peer] != groups_[self]) continue;
     if (peer != self &&
-        (pattern_->is_exact() || stage_.grid.host_of(peer) != stage_.grid.host_of(self)))
+        (pattern_->is_exact() || stage_.table.host_of(peer) != stage_.table.host_of(self)))
       kept.insert(peer);
   }
   return {kept.begin(), kept.end()};
 }
 
 void FlowMap::require_flows() const {
-  for (Rank rank = 0; rank < stage_.grid.size(); ++rank) {
+  for (Rank rank = 0; rank < stage_.table.size(); ++rank) {
     if (stage_.may_initiate[rank] != 0 && !one_way(rank, true).empty()) return;
   }
   const auto& workload = stage_.workload;
@@ -78,42 +78,42 @@ void FlowMap::require_flows() const {
                        : !settings.host_slice.empty() ? "host_slice"
                                                       : "pattern";
   throw InputError(fmt::format("{}: {} has no flow among these endpoints: {}",
-                               workload.places.of(blamed), settings.pattern, remedy));
+                               workload.origins.of(blamed), settings.pattern, remedy));
 }
 
-std::int64_t rounds_of(const Grid& grid, const Workload& workload) {
-  if (!follows_pattern(workload.settings)) return GroupMap(grid, workload).rounds();
+std::int64_t rounds_of(const EndpointTable& table, const Workload& workload) {
+  if (!follows_pattern(workload.settings)) return GroupMap(table, workload).rounds();
   const auto count = pattern_kind(workload.settings.pattern).count_rounds;
-  return count != nullptr ? count(Stage(grid, workload)) : 1;
+  return count != nullptr ? count(Stage(table, workload)) : 1;
 }
 
-static void lay_out_case(const Grid& grid, Case& each,
+static void lay_out_case(const EndpointTable& table, Case& each,
                          std::map<std::string, std::int64_t>& rounds) {
   constexpr std::int64_t most_windows = 10'000'000;
   for (const Workload& workload : each.workloads) {
-    if (!each.window.optional) require_switches(grid, workload);
+    if (!each.window.optional) require_switches(table, workload);
     const auto key = flow_map_key(workload.settings);
     if (!rounds.contains(key)) {
-      if (follows_pattern(workload.settings)) FlowMap(grid, workload).require_flows();
-      MixMap(grid, workload).require_entries();
-      rounds[key] = rounds_of(grid, workload);
+      if (follows_pattern(workload.settings)) FlowMap(table, workload).require_flows();
+      MixMap(table, workload).require_entries();
+      rounds[key] = rounds_of(table, workload);
     }
     each.rounds = std::max(each.rounds, rounds[key]);
     if (each.windows() > most_windows) {
       throw InputError(
           fmt::format("{}: rounds times repeat makes more than {} windows; lower one of them",
-                      workload.places.of("repeat"), most_windows));
+                      workload.origins.of("repeat"), most_windows));
     }
   }
 }
 
-void lay_out_cases(const Grid& grid, std::vector<Case>& cases) {
+void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases) {
   std::map<std::string, std::int64_t> rounds;
   std::set<std::size_t> tests_that_run;
   for (Case& each : cases) {
     if (each.skipped()) continue;
     try {
-      lay_out_case(grid, each, rounds);
+      lay_out_case(table, each, rounds);
       if (!std::ranges::all_of(each.workloads, [](auto& one) { return one.settings.victim; }))
         tests_that_run.insert(each.test_number);
     } catch (const Unsupported& error) {

@@ -7,12 +7,12 @@
 namespace fabricmark {
 
 /// A workload's flows, answered one rank at a time so that no rank lists the whole cluster's.
-/// `grid` and `workload` must outlive it.
+/// `table` and `workload` must outlive it.
 class FlowMap {
  public:
   /// `groups`, by rank, keep flows among equal numbers, and -1 takes no part. A ring closes around
   /// the endpoints that it loses, so that their neighbours still both send and receive.
-  FlowMap(const Grid& grid, const Workload& workload, std::int64_t round = 0,
+  FlowMap(const EndpointTable& table, const Workload& workload, std::int64_t round = 0,
           std::vector<int> groups = {});
   FlowMap(const FlowMap&) = delete;
   FlowMap& operator=(const FlowMap&) = delete;
@@ -37,10 +37,10 @@ class FlowMap {
 
 /// Counts each case's rounds. Throws an InputError unless every workload fits the grid and has a
 /// flow on it. Only the later cases of a sweep may outgrow the grid, and are skipped.
-void lay_out_cases(const Grid& grid, std::vector<Case>& cases);
+void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases);
 
 /// How many windows the workload takes to show all its flows. It starts again after as many.
-std::int64_t rounds_of(const Grid& grid, const Workload& workload);
+std::int64_t rounds_of(const EndpointTable& table, const Workload& workload);
 
 /// Equal for workloads that have the same flows by their settings.
 std::string flow_map_key(const WorkloadSettings& settings);

@@ -21,23 +21,23 @@ bool is_pairwise(const WorkloadSettings& settings) {
 
 }  // namespace
 
-GroupMap::GroupMap(const Grid& grid, const Workload& workload, std::int64_t round,
+GroupMap::GroupMap(const EndpointTable& table, const Workload& workload, std::int64_t round,
                    const std::vector<int>& numbers)
-    : grid_(grid), workload_(workload), round_(round) {
+    : table_(table), workload_(workload), round_(round) {
   const WorkloadSettings& settings = workload.settings;
-  if (follows_pattern(settings)) flows_.emplace(grid, workload, round, numbers);
-  const Stage stage(grid, workload, round);
+  if (follows_pattern(settings)) flows_.emplace(table, workload, round, numbers);
+  const Stage stage(table, workload, round);
   const Grouping grouping = grouping_of(settings);
   std::map<std::string, Ranks> by_key;
   // Two processes would take turns on a GPU, even in different groups.
   std::set<std::pair<std::string, std::string>> gpus_in_groups;
-  for (Rank rank = 0; rank < grid.size(); ++rank) {
+  for (Rank rank = 0; rank < table.size(); ++rank) {
     if (stage.may_initiate[rank] == 0 && !(flows_ && stage.may_be_target[rank] != 0)) continue;
-    const Seat& seat = grid.seat(rank);
-    const auto key = grouping == Grouping::host   ? seat.host
-                     : grouping == Grouping::rail ? std::to_string(seat.rail)
+    const EndpointInfo& info = table.info(rank);
+    const auto key = grouping == Grouping::host   ? info.host
+                     : grouping == Grouping::rail ? std::to_string(info.rail)
                                                   : "";
-    if (seat.gpu.empty() || gpus_in_groups.emplace(seat.host, seat.gpu).second)
+    if (info.gpu.empty() || gpus_in_groups.emplace(info.host, info.gpu).second)
       by_key[key].push_back(rank);
   }
   for (auto& [key, members] : by_key) add_group(std::move(members), 0);
@@ -63,8 +63,8 @@ void GroupMap::add_group(Ranks members, Rank root) {
 std::size_t GroupMap::root_position() const {
   const auto& name = workload_.settings.root;
   if (flows_ || name.empty() || groups_.empty()) return 0;
-  return at_place(workload_.places.of("root"), [&]() -> std::size_t {
-    const Ranks named = select_endpoints(grid_, {name});
+  return at_place(workload_.origins.of("root"), [&]() -> std::size_t {
+    const Ranks named = select_endpoints(table_, {name});
     for (const Ranks& members : groups_) {
       if (named.size() == 1 && has(members, named[0]))
         return std::ranges::find(members, named[0]) - members.begin();
@@ -80,7 +80,7 @@ GroupPart GroupMap::part_of(Rank self) const {
   if (own == groups_.end()) return {};
   GroupPart part{*own, roots_[own - groups_.begin()]};
   part.spans_hosts = std::ranges::any_of(
-      *own, [&](Rank rank) { return grid_.seat(rank).host != grid_.seat(self).host; });
+      *own, [&](Rank rank) { return table_.info(rank).host != table_.info(self).host; });
   if (flows_) add_flows(part, self);
   if (workload_.settings.transport == Transport::gpu_copy) add_copies(part, self);
   return part;

@@ -7,12 +7,12 @@
 namespace fabricmark {
 
 /// Which GPUs work together in a workload of nccl or gpu_copy. Of the ranks that share a GPU, only
-/// the first joins a group. `grid` and `workload` must outlive it.
+/// the first joins a group. `table` and `workload` must outlive it.
 class GroupMap {
  public:
   /// Throws an InputError for a root that is no member. `numbers`, by rank, split the groups
   /// further: only equal ones stay together, and -1 takes no part.
-  GroupMap(const Grid& grid, const Workload& workload, std::int64_t round = 0,
+  GroupMap(const EndpointTable& table, const Workload& workload, std::int64_t round = 0,
            const std::vector<int>& numbers = {});
 
   /// Each rising. A GPU that has no other to work with is in none.
@@ -28,7 +28,7 @@ class GroupMap {
   void add_flows(GroupPart& part, Rank self) const;
   void add_copies(GroupPart& part, Rank self) const;
 
-  const Grid& grid_;
+  const EndpointTable& table_;
   const Workload& workload_;
   std::int64_t round_;
   std::optional<FlowMap> flows_;

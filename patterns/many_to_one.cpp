@@ -16,13 +16,13 @@ std::unique_ptr<Pattern> lay_out_many_to_one(const Stage& stage) {
       throw Unsupported(
           ExitStatus::bad_input,
           fmt::format("{}: {} is more than the {} that can send to rank {}; lower it or add hosts",
-                      stage.workload.places.of("senders"), *senders,
+                      stage.workload.origins.of("senders"), *senders,
                       counted(std::ssize(leaves), "endpoint"), root));
     }
     // The root's rail first, and a NIC of every host before a second NIC of any.
-    const auto order = [&grid = stage.grid, root](Rank rank) {
-      return std::tuple(grid.rail_of(rank) != grid.rail_of(root), grid.rail_of(rank),
-                        grid.host_of(rank));
+    const auto order = [&table = stage.table, root](Rank rank) {
+      return std::tuple(table.rail_of(rank) != table.rail_of(root), table.rail_of(rank),
+                        table.host_of(rank));
     };
     std::sort(leaves.begin(), leaves.end(), [&](Rank a, Rank b) { return order(a) < order(b); });
     leaves.resize(*senders);

@@ -8,8 +8,8 @@
 
 namespace fabricmark {
 
-MixMap::MixMap(const Grid& grid, const Workload& workload)
-    : grid_(grid),
+MixMap::MixMap(const EndpointTable& table, const Workload& workload)
+    : table_(table),
       workload_(workload),
       entries_(mix_of(workload.settings)),
       kinds_(kinds_of(workload.settings)),
@@ -17,8 +17,8 @@ MixMap::MixMap(const Grid& grid, const Workload& workload)
   std::optional<Selector> selector;
   for (std::size_t entry = 0; entry < entries_.size(); ++entry) {
     if (entries_[entry].initiators.empty()) continue;
-    if (!selector) selector.emplace(grid);
-    named_[entry] = at_place(workload.places.of("mix"),
+    if (!selector) selector.emplace(table);
+    named_[entry] = at_place(workload.origins.of("mix"),
                              [&] { return selector->select({entries_[entry].initiators}); });
   }
 }
@@ -41,18 +41,18 @@ void MixMap::require_entries() const {
   if (std::any_of(named_.begin(), named_.end(), [](const Ranks& ranks) { return ranks.empty(); }))
     return;
   Ranks unnamed;
-  for (Rank rank = 0; rank < grid_.size(); ++rank) {
+  for (Rank rank = 0; rank < table_.size(); ++rank) {
     if (weights(rank) == std::vector<std::int64_t>(kinds_.size())) unnamed.push_back(rank);
   }
-  const auto rounds = unnamed.empty() ? 0 : rounds_of(grid_, workload_);
+  const auto rounds = unnamed.empty() ? 0 : rounds_of(table_, workload_);
   for (std::int64_t round = 0; round < rounds; ++round) {
-    const FlowMap flows(grid_, workload_, round);
+    const FlowMap flows(table_, workload_, round);
     for (const Rank rank : unnamed) {
       if (flows.targets(rank).empty()) continue;
       throw InputError(
           fmt::format("{}: has no entry for rank {} ({}), which initiates; name it, or add an "
                       "entry that names nobody",
-                      workload_.places.of("mix"), rank, grid_.seat(rank).host));
+                      workload_.origins.of("mix"), rank, table_.info(rank).host));
     }
   }
 }

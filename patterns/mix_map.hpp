@@ -7,10 +7,10 @@
 namespace fabricmark {
 
 /// Which entries of a workload's mix each initiator follows: those that name it, or else those
-/// that name nobody. `grid` and `workload` must outlive it.
+/// that name nobody. `table` and `workload` must outlive it.
 class MixMap {
  public:
-  MixMap(const Grid& grid, const Workload& workload);
+  MixMap(const EndpointTable& table, const Workload& workload);
 
   /// In the order of `kinds_of`.
   std::vector<std::int64_t> weights(Rank initiator) const;
@@ -18,7 +18,7 @@ class MixMap {
   void require_entries() const;
 
  private:
-  const Grid& grid_;
+  const EndpointTable& table_;
   const Workload& workload_;
   std::vector<MixEntry> entries_;
   std::vector<MessageKind> kinds_;

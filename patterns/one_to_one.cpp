@@ -4,7 +4,7 @@ namespace fabricmark {
 namespace {
 
 std::unique_ptr<Pattern> lay_out_one_to_one(const Stage& stage) {
-  auto pairs = std::make_unique<HostPairs>(stage.grid);
+  auto pairs = std::make_unique<HostPairs>(stage.table);
   for (const int from : stage.from_hosts) {
     for (const int to : stage.to_hosts) {
       if (from == to) continue;

@@ -27,8 +27,8 @@ bool find_in_turn(const Stage& stage, std::int64_t turn, Visit&& visit) {
 }
 
 bool have_flow(const Stage& stage, int from_host, int to_host) {
-  for (const Rank src : stage.grid.ranks_on(from_host)) {
-    for (const Rank dst : stage.grid.ranks_on(to_host)) {
+  for (const Rank src : stage.table.ranks_on(from_host)) {
+    for (const Rank dst : stage.table.ranks_on(to_host)) {
       if (stage.permits(src, dst)) return true;
     }
   }
@@ -48,9 +48,10 @@ std::vector<std::int64_t> turns_of(const Stage& stage) {
   }
   if (!settings.rounds || turns.empty()) return turns;
   if (*settings.rounds > std::ssize(turns)) {
-    throw InputError(fmt::format(
-        "{}: {} is more than the {} in which every pair meets; lower it, or use repeat",
-        stage.workload.places.of("rounds"), *settings.rounds, counted(std::ssize(turns), "round")));
+    throw InputError(
+        fmt::format("{}: {} is more than the {} in which every pair meets; lower it, or use repeat",
+                    stage.workload.origins.of("rounds"), *settings.rounds,
+                    counted(std::ssize(turns), "round")));
   }
   Random(seed_of({settings.seed})).shuffle(turns);
   turns.resize(*settings.rounds);
@@ -64,7 +65,7 @@ std::int64_t count_rounds(const Stage& stage) {
 
 std::unique_ptr<Pattern> lay_out_pairs(const Stage& stage) {
   if (stage.workload.settings.schedule != Schedule::full) return lay_out_schedule(stage);
-  auto met = std::make_unique<HostPairs>(stage.grid);
+  auto met = std::make_unique<HostPairs>(stage.table);
   const auto turns = turns_of(stage);
   if (turns.empty()) return met;
   find_in_turn(stage, turns[stage.round % turns.size()], [&](int from, int to) {

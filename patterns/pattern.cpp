@@ -19,10 +19,11 @@ constexpr std::array kinds{&one_to_one,  &ring,           &bisection,     &all_t
                            &many_to_one, &one_to_many,    &pairs,         &permutation,
                            &random_ring, &uniform_random, &explicit_flows};
 
-std::vector<char> membership(const Grid& grid, const Strings& items, const std::string& place) {
-  std::vector<char> member(grid.size(), items.empty() ? 1 : 0);
+std::vector<char> membership(const EndpointTable& table, const Strings& items,
+                             const std::string& place) {
+  std::vector<char> member(table.size(), items.empty() ? 1 : 0);
   if (items.empty()) return member;
-  for (const Rank rank : at_place(place, [&] { return select_endpoints(grid, items); })) {
+  for (const Rank rank : at_place(place, [&] { return select_endpoints(table, items); })) {
     member[rank] = 1;
   }
   return member;
@@ -35,20 +36,20 @@ Rails rails_of(const WorkloadSettings& settings) {
 
 }  // namespace
 
-Stage::Stage(const Grid& whole, const Workload& laid, std::int64_t its_round)
-    : grid(whole),
+Stage::Stage(const EndpointTable& whole, const Workload& laid, std::int64_t its_round)
+    : table(whole),
       workload(laid),
       cross_rails(rails_of(laid.settings) == Rails::all && !whole.rails_are_apart()),
       round(its_round),
-      may_initiate(membership(whole, laid.settings.from, laid.places.of("from"))),
-      may_be_target(membership(whole, laid.settings.to, laid.places.of("to"))) {
+      may_initiate(membership(whole, laid.settings.from, laid.origins.of("from"))),
+      may_be_target(membership(whole, laid.settings.to, laid.origins.of("to"))) {
   const auto in_slice =
-      hosts_in_slice(grid.host_count(), laid.settings.host_slice, laid.settings.seed);
-  for (int host = 0; host < grid.host_count(); ++host) {
+      hosts_in_slice(table.host_count(), laid.settings.host_slice, laid.settings.seed);
+  for (int host = 0; host < table.host_count(); ++host) {
     if (!in_slice[host]) {
-      for (const Rank rank : grid.ranks_on(host)) may_initiate[rank] = may_be_target[rank] = 0;
+      for (const Rank rank : table.ranks_on(host)) may_initiate[rank] = may_be_target[rank] = 0;
     }
-    const auto has = [&ranks = grid.ranks_on(host)](const std::vector<char>& member) {
+    const auto has = [&ranks = table.ranks_on(host)](const std::vector<char>& member) {
       return std::any_of(ranks.begin(), ranks.end(), [&](Rank rank) { return member[rank]; });
     };
     if (has(may_initiate)) from_hosts.push_back(host);

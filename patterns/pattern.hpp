@@ -13,18 +13,18 @@ namespace fabricmark {
 
 /// What a pattern is laid over: the part of the grid that `from`, `to` and `rails` leave.
 struct Stage {
-  Stage(const Grid& whole, const Workload& laid, std::int64_t its_round = 0);
+  Stage(const EndpointTable& whole, const Workload& laid, std::int64_t its_round = 0);
 
   bool permits(Rank src, Rank dst) const {
     return may_initiate[src] != 0 && may_be_target[dst] != 0 &&
-           grid.host_of(src) != grid.host_of(dst) &&
-           (cross_rails || grid.rail_of(src) == grid.rail_of(dst));
+           table.host_of(src) != table.host_of(dst) &&
+           (cross_rails || table.rail_of(src) == table.rail_of(dst));
   }
 
   /// The same on every rank, and different for each round.
   Random random() const { return Random(seed_of({workload.settings.seed, round})); }
 
-  const Grid& grid;
+  const EndpointTable& table;
   const Workload& workload;
   bool cross_rails;
   std::int64_t round;

@@ -18,7 +18,7 @@ std::unique_ptr<Pattern> lay_out_permutation(const Stage& stage) {
   } while (stage.hosts.size() > 1 &&
            !std::equal(from.begin(), from.begin() + count, to.begin(), std::not_equal_to()));
 
-  auto drawn = std::make_unique<HostPairs>(stage.grid);
+  auto drawn = std::make_unique<HostPairs>(stage.table);
   for (std::ptrdiff_t i = 0; i < count; ++i) drawn->add(from[i], to[i]);
   return drawn;
 }

@@ -7,7 +7,7 @@ namespace {
 std::unique_ptr<Pattern> lay_out_random_ring(const Stage& stage) {
   auto hosts = stage.hosts;
   stage.random().shuffle(hosts);
-  return ring_of(stage.grid, hosts);
+  return ring_of(stage.table, hosts);
 }
 
 }  // namespace

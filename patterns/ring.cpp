@@ -4,7 +4,7 @@ namespace fabricmark {
 namespace {
 
 std::unique_ptr<Pattern> lay_out_ring(const Stage& stage) {
-  return ring_of(stage.grid, stage.hosts);
+  return ring_of(stage.table, stage.hosts);
 }
 
 }  // namespace

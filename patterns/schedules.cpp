@@ -37,20 +37,20 @@ class Partners final : public Pattern {
 
 /// The endpoints that may meet, with those of a switch side by side.
 std::vector<Ranks> groups_of(const Stage& stage) {
-  const Grid& grid = stage.grid;
+  const EndpointTable& table = stage.table;
   std::map<int, Ranks> by_rail;
   for (const int host : stage.hosts) {
-    for (const Rank rank : grid.ranks_on(host)) {
+    for (const Rank rank : table.ranks_on(host)) {
       if (stage.may_initiate[rank] != 0)
-        by_rail[stage.cross_rails ? 0 : grid.rail_of(rank)].push_back(rank);
+        by_rail[stage.cross_rails ? 0 : table.rail_of(rank)].push_back(rank);
     }
   }
   std::vector<Ranks> groups;
   for (auto& [rail, ranks] : by_rail) {
     std::ranges::stable_sort(ranks, [&](Rank a, Rank b) {
-      const auto& first = grid.seat(a).switch_name;
-      const auto& second_name = grid.seat(b).switch_name;
-      return first != second_name ? first < second_name : grid.rail_of(a) < grid.rail_of(b);
+      const auto& first = table.info(a).switch_name;
+      const auto& second_name = table.info(b).switch_name;
+      return first != second_name ? first < second_name : table.rail_of(a) < table.rail_of(b);
     });
     groups.push_back(std::move(ranks));
   }
@@ -77,7 +77,7 @@ std::int64_t step_of_shift(const Stage& stage, const Ranks& group, int turn) {
   std::map<std::string, std::int64_t> on_switch;
   std::int64_t largest = 0;
   for (const Rank rank : group)
-    largest = std::max(largest, ++on_switch[stage.grid.seat(rank).switch_name]);
+    largest = std::max(largest, ++on_switch[stage.table.info(rank).switch_name]);
   const auto size = std::ssize(group);
   if (on_switch[""] == size) {
     const auto step = std::max<std::int64_t>(size / (turn + 2), 1);
@@ -105,8 +105,8 @@ Round reversed(const Round& round) {
 }
 
 void check_schedule(const Stage& stage) {
-  const auto& [name, settings, places] = stage.workload;
-  const auto refuse = [&place = places](std::string_view reason) {
+  const auto& [name, settings, origins] = stage.workload;
+  const auto refuse = [&place = origins](std::string_view reason) {
     throw InputError(fmt::format("{}: {}", place.of("schedule"), reason));
   };
   if (stage.may_initiate != stage.may_be_target)
@@ -122,7 +122,7 @@ std::vector<Round> rounds_of(const Stage& stage) {
   const auto groups = groups_of(stage);
   std::vector<Round> rounds;
   for (int turn = 0; turn < partners_each; ++turn) {
-    Round round(stage.grid.size(), nobody);
+    Round round(stage.table.size(), nobody);
     for (const Ranks& group : groups) (quick ? match : shift)(stage, group, turn, round);
     for (Rank rank = 0; rank < std::ssize(round); ++rank) {
       if (round[rank] != nobody && !stage.permits(rank, round[rank])) round[rank] = nobody;
@@ -135,18 +135,18 @@ std::vector<Round> rounds_of(const Stage& stage) {
     rounds.push_back(round);
     if (quick && !settings.bidirectional) rounds.push_back(reversed(round));
   }
-  if (rounds.empty()) rounds.emplace_back(stage.grid.size(), nobody);
+  if (rounds.empty()) rounds.emplace_back(stage.table.size(), nobody);
   return rounds;
 }
 
 }  // namespace
 
-void require_switches(const Grid& grid, const Workload& workload) {
+void require_switches(const EndpointTable& table, const Workload& workload) {
   if (workload.settings.schedule != Schedule::uplinks) return;
-  for (Rank rank = 0; rank < grid.size(); ++rank) {
-    if (!grid.seat(rank).switch_name.empty()) return;
+  for (Rank rank = 0; rank < table.size(); ++rank) {
+    if (!table.info(rank).switch_name.empty()) return;
   }
-  throw InputError(workload.places.of("schedule") +
+  throw InputError(workload.origins.of("schedule") +
                    ": uplinks must know each NIC's switch; give a topology, or make the test "
                    "optional to go by the order of the hosts");
 }

@@ -17,20 +17,21 @@ namespace {
 
 using RanksByHost = std::map<std::string, Ranks>;
 
-RanksByHost index_hosts(const Grid& grid) {
+RanksByHost index_hosts(const EndpointTable& table) {
   RanksByHost hosts;
-  for (Rank rank = 0; rank < grid.size(); ++rank) {
-    const auto& host = grid.seat(rank).host;
+  for (Rank rank = 0; rank < table.size(); ++rank) {
+    const auto& host = table.info(rank).host;
     hosts["*"].push_back(rank);
     hosts[host].push_back(rank);
   }
   return hosts;
 }
 
-const Ranks& ranks_on(const Grid& grid, const RanksByHost& hosts, const std::string& host) {
-  if (const auto found = hosts.find(grid.names().own_name(host)); found != hosts.end())
+const Ranks& ranks_on(const EndpointTable& table, const RanksByHost& hosts,
+                      const std::string& host) {
+  if (const auto found = hosts.find(table.names().own_name(host)); found != hosts.end())
     return found->second;
-  if (const Strings& fitting = grid.names().find(host); fitting.size() > 1) {
+  if (const Strings& fitting = table.names().find(host); fitting.size() > 1) {
     throw InputError(
         fmt::format("\"{}\" may be {} or {}; write the whole name", host, fitting[0], fitting[1]));
   }
@@ -41,17 +42,18 @@ const Ranks& ranks_on(const Grid& grid, const RanksByHost& hosts, const std::str
   throw InputError(fmt::format("no rank runs on host \"{}\"; {}", host, suggest(host, known)));
 }
 
-Ranks select_by_name(const Grid& grid, const RanksByHost& hosts, const std::string& name) {
+Ranks select_by_name(const EndpointTable& table, const RanksByHost& hosts,
+                     const std::string& name) {
   const auto [host, suffix] = split_endpoint(name);
-  const Ranks& on_host = ranks_on(grid, hosts, host);
+  const Ranks& on_host = ranks_on(table, hosts, host);
   if (suffix.empty()) return on_host;
   const auto device = suffix.substr(1);
   Ranks ranks;
   std::set<std::string> known;
   for (const Rank rank : on_host) {
-    const Seat& seat = grid.seat(rank);
-    if (seat.device == device || (!device.empty() && seat.alias == device)) ranks.push_back(rank);
-    known.insert(seat.device);
+    const EndpointInfo& info = table.info(rank);
+    if (info.device == device || (!device.empty() && info.alias == device)) ranks.push_back(rank);
+    known.insert(info.device);
   }
   if (ranks.empty()) {
     throw InputError(fmt::format("no rank on {} has device \"{}\"; {}", host, device,
@@ -60,19 +62,19 @@ Ranks select_by_name(const Grid& grid, const RanksByHost& hosts, const std::stri
   return ranks;
 }
 
-Ranks select_by_number(const Grid& grid, const std::string& range) {
+Ranks select_by_number(const EndpointTable& table, const std::string& range) {
   Ranks ranks = expand_numbers(range);
-  if (ranks.back() >= grid.size()) {
+  if (ranks.back() >= table.size()) {
     throw InputError(
-        fmt::format("there is no rank {}; choose from 0 to {}", ranks.back(), grid.size() - 1));
+        fmt::format("there is no rank {}; choose from 0 to {}", ranks.back(), table.size() - 1));
   }
   return ranks;
 }
 
 }  // namespace
 
-Ranks select_endpoints(const Grid& grid, const Strings& items) {
-  return Selector(grid).select(items);
+Ranks select_endpoints(const EndpointTable& table, const Strings& items) {
+  return Selector(table).select(items);
 }
 
 std::pair<std::string, std::string> split_flow(std::string_view text) {
@@ -89,16 +91,16 @@ std::pair<std::string, std::string> split_flow(std::string_view text) {
   return {std::string(from), std::string(to)};
 }
 
-Selector::Selector(const Grid& grid) : grid_(grid), hosts_(index_hosts(grid)) {}
+Selector::Selector(const EndpointTable& table) : table_(table), hosts_(index_hosts(table)) {}
 
 Ranks Selector::select(const Strings& items) const {
   std::set<Rank> chosen;
   for (const auto& item : items) {
     for (const auto& name : expand_names(item)) {
-      if (grid_.is_excused(name)) continue;
+      if (table_.is_excused(name)) continue;
       const bool numeric = name.find_first_not_of("0123456789-") == std::string::npos;
       const auto ranks =
-          numeric ? select_by_number(grid_, name) : select_by_name(grid_, hosts_, name);
+          numeric ? select_by_number(table_, name) : select_by_name(table_, hosts_, name);
       chosen.insert(ranks.begin(), ranks.end());
     }
   }

@@ -7,16 +7,16 @@ namespace fabricmark {
 
 /// The ranks that `items` name, rising. An item is a rank, a range of ranks, HOST, HOST:DEVICE or
 /// *:DEVICE, with ranges in the names. A name that matches nothing is an InputError.
-Ranks select_endpoints(const Grid& grid, const Strings& items);
+Ranks select_endpoints(const EndpointTable& table, const Strings& items);
 
 /// The same, for many selections on one grid.
 class Selector {
  public:
-  explicit Selector(const Grid& grid);
+  explicit Selector(const EndpointTable& table);
   Ranks select(const Strings& items) const;
 
  private:
-  const Grid& grid_;
+  const EndpointTable& table_;
   std::map<std::string, Ranks> hosts_;
 };
 

@@ -13,24 +13,24 @@ namespace fabricmark {
 
 Everyone::Everyone(Rank count) : ranks_(count) { std::iota(ranks_.begin(), ranks_.end(), 0); }
 
-HostPairs::HostPairs(const Grid& grid)
-    : grid_(grid), targets_by_host_(grid.host_count()), sources_by_host_(grid.host_count()) {}
+HostPairs::HostPairs(const EndpointTable& table)
+    : table_(table), targets_by_host_(table.host_count()), sources_by_host_(table.host_count()) {}
 
 void HostPairs::add(int from_host, int to_host) {
-  targets_by_host_[from_host] = grid_.ranks_on(to_host);
-  sources_by_host_[to_host] = grid_.ranks_on(from_host);
+  targets_by_host_[from_host] = table_.ranks_on(to_host);
+  sources_by_host_[to_host] = table_.ranks_on(from_host);
 }
 
 std::span<const Rank> HostPairs::targets(Rank self) const {
-  return targets_by_host_[grid_.host_of(self)];
+  return targets_by_host_[table_.host_of(self)];
 }
 
 std::span<const Rank> HostPairs::sources(Rank self) const {
-  return sources_by_host_[grid_.host_of(self)];
+  return sources_by_host_[table_.host_of(self)];
 }
 
-std::unique_ptr<Pattern> ring_of(const Grid& grid, const std::vector<int>& hosts) {
-  auto neighbours = std::make_unique<HostPairs>(grid);
+std::unique_ptr<Pattern> ring_of(const EndpointTable& table, const std::vector<int>& hosts) {
+  auto neighbours = std::make_unique<HostPairs>(table);
   for (std::size_t i = 0; i < hosts.size(); ++i)
     neighbours->add(hosts[i], hosts[(i + 1) % hosts.size()]);
   return neighbours;
@@ -62,17 +62,17 @@ Rank choose_root(const Stage& stage, Star::Way way) {
   if (name.empty()) {
     // An endpoint that was named as a leaf should stay one.
     const auto& leaves = way == Star::Way::inward ? stage.may_initiate : stage.may_be_target;
-    std::vector<char> leaf_hosts(stage.grid.host_count());
-    for (Rank rank = 0; rank < stage.grid.size(); ++rank) {
-      if (leaves[rank] != 0) leaf_hosts[stage.grid.host_of(rank)] = 1;
+    std::vector<char> leaf_hosts(stage.table.host_count());
+    for (Rank rank = 0; rank < stage.table.size(); ++rank) {
+      if (leaves[rank] != 0) leaf_hosts[stage.table.host_of(rank)] = 1;
     }
-    for (Rank rank = 0; rank < stage.grid.size(); ++rank) {
-      if (side[rank] != 0 && leaf_hosts[stage.grid.host_of(rank)] == 0) return rank;
+    for (Rank rank = 0; rank < stage.table.size(); ++rank) {
+      if (side[rank] != 0 && leaf_hosts[stage.table.host_of(rank)] == 0) return rank;
     }
     return static_cast<Rank>(std::find(side.begin(), side.end(), 1) - side.begin());
   }
-  return at_place(stage.workload.places.of("root"), [&] {
-    const auto ranks = select_endpoints(stage.grid, {name});
+  return at_place(stage.workload.origins.of("root"), [&] {
+    const auto ranks = select_endpoints(stage.table, {name});
     if (ranks.empty()) throw InputError(name + " has no rank; choose another root");
     if (ranks.size() != 1) {
       throw InputError(
@@ -89,7 +89,7 @@ Rank choose_root(const Stage& stage, Star::Way way) {
 
 Ranks possible_leaves(const Stage& stage, Rank root, Star::Way way) {
   Ranks leaves;
-  for (Rank rank = 0; rank < stage.grid.size(); ++rank) {
+  for (Rank rank = 0; rank < stage.table.size(); ++rank) {
     if (way == Star::Way::inward ? stage.permits(rank, root) : stage.permits(root, rank)) {
       leaves.push_back(rank);
     }

@@ -19,19 +19,19 @@ class Everyone final : public Pattern {
 /// Each host sends to at most one host, and hears from at most one.
 class HostPairs final : public Pattern {
  public:
-  explicit HostPairs(const Grid& grid);
+  explicit HostPairs(const EndpointTable& table);
   void add(int from_host, int to_host);
   std::span<const Rank> targets(Rank self) const override;
   std::span<const Rank> sources(Rank self) const override;
 
  private:
-  const Grid& grid_;
+  const EndpointTable& table_;
   std::vector<std::span<const Rank>> targets_by_host_;
   std::vector<std::span<const Rank>> sources_by_host_;
 };
 
 /// Each of `hosts` sends to the next, and the last to the first.
-std::unique_ptr<Pattern> ring_of(const Grid& grid, const std::vector<int>& hosts);
+std::unique_ptr<Pattern> ring_of(const EndpointTable& table, const std::vector<int>& hosts);
 
 /// For a pattern that draws its flows anew in each round.
 inline std::int64_t rounds_as_set(const Stage& stage) {

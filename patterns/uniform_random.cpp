@@ -5,7 +5,7 @@ namespace fabricmark {
 namespace {
 
 std::unique_ptr<Pattern> lay_out_uniform_random(const Stage& stage) {
-  return std::make_unique<Everyone>(stage.grid.size());
+  return std::make_unique<Everyone>(stage.table.size());
 }
 
 }  // namespace

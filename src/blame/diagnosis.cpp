@@ -50,7 +50,7 @@ class Diagnoser {
   Diagnoser(const PathEvidence& evidence, const std::vector<Part>& accused)
       : evidence_(evidence),
         fabric_(evidence.fabric()),
-        terms_(evidence.terms()),
+        parameters_(evidence.parameters()),
         accused_(accused),
         suspects_(find_suspects(evidence, true)),
         obstacles_(evidence, suspects_, accused) {}
@@ -92,7 +92,7 @@ class Diagnoser {
         made_.fates.emplace(ends, PairFate::collided);
       if (!seen.retest || seen.traffic != RetestTraffic::same || std::isnan(seen.figure)) continue;
       double& best = made_.retested.try_emplace(ends, seen.figure).first->second;
-      best = terms_.timed ? std::min(best, seen.figure) : std::max(best, seen.figure);
+      best = parameters_.timed ? std::min(best, seen.figure) : std::max(best, seen.figure);
     }
   }
 
@@ -123,7 +123,7 @@ class Diagnoser {
     if (diagnosis.part.kind == PartKind::nic) keep_the_fastest(bad, diagnosis.part.index);
     const auto share = mean_of(bad, [](const Reading& each) { return each.share; });
     diagnosis.usual = mean_of(bad, [](const Reading& each) { return each.usual; });
-    if (!terms_.totals.empty() && !diagnosis.usual) {
+    if (!parameters_.totals.empty() && !diagnosis.usual) {
       diagnosis.share_of_total = share;
     } else {
       diagnosis.measured = mean_of(bad, [](const Reading& each) { return each.seen->figure; });
@@ -201,9 +201,10 @@ class Diagnoser {
                   : retested                        ? Doubt::not_reproduced
                                                     : Doubt::not_retested;
     if (found.doubt == Doubt::none) found.proof = is_direct ? Proof::direct : Proof::experiment;
-    const double usual = terms_.held_as(evidence_.readings().usual_alone);
-    const bool is_grave = found.kind != FindingKind::slow || share < terms_.fails_below ||
-                          (usual > terms_.failing_floor && share * usual < terms_.failing_floor);
+    const double usual = parameters_.held_as(evidence_.readings().usual_alone);
+    const bool is_grave =
+        found.kind != FindingKind::slow || share < parameters_.fails_below ||
+        (usual > parameters_.failing_floor && share * usual < parameters_.failing_floor);
     if (suspect.symptom > FindingKind::intermittent || ((proof.reproduces || is_known) && is_grave))
       found.severity = Verdict::fail;
 
@@ -216,16 +217,17 @@ class Diagnoser {
   /// Where no retests run, only what is far behind its like is a finding. The rest is not cleared.
   bool is_worth_saying(const Suspect& suspect, const Diagnosis& found, double share) {
     if (found.doubt != Doubt::not_retested || suspect.symptom > FindingKind::lossy) return true;
-    if (suspect.is_hinted && terms_.totals.empty() &&
+    if (suspect.is_hinted && parameters_.totals.empty() &&
         (found.kind == FindingKind::lossy || share > threshold::far_behind))
       may_collide_.insert(suspect.part);
     if (found.kind == FindingKind::lossy)
-      return terms_.retests > 0 || !suspect.is_hinted || !terms_.totals.empty();
+      return parameters_.retests > 0 || !suspect.is_hinted || !parameters_.totals.empty();
     // A flow's own repeats are not its peers.
     const KeyedPath& first = evidence_.paths().front().path;
     const bool has_peers =
         evidence_.between(first.from, first.to).size() < evidence_.paths().size();
-    return terms_.retests > 0 || terms_.floor > 0 || (has_peers && share < threshold::behind);
+    return parameters_.retests > 0 || parameters_.floor > 0 ||
+           (has_peers && share < threshold::behind);
   }
 
   template <class Chosen>
@@ -263,8 +265,8 @@ class Diagnoser {
   /// collisions only over many keys, or on its own switch.
   bool may_be_chance(const ReadingList& readings) const {
     // Timed flows put no load on a host, and what delayed them was not their NIC.
-    if (terms_.timed) return true;
-    if (terms_.totals.empty()) return std::ranges::all_of(readings, &Reading::contended);
+    if (parameters_.timed) return true;
+    if (parameters_.totals.empty()) return std::ranges::all_of(readings, &Reading::contended);
     std::set<KeyedPath> keys;
     for (const Reading* each : readings) keys.insert(each->seen->path);
     return std::ssize(keys) < threshold::keys_at_a_time &&
@@ -303,7 +305,7 @@ class Diagnoser {
       const bool by_worker = !evidence_.is_cleared({part.index, part.direction});
       const auto is_excused = [](const Reading* each) { return each->excuse == Excuse::worker; };
       // Workers that were held up in the case explain a NIC that is fine alone.
-      if (terms_.retests == 0 || by_worker != std::ranges::any_of(readings, is_excused) ||
+      if (parameters_.retests == 0 || by_worker != std::ranges::any_of(readings, is_excused) ||
           (!by_worker && may_be_chance(readings)))
         continue;
       Diagnosis found{.part = part,
@@ -332,7 +334,7 @@ class Diagnoser {
 
   const PathEvidence& evidence_;
   const Fabric& fabric_;
-  const BlameTerms& terms_;
+  const BlameParameters& parameters_;
   const std::vector<Part>& accused_;
   std::vector<Suspect> suspects_;
   Obstacles obstacles_;

@@ -17,7 +17,7 @@ class FaultLocator {
  public:
   /// `endpoints` and `cables` must outlive it.
   FaultLocator(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
-               BlameTerms terms, std::vector<Observation> observations,
+               BlameParameters parameters, std::vector<Observation> observations,
                std::vector<TraceRecord> traces);
   FaultLocator(const FaultLocator&) = delete;
   FaultLocator& operator=(const FaultLocator&) = delete;
@@ -37,7 +37,7 @@ class FaultLocator {
 
   const std::vector<Endpoint>& endpoints_;
   const std::vector<CableRecord>& cables_;
-  BlameTerms terms_;
+  BlameParameters parameters_;
   std::vector<Observation> observations_;
   std::vector<TraceRecord> traces_;
   Planner planner_;

@@ -112,7 +112,7 @@ class Inference {
 
   /// A port's own count is proof. When most ports of a switch have one, it is the switch's.
   void take_links_that_went_down() {
-    const auto& downs = evidence_.terms().link_downs;
+    const auto& downs = evidence_.parameters().link_downs;
     std::map<int, std::int64_t> on_switch;
     for (const auto& [rank, times] : downs) ++on_switch[fabric_.switch_of(rank)];
     const auto is_most = [](std::int64_t some, std::int64_t all) {
@@ -235,8 +235,8 @@ class Inference {
   /// Infinite if it cannot be the cause. Latency grows with the length of a path, so only a NIC or
   /// host that is slow with all can be at fault for it, unless a limit is stated.
   double cost_for_each(const Part& part, const Candidate& candidate, const Histories& bad) const {
-    const BlameTerms& terms = evidence_.terms();
-    if (symptom_ == FindingKind::slow && terms.timed && terms.failing_floor == 0 &&
+    const BlameParameters& parameters = evidence_.parameters();
+    if (symptom_ == FindingKind::slow && parameters.timed && parameters.failing_floor == 0 &&
         (!part.is_on_a_host() || !candidate.worked.empty()))
       return INFINITY;
     if (bad.empty() || !is_spread_over(part, candidate, bad) || is_refuted(part, candidate, bad))

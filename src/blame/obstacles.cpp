@@ -66,7 +66,7 @@ std::vector<Rank> Obstacles::partners_for(NicSide side, FindingKind symptom,
   std::vector<Preference> all;
   for (Rank rank = 0; rank < fabric.size(); ++rank) {
     if (fabric.host_of(rank) == fabric.host_of(side.rank) || !evidence_.is_present(rank)) continue;
-    if (evidence_.terms().rails_are_apart && !fabric.are_peers(rank, side.rank)) continue;
+    if (evidence_.parameters().rails_are_apart && !fabric.are_peers(rank, side.rank)) continue;
     all.push_back({fabric.rail_of(rank) != fabric.rail_of(side.rank),
                    !evidence_.is_free_of(symptom, side.facing(rank)),
                    fabric.switch_of(rank) != fabric.switch_of(side.rank),

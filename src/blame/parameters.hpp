@@ -50,7 +50,7 @@ struct SideTotal {
 };
 
 /// What blame must know of a case beside its observations. Vectors are by NicSide::index.
-struct BlameTerms {
+struct BlameParameters {
   bool verbs{};
   bool timed{};
   bool judges_speed{};

@@ -60,12 +60,12 @@ bool PathHistory::has_recovered() const {
   });
 }
 
-PathEvidence::PathEvidence(const Fabric& fabric, const BlameTerms& terms,
+PathEvidence::PathEvidence(const Fabric& fabric, const BlameParameters& parameters,
                            std::span<const Observation> observations,
                            std::span<const Sharing> sharing)
     : fabric_(fabric),
-      terms_(terms),
-      readings_(take_readings(fabric, terms, observations, sharing)),
+      parameters_(parameters),
+      readings_(take_readings(fabric, parameters, observations, sharing)),
       sides_(2 * static_cast<std::size_t>(fabric.size())),
       links_(fabric.links().size()) {
   std::vector<const Reading*> sorted;

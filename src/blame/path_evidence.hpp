@@ -34,13 +34,13 @@ struct PathHistory {
 class PathEvidence {
  public:
   /// All three must outlive it.
-  PathEvidence(const Fabric& fabric, const BlameTerms& terms,
+  PathEvidence(const Fabric& fabric, const BlameParameters& parameters,
                std::span<const Observation> observations, std::span<const Sharing> sharing);
   PathEvidence(const PathEvidence&) = delete;
   PathEvidence& operator=(const PathEvidence&) = delete;
 
   const Fabric& fabric() const { return fabric_; }
-  const BlameTerms& terms() const { return terms_; }
+  const BlameParameters& parameters() const { return parameters_; }
   const Readings& readings() const { return readings_; }
   /// Sorted by path.
   const std::vector<PathHistory>& paths() const { return paths_; }
@@ -49,13 +49,13 @@ class PathEvidence {
   const std::vector<const Reading*>& fan_of(NicSide side) const { return sides_[side.index()].fan; }
   /// The way that its acknowledgements take.
   KeyedPath reversed(const KeyedPath& path) const {
-    return {path.to, path.from, path.key.reversed(terms_.verbs)};
+    return {path.to, path.from, path.key.reversed(parameters_.verbs)};
   }
 
   /// It took part, or would have if its partners had not rested.
   bool is_present(Rank rank) const {
     return had_flows({rank, Direction::tx}) || had_flows({rank, Direction::rx}) ||
-           terms_.left_without_flows.contains(rank);
+           parameters_.left_without_flows.contains(rank);
   }
   bool had_flows(NicSide side) const { return sides_[side.index()].had_flows; }
   bool was_retested(NicSide side) const { return sides_[side.index()].retested; }
@@ -65,7 +65,7 @@ class PathEvidence {
   bool has_passed_by_itself(NicSide side) const { return sides_[side.index()].passed_by_itself; }
   /// An earlier case has cleared it, and its flows may only have collided beyond its switch.
   bool was_cleared(NicSide side) const {
-    return !terms_.cleared_before.empty() && terms_.cleared_before[side.index()] &&
+    return !parameters_.cleared_before.empty() && parameters_.cleared_before[side.index()] &&
            fabric_.is_known(fabric_.switch_of(side.rank));
   }
   /// Some path through it has never had this symptom.
@@ -99,7 +99,7 @@ class PathEvidence {
   void gather_fans();
 
   const Fabric& fabric_;
-  const BlameTerms& terms_;
+  const BlameParameters& parameters_;
   Readings readings_;
   std::vector<PathHistory> paths_;
   std::vector<SideState> sides_;

@@ -7,10 +7,12 @@ namespace {
 
 Part part_of(NicSide side) { return {PartKind::nic, side.rank, side.direction}; }
 
-bool judges_rates(const BlameTerms& terms) { return terms.judges_speed && !terms.timed; }
+bool judges_rates(const BlameParameters& parameters) {
+  return parameters.judges_speed && !parameters.timed;
+}
 
 std::int64_t windows_for_host_limit(const PathEvidence& evidence) {
-  if (!evidence.readings().hosts_limit_nics || !evidence.terms().surveys_links) return 0;
+  if (!evidence.readings().hosts_limit_nics || !evidence.parameters().surveys_links) return 0;
   std::set<int> rails;
   for (Rank rank = 0; rank < evidence.fabric().size(); ++rank)
     rails.insert(evidence.fabric().rail_of(rank));
@@ -20,8 +22,8 @@ std::int64_t windows_for_host_limit(const PathEvidence& evidence) {
 }  // namespace
 
 Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& accused) {
-  const BlameTerms& terms = evidence.terms();
-  if (terms.retests == 0) return {};
+  const BlameParameters& parameters = evidence.parameters();
+  if (parameters.retests == 0) return {};
   auto suspects = find_suspects(evidence, false);
   const Obstacles obstacles(evidence, suspects, accused);
   Round round{evidence, evidence.fabric(), std::move(suspects), obstacles};
@@ -34,14 +36,14 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
   for (const PathHistory& each : evidence.paths()) {
     has_ports_ = has_ports_ || each.path.key.has_ports();
     // A NIC whose total lags may be behind a link that has gone bad since the links were tried.
-    if (!terms.totals.empty() && each.hint == FindingKind::slow)
+    if (!parameters.totals.empty() && each.hint == FindingKind::slow)
       surveys_ = surveys_ || std::ranges::any_of(sides_of(each.path), [&](NicSide side) {
                    return is_open(round, side);
                  });
   }
-  surveys_ = judges_rates(terms) && (surveys_ || terms.surveys_links);
+  surveys_ = judges_rates(parameters) && (surveys_ || parameters.surveys_links);
   if (auto keys = keys_to_trace(round); !keys.empty()) return {.traces = std::move(keys)};
-  const std::int64_t most_windows = terms.retests + windows_for_host_limit(evidence);
+  const std::int64_t most_windows = parameters.retests + windows_for_host_limit(evidence);
   if (windows_ >= most_windows) return {};
 
   const auto plan = [&](RetestTraffic traffic) {
@@ -72,10 +74,10 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
 }
 
 bool Planner::is_open(const Round& round, NicSide side) const {
-  const BlameTerms& terms = round.evidence.terms();
+  const BlameParameters& parameters = round.evidence.parameters();
   const bool is_wanted =
-      round.evidence.had_flows(side) || terms.left_without_flows.contains(side.rank);
-  const bool is_settled = terms.surveys_links && !terms.totals.empty()
+      round.evidence.had_flows(side) || parameters.left_without_flows.contains(side.rank);
+  const bool is_settled = parameters.surveys_links && !parameters.totals.empty()
                               ? round.evidence.has_passed_by_itself(side)
                               : round.evidence.is_cleared(side);
   return is_wanted && !is_settled && !round.evidence.was_cleared(side) &&
@@ -94,11 +96,11 @@ bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, Retest
 
 /// Healthy NICs run alone first, where the case does not show what one flow can reach.
 void Planner::add_controls(const Round& round, RetestWindow& window) {
-  const BlameTerms& terms = round.evidence.terms();
+  const BlameParameters& parameters = round.evidence.parameters();
   const Readings& readings = round.evidence.readings();
-  if (has_controls_ || !terms.judges_speed) return;
+  if (has_controls_ || !parameters.judges_speed) return;
   bool is_needed = readings.hosts_may_limit_nics ||
-                   (readings.usual_in_case > 0 && readings.usual_in_case < terms.floor &&
+                   (readings.usual_in_case > 0 && readings.usual_in_case < parameters.floor &&
                     !readings.usual_is_uncontended);
   if (readings.usual_alone == 0) {
     is_needed = is_needed || !round.suspects.empty() || (surveys_ && !round.fabric.links().empty());

@@ -31,12 +31,12 @@ std::vector<KeyedPath> keys_to_trace_again(const Fabric& fabric) {
 KeyedPath Planner::with_fresh_key(const Round& round, KeyedPath path) {
   if (!has_ports_) return path;
   Random random(seed_of({path.from, path.to, ++keys_drawn_}));
-  const PortRange ports = round.evidence.terms().ports.value_or(usual_socket_ports);
+  const PortRange ports = round.evidence.parameters().ports.value_or(usual_socket_ports);
   const auto socket_port = [&] {
     return ports.first + static_cast<std::int32_t>(random.below(ports.count));
   };
   path.key =
-      round.evidence.terms().verbs
+      round.evidence.parameters().verbs
           ? PathKey{roce_port_base + 1 + static_cast<std::int32_t>(random.below(distinct_labels)),
                     roce_port}
           : PathKey{socket_port(), socket_port()};

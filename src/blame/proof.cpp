@@ -300,12 +300,12 @@ class Prover {
   /// Tiny messages tell a small MTU from a cut, and pacing tells loss from a queue that we fill.
   void try_other_traffic() {
     const PathHistory& lead = *state_.lead;
-    const BlameTerms& terms = evidence_.terms();
-    if (suspect_.symptom == FindingKind::unreachable && terms.has_many_packets &&
+    const BlameParameters& parameters = evidence_.parameters();
+    if (suspect_.symptom == FindingKind::unreachable && parameters.has_many_packets &&
         lead.readings.back()->seen->status != FlowStatus::connect_failed && !lead.has_recovered() &&
         std::ranges::all_of(suspect_.paths, [](auto* each) { return each->variants.empty(); }))
       want(lead.path, RetestTraffic::tiny);
-    if (suspect_.symptom != FindingKind::lossy || !terms.overflows_queues) return;
+    if (suspect_.symptom != FindingKind::lossy || !parameters.overflows_queues) return;
     state_.reproduces = std::ranges::any_of(suspect_.paths, [](const PathHistory* each) {
       return std::ranges::count(each->variants, FindingKind::lossy, &Reading::symptom) > 0;
     });

@@ -13,12 +13,12 @@ constexpr std::size_t fewest_peers = 3;
 
 class Reader {
  public:
-  Reader(const Fabric& fabric, const BlameTerms& terms, std::span<const Observation> observations,
-         std::span<const Sharing> sharing)
-      : fabric_(fabric), terms_(terms), sharing_(sharing) {
+  Reader(const Fabric& fabric, const BlameParameters& parameters,
+         std::span<const Observation> observations, std::span<const Sharing> sharing)
+      : fabric_(fabric), parameters_(parameters), sharing_(sharing) {
     for (std::size_t index = 0; index < observations.size(); ++index) {
       const Observation& seen = observations[index];
-      const bool contended = sharing[index].links || (!seen.retest && terms.shares_nics) ||
+      const bool contended = sharing[index].links || (!seen.retest && parameters.shares_nics) ||
                              (!seen.exclusive && leaves_switch(seen));
       const bool may_have_collided = contended || sharing[index].unknown_links;
       made_.all.push_back({.seen = &seen,
@@ -31,7 +31,7 @@ class Reader {
   }
 
   Readings read() && {
-    if (terms_.judges_speed) {
+    if (parameters_.judges_speed) {
       find_host_limit();
       find_usual_speeds();
     }
@@ -45,7 +45,7 @@ class Reader {
 
  private:
   bool is_by_totals(const Observation& seen) const {
-    return !seen.retest && !terms_.totals.empty();
+    return !seen.retest && !parameters_.totals.empty();
   }
 
   bool leaves_switch(const Observation& seen) const {
@@ -60,18 +60,19 @@ class Reader {
   /// NaN for a flow whose speed says nothing.
   double score_of(const Observation& seen) const {
     if (is_failure(seen.status) || seen.traffic != RetestTraffic::same) return NAN;
-    if (terms_.timed) return 1 / seen.figure;
-    if (terms_.ceilings.empty()) return seen.figure;
+    if (parameters_.timed) return 1 / seen.figure;
+    if (parameters_.ceilings.empty()) return seen.figure;
     if (!std::isnan(seen.ceiling)) return seen.figure / seen.ceiling;
     const auto [tx, rx] = sides_of(seen.path);
-    return seen.figure / std::min(terms_.ceilings[tx.index()], terms_.ceilings[rx.index()]);
+    return seen.figure /
+           std::min(parameters_.ceilings[tx.index()], parameters_.ceilings[rx.index()]);
   }
 
   /// Where the tree is hidden, it takes NICs that are slow together and do better alone.
   void find_host_limit() {
     std::vector<double> together;
     std::vector<double> alone;
-    for (std::size_t index = 0; index < sharing_.size() && terms_.may_hide_a_limit; ++index) {
+    for (std::size_t index = 0; index < sharing_.size() && parameters_.may_hide_a_limit; ++index) {
       const Observation& seen = *made_.all[index].seen;
       if (!is_by_totals(seen) && (seen.retest || sharing_[index].hosts))
         (sharing_[index].hosts ? together : alone).push_back(score_of(seen));
@@ -84,7 +85,7 @@ class Reader {
         shared < threshold::slow * by_itself ||
         (shared < threshold::usual_of_ceiling && by_itself >= threshold::usual_of_ceiling);
     made_.hosts_limit_nics =
-        terms_.hosts_limit_nics || (made_.hosts_may_limit_nics && is_better_alone);
+        parameters_.hosts_limit_nics || (made_.hosts_may_limit_nics && is_better_alone);
     for (std::size_t index = 0; index < sharing_.size(); ++index)
       made_.all[index].is_limited_by_host = made_.hosts_limit_nics && sharing_[index].hosts;
   }
@@ -119,7 +120,7 @@ class Reader {
     const double planned_across = usual_speed_of(by_reach[1]).score;
     alone = std::max(planned_across, usual_speed_of(by_reach[0]).score);
     // A case that has no such flow, or only some that may have collided, begins with controls.
-    bool is_control = alone == 0 || usual.score < terms_.floor;
+    bool is_control = alone == 0 || usual.score < parameters_.floor;
     for (auto& [window, scores] : by_retest) {
       std::ranges::sort(scores, std::greater());
       // A short flow can be fast by chance, so it takes two to raise the usual speed.
@@ -158,9 +159,9 @@ class Reader {
   }
 
   double slow_line(double usual) const {
-    const double by_peers = std::min(terms_.slow_below, 1 - threshold::deviations * noise_);
+    const double by_peers = std::min(parameters_.slow_below, 1 - threshold::deviations * noise_);
     // A floor that the usual flow misses is the cluster's matter.
-    const double floor = terms_.floor / terms_.held_as(usual);
+    const double floor = parameters_.floor / parameters_.held_as(usual);
     return floor < 1 - noise_ ? std::max(by_peers, floor) : by_peers;
   }
 
@@ -168,8 +169,8 @@ class Reader {
     reading.good = true;
     std::size_t end = 0;
     for (const NicSide side : sides_of(reading.seen->path)) {
-      const SideTotal& total = terms_.totals[side.index()];
-      const double line = std::min(terms_.slow_below,
+      const SideTotal& total = parameters_.totals[side.index()];
+      const double line = std::min(parameters_.slow_below,
                                    total.is_bottleneck ? threshold::behind : threshold::far_behind);
       reading.share = std::fmin(reading.share, total.plain_share);
       // A slow port overflows, which explains its losses.
@@ -183,7 +184,7 @@ class Reader {
 
   void read_speed(Reading& reading) const {
     const Observation& seen = *reading.seen;
-    if (!terms_.judges_speed) {
+    if (!parameters_.judges_speed) {
       reading.good = true;
       reading.clears_nics = {true, true};
       return;
@@ -191,7 +192,7 @@ class Reader {
     if (is_by_totals(seen)) return read_totals(reading);
     // Where the CPU sets the rate, a flow alone is faster than any beside others.
     const bool by_case = !seen.exclusive || reading.is_limited_by_host ||
-                         (!seen.retest && terms_.slow_below < threshold::slow);
+                         (!seen.retest && parameters_.slow_below < threshold::slow);
     const double of_nics = by_case ? made_.usual_in_case : made_.usual_alone;
     const bool by_trunks =
         is_between_known_switches(seen) && seen.exclusive && !reading.is_limited_by_host;
@@ -199,10 +200,10 @@ class Reader {
     const double score = score_of(seen);
     if (usual == 0 || std::isnan(score)) return;
     reading.share = score / usual;
-    if (score > 0) reading.usual = terms_.timed ? 1 / usual : seen.figure / reading.share;
+    if (score > 0) reading.usual = parameters_.timed ? 1 / usual : seen.figure / reading.share;
     const double line = slow_line(usual);
     const double clear = line + std::min(threshold::deviations * noise_, (1 - line) / 2);
-    if (reading.is_limited_by_host && terms_.retests > 0) return read_limited(reading);
+    if (reading.is_limited_by_host && parameters_.retests > 0) return read_limited(reading);
     if (reading.share < line) reading.symptom = FindingKind::slow;
     reading.good = reading.share >= clear;
     reading.clears_nics.fill(score / of_nics >= clear);
@@ -213,12 +214,12 @@ class Reader {
   void read_limited(Reading& reading) const {
     reading.good = reading.share >= threshold::behind;
     if (!reading.good) reading.symptom = FindingKind::slow;
-    reading.clears_nics.fill(reading.good && !terms_.surveys_links);
+    reading.clears_nics.fill(reading.good && !parameters_.surveys_links);
   }
 
   bool has_lost(const Observation& seen) const {
-    return terms_.loss_limit && seen.losses >= threshold::fewest_losses &&
-           seen.loss() > *terms_.loss_limit;
+    return parameters_.loss_limit && seen.losses >= threshold::fewest_losses &&
+           seen.loss() > *parameters_.loss_limit;
   }
 
   /// Loss that ends when a key is paced came from a queue that we filled, and so may twice as much
@@ -241,7 +242,7 @@ class Reader {
   }
 
   bool has_stalled(const Observation& seen) const {
-    return terms_.judges_stalls && seen.stall_seconds >= threshold::stall_seconds;
+    return parameters_.judges_stalls && seen.stall_seconds >= threshold::stall_seconds;
   }
 
   void count_stalls() {
@@ -316,7 +317,7 @@ class Reader {
   }
 
   const Fabric& fabric_;
-  const BlameTerms& terms_;
+  const BlameParameters& parameters_;
   std::span<const Sharing> sharing_;
   Readings made_;
   double across_ = 0;
@@ -334,10 +335,10 @@ std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path) {
   return std::minmax({fabric.rail_of(path.from), fabric.rail_of(path.to)});
 }
 
-Readings take_readings(const Fabric& fabric, const BlameTerms& terms,
+Readings take_readings(const Fabric& fabric, const BlameParameters& parameters,
                        std::span<const Observation> observations,
                        std::span<const Sharing> sharing) {
-  return Reader(fabric, terms, observations, sharing).read();
+  return Reader(fabric, parameters, observations, sharing).read();
 }
 
 }  // namespace fabricmark

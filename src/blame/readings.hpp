@@ -68,7 +68,7 @@ struct Readings {
 std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path);
 
 /// The readings point into `observations`.
-Readings take_readings(const Fabric& fabric, const BlameTerms& terms,
+Readings take_readings(const Fabric& fabric, const BlameParameters& parameters,
                        std::span<const Observation> observations, std::span<const Sharing> sharing);
 
 }  // namespace fabricmark

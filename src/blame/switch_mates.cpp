@@ -29,7 +29,7 @@ std::vector<FanPartner> partners_in_fan(const PathEvidence& evidence, FindingKin
     const Observation& seen = *each->seen;
     const Rank rank = seen.path.from == side.rank ? seen.path.to : seen.path.from;
     const double merit = symptom == FindingKind::lossy ? seen.packets / (1 + seen.losses)
-                         : evidence.terms().timed      ? 1 / seen.figure
+                         : evidence.parameters().timed ? 1 / seen.figure
                                                        : seen.figure;
     all.push_back({rank, std::fmax(0, merit), evidence.is_free_of(symptom, side.facing(rank)),
                    !may_stay_in_switch(evidence, seen.path)});
@@ -100,7 +100,7 @@ bool fan_stayed_bad(const PathEvidence& evidence, const PathHistory& lead, NicSi
   if (std::ranges::none_of(partners_in_fan(evidence, lead.symptom, side),
                            &FanPartner::may_be_the_control))
     return false;
-  if (lead.symptom != FindingKind::slow || evidence.terms().timed) return true;
+  if (lead.symptom != FindingKind::slow || evidence.parameters().timed) return true;
   double total = 0;
   for (const Reading* each : evidence.fan_of(side)) total += std::fmax(0, each->seen->figure);
   // Flows that share the NIC evenly hide a good partner, but then their total is a healthy NIC's.

@@ -51,7 +51,7 @@ Nanos most_retest_time(const Case& each, Rank ranks, std::optional<double> link_
 
 /// The cluster that a run would find, as far as this host can tell.
 struct Assumed {
-  std::vector<Seat> seats;
+  std::vector<EndpointInfo> infos;
   Strings hosts;
   Strings devices;
   std::optional<double> link_gbps;
@@ -80,13 +80,13 @@ Assumed assume_cluster(const Scenario& scenario, const std::string& ranks) {
   if (run.hosts.empty() || !run.devices.empty() || !nics.ports.empty()) {
     const bool loopback = run.devices.empty() && nics.ports.empty();
     cluster.devices = offered_nics(
-        nics, {run.devices, scenario.places.of("devices"),
+        nics, {run.devices, scenario.origins.of("devices"),
                static_cast<int>(per_host.value_or(loopback ? 4 : 1)), true, !nics.ports.empty(),
                choose_alone(nics, static_cast<int>(per_host.value_or(0)))});
     if (per_host) cluster.devices.resize(*per_host);
     for (const auto& name : cluster.devices) {
       if (run.hosts.empty())
-        find_nic(nics, name, scenario.places.of("devices") + " (without hosts)");
+        find_nic(nics, name, scenario.origins.of("devices") + " (without hosts)");
     }
   } else {
     for (int nic = 0; nic < per_host.value_or(1); ++nic)
@@ -102,20 +102,20 @@ Assumed assume_cluster(const Scenario& scenario, const std::string& ranks) {
   for (const auto& host : cluster.hosts) {
     std::int32_t rail = 0;
     for (const auto& device : cluster.devices)
-      cluster.seats.push_back({host, device, rail++, std::nullopt, ""});
+      cluster.infos.push_back({host, device, rail++, std::nullopt, ""});
   }
   return cluster;
 }
 
 /// The cluster as its hosts describe it.
-Assumed surveyed_cluster(const Roster& roster) {
+Assumed surveyed_cluster(const LaunchPlan& launch_plan) {
   Assumed cluster;
-  cluster.seats = roster.seats;
-  for (const Seat& seat : roster.seats) {
-    if (cluster.hosts.empty() || cluster.hosts.back() != seat.host)
-      cluster.hosts.push_back(seat.host);
-    if (std::ranges::count(cluster.devices, seat.device) == 0)
-      cluster.devices.push_back(seat.device);
+  cluster.infos = launch_plan.infos;
+  for (const EndpointInfo& info : launch_plan.infos) {
+    if (cluster.hosts.empty() || cluster.hosts.back() != info.host)
+      cluster.hosts.push_back(info.host);
+    if (std::ranges::count(cluster.devices, info.device) == 0)
+      cluster.devices.push_back(info.device);
   }
   return cluster;
 }
@@ -124,38 +124,38 @@ Assumed surveyed_cluster(const Roster& roster) {
 Assumed listed_cluster(const Scenario& scenario, const std::string& ranks) {
   if (!ranks.empty()) throw InputError("--ranks: devices says how many each host has; remove it");
   const DeviceLists lists(scenario.run.devices);
-  Roster roster;
+  LaunchPlan launch_plan;
   for (const auto& host : scenario.run.hosts) {
     std::int32_t rail = 0;
     for (const auto& device : lists.of(host))
-      roster.seats.push_back({host, device, rail++, std::nullopt, ""});
+      launch_plan.infos.push_back({host, device, rail++, std::nullopt, ""});
   }
-  return surveyed_cluster(roster);
+  return surveyed_cluster(launch_plan);
 }
 
-void assume_switches(Scenario& scenario, std::vector<Seat>& seats, const HostNames& names) {
+void assume_switches(Scenario& scenario, std::vector<EndpointInfo>& infos, const HostNames& names) {
   std::vector<RunNic> nics;
-  nics.reserve(seats.size());
-  for (const Seat& seat : seats) nics.push_back({seat.host, seat.device, seat.alias});
+  nics.reserve(infos.size());
+  for (const EndpointInfo& info : infos) nics.push_back({info.host, info.device, info.alias});
   const Topology topology = read_topology(scenario, nics, names);
   std::ranges::copy(topology.notes(), std::back_inserter(scenario.warnings));
-  for (std::size_t index = 0; index < seats.size(); ++index) {
-    if (const auto* end = topology.find(nics[index])) seats[index].switch_name = end->name;
+  for (std::size_t index = 0; index < infos.size(); ++index) {
+    if (const auto* end = topology.find(nics[index])) infos[index].switch_name = end->name;
   }
 }
 
-Grid lay_out_on(const Assumed& cluster, const HostNames& names, Scenario& scenario) {
-  auto seats = cluster.seats;
+EndpointTable lay_out_on(const Assumed& cluster, const HostNames& names, Scenario& scenario) {
+  auto infos = cluster.infos;
   Scenario laid_out = scenario;
-  assume_switches(laid_out, seats, names);
-  Grid grid(std::move(seats), cluster.hosts, names);
-  lay_out_cases(grid, laid_out.cases);
+  assume_switches(laid_out, infos, names);
+  EndpointTable table(std::move(infos), cluster.hosts, names);
+  lay_out_cases(table, laid_out.cases);
   scenario = std::move(laid_out);
-  return grid;
+  return table;
 }
 
 /// No host is asked for its other names, and the resolver only if the scenario seems to use some.
-Grid lay_out_unasked(const Assumed& cluster, Scenario& scenario) {
+EndpointTable lay_out_unasked(const Assumed& cluster, Scenario& scenario) {
   try {
     return lay_out_on(cluster, {}, scenario);
   } catch (const InputError&) {
@@ -179,21 +179,21 @@ struct FlowCount {
 };
 
 /// A collective has none; for gpu_copy they are the GPUs whose memory a rank uses.
-std::vector<Ranks> targets_in_groups(const Grid& grid, const Workload& workload,
+std::vector<Ranks> targets_in_groups(const EndpointTable& table, const Workload& workload,
                                      std::int64_t round) {
-  const GroupMap map(grid, workload, round);
-  std::vector<Ranks> targets(grid.size());
-  for (Rank rank = 0; rank < grid.size() && workload.settings.transport == Transport::gpu_copy;
+  const GroupMap map(table, workload, round);
+  std::vector<Ranks> targets(table.size());
+  for (Rank rank = 0; rank < table.size() && workload.settings.transport == Transport::gpu_copy;
        ++rank)
     targets[rank] = map.part_of(rank).targets;
   return targets;
 }
 
-FlowCount count_in_groups(const Grid& grid, const Workload& workload) {
-  FlowCount count{.resting = grid.size(), .fewest_initiated = 1};
-  for (const Ranks& targets : targets_in_groups(grid, workload, 0))
+FlowCount count_in_groups(const EndpointTable& table, const Workload& workload) {
+  FlowCount count{.resting = table.size(), .fewest_initiated = 1};
+  for (const Ranks& targets : targets_in_groups(table, workload, 0))
     count.flows += std::ssize(targets);
-  const GroupMap map(grid, workload);
+  const GroupMap map(table, workload);
   const bool has_many_peers =
       workload.settings.transport == Transport::gpu_copy &&
       (workload.settings.op == Operation::all_to_all || workload.settings.op == Operation::gather);
@@ -206,35 +206,35 @@ FlowCount count_in_groups(const Grid& grid, const Workload& workload) {
 }
 
 /// Where there are millions of flows, from a sample.
-std::optional<double> share_leaving_switch(const Grid& grid, const Workload& workload) {
+std::optional<double> share_leaving_switch(const EndpointTable& table, const Workload& workload) {
   constexpr std::int64_t enough = 4'000'000;
-  const auto rounds = rounds_of(grid, workload);
+  const auto rounds = rounds_of(table, workload);
   std::int64_t known = 0;
   std::int64_t leaving = 0;
-  const auto stride = 1 + rounds * grid.size() / enough;
+  const auto stride = 1 + rounds * table.size() / enough;
   for (std::int64_t round = 0; round < rounds; round += stride) {
-    const FlowMap map(grid, workload, round);
-    for (Rank src = 0; src < grid.size();) {
+    const FlowMap map(table, workload, round);
+    for (Rank src = 0; src < table.size();) {
       const auto targets = map.targets(src);
       for (const Rank dst : targets) {
-        if (grid.seat(src).switch_name.empty() || grid.seat(dst).switch_name.empty()) continue;
+        if (table.info(src).switch_name.empty() || table.info(dst).switch_name.empty()) continue;
         ++known;
-        leaving += grid.seat(src).switch_name != grid.seat(dst).switch_name ? 1 : 0;
+        leaving += table.info(src).switch_name != table.info(dst).switch_name ? 1 : 0;
       }
-      src += static_cast<Rank>(1 + std::ssize(targets) * grid.size() / enough);
+      src += static_cast<Rank>(1 + std::ssize(targets) * table.size() / enough);
     }
   }
   return known > 0 ? std::optional(static_cast<double>(leaving) / static_cast<double>(known))
                    : std::nullopt;
 }
 
-FlowCount count_flows(const Grid& grid, const Workload& workload) {
-  if (!follows_pattern(workload.settings)) return count_in_groups(grid, workload);
-  const FlowMap map(grid, workload);
+FlowCount count_flows(const EndpointTable& table, const Workload& workload) {
+  if (!follows_pattern(workload.settings)) return count_in_groups(table, workload);
+  const FlowMap map(table, workload);
   FlowCount count;
-  std::vector<std::int32_t> ends(grid.size());
-  std::vector<std::int32_t> arriving(grid.size());
-  for (Rank rank = 0; rank < grid.size(); ++rank) {
+  std::vector<std::int32_t> ends(table.size());
+  std::vector<std::int32_t> arriving(table.size());
+  for (Rank rank = 0; rank < table.size(); ++rank) {
     const auto targets = map.targets(rank);
     count.flows += std::ssize(targets);
     if (!targets.empty())
@@ -251,19 +251,19 @@ FlowCount count_flows(const Grid& grid, const Workload& workload) {
   return count;
 }
 
-void print_flows(const Grid& grid, const Case& each) {
+void print_flows(const EndpointTable& table, const Case& each) {
   const auto name = [&](Rank rank) {
-    return fmt::format("{} ({}:{})", rank, grid.seat(rank).host, grid.seat(rank).device);
+    return fmt::format("{} ({}:{})", rank, table.info(rank).host, table.info(rank).device);
   };
   for (const Workload& workload : each.workloads) {
-    const auto rounds = each.skipped() ? 0 : rounds_of(grid, workload);
+    const auto rounds = each.skipped() ? 0 : rounds_of(table, workload);
     for (std::int64_t round = 0; round < rounds; ++round) {
       fmt::print("\n");
       print_line(stdout, "{}{}{}", each.name, each.workloads.size() > 1 ? ", " + workload.name : "",
                  rounds > 1 ? fmt::format(", round {}", round + 1) : "");
-      const FlowMap map(grid, workload, round);
-      const auto in_groups = targets_in_groups(grid, workload, round);
-      for (Rank src = 0; src < grid.size(); ++src) {
+      const FlowMap map(table, workload, round);
+      const auto in_groups = targets_in_groups(table, workload, round);
+      for (Rank src = 0; src < table.size(); ++src) {
         for (const Rank dst :
              follows_pattern(workload.settings) ? map.targets(src) : in_groups[src])
           print_line(stdout, "  {} -> {}", name(src), name(dst));
@@ -280,19 +280,19 @@ std::int64_t planned_depth(const WorkloadSettings& settings, const FlowCount& co
 }
 
 /// How long the messages that are in flight at the end of a window need on the busiest link.
-Nanos drain_time(const Grid& grid, const Case& each, const WorkloadSettings& settings,
+Nanos drain_time(const EndpointTable& table, const Case& each, const WorkloadSettings& settings,
                  const FlowCount& count, std::optional<double> link_gbps) {
   if (!finishes_its_messages(each.window, settings)) return 0;
-  const auto qps = qps_per_flow(settings, link_gbps, count.flows, grid.size());
+  const auto qps = qps_per_flow(settings, link_gbps, count.flows, table.size());
   return time_per_message(
       typical_size(settings), link_gbps.value_or(usual_gbps),
       count.most_on_one_link * qps * planned_depth(settings, count, qps, link_gbps));
 }
 
 /// The columns from `pattern` on. Flows are those of the first round.
-Strings describe(const Grid& grid, const Case& each, const WorkloadSettings& settings,
+Strings describe(const EndpointTable& table, const Case& each, const WorkloadSettings& settings,
                  const FlowCount& count, std::optional<double> link_gbps) {
-  const auto qps = qps_per_flow(settings, link_gbps, count.flows, grid.size());
+  const auto qps = qps_per_flow(settings, link_gbps, count.flows, table.size());
   const auto lanes = count.most_at_one_rank * qps;
   const auto depth = planned_depth(settings, count, qps, link_gbps);
   const bool mixed = !settings.mix.empty();
@@ -313,7 +313,8 @@ Strings describe(const Grid& grid, const Case& each, const WorkloadSettings& set
                                         : format_duration(window.duration))};
 }
 
-void print_cases(const Grid& grid, const Scenario& scenario, std::optional<double> link_gbps) {
+void print_cases(const EndpointTable& table, const Scenario& scenario,
+                 std::optional<double> link_gbps) {
   std::vector<Strings> rows{{"", "case", "workload", "pattern", "rails", "transport", "op",
                              "measure", "size", "flows", "resting", "leave switch", "QPs/rank",
                              "buffers/rank", "windows"}};
@@ -335,8 +336,8 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
       continue;
     }
     counts_iterations = counts_iterations || each.window.iterations > few_iterations;
-    const Nanos per_window = traffic_time(each.window) + window_overhead(grid.size());
-    retest_time += most_retest_time(each, grid.size(), link_gbps);
+    const Nanos per_window = traffic_time(each.window) + window_overhead(table.size());
+    retest_time += most_retest_time(each, table.size(), link_gbps);
     const bool searches = std::ranges::any_of(
         each.workloads, [](const Workload& one) { return !one.settings.search_loss.empty(); });
     const auto trials = searches ? usual_trials : 0;
@@ -347,17 +348,17 @@ void print_cases(const Grid& grid, const Scenario& scenario, std::optional<doubl
       const auto& settings = workload.settings;
       const auto key = flow_map_key(settings);
       if (!counts.contains(key)) {
-        counts[key] = count_flows(grid, workload);
+        counts[key] = count_flows(table, workload);
         if (!scenario.run.topology.empty() && !runs_on_gpus(settings.transport))
-          counts[key].leaving_switch = share_leaving_switch(grid, workload);
+          counts[key].leaving_switch = share_leaving_switch(table, workload);
       }
       const FlowCount& count = counts[key];
-      drain = std::max(drain, drain_time(grid, each, settings, count, gbps));
+      drain = std::max(drain, drain_time(table, each, settings, count, gbps));
       flows += count.flows * each.rounds;
       most_flows = std::max(most_flows, flows);
       Strings& row = rows.emplace_back(Strings{std::to_string(number), each.name,
                                                each.workloads.size() > 1 ? workload.name : ""});
-      for (auto& cell : describe(grid, each, settings, count, link_gbps))
+      for (auto& cell : describe(table, each, settings, count, link_gbps))
         row.push_back(std::move(cell));
     }
     const Nanos case_time =
@@ -401,14 +402,14 @@ void plan_command(const PlanOptions& options) {
   const Scenario written = load_scenario(source);
   const auto assume = DeviceLists(written.run.devices).differ() ? listed_cluster : assume_cluster;
   const Assumed cluster =
-      options.survey ? surveyed_cluster(prepared.roster) : assume(written, options.ranks);
+      options.survey ? surveyed_cluster(prepared.launch_plan) : assume(written, options.ranks);
   const auto command =
       options.survey ? prepared.command : assumed_command(source, std::ssize(cluster.devices));
   Scenario scenario = load_scenario(source, cluster.automatic);
-  const Grid grid = options.survey ? lay_out_on(cluster, prepared.names, scenario)
-                                   : lay_out_unasked(cluster, scenario);
+  const EndpointTable table = options.survey ? lay_out_on(cluster, prepared.names, scenario)
+                                             : lay_out_unasked(cluster, scenario);
 
-  print_line(stdout, "{}: {} {} {}", counted(grid.size(), "endpoint"),
+  print_line(stdout, "{}: {} {} {}", counted(table.size(), "endpoint"),
              abridge(fold_names(cluster.hosts)), assume == listed_cluster ? "with some of" : "x",
              abridge(join(cluster.devices, ","), 72));
   if (scenario.run.devices.empty() && options.ranks.empty() && !options.survey) {
@@ -416,15 +417,15 @@ void plan_command(const PlanOptions& options) {
         "  note: the ranks per host are assumed; state them with --devices or --ranks, or ask with "
         "--survey\n");
   }
-  for (const auto& [part, cause] : prepared.roster.absent)
+  for (const auto& [part, cause] : prepared.launch_plan.absent)
     print_line(stdout, "  note: {} is absent: {}", part, cause);
   for (const auto& warning : scenario.warnings)
     print_line(stdout, "  note: {}", masked_text(warning));
   fmt::print("\n");
-  print_cases(grid, scenario, cluster.link_gbps);
+  print_cases(table, scenario, cluster.link_gbps);
   fmt::print("\nlaunch: {}\n", printable(masked_command(command)));
   if (!options.flows) return;
-  for (const Case& each : scenario.cases) print_flows(grid, each);
+  for (const Case& each : scenario.cases) print_flows(table, each);
 }
 
 }  // namespace fabricmark

@@ -20,20 +20,20 @@ ExitStatus run_command(const RunOptions& options) {
   if (!read_launch().by_launcher)
     return launch_ranks(options.source, options.json, add_losses_to_file);
   std::FILE* out = result_stream();
-  const Ending ending = conduct(
+  const RunOutcome ending = drive_run(
       options.source, options.command_line,
       with_perftest_results(out, options.json ? std::make_unique<Report>() : text_report(out)));
   // Afterwards, so that no rank waits while millions of flows are printed, and since Open MPI 5
   // moves the start of a long line to standard error if a progress line comes in between.
   if (options.json && !ending.saved_path.empty()) {
-    promise_news(3600 * second);
+    promise_event(3600 * second);
     let_launcher_forward();
     ResultReader file(ending.saved_path);
     replay(file, *json_report(out));
   }
   require_written(out);
   if (!has_head()) return ending.status;
-  if (ending.is_root) tell_head(News::ended, std::to_string(static_cast<int>(ending.status)));
+  if (ending.is_root) tell_head(HeadEvent::ended, std::to_string(static_cast<int>(ending.status)));
   return ExitStatus::pass;
 }
 

@@ -59,8 +59,8 @@ void agree_with_root(Messenger& messenger, const std::function<void()>& step) {
       messenger, messenger.rank() == 0 ? step : [] {}, "");
 }
 
-void funnel_bytes(Messenger& messenger, const std::function<bool(Bytes&)>& produce,
-                  const std::function<void(std::string_view)>& consume) {
+void gather_bytes_in_pieces(Messenger& messenger, const std::function<bool(Bytes&)>& produce,
+                            const std::function<void(std::string_view)>& consume) {
   constexpr std::size_t full_piece = 1 << 20;
   const Rank rank = messenger.rank();
   Bytes piece;
@@ -71,7 +71,7 @@ void funnel_bytes(Messenger& messenger, const std::function<bool(Bytes&)>& produ
     } else {
       messenger.hand_over(parent_of(rank), std::exchange(piece, {}));
     }
-    messenger.tend();
+    messenger.poll();
   };
   while (produce(piece)) pass_on_from(full_piece);
   for (const Rank child : children_of(rank, messenger.size())) {

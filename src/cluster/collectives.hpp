@@ -61,14 +61,14 @@ void agree_with_root(Messenger& messenger, const std::function<void()>& step);
 /// Passes every rank's rows to `consume` on rank 0, in rank order. They are joined into pieces on
 /// the way up, so rank 0 takes a piece for each MiB and not for each rank, and no rank holds more
 /// than two. `produce` appends one packed row, or returns false.
-void funnel_bytes(Messenger& messenger, const std::function<bool(Bytes&)>& produce,
-                  const std::function<void(std::string_view)>& consume);
+void gather_bytes_in_pieces(Messenger& messenger, const std::function<bool(Bytes&)>& produce,
+                            const std::function<void(std::string_view)>& consume);
 
 template <class Row, class Consume>
-void funnel(Messenger& messenger, const std::vector<Row>& rows, Consume&& consume) {
+void gather_in_pieces(Messenger& messenger, const std::vector<Row>& rows, Consume&& consume) {
   auto next = rows.begin();
   std::vector<Row> arrived;
-  funnel_bytes(
+  gather_bytes_in_pieces(
       messenger,
       [&](Bytes& piece) {
         if (next == rows.end()) return false;

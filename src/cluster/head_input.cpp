@@ -13,7 +13,7 @@
 namespace fabricmark {
 namespace {
 
-constexpr const char* briefing_variable = "OMPI_FABRICMARK_BRIEFING";
+constexpr const char* launch_input_variable = "OMPI_FABRICMARK_BRIEFING";
 
 /// Nullopt if the input ends first, or pauses for longer than `patience`.
 std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patience) {
@@ -32,9 +32,10 @@ std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patie
 
 }  // namespace
 
-std::string announce_briefing(const Briefing& briefing) {
-  auto bytes = briefing.scenario.empty() && briefing.host_names.empty() ? "" : pack(briefing);
-  setenv(briefing_variable, std::to_string(bytes.size()).c_str(), 1);
+std::string announce_launch_input(const LaunchInput& launch_input) {
+  auto bytes =
+      launch_input.scenario.empty() && launch_input.host_names.empty() ? "" : pack(launch_input);
+  setenv(launch_input_variable, std::to_string(bytes.size()).c_str(), 1);
   return bytes;
 }
 
@@ -48,11 +49,11 @@ HeadInput::HeadInput() {
   dup2(nothing.get(), STDIN_FILENO);
 }
 
-Briefing HeadInput::read_briefing() {
-  const auto size = whole_number(environment(briefing_variable)).value_or(0);
+LaunchInput HeadInput::read_launch_input() {
+  const auto size = whole_number(environment(launch_input_variable)).value_or(0);
   if (!input_ || size == 0) return {};
   if (const auto bytes = read_exactly(input_.get(), size, 20 * second))
-    return unpack<Briefing>(*bytes);
+    return unpack<LaunchInput>(*bytes);
   throw RunError(
       "the launcher does not pass its standard input to rank 0; take what redirects it out of "
       "--launcher-args");

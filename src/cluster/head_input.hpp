@@ -11,7 +11,7 @@
 namespace fabricmark {
 
 /// What does not fit on a command line.
-struct Briefing {
+struct LaunchInput {
   /// The scenario's text, if rank 0 cannot read the file.
   std::string scenario;
   /// Names that the ranks do not know. Each list has a host's own name, and then others.
@@ -21,10 +21,10 @@ struct Briefing {
 };
 
 /// The scenario's path if its text is in the briefing.
-inline constexpr const char* briefed_scenario = "/dev/stdin";
+inline constexpr const char* piped_scenario = "/dev/stdin";
 
 /// For the head, before it starts a launcher. Returns the first input to send.
-std::string announce_briefing(const Briefing& briefing);
+std::string announce_launch_input(const LaunchInput& launch_input);
 /// The launchers pass on only SIGUSR1, so the head first sends this to name the signal that it got.
 std::string stop_notice(int signal);
 
@@ -34,7 +34,7 @@ class HeadInput {
   HeadInput();
 
   /// Throws a RunError if one was announced and does not come.
-  Briefing read_briefing();
+  LaunchInput read_launch_input();
   std::optional<int> read_stop_signal();
 
  private:

@@ -20,43 +20,43 @@ constexpr std::string_view mark = "@fabricmark-news ";
 
 }  // namespace
 
-void ask_for_news() { setenv(variable, isatty(STDERR_FILENO) != 0 ? "terminal" : "log", 1); }
+void ask_for_events() { setenv(variable, isatty(STDERR_FILENO) != 0 ? "terminal" : "log", 1); }
 bool has_head() { return !environment(variable).empty(); }
 bool head_has_terminal() { return environment(variable) == "terminal"; }
 void announce_relaunch() { setenv(relaunch_variable, "1", 1); }
 bool is_relaunch() { return !environment(relaunch_variable).empty(); }
 
-void announce_losses(const std::vector<Loss>& losses) {
+void announce_losses(const std::vector<HostLoss>& losses) {
   Strings words;
-  for (const Loss& loss : losses) words.push_back(encode_loss(loss));
+  for (const HostLoss& loss : losses) words.push_back(encode_loss(loss));
   setenv(losses_variable, join(words, ",").c_str(), 1);
 }
 
-std::vector<Loss> announced_losses() {
-  std::vector<Loss> losses;
+std::vector<HostLoss> announced_losses() {
+  std::vector<HostLoss> losses;
   for (const auto& word : split(environment(losses_variable), ',')) {
     if (const auto loss = decode_loss(word)) losses.push_back(*loss);
   }
   return losses;
 }
 
-void tell_head(News news, const std::string& detail) {
+void tell_head(HeadEvent event, const std::string& detail) {
   if (!has_head()) return;
   // A pulse may come in the middle of a line.
-  if (news != News::alive) std::fflush(nullptr);
-  fmt::print(stderr, "{}{}{}\n", mark, static_cast<int>(news), detail);
+  if (event != HeadEvent::alive) std::fflush(nullptr);
+  fmt::print(stderr, "{}{}{}\n", mark, static_cast<int>(event), detail);
 }
 
-void promise_news(Nanos within) { tell_head(News::alive, std::to_string(within)); }
+void promise_event(Nanos within) { tell_head(HeadEvent::alive, std::to_string(within)); }
 
-std::optional<Bulletin> read_bulletin(std::string_view line) {
+std::optional<HeadMessage> read_head_message(std::string_view line) {
   // A launcher may put a label in front.
   const auto at = line.find(mark);
   if (at == std::string_view::npos) return std::nullopt;
   const auto rest = line.substr(at + mark.size());
   const auto code = whole_number(rest.substr(0, 1));
   if (!code) return std::nullopt;
-  return Bulletin{static_cast<News>(*code), std::string(rest.substr(1))};
+  return HeadMessage{static_cast<HeadEvent>(*code), std::string(rest.substr(1))};
 }
 
 }  // namespace fabricmark

@@ -13,7 +13,7 @@
 
 namespace fabricmark {
 
-enum class News {
+enum class HeadEvent {
   /// Every rank is up, and would stop in order.
   started,
   /// The result file is there; the detail is its path.
@@ -36,13 +36,13 @@ constexpr Nanos head_pulse_period = 10 * second;
 /// Slurm cuts a line at 1,024 bytes, and may put another task's line between the parts.
 constexpr std::size_t longest_piece = 900;
 
-struct Bulletin {
-  News news{};
+struct HeadMessage {
+  HeadEvent event{};
   std::string detail;
 };
 
 /// For the head, before it starts a launcher.
-void ask_for_news();
+void ask_for_events();
 /// Whether this process was started by a fabricmark.
 bool has_head();
 bool head_has_terminal();
@@ -50,14 +50,14 @@ bool head_has_terminal();
 void announce_relaunch();
 bool is_relaunch();
 /// The same for the losses that the head knows of, and the file may not.
-void announce_losses(const std::vector<Loss>& losses);
-std::vector<Loss> announced_losses();
+void announce_losses(const std::vector<HostLoss>& losses);
+std::vector<HostLoss> announced_losses();
 
 /// Does nothing without a head.
-void tell_head(News news, const std::string& detail = "");
+void tell_head(HeadEvent event, const std::string& detail = "");
 /// Keeps the head waiting for so long. A launcher that has lost its ranks may never end.
-void promise_news(Nanos within);
+void promise_event(Nanos within);
 /// Nullopt for any other line of the launcher's standard error.
-std::optional<Bulletin> read_bulletin(std::string_view line);
+std::optional<HeadMessage> read_head_message(std::string_view line);
 
 }  // namespace fabricmark

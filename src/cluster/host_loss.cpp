@@ -6,15 +6,15 @@
 
 namespace fabricmark {
 
-std::string encode_loss(const Loss& loss) {
+std::string encode_loss(const HostLoss& loss) {
   return fmt::format("{}/{}/{}", loss.host, loss.peer, static_cast<int>(loss.sign));
 }
 
-std::optional<Loss> decode_loss(std::string_view word) {
+std::optional<HostLoss> decode_loss(std::string_view word) {
   const Strings fields = split(word, '/');
   const auto sign = fields.size() == 3 ? whole_number(fields[2]) : std::nullopt;
-  if (!sign || *sign > static_cast<int>(Loss::Sign::dead)) return std::nullopt;
-  return Loss{static_cast<Loss::Sign>(*sign), fields[0], fields[1]};
+  if (!sign || *sign > static_cast<int>(HostLoss::Sign::dead)) return std::nullopt;
+  return HostLoss{static_cast<HostLoss::Sign>(*sign), fields[0], fields[1]};
 }
 
 }  // namespace fabricmark

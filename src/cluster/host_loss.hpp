@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// One word, for the way between the head and the ranks.
-std::string encode_loss(const Loss& loss);
-std::optional<Loss> decode_loss(std::string_view word);
+std::string encode_loss(const HostLoss& loss);
+std::optional<HostLoss> decode_loss(std::string_view word);
 
 }  // namespace fabricmark

@@ -35,7 +35,7 @@ bool is_in_pty_shell(int tasks) {
 
 }  // namespace
 
-Launch read_launch() {
+LauncherEnvironment read_launch() {
   // Under mpirun in a Slurm job, Slurm's variables describe mpirun's helpers.
   if (const auto size = first_number({"OMPI_COMM_WORLD_SIZE"})) {
     return {true, first_number({"OMPI_COMM_WORLD_RANK"}).value_or(0), size,

@@ -6,14 +6,14 @@
 
 namespace fabricmark {
 
-struct Launch {
+struct LauncherEnvironment {
   bool by_launcher = false;
   int rank = 0;
   std::optional<int> size;
   bool spans_hosts = false;
 };
 
-Launch read_launch();
+LauncherEnvironment read_launch();
 
 /// Whether standard error reaches a terminal. mpirun gives its ranks a pipe, so its own counts.
 bool errors_reach_terminal();

@@ -38,7 +38,7 @@ void check(int result) {
 
 struct Alarm {
   std::string message;
-  std::vector<Loss> losses;
+  std::vector<HostLoss> losses;
 
   static auto members(auto& self) { return std::tie(self.message, self.losses); }
 };
@@ -79,7 +79,7 @@ struct Messenger::Transfers {
   }
 };
 
-Messenger::Messenger() : transfers_(std::make_unique<Transfers>()), last_tended_(monotonic_now()) {
+Messenger::Messenger() : transfers_(std::make_unique<Transfers>()), last_polled_(monotonic_now()) {
   check(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
   check(MPI_Comm_size(MPI_COMM_WORLD, &size_));
   for (const Rank child : children_of(rank_, size_)) silence_[child] = 0;
@@ -92,8 +92,8 @@ std::string Messenger::name(Rank rank) const {
   return names_ ? names_(rank) : fmt::format("rank {}", rank);
 }
 
-std::function<void()> Messenger::set_chore(std::function<void()> chore) {
-  return std::exchange(chore_, std::move(chore));
+std::function<void()> Messenger::set_housekeeping(std::function<void()> housekeeping) {
+  return std::exchange(housekeeping_, std::move(housekeeping));
 }
 
 /// Answers within microseconds at first, which the clock exchange needs, and then sleeps more and
@@ -106,7 +106,7 @@ void Messenger::wait_until(Nanos longest_sleep, Done&& done) {
     if (waited < 300 * microsecond) {
       sched_yield();
     } else {
-      tend();
+      poll();
       sleep_for(std::min(waited / 8, longest_sleep));
     }
   }
@@ -158,7 +158,7 @@ std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
   const int tag = first_exchange_tag + exchanges_++ % exchange_tags;
   for (auto& [peer, bytes] : outgoing) {
     Transfers::begin_send(transfers_->sends, peer, tag, std::move(bytes));
-    tend();
+    poll();
   }
   std::map<Rank, Bytes> incoming;
   Nanos last_arrival = monotonic_now();
@@ -187,10 +187,10 @@ std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
 Nanos Messenger::pulse_interval() const { return std::clamp(timeout_ / 8, pulse_period, second); }
 
 /// The head is told too, since rank 0 may be the one that is lost.
-void Messenger::note_loss(Loss loss, bool hearer_is_in_touch) {
-  if (hearer_is_in_touch && loss.host != loss.peer) loss.sign = Loss::Sign::unheard;
+void Messenger::note_loss(HostLoss loss, bool hearer_is_in_touch) {
+  if (hearer_is_in_touch && loss.host != loss.peer) loss.sign = HostLoss::Sign::unheard;
   losses_.push_back(loss);
-  tell_head(News::silence, encode_loss(loss));
+  tell_head(HeadEvent::silence, encode_loss(loss));
 }
 
 /// If we still hear a third host, it is not we who are cut off.
@@ -200,13 +200,13 @@ void Messenger::note_silence(Rank rank) {
     const std::string& host = hosts_.at(neighbour.first);
     return neighbour.second < timeout_ / 2 && host != hosts_.at(rank) && host != hosts_.at(rank_);
   };
-  note_loss({Loss::Sign::silent, hosts_.at(rank), hosts_.at(rank_)},
+  note_loss({HostLoss::Sign::silent, hosts_.at(rank), hosts_.at(rank_)},
             std::ranges::any_of(silence_, is_a_third_host));
 }
 
 void Messenger::watch_neighbours(Nanos now) {
   // Time that we spent elsewhere, or suspended with the whole job, is not their silence.
-  const Nanos listened = std::min(now - std::exchange(last_tended_, now), pulse_period);
+  const Nanos listened = std::min(now - std::exchange(last_polled_, now), pulse_period);
   for (auto& [neighbour, silence] : silence_) silence += listened;
   Bytes message;
   for (Rank from = MPI_ANY_SOURCE; try_receive(from, pulse_tag, message); from = MPI_ANY_SOURCE) {
@@ -215,7 +215,7 @@ void Messenger::watch_neighbours(Nanos now) {
   if (Rank from = MPI_ANY_SOURCE; rank_ == 0 && try_receive(from, alarm_tag, message)) {
     const auto alarm = unpack<Alarm>(message);
     // An alarm that came from another host shows that its sender is not cut off.
-    for (const Loss& loss : alarm.losses)
+    for (const HostLoss& loss : alarm.losses)
       note_loss(loss, hosts_.at(from) != hosts_.at(0) && loss.host != hosts_.at(0));
     throw RankError(alarm.message);
   }
@@ -239,17 +239,17 @@ void Messenger::watch_neighbours(Nanos now) {
   }
 }
 
-void Messenger::tend() {
+void Messenger::poll() {
   const Nanos now = monotonic_now();
-  if (tending_ || now - last_tended_ < tending_period) return;
-  tending_ = true;
-  const ScopeExit done([this] { tending_ = false; });
+  if (polling_ || now - last_polled_ < tending_period) return;
+  polling_ = true;
+  const ScopeExit done([this] { polling_ = false; });
   watch_neighbours(now);
   if (rank_ == 0 && now >= next_head_pulse_) {
     next_head_pulse_ = now + head_pulse_period;
-    promise_news(head_pulse_period);
+    promise_event(head_pulse_period);
   }
-  if (chore_) chore_();
+  if (housekeeping_) housekeeping_();
 }
 
 void Messenger::raise_alarm(const std::string& message) noexcept {

@@ -36,9 +36,9 @@ class Messenger {
   /// Each rank's host.
   void set_hosts(Strings hosts) { hosts_ = std::move(hosts); }
   /// After a RankError, the hosts that stopped hearing each other, if that was its cause.
-  const std::vector<Loss>& losses() const { return losses_; }
+  const std::vector<HostLoss>& losses() const { return losses_; }
   /// Called every few milliseconds during any wait. Returns the one that it replaces.
-  std::function<void()> set_chore(std::function<void()> chore);
+  std::function<void()> set_housekeeping(std::function<void()> housekeeping);
 
   /// Returns once the message is on its way.
   void send(Rank to, Bytes message);
@@ -50,7 +50,7 @@ class Messenger {
 
   /// Keeps the pulses going. Call it often during long work. Throws a RankError if a neighbour is
   /// silent, or, on rank 0, if a rank has raised the alarm.
-  void tend();
+  void poll();
 
   /// Tells rank 0 that this rank cannot go on, and gives it time to save the file and end the job.
   /// Returns if it does not.
@@ -65,7 +65,7 @@ class Messenger {
   bool try_receive(Rank& from, int tag, Bytes& message);
   void watch_neighbours(Nanos now);
   Nanos pulse_interval() const;
-  void note_loss(Loss loss, bool hearer_is_in_touch);
+  void note_loss(HostLoss loss, bool hearer_is_in_touch);
   void note_silence(Rank rank);
 
   Rank rank_ = 0;
@@ -73,16 +73,16 @@ class Messenger {
   Nanos timeout_ = 60 * second;
   std::function<std::string(Rank)> names_;
   Strings hosts_;
-  std::vector<Loss> losses_;
-  std::function<void()> chore_;
+  std::vector<HostLoss> losses_;
+  std::function<void()> housekeeping_;
   std::unique_ptr<Transfers> transfers_;
   /// For each neighbour, how long we have listened since its last pulse.
   std::map<Rank, Nanos> silence_;
-  Nanos last_tended_ = 0;
+  Nanos last_polled_ = 0;
   Nanos last_pulse_ = 0;
   Nanos next_head_pulse_ = 0;
   int exchanges_ = 0;
-  bool tending_ = false;
+  bool polling_ = false;
 };
 
 }  // namespace fabricmark

@@ -61,7 +61,7 @@ bool interfaces_are_chosen() {
 
 }  // namespace
 
-void prefer_management_network(const Launch& launch) {
+void prefer_management_network(const LauncherEnvironment& launch) {
   if (!any_set({"OMPI_MCA_pml", "OMPI_MCA_mtl"})) {
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", own_transports(), 0);

@@ -43,7 +43,7 @@ class Watchdog {
 
 }  // namespace
 
-MpiSession::MpiSession(const Launch& launch, Nanos launch_timeout) {
+MpiSession::MpiSession(const LauncherEnvironment& launch, Nanos launch_timeout) {
   prefer_management_network(launch);
   // The head or rank 0 speaks first, and the launcher then ends the rest.
   const Nanos deadline = start_deadline(launch_timeout);

@@ -14,7 +14,7 @@ constexpr Nanos start_deadline(Nanos launch_timeout) { return 5 * launch_timeout
 /// MPI, from start to finish, with a deadline on both.
 class MpiSession {
  public:
-  MpiSession(const Launch& launch, Nanos launch_timeout);
+  MpiSession(const LauncherEnvironment& launch, Nanos launch_timeout);
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
 

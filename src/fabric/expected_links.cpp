@@ -125,10 +125,10 @@ Strings at_most(Strings notes, std::string_view table) {
 }
 
 /// For each fact's name and its usual value, the parts that have each other value.
-using Oddities = std::map<std::pair<std::string, std::string>, std::map<std::string, Parts>>;
+using Differences = std::map<std::pair<std::string, std::string>, std::map<std::string, Parts>>;
 
-std::string describe_oddity(const std::string& name, const std::string& usual,
-                            const std::map<std::string, Parts>& others) {
+std::string describe_difference(const std::string& name, const std::string& usual,
+                                const std::map<std::string, Parts>& others) {
   Strings pieces;
   Parts rest;
   for (const auto& [value, parts] : others) {
@@ -215,18 +215,18 @@ Strings find_differences(const std::vector<EnvironmentRecord>& facts,
     const int rail = fact.device.empty() ? -1 : rails.at({fact.host, fact.device});
     peers[{fact.name, rail}][fact.value].add(fact.host, fact.device);
   }
-  Oddities oddities;
+  Differences differences;
   for (const auto& [key, by_value] : peers) {
     const auto usual = std::max_element(by_value.begin(), by_value.end(), [](auto& a, auto& b) {
       return a.second.size() < b.second.size();
     });
     for (const auto& [value, parts] : by_value) {
-      if (value != usual->first) oddities[{key.first, usual->first}][value].add(parts);
+      if (value != usual->first) differences[{key.first, usual->first}][value].add(parts);
     }
   }
   Strings notes;
-  for (const auto& [key, others] : oddities)
-    notes.push_back(describe_oddity(key.first, key.second, others));
+  for (const auto& [key, others] : differences)
+    notes.push_back(describe_difference(key.first, key.second, others));
   return at_most(notes, "environment");
 }
 

@@ -8,22 +8,22 @@
 
 namespace fabricmark {
 
-Inspector::Inspector(const Gpu& gpu, std::size_t marks, Nanos patience,
-                     std::function<void()> meanwhile)
+GpuValidator::GpuValidator(const Gpu& gpu, std::size_t marks, Nanos patience,
+                           std::function<void()> meanwhile)
     : patience_(patience),
       meanwhile_(std::move(meanwhile)),
       verdict_(gpu.allocate(peephole, BufferKind::device)),
       mailbox_(gpu.allocate(peephole, BufferKind::pinned)),
       stream_(gpu.make_stream(marks)) {}
 
-void Inspector::stamp(std::span<std::byte> target, const Content& content) {
+void GpuValidator::stamp(std::span<std::byte> target, const Content& content) {
   stream_->launch(Kernel::stamp,
                   {.data = target.data(), .size = std::ssize(target), .content = content}, 1);
 }
 
-void Inspector::begin_checks() { stream_->fill(verdict_on_gpu(), 0xff); }
+void GpuValidator::begin_checks() { stream_->fill(verdict_on_gpu(), 0xff); }
 
-void Inspector::check(std::span<std::byte> part, const Content& content, std::int64_t position) {
+void GpuValidator::check(std::span<std::byte> part, const Content& content, std::int64_t position) {
   stream_->launch(Kernel::check,
                   {.data = part.data(),
                    .size = std::ssize(part),
@@ -33,16 +33,16 @@ void Inspector::check(std::span<std::byte> part, const Content& content, std::in
                   1);
 }
 
-void Inspector::end_checks() { stream_->copy({mailbox_->data(), peephole}, verdict_->data()); }
+void GpuValidator::end_checks() { stream_->copy({mailbox_->data(), peephole}, verdict_->data()); }
 
-std::optional<std::int64_t> Inspector::first_wrong() const {
+std::optional<std::int64_t> GpuValidator::first_wrong() const {
   unsigned long long verdict = 0;
   std::memcpy(&verdict, mailbox_->data(), sizeof verdict);
   if (verdict == nothing_wrong) return std::nullopt;
   return static_cast<std::int64_t>(verdict);
 }
 
-void Inspector::wait() {
+void GpuValidator::wait() {
   for (const Nanos deadline = monotonic_now() + patience_;; sched_yield()) {
     const bool late = monotonic_now() > deadline;
     if (stream_->is_idle()) return;
@@ -54,8 +54,8 @@ void Inspector::wait() {
   }
 }
 
-std::optional<std::int64_t> Inspector::find_mismatch(std::span<std::byte> part,
-                                                     const Content& content) {
+std::optional<std::int64_t> GpuValidator::find_mismatch(std::span<std::byte> part,
+                                                        const Content& content) {
   begin_checks();
   check(part, content);
   end_checks();
@@ -63,13 +63,13 @@ std::optional<std::int64_t> Inspector::find_mismatch(std::span<std::byte> part,
   return first_wrong();
 }
 
-void Inspector::read(const std::byte* source, std::span<std::byte> into) {
+void GpuValidator::read(const std::byte* source, std::span<std::byte> into) {
   stream_->copy({mailbox_->data(), into.size()}, source);
   wait();
   std::memcpy(into.data(), mailbox_->data(), into.size());
 }
 
-void Inspector::write(std::byte* target, std::span<const std::byte> from) {
+void GpuValidator::write(std::byte* target, std::span<const std::byte> from) {
   std::memcpy(mailbox_->data(), from.data(), from.size());
   stream_->copy({target, from.size()}, mailbox_->data());
   wait();

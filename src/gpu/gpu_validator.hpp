@@ -6,14 +6,14 @@
 namespace fabricmark {
 
 /// A stream, with what it takes to stamp and check GPU memory and to tell the host of the outcome.
-class Inspector {
+class GpuValidator {
  public:
   /// The most that `read` and `write` move.
   static constexpr std::int64_t peephole = 8;
 
   /// A wait that lasts `patience` throws a GpuError. `meanwhile` is called during it.
-  Inspector(const Gpu& gpu, std::size_t marks, Nanos patience,
-            std::function<void()> meanwhile = {});
+  GpuValidator(const Gpu& gpu, std::size_t marks, Nanos patience,
+               std::function<void()> meanwhile = {});
 
   GpuStream& stream() { return *stream_; }
 

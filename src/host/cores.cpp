@@ -60,7 +60,7 @@ int farthest_node(const Sysfs& sysfs, std::optional<int> nic_node) {
   return *farthest;
 }
 
-CoreWish on_node(const Sysfs& sysfs, int node, const Binding& binding, const char* reason) {
+CorePreference on_node(const Sysfs& sysfs, int node, const Binding& binding, const char* reason) {
   const auto local = cores_of_node(sysfs, node);
   if (local.empty()) {
     const auto nodes = nodes_with_cores(sysfs);
@@ -80,7 +80,7 @@ CoreWish on_node(const Sysfs& sysfs, int node, const Binding& binding, const cha
   return {cores, node, reason};
 }
 
-CoreWish on_listed_cores(const Cores& cores, const Binding& binding) {
+CorePreference on_listed_cores(const Cores& cores, const Binding& binding) {
   if (in_both(cores, binding.allowed) == cores) return {cores, std::nullopt, "cores were listed"};
   throw InputError(fmt::format(
       "the rank may use cores {}, not all of {}; choose among those{}",
@@ -88,9 +88,9 @@ CoreWish on_listed_cores(const Cores& cores, const Binding& binding) {
       binding.holder.empty() ? "" : fmt::format(", or undo {}: {}", binding.holder, unbind)));
 }
 
-CoreWish near_nic(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding) {
+CorePreference near_nic(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding) {
   const auto anywhere = [&](const std::string& reason) {
-    return CoreWish{binding.allowed, std::nullopt, reason};
+    return CorePreference{binding.allowed, std::nullopt, reason};
   };
   if (!nic_node) return anywhere("the NIC names no NUMA node");
   const auto local = cores_of_node(sysfs, *nic_node);
@@ -100,8 +100,8 @@ CoreWish near_nic(const Sysfs& sysfs, std::optional<int> nic_node, const Binding
   return {near, nic_node, "the NIC's node"};
 }
 
-CoreWish choose(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
-                const CoreRequest& request) {
+CorePreference choose(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
+                      const CoreRequest& request) {
   if (!request.cores.empty()) return on_listed_cores(request.cores, binding);
   if (request.numa == "off") return {binding.original, std::nullopt, "numa is off", false};
   if (request.numa == "far")
@@ -127,19 +127,19 @@ std::optional<int> node_of(const Sysfs& sysfs, Cores cores) {
   return std::nullopt;
 }
 
-CoreWish wish_for_cores(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
-                        const CoreRequest& request) {
-  CoreWish wish = choose(sysfs, nic_node, binding, request);
+CorePreference core_preference(const Sysfs& sysfs, std::optional<int> nic_node,
+                               const Binding& binding, const CoreRequest& request) {
+  CorePreference preference = choose(sysfs, nic_node, binding, request);
   if (const auto& nodes = binding.memory_nodes; !nodes.empty()) {
     const auto only = nodes.size() == 1 ? std::optional(nodes[0]) : std::nullopt;
-    if (wish.numa_node != only || !only) wish.reason = "an inherited memory policy";
-    wish.numa_node = only;
+    if (preference.numa_node != only || !only) preference.reason = "an inherited memory policy";
+    preference.numa_node = only;
   }
-  wish.cores = best_first(sysfs, wish.cores);
+  preference.cores = best_first(sysfs, preference.cores);
   const auto near = nic_node ? cores_of_node(sysfs, *nic_node) : Cores();
-  std::stable_partition(wish.cores.begin(), wish.cores.end(),
+  std::stable_partition(preference.cores.begin(), preference.cores.end(),
                         [&](int core) { return std::ranges::binary_search(near, core); });
-  return wish;
+  return preference;
 }
 
 bool is_far(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& cores,
@@ -150,13 +150,13 @@ bool is_far(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& cores,
          (!binding.memory_nodes.empty() && binding.memory_nodes != std::vector{*nic_node});
 }
 
-CoreShare deal_cores(const std::vector<Cores>& wishes, std::size_t self) {
+CoreShare deal_cores(const std::vector<Cores>& preferences, std::size_t self) {
   std::map<int, std::size_t> owners;
-  std::vector<Cores> hands(wishes.size());
+  std::vector<Cores> hands(preferences.size());
   for (bool dealt = true; dealt;) {
     dealt = false;
-    for (std::size_t rank = 0; rank < wishes.size(); ++rank) {
-      for (const int core : wishes[rank]) {
+    for (std::size_t rank = 0; rank < preferences.size(); ++rank) {
+      for (const int core : preferences[rank]) {
         if (!owners.emplace(core, rank).second) continue;
         hands[rank].push_back(core);
         dealt = true;
@@ -165,10 +165,11 @@ CoreShare deal_cores(const std::vector<Cores>& wishes, std::size_t self) {
     }
   }
   // A rank that got nothing runs on all that it wished for, and so shares with their owners.
-  for (std::size_t rank = 0; rank < wishes.size(); ++rank) {
+  for (std::size_t rank = 0; rank < preferences.size(); ++rank) {
     const auto is_mine = [&](int core) { return rank == self || owners.at(core) == self; };
-    if (hands[rank].empty() && std::any_of(wishes[rank].begin(), wishes[rank].end(), is_mine)) {
-      return {wishes[self], true};
+    if (hands[rank].empty() &&
+        std::any_of(preferences[rank].begin(), preferences[rank].end(), is_mine)) {
+      return {preferences[self], true};
     }
   }
   return {hands[self], false};

@@ -19,7 +19,7 @@ struct CoreRequest {
 };
 
 /// The cores that a rank would like, before it shares them with the other ranks of its machine.
-struct CoreWish {
+struct CorePreference {
   /// Best first: near the NIC, and one thread of every physical core before any second thread.
   Cores cores;
   /// Where its buffers are to be.
@@ -30,8 +30,8 @@ struct CoreWish {
 };
 
 /// Throws an InputError if this host, or the rank's binding, does not allow the request.
-CoreWish wish_for_cores(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
-                        const CoreRequest& request = {});
+CorePreference core_preference(const Sysfs& sysfs, std::optional<int> nic_node,
+                               const Binding& binding, const CoreRequest& request = {});
 
 struct CoreShare {
   Cores cores;
@@ -40,7 +40,7 @@ struct CoreShare {
 };
 
 /// Deals out the machine's cores, given the wishes of all its ranks, and returns one rank's.
-CoreShare deal_cores(const std::vector<Cores>& wishes, std::size_t self);
+CoreShare deal_cores(const std::vector<Cores>& preferences, std::size_t self);
 
 /// Whether a rank's first core, or a memory policy that it inherited, keeps it off its NIC's node.
 bool is_far(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& cores,

@@ -75,13 +75,13 @@ std::optional<std::int64_t> step_of(const CounterId& id, std::int64_t from, std:
 
 }  // namespace
 
-CounterValues read_counters(const Sysfs& sysfs, const ChosenNic& nic, CounterDuty duty) {
+CounterValues read_counters(const Sysfs& sysfs, const ChosenNic& nic, CounterSelection selection) {
   CounterValues values;
-  if (nic.port && duty.rdma_port) {
+  if (nic.port && selection.rdma_port) {
     for (const auto source : {CounterSource::port, CounterSource::hardware})
       read_folder(sysfs, folder_of(*nic.port), nic.port->name(), source, values);
   }
-  if (nic.interface && duty.interface) read_interface(sysfs, nic.interface->name, values);
+  if (nic.interface && selection.interface) read_interface(sysfs, nic.interface->name, values);
   return values;
 }
 

@@ -24,12 +24,12 @@ struct CounterId {
 using CounterValues = std::map<CounterId, std::int64_t>;
 
 /// The faces of its NIC that a rank reads: those that no earlier rank of its host has.
-struct CounterDuty {
+struct CounterSelection {
   bool rdma_port{};
   bool interface {};
 };
 
-CounterValues read_counters(const Sysfs& sysfs, const ChosenNic& nic, CounterDuty duty);
+CounterValues read_counters(const Sysfs& sysfs, const ChosenNic& nic, CounterSelection selection);
 
 /// For how long the kernel may answer with old values.
 Nanos counter_cache_time(const Sysfs& sysfs, const ChosenNic& nic);

@@ -35,9 +35,9 @@ bool is_on(const ChosenNic& nic, const std::string& interface) {
   return nic.port && std::ranges::count(nic.port->interfaces, interface) > 0;
 }
 
-class NetworkCensus {
+class NetworkCounts {
  public:
-  explicit NetworkCensus(const std::vector<AddressOptions>& nics) {
+  explicit NetworkCounts(const std::vector<AddressOptions>& nics) {
     // On a single host, each NIC counts as a host.
     const bool one_host =
         std::ranges::all_of(nics, [&](auto& each) { return each.host == nics[0].host; });
@@ -78,18 +78,18 @@ class NetworkCensus {
 };
 
 /// By partition: how many ports are full members, and the sum of its places in the tables.
-using PartitionCensus = std::map<int, std::pair<std::int64_t, std::int64_t>>;
+using PartitionCounts = std::map<int, std::pair<std::int64_t, std::int64_t>>;
 
-PartitionCensus count_partitions(const std::vector<AddressOptions>& nics) {
-  PartitionCensus census;
+PartitionCounts count_partitions(const std::vector<AddressOptions>& nics) {
+  PartitionCounts flow_counts;
   for (const AddressOptions& nic : nics) {
     for (int index = 0; index < std::ssize(nic.pkeys); ++index) {
-      auto& [members, positions] = census[nic.pkeys[index] & partition_mask];
+      auto& [members, positions] = flow_counts[nic.pkeys[index] & partition_mask];
       if ((nic.pkeys[index] & full_membership) != 0) ++members;
       positions += index;
     }
   }
-  return census;
+  return flow_counts;
 }
 
 }  // namespace
@@ -121,8 +121,8 @@ AddressOptions address_options(const std::string& host, const ChosenNic& nic,
 }
 
 std::vector<AddressPreference> choose_shared_addresses(const std::vector<AddressOptions>& nics) {
-  const NetworkCensus networks(nics);
-  const PartitionCensus partitions = count_partitions(nics);
+  const NetworkCounts networks(nics);
+  const PartitionCounts partitions = count_partitions(nics);
   const auto order_of_pkey = [&](int pkey) {
     const auto [members, positions] = partitions.at(pkey & partition_mask);
     return std::tuple(-members, positions, pkey & partition_mask);

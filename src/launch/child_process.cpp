@@ -41,7 +41,7 @@ struct Pipe {
 
 }  // namespace
 
-Child::Child(const Strings& command, Streams streams) {
+ChildProcess::ChildProcess(const Strings& command, Streams streams) {
   Strings words = command;
   std::vector<char*> argv;
   for (auto& word : words) argv.push_back(word.data());
@@ -80,13 +80,13 @@ Child::Child(const Strings& command, Streams streams) {
   input_ = std::move(input.into);
 }
 
-bool Child::reap(int options) {
+bool ChildProcess::reap(int options) {
   if (int raw = 0; !status_ && waitpid(pid_, &raw, options) == pid_)
     status_ = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
   return status_.has_value();
 }
 
-void Child::Stream::read_all() {
+void ChildProcess::Stream::read_all() {
   std::array<char, 65536> piece{};
   while (pipe) {
     const auto count = read(pipe.get(), piece.data(), piece.size());
@@ -96,7 +96,7 @@ void Child::Stream::read_all() {
   }
 }
 
-Strings Child::Stream::take_lines(bool ended) {
+Strings ChildProcess::Stream::take_lines(bool ended) {
   if (ended && !unread.empty() && unread.back() != '\n') unread += '\n';
   Strings lines;
   std::size_t next = 0;
@@ -108,7 +108,7 @@ Strings Child::Stream::take_lines(bool ended) {
   return lines;
 }
 
-Strings Child::read_lines(Nanos patience) {
+Strings ChildProcess::read_lines(Nanos patience) {
   send("");
   std::array<pollfd, 2> readable{
       {{errors_.pipe.get(), POLLIN, 0}, {output_.pipe.get(), POLLIN, 0}}};
@@ -120,18 +120,18 @@ Strings Child::read_lines(Nanos patience) {
   return errors_.take_lines(ended);
 }
 
-void Child::send(const std::string& input) {
+void ChildProcess::send(const std::string& input) {
   unsent_ += input;
   if (unsent_.empty()) return;
   const auto count = write(input_.get(), unsent_.data(), unsent_.size());
   if (count > 0) unsent_.erase(0, count);
 }
 
-void Child::signal(int number) const {
+void ChildProcess::signal(int number) const {
   if (!status_) kill(pid_, number);
 }
 
-void Child::end() {
+void ChildProcess::end() {
   signal(SIGTERM);
   const Nanos deadline = monotonic_now() + grace;
   while (!reap(WNOHANG) && monotonic_now() < deadline) sleep_for(10 * millisecond);
@@ -140,10 +140,10 @@ void Child::end() {
   reap(0);
 }
 
-Printed run_briefly(const Strings& command, Nanos patience) {
-  Printed printed;
+ProgramOutput run_briefly(const Strings& command, Nanos patience) {
+  ProgramOutput printed;
   try {
-    Child child(command, Child::Streams::merged);
+    ChildProcess child(command, ChildProcess::Streams::merged);
     while (!child.status() && child.age() < patience && stop_signal() == 0)
       std::ranges::move(child.read_lines(50 * millisecond), std::back_inserter(printed.lines));
     printed.status = child.status();

@@ -12,16 +12,16 @@ namespace fabricmark {
 
 /// Another program, started without a shell. It has a session of its own, so that Ctrl-C reaches
 /// only us and ssh cannot wait at a prompt; it gets SIGTERM if we die.
-class Child {
+class ChildProcess {
  public:
   /// A merged child gets no input, and its standard output comes with its errors.
   enum class Streams { merged, apart };
 
   /// Throws a RunError if the program cannot be started.
-  Child(const Strings& command, Streams streams);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() { end(); }
+  ChildProcess(const Strings& command, Streams streams);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess() { end(); }
 
   /// The lines of standard error that have come; it waits at most `patience` for any. Once `status`
   /// has a value, all have been returned.
@@ -58,13 +58,13 @@ class Child {
   Nanos began_ = monotonic_now();
 };
 
-struct Printed {
+struct ProgramOutput {
   /// Nullopt if the program had to be ended, and 127 if it could not be started.
   std::optional<int> status;
   Strings lines;
 };
 
 /// Runs a program to its end, or for `patience`.
-Printed run_briefly(const Strings& command, Nanos patience);
+ProgramOutput run_briefly(const Strings& command, Nanos patience);
 
 }  // namespace fabricmark

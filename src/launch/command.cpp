@@ -54,14 +54,14 @@ std::string own_mpirun() {
   return !mpi_prefix().empty() && access(beside.c_str(), X_OK) == 0 ? beside : "mpirun";
 }
 
-std::int64_t count_ranks(const std::vector<Allotment>& hosts) {
+std::int64_t count_ranks(const std::vector<HostSlots>& hosts) {
   std::int64_t ranks = 0;
   for (const auto& each : hosts) ranks += each.ranks;
   return ranks;
 }
 
 /// A host for each rank. Where host by host is too long, round by round folds into ranges.
-std::string host_of_each_rank(const std::vector<Allotment>& hosts) {
+std::string host_of_each_rank(const std::vector<HostSlots>& hosts) {
   Strings in_blocks;
   std::vector<Strings> rounds;
   for (const auto& [host, ranks] : hosts) {
@@ -75,7 +75,7 @@ std::string host_of_each_rank(const std::vector<Allotment>& hosts) {
   return join(folded, ",");
 }
 
-Strings srun_options(const std::vector<Allotment>& hosts) {
+Strings srun_options(const std::vector<HostSlots>& hosts) {
   // The job may have asked for one task on each node, and its shell may be a step itself.
   Strings options{"--mpi=pmix",   "--cpu-bind=none", "--kill-on-bad-exit",
                   "--overcommit", "--overlap",       "--export=ALL"};
@@ -83,7 +83,7 @@ Strings srun_options(const std::vector<Allotment>& hosts) {
   Strings names;
   for (const auto& each : hosts) names.push_back(each.host);
   const bool even =
-      std::ranges::count(hosts, hosts[0].ranks, &Allotment::ranks) == std::ssize(hosts);
+      std::ranges::count(hosts, hosts[0].ranks, &HostSlots::ranks) == std::ssize(hosts);
   // Slurm sorts a plain list.
   if (even && HostSet(names).among(slurm_allocation()) == names) {
     append(options, {fmt::format("--nodes={}", hosts.size()),
@@ -100,7 +100,7 @@ Strings srun_options(const std::vector<Allotment>& hosts) {
 
 Launcher::Launcher(const Scenario& scenario, JobGres gres)
     : program_(scenario.run.launcher),
-      extra_(at_place(scenario.places.of("launcher_args"),
+      extra_(at_place(scenario.origins.of("launcher_args"),
                       [&] { return split_arguments(scenario.run.launcher_args); })),
       gres_(std::move(gres)) {
   if (user_gives("--gres=") || user_gives("--gpus") || user_gives("--tres-per") ||
@@ -116,10 +116,10 @@ Launcher::Launcher(const Scenario& scenario, JobGres gres)
     throw InputError(
         fmt::format("{}: \"{}\" is no launcher that fabricmark knows; write auto, mpirun, srun, or "
                     "the path of one",
-                    scenario.places.of("launcher"), program_));
+                    scenario.origins.of("launcher"), program_));
   }
   if (is_srun_ && !in_job) {
-    throw InputError(scenario.places.of("launcher") +
+    throw InputError(scenario.origins.of("launcher") +
                      ": srun needs an allocation; run this under salloc or sbatch");
   }
 }
@@ -129,7 +129,7 @@ bool Launcher::user_gives(std::string_view option) const {
       extra_, [&](const std::string& word) { return word.find(option) != std::string::npos; });
 }
 
-Strings Launcher::mpirun_options(const std::vector<Allotment>& hosts) const {
+Strings Launcher::mpirun_options(const std::vector<HostSlots>& hosts) const {
   // Open MPI 5 refuses an option that is given twice.
   Strings options;
   if (geteuid() == 0 && !user_gives("-allow-run-as-root"))
@@ -144,7 +144,7 @@ Strings Launcher::mpirun_options(const std::vector<Allotment>& hosts) const {
     append(options, {"-x", "LD_LIBRARY_PATH"});
   // It would cut the domain off, and the short name may lead elsewhere or nowhere. Open MPI 4
   // and 5 name the parameter differently.
-  const auto has_domain = [](const Allotment& each) {
+  const auto has_domain = [](const HostSlots& each) {
     return each.host.find('.') != std::string::npos;
   };
   if (std::ranges::any_of(hosts, has_domain) && !user_gives("keep_fqdn"))
@@ -169,9 +169,9 @@ const Gres& Launcher::gres_of(const std::string& host) const {
 /// A step inherits no GPUs that its job has only by being exclusive, and a total or a share for
 /// each task does not fit our ranks. A component of a step gets the same on all its nodes, so nodes
 /// that differ need components of their own.
-Strings Launcher::srun_command(const std::vector<Allotment>& hosts, const Strings& task) const {
-  std::vector<std::vector<Allotment>> components;
-  for (const Allotment& each : hosts) {
+Strings Launcher::srun_command(const std::vector<HostSlots>& hosts, const Strings& task) const {
+  std::vector<std::vector<HostSlots>> components;
+  for (const HostSlots& each : hosts) {
     const auto alike = std::ranges::find_if(components, [&](const auto& component) {
       return gres_of(component[0].host) == gres_of(each.host);
     });
@@ -189,7 +189,7 @@ Strings Launcher::srun_command(const std::vector<Allotment>& hosts, const String
   return words;
 }
 
-Strings Launcher::command(const std::vector<Allotment>& hosts, const Strings& arguments) const {
+Strings Launcher::command(const std::vector<HostSlots>& hosts, const Strings& arguments) const {
   Strings task = extra_;
   task.push_back(own_path());
   append(task, arguments);
@@ -205,7 +205,7 @@ void Launcher::request_gres() const {
     setenv("SLURM_GRES", gres_text(gres_.begin()->second).c_str(), 1);
 }
 
-bool Launcher::can_grant_gres(const std::vector<Allotment>& hosts) const {
+bool Launcher::can_grant_gres(const std::vector<HostSlots>& hosts) const {
   if (gres_.empty()) return true;
   // mpirun starts its daemons in one plain step, and Slurm 22.05 refuses most uneven ones.
   return is_srun_ && run_briefly(srun_command(hosts, {"true"}), 60 * second).status == 0;

@@ -9,7 +9,7 @@
 namespace fabricmark {
 
 /// A host, by the name that reaches it, and how many ranks it gets.
-struct Allotment {
+struct HostSlots {
   std::string host;
   std::int64_t ranks{};
 };
@@ -22,17 +22,17 @@ class Launcher {
 
   const std::string& program() const { return program_; }
   /// Starts this fabricmark with `arguments` on each rank.
-  Strings command(const std::vector<Allotment>& hosts, const Strings& arguments) const;
+  Strings command(const std::vector<HostSlots>& hosts, const Strings& arguments) const;
   /// mpirun has no option for GPUs, so this asks in our environment. All hosts must be alike.
   void request_gres() const;
   /// Whether these hosts would each get their own. It may start a step to find out.
-  bool can_grant_gres(const std::vector<Allotment>& hosts) const;
+  bool can_grant_gres(const std::vector<HostSlots>& hosts) const;
   /// Whether each launch first unpacks a container's image.
   bool starts_containers() const { return user_gives("--container"); }
 
  private:
-  Strings mpirun_options(const std::vector<Allotment>& hosts) const;
-  Strings srun_command(const std::vector<Allotment>& hosts, const Strings& task) const;
+  Strings mpirun_options(const std::vector<HostSlots>& hosts) const;
+  Strings srun_command(const std::vector<HostSlots>& hosts, const Strings& task) const;
   const Gres& gres_of(const std::string& host) const;
   bool user_gives(std::string_view option) const;
 

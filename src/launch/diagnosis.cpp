@@ -50,12 +50,12 @@ std::string gist_of(const Strings& output) {
   return gist.size() > longest_cause ? gist.substr(0, longest_cause) + "..." : gist;
 }
 
-std::string why_silent(const Reply& reply, Nanos timeout) {
-  const auto gist = gist_of(reply.output);
-  if (!reply.timed_out) return gist.empty() ? "the launcher gave no reason" : gist;
+std::string why_silent(const SurveyResult& result, Nanos timeout) {
+  const auto gist = gist_of(result.output);
+  if (!result.timed_out) return gist.empty() ? "the launcher gave no reason" : gist;
   return "it did not answer in " + format_duration(timeout) +
          (gist.empty() ? "" : ", after: " + gist) +
-         (reply.may_be_starting
+         (result.may_be_starting
               ? "; Slurm holds it to be up, so a prolog may need a longer --launch-timeout"
               : "");
 }
@@ -65,14 +65,14 @@ bool blames_pmix(const std::string& line) {
          has_one_of(lower_case(line), {"mpi/pmix", "mpi type", "mpi plugin", "pmix library"});
 }
 
-bool seems_dead(const Reply& reply) {
-  return (reply.timed_out && !reply.may_be_starting && gist_of(reply.output).empty()) ||
-         std::ranges::any_of(reply.output, is_failure_to_connect);
+bool seems_dead(const SurveyResult& result) {
+  return (result.timed_out && !result.may_be_starting && gist_of(result.output).empty()) ||
+         std::ranges::any_of(result.output, is_failure_to_connect);
 }
 
-bool reached_another_host(const std::vector<Reply>& replies) {
-  return std::ranges::any_of(replies, [own = host_name()](const Reply& reply) {
-    return reply.answer && reply.answer->host != own;
+bool reached_another_host(const std::vector<SurveyResult>& results) {
+  return std::ranges::any_of(results, [own = host_name()](const SurveyResult& result) {
+    return result.answer && result.answer->host != own;
   });
 }
 
@@ -83,23 +83,26 @@ std::optional<std::string> dropped_host(std::string_view line) {
   return std::string(line.substr(line.rfind(' ') + 1));
 }
 
-std::vector<Loss> find_losses(const std::vector<Allotment>& launched,
-                              const std::vector<Reply>& before, const std::vector<Reply>& after) {
+std::vector<HostLoss> find_losses(const std::vector<HostSlots>& launched,
+                                  const std::vector<SurveyResult>& before,
+                                  const std::vector<SurveyResult>& after) {
   // With no answer at all, the job or the head node's link has gone, and not each host.
-  if (std::ranges::none_of(after, [](const Reply& reply) { return reply.answer.has_value(); }))
+  if (std::ranges::none_of(after,
+                           [](const SurveyResult& result) { return result.answer.has_value(); }))
     return {};
   const bool network_works = reached_another_host(after);
   std::set<std::string> had_ranks;
-  for (const Allotment& each : launched) had_ranks.insert(each.host);
-  std::vector<Loss> losses;
+  for (const HostSlots& each : launched) had_ranks.insert(each.host);
+  std::vector<HostLoss> losses;
   for (std::size_t index = 0; index < after.size(); ++index) {
     const auto& earlier = before.at(index).answer;
-    const Reply& reply = after[index];
-    if (reply.answer || !earlier || !had_ranks.contains(reply.host)) continue;
+    const SurveyResult& result = after[index];
+    if (result.answer || !earlier || !had_ranks.contains(result.host)) continue;
     if (network_works) {
-      losses.push_back({seems_dead(reply) ? Loss::Sign::dead : Loss::Sign::refused, earlier->host});
+      losses.push_back(
+          {seems_dead(result) ? HostLoss::Sign::dead : HostLoss::Sign::refused, earlier->host});
     } else {
-      losses.push_back({Loss::Sign::silent, earlier->host, host_name()});
+      losses.push_back({HostLoss::Sign::silent, earlier->host, host_name()});
     }
   }
   return losses;

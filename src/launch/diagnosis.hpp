@@ -10,22 +10,23 @@ namespace fabricmark {
 /// The first remark in a launcher's output; empty if it has none.
 std::string gist_of(const Strings& output);
 /// For a reply without an answer.
-std::string why_silent(const Reply& reply, Nanos timeout);
+std::string why_silent(const SurveyResult& result, Nanos timeout);
 
 /// Whether this line of srun says that it or a node cannot load PMIx.
 bool blames_pmix(const std::string& line);
 
 /// Nothing came from the host in time, or no connection could reach it. Any other failure may be
 /// that of an account, a name, a busy daemon or the head node.
-bool seems_dead(const Reply& reply);
+bool seems_dead(const SurveyResult& result);
 /// Until it has, a host that seems dead may be the fault of this host's own link.
-bool reached_another_host(const std::vector<Reply>& replies);
+bool reached_another_host(const std::vector<SurveyResult>& results);
 
 /// The host that this line of mpirun or srun reports as lost, by the launcher's name for it.
 std::optional<std::string> dropped_host(std::string_view line);
 
 /// Compares the surveys before and after a launch that lost its ranks. `launched` had the ranks.
-std::vector<Loss> find_losses(const std::vector<Allotment>& launched,
-                              const std::vector<Reply>& before, const std::vector<Reply>& after);
+std::vector<HostLoss> find_losses(const std::vector<HostSlots>& launched,
+                                  const std::vector<SurveyResult>& before,
+                                  const std::vector<SurveyResult>& after);
 
 }  // namespace fabricmark

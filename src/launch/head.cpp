@@ -33,10 +33,10 @@ class Silence {
   /// The other ranks get the first word, since they can name a rank that is frozen.
   explicit Silence(Nanos rank_timeout) : margin_(rank_timeout + 10 * second) {}
 
-  void hear(const Bulletin& bulletin) {
+  void hear(const HeadMessage& head_message) {
     lasted_ = 0;
-    if (bulletin.news == News::alive)
-      promised_ = whole_number(trim(bulletin.detail)).value_or(head_pulse_period);
+    if (head_message.event == HeadEvent::alive)
+      promised_ = whole_number(trim(head_message.detail)).value_or(head_pulse_period);
   }
 
   /// Time that we spent suspended or blocked does not count.
@@ -63,7 +63,7 @@ class Launched {
       : launcher_(prepared.command[0]),
         names_(prepared.names),
         relay_(relay),
-        child_(prepared.command, Child::Streams::apart),
+        child_(prepared.command, ChildProcess::Streams::apart),
         start_deadline_(start_deadline(run.launch_timeout)),
         // A silent rank is named within rank_timeout, and the file may be long.
         patience_(2 * run.rank_timeout + 60 * second),
@@ -97,7 +97,7 @@ class Launched {
   const std::string& file() const { return file_; }
   std::int64_t windows() const { return windows_; }
   /// What the ranks and the launcher have said about hosts.
-  const std::vector<Loss>& losses() const { return losses_; }
+  const std::vector<HostLoss>& losses() const { return losses_; }
 
   ExitStatus status() const {
     if (ending_) return *ending_;
@@ -127,7 +127,7 @@ class Launched {
 
  private:
   void take(const std::string& line) {
-    if (const auto bulletin = read_bulletin(line)) return take(*bulletin);
+    if (const auto head_message = read_head_message(line)) return take(*head_message);
     const bool is_error = line.find("fabricmark: error:") != std::string::npos;
     explained_ = explained_ || is_error;
     // mpirun then ends the ranks, but Open MPI 4 often fails to end itself.
@@ -140,20 +140,20 @@ class Launched {
     if (!is_chatter || is_error) print_remark(line);
   }
 
-  void take(const Bulletin& bulletin) {
-    if (bulletin.news == News::silence) return take_silence(bulletin.detail);
-    silence_.hear(bulletin);
-    if (bulletin.news == News::started) started_ = true;
-    if (bulletin.news == News::recording) file_ = bulletin.detail;
-    if (bulletin.news == News::saved)
-      windows_ = whole_number(trim(bulletin.detail)).value_or(0) + 1;
-    if (bulletin.news == News::ended) {
-      ending_ = static_cast<ExitStatus>(whole_number(trim(bulletin.detail)).value_or(3));
+  void take(const HeadMessage& head_message) {
+    if (head_message.event == HeadEvent::silence) return take_silence(head_message.detail);
+    silence_.hear(head_message);
+    if (head_message.event == HeadEvent::started) started_ = true;
+    if (head_message.event == HeadEvent::recording) file_ = head_message.detail;
+    if (head_message.event == HeadEvent::saved)
+      windows_ = whole_number(trim(head_message.detail)).value_or(0) + 1;
+    if (head_message.event == HeadEvent::ended) {
+      ending_ = static_cast<ExitStatus>(whole_number(trim(head_message.detail)).value_or(3));
       concluded_ = true;
       // The file is safe by now, but a rank may hang in its driver on the way out.
       end_by_ = child_.age() + patience_;
     }
-    if (bulletin.news == News::aborted) {
+    if (head_message.event == HeadEvent::aborted) {
       concluded_ = true;
       // Open MPI waits for the daemon of a host that is frozen or cut off.
       end_within(5 * second);
@@ -162,13 +162,14 @@ class Launched {
 
   void take_dropped(const std::string& name) {
     if (const Strings& hosts = names_.find(name); hosts.size() == 1)
-      losses_.push_back({Loss::Sign::dropped, hosts[0]});
+      losses_.push_back({HostLoss::Sign::dropped, hosts[0]});
   }
 
   /// A rank that has reported a silence sends no more pulses, which says nothing about its host.
   void take_silence(const std::string& detail) {
     const auto loss = decode_loss(detail);
-    if (loss && std::ranges::count(losses_, loss->host, &Loss::peer) == 0) losses_.push_back(*loss);
+    if (loss && std::ranges::count(losses_, loss->host, &HostLoss::peer) == 0)
+      losses_.push_back(*loss);
   }
 
   void end_within(Nanos time) {
@@ -190,7 +191,7 @@ class Launched {
   std::string launcher_;
   const HostNames& names_;
   ResultRelay& relay_;
-  Child child_;
+  ChildProcess child_;
   Nanos start_deadline_;
   Nanos patience_;
   Silence silence_;
@@ -198,7 +199,7 @@ class Launched {
   std::optional<ExitStatus> ending_;
   std::string file_;
   std::int64_t windows_ = 0;
-  std::vector<Loss> losses_;
+  std::vector<HostLoss> losses_;
   bool started_ = false;
   bool never_started_ = false;
   bool told_to_stop_ = false;
@@ -208,7 +209,7 @@ class Launched {
 
 void announce(const Preparation& prepared) {
   Strings absent;
-  for (const auto& [part, cause] : prepared.roster.absent) absent.push_back(part);
+  for (const auto& [part, cause] : prepared.launch_plan.absent) absent.push_back(part);
   if (!absent.empty()) print_note("going on without " + fold_names(absent));
   for (const auto& text : prepared.notes) print_note(text);
 }
@@ -252,12 +253,13 @@ class Head {
 
  private:
   ExitStatus launch_until_done() {
-    replies_ = survey_for(source_);
+    results_ = survey_for(source_);
     while (true) {
-      const Preparation prepared = prepare_launch(source_, replies_, json_);
+      const Preparation prepared = prepare_launch(source_, results_, json_);
       announce(prepared);
       announce_losses(losses_);
-      Launched launched(prepared, scenario_.run, relay_, announce_briefing(prepared.briefing));
+      Launched launched(prepared, scenario_.run, relay_,
+                        announce_launch_input(prepared.launch_input));
       launched.follow();
       if (!launched.file().empty()) {
         file_ = launched.file();
@@ -265,8 +267,8 @@ class Head {
       }
       if (!launched.broke_off() || !(launched.started() || outlives_hosts(scenario_)))
         return launched.status();
-      const bool lost_a_host = look_for_losses(launched, prepared.roster);
-      if (!goes_on(launched, prepared.roster, lost_a_host)) {
+      const bool lost_a_host = look_for_losses(launched, prepared.launch_plan);
+      if (!goes_on(launched, prepared.launch_plan, lost_a_host)) {
         if (!file_.empty()) print_note(fmt::format("to go on, add: --output {} --resume", file_));
         return launched.status();
       }
@@ -278,28 +280,28 @@ class Head {
   }
 
   /// Asks the hosts again. Returns whether anything points to one.
-  bool look_for_losses(const Launched& launched, const Roster& roster) {
+  bool look_for_losses(const Launched& launched, const LaunchPlan& launch_plan) {
     const auto known = losses_.size();
     // These come first, so that they are kept if a signal ends the survey.
     std::ranges::copy(launched.losses(), std::back_inserter(losses_));
     if (launched.started()) print_note("asking the hosts again");
-    const auto before = std::exchange(replies_, survey_for(source_, replies_));
-    const auto found = find_losses(roster.hosts, before, replies_);
+    const auto before = std::exchange(results_, survey_for(source_, results_));
+    const auto found = find_losses(launch_plan.hosts, before, results_);
     std::ranges::copy(found, std::back_inserter(losses_));
     Strings names;
-    for (const Loss& loss : found) names.push_back(loss.host);
+    for (const HostLoss& loss : found) names.push_back(loss.host);
     if (!names.empty()) print_note(fmt::format("lost {} in mid-run", fold_names(names)));
     return losses_.size() > known;
   }
 
   /// A launch gets further if it saves more windows, or has fewer hosts, than any before it.
   /// Neither can go on for ever.
-  bool goes_on(const Launched& launched, const Roster& roster, bool lost_a_host) {
+  bool goes_on(const Launched& launched, const LaunchPlan& launch_plan, bool lost_a_host) {
     if (!outlives_hosts(scenario_)) return false;
     const bool more_windows = launched.windows() > most_windows_;
-    const bool fewer_hosts = roster.hosts.size() < fewest_hosts_.value_or(0);
+    const bool fewer_hosts = launch_plan.hosts.size() < fewest_hosts_.value_or(0);
     most_windows_ = std::max(most_windows_, launched.windows());
-    fewest_hosts_ = std::min(fewest_hosts_.value_or(SIZE_MAX), roster.hosts.size());
+    fewest_hosts_ = std::min(fewest_hosts_.value_or(SIZE_MAX), launch_plan.hosts.size());
     idle_launches_ = more_windows || fewer_hosts ? 0 : idle_launches_ + 1;
     if (idle_launches_ < most_idle_launches) return more_windows || lost_a_host;
     print_note(fmt::format("{} launches in a row got no further, so the run ends", idle_launches_));
@@ -310,10 +312,10 @@ class Head {
   Scenario scenario_;
   bool json_;
   ResultRelay relay_;
-  std::vector<Reply> replies_;
+  std::vector<SurveyResult> results_;
   std::string file_;
   /// Those that no launch has stored yet.
-  std::vector<Loss> losses_;
+  std::vector<HostLoss> losses_;
   std::int64_t most_windows_ = 0;
   std::optional<std::size_t> fewest_hosts_;
   int idle_launches_ = 0;

@@ -9,7 +9,7 @@
 namespace fabricmark {
 
 /// Adds losses to the result file at this path.
-using LossKeeper = std::function<void(const std::string&, const std::vector<Loss>&)>;
+using LossKeeper = std::function<void(const std::string&, const std::vector<HostLoss>&)>;
 
 /// A run that no launcher started: surveys the hosts, starts the ranks, passes on their output and
 /// any request to stop, and returns rank 0's status. A soak or an acceptance run that loses a host

@@ -81,7 +81,7 @@ ScenarioSource with_launch_hosts(const ScenarioSource& source) {
   const Strings allocation = slurm_allocation();
   const ScenarioSource written = with_host_file_read(source);
   const Scenario as_written = load_scenario(written);
-  const auto place = as_written.places.of("hosts");
+  const auto place = as_written.origins.of("hosts");
   const auto renamed = with_own_names(written, at_place(place, [&] {
                                         return allocation.empty()
                                                    ? names_outside_job(as_written.run)
@@ -91,9 +91,9 @@ ScenarioSource with_launch_hosts(const ScenarioSource& source) {
   const auto named = run.hosts.empty() ? allocation : run.hosts;
   const auto hosts = HostSet(run.exclude).missing_of(named.empty() ? Strings{host_name()} : named);
   if (hosts.empty())
-    throw InputError(as_written.places.of("exclude") + ": leaves no host; exclude fewer");
+    throw InputError(as_written.origins.of("exclude") + ": leaves no host; exclude fewer");
   if (const auto idle = HostSet(named).missing_of(run.exclude); !named.empty() && !idle.empty()) {
-    print_note(fmt::format("{}: {} is not among the hosts", as_written.places.of("exclude"),
+    print_note(fmt::format("{}: {} is not among the hosts", as_written.origins.of("exclude"),
                            fold_names(idle)));
   }
   if (named.empty() && !DeviceLists(run.devices).differ()) return source;
@@ -116,26 +116,26 @@ std::vector<Strings> look_up_hosts(const Strings& hosts) {
   return all;
 }
 
-void name_replies(std::vector<Reply>& replies) {
+void name_results(std::vector<SurveyResult>& results) {
   HostNames known;
   Strings silent;
-  for (Reply& reply : replies) {
-    if (reply.answer) {
-      reply.names = reply.answer->aliases;
-      reply.names.insert(reply.names.begin(), reply.answer->host);
-      reply.names.push_back(reply.host);
-      known.add(reply.answer->host, reply.names);
-    } else if (reply.names.empty()) {
-      silent.push_back(reply.host);
+  for (SurveyResult& result : results) {
+    if (result.answer) {
+      result.names = result.answer->aliases;
+      result.names.insert(result.names.begin(), result.answer->host);
+      result.names.push_back(result.host);
+      known.add(result.answer->host, result.names);
+    } else if (result.names.empty()) {
+      silent.push_back(result.host);
     }
   }
   const auto found = look_up_hosts(silent);
   auto next = found.begin();
-  for (Reply& reply : replies) {
-    if (!reply.names.empty()) continue;
+  for (SurveyResult& result : results) {
+    if (!result.names.empty()) continue;
     // A host that is known by one name must not be accused for its silence by another.
-    reply.names = known.find(next->front()).empty() ? *next : Strings{reply.host};
-    known.add(reply.own_name());
+    result.names = known.find(next->front()).empty() ? *next : Strings{result.host};
+    known.add(result.own_name());
     ++next;
   }
 }

@@ -18,6 +18,6 @@ void require_names_for_launcher(const Strings& hosts);
 std::vector<Strings> look_up_hosts(const Strings& hosts);
 
 /// Fills in the names of the replies. A silent host keeps those that it had.
-void name_replies(std::vector<Reply>& replies);
+void name_results(std::vector<SurveyResult>& results);
 
 }  // namespace fabricmark

@@ -21,8 +21,8 @@ namespace fabricmark {
 // JSON, so that another version's host and build can still be read.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NicTrouble, name, cause, unknown)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, name, position, model, subnet, problem, other_role)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, host, build, folder, scenario_digest, error, troubles,
-                                   rdma_ports, has_rdma, driverless, aliases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostSurvey, host, build, folder, scenario_digest, error,
+                                   troubles, rdma_ports, has_rdma, driverless, aliases)
 
 namespace {
 
@@ -45,7 +45,7 @@ std::string one_line(const Json& value) {
   return value.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
-void look_at_nics(const Question& question, Answer& answer) {
+void look_at_nics(const Question& question, HostSurvey& answer) {
   const HostNics nics =
       survey_nics(question.ip_version != 0 ? std::optional(question.ip_version) : std::nullopt);
   answer.has_rdma = !nics.ports.empty();
@@ -80,7 +80,7 @@ Strings survey_arguments(const ScenarioSource& source, const RunSettings& run) {
 }
 
 void answer_survey(const std::string& question_text) {
-  Answer answer;
+  HostSurvey answer;
   answer.build = own_build();
   std::error_code missing;
   answer.folder = fs::current_path(missing);
@@ -101,13 +101,13 @@ void answer_survey(const std::string& question_text) {
   } catch (const InputError&) {
     // The head then sends it.
   }
-  for (const auto& line : answer_lines(answer)) {
+  for (const auto& line : survey_lines(answer)) {
     fmt::print("{}\n", line);
     std::fflush(stdout);
   }
 }
 
-Strings answer_lines(const Answer& answer) {
+Strings survey_lines(const HostSurvey& answer) {
   Strings lines{std::string(heading_mark) +
                 one_line({{"host", answer.host}, {"build", answer.build}})};
   const auto text = one_line(answer);
@@ -117,7 +117,7 @@ Strings answer_lines(const Answer& answer) {
   return lines;
 }
 
-bool AnswerReader::take(const std::string& line) {
+bool SurveyReader::take(const std::string& line) {
   // A launcher may put a label in front.
   if (const auto at = line.find(heading_mark); at != std::string::npos) {
     take_heading(line.substr(at + heading_mark.size()));
@@ -128,10 +128,10 @@ bool AnswerReader::take(const std::string& line) {
   return at != std::string::npos;
 }
 
-void AnswerReader::take_heading(const std::string& text) {
+void SurveyReader::take_heading(const std::string& text) {
   try {
     const auto said = Json::parse(text);
-    Answer foreign;
+    HostSurvey foreign;
     said.at("host").get_to(foreign.host);
     said.at("build").get_to(foreign.build);
     if (foreign.build != own_build()) answers_.push_back(std::move(foreign));
@@ -140,14 +140,14 @@ void AnswerReader::take_heading(const std::string& text) {
   }
 }
 
-void AnswerReader::take_piece(const std::string& text) {
+void SurveyReader::take_piece(const std::string& text) {
   const auto blank = text.find(' ');
   const auto digest = text.substr(0, blank);
   std::string& so_far = unfinished_[digest];
   so_far += text.substr(blank + 1, text.find('\r') - blank - 1);
   if (digest_of(so_far) != digest) return;
   const auto said = Json::parse(so_far);
-  if (said.at("build") == own_build()) answers_.push_back(said.get<Answer>());
+  if (said.at("build") == own_build()) answers_.push_back(said.get<HostSurvey>());
   unfinished_.erase(digest);
 }
 

@@ -15,7 +15,7 @@ struct NicTrouble {
   bool unknown{};
 };
 
-struct Answer {
+struct HostSurvey {
   std::string host;
   std::string build;
   std::string folder;
@@ -42,14 +42,14 @@ Strings survey_arguments(const ScenarioSource& source, const RunSettings& run);
 void answer_survey(const std::string& question);
 
 /// Lines that are short enough for any launcher to pass on whole.
-Strings answer_lines(const Answer& answer);
+Strings survey_lines(const HostSurvey& answer);
 
 /// Puts answers together from a launcher's lines, in which those of many hosts are mixed.
-class AnswerReader {
+class SurveyReader {
  public:
   /// False for a line that is no part of an answer.
   bool take(const std::string& line);
-  const std::vector<Answer>& answers() const { return answers_; }
+  const std::vector<HostSurvey>& answers() const { return answers_; }
 
  private:
   void take_heading(const std::string& text);
@@ -57,7 +57,7 @@ class AnswerReader {
 
   /// The text so far, by the digest of the whole.
   StringMap unfinished_;
-  std::vector<Answer> answers_;
+  std::vector<HostSurvey> answers_;
 };
 
 }  // namespace fabricmark

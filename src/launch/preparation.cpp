@@ -32,11 +32,11 @@ void require_allocated(const Scenario& scenario) {
   throw InputError(
       fmt::format("{}: this Slurm job has {}, and not {}; ask for those nodes, or leave them out "
                   "with --exclude",
-                  scenario.places.of("hosts"), fold_names(allocation), fold_names(outside)));
+                  scenario.origins.of("hosts"), fold_names(allocation), fold_names(outside)));
 }
 
 /// A launcher that does not find our folder on a host takes another, and says nothing.
-void require_folder(const Answer& first, const RunSettings& run) {
+void require_folder(const HostSurvey& first, const RunSettings& run) {
   const auto here = fs::current_path();
   if (first.folder == here || fs::path(run.output).is_absolute()) return;
   throw InputError(fmt::format(
@@ -59,13 +59,13 @@ const JobGres& job_gres() {
 Launcher launcher_for(const Scenario& scenario, Preparation& prepared) {
   const JobGres least = least_gres(job_gres());
   Strings richer;
-  for (const Allotment& each : prepared.roster.hosts) {
+  for (const HostSlots& each : prepared.launch_plan.hosts) {
     const auto own = job_gres().find(each.host);
     if (own != job_gres().end() && own->second != least.at(each.host)) richer.push_back(each.host);
   }
   if (richer.empty()) return Launcher(scenario, least);
   Launcher exact(scenario, job_gres());
-  if (exact.can_grant_gres(prepared.roster.hosts)) return exact;
+  if (exact.can_grant_gres(prepared.launch_plan.hosts)) return exact;
   prepared.notes.push_back(fmt::format(
       "the job's nodes differ in their GPUs, and {} may give the ranks on {} only what all have "
       "({}); test each kind of node in a job of its own",
@@ -74,30 +74,32 @@ Launcher launcher_for(const Scenario& scenario, Preparation& prepared) {
 }
 
 /// The ranks know the names that the survey got from them, and not those that only we have.
-std::vector<Strings> names_to_tell(const std::vector<Reply>& replies, const Roster& roster) {
+std::vector<Strings> names_to_tell(const std::vector<SurveyResult>& results,
+                                   const LaunchPlan& launch_plan) {
   std::set<std::string> with_ranks;
-  for (const Allotment& each : roster.hosts) with_ranks.insert(each.host);
+  for (const HostSlots& each : launch_plan.hosts) with_ranks.insert(each.host);
   std::vector<Strings> told;
-  for (const Reply& reply : replies) {
-    if (!with_ranks.contains(reply.host)) {
-      if (reply.names.size() > 1) told.push_back(reply.names);
-    } else if (reply.host != "localhost" &&
-               std::ranges::count(reply.answer->aliases, reply.host) == 0) {
-      told.push_back({reply.own_name(), reply.host});
+  for (const SurveyResult& result : results) {
+    if (!with_ranks.contains(result.host)) {
+      if (result.names.size() > 1) told.push_back(result.names);
+    } else if (result.host != "localhost" &&
+               std::ranges::count(result.answer->aliases, result.host) == 0) {
+      told.push_back({result.own_name(), result.host});
     }
   }
   return told;
 }
 
-ScenarioSource for_ranks(ScenarioSource source, const Scenario& scenario, const Roster& roster) {
-  if (!scenario.run.hosts.empty()) source = with_hosts(source, roster.expected);
-  if (!roster.shared_devices.empty())
-    source = with_flag(source, "devices", join(roster.shared_devices, ","));
+ScenarioSource for_ranks(ScenarioSource source, const Scenario& scenario,
+                         const LaunchPlan& launch_plan) {
+  if (!scenario.run.hosts.empty()) source = with_hosts(source, launch_plan.expected);
+  if (!launch_plan.shared_devices.empty())
+    source = with_flag(source, "devices", join(launch_plan.shared_devices, ","));
   source = with_flag(source, "absent", std::nullopt);
-  for (const auto& [part, cause] : roster.absent)
+  for (const auto& [part, cause] : launch_plan.absent)
     source.flags.push_back({"absent", part + "=" + cause});
-  if (!roster.unconfirmed.empty())
-    source = with_flag(source, "unconfirmed", fold_names(roster.unconfirmed));
+  if (!launch_plan.unconfirmed.empty())
+    source = with_flag(source, "unconfirmed", fold_names(launch_plan.unconfirmed));
   return source;
 }
 
@@ -110,7 +112,8 @@ Strings rank_arguments(ScenarioSource source, bool json) {
 
 }  // namespace
 
-std::vector<Reply> survey_for(const ScenarioSource& source, const std::vector<Reply>& earlier) {
+std::vector<SurveyResult> survey_for(const ScenarioSource& source,
+                                     const std::vector<SurveyResult>& earlier) {
   const Scenario scenario = load_scenario(source);
   require_allocated(scenario);
   const Launcher launcher(scenario, least_gres(job_gres()));
@@ -119,63 +122,64 @@ std::vector<Reply> survey_for(const ScenarioSource& source, const std::vector<Re
   for (const auto& [name, value] : scenario.run.env) {
     if (name.starts_with("OMPI_MCA_")) setenv(name.c_str(), value.c_str(), 1);
   }
-  ask_for_news();
-  std::vector<Reply> replies;
-  for (const auto& host : hosts_to_ask(scenario)) replies.push_back({host});
+  ask_for_events();
+  std::vector<SurveyResult> results;
+  for (const auto& host : hosts_to_ask(scenario)) results.push_back({host});
   for (std::size_t index = 0; index < earlier.size(); ++index) {
-    replies.at(index).names = earlier[index].names;
-    replies[index].was_up = earlier[index].was_up || earlier[index].answer;
+    results.at(index).names = earlier[index].names;
+    results[index].was_up = earlier[index].was_up || earlier[index].answer;
   }
-  replies = survey_hosts(launcher, std::move(replies), survey_arguments(source, scenario.run),
+  results = survey_hosts(launcher, std::move(results), survey_arguments(source, scenario.run),
                          scenario.run.launch_timeout);
-  name_replies(replies);
-  return replies;
+  name_results(results);
+  return results;
 }
 
-Preparation prepare_launch(const ScenarioSource& written, const std::vector<Reply>& replies,
+Preparation prepare_launch(const ScenarioSource& written, const std::vector<SurveyResult>& results,
                            bool json) {
-  refuse_doubles(replies, load_scenario(written));
+  refuse_doubles(results, load_scenario(written));
   Preparation prepared;
-  for (const Reply& reply : replies) prepared.names.add(reply.own_name(), reply.names);
+  for (const SurveyResult& result : results) prepared.names.add(result.own_name(), result.names);
   const ScenarioSource source = with_own_names(written, prepared.names);
   const Scenario scenario = load_scenario(source);
   const HostSet excluded(scenario.run.exclude);
-  std::vector<Reply> wanted;
-  for (const Reply& reply : replies) {
-    if (!excluded.contains(reply.own_name())) {
-      wanted.push_back(reply);
+  std::vector<SurveyResult> wanted;
+  for (const SurveyResult& result : results) {
+    if (!excluded.contains(result.own_name())) {
+      wanted.push_back(result);
     } else {
-      prepared.notes.push_back(reply.host + " is excluded, by another of its names");
+      prepared.notes.push_back(result.host + " is excluded, by another of its names");
     }
   }
   if (wanted.empty())
-    throw InputError(scenario.places.of("exclude") + ": leaves no host; exclude fewer");
-  const Roster& roster = prepared.roster = make_roster(wanted, scenario);
-  prepared.briefing.host_names = names_to_tell(replies, roster);
-  const Answer& first = *std::ranges::find(replies, roster.hosts[0].host, &Reply::host)->answer;
+    throw InputError(scenario.origins.of("exclude") + ": leaves no host; exclude fewer");
+  const LaunchPlan& launch_plan = prepared.launch_plan = make_launch_plan(wanted, scenario);
+  prepared.launch_input.host_names = names_to_tell(results, launch_plan);
+  const HostSurvey& first =
+      *std::ranges::find(results, launch_plan.hosts[0].host, &SurveyResult::host)->answer;
   require_folder(first, scenario.run);
 
-  auto given = for_ranks(source, scenario, roster);
+  auto given = for_ranks(source, scenario, launch_plan);
   if (!source.path.empty() && first.scenario_digest != digest_of(source.text)) {
-    given.path = briefed_scenario;
-    prepared.briefing.scenario = source.text;
+    given.path = piped_scenario;
+    prepared.launch_input.scenario = source.text;
   }
   // The ranks need it before they have the scenario.
   if (!source.text.empty() && scenario.run.launch_timeout != default_settings().run.launch_timeout)
     given = with_flag(given, "launch_timeout", format_duration(scenario.run.launch_timeout));
   prepared.command =
-      launcher_for(scenario, prepared).command(roster.hosts, rank_arguments(given, json));
-  if (!roster.shared_devices.empty()) {
+      launcher_for(scenario, prepared).command(launch_plan.hosts, rank_arguments(given, json));
+  if (!launch_plan.shared_devices.empty()) {
     prepared.notes.push_back(
         fmt::format("{} is the only NIC, so two ranks share it and no cable is tested",
-                    roster.seats[0].device));
+                    launch_plan.infos[0].device));
   }
   return prepared;
 }
 
 Strings assumed_command(const ScenarioSource& source, std::int64_t ranks_per_host) {
   const Scenario scenario = load_scenario(source);
-  std::vector<Allotment> hosts;
+  std::vector<HostSlots> hosts;
   const DeviceLists lists(scenario.run.devices);
   for (const auto& host : hosts_to_ask(scenario))
     hosts.push_back({host, lists.differ() ? std::ssize(lists.of(host)) : ranks_per_host});

@@ -9,17 +9,18 @@
 namespace fabricmark {
 
 struct Preparation {
-  Roster roster;
+  LaunchPlan launch_plan;
   Strings command;
-  Briefing briefing;
+  LaunchInput launch_input;
   /// Of all hosts that were asked.
   HostNames names;
   Strings notes;
 };
 
 /// `source` comes from with_launch_hosts, and `earlier` from the last survey for it.
-std::vector<Reply> survey_for(const ScenarioSource& source, const std::vector<Reply>& earlier = {});
-Preparation prepare_launch(const ScenarioSource& written, const std::vector<Reply>& replies,
+std::vector<SurveyResult> survey_for(const ScenarioSource& source,
+                                     const std::vector<SurveyResult>& earlier = {});
+Preparation prepare_launch(const ScenarioSource& written, const std::vector<SurveyResult>& results,
                            bool json);
 
 /// The command if every host answers and gets so many ranks. It asks no host.

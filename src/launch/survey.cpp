@@ -41,13 +41,13 @@ struct Group {
 
 struct Probe {
   Group group;
-  Child child;
+  ChildProcess child;
   Strings output;
-  AnswerReader reader;
+  SurveyReader reader;
   bool timed_out = false;
 
   Probe(Group asked, const Strings& command)
-      : group(std::move(asked)), child(command, Child::Streams::merged) {}
+      : group(std::move(asked)), child(command, ChildProcess::Streams::merged) {}
 };
 
 class Survey {
@@ -55,10 +55,10 @@ class Survey {
   Survey(const Launcher& launcher, const Strings& arguments, Nanos timeout)
       : launcher_(launcher), arguments_(arguments), timeout_(timeout) {}
 
-  std::vector<Reply> run(std::vector<Reply> replies) {
-    replies_ = std::move(replies);
+  std::vector<SurveyResult> run(std::vector<SurveyResult> results) {
+    results_ = std::move(results);
     auto& all = waiting_.emplace_back().members;
-    all.resize(replies_.size());
+    all.resize(results_.size());
     std::iota(all.begin(), all.end(), 0);
     const ScopeExit end_together([this] {
       for (const Probe& probe : running_) probe.child.signal(SIGTERM);
@@ -66,7 +66,7 @@ class Survey {
     ask_waiting();
     ask_in_turn();
     if (!slurm_allocation().empty()) allow_for_prologs();
-    return replies_;
+    return results_;
   }
 
  private:
@@ -85,16 +85,16 @@ class Survey {
 
   void show_progress() {
     next_progress_ = monotonic_now() + progress_period;
-    const auto answered =
-        std::ranges::count_if(replies_, [](const Reply& each) { return each.answer.has_value(); });
+    const auto answered = std::ranges::count_if(
+        results_, [](const SurveyResult& each) { return each.answer.has_value(); });
     print_note(fmt::format("{} of {} have answered, and the others are still being asked", answered,
-                           counted(std::ssize(replies_), "host")));
+                           counted(std::ssize(results_), "host")));
   }
 
   /// The cause is then here or common to all, and asking every host alone could take hours.
   bool seems_hopeless() const {
     return failed_alone_ >= most_at_once && !gave_up_ && !waiting_.empty() &&
-           !reached_another_host(replies_);
+           !reached_another_host(results_);
   }
 
   void give_up() {
@@ -102,10 +102,10 @@ class Survey {
         fmt::format("it was not asked to the end, since no other host answered and {} failed alone",
                     failed_alone_);
     for (const Group& group : waiting_) {
-      for (const auto member : group.members) replies_[member].output = {cause};
+      for (const auto member : group.members) results_[member].output = {cause};
     }
     for (const Probe& probe : running_) {
-      for (const auto member : probe.group.members) replies_[member].output = {cause};
+      for (const auto member : probe.group.members) results_[member].output = {cause};
       probe.child.signal(SIGKILL);
     }
     waiting_.clear();
@@ -116,31 +116,31 @@ class Survey {
   /// Slurm may run a node's prolog inside its first step, which is ours.
   void allow_for_prologs() {
     Group slow{.timed_out_before = true, .is_last = true};
-    for (std::size_t member = 0; member < replies_.size(); ++member) {
-      const Reply& reply = replies_[member];
-      if (!reply.answer && !reply.was_up && (reply.timed_out || gave_up_))
+    for (std::size_t member = 0; member < results_.size(); ++member) {
+      const SurveyResult& result = results_[member];
+      if (!result.answer && !result.was_up && (result.timed_out || gave_up_))
         slow.members.push_back(member);
     }
     if (slow.members.empty()) return;
     const auto drop_down_nodes = [&] {
       const auto down = ask_nodes_down();
       std::erase_if(slow.members,
-                    [&](auto member) { return down.contains(replies_[member].host); });
+                    [&](auto member) { return down.contains(results_[member].host); });
     };
     drop_down_nodes();
     if (slow.members.empty()) return;
     waiting_.push_back(slow);
     ask_waiting();
     drop_down_nodes();
-    for (const auto member : slow.members) replies_[member].may_be_starting = true;
+    for (const auto member : slow.members) results_[member].may_be_starting = true;
   }
 
   /// A last try with no other launcher running. Where many hosts fail, chance is not the cause.
   void ask_in_turn() {
     std::vector<std::size_t> failed;
-    for (std::size_t member = 0; member < replies_.size(); ++member) {
-      const Reply& reply = replies_[member];
-      if (!reply.answer && !reply.timed_out && !seems_dead(reply)) failed.push_back(member);
+    for (std::size_t member = 0; member < results_.size(); ++member) {
+      const SurveyResult& result = results_[member];
+      if (!result.answer && !result.timed_out && !seems_dead(result)) failed.push_back(member);
     }
     if (failed.size() > most_at_once) return;
     for (const auto member : failed) {
@@ -150,8 +150,8 @@ class Survey {
   }
 
   void start_next() {
-    std::vector<Allotment> hosts;
-    for (const auto member : waiting_.front().members) hosts.push_back({replies_[member].host, 1});
+    std::vector<HostSlots> hosts;
+    for (const auto member : waiting_.front().members) hosts.push_back({results_[member].host, 1});
     running_.emplace_back(std::move(waiting_.front()), launcher_.command(hosts, arguments_));
     waiting_.pop_front();
   }
@@ -176,17 +176,17 @@ class Survey {
   }
 
   void settle_one(Probe& probe) {
-    Reply& reply = replies_[probe.group.members[0]];
+    SurveyResult& result = results_[probe.group.members[0]];
     if (!probe.reader.answers().empty()) {
-      reply.answer = probe.reader.answers()[0];
+      result.answer = probe.reader.answers()[0];
     } else if (probe.timed_out ? !std::exchange(probe.group.timed_out_before, true)
                                : ++probe.group.tries < tries_alone) {
       probe.group.not_before = monotonic_now() + pause_between_tries;
       // It goes first, so that a cause that is common to all hosts shows early.
       waiting_.insert(probe.timed_out ? waiting_.begin() : waiting_.end(), probe.group);
     } else {
-      reply.output = probe.output;
-      reply.timed_out = probe.timed_out;
+      result.output = probe.output;
+      result.timed_out = probe.timed_out;
       ++failed_alone_;
     }
   }
@@ -194,18 +194,18 @@ class Survey {
   /// Only its names tie an answer to a host, so one that fits none or several ends up alone.
   void settle_group(const Probe& probe) {
     HostNames names;
-    std::multimap<std::string, const Answer*> answers;
-    for (const Answer& answer : probe.reader.answers()) {
+    std::multimap<std::string, const HostSurvey*> answers;
+    for (const HostSurvey& answer : probe.reader.answers()) {
       names.add(answer.host, answer.aliases);
       answers.emplace(answer.host, &answer);
     }
     std::map<std::string, int> askers;
-    for (const auto member : probe.group.members) ++askers[names.own_name(replies_[member].host)];
+    for (const auto member : probe.group.members) ++askers[names.own_name(results_[member].host)];
     std::vector<std::size_t> silent;
     for (const auto member : probe.group.members) {
-      const auto name = names.own_name(replies_[member].host);
+      const auto name = names.own_name(results_[member].host);
       if (answers.count(name) == 1 && askers[name] == 1) {
-        replies_[member].answer = *answers.find(name)->second;
+        results_[member].answer = *answers.find(name)->second;
       } else if (!probe.group.is_last) {
         silent.push_back(member);
       }
@@ -220,7 +220,7 @@ class Survey {
   const Launcher& launcher_;
   const Strings& arguments_;
   Nanos timeout_;
-  std::vector<Reply> replies_;
+  std::vector<SurveyResult> results_;
   std::deque<Group> waiting_;
   std::list<Probe> running_;
   std::size_t failed_alone_ = 0;
@@ -230,9 +230,9 @@ class Survey {
 
 }  // namespace
 
-std::vector<Reply> survey_hosts(const Launcher& launcher, std::vector<Reply> replies,
-                                const Strings& arguments, Nanos timeout) {
-  return Survey(launcher, arguments, timeout).run(std::move(replies));
+std::vector<SurveyResult> survey_hosts(const Launcher& launcher, std::vector<SurveyResult> results,
+                                       const Strings& arguments, Nanos timeout) {
+  return Survey(launcher, arguments, timeout).run(std::move(results));
 }
 
 }  // namespace fabricmark

@@ -7,10 +7,10 @@
 
 namespace fabricmark {
 
-struct Reply {
+struct SurveyResult {
   /// The name that was tried.
   std::string host;
-  std::optional<Answer> answer{};
+  std::optional<HostSurvey> answer{};
   /// Without an answer: what the launcher printed of its own accord, and whether it had to be
   /// ended.
   Strings output{};
@@ -27,7 +27,7 @@ struct Reply {
 
 /// Fills in a reply for each host. Asks all at once; since one dead host fails a whole
 /// launch, it asks those that did not answer in smaller and smaller groups, and at last alone.
-std::vector<Reply> survey_hosts(const Launcher& launcher, std::vector<Reply> replies,
-                                const Strings& arguments, Nanos timeout);
+std::vector<SurveyResult> survey_hosts(const Launcher& launcher, std::vector<SurveyResult> results,
+                                       const Strings& arguments, Nanos timeout);
 
 }  // namespace fabricmark

@@ -11,7 +11,7 @@ namespace fabricmark {
 using Rank = std::int32_t;
 
 /// What every rank knows about every endpoint.
-struct Seat {
+struct EndpointInfo {
   std::string host;
   std::string device;
   std::int32_t rail{};

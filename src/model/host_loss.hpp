@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-struct Loss {
+struct HostLoss {
   /// The later value says more about the host.
   enum class Sign {
     /// `peer` stopped hearing it, which may be the fault of either.
@@ -26,7 +26,7 @@ struct Loss {
   std::string host;
   std::string peer{};
 
-  bool operator==(const Loss&) const = default;
+  bool operator==(const HostLoss&) const = default;
   static auto members(auto& self) { return std::tie(self.sign, self.host, self.peer); }
 };
 

@@ -98,7 +98,7 @@ bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
          settings.search_loss.empty() && !window.iterations &&
          settings.measure == Measure::bandwidth && settings.mix.empty() && !settings.validate &&
          !is_paced(settings) && settings.burst_on == 0 && !settings.lockstep &&
-         !settings.working_set && !settings.region_per_qp && !settings.shuns_plain_loop &&
+         !settings.working_set && !settings.region_per_qp && !settings.forces_per_operation_loop &&
          settings.pattern != "uniform_random";
 }
 

@@ -11,7 +11,7 @@ namespace fabricmark {
 /// All that the user asked for, with each sweep expanded to its cases.
 struct Scenario {
   RunSettings run;
-  Places places;
+  SettingOrigins origins;
   std::vector<Case> cases;
   Strings warnings;
 };

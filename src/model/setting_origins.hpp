@@ -7,16 +7,16 @@
 namespace fabricmark {
 
 /// For each setting that the user gave, where: "ring.json:4: tests[0].size", or "--size".
-class Places {
+class SettingOrigins {
  public:
-  void note(const std::string& setting, const std::string& place) { places_[setting] = place; }
-  bool given(const std::string& setting) const { return places_.contains(setting); }
+  void note(const std::string& setting, const std::string& place) { origins_[setting] = place; }
+  bool given(const std::string& setting) const { return origins_.contains(setting); }
   std::string of(const std::string& setting) const {
-    return given(setting) ? places_.at(setting) : setting;
+    return given(setting) ? origins_.at(setting) : setting;
   }
 
  private:
-  StringMap places_;
+  StringMap origins_;
 };
 
 }  // namespace fabricmark

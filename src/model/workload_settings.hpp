@@ -108,13 +108,13 @@ struct WorkloadSettings {
   std::optional<std::int64_t> working_set;
   bool region_per_qp{};
   /// No setting: a sweep of the two above must not also change the loop.
-  bool shuns_plain_loop{};
+  bool forces_per_operation_loop{};
 };
 
 struct Workload {
   std::string name;
   WorkloadSettings settings;
-  Places places;
+  SettingOrigins origins;
 };
 
 }  // namespace fabricmark

@@ -5,17 +5,17 @@
 namespace fabricmark {
 namespace {
 
-std::string evidence_of(const Loss& loss) {
+std::string evidence_of(const HostLoss& loss) {
   switch (loss.sign) {
-    case Loss::Sign::dead:
+    case HostLoss::Sign::dead:
       return "the run lost its ranks, and this host then gave no sign of life while others "
              "answered";
-    case Loss::Sign::refused:
+    case HostLoss::Sign::refused:
       return "the run lost its ranks, and nothing could then be started on this host";
-    case Loss::Sign::dropped: return "the launcher lost its connection to this host in mid-run";
-    case Loss::Sign::unheard:
+    case HostLoss::Sign::dropped: return "the launcher lost its connection to this host in mid-run";
+    case HostLoss::Sign::unheard:
       return "it fell silent in mid-run, while the host that noticed stayed in touch with others";
-    case Loss::Sign::silent: break;
+    case HostLoss::Sign::silent: break;
   }
   if (loss.peer == loss.host) return "one of its ranks stopped hearing another in mid-run";
   return fmt::format(
@@ -48,7 +48,7 @@ void describe_down_port(Finding& finding, std::int64_t hosts_up, std::int64_t ho
       finding.accuses() ? "its cable and its switch port" : "the switches of that rail");
 }
 
-void describe_loss(Finding& finding, const Loss& loss) {
+void describe_loss(Finding& finding, const HostLoss& loss) {
   finding.evidence = evidence_of(loss);
   finding.next_step = finding.accuses() ? "look in its kernel and BMC logs for a crash or hang, "
                                           "and check its power and management link"

@@ -14,7 +14,7 @@ void describe_absence(Finding& finding, const std::string& cause);
 void describe_down_port(Finding& finding, std::int64_t hosts_up, std::int64_t hosts_down,
                         const std::string& state);
 
-void describe_loss(Finding& finding, const Loss& loss);
+void describe_loss(Finding& finding, const HostLoss& loss);
 
 /// An unplanned end of a launch.
 struct Break {

@@ -132,13 +132,13 @@ class DoubtText {
 
 }  // namespace
 
-std::string reason_of_case(const Judgement& judgement, const CaseDoubts& doubts,
+std::string reason_of_case(const Judgement& judgement, const CaseProblems& doubts,
                            const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
   Strings reasons;
   if (const auto bypassed =
           std::ranges::count(judgement.findings, FindingKind::bypassed, &Finding::kind))
     reasons.push_back("the bytes did not go through " + counted(bypassed, "named NIC"));
-  for (const CaseDoubt& doubt : doubts)
+  for (const CaseProblem& doubt : doubts)
     reasons.push_back(std::visit(DoubtText(tally, endpoints), doubt));
   Strings missed;
   for (const CriterionRecord& criterion : judgement.criteria) {

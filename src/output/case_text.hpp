@@ -5,10 +5,10 @@
 namespace fabricmark {
 
 /// Why a case has its verdict: its doubts and the limits that it missed, or else its findings.
-std::string reason_of_case(const Judgement& judgement, const CaseDoubts& doubts,
+std::string reason_of_case(const Judgement& judgement, const CaseProblems& doubts,
                            const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 
-/// The words for all that an Examiner decides.
+/// The words for all that an CaseJudge decides.
 Wording case_wording();
 
 }  // namespace fabricmark

@@ -23,12 +23,13 @@ constexpr const char* fix_pkey =
 
 std::string pcie_text(const std::string& link) { return parse_pcie_link(link).value().text(); }
 
-CheckWords describe_check(const CheckResult& result, const Endpoint& nic, const CheckTerms& terms) {
+CheckWords describe_check(const CheckResult& result, const Endpoint& nic,
+                          const CheckContext& context) {
   const auto fact = [&](const std::string& name) {
-    return terms.dossier.fact(nic.host, nic.device, name);
+    return context.host_facts.fact(nic.host, nic.device, name);
   };
   const auto of_host = [&](const std::string& name) {
-    return terms.dossier.fact(nic.host, "", name);
+    return context.host_facts.fact(nic.host, "", name);
   };
   const auto or_else = [](const std::string& text, const char* other) {
     return text.empty() ? other : text;
@@ -49,7 +50,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic, const 
     case pcie_as_expected: return {pcie_text(fact("pcie_link"))};
     case pcie_below_stated:
       return {fmt::format("PCIe {}, not {}", pcie_text(fact("pcie_link")),
-                          pcie_text(terms.run.link_pcie)),
+                          pcie_text(context.run.link_pcie)),
               fix_pcie};
     case pcie_below_peers:
       return {fmt::format("PCIe {}, which carries {:.0f} Gb/s, and its peers' {:.0f}",
@@ -61,7 +62,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic, const 
               fix_pcie};
     case pcie_above_below_stated:
       return {fmt::format("PCIe {} between its switch and the CPU, not {}",
-                          pcie_text(fact("pcie_link_above")), pcie_text(terms.run.link_pcie)),
+                          pcie_text(fact("pcie_link_above")), pcie_text(context.run.link_pcie)),
               fix_slot};
     case pcie_above_below_peers: {
       const SlowLink link = slow_link_above(nic).value();
@@ -93,7 +94,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic, const 
     case gid_missing: return {"it has no usable GID", fix_gid};
     case gid_unlike_peers:
       return {fmt::format("its best GID is {}, where its peers have {}", nic.gid_kind,
-                          terms.usual_gid_kind),
+                          context.usual_gid_kind),
               fix_gid};
     case gid_not_routable:
       return {fmt::format("its best GID is {}, which no router passes", nic.gid_kind), fix_gid};
@@ -102,7 +103,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic, const 
     case pkey_missing: return {"it has no usable P_Key", fix_pkey};
     case pkey_unlike_peers:
       return {fmt::format("P_Key {:#06x}, where its peers have {:#06x}", *nic.pkey,
-                          *terms.usual_partition),
+                          *context.usual_partition),
               fix_pkey};
     case pkey_limited:
       return {
@@ -114,7 +115,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic, const 
       return {fmt::format("PFC {}, traffic class {}", fact("pfc"), nic.traffic_class.value_or(0))};
     case qos_unlike_peers:
       return {fmt::format("{} is {}, where its peers have {}", result.fact, fact(result.fact),
-                          terms.dossier.usual(&nic, result.fact)),
+                          context.host_facts.usual(&nic, result.fact)),
               "give it the QoS settings of the others"};
     case pfc_off:
       return {"PFC is off, so congestion drops packets",
@@ -176,7 +177,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic, const 
     case like_its_peers: return {"it is set up like the others"};
     case unlike_its_peers: break;
   }
-  return {join(terms.dossier.oddities_of_host(nic, terms.endpoints), "; "),
+  return {join(context.host_facts.differences_of_host(nic, context.endpoints), "; "),
           "set it up like the others"};
 }
 

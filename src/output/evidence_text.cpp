@@ -77,7 +77,7 @@ std::string describe_node(const PlacementRecord& record) {
   return text + (record.far ? ", far from the NIC" : "");
 }
 
-std::string describe_cost(const Arm& arm) {
+std::string describe_cost(const ComparisonArm& arm) {
   const double size = std::abs(*arm.cost);
   const bool is_loss = *arm.cost >= 0;
   const auto effect =
@@ -160,10 +160,10 @@ Strings describe_share(const CeilingShare& share, const TextLines& out) {
   return lines;
 }
 
-std::string describe_comparison(const std::vector<Arm>& arms) {
+std::string describe_comparison(const std::vector<ComparisonArm>& arms) {
   std::vector<Strings> rows{{"case", "far ranks", "figure", "", "repeats", "cost"}};
   std::string costs;
-  for (const Arm& arm : arms) {
+  for (const ComparisonArm& arm : arms) {
     rows.push_back({arm.name, std::to_string(arm.far_ranks), figure(arm.figure),
                     arm.is_latency ? "us, median" : "Gb/s",
                     arm.least ? format_figure(*arm.least) + " to " + format_figure(*arm.most) : "",

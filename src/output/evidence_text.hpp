@@ -20,6 +20,6 @@ Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint
 Strings describe_share(const CeilingShare& share, const TextLines& out);
 
 /// A table of the arms, and what crossing sockets costs.
-std::string describe_comparison(const std::vector<Arm>& arms);
+std::string describe_comparison(const std::vector<ComparisonArm>& arms);
 
 }  // namespace fabricmark

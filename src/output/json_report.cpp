@@ -160,12 +160,12 @@ class JsonReport final : public Report {
     object["members"] = to_json(workload.gpus.members());
     object["copies"] = to_json(workload.gpus.copies());
     OrderedJson& waits = object["waited_for"] = OrderedJson::array();
-    for (const auto& [rank, hold_up] : workload.hold_ups) {
+    for (const auto& [rank, straggler_wait] : workload.straggler_waits) {
       waits.push_back(to_json(Row()
                                   .add("rank", rank)
-                                  .add("times_last", hold_up.times_last)
-                                  .add("waited_us", hold_up.waited_us)
-                                  .add("times_given_up", hold_up.times_given_up)));
+                                  .add("times_last", straggler_wait.times_last)
+                                  .add("waited_us", straggler_wait.waited_us)
+                                  .add("times_given_up", straggler_wait.times_given_up)));
     }
     for (const auto& [name, row] : spread_rows(summary)) object[name] = to_json(row);
     object["windows"] = to_json(workload.windows);
@@ -213,7 +213,7 @@ class JsonReport final : public Report {
   const RunHeader* header_ = nullptr;
   std::vector<Finding> findings_;
   Comparison comparison_;
-  std::vector<Arm> arms_;
+  std::vector<ComparisonArm> arms_;
   LinkCoverage links_;
   const char* separator_ = "";
 };

@@ -54,7 +54,7 @@ std::string latency_held_by(const std::string& key) {
   return names.at(key);
 }
 
-std::string subject_of(const HeldLimit& limit) {
+std::string subject_of(const LimitOutcome& limit) {
   const bool as_share = limit.row.unit == "%";
   const char* of_ceiling = as_share ? ", of its ceiling," : "";
   switch (limit.subject) {
@@ -82,7 +82,7 @@ std::string subject_of(const HeldLimit& limit) {
 
 }  // namespace
 
-CriterionRecord describe_limit(const HeldLimit& limit) {
+CriterionRecord describe_limit(const LimitOutcome& limit) {
   CriterionRecord row = limit.row;
   if (limit.obstacle) {
     row.rule = "the default floors";

@@ -5,6 +5,6 @@
 namespace fabricmark {
 
 /// Its row, with the rule and the detail in words.
-CriterionRecord describe_limit(const HeldLimit& limit);
+CriterionRecord describe_limit(const LimitOutcome& limit);
 
 }  // namespace fabricmark

@@ -25,7 +25,7 @@ std::string describe_sources(const LossSources& sources) {
 }  // namespace
 
 void print_loss(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
-  const WorkloadExtras& extras = workload.extras;
+  const WorkloadExtraCounts& extras = workload.extras;
   if (extras.sent_ops == 0) return;
   const auto sources = describe_sources(*find_loss_sources(tally, workload, out.header()));
   out.item("lost",
@@ -63,7 +63,7 @@ void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTa
 
 std::string DropCurve::add(const CaseTally& tally, const RunHeader& header) {
   for (const WorkloadTally& workload : tally.workloads()) {
-    const WorkloadExtras& extras = workload.extras;
+    const WorkloadExtraCounts& extras = workload.extras;
     if (extras.sent_ops == 0 || !tally.trials().empty()) continue;
     const auto summary = summarise(workload, header.endpoints);
     loads_.insert(workload.record.load);

@@ -155,8 +155,8 @@ Row extras_row(const WorkloadTally& workload, const ExtraCounts<Count>& extras) 
       .add("retransmits", extras.retransmits)
       .add("rtt_us", extras.rtt_us.value());
 }
-template Row extras_row(const WorkloadTally&, const Extras&);
-template Row extras_row(const WorkloadTally&, const WorkloadExtras&);
+template Row extras_row(const WorkloadTally&, const FlowExtraCounts&);
+template Row extras_row(const WorkloadTally&, const WorkloadExtraCounts&);
 
 Row latency_row(const LatencyFigures& figures, double factor) {
   const auto scaled = [&](std::optional<double> value) {

@@ -54,24 +54,23 @@ HostVerdict describe_host(const HostState& state) {
   return {state.host, state.standing, join(reasons, "; "), next_step};
 }
 
-std::string reason_of_run(const RunGrounds& grounds, const std::vector<Finding>& findings) {
+std::string reason_of_run(const VerdictBasis& basis, const std::vector<Finding>& findings) {
   Strings reasons;
-  if (grounds.open_hosts > 0)
-    reasons.push_back(counted(grounds.open_hosts, "host") + " not cleared");
+  if (basis.open_hosts > 0) reasons.push_back(counted(basis.open_hosts, "host") + " not cleared");
   const auto of_cases = [&](Verdict verdict, std::string_view word) {
-    const auto count = std::ranges::count(grounds.cases, verdict, &CaseVerdict::verdict);
+    const auto count = std::ranges::count(basis.cases, verdict, &CaseVerdict::verdict);
     if (count > 0)
       reasons.push_back(
-          fmt::format("{} of {} {}", count, counted(std::ssize(grounds.cases), "case"), word));
+          fmt::format("{} of {} {}", count, counted(std::ssize(basis.cases), "case"), word));
   };
   of_cases(Verdict::fail, "failed");
   of_cases(Verdict::warn, "warned");
-  const auto unsupported = std::ranges::count_if(grounds.cases, &CaseVerdict::unsupported);
-  of_cases(
-      Verdict::skipped,
-      unsupported > 0 ? fmt::format("skipped, {} for want of support in a NIC or host", unsupported)
-      : grounds.optional_skips > 0 ? fmt::format("skipped, {} as optional", grounds.optional_skips)
-                                   : "skipped as illegal");
+  const auto unsupported = std::ranges::count_if(basis.cases, &CaseVerdict::unsupported);
+  of_cases(Verdict::skipped,
+           unsupported > 0
+               ? fmt::format("skipped, {} for want of support in a NIC or host", unsupported)
+           : basis.optional_skips > 0 ? fmt::format("skipped, {} as optional", basis.optional_skips)
+                                      : "skipped as illegal");
   const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
   if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
   const auto lost = std::ranges::count(findings, FindingKind::lost_host, &Finding::kind);
@@ -81,12 +80,12 @@ std::string reason_of_run(const RunGrounds& grounds, const std::vector<Finding>&
   return join(reasons, "; ");
 }
 
-std::string basis_of_run(const RunGrounds& grounds) {
-  if (grounds.transports.empty()) return "";
+std::string basis_of_run(const VerdictBasis& basis) {
+  if (basis.transports.empty()) return "";
   Strings transports;
-  for (const Transport each : grounds.transports) transports.emplace_back(name_of(each));
+  for (const Transport each : basis.transports) transports.emplace_back(name_of(each));
   Strings references;
-  for (const Reference each : grounds.references)
+  for (const Reference each : basis.references)
     references.emplace(references.begin(), each == Reference::limit     ? "the stated limits"
                                            : each == Reference::ceiling ? "the ceilings"
                                                                         : "other hosts");
@@ -97,10 +96,10 @@ std::string basis_of_run(const RunGrounds& grounds) {
 
 }  // namespace
 
-RunJudgement describe_run(RunStanding run) {
-  if (run.grounds) {
-    run.verdict.reason = reason_of_run(*run.grounds, run.findings);
-    run.verdict.basis = basis_of_run(*run.grounds);
+RunJudgement describe_run(RunClassification run) {
+  if (run.basis) {
+    run.verdict.reason = reason_of_run(*run.basis, run.findings);
+    run.verdict.basis = basis_of_run(*run.basis);
   }
   std::vector<HostVerdict> hosts(run.hosts.size());
   std::ranges::transform(run.hosts, hosts.begin(), describe_host);

@@ -5,6 +5,6 @@
 namespace fabricmark {
 
 /// Puts the reasons for a run's verdict, and for each host's state, into words.
-RunJudgement describe_run(RunStanding run);
+RunJudgement describe_run(RunClassification run);
 
 }  // namespace fabricmark

@@ -144,7 +144,7 @@ class TextReport final : public Report {
   std::FILE* out_;
   const RunHeader* header_ = nullptr;
   std::optional<TextLines> lines_;
-  std::optional<Closing> closing_;
+  std::optional<RunSummaryText> closing_;
   Comparison comparison_;
   DropCurve drop_curve_;
   Ladder ladder_;

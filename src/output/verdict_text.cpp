@@ -197,16 +197,16 @@ void print_judgement(const TextLines& lines, const CaseTally& tally, const Judge
   print_findings(lines, judgement.findings);
 }
 
-void Closing::add(const Finding& finding) {
+void RunSummaryText::add(const Finding& finding) {
   const auto text = headline(finding) + (!finding.alternatives.empty()  ? ", ambiguous"
                                          : finding.proof == Proof::none ? ", suspected"
                                                                         : "");
-  const auto [entry, is_new] = places_.emplace(text, named_.size());
+  const auto [entry, is_new] = origins_.emplace(text, named_.size());
   if (is_new) named_.emplace_back(finding.severity, text);
   named_[entry->second].first = std::max(named_[entry->second].first, finding.severity);
 }
 
-void Closing::add_case(const CaseTally& tally, const Judgement& judgement) {
+void RunSummaryText::add_case(const CaseTally& tally, const Judgement& judgement) {
   links_.add(judgement.links);
   for (const Finding& finding : judgement.findings) add(finding);
   const auto& impacts = judgement.impacts;
@@ -221,7 +221,7 @@ void Closing::add_case(const CaseTally& tally, const Judgement& judgement) {
                   });
 }
 
-std::string Closing::finish(const RunJudgement& run) {
+std::string RunSummaryText::finish(const RunJudgement& run) {
   std::string text;
   if (impacts_.size() > 1) {
     impacts_.insert(impacts_.begin(), {"case", "victim", "mean", "p99"});

@@ -21,9 +21,9 @@ void print_findings(const TextLines& lines, const std::vector<Finding>& findings
 
 /// Gathers what a run's last lines repeat: the impacts, the parts that were named, the links and
 /// the hosts.
-class Closing {
+class RunSummaryText {
  public:
-  explicit Closing(const RunHeader& header) : header_(&header) {}
+  explicit RunSummaryText(const RunHeader& header) : header_(&header) {}
 
   void add_case(const CaseTally& tally, const Judgement& judgement);
   std::string finish(const RunJudgement& run);
@@ -36,7 +36,7 @@ class Closing {
   std::vector<Strings> impacts_;
   /// The worst severity of each headline, in the order of their first sighting.
   std::vector<std::pair<Verdict, std::string>> named_;
-  std::map<std::string, std::size_t> places_;
+  std::map<std::string, std::size_t> origins_;
   bool judged_hosts_ = false;
 };
 

@@ -193,8 +193,9 @@ class WorkloadText {
 
   void print_straggler(Rank rank) const {
     double all_us = 0;
-    for (const auto& [other, hold_up] : workload_.hold_ups) all_us += hold_up.waited_us;
-    const HoldUp& its = workload_.hold_ups.at(rank);
+    for (const auto& [other, straggler_wait] : workload_.straggler_waits)
+      all_us += straggler_wait.waited_us;
+    const StragglerWaits& its = workload_.straggler_waits.at(rank);
     out_.item("straggler",
               {fmt::format(
                   "{}: last {} times; peers waited {} ms for it alone, {:.0f}% of all such waiting",
@@ -250,7 +251,7 @@ class WorkloadText {
   }
 
   void print_extras() const {
-    const WorkloadExtras& extras = workload_.extras;
+    const WorkloadExtraCounts& extras = workload_.extras;
     if (extras.due_ops > 0)
       out_.item("rate", {fmt::format("{} posted in time, for {} due ({})",
                                      counted(extras.posted_ops, "operation"), extras.due_ops,

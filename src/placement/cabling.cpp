@@ -35,13 +35,13 @@ NicWiring wiring_of(const ChosenNic& nic, const Endpoint& endpoint) {
   return end;
 }
 
-bool follow_direct_cables(const std::vector<NicWiring>& ends, std::vector<Seat>& seats,
+bool follow_direct_cables(const std::vector<NicWiring>& ends, std::vector<EndpointInfo>& infos,
                           Placement& placement) {
   const auto cables = number_direct_cables(ends);
   if (!cables) return false;
   std::map<int, std::vector<const Endpoint*>> ends_by_cable;
   for (Endpoint& each : placement.endpoints) {
-    each.rail = seats[each.rank].rail = (*cables)[each.rank];
+    each.rail = infos[each.rank].rail = (*cables)[each.rank];
     ends_by_cable[each.rail].push_back(&each);
   }
   for (const auto& [cable, its] : ends_by_cable) {

@@ -15,7 +15,7 @@ void agree_on_addresses(Messenger& messenger, const std::string& host, const Hos
 NicWiring wiring_of(const ChosenNic& nic, const Endpoint& endpoint);
 
 /// On rank 0. If no switch joins the hosts, makes each cable a rail, notes so, and returns true.
-bool follow_direct_cables(const std::vector<NicWiring>& ends, std::vector<Seat>& seats,
+bool follow_direct_cables(const std::vector<NicWiring>& ends, std::vector<EndpointInfo>& infos,
                           Placement& placement);
 
 /// A cable from host to host goes down at both ends, and nothing shows which is at fault.

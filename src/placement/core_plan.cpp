@@ -11,7 +11,8 @@ namespace fabricmark {
 namespace {
 
 /// The setting that decides this rank's node, and its value.
-std::pair<std::string, std::string> numa_of(const Case& current, const Grid& grid, Rank self) {
+std::pair<std::string, std::string> numa_of(const Case& current, const EndpointTable& table,
+                                            Rank self) {
   const WindowSettings& window = current.window;
   std::pair<std::string, std::string> both{"numa", window.numa};
   if (window.src_numa.empty() && window.dst_numa.empty()) return both;
@@ -21,7 +22,7 @@ std::pair<std::string, std::string> numa_of(const Case& current, const Grid& gri
   bool is_target = false;
   for (const Workload& workload : current.workloads) {
     for (std::int64_t round = 0; round < current.rounds && !(initiates && is_target); ++round) {
-      const FlowMap flows(grid, workload, round);
+      const FlowMap flows(table, workload, round);
       initiates = initiates || !flows.targets(self).empty();
       is_target = is_target || !flows.sources(self).empty();
     }
@@ -30,7 +31,7 @@ std::pair<std::string, std::string> numa_of(const Case& current, const Grid& gri
     throw InputError(fmt::format(
         "{}: the rank is both an initiator and a target, and cannot be at {} and at {}; set numa "
         "instead, or use a one-way pattern",
-        current.workloads[0].places.of(src == both ? dst.first : src.first), src.second,
+        current.workloads[0].origins.of(src == both ? dst.first : src.first), src.second,
         dst.second));
   }
   return initiates ? src : is_target ? dst : both;
@@ -38,60 +39,60 @@ std::pair<std::string, std::string> numa_of(const Case& current, const Grid& gri
 
 }  // namespace
 
-const CoreWish& CorePlan::wish_of(const Case& current) {
-  const auto [setting, numa] = numa_of(current, *placement_.grid, messenger_.rank());
+const CorePreference& CorePlan::preference_of(const Case& current) {
+  const auto [setting, numa] = numa_of(current, *placement_.table, messenger_.rank());
   const Strings& listed = current.window.cores;
   const CoreRequest request{numa, listed.empty() ? Cores() : parse_cores(join(listed, ","))};
-  if (!wishes_.contains(request)) {
-    wishes_[request] =
-        at_place(current.workloads[0].places.of(listed.empty() ? setting : "cores"), [&] {
-          return wish_for_cores(Sysfs(), placement_.nic.slot().numa_node, placement_.binding,
-                                request);
+  if (!preferences_.contains(request)) {
+    preferences_[request] =
+        at_place(current.workloads[0].origins.of(listed.empty() ? setting : "cores"), [&] {
+          return core_preference(Sysfs(), placement_.nic.slot().numa_node, placement_.binding,
+                                 request);
         });
   }
-  return wishes_.at(request);
+  return preferences_.at(request);
 }
 
-void CorePlan::check(const Case& current) { wish_of(current); }
+void CorePlan::check(const Case& current) { preference_of(current); }
 
-Lodging CorePlan::share(const CoreWish& wish, bool listed) {
+CoreAssignment CorePlan::share(const CorePreference& preference, bool listed) {
   const Rank self = messenger_.rank();
   std::map<Rank, Bytes> outgoing;
   for (const Rank rank : placement_.on_machine) {
-    if (rank != self) outgoing[rank] = pack(wish.cores);
+    if (rank != self) outgoing[rank] = pack(preference.cores);
   }
   auto incoming = messenger_.exchange(std::move(outgoing));
-  incoming[self] = pack(wish.cores);
-  std::vector<Cores> wishes;
-  wishes.reserve(incoming.size());
-  for (const auto& [rank, bytes] : incoming) wishes.push_back(unpack<Cores>(bytes));
+  incoming[self] = pack(preference.cores);
+  std::vector<Cores> preferences;
+  preferences.reserve(incoming.size());
+  for (const auto& [rank, bytes] : incoming) preferences.push_back(unpack<Cores>(bytes));
 
   const Sysfs sysfs;
-  Lodging made{deal_cores(wishes, std::distance(incoming.begin(), incoming.find(self))),
-               wish.pinned, wish.cores};
-  const Cores& cores = wish.pinned ? made.share.cores : wish.cores;
+  CoreAssignment made{deal_cores(preferences, std::distance(incoming.begin(), incoming.find(self))),
+                      preference.pinned, preference.cores};
+  const Cores& cores = preference.pinned ? made.share.cores : preference.cores;
   made.record = {.rank = self,
-                 .numa_node = wish.numa_node,
+                 .numa_node = preference.numa_node,
                  .cores = fold_numbers(cores),
-                 .reason = wish.reason,
+                 .reason = preference.reason,
                  .far = is_far(sysfs, placement_.nic.slot().numa_node, cores, placement_.binding)};
-  if (!wish.numa_node && wish.pinned && placement_.binding.memory_nodes.empty())
+  if (!preference.numa_node && preference.pinned && placement_.binding.memory_nodes.empty())
     made.record.numa_node = node_of(sysfs, listed ? Cores{cores[0]} : cores);
   return made;
 }
 
-const Lodging& CorePlan::move_in(const Case& current) {
-  const CoreWish& wish = wish_of(current);
-  if (any_rank(messenger_, std::exchange(wish_, &wish) != &wish))
-    lodging_ = share(wish, !current.window.cores.empty());
-  pin_thread(lodging_.pinned ? lodging_.share.cores : lodging_.roaming);
-  if (placement_.binding.memory_nodes.empty()) prefer_memory_node(lodging_.record.numa_node);
-  lodging_.record.page_node = node_of_new_page();
-  return lodging_;
+const CoreAssignment& CorePlan::apply(const Case& current) {
+  const CorePreference& preference = preference_of(current);
+  if (any_rank(messenger_, std::exchange(preference_, &preference) != &preference))
+    assignment_ = share(preference, !current.window.cores.empty());
+  pin_thread(assignment_.pinned ? assignment_.share.cores : assignment_.roaming);
+  if (placement_.binding.memory_nodes.empty()) prefer_memory_node(assignment_.record.numa_node);
+  assignment_.record.page_node = node_of_new_page();
+  return assignment_;
 }
 
 void describe_cores(Messenger& messenger, CorePlan& plan, const Case& first, Placement& placement) {
-  const auto records = gather(messenger, std::vector{plan.move_in(first).record});
+  const auto records = gather(messenger, std::vector{plan.apply(first).record});
   if (messenger.rank() != 0) return;
   const WindowSettings& window = first.window;
   const auto is_deliberate = [](const std::string& numa) {

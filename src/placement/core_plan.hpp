@@ -7,7 +7,7 @@
 namespace fabricmark {
 
 /// Where this rank runs in one case.
-struct Lodging {
+struct CoreAssignment {
   CoreShare share;
   /// If not, every thread may run on all of `roaming`, and `share` only tells how crowded they are.
   bool pinned = true;
@@ -29,17 +29,17 @@ class CorePlan {
 
   /// Shares out the cores with the machine's other ranks, and moves the main thread and its future
   /// memory there. Every rank must call it, before the case's buffers are made.
-  const Lodging& move_in(const Case& current);
+  const CoreAssignment& apply(const Case& current);
 
  private:
-  const CoreWish& wish_of(const Case& current);
-  Lodging share(const CoreWish& wish, bool listed);
+  const CorePreference& preference_of(const Case& current);
+  CoreAssignment share(const CorePreference& preference, bool listed);
 
   Messenger& messenger_;
   const Placement& placement_;
-  std::map<CoreRequest, CoreWish> wishes_;
-  const CoreWish* wish_ = nullptr;
-  Lodging lodging_;
+  std::map<CoreRequest, CorePreference> preferences_;
+  const CorePreference* preference_ = nullptr;
+  CoreAssignment assignment_;
 };
 
 /// Fills in where the endpoints run in `first`, the run's first case, and warns of those that are

@@ -24,14 +24,14 @@ bool any_workload(const Scenario& scenario, bool (*is_meant)(const WorkloadSetti
 }
 
 /// The memory of the ends that this rank is, in any round; host memory for one that it is not.
-WorkloadSettings as_seen_by(const Grid& grid, Rank self, const Workload& workload) {
+WorkloadSettings as_seen_by(const EndpointTable& table, Rank self, const Workload& workload) {
   WorkloadSettings settings = workload.settings;
   settings.src_memory = settings.dst_memory = Memory::host;
-  const auto rounds = rounds_of(grid, workload);
+  const auto rounds = rounds_of(table, workload);
   bool initiates = false;
   bool is_target = false;
   for (std::int64_t round = 0; round < rounds && !(initiates && is_target); ++round) {
-    const FlowMap flows(grid, workload, round);
+    const FlowMap flows(table, workload, round);
     initiates = initiates || !flows.targets(self).empty();
     is_target = is_target || !flows.sources(self).empty();
   }
@@ -40,15 +40,15 @@ WorkloadSettings as_seen_by(const Grid& grid, Rank self, const Workload& workloa
   return settings;
 }
 
-void check_domain(const Grid& grid, const Ranks& members, const Workload& workload) {
+void check_domain(const EndpointTable& table, const Ranks& members, const Workload& workload) {
   std::map<std::string, Strings> hosts_by_domain;
   std::set<std::string> hosts_in_all;
   for (const Rank rank : members) {
-    const Seat& seat = grid.seat(rank);
+    const EndpointInfo& info = table.info(rank);
     // That rank rests.
-    if (seat.gpu.empty()) continue;
-    hosts_by_domain[seat.nvlink_domain].push_back(seat.host);
-    hosts_in_all.insert(seat.host);
+    if (info.gpu.empty()) continue;
+    hosts_by_domain[info.nvlink_domain].push_back(info.host);
+    hosts_in_all.insert(info.host);
   }
   if (hosts_in_all.size() < 2 || (hosts_by_domain.size() == 1 && !hosts_by_domain.contains("")))
     return;
@@ -58,12 +58,12 @@ void check_domain(const Grid& grid, const Ranks& members, const Workload& worklo
   throw RunError(fmt::format(
       "{}: copies across hosts need one NVLink domain, but NVML puts {}; see Fabric in nvidia-smi "
       "-q on those hosts, or set group to host",
-      workload.places.of("group"), join(parts, " and ")));
+      workload.origins.of("group"), join(parts, " and ")));
 }
 
-void check_groups(const Grid& grid, const Workload& workload) {
+void check_groups(const EndpointTable& table, const Workload& workload) {
   const WorkloadSettings& settings = workload.settings;
-  const GroupMap map(grid, workload);
+  const GroupMap map(table, workload);
   const auto has_flow = [&](Rank rank) { return !map.part_of(rank).targets.empty(); };
   if (map.groups().empty() ||
       (follows_pattern(settings) && std::ranges::none_of(map.groups()[0], has_flow))) {
@@ -76,11 +76,11 @@ void check_groups(const Grid& grid, const Workload& workload) {
   }
   for (const Ranks& members : map.groups()) {
     if (settings.transport == Transport::gpu_copy) {
-      if (!copies_with_host(settings.op)) check_domain(grid, members, workload);
+      if (!copies_with_host(settings.op)) check_domain(table, members, workload);
     } else if (collective_size(settings.op, settings.size, std::ssize(members)) == 0) {
       throw Unsupported(
           ExitStatus::bad_input,
-          fmt::format("{}: {} among {} needs at least {}; raise it", workload.places.of("size"),
+          fmt::format("{}: {} among {} needs at least {}; raise it", workload.origins.of("size"),
                       name_of(settings.op), counted(std::ssize(members), "GPU"),
                       format_bytes(std::ssize(members) * piece_alignment)));
     }
@@ -90,34 +90,35 @@ void check_groups(const Grid& grid, const Workload& workload) {
 bool yields_gpu(const Placement& placement, Rank self) {
   const auto ordinal = placement.nic.gpu.ordinal;
   if (!ordinal || !list_gpus().at(*ordinal).exclusive) return false;
-  const Seat& own = placement.grid->seat(self);
+  const EndpointInfo& own = placement.table->info(self);
   for (Rank rank = 0; rank < self; ++rank) {
-    const Seat& seat = placement.grid->seat(rank);
-    if (seat.gpu == own.gpu && seat.host == own.host) return true;
+    const EndpointInfo& info = placement.table->info(rank);
+    if (info.gpu == own.gpu && info.host == own.host) return true;
   }
   return false;
 }
 
 }  // namespace
 
-std::vector<EnvironmentRecord> claim_gpu(const HostNics& host, const std::vector<Seat>& neighbours,
-                                         int position, const Scenario& scenario, ChosenNic& nic,
-                                         Strings& notes, const std::function<void()>& keep_alive) {
+std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
+                                         const std::vector<EndpointInfo>& neighbours, int position,
+                                         const Scenario& scenario, ChosenNic& nic, Strings& notes,
+                                         const std::function<void()>& keep_alive) {
   if (!scenario.run.preflight && scenario.run.gpu_count.value_or(0) == 0 &&
       !any_workload(scenario, needs_gpu))
     return {};
   std::vector<ChosenNic> nics;
   Strings names;
   const Strings& listed = scenario.run.gpus;
-  for (const Seat& seat : neighbours) {
-    if (!listed.empty() && seat.rail >= std::ssize(listed)) {
+  for (const EndpointInfo& info : neighbours) {
+    if (!listed.empty() && info.rail >= std::ssize(listed)) {
       throw InputError(fmt::format(
           "{}: names {}, and none for {} on rail {}; name one for each rail",
-          scenario.places.of("gpus"), counted(std::ssize(listed), "GPU"), seat.device, seat.rail));
+          scenario.origins.of("gpus"), counted(std::ssize(listed), "GPU"), info.device, info.rail));
     }
-    if (!listed.empty()) names.push_back(listed[seat.rail]);
+    if (!listed.empty()) names.push_back(listed[info.rail]);
     try {
-      nics.push_back(look_up_nic(host, seat.device, ""));
+      nics.push_back(look_up_nic(host, info.device, ""));
     } catch (const Error&) {
       // The rank that has it ends the run, under its own name.
       return {};
@@ -133,7 +134,7 @@ std::vector<EnvironmentRecord> claim_gpu(const HostNics& host, const std::vector
   const Case& most_patient = *std::ranges::max_element(
       scenario.cases, {}, [](const Case& each) { return each.window.gpu_start_timeout; });
   GpuStart start = start_gpu(
-      {nics, position, names, scenario.places.of("gpus"), with_nccl, scenario.run.preflight},
+      {nics, position, names, scenario.origins.of("gpus"), with_nccl, scenario.run.preflight},
       gpu_start_timeout(most_patient.window), keep_alive);
   nic.gpu = start.gpu;
   std::ranges::move(start.notes, std::back_inserter(notes));
@@ -141,13 +142,13 @@ std::vector<EnvironmentRecord> claim_gpu(const HostNics& host, const std::vector
 }
 
 void check_own_gpu(const Placement& placement, Rank self, const Workload& workload) {
-  const Grid& grid = *placement.grid;
+  const EndpointTable& table = *placement.table;
   const WorkloadSettings& settings = workload.settings;
   if (!needs_gpu(settings)) return;
   const auto takes_part = [&] {
     return runs_on_gpus(settings.transport)
-               ? !GroupMap(grid, workload).part_of(self).members.empty()
-               : needs_gpu(as_seen_by(grid, self, workload));
+               ? !GroupMap(table, workload).part_of(self).members.empty()
+               : needs_gpu(as_seen_by(table, self, workload));
   };
   if (yields_gpu(placement, self)) {
     if (!takes_part()) return;
@@ -157,43 +158,44 @@ void check_own_gpu(const Placement& placement, Rank self, const Workload& worklo
   }
   // Where the whole cluster lacks something, all ranks say so, which tells it from a fault.
   Rank with_gpu = 0;
-  while (with_gpu < grid.size() && grid.seat(with_gpu).gpu.empty()) ++with_gpu;
-  if (placement.nic.gpu.ordinal || with_gpu == grid.size() || takes_part())
+  while (with_gpu < table.size() && table.info(with_gpu).gpu.empty()) ++with_gpu;
+  if (placement.nic.gpu.ordinal || with_gpu == table.size() || takes_part())
     check_gpu_workload(settings, placement.nic);
 }
 
-GpuProspect gpu_prospect(const Placement& placement, Rank self, const WorkloadSettings& settings,
-                         bool bus_has_gpus) {
-  if (yields_gpu(placement, self)) return GpuProspect::yields;
+GpuAvailability gpu_availability(const Placement& placement, Rank self,
+                                 const WorkloadSettings& settings, bool bus_has_gpus) {
+  if (yields_gpu(placement, self)) return GpuAvailability::yields;
   const ChosenNic& nic = placement.nic;
   const bool has_transport =
       runs_on_gpus(settings.transport) || (is_verbs(settings.transport) && nic.port);
   const bool has_gpu = nic.gpu.ordinal ? !uses_memory(settings, Memory::gpu) ||
                                              !list_gpus().at(*nic.gpu.ordinal).integrated
                                        : bus_has_gpus;
-  return has_transport && has_gpu ? GpuProspect::should_work : GpuProspect::not_built_for_it;
+  return has_transport && has_gpu ? GpuAvailability::should_work
+                                  : GpuAvailability::not_built_for_it;
 }
 
 void check_gpu_groups(const Placement& placement, const Workload& workload) {
-  if (runs_on_gpus(workload.settings.transport)) check_groups(*placement.grid, workload);
+  if (runs_on_gpus(workload.settings.transport)) check_groups(*placement.table, workload);
 }
 
 void check_communicators(const Placement& placement, Rank self, const Case& each) {
-  const Grid& grid = *placement.grid;
-  const Seat& own = grid.seat(self);
+  const EndpointTable& table = *placement.table;
+  const EndpointInfo& own = table.info(self);
   const auto uses_own_gpu = [&](const Ranks& members) {
     return std::ranges::any_of(members, [&](Rank rank) {
-      const Seat& seat = grid.seat(rank);
-      return rank == self || (!own.gpu.empty() && seat.gpu == own.gpu && seat.host == own.host);
+      const EndpointInfo& info = table.info(rank);
+      return rank == self || (!own.gpu.empty() && info.gpu == own.gpu && info.host == own.host);
     });
   };
   bool has_one = false;
   for (const Workload& workload : each.workloads) {
     if (workload.settings.transport != Transport::nccl) continue;
-    const GroupMap map(grid, workload);
+    const GroupMap map(table, workload);
     if (std::ranges::none_of(map.groups(), uses_own_gpu)) continue;
     if (std::exchange(has_one, true))
-      throw InputError(workload.places.of("transport") +
+      throw InputError(workload.origins.of("transport") +
                        ": two nccl workloads of one test share a GPU, where they can deadlock; "
                        "give them endpoints with different GPUs, or use verbs for one");
   }

@@ -11,23 +11,24 @@ namespace fabricmark {
 /// Only if the scenario needs GPUs, or has a preflight: gives `nic` its own. `neighbours` have the
 /// device and rail of each of the host's ranks, of which it is at `position`. Returns facts about
 /// the host, and adds to `notes`.
-std::vector<EnvironmentRecord> claim_gpu(const HostNics& host, const std::vector<Seat>& neighbours,
-                                         int position, const Scenario& scenario, ChosenNic& nic,
-                                         Strings& notes, const std::function<void()>& keep_alive);
+std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
+                                         const std::vector<EndpointInfo>& neighbours, int position,
+                                         const Scenario& scenario, ChosenNic& nic, Strings& notes,
+                                         const std::function<void()>& keep_alive);
 
 /// Throws a RunError unless this rank can do its part in a workload that needs GPUs.
 void check_own_gpu(const Placement& placement, Rank self, const Workload& workload);
 
 /// What it means that a rank cannot.
-enum class GpuProspect : std::int8_t {
+enum class GpuAvailability : std::int8_t {
   /// Its host has no GPU, or the workload needs RDMA or GPU memory that the host was built without.
   not_built_for_it,
   /// Its GPU admits one process, which is another rank.
   yields,
   should_work
 };
-GpuProspect gpu_prospect(const Placement& placement, Rank self, const WorkloadSettings& settings,
-                         bool bus_has_gpus);
+GpuAvailability gpu_availability(const Placement& placement, Rank self,
+                                 const WorkloadSettings& settings, bool bus_has_gpus);
 
 /// Throws unless the groups of a workload on GPUs are sound.
 void check_gpu_groups(const Placement& placement, const Workload& workload);

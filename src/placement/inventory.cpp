@@ -18,7 +18,7 @@ Strings order_hosts(const Strings& launched, const Scenario& scenario) {
   if (const auto unwanted = HostSet(scenario.run.exclude).among(launched); !unwanted.empty()) {
     throw InputError(fmt::format(
         "{}: ranks run on {}; exclude hosts in the launcher too, or leave the launcher out",
-        scenario.places.of("exclude"), fold_names(unwanted)));
+        scenario.origins.of("exclude"), fold_names(unwanted)));
   }
   if (scenario.run.hosts.empty()) return launched;
   Strings with_absences;
@@ -43,7 +43,7 @@ Strings order_hosts(const Strings& launched, const Scenario& scenario) {
     causes.push_back("ranks run on the unlisted " +
                      fold_names({unmatched.begin(), unmatched.end()}));
   throw InputError(fmt::format("{}: {}; give the launcher the same hosts, or leave hosts out",
-                               scenario.places.of("hosts"), join(causes, ", and ")));
+                               scenario.origins.of("hosts"), join(causes, ", and ")));
 }
 
 std::vector<std::int32_t> rails_present(const std::string& host, const RunSettings& run) {
@@ -84,24 +84,24 @@ std::vector<Finding> find_absent(const RunSettings& run) {
   return findings;
 }
 
-Strings excused_names(const Grid& grid, const RunSettings& run) {
+Strings excused_names(const EndpointTable& table, const RunSettings& run) {
   std::set<std::string> seated;
-  for (Rank rank = 0; rank < grid.size(); ++rank) seated.insert(grid.seat(rank).host);
+  for (Rank rank = 0; rank < table.size(); ++rank) seated.insert(table.info(rank).host);
   Strings names = run.exclude;
   for (const Finding& finding : find_absent(run))
     names.push_back(finding.host + (seated.contains(finding.host) ? ":" + finding.device : ""));
   return names;
 }
 
-void lay_out_what_is_left(const Grid& grid, Scenario& scenario) {
+void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario) {
   try {
-    lay_out_cases(grid, scenario.cases);
+    lay_out_cases(table, scenario.cases);
   } catch (const InputError&) {
     if (scenario.run.absent.empty() && scenario.run.exclude.empty()) throw;
     for (Case& each : scenario.cases) {
       try {
         std::vector alone{each};
-        lay_out_cases(grid, alone);
+        lay_out_cases(table, alone);
         each = alone[0];
       } catch (const InputError& error) {
         each.skip_reason = std::string("with hosts or NICs absent or excluded, ") + error.what();

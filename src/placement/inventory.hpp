@@ -19,10 +19,10 @@ std::vector<std::int32_t> rails_present(const std::string& host, const RunSettin
 std::vector<Finding> find_absent(const RunSettings& run);
 
 /// What is absent or excluded, as HOST or HOST:DEVICE.
-Strings excused_names(const Grid& grid, const RunSettings& run);
+Strings excused_names(const EndpointTable& table, const RunSettings& run);
 
 /// As lay_out_cases, but where something is absent or excluded, a case that cannot do without it
 /// is skipped, so that the others still run.
-void lay_out_what_is_left(const Grid& grid, Scenario& scenario);
+void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario);
 
 }  // namespace fabricmark

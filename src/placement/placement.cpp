@@ -53,15 +53,15 @@ struct Claim {
   }
 };
 
-struct Seating {
-  std::vector<Seat> seats;
-  std::vector<CounterDuty> counter_duties;
+struct RankLayout {
+  std::vector<EndpointInfo> infos;
+  std::vector<CounterSelection> counter_duties;
   Strings host_order;
   std::optional<double> fastest_link_gbps;
   bool lacks_switches{};
 
   static auto members(auto& self) {
-    return std::tie(self.seats, self.counter_duties, self.host_order, self.fastest_link_gbps,
+    return std::tie(self.infos, self.counter_duties, self.host_order, self.fastest_link_gbps,
                     self.lacks_switches);
   }
 };
@@ -110,13 +110,13 @@ Claim claim_nic(Messenger& messenger, const HostNics& nics, const NicRequest& re
 
   Claim claim;
   describe_nic(placement.nic, claim.endpoint, first_verbs_settings(scenario));
-  std::vector<Seat> neighbours;
+  std::vector<EndpointInfo> neighbours;
   neighbours.reserve(request.ranks_on_host);
   for (int each = 0; each < request.ranks_on_host; ++each)
     neighbours.push_back({"", offered[each], rail_of(request, offered[each], each, scenario)});
   claim.endpoint.rail = neighbours[position].rail;
   const auto gpu_facts = claim_gpu(nics, neighbours, position, scenario, placement.nic, claim.notes,
-                                   [&] { messenger.tend(); });
+                                   [&] { messenger.poll(); });
   describe_gpu(placement.nic, claim.endpoint);
   claim.endpoint.binding = placement.binding.describe();
   if (position + 1 == request.ranks_on_host)
@@ -161,53 +161,53 @@ void note_unused_nics(const std::map<std::string, Strings>& unused, const Scenar
   }
 }
 
-void apply_topology(const Scenario& scenario, const HostNames& names, std::vector<Seat>& seats,
-                    Placement& placement) {
+void apply_topology(const Scenario& scenario, const HostNames& names,
+                    std::vector<EndpointInfo>& infos, Placement& placement) {
   std::vector<RunNic> nics;
-  nics.reserve(seats.size());
+  nics.reserve(infos.size());
   for (const Endpoint& each : placement.endpoints)
-    nics.push_back({each.host, each.device, seats[each.rank].alias, each.address});
+    nics.push_back({each.host, each.device, infos[each.rank].alias, each.address});
   const Topology topology = read_topology(scenario, nics, names);
   add_warnings(placement, topology.notes());
   placement.cables = topology.cables();
   for (Endpoint& each : placement.endpoints) {
     if (const auto* end = topology.find(nics[each.rank])) {
-      seats[each.rank].switch_name = each.switch_name = end->name;
+      infos[each.rank].switch_name = each.switch_name = end->name;
       each.switch_port = end->port;
     }
   }
 }
 
-Seating seat_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
-                   const HostNames& names, Placement& placement) {
+RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
+                        const HostNames& names, Placement& placement) {
   std::set<std::string> seen;
   Strings launched;
   std::map<std::string, Strings> unused;
   std::map<std::string, Strings> hosts_by_note;
-  Seating seating;
+  RankLayout layout;
   for (const Claim& claim : claims) {
     const Endpoint& endpoint = placement.endpoints.emplace_back(claim.endpoint);
     if (seen.insert(endpoint.host).second) launched.push_back(endpoint.host);
     if (!claim.unused.empty()) unused[endpoint.host] = claim.unused;
     for (const auto& fact : claim.environment)
       placement.environment.emplace_back(fact).host = endpoint.host;
-    seating.seats.push_back(
+    layout.infos.push_back(
         {endpoint.host, endpoint.device, endpoint.rail, endpoint.ceiling_gbps(),
          endpoint.device == endpoint.interface ? endpoint.rdma_device : endpoint.interface});
-    seating.seats.back().gpu = endpoint.gpu;
-    seating.seats.back().nvlink_domain = endpoint.nvlink_domain;
+    layout.infos.back().gpu = endpoint.gpu;
+    layout.infos.back().nvlink_domain = endpoint.nvlink_domain;
     for (const auto& note : claim.notes) hosts_by_note[note].push_back(endpoint.host);
-    seating.fastest_link_gbps = std::max(seating.fastest_link_gbps, endpoint.link_gbps);
+    layout.fastest_link_gbps = std::max(layout.fastest_link_gbps, endpoint.link_gbps);
   }
   placement.findings = find_absent(scenario.run);
   std::vector<NicWiring> wirings(claims.size());
   std::ranges::transform(claims, wirings.begin(), &Claim::wiring);
-  seating.lacks_switches = follow_direct_cables(wirings, seating.seats, placement);
-  apply_topology(scenario, names, seating.seats, placement);
+  layout.lacks_switches = follow_direct_cables(wirings, layout.infos, placement);
+  apply_topology(scenario, names, layout.infos, placement);
   const auto on_rdma_port = first_on_port(placement.endpoints, true);
   const auto on_interface = first_on_port(placement.endpoints, false);
   for (Rank rank = 0; rank < std::ssize(claims); ++rank)
-    seating.counter_duties.push_back({on_rdma_port[rank] == rank, on_interface[rank] == rank});
+    layout.counter_duties.push_back({on_rdma_port[rank] == rank, on_interface[rank] == rank});
 
   if (!scenario.run.exclude.empty())
     placement.warnings.push_back("excluded on purpose: " + fold_names(scenario.run.exclude));
@@ -217,8 +217,8 @@ Seating seat_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
   add_warnings(placement, expect_links(placement.endpoints,
                                        {stated_link_gbps(scenario), scenario.run.link_mtu}));
   add_warnings(placement, find_differences(placement.environment, placement.endpoints));
-  seating.host_order = order_hosts(launched, scenario);
-  return seating;
+  layout.host_order = order_hosts(launched, scenario);
+  return layout;
 }
 
 }  // namespace
@@ -228,7 +228,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   HostNics nics;
   agree(messenger, [&] {
     const Nanos patience = std::min(DriverWait().patience, scenario.run.rank_timeout);
-    nics = survey_nics(scenario.run.ip_version, {patience, [&] { messenger.tend(); }});
+    nics = survey_nics(scenario.run.ip_version, {patience, [&] { messenger.poll(); }});
   });
   const Arrival arrival{host_name(), std::hash<std::string>()(kernel_identity()),
                         !nics.ports.empty()};
@@ -261,7 +261,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   const Strings named = DeviceLists(scenario.run.devices).of(arrival.host);
   Strings devices;
   for (const auto rail : rails_present(arrival.host, scenario.run)) devices.push_back(named[rail]);
-  NicRequest request{devices, scenario.places.of("devices"), ranks_on_host,
+  NicRequest request{devices, scenario.origins.of("devices"), ranks_on_host,
                      ranks_on_host == messenger.size(), placement.cluster_has_rdma};
   std::vector<Inventory> inventories;
   if (scenario.run.devices.empty() && request.cluster_has_rdma) {
@@ -271,7 +271,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   }
   agree(messenger, [&] {
     if (devices.empty() && !scenario.run.devices.empty())
-      throw InputError(scenario.places.of(named.empty() ? "devices" : "absent") +
+      throw InputError(scenario.origins.of(named.empty() ? "devices" : "absent") +
                        ": leaves this host no NIC; start no rank on it");
     placement.nic = look_up_nic(nics, offered_nics(nics, request)[position], request.place);
   });
@@ -284,23 +284,22 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   claim.wiring = wiring_of(placement.nic, claim.endpoint);
 
   const auto claims = gather(messenger, std::vector{claim});
-  Seating seating;
+  RankLayout layout;
   agree_with_root(messenger, [&] {
-    seating = seat_ranks(claims, scenario, names, placement);
+    layout = assign_ranks(claims, scenario, names, placement);
     std::ranges::move(find_down_ports(inventories, placement.endpoints, scenario.run),
                       std::back_inserter(placement.findings));
-    doubt_ends_of_dead_cables(seating.lacks_switches, seating.host_order.size(),
-                              placement.findings);
+    doubt_ends_of_dead_cables(layout.lacks_switches, layout.host_order.size(), placement.findings);
   });
-  seating = broadcast(messenger, seating);
-  placement.fastest_link_gbps = seating.fastest_link_gbps;
-  placement.counter_duty = seating.counter_duties[self];
-  auto grid = std::make_shared<Grid>(std::move(seating.seats), seating.host_order, names);
-  grid->excuse(excused_names(*grid, scenario.run));
-  if (seating.lacks_switches) grid->keep_rails_apart();
-  placement.grid = grid;
-  messenger.set_names([grid](Rank rank) {
-    return fmt::format("rank {} ({}, {})", rank, grid->seat(rank).host, grid->seat(rank).device);
+  layout = broadcast(messenger, layout);
+  placement.fastest_link_gbps = layout.fastest_link_gbps;
+  placement.counter_selection = layout.counter_duties[self];
+  auto table = std::make_shared<EndpointTable>(std::move(layout.infos), layout.host_order, names);
+  table->excuse(excused_names(*table, scenario.run));
+  if (layout.lacks_switches) table->keep_rails_apart();
+  placement.table = table;
+  messenger.set_names([table](Rank rank) {
+    return fmt::format("rank {} ({}, {})", rank, table->info(rank).host, table->info(rank).device);
   });
   return placement;
 }

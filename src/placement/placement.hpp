@@ -16,8 +16,8 @@ struct Placement {
   /// The ranks that share this one's cores, itself included, even if they are in other containers.
   Ranks on_machine;
   bool first_on_host{};
-  CounterDuty counter_duty;
-  std::shared_ptr<const Grid> grid;
+  CounterSelection counter_selection;
+  std::shared_ptr<const EndpointTable> table;
   std::optional<double> fastest_link_gbps;
   bool cluster_has_rdma{};
 

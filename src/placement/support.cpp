@@ -33,9 +33,9 @@ void check_cores(CorePlan& cores, const Case& each) {
 
 }  // namespace
 
-std::vector<Inability> skip_unsupported(Messenger& messenger, const Placement& placement,
-                                        CorePlan& cores, Scenario& scenario) {
-  auto inabilities = find_unable(messenger, placement, scenario);
+std::vector<UnableRank> skip_unsupported(Messenger& messenger, const Placement& placement,
+                                         CorePlan& cores, Scenario& scenario) {
+  auto unable_ranks = find_unable(messenger, placement, scenario);
   auto& cases = scenario.cases;
   std::map<std::size_t, std::int64_t> left_in_test;
   for (const Case& each : cases) left_in_test[each.test_number] += each.skipped() ? 0 : 1;
@@ -60,7 +60,7 @@ std::vector<Inability> skip_unsupported(Messenger& messenger, const Placement& p
         refusals[index] = {error.status(), messenger.name(messenger.rank()) + ": " + error.what(),
                            1};
       }
-      messenger.tend();
+      messenger.poll();
     }
   });
   refusals = all_reduce(messenger, refusals, [](auto& all, const auto& more) {
@@ -81,10 +81,10 @@ std::vector<Inability> skip_unsupported(Messenger& messenger, const Placement& p
     if (!excused && --left_in_test[each.test_number] == 0) throw AgreedError(status, reason);
     // What only some ranks lack is a fault, and so are GPUs that are there and do not work.
     const bool is_a_fault = ranks + std::ssize(each.unable) < messenger.size() ||
-                            std::ranges::count(inabilities, index, &Inability::case_id) > 0;
+                            std::ranges::count(unable_ranks, index, &UnableRank::case_id) > 0;
     each.unsupported = !excused || (is_a_fault && !is_waived);
   }
-  return inabilities;
+  return unable_ranks;
 }
 
 }  // namespace fabricmark

@@ -15,10 +15,10 @@ namespace fabricmark {
 namespace {
 
 struct GpuRefusal {
-  Inability inability;
-  GpuProspect prospect{};
+  UnableRank unable_rank;
+  GpuAvailability availability{};
 
-  static auto members(auto& self) { return std::tie(self.inability, self.prospect); }
+  static auto members(auto& self) { return std::tie(self.unable_rank, self.availability); }
 };
 
 std::vector<GpuRefusal> own_refusals(Messenger& messenger, const Placement& placement,
@@ -33,22 +33,22 @@ std::vector<GpuRefusal> own_refusals(Messenger& messenger, const Placement& plac
         check_own_gpu(placement, self, workload);
       } catch (const RunError& error) {
         refusals.push_back({{index, self, error.what()},
-                            gpu_prospect(placement, self, workload.settings, has_gpus)});
+                            gpu_availability(placement, self, workload.settings, has_gpus)});
         break;
       }
     }
-    messenger.tend();
+    messenger.poll();
   }
   return refusals;
 }
 
-bool workload_has_traffic(const Grid& grid, const Workload& workload,
+bool workload_has_traffic(const EndpointTable& table, const Workload& workload,
                           const std::vector<int>& groups) {
   if (runs_on_gpus(workload.settings.transport))
-    return !GroupMap(grid, workload, 0, groups).groups().empty();
-  for (std::int64_t round = rounds_of(grid, workload) - 1; round >= 0; --round) {
-    const FlowMap flows(grid, workload, round, groups);
-    for (Rank src = 0; src < grid.size(); ++src) {
+    return !GroupMap(table, workload, 0, groups).groups().empty();
+  for (std::int64_t round = rounds_of(table, workload) - 1; round >= 0; --round) {
+    const FlowMap flows(table, workload, round, groups);
+    for (Rank src = 0; src < table.size(); ++src) {
       if (!flows.targets(src).empty()) return true;
     }
   }
@@ -56,64 +56,67 @@ bool workload_has_traffic(const Grid& grid, const Workload& workload,
 }
 
 /// `optional` excuses only what a machine was never built for, and the others lack too.
-bool is_a_finding(GpuProspect prospect, const Case& each, const RunSettings& run) {
-  if (prospect == GpuProspect::yields) return false;
+bool is_a_finding(GpuAvailability availability, const Case& each, const RunSettings& run) {
+  if (availability == GpuAvailability::yields) return false;
   if (!each.window.optional) return true;
-  return run.gpu_count != 0 && (prospect == GpuProspect::should_work || !each.unable.empty());
+  return run.gpu_count != 0 &&
+         (availability == GpuAvailability::should_work || !each.unable.empty());
 }
 
 }  // namespace
 
-std::vector<int> without_unable(std::vector<int> groups, const Case& each, const Grid& grid) {
-  if (!each.unable.empty()) groups.resize(grid.size());
+std::vector<int> without_unable(std::vector<int> groups, const Case& each,
+                                const EndpointTable& table) {
+  if (!each.unable.empty()) groups.resize(table.size());
   for (const Rank rank : each.unable) groups[rank] = -1;
   return groups;
 }
 
-bool has_traffic(const Grid& grid, const Case& each, const std::vector<int>& groups) {
-  return std::ranges::all_of(
-      each.workloads, [&](const Workload& one) { return workload_has_traffic(grid, one, groups); });
+bool has_traffic(const EndpointTable& table, const Case& each, const std::vector<int>& groups) {
+  return std::ranges::all_of(each.workloads, [&](const Workload& one) {
+    return workload_has_traffic(table, one, groups);
+  });
 }
 
-std::vector<Inability> find_unable(Messenger& messenger, const Placement& placement,
-                                   Scenario& scenario) {
+std::vector<UnableRank> find_unable(Messenger& messenger, const Placement& placement,
+                                    Scenario& scenario) {
   auto& cases = scenario.cases;
   std::vector<GpuRefusal> refusals;
   agree(messenger, [&] { refusals = own_refusals(messenger, placement, cases); });
   refusals = gather(messenger, std::move(refusals));
 
-  const Grid& grid = *placement.grid;
+  const EndpointTable& table = *placement.table;
   std::vector<Ranks> unable;
   agree_with_root(messenger, [&] {
-    for (const auto& [inability, prospect] : refusals)
-      cases[inability.case_id].unable.push_back(inability.rank);
+    for (const auto& [unable_rank, availability] : refusals)
+      cases[unable_rank.case_id].unable.push_back(unable_rank.rank);
     for (const Case& each : cases) {
       const bool runs =
-          !each.unable.empty() && has_traffic(grid, each, without_unable({}, each, grid));
+          !each.unable.empty() && has_traffic(table, each, without_unable({}, each, table));
       unable.push_back(runs ? each.unable : Ranks());
-      messenger.tend();
+      messenger.poll();
     }
   });
   unable = broadcast(messenger, unable);
   for (std::size_t index = 0; index < cases.size(); ++index) cases[index].unable = unable[index];
 
-  std::vector<Inability> inabilities;
-  for (const auto& [inability, prospect] : refusals) {
-    if (is_a_finding(prospect, cases[inability.case_id], scenario.run))
-      inabilities.push_back(inability);
+  std::vector<UnableRank> unable_ranks;
+  for (const auto& [unable_rank, availability] : refusals) {
+    if (is_a_finding(availability, cases[unable_rank.case_id], scenario.run))
+      unable_ranks.push_back(unable_rank);
   }
-  return inabilities;
+  return unable_ranks;
 }
 
-void add_missed_tests(const std::vector<Inability>& inabilities, const Scenario& scenario,
+void add_missed_tests(const std::vector<UnableRank>& unable_ranks, const Scenario& scenario,
                       const RunHeader& header, std::vector<Finding>& findings) {
   // The cluster's findings have no host.
   std::set<std::string> named;
   for (const Finding& each : findings) {
     if (is_about_gpus(each.kind) || (!each.host.empty() && each.accuses())) named.insert(each.host);
   }
-  std::map<std::string, const Inability*> by_host;
-  for (const Inability& each : inabilities) {
+  std::map<std::string, const UnableRank*> by_host;
+  for (const UnableRank& each : unable_ranks) {
     const std::string& host = header.endpoints.at(each.rank).host;
     if (!named.contains(host) && !named.contains("")) by_host.emplace(host, &each);
   }
@@ -121,11 +124,11 @@ void add_missed_tests(const std::vector<Inability>& inabilities, const Scenario&
       by_host.size() > 1 && std::ranges::all_of(header.endpoints, [&](const Endpoint& each) {
         return by_host.contains(each.host);
       });
-  const Dossier dossier(header);
-  for (const auto& [host, inability] : by_host) {
-    const Case& missed = scenario.cases[inability->case_id];
+  const HostFacts host_facts(header);
+  for (const auto& [host, unable_rank] : by_host) {
+    const Case& missed = scenario.cases[unable_rank->case_id];
     const CheckWords words =
-        describe_missed_gpu_test(missed.test, inability->cause, everywhere ? host : "");
+        describe_missed_gpu_test(missed.test, unable_rank->cause, everywhere ? host : "");
     Finding& finding = findings.emplace_back(
         Finding{.kind = FindingKind::unusable_gpu,
                 .direction = Direction::both,
@@ -136,7 +139,7 @@ void add_missed_tests(const std::vector<Inability>& inabilities, const Scenario&
                 .found_utc = header.info.started_utc,
                 .proof = Proof::none});
     if (everywhere) return;
-    dossier.describe(header.endpoints[inability->rank], finding);
+    host_facts.describe(header.endpoints[unable_rank->rank], finding);
   }
 }
 

@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// Why one rank cannot take part in one case, where that is a finding.
-struct Inability {
+struct UnableRank {
   std::size_t case_id{};
   Rank rank{};
   std::string cause;
@@ -18,17 +18,18 @@ struct Inability {
 
 /// Fills in `unable` of each case that the other ranks can still run. Every rank must call it. The
 /// result is whole only on rank 0, and also covers the cases that nobody can run.
-std::vector<Inability> find_unable(Messenger& messenger, const Placement& placement,
-                                   Scenario& scenario);
+std::vector<UnableRank> find_unable(Messenger& messenger, const Placement& placement,
+                                    Scenario& scenario);
 
 /// Adds a finding for each such host that `findings` do not name for its GPUs or as faulty.
-void add_missed_tests(const std::vector<Inability>& inabilities, const Scenario& scenario,
+void add_missed_tests(const std::vector<UnableRank>& unable_ranks, const Scenario& scenario,
                       const RunHeader& header, std::vector<Finding>& findings);
 
 /// `groups` as in FlowChoice, with -1 for the case's unable ranks.
-std::vector<int> without_unable(std::vector<int> groups, const Case& each, const Grid& grid);
+std::vector<int> without_unable(std::vector<int> groups, const Case& each,
+                                const EndpointTable& table);
 
 /// Whether each workload still has a flow or a collective, with `groups` as in FlowChoice.
-bool has_traffic(const Grid& grid, const Case& each, const std::vector<int>& groups);
+bool has_traffic(const EndpointTable& table, const Case& each, const std::vector<int>& groups);
 
 }  // namespace fabricmark

@@ -86,9 +86,9 @@ struct CheckResult {
 };
 
 /// What a NIC or host is compared with.
-struct CheckTerms {
+struct CheckContext {
   const RunSettings& run;
-  const Dossier& dossier;
+  const HostFacts& host_facts;
   const std::vector<Endpoint>& endpoints;
   // The commonest on its rail.
   std::string usual_gid_kind{};

@@ -23,12 +23,12 @@ Strings addresses_lacking(const std::set<std::string>& all, const std::set<std::
 
 }  // namespace
 
-GpuInventory::GpuInventory(const RunSettings& run, const Dossier& dossier,
+GpuInventory::GpuInventory(const RunSettings& run, const HostFacts& host_facts,
                            const std::vector<Endpoint>& endpoints)
     : stated_(run.gpu_count) {
   if (stated_ == 0) return;
   for (const Endpoint& each : endpoints) {
-    const auto host_fact = [&](const char* name) { return dossier.fact(each.host, "", name); };
+    const auto host_fact = [&](const char* name) { return host_facts.fact(each.host, "", name); };
     const auto on_bus = whole_number(host_fact("gpus_on_bus"));
     if (!on_bus) continue;
     Host& host = hosts_[each.host];
@@ -43,8 +43,9 @@ GpuInventory::GpuInventory(const RunSettings& run, const Dossier& dossier,
     if (!host_fact("gpu_addresses_in_cuda").empty()) host.usable = std::ssize(host.in_cuda);
     // An integrated GPU is on no bus, and a sandbox may hide the bus.
     host.present = *on_bus > 0 ? *on_bus : host.usable;
-    if (host.problem.empty()) host.problem = dossier.fact(each.host, each.device, "gpu_problem");
-    if (host.withheld.empty()) host.withheld = dossier.fact(each.host, each.device, "gpu_withheld");
+    if (host.problem.empty()) host.problem = host_facts.fact(each.host, each.device, "gpu_problem");
+    if (host.withheld.empty())
+      host.withheld = host_facts.fact(each.host, each.device, "gpu_withheld");
   }
   std::int64_t lead_of_working = 0;
   for (const auto& [name, host] : hosts_) {

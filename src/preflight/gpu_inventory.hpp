@@ -31,7 +31,7 @@ struct GpuCheck {
 
 class GpuInventory {
  public:
-  GpuInventory(const RunSettings& run, const Dossier& dossier,
+  GpuInventory(const RunSettings& run, const HostFacts& host_facts,
                const std::vector<Endpoint>& endpoints);
 
   // Each is nullopt where it has no meaning.

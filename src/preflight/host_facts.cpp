@@ -14,7 +14,7 @@ constexpr int of_host = -1;
 
 }  // namespace
 
-Dossier::Dossier(const RunHeader& header) {
+HostFacts::HostFacts(const RunHeader& header) {
   std::map<std::pair<std::string, std::string>, int> rails;
   for (const Endpoint& endpoint : header.endpoints)
     rails.emplace(std::pair(endpoint.host, endpoint.device), endpoint.rail);
@@ -28,20 +28,20 @@ Dossier::Dossier(const RunHeader& header) {
   for (const auto& [key, by_value] : counts) usual_[key] = commonest(by_value).value_or("");
 }
 
-std::string Dossier::fact(const std::string& host, const std::string& device,
-                          const std::string& name) const {
+std::string HostFacts::fact(const std::string& host, const std::string& device,
+                            const std::string& name) const {
   const auto known = facts_.find({host, device});
   if (known == facts_.end()) return "";
   const auto found = std::ranges::find(known->second, name, &EnvironmentRecord::name);
   return found != known->second.end() ? (*found)->value : "";
 }
 
-std::string Dossier::usual(const Endpoint* nic, const std::string& name) const {
+std::string HostFacts::usual(const Endpoint* nic, const std::string& name) const {
   const auto found = usual_.find({name, nic != nullptr ? nic->rail : of_host});
   return found != usual_.end() ? found->second : "";
 }
 
-Strings Dossier::oddities(const std::string& host, const Endpoint* nic) const {
+Strings HostFacts::differences_of(const std::string& host, const Endpoint* nic) const {
   Strings found;
   const auto known = facts_.find({host, nic != nullptr ? nic->device : ""});
   if (known == facts_.end()) return found;
@@ -53,17 +53,18 @@ Strings Dossier::oddities(const std::string& host, const Endpoint* nic) const {
   return found;
 }
 
-Strings Dossier::oddities_of_host(const Endpoint& first,
-                                  const std::vector<Endpoint>& endpoints) const {
-  Strings found = oddities(first.host);
+Strings HostFacts::differences_of_host(const Endpoint& first,
+                                       const std::vector<Endpoint>& endpoints) const {
+  Strings found = differences_of(first.host);
   for (const Endpoint& nic : std::span(endpoints).subspan(first.rank)) {
     if (nic.host != first.host) continue;
-    for (const auto& oddity : oddities(nic)) found.push_back(nic.device + " " + oddity);
+    for (const auto& difference : differences_of(nic))
+      found.push_back(nic.device + " " + difference);
   }
   return found;
 }
 
-void Dossier::describe(const Endpoint& endpoint, Finding& finding) const {
+void HostFacts::describe(const Endpoint& endpoint, Finding& finding) const {
   finding.host = endpoint.host;
   Strings identity;
   const auto identify = [&](std::string_view name, const std::string& value) {
@@ -81,9 +82,9 @@ void Dossier::describe(const Endpoint& endpoint, Finding& finding) const {
       identify(name, fact(endpoint.host, endpoint.device, name));
     for (const auto& shortfall : shortfalls_of(endpoint))
       differences.push_back("it has " + shortfall);
-    std::ranges::move(oddities(endpoint), std::back_inserter(differences));
+    std::ranges::move(differences_of(endpoint), std::back_inserter(differences));
   }
-  std::ranges::move(oddities(endpoint.host), std::back_inserter(differences));
+  std::ranges::move(differences_of(endpoint.host), std::back_inserter(differences));
   finding.identity = join(identity);
   finding.differences = join(differences, "; ");
 }

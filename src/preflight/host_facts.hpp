@@ -19,10 +19,10 @@ std::optional<T> commonest(const std::map<T, int>& counts) {
 inline constexpr const char* cabled_to_fact = "cabled_to";
 
 /// What the run knows of each endpoint's set-up, beside its peers'.
-class Dossier {
+class HostFacts {
  public:
   /// `header` must outlive it.
-  explicit Dossier(const RunHeader& header);
+  explicit HostFacts(const RunHeader& header);
 
   /// Empty if it could not be read. An empty `device` is the host itself.
   std::string fact(const std::string& host, const std::string& device,
@@ -31,16 +31,16 @@ class Dossier {
   std::string usual(const Endpoint* nic, const std::string& name) const;
 
   /// "firmware is 28.39, not 28.41", for the host or for the NIC alone.
-  Strings oddities(const std::string& host) const { return oddities(host, nullptr); }
-  Strings oddities(const Endpoint& nic) const { return oddities(nic.host, &nic); }
+  Strings differences_of(const std::string& host) const { return differences_of(host, nullptr); }
+  Strings differences_of(const Endpoint& nic) const { return differences_of(nic.host, &nic); }
   /// Those of a host and of all its NICs. `first` is its first endpoint.
-  Strings oddities_of_host(const Endpoint& first, const std::vector<Endpoint>& endpoints) const;
+  Strings differences_of_host(const Endpoint& first, const std::vector<Endpoint>& endpoints) const;
 
   /// Fills in what a vendor's ticket needs of a NIC, or else of its whole host.
   void describe(const Endpoint& endpoint, Finding& finding) const;
 
  private:
-  Strings oddities(const std::string& host, const Endpoint* nic) const;
+  Strings differences_of(const std::string& host, const Endpoint* nic) const;
 
   std::map<std::pair<std::string, std::string>, std::vector<const EnvironmentRecord*>> facts_;
   /// By name and rail, which is -1 for a host's.

@@ -19,30 +19,30 @@ CheckResult skipped(CheckReason reason) { return {Verdict::skipped, reason}; }
 CheckResult warned(CheckReason reason) { return {Verdict::warn, reason}; }
 CheckResult failed(CheckReason reason) { return {Verdict::fail, reason}; }
 
-std::string fact(const Endpoint& nic, const CheckTerms& terms, const char* name) {
-  return terms.dossier.fact(nic.host, nic.device, name);
+std::string fact(const Endpoint& nic, const CheckContext& context, const char* name) {
+  return context.host_facts.fact(nic.host, nic.device, name);
 }
 bool has_gpu(const Endpoint& nic) { return !nic.gpu.empty(); }
 
-Result check_port(const Endpoint& /*nic*/, const CheckTerms& /*terms*/) {
+Result check_port(const Endpoint& /*nic*/, const CheckContext& /*terms*/) {
   return passed(CheckReason::port_up);
 }
 
-Result check_rate(const Endpoint& nic, const CheckTerms& /*terms*/) {
+Result check_rate(const Endpoint& nic, const CheckContext& /*terms*/) {
   if (nic.is_virtual || !nic.link_gbps) return skipped(CheckReason::rate_unknown);
   return falls_short(nic.link_gbps, nic.expected_gbps) ? failed(CheckReason::rate_low)
                                                        : passed(CheckReason::rate_as_expected);
 }
 
-Result check_pcie(const Endpoint& nic, const CheckTerms& terms) {
-  const auto link = parse_pcie_link(fact(nic, terms, "pcie_link"));
-  const auto stated = parse_pcie_link(terms.run.link_pcie);
+Result check_pcie(const Endpoint& nic, const CheckContext& context) {
+  const auto link = parse_pcie_link(fact(nic, context, "pcie_link"));
+  const auto stated = parse_pcie_link(context.run.link_pcie);
   if (!link)
     return stated ? failed(CheckReason::pcie_stated_but_unknown)
                   : skipped(CheckReason::pcie_unknown);
   if (stated) {
     if (link->is_below(*stated)) return failed(CheckReason::pcie_below_stated);
-    const auto above = parse_pcie_link(fact(nic, terms, "pcie_link_above"));
+    const auto above = parse_pcie_link(fact(nic, context, "pcie_link_above"));
     if (above && above->gbps() < stated->gbps())
       return failed(CheckReason::pcie_above_below_stated);
   }
@@ -50,28 +50,28 @@ Result check_pcie(const Endpoint& nic, const CheckTerms& terms) {
   if (stated) return passed(CheckReason::pcie_as_expected);
   if (falls_short(nic.pcie_gbps, nic.expected_pcie_gbps))
     return failed(CheckReason::pcie_below_peers);
-  const auto most = parse_pcie_link(fact(nic, terms, "pcie_link_max"));
+  const auto most = parse_pcie_link(fact(nic, context, "pcie_link_max"));
   return most && link->is_below(*most) ? warned(CheckReason::pcie_below_card)
                                        : passed(CheckReason::pcie_as_expected);
 }
 
-Result check_mtu(const Endpoint& nic, const CheckTerms& terms) {
+Result check_mtu(const Endpoint& nic, const CheckContext& context) {
   if (!nic.mtu) return skipped(CheckReason::mtu_unknown);
   const bool rdma = !nic.rdma_device.empty();
   if (rdma && falls_short(nic.mtu, nic.expected_mtu)) return failed(CheckReason::rdma_mtu_low);
   // RDMA does not use the interface's beyond what its own needs.
-  const bool matters = !rdma || (terms.run.link_mtu && !is_rdma_mtu(*terms.run.link_mtu));
+  const bool matters = !rdma || (context.run.link_mtu && !is_rdma_mtu(*context.run.link_mtu));
   if (falls_short(nic.interface_mtu, nic.expected_interface_mtu))
     return CheckResult{matters ? Verdict::fail : Verdict::warn, CheckReason::interface_mtu_low};
-  if (rdma && *nic.mtu < best_rdma_mtu && !terms.run.link_mtu)
+  if (rdma && *nic.mtu < best_rdma_mtu && !context.run.link_mtu)
     return warned(CheckReason::rdma_mtu_not_best);
   return passed(CheckReason::mtu_as_expected);
 }
 
-Result check_gid(const Endpoint& nic, const CheckTerms& terms) {
+Result check_gid(const Endpoint& nic, const CheckContext& context) {
   if (nic.rdma_device.empty()) return std::nullopt;
   if (nic.gid.empty()) return failed(CheckReason::gid_missing);
-  if (!terms.usual_gid_kind.empty() && nic.gid_kind != terms.usual_gid_kind)
+  if (!context.usual_gid_kind.empty() && nic.gid_kind != context.usual_gid_kind)
     return failed(CheckReason::gid_unlike_peers);
   if (nic.gid_kind.find("v1") != std::string::npos ||
       nic.gid_kind.find("link-local") != std::string::npos)
@@ -79,71 +79,71 @@ Result check_gid(const Endpoint& nic, const CheckTerms& terms) {
   return passed(CheckReason::gid_usable);
 }
 
-Result check_pkey(const Endpoint& nic, const CheckTerms& terms) {
+Result check_pkey(const Endpoint& nic, const CheckContext& context) {
   if (nic.rdma_device.empty()) return std::nullopt;
   if (!nic.pkey) return failed(CheckReason::pkey_missing);
-  if (terms.usual_partition && (*nic.pkey | full_membership) != terms.usual_partition)
+  if (context.usual_partition && (*nic.pkey | full_membership) != context.usual_partition)
     return failed(CheckReason::pkey_unlike_peers);
   return (*nic.pkey & full_membership) == 0 ? warned(CheckReason::pkey_limited)
                                             : passed(CheckReason::pkey_usable);
 }
 
-Result check_qos(const Endpoint& nic, const CheckTerms& terms) {
+Result check_qos(const Endpoint& nic, const CheckContext& context) {
   if (nic.rdma_device.empty()) return std::nullopt;
   if (nic.link_layer == "InfiniBand") return passed(CheckReason::lossless_link_layer);
-  const auto pfc = fact(nic, terms, "pfc");
+  const auto pfc = fact(nic, context, "pfc");
   if (pfc.empty()) return skipped(CheckReason::pfc_unknown);
   for (const char* name : {"pfc", "trust", "dscp_priorities", "traffic_class"}) {
-    const auto own = fact(nic, terms, name);
-    if (const auto usual = terms.dossier.usual(&nic, name);
+    const auto own = fact(nic, context, name);
+    if (const auto usual = context.host_facts.usual(&nic, name);
         !own.empty() && !usual.empty() && own != usual)
       return CheckResult{Verdict::fail, CheckReason::qos_unlike_peers, name};
   }
-  if (pfc == "off" && fact(nic, terms, "pause").find(" on") == std::string::npos)
+  if (pfc == "off" && fact(nic, context, "pause").find(" on") == std::string::npos)
     return warned(CheckReason::pfc_off);
   if (pfc == "off") return passed(CheckReason::pfc_fits);
   // rdma_cm will choose the class.
   if (!nic.traffic_class) return std::nullopt;
   const int priority =
-      roce_priority({fact(nic, terms, "trust"), fact(nic, terms, "dscp_priorities")},
-                    *nic.traffic_class, terms.service_level);
+      roce_priority({fact(nic, context, "trust"), fact(nic, context, "dscp_priorities")},
+                    *nic.traffic_class, context.service_level);
   if (std::ranges::count(expand_numbers(pfc), priority) == 0)
     return warned(CheckReason::class_without_pfc);
   return passed(CheckReason::pfc_fits);
 }
 
-Result check_gpudirect(const Endpoint& nic, const CheckTerms& terms) {
+Result check_gpudirect(const Endpoint& nic, const CheckContext& context) {
   if (nic.rdma_device.empty()) return std::nullopt;
-  const auto way = fact(nic, terms, "gpudirect");
+  const auto way = fact(nic, context, "gpudirect");
   // A GPU that is gone or does not work is the host's finding.
   if (way.empty() || (way == "none" && !has_gpu(nic))) return skipped(CheckReason::no_gpu);
   if (way != "none") return passed(CheckReason::gpudirect_works);
-  const auto usual = terms.dossier.usual(&nic, "gpudirect");
+  const auto usual = context.host_facts.usual(&nic, "gpudirect");
   const bool others_have_it = !usual.empty() && usual != "none";
   return CheckResult{others_have_it ? Verdict::fail : Verdict::warn, CheckReason::gpudirect_broken};
 }
 
-Result check_acs(const Endpoint& nic, const CheckTerms& terms) {
+Result check_acs(const Endpoint& nic, const CheckContext& context) {
   if (nic.is_virtual || nic.rdma_device.empty()) return std::nullopt;
   // Data Direct needs some ACS bits on, and its traffic does not pass the NIC's own function.
-  if (const auto group = fact(nic, terms, "data_direct"); !group.empty()) {
+  if (const auto group = fact(nic, context, "data_direct"); !group.empty()) {
     return group.starts_with("in ")        ? passed(CheckReason::data_direct_set_up)
            : group.starts_with("outside ") ? warned(CheckReason::data_direct_apart)
                                            : skipped(CheckReason::data_direct_unknown);
   }
-  const auto bridges = fact(nic, terms, "acs");
+  const auto bridges = fact(nic, context, "acs");
   if (bridges.empty()) return skipped(CheckReason::acs_unknown);
   if (bridges == "off") return passed(CheckReason::acs_off);
   if (!has_gpu(nic)) return passed(CheckReason::acs_on_without_gpu);
-  return fact(nic, terms, "root_complex") == "NVIDIA" ? passed(CheckReason::acs_on_away_from_gpu)
-                                                      : warned(CheckReason::acs_on);
+  return fact(nic, context, "root_complex") == "NVIDIA" ? passed(CheckReason::acs_on_away_from_gpu)
+                                                        : warned(CheckReason::acs_on);
 }
 
-Result check_iommu(const Endpoint& nic, const CheckTerms& terms) {
+Result check_iommu(const Endpoint& nic, const CheckContext& context) {
   if (nic.is_virtual || nic.rdma_device.empty()) return std::nullopt;
-  if (!fact(nic, terms, "iommu").starts_with("DMA"))
+  if (!fact(nic, context, "iommu").starts_with("DMA"))
     return passed(CheckReason::iommu_passes_through);
-  if (fact(nic, terms, "root_complex") == "NVIDIA" || !fact(nic, terms, "data_direct").empty())
+  if (fact(nic, context, "root_complex") == "NVIDIA" || !fact(nic, context, "data_direct").empty())
     return passed(CheckReason::iommu_expected);
   return has_gpu(nic) ? warned(CheckReason::iommu_on) : passed(CheckReason::iommu_on_without_gpu);
 }

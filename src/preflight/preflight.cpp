@@ -36,8 +36,8 @@ class Preflight {
         header_(header),
         findings_(findings),
         wording_(wording),
-        dossier_(header),
-        terms_(terms_by_rail()) {
+        host_facts_(header),
+        context_(contexts_by_rail()) {
     for (const Endpoint& endpoint : header.endpoints) {
       if (nics_on_[endpoint.host].empty()) hosts_.push_back(&endpoint);
       nics_on_[endpoint.host].insert(endpoint.device);
@@ -50,7 +50,7 @@ class Preflight {
     if (run_.preflight || run_.nics)
       check_hosts("nics", FindingKind::nic_count,
                   [&](auto& host) { return check_nic_count(host); });
-    const GpuInventory gpus(run_, dossier_, header_.endpoints);
+    const GpuInventory gpus(run_, host_facts_, header_.endpoints);
     if (run_.preflight || run_.gpu_count)
       check_gpus("gpus", FindingKind::missing_gpu,
                  [&](auto& host) { return gpus.check_count(host); });
@@ -81,23 +81,23 @@ class Preflight {
     });
   }
 
-  std::map<int, CheckTerms> terms_by_rail() const {
+  std::map<int, CheckContext> contexts_by_rail() const {
     std::map<int, std::map<std::string, int>> kinds;
     std::map<int, std::map<std::int32_t, int>> partitions;
     for (const Endpoint& each : header_.endpoints) {
       if (!each.gid_kind.empty()) ++kinds[each.rail][each.gid_kind];
       if (each.pkey) ++partitions[each.rail][*each.pkey | 0x8000];
     }
-    std::map<int, CheckTerms> terms;
+    std::map<int, CheckContext> context;
     for (const Endpoint& each : header_.endpoints)
-      terms.try_emplace(each.rail, CheckTerms{run_, dossier_, header_.endpoints});
-    for (auto& [rail, its] : terms)
+      context.try_emplace(each.rail, CheckContext{run_, host_facts_, header_.endpoints});
+    for (auto& [rail, its] : context)
       its.service_level = static_cast<int>(first_verbs_settings(scenario_).service_level);
     for (const auto& [rail, counts] : kinds)
-      terms.at(rail).usual_gid_kind = commonest(counts).value_or("");
+      context.at(rail).usual_gid_kind = commonest(counts).value_or("");
     for (const auto& [rail, counts] : partitions)
-      terms.at(rail).usual_partition = commonest(counts);
-    return terms;
+      context.at(rail).usual_partition = commonest(counts);
+    return context;
   }
 
   void check_nics() {
@@ -117,7 +117,7 @@ class Preflight {
       for (const Endpoint& endpoint : header_.endpoints) {
         if (!seen.insert(endpoint.name()).second || known.contains({endpoint.name(), check.name}))
           continue;
-        if (auto result = check.run(endpoint, terms_.at(endpoint.rail)))
+        if (auto result = check.run(endpoint, context_.at(endpoint.rail)))
           outcomes.push_back(outcome_of(*result, endpoint));
       }
       record(check.name, check.kind, PartKind::nic, outcomes);
@@ -161,7 +161,7 @@ class Preflight {
 
   Result check_memlock(const Endpoint& host) const {
     if (host.rdma_device.empty()) return std::nullopt;
-    const auto limit = dossier_.fact(host.host, "", "locked_memory_limit");
+    const auto limit = host_facts_.fact(host.host, "", "locked_memory_limit");
     if (limit.empty()) return CheckResult{Verdict::skipped, CheckReason::memlock_unknown};
     if (limit == "unlimited" || parse_bytes(limit) >= ample_locked_memory)
       return CheckResult{Verdict::pass, CheckReason::memlock_ample};
@@ -169,8 +169,8 @@ class Preflight {
   }
 
   Result check_huge_pages(const Endpoint& host) const {
-    const auto reserved = dossier_.fact(host.host, "", "huge_pages");
-    const auto transparent = dossier_.fact(host.host, "", "transparent_huge_pages");
+    const auto reserved = host_facts_.fact(host.host, "", "huge_pages");
+    const auto transparent = host_facts_.fact(host.host, "", "transparent_huge_pages");
     if (reserved.empty() && transparent.empty())
       return CheckResult{Verdict::skipped, CheckReason::huge_pages_unknown};
     const bool has_reserve = whole_number(reserved) > 0;
@@ -187,13 +187,14 @@ class Preflight {
   Result check_alike(const Endpoint& host) const {
     // The finding about its GPUs lists how it differs.
     if (hosts_.size() < 2 || lacks_a_gpu_.contains(host.host)) return std::nullopt;
-    if (dossier_.oddities_of_host(host, header_.endpoints).empty())
+    if (host_facts_.differences_of_host(host, header_.endpoints).empty())
       return CheckResult{Verdict::pass, CheckReason::like_its_peers};
     return CheckResult{Verdict::warn, CheckReason::unlike_its_peers};
   }
 
   Outcome outcome_of(const CheckResult& result, const Endpoint& endpoint) const {
-    return {&endpoint, result.outcome, wording_.result(result, endpoint, terms_.at(endpoint.rail))};
+    return {&endpoint, result.outcome,
+            wording_.result(result, endpoint, context_.at(endpoint.rail))};
   }
 
   /// What is wrong everywhere, or only warns, is one finding. A failure of some names each.
@@ -223,7 +224,7 @@ class Preflight {
       const bool decides_standing = key.first == Verdict::fail || is_about_gpus(kind);
       if (group.size() == 1 || (decides_standing && (others_are_better || hosts_.size() == 1))) {
         for (const Outcome* each : group)
-          dossier_.describe(*each->endpoint, findings_.emplace_back(finding));
+          host_facts_.describe(*each->endpoint, findings_.emplace_back(finding));
         continue;
       }
       Strings hosts;
@@ -253,9 +254,9 @@ class Preflight {
   RunHeader& header_;
   std::vector<Finding>& findings_;
   const CheckWording& wording_;
-  Dossier dossier_;
+  HostFacts host_facts_;
   /// By rail.
-  std::map<int, CheckTerms> terms_;
+  std::map<int, CheckContext> context_;
   /// The first endpoint of each.
   std::vector<const Endpoint*> hosts_;
   std::map<std::string, std::set<std::string>> nics_on_;

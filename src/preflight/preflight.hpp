@@ -14,7 +14,7 @@ struct CheckWords {
 /// This layer decides, and leaves the sentences to these functions of output/.
 struct CheckWording {
   /// A host goes by its first endpoint.
-  CheckWords (*result)(const CheckResult&, const Endpoint&, const CheckTerms&);
+  CheckWords (*result)(const CheckResult&, const Endpoint&, const CheckContext&);
   /// What follows the evidence of a finding that several NICs or hosts share.
   std::string (*extent)(PartKind, const Strings& hosts, bool everywhere);
   CheckWords (*skips)(std::int64_t skipped, std::int64_t all, double allowed);

@@ -13,8 +13,8 @@
 namespace fabricmark {
 namespace {
 
-Finding finding_of(const Loss& loss, const std::string& found_utc) {
-  const bool dead = loss.sign == Loss::Sign::dead;
+Finding finding_of(const HostLoss& loss, const std::string& found_utc) {
+  const bool dead = loss.sign == HostLoss::Sign::dead;
   Finding finding;
   finding.kind = FindingKind::lost_host;
   finding.part = PartKind::host;
@@ -30,11 +30,11 @@ Finding finding_of(const Loss& loss, const std::string& found_utc) {
 
 /// `findings` are those that the file has of this break, and `gone` hosts that are known to be
 /// dead.
-std::vector<Finding> weigh_losses(std::vector<Finding> findings, std::vector<Loss> losses,
+std::vector<Finding> weigh_losses(std::vector<Finding> findings, std::vector<HostLoss> losses,
                                   std::set<std::string> gone, const std::string& found_utc) {
-  std::ranges::stable_sort(losses, std::greater(), &Loss::sign);
-  for (const Loss& loss : losses) {
-    if (loss.sign >= Loss::Sign::refused || loss.sign == Loss::Sign::unheard)
+  std::ranges::stable_sort(losses, std::greater(), &HostLoss::sign);
+  for (const HostLoss& loss : losses) {
+    if (loss.sign >= HostLoss::Sign::refused || loss.sign == HostLoss::Sign::unheard)
       gone.insert(loss.host);
     findings.push_back(finding_of(loss, found_utc));
     if (!loss.peer.empty())
@@ -59,12 +59,12 @@ std::vector<Finding> weigh_losses(std::vector<Finding> findings, std::vector<Los
 
 }  // namespace
 
-std::vector<Finding> find_lost(const std::vector<Loss>& losses, const std::string& found_utc) {
+std::vector<Finding> find_lost(const std::vector<HostLoss>& losses, const std::string& found_utc) {
   return weigh_losses({}, losses, {}, found_utc);
 }
 
 std::vector<Finding> settle_break(std::vector<Finding>& stored, const LaunchRecord& launch,
-                                  const std::vector<Loss>& losses,
+                                  const std::vector<HostLoss>& losses,
                                   const std::vector<Finding>& absent,
                                   const std::string& found_utc) {
   const auto is_of_this_break = [&](const Finding& each) {
@@ -80,7 +80,7 @@ std::vector<Finding> settle_break(std::vector<Finding>& stored, const LaunchReco
   return weigh_losses(std::move(open), losses, std::move(gone), found_utc);
 }
 
-void add_losses_to_file(const std::string& path, const std::vector<Loss>& losses) {
+void add_losses_to_file(const std::string& path, const std::vector<HostLoss>& losses) {
   const ResultClaim claim(path, ResultClaim::Intent::take_over);
   ResultReader file(path);
   const RunHeader& header = file.header();
@@ -88,7 +88,7 @@ void add_losses_to_file(const std::string& path, const std::vector<Loss>& losses
   if (header.format != format_version || header.launches.empty() ||
       (!endings.empty() && endings.back().verdict != Verdict::incomplete))
     throw RunError(path + " on this host is not the file of this run");
-  Carryover kept{file, INT32_MAX};
+  KeptRows kept{file, INT32_MAX};
   for (const CaseRecord& each : header.cases) kept.cases.insert(each.case_id);
   kept.findings = file.read<Finding>();
   std::erase_if(kept.findings, [](const Finding& each) { return each.case_id.has_value(); });

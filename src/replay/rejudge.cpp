@@ -21,8 +21,8 @@ class Rejudged final : public Report {
     cases_ = stored_cases(header, flags_);
     header_ = header;
     header_.notes.push_back({"judged again with other limits; the file keeps its own verdicts"});
-    examiner_.emplace(header_, case_wording());
-    standings_.emplace(header_);
+    case_judge_.emplace(header_, case_wording());
+    classifier_.emplace(header_);
     report_->begin(header_);
   }
 
@@ -30,8 +30,8 @@ class Rejudged final : public Report {
 
   void add_soak_window(const CaseTally& alone) override {
     const Case& asked = cases_.at(alone.record().case_id);
-    const Judgement judgement = examiner_->judge(alone, asked);
-    examiner_->remember(alone, asked, judgement);
+    const Judgement judgement = case_judge_->judge(alone, asked);
+    case_judge_->remember(alone, asked, judgement);
     if (!soak_) soak_.emplace(header_.endpoints);
     soak_->add(alone, judgement);
   }
@@ -45,20 +45,20 @@ class Rejudged final : public Report {
       if (!finished) judgement.verdict = stored.verdict;
       soak_.reset();
     } else if (finished && !tally.windows().empty() && !asked.workloads.empty()) {
-      judgement = examiner_->judge(tally, asked);
-      examiner_->remember(tally, asked, judgement);
+      judgement = case_judge_->judge(tally, asked);
+      case_judge_->remember(tally, asked, judgement);
     }
     judgement.retests = stored.retests;
     cases_passed_ = cases_passed_ && (stored.verdict.verdict == Verdict::pass ||
                                       stored.verdict.verdict == Verdict::skipped);
-    standings_->add_case(tally, judgement);
+    classifier_->add_case(tally, judgement);
     report_->add_case(tally, judgement);
   }
 
   void end(const RunJudgement& stored) override {
     if (stored.verdict.verdict == Verdict::incomplete)
-      return report_->end(describe_run(standings_->with_verdict(stored.verdict, stored.findings)));
-    RunStanding run = standings_->judge_run(
+      return report_->end(describe_run(classifier_->with_verdict(stored.verdict, stored.findings)));
+    RunClassification run = classifier_->judge_run(
         cases_, stored.findings, accepts_hosts(read_settings_record(header_.info.settings).run));
     // Before format 4, only the run's own warning shows that a case was skipped for want of
     // support.
@@ -72,8 +72,8 @@ class Rejudged final : public Report {
   std::vector<FlagValue> flags_;
   RunHeader header_;
   std::vector<Case> cases_;
-  std::optional<Examiner> examiner_;
-  std::optional<Standings> standings_;
+  std::optional<CaseJudge> case_judge_;
+  std::optional<HostClassifier> classifier_;
   std::optional<Soak> soak_;
   bool cases_passed_ = true;
 };

@@ -144,7 +144,7 @@ void replay_cases(ResultReader& file, const RunHeader& header, Report& report,
   report.begin(header);
   RowCursor<WindowRecord> windows(file);
   CaseFeeder cases(file, header, report);
-  Standings standings(header);
+  HostClassifier classifier(header);
   for (std::int32_t case_id = 0; case_id < std::ssize(header.cases); ++case_id) {
     const auto comparison = header.cases[case_id].comparison;
     windows.take_while([&](const WindowRecord& window) {
@@ -155,10 +155,10 @@ void replay_cases(ResultReader& file, const RunHeader& header, Report& report,
       return belongs;
     });
     const CaseTally tally = cases.take(case_id);
-    standings.add_case(tally, judgements[case_id]);
+    classifier.add_case(tally, judgements[case_id]);
     report.add_case(tally, judgements[case_id]);
   }
-  RunJudgement run = describe_run(standings.with_verdict(
+  RunJudgement run = describe_run(classifier.with_verdict(
       endings.empty() ? RunVerdict{Verdict::incomplete, "the run is still going, or was killed"}
                       : endings.back(),
       judgements.back().findings));

@@ -52,14 +52,14 @@ void require_same_scenario(const std::string& path, const RunHeader& then, const
   }
 }
 
-bool ran_on_these_ranks(ResultReader& file, std::int32_t window, const Outset& outset) {
+bool ran_on_these_ranks(ResultReader& file, std::int32_t window, const ResumeState& state) {
   std::vector<Rank> then;
   RowCursor<TimingRecord>(file).take_while([&](const TimingRecord& row) {
     if (row.window == window) then.push_back(row.rank);
     return true;
   });
   std::vector<Rank> now;
-  for (const Endpoint& each : outset.launched) now.push_back(outset.rows.row_of(each.rank));
+  for (const Endpoint& each : state.launched) now.push_back(state.rows.row_of(each.rank));
   return then == now;
 }
 
@@ -76,9 +76,9 @@ std::int32_t first_to_redo(const Scenario& scenario, const std::set<std::int32_t
   return first;
 }
 
-void choose_what_to_keep(const Scenario& scenario, Outset& outset) {
-  ResultReader& file = *outset.earlier;
-  Carryover& kept = outset.kept.emplace(Carryover{file});
+void choose_what_to_keep(const Scenario& scenario, ResumeState& state) {
+  ResultReader& file = *state.earlier;
+  KeptRows& kept = state.kept.emplace(KeptRows{file});
   for (const auto& verdict : file.read<CaseVerdict>()) kept.cases.insert(verdict.case_id);
   const auto windows = file.read<WindowRecord>();
   for (const WindowRecord& window : windows) {
@@ -89,14 +89,13 @@ void choose_what_to_keep(const Scenario& scenario, Outset& outset) {
                                  scenario.run.output, each.skip_reason));
     }
   }
-  const bool same_ranks =
-      windows.empty() || ran_on_these_ranks(file, windows.back().window, outset);
+  const bool same_ranks = windows.empty() || ran_on_these_ranks(file, windows.back().window, state);
   const auto redo = same_ranks ? INT32_MAX : first_to_redo(scenario, kept.cases);
   kept.cases.erase(kept.cases.lower_bound(redo), kept.cases.end());
 
   std::set<std::int32_t> judged;
   for (const auto& verdict : file.read<WindowVerdict>()) judged.insert(verdict.window);
-  auto& done = outset.headway.done;
+  auto& done = state.run_progress.done;
   for (const WindowRecord& window : windows) {
     const bool is_planned = !window.trial && !window.retest;
     // A case's last window, or any of a soak, that has no verdict was cut short in its retests.
@@ -110,8 +109,8 @@ void choose_what_to_keep(const Scenario& scenario, Outset& outset) {
   }
   // With no window the earlier findings go, and so must the skips that they explain.
   if (kept.windows == 0) kept.cases.clear();
-  for (const auto id : kept.cases) done.at(id) = Headway::finished;
-  outset.headway.windows = kept.windows;
+  for (const auto id : kept.cases) done.at(id) = RunProgress::finished;
+  state.run_progress.windows = kept.windows;
 }
 
 /// Each check keeps its worst outcome.
@@ -122,12 +121,12 @@ void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord
   const auto gravity_of = [](const CheckRecord& each) {
     return std::pair(each.outcome != Verdict::skipped, each.outcome);
   };
-  std::map<Strings, std::size_t> places;
+  std::map<Strings, std::size_t> origins;
   for (std::size_t place = 0; place < all.size(); ++place)
-    places.emplace(key_of(all[place]), place);
+    origins.emplace(key_of(all[place]), place);
   for (const CheckRecord& check : launch) {
-    const auto known = places.find(key_of(check));
-    if (known == places.end()) {
+    const auto known = origins.find(key_of(check));
+    if (known == origins.end()) {
       all.push_back(check);
     } else if (gravity_of(check) > gravity_of(all[known->second])) {
       all[known->second] = check;
@@ -136,10 +135,10 @@ void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord
 }
 
 /// The file's header, with what this launch adds to it.
-void join_headers(const RunHeader& launch, Outset& outset) {
-  RunHeader& header = outset.header;
+void join_headers(const RunHeader& launch, ResumeState& state) {
+  RunHeader& header = state.header;
   for (std::size_t id = 0; id < header.cases.size(); ++id) {
-    if (outset.headway.done[id] == 0) header.cases[id] = launch.cases[id];
+    if (state.run_progress.done[id] == 0) header.cases[id] = launch.cases[id];
   }
   std::set<std::pair<std::string, std::string>> known;
   for (const auto& fact : header.environment) known.emplace(fact.host, fact.device);
@@ -151,56 +150,56 @@ void join_headers(const RunHeader& launch, Outset& outset) {
     if (std::ranges::count(header.notes, note.text, &Note::text) == 0) header.notes.push_back(note);
   }
   LaunchRecord& record = header.launches.emplace_back(launch.launches.at(0));
-  record.first_window = outset.headway.windows;
+  record.first_window = state.run_progress.windows;
   header.notes.push_back(
       {fmt::format("resumed at {} on {}, after {} and {}", record.started_utc, record.hosts,
-                   counted(std::ssize(outset.kept->cases), "finished case"),
+                   counted(std::ssize(state.kept->cases), "finished case"),
                    counted(record.first_window, "window"))});
 }
 
 /// A soak that was killed, or lost a rank, has not simply passed, even if every host came back. Nor
 /// has a run that the head launched again without knowing of a lost host.
-void note_break(const Scenario& scenario, bool lost_a_host, Outset& outset) {
-  const auto& done = outset.headway.done;
+void note_break(const Scenario& scenario, bool lost_a_host, ResumeState& state) {
+  const auto& done = state.run_progress.done;
   const auto current =
-      std::ranges::find_if(done, [](auto each) { return each != Headway::finished; });
+      std::ranges::find_if(done, [](auto each) { return each != RunProgress::finished; });
   if (current == done.end()) return;
   const bool is_soak = scenario.cases[current - done.begin()].is_soak();
   if (!is_soak && (lost_a_host || !is_relaunch())) return;
-  const auto endings = outset.earlier->read<RunVerdict>();
+  const auto endings = state.earlier->read<RunVerdict>();
   if (!endings.empty() && endings.back().stopped) return;
-  Finding& finding = outset.findings.emplace_back();
+  Finding& finding = state.findings.emplace_back();
   finding.kind = FindingKind::outage;
   finding.part = PartKind::cluster;
   finding.direction = Direction::both;
-  finding.found_utc = outset.header.launches.back().started_utc;
-  describe_break(finding, {is_soak, is_soak ? *current : outset.headway.windows, lost_a_host,
+  finding.found_utc = state.header.launches.back().started_utc;
+  describe_break(finding, {is_soak, is_soak ? *current : state.run_progress.windows, lost_a_host,
                            endings.empty() ? std::nullopt : std::optional(endings.back())});
 }
 
 /// What was wrong in an earlier launch still bears on the windows that it measured. A lost host
 /// stays even if none of them does.
-void join_findings(const std::vector<Finding>& earlier, Outset& outset) {
+void join_findings(const std::vector<Finding>& earlier, ResumeState& state) {
   const auto key_of = [](const Finding& each) {
     return std::tuple(each.kind, each.host, each.device, each.proof);
   };
   std::set<decltype(key_of({}))> current;
-  for (const Finding& finding : outset.findings) current.insert(key_of(finding));
+  for (const Finding& finding : state.findings) current.insert(key_of(finding));
   for (const Finding& finding : earlier) {
-    const bool stays = outset.headway.windows > 0 || finding.kind == FindingKind::lost_host;
+    const bool stays = state.run_progress.windows > 0 || finding.kind == FindingKind::lost_host;
     if (stays && !finding.case_id && !current.contains(key_of(finding)))
-      outset.findings.push_back(finding);
+      state.findings.push_back(finding);
   }
 }
 
 }  // namespace
 
-Outset find_outset(const Scenario& scenario, const RunHeader& header,
-                   std::vector<Finding> findings) {
-  Outset outset{header,
-                std::move(findings),
-                header.endpoints,
-                {0, std::vector<std::int32_t>(scenario.cases.size())}};
+ResumeState find_resume_state(const Scenario& scenario, const RunHeader& header,
+                              std::vector<Finding> findings) {
+  ResumeState state{header,
+                    std::move(findings),
+                    header.endpoints,
+                    {0, std::vector<std::int32_t>(scenario.cases.size())}};
   const auto& path = scenario.run.output;
   const auto& now = header.info.started_utc;
   if (!scenario.run.resume || access(path.c_str(), F_OK) != 0) {
@@ -211,24 +210,24 @@ Outset find_outset(const Scenario& scenario, const RunHeader& header,
           header.endpoints.at(0).host, path));
     }
     if (scenario.run.resume)
-      outset.header.notes.push_back({path + " was not there to resume, so the run begins"});
-    std::ranges::move(find_lost(announced_losses(), now), std::back_inserter(outset.findings));
-    return outset;
+      state.header.notes.push_back({path + " was not there to resume, so the run begins"});
+    std::ranges::move(find_lost(announced_losses(), now), std::back_inserter(state.findings));
+    return state;
   }
-  outset.earlier = std::make_unique<ResultReader>(path);
-  outset.header = outset.earlier->header();
-  require_same_scenario(path, outset.header, header);
-  outset.rows = RankRows(outset.launched, outset.header.endpoints);
-  choose_what_to_keep(scenario, outset);
-  auto earlier = outset.earlier->read<Finding>();
-  const auto lost = settle_break(earlier, outset.header.launches.back(), announced_losses(),
-                                 outset.findings, now);
-  join_headers(header, outset);
-  join_findings(earlier, outset);
-  std::ranges::copy(lost, std::back_inserter(outset.findings));
-  note_break(scenario, !lost.empty(), outset);
-  outset.kept->findings = outset.findings;
-  return outset;
+  state.earlier = std::make_unique<ResultReader>(path);
+  state.header = state.earlier->header();
+  require_same_scenario(path, state.header, header);
+  state.rows = RankRows(state.launched, state.header.endpoints);
+  choose_what_to_keep(scenario, state);
+  auto earlier = state.earlier->read<Finding>();
+  const auto lost =
+      settle_break(earlier, state.header.launches.back(), announced_losses(), state.findings, now);
+  join_headers(header, state);
+  join_findings(earlier, state);
+  std::ranges::copy(lost, std::back_inserter(state.findings));
+  note_break(scenario, !lost.empty(), state);
+  state.kept->findings = state.findings;
+  return state;
 }
 
 }  // namespace fabricmark

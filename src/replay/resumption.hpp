@@ -12,7 +12,7 @@
 namespace fabricmark {
 
 /// How far a run has come. Every rank knows it.
-struct Headway {
+struct RunProgress {
   std::int32_t windows = 0;
   /// By case: how many of its planned windows are done, or -1 once it has its verdict.
   std::vector<std::int32_t> done;
@@ -22,22 +22,22 @@ struct Headway {
 };
 
 /// What the recorder begins with.
-struct Outset {
+struct ResumeState {
   RunHeader header;
   /// About the run as a whole.
   std::vector<Finding> findings;
   /// This launch's endpoints, by rank.
   std::vector<Endpoint> launched;
-  Headway headway;
+  RunProgress run_progress;
   RankRows rows{};
   /// Both are empty unless a file is resumed.
   std::unique_ptr<ResultReader> earlier{};
-  std::optional<Carryover> kept{};
+  std::optional<KeptRows> kept{};
 };
 
 /// Joins this launch's header and findings with the result file, if `resume` is on and there is
 /// one. Throws an InputError if that file is of another scenario.
-Outset find_outset(const Scenario& scenario, const RunHeader& header,
-                   std::vector<Finding> findings);
+ResumeState find_resume_state(const Scenario& scenario, const RunHeader& header,
+                              std::vector<Finding> findings);
 
 }  // namespace fabricmark

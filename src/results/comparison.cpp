@@ -8,11 +8,11 @@
 namespace fabricmark {
 namespace {
 
-Arm arm_of(const CaseTally& tally, const WorkloadTally& workload,
-           const std::vector<Endpoint>& endpoints) {
+ComparisonArm arm_of(const CaseTally& tally, const WorkloadTally& workload,
+                     const std::vector<Endpoint>& endpoints) {
   const auto& its = workload.record;
-  Arm arm{its.case_id, its.workload,
-          tally.record().name + (tally.workloads().size() > 1 ? ", " + its.name : "")};
+  ComparisonArm arm{its.case_id, its.workload,
+                    tally.record().name + (tally.workloads().size() > 1 ? ", " + its.name : "")};
   const auto summary = summarise(workload, endpoints);
   for (const auto& [rank, placement] : tally.evidence().placements) {
     if (placement.far && !std::ranges::binary_search(summary.resting, rank)) ++arm.far_ranks;
@@ -33,7 +33,7 @@ Arm arm_of(const CaseTally& tally, const WorkloadTally& workload,
   return arm;
 }
 
-void compare(Arm& arm, const Arm& baseline) {
+void compare(ComparisonArm& arm, const ComparisonArm& baseline) {
   arm.baseline = baseline.case_id;
   if (arm.case_id == baseline.case_id || !arm.figure || baseline.figure.value_or(0) <= 0) return;
   const double ratio = *arm.figure / *baseline.figure;
@@ -45,7 +45,7 @@ void compare(Arm& arm, const Arm& baseline) {
 
 }  // namespace
 
-std::vector<Arm> Comparison::add(const CaseTally& tally, const RunHeader& header) {
+std::vector<ComparisonArm> Comparison::add(const CaseTally& tally, const RunHeader& header) {
   const CaseRecord& record = tally.record();
   if (!record.comparison) return {};
   if (!tally.windows().empty()) {
@@ -57,8 +57,8 @@ std::vector<Arm> Comparison::add(const CaseTally& tally, const RunHeader& header
 
   auto arms = std::exchange(arms_, {});
   if (arms.size() <= tally.workloads().size()) return {};
-  for (Arm& arm : arms) {
-    const auto order = [&](const Arm& other) {
+  for (ComparisonArm& arm : arms) {
+    const auto order = [&](const ComparisonArm& other) {
       return std::pair(other.workload != arm.workload, other.far_ranks);
     };
     compare(arm, *std::ranges::min_element(arms, {}, order));

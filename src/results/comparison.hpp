@@ -7,7 +7,7 @@
 namespace fabricmark {
 
 /// One workload in one of those cases.
-struct Arm {
+struct ComparisonArm {
   std::int32_t case_id{};
   std::int32_t workload{};
   std::string name;
@@ -25,24 +25,24 @@ struct Arm {
   std::optional<bool> within_spread;
 
   static constexpr auto columns() {
-    return std::tuple{case_column<Arm>(),
-                      workload_column<Arm>(),
-                      column("far_ranks", &Arm::far_ranks, "", ""),
-                      column("is_latency", &Arm::is_latency, "", ""),
-                      column("figure", &Arm::figure, "", ""),
-                      column("baseline", &Arm::baseline, "", ""),
-                      column("cost", &Arm::cost, "", ""),
-                      column("within_spread", &Arm::within_spread, "", "")};
+    return std::tuple{case_column<ComparisonArm>(),
+                      workload_column<ComparisonArm>(),
+                      column("far_ranks", &ComparisonArm::far_ranks, "", ""),
+                      column("is_latency", &ComparisonArm::is_latency, "", ""),
+                      column("figure", &ComparisonArm::figure, "", ""),
+                      column("baseline", &ComparisonArm::baseline, "", ""),
+                      column("cost", &ComparisonArm::cost, "", ""),
+                      column("within_spread", &ComparisonArm::within_spread, "", "")};
   }
 };
 
 class Comparison {
  public:
   /// Takes each case in order. After a comparison's last, returns its arms, if two were measured.
-  std::vector<Arm> add(const CaseTally& tally, const RunHeader& header);
+  std::vector<ComparisonArm> add(const CaseTally& tally, const RunHeader& header);
 
  private:
-  std::vector<Arm> arms_;
+  std::vector<ComparisonArm> arms_;
 };
 
 }  // namespace fabricmark

@@ -29,12 +29,12 @@ std::vector<Rank> first_on_port(const std::vector<Endpoint>& endpoints, bool ver
   return firsts;
 }
 
-PortLedger::PortLedger(const std::vector<Endpoint>& endpoints)
+ExpectedPortBytes::ExpectedPortBytes(const std::vector<Endpoint>& endpoints)
     : endpoints_(endpoints),
       first_on_port_{first_on_port(endpoints, false), first_on_port(endpoints, true)},
       payload_(endpoints.size()) {}
 
-void PortLedger::add(const FlowRecord& flow, const WorkloadSettings& settings) {
+void ExpectedPortBytes::add(const FlowRecord& flow, const WorkloadSettings& settings) {
   const Endpoint& src = endpoints_.at(flow.src);
   const Endpoint& dst = endpoints_.at(flow.dst);
   // Such traffic turns around before it reaches the wire.
@@ -50,7 +50,8 @@ void PortLedger::add(const FlowRecord& flow, const WorkloadSettings& settings) {
   payload_[firsts[backwards ? flow.src : flow.dst]][verbs ? 1 : 0][1] += bytes;
 }
 
-std::vector<PortTraffic> PortLedger::compare(const std::vector<CountedBytes>& counted) const {
+std::vector<PortTraffic> ExpectedPortBytes::compare(
+    const std::vector<CountedBytes>& counted) const {
   std::vector<PortTraffic> rows;
   for (Rank rank = 0; rank < std::ssize(payload_); ++rank) {
     for (const int verbs : {0, 1}) {

@@ -17,10 +17,10 @@ std::vector<Rank> first_on_port(const std::vector<Endpoint>& endpoints, bool ver
 using CountedBytes = std::array<std::array<std::optional<std::int64_t>, 2>, 2>;
 
 /// Adds up the payload that each port must have carried.
-class PortLedger {
+class ExpectedPortBytes {
  public:
   /// `endpoints` must outlive it.
-  explicit PortLedger(const std::vector<Endpoint>& endpoints);
+  explicit ExpectedPortBytes(const std::vector<Endpoint>& endpoints);
 
   void add(const FlowRecord& flow, const WorkloadSettings& settings);
 

@@ -49,7 +49,7 @@ struct ExtraCounts {
 };
 
 /// Of one flow.
-using Extras = ExtraCounts<std::int64_t>;
-using WorkloadExtras = ExtraCounts<WideCount>;
+using FlowExtraCounts = ExtraCounts<std::int64_t>;
+using WorkloadExtraCounts = ExtraCounts<WideCount>;
 
 }  // namespace fabricmark

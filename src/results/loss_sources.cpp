@@ -25,7 +25,7 @@ std::optional<LossSources> find_loss_sources(const CaseTally& tally, const Workl
   const auto ports = first_on_port(header.endpoints, verbs);
   std::map<Rank, std::int64_t> unexplained;
   for (const FlowTotal& flow : workload.flows) {
-    const Extras& extras = workload.detail_of(flow).extras;
+    const FlowExtraCounts& extras = workload.detail_of(flow).extras;
     unexplained[ports.at(flow.dst)] += extras.lost_ops - extras.socket_drops.value_or(0);
   }
 

@@ -131,18 +131,18 @@ void summarise_repeats(const WorkloadTally& workload, WorkloadSummary& summary) 
 
 /// Some peer is always last, so a straggler must also cost the others a good part of their time.
 std::optional<Rank> find_straggler(const WorkloadTally& workload) {
-  const auto& all = workload.hold_ups;
+  const auto& all = workload.straggler_waits;
   const auto longest = std::max_element(all.begin(), all.end(), [](auto& a, auto& b) {
     return a.second.waited_us < b.second.waited_us;
   });
   if (longest == all.end() || longest->second.times_last == 0) return std::nullopt;
   const Rank rank = longest->first;
-  const HoldUp& its = longest->second;
+  const StragglerWaits& its = longest->second;
   const double their_us = 1e6 * std::max(workload.tx[rank].seconds, workload.rx[rank].seconds) *
                           static_cast<double>(its.waiting.size());
   double others_us = 0;
-  for (const auto& [other, hold_up] : all) {
-    if (other != rank) others_us = std::max(others_us, hold_up.waited_us);
+  for (const auto& [other, straggler_wait] : all) {
+    if (other != rank) others_us = std::max(others_us, straggler_wait.waited_us);
   }
   constexpr double least_share_of_time = 0.2;
   return its.waited_us >= least_share_of_time * their_us && its.waited_us > 2 * others_us

@@ -54,11 +54,11 @@ void CaseTally::add(const WorkerRecord& worker) {
 }
 
 void CaseTally::add(const WaitRecord& wait) {
-  HoldUp& hold_up = workloads_.at(wait.workload).hold_ups[wait.peer];
-  hold_up.waiting.insert(wait.rank);
-  hold_up.times_last += wait.times_last;
-  hold_up.waited_us += wait.waited_us;
-  hold_up.times_given_up += wait.times_given_up;
+  StragglerWaits& straggler_wait = workloads_.at(wait.workload).straggler_waits[wait.peer];
+  straggler_wait.waiting.insert(wait.rank);
+  straggler_wait.times_last += wait.times_last;
+  straggler_wait.waited_us += wait.waited_us;
+  straggler_wait.times_given_up += wait.times_given_up;
 }
 
 void CaseTally::add(const FlowError& error) {

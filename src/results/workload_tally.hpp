@@ -39,7 +39,7 @@ struct FlowTotal {
 };
 
 struct FlowDetail {
-  Extras extras;
+  FlowExtraCounts extras;
   Histogram latency;
 };
 
@@ -67,7 +67,7 @@ struct RepeatTotal {
 };
 
 /// How long others waited for one rank, in lock-step.
-struct HoldUp {
+struct StragglerWaits {
   /// The ranks that have waited for it.
   std::set<Rank> waiting;
   std::int64_t times_last = 0;
@@ -98,12 +98,12 @@ struct WorkloadTally {
   bool paced{};
   bool lossy{};
   bool validated{};
-  WorkloadExtras extras{};
+  WorkloadExtraCounts extras{};
   std::map<MessageKind, WideCount> operations{};
   std::map<std::pair<Timed, MessageKind>, Histogram> latencies{};
   /// The cluster's rows for the last window.
   std::vector<LatencyRecord> window_latencies{};
-  std::map<Rank, HoldUp> hold_ups{};
+  std::map<Rank, StragglerWaits> straggler_waits{};
   WorkerRecord busiest{};
   std::optional<double> most_cpu_share{};
   std::set<Rank> saturated_ranks{};

@@ -33,20 +33,20 @@ ProgressStyle resolve(ProgressStyle style) {
 
 }  // namespace
 
-Recorder::Recorder(const Scenario& scenario, Outset outset, std::unique_ptr<Report> report,
+Recorder::Recorder(const Scenario& scenario, ResumeState state, std::unique_ptr<Report> report,
                    const std::function<void()>& keep_alive)
     : scenario_(scenario),
-      header_(std::move(outset.header)),
-      findings_(std::move(outset.findings)),
-      launched_(std::move(outset.launched)),
-      rows_(std::move(outset.rows)),
-      file_(scenario.run.output, scenario.run.force || outset.kept, header_, keep_alive,
-            outset.kept ? &*outset.kept : nullptr),
+      header_(std::move(state.header)),
+      findings_(std::move(state.findings)),
+      launched_(std::move(state.launched)),
+      rows_(std::move(state.rows)),
+      file_(scenario.run.output, scenario.run.force || state.kept, header_, keep_alive,
+            state.kept ? &*state.kept : nullptr),
       report_(std::move(report)),
       progress_(resolve(scenario.run.progress), scenario.cases) {
   report_->begin(header_);
-  if (outset.kept) {
-    restore(outset.headway, keep_alive);
+  if (state.kept) {
+    restore(state.run_progress, keep_alive);
   } else {
     file_.append(findings_);
   }
@@ -56,7 +56,7 @@ Recorder::Recorder(const Scenario& scenario, Outset outset, std::unique_ptr<Repo
 
 /// A launch that breaks off before it has replaced an earlier result is begun again, not resumed.
 void Recorder::tell_path() const {
-  if (file_.earlier_path().empty()) tell_head(News::recording, path());
+  if (file_.earlier_path().empty()) tell_head(HeadEvent::recording, path());
 }
 
 /// Scripts read the verdict from the path that they gave, so any finished run must be there.
@@ -75,7 +75,7 @@ void Recorder::add_findings(const std::vector<Finding>& findings) {
 }
 
 /// The stored cases pass through here as if they had just run.
-void Recorder::restore(const Headway& headway, const std::function<void()>& keep_alive) {
+void Recorder::restore(const RunProgress& run_progress, const std::function<void()>& keep_alive) {
   struct Restorer final : Report {
     std::function<void(const CaseTally&, const Judgement&)> take;
     std::function<void(const CaseTally&)> take_window;
@@ -87,14 +87,14 @@ void Recorder::restore(const Headway& headway, const std::function<void()>& keep
   } restorer;
   restorer.take_window = [&](const CaseTally& alone) {
     const auto id = alone.record().case_id;
-    if (headway.done[id] != Headway::finished)
-      follow_soak(alone, examiner_.judge(alone, scenario_.cases[id]));
+    if (run_progress.done[id] != RunProgress::finished)
+      follow_soak(alone, case_judge_.judge(alone, scenario_.cases[id]));
   };
   restorer.take = [&](const CaseTally& tally, const Judgement& judgement) {
     const auto id = tally.record().case_id;
     const Case& each = scenario_.cases[id];
-    const bool finished = headway.done[id] == Headway::finished;
-    progress_.skip(finished ? each.windows() : headway.done[id], traffic_time(each.window));
+    const bool finished = run_progress.done[id] == RunProgress::finished;
+    progress_.skip(finished ? each.windows() : run_progress.done[id], traffic_time(each.window));
     if (!finished && tally.windows().empty() && tally.trials().empty()) return;
     open_.emplace(id, OpenCase{tally, finished ? std::optional(judgement) : std::nullopt});
     report_judged_cases();
@@ -115,7 +115,7 @@ void Recorder::begin_window(const Case& current, const WindowKey& key) {
   running_ = &current;
   tally_ = trial || retest ? &trial_tally_.emplace(header_, case_id) : &open_case(case_id).tally;
   if (current.is_soak()) soak_window_.emplace(header_, case_id);
-  ledger_.emplace(launched_);
+  port_bytes_.emplace(launched_);
   ceilings_.clear();
   for (const Workload& workload : current.workloads)
     ceilings_.emplace_back(launched_, workload.settings);
@@ -164,12 +164,12 @@ void Recorder::add_traces(const std::vector<TraceRecord>& traces) {
 }
 
 std::vector<int> Recorder::resting_groups(const Case& current) const {
-  return by_launched_rank(examiner_.memory().resting_in(current, findings_).groups);
+  return by_launched_rank(case_judge_.memory().resting_in(current, findings_).groups);
 }
 
 void Recorder::note_resting(std::int32_t case_id) {
   open_case(case_id).resting =
-      examiner_.memory().resting_in(scenario_.cases[case_id], findings_).names;
+      case_judge_.memory().resting_in(scenario_.cases[case_id], findings_).names;
 }
 
 void Recorder::skip_case(std::int32_t case_id) {
@@ -181,7 +181,7 @@ void Recorder::skip_case(std::int32_t case_id) {
 void Recorder::audit(const std::vector<FlowRecord>& flows) {
   for (const FlowRecord& flow : flows) {
     ceilings_.at(flow.workload).add_flow(flow.src, flow.dst);
-    ledger_->add(flow, running_->workloads[flow.workload].settings);
+    port_bytes_->add(flow, running_->workloads[flow.workload].settings);
   }
 }
 
@@ -200,8 +200,8 @@ void Recorder::report_judged_cases() {
   while (!open_.empty() && open_.begin()->first == reported_ && open_.begin()->second.judgement) {
     const auto done = open_.extract(open_.begin());
     const auto& [tally, judgement, resting] = done.mapped();
-    examiner_.remember(tally, scenario_.cases[done.key()], *judgement);
-    standings_.add_case(tally, *judgement);
+    case_judge_.remember(tally, scenario_.cases[done.key()], *judgement);
+    classifier_.add_case(tally, *judgement);
     if (tally_ == &tally) tally_ = nullptr;
     ++reported_;
     progress_.clear();
@@ -223,7 +223,7 @@ void Recorder::end_trial(const WindowRecord& window) {
 }
 
 Soak::Changes Recorder::follow_soak(const CaseTally& alone, const Judgement& judgement) {
-  examiner_.remember(alone, scenario_.cases[alone.record().case_id], judgement);
+  case_judge_.remember(alone, scenario_.cases[alone.record().case_id], judgement);
   if (!soak_) soak_.emplace(header_.endpoints);
   auto changes = soak_->add(alone, judgement);
   file_.append(describe_outages(changes.ended));
@@ -306,14 +306,14 @@ void Recorder::end_window(const WindowRecord& window) {
     retesting_->add_window(*tally_);
   } else if (soak_window_ ||
              std::ssize(current.tally.windows()) == current.tally.record().planned_windows) {
-    retesting_.emplace(examiner_, soak_window_ ? *soak_window_ : current.tally,
+    retesting_.emplace(case_judge_, soak_window_ ? *soak_window_ : current.tally,
                        scenario_.cases[window.case_id]);
   }
   progress_.end_window();
   judge_when_retested();
   if (is_worth_keeping) file_.replace_earlier();
   tell_path();
-  tell_head(News::saved, std::to_string(window.window));
+  tell_head(HeadEvent::saved, std::to_string(window.window));
 }
 
 RunJudgement Recorder::finish(const std::string& reason, bool stopped) {
@@ -335,16 +335,16 @@ RunJudgement Recorder::finish(const std::string& reason, bool stopped) {
       shown.findings = so_far.findings;
     }
     for (const auto& [id, unfinished] : open_)
-      standings_.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
-    run = describe_run(reason.empty() ? standings_.judge_run(scenario_.cases, findings_,
-                                                             accepts_hosts(scenario_.run))
-                                      : standings_.with_verdict(run.verdict, findings_));
+      classifier_.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
+    run = describe_run(reason.empty() ? classifier_.judge_run(scenario_.cases, findings_,
+                                                              accepts_hosts(scenario_.run))
+                                      : classifier_.with_verdict(run.verdict, findings_));
     file_.append(run.hosts);
     file_.append(std::vector{run.verdict});
     file_.finish();
     settle_earlier_result(reason.empty());
   } catch (const std::exception& error) {
-    end_report(describe_run(standings_.with_verdict(
+    end_report(describe_run(classifier_.with_verdict(
         {Verdict::incomplete, reason.empty() ? error.what() : reason}, findings_)));
     throw;
   }

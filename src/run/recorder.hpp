@@ -26,7 +26,7 @@ struct WindowKey {
 /// Rank 0's side of a run: stores what arrives, judges each case, and prints it.
 class Recorder {
  public:
-  Recorder(const Scenario& scenario, Outset outset, std::unique_ptr<Report> report,
+  Recorder(const Scenario& scenario, ResumeState state, std::unique_ptr<Report> report,
            const std::function<void()>& keep_alive);
 
   const std::string& path() const { return file_.path(); }
@@ -58,7 +58,7 @@ class Recorder {
   }
 
   /// What each port must have carried, by the flows of this window.
-  const PortLedger& ledger() const { return *ledger_; }
+  const ExpectedPortBytes& port_bytes() const { return *port_bytes_; }
 
   /// Saves what a window that is still running has given so far.
   void save_segment() { file_.commit(); }
@@ -91,7 +91,7 @@ class Recorder {
 
   void tell_path() const;
   void settle_earlier_result(bool finished);
-  void restore(const Headway& headway, const std::function<void()>& keep_alive);
+  void restore(const RunProgress& run_progress, const std::function<void()>& keep_alive);
   std::vector<int> by_launched_rank(const std::vector<int>& by_row) const;
   void judge_when_retested();
   Soak::Changes follow_soak(const CaseTally& alone, const Judgement& judgement);
@@ -112,8 +112,8 @@ class Recorder {
   std::vector<Endpoint> launched_;
   RankRows rows_;
 
-  Examiner examiner_{header_, case_wording()};
-  Standings standings_{header_};
+  CaseJudge case_judge_{header_, case_wording()};
+  HostClassifier classifier_{header_};
 
   ResultWriter file_;
   std::unique_ptr<Report> report_;
@@ -131,7 +131,7 @@ class Recorder {
   std::optional<Retesting> retesting_;
   std::optional<double> offered_gbps_;
   std::vector<Ceiling> ceilings_;
-  std::optional<PortLedger> ledger_;
+  std::optional<ExpectedPortBytes> port_bytes_;
   bool window_is_half_added_ = false;
   std::int32_t reported_ = 0;
 };

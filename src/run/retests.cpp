@@ -65,22 +65,23 @@ FlowChoice flows_of(const RetestPlan& plan, const WorkloadSettings& settings) {
 
 }  // namespace
 
-FlowChoice choose_flows(Session& session, const Case& current, std::int32_t case_id, bool accepts) {
+FlowChoice choose_flows(RankSession& session, const Case& current, std::int32_t case_id,
+                        bool accepts) {
   // A soak must see whether a part recovers.
   if (current.skipped() || current.is_soak() || (!accepts && !is_retested(current))) return {};
   std::vector<int> groups;
   agree_with_root(session.messenger, [&] {
     groups = session.recorder->resting_groups(current);
     if (groups.empty()) return;
-    const Grid& grid = *session.placement.grid;
-    if (has_traffic(grid, current, without_unable(groups, current, grid)))
+    const EndpointTable& table = *session.placement.table;
+    if (has_traffic(table, current, without_unable(groups, current, table)))
       return session.recorder->note_resting(case_id);
     groups.clear();
   });
   return {.groups = broadcast(session.messenger, groups)};
 }
 
-void run_retests(Session& session, const Case& current, std::int32_t case_id,
+void run_retests(RankSession& session, const Case& current, std::int32_t case_id,
                  std::int32_t& windows_run) {
   if (!is_retested(current)) return;
   const WorkloadSettings& settings = current.workloads[0].settings;

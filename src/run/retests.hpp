@@ -8,10 +8,11 @@ namespace fabricmark {
 // Every rank must call these.
 
 /// Leaves out of a case the parts that earlier cases have accused, unless no traffic would be left.
-FlowChoice choose_flows(Session& session, const Case& current, std::int32_t case_id, bool accepts);
+FlowChoice choose_flows(RankSession& session, const Case& current, std::int32_t case_id,
+                        bool accepts);
 
 /// After a case's last window, or any of a soak, runs the traces and windows that blame asks for.
-void run_retests(Session& session, const Case& current, std::int32_t case_id,
+void run_retests(RankSession& session, const Case& current, std::int32_t case_id,
                  std::int32_t& windows_run);
 
 }  // namespace fabricmark

@@ -45,7 +45,7 @@ namespace {
 constexpr Nanos longest_closing = 120 * second;
 
 /// A lone rank need not start MPI to fail. A mistake in its scenario is the more useful message.
-void check_launch(const Launch& launch, const ScenarioSource& source) {
+void check_launch(const LauncherEnvironment& launch, const ScenarioSource& source) {
   if (launch.size.value_or(launch.by_launcher ? 2 : 1) > 1) return;
   load_scenario(with_text(source));
   throw InputError(
@@ -79,16 +79,16 @@ struct Layout {
   static auto members(auto& self) { return std::tie(self.rounds, self.skip_reason); }
 };
 
-class Conductor {
+class RunDriver {
  public:
-  Conductor(const Launch& launch, Nanos launch_timeout, std::unique_ptr<Report> report)
+  RunDriver(const LauncherEnvironment& launch, Nanos launch_timeout, std::unique_ptr<Report> report)
       : launch_(launch), mpi_(launch, launch_timeout), report_(std::move(report)) {
     messenger_.set_names([host = host_name(), self = messenger_.rank()](Rank rank) {
       return rank == self ? fmt::format("rank {} ({})", rank, host) : fmt::format("rank {}", rank);
     });
   }
 
-  Ending conduct(const ScenarioSource& source, const Strings& command_line) {
+  RunOutcome drive_run(const ScenarioSource& source, const Strings& command_line) {
     ExitStatus status = ExitStatus::pass;
     try {
       check_world();
@@ -106,7 +106,7 @@ class Conductor {
       abort(messenger_.name(messenger_.rank()) + ": " + error.what());
     }
     if (!is_root()) status = ExitStatus::pass;
-    if (is_root()) promise_news(longest_closing);
+    if (is_root()) promise_event(longest_closing);
     MpiSession::finish(status);
     return {status, saved_path_, is_root()};
   }
@@ -133,11 +133,11 @@ class Conductor {
           fmt::format("runs fabricmark {}, but rank 0 runs {}; install one build on every host",
                       build, root_build));
     });
-    Briefing briefing;
+    LaunchInput launch_input;
     agree_with_root(messenger_, [&] {
-      briefing = head_.read_briefing();
-      tell_head(News::started);
-      source.text = briefing.scenario;
+      launch_input = head_.read_launch_input();
+      tell_head(HeadEvent::started);
+      source.text = launch_input.scenario;
       source = with_host_file_read(source.text.empty() ? with_text(source) : source);
       const auto run = load_scenario(source).run;
       claim_result(run);
@@ -147,7 +147,7 @@ class Conductor {
     messenger_.set_timeout(scenario_.run.rank_timeout);
     for (const auto& [name, value] : scenario_.run.env) setenv(name.c_str(), value.c_str(), 1);
 
-    const HostNames names = exchange_host_names(messenger_, scenario_.run, briefing.host_names);
+    const HostNames names = exchange_host_names(messenger_, scenario_.run, launch_input.host_names);
     agree(messenger_, [&] {
       source = with_own_names(source, names);
       scenario_ = load_scenario(source);
@@ -156,7 +156,7 @@ class Conductor {
     scenario_ = load_scenario(source, placement_.cluster_has_rdma ? Transport::rc : Transport::tcp);
     lay_out();
     rest_unfit_nics(messenger_, placement_, scenario_);
-    const auto inabilities = skip_unsupported(messenger_, placement_, cores_, scenario_);
+    const auto unable_ranks = skip_unsupported(messenger_, placement_, cores_, scenario_);
     describe_cores(messenger_, cores_,
                    *std::ranges::min_element(scenario_.cases, {}, &Case::skipped), placement_);
     if (std::ranges::any_of(scenario_.cases,
@@ -169,16 +169,16 @@ class Conductor {
     agree_with_root(messenger_, [&] {
       auto header = make_header(source, command_line);
       run_checks(scenario_, header, placement_.findings, check_wording());
-      add_missed_tests(inabilities, scenario_, header, placement_.findings);
+      add_missed_tests(unable_ranks, scenario_, header, placement_.findings);
       scenario_.run.output = claim_->path();
-      auto outset = find_outset(scenario_, header, placement_.findings);
-      headway_ = outset.headway;
-      recorder_.emplace(scenario_, std::move(outset), std::move(report_), [this] {
-        if (!ending_) messenger_.tend();
+      auto state = find_resume_state(scenario_, header, placement_.findings);
+      run_progress_ = state.run_progress;
+      recorder_.emplace(scenario_, std::move(state), std::move(report_), [this] {
+        if (!ending_) messenger_.poll();
       });
-      messenger_.set_chore([this] { recorder_->tick(); });
+      messenger_.set_housekeeping([this] { recorder_->tick(); });
     });
-    headway_ = broadcast(messenger_, headway_);
+    run_progress_ = broadcast(messenger_, run_progress_);
   }
 
   /// Before the file is read to be resumed, so that no other run can add to it meanwhile.
@@ -196,7 +196,7 @@ class Conductor {
   void lay_out() {
     std::vector<Layout> layouts;
     agree_with_root(messenger_, [&] {
-      lay_out_what_is_left(*placement_.grid, scenario_);
+      lay_out_what_is_left(*placement_.table, scenario_);
       for (const Case& each : scenario_.cases) layouts.push_back({each.rounds, each.skip_reason});
     });
     layouts = broadcast(messenger_, layouts);
@@ -236,7 +236,7 @@ class Conductor {
                               static_cast<std::int32_t>(each.rounds), each.window.iterations,
                               each.comparison, each.baseline});
       std::int32_t position = 0;
-      for (const auto& [name, settings, places] : each.workloads) {
+      for (const auto& [name, settings, origins] : each.workloads) {
         const bool mixed = !settings.mix.empty();
         header.workloads.push_back({id, position++, name, pattern_name(settings),
                                     settings.transport, mixed ? Operation::mix : settings.op,
@@ -251,8 +251,8 @@ class Conductor {
   }
 
   void run_cases() {
-    Session session{messenger_, placement_, cores_, scenario_.run.rank_timeout,
-                    recorder_ ? &*recorder_ : nullptr};
+    RankSession session{messenger_, placement_, cores_, scenario_.run.rank_timeout,
+                        recorder_ ? &*recorder_ : nullptr};
     session.clock.add(compare_clocks(messenger_));
     auto& cases = scenario_.cases;
     HangWatch hangs;
@@ -264,14 +264,14 @@ class Conductor {
   }
 
   /// The arms of a comparison take turns, so that a drift of the machine falls on all alike.
-  void run_in_turns(Session& session, std::int32_t first, std::int32_t end) {
+  void run_in_turns(RankSession& session, std::int32_t first, std::int32_t end) {
     std::map<std::int32_t, Case> arms;
     std::map<std::int32_t, FlowChoice> choices;
     std::int64_t repeats = 0;
     for (std::int32_t case_id = first; case_id < end; ++case_id) {
       const Case& each = scenario_.cases[case_id];
-      if (headway_.done[case_id] == Headway::finished) continue;
-      arms[case_id] = search_for_rate(session, each, case_id, headway_.windows);
+      if (run_progress_.done[case_id] == RunProgress::finished) continue;
+      arms[case_id] = search_for_rate(session, each, case_id, run_progress_.windows);
       choices[case_id] = choose_flows(session, each, case_id, scenario_.run.acceptance);
       if (each.skipped()) agree_with_root(messenger_, [&] { recorder_->skip_case(case_id); });
       repeats = std::max(repeats, (each.windows() + each.rounds - 1) / each.rounds);
@@ -280,18 +280,18 @@ class Conductor {
       for (const auto& [case_id, current] : arms) {
         for (std::int32_t round = 0; round < current.rounds; ++round) {
           const auto number = repeat * current.rounds + round;
-          if (number < headway_.done[case_id] || number >= current.windows()) continue;
-          run_window(session, current, {headway_.windows++, case_id, repeat, round},
+          if (number < run_progress_.done[case_id] || number >= current.windows()) continue;
+          run_window(session, current, {run_progress_.windows++, case_id, repeat, round},
                      choices[case_id]);
           if (number + 1 == current.windows() || current.is_soak())
-            run_retests(session, current, case_id, headway_.windows);
+            run_retests(session, current, case_id, run_progress_.windows);
         }
       }
     }
   }
 
   ExitStatus close_run(const std::string& reason = "") {
-    messenger_.set_chore({});
+    messenger_.set_housekeeping({});
     const ScopeExit close([this] {
       recorder_.reset();
       claim_.reset();
@@ -310,7 +310,7 @@ class Conductor {
 
   void cut_short(const std::string& reason) {
     ending_ = true;
-    if (is_root()) promise_news(longest_closing);
+    if (is_root()) promise_event(longest_closing);
     try {
       if (recorder_) close_run(reason);
     } catch (const std::exception&) {
@@ -324,11 +324,11 @@ class Conductor {
   [[noreturn]] void abort(const std::string& reason) {
     if (!is_root()) messenger_.raise_alarm(reason);
     cut_short(reason);
-    tell_head(News::aborted);
+    tell_head(HeadEvent::aborted);
     MpiSession::abort(ExitStatus::could_not_run);
   }
 
-  Launch launch_;
+  LauncherEnvironment launch_;
   HeadInput head_;
   MpiSession mpi_;
   Messenger messenger_;
@@ -339,21 +339,21 @@ class Conductor {
   std::optional<ResultClaim> claim_;
   std::optional<Recorder> recorder_;
   std::string saved_path_;
-  Headway headway_;
+  RunProgress run_progress_;
   bool ending_ = false;
   bool stopped_ = false;
 };
 
 }  // namespace
 
-Ending conduct(const ScenarioSource& source, const Strings& command_line,
-               std::unique_ptr<Report> report) {
-  const Launch launch = read_launch();
+RunOutcome drive_run(const ScenarioSource& source, const Strings& command_line,
+                     std::unique_ptr<Report> report) {
+  const LauncherEnvironment launch = read_launch();
   check_launch(launch, source);
   raise_limits();
-  Conductor conductor(launch, find_launch_timeout(source), std::move(report));
+  RunDriver driver(launch, find_launch_timeout(source), std::move(report));
   catch_stop_signals();
-  return conductor.conduct(source, command_line);
+  return driver.drive_run(source, command_line);
 }
 
 }  // namespace fabricmark

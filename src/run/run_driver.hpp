@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-struct Ending {
+struct RunOutcome {
   ExitStatus status{};
   /// The result file, on the rank that wrote one.
   std::string saved_path;
@@ -15,7 +15,7 @@ struct Ending {
 
 /// A whole run on this rank: place, connect, measure, collect, judge, store. Only rank 0 reads
 /// the scenario, prints, and returns a status other than 0, so that the launcher reports one.
-Ending conduct(const ScenarioSource& source, const Strings& command_line,
-               std::unique_ptr<Report> report);
+RunOutcome drive_run(const ScenarioSource& source, const Strings& command_line,
+                     std::unique_ptr<Report> report);
 
 }  // namespace fabricmark

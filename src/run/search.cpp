@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-Case search_for_rate(Session& session, const Case& current, std::int32_t case_id,
+Case search_for_rate(RankSession& session, const Case& current, std::int32_t case_id,
                      std::int32_t& windows_run) {
   Case paced = current;
   const auto searching = std::ranges::find_if(

@@ -37,7 +37,7 @@ struct Attendance {
 
 std::vector<Unfitness> own_unfitness(Messenger& messenger, const ChosenNic& nic,
                                      const Scenario& scenario) {
-  const DriverWait wait{scenario.run.rank_timeout, [&] { messenger.tend(); }};
+  const DriverWait wait{scenario.run.rank_timeout, [&] { messenger.poll(); }};
   std::vector<Unfitness> found;
   for (std::size_t index = 0; index < scenario.cases.size(); ++index) {
     const Case& each = scenario.cases[index];
@@ -50,38 +50,38 @@ std::vector<Unfitness> own_unfitness(Messenger& messenger, const ChosenNic& nic,
     } catch (const Unsupported&) {
       // skip_unsupported meets it again.
     }
-    messenger.tend();
+    messenger.poll();
   }
   return found;
 }
 
 /// Where most of its rail is no better, the settings or the fabric are the likelier cause.
-std::vector<Finding> findings_of_unfit(const std::vector<Unfitness>& all, const Grid& grid,
-                                       const std::vector<Case>& cases) {
+std::vector<Finding> findings_of_unfit(const std::vector<Unfitness>& all,
+                                       const EndpointTable& table, const std::vector<Case>& cases) {
   std::map<int, std::int64_t> on_rail;
-  for (Rank rank = 0; rank < grid.size(); ++rank) ++on_rail[grid.rail_of(rank)];
+  for (Rank rank = 0; rank < table.size(); ++rank) ++on_rail[table.rail_of(rank)];
   std::map<std::pair<std::size_t, int>, std::int64_t> unfit_on_rail;
-  for (const Unfitness& each : all) ++unfit_on_rail[{each.case_id, grid.rail_of(each.rank)}];
+  for (const Unfitness& each : all) ++unfit_on_rail[{each.case_id, table.rail_of(each.rank)}];
 
   std::vector<Finding> findings;
-  std::map<std::tuple<std::string, std::string, FindingKind>, std::size_t> places;
+  std::map<std::tuple<std::string, std::string, FindingKind>, std::size_t> origins;
   for (const auto& [rank, case_id, kind, cause] : all) {
-    const Seat& seat = grid.seat(rank);
-    const auto unfit = unfit_on_rail[{case_id, grid.rail_of(rank)}];
-    const auto peers = on_rail[grid.rail_of(rank)];
+    const EndpointInfo& info = table.info(rank);
+    const auto unfit = unfit_on_rail[{case_id, table.rail_of(rank)}];
+    const auto peers = on_rail[table.rail_of(rank)];
     const bool is_needed = !cases[case_id].window.optional || kind == FindingKind::port_down;
     Finding finding{.kind = kind,
-                    .host = seat.host,
-                    .device = seat.device,
+                    .host = info.host,
+                    .device = info.device,
                     .direction = Direction::both,
                     .severity = is_needed ? Verdict::fail : Verdict::warn,
                     .part = PartKind::nic,
-                    .rail = seat.rail,
+                    .rail = info.rail,
                     .found_utc = format_utc(wall_now()),
                     .proof = is_needed && 2 * unfit <= peers ? Proof::direct : Proof::none};
     describe_unfit_nic(finding, cause, unfit, peers);
     const auto [place, is_new] =
-        places.try_emplace({seat.host, seat.device, kind}, findings.size());
+        origins.try_emplace({info.host, info.device, kind}, findings.size());
     if (is_new) findings.push_back(finding);
     if (finding.accuses() && !findings[place->second].accuses()) findings[place->second] = finding;
   }
@@ -89,8 +89,8 @@ std::vector<Finding> findings_of_unfit(const std::vector<Unfitness>& all, const 
 }
 
 /// `all` is whole only on rank 0. A case that is left without traffic is skipped.
-void rest_in_cases(Messenger& messenger, const Grid& grid, const std::vector<Unfitness>& all,
-                   std::vector<Case>& cases) {
+void rest_in_cases(Messenger& messenger, const EndpointTable& table,
+                   const std::vector<Unfitness>& all, std::vector<Case>& cases) {
   std::vector<Attendance> attendances;
   agree_with_root(messenger, [&] {
     std::map<std::size_t, const Unfitness*> first_of_case;
@@ -101,11 +101,11 @@ void rest_in_cases(Messenger& messenger, const Grid& grid, const std::vector<Unf
     }
     for (const Case& each : cases) attendances.push_back({each.unable, ""});
     for (const auto& [case_id, first] : first_of_case) {
-      if (!has_traffic(grid, cases[case_id], without_unable({}, cases[case_id], grid))) {
+      if (!has_traffic(table, cases[case_id], without_unable({}, cases[case_id], table))) {
         attendances[case_id].skip_reason =
             "no traffic is left without " + messenger.name(first->rank) + ": " + first->cause;
       }
-      messenger.tend();
+      messenger.poll();
     }
   });
   attendances = broadcast(messenger, attendances);
@@ -128,13 +128,13 @@ void rest_unfit_nics(Messenger& messenger, Placement& placement, Scenario& scena
   std::erase_if(
       all, [&](const Unfitness& each) { return unfit_in_case[each.case_id] == messenger.size(); });
   if (messenger.rank() == 0) {
-    std::ranges::move(findings_of_unfit(all, *placement.grid, scenario.cases),
+    std::ranges::move(findings_of_unfit(all, *placement.table, scenario.cases),
                       std::back_inserter(placement.findings));
   }
-  rest_in_cases(messenger, *placement.grid, all, scenario.cases);
+  rest_in_cases(messenger, *placement.table, all, scenario.cases);
 }
 
-void HangWatch::look(Session& session, std::vector<Case>& cases, std::size_t next) {
+void HangWatch::look(RankSession& session, std::vector<Case>& cases, std::size_t next) {
   Messenger& messenger = session.messenger;
   const ChosenNic& nic = session.placement.nic;
   const std::string hang = nic.port && nic.problem.empty() ? driver_hang(nic.port->device) : "";
@@ -143,9 +143,9 @@ void HangWatch::look(Session& session, std::vector<Case>& cases, std::size_t nex
     hung.push_back({messenger.rank(), next - 1, FindingKind::port_down, hang});
   if (!any_rank(messenger, !hung.empty())) return;
   hung = gather(messenger, std::move(hung));
-  const Grid& grid = *session.placement.grid;
+  const EndpointTable& table = *session.placement.table;
   agree_with_root(messenger, [&] {
-    auto findings = findings_of_unfit(hung, grid, cases);
+    auto findings = findings_of_unfit(hung, table, cases);
     // It may have hung before the run began, too.
     std::erase_if(findings, [&](const Finding& each) {
       return std::ranges::any_of(session.placement.findings, [&](const Finding& known) {
@@ -161,7 +161,7 @@ void HangWatch::look(Session& session, std::vector<Case>& cases, std::size_t nex
       if (!cases[each.case_id].skipped()) later.push_back(each);
     }
   }
-  rest_in_cases(messenger, grid, later, cases);
+  rest_in_cases(messenger, table, later, cases);
 }
 
 }  // namespace fabricmark

@@ -16,7 +16,7 @@ class HangWatch {
  public:
   /// Records those that have hung since the last call, and rests them from case `next` on. Every
   /// rank must call it.
-  void look(Session& session, std::vector<Case>& cases, std::size_t next);
+  void look(RankSession& session, std::vector<Case>& cases, std::size_t next);
 
  private:
   bool has_told_ = false;

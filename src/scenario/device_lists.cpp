@@ -54,7 +54,7 @@ Strings on_host(const std::string& host, Strings devices) {
 
 void check_devices(Scenario& scenario) {
   const RunSettings& run = scenario.run;
-  const auto place = scenario.places.of("devices");
+  const auto place = scenario.origins.of("devices");
   for (const auto& entry : run.devices) {
     if (entry.starts_with('/') || entry.ends_with('/') || std::ranges::count(entry, '/') > 1)
       throw InputError(

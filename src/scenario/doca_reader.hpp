@@ -9,6 +9,6 @@ namespace fabricmark {
 
 /// If `root` is a scenario of doca_perftest, puts what its keys say into `draft`. Returns the
 /// members that are left to be read as ours: all of them, for any other scenario.
-std::vector<Cursor> read_doca_keys(const Cursor& root, Draft& draft);
+std::vector<JsonCursor> read_doca_keys(const JsonCursor& root, Draft& draft);
 
 }  // namespace fabricmark

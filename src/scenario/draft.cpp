@@ -48,14 +48,14 @@ std::vector<Value> parse_list(const Setting& setting, const Strings& texts) {
 
 }  // namespace
 
-const Assignment* Layer::find(const Setting& setting) const {
+const Assignment* SettingLevel::find(const Setting& setting) const {
   for (const auto& assignment : assignments) {
     if (assignment.setting == &setting) return &assignment;
   }
   return nullptr;
 }
 
-void Layer::add(Assignment assignment) {
+void SettingLevel::add(Assignment assignment) {
   if (const auto* earlier = find(*assignment.setting)) {
     throw InputError(fmt::format("{}: is already set by {}; keep one of them", assignment.place,
                                  earlier->place));

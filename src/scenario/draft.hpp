@@ -22,7 +22,7 @@ struct Assignment {
 };
 
 /// The settings given at one level.
-struct Layer {
+struct SettingLevel {
   std::vector<Assignment> assignments;
 
   const Assignment* find(const Setting& setting) const;
@@ -38,21 +38,21 @@ struct Zip {
 
 struct WorkloadDraft {
   std::string name;
-  Layer written;
-  Layer overrides;
+  SettingLevel written;
+  SettingLevel overrides;
 };
 
 struct TestDraft {
   std::string name;
-  Layer written;
-  Layer overrides;
+  SettingLevel written;
+  SettingLevel overrides;
   std::vector<Zip> zips;
   std::vector<WorkloadDraft> workloads;
 };
 
 struct Draft {
-  Layer written;
-  Layer overrides;
+  SettingLevel written;
+  SettingLevel overrides;
   /// These hold for each test that sweeps all of their keys.
   std::vector<Zip> zips;
   std::vector<TestDraft> tests;

@@ -20,10 +20,11 @@ Assignment read_flag(const Setting& setting, const Strings& texts, const std::st
 }
 
 /// The override layers of the workloads and tests called `owner`.
-std::vector<Layer*> layers_named(Draft& draft, const std::string& owner, const Setting& setting) {
-  std::vector<Layer*> layers;
+std::vector<SettingLevel*> layers_named(Draft& draft, const std::string& owner,
+                                        const Setting& setting) {
+  std::vector<SettingLevel*> layers;
   Strings names;
-  const auto offer = [&](const std::string& name, Layer& layer, Scope level) {
+  const auto offer = [&](const std::string& name, SettingLevel& layer, Scope level) {
     if (name.empty()) return;
     names.push_back(name);
     if (name != owner) return;

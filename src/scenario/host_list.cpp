@@ -25,7 +25,7 @@ std::string without_domain(const std::string& host) {
 }
 
 bool is_flag(const Scenario& scenario, const std::string& setting) {
-  return scenario.places.of(setting).starts_with("--");
+  return scenario.origins.of(setting).starts_with("--");
 }
 
 }  // namespace
@@ -68,10 +68,10 @@ ScenarioSource with_host_file_read(const ScenarioSource& source) {
   const Scenario scenario = load_scenario(source);
   const auto& path = scenario.run.host_file;
   if (path.empty()) return source;
-  const auto place = scenario.places.of("host_file");
+  const auto place = scenario.origins.of("host_file");
   if (!scenario.run.hosts.empty() && is_flag(scenario, "hosts") == is_flag(scenario, "host_file"))
     throw InputError(fmt::format("{}: {} names hosts too; keep one of them", place,
-                                 scenario.places.of("hosts")));
+                                 scenario.origins.of("hosts")));
   if (is_flag(scenario, "hosts")) return source;
   return with_hosts(
       source,

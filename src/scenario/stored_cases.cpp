@@ -43,10 +43,10 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
   std::set<Assignment::Origin> used;
   for (const WorkloadRecord& record : header.workloads) {
     AllSettings all = read_settings_record(record.settings);
-    Places places;
+    SettingOrigins origins;
     const bool only_has_to_work = all.workload.expect == Expect::works;
     TestDraft& test = named(draft.tests, header.cases[record.case_id].test);
-    for (const Layer* layer :
+    for (const SettingLevel* layer :
          {&draft.overrides, &test.overrides, &workload_of(draft, header, record).overrides}) {
       for (const Assignment& given : layer->assignments) {
         if (!can_be_rejudged(*given.setting) || given.values.size() > 1)
@@ -54,17 +54,17 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
                            ": a stored run takes only the keys of expect, with one value each");
         const bool applies =
             has_effect(*given.setting, all) &&
-            (given.setting->needs != Needs::victim || header.cases[record.case_id].baseline);
+            (given.setting->needs != Precondition::victim || header.cases[record.case_id].baseline);
         (applies ? used : idle).insert(given.origin());
         // A limit for all tests is not meant for the preflight's four messages.
         if (only_has_to_work && layer == &draft.overrides) continue;
         if (applies) given.setting->field.set(all, given.values[0]);
-        places.note(given.setting->name, given.place);
+        origins.note(given.setting->name, given.place);
       }
     }
-    check_verdict_settings(all.workload, places);
+    check_verdict_settings(all.workload, origins);
     cases[record.case_id].window = all.window;
-    cases[record.case_id].workloads.push_back({record.name, all.workload, places});
+    cases[record.case_id].workloads.push_back({record.name, all.workload, origins});
   }
   for (const auto& [place, setting] : idle) {
     if (!used.contains({place, setting}))

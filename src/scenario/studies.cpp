@@ -18,7 +18,7 @@ constexpr auto addressing = std::to_array<std::string_view>(
     {"mtu", "gid_index", "gid_subnet", "pkey", "service_level", "traffic_class", "dscp", "ecn",
      "connect", "qp_timeout", "retries", "flow_timeout", "data_ports", "retests", "counters"});
 
-void set(Layer& layer, const char* key, std::string_view value) {
+void set(SettingLevel& layer, const char* key, std::string_view value) {
   layer.add(make_assignment(*find_setting(key), {std::string(value)}, "the preflight"));
 }
 
@@ -50,7 +50,7 @@ Draft reachability_draft(const Draft& draft, Transport transport) {
     const Setting& setting = *find_setting(name);
     const TestDraft& first = draft.tests[0];
     const Assignment* given = nullptr;
-    for (const Layer* layer :
+    for (const SettingLevel* layer :
          {&draft.overrides, &first.workloads[0].written, &first.written, &draft.written}) {
       if (given == nullptr) given = layer->find(setting);
     }
@@ -80,7 +80,7 @@ Strings add_baselines(std::vector<Case>& cases) {
     Case alone = each;
     std::erase_if(alone.workloads, [](const Workload& one) { return !one.settings.victim; });
     if (alone.workloads.size() == each.workloads.size()) {
-      idle.insert(each.workloads[0].places.of("victim") +
+      idle.insert(each.workloads[0].origins.of("victim") +
                   " has no effect, since the test has no workload that congests");
     } else if (!alone.workloads.empty() && !each.skipped()) {
       for (Workload& workload : alone.workloads) workload.settings.max_impact.reset();

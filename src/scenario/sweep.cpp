@@ -39,7 +39,8 @@ struct Resolved {
   std::string skip_reason;
 };
 
-const Assignment* first_in(std::initializer_list<const Layer*> layers, const Setting& setting) {
+const Assignment* first_in(std::initializer_list<const SettingLevel*> layers,
+                           const Setting& setting) {
   for (const auto* layer : layers) {
     if (const auto* found = layer->find(setting)) return found;
   }
@@ -72,7 +73,8 @@ void refuse_flattening(const Draft& draft, const TestDraft& test, const Setting&
 
 /// `duration` and `iterations` are two ways to say one thing, so the stronger level decides.
 bool duration_beats_iterations(const Draft& draft, const TestDraft& test) {
-  for (const Layer* layer : {&test.overrides, &draft.overrides, &test.written, &draft.written}) {
+  for (const SettingLevel* layer :
+       {&test.overrides, &draft.overrides, &test.written, &draft.written}) {
     const auto* duration = layer->find(*find_setting("duration"));
     const auto* iterations = layer->find(*find_setting("iterations"));
     if (iterations == nullptr && duration == nullptr) continue;
@@ -229,7 +231,7 @@ class Expander {
       if (!effective_.insert(assignment->origin()).second) continue;
       const auto why = why_idle(*assignment->setting);
       // Which transport runs may depend on the machine, and a scenario should run on any.
-      if (assignment->setting->needs < Needs::duration)
+      if (assignment->setting->needs < Precondition::duration)
         throw InputError(assignment->place + ": has no effect" + why);
       scenario_.warnings.push_back(assignment->place + " has no effect" + why);
     }
@@ -269,21 +271,21 @@ class Expander {
         std::get<StringMap>(value).insert(pairs.begin(), pairs.end());
       }
       setting.field.set(all, value);
-      scenario_.places.note(setting.name, winner->place);
+      scenario_.origins.note(setting.name, winner->place);
     }
     std::set<std::string> seen;
     for (const auto& host : all.run.hosts) {
       if (!seen.insert(host).second) {
         throw InputError(fmt::format("{}: names {} twice; list each host once",
-                                     scenario_.places.of("hosts"), host));
+                                     scenario_.origins.of("hosts"), host));
       }
     }
     if (all.run.resume && all.run.output.empty())
-      throw InputError(scenario_.places.of("resume") +
+      throw InputError(scenario_.origins.of("resume") +
                        ": needs the file to continue; name it with --output");
     scenario_.run = all.run;
     scenario_.run.preflight = all.run.preflight || all.run.preflight_only;
-    check_verdict_settings(scenario_.run, scenario_.places);
+    check_verdict_settings(scenario_.run, scenario_.origins);
     stated_link_gbps(scenario_);
     check_devices(scenario_);
   }
@@ -360,26 +362,26 @@ class Expander {
       if (settings.transport == Transport::nccl && !sets(resolved.winners[index], "op"))
         settings.op =
             sets(resolved.winners[index], "pattern") ? Operation::send : Operation::all_reduce;
-      const Places places = drop_idle_settings(all, resolved.winners[index], used);
-      settings.shuns_plain_loop =
+      const SettingOrigins origins = drop_idle_settings(all, resolved.winners[index], used);
+      settings.forces_per_operation_loop =
           std::ranges::any_of(resolved.winners[index], [&](const Assignment* each) {
             const auto& name = each->setting->name;
             return each->values.size() > 1 && (name == "working_set" || name == "region_per_qp") &&
-                   places.given(name);
+                   origins.given(name);
           });
-      fit_defaults(settings, places);
-      check_placement(all.window, places);
-      check_verdict_settings(settings, places);
+      fit_defaults(settings, origins);
+      check_placement(all.window, origins);
+      check_verdict_settings(settings, origins);
       if (all.window.iterations) all.window.warmup = all.window.cooldown = 0;
       const auto& name = resolved.workload_names[index];
       made.window = all.window;
-      made.workloads.push_back({name.empty() ? pattern_name(settings) : name, settings, places});
+      made.workloads.push_back({name.empty() ? pattern_name(settings) : name, settings, origins});
       if (!made.skipped()) made.skip_reason = why_illegal(made.window, made.workloads.back());
       patterns.push_back(pattern_name(settings));
     }
     if (!made.skipped()) made.skip_reason = why_illegal_together(made.workloads);
     if (!made.skipped() && made.window.blame == true && made.workloads.size() > 1)
-      made.skip_reason = made.workloads[0].places.of("blame") +
+      made.skip_reason = made.workloads[0].origins.of("blame") +
                          ": needs a test of one workload, since several slow each other; remove it";
     for (const auto* assignment : used) effective_.insert(assignment->origin());
     made.name = made.test = test.name.empty() ? join(patterns, "+") : test.name;
@@ -393,23 +395,23 @@ class Expander {
   }
 
   /// Puts back the default of each that has no effect, and returns the places of the others.
-  Places drop_idle_settings(AllSettings& all, const std::vector<const Assignment*>& winners,
-                            std::set<const Assignment*>& used) {
-    Places places;
+  SettingOrigins drop_idle_settings(AllSettings& all, const std::vector<const Assignment*>& winners,
+                                    std::set<const Assignment*>& used) {
+    SettingOrigins origins;
     for (const auto* winner : winners) {
       const Setting& setting = *winner->setting;
       if (setting.is_expectation && all.workload.expect != Expect::automatic) {
         setting.field.set(all, setting.field.get(defaults_));
         unjudged_.insert(winner);
       } else if (has_effect(setting, all)) {
-        places.note(setting.name, winner->place);
+        origins.note(setting.name, winner->place);
         used.insert(winner);
       } else {
         setting.field.set(all, setting.field.get(defaults_));
         if (!winner->implied) idle_.insert(winner);
       }
     }
-    return places;
+    return origins;
   }
 
   /// Unnamed tests of one pattern would share a name.

@@ -5,7 +5,7 @@
 namespace fabricmark {
 
 /// Why a workload is illegal. The first of `settings` that the user gave is the place.
-struct Objection {
+struct SettingConflict {
   Strings settings;
   std::string reason;
 };

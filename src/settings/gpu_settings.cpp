@@ -10,40 +10,44 @@ namespace {
 
 using Load = WorkloadSettings;
 
-std::optional<Objection> check_memory(const Workload& workload) {
+std::optional<SettingConflict> check_memory(const Workload& workload) {
   const WorkloadSettings& settings = workload.settings;
   // Where auto has led to TCP, it is the machine that lacks something.
-  if (is_socket(settings.transport) && workload.places.given("transport")) {
-    return Objection{{"src_memory", "dst_memory", "memory"},
-                     fmt::format("{} has only host memory; use transport rc, uc or ud",
-                                 name_of(settings.transport))};
+  if (is_socket(settings.transport) && workload.origins.given("transport")) {
+    return SettingConflict{{"src_memory", "dst_memory", "memory"},
+                           fmt::format("{} has only host memory; use transport rc, uc or ud",
+                                       name_of(settings.transport))};
   }
   if (settings.inline_size > 0 && sends_from_gpu(settings))
-    return Objection{{"inline"}, "the CPU cannot copy from GPU memory into a request; remove it"};
+    return SettingConflict{{"inline"},
+                           "the CPU cannot copy from GPU memory into a request; remove it"};
   if (settings.huge_pages && !uses_memory(settings, Memory::host))
-    return Objection{{"huge_pages"}, "is for host memory, which neither end has; remove it"};
+    return SettingConflict{{"huge_pages"}, "is for host memory, which neither end has; remove it"};
   if (settings.lockstep && settings.srq == true &&
       memory_at(settings, true) != memory_at(settings, false)) {
-    return Objection{{"srq"}, "in lock-step it would mix the two ends' memories; turn it off"};
+    return SettingConflict{{"srq"},
+                           "in lock-step it would mix the two ends' memories; turn it off"};
   }
   return std::nullopt;
 }
 
-std::optional<Objection> check_transport(const WorkloadSettings& settings) {
+std::optional<SettingConflict> check_transport(const WorkloadSettings& settings) {
   if (settings.transport == Transport::nccl && reduces(settings.op) &&
       settings.size % element_size != 0) {
-    return Objection{
+    return SettingConflict{
         {"size"}, fmt::format("{} sums floats; make size a multiple of 4", name_of(settings.op))};
   }
   if (follows_pattern(settings) && settings.pattern == "uniform_random") {
-    return Objection{{"pattern"},
-                     "NCCL needs to know each message's source beforehand, which uniform_random "
-                     "does not tell; use permutation or all_to_all"};
+    return SettingConflict{
+        {"pattern"},
+        "NCCL needs to know each message's source beforehand, which uniform_random "
+        "does not tell; use permutation or all_to_all"};
   }
   if (settings.transport == Transport::gpu_copy && settings.group == Grouping::rail)
-    return Objection{{"group"}, "copies do not use rails; choose host or all"};
+    return SettingConflict{{"group"}, "copies do not use rails; choose host or all"};
   if (settings.validate && settings.depth > 1)
-    return Objection{{"depth"}, "validate checks each result before the next operation; remove it"};
+    return SettingConflict{{"depth"},
+                           "validate checks each result before the next operation; remove it"};
   return std::nullopt;
 }
 
@@ -95,7 +99,7 @@ std::vector<Setting> gpu_settings() {
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Registration>(),
-       .needs = Needs::gpu_memory,
+       .needs = Precondition::gpu_memory,
        .help = "How GPU memory is registered with the NIC; auto tries Data Direct, then dma-buf, "
                "then nvidia-peermem."},
       {.name = "group",
@@ -103,7 +107,7 @@ std::vector<Setting> gpu_settings() {
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Grouping>(),
-       .needs = Needs::groups,
+       .needs = Precondition::groups,
        .help = "Which GPUs work together: all, or those of each host or rail, with the groups "
                "running at once. auto is all for nccl and host for gpu_copy."},
       {.name = "copier",
@@ -111,7 +115,7 @@ std::vector<Setting> gpu_settings() {
        .kind = Kind::choice,
        .fallback = "engine",
        .choices = all_names<Copier>(),
-       .needs = Needs::copies,
+       .needs = Precondition::copies,
        .help = "What moves the bytes of gpu_copy: a copy engine, or a kernel."},
   };
 }
@@ -128,7 +132,7 @@ bool is_idle_on_gpus(const Setting& setting, const WorkloadSettings& workload) {
           (!follows_pattern(workload) && of_patterns.contains(setting.name)));
 }
 
-std::optional<Objection> check_gpu_settings(const Workload& workload) {
+std::optional<SettingConflict> check_gpu_settings(const Workload& workload) {
   if (runs_on_gpus(workload.settings.transport)) return check_transport(workload.settings);
   return needs_gpu(workload.settings) ? check_memory(workload) : std::nullopt;
 }

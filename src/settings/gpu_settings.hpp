@@ -13,6 +13,6 @@ std::vector<Setting> gpu_settings();
 /// It shapes flows in a way that this workload's GPU transport has no use for.
 bool is_idle_on_gpus(const Setting& setting, const WorkloadSettings& workload);
 
-std::optional<Objection> check_gpu_settings(const Workload& workload);
+std::optional<SettingConflict> check_gpu_settings(const Workload& workload);
 
 }  // namespace fabricmark

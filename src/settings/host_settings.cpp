@@ -125,10 +125,10 @@ std::optional<double> stated_link_gbps(const Scenario& scenario) {
   const auto rate = parse_rate(text);
   if (rate && rate->in_bits) return rate->per_second / 1e9;
   throw InputError(fmt::format("{}: {} is not the rate of a link; write it like 400Gbps",
-                               scenario.places.of("link_rate"), text));
+                               scenario.origins.of("link_rate"), text));
 }
 
-void check_placement(const WindowSettings& window, const Places& places) {
+void check_placement(const WindowSettings& window, const SettingOrigins& origins) {
   if (window.cores.empty()) return;
   for (const auto& [name, value] : {std::pair("numa", window.numa),
                                     {"src_numa", window.src_numa},
@@ -136,7 +136,7 @@ void check_placement(const WindowSettings& window, const Places& places) {
     if (value.empty() || value == "auto") continue;
     throw InputError(
         fmt::format("{}: {} cannot hold beside {}, which says where to run too; keep one of them",
-                    places.of(name), value, places.of("cores")));
+                    origins.of(name), value, origins.of("cores")));
   }
 }
 

@@ -22,7 +22,7 @@ std::vector<int> parse_cores(std::string_view text);
 std::optional<double> stated_link_gbps(const Scenario& scenario);
 
 /// Throws an InputError if `cores` and a NUMA setting both say where to run.
-void check_placement(const WindowSettings& window, const Places& places);
+void check_placement(const WindowSettings& window, const SettingOrigins& origins);
 
 /// Marks the neighbouring cases of a test that differ only in placement as arms of one comparison.
 void find_comparisons(std::vector<Case>& cases);

@@ -19,14 +19,14 @@ bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings&
          !is_paced(settings) && !pattern_kind(settings.pattern).scatters;
 }
 
-std::optional<Objection> check_in_flight(const WindowSettings& window,
-                                         const WorkloadSettings& settings) {
+std::optional<SettingConflict> check_in_flight(const WindowSettings& window,
+                                               const WorkloadSettings& settings) {
   constexpr double fastest_gbps = 1600;
   if (!finishes_its_messages(window, settings) || !settings.mix.empty()) return std::nullopt;
   const auto bytes = settings.qps.value_or(1) * settings.size;
   const Nanos needed = std::llround(static_cast<double>(bytes) * 8 / fastest_gbps);
   if (needed <= window.duration) return std::nullopt;
-  return Objection{
+  return SettingConflict{
       {"qps", "size"},
       fmt::format("a flow has {} of {} under way at once, which takes {} even at {} Gb/s, so a "
                   "window of {} cannot measure it; lower size or qps, or raise duration",

@@ -14,7 +14,7 @@ namespace fabricmark {
 bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings& settings);
 
 /// Objects to a window in which no link could carry one message on each of a flow's queue pairs.
-std::optional<Objection> check_in_flight(const WindowSettings& window,
-                                         const WorkloadSettings& settings);
+std::optional<SettingConflict> check_in_flight(const WindowSettings& window,
+                                               const WorkloadSettings& settings);
 
 }  // namespace fabricmark

@@ -37,150 +37,158 @@ std::string_view home_of(Operation op) {
                                           : Transport::gpu_copy);
 }
 
-std::optional<Objection> check_kind(const WorkloadSettings& settings, const MessageKind& kind) {
+std::optional<SettingConflict> check_kind(const WorkloadSettings& settings,
+                                          const MessageKind& kind) {
   const auto op = name_of(kind.op);
   const auto legal = operations_of(settings.transport);
   if (std::find(legal.begin(), legal.end(), op) == legal.end()) {
-    return Objection{{"mix", "op"},
-                     fmt::format("{} has no {}; choose from {}, or use transport {}",
-                                 name_of(settings.transport), op, join(legal), home_of(kind.op))};
+    return SettingConflict{
+        {"mix", "op"},
+        fmt::format("{} has no {}; choose from {}, or use transport {}",
+                    name_of(settings.transport), op, join(legal), home_of(kind.op))};
   }
   if (is_atomic(kind.op) && kind.size != atomic_size) {
-    return Objection{
+    return SettingConflict{
         {"mix", "size"},
         fmt::format("{} works on 8 bytes, not {}; set size to 8", op, format_bytes(kind.size))};
   }
   if (const auto mtu = settings.mtu.value_or(largest_mtu);
       settings.transport == Transport::ud && kind.size > mtu) {
-    return Objection{
+    return SettingConflict{
         {"mix", "size"},
         fmt::format("a UD message is one packet, and {} is above an MTU of {}; lower size",
                     format_bytes(kind.size), mtu)};
   }
   const auto least = settings.validate ? 2 * udp_stamp_size : udp_stamp_size;
   if (settings.transport == Transport::udp && (kind.size < least || kind.size > largest_datagram)) {
-    return Objection{
+    return SettingConflict{
         {"mix", "size"},
         fmt::format("a {}UDP message has {} to {} bytes, not {}; change size",
                     settings.validate ? "validated " : "", least, largest_datagram, kind.size)};
   }
   const bool reaches_target = is_write(kind.op) || is_send(kind.op);
   if (settings.measure == Measure::pingpong && !reaches_target) {
-    return Objection{
+    return SettingConflict{
         {"measure"},
         fmt::format("{} is a round trip in itself and has no pingpong; measure latency", op)};
   }
   if (settings.lockstep && !reaches_target) {
-    return Objection{{"lockstep"},
-                     fmt::format("a target cannot wait for a {}; use writes or sends", op)};
+    return SettingConflict{{"lockstep"},
+                           fmt::format("a target cannot wait for a {}; use writes or sends", op)};
   }
   return std::nullopt;
 }
 
-std::optional<Objection> check_load(const WindowSettings& window,
-                                    const WorkloadSettings& settings) {
+std::optional<SettingConflict> check_load(const WindowSettings& window,
+                                          const WorkloadSettings& settings) {
   if (pattern_kind(settings.pattern).has_list && settings.flows.empty()) {
-    return Objection{{"pattern"},
-                     "explicit needs its flows; list them, as in --flow-list '0->1,2->1'"};
+    return SettingConflict{{"pattern"},
+                           "explicit needs its flows; list them, as in --flow-list '0->1,2->1'"};
   }
   if (parse_rate(settings.rate) && parse_rate(settings.total_rate))
-    return Objection{{"total_rate"}, "rate is set too; keep one of them"};
+    return SettingConflict{{"total_rate"}, "rate is set too; keep one of them"};
   if ((settings.burst_on == 0) != (settings.burst_off == 0))
-    return Objection{{"burst_on", "burst_off"},
-                     "bursts need both burst_on and burst_off; set the other too"};
+    return SettingConflict{{"burst_on", "burst_off"},
+                           "bursts need both burst_on and burst_off; set the other too"};
   if (!window.iterations && settings.start_delay >= window.duration) {
-    return Objection{{"start_delay"},
-                     fmt::format("leaves nothing of a window of {}; lower it, or raise duration",
-                                 format_duration(window.duration))};
+    return SettingConflict{
+        {"start_delay"},
+        fmt::format("leaves nothing of a window of {}; lower it, or raise duration",
+                    format_duration(window.duration))};
   }
   if (!settings.lockstep) return std::nullopt;
   if (is_lossy(settings.transport))
-    return Objection{{"lockstep"},
-                     "cannot wait for messages that may be lost; use transport rc or tcp"};
+    return SettingConflict{{"lockstep"},
+                           "cannot wait for messages that may be lost; use transport rc or tcp"};
   if (settings.measure != Measure::bandwidth || is_paced(settings) || settings.burst_on > 0 ||
       settings.threads > 1 || settings.depth > 1 || pattern_kind(settings.pattern).scatters) {
-    return Objection{{"lockstep"},
-                     "sets its own pace on one thread; remove measure, rates, bursts, threads and "
-                     "depth, and use a pattern other than uniform_random"};
+    return SettingConflict{
+        {"lockstep"},
+        "sets its own pace on one thread; remove measure, rates, bursts, threads and "
+        "depth, and use a pattern other than uniform_random"};
   }
   return std::nullopt;
 }
 
-std::optional<Objection> check_search(const WindowSettings& window,
-                                      const WorkloadSettings& settings) {
+std::optional<SettingConflict> check_search(const WindowSettings& window,
+                                            const WorkloadSettings& settings) {
   if (settings.search_loss.empty()) return std::nullopt;
   if (!is_lossy(settings.transport))
-    return Objection{
+    return SettingConflict{
         {"search_loss"},
         fmt::format("{} loses nothing; use transport udp, ud or uc", name_of(settings.transport))};
   if (window.iterations || parse_rate(settings.total_rate) || settings.burst_on > 0 ||
       settings.pattern == "pairs" || settings.rounds > 1) {
-    return Objection{{"search_loss"},
-                     "needs one steady set of flows for a duration; remove iterations, total_rate, "
-                     "bursts and rounds"};
+    return SettingConflict{
+        {"search_loss"},
+        "needs one steady set of flows for a duration; remove iterations, total_rate, "
+        "bursts and rounds"};
   }
   return std::nullopt;
 }
 
-std::optional<Objection> check_soak(const WindowSettings& window,
-                                    const WorkloadSettings& settings) {
+std::optional<SettingConflict> check_soak(const WindowSettings& window,
+                                          const WorkloadSettings& settings) {
   constexpr std::int64_t most_windows = 1'000'000;
   if (window.soak == 0) return std::nullopt;
   if (window.iterations || window.repeat > 1 || !settings.search_loss.empty())
-    return Objection{{"soak"},
-                     "repeats one window of a fixed duration; remove iterations, repeat and "
-                     "search_loss"};
+    return SettingConflict{{"soak"},
+                           "repeats one window of a fixed duration; remove iterations, repeat and "
+                           "search_loss"};
   if (window.soak < window.duration)
-    return Objection{{"soak"}, "is shorter than one window; raise it, or lower duration"};
+    return SettingConflict{{"soak"}, "is shorter than one window; raise it, or lower duration"};
   if (window.soak / window.duration > most_windows)
-    return Objection{{"soak"},
-                     fmt::format("makes more than {} windows; raise duration", most_windows)};
+    return SettingConflict{{"soak"},
+                           fmt::format("makes more than {} windows; raise duration", most_windows)};
   return std::nullopt;
 }
 
-std::optional<Objection> check_tuning(const WorkloadSettings& settings) {
+std::optional<SettingConflict> check_tuning(const WorkloadSettings& settings) {
   if (settings.traffic_class && (settings.dscp || settings.ecn))
-    return Objection{{"dscp", "ecn"},
-                     "traffic_class sets the whole byte already; keep one of them"};
+    return SettingConflict{{"dscp", "ecn"},
+                           "traffic_class sets the whole byte already; keep one of them"};
   if (settings.srq == true && settings.transport == Transport::uc)
-    return Objection{{"srq"}, "UC has no shared receive queues; use transport rc or ud"};
+    return SettingConflict{{"srq"}, "UC has no shared receive queues; use transport rc or ud"};
   if (settings.connect == Connection::rdma_cm) {
     if (is_lossy(settings.transport))
-      return Objection{{"connect"},
-                       "rdma_cm connects only RC here; use transport rc, or connect direct"};
+      return SettingConflict{{"connect"},
+                             "rdma_cm connects only RC here; use transport rc, or connect direct"};
     if (settings.ece == true || settings.gid_index || settings.pkey)
-      return Objection{{"ece", "gid_index", "pkey"},
-                       "rdma_cm decides this by the IP address; remove it, or connect direct"};
+      return SettingConflict{
+          {"ece", "gid_index", "pkey"},
+          "rdma_cm decides this by the IP address; remove it, or connect direct"};
   }
   if (settings.depth && settings.signal_interval > settings.depth) {
-    return Objection{
+    return SettingConflict{
         {"signal_interval"},
         fmt::format("is above the depth of {}, so the queue would fill unsignalled; lower it",
                     *settings.depth)};
   }
   if (settings.signal_interval > 1 &&
       (settings.measure != Measure::bandwidth || settings.lockstep)) {
-    return Objection{{"signal_interval"}, "a timed operation needs its own completion; remove it"};
+    return SettingConflict{{"signal_interval"},
+                           "a timed operation needs its own completion; remove it"};
   }
   if (settings.working_set && settings.validate)
-    return Objection{{"working_set"},
-                     "validate gives each message in flight a slot of its own; remove one of them"};
+    return SettingConflict{
+        {"working_set"},
+        "validate gives each message in flight a slot of its own; remove one of them"};
   if (settings.working_set && settings.working_set < largest_message(settings)) {
-    return Objection{{"working_set"},
-                     fmt::format("is smaller than a message of {}; raise it",
-                                 format_bytes(largest_message(settings)))};
+    return SettingConflict{{"working_set"},
+                           fmt::format("is smaller than a message of {}; raise it",
+                                       format_bytes(largest_message(settings)))};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-void fit_defaults(WorkloadSettings& settings, const Places& places) {
+void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins) {
   if (!settings.mix.empty()) return;
   const bool datagrams =
       settings.transport == Transport::ud || settings.transport == Transport::udp;
-  if (datagrams && !places.given("op")) settings.op = Operation::send;
-  if (places.given("size")) return;
+  if (datagrams && !origins.given("op")) settings.op = Operation::send;
+  if (origins.given("size")) return;
   if (is_atomic(settings.op) || settings.measure != Measure::bandwidth) {
     settings.size = settings.transport == Transport::udp && settings.validate ? 2 * udp_stamp_size
                                                                               : atomic_size;
@@ -195,33 +203,33 @@ std::string why_illegal_together(const std::vector<Workload>& workloads) {
   int searches = 0;
   for (const Workload& workload : workloads) {
     if (!workload.settings.search_loss.empty() && ++searches > 1)
-      return workload.places.of("search_loss") +
+      return workload.origins.of("search_loss") +
              ": only one workload of a test can search; set it for one of them";
   }
   return "";
 }
 
 std::string why_illegal(const WindowSettings& window, const Workload& workload) {
-  std::optional<Objection> objection = check_load(window, workload.settings);
+  std::optional<SettingConflict> conflict = check_load(window, workload.settings);
   for (const MessageKind& kind : kinds_of(workload.settings)) {
-    if (!objection) objection = check_kind(workload.settings, kind);
+    if (!conflict) conflict = check_kind(workload.settings, kind);
   }
-  if (!objection) objection = check_search(window, workload.settings);
-  if (!objection) objection = check_soak(window, workload.settings);
-  if (!objection) objection = check_tuning(workload.settings);
-  if (!objection) objection = check_in_flight(window, workload.settings);
-  if (!objection) objection = check_gpu_settings(workload);
-  if (!objection && workload.settings.zero_copy && !is_plain(window, workload.settings))
-    objection = Objection{
+  if (!conflict) conflict = check_search(window, workload.settings);
+  if (!conflict) conflict = check_soak(window, workload.settings);
+  if (!conflict) conflict = check_tuning(workload.settings);
+  if (!conflict) conflict = check_in_flight(window, workload.settings);
+  if (!conflict) conflict = check_gpu_settings(workload);
+  if (!conflict && workload.settings.zero_copy && !is_plain(window, workload.settings))
+    conflict = SettingConflict{
         {"zero_copy"},
         "is for a plain stream; remove it, or measure, mix, rates, iterations and validate"};
-  if (!objection) return "";
-  auto& names = objection->settings;
+  if (!conflict) return "";
+  auto& names = conflict->settings;
   const auto given = std::find_if(names.begin(), names.end(), [&](const std::string& name) {
-    return workload.places.given(name);
+    return workload.origins.given(name);
   });
-  return workload.places.of(given != names.end() ? *given : names.back()) + ": " +
-         objection->reason;
+  return workload.origins.of(given != names.end() ? *given : names.back()) + ": " +
+         conflict->reason;
 }
 
 }  // namespace fabricmark

@@ -125,63 +125,69 @@ bool has_effect(const Setting& setting, const AllSettings& all) {
   const bool undecided = workload.transport == Transport::automatic;
   if (is_idle_on_gpus(setting, workload)) return false;
   switch (setting.needs) {
-    case Needs::root: return follows_pattern(workload) ? pattern.has_root : has_root(workload.op);
-    case Needs::senders: return pattern.has_senders;
-    case Needs::rounds: return pattern.count_rounds != nullptr;
-    case Needs::list: return pattern.has_list;
-    case Needs::no_mix: return workload.mix.empty() || runs_on_gpus(workload.transport);
-    case Needs::gpu_memory:
+    case Precondition::root:
+      return follows_pattern(workload) ? pattern.has_root : has_root(workload.op);
+    case Precondition::senders: return pattern.has_senders;
+    case Precondition::rounds: return pattern.count_rounds != nullptr;
+    case Precondition::list: return pattern.has_list;
+    case Precondition::no_mix: return workload.mix.empty() || runs_on_gpus(workload.transport);
+    case Precondition::gpu_memory:
       return is_verbs(workload.transport) && uses_memory(workload, Memory::gpu);
-    case Needs::groups: return !follows_pattern(workload);
-    case Needs::copies: return workload.transport == Transport::gpu_copy;
-    case Needs::pace: return is_paced(workload) || !workload.search_loss.empty();
-    case Needs::pairs: return pattern.has_schedule;
-    case Needs::bandwidth: return workload.measure == Measure::bandwidth;
-    case Needs::timed: return workload.measure != Measure::bandwidth || workload.lockstep;
-    case Needs::validated: return workload.validate;
-    case Needs::victim: return workload.victim;
-    case Needs::sockets: return undecided || is_socket(workload.transport);
-    case Needs::tcp: return undecided || workload.transport == Transport::tcp;
-    case Needs::udp: return workload.transport == Transport::udp;
-    case Needs::duration: return !all.window.iterations;
-    case Needs::verbs: return is_verbs(workload.transport);
-    case Needs::rc: return undecided || workload.transport == Transport::rc;
-    case Needs::lossy: return is_lossy(workload.transport);
-    case Needs::queue: return !is_socket(workload.transport) || !is_plain(all.window, workload);
-    case Needs::nothing: break;
+    case Precondition::groups: return !follows_pattern(workload);
+    case Precondition::copies: return workload.transport == Transport::gpu_copy;
+    case Precondition::pace: return is_paced(workload) || !workload.search_loss.empty();
+    case Precondition::pairs: return pattern.has_schedule;
+    case Precondition::bandwidth: return workload.measure == Measure::bandwidth;
+    case Precondition::timed: return workload.measure != Measure::bandwidth || workload.lockstep;
+    case Precondition::validated: return workload.validate;
+    case Precondition::victim: return workload.victim;
+    case Precondition::sockets: return undecided || is_socket(workload.transport);
+    case Precondition::tcp: return undecided || workload.transport == Transport::tcp;
+    case Precondition::udp: return workload.transport == Transport::udp;
+    case Precondition::duration: return !all.window.iterations;
+    case Precondition::verbs: return is_verbs(workload.transport);
+    case Precondition::rc: return undecided || workload.transport == Transport::rc;
+    case Precondition::lossy: return is_lossy(workload.transport);
+    case Precondition::queue:
+      return !is_socket(workload.transport) || !is_plain(all.window, workload);
+    case Precondition::nothing: break;
   }
   return true;
 }
 
 std::string why_idle(const Setting& setting) {
   switch (setting.needs) {
-    case Needs::root:
+    case Precondition::root:
       return ", since only many_to_one and one_to_many use it, and broadcast, reduce and gather; "
              "remove it, or change the pattern";
-    case Needs::senders:
+    case Precondition::senders:
       return ", since only many_to_one uses it; remove it, or change the pattern";
-    case Needs::rounds:
+    case Precondition::rounds:
       return ", since only pairs, permutation and random_ring use it; remove it, or use repeat";
-    case Needs::list: return ", since only the explicit pattern uses it; set pattern to explicit";
-    case Needs::no_mix: return " beside mix; remove one of them";
-    case Needs::pace: return " without a rate; set rate or total_rate, or remove it";
-    case Needs::pairs: return ", since only pairs has one; remove it, or set pattern to pairs";
-    case Needs::bandwidth: return ", since no workload measures bandwidth; remove it";
-    case Needs::timed: return ", since nothing is timed; set measure to latency, or remove it";
-    case Needs::validated: return " without validate; set that, or remove it";
-    case Needs::victim: return ", since no workload is a victim; set victim on one, or remove it";
-    case Needs::gpu_memory:
+    case Precondition::list:
+      return ", since only the explicit pattern uses it; set pattern to explicit";
+    case Precondition::no_mix: return " beside mix; remove one of them";
+    case Precondition::pace: return " without a rate; set rate or total_rate, or remove it";
+    case Precondition::pairs:
+      return ", since only pairs has one; remove it, or set pattern to pairs";
+    case Precondition::bandwidth: return ", since no workload measures bandwidth; remove it";
+    case Precondition::timed:
+      return ", since nothing is timed; set measure to latency, or remove it";
+    case Precondition::validated: return " without validate; set that, or remove it";
+    case Precondition::victim:
+      return ", since no workload is a victim; set victim on one, or remove it";
+    case Precondition::gpu_memory:
       return " without GPU memory over verbs; set memory to gpu, or remove it";
-    case Needs::groups: return ", since only collectives and gpu_copy use it; remove it";
-    case Needs::copies: return ", since only transport gpu_copy uses it; remove it";
-    case Needs::nothing: return " on this operation over nccl or gpu_copy; remove it";
-    case Needs::duration: return " beside iterations";
-    case Needs::sockets: return " over verbs";
-    case Needs::tcp: return " outside TCP";
-    case Needs::udp: return " outside UDP";
-    case Needs::rc: return " over TCP, UDP, UC or UD";
-    case Needs::lossy: return " on a reliable transport";
-    case Needs::verbs: return " over TCP or UDP, nccl or gpu_copy";
+    case Precondition::groups: return ", since only collectives and gpu_copy use it; remove it";
+    case Precondition::copies: return ", since only transport gpu_copy uses it; remove it";
+    case Precondition::nothing: return " on this operation over nccl or gpu_copy; remove it";
+    case Precondition::duration: return " beside iterations";
+    case Precondition::sockets: return " over verbs";
+    case Precondition::tcp: return " outside TCP";
+    case Precondition::udp: return " outside UDP";
+    case Precondition::rc: return " over TCP, UDP, UC or UD";
+    case Precondition::lossy: return " on a reliable transport";
+    case Precondition::verbs: return " over TCP or UDP, nccl or gpu_copy";
     default: return " over TCP";
   }
 }

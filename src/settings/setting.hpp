@@ -46,7 +46,7 @@ enum class Scope { run, test, workload };
 
 /// When a setting has an effect. One that has none anywhere is an error, or from `duration` on a
 /// note.
-enum class Needs {
+enum class Precondition {
   nothing,
   root,
   senders,
@@ -98,7 +98,7 @@ struct Setting {
   Strings choices{};
   Strings aliases{};
   char letter = 0;
-  Needs needs = Needs::nothing;
+  Precondition needs = Precondition::nothing;
   /// It may also stand inside `expect`.
   bool is_expectation = false;
   /// A second name that it has only there.

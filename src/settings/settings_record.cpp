@@ -189,8 +189,9 @@ std::string scenario_schema() {
 
 std::string group_of(const Setting& setting) {
   if (setting.is_expectation || setting.name == "expect") return "Expectations";
-  if (setting.needs == Needs::verbs || setting.needs == Needs::rc) return "Verbs";
-  if (setting.needs == Needs::sockets || setting.needs == Needs::tcp || setting.needs == Needs::udp)
+  if (setting.needs == Precondition::verbs || setting.needs == Precondition::rc) return "Verbs";
+  if (setting.needs == Precondition::sockets || setting.needs == Precondition::tcp ||
+      setting.needs == Precondition::udp)
     return "Sockets";
   if (setting.field.scope == Scope::run) return "Run";
   return setting.field.scope == Scope::test ? "Window" : "Workload";

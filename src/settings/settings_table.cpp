@@ -134,7 +134,7 @@ std::vector<Setting> pattern_settings() {
       {.name = "root",
        .field = field<&Load::root>(),
        .kind = Kind::endpoint,
-       .needs = Needs::root,
+       .needs = Precondition::root,
        .help = "The hub of many_to_one and one_to_many, or of broadcast, reduce and gather, as "
                "HOST:DEVICE or a rank. Default: rank 0, "
                "or with from and to the lowest rank that they leave for it."},
@@ -153,13 +153,13 @@ std::vector<Setting> pattern_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 1'000'000,
-       .needs = Needs::senders,
+       .needs = Precondition::senders,
        .help = "How many endpoints send in many_to_one, spread over the hosts and starting on the "
                "root's rail; auto is all."},
       {.name = "flow_list",
        .field = field<&Load::flows>(),
        .kind = Kind::flows,
-       .needs = Needs::list,
+       .needs = Precondition::list,
        .help = "The flows of the explicit pattern, such as gpu01:mlx5_0->gpu02:mlx5_3 or 0->1."},
       {.name = "rounds",
        .field = field<&Load::rounds>(),
@@ -167,7 +167,7 @@ std::vector<Setting> pattern_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 1'000'000,
-       .needs = Needs::rounds,
+       .needs = Precondition::rounds,
        .help = "Windows with different flows. For pairs it takes a seeded sample, and auto is all; "
                "permutation and random_ring draw anew for each, and auto is 1."},
       {.name = "seed",
@@ -194,7 +194,7 @@ std::vector<Setting> traffic_settings() {
        .fallback = "write",
        .choices = all_operations(),
        .aliases = {"operation"},
-       .needs = Needs::no_mix,
+       .needs = Precondition::no_mix,
        .help = "The operation; over UD the default is send. Over TCP, write and send both stream "
                "from the initiator, and read towards it. Those from all_reduce on are for nccl and "
                "gpu_copy; over nccl the default is all_reduce, or send beside a pattern."},
@@ -242,7 +242,7 @@ std::vector<Setting> traffic_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 1 << 20,
-       .needs = Needs::queue,
+       .needs = Precondition::queue,
        .help = "Operations in flight per queue pair, or per worker in an unpaced uniform_random; "
                "auto keeps about 100 us of the link in flight per endpoint, or is 1 for latency "
                "and pingpong."},
@@ -260,7 +260,7 @@ std::vector<Setting> traffic_settings() {
        .least = 1,
        .most = largest_size,
        .letter = 's',
-       .needs = Needs::no_mix,
+       .needs = Precondition::no_mix,
        .help = "Message size. Atomics, latency and pingpong default to 8B, and UD and UDP "
                "otherwise to 1KiB, and nccl and gpu_copy to 256MiB."},
   };
@@ -284,7 +284,7 @@ std::vector<Setting> load_settings() {
        .kind = Kind::choice,
        .fallback = "fixed",
        .choices = all_names<Arrivals>(),
-       .needs = Needs::pace,
+       .needs = Precondition::pace,
        .help = "The gaps between the operations of an open loop: equal, exponential, or even "
                "between zero and twice the mean."},
       {.name = "search_loss",
@@ -325,7 +325,7 @@ std::vector<Setting> load_settings() {
        .fallback = "250ms",
        .least = 10 * millisecond,
        .most = hour,
-       .needs = Needs::lossy,
+       .needs = Precondition::lossy,
        .help = "On a transport that loses messages, an echo is given up after this long."},
   };
 }
@@ -339,7 +339,7 @@ std::vector<Setting> window_settings() {
        .least = millisecond,
        .most = hour * 24 * 60,
        .letter = 'D',
-       .needs = Needs::duration,
+       .needs = Precondition::duration,
        .help = "Length of the measured window."},
       {.name = "iterations",
        .field = field<&Window::iterations>(),
@@ -355,14 +355,14 @@ std::vector<Setting> window_settings() {
        .kind = Kind::duration,
        .fallback = "1s",
        .most = hour,
-       .needs = Needs::duration,
+       .needs = Precondition::duration,
        .help = "How long traffic runs before the window."},
       {.name = "cooldown",
        .field = field<&Window::cooldown>(),
        .kind = Kind::duration,
        .fallback = "100ms",
        .most = hour,
-       .needs = Needs::duration,
+       .needs = Precondition::duration,
        .help = "How long traffic runs after the window."},
       {.name = "interval",
        .field = field<&Window::interval>(),

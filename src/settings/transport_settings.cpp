@@ -92,7 +92,7 @@ std::vector<Setting> verbs_settings() {
        .kind = Kind::count,
        .fallback = "auto",
        .most = 31,
-       .needs = Needs::rc,
+       .needs = Precondition::rc,
        .help = "The NIC waits 4.096 us * 2^qp_timeout for an acknowledgement; 0 is for ever. Keep "
                "it above the queueing delay. auto is the largest from 14 to 18 that lets the NIC "
                "resend twice within flow_timeout."},
@@ -101,14 +101,14 @@ std::vector<Setting> verbs_settings() {
        .kind = Kind::count,
        .fallback = "7",
        .most = 7,
-       .needs = Needs::rc,
+       .needs = Precondition::rc,
        .help = "How often the NIC resends after that timeout."},
       {.name = "rnr_retries",
        .field = field<&Load::rnr_retries>(),
        .kind = Kind::count,
        .fallback = "7",
        .most = 7,
-       .needs = Needs::rc,
+       .needs = Precondition::rc,
        .help = "How often it resends when the receiver is not ready; 7 is for ever."},
       {.name = "outstanding_reads",
        .field = field<&Load::outstanding_reads>(),
@@ -116,7 +116,7 @@ std::vector<Setting> verbs_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 255,
-       .needs = Needs::rc,
+       .needs = Precondition::rc,
        .help = "Reads and atomics that a queue pair has on the wire; auto is the most that both "
                "ends allow."},
       {.name = "receive_depth",
@@ -152,7 +152,7 @@ std::vector<Setting> verbs_settings() {
        .field = field<&Load::ece>(),
        .kind = Kind::flag,
        .fallback = "auto",
-       .needs = Needs::rc,
+       .needs = Precondition::rc,
        .help = "Negotiate the vendor's enhanced connection options where both ends can, as NCCL "
                "does; auto is on, except with rdma_cm."},
       {.name = "completions",
@@ -184,7 +184,8 @@ std::vector<Setting> verbs_settings() {
   for (auto& setting : settings) {
     const bool also_for_sockets =
         setting.name == "traffic_class" || setting.name == "dscp" || setting.name == "ecn";
-    if (setting.needs == Needs::nothing && !also_for_sockets) setting.needs = Needs::verbs;
+    if (setting.needs == Precondition::nothing && !also_for_sockets)
+      setting.needs = Precondition::verbs;
   }
   return settings;
 }
@@ -197,7 +198,7 @@ std::vector<Setting> socket_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 512 * mebibyte,
-       .needs = Needs::sockets,
+       .needs = Precondition::sockets,
        .help = "SO_SNDBUF; auto leaves it to the kernel. What was granted is reported."},
       {.name = "receive_buffer",
        .field = field<&Load::receive_buffer>(),
@@ -205,25 +206,25 @@ std::vector<Setting> socket_settings() {
        .fallback = "auto",
        .least = 1,
        .most = 512 * mebibyte,
-       .needs = Needs::sockets,
+       .needs = Precondition::sockets,
        .help = "SO_RCVBUF; auto leaves it to the kernel for TCP, and asks for 4MiB for UDP."},
       {.name = "congestion_control",
        .field = field<&Load::congestion_control>(),
        .kind = Kind::text,
-       .needs = Needs::tcp,
+       .needs = Precondition::tcp,
        .help = "TCP's algorithm, such as cubic or bbr. Default: the system's."},
       {.name = "zero_copy",
        .field = field<&Load::zero_copy>(),
        .kind = Kind::flag,
        .fallback = "false",
-       .needs = Needs::tcp,
+       .needs = Precondition::tcp,
        .help = "Send with sendfile and discard at the receiver, so that neither end copies the "
                "payload. For a plain TCP stream."},
       {.name = "offload",
        .field = field<&Load::offload>(),
        .kind = Kind::flag,
        .fallback = "auto",
-       .needs = Needs::udp,
+       .needs = Precondition::udp,
        .help = "Pass UDP datagrams to and from the kernel in trains (UDP_SEGMENT and UDP_GRO); "
                "auto is where it can, for bandwidth."},
   };

@@ -19,7 +19,7 @@ using Run = RunSettings;
 using Window = WindowSettings;
 using Load = WorkloadSettings;
 
-Setting limit(std::string name, Field tied, Kind kind, Needs needs, std::string help) {
+Setting limit(std::string name, Field tied, Kind kind, Precondition needs, std::string help) {
   return {.name = std::move(name),
           .field = tied,
           .kind = kind,
@@ -30,7 +30,7 @@ Setting limit(std::string name, Field tied, Kind kind, Needs needs, std::string 
 
 template <auto Member>
 Setting latency_limit(std::string name, std::string_view figure) {
-  return limit(std::move(name), field<Member>(), Kind::micros, Needs::timed,
+  return limit(std::move(name), field<Member>(), Kind::micros, Precondition::timed,
                fmt::format("The limit on each flow's {}.", figure));
 }
 
@@ -103,7 +103,7 @@ std::vector<Setting> study_settings() {
        .kind = Kind::choice,
        .fallback = "full",
        .choices = all_names<Schedule>(),
-       .needs = Needs::pairs,
+       .needs = Precondition::pairs,
        .help =
            "Which pairs meet: full is all; quick gives each endpoint two or three partners, near "
            "and far, in six rounds; uplinks sends every flow to another switch, in three."},
@@ -131,22 +131,22 @@ std::vector<Setting> expect_settings() {
        .help = "What is judged: auto is the limits below and the default floors; works is only "
                "that every endpoint has flows, and that they work; none turns limits and blame "
                "off. In a file it may be an object of the keys below."},
-      limit("min_gbps", field<&Load::min_gbps>(), Kind::gbps, Needs::bandwidth,
+      limit("min_gbps", field<&Load::min_gbps>(), Kind::gbps, Precondition::bandwidth,
             "The floor for each flow, or where flows share a NIC, for that NIC's total. For NCCL, "
             "each group's bus bandwidth; for gpu_copy, each copy's rate."),
-      limit("min_tx_gbps", field<&Load::min_tx_gbps>(), Kind::gbps, Needs::bandwidth,
+      limit("min_tx_gbps", field<&Load::min_tx_gbps>(), Kind::gbps, Precondition::bandwidth,
             "The floor for what each transmitting endpoint sends."),
-      limit("min_rx_gbps", field<&Load::min_rx_gbps>(), Kind::gbps, Needs::bandwidth,
+      limit("min_rx_gbps", field<&Load::min_rx_gbps>(), Kind::gbps, Precondition::bandwidth,
             "The floor for what each receiving endpoint gets."),
-      limit("min_total_gbps", field<&Load::min_total_gbps>(), Kind::gbps, Needs::bandwidth,
+      limit("min_total_gbps", field<&Load::min_total_gbps>(), Kind::gbps, Precondition::bandwidth,
             "The floor for the sum of all flows."),
-      limit("min_share", field<&Load::min_share>(), Kind::percent, Needs::bandwidth,
+      limit("min_share", field<&Load::min_share>(), Kind::percent, Precondition::bandwidth,
             "As min_gbps, as a share of the expected ceiling."),
-      limit("min_tx_share", field<&Load::min_tx_share>(), Kind::percent, Needs::bandwidth,
+      limit("min_tx_share", field<&Load::min_tx_share>(), Kind::percent, Precondition::bandwidth,
             "As min_tx_gbps, likewise."),
-      limit("min_rx_share", field<&Load::min_rx_share>(), Kind::percent, Needs::bandwidth,
+      limit("min_rx_share", field<&Load::min_rx_share>(), Kind::percent, Precondition::bandwidth,
             "As min_rx_gbps, likewise."),
-      limit("min_fairness", field<&Load::min_fairness>(), Kind::ratio, Needs::bandwidth,
+      limit("min_fairness", field<&Load::min_fairness>(), Kind::ratio, Precondition::bandwidth,
             "The floor for Jain's index over the flows, which is 1 when all are equal."),
       latency_limit<&Load::max_mean_us>("max_mean_us",
                                         "mean latency; of a pingpong, the whole round trip"),
@@ -154,15 +154,15 @@ std::vector<Setting> expect_settings() {
       latency_limit<&Load::max_p99_us>("max_p99_us", "99th percentile"),
       latency_limit<&Load::max_p999_us>("max_p999_us", "99.9th percentile"),
       latency_limit<&Load::max_latency_us>("max_latency_us", "longest latency"),
-      limit("max_stall_us", field<&Load::max_stall_us>(), Kind::micros, Needs::nothing,
+      limit("max_stall_us", field<&Load::max_stall_us>(), Kind::micros, Precondition::nothing,
             "The limit on the longest time in which a flow completed nothing."),
-      limit("max_loss", field<&Load::max_loss>(), Kind::percent, Needs::lossy,
+      limit("max_loss", field<&Load::max_loss>(), Kind::percent, Precondition::lossy,
             "The limit on the share of its messages that a flow loses."),
-      limit("min_checked", field<&Load::min_checked>(), Kind::percent, Needs::validated,
+      limit("min_checked", field<&Load::min_checked>(), Kind::percent, Precondition::validated,
             "The floor for the share of each flow's bytes that were checked. Damage always fails."),
-      limit("max_impact", field<&Load::max_impact>(), Kind::ratio, Needs::victim,
+      limit("max_impact", field<&Load::max_impact>(), Kind::ratio, Precondition::victim,
             "The limit on a victim's slowdown, of the mean and of p99."),
-      limit("max_counters", field<&Load::max_counters>(), Kind::mapping, Needs::nothing,
+      limit("max_counters", field<&Load::max_counters>(), Kind::mapping, Precondition::nothing,
             "How far a counter of any port may move in a case, by its name or its meaning, such as "
             "link_error=0 or np_cnp_sent=1000."),
       {.name = "blame",
@@ -204,23 +204,23 @@ double parse_figure(Kind kind, std::string_view text) {
                                                       : "0.9"));
 }
 
-void check_verdict_settings(const RunSettings& run, const Places& places) {
+void check_verdict_settings(const RunSettings& run, const SettingOrigins& origins) {
   if (!run.link_pcie.empty() && !parse_pcie_link(run.link_pcie)) {
     throw InputError(
         fmt::format("{}: \"{}\" is not a PCIe link; write it like gen5x16 or 32 GT/s x16",
-                    places.of("link_pcie"), run.link_pcie));
+                    origins.of("link_pcie"), run.link_pcie));
   }
 }
 
-void check_verdict_settings(const WorkloadSettings& settings, const Places& places) {
+void check_verdict_settings(const WorkloadSettings& settings, const SettingOrigins& origins) {
   if (!settings.host_slice.empty())
-    at_place(places.of("host_slice"), [&] { return parse_slice(settings.host_slice); });
+    at_place(origins.of("host_slice"), [&] { return parse_slice(settings.host_slice); });
   if (settings.min_fairness > 1)
-    throw InputError(places.of("min_fairness") + ": Jain's index is at most 1; write it like 0.9");
+    throw InputError(origins.of("min_fairness") + ": Jain's index is at most 1; write it like 0.9");
   for (const auto& [name, most] : settings.max_counters) {
-    if (at_place(places.of("max_counters"), [text = most] { return parse_count(text); }) < 0)
+    if (at_place(origins.of("max_counters"), [text = most] { return parse_count(text); }) < 0)
       throw InputError(fmt::format("{}: no count is as low as {}; write 0 or more",
-                                   places.of("max_counters"), most));
+                                   origins.of("max_counters"), most));
   }
 }
 

@@ -18,7 +18,7 @@ std::vector<Setting> expect_settings();
 double parse_figure(Kind kind, std::string_view text);
 
 /// Throws an InputError for a value that its kind alone does not rule out.
-void check_verdict_settings(const RunSettings& run, const Places& places);
-void check_verdict_settings(const WorkloadSettings& settings, const Places& places);
+void check_verdict_settings(const RunSettings& run, const SettingOrigins& origins);
+void check_verdict_settings(const WorkloadSettings& settings, const SettingOrigins& origins);
 
 }  // namespace fabricmark

@@ -5,7 +5,7 @@
 namespace fabricmark {
 namespace {
 
-constexpr std::int64_t rows_per_carryover = 65536;
+constexpr std::int64_t kept_rows_per_copy = 65536;
 
 template <class Keep>
 void keep_rows(TableData& data, std::size_t key_column, const Keep& keep) {
@@ -29,15 +29,15 @@ bool is_empty(const TableData& data) {
 
 }  // namespace
 
-void copy_kept_rows(const Carryover& kept, Hdf5File& to, const std::function<void()>& keep_alive) {
+void copy_kept_rows(const KeptRows& kept, Hdf5File& to, const std::function<void()>& keep_alive) {
   for (const TableSpec* table : all_tables()) {
     const auto& columns = table->columns;
     auto key = std::ranges::find(columns, "window", &ColumnSpec::name);
     const bool by_window = key != columns.end();
     if (!by_window) key = std::ranges::find(columns, "case", &ColumnSpec::name);
     if (key == columns.end() || to.rows(*table) > 0) continue;
-    for (std::int64_t next = 0; next < kept.file.rows(*table); next += rows_per_carryover) {
-      TableData data = kept.file.read(*table, next, rows_per_carryover);
+    for (std::int64_t next = 0; next < kept.file.rows(*table); next += kept_rows_per_copy) {
+      TableData data = kept.file.read(*table, next, kept_rows_per_copy);
       keep_rows(data, key - columns.begin(), [&](std::int32_t id) {
         return by_window ? id < kept.windows : kept.cases.contains(id);
       });

@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// What a resumed run keeps of its file.
-struct Carryover {
+struct KeptRows {
   ResultReader& file;
   /// The first so many windows.
   std::int32_t windows{};
@@ -20,6 +20,6 @@ struct Carryover {
 
 /// Fills the tables of `to` that are still empty. A row goes by its `window` if its table has that
 /// column, and else by its `case`. What has neither concerns the whole run, and is made anew.
-void copy_kept_rows(const Carryover& kept, Hdf5File& to, const std::function<void()>& keep_alive);
+void copy_kept_rows(const KeptRows& kept, Hdf5File& to, const std::function<void()>& keep_alive);
 
 }  // namespace fabricmark

@@ -23,7 +23,7 @@ std::string random_tag() { return fmt::format("{:08x}", std::random_device()());
 }  // namespace
 
 ResultWriter::ResultWriter(const std::string& path, bool overwrite, const RunHeader& header,
-                           std::function<void()> keep_alive, const Carryover* kept)
+                           std::function<void()> keep_alive, const KeptRows* kept)
     : path_(followed(path)),
       folder_(fs::absolute(path_).parent_path()),
       // Unique, so that two runs that were given one path cannot write into one file.

@@ -20,7 +20,7 @@ class ResultWriter {
   /// Publishes the header at once, with what is `kept` of the file that it replaces. If nothing is,
   /// that file stays until `replace_earlier`. `keep_alive` is called while the disk is busy.
   ResultWriter(const std::string& path, bool overwrite, const RunHeader& header,
-               std::function<void()> keep_alive, const Carryover* kept = nullptr);
+               std::function<void()> keep_alive, const KeptRows* kept = nullptr);
   ResultWriter(const ResultWriter&) = delete;
   ResultWriter& operator=(const ResultWriter&) = delete;
   ~ResultWriter();

@@ -12,16 +12,16 @@ namespace fabricmark {
 
 using Type = JsonNode::Type;
 
-std::string Cursor::place() const {
+std::string JsonCursor::place() const {
   return fmt::format("{}:{}:{}{}{}", file, node.line, node.column, path.empty() ? "" : ": ", path);
 }
 
-void Cursor::refuse(const std::string& message) const {
+void JsonCursor::refuse(const std::string& message) const {
   throw InputError(place() + ": " + message);
 }
 
-std::vector<Cursor> Cursor::children() const {
-  std::vector<Cursor> all;
+std::vector<JsonCursor> JsonCursor::children() const {
+  std::vector<JsonCursor> all;
   all.reserve(node.children.size());
   for (const auto& child : node.children) {
     all.push_back({child, file,
@@ -31,7 +31,7 @@ std::vector<Cursor> Cursor::children() const {
   return all;
 }
 
-std::vector<Cursor> Cursor::members() const {
+std::vector<JsonCursor> JsonCursor::members() const {
   if (node.type != Type::object) refuse(R"(must be an object, such as {"pattern": "ring"})");
   std::set<std::string> seen;
   auto all = children();
@@ -42,8 +42,9 @@ std::vector<Cursor> Cursor::members() const {
   return all;
 }
 
-std::map<std::string, Cursor> Cursor::fields(const Strings& keys, std::size_t needed) const {
-  std::map<std::string, Cursor> found;
+std::map<std::string, JsonCursor> JsonCursor::fields(const Strings& keys,
+                                                     std::size_t needed) const {
+  std::map<std::string, JsonCursor> found;
   if (node.type != Type::object) refuse("must be an object with " + join(keys));
   for (const auto& at : members()) {
     const auto key = std::find_if(keys.begin(), keys.end(), [&](const std::string& each) {
@@ -59,20 +60,20 @@ std::map<std::string, Cursor> Cursor::fields(const Strings& keys, std::size_t ne
   return found;
 }
 
-std::vector<Cursor> Cursor::entries() const {
+std::vector<JsonCursor> JsonCursor::entries() const {
   if (node.type != Type::list || node.children.empty())
     refuse("must be a list of one or more objects, such as [{...}]");
   return children();
 }
 
-const std::string& Cursor::scalar() const {
+const std::string& JsonCursor::scalar() const {
   if (node.type == Type::null) refuse("is null; give a value, or leave the key out");
   if (node.type != Type::scalar) refuse("must be a string, a number, true or false");
   if (node.text.find('\0') != std::string::npos) refuse("holds a NUL character; remove it");
   return node.text;
 }
 
-Strings Cursor::scalars() const {
+Strings JsonCursor::scalars() const {
   if (node.type != Type::list) return {scalar()};
   Strings texts;
   for (const auto& child : children()) texts.push_back(child.scalar());

@@ -10,7 +10,7 @@
 namespace fabricmark {
 
 /// A node with the way to it. What asks for one shape refuses another.
-struct Cursor {
+struct JsonCursor {
   const JsonNode& node;
   const std::string& file;
   std::string path;
@@ -19,13 +19,13 @@ struct Cursor {
   std::string place() const;
   [[noreturn]] void refuse(const std::string& message) const;
 
-  std::vector<Cursor> children() const;
+  std::vector<JsonCursor> children() const;
   /// Of an object that has no key twice.
-  std::vector<Cursor> members() const;
+  std::vector<JsonCursor> members() const;
   /// The same by key. `keys` are all that it may have, and the first `needed` it must.
-  std::map<std::string, Cursor> fields(const Strings& keys, std::size_t needed) const;
+  std::map<std::string, JsonCursor> fields(const Strings& keys, std::size_t needed) const;
   /// Of a list that is not empty.
-  std::vector<Cursor> entries() const;
+  std::vector<JsonCursor> entries() const;
   const std::string& scalar() const;
   /// One, or a list of them.
   Strings scalars() const;

@@ -30,7 +30,7 @@ struct FlowEnd {
 };
 
 /// A workload's flows over the whole cluster.
-struct Census {
+struct FlowCounts {
   std::int64_t flows = 0;
   /// Among the ranks that initiate any.
   std::int64_t fewest_initiated = INT64_MAX;
@@ -43,7 +43,7 @@ struct EngineSetup {
   const WindowSettings& window;
   Rank rank{};
   std::vector<FlowEnd> ends;
-  Census census;
+  FlowCounts flow_counts;
   std::int64_t qps{};
   bool flow_series{};
   std::optional<double> fastest_link_gbps;
@@ -59,7 +59,7 @@ struct EngineSetup {
 };
 
 /// What one end saw of a flow's health, as in FlowRecord. Each is null where this end cannot tell.
-struct Symptoms {
+struct FlowHealth {
   std::optional<std::int64_t> socket_drops;
   std::optional<std::int64_t> reordered_ops;
   std::optional<std::int64_t> duplicate_ops;
@@ -72,7 +72,7 @@ struct Symptoms {
 };
 
 /// What one report covers.
-enum class Grain { flow, lane };
+enum class ReportScope { flow, lane };
 
 /// What one end knows about its flow, or about one lane of it, after the drain.
 struct EndReport {
@@ -107,7 +107,7 @@ struct EndReport {
   std::optional<std::uint64_t> atomics{};
   /// For a fault that shows only when the ends compare their counts.
   std::string path{};
-  Symptoms symptoms{};
+  FlowHealth health{};
   /// Only for a lane, at its initiator.
   PathKey key{};
   /// The lane broke in mid-window. Only both ends together know whether it had worked, so `cause`
@@ -121,12 +121,12 @@ struct EndReport {
                     self.largest_completion, self.rounding, self.total_ops, self.reverse_bytes,
                     self.started, self.finished, self.last_moved, self.last_answer, self.due_ops,
                     self.posted_ops, self.checked_bytes, self.corrupt_ops, self.atomics, self.path,
-                    self.symptoms, self.key, self.broke, self.lasted);
+                    self.health, self.key, self.broke, self.lasted);
   }
 };
 
 /// What an engine knows after the drain, beyond its flows. The conductor fills in the keys.
-struct Details {
+struct EngineRecords {
   std::vector<OperationRecord> operations;
   std::vector<LatencyRecord> latencies;
   std::vector<HistogramRecord> histograms;
@@ -141,7 +141,7 @@ struct WorkerPlace {
 };
 
 /// How a worker kept time, on this rank's clock.
-struct Stint {
+struct WorkerTiming {
   bool sends{};
   Nanos started{};
   /// When a sender ceased to post.
@@ -152,7 +152,7 @@ struct Stint {
 };
 
 /// What an engine hands over while its window runs. The conductor fills in the keys.
-struct Harvest {
+struct SampleBatch {
   std::vector<Sample> samples;
   std::vector<LatencySample> latency_samples;
   Strings events;
@@ -175,16 +175,16 @@ class Engine {
   virtual std::size_t worker_count() const = 0;
   virtual void start(const Timeline& timeline, std::span<const WorkerPlace> places) = 0;
   /// Called every few milliseconds while the workers run, and once after `stop`.
-  virtual void collect(Harvest& harvest) = 0;
+  virtual void collect(SampleBatch& batch) = 0;
   /// Whether all that this rank sent has arrived or been given up.
   virtual bool drained() const = 0;
   /// Every rank has drained: ends the workers.
   virtual void stop() = 0;
 
   /// By end, and for lanes then by stream.
-  virtual std::vector<EndReport> reports(Grain grain) const = 0;
-  virtual Details details() const = 0;
-  virtual std::vector<Stint> stints() const = 0;
+  virtual std::vector<EndReport> reports(ReportScope scope) const = 0;
+  virtual EngineRecords details() const = 0;
+  virtual std::vector<WorkerTiming> worker_timings() const = 0;
   /// What it chose, or was granted, where the settings left it open.
   virtual StringMap effective() const = 0;
   virtual void close() = 0;

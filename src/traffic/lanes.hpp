@@ -43,9 +43,9 @@ struct Fault {
 };
 
 /// Which of a worker's lanes still run, and how the others ended.
-class LaneBook {
+class LaneStates {
  public:
-  explicit LaneBook(std::size_t lanes) : entries_(lanes), open_count_(lanes) {}
+  explicit LaneStates(std::size_t lanes) : entries_(lanes), open_count_(lanes) {}
 
   Lane size() const { return static_cast<Lane>(entries_.size()); }
   bool is_open(Lane lane) const { return entries_[lane].open; }

@@ -38,26 +38,27 @@ bool hosts_limit_nics(const CaseTally& tally, const Case& asked,
   });
 }
 
-void add_speed_terms(const CaseTally& tally, const Case& asked,
-                     const std::vector<Endpoint>& endpoints, const Strings& switches,
-                     BlameTerms& terms) {
+void add_speed_parameters(const CaseTally& tally, const Case& asked,
+                          const std::vector<Endpoint>& endpoints, const Strings& switches,
+                          BlameParameters& parameters) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
-  if (terms.timed) {
-    terms.slow_below = threshold::behind;
-    terms.fails_below = 0;
-    if (settings.max_p50_us > 0) terms.floor = terms.failing_floor = 1 / *settings.max_p50_us;
+  if (parameters.timed) {
+    parameters.slow_below = threshold::behind;
+    parameters.fails_below = 0;
+    if (settings.max_p50_us > 0)
+      parameters.floor = parameters.failing_floor = 1 / *settings.max_p50_us;
   } else if (settings.size < large_message || settings.validate) {
-    terms.fails_below = threshold::behind;
+    parameters.fails_below = threshold::behind;
   }
   if (is_cpu_bound(tally, endpoints)) {
-    terms.slow_below = threshold::far_behind;
-    terms.fails_below = std::min(terms.fails_below, threshold::far_behind);
+    parameters.slow_below = threshold::far_behind;
+    parameters.fails_below = std::min(parameters.fails_below, threshold::far_behind);
   }
   // A healthy NIC is slower from the other socket, and each retest would show that again.
   if (may_be_far(tally, endpoints))
-    terms.fails_below = std::min(terms.fails_below, threshold::behind);
-  if (terms.timed) return;
+    parameters.fails_below = std::min(parameters.fails_below, threshold::behind);
+  if (parameters.timed) return;
 
   const EndpointCeilings ceilings(workload);
   double highest = 0;
@@ -67,30 +68,31 @@ void add_speed_terms(const CaseTally& tally, const Case& asked,
         std::max(ceilings.of(rank, Direction::tx), ceilings.of(rank, Direction::rx));
     highest = std::max(highest, either.value_or(0));
     for (const Direction side : {Direction::tx, Direction::rx})
-      terms.ceilings.push_back(ceilings.of(rank, side).value_or(either.value_or(0)));
+      parameters.ceilings.push_back(ceilings.of(rank, side).value_or(either.value_or(0)));
   }
-  std::ranges::replace(terms.ceilings, 0.0, highest);
-  if (!ceilings.complete() || highest == 0) terms.ceilings.clear();
-  terms.hosts_limit_nics = !terms.ceilings.empty() && hosts_limit_nics(tally, asked, endpoints);
-  terms.may_hide_a_limit = std::ranges::any_of(endpoints, &Endpoint::pcie_hidden) &&
-                           is_bulk_rdma(tally, asked, endpoints);
-  if (terms.shares_nics) {
-    terms.totals = compare_totals(tally, endpoints, switches, loss_limit_of(settings));
+  std::ranges::replace(parameters.ceilings, 0.0, highest);
+  if (!ceilings.complete() || highest == 0) parameters.ceilings.clear();
+  parameters.hosts_limit_nics =
+      !parameters.ceilings.empty() && hosts_limit_nics(tally, asked, endpoints);
+  parameters.may_hide_a_limit = std::ranges::any_of(endpoints, &Endpoint::pcie_hidden) &&
+                                is_bulk_rdma(tally, asked, endpoints);
+  if (parameters.shares_nics) {
+    parameters.totals = compare_totals(tally, endpoints, switches, loss_limit_of(settings));
     return;
   }
-  terms.failing_floor =
+  parameters.failing_floor =
       std::max({settings.min_gbps, settings.min_tx_gbps, settings.min_rx_gbps}).value_or(0);
-  if (!terms.ceilings.empty()) {
-    terms.failing_floor = std::max(
-        terms.failing_floor / highest,
+  if (!parameters.ceilings.empty()) {
+    parameters.failing_floor = std::max(
+        parameters.failing_floor / highest,
         std::max({settings.min_share, settings.min_tx_share, settings.min_rx_share}).value_or(0));
   }
-  terms.floor = terms.failing_floor;
-  if (has_gpudirect_floor(tally, asked, endpoints)) terms.floor = threshold::behind;
+  parameters.floor = parameters.failing_floor;
+  if (has_gpudirect_floor(tally, asked, endpoints)) parameters.floor = threshold::behind;
   if (why_no_default_floors(tally, asked, endpoints)) return;
-  terms.floor = threshold::expected_of_ceiling;
-  terms.failing_floor = threshold::failing;
-  terms.has_default_floors = true;
+  parameters.floor = threshold::expected_of_ceiling;
+  parameters.failing_floor = threshold::failing;
+  parameters.has_default_floors = true;
 }
 
 }  // namespace
@@ -112,34 +114,36 @@ bool has_comparable_flows(const Case& asked) {
          (!asked.window.iterations || settings.measure != Measure::bandwidth);
 }
 
-BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
-                          const std::vector<Endpoint>& endpoints, const Strings& switches) {
+BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
+                                    const std::vector<Endpoint>& endpoints,
+                                    const Strings& switches) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const auto all = [&](auto&& holds) {
     return std::ranges::all_of(asked.workloads, holds, &Workload::settings);
   };
   const bool timed = settings.measure != Measure::bandwidth;
-  BlameTerms terms{.verbs = is_verbs(settings.transport),
-                   .timed = timed,
-                   .overflows_queues = settings.transport != Transport::rc && !timed,
-                   .has_many_packets = largest_message(settings) > smallest_mtu,
-                   .shares_nics = !timed && tally.log().contended(),
-                   .retests = is_retested(asked) ? asked.window.retests : 0};
-  terms.ports = parse_port_range(asked.window.data_ports);
-  if (all([](const WorkloadSettings& each) { return each.expect == Expect::none; })) return terms;
-  terms.link_downs = link_downs_in(tally);
-  terms.judges_stalls = all([](const WorkloadSettings& each) {
+  BlameParameters parameters{.verbs = is_verbs(settings.transport),
+                             .timed = timed,
+                             .overflows_queues = settings.transport != Transport::rc && !timed,
+                             .has_many_packets = largest_message(settings) > smallest_mtu,
+                             .shares_nics = !timed && tally.log().contended(),
+                             .retests = is_retested(asked) ? asked.window.retests : 0};
+  parameters.ports = parse_port_range(asked.window.data_ports);
+  if (all([](const WorkloadSettings& each) { return each.expect == Expect::none; }))
+    return parameters;
+  parameters.link_downs = link_downs_in(tally);
+  parameters.judges_stalls = all([](const WorkloadSettings& each) {
     return each.expect == Expect::automatic && !each.lockstep;
   });
-  if (asked.workloads.size() > 1 || settings.expect != Expect::automatic) return terms;
+  if (asked.workloads.size() > 1 || settings.expect != Expect::automatic) return parameters;
   // Without a retest, nothing tells a lost datagram from one that we sent too fast.
-  if (terms.retests > 0 || !is_lossy(settings.transport))
-    terms.loss_limit = loss_limit_of(settings);
-  terms.judges_speed = has_comparable_flows(asked) &&
-                       std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed,
-                                          &FlowTotal::status) == 0;
-  if (terms.judges_speed) add_speed_terms(tally, asked, endpoints, switches, terms);
-  return terms;
+  if (parameters.retests > 0 || !is_lossy(settings.transport))
+    parameters.loss_limit = loss_limit_of(settings);
+  parameters.judges_speed = has_comparable_flows(asked) &&
+                            std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed,
+                                               &FlowTotal::status) == 0;
+  if (parameters.judges_speed) add_speed_parameters(tally, asked, endpoints, switches, parameters);
+  return parameters;
 }
 
 std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally) {

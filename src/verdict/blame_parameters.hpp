@@ -13,8 +13,9 @@ bool has_comparable_flows(const Case& asked);
 
 /// What the case's own settings and figures tell blame. Ranks with equal `switches` are taken to
 /// share one.
-BlameTerms blame_terms_of(const CaseTally& tally, const Case& asked,
-                          const std::vector<Endpoint>& endpoints, const Strings& switches);
+BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
+                                    const std::vector<Endpoint>& endpoints,
+                                    const Strings& switches);
 
 /// Of the ports that took part.
 std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally);

@@ -14,12 +14,12 @@ constexpr double tolerance = 0.01;
 /// Any host pauses a thread now and then, which a short window should not be warned of.
 constexpr double scheduler_noise_us = 250e3;
 
-bool fails_its_case(const CaseDoubt& doubt) {
+bool fails_its_case(const CaseProblem& doubt) {
   return std::holds_alternative<FailedStreams>(doubt) ||
          std::holds_alternative<FailedTrial>(doubt) || std::holds_alternative<NoRateFound>(doubt);
 }
 
-void add_timing_doubts(const CaseTally& tally, CaseDoubts& doubts) {
+void add_timing_doubts(const CaseTally& tally, CaseProblems& doubts) {
   const WindowRecord& first = tally.windows().front();
   const double slack_us = tally.window_seconds() * tolerance * 1e6;
   if (const auto& late = tally.latest_starter();
@@ -35,7 +35,7 @@ void add_timing_doubts(const CaseTally& tally, CaseDoubts& doubts) {
     doubts.emplace_back(LooseClocks{uncertainty_us});
 }
 
-void add_search_doubts(const CaseTally& tally, CaseDoubts& doubts) {
+void add_search_doubts(const CaseTally& tally, CaseProblems& doubts) {
   if (tally.trials().empty()) return;
   const TrialRecord& first = tally.trials().front();
   if (const TrialRecord& last = tally.trials().back(); last.outcome == TrialOutcome::failed) {
@@ -54,9 +54,9 @@ void add_search_doubts(const CaseTally& tally, CaseDoubts& doubts) {
 }
 
 void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summary,
-                     CaseDoubts& doubts) {
+                     CaseProblems& doubts) {
   const std::string& name = workload.record.name;
-  const WorkloadExtras& extras = workload.extras;
+  const WorkloadExtraCounts& extras = workload.extras;
   if (summary.unconfirmed_flows > 0) doubts.emplace_back(UnconfirmedWrites{name});
   if (summary.flows_behind > 0)
     doubts.emplace_back(
@@ -67,8 +67,8 @@ void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summa
   if (extras.unchecked_bytes > 0 && summary.failed_flows == 0)
     doubts.emplace_back(UncheckedBytes{name, extras.unchecked_bytes});
   std::vector<Rank> left_behind;
-  for (const auto& [rank, hold_up] : workload.hold_ups) {
-    if (hold_up.times_given_up > 0) left_behind.push_back(rank);
+  for (const auto& [rank, straggler_wait] : workload.straggler_waits) {
+    if (straggler_wait.times_given_up > 0) left_behind.push_back(rank);
   }
   if (!left_behind.empty()) doubts.emplace_back(RanksLeftBehind{name, left_behind});
 }
@@ -84,9 +84,9 @@ bool is_routine(const EventRecord& record) {
 
 }  // namespace
 
-CaseDoubts find_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                       bool figures_count) {
-  CaseDoubts doubts;
+CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                           bool figures_count) {
+  CaseProblems doubts;
   FailedStreams failed;
   if (figures_count) add_timing_doubts(tally, doubts);
   if (const auto event = std::ranges::find_if_not(tally.events(), is_routine);
@@ -108,12 +108,12 @@ CaseDoubts find_doubts(const CaseTally& tally, const std::vector<Endpoint>& endp
   }
   if (failed.count > 0) doubts.emplace_back(failed);
   add_search_doubts(tally, doubts);
-  add_gpu_doubts(tally, endpoints, doubts);
+  add_gpu_problems(tally, endpoints, doubts);
   std::stable_partition(doubts.begin(), doubts.end(), fails_its_case);
   return doubts;
 }
 
-Verdict verdict_of(const CaseDoubts& doubts) {
+Verdict verdict_of(const CaseProblems& doubts) {
   if (std::ranges::any_of(doubts, fails_its_case)) return Verdict::fail;
   return doubts.empty() ? Verdict::pass : Verdict::warn;
 }

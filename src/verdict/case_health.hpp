@@ -106,17 +106,17 @@ struct ThrottledGpus {
 /// An optional case is skipped for this.
 struct RailsApart {};
 
-using CaseDoubt =
+using CaseProblem =
     std::variant<FailedStreams, FailedTrial, NoRateFound, LateStart, PausedWorker, LooseClocks,
                  StarvedStreams, OverCeiling, UnconfirmedWrites, BehindRate, UnfinishedOperations,
                  UncheckedBytes, RanksLeftBehind, FoundRateLoses, SearchEndedEarly, NcclOffRdma,
                  EventRecord, SlowGpuLinks, ThrottledGpus, RailsApart>;
-using CaseDoubts = std::vector<CaseDoubt>;
+using CaseProblems = std::vector<CaseProblem>;
 
 /// Those that fail it come first. Doubts about figures are left out unless `figures_count`.
-CaseDoubts find_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                       bool figures_count = true);
+CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                           bool figures_count = true);
 
-Verdict verdict_of(const CaseDoubts& doubts);
+Verdict verdict_of(const CaseProblems& doubts);
 
 }  // namespace fabricmark

@@ -26,7 +26,7 @@ std::vector<Diagnosis> find_bypassed(const Evidence& evidence) {
   return found;
 }
 
-Verdict worst_of(const Judgement& judgement, const CaseDoubts& doubts) {
+Verdict worst_of(const Judgement& judgement, const CaseProblems& doubts) {
   Verdict worst = verdict_of(doubts);
   for (const CriterionRecord& criterion : judgement.criteria) {
     if (criterion.is_missed()) worst = std::max(worst, criterion.outcome);
@@ -37,7 +37,7 @@ Verdict worst_of(const Judgement& judgement, const CaseDoubts& doubts) {
 
 }  // namespace
 
-void Examiner::remember(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
+void CaseJudge::remember(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
   memory_.add(tally, asked, judgement);
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
@@ -47,7 +47,7 @@ void Examiner::remember(const CaseTally& tally, const Case& asked, const Judgeme
   }
 }
 
-std::vector<ImpactRecord> Examiner::impacts(const CaseTally& tally, const Case& asked) const {
+std::vector<ImpactRecord> CaseJudge::impacts(const CaseTally& tally, const Case& asked) const {
   std::vector<ImpactRecord> rows;
   const auto baseline = tally.record().baseline;
   for (const WorkloadTally& workload : tally.workloads()) {
@@ -63,8 +63,8 @@ std::vector<ImpactRecord> Examiner::impacts(const CaseTally& tally, const Case& 
 }
 
 /// Both ends agree on the smaller MTU, so such a port works, and costs too little to show as slow.
-std::vector<Diagnosis> Examiner::find_small_mtus(const CaseTally& tally,
-                                                 const std::vector<Finding>& named) const {
+std::vector<Diagnosis> CaseJudge::find_small_mtus(const CaseTally& tally,
+                                                  const std::vector<Finding>& named) const {
   std::vector<Diagnosis> found;
   for (const Endpoint& endpoint : header_->endpoints) {
     if (!tally.workloads()[0].has_part(endpoint.rank) || !has_small_mtu(endpoint)) continue;
@@ -83,8 +83,8 @@ std::vector<Diagnosis> Examiner::find_small_mtus(const CaseTally& tally,
   return found;
 }
 
-std::vector<Diagnosis> Examiner::find_untested(const CaseTally& tally,
-                                               const WorkloadSettings& settings) const {
+std::vector<Diagnosis> CaseJudge::find_untested(const CaseTally& tally,
+                                                const WorkloadSettings& settings) const {
   std::vector<Diagnosis> found;
   if (!settings.from.empty() || !settings.to.empty() || !settings.host_slice.empty() ||
       tally.workloads()[0].effective.contains(resting_key))
@@ -103,8 +103,8 @@ std::vector<Diagnosis> Examiner::find_untested(const CaseTally& tally,
   return found;
 }
 
-Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
-                             const Fabric& fabric) const {
+Finding CaseJudge::finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
+                              const Fabric& fabric) const {
   const Part& part = diagnosis.part;
   Finding finding{.case_id = tally.record().case_id,
                   .kind = diagnosis.kind,
@@ -119,7 +119,7 @@ Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const 
     for (Rank rank = part.index + 1; part.kind == PartKind::host && rank < fabric.size(); ++rank) {
       if (fabric.host_of(rank) == part.index) ranks.push_back(rank);
     }
-    dossier_.describe(fabric.endpoint(part.index), finding);
+    host_facts_.describe(fabric.endpoint(part.index), finding);
     finding.counters = moved_counters(tally.evidence(), ranks);
   }
   if (diagnosis.kind != FindingKind::busy && diagnosis.measured) {
@@ -144,25 +144,25 @@ Finding Examiner::finding_of(Diagnosis diagnosis, const CaseTally& tally, const 
   return finding;
 }
 
-std::unique_ptr<FaultLocator> Examiner::locate_faults(const CaseTally& tally,
-                                                      const Case& asked) const {
+std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally,
+                                                       const Case& asked) const {
   // Without a topology, NICs of different subnets are at least a router apart.
   Strings switches;
   for (const Endpoint& each : header_->endpoints)
-    switches.push_back(each.switch_name.empty() ? dossier_.fact(each.host, each.device, "subnet")
+    switches.push_back(each.switch_name.empty() ? host_facts_.fact(each.host, each.device, "subnet")
                                                 : each.switch_name);
-  BlameTerms terms = blame_terms_of(tally, asked, header_->endpoints, switches);
+  BlameParameters parameters = blame_parameters_of(tally, asked, header_->endpoints, switches);
   const Endpoint& first = header_->endpoints.at(0);
-  terms.rails_are_apart = !dossier_.fact(first.host, first.device, cabled_to_fact).empty();
-  memory_.complete(terms, tally, asked);
+  parameters.rails_are_apart = !host_facts_.fact(first.host, first.device, cabled_to_fact).empty();
+  memory_.complete(parameters, tally, asked);
   auto traces = memory_.traces_of(asked.workloads[0].settings.transport);
   traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());
-  return std::make_unique<FaultLocator>(header_->endpoints, header_->cables, std::move(terms),
+  return std::make_unique<FaultLocator>(header_->endpoints, header_->cables, std::move(parameters),
                                         tally.log().observations(), std::move(traces));
 }
 
-Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
-                          const FaultLocator& locator) const {
+Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
+                           const FaultLocator& locator) const {
   const std::int32_t case_id = tally.record().case_id;
   const WorkloadSettings& first = asked.workloads[0].settings;
   const Fabric& fabric = locator.evidence().fabric();
@@ -198,11 +198,11 @@ Judgement Examiner::judge(const CaseTally& tally, const Case& asked,
   if (only_has_to_work) add(find_untested(tally, first));
 
   judgement.impacts = impacts(tally, asked);
-  for (const HeldLimit& each : apply_criteria(tally, asked, *header_, judgement.impacts, blame))
+  for (const LimitOutcome& each : apply_criteria(tally, asked, *header_, judgement.impacts, blame))
     judgement.criteria.push_back(wording_.limit(each));
   if (!shared_miss) judgement.clearances = clear_nics(tally, asked, locator.evidence(), blame);
   judgement.links = clear_links(case_id, locator.evidence(), blame);
-  const CaseDoubts doubts = find_doubts(tally, header_->endpoints, !only_has_to_work);
+  const CaseProblems doubts = find_problems(tally, header_->endpoints, !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, doubts),
                        wording_.reason(judgement, doubts, tally, header_->endpoints)};
   number_findings(judgement);

@@ -14,22 +14,22 @@ namespace fabricmark {
 struct Wording {
   /// The finding's other columns are filled in already.
   void (*finding)(Finding&, const Diagnosis&, const Fabric&, const Case&, const CaseTally&);
-  CriterionRecord (*limit)(const HeldLimit&);
-  std::string (*reason)(const Judgement&, const CaseDoubts&, const CaseTally&,
+  CriterionRecord (*limit)(const LimitOutcome&);
+  std::string (*reason)(const Judgement&, const CaseProblems&, const CaseTally&,
                         const std::vector<Endpoint>&);
 };
 
 /// Gives each case of a run, and each window of a soak, its whole judgement: whether it worked,
 /// whether it met its limits, which parts are to blame, and which it clears.
-class Examiner {
+class CaseJudge {
  public:
   /// `header` must outlive it.
-  Examiner(const RunHeader& header, Wording wording)
-      : header_(&header), wording_(wording), dossier_(header), memory_(header) {}
+  CaseJudge(const RunHeader& header, Wording wording)
+      : header_(&header), wording_(wording), host_facts_(header), memory_(header) {}
 
   /// Takes all that has been judged, in order, since what comes later builds on it.
   void remember(const CaseTally& tally, const Case& asked, const Judgement& judgement);
-  const RunMemory& memory() const { return memory_; }
+  const EarlierFindings& memory() const { return memory_; }
 
   /// Begins blame, with any traces and retests that the tally has.
   std::unique_ptr<FaultLocator> locate_faults(const CaseTally& tally, const Case& asked) const;
@@ -49,8 +49,8 @@ class Examiner {
 
   const RunHeader* header_;
   Wording wording_;
-  Dossier dossier_;
-  RunMemory memory_;
+  HostFacts host_facts_;
+  EarlierFindings memory_;
   /// By case and workload name.
   std::map<std::pair<std::int32_t, std::string>, VictimFigures> alone_;
 };

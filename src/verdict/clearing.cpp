@@ -11,7 +11,7 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
                                         const PathEvidence& evidence,
                                         const Conclusions& conclusions) {
   const Fabric& fabric = evidence.fabric();
-  const BlameTerms& terms = evidence.terms();
+  const BlameParameters& parameters = evidence.parameters();
   Clearances met;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
@@ -28,17 +28,18 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
         const bool keeps_up = conclusions.keeps_up[side.index()];
         const bool worked = (sends ? workload.tx : workload.rx)[rank].has_working_flow;
         const SideTotal total =
-            terms.totals.empty()
+            parameters.totals.empty()
                 ? SideTotal{.has_peers = std::ssize(hosts) > threshold::confirmations,
                             .is_bottleneck = !tally.log().contended()}
-                : terms.totals[side.index()];
+                : parameters.totals[side.index()];
         const bool has_limit = (sends ? settings.min_tx_gbps || settings.min_tx_share
                                       : settings.min_rx_gbps || settings.min_rx_share) ||
                                (total.is_bottleneck && (settings.min_gbps || settings.min_share));
-        if (has_limit && (terms.retests > 0 ? keeps_up : worked)) met.add(side, Reference::limit);
+        if (has_limit && (parameters.retests > 0 ? keeps_up : worked))
+          met.add(side, Reference::limit);
         // A paced flow shows nothing of what its NIC can reach.
-        if (!terms.judges_speed || is_paced(settings) || !keeps_up) continue;
-        if (terms.floor > 0 && !has_limit && conclusions.usual >= terms.usual_floor())
+        if (!parameters.judges_speed || is_paced(settings) || !keeps_up) continue;
+        if (parameters.floor > 0 && !has_limit && conclusions.usual >= parameters.usual_floor())
           met.add(side, Reference::ceiling);
         if (total.has_peers && (total.is_bottleneck || !worked)) met.add(side, Reference::peers);
       }
@@ -57,7 +58,7 @@ std::vector<LinkVerdict> clear_links(std::int32_t case_id, const PathEvidence& e
     if (each.part.kind == PartKind::link)
       named[each.part.index] = accuses ? HostStanding::bad : HostStanding::untested;
   }
-  if (!evidence.terms().surveys_links && named.empty()) return {};
+  if (!evidence.parameters().surveys_links && named.empty()) return {};
   std::vector<LinkVerdict> rows;
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
     Finding place;

@@ -33,12 +33,12 @@ std::set<int> leaves_behind(const Fabric& fabric, const Part& part) {
 
 }  // namespace
 
-std::pair<Transport, bool> RunMemory::kind_of(const Case& asked) {
+std::pair<Transport, bool> EarlierFindings::kind_of(const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   return {settings.transport, needs_gpu(settings)};
 }
 
-void RunMemory::add(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
+void EarlierFindings::add(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
   if (tally.windows().empty()) return;
   const Transport transport = asked.workloads[0].settings.transport;
   // A soak would add keys for ever, and those of the first survey show the whole fabric.
@@ -63,7 +63,7 @@ void RunMemory::add(const CaseTally& tally, const Case& asked, const Judgement& 
 
 /// Full load hides loss and slow links, so a soak looks for them at even intervals that end with
 /// its last window, and after each window that had a finding.
-bool RunMemory::is_due_for_a_survey(const CaseTally& tally, const Case& asked) const {
+bool EarlierFindings::is_due_for_a_survey(const CaseTally& tally, const Case& asked) const {
   if (!surveyed_.contains(asked.workloads[0].settings.transport)) return true;
   if (!asked.is_soak()) return false;
   const auto known = soaks_.find(tally.record().case_id);
@@ -74,45 +74,48 @@ bool RunMemory::is_due_for_a_survey(const CaseTally& tally, const Case& asked) c
   return soak.last_had_findings || surveys_in(soak.windows + 1) > surveys_in(soak.windows);
 }
 
-void RunMemory::complete(BlameTerms& terms, const CaseTally& tally, const Case& asked) const {
+void EarlierFindings::complete(BlameParameters& parameters, const CaseTally& tally,
+                               const Case& asked) const {
   const WorkloadSettings& settings = asked.workloads[0].settings;
-  terms.surveys_links = can_survey(asked) && is_due_for_a_survey(tally, asked);
-  terms.known_faults = faults_;
+  parameters.surveys_links = can_survey(asked) && is_due_for_a_survey(tally, asked);
+  parameters.known_faults = faults_;
   // Retests avoid what is known to be faulty, and a soak must see whether a link still is.
   if (asked.is_soak())
-    std::erase_if(terms.known_faults, [](const Finding& each) {
+    std::erase_if(parameters.known_faults, [](const Finding& each) {
       return each.part != PartKind::nic && each.part != PartKind::host;
     });
   // Where every path loses packets, no partner is healthy, and a retest can prove nothing more.
   if (!asked.is_soak() && std::ranges::any_of(faults_, [](const Finding& each) {
         return each.part == PartKind::cluster && each.kind == FindingKind::lossy;
       }))
-    terms.retests = 0;
+    parameters.retests = 0;
   const auto cleared = cleared_.find(kind_of(asked));
-  if (cleared != cleared_.end() && !asked.is_soak() && !terms.timed && terms.totals.empty()) {
+  if (cleared != cleared_.end() && !asked.is_soak() && !parameters.timed &&
+      parameters.totals.empty()) {
     for (const Endpoint& each : header_->endpoints) {
       for (const Direction side : {Direction::tx, Direction::rx})
-        terms.cleared_before.push_back(cleared->second.of({each.rank, side}) != Reference::none);
+        parameters.cleared_before.push_back(cleared->second.of({each.rank, side}) !=
+                                            Reference::none);
     }
   }
-  if (terms.surveys_links && tally.workloads()[0].effective.contains(resting_key) &&
+  if (parameters.surveys_links && tally.workloads()[0].effective.contains(resting_key) &&
       !needs_gpu(settings) && settings.from.empty() && settings.to.empty() &&
       settings.host_slice.empty() && settings.flows.empty()) {
     for (const auto& [rank, placement] : tally.evidence().placements) {
       if (!tally.workloads()[0].effective.at(resting_key).contains(header_->endpoints[rank].name()))
-        terms.left_without_flows.insert(rank);
+        parameters.left_without_flows.insert(rank);
     }
   }
 }
 
-std::vector<TraceRecord> RunMemory::traces_of(Transport transport) const {
+std::vector<TraceRecord> EarlierFindings::traces_of(Transport transport) const {
   std::vector<TraceRecord> its;
   std::ranges::copy_if(traces_, std::back_inserter(its),
                        [&](const TraceRecord& each) { return each.transport == transport; });
   return its;
 }
 
-Resting RunMemory::resting_in(const Case& asked, const std::vector<Finding>& set_up) const {
+Resting EarlierFindings::resting_in(const Case& asked, const std::vector<Finding>& set_up) const {
   std::vector<Finding> faults = faults_;
   if (needs_gpu(asked)) {
     std::ranges::copy_if(set_up, std::back_inserter(faults),

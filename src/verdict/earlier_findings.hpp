@@ -20,15 +20,15 @@ struct Resting {
 inline constexpr const char* resting_key = "left_out";
 
 /// What the earlier cases of a run have found, which blame need not find again.
-class RunMemory {
+class EarlierFindings {
  public:
   /// `header` must outlive it.
-  explicit RunMemory(const RunHeader& header) : header_(&header) {}
+  explicit EarlierFindings(const RunHeader& header) : header_(&header) {}
 
   /// Takes a finished case, or one window of a soak.
   void add(const CaseTally& tally, const Case& asked, const Judgement& judgement);
 
-  void complete(BlameTerms& terms, const CaseTally& tally, const Case& asked) const;
+  void complete(BlameParameters& parameters, const CaseTally& tally, const Case& asked) const;
   std::vector<TraceRecord> traces_of(Transport transport) const;
   /// In a case on GPUs, what the findings about the `set_up` accuse rests too: one bad member fails
   /// a collective, and a NIC that has lost its GPU would pass for slow.

@@ -94,16 +94,16 @@ void add_slow_gpus(const WorkloadTally& workload, std::vector<Diagnosis>& found)
 std::vector<int> next_gpu_groups(const CaseTally& tally, const Fabric& fabric) {
   const auto members = tally.workloads()[0].gpus.members();
   if (std::ranges::none_of(members, is_failure, &CollectiveRecord::status)) return {};
-  std::map<Rank, std::int64_t> places;
+  std::map<Rank, std::int64_t> origins;
   for (const CollectiveRecord& member : members)
-    places.emplace(fabric.host_of(member.rank), std::ssize(places));
+    origins.emplace(fabric.host_of(member.rank), std::ssize(origins));
   // Each host meets both its neighbours, which with an odd number takes a third window.
-  const auto hosts = std::ssize(places);
+  const auto hosts = std::ssize(origins);
   const auto turn = std::ssize(tally.retested_collectives());
   if (hosts < 2 || turn >= 2 + hosts % 2 || (hosts == 2 && members.size() == 2)) return {};
   std::vector<int> groups(fabric.size(), -1);
   for (const CollectiveRecord& member : members) {
-    const auto place = (places[fabric.host_of(member.rank)] + hosts - turn) % hosts;
+    const auto place = (origins[fabric.host_of(member.rank)] + hosts - turn) % hosts;
     if (place < hosts - hosts % 2)
       groups[member.rank] = static_cast<int>(hosts == 2 ? place : place / 2);
   }

@@ -10,7 +10,7 @@ namespace {
 
 template <class Record>
 void add_stream_doubts(const std::vector<Record>& streams, StreamKind kind, const std::string& name,
-                       CaseDoubts& doubts) {
+                       CaseProblems& doubts) {
   const auto failed = std::ranges::count_if(streams, is_failure, &Record::status);
   const auto starved = std::ranges::count(streams, FlowStatus::starved, &Record::status);
   if (failed > 0) doubts.emplace_back(FailedStreams{kind, failed, std::ssize(streams)});
@@ -37,7 +37,7 @@ WideCount bytes_between_hosts(const WorkloadTally& workload,
 }
 
 void add_route_doubt(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                     CaseDoubts& doubts) {
+                     CaseProblems& doubts) {
   const auto counted_bytes = tally.gpu_usages().sum_of(&GpuUsage::rdma_tx_bytes);
   WideCount least = 0;
   for (const auto& workload : tally.workloads()) least += bytes_between_hosts(workload, endpoints);
@@ -45,7 +45,7 @@ void add_route_doubt(const CaseTally& tally, const std::vector<Endpoint>& endpoi
     doubts.emplace_back(NcclOffRdma{least, *counted_bytes});
 }
 
-void add_health_doubts(const CaseTally& tally, CaseDoubts& doubts) {
+void add_health_doubts(const CaseTally& tally, CaseProblems& doubts) {
   std::map<std::string, std::set<Rank>> throttled;
   for (const GpuUsage& usage : tally.gpu_usages().all()) {
     // A healthy GPU under load runs into its power cap.
@@ -88,8 +88,8 @@ std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
   return found;
 }
 
-void add_gpu_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                    CaseDoubts& doubts) {
+void add_gpu_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                      CaseProblems& doubts) {
   for (const auto& workload : tally.workloads()) {
     add_stream_doubts(workload.gpus.members(), StreamKind::nccl_rank, workload.record.name, doubts);
     add_stream_doubts(workload.gpus.copies(), StreamKind::copy, workload.record.name, doubts);

@@ -10,7 +10,7 @@ std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
                                               const std::vector<Endpoint>& endpoints);
 
 /// Adds what is wrong with a case's collectives, copies and GPUs.
-void add_gpu_doubts(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                    CaseDoubts& doubts);
+void add_gpu_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                      CaseProblems& doubts);
 
 }  // namespace fabricmark

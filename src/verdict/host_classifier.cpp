@@ -31,7 +31,7 @@ bool reaches(const Finding& finding, const Endpoint& endpoint) {
 
 bool accepts_hosts(const RunSettings& run) { return run.acceptance && !run.preflight_only; }
 
-void Standings::add(const Finding& finding, Hosts& hosts) const {
+void HostClassifier::add(const Finding& finding, Hosts& hosts) const {
   const HostReason doubt{HostReasonKind::named_by_finding, std::make_shared<Finding>(finding)};
   if ((finding.part == PartKind::nic || finding.part == PartKind::host) && finding.accuses())
     return hosts.bad[finding.host].push_back(doubt);
@@ -62,7 +62,7 @@ void Standings::add(const Finding& finding, Hosts& hosts) const {
 
 /// The endpoints that missed a limit. If nothing says where a failure lies, it may lie with any
 /// that took part.
-void Standings::add_unexplained(const CaseTally& tally, const Judgement& judgement) {
+void HostClassifier::add_unexplained(const CaseTally& tally, const Judgement& judgement) {
   if (judgement.verdict.verdict != Verdict::fail) return;
   std::set<Rank> doubted;
   for (const CriterionRecord& criterion : judgement.criteria) {
@@ -81,7 +81,7 @@ void Standings::add_unexplained(const CaseTally& tally, const Judgement& judgeme
   }
 }
 
-void Standings::add_gpu_traffic(const CaseTally& tally, const Judgement& judgement) {
+void HostClassifier::add_gpu_traffic(const CaseTally& tally, const Judgement& judgement) {
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadRecord& its = workload.record;
     if (!runs_on_gpus(its.transport) && its.src_memory != Memory::gpu &&
@@ -96,7 +96,7 @@ void Standings::add_gpu_traffic(const CaseTally& tally, const Judgement& judgeme
   }
 }
 
-void Standings::add_case(const CaseTally& tally, const Judgement& judgement) {
+void HostClassifier::add_case(const CaseTally& tally, const Judgement& judgement) {
   verdicts_.push_back(judgement.verdict);
   for (const WorkloadTally& workload : tally.workloads()) {
     if (!tally.windows().empty() && judgement.verdict.verdict != Verdict::skipped)
@@ -116,7 +116,7 @@ void Standings::add_case(const CaseTally& tally, const Judgement& judgement) {
 }
 
 /// By name, since a resumed run may list an endpoint twice.
-void Standings::add_uncleared(Hosts& hosts) const {
+void HostClassifier::add_uncleared(Hosts& hosts) const {
   for (const LaunchRecord& launch : header_->launches) {
     const Strings names = expand_names(launch.hosts);
     const std::set there(names.begin(), names.end());
@@ -150,8 +150,8 @@ void Standings::add_uncleared(Hosts& hosts) const {
   }
 }
 
-RunStanding Standings::with_verdict(RunVerdict verdict,
-                                    const std::vector<Finding>& findings) const {
+RunClassification HostClassifier::with_verdict(RunVerdict verdict,
+                                               const std::vector<Finding>& findings) const {
   Hosts hosts = hosts_;
   for (const Finding& finding : findings) add(finding, hosts);
   Strings names;
@@ -166,7 +166,7 @@ RunStanding Standings::with_verdict(RunVerdict verdict,
   std::ranges::sort(names, natural_less);
   names.erase(std::unique(names.begin(), names.end()), names.end());
 
-  RunStanding run{std::move(verdict), findings};
+  RunClassification run{std::move(verdict), findings};
   for (const auto& host : names) {
     if (hosts.bad.contains(host)) {
       run.hosts.push_back({host, HostStanding::bad, hosts.bad[host]});
@@ -179,8 +179,9 @@ RunStanding Standings::with_verdict(RunVerdict verdict,
   return run;
 }
 
-RunStanding Standings::judge_run(const std::vector<Case>& cases,
-                                 const std::vector<Finding>& findings, bool accepts) const {
+RunClassification HostClassifier::judge_run(const std::vector<Case>& cases,
+                                            const std::vector<Finding>& findings,
+                                            bool accepts) const {
   RunVerdict verdict{Verdict::pass};
   const auto worsen = [&](Verdict to) { verdict.verdict = std::max(verdict.verdict, to); };
   for (const CaseVerdict& each : verdicts_) {
@@ -194,18 +195,17 @@ RunStanding Standings::judge_run(const std::vector<Case>& cases,
     worsen(is_doubt ? Verdict::warn : std::max(finding.severity, Verdict::warn));
   }
 
-  RunStanding run = with_verdict(std::move(verdict), findings);
-  RunGrounds& grounds =
-      run.grounds.emplace(RunGrounds{.cases = verdicts_, .transports = transports_});
-  grounds.optional_skips = std::ranges::count_if(verdicts_, [&](const CaseVerdict& each) {
+  RunClassification run = with_verdict(std::move(verdict), findings);
+  VerdictBasis& basis =
+      run.basis.emplace(VerdictBasis{.cases = verdicts_, .transports = transports_});
+  basis.optional_skips = std::ranges::count_if(verdicts_, [&](const CaseVerdict& each) {
     return each.verdict == Verdict::skipped && cases.at(each.case_id).window.optional;
   });
   for (const ClearanceRecord& each : clearances_.records(0))
-    grounds.references.insert(each.reference);
+    basis.references.insert(each.reference);
   if (accepts)
-    grounds.open_hosts =
-        std::ranges::count(run.hosts, HostStanding::untested, &HostState::standing);
-  if (grounds.open_hosts > 0) run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
+    basis.open_hosts = std::ranges::count(run.hosts, HostStanding::untested, &HostState::standing);
+  if (basis.open_hosts > 0) run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
   return run;
 }
 

@@ -39,7 +39,7 @@ struct HostState {
 };
 
 /// What the verdict of a whole run rests on.
-struct RunGrounds {
+struct VerdictBasis {
   std::vector<CaseVerdict> cases;
   std::int64_t optional_skips{};
   std::set<Transport> transports{};
@@ -48,30 +48,30 @@ struct RunGrounds {
   std::int64_t open_hosts{};
 };
 
-struct RunStanding {
+struct RunClassification {
   RunVerdict verdict;
   /// Those about the run as a whole.
   std::vector<Finding> findings;
   std::vector<HostState> hosts{};
   /// Nullopt if the verdict came with its own reason.
-  std::optional<RunGrounds> grounds{};
+  std::optional<VerdictBasis> basis{};
 };
 
 /// Gives a run its verdict, and each host one of three states. A host is bad if a finding accuses
 /// it or a NIC of it. It is good if each of its NICs met a reference in both directions, and
 /// nothing casts doubt on it. Any other is not cleared.
-class Standings {
+class HostClassifier {
  public:
   /// `header` must outlive it.
-  explicit Standings(const RunHeader& header) : header_(&header) {}
+  explicit HostClassifier(const RunHeader& header) : header_(&header) {}
 
   void add_case(const CaseTally& tally, const Judgement& judgement);
 
   /// For a run that has all its cases. `findings` are those about the run as a whole.
-  RunStanding judge_run(const std::vector<Case>& cases, const std::vector<Finding>& findings,
-                        bool accepts) const;
+  RunClassification judge_run(const std::vector<Case>& cases, const std::vector<Finding>& findings,
+                              bool accepts) const;
   /// For one whose verdict is settled, as when it was cut short.
-  RunStanding with_verdict(RunVerdict verdict, const std::vector<Finding>& findings) const;
+  RunClassification with_verdict(RunVerdict verdict, const std::vector<Finding>& findings) const;
 
  private:
   struct Hosts {

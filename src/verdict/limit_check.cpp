@@ -4,8 +4,8 @@
 
 namespace fabricmark {
 
-void Criterion::hold(std::optional<double> figure, const Place& place,
-                     const std::vector<Rank>& ranks, bool excused) {
+void LimitCheck::hold(std::optional<double> figure, const Place& place,
+                      const std::vector<Rank>& ranks, bool excused) {
   CriterionRecord& row = held_.row;
   ++row.judged;
   if (!figure || misses(*figure)) {
@@ -21,7 +21,7 @@ void Criterion::hold(std::optional<double> figure, const Place& place,
   }
 }
 
-HeldLimit Criterion::finish(NoFigure why_none) && {
+LimitOutcome LimitCheck::finish(NoFigure why_none) && {
   CriterionRecord& row = held_.row;
   held_.no_figure = why_none;
   row.ranks = fold_numbers({doubted_.begin(), doubted_.end()});

@@ -45,7 +45,7 @@ enum class NoFigure : std::int8_t {
 };
 
 /// The outcome of one limit. output/limit_text.cpp has the words.
-struct HeldLimit {
+struct LimitOutcome {
   /// Without its `rule` and `detail`.
   CriterionRecord row;
   Subject subject{};
@@ -62,12 +62,12 @@ struct HeldLimit {
 };
 
 /// Holds figures to one floor or limit, and keeps the worst.
-class Criterion {
+class LimitCheck {
  public:
   using Place = std::function<std::string()>;
 
-  Criterion(std::string name, Subject subject, Bound bound, double limit, std::string unit,
-            Verdict severity = Verdict::fail)
+  LimitCheck(std::string name, Subject subject, Bound bound, double limit, std::string unit,
+             Verdict severity = Verdict::fail)
       : held_{{.name = std::move(name), .limit = limit, .unit = std::move(unit)}, subject, bound},
         severity_(severity) {}
 
@@ -78,14 +78,14 @@ class Criterion {
             bool excused = false);
 
   /// With nothing held to it, it fails for the reason given.
-  HeldLimit finish(NoFigure why_none) &&;
+  LimitOutcome finish(NoFigure why_none) &&;
 
  private:
   bool is_worse(double figure, double than) const {
     return held_.bound == Bound::floor ? figure < than : figure > than;
   }
 
-  HeldLimit held_;
+  LimitOutcome held_;
   Verdict severity_;
   std::set<Rank> doubted_;
 };

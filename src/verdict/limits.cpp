@@ -33,7 +33,7 @@ class WorkloadCriteria {
         retested_(retested),
         ceilings_(workload) {}
 
-  std::vector<HeldLimit> rows() && { return std::move(rows_); }
+  std::vector<LimitOutcome> rows() && { return std::move(rows_); }
 
   void hold_bandwidth() {
     if (const auto floor = settings_.min_gbps) hold_bottlenecks("min_gbps", *floor, false);
@@ -66,14 +66,14 @@ class WorkloadCriteria {
     if (const auto most = settings_.max_loss) {
       hold_flows({"max_loss", Subject::loss, Bound::limit, 100 * *most, "%"},
                  NoFigure::no_loss_count, [&](const FlowTotal& flow) {
-                   const Extras& extras = workload_.detail_of(flow).extras;
+                   const FlowExtraCounts& extras = workload_.detail_of(flow).extras;
                    return percent_of(extras.lost_ops, extras.sent_ops);
                  });
     }
     if (const auto least = settings_.min_checked) {
       hold_flows({"min_checked", Subject::checked_part, Bound::floor, 100 * *least, "%"},
                  NoFigure::nothing_arrived, [&](const FlowTotal& flow) {
-                   const Extras& extras = workload_.detail_of(flow).extras;
+                   const FlowExtraCounts& extras = workload_.detail_of(flow).extras;
                    return percent_of(extras.checked_bytes,
                                      extras.checked_bytes + extras.unchecked_bytes);
                  });
@@ -84,7 +84,7 @@ class WorkloadCriteria {
 
   void hold_impacts(const std::vector<ImpactRecord>& impacts) {
     if (!settings_.max_impact) return;
-    Criterion criterion("max_impact", Subject::impact, Bound::limit, *settings_.max_impact, "");
+    LimitCheck criterion("max_impact", Subject::impact, Bound::limit, *settings_.max_impact, "");
     for (const ImpactRecord& each : impacts) {
       if (each.workload == workload_.record.workload)
         criterion.hold(each.impact, [&] { return each.figure; });
@@ -120,7 +120,7 @@ class WorkloadCriteria {
     return {workload_.transmitter(flow), workload_.receiver(flow)};
   }
 
-  Criterion::Place place_of(const FlowTotal& flow) const {
+  LimitCheck::Place place_of(const FlowTotal& flow) const {
     return [this, &flow] {
       const auto [from, to] = ends_of(flow);
       return header_.endpoints[from].name() + " -> " + header_.endpoints[to].name();
@@ -156,18 +156,18 @@ class WorkloadCriteria {
     return flow.status == FlowStatus::starved ? 0 : flow.gbps();
   }
 
-  void add(Criterion criterion, NoFigure why_none) {
+  void add(LimitCheck criterion, NoFigure why_none) {
     rows_.push_back(std::move(criterion).finish(why_none));
   }
 
-  void hold_one(Criterion criterion, Figure figure) {
+  void hold_one(LimitCheck criterion, Figure figure) {
     if (figure) criterion.hold(figure, [] { return ""; });
     add(std::move(criterion), NoFigure::no_flow);
   }
 
   /// A flow that failed has failed its case already.
   template <class FigureOf, class Excused>
-  void hold_flows(Criterion criterion, NoFigure why_none, FigureOf&& figure_of,
+  void hold_flows(LimitCheck criterion, NoFigure why_none, FigureOf&& figure_of,
                   Excused&& is_excused) {
     bool any = false;
     for (const FlowTotal& flow : workload_.flows) {
@@ -184,9 +184,9 @@ class WorkloadCriteria {
   }
 
   template <class FigureOf>
-  void hold_flows(Criterion criterion, NoFigure why_none, FigureOf&& figure_of) {
+  void hold_flows(LimitCheck criterion, NoFigure why_none, FigureOf&& figure_of) {
     hold_flows(std::move(criterion), why_none, figure_of,
-               [](const FlowTotal&, const Criterion&) { return false; });
+               [](const FlowTotal&, const LimitCheck&) { return false; });
   }
 
   void hold_flow_rates(const char* name, double floor, bool as_share) {
@@ -194,7 +194,7 @@ class WorkloadCriteria {
         {name, Subject::flow_rate, Bound::floor, floor, as_share ? "%" : "Gb/s"},
         as_share ? NoFigure::no_ceiling : NoFigure::unconfirmed,
         [&](const FlowTotal& flow) { return rate_of(flow, goodput_of(flow), as_share); },
-        [&](const FlowTotal& flow, const Criterion& criterion) {
+        [&](const FlowTotal& flow, const LimitCheck& criterion) {
           const Figure alone = rate_of(flow, figure_alone(flow), as_share);
           if (alone) return !criterion.misses(*alone);
           const auto [from, to] = ends_of(flow);
@@ -206,7 +206,7 @@ class WorkloadCriteria {
 
   /// Only a flow that an accused part explains fails it. One that collided is no miss at all.
   void hold_default_floor(const char* name, double floor, Verdict severity) {
-    Criterion criterion(name, Subject::flow_rate, Bound::floor, floor, "%", severity);
+    LimitCheck criterion(name, Subject::flow_rate, Bound::floor, floor, "%", severity);
     bool any = false;
     for (const FlowTotal& flow : workload_.flows) {
       const Figure share = rate_of(flow, goodput_of(flow), true);
@@ -219,7 +219,7 @@ class WorkloadCriteria {
 
   /// `chosen(rank, side)` says which sides are judged.
   template <class Chosen>
-  void hold_totals(Criterion criterion, bool as_share, Chosen&& chosen) {
+  void hold_totals(LimitCheck criterion, bool as_share, Chosen&& chosen) {
     for (Rank rank = 0; rank < std::ssize(header_.endpoints); ++rank) {
       for (const Direction side : {Direction::tx, Direction::rx}) {
         const bool sends = side == Direction::tx;
@@ -237,8 +237,8 @@ class WorkloadCriteria {
 
   void hold_gpu_streams(const char* name, double floor) {
     const bool copies = settings_.transport == Transport::gpu_copy;
-    Criterion criterion(name, copies ? Subject::copy_rate : Subject::bus_bandwidth, Bound::floor,
-                        floor, "Gb/s");
+    LimitCheck criterion(name, copies ? Subject::copy_rate : Subject::bus_bandwidth, Bound::floor,
+                         floor, "Gb/s");
     const auto name_of_rank = [&](std::optional<Rank> rank) {
       return rank ? header_.endpoints.at(*rank).name() : "host memory";
     };
@@ -297,7 +297,7 @@ class WorkloadCriteria {
           workload_.latency(settings_.lockstep ? Timed::iteration : Timed::due).*figure);
     }
     hold_flows({name, Subject::flow_latency, Bound::limit, *most, "us"}, NoFigure::no_sample,
-               of_flow, [&](const FlowTotal& flow, const Criterion& criterion) {
+               of_flow, [&](const FlowTotal& flow, const LimitCheck& criterion) {
                  const Figure alone =
                      figure == &LatencyFigures::p50_us ? figure_alone(flow) : std::nullopt;
                  return alone && !criterion.misses(*alone);
@@ -309,7 +309,7 @@ class WorkloadCriteria {
     const auto is_meant = [wanted = lower_case(name)](const auto& counter) {
       return lower_case(counter.name) == wanted || name_of(counter.meaning) == wanted;
     };
-    Criterion criterion("max_counters", Subject::counter, Bound::limit, most, "");
+    LimitCheck criterion("max_counters", Subject::counter, Bound::limit, most, "");
     bool moved = false;
     for (const auto& [key, counter] : tally_.evidence().counters) {
       if (!is_meant(counter)) continue;
@@ -334,16 +334,16 @@ class WorkloadCriteria {
   bool retested_;
   EndpointCeilings ceilings_;
   std::optional<WorkloadSummary> summary_;
-  std::vector<HeldLimit> rows_;
+  std::vector<LimitOutcome> rows_;
 };
 
 }  // namespace
 
-std::vector<HeldLimit> apply_criteria(const CaseTally& tally, const Case& asked,
-                                      const RunHeader& header,
-                                      const std::vector<ImpactRecord>& impacts,
-                                      const Conclusions& blame) {
-  std::vector<HeldLimit> all;
+std::vector<LimitOutcome> apply_criteria(const CaseTally& tally, const Case& asked,
+                                         const RunHeader& header,
+                                         const std::vector<ImpactRecord>& impacts,
+                                         const Conclusions& blame) {
+  std::vector<LimitOutcome> all;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (settings.expect != Expect::automatic) continue;
@@ -354,7 +354,7 @@ std::vector<HeldLimit> apply_criteria(const CaseTally& tally, const Case& asked,
     criteria.hold_latency();
     criteria.hold_soundness();
     criteria.hold_impacts(impacts);
-    for (HeldLimit& held : std::move(criteria).rows()) {
+    for (LimitOutcome& held : std::move(criteria).rows()) {
       held.row.case_id = tally.record().case_id;
       held.row.workload = workload.record.workload;
       all.push_back(std::move(held));

@@ -29,7 +29,7 @@ Bracket bracket_of(const std::vector<TrialRecord>& trials) {
 double worst_loss(const WorkloadTally& workload) {
   double worst = 0;
   for (const FlowTotal& flow : workload.flows) {
-    const Extras& extras = workload.detail_of(flow).extras;
+    const FlowExtraCounts& extras = workload.detail_of(flow).extras;
     if (extras.sent_ops > 0)
       worst = std::max(worst,
                        static_cast<double>(extras.lost_ops) / static_cast<double>(extras.sent_ops));

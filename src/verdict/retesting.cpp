@@ -10,11 +10,11 @@
 
 namespace fabricmark {
 
-Retesting::Retesting(const Examiner& examiner, CaseTally& tally, const Case& asked)
-    : examiner_(examiner),
+Retesting::Retesting(const CaseJudge& case_judge, CaseTally& tally, const Case& asked)
+    : case_judge_(case_judge),
       tally_(tally),
       asked_(asked),
-      locator_(examiner.locate_faults(tally, asked)) {
+      locator_(case_judge.locate_faults(tally, asked)) {
   plan_next();
 }
 
@@ -42,7 +42,7 @@ void Retesting::choose_window(const std::vector<Retest>& retests) {
   double fastest = 0;
   for (const Reading& each : evidence.readings().all)
     fastest = std::fmax(fastest, each.seen->figure);
-  if (evidence.terms().timed) fastest = 0;
+  if (evidence.parameters().timed) fastest = 0;
   double slowest = INFINITY;
   bool has_stalled = false;
   for (const auto& [path, part] : retests) {
@@ -57,7 +57,7 @@ void Retesting::choose_window(const std::vector<Retest>& retests) {
   }
   if (plan_.traffic == RetestTraffic::paced) plan_.gbps = fastest = std::min(slowest, fastest) / 2;
   const Endpoint& sender = evidence.fabric().endpoint(retests[0].path.from);
-  const auto mtu = evidence.terms().verbs ? sender.mtu : sender.interface_mtu;
+  const auto mtu = evidence.parameters().verbs ? sender.mtu : sender.interface_mtu;
   const WindowSettings window = retest_window(asked_, fastest, mtu.value_or(smallest_mtu));
   const auto shows_a_stall = static_cast<Nanos>(2 * threshold::stall_seconds) * second;
   plan_.duration =
@@ -82,7 +82,7 @@ void Retesting::add_window(const CaseTally& window) {
 }
 
 Judgement Retesting::judge() const {
-  Judgement judgement = examiner_.judge(tally_, asked_, *locator_);
+  Judgement judgement = case_judge_.judge(tally_, asked_, *locator_);
   const PathEvidence& evidence = locator_->evidence();
   for (const Reading& each : evidence.readings().all) {
     const Observation& seen = *each.seen;
@@ -92,7 +92,7 @@ Judgement Retesting::judge() const {
         tested_.at(seen.window).at({seen.path.from, seen.path.to}), seen.traffic, each.symptom,
         std::nullopt, std::nullopt, seen.path.key.src_port, seen.path.key.dst_port});
     if (seen.traffic != RetestTraffic::tiny && !std::isnan(seen.figure))
-      (evidence.terms().timed ? row.p50_us : row.gbps) = seen.figure;
+      (evidence.parameters().timed ? row.p50_us : row.gbps) = seen.figure;
   }
   for (const auto& window : tally_.retested_collectives()) {
     for (const CollectiveRecord& member : window) {

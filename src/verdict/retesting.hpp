@@ -30,7 +30,7 @@ struct RetestPlan {
 class Retesting {
  public:
   /// All three must outlive it. The tally gains the traces and retests.
-  Retesting(const Examiner& examiner, CaseTally& tally, const Case& asked);
+  Retesting(const CaseJudge& case_judge, CaseTally& tally, const Case& asked);
 
   /// Empty once it can be judged.
   const RetestPlan& plan() const { return plan_; }
@@ -44,7 +44,7 @@ class Retesting {
   void plan_next();
   void choose_window(const std::vector<Retest>& retests);
 
-  const Examiner& examiner_;
+  const CaseJudge& case_judge_;
   CaseTally& tally_;
   const Case& asked_;
   std::unique_ptr<FaultLocator> locator_;

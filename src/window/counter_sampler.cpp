@@ -14,15 +14,16 @@ constexpr Nanos patient_pause = 500 * millisecond;
 
 void wait_until(Messenger& messenger, Nanos instant) {
   for (Nanos now = monotonic_now(); now < instant; now = monotonic_now()) {
-    messenger.tend();
+    messenger.poll();
     sleep_for(std::min(instant - now, 10 * millisecond));
   }
 }
 
 /// Reading a port's counters is another call to its driver.
-CounterDuty safe_duty(const Placement& placement) {
+CounterSelection safe_selection(const Placement& placement) {
   const auto& port = placement.nic.port;
-  return port && !driver_hang(port->device).empty() ? CounterDuty{} : placement.counter_duty;
+  return port && !driver_hang(port->device).empty() ? CounterSelection{}
+                                                    : placement.counter_selection;
 }
 
 struct Readers {
@@ -45,20 +46,20 @@ void merge_readers(std::vector<Readers>& all, std::vector<Readers>&& more) {
 
 }  // namespace
 
-Witness::Witness(Session& session, const Case& current, WindowKey key,
-                 const PlacementRecord& placement)
+CounterSampler::CounterSampler(RankSession& session, const Case& current, WindowKey key,
+                               const PlacementRecord& placement)
     : session_(session),
       settings_(current.window),
       key_(key),
       placement_(placement),
-      duty_(settings_.counters ? safe_duty(session.placement) : CounterDuty{}),
-      history_(read_counters(sysfs_, session.placement.nic, duty_), session.link_downs) {
+      selection_(settings_.counters ? safe_selection(session.placement) : CounterSelection{}),
+      history_(read_counters(sysfs_, session.placement.nic, selection_), session.link_downs) {
   placement_.window = key.window;
-  if (needs_gpu(current)) gpu_.emplace(session.placement.grid->seat(session.messenger.rank()).gpu);
+  if (needs_gpu(current)) gpu_.emplace(session.placement.table->info(session.messenger.rank()).gpu);
 }
 
-void Witness::take_reading() {
-  auto moved = history_.advance(read_counters(sysfs_, session_.placement.nic, duty_));
+void CounterSampler::take_reading() {
+  auto moved = history_.advance(read_counters(sysfs_, session_.placement.nic, selection_));
   const Nanos now = monotonic_now();
   for (CounterSample& sample : moved) {
     sample.window = key_.window;
@@ -70,7 +71,7 @@ void Witness::take_reading() {
   last_reading_ = now;
 }
 
-void Witness::watch(const Timeline& timeline) {
+void CounterSampler::watch(const Timeline& timeline) {
   const Nanos now = monotonic_now();
   opens_ = timeline.opens;
   if (gpu_) gpu_->watch(timeline);
@@ -83,15 +84,15 @@ void Witness::watch(const Timeline& timeline) {
     take_reading();
 }
 
-void Witness::end_traffic() {
+void CounterSampler::end_traffic() {
   traffic_ended_ = monotonic_now();
   if (opened_ && !std::exchange(closed_, true)) cpu_at_closing_ = read_cpu_time(proc_);
 }
 
-void Witness::record_samples() { record(session_, std::exchange(samples_, {})); }
+void CounterSampler::record_samples() { record(session_, std::exchange(samples_, {})); }
 
 /// The result is whole only on rank 0.
-std::vector<PortTraffic> Witness::compare_bytes() {
+std::vector<PortTraffic> CounterSampler::compare_bytes() {
   take_reading();
   CountedBytes counted;
   for (const bool verbs : {false, true}) {
@@ -100,12 +101,12 @@ std::vector<PortTraffic> Witness::compare_bytes() {
   }
   const auto all = gather(session_.messenger, std::vector{counted});
   if (session_.recorder == nullptr) return {};
-  auto rows = session_.recorder->ledger().compare(all);
+  auto rows = session_.recorder->port_bytes().compare(all);
   for (PortTraffic& row : rows) row.window = key_.window;
   return rows;
 }
 
-void Witness::record_rest() {
+void CounterSampler::record_rest() {
   Messenger& messenger = session_.messenger;
   record(session_, std::vector{placement_});
   std::vector<HostLoad> loads;
@@ -136,23 +137,23 @@ void Witness::record_rest() {
   record_gpu();
 }
 
-void Witness::record_gpu() {
+void CounterSampler::record_gpu() {
   if (!gpu_) return;
   const ChosenNic& nic = session_.placement.nic;
   GpuUsage usage = gpu_->usage();
   usage.window = key_.window;
   usage.rank = session_.messenger.rank();
-  if (duty_.rdma_port) {
+  if (selection_.rdma_port) {
     usage.rdma_tx_bytes = history_.bytes(nic, true, Direction::tx);
     usage.rdma_rx_bytes = history_.bytes(nic, true, Direction::rx);
   }
-  if (duty_.interface) usage.interface_tx_bytes = history_.bytes(nic, false, Direction::tx);
+  if (selection_.interface) usage.interface_tx_bytes = history_.bytes(nic, false, Direction::tx);
   record(session_, std::vector{usage});
 }
 
 std::vector<CounterName> list_counters(Messenger& messenger, const Placement& placement) {
   std::vector<Readers> own;
-  for (const auto& [id, value] : read_counters(Sysfs(), placement.nic, safe_duty(placement)))
+  for (const auto& [id, value] : read_counters(Sysfs(), placement.nic, safe_selection(placement)))
     own.push_back({id.source, id.name, {messenger.rank()}});
   std::vector<CounterName> names;
   for (const auto& [source, name, ranks] : reduce(messenger, std::move(own), merge_readers))

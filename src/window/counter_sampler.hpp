@@ -9,10 +9,11 @@
 namespace fabricmark {
 
 /// Takes one window's evidence on a rank's main thread: counters, the host's load, and placement.
-class Witness {
+class CounterSampler {
  public:
   /// Reads the counters, so make it before the ranks agree to start.
-  Witness(Session& session, const Case& current, WindowKey key, const PlacementRecord& placement);
+  CounterSampler(RankSession& session, const Case& current, WindowKey key,
+                 const PlacementRecord& placement);
 
   /// Call it every few milliseconds while traffic runs.
   void watch(const Timeline& timeline);
@@ -28,13 +29,13 @@ class Witness {
   std::vector<PortTraffic> compare_bytes();
   void record_gpu();
 
-  Session& session_;
+  RankSession& session_;
   const WindowSettings& settings_;
   WindowKey key_;
   PlacementRecord placement_;
   Sysfs sysfs_;
   Sysfs proc_{"/proc"};
-  CounterDuty duty_;
+  CounterSelection selection_;
   CounterHistory history_;
   Nanos last_reading_ = monotonic_now();
   Nanos opens_ = 0;

@@ -14,17 +14,17 @@ std::optional<std::int64_t> bytes_in_window(const EndReport& end) {
 
 /// With iterations, from the initiator's start until the end that counts had its last.
 void set_time(FlowRecord& flow, const EndReport& src, const EndReport& decider,
-              const FlowTerms& terms) {
-  flow.start_seconds = to_seconds(terms.start_delay);
-  if (terms.length) flow.seconds = to_seconds(*terms.length);
+              const FlowParameters& parameters) {
+  flow.start_seconds = to_seconds(parameters.start_delay);
+  if (parameters.length) flow.seconds = to_seconds(*parameters.length);
   const auto finished = decider.in_window ? decider.finished : src.finished;
-  if (terms.length || !finished) return;
+  if (parameters.length || !finished) return;
   flow.start_seconds += to_seconds(src.started);
   if (*finished > src.started) flow.seconds = to_seconds(*finished - src.started);
 }
 
 void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
-                const FlowTerms& terms) {
+                const FlowParameters& parameters) {
   const EndReport& decider = dst.decides ? dst : src;
   if (decider.in_window) {
     flow.bytes = decider.in_window->bytes;
@@ -35,15 +35,15 @@ void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
   flow.dst_bytes = bytes_in_window(dst);
   flow.src_total_bytes = src.total_bytes;
   flow.dst_total_bytes = dst.total_bytes;
-  if (terms.paced) {
+  if (parameters.paced) {
     flow.due_ops = src.due_ops;
     flow.posted_ops = src.posted_ops;
   }
-  if (terms.lossy && dst.in_window) {
+  if (parameters.lossy && dst.in_window) {
     flow.sent_ops = src.total_ops;
     flow.lost_ops = std::max<std::int64_t>(0, src.total_ops - dst.total_ops);
   }
-  if (terms.validate) {
+  if (parameters.validate) {
     flow.checked_bytes = src.checked_bytes + dst.checked_bytes;
     flow.unchecked_bytes =
         std::max<std::int64_t>(0, decider.total_bytes.value_or(0) - *flow.checked_bytes);
@@ -51,8 +51,8 @@ void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
   }
 }
 
-void set_symptoms(FlowRecord& flow, const Symptoms& src, const Symptoms& dst,
-                  const Symptoms& decider) {
+void set_symptoms(FlowRecord& flow, const FlowHealth& src, const FlowHealth& dst,
+                  const FlowHealth& decider) {
   if (dst.socket_drops) flow.socket_drops = std::min(*dst.socket_drops, flow.lost_ops.value_or(0));
   flow.reordered_ops = dst.reordered_ops;
   flow.duplicate_ops = dst.duplicate_ops;
@@ -68,13 +68,13 @@ void set_symptoms(FlowRecord& flow, const Symptoms& src, const Symptoms& dst,
 
 /// What neither end can see alone.
 std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndReport& dst,
-                                                const FlowTerms& terms) {
+                                                const FlowParameters& parameters) {
   if (src.atomics != dst.atomics) {
     return {FlowStatus::corrupt,
             fmt::format("the target's word shows {} atomics, but {} completed ({})",
                         dst.atomics.value_or(0), src.atomics.value_or(0), src.path)};
   }
-  if (!terms.lossy) return {};
+  if (!parameters.lossy) return {};
   if (!dst.in_window)
     return {FlowStatus::unconfirmed,
             "the target of a plain UC write cannot count what arrives; use write_imm or validate"};
@@ -84,14 +84,14 @@ std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndR
   }
   // At a low rate, a few losses in a row would look the same.
   constexpr std::int64_t fewest_for_an_outage = 10;
-  if (src.last_moved - dst.last_moved > terms.flow_timeout &&
+  if (src.last_moved - dst.last_moved > parameters.flow_timeout &&
       src.total_ops - dst.total_ops >= fewest_for_an_outage) {
     return {FlowStatus::stalled,
             fmt::format("nothing more arrived; it died after about {:.1f} s ({})",
                         to_seconds(dst.last_moved - src.started), src.path)};
   }
-  if (terms.timed && dst.total_ops > 0 &&
-      (!src.last_answer || dst.last_moved - *src.last_answer > terms.flow_timeout)) {
+  if (parameters.timed && dst.total_ops > 0 &&
+      (!src.last_answer || dst.last_moved - *src.last_answer > parameters.flow_timeout)) {
     return {FlowStatus::stalled, fmt::format("its messages arrived, but no {}reply came back ({})",
                                              src.last_answer ? "further " : "", src.path)};
   }
@@ -109,29 +109,31 @@ std::string cause_of(const EndReport& end, const EndReport& decider) {
 
 }  // namespace
 
-FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms) {
+FlowOutcome join_ends(const EndReport& src, const EndReport& dst,
+                      const FlowParameters& parameters) {
   const EndReport& worse = is_worse(dst.status, src.status) ? dst : src;
   const EndReport& decider = dst.decides ? dst : src;
   FlowOutcome outcome{{.status = worse.status}, cause_of(worse, decider)};
   FlowRecord& flow = outcome.record;
-  set_time(flow, src, decider, terms);
+  set_time(flow, src, decider, parameters);
   if (worse.status == FlowStatus::connect_failed) return outcome;
 
-  set_counts(flow, src, dst, terms);
-  set_symptoms(flow, src.symptoms, dst.symptoms, decider.symptoms);
+  set_counts(flow, src, dst, parameters);
+  set_symptoms(flow, src.health, dst.health, decider.health);
   if (flow.status == FlowStatus::ok)
-    std::tie(flow.status, outcome.cause) = compare_ends(src, dst, terms);
+    std::tie(flow.status, outcome.cause) = compare_ends(src, dst, parameters);
   if (flow.status != FlowStatus::ok) return outcome;
 
   // Zero would be a wrong number: data moved, but no completion fell inside the window.
   if (flow.bytes == 0 || !flow.seconds) {
     flow.status = FlowStatus::starved;
-    outcome.cause = terms.length ? fmt::format(
-                                       "nothing completed inside the window, though {} did outside "
-                                       "it; raise duration or {}",
-                                       format_rough_bytes(decider.total_bytes.value_or(0)),
-                                       terms.paced ? "the rate" : "lower size")
-                                 : "it had too few operations to be timed; raise iterations";
+    outcome.cause = parameters.length
+                        ? fmt::format(
+                              "nothing completed inside the window, though {} did outside "
+                              "it; raise duration or {}",
+                              format_rough_bytes(decider.total_bytes.value_or(0)),
+                              parameters.paced ? "the rate" : "lower size")
+                        : "it had too few operations to be timed; raise iterations";
     return outcome;
   }
 
@@ -139,14 +141,16 @@ FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerm
     return gigabits_per_second(static_cast<double>(bytes), *flow.seconds);
   };
   flow.gbps = gbps(*flow.bytes);
-  flow.coarse = terms.length && decider.largest_completion * 100 > *flow.bytes;
+  flow.coarse = parameters.length && decider.largest_completion * 100 > *flow.bytes;
   const auto one_way = std::max(decider.reverse_bytes, *flow.bytes - decider.reverse_bytes);
-  flow.over_ceiling = terms.ceiling_gbps && gbps(one_way - decider.rounding) > *terms.ceiling_gbps;
+  flow.over_ceiling =
+      parameters.ceiling_gbps && gbps(one_way - decider.rounding) > *parameters.ceiling_gbps;
   return outcome;
 }
 
-PathRecord join_lane_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms) {
-  const FlowRecord lane = join_ends(src, dst, terms).record;
+PathRecord join_lane_ends(const EndReport& src, const EndReport& dst,
+                          const FlowParameters& parameters) {
+  const FlowRecord lane = join_ends(src, dst, parameters).record;
   return {.src_port = src.key.src_port,
           .dst_port = src.key.dst_port,
           // A lane has no rate to be wrong, and may have been given no work.

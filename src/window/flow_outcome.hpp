@@ -11,7 +11,7 @@ struct FlowOutcome {
   std::string cause;
 };
 
-struct FlowTerms {
+struct FlowParameters {
   /// The length of the workload's window; nullopt with iterations.
   std::optional<Nanos> length;
   std::optional<double> ceiling_gbps{};
@@ -24,9 +24,10 @@ struct FlowTerms {
 };
 
 /// One flow's result, from what its initiator and its target each know.
-FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms);
+FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowParameters& parameters);
 
 /// One lane's result, likewise, without the keys of its row.
-PathRecord join_lane_ends(const EndReport& src, const EndReport& dst, const FlowTerms& terms);
+PathRecord join_lane_ends(const EndReport& src, const EndReport& dst,
+                          const FlowParameters& parameters);
 
 }  // namespace fabricmark

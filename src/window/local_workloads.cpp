@@ -12,23 +12,23 @@ namespace fabricmark {
 namespace {
 
 struct Letter {
-  std::size_t job{};
+  std::size_t local{};
   bool from_initiator{};
   Bytes body;
 
-  static auto members(auto& self) { return std::tie(self.job, self.from_initiator, self.body); }
+  static auto members(auto& self) { return std::tie(self.local, self.from_initiator, self.body); }
 };
 
-std::vector<FlowEnd> ends_at(const Grid& grid, const Workload& workload, std::int64_t round,
-                             const FlowChoice& choice, Rank self) {
-  const MixMap mixes(grid, workload);
+std::vector<FlowEnd> ends_at(const EndpointTable& table, const Workload& workload,
+                             std::int64_t round, const FlowChoice& choice, Rank self) {
+  const MixMap mixes(table, workload);
   std::vector<FlowEnd> ends;
   for (const auto& [from, to, key] : choice.exact) {
     if (from == self) ends.push_back({to, true, mixes.weights(from), key});
     if (to == self) ends.push_back({from, false, mixes.weights(from), key});
   }
   if (!choice.exact.empty()) return ends;
-  const FlowMap flows(grid, workload, round, choice.groups);
+  const FlowMap flows(table, workload, round, choice.groups);
   for (const Rank peer : flows.targets(self)) ends.push_back({peer, true, mixes.weights(self)});
   for (const Rank peer : flows.sources(self)) ends.push_back({peer, false, mixes.weights(peer)});
   return ends;
@@ -56,14 +56,14 @@ WindowSettings delayed(WindowSettings window, Nanos delay) {
   return window;
 }
 
-Census census_of(const std::vector<FlowEnd>& ends) {
+FlowCounts count_flows(const std::vector<FlowEnd>& ends) {
   const auto initiated =
       std::count_if(ends.begin(), ends.end(), [](const FlowEnd& end) { return end.initiator; });
   return {initiated, initiated > 0 ? initiated : INT64_MAX,
           std::max(initiated, std::ssize(ends) - initiated)};
 }
 
-Census combine(const Census& a, const Census& b) {
+FlowCounts combine(const FlowCounts& a, const FlowCounts& b) {
   return {a.flows + b.flows, std::min(a.fewest_initiated, b.fewest_initiated),
           std::max(a.most_on_one_link, b.most_on_one_link)};
 }
@@ -71,15 +71,15 @@ Census combine(const Census& a, const Census& b) {
 }  // namespace
 
 std::vector<std::vector<Bytes>> swap_with_peers(
-    Messenger& messenger, const std::vector<Job>& jobs,
-    const std::function<std::vector<Bytes>(const Job&)>& say) {
+    Messenger& messenger, const std::vector<LocalWorkload>& workloads,
+    const std::function<std::vector<Bytes>(const LocalWorkload&)>& say) {
   std::map<Rank, std::vector<Letter>> letters;
-  for (std::size_t job = 0; job < jobs.size(); ++job) {
-    if (!jobs[job].engine) continue;
-    auto bodies = say(jobs[job]);
+  for (std::size_t local = 0; local < workloads.size(); ++local) {
+    if (!workloads[local].engine) continue;
+    auto bodies = say(workloads[local]);
     for (std::size_t index = 0; index < bodies.size(); ++index) {
-      const FlowEnd& end = jobs[job].ends[index];
-      letters[end.peer].push_back({job, end.initiator, std::move(bodies[index])});
+      const FlowEnd& end = workloads[local].ends[index];
+      letters[end.peer].push_back({local, end.initiator, std::move(bodies[index])});
     }
   }
   std::map<Rank, Bytes> outgoing;
@@ -87,71 +87,71 @@ std::vector<std::vector<Bytes>> swap_with_peers(
   for (const auto& [peer, bytes] : messenger.exchange(std::move(outgoing))) {
     letters[peer] = unpack<std::vector<Letter>>(bytes);
   }
-  std::vector<std::vector<Bytes>> answers(jobs.size());
-  for (std::size_t job = 0; job < jobs.size(); ++job) {
-    for (const FlowEnd& end : jobs[job].ends) {
+  std::vector<std::vector<Bytes>> answers(workloads.size());
+  for (std::size_t local = 0; local < workloads.size(); ++local) {
+    for (const FlowEnd& end : workloads[local].ends) {
       for (Letter& letter : letters[end.peer]) {
-        if (letter.job == job && letter.from_initiator != end.initiator)
-          answers[job].push_back(std::move(letter.body));
+        if (letter.local == local && letter.from_initiator != end.initiator)
+          answers[local].push_back(std::move(letter.body));
       }
     }
-    if (answers[job].size() != jobs[job].ends.size())
+    if (answers[local].size() != workloads[local].ends.size())
       throw RunError("two ranks disagree about a flow; run one build on every host");
   }
   return answers;
 }
 
-static void settle_options(Messenger& messenger, const std::vector<Job>& jobs,
+static void settle_options(Messenger& messenger, const std::vector<LocalWorkload>& workloads,
                            const Case& current) {
-  const auto agreements =
-      swap_with_peers(messenger, jobs, [](const Job& job) { return job.engine->addresses(); });
+  const auto agreements = swap_with_peers(
+      messenger, workloads, [](const LocalWorkload& local) { return local.engine->addresses(); });
   agree(messenger, [&] {
-    for (std::size_t index = 0; index < jobs.size(); ++index) {
-      if (jobs[index].engine && negotiates_ece(current.workloads[index].settings))
-        jobs[index].engine->accept(agreements[index]);
+    for (std::size_t index = 0; index < workloads.size(); ++index) {
+      if (workloads[index].engine && negotiates_ece(current.workloads[index].settings))
+        workloads[index].engine->accept(agreements[index]);
     }
   });
 }
 
-std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key,
-                              const FlowChoice& choice) {
+std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& current,
+                                             WindowKey key, const FlowChoice& choice) {
   Messenger& messenger = session.messenger;
   const Placement& placement = session.placement;
-  std::vector<Job> jobs;
-  std::vector<Census> censuses;
+  std::vector<LocalWorkload> workloads;
+  std::vector<FlowCounts> censuses;
   std::vector<GroupPart> groups;
   for (const Workload& workload : current.workloads) {
-    const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.grid, workload);
+    const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.table, workload);
     const Nanos delay = workload.settings.start_delay;
     const Transport transport = workload.settings.transport;
     const GroupPart& group = groups.emplace_back(
         runs_on_gpus(transport)
-            ? GroupMap(*placement.grid, workload, round, choice.groups).part_of(messenger.rank())
+            ? GroupMap(*placement.table, workload, round, choice.groups).part_of(messenger.rank())
             : GroupPart());
-    jobs.push_back({runs_on_gpus(transport)
-                        ? ends_of(group, transport, messenger.rank())
-                        : ends_at(*placement.grid, workload, round, choice, messenger.rank()),
-                    std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
-    censuses.push_back(census_of(jobs.back().ends));
+    workloads.push_back({runs_on_gpus(transport)
+                             ? ends_of(group, transport, messenger.rank())
+                             : ends_at(*placement.table, workload, round, choice, messenger.rank()),
+                         std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
+    censuses.push_back(count_flows(workloads.back().ends));
   }
   censuses = all_reduce(messenger, censuses, [](auto& all, const auto& more) {
     std::transform(all.begin(), all.end(), more.begin(), all.begin(), combine);
   });
 
   agree(messenger, [&] {
-    for (std::size_t index = 0; index < jobs.size(); ++index) {
-      if (jobs[index].ends.empty() && groups[index].members.empty()) continue;
+    for (std::size_t index = 0; index < workloads.size(); ++index) {
+      if (workloads[index].ends.empty() && groups[index].members.empty()) continue;
       const Workload& workload = current.workloads[index];
       const auto qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
                                     censuses[index].flows, messenger.size());
-      jobs[index].keeps_paths = !runs_on_gpus(workload.settings.transport) &&
-                                censuses[index].flows * qps <= current.window.flow_paths;
-      jobs[index].engine =
+      workloads[index].keeps_paths = !runs_on_gpus(workload.settings.transport) &&
+                                     censuses[index].flows * qps <= current.window.flow_paths;
+      workloads[index].engine =
           prepare_engine({.workload = workload,
-                          .window = *jobs[index].window,
+                          .window = *workloads[index].window,
                           .rank = messenger.rank(),
-                          .ends = jobs[index].ends,
-                          .census = censuses[index],
+                          .ends = workloads[index].ends,
+                          .flow_counts = censuses[index],
                           .qps = qps,
                           .flow_series = keeps_flow_series(current.window, censuses[index].flows),
                           .fastest_link_gbps = placement.fastest_link_gbps,
@@ -159,24 +159,24 @@ std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey k
                                            key.repeat, key.round}),
                           .salt = seed_of({key.window, static_cast<std::int64_t>(index)}),
                           .rank_timeout = session.rank_timeout,
-                          .keep_alive = [&messenger] { messenger.tend(); },
+                          .keep_alive = [&messenger] { messenger.poll(); },
                           .group = groups[index]},
                          placement.nic);
     }
   });
-  const auto addresses =
-      swap_with_peers(messenger, jobs, [](const Job& job) { return job.engine->addresses(); });
+  const auto addresses = swap_with_peers(
+      messenger, workloads, [](const LocalWorkload& local) { return local.engine->addresses(); });
   // A barrier after each, so that a rank that waits on a dead peer does not use up the time that
   // its live peers allow it for the next workload.
-  for (std::size_t index = 0; index < jobs.size(); ++index) {
+  for (std::size_t index = 0; index < workloads.size(); ++index) {
     agree(messenger, [&] {
-      if (jobs[index].engine) jobs[index].engine->connect(addresses[index]);
+      if (workloads[index].engine) workloads[index].engine->connect(addresses[index]);
     });
   }
   if (std::any_of(current.workloads.begin(), current.workloads.end(),
                   [](const Workload& each) { return negotiates_ece(each.settings); }))
-    settle_options(messenger, jobs, current);
-  return jobs;
+    settle_options(messenger, workloads, current);
+  return workloads;
 }
 
 }  // namespace fabricmark

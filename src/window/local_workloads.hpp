@@ -7,7 +7,7 @@
 namespace fabricmark {
 
 /// One workload on this rank.
-struct Job {
+struct LocalWorkload {
   /// The flows that this rank initiates, and then those that others do; each by rising peer.
   std::vector<FlowEnd> ends;
   /// The case's, less the start delay. The engine refers to it.
@@ -20,12 +20,12 @@ struct Job {
 };
 
 /// A job for each workload, connected and ready to receive on every rank.
-std::vector<Job> connect_jobs(Session& session, const Case& current, WindowKey key,
-                              const FlowChoice& choice);
+std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& current,
+                                             WindowKey key, const FlowChoice& choice);
 
 /// For each job and end, sends a message to the flow's other end and returns that end's.
 std::vector<std::vector<Bytes>> swap_with_peers(
-    Messenger& messenger, const std::vector<Job>& jobs,
-    const std::function<std::vector<Bytes>(const Job&)>& say);
+    Messenger& messenger, const std::vector<LocalWorkload>& workloads,
+    const std::function<std::vector<Bytes>(const LocalWorkload&)>& say);
 
 }  // namespace fabricmark

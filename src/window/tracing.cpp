@@ -57,7 +57,7 @@ std::vector<KeyedPath> deal_paths(Messenger& messenger, const std::vector<KeyedP
 /// SYNs could open a connection.
 class Tracing {
  public:
-  Tracing(Session& session, const Case& traced, std::vector<KeyedPath> paths)
+  Tracing(RankSession& session, const Case& traced, std::vector<KeyedPath> paths)
       : messenger_(session.messenger),
         memory_(session.traces),
         nic_(session.placement.nic),
@@ -148,7 +148,7 @@ class Tracing {
     for (int port = 0; port < ports; ++port) {
       for (const auto& [origin, counters] : uncounted)
         send_to_counters(*origin, messenger_.rank(), counters);
-      messenger_.tend();
+      messenger_.poll();
     }
     return !uncounted.empty();
   }
@@ -171,7 +171,7 @@ class Tracing {
   }
 
   void probe(std::vector<ProbedRoute>& routes, const ProbeLimits& limits) {
-    probe_routes(routes, limits, [this] { messenger_.tend(); });
+    probe_routes(routes, limits, [this] { messenger_.poll(); });
     for (const ProbedRoute& route : routes) {
       for (const ProbedRoute::Hop& hop : route.hops) {
         if (hop.asked != 0) memory_.answered = hop.router || memory_.answered == true;
@@ -254,14 +254,14 @@ class Tracing {
 
 }  // namespace
 
-std::vector<TraceRecord> trace_paths(Session& session, const Case& current,
+std::vector<TraceRecord> trace_paths(RankSession& session, const Case& current,
                                      const std::vector<KeyedPath>& wanted) {
   Messenger& messenger = session.messenger;
   std::map<KeyedPath, TraceRecord> traced;
-  funnel(messenger, Tracing(session, current, deal_paths(messenger, wanted)).run(),
-         [&](const std::vector<TraceRecord>& piece) {
-           for (const TraceRecord& record : piece) traced[record.path()] = record;
-         });
+  gather_in_pieces(messenger, Tracing(session, current, deal_paths(messenger, wanted)).run(),
+                   [&](const std::vector<TraceRecord>& piece) {
+                     for (const TraceRecord& record : piece) traced[record.path()] = record;
+                   });
   std::vector<TraceRecord> records;
   if (messenger.rank() != 0) return records;
   records.reserve(wanted.size());

@@ -9,7 +9,7 @@
 
 namespace fabricmark {
 
-struct Session;
+struct RankSession;
 
 /// What a rank's traces have taught it.
 struct TraceMemory {
@@ -21,7 +21,7 @@ struct TraceMemory {
 
 /// One record for each wanted path, in their order and without its `window`.
 /// Every rank must call it. `wanted` counts only on rank 0, and the result is whole only there.
-std::vector<TraceRecord> trace_paths(Session& session, const Case& current,
+std::vector<TraceRecord> trace_paths(RankSession& session, const Case& current,
                                      const std::vector<KeyedPath>& wanted);
 
 }  // namespace fabricmark

@@ -47,7 +47,7 @@ void merge_choices(std::vector<Choice>& all, std::vector<Choice>&& more) {
   }
 }
 
-std::optional<double> lower_ceiling(const Seat& a, const Seat& b) {
+std::optional<double> lower_ceiling(const EndpointInfo& a, const EndpointInfo& b) {
   Extent ceilings;
   ceilings.include(a.ceiling_gbps);
   ceilings.include(b.ceiling_gbps);
@@ -63,22 +63,22 @@ struct EndAccount {
   static auto members(auto& self) { return std::tie(self.flow, self.lanes); }
 };
 
-std::vector<EndAccount> accounts_of(const Job& job) {
+std::vector<EndAccount> accounts_of(const LocalWorkload& local) {
   std::vector<EndAccount> accounts;
-  for (EndReport& report : job.engine->reports(Grain::flow))
+  for (EndReport& report : local.engine->reports(ReportScope::flow))
     accounts.push_back({std::move(report)});
-  if (!job.keeps_paths) return accounts;
-  auto lanes = job.engine->reports(Grain::lane);
+  if (!local.keeps_paths) return accounts;
+  auto lanes = local.engine->reports(ReportScope::lane);
   for (std::size_t lane = 0; lane < lanes.size(); ++lane)
     accounts[lane * accounts.size() / lanes.size()].lanes.push_back(std::move(lanes[lane]));
   return accounts;
 }
 
 void add_paths(std::vector<PathRecord>& paths, const FlowRecord& flow, const EndAccount& src,
-               const EndAccount& dst, const FlowTerms& terms) {
+               const EndAccount& dst, const FlowParameters& parameters) {
   for (std::int32_t stream = 0; stream < std::ssize(src.lanes); ++stream) {
     PathRecord& path =
-        paths.emplace_back(join_lane_ends(src.lanes[stream], dst.lanes.at(stream), terms));
+        paths.emplace_back(join_lane_ends(src.lanes[stream], dst.lanes.at(stream), parameters));
     path.window = flow.window;
     path.workload = flow.workload;
     path.src = flow.src;
@@ -95,55 +95,56 @@ void add_paths(std::vector<PathRecord>& paths, const FlowRecord& flow, const End
 
 }  // namespace
 
-double record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
-                    WindowKey key) {
+double record_flows(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                    const Case& current, WindowKey key) {
   // The swap has a deadline of its own, which must not run while peers still wait for rank 0.
   any_rank(session.messenger, false);
-  const auto theirs = swap_with_peers(session.messenger, jobs, [](const Job& job) {
-    const auto accounts = accounts_of(job);
+  const auto theirs = swap_with_peers(session.messenger, workloads, [](const LocalWorkload& local) {
+    const auto accounts = accounts_of(local);
     std::vector<Bytes> packed(accounts.size());
     // The initiator joins them, so it has nothing to tell.
     for (std::size_t end = 0; end < packed.size(); ++end) {
-      if (!job.ends[end].initiator) packed[end] = pack(accounts[end]);
+      if (!local.ends[end].initiator) packed[end] = pack(accounts[end]);
     }
     return packed;
   });
-  const Grid& grid = *session.placement.grid;
+  const EndpointTable& table = *session.placement.table;
   const Rank self = session.messenger.rank();
   std::vector<FlowRecord> flows;
   std::vector<FlowError> errors;
   std::vector<PathRecord> paths;
   double last_end = 0;
-  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
-    const Job& job = jobs[workload];
-    if (!job.engine) continue;
-    const auto ours = accounts_of(job);
+  for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
+    const LocalWorkload& local = workloads[workload];
+    if (!local.engine) continue;
+    const auto ours = accounts_of(local);
     const auto& settings = current.workloads[workload].settings;
     if (runs_on_gpus(settings.transport)) {
-      for (const Stint& stint : job.engine->stints())
-        last_end = std::max(last_end, to_seconds(job.start_delay + stint.stopped - stint.started));
+      for (const WorkerTiming& worker_timing : local.engine->worker_timings())
+        last_end = std::max(last_end, to_seconds(local.start_delay + worker_timing.stopped -
+                                                 worker_timing.started));
       continue;
     }
-    FlowTerms terms{
-        .length = job.window->iterations ? std::nullopt : std::optional(job.window->duration),
-        .start_delay = job.start_delay,
-        .flow_timeout = job.window->flow_timeout,
+    FlowParameters parameters{
+        .length = local.window->iterations ? std::nullopt : std::optional(local.window->duration),
+        .start_delay = local.start_delay,
+        .flow_timeout = local.window->flow_timeout,
         .lossy = is_lossy(settings.transport),
         .paced = is_paced(settings),
         .validate = settings.validate,
         .timed = settings.measure != Measure::bandwidth};
-    for (std::size_t end = 0; end < ours.size() && job.ends[end].initiator; ++end) {
-      const Rank peer = job.ends[end].peer;
-      terms.ceiling_gbps = lower_ceiling(grid.seat(self), grid.seat(peer));
+    for (std::size_t end = 0; end < ours.size() && local.ends[end].initiator; ++end) {
+      const Rank peer = local.ends[end].peer;
+      parameters.ceiling_gbps = lower_ceiling(table.info(self), table.info(peer));
       const auto target = unpack<EndAccount>(theirs[workload][end]);
-      auto outcome = join_ends(ours[end].flow, target.flow, terms);
+      auto outcome = join_ends(ours[end].flow, target.flow, parameters);
       FlowRecord& flow = flows.emplace_back(outcome.record);
       flow.case_id = key.case_id;
       flow.window = key.window;
       flow.workload = workload;
       flow.src = self;
       flow.dst = peer;
-      add_paths(paths, flow, ours[end], target, terms);
+      add_paths(paths, flow, ours[end], target, parameters);
       last_end = std::max(last_end, flow.start_seconds + flow.seconds.value_or(0));
       if (!outcome.cause.empty())
         errors.push_back({key.window, workload, self, peer, std::move(outcome.cause)});
@@ -156,11 +157,12 @@ double record_flows(Session& session, const std::vector<Job>& jobs, const Case& 
                 [](double& all, double other) { all = std::max(all, other); });
 }
 
-void record_details(Session& session, const std::vector<Job>& jobs, const Case& current,
-                    WindowKey key) {
-  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
+void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                        const Case& current, WindowKey key) {
+  for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (is_plain(current.window, current.workloads[workload].settings)) continue;
-    Details details = jobs[workload].engine ? jobs[workload].engine->details() : Details();
+    EngineRecords details =
+        workloads[workload].engine ? workloads[workload].engine->details() : EngineRecords();
     const auto pass_on = [&](auto& rows) {
       for (auto& row : rows) {
         row.window = key.window;
@@ -178,22 +180,24 @@ void record_details(Session& session, const std::vector<Job>& jobs, const Case& 
   }
 }
 
-void record_workers(Session& session, const std::vector<Job>& jobs, WindowKey key) {
+void record_workers(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                    WindowKey key) {
   std::vector<WorkerRecord> rows;
-  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
-    if (!jobs[workload].engine) continue;
-    for (const Stint& stint : jobs[workload].engine->stints())
-      rows.push_back({key.window, workload, session.messenger.rank(), stint.sends, stint.cpu_share,
-                      stint.busy_share});
+  for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
+    if (!workloads[workload].engine) continue;
+    for (const WorkerTiming& worker_timing : workloads[workload].engine->worker_timings())
+      rows.push_back({key.window, workload, session.messenger.rank(), worker_timing.sends,
+                      worker_timing.cpu_share, worker_timing.busy_share});
   }
   record(session, rows);
 }
 
-void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey key) {
+void record_effective(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                      WindowKey key) {
   std::vector<Choice> choices;
-  for (std::int32_t workload = 0; workload < std::ssize(jobs); ++workload) {
-    if (!jobs[workload].engine) continue;
-    for (const auto& [name, value] : jobs[workload].engine->effective()) {
+  for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
+    if (!workloads[workload].engine) continue;
+    for (const auto& [name, value] : workloads[workload].engine->effective()) {
       choices.push_back({workload, name, value, {session.messenger.rank()}});
     }
   }
@@ -208,25 +212,26 @@ void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey 
   session.recorder->add(rows);
 }
 
-WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const Case& current,
-                           WindowKey key, const Appointment& appointment, Crowding crowding) {
+WindowRecord record_timing(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                           const Case& current, WindowKey key, const AgreedStart& agreed_start,
+                           Crowding crowding) {
   const ClockModel& clock = session.clock;
-  const Nanos traffic_stops = appointment.traffic_starts + traffic_time(current.window);
+  const Nanos traffic_stops = agreed_start.traffic_starts + traffic_time(current.window);
   Extent starts;
   Extent stops;
   Extent pauses;
   std::size_t workers = 0;
-  for (const Job& job : jobs) {
-    if (!job.engine) continue;
-    workers += job.engine->worker_count();
-    for (const Stint& stint : job.engine->stints()) {
-      pauses.include(to_microseconds(stint.paused));
-      if (!stint.sends) continue;
-      const Nanos delay = job.start_delay > 0 ? current.window.warmup + job.start_delay : 0;
-      starts.include(
-          to_microseconds(clock.to_reference(stint.started) - appointment.traffic_starts - delay));
+  for (const LocalWorkload& local : workloads) {
+    if (!local.engine) continue;
+    workers += local.engine->worker_count();
+    for (const WorkerTiming& worker_timing : local.engine->worker_timings()) {
+      pauses.include(to_microseconds(worker_timing.paused));
+      if (!worker_timing.sends) continue;
+      const Nanos delay = local.start_delay > 0 ? current.window.warmup + local.start_delay : 0;
+      starts.include(to_microseconds(clock.to_reference(worker_timing.started) -
+                                     agreed_start.traffic_starts - delay));
       if (!current.window.iterations)
-        stops.include(to_microseconds(clock.to_reference(stint.stopped) - traffic_stops));
+        stops.include(to_microseconds(clock.to_reference(worker_timing.stopped) - traffic_stops));
     }
   }
   const auto drift = clock.drift();
@@ -234,10 +239,10 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
       session.messenger, std::vector{TimingRecord{
                              .window = key.window,
                              .rank = session.messenger.rank(),
-                             .clock_offset_us = to_microseconds(appointment.reading.offset),
+                             .clock_offset_us = to_microseconds(agreed_start.reading.offset),
                              .clock_drift_ppm = drift ? std::optional(*drift * 1e6) : std::nullopt,
                              .clock_uncertainty_us = to_microseconds(std::max(
-                                 appointment.reading.uncertainty, clock.latest().uncertainty)),
+                                 agreed_start.reading.uncertainty, clock.latest().uncertainty)),
                              .first_start_us = starts.least,
                              .last_start_us = starts.most,
                              .first_stop_us = stops.least,
@@ -257,7 +262,7 @@ WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const
   return {.window = key.window,
           .case_id = key.case_id,
           .repeat = key.repeat,
-          .opened_unix_ns = appointment.opens_by_wall_clock,
+          .opened_unix_ns = agreed_start.opens_by_wall_clock,
           .seconds = to_seconds(current.window.duration),
           .warmup_seconds = to_seconds(current.window.warmup),
           .cooldown_seconds = to_seconds(current.window.cooldown),

@@ -8,27 +8,29 @@ namespace fabricmark {
 
 /// Passes every rank's rows to the recorder on rank 0.
 template <Tabular Record>
-void record(Session& session, const std::vector<Record>& rows) {
-  funnel(session.messenger, rows,
-         [&](const std::vector<Record>& piece) { session.recorder->add(piece); });
+void record(RankSession& session, const std::vector<Record>& rows) {
+  gather_in_pieces(session.messenger, rows,
+                   [&](const std::vector<Record>& piece) { session.recorder->add(piece); });
 }
 
 /// Joins the two ends of each flow, and records the flows, the causes of their failures and their
 /// lanes. Returns, on rank 0, when the last flow ended, in seconds since the window opened.
-double record_flows(Session& session, const std::vector<Job>& jobs, const Case& current,
-                    WindowKey key);
+double record_flows(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                    const Case& current, WindowKey key);
 
 /// Records latencies, the counts of a mix, and who was waited for.
-void record_details(Session& session, const std::vector<Job>& jobs, const Case& current,
+void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                        const Case& current, WindowKey key);
+
+void record_workers(RankSession& session, const std::vector<LocalWorkload>& workloads,
                     WindowKey key);
 
-void record_workers(Session& session, const std::vector<Job>& jobs, WindowKey key);
-
 /// Records what the engines chose, folded over the ranks.
-void record_effective(Session& session, const std::vector<Job>& jobs, WindowKey key);
+void record_effective(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                      WindowKey key);
 
 /// When the window was meant to be, on rank 0's clock, and what this rank knew before it.
-struct Appointment {
+struct AgreedStart {
   Nanos traffic_starts{};
   Nanos opens_by_wall_clock{};
   ClockReading reading;
@@ -38,7 +40,8 @@ struct Appointment {
 enum class Crowding { nothing, main_thread, other_workers };
 
 /// Records how each rank kept to the window. The result is whole only on rank 0.
-WindowRecord record_timing(Session& session, const std::vector<Job>& jobs, const Case& current,
-                           WindowKey key, const Appointment& appointment, Crowding crowding);
+WindowRecord record_timing(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                           const Case& current, WindowKey key, const AgreedStart& agreed_start,
+                           Crowding crowding);
 
 }  // namespace fabricmark

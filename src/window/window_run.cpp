@@ -21,15 +21,15 @@ struct Standing {
 
 class WindowRun {
  public:
-  WindowRun(Session& session, const Case& current, WindowKey key, const FlowChoice& choice)
+  WindowRun(RankSession& session, const Case& current, WindowKey key, const FlowChoice& choice)
       : session_(session),
         messenger_(session.messenger),
         case_(current),
         key_(key),
-        lodging_(session.cores.move_in(current)),
-        jobs_(connect_jobs(session, current, key, choice)),
+        assignment_(session.cores.apply(current)),
+        workloads_(connect_workloads(session, current, key, choice)),
         timeline_{Intervals(current.window)},
-        witness_(session, current, key, lodging_.record) {}
+        sampler_(session, current, key, assignment_.record) {}
 
   void run() {
     start();
@@ -37,12 +37,12 @@ class WindowRun {
     session_.clock.add(compare_clocks(messenger_));
     record_samples();
     record(session_, events_);
-    const double last_end = record_flows(session_, jobs_, case_, key_);
-    record_details(session_, jobs_, case_, key_);
-    record_workers(session_, jobs_, key_);
-    record_effective(session_, jobs_, key_);
-    witness_.record_rest();
-    auto window = record_timing(session_, jobs_, case_, key_, appointment_, crowding_);
+    const double last_end = record_flows(session_, workloads_, case_, key_);
+    record_engine_rows(session_, workloads_, case_, key_);
+    record_workers(session_, workloads_, key_);
+    record_effective(session_, workloads_, key_);
+    sampler_.record_rest();
+    auto window = record_timing(session_, workloads_, case_, key_, agreed_start_, crowding_);
     if (case_.window.iterations) window.seconds = last_end;
     if (session_.recorder != nullptr) session_.recorder->end_window(window);
     for_each_engine([](Engine& engine) { engine.close(); });
@@ -51,8 +51,8 @@ class WindowRun {
  private:
   template <class Act>
   void for_each_engine(Act&& act) const {
-    for (const Job& job : jobs_) {
-      if (job.engine) act(*job.engine);
+    for (const LocalWorkload& local : workloads_) {
+      if (local.engine) act(*local.engine);
     }
   }
 
@@ -60,11 +60,11 @@ class WindowRun {
   std::vector<WorkerPlace> place_workers() {
     std::size_t workers = 0;
     for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
-    const CoreShare& share = lodging_.share;
+    const CoreShare& share = assignment_.share;
     const bool yields = workers > 0 && (share.shared || workers > share.cores.size());
     const bool spare_cores = !yields && workers < share.cores.size();
     if (!spare_cores) crowding_ = yields ? Crowding::other_workers : Crowding::main_thread;
-    if (!lodging_.pinned) return std::vector(workers, WorkerPlace{lodging_.roaming, yields});
+    if (!assignment_.pinned) return std::vector(workers, WorkerPlace{assignment_.roaming, yields});
     pin_thread(spare_cores ? Cores(share.cores.begin() + static_cast<std::ptrdiff_t>(workers),
                                    share.cores.end())
                            : share.cores);
@@ -82,19 +82,19 @@ class WindowRun {
     const Nanos starts = agree_on_instant(messenger_);
     timeline_.opens = clock.to_local(starts + case_.window.warmup);
     timeline_.drift = clock.drift().value_or(0);
-    appointment_ = {starts, wall_now() + (timeline_.opens - monotonic_now()), clock.latest()};
+    agreed_start_ = {starts, wall_now() + (timeline_.opens - monotonic_now()), clock.latest()};
     std::span<WorkerPlace> left = places;
-    for (std::size_t index = 0; index < jobs_.size(); ++index) {
-      const Job& job = jobs_[index];
-      if (!job.engine) continue;
+    for (std::size_t index = 0; index < workloads_.size(); ++index) {
+      const LocalWorkload& local = workloads_[index];
+      if (!local.engine) continue;
       if (case_.workloads[index].settings.transport == Transport::nccl) {
         // The threads that NCCL starts inherit the cores of the worker, and may have no other.
-        if (lodging_.pinned) left[0].cores = lodging_.share.cores;
+        if (assignment_.pinned) left[0].cores = assignment_.share.cores;
         left[0].yields = true;
       }
-      const auto workers = job.engine->worker_count();
-      job.engine->start(
-          {Intervals(*job.window), timeline_.to_local(job.start_delay), timeline_.drift},
+      const auto workers = local.engine->worker_count();
+      local.engine->start(
+          {Intervals(*local.window), timeline_.to_local(local.start_delay), timeline_.drift},
           left.first(workers));
       left = left.subspan(workers);
     }
@@ -103,26 +103,26 @@ class WindowRun {
   void record_samples() {
     record(session_, std::exchange(samples_, {}));
     record(session_, std::exchange(latency_samples_, {}));
-    witness_.record_samples();
+    sampler_.record_samples();
   }
 
   void collect() {
-    for (std::int32_t workload = 0; workload < std::ssize(jobs_); ++workload) {
-      if (!jobs_[workload].engine) continue;
-      Harvest harvest;
-      jobs_[workload].engine->collect(harvest);
+    for (std::int32_t workload = 0; workload < std::ssize(workloads_); ++workload) {
+      if (!workloads_[workload].engine) continue;
+      SampleBatch batch;
+      workloads_[workload].engine->collect(batch);
       const auto keep = [&](auto& harvested, auto& kept) {
         for (auto& sample : harvested) {
           sample.case_id = key_.case_id;
           sample.window = key_.window;
           sample.workload = workload;
-          sample.start_seconds += to_seconds(jobs_[workload].start_delay);
+          sample.start_seconds += to_seconds(workloads_[workload].start_delay);
           kept.push_back(sample);
         }
       };
-      keep(harvest.samples, samples_);
-      keep(harvest.latency_samples, latency_samples_);
-      for (const auto& event : harvest.events) note_event(event);
+      keep(batch.samples, samples_);
+      keep(batch.latency_samples, latency_samples_);
+      for (const auto& event : batch.events) note_event(event);
     }
   }
 
@@ -146,7 +146,7 @@ class WindowRun {
 
   Standing await_segment_end(Nanos end) {
     while (!drained() && stop_signal() == 0 && monotonic_now() < end) {
-      messenger_.tend();
+      messenger_.poll();
       sleep_for(watch_period);
     }
     return all_reduce(messenger_, Standing{drained(), stop_signal()},
@@ -158,13 +158,13 @@ class WindowRun {
 
   /// Returns when every rank has drained and this one's workers have ended.
   void watch() {
-    std::function<void()> outer_chore;
-    outer_chore = messenger_.set_chore([&] {
+    std::function<void()> outer_housekeeping;
+    outer_housekeeping = messenger_.set_housekeeping([&] {
       collect();
-      witness_.watch(timeline_);
-      if (outer_chore) outer_chore();
+      sampler_.watch(timeline_);
+      if (outer_housekeeping) outer_housekeeping();
     });
-    const ScopeExit restore([&] { messenger_.set_chore(outer_chore); });
+    const ScopeExit restore([&] { messenger_.set_housekeeping(outer_housekeeping); });
     for (Nanos end = timeline_.traffic_starts() + segment_length;;
          end = monotonic_now() + segment_length) {
       const Standing standing = await_segment_end(end);
@@ -173,46 +173,47 @@ class WindowRun {
       if (standing.signal != 0) throw Stopped(standing.signal);
       if (session_.recorder != nullptr) session_.recorder->save_segment();
     }
-    witness_.end_traffic();
+    sampler_.end_traffic();
     for_each_engine([](Engine& engine) { engine.stop(); });
     collect();
   }
 
-  Session& session_;
+  RankSession& session_;
   Messenger& messenger_;
   const Case& case_;
   WindowKey key_;
-  const Lodging& lodging_;
-  std::vector<Job> jobs_;
+  const CoreAssignment& assignment_;
+  std::vector<LocalWorkload> workloads_;
   Timeline timeline_;
-  Witness witness_;
-  Appointment appointment_;
+  CounterSampler sampler_;
+  AgreedStart agreed_start_;
   Crowding crowding_ = Crowding::nothing;
   std::vector<Sample> samples_;
   std::vector<LatencySample> latency_samples_;
   std::vector<EventRecord> events_;
 };
 
-FlowChoice among_able(FlowChoice choice, const Case& current, const Grid& grid) {
+FlowChoice among_able(FlowChoice choice, const Case& current, const EndpointTable& table) {
   if (current.unable.empty()) return choice;
-  choice.groups = without_unable(std::move(choice.groups), current, grid);
+  choice.groups = without_unable(std::move(choice.groups), current, table);
   const auto dropped = std::erase_if(choice.exact, [&](const KeyedPath& flow) {
     return choice.groups[flow.from] < 0 || choice.groups[flow.to] < 0;
   });
   // Without exact flows, the pattern's would run.
-  if (dropped > 0 && choice.exact.empty()) choice.groups.assign(grid.size(), -1);
+  if (dropped > 0 && choice.exact.empty()) choice.groups.assign(table.size(), -1);
   return choice;
 }
 
 }  // namespace
 
-void run_window(Session& session, const Case& current, WindowKey key, const FlowChoice& choice) {
+void run_window(RankSession& session, const Case& current, WindowKey key,
+                const FlowChoice& choice) {
   const int signal = all_reduce(session.messenger, stop_signal(),
                                 [](int& any, int other) { any = std::max(any, other); });
   if (signal != 0) throw Stopped(signal);
   if (session.recorder != nullptr) session.recorder->begin_window(current, key);
   auto window = std::make_unique<WindowRun>(session, current, key,
-                                            among_able(choice, current, *session.placement.grid));
+                                            among_able(choice, current, *session.placement.table));
   try {
     window->run();
   } catch (const AgreedError&) {

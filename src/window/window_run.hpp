@@ -18,7 +18,7 @@ class Stopped : public AgreedError {
 };
 
 /// What lasts from one window to the next on a rank.
-struct Session {
+struct RankSession {
   Messenger& messenger;
   const Placement& placement;
   CorePlan& cores;
@@ -42,7 +42,7 @@ struct FlowChoice {
 
 /// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if
 /// any rank was asked to stop.
-void run_window(Session& session, const Case& current, WindowKey key,
+void run_window(RankSession& session, const Case& current, WindowKey key,
                 const FlowChoice& choice = {});
 
 }  // namespace fabricmark

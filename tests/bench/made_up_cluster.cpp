@@ -47,12 +47,12 @@ std::vector<Endpoint> make_endpoints(int hosts) {
   return endpoints;
 }
 
-Grid grid_of(const std::vector<Endpoint>& endpoints) {
-  std::vector<Seat> seats;
-  seats.reserve(endpoints.size());
+EndpointTable table_of(const std::vector<Endpoint>& endpoints) {
+  std::vector<EndpointInfo> infos;
+  infos.reserve(endpoints.size());
   for (const Endpoint& each : endpoints)
-    seats.push_back({each.host, each.device, each.rail, each.link_gbps});
-  return Grid(seats);
+    infos.push_back({each.host, each.device, each.rail, each.link_gbps});
+  return EndpointTable(infos);
 }
 
 class MadeUpCluster {
@@ -61,11 +61,11 @@ class MadeUpCluster {
       : fault_(std::move(fault)),
         scenario_(load_scenario({"", "", flags}, Transport::rc)),
         endpoints_(make_endpoints(hosts)),
-        grid_(grid_of(endpoints_)) {
-    lay_out_cases(grid_, scenario_.cases);
+        table_(table_of(endpoints_)) {
+    lay_out_cases(table_, scenario_.cases);
     if (messenger_.rank() == 0)
-      recorder_.emplace(scenario_, find_outset(scenario_, make_header(), {}), text_report(stdout),
-                        [this] { messenger_.tend(); });
+      recorder_.emplace(scenario_, find_resume_state(scenario_, make_header(), {}),
+                        text_report(stdout), [this] { messenger_.poll(); });
   }
 
   void run() {
@@ -95,14 +95,15 @@ class MadeUpCluster {
   void feed(std::int64_t rows_each, Make&& make) {
     const auto share = std::max<std::int64_t>(1, rows_per_turn / rows_each);
     const auto makers = messenger_.size() - 1;
-    const auto each = std::min(share, divide_up(grid_.size(), makers));
-    for (std::int64_t first = 0; first < grid_.size(); first += each * makers) {
+    const auto each = std::min(share, divide_up(table_.size(), makers));
+    for (std::int64_t first = 0; first < table_.size(); first += each * makers) {
       std::vector<Row> rows;
       const auto own = first + (messenger_.rank() - 1) * each;
-      for (auto rank = own; !recorder_ && rank < std::min<std::int64_t>(own + each, grid_.size());
+      for (auto rank = own; !recorder_ && rank < std::min<std::int64_t>(own + each, table_.size());
            ++rank)
         make(static_cast<Rank>(rank), rows);
-      funnel(messenger_, rows, [&](const std::vector<Row>& piece) { recorder_->add(piece); });
+      gather_in_pieces(messenger_, rows,
+                       [&](const std::vector<Row>& piece) { recorder_->add(piece); });
     }
   }
 
@@ -143,7 +144,7 @@ class MadeUpCluster {
     const auto repeat = static_cast<std::int32_t>(window / asked().rounds);
     if (recorder_) recorder_->begin_window(asked(), {window, 0, repeat, round});
     feed_samples(window);
-    const FlowMap flows(grid_, asked().workloads[0], round);
+    const FlowMap flows(table_, asked().workloads[0], round);
     const auto flows_each = std::max<std::int64_t>(1, std::ssize(flows.targets(0)));
     feed<FlowRecord>(flows_each, [&](Rank src, auto& rows) {
       const Ranks targets = flows.targets(src);
@@ -173,14 +174,14 @@ class MadeUpCluster {
   std::string fault_;
   Scenario scenario_;
   std::vector<Endpoint> endpoints_;
-  Grid grid_;
+  EndpointTable table_;
   std::optional<Recorder> recorder_;
 };
 
 }  // namespace
 
 int main(int count, char** words) try {
-  const Launch launch = read_launch();
+  const LauncherEnvironment launch = read_launch();
   if (count < 3 || launch.size < 2)
     throw InputError("usage: mpirun -np RANKS made_up_cluster HOSTS FAULT [SETTING=VALUE...]");
   std::vector<FlagValue> flags{{"progress", "off"}, {"rank_timeout", "10min"}};

@@ -22,11 +22,11 @@ void fabricmark::try_input(const std::string& text) {
     }
   }
 
-  std::vector<Seat> seats;
+  std::vector<EndpointInfo> infos;
   for (const char* host : {"gpu01", "gpu02", "gpu03"})
-    seats.insert(seats.end(), {{host, "mlx5_0", 0}, {host, "mlx5_1", 1}});
+    infos.insert(infos.end(), {{host, "mlx5_0", 0}, {host, "mlx5_1", 1}});
   if_accepted([&] {
-    lay_out_cases(Grid(seats), cases);
+    lay_out_cases(EndpointTable(infos), cases);
     return true;
   });
 }

@@ -91,7 +91,7 @@ void try_input(const std::string& text) {
       require(row.change.value_or(0) >= 0, "a counter does not fall");
   }
   for (const char* numa : {"auto", "far"}) {
-    if_accepted([&] { return wish_for_cores(sysfs, 0, {{0, 1, 2, 3}, {0, 1, 2, 3}}, {numa}); });
+    if_accepted([&] { return core_preference(sysfs, 0, {{0, 1, 2, 3}, {0, 1, 2, 3}}, {numa}); });
   }
   host.sys.write(path, usual);
 }

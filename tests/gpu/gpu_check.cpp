@@ -37,8 +37,8 @@ class Checks {
   std::string stamps() {
     for (const std::int64_t offset : {0, 4, 3}) {
       for (const std::int64_t length : {std::int64_t{1}, std::int64_t{1001}, size - 8}) {
-        inspector_.stream().fill(all_of(*first_), 0);
-        inspector_.stamp(all_of(*first_).subspan(offset, length), {payload});
+        validator_.stream().fill(all_of(*first_), 0);
+        validator_.stamp(all_of(*first_).subspan(offset, length), {payload});
         const auto fetched = fetch(*first_);
         require(!payload.find_mismatch(fetched.subspan(offset, length)) &&
                     fetched[offset + length] == std::byte{0},
@@ -53,16 +53,16 @@ class Checks {
       payload.stamp(all_of(*host_));
       if (wrong >= 0) host_->data()[wrong] ^= std::byte{0x10};
       if (wrong >= 0) host_->data()[size - 1] ^= std::byte{1};
-      inspector_.stream().copy(all_of(*first_), host_->data());
-      const auto found = inspector_.find_mismatch(all_of(*first_), {payload}).value_or(-1);
+      validator_.stream().copy(all_of(*first_), host_->data());
+      const auto found = validator_.find_mismatch(all_of(*first_), {payload}).value_or(-1);
       require(found == wrong, fmt::format("found offset {} in place of {}", found, wrong));
     }
     return "";
   }
 
   std::string copies(Copier copier) {
-    GpuStream& stream = inspector_.stream();
-    inspector_.stamp(all_of(*first_), {payload});
+    GpuStream& stream = validator_.stream();
+    validator_.stamp(all_of(*first_), {payload});
     stream.fill(all_of(*second_), 0);
     stream.mark(0);
     if (copier == Copier::engine) stream.copy(all_of(*second_), first_->data());
@@ -99,15 +99,15 @@ class Checks {
     };
     settle();
     const Content numbers{payload, 1, Content::own_part(0)};
-    inspector_.stamp(all_of(*first_), numbers);
+    validator_.stamp(all_of(*first_), numbers);
     for (const Operation op : {Operation::all_reduce, Operation::all_gather, Operation::broadcast,
                                Operation::reduce_scatter, Operation::reduce, Operation::send}) {
-      inspector_.stream().fill(all_of(*second_), 0);
+      validator_.stream().fill(all_of(*second_), 0);
       const std::vector<Communicator::Transfer> to_itself{{true, 0, all_of(*first_)},
                                                           {false, 0, all_of(*second_)}};
-      if (op == Operation::send) communicator->exchange(to_itself, inspector_.stream());
+      if (op == Operation::send) communicator->exchange(to_itself, validator_.stream());
       if (op != Operation::send)
-        communicator->start(op, first_->data(), second_->data(), size, 0, inspector_.stream());
+        communicator->start(op, first_->data(), second_->data(), size, 0, validator_.stream());
       settle();
       const auto* floats = reinterpret_cast<const float*>(fetch(*second_).data());
       for (std::int64_t index = 0; index < size / 4; ++index) {
@@ -137,13 +137,13 @@ class Checks {
   }
 
   std::span<const std::byte> fetch(const GpuBuffer& buffer) {
-    inspector_.stream().copy(all_of(*host_), buffer.data());
-    inspector_.wait();
+    validator_.stream().copy(all_of(*host_), buffer.data());
+    validator_.wait();
     return all_of(*host_);
   }
 
   const Gpu& gpu_;
-  Inspector inspector_{gpu_, 2, patience};
+  GpuValidator validator_{gpu_, 2, patience};
   std::unique_ptr<GpuBuffer> first_ = gpu_.allocate(size, BufferKind::device);
   std::unique_ptr<GpuBuffer> second_ = gpu_.allocate(size, BufferKind::device);
   std::unique_ptr<GpuBuffer> host_ = gpu_.allocate(size, BufferKind::pinned);

@@ -64,34 +64,34 @@ TEST(RdmaCards, AreToldFromEthernetCardsAndFromMellanoxsOtherFunctions) {
 }
 
 /// Each host is `r` if it has RDMA, `c` if it has only the card, and `e` if it has neither.
-Roster roster_of(const std::string& kinds, const std::vector<FlagValue>& flags = {}) {
-  std::vector<Reply> replies;
+LaunchPlan launch_plan_of(const std::string& kinds, const std::vector<FlagValue>& flags = {}) {
+  std::vector<SurveyResult> replies;
   for (const char kind : kinds) {
-    Answer answer{.host = fmt::format("n{}", replies.size()), .build = own_build()};
+    HostSurvey answer{.host = fmt::format("n{}", replies.size()), .build = own_build()};
     answer.has_rdma = kind == 'r';
     if (kind == 'r') answer.rdma_ports = {{"mlx5_0"}};
     if (kind == 'c') answer.driverless = {"0000:18:00.0"};
-    Reply& reply = replies.emplace_back();
+    SurveyResult& reply = replies.emplace_back();
     reply.host = answer.host;
     reply.answer = answer;
   }
-  return make_roster(replies, load(R"({"acceptance": true})", flags));
+  return make_launch_plan(replies, load(R"({"acceptance": true})", flags));
 }
 
 TEST(RdmaCards, AcceptanceTakesTcpOnlyWhereThereAreNoneOrItIsAskedTo) {
-  EXPECT_THAT(complaint<RunError>([] { roster_of("cce"); }),
+  EXPECT_THAT(complaint<RunError>([] { launch_plan_of("cce"); }),
               AllOf(HasSubstr("on n[0-1],"), HasSubstr("0000:18:00.0"),
                     HasSubstr("load the driver"), HasSubstr("--transport tcp")));
-  EXPECT_EQ(roster_of("ee").seats.size(), 2);
-  EXPECT_EQ(roster_of("cc", {{"transport", "tcp"}}).seats.size(), 2);
-  EXPECT_EQ(roster_of("cc", {{"acceptance", "false"}}).seats.size(), 2);
+  EXPECT_EQ(launch_plan_of("ee").infos.size(), 2);
+  EXPECT_EQ(launch_plan_of("cc", {{"transport", "tcp"}}).infos.size(), 2);
+  EXPECT_EQ(launch_plan_of("cc", {{"acceptance", "false"}}).infos.size(), 2);
 }
 
 TEST(RdmaCards, AHostThatAloneLacksTheDriverIsAbsent) {
-  EXPECT_THAT(roster_of("rcr").absent, ElementsAre(Key("n1:")));
-  const Roster by_interface = roster_of("rcr", {{"devices", "eth2"}});
+  EXPECT_THAT(launch_plan_of("rcr").absent, ElementsAre(Key("n1:")));
+  const LaunchPlan by_interface = launch_plan_of("rcr", {{"devices", "eth2"}});
   EXPECT_THAT(by_interface.absent, ElementsAre(Key("n1:eth2")));
-  EXPECT_EQ(by_interface.seats.size(), 2);
+  EXPECT_EQ(by_interface.infos.size(), 2);
 }
 
 TEST(OptionalTests, AreSkippedWhereAFlagRulesThemOut) {

@@ -47,7 +47,7 @@ TEST(Blame, ALinkAtHalfItsRateIsNamedWithItsEvidence) {
   EXPECT_THAT(
       finding.reproduce,
       HasSubstr("ib_write_bw -d mlx5_1 -s 65536 -D 10 -F --report_gbits gpu003  # on gpu00"));
-  EXPECT_EQ(cluster.standings(judgement), "gggbggg");
+  EXPECT_EQ(cluster.classifier(judgement), "gggbggg");
 }
 
 TEST(Blame, ARetestReplaysItsKeyAndIsShorterThanItsCase) {
@@ -99,7 +99,7 @@ TEST(Blame, TwoDeadNicsOfFiveAreNotTheCluster) {
       });
       std::string expected = "ggggg";
       expected[first] = expected[other] = 'b';
-      EXPECT_EQ(cluster.standings(judgement), expected) << join(named(judgement));
+      EXPECT_EQ(cluster.classifier(judgement), expected) << join(named(judgement));
     }
   }
 }
@@ -120,7 +120,7 @@ TEST(Blame, AFaultThatDoesNotComeAgainAccusesNothingAndClearsNothing) {
     const auto judgement = cluster.run(
         [&](auto& flow) { return touches(flow, 3) && flow.window < 9 ? outage : healthy; });
     EXPECT_THAT(named(judgement), ElementsAre("gpu003:mlx5_0 is intermittent?"));
-    EXPECT_EQ(cluster.standings(judgement), "gggugggg");
+    EXPECT_EQ(cluster.classifier(judgement), "gggugggg");
   }
 }
 
@@ -131,7 +131,7 @@ TEST(Blame, NicsThatAreSlowOnlyUnderLoadAreNotCleared) {
   ASSERT_THAT(named(judgement),
               ElementsAre("gpu002:mlx5_0 is slow (tx)?", "gpu002:mlx5_1 is slow (tx)?"));
   EXPECT_THAT(judgement.findings[0].evidence, HasSubstr("only under load"));
-  EXPECT_EQ(cluster.standings(judgement), "gguggggg");
+  EXPECT_EQ(cluster.classifier(judgement), "gguggggg");
 }
 
 TEST(Blame, AHostWhoseNicsAreAllSlowIsOneFinding) {
@@ -150,7 +150,7 @@ TEST(Blame, LossEverywhereIsTheClusters) {
     cluster.noise = 0.1;
     const auto judgement = cluster.run([](auto&) { return Fate{.loss = 0.01}; });
     EXPECT_THAT(named(judgement), testing::Contains("the cluster is lossy")) << transport;
-    EXPECT_EQ(cluster.standings(judgement), "uuuuuu") << transport;
+    EXPECT_EQ(cluster.classifier(judgement), "uuuuuu") << transport;
   }
 }
 
@@ -162,7 +162,7 @@ TEST(Blame, LossThatPacingEndsIsOurOwn) {
                 .loss = flow.traffic == RetestTraffic::paced ? 0 : 0.01};
   });
   EXPECT_THAT(named(judgement), ElementsAre("gpu004:mlx5_0 is slow (rx)"));
-  EXPECT_EQ(cluster.standings(judgement), "ggggbg");
+  EXPECT_EQ(cluster.classifier(judgement), "ggggbg");
 }
 
 TEST(Blame, AnotherJobOrAPausedWorkerAccusesNobody) {
@@ -173,7 +173,7 @@ TEST(Blame, AnotherJobOrAPausedWorkerAccusesNobody) {
     const auto judgement =
         cluster.run([its = fate](auto& flow) { return flow.to == 2 ? its : healthy; });
     EXPECT_THAT(named(judgement), ElementsAre(finding));
-    EXPECT_EQ(cluster.standings(judgement), "gguggg");
+    EXPECT_EQ(cluster.classifier(judgement), "gguggg");
   }
 }
 
@@ -235,7 +235,7 @@ TEST(Blame, UnderFullLoadANicThatLosesFarMoreThanItsLikeIsNotCleared) {
         return Fate{.loss = flow.to == 2 ? 0.012 : overflow};
       });
       EXPECT_THAT(named(judgement), ElementsAre(testing::StartsWith("gpu002:mlx5_0 is lossy")));
-      EXPECT_EQ(cluster.standings(judgement), blame ? "ggbggggg" : "gguggggg");
+      EXPECT_EQ(cluster.classifier(judgement), blame ? "ggbggggg" : "gguggggg");
     }
   }
 }
@@ -244,7 +244,7 @@ TEST(Blame, UnderFullLoadTwoLossyNicsDoNotHideEachOther) {
   SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all", "transport": "tcp"})");
   const auto judgement =
       cluster.run([](auto& flow) { return Fate{.loss = flow.to == 1 || flow.to == 3 ? 0.03 : 0}; });
-  EXPECT_EQ(cluster.standings(judgement), "gugugg");
+  EXPECT_EQ(cluster.classifier(judgement), "gugugg");
 }
 
 TEST(Blame, UnderFullLoadAHostThatIsAloneOnItsLeafIsNotHeldToThoseWithNeighbours) {
@@ -252,16 +252,16 @@ TEST(Blame, UnderFullLoadAHostThatIsAloneOnItsLeafIsNotHeldToThoseWithNeighbours
                            Topo::leaves, R"({"pattern": "all_to_all", "transport": "tcp"})");
   const auto judgement = cluster.run();
   EXPECT_THAT(named(judgement), IsEmpty());
-  EXPECT_EQ(cluster.standings(judgement), "ggggu");
+  EXPECT_EQ(cluster.classifier(judgement), "ggggu");
 }
 
 TEST(Blame, UnderFullLoadTheSlowHostsOfASmallLeafAreNotTheirOwnReference) {
   struct Layout {
     int hosts;
     int rails;
-    const char* standings;
+    const char* classifier;
   };
-  for (const auto& [hosts, rails, standings] :
+  for (const auto& [hosts, rails, classifier] :
        {Layout{10, 1, "gggggggguu"}, {9, 1, "ggggggggu"}, {9, 4, "ggggggggu"}}) {
     SimulatedCluster cluster({.hosts = hosts, .rails = rails, .hosts_per_leaf = 4, .spines = 4},
                              Topo::leaves, R"({"pattern": "all_to_all", "rails": "same"})");
@@ -269,7 +269,7 @@ TEST(Blame, UnderFullLoadTheSlowHostsOfASmallLeafAreNotTheirOwnReference) {
       cluster.fabric.wires[SimulatedFabric::wire_to(rank)].speed = 0.15;
     const auto judgement = cluster.run();
     EXPECT_EQ(judgement.verdict.verdict, Verdict::warn) << hosts;
-    EXPECT_EQ(cluster.standings(judgement), standings);
+    EXPECT_EQ(cluster.classifier(judgement), classifier);
   }
 }
 
@@ -278,7 +278,7 @@ TEST(Blame, ARetestClearsAHostThatOversubscriptionHeldBackUnderFullLoad) {
                            R"({"pattern": "all_to_all", "blame": true})");
   const auto judgement = cluster.run();
   EXPECT_THAT(named(judgement), IsEmpty());
-  EXPECT_EQ(cluster.standings(judgement), std::string(25, 'g'));
+  EXPECT_EQ(cluster.classifier(judgement), std::string(25, 'g'));
 }
 
 TEST(Blame, UnderFullLoadANicThatGetsAsMuchFromItsPartnersAsOthersDoIsNoSuspect) {
@@ -290,7 +290,7 @@ TEST(Blame, UnderFullLoadANicThatGetsAsMuchFromItsPartnersAsOthersDoIsNoSuspect)
       return Fate{.speed = (flow.from == 1 ? 1 : 0.35) * (flow.to == 1 ? own_speed : 1)};
     });
     EXPECT_EQ(std::ranges::count(named(judgement), "gpu001:mlx5_0 is slow (rx)?"), own_speed < 1);
-    EXPECT_EQ(cluster.standings(judgement)[1], 'u');
+    EXPECT_EQ(cluster.classifier(judgement)[1], 'u');
   }
 }
 
@@ -300,7 +300,7 @@ TEST(Blame, UnderFullLoadSlowPartnersDoNotExcuseANicsLoss) {
     if (flow.to == 1) return Fate{.speed = 0.83, .loss = 0.03};
     return Fate{.speed = flow.from == 1 ? 1 : 0.8};
   });
-  EXPECT_EQ(cluster.standings(judgement), "gugggg");
+  EXPECT_EQ(cluster.classifier(judgement), "gugggg");
 }
 
 TEST(Blame, TheRootsOfIncastsOnOneHostDoNotClearEachOther) {
@@ -340,8 +340,8 @@ TEST(Blame, AnAccusedNicRestsAndIsNotRetestedAgain) {
   SimulatedCluster cluster(6, 1, quick_pairs);
   const auto world = [](auto& flow) { return touches(flow, 2) ? cut_off : healthy; };
   const auto first = cluster.run(world);
-  cluster.examiner->remember(*cluster.tally, cluster.asked, first);
-  EXPECT_THAT(cluster.examiner->memory().resting_in(cluster.asked).groups,
+  cluster.case_judge->remember(*cluster.tally, cluster.asked, first);
+  EXPECT_THAT(cluster.case_judge->memory().resting_in(cluster.asked).groups,
               ElementsAre(0, 0, -1, 0, 0, 0));
   const auto again = cluster.run(world);
   EXPECT_EQ(named(again), named(first));

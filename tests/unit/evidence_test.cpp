@@ -232,21 +232,21 @@ TEST(Ceilings, FollowTheDataTheSmallerMtuAndWhatWasStated) {
   EXPECT_THAT(incast(endpoints, writes, {10}), IsEmpty());
 }
 
-TEST(PortLedger, BlamesOnlyAPortThatCountedLessThanSurelyCrossedIt) {
+TEST(ExpectedPortBytes, BlamesOnlyAPortThatCountedLessThanSurelyCrossedIt) {
   auto endpoints = four_hosts();
   endpoints[1].host = "n0";
   const auto flow = [](Rank src, Rank dst, std::int64_t sent, std::optional<std::int64_t> arrived) {
     return FlowRecord{.src = src, .dst = dst, .src_total_bytes = sent, .dst_total_bytes = arrived};
   };
-  PortLedger ledger(endpoints);
-  ledger.add(flow(0, 1, 9000, std::nullopt), {.transport = Transport::rc});
-  ledger.add(flow(0, 2, 9000, std::nullopt), {.transport = Transport::uc});
-  ledger.add(flow(0, 2, 9000, 1000), {.transport = Transport::ud, .op = Operation::send});
-  ledger.add(flow(3, 1, 2000, std::nullopt), {.transport = Transport::rc, .op = Operation::read});
+  ExpectedPortBytes stats(endpoints);
+  stats.add(flow(0, 1, 9000, std::nullopt), {.transport = Transport::rc});
+  stats.add(flow(0, 2, 9000, std::nullopt), {.transport = Transport::uc});
+  stats.add(flow(0, 2, 9000, 1000), {.transport = Transport::ud, .op = Operation::send});
+  stats.add(flow(3, 1, 2000, std::nullopt), {.transport = Transport::rc, .op = Operation::read});
   std::vector<CountedBytes> counted(4);
   counted[0][1] = {3000, 0};
   counted[2][1] = {0, 100};
-  const auto rows = ledger.compare(counted);
+  const auto rows = stats.compare(counted);
   ASSERT_EQ(rows.size(), 3);
   EXPECT_EQ(rows[0].payload_bytes, 3000);
 

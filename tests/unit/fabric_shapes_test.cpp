@@ -18,7 +18,7 @@ TEST(FabricShapes, EveryHealthyOnePassesWithAllHostsCleared) {
     const auto judgement = cluster.run();
     EXPECT_EQ(judgement.verdict.verdict, Verdict::pass)
         << seed << ": " << judgement.verdict.reason << "; " << join(named(judgement));
-    EXPECT_EQ(cluster.standings(judgement), std::string(shape.hosts, 'g')) << seed;
+    EXPECT_EQ(cluster.classifier(judgement), std::string(shape.hosts, 'g')) << seed;
   }
 }
 

@@ -59,10 +59,10 @@ class FaultCampaign {
       }
     }
     for (const auto& name : left) note(score.missed, name);
-    const std::string standings = cluster.standings(judgement);
-    for (int host = 0; host < std::ssize(standings); ++host) {
-      if (standings[host] != (broken_hosts_.contains(host) ? 'g' : 'b')) continue;
-      note(standings[host] == 'g'              ? score.broken_hosts_cleared
+    const std::string classifier = cluster.classifier(judgement);
+    for (int host = 0; host < std::ssize(classifier); ++host) {
+      if (classifier[host] != (broken_hosts_.contains(host) ? 'g' : 'b')) continue;
+      note(classifier[host] == 'g'             ? score.broken_hosts_cleared
            : is_alone_on_an_unknown_leaf(host) ? score.lone_hosts_drained
                                                : score.healthy_hosts_drained,
            std::to_string(host));

@@ -103,7 +103,7 @@ TEST_F(GpuChecks, AHostWithOneGoneIsNamedAloneAndRestsInGpuTests) {
   EXPECT_THAT(
       check({{}, {1}, {}}),
       ElementsAre("fail gpu001: missing gpu: it has 1 GPU, not 2, and none at 0000:2b:00.0"));
-  EXPECT_THAT(RunMemory(header).resting_in(scenario.cases.back(), findings).groups,
+  EXPECT_THAT(EarlierFindings(header).resting_in(scenario.cases.back(), findings).groups,
               ElementsAre(0, 0, -1, -1, 0, 0));
   EXPECT_THAT(check({{1}, {}}), ElementsAre(HasSubstr("fail gpu000: missing gpu")));
   EXPECT_THAT(check({{}, {}, {0}}), ElementsAre("fail gpu002: missing gpu: it has 0 GPUs, not 2"));
@@ -138,14 +138,14 @@ TEST_F(GpuChecks, UnusableGpusFailOnlyBesideHostsThatWork) {
 }
 
 TEST(GpuDirect, AtHalfItsCeilingEverywhereClearsNobodyUnlessTheCpuIsOnTheWay) {
-  const auto standings = [](const char* pairing, double speed) {
+  const auto classifier = [](const char* pairing, double speed) {
     SimulatedCluster cluster(4, 1, R"({"pattern": "pairs", "size": "1MiB", "memory": "gpu"})");
     for (Endpoint& each : cluster.header.endpoints) each.gpu_pairing = pairing;
-    return cluster.standings(cluster.run([&](const Situation&) { return Fate{speed}; }));
+    return cluster.classifier(cluster.run([&](const Situation&) { return Fate{speed}; }));
   };
-  EXPECT_EQ(standings("same PCIe switch", 0.5), "uuuu");
-  EXPECT_EQ(standings("same PCIe switch", 0.8), "gggg");
-  EXPECT_EQ(standings("same NUMA node", 0.5), "gggg");
+  EXPECT_EQ(classifier("same PCIe switch", 0.5), "uuuu");
+  EXPECT_EQ(classifier("same PCIe switch", 0.8), "gggg");
+  EXPECT_EQ(classifier("same NUMA node", 0.5), "gggg");
 }
 
 TEST(NcclBootstrap, TakesTheInterfaceOfMpiUnlessItsOwnFileNamesOne) {

@@ -1,4 +1,4 @@
-#include "grids.hpp"
+#include "endpoint_tables.hpp"
 #include "output/case_text.hpp"
 #include "patterns/group_map.hpp"
 #include "support.hpp"
@@ -32,12 +32,12 @@ TEST(Collectives, BusFactorsAreThoseOfNcclTests) {
 }
 
 TEST(Groups, TakeOneRankOfEachGpu) {
-  auto seats = seats_of(2, 4);
-  for (Seat& seat : seats) seat.gpu = seat.rail < 2 ? "a" : "b";
-  const Grid grid(seats);
+  auto infos = infos_of(2, 4);
+  for (EndpointInfo& info : infos) info.gpu = info.rail < 2 ? "a" : "b";
+  const EndpointTable table(infos);
   const auto groups = [&](Grouping grouping) {
     const Workload workload = on_gpus(Transport::nccl, Operation::all_reduce, grouping);
-    return GroupMap(grid, workload).groups();
+    return GroupMap(table, workload).groups();
   };
   EXPECT_THAT(groups(Grouping::all), ElementsAre(Ranks{0, 2, 4, 6}));
   EXPECT_THAT(groups(Grouping::host), ElementsAre(Ranks{0, 2}, Ranks{4, 6}));
@@ -45,26 +45,26 @@ TEST(Groups, TakeOneRankOfEachGpu) {
 
   Workload rooted = on_gpus(Transport::gpu_copy, Operation::gather);
   rooted.settings.root = "2";
-  EXPECT_EQ(GroupMap(grid, rooted).part_of(4).targets, Ranks{6});
+  EXPECT_EQ(GroupMap(table, rooted).part_of(4).targets, Ranks{6});
   rooted.settings.root = "3";
-  EXPECT_THAT(complaint([&] { return GroupMap(grid, rooted).rounds(); }),
+  EXPECT_THAT(complaint([&] { return GroupMap(table, rooted).rounds(); }),
               HasSubstr("first rank on a GPU"));
 }
 
 TEST(Groups, TheRoundsOfCopiesMeetEveryPairOnceAndEachGpuOnceInARound) {
-  const Grid grid(seats_of(2, 5));
+  const EndpointTable table(infos_of(2, 5));
   const Workload workload = on_gpus(Transport::gpu_copy, Operation::write);
   std::multiset<std::pair<Rank, Rank>> met;
-  for (std::int64_t round = 0; round < rounds_of(grid, workload); ++round) {
-    const GroupMap map(grid, workload, round);
-    for (Rank rank = 0; rank < grid.size(); ++rank) {
+  for (std::int64_t round = 0; round < rounds_of(table, workload); ++round) {
+    const GroupMap map(table, workload, round);
+    for (Rank rank = 0; rank < table.size(); ++rank) {
       const Rank target = map.part_of(rank).targets.at(0);
       EXPECT_EQ(map.part_of(target).sources, Ranks{rank});
       met.emplace(rank, target);
     }
   }
-  for (Rank a = 0; a < grid.size(); ++a) {
-    for (Rank b = 0; b < grid.size(); ++b)
+  for (Rank a = 0; a < table.size(); ++a) {
+    for (Rank b = 0; b < table.size(); ++b)
       EXPECT_EQ(met.count({a, b}), a != b && a / 5 == b / 5 ? 1 : 0);
   }
 }
@@ -104,8 +104,8 @@ TEST(GpuJudge, NcclThatLeavesTheRdmaPortsIdleIsNoticedUnlessNvlinkJoinsTheHosts)
       tally.add(CollectiveRecord{{.total_ops = 100}, 0, 0, rank, 0, 2, mebibyte});
       tally.add(GpuUsage{.rank = rank, .rdma_tx_bytes = counted_bytes});
     }
-    CaseDoubts doubts;
-    add_gpu_doubts(tally, header.endpoints, doubts);
+    CaseProblems doubts;
+    add_gpu_problems(tally, header.endpoints, doubts);
     EXPECT_NE(verdict_of(doubts), Verdict::fail);
     return reason_of_case({}, doubts, tally, header.endpoints);
   };

@@ -150,7 +150,7 @@ TEST_P(EachMachine, PassesAtItsVendorsFigures) {
   const Judgement judgement = cluster.measure();
   EXPECT_THAT(named(judgement), IsEmpty());
   EXPECT_EQ(judgement.verdict.verdict, Verdict::pass) << judgement.verdict.reason;
-  EXPECT_EQ(cluster.standings(judgement), "gggg");
+  EXPECT_EQ(cluster.classifier(judgement), "gggg");
   for (const ClearanceRecord& each : judgement.clearances)
     EXPECT_EQ(each.reference, Reference::ceiling);
 }
@@ -160,7 +160,7 @@ TEST_P(EachMachine, NamesANicThatIsSlowThoughItsLinkIsWhole) {
     Cluster cluster(GetParam(), Flaw::none);
     const Judgement judgement = cluster.measure(share);
     EXPECT_THAT(named(judgement), ElementsAre(cluster.second_card() + " is slow")) << share;
-    EXPECT_EQ(cluster.standings(judgement), "gbgg") << share;
+    EXPECT_EQ(cluster.classifier(judgement), "gbgg") << share;
   }
 }
 
@@ -211,10 +211,10 @@ TEST(SharedUplinks, AreToldFromNicsInClustersOfAnySize) {
   for (const char* name : {"DgxA100", "AzureNdA100v4"}) {
     for (const int hosts : {2, 3, 6}) {
       Cluster cluster(machine_named(name), Flaw::none, quick, {hosts});
-      EXPECT_EQ(cluster.standings(cluster.measure()), std::string(hosts, 'g')) << name;
+      EXPECT_EQ(cluster.classifier(cluster.measure()), std::string(hosts, 'g')) << name;
       EXPECT_LE(cluster.retest_windows, 1 + 8 * threshold::windows_per_rail) << name << hosts;
       Cluster flawed(machine_named(name), Flaw::none, quick, {hosts});
-      EXPECT_EQ(flawed.standings(flawed.measure(0.7)), std::string(hosts, 'g').replace(1, 1, "b"))
+      EXPECT_EQ(flawed.classifier(flawed.measure(0.7)), std::string(hosts, 'g').replace(1, 1, "b"))
           << name;
     }
   }
@@ -224,10 +224,10 @@ TEST(SharedUplinks, HideNoSlowNicInAnyPattern) {
   for (const char* name : {"DgxA100", "AzureNdA100v4"}) {
     for (const char* keys :
          {R"("pattern": "ring", "blame": true)", R"("pattern": "all_to_all", "blame": true)"}) {
-      for (const auto& [share, standings] : {std::pair(1.0, "gggg"), {0.7, "gbgg"}}) {
+      for (const auto& [share, classifier] : {std::pair(1.0, "gggg"), {0.7, "gbgg"}}) {
         Cluster cluster(machine_named(name), Flaw::none, keys);
         const Judgement judgement = cluster.measure(share);
-        EXPECT_EQ(cluster.standings(judgement), standings) << name << keys;
+        EXPECT_EQ(cluster.classifier(judgement), classifier) << name << keys;
         EXPECT_EQ(judgement.findings.size(), share < 1 ? 1 : 0)
             << name << keys << join(named(judgement));
       }
@@ -240,18 +240,18 @@ TEST(SharedUplinks, HideNoSlowTrunk) {
   Cluster cluster(machine_named("OciB300"), Flaw::none, quick, shape);
   const Judgement passed = cluster.measure();
   EXPECT_THAT(named(passed), IsEmpty());
-  EXPECT_EQ(cluster.standings(passed), "gggggggg");
+  EXPECT_EQ(cluster.classifier(passed), "gggggggg");
   Cluster flawed(machine_named("OciB300"), Flaw::none, quick, shape);
   flawed.fabric.trunk("leaf1", "spine2").speed = 0.7;
   const Judgement failed = flawed.measure();
   EXPECT_THAT(named(failed), ElementsAre(AllOf(HasSubstr("leaf1"), HasSubstr("spine2"))));
-  EXPECT_THAT(flawed.standings(failed), testing::Not(HasSubstr("b")));
+  EXPECT_THAT(flawed.classifier(failed), testing::Not(HasSubstr("b")));
 }
 
 TEST(SharedUplinks, APlainRunPassesWhereTheTreeIsShownAndClearsNobodyWhereItIsHidden) {
-  for (const auto& [name, standings] : {std::pair("DgxA100", "gggg"), {"AzureNdA100v4", "uuuu"}}) {
+  for (const auto& [name, classifier] : {std::pair("DgxA100", "gggg"), {"AzureNdA100v4", "uuuu"}}) {
     Cluster cluster(machine_named(name), Flaw::none, R"("pattern": "pairs", "blame": false)");
-    EXPECT_EQ(cluster.standings(cluster.measure()), standings) << name;
+    EXPECT_EQ(cluster.classifier(cluster.measure()), classifier) << name;
   }
 }
 

@@ -4,40 +4,40 @@
 #include "output/standing_text.hpp"
 #include "tests/unit/verdict_support.hpp"
 
-namespace fabricmark::standings_test {
+namespace fabricmark::host_classifier_test {
 namespace {
 
-TEST(Standings, TwoHostsAreClearedOnlyByALimitOrACeiling) {
-  const auto standings = [](const char* keys) {
+TEST(HostClassifier, TwoHostsAreClearedOnlyByALimitOrACeiling) {
+  const auto classifier = [](const char* keys) {
     SimulatedCluster cluster(2, 1, fmt::format(R"({{"pattern": "pairs", {}}})", keys));
-    return cluster.standings(cluster.run());
+    return cluster.classifier(cluster.run());
   };
-  EXPECT_EQ(standings(R"("transport": "tcp")"), "uu");
-  EXPECT_EQ(standings(R"("transport": "tcp", "min_gbps": 100)"), "gg");
-  EXPECT_EQ(standings(R"("transport": "rc")"), "gg");
+  EXPECT_EQ(classifier(R"("transport": "tcp")"), "uu");
+  EXPECT_EQ(classifier(R"("transport": "tcp", "min_gbps": 100)"), "gg");
+  EXPECT_EQ(classifier(R"("transport": "rc")"), "gg");
 }
 
-TEST(Standings, ReachingAHostOrSendingOneWayClearsNothing) {
+TEST(HostClassifier, ReachingAHostOrSendingOneWayClearsNothing) {
   for (const char* scenario :
        {R"({"pattern": "pairs", "expect": "works"})", R"({"pattern": "bisection"})",
         R"({"pattern": "ring", "rate": "1Gbps"})"}) {
     SimulatedCluster cluster(4, 1, scenario);
-    EXPECT_EQ(cluster.standings(cluster.run()), "uuuu") << scenario;
+    EXPECT_EQ(cluster.classifier(cluster.run()), "uuuu") << scenario;
   }
 }
 
-TEST(Standings, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
+TEST(HostClassifier, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
   SimulatedCluster cluster(2, 1, R"({"pattern": "pairs", "transport": "tcp"})");
   const auto judgement = cluster.run();
-  Standings standings(cluster.header);
-  standings.add_case(*cluster.tally, judgement);
-  const RunJudgement run = describe_run(standings.judge_run({cluster.asked}, {}, true));
+  HostClassifier classifier(cluster.header);
+  classifier.add_case(*cluster.tally, judgement);
+  const RunJudgement run = describe_run(classifier.judge_run({cluster.asked}, {}, true));
   EXPECT_EQ(run.verdict.verdict, Verdict::warn);
   EXPECT_EQ(run.verdict.basis, "over tcp, with rates that met no reference");
   EXPECT_THAT(run.hosts[0].next_step, HasSubstr("three or more hosts"));
 }
 
-TEST(Standings, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
+TEST(HostClassifier, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
   SimulatedCluster cluster(8, 1, R"({"pattern": "ring"})");
   const auto judgement = cluster.run([](auto& flow) {
     return touches(flow, 1) ? cut_off
@@ -46,22 +46,22 @@ TEST(Standings, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {
   });
   EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
   EXPECT_THAT(named(judgement), testing::Contains("gpu001:mlx5_0 is unreachable?"));
-  EXPECT_EQ(cluster.standings(judgement), "uuugguug");
+  EXPECT_EQ(cluster.classifier(judgement), "uuugguug");
 }
 
-TEST(Standings, ANicFarBehindItsLikeIsNotClearedByAnyPattern) {
+TEST(HostClassifier, ANicFarBehindItsLikeIsNotClearedByAnyPattern) {
   for (const char* pattern : {"all_to_all", "ring"}) {
     SimulatedCluster cluster(6, 1,
                              fmt::format(R"({{"pattern": "{}", "transport": "tcp"}})", pattern));
     cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.1;
     const auto judgement = cluster.run();
     EXPECT_EQ(judgement.verdict.verdict, Verdict::warn) << pattern;
-    EXPECT_EQ(cluster.standings(judgement)[2], 'u') << pattern;
-    EXPECT_EQ(cluster.standings(judgement)[4], 'g') << pattern;
+    EXPECT_EQ(cluster.classifier(judgement)[2], 'u') << pattern;
+    EXPECT_EQ(cluster.classifier(judgement)[4], 'g') << pattern;
   }
 }
 
-TEST(Standings, ALinkThatWentDownOrAStallIsSeenInAnyPattern) {
+TEST(HostClassifier, ALinkThatWentDownOrAStallIsSeenInAnyPattern) {
   SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all"})");
   const auto judgement = cluster.run([](auto& flow) {
     return Fate{.stall_us = touches(flow, 4) ? 5e6 : 10,
@@ -69,16 +69,16 @@ TEST(Standings, ALinkThatWentDownOrAStallIsSeenInAnyPattern) {
   });
   EXPECT_THAT(named(judgement),
               ElementsAre("gpu001:mlx5_0 is intermittent", "gpu004:mlx5_0 is intermittent?"));
-  EXPECT_EQ(cluster.standings(judgement), "gbggug");
+  EXPECT_EQ(cluster.classifier(judgement), "gbggug");
 }
 
-TEST(Standings, NeitherHostOfAnAmbiguousFindingIsGood) {
+TEST(HostClassifier, NeitherHostOfAnAmbiguousFindingIsGood) {
   SimulatedCluster cluster(2, 8, full_pairs);
   const auto judgement = cluster.run([](auto& flow) { return Fate{flow.to >= 8 ? 0.5 : 1}; });
-  EXPECT_EQ(cluster.standings(judgement), "uu") << join(named(judgement));
+  EXPECT_EQ(cluster.classifier(judgement), "uu") << join(named(judgement));
 }
 
-TEST(Standings, ASoakDrainsNoNicThatWasOnlyBypassed) {
+TEST(HostClassifier, ASoakDrainsNoNicThatWasOnlyBypassed) {
   SimulatedCluster cluster(3, 1, R"({"pattern": "ring"})");
   Judgement window = cluster.run([](auto&) { return healthy; });
   window.verdict.verdict = Verdict::fail;
@@ -88,13 +88,13 @@ TEST(Standings, ASoakDrainsNoNicThatWasOnlyBypassed) {
                       .severity = Verdict::fail}};
   Soak soak(cluster.header.endpoints);
   soak.add(*cluster.tally, window);
-  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "gug");
+  EXPECT_EQ(cluster.classifier(describe_soak(soak.conclude())), "gug");
   window.findings[0].kind = FindingKind::unreachable;
   soak.add(*cluster.tally, window);
-  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "gbg");
+  EXPECT_EQ(cluster.classifier(describe_soak(soak.conclude())), "gbg");
 }
 
-TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
+TEST(HostClassifier, ASoakRemembersWhoMissedALimitInAnyWindow) {
   SimulatedCluster cluster(
       6, 1, R"({"pattern": "ring", "expect": {"max_counters": {"sequence_error": 0}}})");
   cluster.header.counter_names.push_back(
@@ -107,8 +107,8 @@ TEST(Standings, ASoakRemembersWhoMissedALimitInAnyWindow) {
     soak.add(*cluster.tally, window);
   }
   // Both ends of a flow count its sequence errors.
-  EXPECT_EQ(cluster.standings(describe_soak(soak.conclude())), "bguuug");
+  EXPECT_EQ(cluster.classifier(describe_soak(soak.conclude())), "bguuug");
 }
 
 }  // namespace
-}  // namespace fabricmark::standings_test
+}  // namespace fabricmark::host_classifier_test

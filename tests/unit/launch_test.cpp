@@ -40,7 +40,9 @@ TEST(Diagnosis, OnlyAFailureToConnectIsASignOfDeath) {
 }
 
 TEST(Diagnosis, AHeadThatReachesOnlyItselfAccusesNobody) {
-  const auto alive = [](const std::string& host) { return Reply{host, Answer{.host = host}}; };
+  const auto alive = [](const std::string& host) {
+    return SurveyResult{host, HostSurvey{.host = host}};
+  };
   const auto losses = find_losses({{host_name(), 1}, {"b", 1}}, {alive(host_name()), alive("b")},
                                   {alive(host_name()), {.host = "b", .timed_out = true}});
   const auto findings = find_lost(losses, "");
@@ -49,9 +51,9 @@ TEST(Diagnosis, AHeadThatReachesOnlyItselfAccusesNobody) {
 }
 
 TEST(LostHosts, ALaterDeathDoesNotExplainAnEarlierSilence) {
-  const std::vector<Loss> death{{Loss::Sign::dead, "a"}};
+  const std::vector<HostLoss> death{{HostLoss::Sign::dead, "a"}};
   for (const auto& [found, left] : {std::pair("1", 2), std::pair("3", 0)}) {
-    auto stored = find_lost({{Loss::Sign::silent, "b", "a"}}, found);
+    auto stored = find_lost({{HostLoss::Sign::silent, "b", "a"}}, found);
     const auto settled = settle_break(stored, {.started_utc = "2"}, death, {}, "4");
     EXPECT_EQ(stored.size(), left);
     ASSERT_EQ(settled.size(), 1);
@@ -96,7 +98,7 @@ TEST(LaunchCommand, ArgumentsAreSplitButNeverExpanded) {
 TEST(LaunchCommand, NoArgumentOutgrowsLinuxsLimitOnALargeUnevenCluster) {
   setenv("SLURM_JOB_ID", "1", 1);
   setenv("SLURM_JOB_NODELIST", "gpu[00001-16000]", 1);
-  std::vector<Allotment> hosts;
+  std::vector<HostSlots> hosts;
   for (const auto& host : slurm_allocation()) hosts.push_back({host, host == "gpu00007" ? 7 : 8});
   for (const char* launcher : {"mpirun", "srun"}) {
     Scenario scenario;
@@ -104,9 +106,9 @@ TEST(LaunchCommand, NoArgumentOutgrowsLinuxsLimitOnALargeUnevenCluster) {
     for (const auto& word : Launcher(scenario).command(hosts, {})) {
       EXPECT_LT(word.size(), 128 * 1024);
       if (!word.starts_with("--nodelist=")) continue;
-      const auto seats = expand_names(word.substr(word.find('=') + 1));
-      EXPECT_EQ(seats.size(), 8 * 16000 - 1);
-      EXPECT_EQ(std::ranges::count(seats, "gpu00007"), 7);
+      const auto infos = expand_names(word.substr(word.find('=') + 1));
+      EXPECT_EQ(infos.size(), 8 * 16000 - 1);
+      EXPECT_EQ(std::ranges::count(infos, "gpu00007"), 7);
     }
   }
   unsetenv("SLURM_JOB_ID");

@@ -68,7 +68,7 @@ TEST(Expect, AMissThatAllShareIsOneFindingAndFailsOnlyUnderHalfTheCeiling) {
     SimulatedCluster cluster(4, 1, full_pairs);
     const auto judgement = cluster.run([share = speed](auto&) { return Fate{share}; });
     EXPECT_EQ(judgement.verdict.verdict, verdict) << speed;
-    EXPECT_EQ(cluster.standings(judgement), verdict == Verdict::pass ? "gggg" : "uuuu") << speed;
+    EXPECT_EQ(cluster.classifier(judgement), verdict == Verdict::pass ? "gggg" : "uuuu") << speed;
     if (verdict == Verdict::pass) continue;
     ASSERT_EQ(judgement.findings.size(), 1) << speed;
     EXPECT_EQ(judgement.findings[0].part, PartKind::cluster);
@@ -79,12 +79,12 @@ TEST(Expect, AMissThatAllShareIsOneFindingAndFailsOnlyUnderHalfTheCeiling) {
 }
 
 TEST(Expect, ANicThatMayBeOnTheOtherSocketIsNotDrainedForItsRate) {
-  for (const auto& [speed, standings] : {std::pair(0.75, "gguggg"), {0.4, "ggbggg"}}) {
+  for (const auto& [speed, classifier] : {std::pair(0.75, "gguggg"), {0.4, "ggbggg"}}) {
     SimulatedCluster cluster(6, 1, full_pairs);
     for (Endpoint& each : cluster.header.endpoints) each.numa_hidden = true;
     const auto judgement =
         cluster.run([slow = speed](auto& flow) { return Fate{touches(flow, 2) ? slow : 1}; });
-    EXPECT_EQ(cluster.standings(judgement), standings);
+    EXPECT_EQ(cluster.classifier(judgement), classifier);
     EXPECT_EQ(criterion(judgement, "default_floors").outcome, Verdict::skipped);
   }
 }
@@ -94,7 +94,7 @@ TEST(Expect, PacketsThatOnlyTheTargetSawOutOfOrderAreNoLoss) {
   const auto judgement =
       cluster.run([](auto& flow) { return Fate{.reordered = flow.to > 2 ? 0.01 : 0}; });
   EXPECT_THAT(named(judgement), IsEmpty());
-  EXPECT_EQ(cluster.standings(judgement), "gggggg");
+  EXPECT_EQ(cluster.classifier(judgement), "gggggg");
 }
 
 TEST(Straggler, IsOnlyARankThatCostsTheOthersMuchOfTheirTime) {
@@ -117,7 +117,7 @@ TEST(Expect, AStatedLimitHoldsThoughAllMissIt) {
   SimulatedCluster cluster(6, 1, R"({"pattern": "pairs", "min_gbps": 370})");
   const auto judgement = cluster.run([](auto&) { return Fate{0.9}; });
   EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
-  EXPECT_EQ(cluster.standings(judgement), "uuuuuu");
+  EXPECT_EQ(cluster.classifier(judgement), "uuuuuu");
 }
 
 TEST(Expect, FlowsThatShareANicAreStillHeldToItsCeiling) {
@@ -144,7 +144,7 @@ TEST(Expect, PathsThatCollideFailNoFloor) {
     const auto judgement = stated.run();
     EXPECT_THAT(named(judgement), IsEmpty());
     EXPECT_EQ(judgement.verdict.verdict, Verdict::warn);
-    EXPECT_EQ(stated.standings(judgement), std::string(128, 'g'));
+    EXPECT_EQ(stated.classifier(judgement), std::string(128, 'g'));
   }
 }
 

@@ -26,7 +26,7 @@ TEST(LinkBlame, ACableIsNamedWithItsDirectionAndAKeyThatShowsIt) {
         ASSERT_THAT(named(judgement),
                     ElementsAre(fmt::format("the link {} port {} -> {} port {} is {}", from,
                                             wire.port, to, wire.to_port, kind)));
-        EXPECT_EQ(cluster.standings(judgement), "gggggggg");
+        EXPECT_EQ(cluster.classifier(judgement), "gggggggg");
         const ObservationRecord& shown = judgement.findings[0].observations.at(0);
         EXPECT_THAT(judgement.findings[0].reproduce,
                     HasSubstr(fmt::format("--flow_label={} ", shown.src_port - roce_port_base)));
@@ -63,7 +63,7 @@ TEST(LinkBlame, FlowsThatAreSlowByChanceAccuseNoPartBesideTheBadLink) {
           const auto judgement = cluster.run([&](const Situation& flow) {
             return Fate{.speed = !flow.retest && flow.from == sender ? 0.75 : 1};
           });
-          EXPECT_THAT(cluster.standings(judgement), testing::Not(HasSubstr("b")));
+          EXPECT_THAT(cluster.classifier(judgement), testing::Not(HasSubstr("b")));
           auto links = named(judgement);
           std::erase_if(links, [](const auto& name) { return !name.starts_with("the link"); });
           EXPECT_THAT(links, ElementsAre(fmt::format("the link {} port {} -> {} port {} is slow",
@@ -82,7 +82,7 @@ TEST(LinkBlame, ASpineThatIsBadThroughoutIsOneFinding) {
     const auto judgement = cluster.run();
     ASSERT_EQ(judgement.findings.size(), 1) << join(named(judgement));
     EXPECT_EQ(judgement.findings[0].part, PartKind::whole_switch);
-    EXPECT_EQ(cluster.standings(judgement), "gggggggg");
+    EXPECT_EQ(cluster.classifier(judgement), "gggggggg");
   }
 }
 
@@ -111,7 +111,7 @@ TEST(LinkBlame, AHealthyFabricPassesAndEachOfItsLinksIsCleared) {
       EXPECT_THAT(named(judgement), IsEmpty());
       EXPECT_EQ(judgement.verdict.verdict, Verdict::pass)
           << shape.hosts << judgement.verdict.reason;
-      EXPECT_EQ(cluster.standings(judgement), std::string(shape.hosts, 'g'));
+      EXPECT_EQ(cluster.classifier(judgement), std::string(shape.hosts, 'g'));
       EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::good, &LinkVerdict::standing),
                 std::ssize(cluster.fabric.cables()));
       // The retests try links, and do not repeat the flows that collided.
@@ -130,7 +130,7 @@ TEST(LinkBlame, BehindSilentSwitchesTheStretchIsNamedAndNoLinkIsCleared) {
   EXPECT_THAT(named(judgement), testing::Each(HasSubstr("leaf1")));
   EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::untested, &LinkVerdict::standing),
             16);
-  EXPECT_EQ(cluster.standings(judgement), std::string(16, 'g'));
+  EXPECT_EQ(cluster.classifier(judgement), std::string(16, 'g'));
 }
 
 TEST(LinkBlame, RetestsThatMayCollideOnUnknownLinksAccuseNothing) {
@@ -147,7 +147,7 @@ TEST(LinkBlame, RetestsThatMayCollideOnUnknownLinksAccuseNothing) {
         const auto judgement = cluster.run();
         EXPECT_THAT(named(judgement), IsEmpty()) << shape.hosts << " " << seed;
         EXPECT_EQ(judgement.verdict.verdict, Verdict::pass) << judgement.verdict.reason;
-        EXPECT_EQ(cluster.standings(judgement), std::string(shape.hosts, 'g'));
+        EXPECT_EQ(cluster.classifier(judgement), std::string(shape.hosts, 'g'));
       }
     }
   }
@@ -166,7 +166,7 @@ TEST(LinkBlame, WhereOneKeyTakesSeveralRoutesNoCableIsNamedOrCleared) {
     EXPECT_THAT(judgement.findings[0].evidence, HasSubstr("no cable can be named"));
     EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::untested, &LinkVerdict::standing),
               std::ssize(judgement.links));
-    EXPECT_EQ(cluster.standings(judgement), std::string(16, 'g'));
+    EXPECT_EQ(cluster.classifier(judgement), std::string(16, 'g'));
   }
 }
 
@@ -178,7 +178,7 @@ TEST(LinkBlame, ANicThatIsBarelySlowIsNotDrainedForASlowTrunk) {
   });
   EXPECT_THAT(named(judgement), ElementsAre("gpu005:mlx5_0 is slow (rx)?"));
   EXPECT_NEAR(judgement.findings[0].measured.value_or(0), 0.94 * SimulatedCluster::healthy_gbps, 1);
-  EXPECT_THAT(cluster.standings(judgement), testing::MatchesRegex("[gu]{5}u"));
+  EXPECT_THAT(cluster.classifier(judgement), testing::MatchesRegex("[gu]{5}u"));
 }
 
 TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
@@ -195,7 +195,7 @@ TEST(LinkBlame, BadUplinksDrainNoHostWhereNothingIsKnownOfTheFabric) {
           return is_on_leaf(flow.from) != is_on_leaf(flow.to) ? fault : healthy;
         });
         EXPECT_NE(judgement.verdict.verdict, Verdict::pass);
-        EXPECT_EQ(cluster.standings(judgement).find('b'), std::string::npos)
+        EXPECT_EQ(cluster.classifier(judgement).find('b'), std::string::npos)
             << join(named(judgement));
       }
     }
@@ -220,7 +220,7 @@ TEST(LinkBlame, OnInfinibandADownlinkIsNotTakenForTheNicBehindIt) {
       wire.loss = damage.loss;
       const auto judgement = cluster.run();
       EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
-      EXPECT_EQ(cluster.standings(judgement).find('b'), is_the_nic ? 21 : std::string::npos)
+      EXPECT_EQ(cluster.classifier(judgement).find('b'), is_the_nic ? 21 : std::string::npos)
           << join(named(judgement));
     }
   }
@@ -237,7 +237,7 @@ TEST(LinkBlame, ALeafIsToldFromItsUplinksAndDrainsNoHost) {
   const auto restarted = restarting.run(
       [](auto& flow) { return Fate{.link_down = flow.to / 8 == 1 && flow.window < 2}; });
   EXPECT_THAT(named(restarted), ElementsAre("switch leaf2 is intermittent"));
-  EXPECT_EQ(restarting.standings(restarted).find('b'), std::string::npos);
+  EXPECT_EQ(restarting.classifier(restarted).find('b'), std::string::npos);
 }
 
 constexpr FabricShape three_tiers{.hosts = 64,

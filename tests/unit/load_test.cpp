@@ -15,7 +15,7 @@ namespace {
 
 /// Takes `service` for each operation, one after another, and `delay` more to complete it.
 struct SimulatedChannel {
-  LaneBook& book;
+  LaneStates& lane_states;
   Nanos service;
   Nanos delay;
   /// The worker itself is held for 500 ms at this time.
@@ -34,7 +34,7 @@ struct SimulatedChannel {
     return done > 0;
   }
   void deliver(auto& listener) { listener.sent(0, std::exchange(done, 0)); }
-  void stage(Lane /*lane*/, std::int64_t /*sequence*/, const Step& /*step*/) {
+  void stage(Lane /*lane*/, std::int64_t /*sequence*/, const MessageSpec& /*step*/) {
     posts.push_back(SimulatedClock::time);
     busy_until = std::max(busy_until, SimulatedClock::time) + service;
     flying.push_back(busy_until + delay);
@@ -42,8 +42,8 @@ struct SimulatedChannel {
   void flush(Lane /*lane*/) {}
   void answer(Lane /*lane*/, std::int64_t /*sequence*/) {}
   void probe(Lane /*lane*/, std::int64_t /*sequence*/) {}
-  void finish(Lane lane) { book.close(lane); }
-  static bool crept(Lane /*lane*/) { return false; }
+  void finish(Lane lane) { lane_states.close(lane); }
+  static bool made_progress(Lane /*lane*/) { return false; }
   void idle(bool /*yields*/, Nanos patience) const {
     const Nanos next = flying.empty() ? millisecond : flying.front() - SimulatedClock::time;
     SimulatedClock::time += std::max<Nanos>(0, std::min({patience, next, millisecond}) - 30);
@@ -61,31 +61,32 @@ struct Load {
                      Transport::rc)
                      .cases.at(0)),
         protocol(the_case.window, the_case.workloads[0].settings),
-        teams(form_teams({.workload = the_case.workloads[0],
-                          .window = the_case.window,
-                          .ends = {{1, true, {1}}},
-                          .census = {1, 1, 1},
-                          .qps = 1,
-                          .rank_timeout = 1000 * second,
-                          .keep_alive = [] {}},
-                         protocol)),
-        duty({Intervals(the_case.window), opens}, teams[0].book, {0}, 1000 * second),
-        channel{teams[0].book, service, 5 * microsecond, stalls_at} {
+        workers(assign_lanes({.workload = the_case.workloads[0],
+                              .window = the_case.window,
+                              .ends = {{1, true, {1}}},
+                              .flow_counts = {1, 1, 1},
+                              .qps = 1,
+                              .rank_timeout = 1000 * second,
+                              .keep_alive = [] {}},
+                             protocol)),
+        context({Intervals(the_case.window), opens}, workers[0].lane_states, {0}, 1000 * second),
+        channel{workers[0].lane_states, service, 5 * microsecond, stalls_at} {
     SimulatedClock::time = 0;
-    duty.flow_timeout = 10 * second;
-    duty.order = Order::senders_done;
-    converse<SimulatedClock>(channel, *teams[0].brief, duty, *teams[0].ledger);
+    context.flow_timeout = 10 * second;
+    context.order = WorkerCommand::senders_done;
+    run_per_operation<SimulatedClock>(channel, *workers[0].worker_plan, context, *workers[0].stats);
   }
 
   double rate() const {
-    return static_cast<double>(duty.meter.in_window(0).ops) / to_seconds(the_case.window.duration);
+    return static_cast<double>(context.meter.in_window(0).ops) /
+           to_seconds(the_case.window.duration);
   }
-  const Ledger& ledger() const { return *teams[0].ledger; }
+  const WorkerStats& stats() const { return *workers[0].stats; }
 
   Case the_case;
   Protocol protocol;
-  std::deque<Team> teams;
-  Duty duty;
+  std::deque<WorkerLanes> workers;
+  WorkerContext context;
   SimulatedChannel channel;
 };
 
@@ -130,19 +131,19 @@ TEST(OpenLoop, GapsPassADistributionTest) {
 
 TEST(OpenLoop, AStallShowsInTheTailFromDueButNotFromThePost) {
   const Load load(R"("measure": "latency", "rate": "1kops", "duration": 10)", 4 * second);
-  const auto due = figures_of(load.ledger().from_due[0]);
+  const auto due = figures_of(load.stats().from_due[0]);
   EXPECT_EQ(due.count, 10'000);
   EXPECT_NEAR(*due.p50_us, 15, 0.3);
   // 500 were due in the stall; the worst 100 waited for over 400 ms.
   EXPECT_NEAR(*due.p99_us, 400e3, 6e3);
   EXPECT_NEAR(*due.max_us, 500e3, 1.1e3);
-  EXPECT_NEAR(*figures_of(load.ledger().from_post[0]).p999_us, 15, 0.3);
+  EXPECT_NEAR(*figures_of(load.stats().from_post[0]).p999_us, 15, 0.3);
 }
 
 TEST(OpenLoop, WhatWasNeverPostedIsKeptAsALowerBound) {
   const Load load(R"("measure": "latency", "rate": "10Mops", "duration": "100ms")");
-  const LaneNotes& notes = load.ledger().lanes[0];
-  const auto due = figures_of(load.ledger().from_due[0]);
+  const LaneStats& notes = load.stats().lanes[0];
+  const auto due = figures_of(load.stats().from_due[0]);
   EXPECT_NEAR(static_cast<double>(notes.due_ops), 1e6, 1);
   EXPECT_NEAR(static_cast<double>(notes.posted_ops), 100e3 / 15, 70);
   EXPECT_EQ(due.unfinished, notes.due_ops);
@@ -204,9 +205,9 @@ TEST(Histogram, PercentilesOfMergedPartsAreWithinOnePercentOfSorting) {
 }
 
 std::string inspect(const std::vector<std::byte>& bytes) {
-  Inspection inspection;
-  inspection.check(9, 42, 9, std::ssize(bytes), bytes);
-  return inspection.describe();
+  ValidationResult validation;
+  validation.check(9, 42, 9, std::ssize(bytes), bytes);
+  return validation.describe();
 }
 
 std::vector<std::byte> stamped(std::uint64_t key, std::int64_t sequence) {

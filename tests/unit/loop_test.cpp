@@ -21,16 +21,16 @@ struct Wire {
 /// Each lane has a wire of its own.
 class SimulatedLink {
  public:
-  SimulatedLink(const std::vector<Wire>& wires, LaneBook& book, std::int64_t size,
+  SimulatedLink(const std::vector<Wire>& wires, LaneStates& lane_states, std::int64_t size,
                 std::int64_t depth)
-      : book_(book), size_(size), depth_(depth) {
+      : lane_states_(lane_states), size_(size), depth_(depth) {
     for (const Wire& wire : wires) lanes_.push_back({wire});
   }
 
   void load(Lane lane) { post(lane, depth_); }
   void refill(const Progress& progress) { post(progress.lane, progress.counts.ops); }
   void unload(Lane /*lane*/) { draining_ = true; }
-  static bool crept(Lane /*lane*/) { return false; }
+  static bool made_progress(Lane /*lane*/) { return false; }
 
   void idle(bool /*yields*/) {
     Nanos next = SimulatedClock::time + millisecond;
@@ -50,7 +50,7 @@ class SimulatedLink {
         done_.push_back({lane, {flying[0].second * size_, flying[0].second}});
         flying.pop_front();
       }
-      if (draining_ && flying.empty()) book_.close(lane);
+      if (draining_ && flying.empty()) lane_states_.close(lane);
     }
     return done_;
   }
@@ -73,7 +73,7 @@ class SimulatedLink {
     }
   }
 
-  LaneBook& book_;
+  LaneStates& lane_states_;
   std::int64_t size_;
   std::int64_t depth_;
   std::vector<LaneState> lanes_;
@@ -84,23 +84,24 @@ class SimulatedLink {
 struct Simulation {
   Simulation(const std::vector<Wire>& wires, double nominal_gbps, std::int64_t size, Nanos length)
       : duration(length),
-        book(wires.size()),
-        duty({Intervals({length, length / 10, length / 100, length / 7}), length / 5}, book,
-             std::vector<std::uint32_t>(wires.size()), 100 * length) {
+        lane_states(wires.size()),
+        context({Intervals({length, length / 10, length / 100, length / 7}), length / 5},
+                lane_states, std::vector<std::uint32_t>(wires.size()), 100 * length) {
     SimulatedClock::time = 0;
-    duty.flow_timeout = length;
-    SimulatedLink link(wires, book, size, default_depth(size, nominal_gbps, std::ssize(wires), 1));
-    drive_sender<SimulatedClock>(link, duty);
+    context.flow_timeout = length;
+    SimulatedLink link(wires, lane_states, size,
+                       default_depth(size, nominal_gbps, std::ssize(wires), 1));
+    drive_sender<SimulatedClock>(link, context);
   }
 
   double gbps(Lane lane) const {
-    return gigabits_per_second(static_cast<double>(duty.meter.in_window(lane).bytes),
+    return gigabits_per_second(static_cast<double>(context.meter.in_window(lane).bytes),
                                to_seconds(duration));
   }
 
   Nanos duration;
-  LaneBook book;
-  Duty duty;
+  LaneStates lane_states;
+  WorkerContext context;
 };
 
 TEST(Defaults, FillFastLinksAcrossALargeFabric) {
@@ -117,7 +118,7 @@ TEST(Defaults, MeasureA30MegabitLinkBehindAFastPort) {
     for (const std::int64_t size : {std::int64_t{64}, 4 * kibibyte, 64 * kibibyte}) {
       const Simulation run({{0.03, millisecond}}, nominal, size, 10 * second);
       EXPECT_NEAR(run.gbps(0), 0.03, 0.0001) << size;
-      EXPECT_EQ(run.book.fault(0).status, FlowStatus::ok);
+      EXPECT_EQ(run.lane_states.fault(0).status, FlowStatus::ok);
     }
   }
 }
@@ -151,20 +152,20 @@ TEST(Loop, ASlowOrDeadLaneDoesNotHoldBackTheOthers) {
                        10, 4096, second);
   EXPECT_NEAR(run.gbps(0), 1, 0.005);
   EXPECT_NEAR(run.gbps(1), 0.1, 0.001);
-  EXPECT_EQ(run.book.fault(0).status, FlowStatus::ok);
-  EXPECT_EQ(run.book.fault(2).status, FlowStatus::stalled);
+  EXPECT_EQ(run.lane_states.fault(0).status, FlowStatus::ok);
+  EXPECT_EQ(run.lane_states.fault(2).status, FlowStatus::stalled);
   EXPECT_NEAR(to_seconds(SimulatedClock::time), 1.55, 0.06);
 }
 
 TEST(Loop, FramesInsideTheWindowAddUpToItsCount) {
   const Simulation run({{1, microsecond}}, 10, 4096, second);
-  const Intervals& intervals = run.duty.timeline.intervals;
+  const Intervals& intervals = run.context.timeline.intervals;
   Counts inside;
-  for (std::int64_t i = 0; i < run.duty.meter.frames_ready(); ++i) {
-    if (intervals.phase(i) == Phase::window) inside += run.duty.meter.frame(i)[0];
+  for (std::int64_t i = 0; i < run.context.meter.frames_ready(); ++i) {
+    if (intervals.phase(i) == Phase::window) inside += run.context.meter.frame(i)[0];
   }
-  EXPECT_EQ(inside, run.duty.meter.in_window(0));
-  EXPECT_NEAR(static_cast<double>(run.duty.meter.total(0).bytes), 1.11 * 125e6, 0.5e6);
+  EXPECT_EQ(inside, run.context.meter.in_window(0));
+  EXPECT_NEAR(static_cast<double>(run.context.meter.total(0).bytes), 1.11 * 125e6, 0.5e6);
 }
 
 TEST(Intervals, NeverStraddleAnEdgeOfTheWindow) {

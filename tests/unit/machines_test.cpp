@@ -213,9 +213,9 @@ TEST(Machines, Gb300) {
   host.sys.write("devices/system/node/node3/cpulist", "");
   host.sys.write("devices/system/node/node1/distance", "40 10 " + join(Strings(28, "120"), " "));
   const Binding free{{0, 1, 2, 3}, {0, 1, 2, 3}};
-  EXPECT_EQ(wish_for_cores(host.sysfs(), 1, free).numa_node, 1);
-  EXPECT_EQ(wish_for_cores(host.sysfs(), 1, free, {"far"}).numa_node, 0);
-  EXPECT_THAT(complaint([&] { wish_for_cores(host.sysfs(), 1, free, {"3"}); }),
+  EXPECT_EQ(core_preference(host.sysfs(), 1, free).numa_node, 1);
+  EXPECT_EQ(core_preference(host.sysfs(), 1, free, {"far"}).numa_node, 0);
+  EXPECT_THAT(complaint([&] { core_preference(host.sysfs(), 1, free, {"3"}); }),
               HasSubstr("choose from 0-1"));
 }
 
@@ -279,7 +279,7 @@ TEST(Machines, OciH100) {
   EXPECT_EQ(gpus_of(host, nics), behind_switches({0x0f, 0x0f}));
 }
 
-TEST(Oddities, ANicWhoseGpuIsGoneTakesNoOtherNicsAndOneNamedTwiceTakesTwo) {
+TEST(Differences, ANicWhoseGpuIsGoneTakesNoOtherNicsAndOneNamedTwiceTakesTwo) {
   FixtureHost whole;
   FixtureHost blind;
   build_dgx_h100(whole);
@@ -294,7 +294,7 @@ TEST(Oddities, ANicWhoseGpuIsGoneTakesNoOtherNicsAndOneNamedTwiceTakesTwo) {
               ElementsAre("0000:43 same PCIe switch", Not(HasSubstr("0000:43"))));
 }
 
-TEST(Oddities, AMissingNicADownPortAndADeadGpuLeaveTheOtherRailsAlone) {
+TEST(Differences, AMissingNicADownPortAndADeadGpuLeaveTheOtherRailsAlone) {
   FixtureHost whole;
   FixtureHost lacking;
   FixtureHost unplugged;
@@ -324,7 +324,7 @@ TEST(Oddities, AMissingNicADownPortAndADeadGpuLeaveTheOtherRailsAlone) {
               AllOf(HasSubstr("only 7 NICs"), HasSubstr("mlx5_0: its state is INIT")));
 }
 
-TEST(Oddities, RailsFollowSubnetsThenSlotsAndAGuessIsAdmitted) {
+TEST(Differences, RailsFollowSubnetsThenSlotsAndAGuessIsAdmitted) {
   const auto host = [](const char* name, std::vector<Candidate> nics) {
     return Inventory{name, 0, std::move(nics)};
   };
@@ -338,14 +338,14 @@ TEST(Oddities, RailsFollowSubnetsThenSlotsAndAGuessIsAdmitted) {
   EXPECT_EQ(taken_by_rail(hosts[3]).at(1), "x1");
 }
 
-TEST(Oddities, ACableInTheOtherSocketIsOnTheSameRail) {
+TEST(Differences, ACableInTheOtherSocketIsOnTheSameRail) {
   std::vector<Inventory> hosts{{"a", 0, {{"p0", "1"}, {"p1", "2", "", "", down}}},
                                {"b", 0, {{"p0", "1", "", "", down}, {"p1", "2"}}}};
   EXPECT_THAT(match_rails(hosts), IsEmpty());
   EXPECT_EQ(taken_by_rail(hosts[1]).at(0), "p1");
 }
 
-TEST(Oddities, AHalfSpeedLinkIsTakenAndJudgedByItsRail) {
+TEST(Differences, AHalfSpeedLinkIsTakenAndJudgedByItsRail) {
   FixtureHost whole;
   FixtureHost slow;
   build_dgx_h100(whole);
@@ -365,7 +365,7 @@ TEST(Oddities, AHalfSpeedLinkIsTakenAndJudgedByItsRail) {
               0.2);
 }
 
-TEST(Oddities, ABondHasTheRateOfAllItsMembers) {
+TEST(Differences, ABondHasTheRateOfAllItsMembers) {
   FixtureHost host;
   for (const int member : {0, 1}) {
     const auto name = fmt::format("class/net/eth{}", member);
@@ -385,7 +385,7 @@ TEST(Oddities, ABondHasTheRateOfAllItsMembers) {
   EXPECT_THAT(expect_links(endpoints, {}), ElementsAre(HasSubstr("a bond of 2 links")));
 }
 
-TEST(Oddities, TheInterfaceTellsTheRateOfRoce) {
+TEST(Differences, TheInterfaceTellsTheRateOfRoce) {
   FixtureHost host;
   host.sys.write("class/net/eth0/speed", "25000");
   host.add({"irdma0", on_root_port(0, 0x18), "100 Gb/sec (4X EDR)", "0", roce, "16.0 GT/s PCIe",
@@ -393,7 +393,7 @@ TEST(Oddities, TheInterfaceTellsTheRateOfRoce) {
   EXPECT_EQ(host.endpoints().at(0).link_gbps, 25);
 }
 
-TEST(Oddities, APortWithoutAGidTableIsNoComputeNic) {
+TEST(Differences, APortWithoutAGidTableIsNoComputeNic) {
   FixtureHost host;
   for (const int number : {0, 1})
     host.add({fmt::format("mlx5_{}", number), on_root_port(0, 0x18, number), ndr, "0", roce});
@@ -402,7 +402,7 @@ TEST(Oddities, APortWithoutAGidTableIsNoComputeNic) {
   EXPECT_THAT(column_of(host.endpoints(), &Endpoint::device), ElementsAre("mlx5_0"));
 }
 
-TEST(Oddities, WhatCannotBeReadIsNull) {
+TEST(Differences, WhatCannotBeReadIsNull) {
   FixtureHost host;
   host.add(
       {"mlx5_0", on_root_port(0, 0x18), "", "", LinkLayer::infiniband, "Unknown speed", "255"});
@@ -419,7 +419,7 @@ TEST(Oddities, WhatCannotBeReadIsNull) {
   EXPECT_THAT(FixtureHost().endpoints(), IsEmpty());
 }
 
-TEST(Oddities, ManagementAndNvswitchPortsAreLeftOutButNeverTheLastPort) {
+TEST(Differences, ManagementAndNvswitchPortsAreLeftOutButNeverTheLastPort) {
   FixtureHost ethernet;
   ethernet.add(
       {.name = "mlx5_0", .pci_path = on_root_port(0, 0x18), .layer = roce, .interface = "eth0"});

@@ -1,14 +1,15 @@
-#include "grids.hpp"
+#include "endpoint_tables.hpp"
 #include "patterns/selection.hpp"
 #include "support.hpp"
 
 namespace fabricmark::patterns_test {
 namespace {
 
-std::string flows(const Grid& grid, const Workload& workload, const std::vector<int>& groups = {}) {
-  const FlowMap map(grid, workload, 0, groups);
+std::string flows(const EndpointTable& table, const Workload& workload,
+                  const std::vector<int>& groups = {}) {
+  const FlowMap map(table, workload, 0, groups);
   Strings all;
-  for (Rank src = 0; src < grid.size(); ++src) {
+  for (Rank src = 0; src < table.size(); ++src) {
     for (const Rank dst : map.targets(src))
       all.push_back(std::to_string(src) + ">" + std::to_string(dst));
   }
@@ -16,34 +17,34 @@ std::string flows(const Grid& grid, const Workload& workload, const std::vector<
 }
 
 TEST(Patterns, OnOneHostEachEndpointIsAHost) {
-  const Grid grid(seats_of(1, 4));
-  EXPECT_EQ(flows(grid, workload_of("one_to_one")), "0>1");
-  EXPECT_EQ(flows(grid, workload_of("ring")), "0>1 1>2 2>3 3>0");
-  EXPECT_EQ(flows(grid, workload_of("bisection")), "0>2 1>3");
-  EXPECT_EQ(flows(grid, workload_of("many_to_one")), "1>0 2>0 3>0");
-  EXPECT_EQ(flows(grid, workload_of("one_to_many")), "0>1 0>2 0>3");
+  const EndpointTable table(infos_of(1, 4));
+  EXPECT_EQ(flows(table, workload_of("one_to_one")), "0>1");
+  EXPECT_EQ(flows(table, workload_of("ring")), "0>1 1>2 2>3 3>0");
+  EXPECT_EQ(flows(table, workload_of("bisection")), "0>2 1>3");
+  EXPECT_EQ(flows(table, workload_of("many_to_one")), "1>0 2>0 3>0");
+  EXPECT_EQ(flows(table, workload_of("one_to_many")), "0>1 0>2 0>3");
 }
 
 TEST(Patterns, ARingClosesAroundTheEndpointsThatRest) {
-  const Grid grid(seats_of(6, 1));
-  EXPECT_EQ(flows(grid, workload_of("ring"), {0, -1, -1, 0, -1, 0}), "0>3 3>5 5>0");
-  EXPECT_EQ(flows(grid, workload_of("ring"), {1, 1, 0, 2, 0, 0}), "0>1 1>0 2>4 4>5 5>2");
-  EXPECT_EQ(flows(grid, workload_of("bisection"), {0, -1, 0, 0, 0, 1}), "0>3");
+  const EndpointTable table(infos_of(6, 1));
+  EXPECT_EQ(flows(table, workload_of("ring"), {0, -1, -1, 0, -1, 0}), "0>3 3>5 5>0");
+  EXPECT_EQ(flows(table, workload_of("ring"), {1, 1, 0, 2, 0, 0}), "0>1 1>0 2>4 4>5 5>2");
+  EXPECT_EQ(flows(table, workload_of("bisection"), {0, -1, 0, 0, 0, 1}), "0>3");
 }
 
 TEST(Patterns, BothEndsAgreeOnTheFlowsWithinGroups) {
-  const Grid grid(seats_of(6, 2));
+  const EndpointTable table(infos_of(6, 2));
   Random random(1);
   for (const char* pattern : {"ring", "random_ring", "permutation", "all_to_all", "pairs"}) {
     for (int trial = 0; trial < 40; ++trial) {
       Workload workload = workload_of(pattern);
       workload.settings.bidirectional = trial % 2 == 0;
-      std::vector<int> groups(grid.size());
+      std::vector<int> groups(table.size());
       for (int& group : groups) group = static_cast<int>(random.below(3)) - 1;
-      const FlowMap map(grid, workload, 0, groups);
+      const FlowMap map(table, workload, 0, groups);
       std::set<std::pair<Rank, Rank>> sent;
       std::set<std::pair<Rank, Rank>> expected;
-      for (Rank self = 0; self < grid.size(); ++self) {
+      for (Rank self = 0; self < table.size(); ++self) {
         for (const Rank peer : map.targets(self)) sent.emplace(self, peer);
         for (const Rank peer : map.sources(self)) expected.emplace(peer, self);
       }
@@ -53,71 +54,73 @@ TEST(Patterns, BothEndsAgreeOnTheFlowsWithinGroups) {
 }
 
 TEST(Patterns, TheLastOfAnOddNumberOfHostsRestsInBisection) {
-  EXPECT_EQ(flows(Grid(seats_of(3, 2)), workload_of("bisection")), "0>2 1>3");
+  EXPECT_EQ(flows(EndpointTable(infos_of(3, 2)), workload_of("bisection")), "0>2 1>3");
 }
 
 TEST(Patterns, RailsKeepTheirNumbersWhenANicIsMissing) {
-  auto seats = seats_of(2, 3);
-  seats.erase(seats.begin() + 3);
-  EXPECT_EQ(flows(Grid(seats), workload_of("one_to_one")), "1>3 2>4");
+  auto infos = infos_of(2, 3);
+  infos.erase(infos.begin() + 3);
+  EXPECT_EQ(flows(EndpointTable(infos), workload_of("one_to_one")), "1>3 2>4");
 }
 
 TEST(Patterns, HostsFollowTheGivenOrder) {
-  EXPECT_EQ(flows(Grid(seats_of(3, 1), {"h2", "h1", "h0"}), workload_of("ring")), "0>2 1>0 2>1");
+  EXPECT_EQ(flows(EndpointTable(infos_of(3, 1), {"h2", "h1", "h0"}), workload_of("ring")),
+            "0>2 1>0 2>1");
 }
 
 TEST(Patterns, AreLaidOverFromAndTo) {
-  const Grid grid(seats_of(6, 1));
+  const EndpointTable table(infos_of(6, 1));
   auto pair = workload_of("one_to_one");
   pair.settings.from = {"h4"};
   pair.settings.to = {"h2"};
-  EXPECT_EQ(flows(grid, pair), "4>2");
+  EXPECT_EQ(flows(table, pair), "4>2");
   auto ring = workload_of("ring");
   ring.settings.from = ring.settings.to = {"h[1,3,5]"};
-  EXPECT_EQ(flows(grid, ring), "1>3 3>5 5>1");
+  EXPECT_EQ(flows(table, ring), "1>3 3>5 5>1");
   auto halves = workload_of("bisection");
   halves.settings.from = {"4-5"};
   halves.settings.to = {"0-1"};
-  EXPECT_EQ(flows(grid, halves), "4>0 5>1");
+  EXPECT_EQ(flows(table, halves), "4>0 5>1");
   auto incast = workload_of("many_to_one");
   incast.settings.from = {"h[0-1]"};
-  EXPECT_EQ(flows(grid, incast), "0>2 1>2");
+  EXPECT_EQ(flows(table, incast), "0>2 1>2");
 }
 
 TEST(Patterns, SendersAreSpreadOverHostsFromTheRootsRail) {
-  const Grid grid(seats_of(3, 2));
+  const EndpointTable table(infos_of(3, 2));
   auto incast = workload_of("many_to_one");
   incast.settings.root = "h0:d1";
   incast.settings.senders = 3;
-  EXPECT_EQ(flows(grid, incast), "2>1 3>1 5>1");
+  EXPECT_EQ(flows(table, incast), "2>1 3>1 5>1");
   incast.settings.senders = 5;
-  EXPECT_THAT(complaint<Unsupported>([&] { flows(grid, incast); }),
+  EXPECT_THAT(complaint<Unsupported>([&] { flows(table, incast); }),
               HasSubstr("more than the 4 endpoints"));
 }
 
 TEST(Patterns, ARootIsOneEndpoint) {
   auto incast = workload_of("many_to_one");
   incast.settings.root = "h1";
-  EXPECT_THAT(complaint([&] { flows(Grid(seats_of(3, 2)), incast); }), HasSubstr("is ranks 2-3"));
+  EXPECT_THAT(complaint([&] { flows(EndpointTable(infos_of(3, 2)), incast); }),
+              HasSubstr("is ranks 2-3"));
 }
 
 TEST(Patterns, NoFlowIsAnError) {
   auto pair = workload_of("one_to_one");
   pair.settings.from = {"h0:d0"};
   pair.settings.to = {"h1:d1"};
-  const Grid grid(seats_of(2, 2));
-  EXPECT_THAT(complaint([&] { FlowMap(grid, pair).require_flows(); }),
+  const EndpointTable table(infos_of(2, 2));
+  EXPECT_THAT(complaint([&] { FlowMap(table, pair).require_flows(); }),
               HasSubstr("\"rails\" is \"all\""));
 }
 
 TEST(Selection, NamesAreExact) {
-  const Grid grid(seats_of(12, 12));
-  EXPECT_THAT(select_endpoints(grid, {"h1:d1"}), ElementsAre(13));
-  EXPECT_THAT(select_endpoints(grid, {"h[0-1]:d[0,11]", "5"}), ElementsAre(0, 5, 11, 12, 23));
-  EXPECT_EQ(select_endpoints(grid, {"*:d3"}).size(), 12);
-  EXPECT_THAT(complaint([&] { select_endpoints(grid, {"h1:d12"}); }),
+  const EndpointTable table(infos_of(12, 12));
+  EXPECT_THAT(select_endpoints(table, {"h1:d1"}), ElementsAre(13));
+  EXPECT_THAT(select_endpoints(table, {"h[0-1]:d[0,11]", "5"}), ElementsAre(0, 5, 11, 12, 23));
+  EXPECT_EQ(select_endpoints(table, {"*:d3"}).size(), 12);
+  EXPECT_THAT(complaint([&] { select_endpoints(table, {"h1:d12"}); }),
               HasSubstr("has device \"d12\""));
-  EXPECT_THAT(complaint([&] { select_endpoints(grid, {"144"}); }), HasSubstr("0 to 143"));
+  EXPECT_THAT(complaint([&] { select_endpoints(table, {"144"}); }), HasSubstr("0 to 143"));
 }
 
 }  // namespace

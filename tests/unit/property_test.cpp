@@ -6,7 +6,7 @@
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
-#include "grids.hpp"
+#include "endpoint_tables.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark::property_test {
@@ -41,15 +41,16 @@ Workload draw_workload() {
   return workload;
 }
 
-bool matches_definition(const Grid& grid, const Workload& workload, int rails, const Ranks& ranks) {
-  const FlowMap map(grid, workload);
+bool matches_definition(const EndpointTable& table, const Workload& workload, int rails,
+                        const Ranks& ranks) {
+  const FlowMap map(table, workload);
   const auto& settings = workload.settings;
   return std::all_of(ranks.begin(), ranks.end(), [&](Rank self) {
     Ranks targets;
     Ranks sources;
-    for (Rank peer = 0; peer < grid.size(); ++peer) {
-      const bool out = is_flow(settings, grid.host_count(), rails, self, peer);
-      const bool in = is_flow(settings, grid.host_count(), rails, peer, self);
+    for (Rank peer = 0; peer < table.size(); ++peer) {
+      const bool out = is_flow(settings, table.host_count(), rails, self, peer);
+      const bool in = is_flow(settings, table.host_count(), rails, peer, self);
       if (out || (settings.bidirectional && in)) targets.push_back(peer);
       if (in || (settings.bidirectional && out)) sources.push_back(peer);
     }
@@ -61,37 +62,37 @@ RC_GTEST_PROP(PatternProperty, MatchesItsDefinition, ()) {
   const int rails = draw(1, 16);
   const int hosts = draw(2, draw(0, 1) == 0 ? 9 : most_endpoints / rails);
   const int size = hosts * rails;
-  RC_ASSERT(matches_definition(Grid(seats_of(hosts, rails)), draw_workload(), rails,
+  RC_ASSERT(matches_definition(EndpointTable(infos_of(hosts, rails)), draw_workload(), rails,
                                {0, size / 2, size - 1, draw(0, size - 1)}));
 }
 
 TEST(PatternProperty, HoldsAtTheFullSize) {
-  const Grid grid(seats_of(most_endpoints / 8, 8));
+  const EndpointTable table(infos_of(most_endpoints / 8, 8));
   for (const auto& name : fixed_patterns) {
     for (const Rails rails : {Rails::same, Rails::all}) {
       auto workload = workload_of(name);
       workload.settings.rails = rails;
-      EXPECT_TRUE(matches_definition(grid, workload, 8, {0, 8, 8191, 8192, 16383})) << name;
+      EXPECT_TRUE(matches_definition(table, workload, 8, {0, 8, 8191, 8192, 16383})) << name;
     }
   }
 }
 
 RC_GTEST_PROP(PatternProperty, BothEndsAgreeOnRaggedGridsAndSubsets, ()) {
-  auto seats = seats_of(draw(3, draw(0, 1) == 0 ? 9 : most_endpoints / 8), 8);
+  auto infos = infos_of(draw(3, draw(0, 1) == 0 ? 9 : most_endpoints / 8), 8);
   for (int missing = draw(0, 7); missing > 0; --missing) {
-    seats.erase(seats.begin() + draw(0, static_cast<int>(seats.size()) - 1));
+    infos.erase(infos.begin() + draw(0, static_cast<int>(infos.size()) - 1));
   }
-  const Grid grid(seats);
+  const EndpointTable table(infos);
   const auto draw_range = [&] {
-    const int first = draw(0, grid.size() - 1);
-    return std::pair(first, draw(first, grid.size() - 1));
+    const int first = draw(0, table.size() - 1);
+    return std::pair(first, draw(first, table.size() - 1));
   };
   const auto from = draw_range();
   const auto to = draw_range();
   auto workload = draw_workload();
   workload.settings.from = {std::to_string(from.first) + "-" + std::to_string(from.second)};
   workload.settings.to = {std::to_string(to.first) + "-" + std::to_string(to.second)};
-  const FlowMap map(grid, workload);
+  const FlowMap map(table, workload);
   for (const Rank self : {from.first, to.first, draw(from.first, from.second)}) {
     const Ranks targets = map.targets(self);
     RC_ASSERT(std::adjacent_find(targets.begin(), targets.end(), std::greater_equal()) ==
@@ -99,7 +100,7 @@ RC_GTEST_PROP(PatternProperty, BothEndsAgreeOnRaggedGridsAndSubsets, ()) {
     for (std::size_t i = 0; i < targets.size(); i += 1 + targets.size() / 8) {
       const Ranks sources = map.sources(targets[i]);
       RC_ASSERT(std::binary_search(sources.begin(), sources.end(), self));
-      RC_ASSERT(grid.seat(self).host != grid.seat(targets[i]).host);
+      RC_ASSERT(table.info(self).host != table.info(targets[i]).host);
       if (workload.settings.bidirectional) continue;
       RC_ASSERT(self >= from.first && self <= from.second && targets[i] >= to.first &&
                 targets[i] <= to.second);
@@ -108,14 +109,16 @@ RC_GTEST_PROP(PatternProperty, BothEndsAgreeOnRaggedGridsAndSubsets, ()) {
 }
 
 /// Each host's one target in a round, or -1. Both ends must agree, and the rails must.
-std::vector<int> host_targets(const Grid& grid, const Workload& workload, std::int64_t round) {
-  const FlowMap map(grid, workload, round);
-  std::vector<int> targets(grid.host_count(), -1);
-  for (Rank rank = 0; rank < grid.size(); ++rank) {
+std::vector<int> host_targets(const EndpointTable& table, const Workload& workload,
+                              std::int64_t round) {
+  const FlowMap map(table, workload, round);
+  std::vector<int> targets(table.host_count(), -1);
+  for (Rank rank = 0; rank < table.size(); ++rank) {
     for (const Rank target : map.targets(rank)) {
-      int& host = targets[grid.host_of(rank)];
-      RC_ASSERT(map.sources(target) == Ranks{rank} && (host == -1 || host == grid.host_of(target)));
-      host = grid.host_of(target);
+      int& host = targets[table.host_of(rank)];
+      RC_ASSERT(map.sources(target) == Ranks{rank} &&
+                (host == -1 || host == table.host_of(target)));
+      host = table.host_of(target);
     }
   }
   return targets;
@@ -123,14 +126,14 @@ std::vector<int> host_targets(const Grid& grid, const Workload& workload, std::i
 
 RC_GTEST_PROP(PatternProperty, PairsMeetOnceInEachDirectionAndNoHostTwiceInARound, ()) {
   const int hosts = draw(2, 24);
-  const Grid grid(seats_of(hosts, draw(1, 2)));
+  const EndpointTable table(infos_of(hosts, draw(1, 2)));
   auto workload = workload_of("pairs");
   const bool both_ways = workload.settings.bidirectional = draw(0, 1) == 1;
-  const auto rounds = rounds_of(grid, workload);
+  const auto rounds = rounds_of(table, workload);
   RC_ASSERT(rounds == (hosts - 1 + hosts % 2) * (both_ways ? 1 : 2));
   std::set<std::pair<int, int>> met;
   for (std::int64_t round = 0; round < rounds; ++round) {
-    const auto targets = host_targets(grid, workload, round);
+    const auto targets = host_targets(table, workload, round);
     for (int host = 0; host < hosts; ++host) {
       if (targets[host] < 0) continue;
       RC_ASSERT(met.emplace(host, targets[host]).second &&
@@ -142,20 +145,20 @@ RC_GTEST_PROP(PatternProperty, PairsMeetOnceInEachDirectionAndNoHostTwiceInARoun
 
 RC_GTEST_PROP(PatternProperty, RandomPatternsLoadEveryHostOnceAndFollowTheSeed, ()) {
   const int hosts = draw(20, 200);
-  const Grid grid(seats_of(hosts, 2));
+  const EndpointTable table(infos_of(hosts, 2));
   const bool ring = draw(0, 1) == 1;
   auto workload = workload_of(ring ? "random_ring" : "permutation");
   workload.settings.seed = draw(0, 1'000'000);
-  const auto targets = host_targets(grid, workload, 0);
+  const auto targets = host_targets(table, workload, 0);
   const std::set<int> reached(targets.begin(), targets.end());
   RC_ASSERT(std::ssize(reached) == hosts && !reached.contains(-1));
   int steps = 1;
   for (int host = targets[0]; host != 0; host = targets[host]) ++steps;
   RC_ASSERT(!ring || steps == hosts);
-  RC_ASSERT(targets == host_targets(grid, workload, 0) &&
-            targets != host_targets(grid, workload, 1));
+  RC_ASSERT(targets == host_targets(table, workload, 0) &&
+            targets != host_targets(table, workload, 1));
   ++workload.settings.seed;
-  RC_ASSERT(targets != host_targets(grid, workload, 0));
+  RC_ASSERT(targets != host_targets(table, workload, 0));
 }
 
 std::string one_to(int count) {
@@ -192,8 +195,8 @@ RC_GTEST_PROP(SweepProperty, GivesEachCombinationOnceAndEveryCaseFitsTheCluster,
   const std::size_t expected = (doublings + 1) * depths * (zipped ? 1 : depths) * degrees;
   RC_ASSERT(scenario.cases.size() == expected && combinations.size() == expected &&
             names.size() == expected);
-  const Grid grid(seats_of(hosts, 8), scenario.run.hosts);
-  RC_ASSERT(std::ssize(FlowMap(grid, scenario.cases.back().workloads[0]).sources(0)) == degrees);
+  const EndpointTable table(infos_of(hosts, 8), scenario.run.hosts);
+  RC_ASSERT(std::ssize(FlowMap(table, scenario.cases.back().workloads[0]).sources(0)) == degrees);
 }
 
 RC_GTEST_PROP(RangeProperty, FoldingLosesNoName, ()) {

@@ -47,7 +47,7 @@ CaseTally tally_of(const RunHeader& header, const std::vector<std::vector<FlowRe
 }
 
 CaseVerdict verdict_on(const CaseTally& tally, const RunHeader& header) {
-  const CaseDoubts doubts = find_doubts(tally, header.endpoints);
+  const CaseProblems doubts = find_problems(tally, header.endpoints);
   return {0, verdict_of(doubts), reason_of_case({}, doubts, tally, header.endpoints)};
 }
 
@@ -183,17 +183,18 @@ TEST(Confidence, AgreesWithTheTableOfStudentsT) {
 }
 
 TEST(FlowOutcome, FindsWhatNeitherEndOfALossyFlowCanSee) {
-  const FlowTerms terms{.length = 20 * second, .flow_timeout = 10 * second, .lossy = true};
+  const FlowParameters parameters{
+      .length = 20 * second, .flow_timeout = 10 * second, .lossy = true};
   const EndReport sender{
       .in_window = Counts{800, 100}, .total_ops = 100, .last_moved = 20 * second};
   EndReport receiver{
       .in_window = Counts{720, 90}, .decides = true, .total_ops = 90, .last_moved = 20 * second};
-  const auto flow = join_ends(sender, receiver, terms).record;
+  const auto flow = join_ends(sender, receiver, parameters).record;
   EXPECT_EQ(std::tuple(flow.status, flow.bytes, flow.lost_ops),
             std::tuple(FlowStatus::ok, 720, 10));
   receiver.last_moved = 3 * second;
-  EXPECT_THAT(join_ends(sender, receiver, terms).cause, HasSubstr("died after about 3.0 s"));
-  const auto unseen = join_ends(sender, {.decides = true}, terms).record;
+  EXPECT_THAT(join_ends(sender, receiver, parameters).cause, HasSubstr("died after about 3.0 s"));
+  const auto unseen = join_ends(sender, {.decides = true}, parameters).record;
   EXPECT_EQ(unseen.status, FlowStatus::unconfirmed);
   EXPECT_FALSE(unseen.bytes || unseen.gbps || unseen.lost_ops);
 }

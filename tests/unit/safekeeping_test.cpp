@@ -88,7 +88,7 @@ TEST(ResultFile, KeepsTheModeThatItHadOrIsGiven) {
   ResultWriter(path, false, {}, [] {}).finish();
   chmod(path.c_str(), 0600);
   ResultReader earlier(path);
-  const Carryover kept{earlier};
+  const KeptRows kept{earlier};
   ResultWriter writer(
       path, true, {}, [] {}, &kept);
   save_note(writer);

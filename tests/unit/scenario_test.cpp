@@ -1,6 +1,6 @@
 #include "scenario/scenario.hpp"
 
-#include "grids.hpp"
+#include "endpoint_tables.hpp"
 #include "patterns/mix_map.hpp"
 #include "settings/settings_record.hpp"
 #include "support.hpp"
@@ -86,21 +86,21 @@ TEST(Scenario, DefaultsFollowTheOperationAndTheStrongerLevelSetsTheLength) {
 }
 
 TEST(Scenario, MixesAndListedFlowsNameEndpoints) {
-  const Grid grid(seats_of(3, 2));
+  const EndpointTable table(infos_of(3, 2));
   auto cases =
       load(R"({"pattern": "explicit", "flow_list": ["h0:d0->h1:d1", {"from": "h2", "to": "h0"}],
       "mix": ["send:8:2", {"op": "read", "size": "1k", "weight": 5, "from": "h2"}]})")
           .cases;
   const Workload& workload = cases.at(0).workloads.at(0);
-  const FlowMap flows(grid, workload);
+  const FlowMap flows(table, workload);
   EXPECT_THAT(flows.targets(0), ElementsAre(3));
   EXPECT_THAT(flows.sources(1), ElementsAre(5));
-  EXPECT_THAT(MixMap(grid, workload).weights(0), ElementsAre(0, 2));
-  EXPECT_THAT(MixMap(grid, workload).weights(4), ElementsAre(5, 0));
+  EXPECT_THAT(MixMap(table, workload).weights(0), ElementsAre(0, 2));
+  EXPECT_THAT(MixMap(table, workload).weights(4), ElementsAre(5, 0));
 
   const auto misfit = [&](const std::string& text) {
     cases = load(text).cases;
-    return complaint([&] { lay_out_cases(grid, cases); });
+    return complaint([&] { lay_out_cases(table, cases); });
   };
   EXPECT_THAT(misfit(R"({"mix": "send:8@0"})"), HasSubstr("no entry for rank 1"));
   EXPECT_THAT(misfit(R"({"pattern": "explicit", "flow_list": "1->1"})"),

@@ -84,14 +84,14 @@ class SimulatedCluster {
 
   /// By round.
   std::vector<std::vector<KeyedPath>> schedule() const {
-    std::vector<Seat> seats;
+    std::vector<EndpointInfo> infos;
     for (const Endpoint& each : header.endpoints)
-      seats.push_back({each.host, each.device, each.rail, each.link_gbps, "", each.switch_name});
-    const Grid grid(seats);
-    std::vector<std::vector<KeyedPath>> rounds(rounds_of(grid, asked.workloads[0]));
+      infos.push_back({each.host, each.device, each.rail, each.link_gbps, "", each.switch_name});
+    const EndpointTable table(infos);
+    std::vector<std::vector<KeyedPath>> rounds(rounds_of(table, asked.workloads[0]));
     for (std::size_t round = 0; round < rounds.size(); ++round) {
-      const FlowMap map(grid, asked.workloads[0], static_cast<std::int64_t>(round));
-      for (Rank src = 0; src < grid.size(); ++src) {
+      const FlowMap map(table, asked.workloads[0], static_cast<std::int64_t>(round));
+      for (Rank src = 0; src < table.size(); ++src) {
         for (const Rank dst : map.targets(src)) rounds[round].push_back({src, dst});
       }
     }
@@ -117,9 +117,9 @@ class SimulatedCluster {
       step();
       blame_time += monotonic_now() - began;
     };
-    if (!examiner) examiner.emplace(header, case_wording());
+    if (!case_judge) case_judge.emplace(header, case_wording());
     std::optional<Retesting> retesting;
-    timed([&] { retesting.emplace(*examiner, *tally, asked); });
+    timed([&] { retesting.emplace(*case_judge, *tally, asked); });
     while (!retesting->plan().is_empty()) {
       const RetestPlan plan = retesting->plan();
       if (plan.traces.empty()) {
@@ -142,8 +142,8 @@ class SimulatedCluster {
   }
 
   /// A letter for each host: good, bad or untested.
-  std::string standings(const Judgement& judgement) const {
-    Standings hosts(header);
+  std::string classifier(const Judgement& judgement) const {
+    HostClassifier hosts(header);
     hosts.add_case(*tally, judgement);
     std::string letters;
     for (const HostState& host : hosts.judge_run({asked}, {}, false).hosts)
@@ -158,7 +158,7 @@ class SimulatedCluster {
   double seconds = 10;
   Random random{1};
 
-  std::optional<Examiner> examiner;
+  std::optional<CaseJudge> case_judge;
   std::optional<CaseTally> tally;
   Nanos blame_time = 0;
   std::int64_t retest_windows = 0;

@@ -22,18 +22,18 @@ using testing::Pair;
 TEST(Answers, ThoseOfLargeHostsSurviveSlurmsCuttingAndMixingOfLines) {
   std::vector<Strings> printed;
   for (const char* host : {"gpu01", "gpu02"}) {
-    Answer answer{.host = host, .build = own_build()};
+    HostSurvey answer{.host = host, .build = own_build()};
     for (int port = 0; port < 40; ++port)
       answer.rdma_ports.emplace_back().name = host + std::to_string(port);
-    printed.push_back(answer_lines(answer));
+    printed.push_back(survey_lines(answer));
   }
-  AnswerReader reader;
+  SurveyReader reader;
   for (std::size_t line = 0; line < printed[0].size(); ++line) {
     for (const Strings& lines : printed)
       EXPECT_TRUE(reader.take("0: " + lines[line].substr(0, 1000)));
   }
   ASSERT_EQ(reader.answers().size(), 2);
-  for (const Answer& answer : reader.answers())
+  for (const HostSurvey& answer : reader.answers())
     EXPECT_EQ(answer.rdma_ports.at(39).name, answer.host + "39");
 }
 
@@ -42,17 +42,17 @@ class Surveying : public testing::Test {
  protected:
   void TearDown() override { std::filesystem::remove_all(folder_); }
 
-  std::vector<Reply> ask(const std::string& hosts, const std::string& command,
-                         const std::string& arguments, Nanos timeout) {
+  std::vector<SurveyResult> ask(const std::string& hosts, const std::string& command,
+                                const std::string& arguments, Nanos timeout) {
     std::filesystem::create_directories(folder_);
     std::ofstream(folder_ / "mpirun") << "#!/bin/sh\necho >>\"$0.log\"\n" << command << "\n";
     std::filesystem::permissions(folder_ / "mpirun", std::filesystem::perms::owner_all);
     Scenario scenario;
     scenario.run.launcher = folder_ / "mpirun";
     scenario.run.launcher_args = arguments;
-    std::vector<Reply> replies;
-    for (const auto& host : expand_names(hosts)) replies.push_back({host});
-    return survey_hosts(Launcher(scenario), replies, {}, timeout);
+    std::vector<SurveyResult> results;
+    for (const auto& host : expand_names(hosts)) results.push_back({host});
+    return survey_hosts(Launcher(scenario), results, {}, timeout);
   }
 
   std::uintmax_t starts() const { return std::filesystem::file_size(folder_ / "mpirun.log"); }
@@ -62,10 +62,10 @@ class Surveying : public testing::Test {
 };
 
 TEST_F(Surveying, ItEndsEarlyWhenEveryLaunchHangs) {
-  const auto replies = ask("gpu[001-256]", "exec sleep 100", "", 200 * millisecond);
-  EXPECT_LT(starts(), replies.size());
-  EXPECT_TRUE(replies.front().timed_out);
-  EXPECT_FALSE(replies.back().timed_out);
+  const auto results = ask("gpu[001-256]", "exec sleep 100", "", 200 * millisecond);
+  EXPECT_LT(starts(), results.size());
+  EXPECT_TRUE(results.front().timed_out);
+  EXPECT_FALSE(results.back().timed_out);
 }
 
 TEST_F(Surveying, TheImportOfAnImageIsNotCutShort) {

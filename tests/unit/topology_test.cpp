@@ -109,21 +109,21 @@ TEST(Topology, RefusesCablesThatCannotBe) {
 
 /// Whom rank 0 of twelve hosts on `switch_name` sends to in each round.
 Ranks uplink_targets(const std::string& switch_name, bool optional) {
-  std::vector<Seat> seats;
-  seats.reserve(12);
+  std::vector<EndpointInfo> infos;
+  infos.reserve(12);
   for (int host = 0; host < 12; ++host)
-    seats.push_back({"n" + std::to_string(host), "nic", 0, std::nullopt, "", switch_name});
-  const Grid grid(seats);
+    infos.push_back({"n" + std::to_string(host), "nic", 0, std::nullopt, "", switch_name});
+  const EndpointTable table(infos);
   std::vector<Case> cases(1);
   cases[0].window.optional = optional;
   cases[0].window.repeat = 1;
   Workload& workload = cases[0].workloads.emplace_back();
   workload.settings.pattern = "pairs";
   workload.settings.schedule = Schedule::uplinks;
-  lay_out_cases(grid, cases);
+  lay_out_cases(table, cases);
   Ranks targets;
   for (std::int64_t round = 0; round < cases[0].rounds; ++round)
-    targets.push_back(FlowMap(grid, workload, round).targets(0).at(0));
+    targets.push_back(FlowMap(table, workload, round).targets(0).at(0));
   return targets;
 }
 

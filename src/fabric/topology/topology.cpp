@@ -65,7 +65,7 @@ Topology read_topology(const Scenario& scenario, const std::vector<RunNic>& nics
                        const HostNames& names) {
   const RunSettings& run = scenario.run;
   if (run.topology.empty()) return {};
-  const auto place = scenario.places.of("topology");
+  const auto place = scenario.origins.of("topology");
   Strings idle_hosts = run.exclude;
   for (const auto& [part, cause] : run.absent) idle_hosts.push_back(part.substr(0, part.find(':')));
   Topology topology(run.topology,

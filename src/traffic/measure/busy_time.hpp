@@ -8,7 +8,7 @@ namespace fabricmark {
 
 /// How much of the window a worker ran, and how much of it it had nothing to do. A worker that
 /// polls always runs, so only the second tells whether it was the limit.
-class Effort {
+class BusyTime {
  public:
   /// A turn of the loop had work.
   void note_work() { idle_until_ = 0; }

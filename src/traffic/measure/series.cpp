@@ -7,10 +7,10 @@ namespace fabricmark {
 
 namespace {
 
-std::int64_t intervals_ready(const Team& team) {
-  const auto frames = team.duty->meter.frames_ready();
-  return team.ledger && team.ledger->series
-             ? std::min(frames, team.ledger->series->intervals_ready())
+std::int64_t intervals_ready(const WorkerLanes& worker) {
+  const auto frames = worker.context->meter.frames_ready();
+  return worker.stats && worker.stats->series
+             ? std::min(frames, worker.stats->series->intervals_ready())
              : frames;
 }
 
@@ -39,7 +39,7 @@ void Series::note_worst(const Intervals& intervals) {
   }
 }
 
-void Series::add_samples(const Intervals& intervals, Harvest& harvest) {
+void Series::add_samples(const Intervals& intervals, SampleBatch& batch) {
   std::map<std::pair<Direction, std::optional<Rank>>, Counts> sums;
   for (const auto& [track, counts] : counted_) {
     sums[{track.direction, std::nullopt}] += counts;
@@ -49,21 +49,21 @@ void Series::add_samples(const Intervals& intervals, Harvest& harvest) {
   const double start = to_seconds(intervals.begin(taken_));
   const double seconds = to_seconds(intervals.begin(taken_ + 1) - intervals.begin(taken_));
   for (const auto& [key, counts] : sums) {
-    harvest.samples.push_back({.rank = setup_.rank,
-                               .direction = key.first,
-                               .peer = key.second,
-                               .phase = phase,
-                               .start_seconds = start,
-                               .seconds = seconds,
-                               .bytes = counts.bytes,
-                               .ops = counts.ops});
+    batch.samples.push_back({.rank = setup_.rank,
+                             .direction = key.first,
+                             .peer = key.second,
+                             .phase = phase,
+                             .start_seconds = start,
+                             .seconds = seconds,
+                             .bytes = counts.bytes,
+                             .ops = counts.ops});
   }
   if (timed_)
-    harvest.latency_samples.push_back(
+    batch.latency_samples.push_back(
         {figures_of(latencies_), 0, 0, 0, setup_.rank, phase, start, seconds});
 }
 
-std::vector<std::uint32_t> Series::add_team(const std::vector<std::optional<Track>>& entries) {
+std::vector<std::uint32_t> Series::add_worker(const std::vector<std::optional<Track>>& entries) {
   auto& tracks = tracks_.emplace_back();
   std::map<std::optional<Track>, std::uint32_t> numbers;
   std::vector<std::uint32_t> columns;
@@ -75,35 +75,36 @@ std::vector<std::uint32_t> Series::add_team(const std::vector<std::optional<Trac
   return columns;
 }
 
-void Series::collect(const std::deque<Team>& teams, Harvest& harvest) {
+void Series::collect(const std::deque<WorkerLanes>& workers, SampleBatch& batch) {
   if (tracks_.empty()) return;
   std::int64_t ready = INT64_MAX;
   std::int64_t most = 0;
   for (std::size_t index = 0; index < tracks_.size(); ++index) {
     // Workers of an open-ended window may end in different intervals.
-    if (!teams[index].worker->finished()) ready = std::min(ready, intervals_ready(teams[index]));
-    most = std::max(most, intervals_ready(teams[index]));
+    if (!workers[index].thread->finished())
+      ready = std::min(ready, intervals_ready(workers[index]));
+    most = std::max(most, intervals_ready(workers[index]));
   }
 
-  const Intervals& intervals = teams[0].duty->timeline.intervals;
+  const Intervals& intervals = workers[0].context->timeline.intervals;
   for (; taken_ < std::min(ready, most); ++taken_) {
     counted_.clear();
     latencies_.clear();
     for (std::size_t index = 0; index < tracks_.size(); ++index) {
-      const Team& team = teams[index];
-      if (taken_ >= intervals_ready(team)) continue;
-      const auto frame = team.duty->meter.frame(taken_);
+      const WorkerLanes& worker = workers[index];
+      if (taken_ >= intervals_ready(worker)) continue;
+      const auto frame = worker.context->meter.frame(taken_);
       for (std::size_t column = 0; column < frame.size(); ++column) {
         if (const auto& track = tracks_[index][column])
           counted_.emplace_back(*track, frame[column]);
       }
-      team.duty->meter.release_frames(taken_ + 1);
-      if (!team.ledger || !team.ledger->series) continue;
-      team.ledger->series->take(latencies_);
+      worker.context->meter.release_frames(taken_ + 1);
+      if (!worker.stats || !worker.stats->series) continue;
+      worker.stats->series->take(latencies_);
       timed_ = true;
     }
     note_worst(intervals);
-    add_samples(intervals, harvest);
+    add_samples(intervals, batch);
   }
 }
 

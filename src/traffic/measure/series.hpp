@@ -25,13 +25,13 @@ class Series {
 
   /// For the next team: takes the track of each meter entry, or nullopt for one that is to have no
   /// series, and returns each entry's column.
-  std::vector<std::uint32_t> add_team(const std::vector<std::optional<Track>>& entries);
+  std::vector<std::uint32_t> add_worker(const std::vector<std::optional<Track>>& entries);
 
   /// Takes the intervals that every worker has ended, or all of them once the workers are gone.
-  void collect(const std::deque<Team>& teams, Harvest& harvest);
+  void collect(const std::deque<WorkerLanes>& workers, SampleBatch& batch);
 
  private:
-  void add_samples(const Intervals& intervals, Harvest& harvest);
+  void add_samples(const Intervals& intervals, SampleBatch& batch);
   void note_worst(const Intervals& intervals);
 
   const EngineSetup& setup_;

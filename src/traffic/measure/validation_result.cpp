@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-bool Inspection::note(std::int64_t its_message, Flaw what) {
+bool ValidationResult::note(std::int64_t its_message, Flaw what) {
   if (std::exchange(last_corrupt, its_message) != its_message) ++corrupt_ops;
   if (flaw != Flaw::none) return false;
   flaw = what;
@@ -14,15 +14,16 @@ bool Inspection::note(std::int64_t its_message, Flaw what) {
   return true;
 }
 
-void Inspection::check(std::int64_t its_message, std::uint64_t key, std::int64_t sequence,
-                       std::int64_t size, std::span<const std::byte> part, std::int64_t offset) {
+void ValidationResult::check(std::int64_t its_message, std::uint64_t key, std::int64_t sequence,
+                             std::int64_t size, std::span<const std::byte> part,
+                             std::int64_t offset) {
   checked_bytes += std::ssize(part);
   const auto wrong = Payload(key, sequence).find_mismatch(part, offset);
   if (wrong) note_mismatch(its_message, {key, sequence, size, *wrong}, part, offset);
 }
 
-void Inspection::note_mismatch(std::int64_t its_message, const Mismatch& where,
-                               std::span<const std::byte> part, std::int64_t offset) {
+void ValidationResult::note_mismatch(std::int64_t its_message, const Mismatch& where,
+                                     std::span<const std::byte> part, std::int64_t offset) {
   if (!note(its_message, Flaw::payload)) return;
   mismatch = where;
   mismatch.found = part[where.offset - offset];
@@ -30,14 +31,14 @@ void Inspection::note_mismatch(std::int64_t its_message, const Mismatch& where,
     std::memcpy(&mismatch.found_word.emplace(), &part[word], 8);
 }
 
-void Inspection::compare(std::int64_t its_message, Flaw what, std::uint64_t should_be,
-                         std::uint64_t is) {
+void ValidationResult::compare(std::int64_t its_message, Flaw what, std::uint64_t should_be,
+                               std::uint64_t is) {
   if (is == should_be || !note(its_message, what)) return;
   expected = should_be;
   found = is;
 }
 
-std::string Inspection::describe() const {
+std::string ValidationResult::describe() const {
   switch (flaw) {
     case Flaw::payload:
       return fmt::format("message {}, offset {}: {}", message, mismatch.offset, diagnose(mismatch));

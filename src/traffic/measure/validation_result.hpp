@@ -5,7 +5,7 @@
 namespace fabricmark {
 
 /// What validation saw on one lane.
-struct Inspection {
+struct ValidationResult {
   std::int64_t checked_bytes = 0;
   std::int64_t corrupt_ops = 0;
   std::int64_t last_corrupt = -1;

@@ -2,19 +2,19 @@
 
 namespace fabricmark {
 
-Ledger::Ledger(const Brief& brief, std::int64_t backlog_intervals)
-    : lanes(brief.lanes.size()), operations(brief.protocol.steps.size()) {
-  const Protocol& protocol = brief.protocol;
-  if (protocol.lossy && !brief.lanes.front().initiator) sequences.resize(lanes.size());
+WorkerStats::WorkerStats(const WorkerPlan& worker_plan, std::int64_t backlog_intervals)
+    : lanes(worker_plan.lanes.size()), operations(worker_plan.protocol.steps.size()) {
+  const Protocol& protocol = worker_plan.protocol;
+  if (protocol.lossy && !worker_plan.lanes.front().initiator) sequences.resize(lanes.size());
   if (protocol.lockstep) iterations.reserve_all();
-  const bool times = protocol.timed && brief.lanes.front().initiator;
+  const bool times = protocol.timed && worker_plan.lanes.front().initiator;
   if (times || protocol.lockstep) series.emplace(backlog_intervals);
   if (!times) return;
 
-  const std::size_t flows = brief.lanes.back().flow + 1;
+  const std::size_t flows = worker_plan.lanes.back().flow + 1;
   from_due.resize(operations.size());
   if (protocol.paced) from_post.resize(operations.size());
-  if (brief.flow_histograms) {
+  if (worker_plan.flow_histograms) {
     by_flow.resize(flows);
   } else {
     flow_moments.resize(flows);

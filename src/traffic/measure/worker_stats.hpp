@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-struct LaneNotes {
+struct LaneStats {
   /// When it counted its last operation.
   std::optional<Nanos> finished;
   std::optional<Nanos> last_answer;
@@ -19,13 +19,13 @@ struct LaneNotes {
   Nanos waited_for = 0;
   std::int64_t times_given_up = 0;
 
-  Inspection inspection;
+  ValidationResult validation;
 };
 
 /// What one worker notes beside its meter. The main thread reads it once the worker has ended, and
 /// only `series` before.
-struct Ledger {
-  Ledger(const Brief& brief, std::int64_t backlog_intervals);
+struct WorkerStats {
+  WorkerStats(const WorkerPlan& worker_plan, std::int64_t backlog_intervals);
 
   /// An operation that was due inside the window.
   void time(const LanePlan& lane, std::uint32_t kind, Nanos span, std::int64_t count,
@@ -35,7 +35,7 @@ struct Ledger {
     by_flow[lane.flow].add(span, count, finished);
   }
 
-  std::vector<LaneNotes> lanes;
+  std::vector<LaneStats> lanes;
   /// By lane, at the target of a lossy transport.
   std::vector<SequenceWatch> sequences;
   // By kind.

@@ -19,10 +19,10 @@ struct ChannelListener {
 };
 
 /// One worker's lanes, a message at a time. A channel stamps and checks payloads, records a lane's
-/// failure in the LaneBook, and never blocks on one.
+/// failure in the LaneStates, and never blocks on one.
 template <class C>
 concept Channel = requires(C channel, ChannelListener listener, Lane lane, std::int64_t sequence,
-                           const Step& step, bool yields, Nanos patience) {
+                           const MessageSpec& step, bool yields, Nanos patience) {
   /// Takes what has happened, with the least work, so that the clock can be read at once.
   { channel.gather() } -> std::same_as<bool>;
   channel.deliver(listener);
@@ -34,7 +34,7 @@ concept Channel = requires(C channel, ChannelListener listener, Lane lane, std::
   channel.probe(lane, sequence);
   /// Nothing is in flight and no more will come: close the lane once all has arrived.
   channel.finish(lane);
-  { channel.crept(lane) } -> std::same_as<bool>;
+  { channel.made_progress(lane) } -> std::same_as<bool>;
   /// May wait for `patience`, or for a millisecond if that is less.
   channel.idle(yields, patience);
 };

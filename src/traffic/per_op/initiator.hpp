@@ -14,19 +14,19 @@ namespace fabricmark {
 template <class Clock, Channel C>
 class Initiator {
  public:
-  Initiator(C& channel, const Brief& brief, Duty& duty, Ledger& ledger)
+  Initiator(C& channel, const WorkerPlan& worker_plan, WorkerContext& context, WorkerStats& stats)
       : channel_(channel),
-        brief_(brief),
-        protocol_(brief.protocol),
-        duty_(duty),
-        ledger_(ledger),
-        window_(duty.timeline),
-        ring_size_(std::bit_ceil(brief.depth)),
-        sources_(brief, duty.timeline),
+        plan_(worker_plan),
+        protocol_(worker_plan.protocol),
+        context_(context),
+        stats_(stats),
+        window_(context.timeline),
+        ring_size_(std::bit_ceil(worker_plan.depth)),
+        sources_(worker_plan, context.timeline),
         lanes_(sources_.lane_count()),
         pending_(lanes_.size() * ring_size_) {}
 
-  Sources& sources() { return sources_; }
+  OperationSchedule& sources() { return sources_; }
   std::int64_t retired(Lane lane) const { return lanes_[lane].retired; }
 
   /// Posts some of what is due, and says whether there was any.
@@ -45,7 +45,7 @@ class Initiator {
 
   void sent(Lane lane, std::uint32_t count, Nanos now) {
     LaneState& state = lanes_[lane];
-    auto& most = ledger_.lanes[lane].most_per_completion;
+    auto& most = stats_.lanes[lane].most_per_completion;
     most = std::max(most, count);
     for (; count > 0; --count) {
       const Pending& operation = at(lane, state.sent++);
@@ -58,7 +58,7 @@ class Initiator {
 
   void answered(Lane lane, std::int64_t sequence, bool probe, Nanos now) {
     const LaneState& state = lanes_[lane];
-    ledger_.lanes[lane].last_answer = now;
+    stats_.lanes[lane].last_answer = now;
     if (sequence < state.retired || sequence >= state.next) return;
     if (Pending& operation = at(lane, sequence); !probe &&
                                                  std::exchange(operation.awaits_answer, false) &&
@@ -70,18 +70,18 @@ class Initiator {
     if (protocol_.lossy)
       give_up_before(
           lane,
-          probe ? sequence + 1 : sequence + 1 - std::clamp<std::int64_t>(brief_.depth - 1, 1, 3),
+          probe ? sequence + 1 : sequence + 1 - std::clamp<std::int64_t>(plan_.depth - 1, 1, 3),
           now);
     retire(lane, now);
   }
 
   /// Drops the lanes that have failed, and gives up replies that are overdue.
-  void tend(Nanos now) {
-    if (!protocol_.lossy && duty_.lanes.open_count() == open_lanes_) return;
-    open_lanes_ = duty_.lanes.open_count();
+  void poll(Nanos now) {
+    if (!protocol_.lossy && context_.lanes.open_count() == open_lanes_) return;
+    open_lanes_ = context_.lanes.open_count();
     for (Lane lane = 0; lane < lanes_.size(); ++lane) {
       if (lanes_[lane].ended) continue;
-      if (!duty_.lanes.is_open(lane)) {
+      if (!context_.lanes.is_open(lane)) {
         drop(lane, now);
       } else if (protocol_.lossy) {
         expire(lane, now);
@@ -102,40 +102,40 @@ class Initiator {
 
   bool drained() const {
     for (Lane lane = 0; lane < lanes_.size(); ++lane) {
-      if (duty_.lanes.is_open(lane)) return false;
+      if (context_.lanes.is_open(lane)) return false;
     }
     return true;
   }
 
   /// For the StallWatch: a lane that waits for nothing of its own is not stalled.
-  bool crept(Lane lane) {
+  bool made_progress(Lane lane) {
     if (lane >= lanes_.size()) return true;
     LaneState& state = lanes_[lane];
     const bool moved = std::exchange(state.retired_at_last_look, state.retired) != state.retired;
     const bool waits_for_release =
-        brief_.lanes[lane].releases && state.sent == state.next && sources_.may_get_more();
-    return channel_.crept(lane) || moved || waits_for_release ||
+        plan_.lanes[lane].releases && state.sent == state.next && sources_.may_get_more();
+    return channel_.made_progress(lane) || moved || waits_for_release ||
            (state.retired == state.next && !state.ended);
   }
 
   /// Books what was due and never posted. It takes a while, so it comes after all traffic.
-  void book_backlog() {
+  void count_backlog() {
     for (Source& source : sources_.all()) {
       if (!source.pacer || !source.ended_at) continue;
-      const Timeline& timeline = duty_.timeline;
+      const Timeline& timeline = context_.timeline;
       const Lane lane = source.first_lane;
-      const LanePlan& plan = brief_.lanes[lane];
+      const LanePlan& plan = plan_.lanes[lane];
       const Nanos end = timeline.since_opening(std::min(*source.ended_at, timeline.closes()));
       source.pacer->skip_to(std::min<Nanos>(0, end), [](Nanos, std::int64_t) {});
       source.pacer->skip_to(end, [&](Nanos due, std::int64_t count) {
         count = std::min(count, source.left);
         source.left -= count;
-        ledger_.lanes[lane].due_ops += count;
+        stats_.lanes[lane].due_ops += count;
         if (protocol_.timed && count > 0)
-          ledger_.time(plan, plan.script.kind(lanes_[lane].next++),
-                       *source.ended_at - timeline.to_local(due), count, false);
+          stats_.time(plan, plan.messages.kind(lanes_[lane].next++),
+                      *source.ended_at - timeline.to_local(due), count, false);
       });
-      duty_.heartbeat = Clock::now();
+      context_.heartbeat = Clock::now();
     }
   }
 
@@ -163,8 +163,8 @@ class Initiator {
 
   bool has_room(Lane lane) const {
     const LaneState& state = lanes_[lane];
-    return state.next - state.retired < brief_.depth && duty_.lanes.is_open(lane) &&
-           (!protocol_.scatters || state.next < brief_.lanes[lane].quota);
+    return state.next - state.retired < plan_.depth && context_.lanes.is_open(lane) &&
+           (!protocol_.scatters || state.next < plan_.lanes[lane].quota);
   }
 
   /// A full or failed lane is passed over, so that it does not delay the others.
@@ -185,7 +185,7 @@ class Initiator {
   void serve(Source& source, Nanos now) {
     Lane staged_lane = 0;
     std::uint32_t staged = 0;
-    for (std::uint32_t count = 0; count < brief_.batch && sources_.may_post(source); ++count) {
+    for (std::uint32_t count = 0; count < plan_.batch && sources_.may_post(source); ++count) {
       const Nanos due = sources_.next_due(source, now);
       if (due > now) break;
       const auto lane = pick(source);
@@ -197,9 +197,9 @@ class Initiator {
       staged_lane = *lane;
       ++staged;
 
-      const LanePlan& plan = brief_.lanes[*lane];
+      const LanePlan& plan = plan_.lanes[*lane];
       const std::int64_t sequence = lanes_[*lane].next++;
-      const std::uint32_t kind = plan.script.kind(sequence);
+      const std::uint32_t kind = plan.messages.kind(sequence);
       at(*lane, sequence) = {due, now, kind, protocol_.steps[kind].answered || plan.releases};
       channel_.stage(*lane, sequence, protocol_.steps[kind]);
       ++source.in_flight;
@@ -213,7 +213,7 @@ class Initiator {
     const Nanos posted = protocol_.timed ? Clock::now() : now;
     channel_.flush(lane);
     if (!protocol_.timed && !protocol_.paced) return;
-    const bool has_deadlines = brief_.bursts.are_set() || brief_.iterations != INT64_MAX;
+    const bool has_deadlines = plan_.bursts.are_set() || plan_.iterations != INT64_MAX;
     const std::int64_t end = lanes_[lane].next;
     std::int64_t due = 0;
     std::int64_t in_time = 0;
@@ -224,8 +224,8 @@ class Initiator {
       due += window_.contain(operation.due) ? 1 : 0;
       in_time += !has_deadlines || !protocol_.paced || holds_rate(lane, operation) ? 1 : 0;
     }
-    ledger_.lanes[lane].due_ops += due;
-    if (window_.contain(posted)) ledger_.lanes[lane].posted_ops += in_time;
+    stats_.lanes[lane].due_ops += due;
+    if (window_.contain(posted)) stats_.lanes[lane].posted_ops += in_time;
   }
 
   /// A backlog that runs on into a pause, or past the time that the iterations were to take, does
@@ -233,30 +233,30 @@ class Initiator {
   bool holds_rate(Lane lane, const Pending& operation) const {
     const Nanos late = operation.posted - operation.due;
     if (late < 100 * microsecond) return true;
-    const LanePlan& plan = brief_.lanes[lane];
-    const Nanos since_opening = duty_.timeline.since_opening(operation.posted);
+    const LanePlan& plan = plan_.lanes[lane];
+    const Nanos since_opening = context_.timeline.since_opening(operation.posted);
     const double last_due = static_cast<double>(plan.quota) / plan.operations_per_second;
-    return brief_.bursts.next_on(since_opening) == since_opening &&
-           to_seconds(brief_.bursts.to_on_time(since_opening)) <=
-               std::max(last_due, to_seconds(brief_.bursts.to_on_time(since_opening - late)) +
-                                      last_due / 100);
+    return plan_.bursts.next_on(since_opening) == since_opening &&
+           to_seconds(plan_.bursts.to_on_time(since_opening)) <=
+               std::max(last_due,
+                        to_seconds(plan_.bursts.to_on_time(since_opening - late)) + last_due / 100);
   }
 
   void tally(Lane lane, const Pending& operation, Nanos now) {
-    const Step& step = protocol_.steps[operation.kind];
-    duty_.meter.count(
-        {protocol_.two_way && step.is_read() ? duty_.lanes.size() + lane : lane, {step.size, 1}},
+    const MessageSpec& step = protocol_.steps[operation.kind];
+    context_.meter.count(
+        {protocol_.two_way && step.is_read() ? context_.lanes.size() + lane : lane, {step.size, 1}},
         now);
-    ledger_.lanes[lane].finished = now;
-    if (protocol_.initiator_decides && window_.contain(now)) ++ledger_.operations[operation.kind];
+    stats_.lanes[lane].finished = now;
+    if (protocol_.initiator_decides && window_.contain(now)) ++stats_.operations[operation.kind];
   }
 
   void time(Lane lane, const Pending& operation, Nanos now, bool finished) {
     if (!protocol_.timed) return;
-    ledger_.series->add(now - operation.due, finished);
+    stats_.series->add(now - operation.due, finished);
     if (!window_.contain(operation.due)) return;
-    ledger_.time(brief_.lanes[lane], operation.kind, now - operation.due, 1, finished);
-    if (protocol_.paced) ledger_.from_post[operation.kind].add(now - operation.posted, 1, finished);
+    stats_.time(plan_.lanes[lane], operation.kind, now - operation.due, 1, finished);
+    if (protocol_.paced) stats_.from_post[operation.kind].add(now - operation.posted, 1, finished);
   }
 
   void give_up_before(Lane lane, std::int64_t end, Nanos now) {
@@ -271,12 +271,12 @@ class Initiator {
   void expire(Lane lane, Nanos now) {
     LaneState& state = lanes_[lane];
     auto overdue = state.retired;
-    while (overdue < state.sent && now - at(lane, overdue).posted > brief_.reply_timeout) ++overdue;
+    while (overdue < state.sent && now - at(lane, overdue).posted > plan_.reply_timeout) ++overdue;
     if (overdue == state.retired) return;
     if (!protocol_.probes) {
       give_up_before(lane, overdue, now);
       retire(lane, now);
-    } else if (now - state.probed_at > brief_.reply_timeout) {
+    } else if (now - state.probed_at > plan_.reply_timeout) {
       state.probed_at = now;
       channel_.probe(lane, state.next - 1);
     }
@@ -302,8 +302,8 @@ class Initiator {
       if (open) time(lane, operation, now, false);
     }
     state.ended = true;
-    if (protocol_.scatters && brief_.lanes[lane].quota != INT64_MAX)
-      source.left -= brief_.lanes[lane].quota - state.next;
+    if (protocol_.scatters && plan_.lanes[lane].quota != INT64_MAX)
+      source.left -= plan_.lanes[lane].quota - state.next;
     --source.live_lanes;
     source.blocked = false;
     review(source, now);
@@ -320,13 +320,13 @@ class Initiator {
   }
 
   C& channel_;
-  const Brief& brief_;
+  const WorkerPlan& plan_;
   const Protocol& protocol_;
-  Duty& duty_;
-  Ledger& ledger_;
+  WorkerContext& context_;
+  WorkerStats& stats_;
   WindowBounds window_;
   std::size_t ring_size_;
-  Sources sources_;
+  OperationSchedule sources_;
   std::vector<LaneState> lanes_;
   std::vector<Pending> pending_;
   std::size_t open_lanes_ = SIZE_MAX;

@@ -5,33 +5,33 @@
 
 namespace fabricmark {
 
-Lockstep::Lockstep(const Brief& brief, const Duty& duty, Ledger& ledger)
-    : brief_(brief), duty_(duty), ledger_(ledger), window_(duty.timeline) {
+Lockstep::Lockstep(const WorkerPlan& worker_plan, const WorkerContext& context, WorkerStats& stats)
+    : plan_(worker_plan), context_(context), stats_(stats), window_(context.timeline) {
   std::map<Rank, Lane> speakers;
-  for (const LanePlan& plan : brief.lanes)
+  for (const LanePlan& plan : worker_plan.lanes)
     lanes_.push_back({speakers.emplace(plan.peer, lanes_.size()).first->second});
   peers_ = speakers.size();
 }
 
 void Lockstep::time(Nanos now, bool finished) {
-  ledger_.series->add(now - began_at_, finished);
-  if (window_.contain(began_at_)) ledger_.iterations.add(now - began_at_, 1, finished);
+  stats_.series->add(now - began_at_, finished);
+  if (window_.contain(began_at_)) stats_.iterations.add(now - began_at_, 1, finished);
 }
 
 bool Lockstep::begin_next(Nanos now) {
   if (begun_ > 0) time(now, whole_);
   bool any_in_step = false;
   whole_ = true;
-  for (Lane lane = 0; lane < lanes_.size() && begun_ < brief_.iterations; ++lane) {
+  for (Lane lane = 0; lane < lanes_.size() && begun_ < plan_.iterations; ++lane) {
     LaneState& state = lanes_[lane];
-    if (!duty_.lanes.is_open(lane)) continue;
+    if (!context_.lanes.is_open(lane)) continue;
     // Without a peer that lags, the time of an iteration is only a lower bound.
     whole_ = whole_ && state.count >= begun_;
     any_in_step = any_in_step || state.count >= begun_;
     state.awaited = state.count == begun_;
     if (!state.awaited) continue;
     if (lanes_[state.speaker].lanes_missing++ == 0) ++peers_missing_;
-    if (!brief_.lanes[lane].initiator) ++data_missing_;
+    if (!plan_.lanes[lane].initiator) ++data_missing_;
   }
   over_ = !any_in_step;
   began_at_ = alone_since_ = now;
@@ -41,13 +41,13 @@ bool Lockstep::begin_next(Nanos now) {
 
 void Lockstep::cross_off(Lane lane, Nanos now) {
   lanes_[lane].awaited = false;
-  if (!brief_.lanes[lane].initiator) --data_missing_;
+  if (!plan_.lanes[lane].initiator) --data_missing_;
   const Lane speaker = lanes_[lane].speaker;
   if (--lanes_[speaker].lanes_missing > 0) return;
   if (--peers_missing_ == 1) alone_since_ = now;
   if (peers_missing_ > 0 || peers_ < 2 || !window_.contain(began_at_)) return;
-  ++ledger_.lanes[speaker].times_last;
-  ledger_.lanes[speaker].waited_for += now - alone_since_;
+  ++stats_.lanes[speaker].times_last;
+  stats_.lanes[speaker].waited_for += now - alone_since_;
 }
 
 void Lockstep::reach(Lane lane, std::int64_t count, Nanos now) {
@@ -55,16 +55,16 @@ void Lockstep::reach(Lane lane, std::int64_t count, Nanos now) {
   if (!over_ && lanes_[lane].awaited && count >= begun_) cross_off(lane, now);
 }
 
-void Lockstep::tend(Nanos now) {
-  const bool overdue = now - began_at_ > duty_.flow_timeout / 2;
+void Lockstep::poll(Nanos now) {
+  const bool overdue = now - began_at_ > context_.flow_timeout / 2;
   for (Lane lane = 0; !over_ && lane < lanes_.size(); ++lane) {
-    if (!lanes_[lane].awaited || (duty_.lanes.is_open(lane) && !overdue)) continue;
+    if (!lanes_[lane].awaited || (context_.lanes.is_open(lane) && !overdue)) continue;
     cross_off(lane, now);
     // A peer that has seen the end of the cool-down first has closed its lanes in order.
-    if (!overdue && duty_.lanes.fault(lane).status == FlowStatus::ok) return stop(now);
+    if (!overdue && context_.lanes.fault(lane).status == FlowStatus::ok) return stop(now);
     whole_ = false;
     if (const Lane speaker = lanes_[lane].speaker; lanes_[speaker].lanes_missing == 0)
-      ++ledger_.lanes[speaker].times_given_up;
+      ++stats_.lanes[speaker].times_given_up;
   }
 }
 

@@ -10,7 +10,7 @@ namespace fabricmark {
 /// which peer was last. It sends nothing itself.
 class Lockstep {
  public:
-  Lockstep(const Brief& brief, const Duty& duty, Ledger& ledger);
+  Lockstep(const WorkerPlan& worker_plan, const WorkerContext& context, WorkerStats& stats);
 
   /// Ends the current iteration and starts the next. False if there is none to come.
   bool begin_next(Nanos now);
@@ -18,7 +18,7 @@ class Lockstep {
   void reach(Lane lane, std::int64_t count, Nanos now);
   /// Stops waiting for lanes that have failed. One that is only overdue has not: its peer may
   /// itself be waiting for a dead one. It is left out until it catches up.
-  void tend(Nanos now);
+  void poll(Nanos now);
   /// The time is up.
   void stop(Nanos now);
 
@@ -39,9 +39,9 @@ class Lockstep {
   void cross_off(Lane lane, Nanos now);
   void time(Nanos now, bool finished);
 
-  const Brief& brief_;
-  const Duty& duty_;
-  Ledger& ledger_;
+  const WorkerPlan& plan_;
+  const WorkerContext& context_;
+  WorkerStats& stats_;
   WindowBounds window_;
   std::vector<LaneState> lanes_;
   std::size_t peers_ = 0;

@@ -2,26 +2,28 @@
 
 namespace fabricmark {
 
-Sources::Sources(const Brief& brief, const Timeline& timeline)
+OperationSchedule::OperationSchedule(const WorkerPlan& worker_plan, const Timeline& timeline)
     : timeline_(timeline),
-      bursts_(brief.bursts),
-      scatters_(brief.protocol.scatters),
-      quotas_are_final_(!brief.protocol.lockstep) {
-  while (lane_count_ < brief.lanes.size() && brief.lanes[lane_count_].initiator) ++lane_count_;
+      bursts_(worker_plan.bursts),
+      scatters_(worker_plan.protocol.scatters),
+      quotas_are_final_(!worker_plan.protocol.lockstep) {
+  while (lane_count_ < worker_plan.lanes.size() && worker_plan.lanes[lane_count_].initiator)
+    ++lane_count_;
   const Lane width = scatters_ ? lane_count_ : 1;
   for (Lane first = 0; first < lane_count_; first += width) {
-    const LanePlan& plan = brief.lanes[first];
-    Source& source = sources_.emplace_back(Source{first, width, width,
-                                                  scatters_ ? brief.scattered_depth : brief.depth,
-                                                  0, Random(scramble(plan.seed))});
-    for (const LanePlan& each : std::span(brief.lanes).subspan(first, width)) {
+    const LanePlan& plan = worker_plan.lanes[first];
+    Source& source = sources_.emplace_back(
+        Source{first, width, width, scatters_ ? worker_plan.scattered_depth : worker_plan.depth, 0,
+               Random(scramble(plan.seed))});
+    for (const LanePlan& each : std::span(worker_plan.lanes).subspan(first, width)) {
       if (quotas_are_final_) source.left += std::min(each.quota, INT64_MAX - source.left);
     }
-    if (!brief.protocol.paced) continue;
+    if (!worker_plan.protocol.paced) continue;
     // Poisson arrivals that are dealt at random are independent, and need no common stream.
-    const bool shares = brief.protocol.shares_arrivals && brief.arrivals != Arrivals::poisson;
-    const LanePlan& lead = shares ? brief.lanes[0] : plan;
-    source.pacer.emplace(brief.arrivals, second / plan.operations_per_second, bursts_,
+    const bool shares =
+        worker_plan.protocol.shares_arrivals && worker_plan.arrivals != Arrivals::poisson;
+    const LanePlan& lead = shares ? worker_plan.lanes[0] : plan;
+    source.pacer.emplace(worker_plan.arrivals, second / plan.operations_per_second, bursts_,
                          timeline.intervals.begin(0), lead.phase, lead.seed,
                          shares ? Pacer::Share{first, lane_count_} : Pacer::Share{0, 1});
   }

@@ -26,9 +26,9 @@ struct Source {
 };
 
 /// A worker's sources, in the order in which they are due. Its initiating lanes come first.
-class Sources {
+class OperationSchedule {
  public:
-  Sources(const Brief& brief, const Timeline& timeline);
+  OperationSchedule(const WorkerPlan& worker_plan, const Timeline& timeline);
 
   std::span<Source> all() { return sources_; }
   Source& of(Lane lane) { return sources_[scatters_ ? 0 : lane]; }

@@ -11,58 +11,59 @@
 namespace fabricmark {
 
 template <class Clock, Channel C>
-class Conversation {
+class PerOperationLoop {
  public:
-  Conversation(C& channel, const Brief& brief, Duty& duty, Ledger& ledger)
+  PerOperationLoop(C& channel, const WorkerPlan& worker_plan, WorkerContext& context,
+                   WorkerStats& stats)
       : channel_(channel),
-        duty_(duty),
-        ledger_(ledger),
-        initiator_(channel, brief, duty, ledger),
-        responder_(channel, brief, duty, ledger),
-        stalls_(duty.lanes.size(), duty.flow_timeout),
-        tracks_effort_(brief.protocol.tracks_effort()) {
-    if (brief.protocol.lockstep) lockstep_.emplace(brief, duty, ledger);
+        context_(context),
+        stats_(stats),
+        initiator_(channel, worker_plan, context, stats),
+        responder_(channel, worker_plan, context, stats),
+        stalls_(context.lanes.size(), context.flow_timeout),
+        tracks_busy_time_(worker_plan.protocol.tracks_busy_time()) {
+    if (worker_plan.protocol.lockstep) lockstep_.emplace(worker_plan, context, stats);
   }
 
   void run() {
-    await_start<Clock>(duty_);
-    initiator_.tend(duty_.started_at);
-    initiator_.review_all(duty_.started_at);
-    for (Nanos next_chore = 0;;) {
+    await_start<Clock>(context_);
+    initiator_.poll(context_.started_at);
+    initiator_.review_all(context_.started_at);
+    for (Nanos next_housekeeping = 0;;) {
       bool busy = channel_.gather();
       if (!busy && ending_) break;
       now_ = Clock::now();
-      const bool chore_is_due = now_ >= next_chore;
-      if (chore_is_due) [[unlikely]] {
-        if (duty_.order == Order::abandon) return;
-        next_chore = keep_time(duty_, next_chore, now_);
-        if (ledger_.series) ledger_.series->advance(duty_.meter.interval());
+      const bool housekeeping_is_due = now_ >= next_housekeeping;
+      if (housekeeping_is_due) [[unlikely]] {
+        if (context_.order == WorkerCommand::abandon) return;
+        next_housekeeping = keep_time(context_, next_housekeeping, now_);
+        if (stats_.series) stats_.series->advance(context_.meter.interval());
       }
       if (busy) {
         channel_.deliver(*this);
-        last_call_.note_arrival();
+        drain_timer_.note_arrival();
       }
-      if (chore_is_due) [[unlikely]]
-        do_chores();
+      if (housekeeping_is_due) [[unlikely]]
+        do_housekeeping();
       if (lockstep_) keep_step();
       busy = initiator_.issue(now_) || busy;
       end_turn(busy);
     }
-    initiator_.tend(now_);
-    initiator_.book_backlog();
-    if (duty_.timeline.intervals.is_open_ended()) duty_.meter.close();
-    if (ledger_.series) ledger_.series->advance(duty_.meter.interval());
+    initiator_.poll(now_);
+    initiator_.count_backlog();
+    if (context_.timeline.intervals.is_open_ended()) context_.meter.close();
+    if (stats_.series) stats_.series->advance(context_.meter.interval());
   }
 
   // The channel's listener.
   void sent(Lane lane, std::uint32_t count) {
-    if (!duty_.lanes.is_open(lane)) return;
+    if (!context_.lanes.is_open(lane)) return;
     initiator_.sent(lane, count, now_);
     if (lockstep_) lockstep_->reach(lane, initiator_.retired(lane), now_);
   }
 
   void answered(Lane lane, std::int64_t sequence, bool probe) {
-    if (!duty_.lanes.is_open(lane)) return;
+    if (!context_.lanes.is_open(lane)) return;
     initiator_.answered(lane, sequence, probe, now_);
     if (lockstep_) lockstep_->reach(lane, initiator_.retired(lane), now_);
   }
@@ -74,24 +75,24 @@ class Conversation {
 
  private:
   void end_turn(bool had_work) {
-    if (had_work) return duty_.effort.note_work();
-    channel_.idle(duty_.yields, std::min(initiator_.sources().earliest() - now_, second));
-    if (tracks_effort_) duty_.effort.note_idle(now_, Clock::now());
+    if (had_work) return context_.busy_time.note_work();
+    channel_.idle(context_.yields, std::min(initiator_.sources().earliest() - now_, second));
+    if (tracks_busy_time_) context_.busy_time.note_idle(now_, Clock::now());
   }
 
-  void do_chores() {
-    stalls_.look(initiator_, duty_, now_);
-    initiator_.tend(now_);
-    if (!stopped_ && duty_.meter.timeline_over()) {
+  void do_housekeeping() {
+    stalls_.look(initiator_, context_, now_);
+    initiator_.poll(now_);
+    if (!stopped_ && context_.meter.timeline_over()) {
       stopped_ = true;
-      duty_.stopped_at = now_;
+      context_.stopped_at = now_;
       if (lockstep_) lockstep_->stop(now_);
       initiator_.stop(now_);
     }
-    if (lockstep_) lockstep_->tend(now_);
-    if (!duty_.drained && initiator_.drained() && (!lockstep_ || lockstep_->is_over()))
-      duty_.drained = true;
-    ending_ = ending_ || (duty_.drained && last_call_.has_come(duty_, now_));
+    if (lockstep_) lockstep_->poll(now_);
+    if (!context_.drained && initiator_.drained() && (!lockstep_ || lockstep_->is_over()))
+      context_.drained = true;
+    ending_ = ending_ || (context_.drained && drain_timer_.has_expired(context_, now_));
   }
 
   void keep_step() {
@@ -106,14 +107,14 @@ class Conversation {
   }
 
   C& channel_;
-  Duty& duty_;
-  Ledger& ledger_;
+  WorkerContext& context_;
+  WorkerStats& stats_;
   Initiator<Clock, C> initiator_;
   Responder<C> responder_;
   std::optional<Lockstep> lockstep_;
   StallWatch stalls_;
-  bool tracks_effort_;
-  LastCall last_call_;
+  bool tracks_busy_time_;
+  DrainTimer drain_timer_;
   Nanos now_ = 0;
   bool stopped_ = false;
   bool left_lockstep_ = false;
@@ -122,8 +123,9 @@ class Conversation {
 
 /// One worker's whole window.
 template <class Clock = MonotonicClock, Channel C>
-void converse(C& channel, const Brief& brief, Duty& duty, Ledger& ledger) {
-  Conversation<Clock, C>(channel, brief, duty, ledger).run();
+void run_per_operation(C& channel, const WorkerPlan& worker_plan, WorkerContext& context,
+                       WorkerStats& stats) {
+  PerOperationLoop<Clock, C>(channel, worker_plan, context, stats).run();
 }
 
 }  // namespace fabricmark

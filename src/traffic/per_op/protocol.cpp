@@ -6,8 +6,8 @@ namespace fabricmark {
 
 namespace {
 
-Step verbs_step(const Protocol& protocol, const MessageKind& kind) {
-  Step step{.op = kind.op, .size = kind.size, .carried_as = kind.op};
+MessageSpec verbs_step(const Protocol& protocol, const MessageKind& kind) {
+  MessageSpec step{.op = kind.op, .size = kind.size, .carried_as = kind.op};
   step.ends_with_answer = protocol.pingpong || (protocol.timed && protocol.lossy);
   step.answered = step.ends_with_answer || (protocol.validate && is_write(kind.op));
   step.answer_size = protocol.pingpong ? kind.size : 0;
@@ -23,7 +23,7 @@ Step verbs_step(const Protocol& protocol, const MessageKind& kind) {
   return step;
 }
 
-Step socket_step(const Protocol& protocol, const MessageKind& kind, bool answered) {
+MessageSpec socket_step(const Protocol& protocol, const MessageKind& kind, bool answered) {
   return {.op = kind.op,
           .size = kind.size,
           .carried_as = kind.op,
@@ -51,21 +51,22 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
     steps.push_back(sockets ? socket_step(*this, kind, timed || any_read)
                             : verbs_step(*this, kind));
   }
-  only_reads =
-      std::all_of(steps.begin(), steps.end(), [](const Step& step) { return step.is_read(); });
+  only_reads = std::all_of(steps.begin(), steps.end(),
+                           [](const MessageSpec& step) { return step.is_read(); });
   two_way = any_read && !only_reads;
-  initiator_decides = !lossy && (!sockets || any(&Step::answered));
+  initiator_decides = !lossy && (!sockets || any(&MessageSpec::answered));
   target_counts = !any_read && std::all_of(steps.begin(), steps.end(),
-                                           [](const Step& step) { return step.seen; });
+                                           [](const MessageSpec& step) { return step.seen; });
   probes = lossy && !sockets && validate && uses(settings, is_write);
 }
 
-bool Protocol::any(bool Step::*trait) const {
-  return std::any_of(steps.begin(), steps.end(), [&](const Step& step) { return step.*trait; });
+bool Protocol::any(bool MessageSpec::*trait) const {
+  return std::any_of(steps.begin(), steps.end(),
+                     [&](const MessageSpec& step) { return step.*trait; });
 }
 
-Script::Script(const Protocol& protocol, const std::vector<std::int64_t>& weights,
-               std::uint64_t seed)
+MessageSequence::MessageSequence(const Protocol& protocol, const std::vector<std::int64_t>& weights,
+                                 std::uint64_t seed)
     : steps_(protocol.steps), seed_(seed) {
   std::uint64_t sum = 0;
   for (std::uint32_t kind = 0; kind < weights.size(); ++kind) {
@@ -77,7 +78,7 @@ Script::Script(const Protocol& protocol, const std::vector<std::int64_t>& weight
   if (static_cast<std::uint64_t>(weights[only_kind_]) == sum) bounds_ = {};
 }
 
-bool Script::any(bool Step::*trait) const {
+bool MessageSequence::any(bool MessageSpec::*trait) const {
   for (std::size_t kind = 0; kind < bounds_.size(); ++kind) {
     if (steps_[kind].*trait && bounds_[kind] > (kind > 0 ? bounds_[kind - 1] : 0)) return true;
   }

@@ -10,7 +10,7 @@
 namespace fabricmark {
 
 /// How one kind of message travels.
-struct Step {
+struct MessageSpec {
   Operation op{};
   std::int64_t size{};
   /// With an immediate, where the target needs the sequence number or a completion.
@@ -33,12 +33,12 @@ struct Step {
 struct Protocol {
   Protocol(const WindowSettings& window, const WorkloadSettings& settings);
 
-  bool any(bool Step::*trait) const;
+  bool any(bool MessageSpec::*trait) const;
   /// Reading the clock once more would lengthen the latencies of a closed loop.
-  bool tracks_effort() const { return !timed || paced; }
+  bool tracks_busy_time() const { return !timed || paced; }
 
   /// In the order of `kinds_of`.
-  std::vector<Step> steps;
+  std::vector<MessageSpec> steps;
   bool plain{};
   bool lossy{};
   bool timed{};
@@ -62,9 +62,10 @@ struct Protocol {
 };
 
 /// Which kind each message of a lane is. Both ends know it, so no message needs a header.
-class Script {
+class MessageSequence {
  public:
-  Script(const Protocol& protocol, const std::vector<std::int64_t>& weights, std::uint64_t seed);
+  MessageSequence(const Protocol& protocol, const std::vector<std::int64_t>& weights,
+                  std::uint64_t seed);
 
   std::uint32_t kind(std::int64_t sequence) const {
     if (bounds_.empty()) return only_kind_;
@@ -73,19 +74,19 @@ class Script {
     return static_cast<std::uint32_t>(std::upper_bound(bounds_.begin(), bounds_.end(), draw) -
                                       bounds_.begin());
   }
-  const Step& step(std::int64_t sequence) const { return steps_[kind(sequence)]; }
+  const MessageSpec& step(std::int64_t sequence) const { return steps_[kind(sequence)]; }
 
   /// The first message from `sequence` on that has the trait. Some kind must have it.
-  std::int64_t next(std::int64_t sequence, bool Step::*trait) const {
+  std::int64_t next(std::int64_t sequence, bool MessageSpec::*trait) const {
     while (!(step(sequence).*trait)) ++sequence;
     return sequence;
   }
 
-  bool any(bool Step::*trait) const;
+  bool any(bool MessageSpec::*trait) const;
   double mean_size() const { return mean_size_; }
 
  private:
-  std::span<const Step> steps_;
+  std::span<const MessageSpec> steps_;
   std::uint64_t seed_;
   std::uint32_t only_kind_ = 0;
   /// Running sums of the weights; empty if there is one kind.

@@ -11,37 +11,37 @@ namespace fabricmark {
 template <Channel C>
 class Responder {
  public:
-  Responder(C& channel, const Brief& brief, Duty& duty, Ledger& ledger)
+  Responder(C& channel, const WorkerPlan& worker_plan, WorkerContext& context, WorkerStats& stats)
       : channel_(channel),
-        brief_(brief),
-        duty_(duty),
-        ledger_(ledger),
-        window_(duty.timeline),
-        lanes_(brief.lanes.size()) {}
+        plan_(worker_plan),
+        context_(context),
+        stats_(stats),
+        window_(context.timeline),
+        lanes_(worker_plan.lanes.size()) {}
 
   std::int64_t arrivals(Lane lane) const { return lanes_[lane].arrivals; }
 
   void arrived(Lane lane, std::int64_t sequence, Nanos now) {
-    if (brief_.protocol.lossy && !ledger_.sequences[lane].is_new(sequence)) return;
-    const LanePlan& plan = brief_.lanes[lane];
-    const std::uint32_t kind = plan.script.kind(sequence);
-    const Step& step = brief_.protocol.steps[kind];
+    if (plan_.protocol.lossy && !stats_.sequences[lane].is_new(sequence)) return;
+    const LanePlan& plan = plan_.lanes[lane];
+    const std::uint32_t kind = plan.messages.kind(sequence);
+    const MessageSpec& step = plan_.protocol.steps[kind];
     ++lanes_[lane].arrivals;
     if (plan.releases) {
       release(lane);
     } else if (step.answered) {
       channel_.answer(lane, sequence);
     }
-    duty_.meter.count({lane, {step.size, 1}}, now);
-    ledger_.lanes[lane].finished = now;
-    if (!brief_.protocol.initiator_decides && window_.contain(now)) ++ledger_.operations[kind];
+    context_.meter.count({lane, {step.size, 1}}, now);
+    stats_.lanes[lane].finished = now;
+    if (!plan_.protocol.initiator_decides && window_.contain(now)) ++stats_.operations[kind];
   }
 
   /// In lock-step: lets the peers that only send to this rank finish their first `iterations`.
   void release_up_to(std::int64_t iterations) {
     if (std::exchange(releasable_, iterations) == iterations) return;
     for (Lane lane = 0; lane < lanes_.size(); ++lane) {
-      if (brief_.lanes[lane].releases && duty_.lanes.is_open(lane)) release(lane);
+      if (plan_.lanes[lane].releases && context_.lanes.is_open(lane)) release(lane);
     }
   }
 
@@ -58,9 +58,9 @@ class Responder {
   }
 
   C& channel_;
-  const Brief& brief_;
-  Duty& duty_;
-  Ledger& ledger_;
+  const WorkerPlan& plan_;
+  WorkerContext& context_;
+  WorkerStats& stats_;
   WindowBounds window_;
   std::vector<LaneState> lanes_;
   std::int64_t releasable_ = 0;

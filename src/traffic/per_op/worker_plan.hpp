@@ -11,7 +11,7 @@ struct LanePlan {
   Rank peer{};
   /// Which of the worker's flows it belongs to. A flow's lanes are neighbours.
   std::uint32_t flow{};
-  Script script;
+  MessageSequence messages;
   /// For its arrivals and destinations.
   std::uint64_t seed{};
   /// For its payloads.
@@ -29,7 +29,7 @@ struct LanePlan {
 };
 
 /// What one worker is to do in a workload that is not plain.
-struct Brief {
+struct WorkerPlan {
   const Protocol& protocol;
   std::vector<LanePlan> lanes{};
   /// The most operations in flight on a lane, and on all lanes together if the protocol scatters.

@@ -21,7 +21,7 @@ constexpr Nanos lossy_linger = 250 * millisecond;
 LaneEngine::LaneEngine(EngineSetup setup)
     : setup_(std::move(setup)),
       protocol_(setup_.window, settings()),
-      teams_(form_teams(setup_, protocol_)),
+      workers_(assign_lanes(setup_, protocol_)),
       connect_errors_(setup_.ends.size()) {}
 
 void LaneEngine::fail_to_connect(std::size_t end, const std::string& cause) {
@@ -29,15 +29,15 @@ void LaneEngine::fail_to_connect(std::size_t end, const std::string& cause) {
 }
 
 std::size_t LaneEngine::worker_count() const {
-  return std::count_if(teams_.begin(), teams_.end(),
-                       [](const Team& team) { return team.role != Role::passive; });
+  return std::count_if(workers_.begin(), workers_.end(),
+                       [](const WorkerLanes& worker) { return worker.role != Role::passive; });
 }
 
 /// Only an end that knows of arrival has a series.
-std::vector<std::optional<Series::Track>> LaneEngine::tracks_of(const Team& team) const {
+std::vector<std::optional<Series::Track>> LaneEngine::tracks_of(const WorkerLanes& worker) const {
   std::vector<std::optional<Series::Track>> tracks;
   for (int way = 0; way < (protocol_.two_way ? 2 : 1); ++way) {
-    for (const auto& [end, stream] : team.members) {
+    for (const auto& [end, stream] : worker.members) {
       const FlowEnd& flow = setup_.ends[end];
       auto& track = tracks.emplace_back();
       if (!is_connected(end) || !(decides(end) || (!flow.initiator && protocol_.target_counts)))
@@ -52,46 +52,48 @@ std::vector<std::optional<Series::Track>> LaneEngine::tracks_of(const Team& team
 
 void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> places) {
   for (std::size_t index = 0; index < worker_count(); ++index) {
-    Team& team = teams_[index];
-    for (Lane lane = 0; lane < team.book.size(); ++lane) {
-      if (!is_connected(team.members[lane].end)) team.book.close(lane);
+    WorkerLanes& worker = workers_[index];
+    for (Lane lane = 0; lane < worker.lane_states.size(); ++lane) {
+      if (!is_connected(worker.members[lane].end)) worker.lane_states.close(lane);
     }
-    team.duty = std::make_unique<Duty>(timeline, team.book, series_.add_team(tracks_of(team)),
-                                       2 * setup_.rank_timeout);
-    team.duty->flow_timeout = stall_timeout();
-    team.duty->yields = places[index].yields;
-    team.duty->linger = protocol_.lossy && team.role == Role::receiver ? lossy_linger : 0;
-    team.worker = std::make_unique<Worker>(
-        *team.duty, places[index].cores, [this, index, &duty = *team.duty] { work(index, duty); });
+    worker.context = std::make_unique<WorkerContext>(timeline, worker.lane_states,
+                                                     series_.add_worker(tracks_of(worker)),
+                                                     2 * setup_.rank_timeout);
+    worker.context->flow_timeout = stall_timeout();
+    worker.context->yields = places[index].yields;
+    worker.context->linger = protocol_.lossy && worker.role == Role::receiver ? lossy_linger : 0;
+    worker.thread = std::make_unique<Worker>(
+        *worker.context, places[index].cores,
+        [this, index, &context = *worker.context] { work(index, context); });
   }
 }
 
-void LaneEngine::collect(Harvest& harvest) {
-  for (Team& team : teams_) {
-    if (!team.worker) continue;
-    team.worker->check(setup_.rank_timeout);
-    if (team.duty->meter.overflowed() ||
-        (team.ledger && team.ledger->series && team.ledger->series->overflowed())) {
+void LaneEngine::collect(SampleBatch& batch) {
+  for (WorkerLanes& worker : workers_) {
+    if (!worker.thread) continue;
+    worker.thread->check(setup_.rank_timeout);
+    if (worker.context->meter.overflowed() ||
+        (worker.stats && worker.stats->series && worker.stats->series->overflowed())) {
       throw RunError(
           "samples came faster than they could be saved; raise interval or rank_timeout");
     }
   }
-  series_.collect(teams_, harvest);
+  series_.collect(workers_, batch);
 }
 
 bool LaneEngine::drained() const {
-  return std::all_of(teams_.begin(), teams_.end(), [](const Team& team) {
-    return !team.sends() || team.duty->drained || team.worker->finished();
+  return std::all_of(workers_.begin(), workers_.end(), [](const WorkerLanes& worker) {
+    return !worker.sends() || worker.context->drained || worker.thread->finished();
   });
 }
 
 void LaneEngine::stop() {
-  for (Team& team : teams_) {
-    if (team.duty) team.duty->order = Order::senders_done;
+  for (WorkerLanes& worker : workers_) {
+    if (worker.context) worker.context->order = WorkerCommand::senders_done;
   }
-  for (Team& team : teams_) {
-    while (team.worker && !team.worker->finished()) {
-      team.worker->check(setup_.rank_timeout);
+  for (WorkerLanes& worker : workers_) {
+    while (worker.thread && !worker.thread->finished()) {
+      worker.thread->check(setup_.rank_timeout);
       setup_.keep_alive();
       sleep_for(millisecond);
     }
@@ -99,14 +101,14 @@ void LaneEngine::stop() {
 }
 
 void LaneEngine::abandon() {
-  for (Team& team : teams_) {
-    if (team.duty) team.duty->order = Order::abandon;
+  for (WorkerLanes& worker : workers_) {
+    if (worker.context) worker.context->order = WorkerCommand::abandon;
   }
-  for (Team& team : teams_) team.worker.reset();
+  for (WorkerLanes& worker : workers_) worker.thread.reset();
 }
 
-void LaneEngine::add_fault(EndReport& report, const Team& team, Lane lane) const {
-  const Fault& fault = team.book.fault(lane);
+void LaneEngine::add_fault(EndReport& report, const WorkerLanes& worker, Lane lane) const {
+  const Fault& fault = worker.lane_states.fault(lane);
   const bool stalled = fault.status == FlowStatus::stalled;
   const Nanos timeout = stall_timeout();
   report.status = fault.status;
@@ -114,72 +116,73 @@ void LaneEngine::add_fault(EndReport& report, const Team& team, Lane lane) const
   report.cause = stalled ? fmt::format("no progress for {:.4g}s", to_seconds(timeout))
                  : fault.source == Fault::Source::completion ? explain_completion(fault)
                                                              : errno_text(fault.code);
-  const Meter& meter = team.duty->meter;
+  const Meter& meter = worker.context->meter;
   report.lasted.reset();
   if (meter.total(lane).bytes > 0 ||
-      (protocol_.two_way && meter.total(team.book.size() + lane).bytes > 0))
-    report.lasted = fault.at - team.duty->started_at - (stalled ? timeout : 0);
+      (protocol_.two_way && meter.total(worker.lane_states.size() + lane).bytes > 0))
+    report.lasted = fault.at - worker.context->started_at - (stalled ? timeout : 0);
 }
 
-void LaneEngine::add_counts(EndReport& report, std::size_t team, Lane lane) const {
-  const Duty& duty = *teams_[team].duty;
+void LaneEngine::add_counts(EndReport& report, std::size_t worker, Lane lane) const {
+  const WorkerContext& context = *workers_[worker].context;
   for (int way = 0; way < (protocol_.two_way ? 2 : 1); ++way) {
-    const Lane entry = way * duty.lanes.size() + lane;
-    const Counts inside = duty.meter.in_window(entry);
+    const Lane entry = way * context.lanes.size() + lane;
+    const Counts inside = context.meter.in_window(entry);
     report.in_window = report.in_window.value_or(Counts{}) += inside;
     if (protocol_.only_reads || way == 1) report.reverse_bytes += inside.bytes;
-    report.total_bytes = report.total_bytes.value_or(0) + duty.meter.total(entry).bytes;
-    report.total_ops += duty.meter.total(entry).ops;
-    report.last_moved = std::max(report.last_moved, duty.meter.last_moved(entry));
+    report.total_bytes = report.total_bytes.value_or(0) + context.meter.total(entry).bytes;
+    report.total_ops += context.meter.total(entry).ops;
+    report.last_moved = std::max(report.last_moved, context.meter.last_moved(entry));
   }
   const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
                         settings().burst_on > 0 || setup_.window.iterations;
-  auto& stall_us = report.symptoms.longest_stall_us;
+  auto& stall_us = report.health.longest_stall_us;
   if (!may_rest)
-    stall_us = std::max(stall_us.value_or(0), to_microseconds(duty.meter.longest_gap(lane)));
-  report.started = std::min(report.started, duty.started_at - duty.timeline.opens);
-  report.largest_completion = std::max(report.largest_completion, largest_completion(team, lane));
-  report.rounding += largest_completion(team, lane);
+    stall_us = std::max(stall_us.value_or(0), to_microseconds(context.meter.longest_gap(lane)));
+  report.started = std::min(report.started, context.started_at - context.timeline.opens);
+  report.largest_completion = std::max(report.largest_completion, largest_completion(worker, lane));
+  report.rounding += largest_completion(worker, lane);
 }
 
-void LaneEngine::add_notes(EndReport& report, const Team& team, Lane lane) const {
-  const LaneNotes& notes = team.ledger->lanes[lane];
+void LaneEngine::add_notes(EndReport& report, const WorkerLanes& worker, Lane lane) const {
+  const LaneStats& notes = worker.stats->lanes[lane];
   if (setup_.window.iterations && notes.finished)
     report.finished =
-        std::max(report.finished, std::optional(*notes.finished - team.duty->timeline.opens));
+        std::max(report.finished, std::optional(*notes.finished - worker.context->timeline.opens));
   if (notes.last_answer)
-    report.last_answer =
-        std::max(report.last_answer, std::optional(*notes.last_answer - team.duty->timeline.opens));
+    report.last_answer = std::max(
+        report.last_answer, std::optional(*notes.last_answer - worker.context->timeline.opens));
   report.due_ops += notes.due_ops;
   report.posted_ops += notes.posted_ops;
-  if (!team.ledger->sequences.empty()) {
-    add_to(report.symptoms.reordered_ops, team.ledger->sequences[lane].reordered());
-    add_to(report.symptoms.duplicate_ops, team.ledger->sequences[lane].duplicates());
+  if (!worker.stats->sequences.empty()) {
+    add_to(report.health.reordered_ops, worker.stats->sequences[lane].reordered());
+    add_to(report.health.duplicate_ops, worker.stats->sequences[lane].duplicates());
   }
 
-  const bool pongs = protocol_.pingpong && team.brief->lanes[lane].initiator;
-  if (!pongs) report.checked_bytes += notes.inspection.checked_bytes;
-  report.corrupt_ops += notes.inspection.corrupt_ops;
-  if (notes.inspection.corrupt_ops == 0 || report.status == FlowStatus::corrupt) return;
+  const bool pongs = protocol_.pingpong && worker.worker_plan->lanes[lane].initiator;
+  if (!pongs) report.checked_bytes += notes.validation.checked_bytes;
+  report.corrupt_ops += notes.validation.corrupt_ops;
+  if (notes.validation.corrupt_ops == 0 || report.status == FlowStatus::corrupt) return;
   report.status = FlowStatus::corrupt;
   report.broke = false;
-  report.cause = (setup_.qps > 1 ? fmt::format("stream {}, ", team.members[lane].stream) : "") +
-                 (pongs ? "the reply to " : "") + notes.inspection.describe();
+  report.cause = (setup_.qps > 1 ? fmt::format("stream {}, ", worker.members[lane].stream) : "") +
+                 (pongs ? "the reply to " : "") + notes.validation.describe();
 }
 
-std::vector<EndReport> LaneEngine::reports(Grain grain) const {
-  const std::size_t per_end = grain == Grain::flow ? 1 : setup_.qps;
+std::vector<EndReport> LaneEngine::reports(ReportScope scope) const {
+  const std::size_t per_end = scope == ReportScope::flow ? 1 : setup_.qps;
   std::vector<EndReport> reports(setup_.ends.size() * per_end,
                                  {.started = INT64_MAX, .last_moved = -setup_.window.warmup});
   for (std::size_t index = 0; index < worker_count(); ++index) {
-    const Team& team = teams_[index];
-    for (Lane lane = 0; lane < team.book.size(); ++lane) {
-      const auto end = team.members[lane].end;
+    const WorkerLanes& worker = workers_[index];
+    for (Lane lane = 0; lane < worker.lane_states.size(); ++lane) {
+      const auto end = worker.members[lane].end;
       if (!is_connected(end)) continue;
-      EndReport& report = reports[report_of(team.members[lane], grain)];
+      EndReport& report = reports[report_of(worker.members[lane], scope)];
       if (counts(end)) add_counts(report, index, lane);
-      if (team.ledger) add_notes(report, team, lane);
-      if (is_worse(team.book.fault(lane).status, report.status)) add_fault(report, team, lane);
+      if (worker.stats) add_notes(report, worker, lane);
+      if (is_worse(worker.lane_states.fault(lane).status, report.status))
+        add_fault(report, worker, lane);
     }
   }
   for (std::size_t index = 0; index < reports.size(); ++index) {
@@ -190,13 +193,13 @@ std::vector<EndReport> LaneEngine::reports(Grain grain) const {
       report.status = FlowStatus::connect_failed;
       report.cause = connect_errors_[end];
     }
-    if (grain == Grain::lane) {
-      const Team::Member member{end, static_cast<std::int64_t>(index % per_end)};
+    if (scope == ReportScope::lane) {
+      const WorkerLanes::Member member{end, static_cast<std::int64_t>(index % per_end)};
       if (setup_.ends[end].initiator) report.key = key_of(member);
       if (!is_connected(end) && connected_alone(member)) report.status = FlowStatus::unconfirmed;
       continue;
     }
-    report.symptoms.worst_gbps = series_.worst_gbps(end);
+    report.health.worst_gbps = series_.worst_gbps(end);
     if (report.status != FlowStatus::ok && !report.broke)
       report.cause += " (" + describe_path(end) + ")";
     if (report.broke || (setup_.ends[end].initiator && (protocol_.lossy || protocol_.validate)))
@@ -205,29 +208,31 @@ std::vector<EndReport> LaneEngine::reports(Grain grain) const {
   return reports;
 }
 
-Details LaneEngine::details() const { return details_of(teams_, protocol_, setup_); }
+EngineRecords LaneEngine::details() const { return engine_records_of(workers_, protocol_, setup_); }
 
-std::vector<Stint> LaneEngine::stints() const {
-  std::vector<Stint> stints;
-  for (const Team& team : teams_) {
-    if (!team.duty) continue;
-    const Duty& duty = *team.duty;
-    stints.push_back({team.sends(), duty.started_at, duty.stopped_at, duty.paused,
-                      duty.effort.cpu_share(),
-                      protocol_.tracks_effort() ? duty.effort.busy_share() : std::nullopt});
+std::vector<WorkerTiming> LaneEngine::worker_timings() const {
+  std::vector<WorkerTiming> worker_timings;
+  for (const WorkerLanes& worker : workers_) {
+    if (!worker.context) continue;
+    const WorkerContext& context = *worker.context;
+    worker_timings.push_back(
+        {worker.sends(), context.started_at, context.stopped_at, context.paused,
+         context.busy_time.cpu_share(),
+         protocol_.tracks_busy_time() ? context.busy_time.busy_share() : std::nullopt});
   }
-  return stints;
+  return worker_timings;
 }
 
 StringMap LaneEngine::effective() const {
   StringMap values;
   for (const Role role : {Role::sender, Role::receiver, Role::both}) {
-    const auto count = std::count_if(teams_.begin(), teams_.end(),
-                                     [&](const Team& team) { return team.role == role; });
+    const auto count =
+        std::count_if(workers_.begin(), workers_.end(),
+                      [&](const WorkerLanes& worker) { return worker.role == role; });
     if (count > 0)
       values[role == Role::receiver ? "receiving_threads" : "threads"] = std::to_string(count);
   }
-  if (!teams_.empty()) values["qps"] = std::to_string(setup_.qps);
+  if (!workers_.empty()) values["qps"] = std::to_string(setup_.qps);
   if (!protocol_.plain) values["loop"] = "per_operation";
   if (stall_timeout() != setup_.window.flow_timeout)
     values["flow_timeout"] = fmt::format("{:.1f}", to_seconds(stall_timeout()));

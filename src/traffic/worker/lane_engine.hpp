@@ -11,12 +11,12 @@ class LaneEngine : public Engine {
  public:
   std::size_t worker_count() const final;
   void start(const Timeline& timeline, std::span<const WorkerPlace> places) final;
-  void collect(Harvest& harvest) override;
+  void collect(SampleBatch& batch) override;
   bool drained() const final;
   void stop() final;
-  std::vector<EndReport> reports(Grain grain) const override;
-  Details details() const final;
-  std::vector<Stint> stints() const final;
+  std::vector<EndReport> reports(ReportScope scope) const override;
+  EngineRecords details() const final;
+  std::vector<WorkerTiming> worker_timings() const final;
   StringMap effective() const override;
 
  protected:
@@ -25,29 +25,29 @@ class LaneEngine : public Engine {
   const Protocol& protocol() const { return protocol_; }
   const EngineSetup& setup() const { return setup_; }
   const WorkloadSettings& settings() const { return setup_.workload.settings; }
-  std::deque<Team>& teams() { return teams_; }
-  const std::deque<Team>& teams() const { return teams_; }
+  std::deque<WorkerLanes>& workers() { return workers_; }
+  const std::deque<WorkerLanes>& workers() const { return workers_; }
   void fail_to_connect(std::size_t end, const std::string& cause);
   bool is_connected(std::size_t end) const { return connect_errors_[end].empty(); }
   void abandon();
   /// Which of the reports counts that lane.
-  std::size_t report_of(const Team::Member& member, Grain grain) const {
-    return grain == Grain::flow ? member.end : member.end * setup_.qps + member.stream;
+  std::size_t report_of(const WorkerLanes::Member& member, ReportScope scope) const {
+    return scope == ReportScope::flow ? member.end : member.end * setup_.qps + member.stream;
   }
 
  private:
   /// The worker's whole window: calls drive_sender, drive_receiver or converse.
-  virtual void work(std::size_t team, Duty& duty) = 0;
+  virtual void work(std::size_t worker, WorkerContext& context) = 0;
   virtual std::string explain_completion(const Fault& fault) const {
     return errno_text(fault.code);
   }
   /// Addresses, MTU and class, for a failed flow's cause.
   virtual std::string describe_path(std::size_t end) const = 0;
   /// The ports of a lane that this rank initiates, even if it did not connect.
-  virtual PathKey key_of(const Team::Member& member) const = 0;
+  virtual PathKey key_of(const WorkerLanes::Member& member) const = 0;
   /// Whether a lane made its own connection, in a flow that was given up.
-  virtual bool connected_alone(const Team::Member& member) const = 0;
-  virtual std::int64_t largest_completion(std::size_t team, Lane lane) const = 0;
+  virtual bool connected_alone(const WorkerLanes::Member& member) const = 0;
+  virtual std::int64_t largest_completion(std::size_t worker, Lane lane) const = 0;
   virtual Nanos stall_timeout() const { return setup_.window.flow_timeout; }
 
   bool decides(std::size_t end) const {
@@ -57,14 +57,14 @@ class LaneEngine : public Engine {
   bool counts(std::size_t end) const {
     return setup_.ends[end].initiator || protocol_.plain || protocol_.target_counts;
   }
-  std::vector<std::optional<Series::Track>> tracks_of(const Team& team) const;
-  void add_fault(EndReport& report, const Team& team, Lane lane) const;
-  void add_counts(EndReport& report, std::size_t team, Lane lane) const;
-  void add_notes(EndReport& report, const Team& team, Lane lane) const;
+  std::vector<std::optional<Series::Track>> tracks_of(const WorkerLanes& worker) const;
+  void add_fault(EndReport& report, const WorkerLanes& worker, Lane lane) const;
+  void add_counts(EndReport& report, std::size_t worker, Lane lane) const;
+  void add_notes(EndReport& report, const WorkerLanes& worker, Lane lane) const;
 
   EngineSetup setup_;
   Protocol protocol_;
-  std::deque<Team> teams_;
+  std::deque<WorkerLanes> workers_;
   Strings connect_errors_;
   Series series_{setup_};
 };

@@ -15,7 +15,7 @@
 
 namespace fabricmark {
 
-/// One worker's lanes. A link records a lane's failure in the LaneBook, and never blocks on one.
+/// One worker's lanes. A link records a lane's failure in the LaneStates, and never blocks on one.
 template <class L>
 concept Link = requires(L link, const Progress& progress, bool yields) {
   { link.poll() } -> std::same_as<std::span<const Progress>>;
@@ -32,7 +32,7 @@ concept SendingLink = Link<L> && requires(L link, Lane lane) {
   /// No more work will come: close the lane once what is in flight has arrived.
   link.unload(lane);
   /// Whether the lane moved since the last call, though it completed nothing.
-  { link.crept(lane) } -> std::same_as<bool>;
+  { link.made_progress(lane) } -> std::same_as<bool>;
 };
 
 struct MonotonicClock {
@@ -41,7 +41,7 @@ struct MonotonicClock {
 };
 
 /// How often a loop looks up from its link, at the least.
-inline constexpr Nanos chore_period = 5 * millisecond;
+inline constexpr Nanos housekeeping_period = 5 * millisecond;
 
 /// Fails the lanes that have not moved for the flow timeout. It counts looks and not time, so a
 /// worker that was kept off its core does not blame the network.
@@ -50,16 +50,16 @@ class StallWatch {
   StallWatch(Lane lanes, Nanos timeout) : entries_(lanes), period_(timeout / looks) {}
 
   template <class L>
-  void look(L& link, Duty& duty, Nanos now) {
+  void look(L& link, WorkerContext& context, Nanos now) {
     if (now < next_look_) return;
     next_look_ = now + period_;
-    for (Lane lane = 0; lane < duty.lanes.size(); ++lane) {
-      if (!duty.lanes.is_open(lane)) continue;
+    for (Lane lane = 0; lane < context.lanes.size(); ++lane) {
+      if (!context.lanes.is_open(lane)) continue;
       Entry& entry = entries_[lane];
-      const std::int64_t bytes = duty.meter.total(lane).bytes;
-      entry.still = bytes != entry.bytes || link.crept(lane) ? 0 : entry.still + 1;
+      const std::int64_t bytes = context.meter.total(lane).bytes;
+      entry.still = bytes != entry.bytes || link.made_progress(lane) ? 0 : entry.still + 1;
       entry.bytes = bytes;
-      if (entry.still > looks) duty.lanes.fail(lane, {.status = FlowStatus::stalled});
+      if (entry.still > looks) context.lanes.fail(lane, {.status = FlowStatus::stalled});
     }
   }
 
@@ -75,16 +75,16 @@ class StallWatch {
 };
 
 /// When a worker that receives may end.
-class LastCall {
+class DrainTimer {
  public:
   void note_arrival() { heard_ = true; }
 
   /// Ask at each chore.
-  bool has_come(const Duty& duty, Nanos now) {
-    const bool over = duty.order != Order::work &&
-                      (duty.meter.timeline_over() || duty.timeline.intervals.is_open_ended());
+  bool has_expired(const WorkerContext& context, Nanos now) {
+    const bool over = context.order != WorkerCommand::work &&
+                      (context.meter.timeline_over() || context.timeline.intervals.is_open_ended());
     if (std::exchange(heard_, false) || !over) quiet_since_ = now;
-    return over && now - quiet_since_ >= duty.linger;
+    return over && now - quiet_since_ >= context.linger;
   }
 
  private:
@@ -94,94 +94,95 @@ class LastCall {
 
 /// Sleeps until shortly before the agreed instant, then spins up to it.
 template <class Clock>
-void await_start(Duty& duty) {
+void await_start(WorkerContext& context) {
   constexpr Nanos spin = 2 * millisecond;
-  const Nanos start = duty.timeline.traffic_starts();
+  const Nanos start = context.timeline.traffic_starts();
   Nanos now = Clock::now();
-  for (; now < start && duty.order != Order::abandon; now = Clock::now()) {
-    duty.heartbeat.store(now, std::memory_order_relaxed);
+  for (; now < start && context.order != WorkerCommand::abandon; now = Clock::now()) {
+    context.heartbeat.store(now, std::memory_order_relaxed);
     if (start - now > spin) {
-      Clock::sleep(std::min(start - now - spin, chore_period));
-    } else if (duty.yields) {
+      Clock::sleep(std::min(start - now - spin, housekeeping_period));
+    } else if (context.yields) {
       sched_yield();
     }
   }
-  duty.started_at = now;
+  context.started_at = now;
 }
 
 /// Returns when the next chore is due.
-inline Nanos keep_time(Duty& duty, Nanos due, Nanos now) {
-  const Nanos missed = std::min(now, duty.timeline.closes()) - std::max(due, duty.timeline.opens);
+inline Nanos keep_time(WorkerContext& context, Nanos due, Nanos now) {
+  const Nanos missed =
+      std::min(now, context.timeline.closes()) - std::max(due, context.timeline.opens);
   // Workers that share cores must wait their turn, which is no pause.
-  if (missed > (duty.yields ? 50 * millisecond : millisecond)) duty.paused += missed;
-  duty.meter.advance(now);
-  duty.effort.advance(duty.timeline, now);
-  duty.heartbeat.store(now, std::memory_order_relaxed);
-  return std::min(duty.meter.next_edge(), now + chore_period);
+  if (missed > (context.yields ? 50 * millisecond : millisecond)) context.paused += missed;
+  context.meter.advance(now);
+  context.busy_time.advance(context.timeline, now);
+  context.heartbeat.store(now, std::memory_order_relaxed);
+  return std::min(context.meter.next_edge(), now + housekeeping_period);
 }
 
 template <class Clock, Link L>
-void end_turn(L& link, Duty& duty, bool had_work, Nanos now) {
-  if (had_work) return duty.effort.note_work();
-  link.idle(duty.yields);
-  duty.effort.note_idle(now, Clock::now());
+void end_turn(L& link, WorkerContext& context, bool had_work, Nanos now) {
+  if (had_work) return context.busy_time.note_work();
+  link.idle(context.yields);
+  context.busy_time.note_idle(now, Clock::now());
 }
 
 /// Keeps every lane loaded until the cool-down ends, then waits for what is in flight.
 template <class Clock = MonotonicClock, SendingLink L>
-void drive_sender(L& link, Duty& duty) {
-  StallWatch stalls(duty.lanes.size(), duty.flow_timeout);
+void drive_sender(L& link, WorkerContext& context) {
+  StallWatch stalls(context.lanes.size(), context.flow_timeout);
   const auto for_open_lanes = [&](auto&& act) {
-    for (Lane lane = 0; lane < duty.lanes.size(); ++lane) {
-      if (duty.lanes.is_open(lane)) act(lane);
+    for (Lane lane = 0; lane < context.lanes.size(); ++lane) {
+      if (context.lanes.is_open(lane)) act(lane);
     }
   };
-  await_start<Clock>(duty);
+  await_start<Clock>(context);
   for_open_lanes([&](Lane lane) { link.load(lane); });
   bool loaded = true;
-  for (Nanos next_chore = 0; loaded || !duty.lanes.all_closed();) {
+  for (Nanos next_housekeeping = 0; loaded || !context.lanes.all_closed();) {
     const auto completed = link.poll();
     const Nanos now = Clock::now();
-    if (now >= next_chore) [[unlikely]] {
-      if (duty.order == Order::abandon) return;
-      next_chore = keep_time(duty, next_chore, now);
-      stalls.look(link, duty, now);
-      if (loaded && duty.meter.timeline_over()) {
+    if (now >= next_housekeeping) [[unlikely]] {
+      if (context.order == WorkerCommand::abandon) return;
+      next_housekeeping = keep_time(context, next_housekeeping, now);
+      stalls.look(link, context, now);
+      if (loaded && context.meter.timeline_over()) {
         loaded = false;
-        duty.stopped_at = now;
+        context.stopped_at = now;
         for_open_lanes([&](Lane lane) { link.unload(lane); });
       }
     }
     for (const Progress& progress : completed) {
-      duty.meter.count(progress, now);
-      if (loaded && duty.lanes.is_open(progress.lane)) link.refill(progress);
+      context.meter.count(progress, now);
+      if (loaded && context.lanes.is_open(progress.lane)) link.refill(progress);
     }
-    end_turn<Clock>(link, duty, !completed.empty(), now);
+    end_turn<Clock>(link, context, !completed.empty(), now);
   }
-  duty.drained = true;
+  context.drained = true;
 }
 
 /// Takes what arrives until every sender in the cluster has drained.
 template <class Clock = MonotonicClock, Link L>
-void drive_receiver(L& link, Duty& duty) {
-  await_start<Clock>(duty);
-  LastCall ending;
+void drive_receiver(L& link, WorkerContext& context) {
+  await_start<Clock>(context);
+  DrainTimer ending;
   bool accepting = true;
-  for (Nanos next_chore = 0;;) {
+  for (Nanos next_housekeeping = 0;;) {
     const auto completed = link.poll();
     if (completed.empty() && !accepting) return;
     const Nanos now = Clock::now();
-    if (now >= next_chore) [[unlikely]] {
-      if (duty.order == Order::abandon) return;
-      next_chore = keep_time(duty, next_chore, now);
-      accepting = accepting && !ending.has_come(duty, now);
+    if (now >= next_housekeeping) [[unlikely]] {
+      if (context.order == WorkerCommand::abandon) return;
+      next_housekeeping = keep_time(context, next_housekeeping, now);
+      accepting = accepting && !ending.has_expired(context, now);
     }
     for (const Progress& progress : completed) {
-      duty.meter.count(progress, now);
-      if (accepting && duty.lanes.is_open(progress.lane)) link.refill(progress);
+      context.meter.count(progress, now);
+      if (accepting && context.lanes.is_open(progress.lane)) link.refill(progress);
       ending.note_arrival();
     }
-    end_turn<Clock>(link, duty, !completed.empty(), now);
+    end_turn<Clock>(link, context, !completed.empty(), now);
   }
 }
 

@@ -12,8 +12,8 @@
 
 namespace fabricmark {
 
-Worker::Worker(Duty& duty, Cores cores, std::function<void()> loop)
-    : duty_(duty), thread_([this, cores = std::move(cores), loop = std::move(loop)] {
+Worker::Worker(WorkerContext& context, Cores cores, std::function<void()> loop)
+    : context_(context), thread_([this, cores = std::move(cores), loop = std::move(loop)] {
         try {
           pthread_setname_np(pthread_self(), "fm-worker");
           pin_thread(cores);
@@ -25,7 +25,7 @@ Worker::Worker(Duty& duty, Cores cores, std::function<void()> loop)
       }) {}
 
 Worker::~Worker() {
-  duty_.order = Order::abandon;
+  context_.order = WorkerCommand::abandon;
   for (int waited = 0; !finished_; ++waited) {
     // Its queues and buffers cannot be freed under it, and the result file is already safe.
     if (waited == 10'000) {
@@ -46,7 +46,7 @@ void Worker::check(Nanos patience) {
   const Nanos now = monotonic_now();
   // If this thread was away too, the whole process was suspended.
   if (now - std::exchange(last_check_, now) > patience / 2) watched_since_ = now;
-  if (now - std::max(duty_.heartbeat.load(), watched_since_) > patience) {
+  if (now - std::max(context_.heartbeat.load(), watched_since_) > patience) {
     throw RunError("a worker has not run for " + format_duration(patience) +
                    "; see the host's load and kernel log");
   }

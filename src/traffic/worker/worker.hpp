@@ -12,7 +12,7 @@ namespace fabricmark {
 /// A pinned thread that runs one timed loop. Destroying it abandons the loop.
 class Worker {
  public:
-  Worker(Duty& duty, Cores cores, std::function<void()> loop);
+  Worker(WorkerContext& context, Cores cores, std::function<void()> loop);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -22,7 +22,7 @@ class Worker {
   void check(Nanos patience);
 
  private:
-  Duty& duty_;
+  WorkerContext& context_;
   std::exception_ptr failure_;
   std::atomic<bool> finished_ = false;
   Nanos last_check_ = monotonic_now();

@@ -8,17 +8,18 @@
 namespace fabricmark {
 
 /// What the main thread tells a worker.
-enum class Order { work, senders_done, abandon };
+enum class WorkerCommand { work, senders_done, abandon };
 
 /// All that a worker's loop needs for one window, besides its link.
-struct Duty {
-  Duty(const Timeline& agreed, LaneBook& book, std::vector<std::uint32_t> columns, Nanos backlog)
-      : timeline(agreed), lanes(book), meter(agreed, std::move(columns), backlog) {}
+struct WorkerContext {
+  WorkerContext(const Timeline& agreed, LaneStates& lane_states, std::vector<std::uint32_t> columns,
+                Nanos backlog)
+      : timeline(agreed), lanes(lane_states), meter(agreed, std::move(columns), backlog) {}
 
   Timeline timeline;
-  LaneBook& lanes;
+  LaneStates& lanes;
   Meter meter;
-  Effort effort;
+  BusyTime busy_time;
   Nanos flow_timeout{};
   /// The worker has no core to itself.
   bool yields{};
@@ -26,7 +27,7 @@ struct Duty {
   /// acknowledged, so a sender that has drained may still have some on the way.
   Nanos linger{};
 
-  std::atomic<Order> order = Order::work;
+  std::atomic<WorkerCommand> order = WorkerCommand::work;
   /// When the loop last showed that it is turning.
   std::atomic<Nanos> heartbeat = 0;
   /// All that it initiated has arrived or been given up.

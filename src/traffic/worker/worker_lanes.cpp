@@ -15,7 +15,7 @@ Role role_of(const EngineSetup& setup, const Protocol& protocol, const FlowEnd& 
   const bool streams_back =
       protocol.plain && protocol.only_reads && is_socket(setup.workload.settings.transport);
   if (end.initiator != streams_back) return Role::sender;
-  return protocol.any(&Step::seen) ? Role::receiver : Role::passive;
+  return protocol.any(&MessageSpec::seen) ? Role::receiver : Role::passive;
 }
 
 std::int64_t wanted_depth(const EngineSetup& setup, std::int64_t size, std::int64_t flows,
@@ -27,7 +27,7 @@ std::int64_t wanted_depth(const EngineSetup& setup, std::int64_t size, std::int6
 }
 
 std::int64_t lanes_per_worker(const EngineSetup& setup) {
-  return divide_up(setup.census.fewest_initiated * setup.qps, setup.workload.settings.threads);
+  return divide_up(setup.flow_counts.fewest_initiated * setup.qps, setup.workload.settings.threads);
 }
 
 /// On all the lanes of a worker that scatters.
@@ -41,7 +41,7 @@ std::int64_t scattered_depth(const EngineSetup& setup, std::int64_t size) {
 
 std::int64_t lane_depth(const EngineSetup& setup, const Protocol& protocol, std::int64_t size) {
   if (!protocol.scatters)
-    return wanted_depth(setup, size, setup.census.fewest_initiated, setup.qps);
+    return wanted_depth(setup, size, setup.flow_counts.fewest_initiated, setup.qps);
   // More than a lane's share, so that there is a choice, yet a slow lane leaves work for the
   // others.
   const auto in_all = scattered_depth(setup, size);
@@ -49,26 +49,27 @@ std::int64_t lane_depth(const EngineSetup& setup, const Protocol& protocol, std:
   return std::min(in_all, divide_up(3 * in_all, 2 * lanes));
 }
 
-double lane_rate(const EngineSetup& setup, const Script& script) {
+double lane_rate(const EngineSetup& setup, const MessageSequence& messages) {
   const auto& settings = setup.workload.settings;
   const auto total = parse_rate(settings.total_rate);
   const auto rate = total ? total : parse_rate(settings.rate);
   if (!rate) return 0;
-  return rate->operations_per_second(script.mean_size()) /
-         static_cast<double>(setup.qps * (total ? setup.census.flows : 1));
+  return rate->operations_per_second(messages.mean_size()) /
+         static_cast<double>(setup.qps * (total ? setup.flow_counts.flows : 1));
 }
 
-LanePlan plan_lane(const EngineSetup& setup, const Protocol& protocol, const Team::Member& member) {
+LanePlan plan_lane(const EngineSetup& setup, const Protocol& protocol,
+                   const WorkerLanes::Member& member) {
   const FlowEnd& end = setup.ends[member.end];
   const auto seed = lane_seed(setup, member, setup.seed);
   LanePlan plan{.initiator = end.initiator,
                 .peer = end.peer,
-                .script = Script(protocol, end.weights, seed),
+                .messages = MessageSequence(protocol, end.weights, seed),
                 .seed = scramble(seed),
                 .key = lane_seed(setup, member, setup.salt)};
   if (const auto iterations = setup.window.iterations)
     plan.quota = (*iterations + setup.qps - 1 - member.stream) / setup.qps;
-  if (protocol.paced) plan.operations_per_second = lane_rate(setup, plan.script);
+  if (protocol.paced) plan.operations_per_second = lane_rate(setup, plan.messages);
 
   // Flows that were not asked to start together must not fall into step; a flow's lanes take turns.
   const bool together = setup.window.iterations || setup.workload.settings.burst_on > 0;
@@ -80,42 +81,44 @@ LanePlan plan_lane(const EngineSetup& setup, const Protocol& protocol, const Tea
   return plan;
 }
 
-std::unique_ptr<Brief> brief_for(const EngineSetup& setup, const Protocol& protocol,
-                                 const Team& team) {
+std::unique_ptr<WorkerPlan> worker_plan_for(const EngineSetup& setup, const Protocol& protocol,
+                                            const WorkerLanes& worker) {
   const auto& settings = setup.workload.settings;
-  auto brief = std::make_unique<Brief>(
-      Brief{.protocol = protocol,
-            .batch = static_cast<std::uint32_t>(settings.batch.value_or(longest_default_list)),
-            .arrivals = settings.arrivals,
-            .bursts = {settings.burst_on, settings.burst_off},
-            .reply_timeout = settings.reply_timeout,
-            .iterations = setup.window.iterations.value_or(INT64_MAX),
-            .flow_histograms = setup.census.flows <= setup.window.flow_histograms});
+  auto worker_plan = std::make_unique<WorkerPlan>(
+      WorkerPlan{.protocol = protocol,
+                 .batch = static_cast<std::uint32_t>(settings.batch.value_or(longest_default_list)),
+                 .arrivals = settings.arrivals,
+                 .bursts = {settings.burst_on, settings.burst_off},
+                 .reply_timeout = settings.reply_timeout,
+                 .iterations = setup.window.iterations.value_or(INT64_MAX),
+                 .flow_histograms = setup.flow_counts.flows <= setup.window.flow_histograms});
 
   std::set<std::pair<Rank, bool>> ends;
   if (protocol.lockstep) {
     for (const FlowEnd& end : setup.ends) ends.emplace(end.peer, end.initiator);
   }
   std::uint32_t flow = 0;
-  for (std::size_t lane = 0; lane < team.members.size(); ++lane) {
-    if (lane > 0 && team.members[lane].end != team.members[lane - 1].end) ++flow;
-    LanePlan& plan = brief->lanes.emplace_back(plan_lane(setup, protocol, team.members[lane]));
+  for (std::size_t lane = 0; lane < worker.members.size(); ++lane) {
+    if (lane > 0 && worker.members[lane].end != worker.members[lane - 1].end) ++flow;
+    LanePlan& plan =
+        worker_plan->lanes.emplace_back(plan_lane(setup, protocol, worker.members[lane]));
     plan.flow = flow;
     // Validation lays out its slots before it knows whose mix will use them.
     const auto size =
-        protocol.validate ? typical_size(settings) : std::llround(plan.script.mean_size());
-    brief->depth =
-        std::max(brief->depth, static_cast<std::uint32_t>(lane_depth(setup, protocol, size)));
-    brief->scattered_depth =
-        std::max(brief->scattered_depth, static_cast<std::uint32_t>(scattered_depth(setup, size)));
+        protocol.validate ? typical_size(settings) : std::llround(plan.messages.mean_size());
+    worker_plan->depth =
+        std::max(worker_plan->depth, static_cast<std::uint32_t>(lane_depth(setup, protocol, size)));
+    worker_plan->scattered_depth = std::max(
+        worker_plan->scattered_depth, static_cast<std::uint32_t>(scattered_depth(setup, size)));
     plan.releases = protocol.lockstep && !ends.contains({plan.peer, !plan.initiator});
   }
-  return brief;
+  return worker_plan;
 }
 
 }  // namespace
 
-std::uint64_t lane_seed(const EngineSetup& setup, const Team::Member& member, std::uint64_t seed) {
+std::uint64_t lane_seed(const EngineSetup& setup, const WorkerLanes::Member& member,
+                        std::uint64_t seed) {
   const FlowEnd& end = setup.ends[member.end];
   return seed_of({static_cast<std::int64_t>(seed), end.initiator ? setup.rank : end.peer,
                   end.initiator ? end.peer : setup.rank, member.stream});
@@ -125,12 +128,12 @@ std::int64_t agreed_depth(const EngineSetup& setup, const Protocol& protocol) {
   return lane_depth(setup, protocol, typical_size(setup.workload.settings));
 }
 
-std::deque<Team> form_teams(const EngineSetup& setup, const Protocol& protocol) {
-  std::deque<Team> teams;
+std::deque<WorkerLanes> assign_lanes(const EngineSetup& setup, const Protocol& protocol) {
+  std::deque<WorkerLanes> workers;
   for (const Role role : {Role::sender, Role::receiver, Role::both, Role::passive}) {
     const auto hands =
         static_cast<std::size_t>(role == Role::passive ? 1 : setup.workload.settings.threads);
-    std::vector<std::vector<Team::Member>> dealt;
+    std::vector<std::vector<WorkerLanes::Member>> dealt;
     std::size_t turn = 0;
     for (std::size_t end = 0; end < setup.ends.size(); ++end) {
       if (role_of(setup, protocol, setup.ends[end]) != role) continue;
@@ -139,18 +142,18 @@ std::deque<Team> form_teams(const EngineSetup& setup, const Protocol& protocol) 
         dealt[turn % hands].push_back({end, stream});
       }
     }
-    for (auto& members : dealt) teams.emplace_back(role, std::move(members));
+    for (auto& members : dealt) workers.emplace_back(role, std::move(members));
   }
-  if (protocol.plain) return teams;
+  if (protocol.plain) return workers;
 
   const auto backlog =
       std::min(Intervals(setup.window).count(), 2 * setup.rank_timeout / setup.window.interval);
-  for (Team& team : teams) {
-    team.brief = brief_for(setup, protocol, team);
-    team.ledger = std::make_unique<Ledger>(*team.brief, backlog);
+  for (WorkerLanes& worker : workers) {
+    worker.worker_plan = worker_plan_for(setup, protocol, worker);
+    worker.stats = std::make_unique<WorkerStats>(*worker.worker_plan, backlog);
     setup.keep_alive();
   }
-  return teams;
+  return workers;
 }
 
 }  // namespace fabricmark

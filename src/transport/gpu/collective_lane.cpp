@@ -39,8 +39,8 @@ CollectiveLane::CollectiveLane(const Gpu& gpu, const EngineSetup& setup,
   output_ = allocate(outputs_, output_length_);
   ballot_ = gpu.allocate(sizeof(std::int64_t), BufferKind::device);
   for (std::size_t piece = 0; piece < inputs_.size(); ++piece)
-    inspector().stamp(input(piece), inputs_[piece].content);
-  inspector().wait();
+    validator().stamp(input(piece), inputs_[piece].content);
+  validator().wait();
   if (!is_pattern_ && op_ != Operation::all_to_all) return;
   for (std::size_t piece = 0; piece < inputs_.size(); ++piece)
     transfers_.push_back({true, position_of(*inputs_[piece].peer), input(piece)});
@@ -122,11 +122,11 @@ void CollectiveLane::connect(const std::string& id) {
 std::int64_t CollectiveLane::agree_on(std::int64_t proposal) {
   std::int64_t agreed = 0;
   attempt([&] {
-    inspector().write(ballot_->data(), std::as_bytes(std::span(&proposal, 1)));
+    validator().write(ballot_->data(), std::as_bytes(std::span(&proposal, 1)));
     communicator_->find_least(ballot_->data(), stream());
     await_communicator("starting an operation");
     await([this] { return stream().is_idle(); }, "waiting for the other ranks");
-    inspector().read(ballot_->data(), std::as_writable_bytes(std::span(&agreed, 1)));
+    validator().read(ballot_->data(), std::as_writable_bytes(std::span(&agreed, 1)));
   });
   return agreed;
 }
@@ -144,7 +144,7 @@ void CollectiveLane::queue_operation() {
 
 void CollectiveLane::queue_checks() {
   for (std::int64_t piece = 0; piece < std::ssize(outputs_); ++piece)
-    inspector().check(output(piece), outputs_[piece].content, piece * output_length_);
+    validator().check(output(piece), outputs_[piece].content, piece * output_length_);
 }
 
 std::string CollectiveLane::describe_wrong_byte(std::int64_t offset) const {

@@ -65,7 +65,7 @@ class CopyLane final : public GpuLane {
   std::span<std::byte> result() const override {
     return {target_, static_cast<std::size_t>(settings_.size)};
   }
-  void queue_checks() override { inspector().check(result(), content_); }
+  void queue_checks() override { validator().check(result(), content_); }
   std::string describe_wrong_byte(std::int64_t offset) const override {
     return fmt::format("the copy is wrong from offset {}", offset);
   }
@@ -89,7 +89,7 @@ class CopyEngine final : public GpuEngine {
   std::vector<Bytes> addresses() const override;
   void connect(const std::vector<Bytes>& remote) override;
   void stop() override;
-  Details details() const override;
+  EngineRecords details() const override;
   StringMap effective() const override;
   void close() override {}
 
@@ -105,7 +105,7 @@ class CopyEngine final : public GpuEngine {
     lanes_.emplace_back(
         gpu(), setup(), [this] { pulse(); }, from, to);
   }
-  void prepare_host_copy(Inspector& inspector);
+  void prepare_host_copy(GpuValidator& validator);
 
   std::int64_t stride_ = round_up(settings().size, slot_alignment);
   /// What it writes from, or reads into.
@@ -120,27 +120,27 @@ class CopyEngine final : public GpuEngine {
 CopyEngine::CopyEngine(const EngineSetup& wanted, const ChosenNic& nic) : GpuEngine(wanted, nic) {
   const Rank self = setup().rank;
   const GroupPart& group = setup().group;
-  Inspector inspector(gpu(), 0, setup().rank_timeout, setup().keep_alive);
-  inspector.stamp(slot(*own_, 0), content_of(self));
-  if (copies_with_host(settings().op)) prepare_host_copy(inspector);
+  GpuValidator validator(gpu(), 0, setup().rank_timeout, setup().keep_alive);
+  validator.stamp(slot(*own_, 0), content_of(self));
+  if (copies_with_host(settings().op)) prepare_host_copy(validator);
   if (!group.sources.empty()) {
     offered_ = gpu().allocate(stride_ * std::ssize(group.sources),
                               group.spans_hosts ? BufferKind::fabric : BufferKind::device);
   }
   for (std::int64_t index = 0; reads() && index < std::ssize(group.sources); ++index)
-    inspector.stamp(slot(*offered_, index), content_of(self));
+    validator.stamp(slot(*offered_, index), content_of(self));
   for (const Rank peer : group.targets) add_lane(reads() ? peer : self, reads() ? self : peer);
-  inspector.wait();
+  validator.wait();
 }
 
-void CopyEngine::prepare_host_copy(Inspector& inspector) {
+void CopyEngine::prepare_host_copy(GpuValidator& validator) {
   const Rank self = setup().rank;
   offered_ = gpu().allocate(settings().size, BufferKind::pinned);
   if (settings().op == Operation::gpu_to_host) {
     add_lane(self, std::nullopt);
     return lanes_.back().aim(own_->data(), offered_->data(), content_of(self));
   }
-  inspector.stamp(slot(*offered_, 0), content_of(self));
+  validator.stamp(slot(*offered_, 0), content_of(self));
   add_lane(std::nullopt, self);
   lanes_.back().aim(offered_->data(), own_->data(), content_of(self));
 }
@@ -202,8 +202,8 @@ void CopyEngine::stop() {
   peers_.clear();
 }
 
-Details CopyEngine::details() const {
-  Details details;
+EngineRecords CopyEngine::details() const {
+  EngineRecords details;
   for (const CopyLane& lane : lanes_) details.copies.push_back(lane.record(setup().rank));
   return details;
 }

@@ -15,32 +15,32 @@ GpuEngine::GpuEngine(EngineSetup setup, const ChosenNic& nic)
     : setup_(std::move(setup)), gpu_(open_gpu(nic.gpu.ordinal.value())) {}
 
 void GpuEngine::start(const Timeline& timeline, std::span<const WorkerPlace> places) {
-  duty_.emplace(timeline, book_, std::vector<std::uint32_t>{0}, 0);
-  duty_->yields = places[0].yields;
-  worker_.emplace(*duty_, places[0].cores, [this] { work(); });
+  context_.emplace(timeline, lane_states_, std::vector<std::uint32_t>{0}, 0);
+  context_->yields = places[0].yields;
+  worker_.emplace(*context_, places[0].cores, [this] { work(); });
 }
 
 void GpuEngine::work() {
   gpu_.enter();
   const ScopeExit end([this] { release(); });
-  await_start<MonotonicClock>(*duty_);
-  duty_->stopped_at = drive(duty_->timeline);
+  await_start<MonotonicClock>(*context_);
+  context_->stopped_at = drive(context_->timeline);
   check_last();
   // It stays until it is abandoned, so that it outlives what it has called.
   for (done_ = true;; pulse()) sleep_for(5 * millisecond);
 }
 
 void GpuEngine::pulse() {
-  if (!duty_) return setup_.keep_alive();
-  if (duty_->order == Order::abandon) throw Abandoned();
-  duty_->heartbeat.store(monotonic_now(), std::memory_order_relaxed);
-  if (duty_->yields) sched_yield();
+  if (!context_) return setup_.keep_alive();
+  if (context_->order == WorkerCommand::abandon) throw Abandoned();
+  context_->heartbeat.store(monotonic_now(), std::memory_order_relaxed);
+  if (context_->yields) sched_yield();
 }
 
-void GpuEngine::collect(Harvest& /*harvest*/) { worker_->check(setup_.rank_timeout); }
+void GpuEngine::collect(SampleBatch& /*harvest*/) { worker_->check(setup_.rank_timeout); }
 
-std::vector<Stint> GpuEngine::stints() const {
-  return {{.sends = true, .started = duty_->started_at, .stopped = duty_->stopped_at}};
+std::vector<WorkerTiming> GpuEngine::worker_timings() const {
+  return {{.sends = true, .started = context_->started_at, .stopped = context_->stopped_at}};
 }
 
 StringMap GpuEngine::effective() const {

@@ -16,13 +16,13 @@ class GpuEngine : public Engine {
  public:
   std::size_t worker_count() const final { return 1; }
   void start(const Timeline& timeline, std::span<const WorkerPlace> places) final;
-  void collect(Harvest& harvest) final;
+  void collect(SampleBatch& batch) final;
   bool drained() const final { return done_ || worker_->finished(); }
   void stop() override { worker_->check(setup_.rank_timeout); }
-  std::vector<EndReport> reports(Grain /*grain*/) const final {
+  std::vector<EndReport> reports(ReportScope /*grain*/) const final {
     return std::vector<EndReport>(setup_.ends.size());
   }
-  std::vector<Stint> stints() const final;
+  std::vector<WorkerTiming> worker_timings() const final;
   StringMap effective() const override;
 
  protected:
@@ -49,9 +49,9 @@ class GpuEngine : public Engine {
 
   EngineSetup setup_;
   const Gpu& gpu_;
-  LaneBook book_{1};
+  LaneStates lane_states_{1};
   std::atomic<bool> done_ = false;
-  std::optional<Duty> duty_;
+  std::optional<WorkerContext> context_;
   std::optional<Worker> worker_;
 };
 

@@ -18,7 +18,7 @@ GpuLane::GpuLane(const Gpu& gpu, const EngineSetup& setup, std::function<void()>
       batch_lengths_(depth_ + 1),
       flow_timeout_(setup.window.flow_timeout),
       patience_(start_timeout),
-      inspector_(gpu, depth_ + 1, patience_, pulse_) {
+      validator_(gpu, depth_ + 1, patience_, pulse_) {
   times_.reserve_all();
 }
 
@@ -74,15 +74,15 @@ void GpuLane::queue(bool checked) {
   if (checked && !result().empty()) stream().fill(result(), HostBuffer::filler);
   queue_operation();
   if (!checked) return;
-  inspector_.begin_checks();
+  validator_.begin_checks();
   queue_checks();
-  inspector_.end_checks();
+  validator_.end_checks();
 }
 
 void GpuLane::take_verdict() {
   if (result().empty()) return;
   ++figures_.checked_ops;
-  const auto wrong = inspector_.first_wrong();
+  const auto wrong = validator_.first_wrong();
   if (!wrong || ++figures_.corrupt_ops > 1) return;
   figures_.status = FlowStatus::corrupt;
   figures_.cause = fmt::format("operation {}: {}", figures_.total_ops, describe_wrong_byte(*wrong));

@@ -40,8 +40,8 @@ class GpuLane {
   const Histogram& times() const { return times_; }
 
  protected:
-  Inspector& inspector() { return inspector_; }
-  GpuStream& stream() { return inspector_.stream(); }
+  GpuValidator& validator() { return validator_; }
+  GpuStream& stream() { return validator_.stream(); }
   /// Throws a GpuStall that names `what` if it takes too long.
   void await(const std::function<bool()>& is_done, std::string_view what);
 
@@ -70,7 +70,7 @@ class GpuLane {
   std::vector<std::int64_t> batch_lengths_;
   Nanos flow_timeout_;
   Nanos patience_;
-  Inspector inspector_;
+  GpuValidator validator_;
   bool open_ = true;
   bool connected_ = false;
   // In batches.

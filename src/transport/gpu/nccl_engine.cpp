@@ -28,7 +28,7 @@ class NcclEngine final : public GpuEngine {
     lane_.connect(id_.empty() ? remote.at(0) : id_);
   }
 
-  Details details() const override;
+  EngineRecords details() const override;
 
   StringMap effective() const override {
     auto values = GpuEngine::effective();
@@ -75,8 +75,8 @@ Nanos NcclEngine::drive(const Timeline& timeline) {
   return monotonic_now();
 }
 
-Details NcclEngine::details() const {
-  Details details;
+EngineRecords NcclEngine::details() const {
+  EngineRecords details;
   const CollectiveRecord record = lane_.record();
   if (lane_.has_work() || is_failure(record.status)) details.collectives.push_back(record);
   add_latency_rows(details, {.rank = setup().rank, .timed = Timed::iteration}, lane_.times());

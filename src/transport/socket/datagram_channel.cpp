@@ -9,7 +9,7 @@ namespace {
 
 std::int64_t longest_arrival(const Protocol& protocol, bool offload) {
   std::int64_t longest = offload ? 65535 : 0;
-  for (const Step& step : protocol.steps) longest = std::max(longest, step.size);
+  for (const MessageSpec& step : protocol.steps) longest = std::max(longest, step.size);
   return longest;
 }
 
@@ -25,17 +25,17 @@ bool is_passing(int error) {
 
 }  // namespace
 
-DatagramChannel::DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload,
-                                 bool offload_is_demanded)
-    : brief_(brief),
-      book_(book),
-      ledger_(ledger),
+DatagramChannel::DatagramChannel(const WorkerPlan& worker_plan, LaneStates& lane_states,
+                                 WorkerStats& stats, bool offload, bool offload_is_demanded)
+    : plan_(worker_plan),
+      lane_states_(lane_states),
+      stats_(stats),
       offload_(offload),
       offload_is_demanded_(offload_is_demanded),
-      incoming_(longest_arrival(brief.protocol, offload)),
-      ports_(book.size()),
-      ready_(book.size()) {
-  senders_.reserve(book.size());
+      incoming_(longest_arrival(worker_plan.protocol, offload)),
+      ports_(lane_states.size()),
+      ready_(lane_states.size()) {
+  senders_.reserve(lane_states.size());
 }
 
 bool DatagramChannel::uses_trains() const {
@@ -45,12 +45,12 @@ bool DatagramChannel::uses_trains() const {
 }
 
 void DatagramChannel::attach(Lane lane, int socket, std::int64_t largest_unfragmented) {
-  const bool initiator = brief_.lanes[lane].initiator;
+  const bool initiator = plan_.lanes[lane].initiator;
   ready_.watch(lane, socket, initiator ? EPOLLIN | EPOLLOUT : EPOLLIN);
   Port& port = ports_[lane];
   port.socket = socket;
   port.largest_in_train = offload_ ? largest_unfragmented : 0;
-  for (const Step& step : brief_.protocol.steps) {
+  for (const MessageSpec& step : plan_.protocol.steps) {
     if (step.size <= port.largest_in_train)
       port.longest_train = std::max(port.longest_train, longest_train(step.size));
   }
@@ -62,7 +62,7 @@ bool DatagramChannel::compose(Lane lane, std::int64_t sequence, std::int64_t siz
   std::byte* const place = outgoing_.add(size, size <= ports_[lane].largest_in_train);
   if (place == nullptr) return false;
   const Stamp stamp{static_cast<std::uint32_t>(sequence), sent_ns};
-  if (brief_.protocol.validate)
+  if (plan_.protocol.validate)
     Payload(key_with(key, stamp), sequence).stamp({place, static_cast<std::size_t>(size)});
   std::memcpy(place, &stamp, sizeof stamp);
   return true;
@@ -74,7 +74,7 @@ std::int64_t DatagramChannel::transmit(Lane lane) {
   // Older kernels refuse trains on a device that does not compute checksums.
   const bool does_without_trains =
       errno == EIO && !offload_is_demanded_ && std::exchange(ports_[lane].largest_in_train, 0) > 0;
-  if (!is_passing(errno) && !does_without_trains) book_.fail_in_call(lane, errno);
+  if (!is_passing(errno) && !does_without_trains) lane_states_.fail_in_call(lane, errno);
   // Only a full socket will wake us.
   if (errno != EAGAIN) ready_.enqueue(lane);
   return 0;
@@ -82,13 +82,13 @@ std::int64_t DatagramChannel::transmit(Lane lane) {
 
 bool DatagramChannel::write(Lane lane) {
   Port& port = ports_[lane];
-  if (port.next_out == port.queued || !book_.is_open(lane)) return false;
-  const LanePlan& plan = brief_.lanes[lane];
+  if (port.next_out == port.queued || !lane_states_.is_open(lane)) return false;
+  const LanePlan& plan = plan_.lanes[lane];
   const auto now = static_cast<std::uint32_t>(monotonic_now());
   outgoing_.clear();
   for (auto sequence = port.next_out;
        sequence < port.queued &&
-       compose(lane, sequence, plan.script.step(sequence).size, plan.key, now);)
+       compose(lane, sequence, plan.messages.step(sequence).size, plan.key, now);)
     ++sequence;
 
   const auto taken = transmit(lane);
@@ -104,17 +104,17 @@ void DatagramChannel::flush(Lane lane) {
 
 /// A reply for which there is no room is one more loss.
 void DatagramChannel::answer(Lane lane, std::int64_t sequence) {
-  const LanePlan& plan = brief_.lanes[lane];
+  const LanePlan& plan = plan_.lanes[lane];
   outgoing_.clear();
-  compose(lane, sequence, std::max(plan.script.step(sequence).answer_size, udp_stamp_size),
+  compose(lane, sequence, std::max(plan.messages.step(sequence).answer_size, udp_stamp_size),
           plan.answer_key(), 0);
   transmit(lane);
 }
 
 void DatagramChannel::take_turn(Lane lane) {
-  if (!book_.is_open(lane)) return;
+  if (!lane_states_.is_open(lane)) return;
   const bool may_write = write(lane);
-  const bool listens = !brief_.lanes[lane].initiator || brief_.protocol.timed;
+  const bool listens = !plan_.lanes[lane].initiator || plan_.protocol.timed;
   const int count = listens ? incoming_.receive(ports_[lane].socket) : 0;
   const int error = count < 0 ? errno : EAGAIN;
   if (count > 0) {
@@ -122,7 +122,7 @@ void DatagramChannel::take_turn(Lane lane) {
     trains_ = count;
   }
   if (!is_passing(error)) {
-    book_.fail_in_call(lane, error);
+    lane_states_.fail_in_call(lane, error);
   } else if (count > 0 || may_write || error != EAGAIN) {
     ready_.enqueue(lane);
   } else {
@@ -143,20 +143,20 @@ std::int64_t DatagramChannel::take(const IncomingBatch::Train& train, std::size_
   Stamp stamp{};
   std::memcpy(&stamp, datagram.data(), sizeof stamp);
   Port& port = ports_[reader_];
-  const LanePlan& plan = brief_.lanes[reader_];
+  const LanePlan& plan = plan_.lanes[reader_];
   const auto sequence = widen_sequence(stamp.sequence, 32, port.next_heard);
   if (sequence < 0) return -1;
   if (at == 0 && !plan.initiator) note_reception(train, stamp, sequence);
   port.next_heard = std::max(port.next_heard, sequence + 1);
 
-  const Step& step = plan.script.step(sequence);
+  const MessageSpec& step = plan.messages.step(sequence);
   const auto size = plan.initiator ? std::max(step.answer_size, udp_stamp_size) : step.size;
-  if (!brief_.protocol.validate) return std::ssize(datagram) == size ? sequence : -1;
-  Inspection& inspection = ledger_.lanes[reader_].inspection;
-  inspection.compare(sequence, Inspection::Flaw::length, size, datagram.size());
-  inspection.check(sequence, key_with(plan.initiator ? plan.answer_key() : plan.key, stamp),
+  if (!plan_.protocol.validate) return std::ssize(datagram) == size ? sequence : -1;
+  ValidationResult& validation = stats_.lanes[reader_].validation;
+  validation.compare(sequence, ValidationResult::Flaw::length, size, datagram.size());
+  validation.check(sequence, key_with(plan.initiator ? plan.answer_key() : plan.key, stamp),
                    sequence, size, datagram.subspan(sizeof stamp), sizeof stamp);
-  if (!plan.initiator) inspection.checked_bytes += udp_stamp_size;
+  if (!plan.initiator) validation.checked_bytes += udp_stamp_size;
   return sequence;
 }
 

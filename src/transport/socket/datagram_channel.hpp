@@ -17,8 +17,8 @@ class DatagramChannel {
     std::int64_t jitter_samples = 0;
   };
 
-  DatagramChannel(const Brief& brief, LaneBook& book, Ledger& ledger, bool offload,
-                  bool offload_is_demanded);
+  DatagramChannel(const WorkerPlan& worker_plan, LaneStates& lane_states, WorkerStats& stats,
+                  bool offload, bool offload_is_demanded);
 
   /// A train must not be cut into datagrams above `largest_unfragmented`. The socket must outlive
   /// it.
@@ -28,19 +28,23 @@ class DatagramChannel {
   bool uses_trains() const;
 
   bool gather();
-  void stage(Lane lane, std::int64_t /*sequence*/, const Step& /*step*/) { ++ports_[lane].queued; }
+  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*step*/) {
+    ++ports_[lane].queued;
+  }
   void flush(Lane lane);
   void answer(Lane lane, std::int64_t sequence);
   static void probe(Lane /*lane*/, std::int64_t /*sequence*/) {}
-  void finish(Lane lane) { book_.close(lane); }
-  bool crept(Lane lane) { return queue_moved(ports_[lane].socket, ports_[lane].unsent_bytes); }
-  void idle(bool yields, Nanos patience) { ready_.idle(brief_.protocol, yields, patience); }
+  void finish(Lane lane) { lane_states_.close(lane); }
+  bool made_progress(Lane lane) {
+    return queue_moved(ports_[lane].socket, ports_[lane].unsent_bytes);
+  }
+  void idle(bool yields, Nanos patience) { ready_.idle(plan_.protocol, yields, patience); }
 
   template <class Listener>
   void deliver(Listener& listener) {
     for (const Lane lane : senders_) listener.sent(lane, std::exchange(ports_[lane].unreported, 0));
     senders_.clear();
-    const bool initiator = brief_.lanes[reader_].initiator;
+    const bool initiator = plan_.lanes[reader_].initiator;
     for (int index = 0; index < trains_; ++index) {
       const auto train = incoming_.train(index);
       for (std::size_t at = 0; at < train.data.size(); at += train.datagram_size) {
@@ -83,9 +87,9 @@ class DatagramChannel {
   std::int64_t take(const IncomingBatch::Train& train, std::size_t at);
   void note_reception(const IncomingBatch::Train& train, Stamp stamp, std::int64_t sequence);
 
-  const Brief& brief_;
-  LaneBook& book_;
-  Ledger& ledger_;
+  const WorkerPlan& plan_;
+  LaneStates& lane_states_;
+  WorkerStats& stats_;
   bool offload_;
   bool offload_is_demanded_;
   OutgoingBatch outgoing_;

@@ -64,11 +64,11 @@ void check_sockets(const Workload& workload, const ChosenNic& nic) {
     throw refuse(fmt::format(
         "{}: cannot use \"{}\": {}; choose from net.ipv4.tcp_allowed_congestion_control ({}), or "
         "load its module",
-        workload.places.of("congestion_control"), settings.congestion_control, cause,
+        workload.origins.of("congestion_control"), settings.congestion_control, cause,
         first_line("/proc/sys/net/ipv4/tcp_allowed_congestion_control").value_or("unreadable")));
   }
   if (settings.offload == true && set_option(probe.get(), IPPROTO_UDP, UDP_GRO, 1) != 0) {
-    throw refuse(workload.places.of("offload") +
+    throw refuse(workload.origins.of("offload") +
                  ": this kernel has no UDP offloads; turn it off, or use Linux 5.0 or later");
   }
 }

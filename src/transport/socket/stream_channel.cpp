@@ -4,16 +4,16 @@
 
 namespace fabricmark {
 
-StreamChannel::StreamChannel(const Brief& brief, LaneBook& book, Ledger& ledger,
-                             std::int64_t bytes_per_call)
-    : brief_(brief),
-      book_(book),
-      ledger_(ledger),
+StreamChannel::StreamChannel(const WorkerPlan& worker_plan, LaneStates& lane_states,
+                             WorkerStats& stats, std::int64_t bytes_per_call)
+    : plan_(worker_plan),
+      lane_states_(lane_states),
+      stats_(stats),
       incoming_(bytes_per_call),
       outgoing_(bytes_per_call),
-      streams_(book.size()),
-      ready_(book.size()) {
-  senders_.reserve(book.size());
+      streams_(lane_states.size()),
+      ready_(lane_states.size()) {
+  senders_.reserve(lane_states.size());
 }
 
 void StreamChannel::attach(Lane lane, Descriptor socket) {
@@ -24,8 +24,8 @@ void StreamChannel::attach(Lane lane, Descriptor socket) {
 
 StreamChannel::Shape StreamChannel::shape_of(Lane lane, std::int64_t sequence,
                                              bool outgoing) const {
-  const LanePlan& plan = brief_.lanes[lane];
-  const Step& step = plan.script.step(sequence);
+  const LanePlan& plan = plan_.lanes[lane];
+  const MessageSpec& step = plan.messages.step(sequence);
   if (plan.initiator == outgoing)
     return step.is_read() ? Shape{1, std::nullopt} : Shape{step.size, plan.key};
   return step.answer_size == 0 ? Shape{1, std::nullopt}
@@ -35,20 +35,20 @@ StreamChannel::Shape StreamChannel::shape_of(Lane lane, std::int64_t sequence,
 bool StreamChannel::write(Lane lane) {
   Stream& stream = streams_[lane];
   std::int64_t length = 0;
-  for (Cursor at = stream.out; at.sequence < stream.queued && length < outgoing_.size();
+  for (JsonCursor at = stream.out; at.sequence < stream.queued && length < outgoing_.size();
        at = {at.sequence + 1, 0}) {
     const Shape shape = shape_of(lane, at.sequence, true);
     const auto part = std::min(shape.size - at.offset, outgoing_.size() - length);
-    if (brief_.protocol.validate && shape.key)
+    if (plan_.protocol.validate && shape.key)
       Payload(*shape.key, at.sequence)
           .stamp({outgoing_.data() + length, static_cast<std::size_t>(part)}, at.offset);
     length += part;
   }
-  if (length == 0 || !book_.is_open(lane)) return false;
+  if (length == 0 || !lane_states_.is_open(lane)) return false;
 
   const auto written = send(stream.socket.get(), outgoing_.data(), length, MSG_NOSIGNAL);
   if (written < 0) {
-    if (errno != EAGAIN) book_.fail_in_call(lane, errno);
+    if (errno != EAGAIN) lane_states_.fail_in_call(lane, errno);
     return false;
   }
   moved_ = stream.moved = true;
@@ -56,7 +56,7 @@ bool StreamChannel::write(Lane lane) {
     const auto size = shape_of(lane, stream.out.sequence, true).size;
     if (stream.out.offset < size) break;
     stream.out.offset -= size;
-    if (brief_.lanes[lane].initiator && stream.unreported++ == 0) senders_.push_back(lane);
+    if (plan_.lanes[lane].initiator && stream.unreported++ == 0) senders_.push_back(lane);
   }
   return stream.out.sequence < stream.queued;
 }
@@ -72,12 +72,12 @@ void StreamChannel::finish(Lane lane) {
 }
 
 void StreamChannel::take_turn(Lane lane) {
-  if (!book_.is_open(lane)) return;
+  if (!lane_states_.is_open(lane)) return;
   const bool may_write = write(lane);
   const int socket = streams_[lane].socket.get();
   const auto count = recv(socket, incoming_.data(), incoming_.size(), 0);
   if (count >= 0 && streams_[lane].finished) {
-    book_.close(lane);
+    lane_states_.close(lane);
   } else if (count > 0) {
     streams_[lane].moved = true;
     reader_ = lane;
@@ -85,9 +85,9 @@ void StreamChannel::take_turn(Lane lane) {
     ready_.enqueue(lane);
   } else if (count == 0) {
     confirm_end_of_stream(socket);
-    book_.close(lane);
+    lane_states_.close(lane);
   } else if (errno != EAGAIN) {
-    book_.fail_in_call(lane, errno);
+    lane_states_.fail_in_call(lane, errno);
   } else if (may_write) {
     ready_.enqueue(lane);
   } else {
@@ -102,11 +102,11 @@ bool StreamChannel::gather() {
 }
 
 bool StreamChannel::consume(std::int64_t& position) {
-  Cursor& in = streams_[reader_].in;
+  JsonCursor& in = streams_[reader_].in;
   const Shape shape = shape_of(reader_, in.sequence, false);
   const auto part = std::min(shape.size - in.offset, read_ - position);
-  if (brief_.protocol.validate && shape.key) {
-    ledger_.lanes[reader_].inspection.check(
+  if (plan_.protocol.validate && shape.key) {
+    stats_.lanes[reader_].validation.check(
         in.sequence, *shape.key, in.sequence, shape.size,
         {incoming_.data() + position, static_cast<std::size_t>(part)}, in.offset);
   }

@@ -12,12 +12,13 @@ namespace fabricmark {
 /// streams carry no headers; a request or reply without a payload is one byte.
 class StreamChannel {
  public:
-  StreamChannel(const Brief& brief, LaneBook& book, Ledger& ledger, std::int64_t bytes_per_call);
+  StreamChannel(const WorkerPlan& worker_plan, LaneStates& lane_states, WorkerStats& stats,
+                std::int64_t bytes_per_call);
 
   void attach(Lane lane, Descriptor socket);
 
   bool gather();
-  void stage(Lane lane, std::int64_t /*sequence*/, const Step& /*step*/) {
+  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*step*/) {
     ++streams_[lane].queued;
   }
   void flush(Lane lane);
@@ -29,12 +30,12 @@ class StreamChannel {
   void finish(Lane lane);
   /// A long message moves for a long time before it completes, and on a fast link the kernel's
   /// queue is as long at every look.
-  bool crept(Lane lane) {
+  bool made_progress(Lane lane) {
     Stream& stream = streams_[lane];
     const bool moved = std::exchange(stream.moved, false);
     return queue_moved(stream.socket.get(), stream.unacknowledged) || moved;
   }
-  void idle(bool yields, Nanos patience) { ready_.idle(brief_.protocol, yields, patience); }
+  void idle(bool yields, Nanos patience) { ready_.idle(plan_.protocol, yields, patience); }
 
   template <class Listener>
   void deliver(Listener& listener) {
@@ -43,7 +44,7 @@ class StreamChannel {
     senders_.clear();
     if (reader_ == nobody) return;
 
-    const bool initiator = brief_.lanes[reader_].initiator;
+    const bool initiator = plan_.lanes[reader_].initiator;
     for (std::int64_t position = 0; position < read_;) {
       const std::int64_t sequence = streams_[reader_].in.sequence;
       if (!consume(position)) break;
@@ -59,15 +60,15 @@ class StreamChannel {
  private:
   static constexpr Lane nobody = ~Lane{};
 
-  struct Cursor {
+  struct JsonCursor {
     std::int64_t sequence = 0;
     std::int64_t offset = 0;
   };
 
   struct Stream {
     Descriptor socket;
-    Cursor in;
-    Cursor out;
+    JsonCursor in;
+    JsonCursor out;
     /// The messages before this one are to be written.
     std::int64_t queued = 0;
     std::uint32_t unreported = 0;
@@ -91,9 +92,9 @@ class StreamChannel {
   /// Moves through what was read, to the end of a message if it is there.
   bool consume(std::int64_t& position);
 
-  const Brief& brief_;
-  LaneBook& book_;
-  Ledger& ledger_;
+  const WorkerPlan& plan_;
+  LaneStates& lane_states_;
+  WorkerStats& stats_;
   HostBuffer incoming_;
   HostBuffer outgoing_;
   std::vector<Stream> streams_;

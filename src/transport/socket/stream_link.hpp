@@ -17,14 +17,14 @@ namespace fabricmark {
 /// half, and knows that all has arrived when the receiver confirms it.
 class StreamLink {
  public:
-  StreamLink(Role role, LaneBook& book, std::int64_t message_size, std::int64_t bytes_per_call,
-             bool zero_copy)
+  StreamLink(Role role, LaneStates& lane_states, std::int64_t message_size,
+             std::int64_t bytes_per_call, bool zero_copy)
       : role_(role),
-        book_(book),
+        lane_states_(lane_states),
         message_size_(message_size),
         buffer_(bytes_per_call),
-        streams_(book.size()),
-        ready_(book.size()),
+        streams_(lane_states.size()),
+        ready_(lane_states.size()),
         receive_flags_(zero_copy ? MSG_TRUNC : 0) {
     if (!zero_copy || role != Role::sender) return;
     pages_.reset(memfd_create("fabricmark", MFD_CLOEXEC));
@@ -51,12 +51,12 @@ class StreamLink {
   std::span<const Progress> poll() {
     moved_count_ = 0;
     ready_.serve(moved_.size(), [this](Lane lane) {
-      if (book_.is_open(lane)) take_turn(lane);
+      if (lane_states_.is_open(lane)) take_turn(lane);
     });
     return {moved_.data(), moved_count_};
   }
 
-  bool crept(Lane lane) {
+  bool made_progress(Lane lane) {
     return queue_moved(streams_[lane].socket.get(), streams_[lane].unacknowledged);
   }
 
@@ -83,7 +83,7 @@ class StreamLink {
                            ? transmit(socket)
                            : recv(socket, buffer_.data(), buffer_.size(), receive_flags_);
     if (count >= 0 && draining_) {
-      book_.close(lane);
+      lane_states_.close(lane);
     } else if (count > 0) {
       const std::int64_t position = stream.into_message + count;
       stream.into_message = position % message_size_;
@@ -91,16 +91,16 @@ class StreamLink {
       moved_[moved_count_++] = {lane, {count, position / message_size_}};
     } else if (count == 0) {
       confirm_end_of_stream(socket);
-      book_.close(lane);
+      lane_states_.close(lane);
     } else if (errno == EAGAIN) {
       ready_.block(lane);
     } else {
-      book_.fail_in_call(lane, errno);
+      lane_states_.fail_in_call(lane, errno);
     }
   }
 
   Role role_;
-  LaneBook& book_;
+  LaneStates& lane_states_;
   std::int64_t message_size_;
   HostBuffer buffer_;
   std::vector<Stream> streams_;

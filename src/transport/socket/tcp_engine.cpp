@@ -46,12 +46,13 @@ class TcpEngine final : public LaneEngine {
  public:
   TcpEngine(const EngineSetup& wanted, Interface interface)
       : LaneEngine(wanted), interface_(std::move(interface)), handshake_(setup(), interface_) {
-    for (Team& team : teams()) {
+    for (WorkerLanes& worker : workers()) {
       if (protocol().plain) {
-        links_.emplace_back(team.role, team.book, settings().size,
-                            bytes_per_call(settings(), team.role), settings().zero_copy);
+        links_.emplace_back(worker.role, worker.lane_states, settings().size,
+                            bytes_per_call(settings(), worker.role), settings().zero_copy);
       } else {
-        channels_.emplace_back(*team.brief, team.book, *team.ledger, usual_call_bytes);
+        channels_.emplace_back(*worker.worker_plan, worker.lane_states, *worker.stats,
+                               usual_call_bytes);
       }
     }
   }
@@ -64,11 +65,11 @@ class TcpEngine final : public LaneEngine {
   void connect(const std::vector<Bytes>& remote) override {
     for (const auto& bytes : remote) remote_.push_back(unpack<TcpAddress>(bytes));
     auto streams = handshake_.connect(remote_);
-    for (std::size_t team = 0; team < teams().size(); ++team) {
-      const auto& members = teams()[team].members;
+    for (std::size_t worker = 0; worker < workers().size(); ++worker) {
+      const auto& members = workers()[worker].members;
       for (Lane lane = 0; lane < members.size(); ++lane) {
         const auto [end, stream] = members[lane];
-        attempts_[report_of(members[lane], Grain::lane)] = {
+        attempts_[report_of(members[lane], ReportScope::lane)] = {
             streams[end].ports[stream], static_cast<bool>(streams[end].sockets[stream])};
         if (!streams[end].error.empty()) {
           fail_to_connect(end, streams[end].error);
@@ -79,25 +80,25 @@ class TcpEngine final : public LaneEngine {
           note_granted(streams[end].sockets[stream].get(), interface_, settings(), granted_);
         sockets_.emplace_back(members[lane], streams[end].sockets[stream].get());
         if (protocol().plain) {
-          links_[team].attach(lane, std::move(streams[end].sockets[stream]));
+          links_[worker].attach(lane, std::move(streams[end].sockets[stream]));
         } else {
-          channels_[team].attach(lane, std::move(streams[end].sockets[stream]));
+          channels_[worker].attach(lane, std::move(streams[end].sockets[stream]));
         }
       }
     }
   }
 
-  std::vector<EndReport> reports(Grain grain) const override {
-    auto reports = LaneEngine::reports(grain);
+  std::vector<EndReport> reports(ReportScope scope) const override {
+    auto reports = LaneEngine::reports(scope);
     for (const auto& [member, socket] : sockets_) {
-      const auto health = read_stream_health(socket);
-      if (!health) continue;
-      Symptoms& symptoms = reports[report_of(member, grain)].symptoms;
-      add_to(symptoms.retransmits, health->retransmits);
-      add_to(symptoms.needless_retransmits, health->needless_retransmits);
+      const auto stream = read_stream_health(socket);
+      if (!stream) continue;
+      FlowHealth& health = reports[report_of(member, scope)].health;
+      add_to(health.retransmits, stream->retransmits);
+      add_to(health.needless_retransmits, stream->needless_retransmits);
       const bool sends_data = setup().ends[member.end].initiator != protocol().only_reads;
-      if (grain == Grain::flow && sends_data && health->rtt_us > 0)
-        add_to(symptoms.rtt_us, health->rtt_us / static_cast<double>(setup().qps));
+      if (scope == ReportScope::flow && sends_data && stream->rtt_us > 0)
+        add_to(health.rtt_us, stream->rtt_us / static_cast<double>(setup().qps));
     }
     return reports;
   }
@@ -109,8 +110,9 @@ class TcpEngine final : public LaneEngine {
         values["batch"] = std::to_string(messages_per_send(settings()));
         values["bytes_per_send"] = std::to_string(bytes_per_call(settings(), Role::sender));
       } else {
-        const Brief& brief = *teams().front().brief;
-        values["depth"] = std::to_string(protocol().scatters ? brief.scattered_depth : brief.depth);
+        const WorkerPlan& worker_plan = *workers().front().worker_plan;
+        values["depth"] =
+            std::to_string(protocol().scatters ? worker_plan.scattered_depth : worker_plan.depth);
       }
       values["unsent_limit"] = std::to_string(unsent_limit());
     }
@@ -133,12 +135,13 @@ class TcpEngine final : public LaneEngine {
   /// The kernel wakes a sender when half of this is gone.
   std::int64_t unsent_limit() const { return 2 * bytes_in_flight(interface_.gbps); }
 
-  void work(std::size_t team, Duty& duty) override {
+  void work(std::size_t worker, WorkerContext& context) override {
     if (!protocol().plain)
-      return converse(channels_[team], *teams()[team].brief, duty, *teams()[team].ledger);
+      return run_per_operation(channels_[worker], *workers()[worker].worker_plan, context,
+                               *workers()[worker].stats);
     if (settings().zero_copy) block_broken_pipes();
-    if (teams()[team].role == Role::sender) return drive_sender(links_[team], duty);
-    drive_receiver(links_[team], duty);
+    if (workers()[worker].role == Role::sender) return drive_sender(links_[worker], context);
+    drive_receiver(links_[worker], context);
   }
 
   std::string describe_path(std::size_t end) const override {
@@ -146,17 +149,17 @@ class TcpEngine final : public LaneEngine {
                                 setup().ends[end].initiator);
   }
 
-  PathKey key_of(const Team::Member& member) const override {
-    const auto port = attempts_[report_of(member, Grain::lane)].port;
+  PathKey key_of(const WorkerLanes::Member& member) const override {
+    const auto port = attempts_[report_of(member, ReportScope::lane)].port;
     return port == 0 ? PathKey{} : PathKey{port, remote_[member.end].listener.port};
   }
 
-  bool connected_alone(const Team::Member& member) const override {
-    return attempts_[report_of(member, Grain::lane)].connected;
+  bool connected_alone(const WorkerLanes::Member& member) const override {
+    return attempts_[report_of(member, ReportScope::lane)].connected;
   }
 
-  std::int64_t largest_completion(std::size_t team, Lane lane) const override {
-    return protocol().plain ? links_[team].largest_transfer(lane) : largest_message_;
+  std::int64_t largest_completion(std::size_t worker, Lane lane) const override {
+    return protocol().plain ? links_[worker].largest_transfer(lane) : largest_message_;
   }
 
   Interface interface_;
@@ -166,7 +169,7 @@ class TcpEngine final : public LaneEngine {
   /// In the order of the lanes' reports.
   std::vector<Attempt> attempts_ = std::vector<Attempt>(setup().ends.size() * setup().qps);
   /// The links own them.
-  std::vector<std::pair<Team::Member, int>> sockets_;
+  std::vector<std::pair<WorkerLanes::Member, int>> sockets_;
   std::int64_t largest_message_ = largest_message(settings());
   // One of these two, by team.
   std::deque<StreamLink> links_;

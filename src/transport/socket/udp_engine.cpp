@@ -31,11 +31,11 @@ class UdpEngine final : public LaneEngine {
         sockets_(setup().ends.size()),
         local_(setup().ends.size(), {*interface_.address, {}, 0}) {
     for (std::size_t end = 0; end < sockets_.size(); ++end) open_sockets(end);
-    for (Team& team : teams()) {
+    for (WorkerLanes& worker : workers()) {
       // A batch of one whole train leaves no short one behind.
       if (offload_ && !settings().batch && longest_train(largest_message_) > 1)
-        team.brief->batch = static_cast<std::uint32_t>(longest_train(largest_message_));
-      channels_.emplace_back(*team.brief, team.book, *team.ledger, offload_,
+        worker.worker_plan->batch = static_cast<std::uint32_t>(longest_train(largest_message_));
+      channels_.emplace_back(*worker.worker_plan, worker.lane_states, *worker.stats, offload_,
                              settings().offload.has_value());
     }
   }
@@ -50,25 +50,27 @@ class UdpEngine final : public LaneEngine {
 
   void connect(const std::vector<Bytes>& remote) override {
     for (const auto& bytes : remote) remote_.push_back(unpack<UdpAddress>(bytes));
-    for (std::size_t team = 0; team < teams().size(); ++team) {
-      for (Lane lane = 0; lane < teams()[team].members.size(); ++lane) connect_lane(team, lane);
+    for (std::size_t worker = 0; worker < workers().size(); ++worker) {
+      for (Lane lane = 0; lane < workers()[worker].members.size(); ++lane)
+        connect_lane(worker, lane);
     }
   }
 
-  std::vector<EndReport> reports(Grain grain) const override {
-    auto reports = LaneEngine::reports(grain);
+  std::vector<EndReport> reports(ReportScope scope) const override {
+    auto reports = LaneEngine::reports(scope);
     std::vector<DatagramChannel::Reception> sums(reports.size());
-    for (std::size_t team = 0; team < teams().size(); ++team) {
+    for (std::size_t worker = 0; worker < workers().size(); ++worker) {
       for (Lane lane = 0;
-           teams()[team].role == Role::receiver && lane < teams()[team].members.size(); ++lane) {
-        const auto index = report_of(teams()[team].members[lane], grain);
-        const auto reception = channels_[team].reception(lane);
+           workers()[worker].role == Role::receiver && lane < workers()[worker].members.size();
+           ++lane) {
+        const auto index = report_of(workers()[worker].members[lane], scope);
+        const auto reception = channels_[worker].reception(lane);
         auto& sum = sums[index];
         sum.jitter_ns += reception.jitter_ns;
         sum.jitter_samples += reception.jitter_samples;
-        add_to(reports[index].symptoms.socket_drops, reception.socket_drops);
+        add_to(reports[index].health.socket_drops, reception.socket_drops);
         if (sum.jitter_samples > 0)
-          reports[index].symptoms.jitter_us =
+          reports[index].health.jitter_us =
               sum.jitter_ns / static_cast<double>(sum.jitter_samples) / 1e3;
       }
     }
@@ -80,9 +82,10 @@ class UdpEngine final : public LaneEngine {
     values.insert(granted_.begin(), granted_.end());
     // Where a rank sends, that side decides, since only it can find that the device refuses trains.
     values["offload"] = channels_.front().uses_trains() ? "true" : "false";
-    if (const Brief& brief = *teams().front().brief; teams().front().sends()) {
-      values["batch"] = std::to_string(std::min(brief.batch, brief.depth));
-      values["depth"] = std::to_string(protocol().scatters ? brief.scattered_depth : brief.depth);
+    if (const WorkerPlan& worker_plan = *workers().front().worker_plan; workers().front().sends()) {
+      values["batch"] = std::to_string(std::min(worker_plan.batch, worker_plan.depth));
+      values["depth"] =
+          std::to_string(protocol().scatters ? worker_plan.scattered_depth : worker_plan.depth);
     }
     return values;
   }
@@ -120,8 +123,8 @@ class UdpEngine final : public LaneEngine {
     setup().keep_alive();
   }
 
-  void connect_lane(std::size_t team, Lane lane) {
-    const auto [end, stream] = teams()[team].members[lane];
+  void connect_lane(std::size_t worker, Lane lane) {
+    const auto [end, stream] = workers()[worker].members[lane];
     const UdpAddress& remote = remote_[end];
     if (const int error = local_[end].error != 0 ? local_[end].error : remote.error)
       return fail_to_connect(end, "an end cannot use its address: " + errno_text(error));
@@ -137,14 +140,15 @@ class UdpEngine final : public LaneEngine {
     const auto mtu = ipv4 ? get_option<int>(socket, IPPROTO_IP, IP_MTU)
                           : get_option<int>(socket, IPPROTO_IPV6, IPV6_MTU);
     const int unfragmented = mtu.value_or(0) - (ipv4 ? 20 : 40) - 8;
-    channels_[team].attach(lane, socket, unfragmented);
+    channels_[worker].attach(lane, socket, unfragmented);
     if (granted_.empty()) note_granted(socket, interface_, settings(), granted_);
     if (mtu && largest_message_ > unfragmented) granted_["fragmented"] = "true";
     setup().keep_alive();
   }
 
-  void work(std::size_t team, Duty& duty) override {
-    converse(channels_[team], *teams()[team].brief, duty, *teams()[team].ledger);
+  void work(std::size_t worker, WorkerContext& context) override {
+    run_per_operation(channels_[worker], *workers()[worker].worker_plan, context,
+                      *workers()[worker].stats);
   }
 
   std::string describe_path(std::size_t end) const override {
@@ -152,14 +156,14 @@ class UdpEngine final : public LaneEngine {
                                 setup().ends[end].initiator);
   }
 
-  PathKey key_of(const Team::Member& member) const override {
+  PathKey key_of(const WorkerLanes::Member& member) const override {
     const auto [end, stream] = member;
     if (local_[end].error != 0 || remote_[end].error != 0) return {};
     return {local_[end].ports[stream], remote_[end].ports[stream]};
   }
 
   /// What keeps one socket from connecting is the same for all of a flow's.
-  bool connected_alone(const Team::Member& /*member*/) const override { return false; }
+  bool connected_alone(const WorkerLanes::Member& /*member*/) const override { return false; }
 
   std::int64_t largest_completion(std::size_t /*team*/, Lane /*lane*/) const override {
     return largest_message_;

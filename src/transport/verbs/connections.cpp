@@ -73,7 +73,7 @@ Connections::Connections(const EngineSetup& setup, const ChosenNic& nic, const R
   }
 }
 
-void Connections::adopt(const Team::Member& member, ibv_qp* pair, const Region& region,
+void Connections::adopt(const WorkerLanes::Member& member, ibv_qp* pair, const Region& region,
                         unsigned remote_access) {
   Pair& adopted = pairs_[member.end][member.stream];
   adopted = {
@@ -122,13 +122,13 @@ std::uint32_t Connections::flow_label(std::size_t end, std::int64_t stream) cons
   return label_for_port(pinned);
 }
 
-bool Connections::is_ready(const Team::Member& member) const {
+bool Connections::is_ready(const WorkerLanes::Member& member) const {
   const Pair& pair = pairs_[member.end][member.stream];
   return pair.queue_pair->state == IBV_QPS_RTS &&
          (settings_.transport != Transport::ud || pair.handle);
 }
 
-PathKey Connections::key_of(const Team::Member& member) const {
+PathKey Connections::key_of(const WorkerLanes::Member& member) const {
   const Path& path = paths_[member.end];
   const auto label = flow_label(member.end, member.stream);
   if (!path.problem.empty() || offer_.link_layer != LinkLayer::roce ||
@@ -237,7 +237,7 @@ void Connections::accept(const std::vector<Bytes>& remote) {
   read_back_reads();
 }
 
-Destination Connections::destination(const Team::Member& member) const {
+Destination Connections::destination(const WorkerLanes::Member& member) const {
   const PairAddress& remote = remote_[member.end].pairs[member.stream];
   ibv_ah* const handle = pairs_[member.end][member.stream].handle.get();
   if (handle == nullptr) return {remote.region};

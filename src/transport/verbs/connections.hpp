@@ -17,7 +17,7 @@ class Connections {
   Connections(const EngineSetup& setup, const ChosenNic& nic, const RdmaPort& port, ibv_pd* domain);
 
   /// Takes a new queue pair, with the region that its peer may use.
-  void adopt(const Team::Member& member, ibv_qp* pair, const Region& region,
+  void adopt(const WorkerLanes::Member& member, ibv_qp* pair, const Region& region,
              unsigned remote_access);
 
   // As in Engine. After `connect`, the addresses hold what the targets settled on.
@@ -30,11 +30,11 @@ class Connections {
 
   /// By end; empty for one that is connected.
   const Strings& problems() const { return problems_; }
-  Destination destination(const Team::Member& member) const;
+  Destination destination(const WorkerLanes::Member& member) const;
   /// Whether its own queue pair was connected, whatever became of the flow's others.
-  bool is_ready(const Team::Member& member) const;
+  bool is_ready(const WorkerLanes::Member& member) const;
   /// Without ports unless the flow label decides them.
-  PathKey key_of(const Team::Member& member) const;
+  PathKey key_of(const WorkerLanes::Member& member) const;
   std::string describe(std::size_t end) const;
   /// Calls `note(name, value)` for what was chosen.
   void note_effective(const std::function<void(const char*, const std::string&)>& note) const;

@@ -27,13 +27,13 @@ class GuardedEngine final : public Engine {
         inner_(std::make_shared<SelfContainedEngine>(
             SelfContainedEngine{setup.workload, setup.window, nic})) {
     // The binding stops compiling if EngineSetup gains a member.
-    const auto& [workload, window, rank, ends, census, qps, flow_series, fastest_link_gbps, seed,
-                 salt, rank_timeout, keep_alive, group] = setup;
+    const auto& [workload, window, rank, ends, flow_counts, qps, flow_series, fastest_link_gbps,
+                 seed, salt, rank_timeout, keep_alive, group] = setup;
     EngineSetup own{
-        inner_->workload,  inner_->window, rank, ends,         census,     qps,  flow_series,
-        fastest_link_gbps, seed,           salt, rank_timeout, keep_alive, group};
-    own.keep_alive = [main = std::this_thread::get_id(), tend = setup.keep_alive] {
-      std::this_thread::get_id() == main ? tend() : note_driver_progress();
+        inner_->workload,  inner_->window, rank, ends,         flow_counts, qps,  flow_series,
+        fastest_link_gbps, seed,           salt, rank_timeout, keep_alive,  group};
+    own.keep_alive = [main = std::this_thread::get_id(), poll = setup.keep_alive] {
+      std::this_thread::get_id() == main ? poll() : note_driver_progress();
     };
     guarded([own, make](SelfContainedEngine& inner) { inner.engine = make(own, inner.nic); });
   }
@@ -53,22 +53,24 @@ class GuardedEngine final : public Engine {
   void start(const Timeline& timeline, std::span<const WorkerPlace> places) override {
     if (inner_) inner_->engine->start(timeline, places);
   }
-  void collect(Harvest& harvest) override {
-    if (inner_) inner_->engine->collect(harvest);
+  void collect(SampleBatch& batch) override {
+    if (inner_) inner_->engine->collect(batch);
   }
   bool drained() const override { return !inner_ || inner_->engine->drained(); }
   void stop() override {
     if (inner_) inner_->engine->stop();
   }
 
-  std::vector<EndReport> reports(Grain grain) const override {
-    if (inner_) return inner_->engine->reports(grain);
-    return {grain == Grain::flow ? ends_ : lanes_,
+  std::vector<EndReport> reports(ReportScope scope) const override {
+    if (inner_) return inner_->engine->reports(scope);
+    return {scope == ReportScope::flow ? ends_ : lanes_,
             {.status = FlowStatus::connect_failed, .cause = "a port cannot be used: " + problem_}};
   }
-  Details details() const override { return inner_ ? inner_->engine->details() : Details(); }
-  std::vector<Stint> stints() const override {
-    return inner_ ? inner_->engine->stints() : std::vector<Stint>();
+  EngineRecords details() const override {
+    return inner_ ? inner_->engine->details() : EngineRecords();
+  }
+  std::vector<WorkerTiming> worker_timings() const override {
+    return inner_ ? inner_->engine->worker_timings() : std::vector<WorkerTiming>();
   }
   StringMap effective() const override {
     return inner_ ? inner_->engine->effective() : StringMap();

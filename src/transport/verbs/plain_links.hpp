@@ -33,22 +33,23 @@ struct PostingPlan {
   std::int64_t size{};
   std::uint32_t batch{};
   std::uint32_t signal_interval{};
-  std::int64_t seat{};
+  std::int64_t info{};
 };
 
 /// Posts one kind of operation. A request counts as in flight until its own or a later completion
 /// of its queue pair has been polled, since only then does mlx5 free its slot.
 class PlainSender {
  public:
-  PlainSender(WorkerQueues& queues, LaneBook& book, const Region& local, const PostingPlan& plan)
+  PlainSender(WorkerQueues& queues, LaneStates& lane_states, const Region& local,
+              const PostingPlan& plan)
       : queues_(queues),
-        book_(book),
+        lane_states_(lane_states),
         plan_(plan),
         local_address_(local.address()),
         flags_(queues.shape().inline_size > 0 ? IBV_SEND_INLINE : 0),
-        ring_(local, plan.size, plan.batch, plan.seat),
-        in_flight_(book.size()),
-        targets_(book.size()),
+        ring_(local, plan.size, plan.batch, plan.info),
+        in_flight_(lane_states.size()),
+        targets_(lane_states.size()),
         signalled_(plan.batch),
         completed_(plan.size) {
     for (std::uint32_t i = 0; i < ring_.size(); ++i) {
@@ -73,12 +74,12 @@ class PlainSender {
   void refill(const Progress& progress) {
     post(progress.lane, static_cast<std::uint32_t>(progress.counts.ops));
   }
-  static bool crept(Lane /*lane*/) { return false; }
+  static bool made_progress(Lane /*lane*/) { return false; }
   void idle(bool yields) { queues_.idle(yields, millisecond); }
 
   void unload(Lane lane) {
     draining_ = true;
-    if (in_flight_[lane] == 0) book_.close(lane);
+    if (in_flight_[lane] == 0) lane_states_.close(lane);
   }
 
   std::span<const Progress> poll() {
@@ -91,10 +92,10 @@ class PlainSender {
       if (lane >= in_flight_.size()) [[unlikely]]
         return;
       if (ops > in_flight_[lane]) [[unlikely]]
-        return book_.fail_in_call(lane, EPROTO);
+        return lane_states_.fail_in_call(lane, EPROTO);
       completed_.add(lane, ops);
       in_flight_[lane] -= ops;
-      if (draining_ && in_flight_[lane] == 0) book_.close(lane);
+      if (draining_ && in_flight_[lane] == 0) lane_states_.close(lane);
     });
     return completed_.entries();
   }
@@ -125,7 +126,7 @@ class PlainSender {
     if (plan_.batch == plan_.signal_interval && !aims_each_list_) {
       for (; count >= plan_.batch; count -= plan_.batch) {
         if (const int error = post_whole_list(lane)) [[unlikely]]
-          return book_.fail_in_call(lane, std::abs(error));
+          return lane_states_.fail_in_call(lane, std::abs(error));
       }
     }
     std::uint32_t unsignalled = 0;
@@ -147,12 +148,12 @@ class PlainSender {
       const int error = post_list(lane, length);
       while (marks > 0) signalled_[--marks]->send_flags = flags_;
       if (error != 0) [[unlikely]]
-        return book_.fail_in_call(lane, std::abs(error));
+        return lane_states_.fail_in_call(lane, std::abs(error));
     }
   }
 
   WorkerQueues& queues_;
-  LaneBook& book_;
+  LaneStates& lane_states_;
   PostingPlan plan_;
   std::uint64_t local_address_;
   unsigned flags_;
@@ -169,13 +170,13 @@ class PlainSender {
 /// Keeps receives posted for sends and immediates. `room` is the length of each.
 class PlainReceiver {
  public:
-  PlainReceiver(WorkerQueues& queues, LaneBook& book, const Region& region, std::int64_t size,
-                std::int64_t room, std::int64_t seat)
+  PlainReceiver(WorkerQueues& queues, LaneStates& lane_states, const Region& region,
+                std::int64_t size, std::int64_t room, std::int64_t info)
       : queues_(queues),
-        book_(book),
+        lane_states_(lane_states),
         shared_(queues.shape().shares_receives),
-        ring_(region, room, longest_list, seat),
-        owed_(book.size()),
+        ring_(region, room, longest_list, info),
+        owed_(lane_states.size()),
         least_list_(std::clamp(queues.shape().receive_depth / 8, 1U, longest_list)),
         completed_(size) {}
 
@@ -195,7 +196,7 @@ class PlainReceiver {
     queues_.poll([this](const auto& completion) {
       const Lane lane =
           shared_ ? queues_.lane_of(completion.pair_number()) : static_cast<Lane>(completion.id());
-      if (lane < book_.size()) [[likely]]
+      if (lane < lane_states_.size()) [[likely]]
         completed_.add(lane, 1);
     });
     return completed_.entries();
@@ -212,12 +213,12 @@ class PlainReceiver {
       const int error =
           ring_.post(length, [&](ibv_recv_wr* first) { return queues_.post(lane, first); });
       if (error != 0) [[unlikely]]
-        return book_.fail_in_call(lane, std::abs(error));
+        return lane_states_.fail_in_call(lane, std::abs(error));
     }
   }
 
   WorkerQueues& queues_;
-  LaneBook& book_;
+  LaneStates& lane_states_;
   bool shared_;
   bool loaded_ = false;
   RequestRing<ibv_recv_wr> ring_;

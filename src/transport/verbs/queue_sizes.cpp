@@ -13,13 +13,13 @@ constexpr std::int64_t most_lanes_without_srq = 64;
 constexpr std::int64_t usual_receives = 2048;
 constexpr std::int64_t most_shared_receives = 16384;
 
-std::int64_t sender_depth(const Team& team, const EngineSetup& setup, const Protocol& protocol,
-                          const RdmaPort& port) {
-  if (!protocol.plain) return team.brief->depth;
+std::int64_t sender_depth(const WorkerLanes& worker, const EngineSetup& setup,
+                          const Protocol& protocol, const RdmaPort& port) {
+  if (!protocol.plain) return worker.worker_plan->depth;
   const auto& settings = setup.workload.settings;
   // A receiver must keep up with the deepest sender, which is the one with the fewest flows.
-  const auto flows = team.role == Role::receiver
-                         ? setup.census.fewest_initiated
+  const auto flows = worker.role == Role::receiver
+                         ? setup.flow_counts.fewest_initiated
                          : std::count_if(setup.ends.begin(), setup.ends.end(),
                                          [](const FlowEnd& end) { return end.initiator; });
   return settings.depth.value_or(std::max(default_depth(settings.size, port.gbps, flows, setup.qps),
@@ -27,11 +27,12 @@ std::int64_t sender_depth(const Team& team, const EngineSetup& setup, const Prot
 }
 
 /// Deep, so that a receiver that is briefly off its core does not make the sender back off.
-std::int64_t default_receives(const Team& team, const Protocol& protocol, std::int64_t depth,
-                              std::int64_t room, bool shared) {
-  const auto lanes = std::ssize(team.members);
+std::int64_t default_receives(const WorkerLanes& worker, const Protocol& protocol,
+                              std::int64_t depth, std::int64_t room, bool shared) {
+  const auto lanes = std::ssize(worker.members);
   const auto least = protocol.plain ? 2 * depth : most_replies(depth);
-  auto wanted = team.role == Role::sender ? 8 : std::max<std::int64_t>(usual_receives / lanes, 32);
+  auto wanted =
+      worker.role == Role::sender ? 8 : std::max<std::int64_t>(usual_receives / lanes, 32);
   if (shared) wanted = std::clamp(least * lanes, usual_receives, most_shared_receives);
   if (protocol.validate) wanted = std::min(wanted, receive_memory / room / (shared ? 1 : lanes));
   return std::max(least, wanted);
@@ -62,47 +63,48 @@ std::int64_t inline_bytes(const WorkloadSettings& settings) {
 
 std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role) {
   std::int64_t payload = 1;
-  for (const Step& step : protocol.steps) {
+  for (const MessageSpec& step : protocol.steps) {
     if (is_send(step.op))
       payload = std::max(payload, role == Role::sender ? step.answer_size : step.size);
   }
   return payload + (settings.transport == Transport::ud ? datagram_header : 0);
 }
 
-QueueShape shape_for(const Team& team, const EngineSetup& setup, const Protocol& protocol,
+QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const Protocol& protocol,
                      const RdmaPort& port, const Device::Abilities& abilities) {
   const auto& settings = setup.workload.settings;
   QueueShape shape{.depth_is_demanded = settings.depth.has_value(),
                    .inline_is_demanded = settings.inline_size.has_value(),
                    .receive_depth_is_demanded = settings.receive_depth.has_value(),
                    .type = pair_type(settings.transport)};
-  if (team.role == Role::passive) return shape;
+  if (worker.role == Role::passive) return shape;
   shape.sleeps = settings.completions == Completions::event;
   const auto within = [](std::int64_t entries, int limit) {
     return static_cast<std::uint32_t>(std::min<std::int64_t>(entries, limit));
   };
 
-  const auto depth = sender_depth(team, setup, protocol, port);
-  const bool replies = protocol.lockstep || protocol.any(&Step::answered);
-  if (team.sends()) {
+  const auto depth = sender_depth(worker, setup, protocol, port);
+  const bool replies = protocol.lockstep || protocol.any(&MessageSpec::answered);
+  if (worker.sends()) {
     const auto extra = protocol.probes ? 1 : 0;
     shape.send_depth =
         within(depth * requests_per_operation(protocol) + extra, deepest_queue(port));
     shape.least_send_depth = static_cast<std::uint32_t>(requests_per_operation(protocol) + extra);
   }
-  if (team.role != Role::sender && replies)
+  if (worker.role != Role::sender && replies)
     shape.send_depth = std::max(shape.send_depth, within(most_replies(depth), deepest_queue(port)));
-  if (team.sends() || protocol.pingpong)
+  if (worker.sends() || protocol.pingpong)
     shape.inline_size = static_cast<std::uint32_t>(inline_bytes(settings));
-  if (team.role == Role::sender && !replies) return shape;
+  if (worker.role == Role::sender && !replies) return shape;
 
   const bool two_memories =
-      team.role == Role::both && memory_at(settings, true) != memory_at(settings, false);
+      worker.role == Role::both && memory_at(settings, true) != memory_at(settings, false);
   shape.shares_receives =
-      settings.srq.value_or(std::ssize(team.members) > most_lanes_without_srq && !two_memories &&
+      settings.srq.value_or(std::ssize(worker.members) > most_lanes_without_srq && !two_memories &&
                             abilities.deepest_shared_queue > 0 && shape.type != IBV_QPT_UC);
-  const auto receives = default_receives(
-      team, protocol, depth, receive_room(protocol, settings, team.role), shape.shares_receives);
+  const auto receives =
+      default_receives(worker, protocol, depth, receive_room(protocol, settings, worker.role),
+                       shape.shares_receives);
   shape.receive_depth = within(
       settings.receive_depth.value_or(receives),
       shape.shares_receives ? std::min(abilities.deepest_shared_queue, port.most_completions / 2)

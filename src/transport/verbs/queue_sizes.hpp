@@ -20,11 +20,11 @@ std::int64_t inline_bytes(const WorkloadSettings& settings);
 std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role);
 /// Requests that one operation takes in the send queue.
 inline std::int64_t requests_per_operation(const Protocol& protocol) {
-  return protocol.any(&Step::noticed) ? 2 : 1;
+  return protocol.any(&MessageSpec::noticed) ? 2 : 1;
 }
 
 /// The queues that a team asks for.
-QueueShape shape_for(const Team& team, const EngineSetup& setup, const Protocol& protocol,
+QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const Protocol& protocol,
                      const RdmaPort& port, const Device::Abilities& abilities);
 
 }  // namespace fabricmark

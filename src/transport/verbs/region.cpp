@@ -41,9 +41,9 @@ void Arena::allocate(const Options& options, const std::function<void()>& keep_a
     return;
   }
   gpu_buffer_ = options.gpu->allocate(bytes(), on_gpu_ ? BufferKind::device : BufferKind::pinned);
-  Inspector inspector(*options.gpu, 0, longest_fill, keep_alive);
-  inspector.stream().fill({data(), static_cast<std::size_t>(bytes())}, HostBuffer::filler);
-  inspector.wait();
+  GpuValidator validator(*options.gpu, 0, longest_fill, keep_alive);
+  validator.stream().fill({data(), static_cast<std::size_t>(bytes())}, HostBuffer::filler);
+  validator.wait();
 }
 
 void Arena::register_range(ibv_pd* domain, std::int64_t offset, std::int64_t size,

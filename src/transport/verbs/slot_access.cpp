@@ -7,7 +7,7 @@ namespace fabricmark {
 SlotAccess::SlotAccess(ibv_pd* domain, const ChosenNic& nic, GpuRoute route,
                        const EngineSetup& setup)
     : gpu_(&open_gpu(nic.gpu.ordinal.value())),
-      inspector_(std::make_unique<Inspector>(*gpu_, 0, setup.window.flow_timeout)) {
+      validator_(std::make_unique<GpuValidator>(*gpu_, 0, setup.window.flow_timeout)) {
   // There the data takes another way than its completion, which neither the GPU nor CUDA orders.
   const bool two_paths = route == GpuRoute::data_direct || route == GpuRoute::dmabuf_pcie;
   if (two_paths || !(gpu_->info().orders_writes || gpu_->info().flushes_writes))
@@ -31,30 +31,31 @@ void SlotAccess::flush(const Region& region, const std::byte* written) const {
 void SlotAccess::stamp(const Region& region, std::span<std::byte> slot,
                        const Payload& payload) const {
   if (!region.on_gpu) return payload.stamp(slot);
-  inspector_->stamp(slot, {payload});
-  inspector_->wait();
+  validator_->stamp(slot, {payload});
+  validator_->wait();
 }
 
-void SlotAccess::check(const Region& region, std::span<std::byte> slot, Inspection& inspection,
-                       std::int64_t message, std::uint64_t key, std::int64_t sequence) const {
+void SlotAccess::check(const Region& region, std::span<std::byte> slot,
+                       ValidationResult& validation, std::int64_t message, std::uint64_t key,
+                       std::int64_t sequence) const {
   const auto size = std::ssize(slot);
-  if (!region.on_gpu) return inspection.check(message, key, sequence, size, slot);
+  if (!region.on_gpu) return validation.check(message, key, sequence, size, slot);
   flush(region, &slot.back());
-  inspection.checked_bytes += size;
-  const auto wrong = inspector_->find_mismatch(slot, {Payload(key, sequence)});
+  validation.checked_bytes += size;
+  const auto wrong = validator_->find_mismatch(slot, {Payload(key, sequence)});
   if (!wrong) return;
   const auto first = *wrong / 8 * 8;
   std::array<std::byte, 8> word{};
   const auto around = std::span(word).first(std::min<std::int64_t>(8, size - first));
-  inspector_->read(&slot[first], around);
-  inspection.note_mismatch(message, {key, sequence, size, *wrong}, around, first);
+  validator_->read(&slot[first], around);
+  validation.note_mismatch(message, {key, sequence, size, *wrong}, around, first);
 }
 
 std::uint64_t SlotAccess::load(const Region& region, const std::byte* word) const {
   std::uint64_t value = 0;
   if (region.on_gpu) {
     flush(region, word);
-    inspector_->read(word, std::as_writable_bytes(std::span(&value, 1)));
+    validator_->read(word, std::as_writable_bytes(std::span(&value, 1)));
   } else {
     std::memcpy(&value, word, sizeof value);
   }
@@ -62,7 +63,7 @@ std::uint64_t SlotAccess::load(const Region& region, const std::byte* word) cons
 }
 
 void SlotAccess::store(const Region& region, std::byte* word, std::uint64_t value) const {
-  if (region.on_gpu) return inspector_->write(word, std::as_bytes(std::span(&value, 1)));
+  if (region.on_gpu) return validator_->write(word, std::as_bytes(std::span(&value, 1)));
   std::memcpy(word, &value, sizeof value);
 }
 

@@ -20,8 +20,8 @@ class SlotAccess {
   std::string_view flush_name() const;
 
   void stamp(const Region& region, std::span<std::byte> slot, const Payload& payload) const;
-  /// As Inspection::check, for a whole message.
-  void check(const Region& region, std::span<std::byte> slot, Inspection& inspection,
+  /// As ValidationResult::check, for a whole message.
+  void check(const Region& region, std::span<std::byte> slot, ValidationResult& validation,
              std::int64_t message, std::uint64_t key, std::int64_t sequence) const;
   std::uint64_t load(const Region& region, const std::byte* word) const;
   void store(const Region& region, std::byte* word, std::uint64_t value) const;
@@ -30,7 +30,7 @@ class SlotAccess {
   void flush(const Region& region, const std::byte* written) const;
 
   const Gpu* gpu_ = nullptr;
-  std::unique_ptr<Inspector> inspector_;
+  std::unique_ptr<GpuValidator> validator_;
   std::unique_ptr<LoopbackRead> loopback_;
 };
 

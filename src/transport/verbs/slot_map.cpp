@@ -5,7 +5,7 @@
 namespace fabricmark {
 
 SlotMap::SlotMap(const Protocol& protocol, std::int64_t depth) : depth_(depth) {
-  for (const Step& step : protocol.steps) {
+  for (const MessageSpec& step : protocol.steps) {
     if (is_write(step.op)) write_slots_ = depth;
     has_reads_ = has_reads_ || step.is_read();
     has_atomics_ = has_atomics_ || is_atomic(step.op);

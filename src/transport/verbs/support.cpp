@@ -118,7 +118,7 @@ class Checker {
     }
     const auto cause = fmt::format("{} cannot be used: {}", nic_.name, offer.problem);
     const auto unfit = [&](FindingKind kind, const char* setting, const std::string& clause) {
-      if (workload_.places.given(setting)) return UnfitNic(refuse(setting, cause), kind, clause);
+      if (workload_.origins.given(setting)) return UnfitNic(refuse(setting, cause), kind, clause);
       return UnfitNic(RunError(cause), kind, clause);
     };
     if (offer.gids.empty())
@@ -143,12 +143,12 @@ class Checker {
   }
 
   Unsupported refuse(const char* setting, const std::string& cause) const {
-    return {ExitStatus::bad_input, fmt::format("{}: {}", workload_.places.of(setting), cause)};
+    return {ExitStatus::bad_input, fmt::format("{}: {}", workload_.origins.of(setting), cause)};
   }
 
   Unsupported lacks(const char* setting, const std::string& what) const {
     return {ExitStatus::could_not_run,
-            fmt::format("{}: {} has no {}", workload_.places.of(setting), nic_.name, what)};
+            fmt::format("{}: {} has no {}", workload_.origins.of(setting), nic_.name, what)};
   }
 
   void require_at_most(const char* setting, std::optional<std::int64_t> value,

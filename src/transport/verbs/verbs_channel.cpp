@@ -21,28 +21,29 @@ std::span<std::byte> bytes_at(std::byte* data, std::int64_t size) {
 
 }  // namespace
 
-VerbsChannel::VerbsChannel(WorkerQueues& queues, LaneBook& book, Ledger& ledger, Setup setup)
+VerbsChannel::VerbsChannel(WorkerQueues& queues, LaneStates& lane_states, WorkerStats& stats,
+                           Setup setup)
     : queues_(queues),
-      book_(book),
-      ledger_(ledger),
-      brief_(setup.brief),
-      protocol_(brief_.protocol),
+      lane_states_(lane_states),
+      stats_(stats),
+      plan_(setup.worker_plan),
+      protocol_(plan_.protocol),
       setup_(std::move(setup)),
       reply_depth_(static_cast<std::uint32_t>(
-          std::min<std::int64_t>(queues.shape().send_depth, most_replies(brief_.depth)))),
-      requests_(2 * brief_.batch),
+          std::min<std::int64_t>(queues.shape().send_depth, most_replies(plan_.depth)))),
+      requests_(2 * plan_.batch),
       segments_(requests_.size()) {
   for (const Region& region : setup_.regions) lanes_.push_back({region});
 }
 
 void VerbsChannel::open(Lane lane, const Destination& destination) {
-  const LanePlan& plan = brief_.lanes[lane];
+  const LanePlan& plan = plan_.lanes[lane];
   LaneState& state = lanes_[lane];
   state.destination = destination;
   state.local_slot = static_cast<std::int64_t>(plan.key % state.region.slots.count);
   state.remote_slot = static_cast<std::int64_t>(plan.key % destination.region.slots);
-  state.listens = plan.initiator ? plan.releases || plan.script.any(&Step::answered)
-                                 : plan.script.any(&Step::seen);
+  state.listens = plan.initiator ? plan.releases || plan.messages.any(&MessageSpec::answered)
+                                 : plan.messages.any(&MessageSpec::seen);
 
   const QueueShape& shape = queues_.shape();
   if (!state.listens || (shape.shares_receives && receives_made_ > 0)) return;
@@ -78,7 +79,7 @@ void VerbsChannel::signal_last(Lane lane) {
   request.wr_id = std::uint64_t{lane} << 32 | std::exchange(unsignalled_, 0);
 }
 
-void VerbsChannel::stage(Lane lane, std::int64_t sequence, const Step& step) {
+void VerbsChannel::stage(Lane lane, std::int64_t sequence, const MessageSpec& step) {
   LaneState& state = lanes_[lane];
   if (!protocol_.validate) {
     const std::byte* data =
@@ -88,7 +89,7 @@ void VerbsChannel::stage(Lane lane, std::int64_t sequence, const Step& step) {
     if (is_atomic(step.op)) set_idle_operands(request);
   } else {
     const SlotMap& slots = setup_.slots;
-    const std::uint64_t key = brief_.lanes[lane].key;
+    const std::uint64_t key = plan_.lanes[lane].key;
     std::byte* data = state.region.slot(slots.own(sequence));
     const auto remote_slot = step.is_read()       ? slots.source(sequence)
                              : is_atomic(step.op) ? slots.word()
@@ -111,13 +112,13 @@ void VerbsChannel::flush(Lane lane) {
   if (unsignalled_ > 0) signal_last(lane);
   staged_ = 0;
   if (const int error = queues_.post(lane, requests_.data())) [[unlikely]]
-    book_.fail_in_call(lane, std::abs(error));
+    lane_states_.fail_in_call(lane, std::abs(error));
 }
 
 void VerbsChannel::post_extra(Lane lane, std::int64_t sequence, bool probe) {
   LaneState& state = lanes_[lane];
-  const LanePlan& plan = brief_.lanes[lane];
-  const Step& step = plan.script.step(sequence);
+  const LanePlan& plan = plan_.lanes[lane];
+  const MessageSpec& step = plan.messages.step(sequence);
   if (probe || step.answer_size == 0) {
     add_request(state, Operation::send_imm, tag_of(sequence) | (probe ? probe_bit : 0), nullptr, 0,
                 0);
@@ -140,7 +141,7 @@ void VerbsChannel::post_extra(Lane lane, std::int64_t sequence, bool probe) {
 /// On a lossy transport, a reply for which there is no room is one more loss.
 void VerbsChannel::answer(Lane lane, std::int64_t sequence) {
   LaneState& state = lanes_[lane];
-  if (!book_.is_open(lane)) return;
+  if (!lane_states_.is_open(lane)) return;
   if (state.owed == 0 && may_reply(state)) return post_extra(lane, sequence, false);
   if (!protocol_.lossy && state.owed++ == 0) state.next_owed = sequence;
 }
@@ -153,7 +154,7 @@ std::uint32_t VerbsChannel::take_sent(Lane lane, std::uint32_t count) {
   LaneState& state = lanes_[lane];
   // A completion for work that is not in flight must not become a figure.
   if (count > state.in_flight || (count == 0 && state.extras_in_flight == 0)) [[unlikely]] {
-    book_.fail_in_call(lane, EPROTO);
+    lane_states_.fail_in_call(lane, EPROTO);
     return 0;
   }
   state.in_flight -= count;
@@ -162,9 +163,10 @@ std::uint32_t VerbsChannel::take_sent(Lane lane, std::uint32_t count) {
   if (count > 0) return count;
 
   --state.extras_in_flight;
-  const LanePlan& plan = brief_.lanes[lane];
-  for (; state.owed > 0 && may_reply(state) && book_.is_open(lane); --state.owed) {
-    if (!plan.releases) state.next_owed = plan.script.next(state.next_owed, &Step::answered);
+  const LanePlan& plan = plan_.lanes[lane];
+  for (; state.owed > 0 && may_reply(state) && lane_states_.is_open(lane); --state.owed) {
+    if (!plan.releases)
+      state.next_owed = plan.messages.next(state.next_owed, &MessageSpec::answered);
     post_extra(lane, state.next_owed++, false);
   }
   return 0;
@@ -172,12 +174,12 @@ std::uint32_t VerbsChannel::take_sent(Lane lane, std::uint32_t count) {
 
 void VerbsChannel::check_result(Lane lane, std::int64_t sequence) {
   LaneState& state = lanes_[lane];
-  const LanePlan& plan = brief_.lanes[lane];
-  const Step& step = plan.script.step(sequence);
-  Inspection& inspection = ledger_.lanes[lane].inspection;
+  const LanePlan& plan = plan_.lanes[lane];
+  const MessageSpec& step = plan.messages.step(sequence);
+  ValidationResult& validation = stats_.lanes[lane].validation;
   std::byte* data = state.region.slot(setup_.slots.own(sequence));
   if (step.is_read())
-    setup_.access.check(state.region, bytes_at(data, step.size), inspection, sequence,
+    setup_.access.check(state.region, bytes_at(data, step.size), validation, sequence,
                         plan.answer_key(), setup_.slots.read_payload(sequence));
   if (!is_atomic(step.op)) return;
 
@@ -186,15 +188,15 @@ void VerbsChannel::check_result(Lane lane, std::int64_t sequence) {
   // The first reply that is right in only one byte order shows this NIC's.
   if (!state.swaps_atomics && (found == expected) != (__builtin_bswap64(found) == expected))
     state.swaps_atomics = found != expected;
-  inspection.checked_bytes += atomic_size;
-  inspection.compare(sequence, Inspection::Flaw::atomic, expected,
+  validation.checked_bytes += atomic_size;
+  validation.compare(sequence, ValidationResult::Flaw::atomic, expected,
                      state.swaps_atomics == true ? __builtin_bswap64(found) : found);
 }
 
 std::optional<VerbsChannel::Heard> VerbsChannel::take_received(const Completion& completion) {
   const Lane lane = completion.lane;
   LaneState& state = lanes_[lane];
-  const LanePlan& plan = brief_.lanes[lane];
+  const LanePlan& plan = plan_.lanes[lane];
   if (!state.listens || (protocol_.lossy && !completion.immediate)) [[unlikely]]
     return std::nullopt;
 
@@ -205,13 +207,13 @@ std::optional<VerbsChannel::Heard> VerbsChannel::take_received(const Completion&
     if (heard.sequence < 0) [[unlikely]]
       return std::nullopt;
   } else if (!plan.releases) {
-    heard.sequence =
-        plan.script.next(state.next_heard, plan.initiator ? &Step::answered : &Step::seen);
+    heard.sequence = plan.messages.next(
+        state.next_heard, plan.initiator ? &MessageSpec::answered : &MessageSpec::seen);
   }
   state.next_heard = std::max(state.next_heard, heard.sequence + 1);
 
   if (heard.probe && !plan.initiator) {
-    if (may_reply(state) && book_.is_open(lane)) post_extra(lane, heard.sequence, true);
+    if (may_reply(state) && lane_states_.is_open(lane)) post_extra(lane, heard.sequence, true);
     return std::nullopt;
   }
   if (protocol_.validate && !heard.probe) check_message(completion, heard.sequence);
@@ -219,14 +221,14 @@ std::optional<VerbsChannel::Heard> VerbsChannel::take_received(const Completion&
 }
 
 void VerbsChannel::check_message(const Completion& completion, std::int64_t sequence) {
-  const LanePlan& plan = brief_.lanes[completion.lane];
-  const Step& step = plan.script.step(sequence);
+  const LanePlan& plan = plan_.lanes[completion.lane];
+  const MessageSpec& step = plan.messages.step(sequence);
   const std::int64_t size = plan.initiator ? step.answer_size : step.size;
-  Inspection& inspection = ledger_.lanes[completion.lane].inspection;
+  ValidationResult& validation = stats_.lanes[completion.lane].validation;
   if (completion.immediate)
-    inspection.compare(sequence, Inspection::Flaw::immediate, tag_of(sequence),
+    validation.compare(sequence, ValidationResult::Flaw::immediate, tag_of(sequence),
                        *completion.immediate);
-  inspection.compare(sequence, Inspection::Flaw::length, step.noticed ? 0 : size,
+  validation.compare(sequence, ValidationResult::Flaw::length, step.noticed ? 0 : size,
                      completion.length - setup_.receive_offset);
   if (size == 0) return;
 
@@ -236,13 +238,13 @@ void VerbsChannel::check_message(const Completion& completion, std::int64_t sequ
       is_send(step.op)
           ? region.slot(static_cast<std::uint32_t>(completion.id)) + setup_.receive_offset
           : region.slot(plan.initiator ? slots.pong(sequence) : slots.own(sequence));
-  setup_.access.check(region, bytes_at(data, size), inspection, sequence,
+  setup_.access.check(region, bytes_at(data, size), validation, sequence,
                       plan.initiator ? plan.answer_key() : plan.key, sequence);
 }
 
 void VerbsChannel::stage_receive(Lane lane, std::uint32_t slot) {
   const bool shared = queues_.shape().shares_receives;
-  if (!shared && !book_.is_open(lane)) return;
+  if (!shared && !lane_states_.is_open(lane)) return;
   if (staged_receives_ == receives_.size() || (lane != receiving_lane_ && !shared)) post_receives();
   receiving_lane_ = lane;
 
@@ -261,7 +263,7 @@ void VerbsChannel::stage_receive(Lane lane, std::uint32_t slot) {
 void VerbsChannel::post_receives() {
   if (std::exchange(staged_receives_, 0) == 0) return;
   if (const int error = queues_.post(receiving_lane_, receives_.data())) [[unlikely]]
-    book_.fail_in_call(receiving_lane_, std::abs(error));
+    lane_states_.fail_in_call(receiving_lane_, std::abs(error));
 }
 
 }  // namespace fabricmark

@@ -13,7 +13,7 @@ namespace fabricmark {
 class VerbsChannel {
  public:
   struct Setup {
-    const Brief& brief;
+    const WorkerPlan& worker_plan;
     const SlotMap& slots;
     const SlotAccess& access;
     std::uint32_t signal_interval;
@@ -26,7 +26,7 @@ class VerbsChannel {
     std::optional<Region> receive_slots;
   };
 
-  VerbsChannel(WorkerQueues& queues, LaneBook& book, Ledger& ledger, Setup setup);
+  VerbsChannel(WorkerQueues& queues, LaneStates& lane_states, WorkerStats& stats, Setup setup);
 
   /// Before the start: tells a connected lane where its peer is, and posts its receives.
   void open(Lane lane, const Destination& destination);
@@ -57,7 +57,7 @@ class VerbsChannel {
         continue;
       }
       if (const auto heard = take_received(completion)) {
-        if (brief_.lanes[lane].initiator) {
+        if (plan_.lanes[lane].initiator) {
           listener.answered(lane, heard->sequence, heard->probe);
         } else {
           listener.arrived(lane, heard->sequence);
@@ -68,12 +68,12 @@ class VerbsChannel {
     post_receives();
   }
 
-  void stage(Lane lane, std::int64_t sequence, const Step& step);
+  void stage(Lane lane, std::int64_t sequence, const MessageSpec& step);
   void flush(Lane lane);
   void answer(Lane lane, std::int64_t sequence);
   void probe(Lane lane, std::int64_t sequence);
-  void finish(Lane lane) { book_.close(lane); }
-  static bool crept(Lane /*lane*/) { return false; }
+  void finish(Lane lane) { lane_states_.close(lane); }
+  static bool made_progress(Lane /*lane*/) { return false; }
   void idle(bool yields, Nanos patience) { queues_.idle(yields, safe_sleep(patience)); }
 
  private:
@@ -129,9 +129,9 @@ class VerbsChannel {
   void post_receives();
 
   WorkerQueues& queues_;
-  LaneBook& book_;
-  Ledger& ledger_;
-  const Brief& brief_;
+  LaneStates& lane_states_;
+  WorkerStats& stats_;
+  const WorkerPlan& plan_;
   const Protocol& protocol_;
   Setup setup_;
   std::uint32_t reply_depth_;

@@ -26,7 +26,7 @@ Slots shared_slots(const WorkloadSettings& settings) {
 
 unsigned remote_access(const Protocol& protocol, bool initiator) {
   unsigned access = 0;
-  for (const Step& step : protocol.steps) {
+  for (const MessageSpec& step : protocol.steps) {
     if (is_write(step.op) && (!initiator || protocol.pingpong)) access |= IBV_ACCESS_REMOTE_WRITE;
     if (step.is_read() && !initiator) access |= IBV_ACCESS_REMOTE_READ;
     if (is_atomic(step.op) && !initiator) access |= IBV_ACCESS_REMOTE_ATOMIC;
@@ -42,34 +42,36 @@ class VerbsEngine final : public LaneEngine {
   std::vector<Bytes> addresses() const override { return connections_->addresses(); }
   void connect(const std::vector<Bytes>& remote) override;
   void accept(const std::vector<Bytes>& remote) override;
-  void collect(Harvest& harvest) override;
-  std::vector<EndReport> reports(Grain grain) const override;
+  void collect(SampleBatch& batch) override;
+  std::vector<EndReport> reports(ReportScope scope) const override;
   StringMap effective() const override;
   void close() override;
 
  private:
   using AnyLink = std::variant<std::monostate, PlainSender, PlainReceiver, VerbsChannel>;
 
-  void work(std::size_t team, Duty& duty) override;
+  void work(std::size_t worker, WorkerContext& context) override;
   std::string explain_completion(const Fault& fault) const override;
   std::string describe_path(std::size_t end) const override { return connections_->describe(end); }
-  PathKey key_of(const Team::Member& member) const override { return connections_->key_of(member); }
-  bool connected_alone(const Team::Member& member) const override {
+  PathKey key_of(const WorkerLanes::Member& member) const override {
+    return connections_->key_of(member);
+  }
+  bool connected_alone(const WorkerLanes::Member& member) const override {
     return connections_->is_ready(member);
   }
-  std::int64_t largest_completion(std::size_t team, Lane lane) const override;
+  std::int64_t largest_completion(std::size_t worker, Lane lane) const override;
   Nanos stall_timeout() const override;
 
   Arena::Options options(bool initiator, unsigned access, bool registers_each_part) const;
   void open_memory(const ChosenNic& nic);
   void create_arena(bool initiator);
-  Region region_of(const Team::Member& member) const;
-  void create_queues(std::size_t team);
-  void create_link(std::size_t team);
+  Region region_of(const WorkerLanes::Member& member) const;
+  void create_queues(std::size_t worker);
+  void create_link(std::size_t worker);
   void take_problems();
-  std::uint32_t depth_of(std::size_t team) const;
-  std::uint32_t batch_of(std::size_t team) const;
-  std::uint32_t signal_interval_of(std::size_t team) const;
+  std::uint32_t depth_of(std::size_t worker) const;
+  std::uint32_t batch_of(std::size_t worker) const;
+  std::uint32_t signal_interval_of(std::size_t worker) const;
 
   RdmaPort port_;
   Device device_;
@@ -103,12 +105,12 @@ VerbsEngine::VerbsEngine(const EngineSetup& wanted, const ChosenNic& nic)
   connections_.emplace(setup(), nic, now, domain_.get());
   open_memory(nic);
   for (const bool initiator : {true, false}) create_arena(initiator);
-  for (std::size_t team = 0; team < teams().size(); ++team) {
+  for (std::size_t worker = 0; worker < workers().size(); ++worker) {
     accesses_.push_back(route_ && protocol().validate
                             ? SlotAccess(domain_.get(), nic, *route_, setup())
                             : SlotAccess());
-    create_queues(team);
-    create_link(team);
+    create_queues(worker);
+    create_link(worker);
   }
 }
 
@@ -157,89 +159,90 @@ void VerbsEngine::create_arena(bool initiator) {
 }
 
 /// The ends of one side are neighbours, so their lanes get different parts.
-Region VerbsEngine::region_of(const Team::Member& member) const {
+Region VerbsEngine::region_of(const WorkerLanes::Member& member) const {
   const auto& arena = setup().ends[member.end].initiator ? initiator_arena_ : target_arena_;
   return arena->part(member.end * setup().qps + member.stream);
 }
 
 void VerbsEngine::create_queues(std::size_t index) {
-  Team& team = teams()[index];
+  WorkerLanes& worker = workers()[index];
   auto& queues = queues_.emplace_back(domain_.get(), port_,
-                                      shape_for(team, setup(), protocol(), port_, abilities_),
-                                      team.book, team.role != Role::passive);
-  for (Lane lane = 0; lane < team.members.size(); ++lane) {
-    const Team::Member& member = team.members[lane];
+                                      shape_for(worker, setup(), protocol(), port_, abilities_),
+                                      worker.lane_states, worker.role != Role::passive);
+  for (Lane lane = 0; lane < worker.members.size(); ++lane) {
+    const WorkerLanes::Member& member = worker.members[lane];
     const bool initiator = setup().ends[member.end].initiator;
     queues.add_pair();
     connections_->adopt(member, queues.pair(lane), region_of(member),
                         remote_access(protocol(), initiator));
     if (protocol().validate && !initiator)
-      slots_.prepare_target(team.brief->lanes[lane], region_of(member), accesses_[index]);
+      slots_.prepare_target(worker.worker_plan->lanes[lane], region_of(member), accesses_[index]);
     setup().keep_alive();
   }
 }
 
-std::uint32_t VerbsEngine::depth_of(std::size_t team) const {
-  const auto granted = queues_[team].shape().send_depth;
+std::uint32_t VerbsEngine::depth_of(std::size_t worker) const {
+  const auto granted = queues_[worker].shape().send_depth;
   if (protocol().plain) return granted;
-  return std::min(teams()[team].brief->depth,
+  return std::min(workers()[worker].worker_plan->depth,
                   static_cast<std::uint32_t>((granted - (protocol().probes ? 1 : 0)) /
                                              requests_per_operation(protocol())));
 }
 
-std::uint32_t VerbsEngine::batch_of(std::size_t team) const {
+std::uint32_t VerbsEngine::batch_of(std::size_t worker) const {
   return std::min(static_cast<std::uint32_t>(settings().batch.value_or(longest_default_list)),
-                  depth_of(team));
+                  depth_of(worker));
 }
 
-std::uint32_t VerbsEngine::signal_interval_of(std::size_t team) const {
+std::uint32_t VerbsEngine::signal_interval_of(std::size_t worker) const {
   if (protocol().timed || protocol().lockstep) return 1;
-  const auto size = protocol().plain
-                        ? largest_message_
-                        : std::llround(teams()[team].brief->lanes[0].script.mean_size());
+  const auto size =
+      protocol().plain ? largest_message_
+                       : std::llround(workers()[worker].worker_plan->lanes[0].messages.mean_size());
   const auto wanted = static_cast<std::uint32_t>(
-      settings().signal_interval.value_or(signal_interval(size, depth_of(team))));
-  return std::min(wanted, protocol().plain ? depth_of(team) : batch_of(team));
+      settings().signal_interval.value_or(signal_interval(size, depth_of(worker))));
+  return std::min(wanted, protocol().plain ? depth_of(worker) : batch_of(worker));
 }
 
 void VerbsEngine::create_link(std::size_t index) {
-  Team& team = teams()[index];
+  WorkerLanes& worker = workers()[index];
   WorkerQueues& queues = queues_[index];
   auto& link = links_.emplace_back();
-  if (team.role == Role::passive) return;
-  const auto room = receive_room(protocol(), settings(), team.role);
-  const Region first = region_of(team.members[0]);
-  if (protocol().plain && team.role == Role::receiver) {
-    link.emplace<PlainReceiver>(queues, team.book, first, settings().size, room, index);
+  if (worker.role == Role::passive) return;
+  const auto room = receive_room(protocol(), settings(), worker.role);
+  const Region first = region_of(worker.members[0]);
+  if (protocol().plain && worker.role == Role::receiver) {
+    link.emplace<PlainReceiver>(queues, worker.lane_states, first, settings().size, room, index);
   } else if (protocol().plain) {
-    const auto seat = setup().rank * settings().threads + static_cast<std::int64_t>(index);
-    link.emplace<PlainSender>(queues, team.book, first,
+    const auto info = setup().rank * settings().threads + static_cast<std::int64_t>(index);
+    link.emplace<PlainSender>(queues, worker.lane_states, first,
                               PostingPlan{settings().op, settings().size, batch_of(index),
-                                          signal_interval_of(index), seat});
+                                          signal_interval_of(index), info});
   } else {
-    if (team.sends()) team.brief->depth = depth_of(index);
-    VerbsChannel::Setup channel{.brief = *team.brief,
+    if (worker.sends()) worker.worker_plan->depth = depth_of(index);
+    VerbsChannel::Setup channel{.worker_plan = *worker.worker_plan,
                                 .slots = slots_,
                                 .access = accesses_[index],
-                                .signal_interval = team.sends() ? signal_interval_of(index) : 1,
+                                .signal_interval = worker.sends() ? signal_interval_of(index) : 1,
                                 .regions = {},
                                 .receive_room = static_cast<std::uint32_t>(room),
                                 .receive_offset = static_cast<std::uint32_t>(
                                     settings().transport == Transport::ud ? datagram_header : 0),
                                 .receive_slots = {}};
-    for (const Team::Member& member : team.members) channel.regions.push_back(region_of(member));
+    for (const WorkerLanes::Member& member : worker.members)
+      channel.regions.push_back(region_of(member));
     const QueueShape& shape = queues.shape();
     if (protocol().validate && shape.receive_depth > 0) {
       const auto receives =
-          shape.receive_depth * (shape.shares_receives ? 1 : std::ssize(team.members));
+          shape.receive_depth * (shape.shares_receives ? 1 : std::ssize(worker.members));
       const bool has_targets =
-          std::ranges::any_of(team.brief->lanes, std::logical_not(), &LanePlan::initiator);
+          std::ranges::any_of(worker.worker_plan->lanes, std::logical_not(), &LanePlan::initiator);
       channel.receive_slots = receive_arenas_
                                   .emplace_back(domain_.get(), Slots(room).times(receives), 1,
                                                 options(!has_targets, 0, false), setup().keep_alive)
                                   .part(0);
     }
-    link.emplace<VerbsChannel>(queues, team.book, *team.ledger, std::move(channel));
+    link.emplace<VerbsChannel>(queues, worker.lane_states, *worker.stats, std::move(channel));
   }
 }
 
@@ -253,14 +256,14 @@ void VerbsEngine::take_problems() {
 void VerbsEngine::connect(const std::vector<Bytes>& remote) {
   connections_->connect(remote);
   take_problems();
-  for (std::size_t team = 0; team < teams().size(); ++team) {
-    for (Lane lane = 0; lane < teams()[team].members.size(); ++lane) {
-      const Team::Member& member = teams()[team].members[lane];
+  for (std::size_t worker = 0; worker < workers().size(); ++worker) {
+    for (Lane lane = 0; lane < workers()[worker].members.size(); ++lane) {
+      const WorkerLanes::Member& member = workers()[worker].members[lane];
       if (!is_connected(member.end)) continue;
       const Destination destination = connections_->destination(member);
-      if (auto* sender = std::get_if<PlainSender>(&links_[team])) sender->aim(lane, destination);
-      if (auto* receiver = std::get_if<PlainReceiver>(&links_[team])) receiver->load(lane);
-      if (auto* channel = std::get_if<VerbsChannel>(&links_[team]))
+      if (auto* sender = std::get_if<PlainSender>(&links_[worker])) sender->aim(lane, destination);
+      if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker])) receiver->load(lane);
+      if (auto* channel = std::get_if<VerbsChannel>(&links_[worker]))
         channel->open(lane, destination);
       setup().keep_alive();
     }
@@ -272,32 +275,34 @@ void VerbsEngine::accept(const std::vector<Bytes>& remote) {
   take_problems();
 }
 
-void VerbsEngine::work(std::size_t team, Duty& duty) {
-  if (auto* sender = std::get_if<PlainSender>(&links_[team])) return drive_sender(*sender, duty);
-  if (auto* receiver = std::get_if<PlainReceiver>(&links_[team]))
-    return drive_receiver(*receiver, duty);
-  accesses_[team].enter();
-  converse(std::get<VerbsChannel>(links_[team]), *teams()[team].brief, duty, *teams()[team].ledger);
+void VerbsEngine::work(std::size_t worker, WorkerContext& context) {
+  if (auto* sender = std::get_if<PlainSender>(&links_[worker]))
+    return drive_sender(*sender, context);
+  if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker]))
+    return drive_receiver(*receiver, context);
+  accesses_[worker].enter();
+  run_per_operation(std::get<VerbsChannel>(links_[worker]), *workers()[worker].worker_plan, context,
+                    *workers()[worker].stats);
 }
 
-void VerbsEngine::collect(Harvest& harvest) {
-  LaneEngine::collect(harvest);
-  for (auto& event : device_.take_events()) harvest.events.push_back(std::move(event));
+void VerbsEngine::collect(SampleBatch& batch) {
+  LaneEngine::collect(batch);
+  for (auto& event : device_.take_events()) batch.events.push_back(std::move(event));
 }
 
-std::vector<EndReport> VerbsEngine::reports(Grain grain) const {
-  auto reports = LaneEngine::reports(grain);
+std::vector<EndReport> VerbsEngine::reports(ReportScope scope) const {
+  auto reports = LaneEngine::reports(scope);
   if (!protocol().validate || !uses(settings(), is_atomic)) return reports;
   if (gpu_ != nullptr) gpu_->enter();
-  for (std::size_t index = 0; index < teams().size(); ++index) {
-    const Team& team = teams()[index];
-    for (Lane lane = 0; lane < team.members.size(); ++lane) {
-      const LanePlan& plan = team.brief->lanes[lane];
-      auto& atomics = reports[report_of(team.members[lane], grain)].atomics;
+  for (std::size_t index = 0; index < workers().size(); ++index) {
+    const WorkerLanes& worker = workers()[index];
+    for (Lane lane = 0; lane < worker.members.size(); ++lane) {
+      const LanePlan& plan = worker.worker_plan->lanes[lane];
+      auto& atomics = reports[report_of(worker.members[lane], scope)].atomics;
       atomics = atomics.value_or(0) +
-                (plan.initiator
-                     ? std::get<VerbsChannel>(links_[index]).atomics_completed(lane)
-                     : slots_.atomics_seen(plan, region_of(team.members[lane]), accesses_[index]));
+                (plan.initiator ? std::get<VerbsChannel>(links_[index]).atomics_completed(lane)
+                                : slots_.atomics_seen(plan, region_of(worker.members[lane]),
+                                                      accesses_[index]));
     }
   }
   return reports;
@@ -315,17 +320,17 @@ std::string VerbsEngine::explain_completion(const Fault& fault) const {
           : "");
 }
 
-std::int64_t VerbsEngine::largest_completion(std::size_t team, Lane lane) const {
+std::int64_t VerbsEngine::largest_completion(std::size_t worker, Lane lane) const {
   if (!protocol().plain)
-    return largest_message_ * teams()[team].ledger->lanes[lane].most_per_completion;
-  return largest_message_ * (teams()[team].sends() ? signal_interval_of(team) : 1);
+    return largest_message_ * workers()[worker].stats->lanes[lane].most_per_completion;
+  return largest_message_ * (workers()[worker].sends() ? signal_interval_of(worker) : 1);
 }
 
 /// Nothing shows that a message is moving until it completes.
 Nanos VerbsEngine::stall_timeout() const {
   return std::max(setup().window.flow_timeout,
                   4 * time_per_message(largest_message_, port_.gbps,
-                                       setup().census.most_on_one_link * setup().qps));
+                                       setup().flow_counts.most_on_one_link * setup().qps));
 }
 
 void VerbsEngine::close() {
@@ -338,21 +343,22 @@ StringMap VerbsEngine::effective() const {
   const auto note = [&](const char* name, const auto& value) {
     seen[name].insert(fmt::format("{}", value));
   };
-  for (std::size_t team = 0; team < worker_count(); ++team) {
-    const WorkerQueues& queues = queues_[team];
+  for (std::size_t worker = 0; worker < worker_count(); ++worker) {
+    const WorkerQueues& queues = queues_[worker];
     note("thread_domain", queues.has_thread_domain());
     note("lock_free_polling", queues.polls_lock_free());
-    if (teams()[team].role != Role::sender) {
+    if (workers()[worker].role != Role::sender) {
       note("receive_depth", queues.shape().receive_depth);
       note("srq", queues.shape().shares_receives);
     }
-    if (!teams()[team].sends()) continue;
-    note("depth", protocol().scatters ? teams()[team].brief->scattered_depth : depth_of(team));
+    if (!workers()[worker].sends()) continue;
+    note("depth",
+         protocol().scatters ? workers()[worker].worker_plan->scattered_depth : depth_of(worker));
     note("inline", queues.shape().inline_size);
-    note("batch", batch_of(team));
-    note("signal_interval", signal_interval_of(team));
+    note("batch", batch_of(worker));
+    note("signal_interval", signal_interval_of(worker));
   }
-  for (const Step& step : protocol().steps) {
+  for (const MessageSpec& step : protocol().steps) {
     if (step.carried_as != step.op || step.noticed)
       note("carried_as", step.noticed ? "write+send_imm" : name_of(step.carried_as));
   }

@@ -11,9 +11,9 @@
 
 namespace fabricmark {
 
-WorkerQueues::WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape wanted, LaneBook& book,
-                           bool has_worker)
-    : domain_(domain), shape_(wanted), book_(book) {
+WorkerQueues::WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape wanted,
+                           LaneStates& lane_states, bool has_worker)
+    : domain_(domain), shape_(wanted), lane_states_(lane_states) {
   // A queue pair in error completes all that it holds, signalled or not, so each slot needs an
   // entry.
   const std::size_t shared_entries = shape_.shares_receives ? shape_.receive_depth : 0;
@@ -29,8 +29,8 @@ WorkerQueues::WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape want
       throw RunError("cannot create a completion channel: " + errno_text(errno) +
                      "; set completions to poll");
   }
-  for (std::size_t first = 0; first < book.size(); first += lanes_per_queue_) {
-    const auto lanes = std::min<std::size_t>(lanes_per_queue_, book.size() - first);
+  for (std::size_t first = 0; first < lane_states.size(); first += lanes_per_queue_) {
+    const auto lanes = std::min<std::size_t>(lanes_per_queue_, lane_states.size() - first);
     // A provider without thread domains locks anyway. Soft-RoCE is one, and its extended polling
     // also repeats completions in rdma-core 44.
     queues_.emplace_back(domain->context,
@@ -109,7 +109,7 @@ void WorkerQueues::add_pair() {
       const auto hint = locked_memory_hint(error);
       throw RunError(
           fmt::format("cannot create queue pair {} of {} with depth {} and {} bytes inline: {}{}",
-                      pairs_.size() + 1, book_.size(), shape_.send_depth, shape_.inline_size,
+                      pairs_.size() + 1, lane_states_.size(), shape_.send_depth, shape_.inline_size,
                       errno_text(error), hint.empty() ? "; lower depth, inline or qps" : hint));
     }
   }
@@ -122,14 +122,15 @@ void WorkerQueues::destroy_pairs(const std::function<void()>& keep_alive) {
   }
 }
 
-void WorkerQueues::book_failure(std::uint32_t pair_number, const Fault& fault) {
-  if (const Lane lane = lane_of(pair_number); lane < book_.size()) book_.fail(lane, fault);
+void WorkerQueues::record_failure(std::uint32_t pair_number, const Fault& fault) {
+  if (const Lane lane = lane_of(pair_number); lane < lane_states_.size())
+    lane_states_.fail(lane, fault);
 }
 
 void WorkerQueues::fail_lanes_of_queue(std::size_t queue) {
-  const auto last = std::min<std::size_t>((queue + 1) * lanes_per_queue_, book_.size());
+  const auto last = std::min<std::size_t>((queue + 1) * lanes_per_queue_, lane_states_.size());
   for (auto lane = static_cast<Lane>(queue * lanes_per_queue_); lane < last; ++lane) {
-    book_.fail_in_call(lane, EIO);
+    lane_states_.fail_in_call(lane, EIO);
   }
 }
 

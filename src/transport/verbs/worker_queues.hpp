@@ -31,7 +31,7 @@ struct QueueShape {
 /// runs, so they need no locks.
 class WorkerQueues {
  public:
-  WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape wanted, LaneBook& book,
+  WorkerQueues(ibv_pd* domain, const RdmaPort& port, QueueShape wanted, LaneStates& lane_states,
                bool has_worker);
 
   /// Creates the next lane's queue pair. The first may shrink the shape to what the NIC grants.
@@ -44,7 +44,7 @@ class WorkerQueues {
   /// One past the last lane for a number that is not ours.
   Lane lane_of(std::uint32_t pair_number) const {
     const auto found = lanes_by_number_.find(pair_number);
-    return found != lanes_by_number_.end() ? found->second : book_.size();
+    return found != lanes_by_number_.end() ? found->second : lane_states_.size();
   }
   bool has_thread_domain() const { return parent_domain_ != nullptr; }
   bool polls_lock_free() const { return queues_.front().lock_free(); }
@@ -74,7 +74,7 @@ class WorkerQueues {
       if (++turn_ == queues_.size()) turn_ = 0;
       const int count = queues_[turn_].poll(
           succeeded,
-          [this](std::uint32_t number, const Fault& fault) { book_failure(number, fault); });
+          [this](std::uint32_t number, const Fault& fault) { record_failure(number, fault); });
       if (count > 0) return;
       if (count < 0) [[unlikely]]
         fail_lanes_of_queue(turn_);
@@ -89,12 +89,12 @@ class WorkerQueues {
   void create_shared_queue();
   void await_event(Nanos patience);
   bool try_to_create_pair();
-  void book_failure(std::uint32_t pair_number, const Fault& fault);
+  void record_failure(std::uint32_t pair_number, const Fault& fault);
   void fail_lanes_of_queue(std::size_t queue);
 
   ibv_pd* domain_;
   QueueShape shape_;
-  LaneBook& book_;
+  LaneStates& lane_states_;
   std::size_t lanes_per_queue_;
   // Each member below must outlive the next.
   Owned<ibv_td, free_thread_domain> thread_domain_;
