@@ -16,7 +16,7 @@ class Listed final : public Pattern {
   explicit Listed(const Stage& stage)
       : stage_(stage), leaving_(stage.table.size()), reaching_(stage.table.size()) {
     const Selector selector(stage.table);
-    for (const auto& text : stage.workload.settings.flows) {
+    for (const auto& text : stage.workload.settings.pattern.flows) {
       const auto [from, to] = split_flow(text);
       const auto& entry =
           entries_.emplace_back(Entry{selector.select({from}), selector.select({to})});

@@ -17,7 +17,7 @@ namespace fabricmark {
 FlowMap::FlowMap(const EndpointTable& table, const Workload& workload, std::int64_t round,
                  std::vector<int> groups)
     : stage_(table, workload, round),
-      pattern_(pattern_kind(workload.settings.pattern).lay_out(stage_)),
+      pattern_(pattern_kind(workload.settings.pattern.name).lay_out(stage_)),
       groups_(std::move(groups)) {}
 
 Ranks FlowMap::one_way(Rank self, bool outgoing) const {
@@ -35,7 +35,7 @@ Ranks FlowMap::one_way(Rank self, bool outgoing) const {
 
 Ranks FlowMap::peers(Rank self, bool outgoing) const {
   Ranks forward = one_way(self, outgoing);
-  if (!stage_.workload.settings.bidirectional) return forward;
+  if (!stage_.workload.settings.pattern.bidirectional) return forward;
   const Ranks reverse = one_way(self, !outgoing);
   if (forward == reverse) return forward;
   Ranks both;
@@ -71,19 +71,20 @@ void FlowMap::require_flows() const {
   const auto& settings = workload.settings;
   std::string remedy = "flows join different hosts";
   if (!stage_.cross_rails) remedy += " on the same rail, unless \"rails\" is \"all\"";
-  if (!settings.from.empty() || !settings.to.empty()) remedy += "; widen \"from\" or \"to\"";
-  if (!settings.host_slice.empty()) remedy += "; widen \"host_slice\", or add hosts";
-  const char* blamed = !settings.from.empty()         ? "from"
-                       : !settings.to.empty()         ? "to"
-                       : !settings.host_slice.empty() ? "host_slice"
-                                                      : "pattern";
+  if (!settings.pattern.from.empty() || !settings.pattern.to.empty())
+    remedy += "; widen \"from\" or \"to\"";
+  if (!settings.pattern.host_slice.empty()) remedy += "; widen \"host_slice\", or add hosts";
+  const char* blamed = !settings.pattern.from.empty()         ? "from"
+                       : !settings.pattern.to.empty()         ? "to"
+                       : !settings.pattern.host_slice.empty() ? "host_slice"
+                                                              : "pattern";
   throw InputError(fmt::format("{}: {} has no flow among these endpoints: {}",
-                               workload.origins.of(blamed), settings.pattern, remedy));
+                               workload.origins.of(blamed), settings.pattern.name, remedy));
 }
 
 std::int64_t rounds_of(const EndpointTable& table, const Workload& workload) {
   if (!follows_pattern(workload.settings)) return GroupMap(table, workload).rounds();
-  const auto count = pattern_kind(workload.settings.pattern).count_rounds;
+  const auto count = pattern_kind(workload.settings.pattern.name).count_rounds;
   return count != nullptr ? count(Stage(table, workload)) : 1;
 }
 
@@ -126,14 +127,17 @@ void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases) {
 std::string flow_map_key(const WorkloadSettings& settings) {
   if (!follows_pattern(settings)) {
     return fmt::format("{} {} {} {} {} {} {}", name_of(settings.transport), name_of(settings.op),
-                       name_of(settings.group), settings.root, join(settings.from, ","),
-                       settings.host_slice, settings.seed);
+                       name_of(settings.gpu.group), settings.pattern.root,
+                       join(settings.pattern.from, ","), settings.pattern.host_slice,
+                       settings.pattern.seed);
   }
-  return fmt::format(
-      "{} {} {} {} {} {} {} {} {} {} {} {} {}", settings.pattern, name_of(settings.schedule),
-      settings.host_slice, settings.bidirectional, name_of(settings.rails), settings.root,
-      join(settings.from, ","), join(settings.to, ","), settings.senders.value_or(0),
-      settings.rounds.value_or(0), settings.seed, join(settings.flows), join(settings.mix));
+  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", settings.pattern.name,
+                     name_of(settings.pattern.schedule), settings.pattern.host_slice,
+                     settings.pattern.bidirectional, name_of(settings.pattern.rails),
+                     settings.pattern.root, join(settings.pattern.from, ","),
+                     join(settings.pattern.to, ","), settings.pattern.senders.value_or(0),
+                     settings.pattern.rounds.value_or(0), settings.pattern.seed,
+                     join(settings.pattern.flows), join(settings.mix));
 }
 
 }  // namespace fabricmark

@@ -61,7 +61,7 @@ void GroupMap::add_group(Ranks members, Rank root) {
 
 /// The named root's place in its group, which is the root's place in every group.
 std::size_t GroupMap::root_position() const {
-  const auto& name = workload_.settings.root;
+  const auto& name = workload_.settings.pattern.root;
   if (flows_ || name.empty() || groups_.empty()) return 0;
   return at_place(workload_.origins.of("root"), [&]() -> std::size_t {
     const Ranks named = select_endpoints(table_, {name});

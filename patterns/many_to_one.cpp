@@ -11,7 +11,7 @@ namespace {
 std::unique_ptr<Pattern> lay_out_many_to_one(const Stage& stage) {
   const Rank root = choose_root(stage, Star::Way::inward);
   Ranks leaves = possible_leaves(stage, root, Star::Way::inward);
-  if (const auto senders = stage.workload.settings.senders) {
+  if (const auto senders = stage.workload.settings.pattern.senders) {
     if (*senders > std::ssize(leaves)) {
       throw Unsupported(
           ExitStatus::bad_input,

@@ -40,37 +40,39 @@ std::vector<std::int64_t> turns_of(const Stage& stage) {
   const auto& settings = stage.workload.settings;
   const auto one_way = round_up(std::ssize(stage.hosts), 2) - 1;
   std::vector<std::int64_t> turns;
-  for (std::int64_t turn = 0; turn < (settings.bidirectional ? 1 : 2) * one_way; ++turn) {
+  for (std::int64_t turn = 0; turn < (settings.pattern.bidirectional ? 1 : 2) * one_way; ++turn) {
     const auto has_flow = [&](int from, int to) {
-      return have_flow(stage, from, to) || (settings.bidirectional && have_flow(stage, to, from));
+      return have_flow(stage, from, to) ||
+             (settings.pattern.bidirectional && have_flow(stage, to, from));
     };
     if (find_in_turn(stage, turn, has_flow)) turns.push_back(turn);
   }
-  if (!settings.rounds || turns.empty()) return turns;
-  if (*settings.rounds > std::ssize(turns)) {
+  if (!settings.pattern.rounds || turns.empty()) return turns;
+  if (*settings.pattern.rounds > std::ssize(turns)) {
     throw InputError(
         fmt::format("{}: {} is more than the {} in which every pair meets; lower it, or use repeat",
-                    stage.workload.origins.of("rounds"), *settings.rounds,
+                    stage.workload.origins.of("rounds"), *settings.pattern.rounds,
                     counted(std::ssize(turns), "round")));
   }
-  Random(seed_of({settings.seed})).shuffle(turns);
-  turns.resize(*settings.rounds);
+  Random(seed_of({settings.pattern.seed})).shuffle(turns);
+  turns.resize(*settings.pattern.rounds);
   return turns;
 }
 
 std::int64_t count_rounds(const Stage& stage) {
-  if (stage.workload.settings.schedule != Schedule::full) return count_scheduled_rounds(stage);
+  if (stage.workload.settings.pattern.schedule != Schedule::full)
+    return count_scheduled_rounds(stage);
   return std::max<std::int64_t>(1, std::ssize(turns_of(stage)));
 }
 
 std::unique_ptr<Pattern> lay_out_pairs(const Stage& stage) {
-  if (stage.workload.settings.schedule != Schedule::full) return lay_out_schedule(stage);
+  if (stage.workload.settings.pattern.schedule != Schedule::full) return lay_out_schedule(stage);
   auto met = std::make_unique<HostPairs>(stage.table);
   const auto turns = turns_of(stage);
   if (turns.empty()) return met;
   find_in_turn(stage, turns[stage.round % turns.size()], [&](int from, int to) {
     met->add(from, to);
-    if (stage.workload.settings.bidirectional) met->add(to, from);
+    if (stage.workload.settings.pattern.bidirectional) met->add(to, from);
     return false;
   });
   return met;

@@ -30,8 +30,9 @@ std::vector<char> membership(const EndpointTable& table, const Strings& items,
 }
 
 Rails rails_of(const WorkloadSettings& settings) {
-  return settings.rails == Rails::automatic ? pattern_kind(settings.pattern).default_rails
-                                            : settings.rails;
+  return settings.pattern.rails == Rails::automatic
+             ? pattern_kind(settings.pattern.name).default_rails
+             : settings.pattern.rails;
 }
 
 }  // namespace
@@ -41,10 +42,10 @@ Stage::Stage(const EndpointTable& whole, const Workload& laid, std::int64_t its_
       workload(laid),
       cross_rails(rails_of(laid.settings) == Rails::all && !whole.rails_are_apart()),
       round(its_round),
-      may_initiate(membership(whole, laid.settings.from, laid.origins.of("from"))),
-      may_be_target(membership(whole, laid.settings.to, laid.origins.of("to"))) {
-  const auto in_slice =
-      hosts_in_slice(table.host_count(), laid.settings.host_slice, laid.settings.seed);
+      may_initiate(membership(whole, laid.settings.pattern.from, laid.origins.of("from"))),
+      may_be_target(membership(whole, laid.settings.pattern.to, laid.origins.of("to"))) {
+  const auto in_slice = hosts_in_slice(table.host_count(), laid.settings.pattern.host_slice,
+                                       laid.settings.pattern.seed);
   for (int host = 0; host < table.host_count(); ++host) {
     if (!in_slice[host]) {
       for (const Rank rank : table.ranks_on(host)) may_initiate[rank] = may_be_target[rank] = 0;

@@ -22,7 +22,7 @@ struct Stage {
   }
 
   /// The same on every rank, and different for each round.
-  Random random() const { return Random(seed_of({workload.settings.seed, round})); }
+  Random random() const { return Random(seed_of({workload.settings.pattern.seed, round})); }
 
   const EndpointTable& table;
   const Workload& workload;

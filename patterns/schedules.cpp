@@ -111,14 +111,14 @@ void check_schedule(const Stage& stage) {
   };
   if (stage.may_initiate != stage.may_be_target)
     refuse("has every endpoint send and receive; give from and to the same endpoints");
-  if (settings.rounds)
+  if (settings.pattern.rounds)
     refuse("has its own number of rounds; remove rounds, or use the full schedule");
 }
 
 std::vector<Round> rounds_of(const Stage& stage) {
   check_schedule(stage);
   const auto& settings = stage.workload.settings;
-  const bool quick = settings.schedule == Schedule::quick;
+  const bool quick = settings.pattern.schedule == Schedule::quick;
   const auto groups = groups_of(stage);
   std::vector<Round> rounds;
   for (int turn = 0; turn < partners_each; ++turn) {
@@ -131,9 +131,9 @@ std::vector<Round> rounds_of(const Stage& stage) {
       return std::ranges::find(rounds, one) != rounds.end();
     };
     if (std::ranges::count(round, nobody) == std::ssize(round) || is_known(round)) continue;
-    if (settings.bidirectional && is_known(reversed(round))) continue;
+    if (settings.pattern.bidirectional && is_known(reversed(round))) continue;
     rounds.push_back(round);
-    if (quick && !settings.bidirectional) rounds.push_back(reversed(round));
+    if (quick && !settings.pattern.bidirectional) rounds.push_back(reversed(round));
   }
   if (rounds.empty()) rounds.emplace_back(stage.table.size(), nobody);
   return rounds;
@@ -142,7 +142,7 @@ std::vector<Round> rounds_of(const Stage& stage) {
 }  // namespace
 
 void require_switches(const EndpointTable& table, const Workload& workload) {
-  if (workload.settings.schedule != Schedule::uplinks) return;
+  if (workload.settings.pattern.schedule != Schedule::uplinks) return;
   for (Rank rank = 0; rank < table.size(); ++rank) {
     if (!table.info(rank).switch_name.empty()) return;
   }

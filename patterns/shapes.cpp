@@ -58,7 +58,7 @@ std::span<const Rank> Star::root_of(Rank self) const {
 
 Rank choose_root(const Stage& stage, Star::Way way) {
   const auto& side = way == Star::Way::inward ? stage.may_be_target : stage.may_initiate;
-  const auto& name = stage.workload.settings.root;
+  const auto& name = stage.workload.settings.pattern.root;
   if (name.empty()) {
     // An endpoint that was named as a leaf should stay one.
     const auto& leaves = way == Star::Way::inward ? stage.may_initiate : stage.may_be_target;

@@ -35,7 +35,7 @@ std::unique_ptr<Pattern> ring_of(const EndpointTable& table, const std::vector<i
 
 /// For a pattern that draws its flows anew in each round.
 inline std::int64_t rounds_as_set(const Stage& stage) {
-  return stage.workload.settings.rounds.value_or(1);
+  return stage.workload.settings.pattern.rounds.value_or(1);
 }
 
 /// One root and its leaves, with all flows towards the root or all away from it.

@@ -274,7 +274,7 @@ void print_flows(const EndpointTable& table, const Case& each) {
 
 std::int64_t planned_depth(const WorkloadSettings& settings, const FlowCount& count,
                            std::int64_t qps, std::optional<double> link_gbps) {
-  const bool single = settings.measure != Measure::bandwidth || settings.lockstep;
+  const bool single = settings.measure != Measure::bandwidth || settings.load.lockstep;
   return settings.depth.value_or(
       single ? 1 : default_depth(typical_size(settings), link_gbps, count.fewest_initiated, qps));
 }
@@ -297,8 +297,8 @@ Strings describe(const EndpointTable& table, const Case& each, const WorkloadSet
   const auto depth = planned_depth(settings, count, qps, link_gbps);
   const bool mixed = !settings.mix.empty();
   const WindowSettings& window = each.window;
-  return {(settings.bidirectional ? "bidirectional " : "") + pattern_name(settings),
-          follows_pattern(settings) ? std::string(name_of(settings.rails)) : "",
+  return {(settings.pattern.bidirectional ? "bidirectional " : "") + pattern_name(settings),
+          follows_pattern(settings) ? std::string(name_of(settings.pattern.rails)) : "",
           std::string(name_of(settings.transport)),
           std::string(name_of(mixed ? Operation::mix : settings.op)),
           settings.measure != Measure::bandwidth ? std::string(name_of(settings.measure)) : "",
@@ -339,7 +339,7 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
     const Nanos per_window = traffic_time(each.window) + window_overhead(table.size());
     retest_time += most_retest_time(each, table.size(), link_gbps);
     const bool searches = std::ranges::any_of(
-        each.workloads, [](const Workload& one) { return !one.settings.search_loss.empty(); });
+        each.workloads, [](const Workload& one) { return !one.settings.load.search_loss.empty(); });
     const auto trials = searches ? usual_trials : 0;
     windows += each.windows() + trials;
     const auto gbps = link_gbps ? link_gbps : stated_link_gbps(scenario);

@@ -49,14 +49,14 @@ Ceiling::Ceiling(const std::vector<Endpoint>& endpoints, const WorkloadSettings&
     : endpoints_(endpoints),
       transport_(settings.transport),
       mix_(mix_of(settings)),
-      mtu_(settings.mtu),
+      mtu_(settings.verbs.mtu),
       applies_(settings.measure == Measure::bandwidth && is_uniform(mix_)),
       pcie_efficiency_(
           payload_share(mix_, [&](MessageKind kind) { return bytes_on_pcie(transport_, kind); })),
       tx_memory_(memory_at(settings, !is_read(mix_[0]))),
       rx_memory_(memory_at(settings, is_read(mix_[0]))),
-      prefers_data_direct_(settings.registration == Registration::automatic ||
-                           settings.registration == Registration::data_direct) {}
+      prefers_data_direct_(settings.buffers.registration == Registration::automatic ||
+                           settings.buffers.registration == Registration::data_direct) {}
 
 Ceiling::Side Ceiling::make_side(const Endpoint& its, bool expected, Direction direction) const {
   Side side{.pcie_gbps = unlimited};

@@ -110,7 +110,7 @@ void describe_port(const ChosenNic& nic, const WorkloadSettings& settings, Endpo
   // A container does not see the bond below its interface, but the drivers name the device for it.
   if (!endpoint.bond_members && port.device.find("_bond") != std::string::npos)
     endpoint.bond_members = 2;
-  if (settings.connect == Connection::direct || chooses_traffic_class(settings) ||
+  if (settings.verbs.connect == Connection::direct || chooses_traffic_class(settings) ||
       port.traffic_class)
     endpoint.traffic_class = traffic_class_of(settings, port.traffic_class.value_or(0));
   if (port.link_layer == LinkLayer::infiniband) endpoint.lid = port.lid;
@@ -163,17 +163,17 @@ ChosenNic find_nic(const HostNics& host, const std::string& name, const std::str
 }
 
 std::optional<std::int64_t> partition_of(const ChosenNic& nic, const WorkloadSettings& settings) {
-  return settings.pkey ? settings.pkey : nic.preferred_partition;
+  return settings.verbs.pkey ? settings.verbs.pkey : nic.preferred_partition;
 }
 
 bool chooses_traffic_class(const WorkloadSettings& settings) {
-  return settings.traffic_class || settings.dscp || settings.ecn;
+  return settings.qos.traffic_class || settings.qos.dscp || settings.qos.ecn;
 }
 
 GidFilter gid_filter(const ChosenNic& nic, const WorkloadSettings& settings) {
-  GidFilter filter{settings.gid_index, std::nullopt, nic.named_by_interface ? nic.name : "",
+  GidFilter filter{settings.verbs.gid_index, std::nullopt, nic.named_by_interface ? nic.name : "",
                    nic.preferred_addresses};
-  if (!settings.gid_subnet.empty()) filter.subnet = parse_subnet(settings.gid_subnet);
+  if (!settings.verbs.gid_subnet.empty()) filter.subnet = parse_subnet(settings.verbs.gid_subnet);
   return filter;
 }
 

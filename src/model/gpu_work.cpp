@@ -7,8 +7,8 @@
 namespace fabricmark {
 
 Memory memory_at(const WorkloadSettings& settings, bool initiator) {
-  const Memory own = initiator ? settings.src_memory : settings.dst_memory;
-  return own == Memory::automatic ? settings.memory : own;
+  const Memory own = initiator ? settings.buffers.src_memory : settings.buffers.dst_memory;
+  return own == Memory::automatic ? settings.buffers.memory : own;
 }
 
 bool uses_memory(const WorkloadSettings& settings, Memory memory) {
@@ -37,7 +37,8 @@ bool follows_pattern(const WorkloadSettings& settings) {
 }
 
 std::string pattern_name(const WorkloadSettings& settings) {
-  return follows_pattern(settings) ? settings.pattern : std::string(name_of(settings.transport));
+  return follows_pattern(settings) ? settings.pattern.name
+                                   : std::string(name_of(settings.transport));
 }
 
 bool has_root(Operation op) {
@@ -58,7 +59,7 @@ bool copies_with_host(Operation op) {
 }
 
 Grouping grouping_of(const WorkloadSettings& settings) {
-  if (settings.group != Grouping::automatic) return settings.group;
+  if (settings.gpu.group != Grouping::automatic) return settings.gpu.group;
   return settings.transport == Transport::gpu_copy ? Grouping::host : Grouping::all;
 }
 

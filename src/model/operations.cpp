@@ -90,38 +90,40 @@ std::int64_t largest_message(const WorkloadSettings& settings) {
 }
 
 bool is_paced(const WorkloadSettings& settings) {
-  return parse_rate(settings.rate) || parse_rate(settings.total_rate);
+  return parse_rate(settings.load.rate) || parse_rate(settings.load.total_rate);
 }
 
 bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
   return settings.transport != Transport::udp && !runs_on_gpus(settings.transport) &&
-         settings.search_loss.empty() && !window.iterations &&
+         settings.load.search_loss.empty() && !window.iterations &&
          settings.measure == Measure::bandwidth && settings.mix.empty() && !settings.validate &&
-         !is_paced(settings) && settings.burst_on == 0 && !settings.lockstep &&
-         !settings.working_set && !settings.region_per_qp && !settings.forces_per_operation_loop &&
-         settings.pattern != "uniform_random";
+         !is_paced(settings) && settings.load.burst_on == 0 && !settings.load.lockstep &&
+         !settings.buffers.working_set && !settings.buffers.region_per_qp &&
+         !settings.forces_per_operation_loop && settings.pattern.name != "uniform_random";
 }
 
 std::string describe_load(const WindowSettings& window, const WorkloadSettings& settings) {
   Strings parts;
-  if (parse_rate(settings.rate)) parts.push_back(settings.rate + " per flow");
-  if (parse_rate(settings.total_rate)) parts.push_back(settings.total_rate + " in all");
-  if (!settings.search_loss.empty())
-    parts.assign({"the highest rate that loses at most " + settings.search_loss});
-  if (is_paced(settings)) parts.push_back(fmt::format("{} arrivals", name_of(settings.arrivals)));
-  if (settings.burst_on > 0)
-    parts.push_back(fmt::format("{} on, {} off", format_duration(settings.burst_on),
-                                format_duration(settings.burst_off)));
+  if (parse_rate(settings.load.rate)) parts.push_back(settings.load.rate + " per flow");
+  if (parse_rate(settings.load.total_rate)) parts.push_back(settings.load.total_rate + " in all");
+  if (!settings.load.search_loss.empty())
+    parts.assign({"the highest rate that loses at most " + settings.load.search_loss});
+  if (is_paced(settings))
+    parts.push_back(fmt::format("{} arrivals", name_of(settings.load.arrivals)));
+  if (settings.load.burst_on > 0)
+    parts.push_back(fmt::format("{} on, {} off", format_duration(settings.load.burst_on),
+                                format_duration(settings.load.burst_off)));
   if (window.iterations) parts.push_back(counted(*window.iterations, "iteration"));
-  if (settings.lockstep) parts.emplace_back("in lock-step");
-  if (settings.start_delay > 0)
-    parts.push_back("from " + format_duration(settings.start_delay) + " into the window");
+  if (settings.load.lockstep) parts.emplace_back("in lock-step");
+  if (settings.load.start_delay > 0)
+    parts.push_back("from " + format_duration(settings.load.start_delay) + " into the window");
   return join(parts);
 }
 
 int traffic_class_of(const WorkloadSettings& settings, int device_wide) {
-  return static_cast<int>(settings.traffic_class.value_or(
-      settings.dscp.value_or(device_wide / 4) * 4 + settings.ecn.value_or(device_wide % 4)));
+  return static_cast<int>(
+      settings.qos.traffic_class.value_or(settings.qos.dscp.value_or(device_wide / 4) * 4 +
+                                          settings.qos.ecn.value_or(device_wide % 4)));
 }
 
 }  // namespace fabricmark

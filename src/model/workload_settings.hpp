@@ -11,10 +11,12 @@
 
 namespace fabricmark {
 
-/// The settings of one workload. Names, defaults, bounds and help are in
-/// settings/settings_table.cpp. An empty optional is `auto`.
-struct WorkloadSettings {
-  std::string pattern;
+// The settings of one workload, in groups by the code that reads them. Their names, defaults,
+// bounds and help are in settings/settings_table.cpp. An empty optional is `auto`.
+
+/// Who sends to whom. The patterns read these.
+struct PatternSettings {
+  std::string name;
   bool bidirectional{};
   Rails rails{};
   std::string root;
@@ -26,9 +28,23 @@ struct WorkloadSettings {
   std::int64_t seed{};
   Schedule schedule{};
   std::string host_slice;
-  bool victim{};
+};
 
-  // Shares are fractions of 1.
+/// When operations are due. The timed loops and the rate search read these.
+struct LoadSettings {
+  std::string rate;
+  std::string total_rate;
+  Arrivals arrivals{};
+  Nanos burst_on{};
+  Nanos burst_off{};
+  bool lockstep{};
+  Nanos start_delay{};
+  Nanos reply_timeout{};
+  std::string search_loss;
+};
+
+/// What a workload is held to. The verdict reads these. Shares are fractions of 1.
+struct LimitSettings {
   Expect expect{};
   std::optional<double> min_gbps;
   std::optional<double> min_tx_gbps;
@@ -48,7 +64,66 @@ struct WorkloadSettings {
   std::optional<double> min_checked;
   std::optional<double> max_impact;
   StringMap max_counters;
+};
 
+/// Where the buffers are, and how they are registered.
+struct BufferSettings {
+  Memory memory{};
+  Memory src_memory = Memory::automatic;
+  Memory dst_memory = Memory::automatic;
+  Registration registration{};
+  bool huge_pages{};
+  std::optional<std::int64_t> working_set;
+  bool region_per_qp{};
+};
+
+/// How the packets are marked, over verbs and sockets alike.
+struct QosSettings {
+  std::optional<std::int64_t> traffic_class;
+  std::optional<std::int64_t> dscp;
+  std::optional<std::int64_t> ecn;
+};
+
+/// The addressing and tuning of queue pairs.
+struct VerbsSettings {
+  std::optional<std::int64_t> inline_size;
+  bool relaxed_ordering{};
+  std::optional<std::int64_t> mtu;
+  std::optional<std::int64_t> gid_index;
+  std::string gid_subnet;
+  std::optional<std::int64_t> pkey;
+  std::int64_t service_level{};
+  std::optional<std::int64_t> qp_timeout;
+  std::int64_t retries{};
+  std::int64_t rnr_retries{};
+  std::optional<std::int64_t> flow_label;
+  std::optional<std::int64_t> receive_depth;
+  std::optional<std::int64_t> signal_interval;
+  std::optional<std::int64_t> outstanding_reads;
+  std::optional<bool> srq;
+  Connection connect{};
+  std::optional<bool> ece;
+  Completions completions{};
+};
+
+/// The tuning of TCP and UDP sockets.
+struct SocketSettings {
+  std::optional<std::int64_t> send_buffer;
+  std::optional<std::int64_t> receive_buffer;
+  std::string congestion_control;
+  bool zero_copy{};
+  std::optional<bool> offload;
+};
+
+/// How collectives and copies run.
+struct GpuSettings {
+  Grouping group{};
+  Copier copier{};
+};
+
+/// The messages of one workload, and the groups above.
+struct WorkloadSettings {
+  bool victim{};
   Transport transport{};
   Operation op{};
   std::int64_t size{};
@@ -59,56 +134,18 @@ struct WorkloadSettings {
   Strings mix;
   Measure measure{};
   bool validate{};
-
-  std::string rate;
-  std::string total_rate;
-  Arrivals arrivals{};
-  Nanos burst_on{};
-  Nanos burst_off{};
-  bool lockstep{};
-  Nanos start_delay{};
-  Nanos reply_timeout{};
-  std::string search_loss;
-
-  std::optional<std::int64_t> send_buffer;
-  std::optional<std::int64_t> receive_buffer;
-  std::string congestion_control;
-  bool zero_copy{};
-  std::optional<bool> offload;
-
-  Memory memory{};
-  Memory src_memory = Memory::automatic;
-  Memory dst_memory = Memory::automatic;
-  Registration registration{};
-  Grouping group{};
-  Copier copier{};
-
-  std::optional<std::int64_t> inline_size;
-  bool relaxed_ordering{};
-  std::optional<std::int64_t> mtu;
-  std::optional<std::int64_t> gid_index;
-  std::string gid_subnet;
-  std::optional<std::int64_t> pkey;
-  std::int64_t service_level{};
-  std::optional<std::int64_t> traffic_class;
-  std::optional<std::int64_t> qp_timeout;
-  std::int64_t retries{};
-  std::int64_t rnr_retries{};
-  std::optional<std::int64_t> dscp;
-  std::optional<std::int64_t> ecn;
-  std::optional<std::int64_t> flow_label;
-  std::optional<std::int64_t> receive_depth;
-  std::optional<std::int64_t> signal_interval;
-  std::optional<std::int64_t> outstanding_reads;
-  std::optional<bool> srq;
-  Connection connect{};
-  std::optional<bool> ece;
-  Completions completions{};
-  bool huge_pages{};
-  std::optional<std::int64_t> working_set;
-  bool region_per_qp{};
-  /// No setting: a sweep of the two above must not also change the loop.
+  /// This is no setting. A sweep of `working_set` or `region_per_qp` sets it, so that all of its
+  /// cases run the same loop.
   bool forces_per_operation_loop{};
+
+  PatternSettings pattern;
+  LoadSettings load;
+  LimitSettings limits;
+  BufferSettings buffers;
+  QosSettings qos;
+  VerbsSettings verbs;
+  SocketSettings socket;
+  GpuSettings gpu;
 };
 
 struct Workload {

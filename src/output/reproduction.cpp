@@ -33,7 +33,7 @@ class Reproduction {
         server_(server),
         key_(key),
         timed_(settings_.measure != Measure::bandwidth),
-        by_manager_(settings_.connect == Connection::rdma_cm) {}
+        by_manager_(settings_.verbs.connect == Connection::rdma_cm) {}
 
   std::string lines() const {
     const bool sockets = is_socket(settings_.transport);
@@ -60,7 +60,7 @@ class Reproduction {
 
   /// In bits a second.
   std::optional<double> pace() const {
-    const auto rate = parse_rate(settings_.rate);
+    const auto rate = parse_rate(settings_.load.rate);
     if (!rate) return std::nullopt;
     return rate->per_second * (rate->in_bits ? 1 : 8 * static_cast<double>(settings_.size));
   }
@@ -90,7 +90,7 @@ class Reproduction {
     if (key_.has_ports()) {
       add(words, "--flow_label", key_.src_port - roce_port_base);
     } else {
-      add(words, "--flow_label", unless_it_is(0, settings_.flow_label));
+      add(words, "--flow_label", unless_it_is(0, settings_.verbs.flow_label));
     }
     // rdma_cm finds the port by its address.
     if (initiates)
@@ -104,22 +104,22 @@ class Reproduction {
       add(words, "-T", traffic_class(own));
     } else {
       auto gid = used(own, "gid_index");
-      if (!gid) gid = settings_.gid_index;
+      if (!gid) gid = settings_.verbs.gid_index;
       if (!gid) gid = own.gid_index;
       // On InfiniBand, -x adds a global header.
-      if (own.link_layer == "RoCE" || settings_.gid_index) add(words, "-x", gid);
+      if (own.link_layer == "RoCE" || settings_.verbs.gid_index) add(words, "-x", gid);
       add(words, "--pkey_index", used(own, "pkey_index"));
       add(words, "--tclass", traffic_class(own));
     }
     if (settings_.transport != Transport::rc)
       words.insert(words.end(), {"-c", settings_.transport == Transport::uc ? "UC" : "UD"});
     // Both tools take the smaller MTU of the two ports by themselves.
-    add(words, "-m", settings_.mtu);
-    add(words, "-S", unless_it_is(0, settings_.service_level));
+    add(words, "-m", settings_.verbs.mtu);
+    add(words, "-S", unless_it_is(0, settings_.verbs.service_level));
     if (settings_.transport != Transport::rc) return;
     const auto timeout = used(client_, "qp_timeout");
-    add(words, "-u", timeout ? timeout : settings_.qp_timeout);
-    add(words, "--retry_count", unless_it_is(7, settings_.retries));
+    add(words, "-u", timeout ? timeout : settings_.verbs.qp_timeout);
+    add(words, "--retry_count", unless_it_is(7, settings_.verbs.retries));
   }
 
   void add_messages(Strings& words) const {
@@ -139,15 +139,15 @@ class Reproduction {
   /// An automatic depth is left out. It is one flow's part of its NIC's, and would slow it alone.
   void add_tuning(Strings& words) const {
     if (settings_.op == Operation::read || is_atomic(settings_.op))
-      add(words, "-o", settings_.outstanding_reads);
-    if (!settings_.relaxed_ordering) words.emplace_back("--disable_pcie_relaxed");
-    if (settings_.huge_pages) words.emplace_back("--use_hugepages");
-    if (settings_.region_per_qp) words.emplace_back("--mr_per_qp");
+      add(words, "-o", settings_.verbs.outstanding_reads);
+    if (!settings_.verbs.relaxed_ordering) words.emplace_back("--disable_pcie_relaxed");
+    if (settings_.buffers.huge_pages) words.emplace_back("--use_hugepages");
+    if (settings_.buffers.region_per_qp) words.emplace_back("--mr_per_qp");
     if (is_send(settings_.op) && effective_(server_.rank, "srq") == "true")
       words.emplace_back("--use-srq");
     if (timed_) return;
     add(words, "-t", settings_.depth);
-    if (settings_.depth || settings_.signal_interval)
+    if (settings_.depth || settings_.verbs.signal_interval)
       add(words, "-Q", used(client_, "signal_interval"));
     if (const auto bits = pace(); bits && !is_atomic(settings_.op))
       words.insert(words.end(),
@@ -181,10 +181,12 @@ class Reproduction {
           std::llround(bits.value_or(0) / static_cast<double>(parallel().value_or(1))));
     add(words, "-P", parallel());
     add(words, "-S", traffic_class(client_));
-    add(words, "-w", settings_.send_buffer ? settings_.send_buffer : settings_.receive_buffer);
-    if (!settings_.congestion_control.empty())
-      words.insert(words.end(), {"-C", settings_.congestion_control});
-    if (settings_.zero_copy) words.emplace_back("-Z");
+    add(words, "-w",
+        settings_.socket.send_buffer ? settings_.socket.send_buffer
+                                     : settings_.socket.receive_buffer);
+    if (!settings_.socket.congestion_control.empty())
+      words.insert(words.end(), {"-C", settings_.socket.congestion_control});
+    if (settings_.socket.zero_copy) words.emplace_back("-Z");
     add(words, "-p", listening_port());
     if (key_.has_ports()) words.insert(words.end(), {"--cport", std::to_string(key_.src_port)});
     return words;

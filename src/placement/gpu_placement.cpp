@@ -26,7 +26,7 @@ bool any_workload(const Scenario& scenario, bool (*is_meant)(const WorkloadSetti
 /// The memory of the ends that this rank is, in any round; host memory for one that it is not.
 WorkloadSettings as_seen_by(const EndpointTable& table, Rank self, const Workload& workload) {
   WorkloadSettings settings = workload.settings;
-  settings.src_memory = settings.dst_memory = Memory::host;
+  settings.buffers.src_memory = settings.buffers.dst_memory = Memory::host;
   const auto rounds = rounds_of(table, workload);
   bool initiates = false;
   bool is_target = false;
@@ -35,8 +35,8 @@ WorkloadSettings as_seen_by(const EndpointTable& table, Rank self, const Workloa
     initiates = initiates || !flows.targets(self).empty();
     is_target = is_target || !flows.sources(self).empty();
   }
-  if (initiates) settings.src_memory = memory_at(workload.settings, true);
-  if (is_target) settings.dst_memory = memory_at(workload.settings, false);
+  if (initiates) settings.buffers.src_memory = memory_at(workload.settings, true);
+  if (is_target) settings.buffers.dst_memory = memory_at(workload.settings, false);
   return settings;
 }
 

@@ -92,7 +92,7 @@ class Preflight {
     for (const Endpoint& each : header_.endpoints)
       context.try_emplace(each.rail, CheckContext{run_, host_facts_, header_.endpoints});
     for (auto& [rail, its] : context)
-      its.service_level = static_cast<int>(first_verbs_settings(scenario_).service_level);
+      its.service_level = static_cast<int>(first_verbs_settings(scenario_).verbs.service_level);
     for (const auto& [rail, counts] : kinds)
       context.at(rail).usual_gid_kind = commonest(counts).value_or("");
     for (const auto& [rail, counts] : partitions)
@@ -175,8 +175,8 @@ class Preflight {
       return CheckResult{Verdict::skipped, CheckReason::huge_pages_unknown};
     const bool has_reserve = whole_number(reserved) > 0;
     const bool wanted = std::ranges::any_of(scenario_.cases, [](const Case& each) {
-      return std::ranges::any_of(each.workloads,
-                                 [](const Workload& one) { return one.settings.huge_pages; });
+      return std::ranges::any_of(
+          each.workloads, [](const Workload& one) { return one.settings.buffers.huge_pages; });
     });
     if (wanted && !has_reserve) return CheckResult{Verdict::fail, CheckReason::huge_pages_wanted};
     if (!has_reserve && transparent == "never")

@@ -212,10 +212,10 @@ void Recorder::report_judged_cases() {
 void Recorder::end_trial(const WindowRecord& window) {
   const auto& workloads = scenario_.cases[window.case_id].workloads;
   const auto searching = std::ranges::find_if(
-      workloads, [](const Workload& each) { return !each.settings.search_loss.empty(); });
+      workloads, [](const Workload& each) { return !each.settings.load.search_loss.empty(); });
   const TrialRecord trial =
       judge_trial(tally_->workloads()[searching - workloads.begin()],
-                  parse_share(searching->settings.search_loss), offered_gbps_);
+                  parse_share(searching->settings.load.search_loss), offered_gbps_);
   file_.append(std::vector{trial});
   file_.commit();
   open_case(window.case_id).tally.add(trial);

@@ -22,10 +22,11 @@ void make_tiny(Case& retest) {
   tiny.size = tiny_size;
   tiny.measure = Measure::latency;
   tiny.depth = tiny.qps = 1;
-  tiny.batch = tiny.signal_interval = tiny.working_set = tiny.inline_size = std::nullopt;
-  tiny.validate = tiny.lockstep = tiny.zero_copy = false;
-  tiny.rate = tiny.total_rate = "unpaced";
-  tiny.burst_on = tiny.burst_off = tiny.start_delay = 0;
+  tiny.batch = tiny.verbs.signal_interval = tiny.buffers.working_set = tiny.verbs.inline_size =
+      std::nullopt;
+  tiny.validate = tiny.load.lockstep = tiny.socket.zero_copy = false;
+  tiny.load.rate = tiny.load.total_rate = "unpaced";
+  tiny.load.burst_on = tiny.load.burst_off = tiny.load.start_delay = 0;
   retest.workloads[0].settings = tiny;
   retest.window.iterations = 8;
   retest.window.warmup = retest.window.cooldown = 0;
@@ -33,10 +34,10 @@ void make_tiny(Case& retest) {
 
 /// Small messages, since a large one leaves at the link's rate however it is paced.
 void make_paced(WorkloadSettings& settings, double gbps) {
-  settings.rate = format_rate(Rate{gbps * 1e9, true});
-  settings.total_rate = "unpaced";
+  settings.load.rate = format_rate(Rate{gbps * 1e9, true});
+  settings.load.total_rate = "unpaced";
   settings.size = std::min(settings.size, paced_size);
-  settings.zero_copy = false;
+  settings.socket.zero_copy = false;
 }
 
 Case retest_of(const Case& current, const RetestPlan& plan) {

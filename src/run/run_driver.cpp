@@ -241,7 +241,7 @@ class RunDriver {
         header.workloads.push_back({id, position++, name, pattern_name(settings),
                                     settings.transport, mixed ? Operation::mix : settings.op,
                                     mixed ? std::nullopt : std::optional(settings.size),
-                                    settings.rails, settings.bidirectional,
+                                    settings.pattern.rails, settings.pattern.bidirectional,
                                     settings_record(each.window, settings), settings.measure,
                                     describe_load(each.window, settings), memory_at(settings, true),
                                     memory_at(settings, false)});

@@ -44,7 +44,7 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
   for (const WorkloadRecord& record : header.workloads) {
     AllSettings all = read_settings_record(record.settings);
     SettingOrigins origins;
-    const bool only_has_to_work = all.workload.expect == Expect::works;
+    const bool only_has_to_work = all.workload.limits.expect == Expect::works;
     TestDraft& test = named(draft.tests, header.cases[record.case_id].test);
     for (const SettingLevel* layer :
          {&draft.overrides, &test.overrides, &workload_of(draft, header, record).overrides}) {

@@ -83,7 +83,7 @@ Strings add_baselines(std::vector<Case>& cases) {
       idle.insert(each.workloads[0].origins.of("victim") +
                   " has no effect, since the test has no workload that congests");
     } else if (!alone.workloads.empty() && !each.skipped()) {
-      for (Workload& workload : alone.workloads) workload.settings.max_impact.reset();
+      for (Workload& workload : alone.workloads) workload.settings.limits.max_impact.reset();
       const auto [entry, is_new] =
           baselines.emplace(identity_of(alone), static_cast<std::int32_t>(all.size()));
       if (is_new) {

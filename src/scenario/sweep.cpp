@@ -357,8 +357,8 @@ class Expander {
       }
       auto& settings = all.workload;
       if (settings.transport == Transport::automatic) settings.transport = automatic_;
-      if (settings.rails == Rails::automatic)
-        settings.rails = pattern_kind(settings.pattern).default_rails;
+      if (settings.pattern.rails == Rails::automatic)
+        settings.pattern.rails = pattern_kind(settings.pattern.name).default_rails;
       if (settings.transport == Transport::nccl && !sets(resolved.winners[index], "op"))
         settings.op =
             sets(resolved.winners[index], "pattern") ? Operation::send : Operation::all_reduce;
@@ -400,7 +400,7 @@ class Expander {
     SettingOrigins origins;
     for (const auto* winner : winners) {
       const Setting& setting = *winner->setting;
-      if (setting.is_expectation && all.workload.expect != Expect::automatic) {
+      if (setting.is_expectation && all.workload.limits.expect != Expect::automatic) {
         setting.field.set(all, setting.field.get(defaults_));
         unjudged_.insert(winner);
       } else if (has_effect(setting, all)) {

@@ -9,30 +9,21 @@
 namespace fabricmark {
 namespace binding {
 
-template <class T>
-Scope scope_of(T RunSettings::*) {
-  return Scope::run;
-}
-template <class T>
-Scope scope_of(T WindowSettings::*) {
-  return Scope::test;
-}
-template <class T>
-Scope scope_of(T WorkloadSettings::*) {
-  return Scope::workload;
+/// Finds the struct that has this member.
+template <class T, class Group>
+auto& member_of(auto& all, T Group::*member) {
+  auto& workload = all.workload;
+  constexpr bool is_const = std::is_const_v<std::remove_reference_t<decltype(all)>>;
+  return std::get<std::conditional_t<is_const, const Group, Group>&>(std::tie(
+             all.run, all.window, workload, workload.pattern, workload.load, workload.limits,
+             workload.buffers, workload.qos, workload.verbs, workload.socket, workload.gpu)).*
+         member;
 }
 
-template <class T>
-auto& member_of(auto& all, T RunSettings::*member) {
-  return all.run.*member;
-}
-template <class T>
-auto& member_of(auto& all, T WindowSettings::*member) {
-  return all.window.*member;
-}
-template <class T>
-auto& member_of(auto& all, T WorkloadSettings::*member) {
-  return all.workload.*member;
+template <class T, class Group>
+Scope scope_of(T Group::*) {
+  if (std::is_same_v<Group, RunSettings>) return Scope::run;
+  return std::is_same_v<Group, WindowSettings> ? Scope::test : Scope::workload;
 }
 
 template <class T>
@@ -60,7 +51,7 @@ Value value_of(const T& member) {
 
 }  // namespace binding
 
-/// The Field for a member of RunSettings, WindowSettings or WorkloadSettings.
+/// Makes the Field for a member of any struct of settings.
 template <auto Member>
 Field field() {
   using namespace binding;

@@ -8,8 +8,6 @@
 namespace fabricmark {
 namespace {
 
-using Load = WorkloadSettings;
-
 std::optional<SettingConflict> check_memory(const Workload& workload) {
   const WorkloadSettings& settings = workload.settings;
   // Where auto has led to TCP, it is the machine that lacks something.
@@ -18,12 +16,12 @@ std::optional<SettingConflict> check_memory(const Workload& workload) {
                            fmt::format("{} has only host memory; use transport rc, uc or ud",
                                        name_of(settings.transport))};
   }
-  if (settings.inline_size > 0 && sends_from_gpu(settings))
+  if (settings.verbs.inline_size > 0 && sends_from_gpu(settings))
     return SettingConflict{{"inline"},
                            "the CPU cannot copy from GPU memory into a request; remove it"};
-  if (settings.huge_pages && !uses_memory(settings, Memory::host))
+  if (settings.buffers.huge_pages && !uses_memory(settings, Memory::host))
     return SettingConflict{{"huge_pages"}, "is for host memory, which neither end has; remove it"};
-  if (settings.lockstep && settings.srq == true &&
+  if (settings.load.lockstep && settings.verbs.srq == true &&
       memory_at(settings, true) != memory_at(settings, false)) {
     return SettingConflict{{"srq"},
                            "in lock-step it would mix the two ends' memories; turn it off"};
@@ -37,13 +35,13 @@ std::optional<SettingConflict> check_transport(const WorkloadSettings& settings)
     return SettingConflict{
         {"size"}, fmt::format("{} sums floats; make size a multiple of 4", name_of(settings.op))};
   }
-  if (follows_pattern(settings) && settings.pattern == "uniform_random") {
+  if (follows_pattern(settings) && settings.pattern.name == "uniform_random") {
     return SettingConflict{
         {"pattern"},
         "NCCL needs to know each message's source beforehand, which uniform_random "
         "does not tell; use permutation or all_to_all"};
   }
-  if (settings.transport == Transport::gpu_copy && settings.group == Grouping::rail)
+  if (settings.transport == Transport::gpu_copy && settings.gpu.group == Grouping::rail)
     return SettingConflict{{"group"}, "copies do not use rails; choose host or all"};
   if (settings.validate && settings.depth > 1)
     return SettingConflict{{"depth"},
@@ -76,26 +74,26 @@ std::vector<Setting> gpu_settings() {
        .help = "How long CUDA may take to start, and NCCL to connect. auto is 3 minutes, and for "
                "NCCL 0.1 s more for each member and 0.5 s for each peer of a send or receive."},
       {.name = "memory",
-       .field = field<&Load::memory>(),
+       .field = field<&BufferSettings::memory>(),
        .kind = Kind::choice,
        .fallback = "host",
        .choices = {"host", "gpu", "pinned"},
        .help = "Where a verbs workload's buffers are. gpu is GPUDirect RDMA; pinned is host memory "
                "that CUDA has pinned."},
       {.name = "src_memory",
-       .field = field<&Load::src_memory>(),
+       .field = field<&BufferSettings::src_memory>(),
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Memory>(),
        .help = "The same for initiators alone; auto follows memory."},
       {.name = "dst_memory",
-       .field = field<&Load::dst_memory>(),
+       .field = field<&BufferSettings::dst_memory>(),
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Memory>(),
        .help = "The same for targets alone."},
       {.name = "registration",
-       .field = field<&Load::registration>(),
+       .field = field<&BufferSettings::registration>(),
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Registration>(),
@@ -103,7 +101,7 @@ std::vector<Setting> gpu_settings() {
        .help = "How GPU memory is registered with the NIC; auto tries Data Direct, then dma-buf, "
                "then nvidia-peermem."},
       {.name = "group",
-       .field = field<&Load::group>(),
+       .field = field<&GpuSettings::group>(),
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Grouping>(),
@@ -111,7 +109,7 @@ std::vector<Setting> gpu_settings() {
        .help = "Which GPUs work together: all, or those of each host or rail, with the groups "
                "running at once. auto is all for nccl and host for gpu_copy."},
       {.name = "copier",
-       .field = field<&Load::copier>(),
+       .field = field<&GpuSettings::copier>(),
        .kind = Kind::choice,
        .fallback = "engine",
        .choices = all_names<Copier>(),

@@ -16,7 +16,7 @@ namespace fabricmark {
 bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings& settings) {
   const bool counts_bytes = is_socket(settings.transport) && is_plain(window, settings);
   return !counts_bytes && !runs_on_gpus(settings.transport) && !window.iterations &&
-         !is_paced(settings) && !pattern_kind(settings.pattern).scatters;
+         !is_paced(settings) && !pattern_kind(settings.pattern.name).scatters;
 }
 
 std::optional<SettingConflict> check_in_flight(const WindowSettings& window,

@@ -52,7 +52,7 @@ std::optional<SettingConflict> check_kind(const WorkloadSettings& settings,
         {"mix", "size"},
         fmt::format("{} works on 8 bytes, not {}; set size to 8", op, format_bytes(kind.size))};
   }
-  if (const auto mtu = settings.mtu.value_or(largest_mtu);
+  if (const auto mtu = settings.verbs.mtu.value_or(largest_mtu);
       settings.transport == Transport::ud && kind.size > mtu) {
     return SettingConflict{
         {"mix", "size"},
@@ -72,7 +72,7 @@ std::optional<SettingConflict> check_kind(const WorkloadSettings& settings,
         {"measure"},
         fmt::format("{} is a round trip in itself and has no pingpong; measure latency", op)};
   }
-  if (settings.lockstep && !reaches_target) {
+  if (settings.load.lockstep && !reaches_target) {
     return SettingConflict{{"lockstep"},
                            fmt::format("a target cannot wait for a {}; use writes or sends", op)};
   }
@@ -81,27 +81,27 @@ std::optional<SettingConflict> check_kind(const WorkloadSettings& settings,
 
 std::optional<SettingConflict> check_load(const WindowSettings& window,
                                           const WorkloadSettings& settings) {
-  if (pattern_kind(settings.pattern).has_list && settings.flows.empty()) {
+  if (pattern_kind(settings.pattern.name).has_list && settings.pattern.flows.empty()) {
     return SettingConflict{{"pattern"},
                            "explicit needs its flows; list them, as in --flow-list '0->1,2->1'"};
   }
-  if (parse_rate(settings.rate) && parse_rate(settings.total_rate))
+  if (parse_rate(settings.load.rate) && parse_rate(settings.load.total_rate))
     return SettingConflict{{"total_rate"}, "rate is set too; keep one of them"};
-  if ((settings.burst_on == 0) != (settings.burst_off == 0))
+  if ((settings.load.burst_on == 0) != (settings.load.burst_off == 0))
     return SettingConflict{{"burst_on", "burst_off"},
                            "bursts need both burst_on and burst_off; set the other too"};
-  if (!window.iterations && settings.start_delay >= window.duration) {
+  if (!window.iterations && settings.load.start_delay >= window.duration) {
     return SettingConflict{
         {"start_delay"},
         fmt::format("leaves nothing of a window of {}; lower it, or raise duration",
                     format_duration(window.duration))};
   }
-  if (!settings.lockstep) return std::nullopt;
+  if (!settings.load.lockstep) return std::nullopt;
   if (is_lossy(settings.transport))
     return SettingConflict{{"lockstep"},
                            "cannot wait for messages that may be lost; use transport rc or tcp"};
-  if (settings.measure != Measure::bandwidth || is_paced(settings) || settings.burst_on > 0 ||
-      settings.threads > 1 || settings.depth > 1 || pattern_kind(settings.pattern).scatters) {
+  if (settings.measure != Measure::bandwidth || is_paced(settings) || settings.load.burst_on > 0 ||
+      settings.threads > 1 || settings.depth > 1 || pattern_kind(settings.pattern.name).scatters) {
     return SettingConflict{
         {"lockstep"},
         "sets its own pace on one thread; remove measure, rates, bursts, threads and "
@@ -112,13 +112,13 @@ std::optional<SettingConflict> check_load(const WindowSettings& window,
 
 std::optional<SettingConflict> check_search(const WindowSettings& window,
                                             const WorkloadSettings& settings) {
-  if (settings.search_loss.empty()) return std::nullopt;
+  if (settings.load.search_loss.empty()) return std::nullopt;
   if (!is_lossy(settings.transport))
     return SettingConflict{
         {"search_loss"},
         fmt::format("{} loses nothing; use transport udp, ud or uc", name_of(settings.transport))};
-  if (window.iterations || parse_rate(settings.total_rate) || settings.burst_on > 0 ||
-      settings.pattern == "pairs" || settings.rounds > 1) {
+  if (window.iterations || parse_rate(settings.load.total_rate) || settings.load.burst_on > 0 ||
+      settings.pattern.name == "pairs" || settings.pattern.rounds > 1) {
     return SettingConflict{
         {"search_loss"},
         "needs one steady set of flows for a duration; remove iterations, total_rate, "
@@ -131,7 +131,7 @@ std::optional<SettingConflict> check_soak(const WindowSettings& window,
                                           const WorkloadSettings& settings) {
   constexpr std::int64_t most_windows = 1'000'000;
   if (window.soak == 0) return std::nullopt;
-  if (window.iterations || window.repeat > 1 || !settings.search_loss.empty())
+  if (window.iterations || window.repeat > 1 || !settings.load.search_loss.empty())
     return SettingConflict{{"soak"},
                            "repeats one window of a fixed duration; remove iterations, repeat and "
                            "search_loss"};
@@ -144,36 +144,36 @@ std::optional<SettingConflict> check_soak(const WindowSettings& window,
 }
 
 std::optional<SettingConflict> check_tuning(const WorkloadSettings& settings) {
-  if (settings.traffic_class && (settings.dscp || settings.ecn))
+  if (settings.qos.traffic_class && (settings.qos.dscp || settings.qos.ecn))
     return SettingConflict{{"dscp", "ecn"},
                            "traffic_class sets the whole byte already; keep one of them"};
-  if (settings.srq == true && settings.transport == Transport::uc)
+  if (settings.verbs.srq == true && settings.transport == Transport::uc)
     return SettingConflict{{"srq"}, "UC has no shared receive queues; use transport rc or ud"};
-  if (settings.connect == Connection::rdma_cm) {
+  if (settings.verbs.connect == Connection::rdma_cm) {
     if (is_lossy(settings.transport))
       return SettingConflict{{"connect"},
                              "rdma_cm connects only RC here; use transport rc, or connect direct"};
-    if (settings.ece == true || settings.gid_index || settings.pkey)
+    if (settings.verbs.ece == true || settings.verbs.gid_index || settings.verbs.pkey)
       return SettingConflict{
           {"ece", "gid_index", "pkey"},
           "rdma_cm decides this by the IP address; remove it, or connect direct"};
   }
-  if (settings.depth && settings.signal_interval > settings.depth) {
+  if (settings.depth && settings.verbs.signal_interval > settings.depth) {
     return SettingConflict{
         {"signal_interval"},
         fmt::format("is above the depth of {}, so the queue would fill unsignalled; lower it",
                     *settings.depth)};
   }
-  if (settings.signal_interval > 1 &&
-      (settings.measure != Measure::bandwidth || settings.lockstep)) {
+  if (settings.verbs.signal_interval > 1 &&
+      (settings.measure != Measure::bandwidth || settings.load.lockstep)) {
     return SettingConflict{{"signal_interval"},
                            "a timed operation needs its own completion; remove it"};
   }
-  if (settings.working_set && settings.validate)
+  if (settings.buffers.working_set && settings.validate)
     return SettingConflict{
         {"working_set"},
         "validate gives each message in flight a slot of its own; remove one of them"};
-  if (settings.working_set && settings.working_set < largest_message(settings)) {
+  if (settings.buffers.working_set && settings.buffers.working_set < largest_message(settings)) {
     return SettingConflict{{"working_set"},
                            fmt::format("is smaller than a message of {}; raise it",
                                        format_bytes(largest_message(settings)))};
@@ -202,7 +202,7 @@ void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins) {
 std::string why_illegal_together(const std::vector<Workload>& workloads) {
   int searches = 0;
   for (const Workload& workload : workloads) {
-    if (!workload.settings.search_loss.empty() && ++searches > 1)
+    if (!workload.settings.load.search_loss.empty() && ++searches > 1)
       return workload.origins.of("search_loss") +
              ": only one workload of a test can search; set it for one of them";
   }
@@ -219,7 +219,7 @@ std::string why_illegal(const WindowSettings& window, const Workload& workload) 
   if (!conflict) conflict = check_tuning(workload.settings);
   if (!conflict) conflict = check_in_flight(window, workload.settings);
   if (!conflict) conflict = check_gpu_settings(workload);
-  if (!conflict && workload.settings.zero_copy && !is_plain(window, workload.settings))
+  if (!conflict && workload.settings.socket.zero_copy && !is_plain(window, workload.settings))
     conflict = SettingConflict{
         {"zero_copy"},
         "is for a plain stream; remove it, or measure, mix, rates, iterations and validate"};

@@ -121,7 +121,7 @@ Strings setting_names() {
 
 bool has_effect(const Setting& setting, const AllSettings& all) {
   const WorkloadSettings& workload = all.workload;
-  const PatternKind& pattern = pattern_kind(workload.pattern);
+  const PatternKind& pattern = pattern_kind(workload.pattern.name);
   const bool undecided = workload.transport == Transport::automatic;
   if (is_idle_on_gpus(setting, workload)) return false;
   switch (setting.needs) {
@@ -135,10 +135,11 @@ bool has_effect(const Setting& setting, const AllSettings& all) {
       return is_verbs(workload.transport) && uses_memory(workload, Memory::gpu);
     case Precondition::groups: return !follows_pattern(workload);
     case Precondition::copies: return workload.transport == Transport::gpu_copy;
-    case Precondition::pace: return is_paced(workload) || !workload.search_loss.empty();
+    case Precondition::pace: return is_paced(workload) || !workload.load.search_loss.empty();
     case Precondition::pairs: return pattern.has_schedule;
     case Precondition::bandwidth: return workload.measure == Measure::bandwidth;
-    case Precondition::timed: return workload.measure != Measure::bandwidth || workload.lockstep;
+    case Precondition::timed:
+      return workload.measure != Measure::bandwidth || workload.load.lockstep;
     case Precondition::validated: return workload.validate;
     case Precondition::victim: return workload.victim;
     case Precondition::sockets: return undecided || is_socket(workload.transport);

@@ -17,7 +17,6 @@ namespace {
 
 using Run = RunSettings;
 using Window = WindowSettings;
-using Load = WorkloadSettings;
 
 Setting limit(std::string name, Field tied, Kind kind, Precondition needs, std::string help) {
   return {.name = std::move(name),
@@ -99,7 +98,7 @@ std::vector<Setting> cluster_settings() {
 std::vector<Setting> study_settings() {
   return {
       {.name = "schedule",
-       .field = field<&Load::schedule>(),
+       .field = field<&PatternSettings::schedule>(),
        .kind = Kind::choice,
        .fallback = "full",
        .choices = all_names<Schedule>(),
@@ -108,12 +107,12 @@ std::vector<Setting> study_settings() {
            "Which pairs meet: full is all; quick gives each endpoint two or three partners, near "
            "and far, in six rounds; uplinks sends every flow to another switch, in three."},
       {.name = "host_slice",
-       .field = field<&Load::host_slice>(),
+       .field = field<&PatternSettings::host_slice>(),
        .kind = Kind::text,
        .help = "Only these hosts take part, of all in a seeded order: 0-20% and 20-100% share "
                "none. A cut leaves two hosts on each side."},
       {.name = "victim",
-       .field = field<&Load::victim>(),
+       .field = field<&WorkloadSettings::victim>(),
        .kind = Kind::flag,
        .fallback = "false",
        .help = "Run this workload alone first, and report how much the test's other workloads slow "
@@ -124,45 +123,49 @@ std::vector<Setting> study_settings() {
 std::vector<Setting> expect_settings() {
   return {
       {.name = "expect",
-       .field = field<&Load::expect>(),
+       .field = field<&LimitSettings::expect>(),
        .kind = Kind::choice,
        .fallback = "auto",
        .choices = all_names<Expect>(),
        .help = "What is judged: auto is the limits below and the default floors; works is only "
                "that every endpoint has flows, and that they work; none turns limits and blame "
                "off. In a file it may be an object of the keys below."},
-      limit("min_gbps", field<&Load::min_gbps>(), Kind::gbps, Precondition::bandwidth,
+      limit("min_gbps", field<&LimitSettings::min_gbps>(), Kind::gbps, Precondition::bandwidth,
             "The floor for each flow, or where flows share a NIC, for that NIC's total. For NCCL, "
             "each group's bus bandwidth; for gpu_copy, each copy's rate."),
-      limit("min_tx_gbps", field<&Load::min_tx_gbps>(), Kind::gbps, Precondition::bandwidth,
-            "The floor for what each transmitting endpoint sends."),
-      limit("min_rx_gbps", field<&Load::min_rx_gbps>(), Kind::gbps, Precondition::bandwidth,
-            "The floor for what each receiving endpoint gets."),
-      limit("min_total_gbps", field<&Load::min_total_gbps>(), Kind::gbps, Precondition::bandwidth,
-            "The floor for the sum of all flows."),
-      limit("min_share", field<&Load::min_share>(), Kind::percent, Precondition::bandwidth,
+      limit("min_tx_gbps", field<&LimitSettings::min_tx_gbps>(), Kind::gbps,
+            Precondition::bandwidth, "The floor for what each transmitting endpoint sends."),
+      limit("min_rx_gbps", field<&LimitSettings::min_rx_gbps>(), Kind::gbps,
+            Precondition::bandwidth, "The floor for what each receiving endpoint gets."),
+      limit("min_total_gbps", field<&LimitSettings::min_total_gbps>(), Kind::gbps,
+            Precondition::bandwidth, "The floor for the sum of all flows."),
+      limit("min_share", field<&LimitSettings::min_share>(), Kind::percent, Precondition::bandwidth,
             "As min_gbps, as a share of the expected ceiling."),
-      limit("min_tx_share", field<&Load::min_tx_share>(), Kind::percent, Precondition::bandwidth,
-            "As min_tx_gbps, likewise."),
-      limit("min_rx_share", field<&Load::min_rx_share>(), Kind::percent, Precondition::bandwidth,
-            "As min_rx_gbps, likewise."),
-      limit("min_fairness", field<&Load::min_fairness>(), Kind::ratio, Precondition::bandwidth,
+      limit("min_tx_share", field<&LimitSettings::min_tx_share>(), Kind::percent,
+            Precondition::bandwidth, "As min_tx_gbps, likewise."),
+      limit("min_rx_share", field<&LimitSettings::min_rx_share>(), Kind::percent,
+            Precondition::bandwidth, "As min_rx_gbps, likewise."),
+      limit("min_fairness", field<&LimitSettings::min_fairness>(), Kind::ratio,
+            Precondition::bandwidth,
             "The floor for Jain's index over the flows, which is 1 when all are equal."),
-      latency_limit<&Load::max_mean_us>("max_mean_us",
-                                        "mean latency; of a pingpong, the whole round trip"),
-      latency_limit<&Load::max_p50_us>("max_p50_us", "median latency"),
-      latency_limit<&Load::max_p99_us>("max_p99_us", "99th percentile"),
-      latency_limit<&Load::max_p999_us>("max_p999_us", "99.9th percentile"),
-      latency_limit<&Load::max_latency_us>("max_latency_us", "longest latency"),
-      limit("max_stall_us", field<&Load::max_stall_us>(), Kind::micros, Precondition::nothing,
+      latency_limit<&LimitSettings::max_mean_us>(
+          "max_mean_us", "mean latency; of a pingpong, the whole round trip"),
+      latency_limit<&LimitSettings::max_p50_us>("max_p50_us", "median latency"),
+      latency_limit<&LimitSettings::max_p99_us>("max_p99_us", "99th percentile"),
+      latency_limit<&LimitSettings::max_p999_us>("max_p999_us", "99.9th percentile"),
+      latency_limit<&LimitSettings::max_latency_us>("max_latency_us", "longest latency"),
+      limit("max_stall_us", field<&LimitSettings::max_stall_us>(), Kind::micros,
+            Precondition::nothing,
             "The limit on the longest time in which a flow completed nothing."),
-      limit("max_loss", field<&Load::max_loss>(), Kind::percent, Precondition::lossy,
+      limit("max_loss", field<&LimitSettings::max_loss>(), Kind::percent, Precondition::lossy,
             "The limit on the share of its messages that a flow loses."),
-      limit("min_checked", field<&Load::min_checked>(), Kind::percent, Precondition::validated,
+      limit("min_checked", field<&LimitSettings::min_checked>(), Kind::percent,
+            Precondition::validated,
             "The floor for the share of each flow's bytes that were checked. Damage always fails."),
-      limit("max_impact", field<&Load::max_impact>(), Kind::ratio, Precondition::victim,
+      limit("max_impact", field<&LimitSettings::max_impact>(), Kind::ratio, Precondition::victim,
             "The limit on a victim's slowdown, of the mean and of p99."),
-      limit("max_counters", field<&Load::max_counters>(), Kind::mapping, Precondition::nothing,
+      limit("max_counters", field<&LimitSettings::max_counters>(), Kind::mapping,
+            Precondition::nothing,
             "How far a counter of any port may move in a case, by its name or its meaning, such as "
             "link_error=0 or np_cnp_sent=1000."),
       {.name = "blame",
@@ -213,11 +216,11 @@ void check_verdict_settings(const RunSettings& run, const SettingOrigins& origin
 }
 
 void check_verdict_settings(const WorkloadSettings& settings, const SettingOrigins& origins) {
-  if (!settings.host_slice.empty())
-    at_place(origins.of("host_slice"), [&] { return parse_slice(settings.host_slice); });
-  if (settings.min_fairness > 1)
+  if (!settings.pattern.host_slice.empty())
+    at_place(origins.of("host_slice"), [&] { return parse_slice(settings.pattern.host_slice); });
+  if (settings.limits.min_fairness > 1)
     throw InputError(origins.of("min_fairness") + ": Jain's index is at most 1; write it like 0.9");
-  for (const auto& [name, most] : settings.max_counters) {
+  for (const auto& [name, most] : settings.limits.max_counters) {
     if (at_place(origins.of("max_counters"), [text = most] { return parse_count(text); }) < 0)
       throw InputError(fmt::format("{}: no count is as low as {}; write 0 or more",
                                    origins.of("max_counters"), most));

@@ -53,7 +53,8 @@ std::int64_t qps_per_flow(const WorkloadSettings& settings, std::optional<double
   const auto needed = qps_to_fill(fastest_gbps.value_or(0));
   // Traffic that is mixed, paced or tuned by hand is not just meant to fill the link.
   const bool is_bulk = settings.mix.empty() && settings.size >= large_message && !settings.depth &&
-                       !settings.working_set && !is_paced(settings) && !settings.lockstep;
+                       !settings.buffers.working_set && !is_paced(settings) &&
+                       !settings.load.lockstep;
   const bool streams = settings.transport == Transport::rc &&
                        settings.measure == Measure::bandwidth && (is_bulk || reads(settings));
   // In a dense pattern the many flows make up for it.

@@ -98,7 +98,7 @@ void check_gpu_workload(const WorkloadSettings& settings, const ChosenNic& nic) 
   }
   open_gpu(*nic.gpu.ordinal);
   if (settings.transport == Transport::nccl) nccl_version();
-  if (uses_memory(settings, Memory::gpu)) find_gpu_route(nic, settings.registration);
+  if (uses_memory(settings, Memory::gpu)) find_gpu_route(nic, settings.buffers.registration);
 }
 
 GpuReadiness gpu_readiness(const ChosenNic& nic) {
@@ -110,7 +110,7 @@ GpuReadiness gpu_readiness(const ChosenNic& nic) {
     if (!paired.ordinal) return {.problem = paired.problem};
     const GpuInfo& gpu = list_gpus().at(*paired.ordinal);
     found = {gpu.pci_address, gpu.name, paired.pairing, gpu.integrated};
-    check_gpu_workload({.transport = Transport::rc, .memory = Memory::gpu}, alone[0]);
+    check_gpu_workload({.transport = Transport::rc, .buffers = {.memory = Memory::gpu}}, alone[0]);
     found.registration = name_of(find_gpu_route(alone[0], Registration::automatic));
   } catch (const Error& error) {
     found.problem = error.what();

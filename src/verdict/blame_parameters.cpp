@@ -13,8 +13,8 @@ namespace fabricmark {
 namespace {
 
 double loss_limit_of(const WorkloadSettings& settings) {
-  return settings.max_loss.value_or(settings.transport == Transport::rc ? threshold::rc_loss
-                                                                        : threshold::other_loss);
+  return settings.limits.max_loss.value_or(
+      settings.transport == Transport::rc ? threshold::rc_loss : threshold::other_loss);
 }
 
 /// Workers that take turns on a core are the limit long before one of them is busy all the time.
@@ -46,8 +46,8 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked,
   if (parameters.timed) {
     parameters.slow_below = threshold::behind;
     parameters.fails_below = 0;
-    if (settings.max_p50_us > 0)
-      parameters.floor = parameters.failing_floor = 1 / *settings.max_p50_us;
+    if (settings.limits.max_p50_us > 0)
+      parameters.floor = parameters.failing_floor = 1 / *settings.limits.max_p50_us;
   } else if (settings.size < large_message || settings.validate) {
     parameters.fails_below = threshold::behind;
   }
@@ -81,11 +81,14 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked,
     return;
   }
   parameters.failing_floor =
-      std::max({settings.min_gbps, settings.min_tx_gbps, settings.min_rx_gbps}).value_or(0);
+      std::max({settings.limits.min_gbps, settings.limits.min_tx_gbps, settings.limits.min_rx_gbps})
+          .value_or(0);
   if (!parameters.ceilings.empty()) {
-    parameters.failing_floor = std::max(
-        parameters.failing_floor / highest,
-        std::max({settings.min_share, settings.min_tx_share, settings.min_rx_share}).value_or(0));
+    parameters.failing_floor =
+        std::max(parameters.failing_floor / highest,
+                 std::max({settings.limits.min_share, settings.limits.min_tx_share,
+                           settings.limits.min_rx_share})
+                     .value_or(0));
   }
   parameters.floor = parameters.failing_floor;
   if (has_gpudirect_floor(tally, asked, endpoints)) parameters.floor = threshold::behind;
@@ -101,16 +104,16 @@ bool is_retested(const Case& asked) {
   if (asked.skipped() || asked.workloads.size() != 1 || asked.window.retests == 0) return false;
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const bool by_default =
-      !runs_on_gpus(settings.transport) && (settings.pattern == "pairs" || asked.is_soak());
-  return settings.expect != Expect::none && settings.transport != Transport::gpu_copy &&
+      !runs_on_gpus(settings.transport) && (settings.pattern.name == "pairs" || asked.is_soak());
+  return settings.limits.expect != Expect::none && settings.transport != Transport::gpu_copy &&
          asked.window.blame.value_or(by_default);
 }
 
 bool has_comparable_flows(const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
-  return asked.workloads.size() == 1 && settings.expect == Expect::automatic &&
-         settings.mix.empty() && !settings.lockstep && !parse_rate(settings.total_rate) &&
-         settings.search_loss.empty() &&
+  return asked.workloads.size() == 1 && settings.limits.expect == Expect::automatic &&
+         settings.mix.empty() && !settings.load.lockstep && !parse_rate(settings.load.total_rate) &&
+         settings.load.search_loss.empty() &&
          (!asked.window.iterations || settings.measure != Measure::bandwidth);
 }
 
@@ -129,13 +132,13 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
                              .shares_nics = !timed && tally.log().contended(),
                              .retests = is_retested(asked) ? asked.window.retests : 0};
   parameters.ports = parse_port_range(asked.window.data_ports);
-  if (all([](const WorkloadSettings& each) { return each.expect == Expect::none; }))
+  if (all([](const WorkloadSettings& each) { return each.limits.expect == Expect::none; }))
     return parameters;
   parameters.link_downs = link_downs_in(tally);
   parameters.judges_stalls = all([](const WorkloadSettings& each) {
-    return each.expect == Expect::automatic && !each.lockstep;
+    return each.limits.expect == Expect::automatic && !each.load.lockstep;
   });
-  if (asked.workloads.size() > 1 || settings.expect != Expect::automatic) return parameters;
+  if (asked.workloads.size() > 1 || settings.limits.expect != Expect::automatic) return parameters;
   // Without a retest, nothing tells a lost datagram from one that we sent too fast.
   if (parameters.retests > 0 || !is_lossy(settings.transport))
     parameters.loss_limit = loss_limit_of(settings);
@@ -169,7 +172,7 @@ WindowSettings retest_window(const Case& asked, double gbps, int mtu) {
       gbps > 0 ? std::min(bytes * 8 / gbps / 1e9, to_seconds(window.duration)) : 0;
   const Nanos needed =
       std::max(static_cast<Nanos>(seconds * 1e3) * millisecond, threshold::shortest_retest);
-  window.duration = std::min(window.duration, needed + settings.start_delay);
+  window.duration = std::min(window.duration, needed + settings.load.start_delay);
   window.warmup =
       std::min(window.warmup, std::max(window.duration / 2, threshold::shortest_retest));
   return window;

@@ -43,7 +43,7 @@ void CaseJudge::remember(const CaseTally& tally, const Case& asked, const Judgem
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (settings.victim && !tally.record().baseline)
       alone_[{tally.record().case_id, workload.record.name}] =
-          victim_figures(workload, settings.lockstep);
+          victim_figures(workload, settings.load.lockstep);
   }
 }
 
@@ -56,7 +56,7 @@ std::vector<ImpactRecord> CaseJudge::impacts(const CaseTally& tally, const Case&
     const auto alone = alone_.find({*baseline, workload.record.name});
     std::ranges::move(
         impacts_on(workload.record, alone != alone_.end() ? alone->second : VictimFigures(),
-                   victim_figures(workload, settings.lockstep)),
+                   victim_figures(workload, settings.load.lockstep)),
         std::back_inserter(rows));
   }
   return rows;
@@ -86,8 +86,8 @@ std::vector<Diagnosis> CaseJudge::find_small_mtus(const CaseTally& tally,
 std::vector<Diagnosis> CaseJudge::find_untested(const CaseTally& tally,
                                                 const WorkloadSettings& settings) const {
   std::vector<Diagnosis> found;
-  if (!settings.from.empty() || !settings.to.empty() || !settings.host_slice.empty() ||
-      tally.workloads()[0].effective.contains(resting_key))
+  if (!settings.pattern.from.empty() || !settings.pattern.to.empty() ||
+      !settings.pattern.host_slice.empty() || tally.workloads()[0].effective.contains(resting_key))
     return found;
   // A resumed run also lists the endpoints of its other launches. Format 1 has no placements.
   const auto& launched = tally.evidence().placements;
@@ -176,7 +176,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
     std::erase_if(blame.diagnoses,
                   [](const Diagnosis& each) { return each.kind == FindingKind::isolated_rails; });
   }
-  if (first.expect == Expect::automatic)
+  if (first.limits.expect == Expect::automatic)
     std::ranges::move(diagnose_gpus(tally, fabric), std::back_inserter(blame.diagnoses));
   const auto shared_miss = find_shared_miss(tally, asked, header_->endpoints, blame);
   if (shared_miss) {
@@ -185,7 +185,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
     blame.diagnoses.push_back(*shared_miss);
   }
 
-  const bool only_has_to_work = first.expect == Expect::works && asked.workloads.size() == 1;
+  const bool only_has_to_work = first.limits.expect == Expect::works && asked.workloads.size() == 1;
   Judgement judgement;
   auto& findings = judgement.findings;
   const auto add = [&](const std::vector<Diagnosis>& diagnoses) {

@@ -15,7 +15,8 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
   Clearances met;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
-    if (settings.expect != Expect::automatic || settings.measure != Measure::bandwidth) continue;
+    if (settings.limits.expect != Expect::automatic || settings.measure != Measure::bandwidth)
+      continue;
     std::set<std::string_view> hosts;
     for (Rank rank = 0; rank < fabric.size(); ++rank) {
       if (workload.tx[rank].has_working_flow || workload.rx[rank].has_working_flow ||
@@ -32,9 +33,10 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
                 ? SideTotal{.has_peers = std::ssize(hosts) > threshold::confirmations,
                             .is_bottleneck = !tally.log().contended()}
                 : parameters.totals[side.index()];
-        const bool has_limit = (sends ? settings.min_tx_gbps || settings.min_tx_share
-                                      : settings.min_rx_gbps || settings.min_rx_share) ||
-                               (total.is_bottleneck && (settings.min_gbps || settings.min_share));
+        const bool has_limit =
+            (sends ? settings.limits.min_tx_gbps || settings.limits.min_tx_share
+                   : settings.limits.min_rx_gbps || settings.limits.min_rx_share) ||
+            (total.is_bottleneck && (settings.limits.min_gbps || settings.limits.min_share));
         if (has_limit && (parameters.retests > 0 ? keeps_up : worked))
           met.add(side, Reference::limit);
         // A paced flow shows nothing of what its NIC can reach.

@@ -16,10 +16,10 @@ bool is_tuned_down(const WorkloadSettings& settings, const std::vector<Endpoint>
     return *settings.qps < qps_to_fill(each.ceiling_gbps().value_or(0));
   };
   if (settings.qps && std::ranges::any_of(endpoints, needs_more_qps)) return true;
-  return settings.depth || settings.batch || settings.signal_interval ||
-         settings.outstanding_reads || settings.receive_depth || settings.working_set ||
-         settings.region_per_qp || !settings.relaxed_ordering ||
-         settings.completions != Completions::poll ||
+  return settings.depth || settings.batch || settings.verbs.signal_interval ||
+         settings.verbs.outstanding_reads || settings.verbs.receive_depth ||
+         settings.buffers.working_set || settings.buffers.region_per_qp ||
+         !settings.verbs.relaxed_ordering || settings.verbs.completions != Completions::poll ||
          (settings.op == Operation::read && settings.qps) || settings.qps > 16;
 }
 
@@ -33,12 +33,12 @@ std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Cas
                                                const std::vector<Endpoint>& endpoints) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
-  if (settings.expect != Expect::automatic) return FloorObstacle::turned_off;
-  if (settings.min_gbps || settings.min_share || settings.min_tx_gbps || settings.min_rx_gbps ||
-      settings.min_tx_share || settings.min_rx_share)
+  if (settings.limits.expect != Expect::automatic) return FloorObstacle::turned_off;
+  if (settings.limits.min_gbps || settings.limits.min_share || settings.limits.min_tx_gbps ||
+      settings.limits.min_rx_gbps || settings.limits.min_tx_share || settings.limits.min_rx_share)
     return FloorObstacle::own_floors;
   if (settings.transport != Transport::rc) return FloorObstacle::not_rc;
-  if (!is_plain(asked.window, settings) || is_atomic(settings.op) || settings.start_delay > 0)
+  if (!is_plain(asked.window, settings) || is_atomic(settings.op) || settings.load.start_delay > 0)
     return FloorObstacle::not_plain;
   if (uses_memory(settings, Memory::gpu)) return FloorObstacle::gpu_memory;
   if (settings.size < large_message) return FloorObstacle::small_messages;

@@ -13,7 +13,8 @@ bool has_gpudirect_floor(const CaseTally& tally, const Case& asked,
   if (!uses_memory(asked.workloads[0].settings, Memory::gpu)) return false;
   Case in_host_memory = asked;
   WorkloadSettings& settings = in_host_memory.workloads[0].settings;
-  settings.memory = settings.src_memory = settings.dst_memory = Memory::host;
+  settings.buffers.memory = settings.buffers.src_memory = settings.buffers.dst_memory =
+      Memory::host;
   const auto has_a_short_way = [&](const Endpoint& each) {
     return !tally.workloads()[0].has_part(each.rank) ||
            each.gpu_pairing.starts_with("same PCIe switch") ||

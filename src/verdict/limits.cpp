@@ -36,41 +36,42 @@ class WorkloadCriteria {
   std::vector<LimitOutcome> rows() && { return std::move(rows_); }
 
   void hold_bandwidth() {
-    if (const auto floor = settings_.min_gbps) hold_bottlenecks("min_gbps", *floor, false);
-    if (const auto floor = settings_.min_share) hold_bottlenecks("min_share", 100 * *floor, true);
-    hold_side("min_tx_gbps", settings_.min_tx_gbps, Direction::tx, false);
-    hold_side("min_rx_gbps", settings_.min_rx_gbps, Direction::rx, false);
-    hold_side("min_tx_share", settings_.min_tx_share, Direction::tx, true);
-    hold_side("min_rx_share", settings_.min_rx_share, Direction::rx, true);
-    if (const auto floor = settings_.min_total_gbps)
+    if (const auto floor = settings_.limits.min_gbps) hold_bottlenecks("min_gbps", *floor, false);
+    if (const auto floor = settings_.limits.min_share)
+      hold_bottlenecks("min_share", 100 * *floor, true);
+    hold_side("min_tx_gbps", settings_.limits.min_tx_gbps, Direction::tx, false);
+    hold_side("min_rx_gbps", settings_.limits.min_rx_gbps, Direction::rx, false);
+    hold_side("min_tx_share", settings_.limits.min_tx_share, Direction::tx, true);
+    hold_side("min_rx_share", settings_.limits.min_rx_share, Direction::rx, true);
+    if (const auto floor = settings_.limits.min_total_gbps)
       hold_one({"min_total_gbps", Subject::sum, Bound::floor, *floor, "Gb/s"}, summary().gbps);
-    if (const auto floor = settings_.min_fairness)
+    if (const auto floor = settings_.limits.min_fairness)
       hold_one({"min_fairness", Subject::fairness, Bound::floor, *floor, ""}, summary().fairness);
   }
 
   void hold_latency() {
-    hold_latency("max_mean_us", settings_.max_mean_us, &LatencyFigures::mean_us);
-    hold_latency("max_p50_us", settings_.max_p50_us, &LatencyFigures::p50_us);
-    hold_latency("max_p99_us", settings_.max_p99_us, &LatencyFigures::p99_us);
-    hold_latency("max_p999_us", settings_.max_p999_us, &LatencyFigures::p999_us);
-    hold_latency("max_latency_us", settings_.max_latency_us, &LatencyFigures::max_us);
+    hold_latency("max_mean_us", settings_.limits.max_mean_us, &LatencyFigures::mean_us);
+    hold_latency("max_p50_us", settings_.limits.max_p50_us, &LatencyFigures::p50_us);
+    hold_latency("max_p99_us", settings_.limits.max_p99_us, &LatencyFigures::p99_us);
+    hold_latency("max_p999_us", settings_.limits.max_p999_us, &LatencyFigures::p999_us);
+    hold_latency("max_latency_us", settings_.limits.max_latency_us, &LatencyFigures::max_us);
   }
 
   void hold_soundness() {
-    if (const auto most = settings_.max_stall_us) {
+    if (const auto most = settings_.limits.max_stall_us) {
       hold_flows({"max_stall_us", Subject::stall, Bound::limit, *most, "us"},
                  NoFigure::no_stall_count, [](const FlowTotal& flow) {
                    return std::isnan(flow.longest_stall_us) ? Figure() : flow.longest_stall_us;
                  });
     }
-    if (const auto most = settings_.max_loss) {
+    if (const auto most = settings_.limits.max_loss) {
       hold_flows({"max_loss", Subject::loss, Bound::limit, 100 * *most, "%"},
                  NoFigure::no_loss_count, [&](const FlowTotal& flow) {
                    const FlowExtraCounts& extras = workload_.detail_of(flow).extras;
                    return percent_of(extras.lost_ops, extras.sent_ops);
                  });
     }
-    if (const auto least = settings_.min_checked) {
+    if (const auto least = settings_.limits.min_checked) {
       hold_flows({"min_checked", Subject::checked_part, Bound::floor, 100 * *least, "%"},
                  NoFigure::nothing_arrived, [&](const FlowTotal& flow) {
                    const FlowExtraCounts& extras = workload_.detail_of(flow).extras;
@@ -78,13 +79,14 @@ class WorkloadCriteria {
                                      extras.checked_bytes + extras.unchecked_bytes);
                  });
     }
-    for (const auto& [name, most] : settings_.max_counters)
+    for (const auto& [name, most] : settings_.limits.max_counters)
       hold_counter(name, static_cast<double>(parse_count(most)));
   }
 
   void hold_impacts(const std::vector<ImpactRecord>& impacts) {
-    if (!settings_.max_impact) return;
-    LimitCheck criterion("max_impact", Subject::impact, Bound::limit, *settings_.max_impact, "");
+    if (!settings_.limits.max_impact) return;
+    LimitCheck criterion("max_impact", Subject::impact, Bound::limit, *settings_.limits.max_impact,
+                         "");
     for (const ImpactRecord& each : impacts) {
       if (each.workload == workload_.record.workload)
         criterion.hold(each.impact, [&] { return each.figure; });
@@ -289,12 +291,12 @@ class WorkloadCriteria {
     const auto of_flow = [&](const FlowTotal& flow) {
       return figures_of(workload_.detail_of(flow).latency).*figure;
     };
-    if (settings_.lockstep || std::ranges::none_of(workload_.flows, [&](const FlowTotal& flow) {
-          return of_flow(flow).has_value();
-        })) {
+    if (settings_.load.lockstep ||
+        std::ranges::none_of(workload_.flows,
+                             [&](const FlowTotal& flow) { return of_flow(flow).has_value(); })) {
       return hold_one(
           {name, Subject::all_latencies, Bound::limit, *most, "us"},
-          workload_.latency(settings_.lockstep ? Timed::iteration : Timed::due).*figure);
+          workload_.latency(settings_.load.lockstep ? Timed::iteration : Timed::due).*figure);
     }
     hold_flows({name, Subject::flow_latency, Bound::limit, *most, "us"}, NoFigure::no_sample,
                of_flow, [&](const FlowTotal& flow, const LimitCheck& criterion) {
@@ -346,7 +348,7 @@ std::vector<LimitOutcome> apply_criteria(const CaseTally& tally, const Case& ask
   std::vector<LimitOutcome> all;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
-    if (settings.expect != Expect::automatic) continue;
+    if (settings.limits.expect != Expect::automatic) continue;
     WorkloadCriteria criteria(tally, workload, settings, header, blame, is_retested(asked));
     criteria.hold_bandwidth();
     if (asked.workloads.size() == 1 && settings.measure == Measure::bandwidth)

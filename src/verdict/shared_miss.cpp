@@ -16,7 +16,7 @@ bool is_unloaded_rdma_latency(const Case& asked, const std::vector<Endpoint>& en
   const WorkloadSettings& settings = asked.workloads[0].settings;
   return settings.transport == Transport::rc && settings.measure != Measure::bandwidth &&
          !settings.depth && settings.size < large_message && !is_paced(settings) &&
-         !settings.max_p50_us && !settings.max_mean_us && is_retested(asked) &&
+         !settings.limits.max_p50_us && !settings.limits.max_mean_us && is_retested(asked) &&
          std::ranges::none_of(endpoints, &Endpoint::is_virtual);
 }
 

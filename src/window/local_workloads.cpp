@@ -122,7 +122,7 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
   std::vector<GroupPart> groups;
   for (const Workload& workload : current.workloads) {
     const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.table, workload);
-    const Nanos delay = workload.settings.start_delay;
+    const Nanos delay = workload.settings.load.start_delay;
     const Transport transport = workload.settings.transport;
     const GroupPart& group = groups.emplace_back(
         runs_on_gpus(transport)
@@ -146,22 +146,22 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
                                     censuses[index].flows, messenger.size());
       workloads[index].keeps_paths = !runs_on_gpus(workload.settings.transport) &&
                                      censuses[index].flows * qps <= current.window.flow_paths;
-      workloads[index].engine =
-          prepare_engine({.workload = workload,
-                          .window = *workloads[index].window,
-                          .rank = messenger.rank(),
-                          .ends = workloads[index].ends,
-                          .flow_counts = censuses[index],
-                          .qps = qps,
-                          .flow_series = keeps_flow_series(current.window, censuses[index].flows),
-                          .fastest_link_gbps = placement.fastest_link_gbps,
-                          .seed = seed_of({workload.settings.seed, static_cast<std::int64_t>(index),
-                                           key.repeat, key.round}),
-                          .salt = seed_of({key.window, static_cast<std::int64_t>(index)}),
-                          .rank_timeout = session.rank_timeout,
-                          .keep_alive = [&messenger] { messenger.poll(); },
-                          .group = groups[index]},
-                         placement.nic);
+      workloads[index].engine = prepare_engine(
+          {.workload = workload,
+           .window = *workloads[index].window,
+           .rank = messenger.rank(),
+           .ends = workloads[index].ends,
+           .flow_counts = censuses[index],
+           .qps = qps,
+           .flow_series = keeps_flow_series(current.window, censuses[index].flows),
+           .fastest_link_gbps = placement.fastest_link_gbps,
+           .seed = seed_of({workload.settings.pattern.seed, static_cast<std::int64_t>(index),
+                            key.repeat, key.round}),
+           .salt = seed_of({key.window, static_cast<std::int64_t>(index)}),
+           .rank_timeout = session.rank_timeout,
+           .keep_alive = [&messenger] { messenger.poll(); },
+           .group = groups[index]},
+          placement.nic);
     }
   });
   const auto addresses = swap_with_peers(

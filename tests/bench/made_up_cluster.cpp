@@ -84,8 +84,8 @@ class MadeUpCluster {
     header.endpoints = endpoints_;
     header.cases = {{0, "made up", "made up", static_cast<std::int32_t>(asked().windows()),
                      static_cast<std::int32_t>(asked().rounds)}};
-    header.workloads = {{0, 0, "made up", settings().pattern, settings().transport, settings().op,
-                         settings().size, settings().rails, false,
+    header.workloads = {{0, 0, "made up", settings().pattern.name, settings().transport,
+                         settings().op, settings().size, settings().pattern.rails, false,
                          settings_record(asked().window, settings())}};
     return header;
   }

@@ -114,7 +114,9 @@ TEST(OptionalTests, AreSkippedWhereAFlagRulesThemOut) {
 TEST(SetFlag, NeedsAnEffectInOnlyOneOfThePlacesThatItNames) {
   const std::string text = R"({"tests": [{"workloads": [{"name": "w"}]},
       {"workloads": [{"name": "w", "measure": "latency"}]}]})";
-  EXPECT_EQ(load(text, {{"set", "w.min_gbps=5"}}).cases.at(0).workloads.at(0).settings.min_gbps, 5);
+  EXPECT_EQ(
+      load(text, {{"set", "w.min_gbps=5"}}).cases.at(0).workloads.at(0).settings.limits.min_gbps,
+      5);
 }
 
 TEST(NcclTimeout, EndsTheRetriesBeforeTheFlowTimeout) {

@@ -17,7 +17,7 @@ inline std::vector<EndpointInfo> infos_of(int hosts, int rails) {
 
 inline Workload workload_of(const std::string& pattern) {
   Workload workload;
-  workload.settings.pattern = pattern;
+  workload.settings.pattern.name = pattern;
   return workload;
 }
 

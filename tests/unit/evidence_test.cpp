@@ -199,11 +199,11 @@ TEST(Ceilings, DataDirectIsNotLimitedByTheLinkToTheHost) {
   const auto total = [&] { return incast(endpoints, settings).back().expected_gbps.value(); };
   const double through_the_host = 50. * 256 / 280;
   EXPECT_NEAR(total(), through_the_host, 0.05);
-  settings.src_memory = Memory::gpu;
+  settings.buffers.src_memory = Memory::gpu;
   EXPECT_NEAR(total(), through_the_host, 0.05);
-  settings.dst_memory = Memory::gpu;
+  settings.buffers.dst_memory = Memory::gpu;
   EXPECT_NEAR(total(), 98.0, 0.05);
-  settings.registration = Registration::peermem;
+  settings.buffers.registration = Registration::peermem;
   EXPECT_NEAR(total(), through_the_host, 0.05);
 }
 
@@ -221,7 +221,7 @@ TEST(Ceilings, FollowTheDataTheSmallerMtuAndWhatWasStated) {
   endpoints[0].mtu = 1024;
   EXPECT_NEAR(incast(endpoints, writes).back().negotiated_gbps.value(), 92.6, 0.05);
   EXPECT_NEAR(incast(endpoints, writes).back().expected_gbps.value(), 98.0, 0.05);
-  writes.mtu = 2048;
+  writes.verbs.mtu = 2048;
   EXPECT_NEAR(incast(endpoints, writes).back().expected_gbps.value(), 96.15, 0.05);
 
   for (auto& endpoint : endpoints) endpoint.is_virtual = true;

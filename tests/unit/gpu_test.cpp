@@ -13,7 +13,7 @@ Workload on_gpus(Transport transport, Operation op, Grouping group = {}) {
   Workload workload = workload_of("ring");
   workload.settings.transport = transport;
   workload.settings.op = op;
-  workload.settings.group = group;
+  workload.settings.gpu.group = group;
   return workload;
 }
 
@@ -44,9 +44,9 @@ TEST(Groups, TakeOneRankOfEachGpu) {
   EXPECT_THAT(groups(Grouping::rail), ElementsAre(Ranks{0, 4}, Ranks{2, 6}));
 
   Workload rooted = on_gpus(Transport::gpu_copy, Operation::gather);
-  rooted.settings.root = "2";
+  rooted.settings.pattern.root = "2";
   EXPECT_EQ(GroupMap(table, rooted).part_of(4).targets, Ranks{6});
-  rooted.settings.root = "3";
+  rooted.settings.pattern.root = "3";
   EXPECT_THAT(complaint([&] { return GroupMap(table, rooted).rounds(); }),
               HasSubstr("first rank on a GPU"));
 }

@@ -193,7 +193,7 @@ TEST(SharedUplinks, LimitHostMemoryButNotTheGpusBesideTheNics) {
     auto& endpoints = cluster.header.endpoints;
     expect_links(endpoints, {});
     WorkloadSettings settings = cluster.asked.workloads[0].settings;
-    settings.memory = memory;
+    settings.buffers.memory = memory;
     Ceiling ceiling(endpoints, settings);
     const auto rails = static_cast<Rank>(endpoints.size() / 2);
     for (Rank rank = 0; rank < rails; ++rank) ceiling.add_flow(rank, rank + rails);

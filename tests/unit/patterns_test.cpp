@@ -38,7 +38,7 @@ TEST(Patterns, BothEndsAgreeOnTheFlowsWithinGroups) {
   for (const char* pattern : {"ring", "random_ring", "permutation", "all_to_all", "pairs"}) {
     for (int trial = 0; trial < 40; ++trial) {
       Workload workload = workload_of(pattern);
-      workload.settings.bidirectional = trial % 2 == 0;
+      workload.settings.pattern.bidirectional = trial % 2 == 0;
       std::vector<int> groups(table.size());
       for (int& group : groups) group = static_cast<int>(random.below(3)) - 1;
       const FlowMap map(table, workload, 0, groups);
@@ -71,43 +71,43 @@ TEST(Patterns, HostsFollowTheGivenOrder) {
 TEST(Patterns, AreLaidOverFromAndTo) {
   const EndpointTable table(infos_of(6, 1));
   auto pair = workload_of("one_to_one");
-  pair.settings.from = {"h4"};
-  pair.settings.to = {"h2"};
+  pair.settings.pattern.from = {"h4"};
+  pair.settings.pattern.to = {"h2"};
   EXPECT_EQ(flows(table, pair), "4>2");
   auto ring = workload_of("ring");
-  ring.settings.from = ring.settings.to = {"h[1,3,5]"};
+  ring.settings.pattern.from = ring.settings.pattern.to = {"h[1,3,5]"};
   EXPECT_EQ(flows(table, ring), "1>3 3>5 5>1");
   auto halves = workload_of("bisection");
-  halves.settings.from = {"4-5"};
-  halves.settings.to = {"0-1"};
+  halves.settings.pattern.from = {"4-5"};
+  halves.settings.pattern.to = {"0-1"};
   EXPECT_EQ(flows(table, halves), "4>0 5>1");
   auto incast = workload_of("many_to_one");
-  incast.settings.from = {"h[0-1]"};
+  incast.settings.pattern.from = {"h[0-1]"};
   EXPECT_EQ(flows(table, incast), "0>2 1>2");
 }
 
 TEST(Patterns, SendersAreSpreadOverHostsFromTheRootsRail) {
   const EndpointTable table(infos_of(3, 2));
   auto incast = workload_of("many_to_one");
-  incast.settings.root = "h0:d1";
-  incast.settings.senders = 3;
+  incast.settings.pattern.root = "h0:d1";
+  incast.settings.pattern.senders = 3;
   EXPECT_EQ(flows(table, incast), "2>1 3>1 5>1");
-  incast.settings.senders = 5;
+  incast.settings.pattern.senders = 5;
   EXPECT_THAT(complaint<Unsupported>([&] { flows(table, incast); }),
               HasSubstr("more than the 4 endpoints"));
 }
 
 TEST(Patterns, ARootIsOneEndpoint) {
   auto incast = workload_of("many_to_one");
-  incast.settings.root = "h1";
+  incast.settings.pattern.root = "h1";
   EXPECT_THAT(complaint([&] { flows(EndpointTable(infos_of(3, 2)), incast); }),
               HasSubstr("is ranks 2-3"));
 }
 
 TEST(Patterns, NoFlowIsAnError) {
   auto pair = workload_of("one_to_one");
-  pair.settings.from = {"h0:d0"};
-  pair.settings.to = {"h1:d1"};
+  pair.settings.pattern.from = {"h0:d0"};
+  pair.settings.pattern.to = {"h1:d1"};
   const EndpointTable table(infos_of(2, 2));
   EXPECT_THAT(complaint([&] { FlowMap(table, pair).require_flows(); }),
               HasSubstr("\"rails\" is \"all\""));

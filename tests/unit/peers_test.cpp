@@ -191,8 +191,8 @@ void expect_peer_defaults(const Scenario& scenario, std::int64_t qp_timeout) {
     for (const Workload& workload : each.workloads) {
       EXPECT_TRUE(workload.settings.qps.has_value());
       if (workload.settings.transport != Transport::rc) continue;
-      EXPECT_EQ(std::optional<std::int64_t>(workload.settings.qp_timeout), qp_timeout);
-      EXPECT_EQ(std::optional<bool>(workload.settings.ece), false);
+      EXPECT_EQ(std::optional<std::int64_t>(workload.settings.verbs.qp_timeout), qp_timeout);
+      EXPECT_EQ(std::optional<bool>(workload.settings.verbs.ece), false);
     }
   }
 }
@@ -225,7 +225,7 @@ TEST(Doca, EachProcessOfAFileHasAThreadAndAQueuePair) {
       doca_scenario(R"(, "num_processes": 3, "useEce": true)").cases[0].workloads[0].settings;
   EXPECT_EQ(settings.threads, 3);
   EXPECT_EQ(settings.qps, 3);
-  EXPECT_EQ(std::optional<bool>(settings.ece), true);
+  EXPECT_EQ(std::optional<bool>(settings.verbs.ece), true);
 }
 
 TEST(Doca, FlagsKeepTheirMeaningsAndUnits) {

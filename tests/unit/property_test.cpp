@@ -25,19 +25,20 @@ int draw(int least, int most) {
 bool is_flow(const WorkloadSettings& settings, int hosts, int rails, Rank src, Rank dst) {
   const int from = src / rails;
   const int to = dst / rails;
-  if (from == to || (settings.rails == Rails::same && src % rails != dst % rails)) return false;
-  if (settings.pattern == "one_to_one") return from == 0 && to == 1;
-  if (settings.pattern == "ring") return to == (from + 1) % hosts;
-  if (settings.pattern == "bisection") return from < hosts / 2 && to == from + hosts / 2;
-  if (settings.pattern == "many_to_one") return dst == 0;
-  if (settings.pattern == "one_to_many") return src == 0;
+  if (from == to || (settings.pattern.rails == Rails::same && src % rails != dst % rails))
+    return false;
+  if (settings.pattern.name == "one_to_one") return from == 0 && to == 1;
+  if (settings.pattern.name == "ring") return to == (from + 1) % hosts;
+  if (settings.pattern.name == "bisection") return from < hosts / 2 && to == from + hosts / 2;
+  if (settings.pattern.name == "many_to_one") return dst == 0;
+  if (settings.pattern.name == "one_to_many") return src == 0;
   return true;
 }
 
 Workload draw_workload() {
   auto workload = workload_of(fixed_patterns[draw(0, 6)]);
-  workload.settings.rails = draw(0, 1) == 0 ? Rails::same : Rails::all;
-  workload.settings.bidirectional = draw(0, 1) == 1;
+  workload.settings.pattern.rails = draw(0, 1) == 0 ? Rails::same : Rails::all;
+  workload.settings.pattern.bidirectional = draw(0, 1) == 1;
   return workload;
 }
 
@@ -51,8 +52,8 @@ bool matches_definition(const EndpointTable& table, const Workload& workload, in
     for (Rank peer = 0; peer < table.size(); ++peer) {
       const bool out = is_flow(settings, table.host_count(), rails, self, peer);
       const bool in = is_flow(settings, table.host_count(), rails, peer, self);
-      if (out || (settings.bidirectional && in)) targets.push_back(peer);
-      if (in || (settings.bidirectional && out)) sources.push_back(peer);
+      if (out || (settings.pattern.bidirectional && in)) targets.push_back(peer);
+      if (in || (settings.pattern.bidirectional && out)) sources.push_back(peer);
     }
     return map.targets(self) == targets && map.sources(self) == sources;
   });
@@ -71,7 +72,7 @@ TEST(PatternProperty, HoldsAtTheFullSize) {
   for (const auto& name : fixed_patterns) {
     for (const Rails rails : {Rails::same, Rails::all}) {
       auto workload = workload_of(name);
-      workload.settings.rails = rails;
+      workload.settings.pattern.rails = rails;
       EXPECT_TRUE(matches_definition(table, workload, 8, {0, 8, 8191, 8192, 16383})) << name;
     }
   }
@@ -90,8 +91,8 @@ RC_GTEST_PROP(PatternProperty, BothEndsAgreeOnRaggedGridsAndSubsets, ()) {
   const auto from = draw_range();
   const auto to = draw_range();
   auto workload = draw_workload();
-  workload.settings.from = {std::to_string(from.first) + "-" + std::to_string(from.second)};
-  workload.settings.to = {std::to_string(to.first) + "-" + std::to_string(to.second)};
+  workload.settings.pattern.from = {std::to_string(from.first) + "-" + std::to_string(from.second)};
+  workload.settings.pattern.to = {std::to_string(to.first) + "-" + std::to_string(to.second)};
   const FlowMap map(table, workload);
   for (const Rank self : {from.first, to.first, draw(from.first, from.second)}) {
     const Ranks targets = map.targets(self);
@@ -101,7 +102,7 @@ RC_GTEST_PROP(PatternProperty, BothEndsAgreeOnRaggedGridsAndSubsets, ()) {
       const Ranks sources = map.sources(targets[i]);
       RC_ASSERT(std::binary_search(sources.begin(), sources.end(), self));
       RC_ASSERT(table.info(self).host != table.info(targets[i]).host);
-      if (workload.settings.bidirectional) continue;
+      if (workload.settings.pattern.bidirectional) continue;
       RC_ASSERT(self >= from.first && self <= from.second && targets[i] >= to.first &&
                 targets[i] <= to.second);
     }
@@ -128,7 +129,7 @@ RC_GTEST_PROP(PatternProperty, PairsMeetOnceInEachDirectionAndNoHostTwiceInARoun
   const int hosts = draw(2, 24);
   const EndpointTable table(infos_of(hosts, draw(1, 2)));
   auto workload = workload_of("pairs");
-  const bool both_ways = workload.settings.bidirectional = draw(0, 1) == 1;
+  const bool both_ways = workload.settings.pattern.bidirectional = draw(0, 1) == 1;
   const auto rounds = rounds_of(table, workload);
   RC_ASSERT(rounds == (hosts - 1 + hosts % 2) * (both_ways ? 1 : 2));
   std::set<std::pair<int, int>> met;
@@ -148,7 +149,7 @@ RC_GTEST_PROP(PatternProperty, RandomPatternsLoadEveryHostOnceAndFollowTheSeed, 
   const EndpointTable table(infos_of(hosts, 2));
   const bool ring = draw(0, 1) == 1;
   auto workload = workload_of(ring ? "random_ring" : "permutation");
-  workload.settings.seed = draw(0, 1'000'000);
+  workload.settings.pattern.seed = draw(0, 1'000'000);
   const auto targets = host_targets(table, workload, 0);
   const std::set<int> reached(targets.begin(), targets.end());
   RC_ASSERT(std::ssize(reached) == hosts && !reached.contains(-1));
@@ -157,7 +158,7 @@ RC_GTEST_PROP(PatternProperty, RandomPatternsLoadEveryHostOnceAndFollowTheSeed, 
   RC_ASSERT(!ring || steps == hosts);
   RC_ASSERT(targets == host_targets(table, workload, 0) &&
             targets != host_targets(table, workload, 1));
-  ++workload.settings.seed;
+  ++workload.settings.pattern.seed;
   RC_ASSERT(targets != host_targets(table, workload, 0));
 }
 
@@ -188,7 +189,7 @@ RC_GTEST_PROP(SweepProperty, GivesEachCombinationOnceAndEveryCaseFitsTheCluster,
   std::set<std::string> names;
   for (const Case& each : scenario.cases) {
     const auto& settings = each.workloads.at(0).settings;
-    combinations.insert({settings.size, *settings.depth, *settings.qps, *settings.senders});
+    combinations.insert({settings.size, *settings.depth, *settings.qps, *settings.pattern.senders});
     names.insert(each.name);
     RC_ASSERT(!zipped || settings.depth == settings.qps);
   }

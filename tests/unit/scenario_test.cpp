@@ -32,8 +32,8 @@ TEST(Scenario, InnerLevelsWinAndFlagsWinOverAll) {
   EXPECT_EQ(workloads.at(0).settings.size, 8);
   EXPECT_EQ(workloads.at(1).settings.size, 4096);
   EXPECT_EQ(workloads.at(1).settings.qps, 5);
-  EXPECT_EQ(workloads.at(0).settings.rails, Rails::same);
-  EXPECT_EQ(workloads.at(1).settings.rails, Rails::all);
+  EXPECT_EQ(workloads.at(0).settings.pattern.rails, Rails::same);
+  EXPECT_EQ(workloads.at(1).settings.pattern.rails, Rails::all);
 }
 
 TEST(Scenario, AFlagMayNotFlattenWorkloadsThatDiffer) {
@@ -78,8 +78,8 @@ TEST(Scenario, DefaultsFollowTheOperationAndTheStrongerLevelSetsTheLength) {
   };
   EXPECT_EQ(first(R"({"op": "fetch_add"})").size, 8);
   EXPECT_EQ(first(R"({"transport": "ud"})").op, Operation::send);
-  EXPECT_EQ(first(R"({"rate": "2500 Mb/s"})").rate, "2.5Gbps");
-  EXPECT_EQ(first(R"({"rate": "1e4 ops/s"})").rate, "10kops");
+  EXPECT_EQ(first(R"({"rate": "2500 Mb/s"})").load.rate, "2.5Gbps");
+  EXPECT_EQ(first(R"({"rate": "1e4 ops/s"})").load.rate, "10kops");
   const std::string counted = R"({"duration": 3, "tests": [{"iterations": 7}]})";
   EXPECT_EQ(load(counted).cases.at(0).window.iterations, 7);
   EXPECT_EQ(load(counted, {{"duration", "1"}}).cases.at(0).window.iterations, std::nullopt);

@@ -105,8 +105,8 @@ class SimulatedCluster {
       std::ranges::copy(schedule(), std::back_inserter(rounds));
     const WorkloadSettings& settings = asked.workloads[0].settings;
     header.cases = {{0, "test", "test", static_cast<std::int32_t>(rounds.size())}};
-    header.workloads = {{0, 0, "test", settings.pattern, settings.transport, settings.op,
-                         settings.size, settings.rails, false,
+    header.workloads = {{0, 0, "test", settings.pattern.name, settings.transport, settings.op,
+                         settings.size, settings.pattern.rails, false,
                          settings_record(asked.window, settings)}};
     tally.emplace(header, 0);
     for (const auto& flows : rounds) feed(*tally, flows, world, {.window = windows_++}, seconds, 1);

@@ -118,8 +118,8 @@ Ranks uplink_targets(const std::string& switch_name, bool optional) {
   cases[0].window.optional = optional;
   cases[0].window.repeat = 1;
   Workload& workload = cases[0].workloads.emplace_back();
-  workload.settings.pattern = "pairs";
-  workload.settings.schedule = Schedule::uplinks;
+  workload.settings.pattern.name = "pairs";
+  workload.settings.pattern.schedule = Schedule::uplinks;
   lay_out_cases(table, cases);
   Ranks targets;
   for (std::int64_t round = 0; round < cases[0].rounds; ++round)

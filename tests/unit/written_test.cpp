@@ -31,8 +31,9 @@ TEST(Written, EverySpellingGivesTheSameValues) {
         "\"rate\": \"100\u00a0Gbps\", \"validate\": true /* caf\xe9 */}"}) {
     const Case read = load(text).cases.at(0);
     const auto& settings = read.workloads.at(0).settings;
-    EXPECT_EQ(std::tuple(settings.size, read.window.duration, settings.rate, settings.validate),
-              std::tuple(65536, 500'000'000, "100Gbps", true))
+    EXPECT_EQ(
+        std::tuple(settings.size, read.window.duration, settings.load.rate, settings.validate),
+        std::tuple(65536, 500'000'000, "100Gbps", true))
         << text;
   }
 }
@@ -96,7 +97,7 @@ TEST(DocaFile, ItsDefaultsAreDocasAndNotOurs) {
   EXPECT_THAT(scenario.run.devices, ElementsAre("mlx5_2", "mlx5_0"));
   EXPECT_EQ(scenario.cases.at(0).window.duration, 10'000'000'000);
   const auto settings = workload_of(doca(""));
-  EXPECT_EQ(std::tuple(settings.pattern, settings.transport, settings.op, settings.size),
+  EXPECT_EQ(std::tuple(settings.pattern.name, settings.transport, settings.op, settings.size),
             std::tuple("one_to_one", Transport::rc, Operation::write, 65536));
   EXPECT_EQ(workload_of(doca(R"(, "metric": "lat")")).size, 65536);
   EXPECT_EQ(workload_of(doca(R"(, "verb": "atomic_fa", "metric": "lat")")).size, 8);
@@ -126,7 +127,7 @@ TEST(DocaFile, EachKeyMeansWhatOursDoes) {
 TEST(DocaFile, AFlagMayMakeItsHubIdle) {
   const auto scenario =
       load_scenario({"s.json", doca(R"(, "trafficPattern": "o2m")"), {{"pattern", "ring"}}});
-  EXPECT_EQ(scenario.cases.at(0).workloads.at(0).settings.pattern, "ring");
+  EXPECT_EQ(scenario.cases.at(0).workloads.at(0).settings.pattern.name, "ring");
 }
 
 TEST(DocaFile, WhatWeCannotDoIsRefusedByName) {

@@ -41,10 +41,10 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
       timed(settings.measure != Measure::bandwidth),
       pingpong(settings.measure == Measure::pingpong),
       validate(settings.validate),
-      lockstep(settings.lockstep),
+      lockstep(settings.load.lockstep),
       paced(is_paced(settings)),
-      scatters(settings.pattern == "uniform_random" && !paced),
-      shares_arrivals(settings.pattern == "uniform_random" && paced) {
+      scatters(settings.pattern.name == "uniform_random" && !paced),
+      shares_arrivals(settings.pattern.name == "uniform_random" && paced) {
   const bool sockets = is_socket(settings.transport);
   const bool any_read = reads(settings);
   for (const MessageKind& kind : kinds_of(settings)) {

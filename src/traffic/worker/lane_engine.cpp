@@ -135,7 +135,7 @@ void LaneEngine::add_counts(EndReport& report, std::size_t worker, Lane lane) co
     report.last_moved = std::max(report.last_moved, context.meter.last_moved(entry));
   }
   const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
-                        settings().burst_on > 0 || setup_.window.iterations;
+                        settings().load.burst_on > 0 || setup_.window.iterations;
   auto& stall_us = report.health.longest_stall_us;
   if (!may_rest)
     stall_us = std::max(stall_us.value_or(0), to_microseconds(context.meter.longest_gap(lane)));

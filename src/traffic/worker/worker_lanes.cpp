@@ -21,7 +21,7 @@ Role role_of(const EngineSetup& setup, const Protocol& protocol, const FlowEnd& 
 std::int64_t wanted_depth(const EngineSetup& setup, std::int64_t size, std::int64_t flows,
                           std::int64_t qps) {
   const auto& settings = setup.workload.settings;
-  if (settings.measure != Measure::bandwidth || settings.lockstep)
+  if (settings.measure != Measure::bandwidth || settings.load.lockstep)
     return settings.depth.value_or(1);
   return settings.depth.value_or(default_depth(size, setup.fastest_link_gbps, flows, qps));
 }
@@ -51,8 +51,8 @@ std::int64_t lane_depth(const EngineSetup& setup, const Protocol& protocol, std:
 
 double lane_rate(const EngineSetup& setup, const MessageSequence& messages) {
   const auto& settings = setup.workload.settings;
-  const auto total = parse_rate(settings.total_rate);
-  const auto rate = total ? total : parse_rate(settings.rate);
+  const auto total = parse_rate(settings.load.total_rate);
+  const auto rate = total ? total : parse_rate(settings.load.rate);
   if (!rate) return 0;
   return rate->operations_per_second(messages.mean_size()) /
          static_cast<double>(setup.qps * (total ? setup.flow_counts.flows : 1));
@@ -72,7 +72,7 @@ LanePlan plan_lane(const EngineSetup& setup, const Protocol& protocol,
   if (protocol.paced) plan.operations_per_second = lane_rate(setup, plan.messages);
 
   // Flows that were not asked to start together must not fall into step; a flow's lanes take turns.
-  const bool together = setup.window.iterations || setup.workload.settings.burst_on > 0;
+  const bool together = setup.window.iterations || setup.workload.settings.load.burst_on > 0;
   // N iterations take N gaps, so the first is due after one.
   const double offset = together
                             ? (setup.window.iterations ? 1 : 0)
@@ -87,9 +87,9 @@ std::unique_ptr<WorkerPlan> worker_plan_for(const EngineSetup& setup, const Prot
   auto worker_plan = std::make_unique<WorkerPlan>(
       WorkerPlan{.protocol = protocol,
                  .batch = static_cast<std::uint32_t>(settings.batch.value_or(longest_default_list)),
-                 .arrivals = settings.arrivals,
-                 .bursts = {settings.burst_on, settings.burst_off},
-                 .reply_timeout = settings.reply_timeout,
+                 .arrivals = settings.load.arrivals,
+                 .bursts = {settings.load.burst_on, settings.load.burst_off},
+                 .reply_timeout = settings.load.reply_timeout,
                  .iterations = setup.window.iterations.value_or(INT64_MAX),
                  .flow_histograms = setup.flow_counts.flows <= setup.window.flow_histograms});
 

@@ -58,7 +58,7 @@ class CopyLane final : public GpuLane {
 
  private:
   void queue_operation() override {
-    if (settings_.copier == Copier::engine) return stream().copy(result(), source_);
+    if (settings_.gpu.copier == Copier::engine) return stream().copy(result(), source_);
     stream().launch(Kernel::copy, {.data = target_, .size = settings_.size, .source = source_},
                     siblings_);
   }
@@ -210,7 +210,7 @@ EngineRecords CopyEngine::details() const {
 
 StringMap CopyEngine::effective() const {
   auto values = GpuEngine::effective();
-  values["copier"] = name_of(settings().copier);
+  values["copier"] = name_of(settings().gpu.copier);
   if (!copies_with_host(settings().op))
     values["peer_memory"] = setup().group.spans_hosts ? "fabric" : "ipc";
   return values;

@@ -16,8 +16,8 @@ constexpr std::int64_t usual_datagram_buffer = 4 * mebibyte;
 
 std::optional<std::int64_t> receive_buffer_of(const WorkloadSettings& settings) {
   return settings.transport == Transport::udp
-             ? settings.receive_buffer.value_or(usual_datagram_buffer)
-             : settings.receive_buffer;
+             ? settings.socket.receive_buffer.value_or(usual_datagram_buffer)
+             : settings.socket.receive_buffer;
 }
 
 /// Only a privileged process may go past the system's limit.
@@ -59,15 +59,15 @@ void check_sockets(const Workload& workload, const ChosenNic& nic) {
   const bool datagrams = settings.transport == Transport::udp;
   const Descriptor probe = open_socket(*nic.interface, datagrams ? SOCK_DGRAM : SOCK_STREAM);
   if (!probe) return;
-  if (!choose_algorithm(probe.get(), settings.congestion_control)) {
+  if (!choose_algorithm(probe.get(), settings.socket.congestion_control)) {
     const auto cause = errno_text(errno);
     throw refuse(fmt::format(
         "{}: cannot use \"{}\": {}; choose from net.ipv4.tcp_allowed_congestion_control ({}), or "
         "load its module",
-        workload.origins.of("congestion_control"), settings.congestion_control, cause,
+        workload.origins.of("congestion_control"), settings.socket.congestion_control, cause,
         first_line("/proc/sys/net/ipv4/tcp_allowed_congestion_control").value_or("unreadable")));
   }
-  if (settings.offload == true && set_option(probe.get(), IPPROTO_UDP, UDP_GRO, 1) != 0) {
+  if (settings.socket.offload == true && set_option(probe.get(), IPPROTO_UDP, UDP_GRO, 1) != 0) {
     throw refuse(workload.origins.of("offload") +
                  ": this kernel has no UDP offloads; turn it off, or use Linux 5.0 or later");
   }
@@ -79,11 +79,11 @@ Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings&
       open_socket(interface, settings.transport == Transport::udp ? SOCK_DGRAM : SOCK_STREAM,
                   static_cast<std::uint16_t>(port));
   if (!socket) return socket;
-  ask_for_buffer(socket.get(), SO_SNDBUFFORCE, SO_SNDBUF, settings.send_buffer);
+  ask_for_buffer(socket.get(), SO_SNDBUFFORCE, SO_SNDBUF, settings.socket.send_buffer);
   ask_for_buffer(socket.get(), SO_RCVBUFFORCE, SO_RCVBUF, receive_buffer_of(settings));
   const auto [level, name] = class_option(interface);
   if (set_option(socket.get(), level, name, traffic_class_of(settings, 0)) != 0 ||
-      !choose_algorithm(socket.get(), settings.congestion_control)) {
+      !choose_algorithm(socket.get(), settings.socket.congestion_control)) {
     throw RunError("cannot set a socket's options: " + errno_text(errno));
   }
   return socket;
@@ -98,7 +98,7 @@ void note_granted(int socket, const Interface& interface, const WorkloadSettings
     if (wanted) values[name] = std::to_string(granted);
     if (granted < wanted) values[name + "_capped_by"] = limit;
   };
-  note_buffer("send_buffer", SO_SNDBUF, settings.send_buffer, "net.core.wmem_max");
+  note_buffer("send_buffer", SO_SNDBUF, settings.socket.send_buffer, "net.core.wmem_max");
   note_buffer("receive_buffer", SO_RCVBUF, receive_buffer_of(settings), "net.core.rmem_max");
   values["bound_to"] = is_tied_to_interface(socket) ? "interface" : "address";
 

@@ -30,7 +30,7 @@ std::int64_t messages_per_send(const WorkloadSettings& settings) {
 }
 
 std::int64_t bytes_per_call(const WorkloadSettings& settings, Role role) {
-  if (role == Role::receiver) return settings.zero_copy ? long_call_bytes : usual_call_bytes;
+  if (role == Role::receiver) return settings.socket.zero_copy ? long_call_bytes : usual_call_bytes;
   return std::min(messages_per_send(settings) * settings.size, longest_call_bytes);
 }
 
@@ -49,7 +49,7 @@ class TcpEngine final : public LaneEngine {
     for (WorkerLanes& worker : workers()) {
       if (protocol().plain) {
         links_.emplace_back(worker.role, worker.lane_states, settings().size,
-                            bytes_per_call(settings(), worker.role), settings().zero_copy);
+                            bytes_per_call(settings(), worker.role), settings().socket.zero_copy);
       } else {
         channels_.emplace_back(*worker.worker_plan, worker.lane_states, *worker.stats,
                                usual_call_bytes);
@@ -117,7 +117,7 @@ class TcpEngine final : public LaneEngine {
       values["unsent_limit"] = std::to_string(unsent_limit());
     }
     values.insert(granted_.begin(), granted_.end());
-    if (settings().zero_copy) values["zero_copy"] = "true";
+    if (settings().socket.zero_copy) values["zero_copy"] = "true";
     return values;
   }
 
@@ -139,7 +139,7 @@ class TcpEngine final : public LaneEngine {
     if (!protocol().plain)
       return run_per_operation(channels_[worker], *workers()[worker].worker_plan, context,
                                *workers()[worker].stats);
-    if (settings().zero_copy) block_broken_pipes();
+    if (settings().socket.zero_copy) block_broken_pipes();
     if (workers()[worker].role == Role::sender) return drive_sender(links_[worker], context);
     drive_receiver(links_[worker], context);
   }

@@ -27,7 +27,7 @@ class UdpEngine final : public LaneEngine {
   UdpEngine(const EngineSetup& wanted, Interface interface)
       : LaneEngine(wanted),
         interface_(std::move(interface)),
-        offload_(settings().offload.value_or(!protocol().timed)),
+        offload_(settings().socket.offload.value_or(!protocol().timed)),
         sockets_(setup().ends.size()),
         local_(setup().ends.size(), {*interface_.address, {}, 0}) {
     for (std::size_t end = 0; end < sockets_.size(); ++end) open_sockets(end);
@@ -36,7 +36,7 @@ class UdpEngine final : public LaneEngine {
       if (offload_ && !settings().batch && longest_train(largest_message_) > 1)
         worker.worker_plan->batch = static_cast<std::uint32_t>(longest_train(largest_message_));
       channels_.emplace_back(*worker.worker_plan, worker.lane_states, *worker.stats, offload_,
-                             settings().offload.has_value());
+                             settings().socket.offload.has_value());
     }
   }
 

@@ -211,7 +211,7 @@ int ConnectionManager::bring_up(const Wish& wish, rdma_cm_id* id) const {
         attributes.ah_attr.grh.traffic_class = static_cast<std::uint8_t>(settings_.traffic_class);
       path.traffic_class = attributes.ah_attr.grh.traffic_class;
       attributes.ah_attr.grh.flow_label = wish.flow_label;
-      if (setup_.workload.settings.mtu > 128 << attributes.path_mtu) return EMSGSIZE;
+      if (setup_.workload.settings.verbs.mtu > 128 << attributes.path_mtu) return EMSGSIZE;
       path.mtu = 128 << attributes.path_mtu;
       if (attributes.ah_attr.is_global != 0)
         path.local_gid.index = attributes.ah_attr.grh.sgid_index;

@@ -58,14 +58,14 @@ Connections::Connections(const EngineSetup& setup, const ChosenNic& nic, const R
   // Random starts keep stray packets of an earlier window from passing for this one's.
   std::random_device random;
   pair_settings_ = {.port = port.number,
-                    .service_level = static_cast<int>(settings_.service_level),
+                    .service_level = static_cast<int>(settings_.verbs.service_level),
                     .traffic_class = traffic_class_of(settings_, device_traffic_class_.value_or(0)),
                     .timeout = qp_timeout_of(settings_, setup.window.flow_timeout),
                     .first_sequence = random() & 0xffffff,
-                    .retries = static_cast<int>(settings_.retries),
-                    .rnr_retries = static_cast<int>(settings_.rnr_retries),
+                    .retries = static_cast<int>(settings_.verbs.retries),
+                    .rnr_retries = static_cast<int>(settings_.verbs.rnr_retries),
                     .queue_key = (random() & 0x3fffffff) + 1};
-  if (settings_.connect != Connection::rdma_cm || !offer_.problem.empty()) return;
+  if (settings_.verbs.connect != Connection::rdma_cm || !offer_.problem.empty()) return;
   if (const auto address = manager_address(nic, offer_)) {
     manager_.emplace(setup, pair_settings_, port.device, *address);
   } else {
@@ -114,8 +114,8 @@ Bytes Connections::address_of_unusable_port(const std::string& problem) {
 /// different source ports. Those that only fill the link share their flow's route.
 std::uint32_t Connections::flow_label(std::size_t end, std::int64_t stream) const {
   const auto first = lane_seed(setup_, {end, 0}, scramble(setup_.seed)) % distinct_labels;
-  const auto usual = static_cast<std::uint32_t>(
-      settings_.flow_label.value_or(1 + (first + (settings_.qps ? stream : 0)) % distinct_labels));
+  const auto usual = static_cast<std::uint32_t>(settings_.verbs.flow_label.value_or(
+      1 + (first + (settings_.qps ? stream : 0)) % distinct_labels));
   const auto pinned = setup_.ends[end].pinned.src_port;
   if (pinned < roce_port_base || (usual != 0 && ibv_flow_label_to_udp_sport(usual) == pinned))
     return usual;

@@ -36,9 +36,9 @@ LoopbackRead::LoopbackRead(ibv_pd* domain, const ChosenNic& nic, const EngineSet
   const Path path = find_path(offer, offer);
   if (!path.problem.empty()) fail(path.problem);
   const PairSettings settings{.port = nic.port->number,
-                              .service_level = static_cast<int>(wanted.service_level),
+                              .service_level = static_cast<int>(wanted.verbs.service_level),
                               .timeout = qp_timeout_of(wanted, patience_),
-                              .retries = static_cast<int>(wanted.retries)};
+                              .retries = static_cast<int>(wanted.verbs.retries)};
   require(initialise(pair_.get(), settings, offer.pkey_index, IBV_ACCESS_REMOTE_READ));
   require(make_ready_to_receive(pair_.get(), settings, path, {pair_->qp_num, 0}, 0));
   require(make_ready_to_send(pair_.get(), settings, path));

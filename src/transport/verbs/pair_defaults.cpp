@@ -5,7 +5,7 @@
 namespace fabricmark {
 
 int qp_timeout_of(const WorkloadSettings& settings, Nanos flow_timeout) {
-  if (settings.qp_timeout) return static_cast<int>(*settings.qp_timeout);
+  if (settings.verbs.qp_timeout) return static_cast<int>(*settings.verbs.qp_timeout);
   constexpr int shortest = 14;
   constexpr int longest = 18;
   constexpr Nanos unit = 4096;
@@ -19,7 +19,7 @@ int qp_timeout_of(const WorkloadSettings& settings, Nanos flow_timeout) {
 
 bool negotiates_ece(const WorkloadSettings& settings) {
   return settings.transport == Transport::rc &&
-         settings.ece.value_or(settings.connect == Connection::direct);
+         settings.verbs.ece.value_or(settings.verbs.connect == Connection::direct);
 }
 
 }  // namespace fabricmark

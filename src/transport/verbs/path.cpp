@@ -74,12 +74,12 @@ PortOffer make_offer(const RdmaPort& port, const ChosenNic& nic, const WorkloadS
       .needs_grh = port.needs_grh,
       .gids = usable_gids(port, gid_filter(nic, settings)),
       .routable_gid = routable_gid(port),
-      .mtu = static_cast<int>(settings.mtu.value_or(port.mtu)),
+      .mtu = static_cast<int>(settings.verbs.mtu.value_or(port.mtu)),
       .pkey_index = index.value_or(0),
       .pkey = index ? port.pkeys[*index] : 0,
-      .reads_as_initiator =
-          std::min(port.reads_as_initiator,
-                   static_cast<int>(settings.outstanding_reads.value_or(most_outstanding_reads))),
+      .reads_as_initiator = std::min(
+          port.reads_as_initiator,
+          static_cast<int>(settings.verbs.outstanding_reads.value_or(most_outstanding_reads))),
       .reads_as_target = std::min(port.reads_as_target, most_outstanding_reads)};
   if (!offer.problem.empty()) return offer;
   if (offer.gids.empty()) {

@@ -23,7 +23,7 @@ std::int64_t sender_depth(const WorkerLanes& worker, const EngineSetup& setup,
                          : std::count_if(setup.ends.begin(), setup.ends.end(),
                                          [](const FlowEnd& end) { return end.initiator; });
   return settings.depth.value_or(std::max(default_depth(settings.size, port.gbps, flows, setup.qps),
-                                          settings.signal_interval.value_or(1)));
+                                          settings.verbs.signal_interval.value_or(1)));
 }
 
 /// Deep, so that a receiver that is briefly off its core does not make the sender back off.
@@ -55,7 +55,7 @@ std::int64_t inline_bytes(const WorkloadSettings& settings) {
   std::int64_t largest = 0;
   for (const auto& [op, size] : kinds_of(settings)) {
     if ((is_write(op) || is_send(op)) &&
-        size <= settings.inline_size.value_or(default_inline_limit))
+        size <= settings.verbs.inline_size.value_or(default_inline_limit))
       largest = std::max(largest, size);
   }
   return largest;
@@ -74,11 +74,11 @@ QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const 
                      const RdmaPort& port, const Device::Abilities& abilities) {
   const auto& settings = setup.workload.settings;
   QueueShape shape{.depth_is_demanded = settings.depth.has_value(),
-                   .inline_is_demanded = settings.inline_size.has_value(),
-                   .receive_depth_is_demanded = settings.receive_depth.has_value(),
+                   .inline_is_demanded = settings.verbs.inline_size.has_value(),
+                   .receive_depth_is_demanded = settings.verbs.receive_depth.has_value(),
                    .type = pair_type(settings.transport)};
   if (worker.role == Role::passive) return shape;
-  shape.sleeps = settings.completions == Completions::event;
+  shape.sleeps = settings.verbs.completions == Completions::event;
   const auto within = [](std::int64_t entries, int limit) {
     return static_cast<std::uint32_t>(std::min<std::int64_t>(entries, limit));
   };
@@ -99,14 +99,14 @@ QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const 
 
   const bool two_memories =
       worker.role == Role::both && memory_at(settings, true) != memory_at(settings, false);
-  shape.shares_receives =
-      settings.srq.value_or(std::ssize(worker.members) > most_lanes_without_srq && !two_memories &&
-                            abilities.deepest_shared_queue > 0 && shape.type != IBV_QPT_UC);
+  shape.shares_receives = settings.verbs.srq.value_or(
+      std::ssize(worker.members) > most_lanes_without_srq && !two_memories &&
+      abilities.deepest_shared_queue > 0 && shape.type != IBV_QPT_UC);
   const auto receives =
       default_receives(worker, protocol, depth, receive_room(protocol, settings, worker.role),
                        shape.shares_receives);
   shape.receive_depth = within(
-      settings.receive_depth.value_or(receives),
+      settings.verbs.receive_depth.value_or(receives),
       shape.shares_receives ? std::min(abilities.deepest_shared_queue, port.most_completions / 2)
                             : deepest_queue(port));
   return shape;

@@ -74,14 +74,14 @@ class Checker {
     const auto deepest =
         (deepest_queue(port_) - (protocol_.probes ? 1 : 0)) / requests_per_operation(protocol_);
     require_at_most("depth", settings_.depth, deepest);
-    require_at_most("signal_interval", settings_.signal_interval, deepest);
+    require_at_most("signal_interval", settings_.verbs.signal_interval, deepest);
     const auto deepest_shared =
         std::min(abilities_.deepest_shared_queue, port_.most_completions / 2);
-    const bool may_share = settings_.srq != false && deepest_shared > 0;
+    const bool may_share = settings_.verbs.srq != false && deepest_shared > 0;
     require_at_most(
-        "receive_depth", settings_.receive_depth,
+        "receive_depth", settings_.verbs.receive_depth,
         may_share ? std::min(deepest_shared, deepest_queue(port_)) : deepest_queue(port_));
-    require_at_most("outstanding_reads", settings_.outstanding_reads,
+    require_at_most("outstanding_reads", settings_.verbs.outstanding_reads,
                     std::min(port_.reads_as_initiator, port_.reads_as_target));
     require_at_most("qps", settings_.qps, abilities_.most_pairs);
   }
@@ -89,7 +89,7 @@ class Checker {
   void check_features() const {
     if (uses(settings_, is_atomic) && !abilities_.atomics)
       throw lacks(settings_.mix.empty() ? "op" : "mix", "atomics; choose another operation");
-    if (settings_.srq == true && abilities_.deepest_shared_queue == 0)
+    if (settings_.verbs.srq == true && abilities_.deepest_shared_queue == 0)
       throw lacks("srq", "shared receive queues; turn srq off");
     const auto type = pair_type(settings_.transport);
     if (type != IBV_QPT_RC && try_pair(type, 1, 0) != 0)
@@ -97,7 +97,7 @@ class Checker {
                   fmt::format("{} queue pairs; use transport rc", name_of(settings_.transport)));
 
     const auto depth = settings_.depth.value_or(1);
-    const auto inline_size = settings_.inline_size ? inline_bytes(settings_) : 0;
+    const auto inline_size = settings_.verbs.inline_size ? inline_bytes(settings_) : 0;
     if (depth == 1 && inline_size == 0) return;
     if (const int error = try_pair(type, depth, inline_size)) {
       throw Unsupported(ExitStatus::could_not_run,
@@ -110,7 +110,7 @@ class Checker {
   void check_addressing() const {
     const auto offer = make_offer(port_, nic_, settings_);
     if (offer.problem.empty()) {
-      if (settings_.connect == Connection::rdma_cm && !manager_address(nic_, offer))
+      if (settings_.verbs.connect == Connection::rdma_cm && !manager_address(nic_, offer))
         throw UnfitNic(
             lacks("connect", "IP address, which rdma_cm needs; give it one, or connect direct"),
             FindingKind::wrong_gid, "it has no IP address, which rdma_cm needs");
@@ -122,7 +122,7 @@ class Checker {
       return UnfitNic(RunError(cause), kind, clause);
     };
     if (offer.gids.empty())
-      throw unfit(FindingKind::wrong_gid, settings_.gid_index ? "gid_index" : "gid_subnet",
+      throw unfit(FindingKind::wrong_gid, settings_.verbs.gid_index ? "gid_index" : "gid_subnet",
                   offer.problem);
     if (offer.pkey == 0) throw unfit(FindingKind::wrong_pkey, "pkey", offer.problem);
     throw unfit(FindingKind::small_mtu, "mtu", split(offer.problem, ';')[0]);

@@ -21,7 +21,7 @@ namespace {
 Slots shared_slots(const WorkloadSettings& settings) {
   return Slots(
       largest_message(settings) + (settings.transport == Transport::ud ? datagram_header : 0),
-      settings.working_set);
+      settings.buffers.working_set);
 }
 
 unsigned remote_access(const Protocol& protocol, bool initiator) {
@@ -118,7 +118,8 @@ void VerbsEngine::open_memory(const ChosenNic& nic) {
   for (const FlowEnd& end : setup().ends) {
     const Memory memory = memory_at(settings(), end.initiator);
     if (memory != Memory::host && gpu_ == nullptr) gpu_ = &open_gpu(nic.gpu.ordinal.value());
-    if (memory == Memory::gpu && !route_) route_ = find_gpu_route(nic, settings().registration);
+    if (memory == Memory::gpu && !route_)
+      route_ = find_gpu_route(nic, settings().buffers.registration);
   }
 }
 
@@ -128,8 +129,8 @@ Arena::Options VerbsEngine::options(bool initiator, unsigned access,
   // A flush may have to read it through the NIC.
   if (memory == Memory::gpu && protocol().validate) access |= IBV_ACCESS_REMOTE_READ;
   return {IBV_ACCESS_LOCAL_WRITE | access,
-          settings().relaxed_ordering,
-          settings().huge_pages,
+          settings().verbs.relaxed_ordering,
+          settings().buffers.huge_pages,
           registers_each_part,
           memory,
           gpu_,
@@ -144,7 +145,7 @@ void VerbsEngine::create_arena(bool initiator) {
                      });
   if (lanes == 0) return;
   Slots slots = shared_slots(settings());
-  std::int64_t parts = settings().region_per_qp ? lanes : 1;
+  std::int64_t parts = settings().buffers.region_per_qp ? lanes : 1;
   if (protocol().validate) {
     const auto needed = initiator ? slots_.initiator_slots() : slots_.target_slots();
     slots = slots.times(std::max<std::int64_t>(1, needed));
@@ -154,7 +155,8 @@ void VerbsEngine::create_arena(bool initiator) {
   }
   (initiator ? initiator_arena_ : target_arena_)
       .emplace(domain_.get(), slots, parts,
-               options(initiator, remote_access(protocol(), initiator), settings().region_per_qp),
+               options(initiator, remote_access(protocol(), initiator),
+                       settings().buffers.region_per_qp),
                setup().keep_alive);
 }
 
@@ -200,7 +202,7 @@ std::uint32_t VerbsEngine::signal_interval_of(std::size_t worker) const {
       protocol().plain ? largest_message_
                        : std::llround(workers()[worker].worker_plan->lanes[0].messages.mean_size());
   const auto wanted = static_cast<std::uint32_t>(
-      settings().signal_interval.value_or(signal_interval(size, depth_of(worker))));
+      settings().verbs.signal_interval.value_or(signal_interval(size, depth_of(worker))));
   return std::min(wanted, protocol().plain ? depth_of(worker) : batch_of(worker));
 }
 
@@ -366,7 +368,7 @@ StringMap VerbsEngine::effective() const {
     if (!*arena) continue;
     // A library or driver without it drops the flag, and no query tells.
     note("relaxed_ordering", (*arena)->relaxed_ordering() ? "requested" : "false");
-    if (settings().working_set) note("working_set", (*arena)->bytes());
+    if (settings().buffers.working_set) note("working_set", (*arena)->bytes());
   }
   if (route_) note("registration", name_of(*route_));
   if (route_ && protocol().validate) note("gpu_flush", accesses_[0].flush_name());
@@ -396,7 +398,7 @@ std::int64_t verbs_buffer_bytes(const WindowSettings& window, const WorkloadSett
                                 std::int64_t lanes, std::int64_t depth) {
   const Slots slots = shared_slots(settings);
   if (!settings.validate)
-    return 2 * slots.bytes() + (settings.region_per_qp ? lanes * slots.stride : 0);
+    return 2 * slots.bytes() + (settings.buffers.region_per_qp ? lanes * slots.stride : 0);
   const SlotMap map(Protocol(window, settings), depth);
   const auto own = std::max(map.initiator_slots(), map.target_slots()) * lanes * slots.stride;
   return own + (uses(settings, is_send) ? std::max(most_replies(depth) * lanes * slots.stride,
