@@ -1,1 +1,1 @@
-layer(patterns USES model)
+layer(patterns USES transport_info)

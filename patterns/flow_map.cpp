@@ -11,6 +11,7 @@
 #include "patterns/group_map.hpp"
 #include "patterns/mix_map.hpp"
 #include "patterns/schedules.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 

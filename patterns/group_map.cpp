@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "patterns/selection.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 bool has(const Ranks& ranks, Rank rank) { return std::ranges::binary_search(ranks, rank); }
 
 bool is_pairwise(const WorkloadSettings& settings) {
-  return settings.transport == Transport::gpu_copy &&
+  return transport_info(settings.transport).traffic == Traffic::copies &&
          (settings.op == Operation::write || settings.op == Operation::read);
 }
 
@@ -82,7 +83,8 @@ GroupPart GroupMap::part_of(Rank self) const {
   part.spans_hosts = std::ranges::any_of(
       *own, [&](Rank rank) { return table_.info(rank).host != table_.info(self).host; });
   if (flows_) add_flows(part, self);
-  if (workload_.settings.transport == Transport::gpu_copy) add_copies(part, self);
+  if (transport_info(workload_.settings.transport).traffic == Traffic::copies)
+    add_copies(part, self);
   return part;
 }
 

@@ -1,4 +1,4 @@
-# Each folder uses only those before it.
+# Each folder uses only those before it, and the descriptions of the transports.
 foreach(folder base model text settings scenario peers fabric host memory gpu traffic transport cluster launch
                blame results preflight verdict store output replay placement window run cli)
   add_subdirectory(${folder})

@@ -44,10 +44,6 @@ inline constexpr double latency_us = 100;
 
 /// One lost packet can be chance.
 inline constexpr std::int64_t fewest_losses = 2;
-/// Go-back-N suffers from very little loss.
-inline constexpr double rc_loss = 1e-5;
-/// TCP finds its rate by losing a little, and datagrams are held to the same.
-inline constexpr double other_loss = 2e-3;
 /// Under full load every port loses packets, and healthy ones differ by up to this factor.
 inline constexpr double loss_spread = 5;
 /// No retransmission timer of a healthy path is this long.

@@ -11,7 +11,6 @@
 #include "host/machine.hpp"
 #include "host/rails.hpp"
 #include "launch/preparation.hpp"
-#include "model/operations.hpp"
 #include "output/progress.hpp"
 #include "output/text_table.hpp"
 #include "patterns/flow_map.hpp"
@@ -21,6 +20,7 @@
 #include "settings/host_settings.hpp"
 #include "settings/in_flight.hpp"
 #include "traffic/tuning.hpp"
+#include "transport/transport_info.hpp"
 #include "transport/transports.hpp"
 #include "verdict/blame_parameters.hpp"
 
@@ -75,7 +75,7 @@ Assumed assume_cluster(const Scenario& scenario, const std::string& ranks) {
   Assumed cluster;
   cluster.hosts = run.hosts.empty() ? Strings{host_name()} : run.hosts;
   // Only the hosts themselves know whether they have RDMA.
-  if (run.hosts.empty()) cluster.automatic = nics.ports.empty() ? Transport::tcp : Transport::rc;
+  if (run.hosts.empty()) cluster.automatic = automatic_transport(!nics.ports.empty());
   const auto per_host = ranks_per_host(ranks, std::ssize(cluster.hosts));
   if (run.hosts.empty() || !run.devices.empty() || !nics.ports.empty()) {
     const bool loopback = run.devices.empty() && nics.ports.empty();
@@ -183,7 +183,8 @@ std::vector<Ranks> targets_in_groups(const EndpointTable& table, const Workload&
                                      std::int64_t round) {
   const GroupMap map(table, workload, round);
   std::vector<Ranks> targets(table.size());
-  for (Rank rank = 0; rank < table.size() && workload.settings.transport == Transport::gpu_copy;
+  for (Rank rank = 0; rank < table.size() &&
+                      transport_info(workload.settings.transport).traffic == Traffic::copies;
        ++rank)
     targets[rank] = map.part_of(rank).targets;
   return targets;
@@ -195,7 +196,7 @@ FlowCount count_in_groups(const EndpointTable& table, const Workload& workload) 
     count.flows += std::ssize(targets);
   const GroupMap map(table, workload);
   const bool has_many_peers =
-      workload.settings.transport == Transport::gpu_copy &&
+      transport_info(workload.settings.transport).traffic == Traffic::copies &&
       (workload.settings.op == Operation::all_to_all || workload.settings.op == Operation::gather);
   for (const Ranks& members : map.groups()) {
     count.resting -= std::ssize(members);
@@ -306,7 +307,7 @@ Strings describe(const EndpointTable& table, const Case& each, const WorkloadSet
           std::to_string(count.flows),
           count.resting > 0 ? std::to_string(count.resting) : "",
           count.leaving_switch ? fmt::format("{:.0f}%", 100 * *count.leaving_switch) : "",
-          runs_on_gpus(settings.transport) ? "" : std::to_string(lanes),
+          !has_flows(settings.transport) ? "" : std::to_string(lanes),
           format_rough_bytes(buffer_bytes(window, settings, lanes, depth)),
           fmt::format("{} x {}", each.windows(),
                       window.iterations ? counted(*window.iterations, "iteration")
@@ -349,7 +350,7 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
       const auto key = flow_map_key(settings);
       if (!counts.contains(key)) {
         counts[key] = count_flows(table, workload);
-        if (!scenario.run.topology.empty() && !runs_on_gpus(settings.transport))
+        if (!scenario.run.topology.empty() && has_flows(settings.transport))
           counts[key].leaving_switch = share_leaving_switch(table, workload);
       }
       const FlowCount& count = counts[key];

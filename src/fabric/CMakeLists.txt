@@ -1,1 +1,1 @@
-layer(fabric USES model text WRAPS system::yaml-cpp)
+layer(fabric USES text transport_info WRAPS system::yaml-cpp)

@@ -5,8 +5,8 @@
 #include <limits>
 #include <utility>
 
-#include "model/gpu_work.hpp"
 #include "model/workload_settings.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -83,7 +83,8 @@ Ceiling::Basis Ceiling::make_basis(bool expected) const {
     const auto socket_mtu = expected ? its.expected_interface_mtu : its.interface_mtu;
     const auto rdma_mtu = expected ? its.expected_mtu : its.mtu;
     basis.links.push_back(
-        {gbps.value_or(unlimited), (is_socket(transport_) ? socket_mtu : rdma_mtu).value_or(0)});
+        {gbps.value_or(unlimited),
+         (transport_info(transport_).uses_interface() ? socket_mtu : rdma_mtu).value_or(0)});
     basis.tx.push_back(make_side(its, expected, Direction::tx));
     basis.rx.push_back(make_side(its, expected, Direction::rx));
   }

@@ -1,6 +1,7 @@
 #include "fabric/framing.hpp"
 
 #include "base/arithmetic.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -29,8 +30,8 @@ std::int64_t around_ip_packet(const Framing& framing) {
                             : ethernet + 4 * framing.vlan_tags;
 }
 
-std::int64_t rdma_bytes(Transport transport, MessageKind message, const Framing& framing, int mtu) {
-  std::int64_t per_packet = rdma_header + (transport == Transport::ud ? datagram_header : 0);
+std::int64_t rdma_bytes(bool is_datagram, MessageKind message, const Framing& framing, int mtu) {
+  std::int64_t per_packet = rdma_header + (is_datagram ? datagram_header : 0);
   if (framing.infiniband) {
     per_packet += infiniband;
   } else {
@@ -59,24 +60,30 @@ std::int64_t udp_bytes(std::int64_t size, const Framing& framing, int mtu) {
 }  // namespace
 
 Framing framing_of(const Endpoint& endpoint, Transport transport) {
-  const bool ipv6 = is_socket(transport) ? endpoint.address.find(':') != std::string::npos
-                                         : !endpoint.gid_kind.ends_with("IPv4");
+  const bool ipv6 = transport_info(transport).uses_interface()
+                        ? endpoint.address.find(':') != std::string::npos
+                        : !endpoint.gid_kind.ends_with("IPv4");
   return {endpoint.link_layer == "InfiniBand", endpoint.gid_kind.starts_with("RoCE v1"), ipv6,
           endpoint.vlan_tags.value_or(0)};
 }
 
 double bytes_on_wire(Transport transport, MessageKind message, const Framing& framing, int mtu) {
-  if (!is_socket(transport))
-    return static_cast<double>(rdma_bytes(transport, message, framing, mtu));
-  if (transport != Transport::tcp)
-    return static_cast<double>(udp_bytes(message.size, framing, mtu));
+  const TransportInfo& info = transport_info(transport);
+  switch (info.wire) {
+    case WireProtocol::unknown:  // RDMA is the best that a GPU's library can use.
+    case WireProtocol::rdma:
+      return static_cast<double>(
+          rdma_bytes(info.delivery == Delivery::datagrams, message, framing, mtu));
+    case WireProtocol::udp: return static_cast<double>(udp_bytes(message.size, framing, mtu));
+    case WireProtocol::tcp: break;
+  }
   // A stream fills its segments whatever the size of a message.
   return static_cast<double>(message.size * (mtu + around_ip_packet(framing))) /
          static_cast<double>(mtu - ip_header(framing) - tcp_header);
 }
 
 double bytes_on_pcie(Transport transport, MessageKind message) {
-  const double packets = transport == Transport::tcp
+  const double packets = transport_info(transport).is_stream()
                              ? static_cast<double>(message.size) / pcie_payload
                              : static_cast<double>(divide_up(message.size, pcie_payload));
   return static_cast<double>(message.size) + packets * pcie_header;

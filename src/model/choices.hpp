@@ -15,8 +15,7 @@ constexpr auto names_of(Transport) {
       {"auto", "rc", "tcp", "uc", "ud", "udp", "nccl", "gpu_copy"});
 }
 
-/// `mix` stands for all the operations of a workload that has several. Those after it are for
-/// groups of GPUs.
+/// `mix` stands for all the operations of a workload that has several.
 enum class Operation : std::int8_t {
   write,
   read,

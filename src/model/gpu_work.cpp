@@ -1,8 +1,6 @@
 #include "model/gpu_work.hpp"
 
-#include <algorithm>
-#include "base/columns.hpp"
-#include "model/case.hpp"
+#include "model/workload_settings.hpp"
 
 namespace fabricmark {
 
@@ -15,30 +13,9 @@ bool uses_memory(const WorkloadSettings& settings, Memory memory) {
   return memory_at(settings, true) == memory || memory_at(settings, false) == memory;
 }
 
-bool needs_gpu(const WorkloadSettings& settings) {
-  return runs_on_gpus(settings.transport) || uses_memory(settings, Memory::gpu) ||
-         uses_memory(settings, Memory::pinned);
-}
-
-bool needs_gpu(const Case& each) {
-  return !each.skipped() &&
-         std::any_of(each.workloads.begin(), each.workloads.end(),
-                     [](const Workload& workload) { return needs_gpu(workload.settings); });
-}
-
 bool sends_from_gpu(const WorkloadSettings& settings) {
   return memory_at(settings, true) == Memory::gpu ||
          (settings.measure == Measure::pingpong && memory_at(settings, false) == Memory::gpu);
-}
-
-bool follows_pattern(const WorkloadSettings& settings) {
-  return settings.transport != Transport::gpu_copy &&
-         (settings.transport != Transport::nccl || settings.op < Operation::mix);
-}
-
-std::string pattern_name(const WorkloadSettings& settings) {
-  return follows_pattern(settings) ? settings.pattern.name
-                                   : std::string(name_of(settings.transport));
 }
 
 bool has_root(Operation op) {
@@ -56,11 +33,6 @@ bool is_in_pieces(Operation op) {
 
 bool copies_with_host(Operation op) {
   return op == Operation::host_to_gpu || op == Operation::gpu_to_host;
-}
-
-Grouping grouping_of(const WorkloadSettings& settings) {
-  if (settings.gpu.group != Grouping::automatic) return settings.gpu.group;
-  return settings.transport == Transport::gpu_copy ? Grouping::host : Grouping::all;
 }
 
 std::int64_t collective_size(Operation op, std::int64_t size, std::int64_t ranks) {

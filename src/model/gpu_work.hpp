@@ -7,27 +7,19 @@
 
 namespace fabricmark {
 
-/// The memory at a flow's initiator, or at its target.
+/// Returns the memory at a flow's initiator, or at its target.
 Memory memory_at(const WorkloadSettings& settings, bool initiator);
 bool uses_memory(const WorkloadSettings& settings, Memory memory);
-bool needs_gpu(const WorkloadSettings& settings);
-bool needs_gpu(const Case& each);
-/// Some payload is sent or written from GPU memory.
+/// Says whether any payload is sent or written from GPU memory.
 bool sends_from_gpu(const WorkloadSettings& settings);
 
-/// Its pattern says who sends to whom. Otherwise its operation and groups do.
-bool follows_pattern(const WorkloadSettings& settings);
-/// Its pattern, or else its transport.
-std::string pattern_name(const WorkloadSettings& settings);
 bool has_root(Operation op);
 bool reduces(Operation op);
-/// Each rank has a piece of `size`.
+/// Says whether `size` is divided into a piece for each rank.
 bool is_in_pieces(Operation op);
 bool copies_with_host(Operation op);
-/// Never automatic.
-Grouping grouping_of(const WorkloadSettings& settings);
 
-/// What one rank does in a workload of nccl or gpu_copy. Each list rises.
+/// One rank's part in a workload of collectives or copies. Each list is sorted.
 struct GroupPart {
   std::vector<Rank> members;
   Rank root{};

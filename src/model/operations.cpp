@@ -19,16 +19,21 @@ Operation parse_operation(std::string_view text) {
   auto word = lower_case(text);
   std::replace(word.begin(), word.end(), '-', '_');
   const auto op = enum_named<Operation>(word);
-  if (op >= Operation::mix)
-    throw InputError(fmt::format("unknown op \"{}\"; {}", text, suggest(word, operation_names())));
+  if (!is_point_to_point(op))
+    throw InputError(fmt::format("unknown op \"{}\"; {}", text,
+                                 suggest(word, operation_names(point_to_point_operations))));
   return op;
 }
 
 }  // namespace
 
-Strings operation_names() {
-  auto names = all_names<Operation>();
-  names.resize(static_cast<std::size_t>(Operation::mix));
+bool is_point_to_point(Operation op) {
+  return std::ranges::count(point_to_point_operations, op) > 0;
+}
+
+Strings operation_names(std::span<const Operation> operations) {
+  Strings names;
+  for (const Operation op : operations) names.emplace_back(name_of(op));
   return names;
 }
 
@@ -91,15 +96,6 @@ std::int64_t largest_message(const WorkloadSettings& settings) {
 
 bool is_paced(const WorkloadSettings& settings) {
   return parse_rate(settings.load.rate) || parse_rate(settings.load.total_rate);
-}
-
-bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
-  return settings.transport != Transport::udp && !runs_on_gpus(settings.transport) &&
-         settings.load.search_loss.empty() && !window.iterations &&
-         settings.measure == Measure::bandwidth && settings.mix.empty() && !settings.validate &&
-         !is_paced(settings) && settings.load.burst_on == 0 && !settings.load.lockstep &&
-         !settings.buffers.working_set && !settings.buffers.region_per_qp &&
-         !settings.forces_per_operation_loop && settings.pattern.name != "uniform_random";
 }
 
 std::string describe_load(const WindowSettings& window, const WorkloadSettings& settings) {

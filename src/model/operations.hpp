@@ -1,6 +1,8 @@
 // What a workload's settings mean for its messages.
 #pragma once
 
+#include <span>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/choices.hpp"
@@ -8,19 +10,11 @@
 
 namespace fabricmark {
 
-constexpr bool is_socket(Transport transport) {
-  return transport == Transport::tcp || transport == Transport::udp;
-}
-/// It has no flows: its results are collectives or copies.
-constexpr bool runs_on_gpus(Transport transport) {
-  return transport == Transport::nccl || transport == Transport::gpu_copy;
-}
-constexpr bool is_verbs(Transport transport) {
-  return !is_socket(transport) && !runs_on_gpus(transport);
-}
-constexpr bool is_lossy(Transport transport) {
-  return transport == Transport::uc || transport == Transport::ud || transport == Transport::udp;
-}
+/// The operations between two endpoints. The others are collectives and copies among GPUs.
+inline constexpr std::array point_to_point_operations{
+    Operation::write,    Operation::read,      Operation::send,        Operation::write_imm,
+    Operation::send_imm, Operation::fetch_add, Operation::compare_swap};
+bool is_point_to_point(Operation op);
 
 constexpr bool is_write(Operation op) {
   return op == Operation::write || op == Operation::write_imm;
@@ -52,31 +46,28 @@ struct MessageKind {
 struct MixEntry {
   MessageKind kind;
   std::int64_t weight = 1;
-  /// The endpoints that it is for; empty for those that no entry names.
+  /// The entry is for these initiators. If empty, it is for those that no other entry names.
   std::string initiators{};
 };
 
-/// The operations of verbs.
-Strings operation_names();
+Strings operation_names(std::span<const Operation> operations);
 
 /// Reads OP:SIZE[:WEIGHT][@ENDPOINTS]. Throws an InputError.
 MixEntry parse_mix_entry(std::string_view text);
 std::string format_mix_entry(const MixEntry& entry);
 
-/// Without a mix, the one entry that `op` and `size` make.
+/// Returns the mix, or without one the single entry that `op` and `size` make.
 std::vector<MixEntry> mix_of(const WorkloadSettings& settings);
-/// Sorted, and each once.
+/// Returns the distinct kinds of message in the mix, sorted.
 std::vector<MessageKind> kinds_of(const WorkloadSettings& settings);
 bool uses(const WorkloadSettings& settings, bool (*is_meant)(Operation));
 bool reads(const WorkloadSettings& settings);
 std::int64_t largest_message(const WorkloadSettings& settings);
 
 bool is_paced(const WorkloadSettings& settings);
-/// One kind of message, as fast as it goes, for a set time: nothing has to be done per operation.
-bool is_plain(const WindowSettings& window, const WorkloadSettings& settings);
-/// The rate, bursts and the like, in words.
+/// Puts the rate, the bursts and the like into words.
 std::string describe_load(const WindowSettings& window, const WorkloadSettings& settings);
-/// From `traffic_class`, or `dscp` and `ecn`, over the device's own.
+/// Returns `traffic_class`, or else the device's own class as changed by `dscp` and `ecn`.
 int traffic_class_of(const WorkloadSettings& settings, int device_wide);
 
 }  // namespace fabricmark

@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// From here on, the link should set the rate and not the CPU.
+/// From this size on, the link should set the rate and not the CPU.
 inline constexpr std::int64_t large_message = 64 * kibibyte;
 
 inline constexpr std::int64_t most_default_qps = 8;

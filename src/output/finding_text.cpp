@@ -7,9 +7,9 @@
 #include "base/ranges.hpp"
 #include "fabric/expected_links.hpp"
 #include "model/case.hpp"
-#include "model/operations.hpp"
 #include "output/next_steps.hpp"
 #include "output/reproduction.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/part_names.hpp"
 
 namespace fabricmark {
@@ -50,7 +50,7 @@ class FindingText {
     finding_.evidence = join(clauses, "; ");
     finding_.next_step = next_step_for(found_, fabric_, asked_);
     if (part_.is_on_a_host()) finding_.partners = names_of_partners();
-    if (bad_.empty() || asked_.workloads.size() > 1 || runs_on_gpus(settings_.transport)) return;
+    if (bad_.empty() || asked_.workloads.size() > 1) return;
     const ObservationRecord& shown = *bad_[0];
     finding_.reproduce = reproduction(
         asked_,
@@ -120,9 +120,8 @@ class FindingText {
     const auto rate =
         fmt::format("{}% of its peers' rate ({} of {} Gb/s)", whole_percent(measured / usual),
                     format_figure(measured), format_figure(usual));
-    return runs_on_gpus(settings_.transport)
-               ? "its GPU reaches " + rate
-               : fmt::format("{} at {} {}", subject(), rate, extent());
+    return !has_flows(settings_.transport) ? "its GPU reaches " + rate
+                                           : fmt::format("{} at {} {}", subject(), rate, extent());
   }
 
   std::string loss() const {

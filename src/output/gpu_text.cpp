@@ -4,9 +4,9 @@
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
-#include "model/gpu_work.hpp"
 #include "output/text_table.hpp"
 #include "results/summary.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -94,7 +94,7 @@ void print_collective(const TextLines& out, const CaseTally& tally, const Worklo
   } else {
     out.item("bus", {"not measured: a group has no rate"});
   }
-  if (workload.record.op < Operation::mix && gpus.gbps())
+  if (is_point_to_point(workload.record.op) && gpus.gbps())
     out.item("total", {in_both_units(*gpus.gbps()) + ", over all flows"});
   print_groups(out, workload);
   std::optional<double> connecting;
@@ -185,18 +185,18 @@ std::string describe_memory(const WorkloadRecord& workload) {
 void print_gpu_workload(const TextLines& out, const CaseTally& tally,
                         const WorkloadTally& workload) {
   const WorkloadRecord& record = workload.record;
-  const bool is_nccl = record.transport == Transport::nccl;
+  const bool is_collective = transport_info(record.transport).traffic == Traffic::collectives;
   const bool alone = record.name == record.pattern && tally.workloads().size() == 1;
   const auto pattern =
       fmt::format("{}{}, ", record.bidirectional ? "bidirectional " : "", record.pattern);
   out.print(format_line("  {}{}{} {} {}, {}", alone ? "" : record.name + ": ",
-                        is_nccl && record.op < Operation::mix ? pattern : "",
+                        is_collective && is_point_to_point(record.op) ? pattern : "",
                         name_of(record.transport), name_of(record.op),
                         format_bytes(record.size.value_or(0)),
-                        is_nccl ? counted(std::ssize(workload.gpus.members()), "GPU")
-                                : counted(std::ssize(workload.gpus.copies()), "stream")));
+                        is_collective ? counted(std::ssize(workload.gpus.members()), "GPU")
+                                      : counted(std::ssize(workload.gpus.copies()), "stream")));
   if (!record.load.empty()) out.item("load", {record.load});
-  if (is_nccl) {
+  if (is_collective) {
     print_collective(out, tally, workload);
   } else {
     print_copies(out, workload);
@@ -232,7 +232,8 @@ void Ladder::add(const CaseTally& tally, const RunHeader& header) {
   const WorkloadTally& workload = tally.workloads()[0];
   const WorkloadRecord& record = workload.record;
   const bool is_stream = record.op == Operation::write || record.op == Operation::send;
-  if (!is_stream || record.transport == Transport::gpu_copy || record.measure != Measure::bandwidth)
+  if (!is_stream || transport_info(record.transport).traffic == Traffic::copies ||
+      record.measure != Measure::bandwidth)
     return;
   const auto memory = describe_memory(record);
   ladders_[{fmt::format("{}{} {}{}{}", record.bidirectional ? "bidirectional " : "", record.pattern,
@@ -240,7 +241,7 @@ void Ladder::add(const CaseTally& tally, const RunHeader& header) {
                         record.load),
             tally.windows().size()}]
       .push_back({record.case_id, std::string(name_of(record.transport)) + memory,
-                  runs_on_gpus(record.transport) || !memory.empty(),
+                  !has_flows(record.transport) || !memory.empty(),
                   summarise(workload, header.endpoints).gbps});
 }
 

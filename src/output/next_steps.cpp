@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/case.hpp"
-#include "model/operations.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 std::string step_to_settle(const Diagnosis& found, const Case& asked) {
   switch (found.doubt) {
     case Doubt::not_retested:
-      if (runs_on_gpus(asked.workloads[0].settings.transport))
+      if (!has_flows(asked.workloads[0].settings.transport))
         return "check that GPU's clocks, PCIe link and NVLinks, and run it again";
       return "run pairs on these hosts, or this test with --blame and more --retests, before you "
              "act on it";

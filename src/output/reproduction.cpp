@@ -5,8 +5,7 @@
 #include "base/port_range.hpp"
 #include "base/rate.hpp"
 #include "model/case.hpp"
-#include "model/gpu_work.hpp"
-#include "model/operations.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -28,6 +27,7 @@ class Reproduction {
                const Endpoint& server, PathKey key)
       : window_(asked.window),
         settings_(asked.workloads[0].settings),
+        transport_(transport_info(settings_.transport)),
         effective_(effective),
         client_(client),
         server_(server),
@@ -36,13 +36,25 @@ class Reproduction {
         by_manager_(settings_.verbs.connect == Connection::rdma_cm) {}
 
   std::string lines() const {
-    const bool sockets = is_socket(settings_.transport);
-    return fmt::format("{}  # on {}\n{}  # on {}",
-                       shell_line(sockets ? iperf_server() : perftest(false)), server_.host,
-                       shell_line(sockets ? iperf_client() : perftest(true)), client_.host);
+    switch (transport_.peer_tool) {
+      case PeerTool::perftest: return lines(perftest(false), perftest(true));
+      case PeerTool::iperf3: return lines(iperf_server(), iperf_client());
+      case PeerTool::none: break;
+    }
+    return "";
   }
 
  private:
+  std::string lines(const Strings& server, const Strings& client) const {
+    return fmt::format("{}  # on {}\n{}  # on {}", shell_line(server), server_.host,
+                       shell_line(client), client_.host);
+  }
+
+  void add_transport(Strings& words) const {
+    if (!transport_.peer_flags.empty())
+      std::ranges::move(split(transport_.peer_flags, ' '), std::back_inserter(words));
+  }
+
   /// Nullopt unless `own` used one number on all its flows.
   std::optional<std::int64_t> used(const Endpoint& own, const char* name) const {
     return whole_number(effective_(own.rank, name));
@@ -66,7 +78,7 @@ class Reproduction {
   }
 
   std::optional<std::int64_t> listening_port() const {
-    if (is_socket(settings_.transport) && key_.has_ports()) return key_.dst_port;
+    if (transport_.uses_interface() && key_.has_ports()) return key_.dst_port;
     const auto range = parse_port_range(window_.data_ports);
     return range ? std::optional<std::int64_t>(range->first) : std::nullopt;
   }
@@ -111,12 +123,11 @@ class Reproduction {
       add(words, "--pkey_index", used(own, "pkey_index"));
       add(words, "--tclass", traffic_class(own));
     }
-    if (settings_.transport != Transport::rc)
-      words.insert(words.end(), {"-c", settings_.transport == Transport::uc ? "UC" : "UD"});
+    add_transport(words);
     // Both tools take the smaller MTU of the two ports by themselves.
     add(words, "-m", settings_.verbs.mtu);
     add(words, "-S", unless_it_is(0, settings_.verbs.service_level));
-    if (settings_.transport != Transport::rc) return;
+    if (!transport_.tuning.retries) return;
     const auto timeout = used(client_, "qp_timeout");
     add(words, "-u", timeout ? timeout : settings_.verbs.qp_timeout);
     add(words, "--retry_count", unless_it_is(7, settings_.verbs.retries));
@@ -171,12 +182,11 @@ class Reproduction {
 
   Strings iperf_client() const {
     Strings words{"iperf3", "-c", server_.address, "-B", client_.address};
-    if (settings_.transport == Transport::udp) {
-      words.emplace_back("-u");
-      add(words, "-l", settings_.size);
-    }
+    const bool datagrams = transport_.delivery == Delivery::datagrams;
+    add_transport(words);
+    if (datagrams) add(words, "-l", settings_.size);
     // Its rate is for each stream.
-    if (const auto bits = pace(); bits || settings_.transport == Transport::udp)
+    if (const auto bits = pace(); bits || datagrams)
       add(words, "-b",
           std::llround(bits.value_or(0) / static_cast<double>(parallel().value_or(1))));
     add(words, "-P", parallel());
@@ -194,6 +204,7 @@ class Reproduction {
 
   const WindowSettings& window_;
   const WorkloadSettings& settings_;
+  const TransportInfo& transport_;
   const EffectiveValues& effective_;
   const Endpoint& client_;
   const Endpoint& server_;
@@ -208,7 +219,8 @@ std::string reproduction(const Case& asked, const EffectiveValues& effective, co
                          const Endpoint& to, PathKey key) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   if (!settings.mix.empty()) return "";
-  const bool pulls = settings.op == Operation::read && !is_socket(settings.transport);
+  const bool pulls =
+      settings.op == Operation::read && transport_info(settings.transport).uses_rdma_port();
   return Reproduction(asked, effective, pulls ? to : from, pulls ? from : to, key).lines();
 }
 

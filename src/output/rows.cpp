@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "results/loss_sources.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/rate_search.hpp"
 
 namespace fabricmark {
@@ -79,7 +80,7 @@ Row ceiling_row(const WorkloadSummary& summary) {
 
 Row gpu_row(const WorkloadTally& workload) {
   const WorkloadRecord& record = workload.record;
-  const bool has_ends = !runs_on_gpus(record.transport);
+  const bool has_ends = has_flows(record.transport);
   const auto slowest = workload.gpus.slowest_group();
   return Row()
       .add("src_memory", if_so(has_ends, record.src_memory))

@@ -15,6 +15,7 @@
 #include "output/text_table.hpp"
 #include "output/verdict_text.hpp"
 #include "output/workload_text.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -31,7 +32,7 @@ std::string with_reason(Verdict verdict, const std::string& reason) {
 
 bool only_has_to_work(const CaseTally& tally) {
   const auto& workloads = tally.workloads();
-  return workloads.size() == 1 && !runs_on_gpus(workloads[0].record.transport) &&
+  return workloads.size() == 1 && has_flows(workloads[0].record.transport) &&
          workloads[0].record.settings.find(R"("expect":"works")") != std::string::npos;
 }
 

@@ -9,6 +9,7 @@
 #include "output/loss_text.hpp"
 #include "output/text_table.hpp"
 #include "results/summary.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -39,7 +40,7 @@ class WorkloadText {
   }
 
   void print(bool alone) const {
-    if (runs_on_gpus(record_.transport)) {
+    if (!has_flows(record_.transport)) {
       print_gpu_workload(out_, tally_, workload_);
       print_repeats();
       print_times();

@@ -12,6 +12,7 @@
 #include "transport/gpu/nccl_settings.hpp"
 #include "transport/gpu/start_timeout.hpp"
 #include "transport/gpu_support.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -75,7 +76,7 @@ void check_groups(const EndpointTable& table, const Workload& workload) {
                     name_of(grouping_of(settings))));
   }
   for (const Ranks& members : map.groups()) {
-    if (settings.transport == Transport::gpu_copy) {
+    if (transport_info(settings.transport).traffic == Traffic::copies) {
       if (!copies_with_host(settings.op)) check_domain(table, members, workload);
     } else if (collective_size(settings.op, settings.size, std::ssize(members)) == 0) {
       throw Unsupported(
@@ -126,7 +127,7 @@ std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
   }
   const bool with_nccl = std::ranges::any_of(scenario.cases, [](const Case& each) {
     return !each.skipped() && std::ranges::any_of(each.workloads, [](const Workload& one) {
-      return one.settings.transport == Transport::nccl;
+      return transport_info(one.settings.transport).traffic == Traffic::collectives;
     });
   });
   if (with_nccl) point_nccl_at(nics);
@@ -146,9 +147,8 @@ void check_own_gpu(const Placement& placement, Rank self, const Workload& worklo
   const WorkloadSettings& settings = workload.settings;
   if (!needs_gpu(settings)) return;
   const auto takes_part = [&] {
-    return runs_on_gpus(settings.transport)
-               ? !GroupMap(table, workload).part_of(self).members.empty()
-               : needs_gpu(as_seen_by(table, self, workload));
+    return !has_flows(settings.transport) ? !GroupMap(table, workload).part_of(self).members.empty()
+                                          : needs_gpu(as_seen_by(table, self, workload));
   };
   if (yields_gpu(placement, self)) {
     if (!takes_part()) return;
@@ -167,8 +167,8 @@ GpuAvailability gpu_availability(const Placement& placement, Rank self,
                                  const WorkloadSettings& settings, bool bus_has_gpus) {
   if (yields_gpu(placement, self)) return GpuAvailability::yields;
   const ChosenNic& nic = placement.nic;
-  const bool has_transport =
-      runs_on_gpus(settings.transport) || (is_verbs(settings.transport) && nic.port);
+  const bool has_transport = !has_flows(settings.transport) ||
+                             (transport_info(settings.transport).takes_gpu_memory && nic.port);
   const bool has_gpu = nic.gpu.ordinal ? !uses_memory(settings, Memory::gpu) ||
                                              !list_gpus().at(*nic.gpu.ordinal).integrated
                                        : bus_has_gpus;
@@ -177,7 +177,7 @@ GpuAvailability gpu_availability(const Placement& placement, Rank self,
 }
 
 void check_gpu_groups(const Placement& placement, const Workload& workload) {
-  if (runs_on_gpus(workload.settings.transport)) check_groups(*placement.table, workload);
+  if (!has_flows(workload.settings.transport)) check_groups(*placement.table, workload);
 }
 
 void check_communicators(const Placement& placement, Rank self, const Case& each) {
@@ -191,7 +191,7 @@ void check_communicators(const Placement& placement, Rank self, const Case& each
   };
   bool has_one = false;
   for (const Workload& workload : each.workloads) {
-    if (workload.settings.transport != Transport::nccl) continue;
+    if (transport_info(workload.settings.transport).traffic != Traffic::collectives) continue;
     const GroupMap map(table, workload);
     if (std::ranges::none_of(map.groups(), uses_own_gpu)) continue;
     if (std::exchange(has_one, true))

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "model/scenario.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -25,7 +26,8 @@ void fit_nccl_timeout(const Scenario& scenario) {
   std::optional<Nanos> shortest;
   for (const Case& each : scenario.cases) {
     for (const Workload& workload : each.workloads) {
-      if (!each.skipped() && workload.settings.transport == Transport::nccl)
+      if (!each.skipped() &&
+          transport_info(workload.settings.transport).traffic == Traffic::collectives)
         shortest = std::min(shortest.value_or(INT64_MAX), each.window.flow_timeout);
     }
   }

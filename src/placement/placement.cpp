@@ -13,9 +13,7 @@
 #include "host/pcie_paths.hpp"
 #include "host/rails.hpp"
 #include "host/rdma_cards.hpp"
-#include "model/operations.hpp"
 #include "model/scenario.hpp"
-#include "model/verbs_workload.hpp"
 #include "placement/cabling.hpp"
 #include "placement/down_ports.hpp"
 #include "placement/gpu_placement.hpp"
@@ -25,6 +23,7 @@
 #include "scenario/device_lists.hpp"
 #include "settings/host_settings.hpp"
 #include "transport/gpu_support.hpp"
+#include "transport/transport_info.hpp"
 #include "transport/transports.hpp"
 
 namespace fabricmark {

@@ -1,9 +1,9 @@
 #include "placement/support.hpp"
 
 #include "cluster/collectives.hpp"
-#include "model/gpu_work.hpp"
 #include "model/scenario.hpp"
 #include "placement/gpu_placement.hpp"
+#include "transport/transport_info.hpp"
 #include "transport/transports.hpp"
 
 namespace fabricmark {

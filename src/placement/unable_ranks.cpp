@@ -10,6 +10,7 @@
 #include "output/gpu_check_text.hpp"
 #include "patterns/group_map.hpp"
 #include "placement/gpu_placement.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -44,7 +45,7 @@ std::vector<GpuRefusal> own_refusals(Messenger& messenger, const Placement& plac
 
 bool workload_has_traffic(const EndpointTable& table, const Workload& workload,
                           const std::vector<int>& groups) {
-  if (runs_on_gpus(workload.settings.transport))
+  if (!has_flows(workload.settings.transport))
     return !GroupMap(table, workload, 0, groups).groups().empty();
   for (std::int64_t round = rounds_of(table, workload) - 1; round >= 0; --round) {
     const FlowMap flows(table, workload, round, groups);

@@ -6,8 +6,8 @@
 
 #include "base/units.hpp"
 #include "model/scenario.hpp"
-#include "model/verbs_workload.hpp"
 #include "preflight/nic_checks.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "model/operations.hpp"
 #include "model/workload_settings.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 std::int64_t known_to_have_crossed(const FlowRecord& flow, Transport transport) {
   if (flow.src_total_bytes && flow.dst_total_bytes)
     return std::min(*flow.src_total_bytes, *flow.dst_total_bytes);
-  return transport == Transport::rc ? flow.src_total_bytes.value_or(0) : 0;
+  return transport_info(transport).recovery == Recovery::nic ? flow.src_total_bytes.value_or(0) : 0;
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ void ExpectedPortBytes::add(const FlowRecord& flow, const WorkloadSettings& sett
   if (backwards && uses(settings, [](Operation op) { return op != Operation::read; })) return;
   const auto bytes = known_to_have_crossed(flow, settings.transport);
   if (bytes == 0) return;
-  const bool verbs = !is_socket(settings.transport);
+  const bool verbs = transport_info(settings.transport).uses_rdma_port();
   const auto& firsts = first_on_port_[verbs ? 1 : 0];
   payload_[firsts[backwards ? flow.dst : flow.src]][verbs ? 1 : 0][0] += bytes;
   payload_[firsts[backwards ? flow.src : flow.dst]][verbs ? 1 : 0][1] += bytes;

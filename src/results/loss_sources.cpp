@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "results/expected_port_bytes.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -21,7 +22,7 @@ bool counts_drops(CounterSource source, Meaning meaning, bool verbs) {
 std::optional<LossSources> find_loss_sources(const CaseTally& tally, const WorkloadTally& workload,
                                              const RunHeader& header) {
   if (!workload.lossy) return std::nullopt;
-  const bool verbs = !is_socket(workload.record.transport);
+  const bool verbs = transport_info(workload.record.transport).uses_rdma_port();
   const auto ports = first_on_port(header.endpoints, verbs);
   std::map<Rank, std::int64_t> unexplained;
   for (const FlowTotal& flow : workload.flows) {

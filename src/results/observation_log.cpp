@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "blame/thresholds.hpp"
-#include "model/operations.hpp"
 #include "model/queue_pairs.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -18,11 +18,11 @@ float stall_seconds_of(std::optional<double> stall_us, const FlowRecord& flow, s
                        const WorkloadRecord& workload) {
   if (!stall_us || bytes == 0) return 0;
   const auto ops = flow.ops.value_or(0);
-  // TCP shows its progress within a message too.
-  const auto completions = std::max<std::int64_t>(1, workload.measure != Measure::bandwidth ? ops
-                                                     : workload.transport == Transport::tcp
-                                                         ? bytes / large_message
-                                                         : std::min(ops, bytes / large_message));
+  // A stream shows its progress within a message too.
+  const auto completions = std::max<std::int64_t>(
+      1, workload.measure != Measure::bandwidth           ? ops
+         : transport_info(workload.transport).is_stream() ? bytes / large_message
+                                                          : std::min(ops, bytes / large_message));
   const double seconds = *stall_us / 1e6;
   return seconds * static_cast<double>(completions - 1) >
                  gaps_in_a_stall * (flow.seconds.value_or(0) - seconds)
@@ -101,22 +101,24 @@ void ObservationLog::count_losses(const FlowInWindow& flow, Observation& seen) c
     seen.packets = static_cast<float>(*record.sent_ops);
     return;
   }
-  const bool tcp = flow.workload->transport == Transport::tcp;
+  const bool kernel_resends = transport_info(flow.workload->transport).recovery == Recovery::kernel;
   const auto at_own_port = [](const RankInWindow& end) {
     return end.initiated + end.targeted == 1 ? end.sequence_errors : -1;
   };
   // Both ends count the same gap. A target may also count packets that switches have reordered, but
   // for those the initiator hears of no gap and resends nothing.
   const auto at_initiator = at_own_port(ranks_[record.src]);
-  const auto events = tcp ? record.retransmits.value_or(0) - record.needless_retransmits.value_or(0)
+  const auto events = kernel_resends
+                          ? record.retransmits.value_or(0) - record.needless_retransmits.value_or(0)
                       : at_initiator == 0 && !ranks_[record.src].has_resent
                           ? 0
                           : std::max(at_initiator, at_own_port(ranks_[record.dst]));
   if (events < 0) return;
   const Endpoint& sender = (*endpoints_)[seen.path.from];
-  const auto mtu = std::max(1, (tcp ? sender.interface_mtu : sender.mtu).value_or(smallest_mtu));
+  const auto mtu =
+      std::max(1, (kernel_resends ? sender.interface_mtu : sender.mtu).value_or(smallest_mtu));
   const auto bytes = record.src_total_bytes.value_or(record.bytes.value_or(0));
-  const bool joins_messages = tcp && flow.workload->measure == Measure::bandwidth;
+  const bool joins_messages = kernel_resends && flow.workload->measure == Measure::bandwidth;
   seen.losses = static_cast<float>(events);
   seen.packets = static_cast<float>(
       std::max(joins_messages ? 0 : record.ops.value_or(0), bytes / mtu) + events);
@@ -160,7 +162,8 @@ void ObservationLog::add_paths(const FlowInWindow& flow, Observation whole) {
     Observation seen = whole;
     seen.path.key = key_of(path);
     if (seen.path.from != path.src)
-      seen.path.key = seen.path.key.reversed(is_verbs(flow.workload->transport));
+      seen.path.key =
+          seen.path.key.reversed(transport_info(flow.workload->transport).uses_rdma_port());
     if (is_spread) {
       seen.exclusive = false;
       // The flow's failure is that of some lanes, unless only its two ends together could tell.

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -195,7 +196,7 @@ WorkloadSummary summarise(const WorkloadTally& workload, const std::vector<Endpo
       add_to(summary.mops, static_cast<double>(flow.ops) / seconds / 1e6);
     }
   }
-  if (runs_on_gpus(workload.record.transport)) summary.gbps = workload.gpus.gbps();
+  if (!has_flows(workload.record.transport)) summary.gbps = workload.gpus.gbps();
   summarise_ceilings(workload, summary);
   std::vector<Rates> hosts;
   for (const auto& [name, rates] : summary.hosts) hosts.push_back(rates);

@@ -1,4 +1,5 @@
 #include "results/tally.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -92,7 +93,7 @@ void CaseTally::add(const WindowRecord& window) {
 void CaseTally::add_retest(const CaseTally& retest, RetestTraffic traffic) {
   log_.add_retest(retest.log_, traffic);
   closed_ = retest.closed_;
-  if (runs_on_gpus(workloads_[0].record.transport))
+  if (!has_flows(workloads_[0].record.transport))
     retested_collectives_.push_back(retest.workloads_[0].gpus.members());
 }
 

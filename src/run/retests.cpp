@@ -4,6 +4,7 @@
 #include "cluster/collectives.hpp"
 #include "model/queue_pairs.hpp"
 #include "placement/unable_ranks.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 
 namespace fabricmark {
@@ -60,7 +61,8 @@ FlowChoice flows_of(const RetestPlan& plan, const WorkloadSettings& settings) {
   FlowChoice choice{.exact = plan.flows, .groups = plan.gpu_groups};
   if (!settings.mix.empty() || settings.op != Operation::read) return choice;
   for (KeyedPath& each : choice.exact)
-    each = {each.to, each.from, each.key.reversed(is_verbs(settings.transport))};
+    each = {each.to, each.from,
+            each.key.reversed(transport_info(settings.transport).uses_rdma_port())};
   return choice;
 }
 

@@ -14,8 +14,6 @@
 #include "cluster/mpi_session.hpp"
 #include "cluster/stop_signal.hpp"
 #include "host/machine.hpp"
-#include "model/gpu_work.hpp"
-#include "model/operations.hpp"
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
@@ -35,6 +33,7 @@
 #include "scenario/own_names.hpp"
 #include "settings/settings_record.hpp"
 #include "store/result_claim.hpp"
+#include "transport/transport_info.hpp"
 #include "window/counter_sampler.hpp"
 #include "window/window_run.hpp"
 
@@ -153,7 +152,7 @@ class RunDriver {
       scenario_ = load_scenario(source);
     });
     placement_ = place_ranks(messenger_, scenario_, names);
-    scenario_ = load_scenario(source, placement_.cluster_has_rdma ? Transport::rc : Transport::tcp);
+    scenario_ = load_scenario(source, automatic_transport(placement_.cluster_has_rdma));
     lay_out();
     rest_unfit_nics(messenger_, placement_, scenario_);
     const auto unable_ranks = skip_unsupported(messenger_, placement_, cores_, scenario_);

@@ -7,8 +7,6 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "model/gpu_work.hpp"
-#include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/studies.hpp"
@@ -16,6 +14,7 @@
 #include "settings/legality.hpp"
 #include "settings/settings_record.hpp"
 #include "settings/verdict_settings.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -105,7 +104,7 @@ std::string why_ruled_out(const Draft& draft, const TestDraft& test, const Assig
   for (const Value& value : written->values) {
     AllSettings all;
     written->setting->field.set(all, value);
-    if (!runs_on_gpus(all.workload.transport) || std::ranges::count(winner.values, value) > 0)
+    if (has_flows(all.workload.transport) || std::ranges::count(winner.values, value) > 0)
       return "";
   }
   return fmt::format("{}: leaves out {}, which this optional test is for", winner.place,
@@ -195,10 +194,11 @@ InputError not_swept(const Zip& zip, const std::string& key) {
 void explain_sockets(std::span<Case> cases) {
   for (Case& each : cases) {
     for (const Workload& workload : each.workloads) {
-      const Transport transport = workload.settings.transport;
-      if (each.skipped() && is_socket(transport) && needs_gpu(workload.settings))
-        each.skip_reason = fmt::format("GPU memory needs RDMA, and this run is over {}",
-                                       transport == Transport::tcp ? "TCP" : "UDP");
+      const TransportInfo& transport = transport_info(workload.settings.transport);
+      if (each.skipped() && transport.traffic == Traffic::flows && !transport.takes_gpu_memory &&
+          needs_gpu(workload.settings))
+        each.skip_reason =
+            fmt::format("GPU memory needs RDMA, and this run is over {}", transport.label);
     }
   }
 }
@@ -243,11 +243,9 @@ class Expander {
   }
 
  private:
-  /// Over sockets if the first test is, and else over RC.
   void add_preflight() {
-    auto transport = scenario_.cases[0].workloads[0].settings.transport;
-    if (transport != Transport::rc) transport = is_socket(transport) ? Transport::tcp : automatic_;
-    const Draft reachability = reachability_draft(draft_, transport);
+    const Transport first = scenario_.cases[0].workloads[0].settings.transport;
+    const Draft reachability = reachability_draft(draft_, transport_info(first).preflight);
     auto cases = Expander(reachability, automatic_).expand().cases;
     const auto added = static_cast<std::int32_t>(cases.size());
     if (scenario_.run.preflight_only) scenario_.cases.clear();
@@ -359,9 +357,9 @@ class Expander {
       if (settings.transport == Transport::automatic) settings.transport = automatic_;
       if (settings.pattern.rails == Rails::automatic)
         settings.pattern.rails = pattern_kind(settings.pattern.name).default_rails;
-      if (settings.transport == Transport::nccl && !sets(resolved.winners[index], "op"))
-        settings.op =
-            sets(resolved.winners[index], "pattern") ? Operation::send : Operation::all_reduce;
+      if (const TransportInfo& info = transport_info(settings.transport);
+          info.traffic == Traffic::collectives && !sets(resolved.winners[index], "op"))
+        settings.op = sets(resolved.winners[index], "pattern") ? Operation::send : info.default_op;
       const SettingOrigins origins = drop_idle_settings(all, resolved.winners[index], used);
       settings.forces_per_operation_loop =
           std::ranges::any_of(resolved.winners[index], [&](const Assignment* each) {

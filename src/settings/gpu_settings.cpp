@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 #include <set>
-#include "model/gpu_work.hpp"
 #include "settings/field.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 std::optional<SettingConflict> check_memory(const Workload& workload) {
   const WorkloadSettings& settings = workload.settings;
   // Where auto has led to TCP, it is the machine that lacks something.
-  if (is_socket(settings.transport) && workload.origins.given("transport")) {
+  if (!transport_info(settings.transport).takes_gpu_memory && workload.origins.given("transport")) {
     return SettingConflict{{"src_memory", "dst_memory", "memory"},
                            fmt::format("{} has only host memory; use transport rc, uc or ud",
                                        name_of(settings.transport))};
@@ -30,7 +30,8 @@ std::optional<SettingConflict> check_memory(const Workload& workload) {
 }
 
 std::optional<SettingConflict> check_transport(const WorkloadSettings& settings) {
-  if (settings.transport == Transport::nccl && reduces(settings.op) &&
+  const Traffic traffic = transport_info(settings.transport).traffic;
+  if (traffic == Traffic::collectives && reduces(settings.op) &&
       settings.size % element_size != 0) {
     return SettingConflict{
         {"size"}, fmt::format("{} sums floats; make size a multiple of 4", name_of(settings.op))};
@@ -41,7 +42,7 @@ std::optional<SettingConflict> check_transport(const WorkloadSettings& settings)
         "NCCL needs to know each message's source beforehand, which uniform_random "
         "does not tell; use permutation or all_to_all"};
   }
-  if (settings.transport == Transport::gpu_copy && settings.gpu.group == Grouping::rail)
+  if (traffic == Traffic::copies && settings.gpu.group == Grouping::rail)
     return SettingConflict{{"group"}, "copies do not use rails; choose host or all"};
   if (settings.validate && settings.depth > 1)
     return SettingConflict{{"depth"},
@@ -125,13 +126,13 @@ bool is_idle_on_gpus(const Setting& setting, const WorkloadSettings& workload) {
       "src_memory", "dst_memory",  "arrivals", "traffic_class", "dscp",     "ecn"};
   static const std::set<std::string> of_patterns{"pattern", "bidirectional", "rails",    "to",
                                                  "senders", "flow_list",     "schedule", "rounds"};
-  return runs_on_gpus(workload.transport) &&
+  return !has_flows(workload.transport) &&
          (of_lanes.contains(setting.name) ||
           (!follows_pattern(workload) && of_patterns.contains(setting.name)));
 }
 
 std::optional<SettingConflict> check_gpu_settings(const Workload& workload) {
-  if (runs_on_gpus(workload.settings.transport)) return check_transport(workload.settings);
+  if (!has_flows(workload.settings.transport)) return check_transport(workload.settings);
   return needs_gpu(workload.settings) ? check_memory(workload) : std::nullopt;
 }
 

@@ -5,17 +5,17 @@
 #include <cmath>
 
 #include "base/units.hpp"
-#include "model/gpu_work.hpp"
-#include "model/operations.hpp"
 #include "model/window_settings.hpp"
 #include "model/workload_settings.hpp"
 #include "patterns/pattern.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
 bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings& settings) {
-  const bool counts_bytes = is_socket(settings.transport) && is_plain(window, settings);
-  return !counts_bytes && !runs_on_gpus(settings.transport) && !window.iterations &&
+  const bool counts_bytes =
+      transport_info(settings.transport).is_stream() && is_plain(window, settings);
+  return !counts_bytes && has_flows(settings.transport) && !window.iterations &&
          !is_paced(settings) && !pattern_kind(settings.pattern.name).scatters;
 }
 

@@ -4,67 +4,34 @@
 #include <algorithm>
 #include "base/columns.hpp"
 #include "base/rate.hpp"
-#include "model/gpu_work.hpp"
-#include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "settings/gpu_settings.hpp"
 #include "settings/in_flight.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
 namespace {
 
-constexpr std::int64_t largest_mtu = 4096;
-
-Strings operations_of(Transport transport) {
-  switch (transport) {
-    case Transport::uc: return {"write", "write_imm", "send", "send_imm"};
-    case Transport::ud: return {"send", "send_imm"};
-    case Transport::tcp: return {"write", "read", "send"};
-    case Transport::udp: return {"write", "send"};
-    case Transport::nccl:
-      return {"all_reduce", "all_gather", "reduce_scatter", "broadcast",
-              "reduce",     "all_to_all", "send",           "write"};
-    case Transport::gpu_copy:
-      return {"host_to_gpu", "gpu_to_host", "write", "read", "broadcast", "gather", "all_to_all"};
-    default: return operation_names();
-  }
-}
-
-std::string_view home_of(Operation op) {
-  return name_of(op < Operation::mix      ? Transport::rc
-                 : op < Operation::gather ? Transport::nccl
-                                          : Transport::gpu_copy);
-}
-
 std::optional<SettingConflict> check_kind(const WorkloadSettings& settings,
                                           const MessageKind& kind) {
   const auto op = name_of(kind.op);
-  const auto legal = operations_of(settings.transport);
-  if (std::find(legal.begin(), legal.end(), op) == legal.end()) {
+  const TransportInfo& transport = transport_info(settings.transport);
+  if (!transport.has(kind.op)) {
     return SettingConflict{
         {"mix", "op"},
         fmt::format("{} has no {}; choose from {}, or use transport {}",
-                    name_of(settings.transport), op, join(legal), home_of(kind.op))};
+                    name_of(settings.transport), op, join(operation_names(transport.operations)),
+                    name_of(usual_transport_for(kind.op)))};
   }
   if (is_atomic(kind.op) && kind.size != atomic_size) {
     return SettingConflict{
         {"mix", "size"},
         fmt::format("{} works on 8 bytes, not {}; set size to 8", op, format_bytes(kind.size))};
   }
-  if (const auto mtu = settings.verbs.mtu.value_or(largest_mtu);
-      settings.transport == Transport::ud && kind.size > mtu) {
-    return SettingConflict{
-        {"mix", "size"},
-        fmt::format("a UD message is one packet, and {} is above an MTU of {}; lower size",
-                    format_bytes(kind.size), mtu)};
-  }
-  const auto least = settings.validate ? 2 * udp_stamp_size : udp_stamp_size;
-  if (settings.transport == Transport::udp && (kind.size < least || kind.size > largest_datagram)) {
-    return SettingConflict{
-        {"mix", "size"},
-        fmt::format("a {}UDP message has {} to {} bytes, not {}; change size",
-                    settings.validate ? "validated " : "", least, largest_datagram, kind.size)};
+  if (transport.size_problem != nullptr) {
+    if (auto problem = transport.size_problem(settings, kind.size); !problem.empty())
+      return SettingConflict{{"mix", "size"}, std::move(problem)};
   }
   const bool reaches_target = is_write(kind.op) || is_send(kind.op);
   if (settings.measure == Measure::pingpong && !reaches_target) {
@@ -97,7 +64,7 @@ std::optional<SettingConflict> check_load(const WindowSettings& window,
                     format_duration(window.duration))};
   }
   if (!settings.load.lockstep) return std::nullopt;
-  if (is_lossy(settings.transport))
+  if (transport_info(settings.transport).is_lossy())
     return SettingConflict{{"lockstep"},
                            "cannot wait for messages that may be lost; use transport rc or tcp"};
   if (settings.measure != Measure::bandwidth || is_paced(settings) || settings.load.burst_on > 0 ||
@@ -113,7 +80,7 @@ std::optional<SettingConflict> check_load(const WindowSettings& window,
 std::optional<SettingConflict> check_search(const WindowSettings& window,
                                             const WorkloadSettings& settings) {
   if (settings.load.search_loss.empty()) return std::nullopt;
-  if (!is_lossy(settings.transport))
+  if (!transport_info(settings.transport).is_lossy())
     return SettingConflict{
         {"search_loss"},
         fmt::format("{} loses nothing; use transport udp, ud or uc", name_of(settings.transport))};
@@ -144,13 +111,16 @@ std::optional<SettingConflict> check_soak(const WindowSettings& window,
 }
 
 std::optional<SettingConflict> check_tuning(const WorkloadSettings& settings) {
+  const TransportInfo& transport = transport_info(settings.transport);
   if (settings.qos.traffic_class && (settings.qos.dscp || settings.qos.ecn))
     return SettingConflict{{"dscp", "ecn"},
                            "traffic_class sets the whole byte already; keep one of them"};
-  if (settings.verbs.srq == true && settings.transport == Transport::uc)
-    return SettingConflict{{"srq"}, "UC has no shared receive queues; use transport rc or ud"};
+  if (settings.verbs.srq == true && !transport.tuning.shared_receive_queue)
+    return SettingConflict{
+        {"srq"},
+        fmt::format("{} has no shared receive queues; use transport rc or ud", transport.label)};
   if (settings.verbs.connect == Connection::rdma_cm) {
-    if (is_lossy(settings.transport))
+    if (transport.is_lossy())
       return SettingConflict{{"connect"},
                              "rdma_cm connects only RC here; use transport rc, or connect direct"};
     if (settings.verbs.ece == true || settings.verbs.gid_index || settings.verbs.pkey)
@@ -185,18 +155,12 @@ std::optional<SettingConflict> check_tuning(const WorkloadSettings& settings) {
 
 void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins) {
   if (!settings.mix.empty()) return;
-  const bool datagrams =
-      settings.transport == Transport::ud || settings.transport == Transport::udp;
-  if (datagrams && !origins.given("op")) settings.op = Operation::send;
+  const TransportInfo& transport = transport_info(settings.transport);
+  if (has_flows(settings.transport) && !origins.given("op")) settings.op = transport.default_op;
   if (origins.given("size")) return;
-  if (is_atomic(settings.op) || settings.measure != Measure::bandwidth) {
-    settings.size = settings.transport == Transport::udp && settings.validate ? 2 * udp_stamp_size
-                                                                              : atomic_size;
-  } else if (datagrams) {
-    settings.size = kibibyte;
-  } else if (runs_on_gpus(settings.transport)) {
-    settings.size = 256 * mebibyte;
-  }
+  const bool is_small = is_atomic(settings.op) || settings.measure != Measure::bandwidth;
+  settings.size = is_small ? std::max(atomic_size, transport.smallest_size(settings.validate))
+                           : transport.default_size;
 }
 
 std::string why_illegal_together(const std::vector<Workload>& workloads) {

@@ -10,13 +10,12 @@
 #include "base/ranges.hpp"
 #include "base/rate.hpp"
 #include "base/units.hpp"
-#include "model/gpu_work.hpp"
-#include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "patterns/selection.hpp"
 #include "settings/gpu_settings.hpp"
 #include "settings/host_settings.hpp"
 #include "settings/verdict_settings.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -122,7 +121,7 @@ Strings setting_names() {
 bool has_effect(const Setting& setting, const AllSettings& all) {
   const WorkloadSettings& workload = all.workload;
   const PatternKind& pattern = pattern_kind(workload.pattern.name);
-  const bool undecided = workload.transport == Transport::automatic;
+  const TransportInfo& transport = transport_info(workload.transport);
   if (is_idle_on_gpus(setting, workload)) return false;
   switch (setting.needs) {
     case Precondition::root:
@@ -130,11 +129,11 @@ bool has_effect(const Setting& setting, const AllSettings& all) {
     case Precondition::senders: return pattern.has_senders;
     case Precondition::rounds: return pattern.count_rounds != nullptr;
     case Precondition::list: return pattern.has_list;
-    case Precondition::no_mix: return workload.mix.empty() || runs_on_gpus(workload.transport);
+    case Precondition::no_mix: return workload.mix.empty() || !has_flows(workload.transport);
     case Precondition::gpu_memory:
-      return is_verbs(workload.transport) && uses_memory(workload, Memory::gpu);
+      return transport.takes_gpu_memory && uses_memory(workload, Memory::gpu);
     case Precondition::groups: return !follows_pattern(workload);
-    case Precondition::copies: return workload.transport == Transport::gpu_copy;
+    case Precondition::copies: return transport.traffic == Traffic::copies;
     case Precondition::pace: return is_paced(workload) || !workload.load.search_loss.empty();
     case Precondition::pairs: return pattern.has_schedule;
     case Precondition::bandwidth: return workload.measure == Measure::bandwidth;
@@ -142,15 +141,14 @@ bool has_effect(const Setting& setting, const AllSettings& all) {
       return workload.measure != Measure::bandwidth || workload.load.lockstep;
     case Precondition::validated: return workload.validate;
     case Precondition::victim: return workload.victim;
-    case Precondition::sockets: return undecided || is_socket(workload.transport);
-    case Precondition::tcp: return undecided || workload.transport == Transport::tcp;
-    case Precondition::udp: return workload.transport == Transport::udp;
+    case Precondition::sockets: return transport.tuning.sockets;
+    case Precondition::tcp: return transport.tuning.congestion_control;
+    case Precondition::udp: return transport.tuning.offload;
     case Precondition::duration: return !all.window.iterations;
-    case Precondition::verbs: return is_verbs(workload.transport);
-    case Precondition::rc: return undecided || workload.transport == Transport::rc;
-    case Precondition::lossy: return is_lossy(workload.transport);
-    case Precondition::queue:
-      return !is_socket(workload.transport) || !is_plain(all.window, workload);
+    case Precondition::verbs: return transport.tuning.queue_pairs;
+    case Precondition::rc: return transport.tuning.retries;
+    case Precondition::lossy: return transport.is_lossy();
+    case Precondition::queue: return !transport.is_stream() || !is_plain(all.window, workload);
     case Precondition::nothing: break;
   }
   return true;

@@ -1,1 +1,1 @@
-layer(traffic USES host memory)
+layer(traffic USES host memory transport_info)

@@ -5,10 +5,10 @@
 
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
-#include "model/operations.hpp"
 #include "model/queue_pairs.hpp"
 #include "model/window_settings.hpp"
 #include "model/workload_settings.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -55,7 +55,7 @@ std::int64_t qps_per_flow(const WorkloadSettings& settings, std::optional<double
   const bool is_bulk = settings.mix.empty() && settings.size >= large_message && !settings.depth &&
                        !settings.buffers.working_set && !is_paced(settings) &&
                        !settings.load.lockstep;
-  const bool streams = settings.transport == Transport::rc &&
+  const bool streams = transport_info(settings.transport).fills_link &&
                        settings.measure == Measure::bandwidth && (is_bulk || reads(settings));
   // In a dense pattern the many flows make up for it.
   return streams && total_flows < needed * endpoints ? needed : 1;

@@ -1,4 +1,12 @@
+# The descriptions need only the model, since the settings, the fabric and the verdict read them.
+file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS *_info.cpp)
+add_library(fabricmark_transport_info STATIC ${descriptions})
+target_link_libraries(fabricmark_transport_info PUBLIC fabricmark_model)
+
 layer(transport USES gpu traffic WRAPS ${CMAKE_DL_LIBS} system::ibverbs system::rdmacm)
+get_target_property(engines fabricmark_transport SOURCES)
+list(REMOVE_ITEM engines ${descriptions})
+set_target_properties(fabricmark_transport PROPERTIES SOURCES "${engines}")
 
 # These instantiate the timed loops. In a large unit GCC reaches its limit on inlining before it has
 # done them, which slows the loop for single operations by 6%.

@@ -6,7 +6,7 @@
 #include "gpu/nccl.hpp"
 #include "gpu/nvml.hpp"
 #include "host/gpu_pairing.hpp"
-#include "model/gpu_work.hpp"
+#include "transport/transport_info.hpp"
 #include "transport/verbs/gpu_direct.hpp"
 
 namespace fabricmark {
@@ -91,7 +91,8 @@ std::vector<EnvironmentRecord> gpu_environment(bool with_nccl) {
 
 void check_gpu_workload(const WorkloadSettings& settings, const ChosenNic& nic) {
   if (!nic.gpu.ordinal) throw RunError("has no GPU: " + nic.gpu.problem);
-  if (is_socket(settings.transport) || (is_verbs(settings.transport) && !nic.port)) {
+  if (has_flows(settings.transport) &&
+      !(transport_info(settings.transport).takes_gpu_memory && nic.port)) {
     throw RunError(fmt::format(
         "{} has no active RDMA device, which GPU and pinned memory need; name one in --devices",
         nic.name));

@@ -5,6 +5,7 @@
 #include "base/rate.hpp"
 #include "fabric/ceiling.hpp"
 #include "model/case.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/default_limits.hpp"
 #include "verdict/gpu_floor.hpp"
 #include "verdict/totals.hpp"
@@ -13,8 +14,7 @@ namespace fabricmark {
 namespace {
 
 double loss_limit_of(const WorkloadSettings& settings) {
-  return settings.limits.max_loss.value_or(
-      settings.transport == Transport::rc ? threshold::rc_loss : threshold::other_loss);
+  return settings.limits.max_loss.value_or(transport_info(settings.transport).loss_limit);
 }
 
 /// Workers that take turns on a core are the limit long before one of them is busy all the time.
@@ -104,8 +104,9 @@ bool is_retested(const Case& asked) {
   if (asked.skipped() || asked.workloads.size() != 1 || asked.window.retests == 0) return false;
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const bool by_default =
-      !runs_on_gpus(settings.transport) && (settings.pattern.name == "pairs" || asked.is_soak());
-  return settings.limits.expect != Expect::none && settings.transport != Transport::gpu_copy &&
+      has_flows(settings.transport) && (settings.pattern.name == "pairs" || asked.is_soak());
+  return settings.limits.expect != Expect::none &&
+         transport_info(settings.transport).traffic != Traffic::copies &&
          asked.window.blame.value_or(by_default);
 }
 
@@ -125,12 +126,13 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
     return std::ranges::all_of(asked.workloads, holds, &Workload::settings);
   };
   const bool timed = settings.measure != Measure::bandwidth;
-  BlameParameters parameters{.verbs = is_verbs(settings.transport),
-                             .timed = timed,
-                             .overflows_queues = settings.transport != Transport::rc && !timed,
-                             .has_many_packets = largest_message(settings) > smallest_mtu,
-                             .shares_nics = !timed && tally.log().contended(),
-                             .retests = is_retested(asked) ? asked.window.retests : 0};
+  BlameParameters parameters{
+      .verbs = transport_info(settings.transport).uses_rdma_port(),
+      .timed = timed,
+      .overflows_queues = transport_info(settings.transport).recovery != Recovery::nic && !timed,
+      .has_many_packets = largest_message(settings) > smallest_mtu,
+      .shares_nics = !timed && tally.log().contended(),
+      .retests = is_retested(asked) ? asked.window.retests : 0};
   parameters.ports = parse_port_range(asked.window.data_ports);
   if (all([](const WorkloadSettings& each) { return each.limits.expect == Expect::none; }))
     return parameters;
@@ -140,7 +142,7 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
   });
   if (asked.workloads.size() > 1 || settings.limits.expect != Expect::automatic) return parameters;
   // Without a retest, nothing tells a lost datagram from one that we sent too fast.
-  if (parameters.retests > 0 || !is_lossy(settings.transport))
+  if (parameters.retests > 0 || !transport_info(settings.transport).is_lossy())
     parameters.loss_limit = loss_limit_of(settings);
   parameters.judges_speed = has_comparable_flows(asked) &&
                             std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed,
@@ -161,11 +163,11 @@ std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally) {
 WindowSettings retest_window(const Case& asked, double gbps, int mtu) {
   WindowSettings window = asked.window;
   const WorkloadSettings& settings = asked.workloads[0].settings;
-  if (window.iterations || runs_on_gpus(settings.transport)) return window;
-  // TCP counts bytes, so the size of its messages does not make its rate coarse.
+  if (window.iterations || !has_flows(settings.transport)) return window;
+  // A stream counts bytes, so the size of its messages does not make its rate coarse.
   const double bytes =
       std::max(threshold::retest_packets * mtu,
-               settings.transport == Transport::tcp
+               transport_info(settings.transport).is_stream()
                    ? 0
                    : threshold::retest_messages * static_cast<double>(largest_message(settings)));
   const double seconds =

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/case.hpp"
-#include "model/gpu_work.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -37,7 +37,7 @@ std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Cas
   if (settings.limits.min_gbps || settings.limits.min_share || settings.limits.min_tx_gbps ||
       settings.limits.min_rx_gbps || settings.limits.min_tx_share || settings.limits.min_rx_share)
     return FloorObstacle::own_floors;
-  if (settings.transport != Transport::rc) return FloorObstacle::not_rc;
+  if (!transport_info(settings.transport).fills_link) return FloorObstacle::not_rc;
   if (!is_plain(asked.window, settings) || is_atomic(settings.op) || settings.load.start_delay > 0)
     return FloorObstacle::not_plain;
   if (uses_memory(settings, Memory::gpu)) return FloorObstacle::gpu_memory;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/case.hpp"
-#include "model/gpu_work.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 
 namespace fabricmark {
@@ -122,7 +122,7 @@ Resting EarlierFindings::resting_in(const Case& asked, const std::vector<Finding
                          [](const Finding& each) { return each.accuses() && !each.host.empty(); });
   }
   if (faults.empty()) return {};
-  const bool by_host = runs_on_gpus(asked.workloads[0].settings.transport);
+  const bool by_host = !has_flows(asked.workloads[0].settings.transport);
   const Fabric fabric(header_->endpoints, header_->cables,
                       traces_.empty() ? traces_ : traces_of(traces_[0].transport));
   Resting resting{std::vector<int>(fabric.size()), {}};

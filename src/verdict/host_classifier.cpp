@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/ranges.hpp"
-#include "model/operations.hpp"
 #include "model/scenario.hpp"
 #include "preflight/gpu_inventory.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/earlier_findings.hpp"
 #include "verdict/gpu_health.hpp"
 
@@ -84,8 +84,7 @@ void HostClassifier::add_unexplained(const CaseTally& tally, const Judgement& ju
 void HostClassifier::add_gpu_traffic(const CaseTally& tally, const Judgement& judgement) {
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadRecord& its = workload.record;
-    if (!runs_on_gpus(its.transport) && its.src_memory != Memory::gpu &&
-        its.dst_memory != Memory::gpu)
+    if (has_flows(its.transport) && its.src_memory != Memory::gpu && its.dst_memory != Memory::gpu)
       continue;
     GpuLayer& layer = gpu_layers_[its.transport];
     if (judgement.verdict.unsupported || tally.workloads()[0].effective.contains(resting_key))

@@ -7,6 +7,7 @@
 
 #include "model/case.hpp"
 #include "results/summary.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/default_limits.hpp"
 #include "verdict/limit_check.hpp"
@@ -238,7 +239,7 @@ class WorkloadCriteria {
   }
 
   void hold_gpu_streams(const char* name, double floor) {
-    const bool copies = settings_.transport == Transport::gpu_copy;
+    const bool copies = transport_info(settings_.transport).traffic == Traffic::copies;
     LimitCheck criterion(name, copies ? Subject::copy_rate : Subject::bus_bandwidth, Bound::floor,
                          floor, "Gb/s");
     const auto name_of_rank = [&](std::optional<Rank> rank) {
@@ -256,7 +257,7 @@ class WorkloadCriteria {
 
   /// Of a flow's two ends, the one with more flows limits it. An incast's senders are not judged.
   void hold_bottlenecks(const char* name, double floor, bool as_share) {
-    if (runs_on_gpus(settings_.transport) && !as_share) return hold_gpu_streams(name, floor);
+    if (!has_flows(settings_.transport) && !as_share) return hold_gpu_streams(name, floor);
     if (!tally_.log().contended()) return hold_flow_rates(name, floor, as_share);
     std::vector<int> leaving(header_.endpoints.size());
     std::vector<int> reaching(header_.endpoints.size());

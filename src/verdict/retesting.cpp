@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "model/case.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/gpu_blame.hpp"
 #include "verdict/part_names.hpp"
@@ -22,7 +23,7 @@ void Retesting::plan_next() {
   plan_ = {.duration = asked_.window.duration, .warmup = asked_.window.warmup};
   if (!is_retested(asked_)) return;
   const Fabric& fabric = locator_->evidence().fabric();
-  if (runs_on_gpus(asked_.workloads[0].settings.transport)) {
+  if (!has_flows(asked_.workloads[0].settings.transport)) {
     if (windows_ < asked_.window.retests) plan_.gpu_groups = next_gpu_groups(tally_, fabric);
     return;
   }

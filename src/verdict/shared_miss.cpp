@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/case.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/default_limits.hpp"
 #include "verdict/gpu_floor.hpp"
@@ -14,9 +15,10 @@ namespace {
 /// One small message at a time, between physical RDMA NICs, with no limit of its own.
 bool is_unloaded_rdma_latency(const Case& asked, const std::vector<Endpoint>& endpoints) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
-  return settings.transport == Transport::rc && settings.measure != Measure::bandwidth &&
-         !settings.depth && settings.size < large_message && !is_paced(settings) &&
-         !settings.limits.max_p50_us && !settings.limits.max_mean_us && is_retested(asked) &&
+  return transport_info(settings.transport).recovery == Recovery::nic &&
+         settings.measure != Measure::bandwidth && !settings.depth &&
+         settings.size < large_message && !is_paced(settings) && !settings.limits.max_p50_us &&
+         !settings.limits.max_mean_us && is_retested(asked) &&
          std::ranges::none_of(endpoints, &Endpoint::is_virtual);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/ranges.hpp"
 #include "host/counter_meanings.hpp"
+#include "transport/transport_info.hpp"
 #include "transport/verbs/driver_calls.hpp"
 #include "window/window_results.hpp"
 

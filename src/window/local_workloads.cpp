@@ -5,6 +5,7 @@
 #include "patterns/group_map.hpp"
 #include "patterns/mix_map.hpp"
 #include "traffic/tuning.hpp"
+#include "transport/transport_info.hpp"
 #include "transport/transports.hpp"
 #include "transport/verbs/pair_defaults.hpp"
 
@@ -37,7 +38,7 @@ std::vector<FlowEnd> ends_at(const EndpointTable& table, const Workload& workloa
 /// Who must tell whom an address: for NCCL, the group's lowest rank tells the others.
 std::vector<FlowEnd> ends_of(const GroupPart& group, Transport transport, Rank self) {
   std::vector<FlowEnd> ends;
-  if (transport == Transport::gpu_copy) {
+  if (transport_info(transport).traffic == Traffic::copies) {
     for (const Rank peer : group.targets) ends.push_back({peer, true});
     for (const Rank peer : group.sources) ends.push_back({peer, false});
     return ends;
@@ -125,10 +126,10 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
     const Nanos delay = workload.settings.load.start_delay;
     const Transport transport = workload.settings.transport;
     const GroupPart& group = groups.emplace_back(
-        runs_on_gpus(transport)
+        !has_flows(transport)
             ? GroupMap(*placement.table, workload, round, choice.groups).part_of(messenger.rank())
             : GroupPart());
-    workloads.push_back({runs_on_gpus(transport)
+    workloads.push_back({!has_flows(transport)
                              ? ends_of(group, transport, messenger.rank())
                              : ends_at(*placement.table, workload, round, choice, messenger.rank()),
                          std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
@@ -144,7 +145,7 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
       const Workload& workload = current.workloads[index];
       const auto qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
                                     censuses[index].flows, messenger.size());
-      workloads[index].keeps_paths = !runs_on_gpus(workload.settings.transport) &&
+      workloads[index].keeps_paths = has_flows(workload.settings.transport) &&
                                      censuses[index].flows * qps <= current.window.flow_paths;
       workloads[index].engine = prepare_engine(
           {.workload = workload,

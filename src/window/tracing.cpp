@@ -5,6 +5,7 @@
 #include "model/case.hpp"
 #include "transport/trace/hop_counter.hpp"
 #include "transport/trace/prober.hpp"
+#include "transport/transport_info.hpp"
 #include "window/window_run.hpp"
 
 namespace fabricmark {
@@ -211,7 +212,7 @@ class Tracing {
       if (from != messenger_.rank() || !targets_.contains(to)) continue;
       const Target& target = targets_.at(to);
       routes.push_back({target.origin,
-                        settings_.transport == Transport::tcp ? SOCK_STREAM : SOCK_DGRAM,
+                        transport_info(settings_.transport).is_stream() ? SOCK_STREAM : SOCK_DGRAM,
                         static_cast<std::uint16_t>(key.src_port),
                         {target.counter.socket.ip, static_cast<std::uint16_t>(key.dst_port)}});
       for (int ttl = 1; ttl <= target.hops.value_or(target.reach); ++ttl)

@@ -1,7 +1,7 @@
 #include "window/window_results.hpp"
 
 #include "base/ranges.hpp"
-#include "model/operations.hpp"
+#include "transport/transport_info.hpp"
 #include "window/flow_outcome.hpp"
 
 namespace fabricmark {
@@ -119,7 +119,7 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
     if (!local.engine) continue;
     const auto ours = accounts_of(local);
     const auto& settings = current.workloads[workload].settings;
-    if (runs_on_gpus(settings.transport)) {
+    if (!has_flows(settings.transport)) {
       for (const WorkerTiming& worker_timing : local.engine->worker_timings())
         last_end = std::max(last_end, to_seconds(local.start_delay + worker_timing.stopped -
                                                  worker_timing.started));
@@ -129,7 +129,7 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
         .length = local.window->iterations ? std::nullopt : std::optional(local.window->duration),
         .start_delay = local.start_delay,
         .flow_timeout = local.window->flow_timeout,
-        .lossy = is_lossy(settings.transport),
+        .lossy = transport_info(settings.transport).is_lossy(),
         .paced = is_paced(settings),
         .validate = settings.validate,
         .timed = settings.measure != Measure::bandwidth};
@@ -174,7 +174,7 @@ void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& 
     pass_on(details.latencies);
     pass_on(details.histograms);
     pass_on(details.waits);
-    if (!runs_on_gpus(current.workloads[workload].settings.transport)) continue;
+    if (has_flows(current.workloads[workload].settings.transport)) continue;
     pass_on(details.collectives);
     pass_on(details.copies);
   }

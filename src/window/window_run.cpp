@@ -3,6 +3,7 @@
 #include "cluster/clock_sync.hpp"
 #include "cluster/stop_signal.hpp"
 #include "placement/unable_ranks.hpp"
+#include "transport/transport_info.hpp"
 #include "window/counter_sampler.hpp"
 #include "window/window_results.hpp"
 
@@ -87,7 +88,8 @@ class WindowRun {
     for (std::size_t index = 0; index < workloads_.size(); ++index) {
       const LocalWorkload& local = workloads_[index];
       if (!local.engine) continue;
-      if (case_.workloads[index].settings.transport == Transport::nccl) {
+      if (transport_info(case_.workloads[index].settings.transport).traffic ==
+          Traffic::collectives) {
         // The threads that NCCL starts inherit the cores of the worker, and may have no other.
         if (assignment_.pinned) left[0].cores = assignment_.share.cores;
         left[0].yields = true;

@@ -15,6 +15,7 @@
 #include "scenario/scenario.hpp"
 #include "settings/settings_record.hpp"
 #include "tests/unit/simulated_fabric.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/host_classifier.hpp"
 #include "verdict/part_names.hpp"
 #include "verdict/retesting.hpp"
@@ -169,7 +170,9 @@ class SimulatedCluster {
            std::cos(2 * std::numbers::pi * random.fraction());
   }
 
-  bool is_verbs_case() const { return is_verbs(asked.workloads[0].settings.transport); }
+  bool is_verbs_case() const {
+    return transport_info(asked.workloads[0].settings.transport).uses_rdma_port();
+  }
 
   PathKey draw_key() {
     const auto label = static_cast<std::int32_t>(random.below(distinct_labels));

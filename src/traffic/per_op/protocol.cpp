@@ -1,6 +1,7 @@
 #include "traffic/per_op/protocol.hpp"
 
 #include "model/workload_settings.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -37,7 +38,7 @@ MessageSpec socket_step(const Protocol& protocol, const MessageKind& kind, bool 
 
 Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& settings)
     : plain(is_plain(window, settings)),
-      lossy(is_lossy(settings.transport)),
+      lossy(transport_info(settings.transport).is_lossy()),
       timed(settings.measure != Measure::bandwidth),
       pingpong(settings.measure == Measure::pingpong),
       validate(settings.validate),
@@ -45,19 +46,18 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
       paced(is_paced(settings)),
       scatters(settings.pattern.name == "uniform_random" && !paced),
       shares_arrivals(settings.pattern.name == "uniform_random" && paced) {
-  const bool sockets = is_socket(settings.transport);
+  const bool rdma = transport_info(settings.transport).uses_rdma_port();
   const bool any_read = reads(settings);
   for (const MessageKind& kind : kinds_of(settings)) {
-    steps.push_back(sockets ? socket_step(*this, kind, timed || any_read)
-                            : verbs_step(*this, kind));
+    steps.push_back(rdma ? verbs_step(*this, kind) : socket_step(*this, kind, timed || any_read));
   }
   only_reads = std::all_of(steps.begin(), steps.end(),
                            [](const MessageSpec& step) { return step.is_read(); });
   two_way = any_read && !only_reads;
-  initiator_decides = !lossy && (!sockets || any(&MessageSpec::answered));
+  initiator_decides = !lossy && (rdma || any(&MessageSpec::answered));
   target_counts = !any_read && std::all_of(steps.begin(), steps.end(),
                                            [](const MessageSpec& step) { return step.seen; });
-  probes = lossy && !sockets && validate && uses(settings, is_write);
+  probes = lossy && rdma && validate && uses(settings, is_write);
 }
 
 bool Protocol::any(bool MessageSpec::*trait) const {

@@ -5,6 +5,7 @@
 #include "base/rate.hpp"
 #include "model/workload_settings.hpp"
 #include "traffic/tuning.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -12,8 +13,8 @@ namespace {
 
 Role role_of(const EngineSetup& setup, const Protocol& protocol, const FlowEnd& end) {
   if (protocol.lockstep) return Role::both;
-  const bool streams_back =
-      protocol.plain && protocol.only_reads && is_socket(setup.workload.settings.transport);
+  const bool streams_back = protocol.plain && protocol.only_reads &&
+                            transport_info(setup.workload.settings.transport).is_stream();
   if (end.initiator != streams_back) return Role::sender;
   return protocol.any(&MessageSpec::seen) ? Role::receiver : Role::passive;
 }

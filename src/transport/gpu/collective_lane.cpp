@@ -6,6 +6,7 @@
 #include "transport/gpu/blocking_communicator.hpp"
 #include "transport/gpu/nccl_settings.hpp"
 #include "transport/gpu/start_timeout.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {

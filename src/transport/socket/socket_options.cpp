@@ -4,7 +4,7 @@
 #include <linux/tcp.h>
 #include <netinet/udp.h>
 #include "base/error.hpp"
-#include "model/operations.hpp"
+#include "transport/transport_info.hpp"
 #include "transport/unfit_nic.hpp"
 
 namespace fabricmark {
@@ -31,16 +31,15 @@ bool choose_algorithm(int socket, const std::string& name) {
                                     static_cast<socklen_t>(name.size())) == 0;
 }
 
-std::string upper_name(Transport transport) { return transport == Transport::udp ? "UDP" : "TCP"; }
-
 }  // namespace
 
-void check_sockets(const Workload& workload, const ChosenNic& nic) {
+void check_sockets(const WindowSettings&, const Workload& workload, const ChosenNic& nic,
+                   const DriverWait&) {
   const auto& settings = workload.settings;
   const auto refuse = [](const std::string& cause) {
     return Unsupported(ExitStatus::could_not_run, cause);
   };
-  const auto name = upper_name(settings.transport);
+  const std::string name(transport_info(settings.transport).label);
   if (!nic.interface)
     throw UnfitNic(refuse(fmt::format(
                        "{} has no network interface, which {} needs; set up IP on it, or name an "
@@ -113,8 +112,8 @@ void note_granted(int socket, const Interface& interface, const WorkloadSettings
 
 std::string describe_socket_path(Transport transport, const IpAddress& local,
                                  const IpAddress& remote, bool initiator) {
-  return fmt::format("{} {} -> {}", upper_name(transport), (initiator ? local : remote).text(),
-                     (initiator ? remote : local).text());
+  return fmt::format("{} {} -> {}", transport_info(transport).label,
+                     (initiator ? local : remote).text(), (initiator ? remote : local).text());
 }
 
 std::optional<StreamHealth> read_stream_health(int socket) {

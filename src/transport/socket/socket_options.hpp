@@ -3,11 +3,13 @@
 #include "host/nic_choice.hpp"
 #include "model/settings_fwd.hpp"
 #include "transport/socket/socket.hpp"
+#include "transport/verbs/driver_calls.hpp"
 
 namespace fabricmark {
 
 /// Throws Unsupported unless this NIC and kernel can run a socket workload.
-void check_sockets(const Workload& workload, const ChosenNic& nic);
+void check_sockets(const WindowSettings& window, const Workload& workload, const ChosenNic& nic,
+                   const DriverWait& wait);
 
 /// As open_socket, with the workload's buffers, class and congestion control. A connection that a
 /// listener accepts inherits them.

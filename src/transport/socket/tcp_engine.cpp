@@ -12,6 +12,7 @@
 #include "transport/socket/socket_options.hpp"
 #include "transport/socket/stream_channel.hpp"
 #include "transport/socket/stream_link.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -182,7 +183,8 @@ std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& n
   return std::make_unique<TcpEngine>(setup, *nic.interface);
 }
 
-std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings) {
+std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
+                              std::int64_t /*lanes*/, std::int64_t /*depth*/) {
   if (!is_plain(window, settings)) return settings.threads * 4 * usual_call_bytes;
   return settings.threads *
          (bytes_per_call(settings, Role::sender) + bytes_per_call(settings, Role::receiver));

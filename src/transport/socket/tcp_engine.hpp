@@ -9,6 +9,7 @@
 namespace fabricmark {
 
 std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic);
-std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings);
+std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
+                              std::int64_t lanes, std::int64_t depth);
 
 }  // namespace fabricmark

@@ -187,7 +187,8 @@ std::unique_ptr<Engine> prepare_udp(const EngineSetup& setup, const ChosenNic& n
   return std::make_unique<UdpEngine>(setup, *nic.interface);
 }
 
-std::int64_t udp_buffer_bytes(const WorkloadSettings& settings) {
+std::int64_t udp_buffer_bytes(const WindowSettings&, const WorkloadSettings& settings,
+                              std::int64_t /*lanes*/, std::int64_t /*depth*/) {
   return 2 * settings.threads * (OutgoingBatch::bytes + IncomingBatch::bytes);
 }
 

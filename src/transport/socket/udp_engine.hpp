@@ -8,6 +8,7 @@
 namespace fabricmark {
 
 std::unique_ptr<Engine> prepare_udp(const EngineSetup& setup, const ChosenNic& nic);
-std::int64_t udp_buffer_bytes(const WorkloadSettings& settings);
+std::int64_t udp_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
+                              std::int64_t lanes, std::int64_t depth);
 
 }  // namespace fabricmark

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/operations.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -29,11 +29,12 @@ Descriptor ProbeOrigin::open(int type, std::uint16_t port, int ttl) const {
 std::vector<ProbeOrigin> probe_origins(const ChosenNic& nic, const WorkloadSettings& settings,
                                        std::optional<PortRange> ports) {
   std::vector<ProbeOrigin> origins;
-  if (is_socket(settings.transport) && nic.interface && nic.interface->address) {
+  if (transport_info(settings.transport).uses_interface() && nic.interface &&
+      nic.interface->address) {
     origins.push_back({nic.interface->address->is_ipv4() ? GidKind::v2_ipv4 : GidKind::v2_ipv6,
                        *nic.interface, traffic_class_of(settings, 0), ports});
   }
-  if (!is_verbs(settings.transport) || !nic.port) return origins;
+  if (!transport_info(settings.transport).uses_rdma_port() || !nic.port) return origins;
   for (const GidChoice& choice : usable_gids(*nic.port, gid_filter(nic, settings))) {
     Interface interface;
     if (nic.interface && nic.interface->address == choice.gid) {

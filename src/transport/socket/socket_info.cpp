@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include "model/workload_settings.hpp"
+#include "transport/transport_info.hpp"
+
+namespace fabricmark {
+namespace {
+
+constexpr std::array tcp_operations{Operation::write, Operation::read, Operation::send};
+constexpr std::array udp_operations{Operation::write, Operation::send};
+
+std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size) {
+  const auto least = transport_info(Transport::udp).smallest_size(settings.validate);
+  if (size >= least && size <= largest_datagram) return "";
+  return fmt::format("a {}UDP message has {} to {} bytes, not {}; change size",
+                     settings.validate ? "validated " : "", least, largest_datagram, size);
+}
+
+}  // namespace
+
+extern constexpr TransportInfo tcp_transport{
+    .label = "TCP",
+    .traffic = Traffic::flows,
+    .wire = WireProtocol::tcp,
+    .delivery = Delivery::stream,
+    .recovery = Recovery::kernel,
+    .operations = tcp_operations,
+    .default_op = Operation::write,
+    .default_size = 64 * kibibyte,
+    .header_size = 0,
+    .size_problem = nullptr,
+    .tuning = {.sockets = true, .congestion_control = true},
+    .takes_gpu_memory = false,
+    .has_plain_loop = true,
+    .fills_link = false,
+    .loss_limit = usual_loss_limit,
+    .preflight = Transport::tcp,
+    .peer_tool = PeerTool::iperf3,
+    .peer_flags = ""};
+
+extern constexpr TransportInfo udp_transport{.label = "UDP",
+                                             .traffic = Traffic::flows,
+                                             .wire = WireProtocol::udp,
+                                             .delivery = Delivery::datagrams,
+                                             .recovery = Recovery::none,
+                                             .operations = udp_operations,
+                                             .default_op = Operation::send,
+                                             .default_size = kibibyte,
+                                             .header_size = udp_stamp_size,
+                                             .size_problem = udp_size_problem,
+                                             .tuning = {.sockets = true, .offload = true},
+                                             .takes_gpu_memory = false,
+                                             .has_plain_loop = false,
+                                             .fills_link = false,
+                                             .loss_limit = usual_loss_limit,
+                                             .preflight = Transport::tcp,
+                                             .peer_tool = PeerTool::iperf3,
+                                             .peer_flags = "-u"};
+
+}  // namespace fabricmark
