@@ -8,9 +8,9 @@ import numpy as np
 
 from fabricmark import collisions, environment, noise
 from fabricmark.file import Array
-from fabricmark.latency import percentiles_of_each_endpoint
+from fabricmark.latency import PERCENTILES, percentiles_of_each_endpoint
 from fabricmark.run import Run
-from fabricmark.workload import PERCENTILES, Workload
+from fabricmark.workload import Workload
 
 DEFAULT_TOLERANCE = 0.05
 # Latencies scatter more than rates, and tails most.
@@ -147,21 +147,20 @@ def health_changes(old: Workload, new: Workload) -> Iterator[Change]:
         )
 
     if old.failures != new.failures:
-        figure = "failed streams" if new.gpus else "failed flows"
+        figure = "failed streams" if new.streams else "failed flows"
         yield change(figure, "", old.failures, new.failures, new.failures > old.failures)
     elif new.is_probe:
         yield Change(new.title, "", "failed flows", "", old.failures, new.failures, "same")
     # They have no rate to compare. How many starve in an overload is chance.
-    if bool(old.starved_flows) != bool(new.starved_flows):
-        worse = bool(new.starved_flows)
-        yield change("starved flows", "", old.starved_flows, new.starved_flows, worse)
+    starved = [it.count("starved_flows") for it in (old, new)]
+    if starved.count(0) == 1:
+        yield change("starved flows", "", starved[0], starved[1], starved[1] > 0)
     verdicts = (old.case.verdict, new.case.verdict)
     if new.number == 0 and verdicts.count("fail") == 1 and "incomplete" not in verdicts:
         yield change("verdict", "", *verdicts, new.case.verdict == "fail")
-    if old.loss is not None and new.loss is not None:
-        less, more = sorted((old.loss, new.loss))
-        if more > 2 * less + LOSS_MARGIN:
-            yield change("loss", "%", old.loss * 100, new.loss * 100, new.loss > old.loss)
+    was, now = old.figure("loss"), new.figure("loss")
+    if was is not None and now is not None and max(was, now) > 2 * min(was, now) + LOSS_MARGIN:
+        yield change("loss", "%", was * 100, now * 100, now > was)
 
 
 class Comparer:
@@ -178,17 +177,16 @@ class Comparer:
 
     def latency_changes(self, old: Workload, new: Workload) -> Iterator[Change]:
         def percentile(workload: Workload, name: str) -> Percentile | None:
-            latency, shares = workload.latency, Percentile.shares(name)
+            latency, shares = workload.histogram(), Percentile.shares(name)
             known = [it for share in shares if latency and (it := latency.percentile(share))]
             return Percentile(*known) if len(known) == len(shares) else None
 
         for name, factor in LATENCY_TOLERANCES.items():
             if not (was := percentile(old, name)) or not (now := percentile(new, name)):
                 continue
+            column = f"{name}_us"
             by_repeats = noise.factor_by_repeats(
-                noise.repeated_latencies(self.old.file, old, name),
-                noise.repeated_latencies(self.new.file, new, name),
-                self.risk,
+                old.by_repeat(column), new.by_repeat(column), self.risk
             )
             tolerance = factor * self.tolerance
             margin = latency_margin(was, now, tolerance, by_repeats)
@@ -198,11 +196,12 @@ class Comparer:
 
     def endpoint_latency_changes(self, old: Workload, new: Workload) -> Iterator[Change]:
         """A slow NIC finishes few messages, and so hardly moves its workload's median."""
+        shares = Percentile.shares("p50")
         before, after = (
-            percentiles_of_each_endpoint(
-                run.file, it.case.window_numbers, it.number, Percentile.shares("p50")
-            )[:, ranks]
-            for run, it, ranks in ((self.old, old, self.old_ranks), (self.new, new, self.new_ranks))
+            percentiles_of_each_endpoint(it.file, it.case.window_numbers, it.number, shares)[
+                :, ranks
+            ]
+            for it, ranks in ((old, self.old_ranks), (new, self.new_ranks))
         )
         tolerance = LATENCY_TOLERANCES["p50"] * self.tolerance
         for at in np.flatnonzero((before[0] > 0) & (after[0] > 0)):
@@ -215,7 +214,8 @@ class Comparer:
 
     def endpoint_rates(self, old: Workload, new: Workload, side: str) -> tuple[Array, Array, Array]:
         """The old rates, the new rates and the new ranks of the endpoints that have both."""
-        was, now = old.endpoint_gbps[side][self.old_ranks], new.endpoint_gbps[side][self.new_ranks]
+        was = old.by_endpoint(f"{side}_gbps")[self.old_ranks]
+        now = new.by_endpoint(f"{side}_gbps")[self.new_ranks]
         both = (was > 0) & ~np.isnan(now)
         return was[both], now[both], self.new_ranks[both]
 
@@ -240,7 +240,7 @@ class Comparer:
             figure, values = "total", (old.gbps, new.gbps)
         else:
             figure, values = "median endpoint", (old.median_endpoint_gbps, new.median_endpoint_gbps)
-        before, after = noise.pieces_of(self.old.file, old), noise.pieces_of(self.new.file, new)
+        before, after = noise.pieces_of(old), noise.pieces_of(new)
         margin = noise.margin(before.totals, after.totals, ratio_of(values), self.risk)
         free = self.collision_free_ratios(old, new)
 

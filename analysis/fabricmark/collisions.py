@@ -12,7 +12,6 @@ import pandas as pd
 from fabricmark.file import Array
 from fabricmark.noise import LEAST_REPEATS
 from fabricmark.run import Run
-from fabricmark.tally import Tally
 from fabricmark.workload import Workload
 
 # Among so many flows between switches, the fastest has hardly ever met another.
@@ -26,9 +25,9 @@ class CollisionFree:
     """Rates that collisions do not lower. NaN where the workload has none."""
 
     fastest: float
-    # Of the flows between switches. They may all have collided.
+    # This is the fastest flow between switches, though all of those may have collided.
     fastest_across: float
-    # By direction and rank: its fastest flow that stays on its switch.
+    # For each direction and rank, this has the fastest flow that stays on its switch.
     endpoints: dict[str, Array]
 
 
@@ -48,24 +47,24 @@ def switches_of(run: Run) -> Array:
 
 def has_few_flows(workload: Workload) -> bool:
     """Each NIC has one flow at a time, so that no other averages its luck out."""
-    if not workload.endpoint_has_flow:
+    if not workload.flow_count:
         return False
-    nics = int(workload.endpoint_has_flow[workload.limiting_sides[0]].sum())
+    nics = int(workload.by_endpoint(f"has_{workload.limiting_sides[0]}_flow").sum())
     return workload.flow_count <= nics * int(workload.case.record.get("rounds") or 1)
 
 
 def is_left_to_luck(run: Run, workload: Workload) -> bool:
     """Its flows may have collided, and it has too few repeats to show what that costs."""
-    if len(workload.repeat_gbps) >= LEAST_REPEATS or not has_few_flows(workload):
+    if len(workload.by_repeat("gbps")) >= LEAST_REPEATS or not has_few_flows(workload):
         return False
-    src, dst = Tally(run.file, workload.record, workload.case.windows).ends()
+    src, dst = workload.flows().data_ends()
     switches = switches_of(run)
     return bool((switches[src] != switches[dst]).sum() > 1)
 
 
 def collision_free_rates(run: Run, workload: Workload) -> CollisionFree:
-    tally, switches = Tally(run.file, workload.record, workload.case.windows), switches_of(run)
-    rates, (senders, receivers) = tally.gbps, tally.data_ends()
+    flows, switches = workload.flows(), switches_of(run)
+    rates, (senders, receivers) = flows.gbps, flows.data_ends()
     stays = switches[senders] == switches[receivers]
     endpoints = {}
     for side, ranks in (("tx", senders), ("rx", receivers)):

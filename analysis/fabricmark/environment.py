@@ -12,12 +12,11 @@ LINK_FACTS = {
     "link_layer": "link layer",
     "gid_kind": "GID kind",
 }
-UNREADABLE = "(not readable)"
 
 
 class Fact(NamedTuple):
     host: str
-    # Empty for the host itself.
+    # This is empty for a fact of the host itself.
     device: str
     name: str
 
@@ -41,10 +40,11 @@ class Change(NamedTuple):
 
 
 def facts_of(run: Run, only_compared: bool = True) -> dict[Fact, str]:
+    """A fact that could not be read is left out, so it differs from nothing."""
     facts = {
-        Fact(row["host"], row["device"] or "", row["name"]): row["value"] or UNREADABLE
+        Fact(row["host"], row["device"] or "", row["name"]): row["value"]
         for row in run.file.rows("environment")
-        if row["compared"] or not only_compared
+        if row["value"] and (row["compared"] or not only_compared)
     }
     for endpoint in run.file.rows("endpoints"):
         for column, name in LINK_FACTS.items():

@@ -1,35 +1,38 @@
-"""Latencies over several windows, from merged histograms."""
+"""Percentiles of latency, read from histograms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from fabricmark.file import Array, Block, ResultFile
-from fabricmark.tally import Tally
+from fabricmark.file import Array, Block, ResultFile, Row
 
-MOMENTS = ("count", "unfinished", "min_us", "mean_us", "max_us")
+PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "p999": 0.999, "p9999": 0.9999}
+# The figures of a summary go by these names, for each value of `timed`.
+TIMES = {"due": "latency_us", "iteration": "iteration_us"}
+BUCKET_COLUMNS = ("from_ns", "below_ns", "count")
 
 
-@dataclass(frozen=True)
+def middles_us(buckets: Block | pd.DataFrame) -> Array:
+    return np.asarray((buckets["from_ns"] + buckets["below_ns"] - 1) / 2e3, float)
+
+
 class Latency:
-    count: int
-    unfinished: int
-    min_us: float
-    mean_us: float
-    max_us: float
-    # The middle of each bucket that is not empty, rising, and the samples up to and in it.
-    buckets_us: Array
-    cumulative: Array
+    """The samples that a summary's figures describe under `name`, with their rising buckets."""
+
+    def __init__(self, figures: Row, name: str, buckets: pd.DataFrame) -> None:
+        self.count: int = figures[f"{name}_count"]
+        self.unfinished: int = figures[f"{name}_unfinished"]
+        self._times = np.clip(middles_us(buckets), figures[f"{name}_min"], figures[f"{name}_max"])
+        self._cumulative = buckets["count"].to_numpy().cumsum()
 
     def percentile(self, share: float) -> float | None:
         """The least time that this share of the samples does not exceed."""
-        if len(self.cumulative) == 0 or self.cumulative[-1] != self.count:
+        if len(self._cumulative) == 0 or self._cumulative[-1] != self.count:
             return None
         # Without the margin, 0.999 * 1000 could round up past a whole number.
-        bucket = np.searchsorted(self.cumulative, share * self.count * (1 - 1e-14))
-        return float(self.buckets_us[bucket])
+        bucket = np.searchsorted(self._cumulative, share * self.count * (1 - 1e-14))
+        return float(self._times[bucket])
 
 
 def rows_of(
@@ -49,39 +52,13 @@ def rows_of(
             yield {name: column[wanted] for name, column in block.items()}
 
 
-def merged_latency(
-    file: ResultFile, windows: list[int], workload: int, timed: str
-) -> Latency | None:
-    count, unfinished, total, least, most = 0, 0, 0.0, np.inf, 0.0
-    for rows in rows_of(file, "latencies", MOMENTS, windows, workload, timed):
-        count += int(rows["count"].sum())
-        unfinished += int(rows["unfinished"].sum())
-        total += float(rows["mean_us"] @ rows["count"])
-        least, most = min(least, rows["min_us"].min()), max(most, rows["max_us"].max())
-    if count == 0:
-        return None
-    middles: Array = np.zeros(0)
-    counts: Array = np.zeros(0)
-    columns = ("from_ns", "below_ns", "count")
-    for rows in rows_of(file, "histograms", columns, windows, workload, timed):
-        more = (rows["from_ns"] + rows["below_ns"] - 1) / 2e3
-        middles, bucket = np.unique(np.concatenate([middles, more]), return_inverse=True)
-        counts = np.bincount(bucket, np.concatenate([counts, rows["count"]]))
-    buckets = np.clip(middles, least, most)
-    return Latency(
-        count, unfinished, float(least), total / count, float(most), buckets, counts.cumsum()
-    )
-
-
 def percentiles_of_each_endpoint(
     file: ResultFile, windows: list[int], workload: int, shares: Sequence[float]
 ) -> Array:
     """In microseconds, by share and then by rank; NaN for an endpoint that timed nothing."""
     parts = []
-    columns = ("from_ns", "below_ns", "count")
-    for rows in rows_of(file, "histograms", columns, windows, workload, "due"):
-        middles = (rows["from_ns"] + rows["below_ns"] - 1) / 2e3
-        parts.append(pd.Series(rows["count"]).groupby([rows["rank"], middles]).sum())
+    for rows in rows_of(file, "histograms", BUCKET_COLUMNS, windows, workload, "due"):
+        parts.append(pd.Series(rows["count"]).groupby([rows["rank"], middles_us(rows)]).sum())
     values = np.full((len(shares), file.length("endpoints")), np.nan)
     if not parts:
         return values
@@ -94,14 +71,3 @@ def percentiles_of_each_endpoint(
     for row, share in zip(values, shares, strict=True):
         np.fmin.at(row, ranks[reached >= share], buckets[reached >= share])
     return values
-
-
-def mean_of_each_flow(file: ResultFile, tally: Tally, windows: list[int], workload: int) -> Array:
-    """In microseconds, in the tally's order; NaN for a flow without samples."""
-    totals, counts = np.zeros(len(tally.keys)), np.zeros(len(tally.keys))
-    for rows in rows_of(file, "latencies", ("count", "mean_us"), windows, workload, "due", True):
-        place = np.searchsorted(tally.keys, tally.key_of(rows["rank"], rows["peer"]))
-        np.add.at(totals, place, rows["mean_us"] * rows["count"])
-        np.add.at(counts, place, rows["count"])
-    means: Array = np.divide(totals, counts, out=np.full(len(counts), np.nan), where=counts > 0)
-    return means

@@ -11,10 +11,9 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from fabricmark.file import Array, ResultFile
-from fabricmark.latency import merged_latency
+from fabricmark.file import Array
 from fabricmark.series import SAMPLE_COLUMNS
-from fabricmark.workload import PERCENTILES, Workload
+from fabricmark.workload import Workload
 
 # Two repeats say too little about their scatter to bound it.
 LEAST_REPEATS = 3
@@ -94,10 +93,10 @@ class Pieces:
         return float(variance), (count - 1) * (len(rates) + 1) / 2
 
 
-def pieces_of(file: ResultFile, workload: Workload) -> Pieces:
+def pieces_of(workload: Workload) -> Pieces:
     """Each stretch takes the same part of every window, so rounds that differ add no scatter."""
-    case = workload.case
-    are_repeats = len(workload.repeat_gbps) >= LEAST_REPEATS
+    file, case, repeat_gbps = workload.file, workload.case, workload.by_repeat("gbps")
+    are_repeats = len(repeat_gbps) >= LEAST_REPEATS
     parts = []
     columns = (*SAMPLE_COLUMNS, "rank")
     for block in file.blocks("samples", columns, case.window_numbers, workload.number):
@@ -106,7 +105,7 @@ def pieces_of(file: ResultFile, workload: Workload) -> Pieces:
         names = ("window", "start_seconds", "rank", "bytes", "seconds")
         parts.append(pd.DataFrame({name: block[name][wanted] for name in names}))
     if not parts or (rows := pd.concat(parts, ignore_index=True)).empty:
-        return Pieces(workload.repeat_gbps, np.zeros((0, 0)))
+        return Pieces(repeat_gbps, np.zeros((0, 0)))
     if are_repeats:
         piece = rows["window"].map({it["window"]: it["repeat"] for it in case.windows})
     else:
@@ -115,7 +114,7 @@ def pieces_of(file: ResultFile, workload: Workload) -> Pieces:
         piece = (place - 1) * min(STRETCHES, intervals.min()) // intervals
     sums = rows.assign(piece=piece).groupby(["rank", "piece"])[["bytes", "seconds"]].sum()
     rates = (sums["bytes"] / sums["seconds"]).unstack().to_numpy()
-    totals = workload.repeat_gbps if are_repeats else list(np.nansum(rates, axis=0))
+    totals = repeat_gbps if are_repeats else list(np.nansum(rates, axis=0))
     return Pieces(totals, rates)
 
 
@@ -136,15 +135,6 @@ def scatter(changes: Array, risk: float) -> float:
     if len(changes) >= LEAST_NICS_FOR_MAD:
         deviation = max(deviation, np.median(np.abs(changes - middle)) * MAD_TO_DEVIATION)
     return max(float(deviation), 0) * normal.inv_cdf(1 - risk)
-
-
-def repeated_latencies(file: ResultFile, workload: Workload, percentile: str) -> list[float]:
-    repeats = workload.case.repeated_windows
-    if len(repeats) < LEAST_REPEATS:
-        return []
-    merged = (merged_latency(file, its, workload.number, "due") for its in repeats)
-    values = (it.percentile(PERCENTILES[percentile]) for it in merged if it)
-    return [value for value in values if value]
 
 
 def factor_by_repeats(old: Sequence[float], new: Sequence[float], risk: float) -> float:

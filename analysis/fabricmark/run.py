@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,18 +10,19 @@ import numpy as np
 import pandas as pd
 
 from fabricmark.file import Array, ResultFile, Row
-from fabricmark.tally import Tally
-from fabricmark.workload import PERCENTILES, Case, Workload, measure
+from fabricmark.summary import read_summaries
+from fabricmark.workload import Case, Workload
 
 FIGURES = (
-    *("gbps", "mops", "sent_gbps", "loss"),
-    *("negotiated_gbps", "expected_gbps", "share_of_expected"),
+    *("gbps", "mops", "sent_gbps", "loss", "negotiated_gbps", "expected_gbps", "share_of_expected"),
+    *(f"flow_gbps_{it}" for it in ("min", "median", "max")),
+    *(f"latency_us_{it}" for it in ("mean", "p50", "p90", "p99", "p999", "p9999", "max")),
+    *("algorithm_gbps", "bus_gbps"),
 )
-
-
-NULLABLE = {
-    **dict.fromkeys(("size", "baseline", "flow_count", "failed_flows"), "Int64"),
-    "sums_both_directions": "boolean",
+COUNTS = {"flow_count": "Int64", "failed_flows": "Int64", "sums_both_directions": "boolean"}
+TYPES = {
+    **dict.fromkeys(("seconds", "start_skew_us", *FIGURES), "float64"),
+    **{"size": "Int64", "baseline": "Int64", **COUNTS},
 }
 
 
@@ -31,29 +32,16 @@ def load(path: str | os.PathLike[str]) -> "Run":
 
 
 def case_row(workload: Workload) -> Row:
-    case, record, latency = workload.case, workload.record, workload.latency
-    measured = bool(case.windows)
-    least, median, most = workload.flow_gbps or (None, None, None)
-    figures = {
-        "seconds": sum(window["seconds"] for window in case.windows) if measured else None,
-        "start_skew_us": case.worst("start_skew_us"),
-        **{name: getattr(workload, name) for name in FIGURES},
-        **{"flow_gbps_min": least, "flow_gbps_median": median, "flow_gbps_max": most},
-        "latency_us_mean": latency and latency.mean_us,
-        **{f"latency_us_{name}": workload.percentile(name) for name in PERCENTILES},
-        "latency_us_max": latency and latency.max_us,
-        "algorithm_gbps": workload.gpus and workload.gpus.algorithm_gbps,
-        "bus_gbps": workload.gpus and workload.gpus.bus_gbps,
-    }
+    case, record = workload.case, workload.record
     return {
         **{"case": case.number, "name": case.name, "test": case.test},
         **{"verdict": case.verdict, "reason": case.reason, "baseline": case.record.get("baseline")},
         **{"workload": workload.number, "workload_name": workload.name},
         **{name: record[name] for name in ("pattern", "transport", "op", "size", "measure")},
-        "flow_count": workload.flow_count if measured else None,
-        "failed_flows": workload.failed_flows if measured else None,
-        "sums_both_directions": workload.sums_both_directions if measured else None,
-        **{name: np.nan if value is None else value for name, value in figures.items()},
+        **{name: workload.figure(name) for name in COUNTS},
+        "seconds": sum(window["seconds"] for window in case.windows) if case.windows else None,
+        "start_skew_us": case.worst("start_skew_us"),
+        **{name: workload.figure(name) for name in FIGURES},
         "settings": workload.settings,
     }
 
@@ -109,7 +97,7 @@ class Run:
     def cases(self) -> pd.DataFrame:
         """A row for each workload of each planned case, with its figures over all its windows."""
         table = pd.DataFrame([case_row(workload) for workload in self.workloads])
-        return table.astype({name: NULLABLE[name] for name in NULLABLE if name in table})
+        return table.astype({name: TYPES[name] for name in TYPES if name in table})
 
     @cached_property
     def flows(self) -> pd.DataFrame:
@@ -122,18 +110,16 @@ class Run:
         if not 0 <= case < len(self.case_list):
             raise IndexError(f"{self.file.path} has cases 0 to {len(self.case_list) - 1}")
         parts = []
-        for record in self._workload_records[case]:
-            tally = Tally(self.file, record, self.case_list[case].windows)
+        for workload in (it for it in self.workloads if it.case.number == case):
+            flows = workload.flows()
+            tx, rx = flows.data_ends()
             columns = {
-                "case": np.int32(case),
-                "workload": np.int32(record["workload"]),
-                **self._ends("src", "dst", tally.ends(), with_names=False),
-                **self._ends("tx", "rx", tally.data_ends(), with_names=True),
-                "status": pd.Categorical.from_codes(tally.status, pd.Index(tally.statuses.names)),
-                "bytes": pd.arrays.IntegerArray(tally.bytes, ~tally.counted),
-                "seconds": np.where(tally.seconds > 0, tally.seconds, np.nan),
-                "gbps": tally.gbps,
-                "coarse": tally.coarse,
+                **{"case": np.int32(case), "workload": np.int32(workload.number)},
+                **{"src": flows.src, "dst": flows.dst},
+                **{"tx": tx, **self._names_of(tx, "tx_"), "rx": rx, **self._names_of(rx, "rx_")},
+                "status": pd.Categorical.from_codes(flows.status, pd.Index(flows.statuses)),
+                "bytes": pd.arrays.IntegerArray(flows.bytes, flows.bytes < 0),
+                **{"seconds": flows.seconds, "gbps": flows.gbps, "coarse": flows.coarse},
             }
             parts.append(pd.DataFrame(columns))
         return pd.concat(parts, ignore_index=True)
@@ -168,23 +154,25 @@ class Run:
         return cases
 
     def case(self, number: int) -> Case:
-        """For a number that the file gave."""
+        """Takes a number that the file gave."""
         if not 0 <= number < len(self.case_list):
             raise self.file.damaged("a row refers to a case that is not there")
         return self.case_list[number]
 
     def name_of(self, rank: int) -> str:
-        """Likewise."""
+        """Takes a rank that the file gave."""
         if not 0 <= rank < len(self.endpoint_names):
             raise self.file.damaged("a row refers to a rank that is not there")
         return self.endpoint_names[rank]
 
     @cached_property
     def workloads(self) -> list[Workload]:
+        records, stored = self.file.rows("workloads"), read_summaries(self.file)
+        counts = Counter(it["case"] for it in records)
         return [
-            measure(self.file, case, record, len(self._workload_records[case.number]) == 1)
-            for case in self.case_list
-            for record in self._workload_records[case.number]
+            Workload(self.file, self.case(case), it, counts[case] == 1, stored.get((case, number)))
+            for it in records
+            for case, number in [(it["case"], it["workload"])]
         ]
 
     @cached_property
@@ -196,21 +184,6 @@ class Run:
             seen[name] += 1
             names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
         return names
-
-    @cached_property
-    def _workload_records(self) -> dict[int, list[Row]]:
-        records = defaultdict(list)
-        for record in self.file.rows("workloads"):
-            records[record["case"]].append(record)
-        return records
-
-    def _ends(self, first: str, second: str, ends: tuple[Array, Array], with_names: bool) -> Row:
-        columns: Row = {}
-        for role, ranks in zip((first, second), ends, strict=True):
-            columns[role] = ranks.astype(np.int32)
-            if with_names:
-                columns |= self._names_of(ranks, f"{role}_")
-        return columns
 
     def _names_of(self, ranks: Array, prefix: str = "") -> Row:
         names = ("host", "device")

@@ -1,17 +1,18 @@
 """The figures of one workload of one case."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
-from fabricmark.file import Array, ResultFile, Row
-from fabricmark.gpus import TABLES, GpuFigures, gpu_figures
-from fabricmark.latency import Latency, merged_latency
-from fabricmark.tally import Tally
-
-PERCENTILES = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "p999": 0.999, "p9999": 0.9999}
+from fabricmark.file import Array, ResultFile, Row, native
+from fabricmark.flows import Flows, is_failure, read_flows
+from fabricmark.latency import TIMES, Latency
+from fabricmark.legacy.flow_sums import FlowSums
+from fabricmark.legacy.summaries import summarise
+from fabricmark.summary import Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Case:
     test: str
     verdict: str
     reason: str | None
-    # The finished windows that count towards its figures: no trials and no retests.
+    # These are the finished windows that count towards its figures, so no trials or retests.
     windows: list[Row]
     record: Row
 
@@ -30,14 +31,8 @@ class Case:
         return [window["window"] for window in self.windows]
 
     @property
-    def repeats(self) -> list[list[int]]:
-        """Places in `windows`."""
-        places = range(len(self.windows))
-        return [list(its) for _, its in groupby(places, lambda at: self.windows[at]["repeat"])]
-
-    @property
-    def repeated_windows(self) -> list[list[int]]:
-        return [[self.windows[at]["window"] for at in places] for places in self.repeats]
+    def repeats(self) -> list[list[Row]]:
+        return [list(its) for _, its in groupby(self.windows, lambda window: window["repeat"])]
 
     def worst(self, figure: str) -> float | None:
         known = (window[figure] for window in self.windows if window[figure] is not None)
@@ -48,34 +43,79 @@ class Case:
 class Workload:
     """Whatever was not measured is None, or NaN in an array."""
 
+    file: ResultFile
     case: Case
     record: Row
-    settings: Row
-    # Its case has no other.
+    # Its case has no other workload.
     is_alone: bool
-    flow_count: int = 0
-    failed_flows: int = 0
-    starved_flows: int = 0
-    ok_flows: int = 0
-    gbps: float | None = None
-    mops: float | None = None
-    sums_both_directions: bool = False
-    # The least, the median and the most of the flows that are ok.
-    flow_gbps: tuple[float, float, float] | None = None
-    repeat_gbps: list[float] = field(default_factory=list)
-    sent_gbps: float | None = None
-    loss: float | None = None
-    lost_ops: int | None = None
-    socket_drops: int | None = None
-    negotiated_gbps: float | None = None
-    expected_gbps: float | None = None
-    latency: Latency | None = None
-    iteration: Latency | None = None
-    # In place of flows, for nccl and gpu_copy.
-    gpus: GpuFigures | None = None
-    # By direction, and then by rank.
-    endpoint_gbps: dict[str, Array] = field(default_factory=dict)
-    endpoint_has_flow: dict[str, Array] = field(default_factory=dict)
+    stored: Summary | None
+
+    @cached_property
+    def settings(self) -> Row:
+        try:
+            return dict(json.loads(self.record["settings"]))
+        except (TypeError, ValueError):
+            raise self.file.damaged(
+                f"the settings of case {self.case.number} are not JSON"
+            ) from None
+
+    @cached_property
+    def summary(self) -> Summary:
+        if not self.case.windows:
+            return Summary()
+        return self.stored or summarise(self.file, self.record, self.case.repeats)
+
+    def flows(self) -> Flows:
+        """Reads them anew each time, since there may be millions."""
+        if self.stored:
+            return read_flows(self.file, self.record, self.case.window_numbers)
+        return FlowSums(self.file, self.record, self.case.repeats).flows
+
+    def figure(self, column: str) -> float | None:
+        """Takes the name of a column of `summaries/workloads`."""
+        return self.summary.figures.get(column)
+
+    def count(self, column: str) -> int:
+        return int(self.figure(column) or 0)
+
+    def by_repeat(self, column: str) -> list[float]:
+        """Takes the name of a column of `summaries/repeats`, and leaves out its nulls."""
+        return list(self.summary.lists["repeats"][column].dropna()) if self.case.windows else []
+
+    def by_endpoint(self, column: str) -> Array:
+        """Takes a column of `summaries/endpoints`, which lacks ranks that a resumed run gained."""
+        cells = self.summary.lists["endpoints"][column].to_numpy()
+        later = self.file.length("endpoints") - len(cells)
+        return np.append(cells, np.full(later, False if cells.dtype == bool else np.nan))
+
+    def histogram(self, timed: str = "due") -> Latency | None:
+        name, buckets = TIMES[timed], self.summary.lists.get("histograms")
+        if buckets is None or not self.count(f"{name}_count"):
+            return None
+        return Latency(self.summary.figures, name, buckets[buckets["timed"] == timed])
+
+    @cached_property
+    def streams(self) -> list[Row]:
+        """The rows of `summaries/streams`, which collectives and copies have in place of flows."""
+        table = self.summary.lists.get("streams")
+        rows = [] if table is None else table.to_dict("records")
+        return [{str(name): native(cell) for name, cell in row.items()} for row in rows]
+
+    @property
+    def is_collective(self) -> bool:
+        return any(it["from_rank"] is None and it["to_rank"] is None for it in self.streams)
+
+    @property
+    def gbps(self) -> float | None:
+        return self.figure("gbps")
+
+    @property
+    def flow_count(self) -> int:
+        return self.count("flow_count")
+
+    @property
+    def failed_flows(self) -> int:
+        return self.count("failed_flows")
 
     @property
     def number(self) -> int:
@@ -99,109 +139,26 @@ class Workload:
         return self.settings.get("expect") == "works" and bool(self.case.record.get("iterations"))
 
     @property
-    def share_of_expected(self) -> float | None:
-        return (
-            self.gbps / self.expected_gbps if self.gbps is not None and self.expected_gbps else None
-        )
-
-    def percentile(self, name: str) -> float | None:
-        return self.latency.percentile(PERCENTILES[name]) if self.latency else None
-
-    @property
     def breadth(self) -> int:
-        """Flows, or else the GPUs' streams."""
-        return len(self.gpus.streams) if self.gpus else self.flow_count
+        """The number of its flows or streams."""
+        return self.flow_count + len(self.streams)
 
     @property
     def failures(self) -> int:
-        return len(self.gpus.failed) if self.gpus else self.failed_flows
+        return self.failed_flows + sum(is_failure(stream["status"]) for stream in self.streams)
 
     @property
     def limiting_sides(self) -> list[str]:
         """The directions in which the fewest NICs carry the load: rx for an incast."""
-        counts = {side: int(has.sum()) for side, has in self.endpoint_has_flow.items()}
+        counts = {side: self.by_endpoint(f"has_{side}_flow").sum() for side in ("tx", "rx")}
         return [side for side, count in counts.items() if count == min(counts.values())]
 
     @property
     def median_endpoint_gbps(self) -> float | None:
         """A rate that does not depend on the cluster's size: for NCCL, the bus bandwidth."""
-        if self.gpus and self.record["transport"] == "nccl":
-            return self.gpus.bus_gbps
-        if self.gpus:
-            rates = np.array([stream.rate("gbps") for stream in self.gpus.streams])
-        else:
-            rates = (
-                self.endpoint_gbps[self.limiting_sides[-1]] if self.endpoint_gbps else np.zeros(0)
-            )
-        return None if np.isnan(rates).all() else float(np.nanmedian(rates))
-
-
-def add_flows(workload: Workload, tally: Tally) -> None:
-    workload.flow_count = len(tally.keys)
-    workload.failed_flows = int(tally.failed.sum())
-    workload.starved_flows = tally.count("starved")
-    workload.ok_flows = int((tally.status == 0).sum())
-    workload.sums_both_directions = tally.two_way
-    workload.endpoint_gbps = {"tx": tally.tx.gbps, "rx": tally.rx.gbps}
-    workload.endpoint_has_flow = {"tx": tally.tx.has_flow, "rx": tally.rx.has_flow}
-    rates = tally.gbps
-    if len(rates := rates[~np.isnan(rates)]):
-        median = np.median(rates, overwrite_input=True)
-        workload.flow_gbps = (float(rates.min()), float(median), float(rates.max()))
-
-    def gbps_over(places: list[int]) -> float | None:
-        seconds = sum(tally.window_seconds[at] for at in places)
-        moved = sum(tally.window_bytes[at] for at in places)
-        any_ok = any(tally.window_has_ok_flow[at] for at in places)
-        return moved * 8e-9 / seconds if seconds and any_ok else None
-
-    seconds = sum(tally.window_seconds)
-    workload.gbps = gbps_over(list(range(len(tally.window_bytes))))
-    if workload.gbps is not None:
-        workload.mops = tally.sums["ops"] / seconds / 1e6
-    repeats = map(gbps_over, workload.case.repeats)
-    workload.repeat_gbps = [gbps for gbps in repeats if gbps is not None]
-    if "src_bytes" in tally.sums and seconds:
-        workload.sent_gbps = tally.sums["src_bytes"] * 8e-9 / seconds
-    if tally.sums["sent_ops"]:
-        workload.lost_ops = tally.sums["lost_ops"]
-        workload.loss = workload.lost_ops / tally.sums["sent_ops"]
-        workload.socket_drops = tally.sums.get("socket_drops")
-
-
-def add_gpus(file: ResultFile, workload: Workload) -> None:
-    workload.gpus = gpu_figures(file, workload.record, workload.case.window_numbers)
-    workload.gbps = workload.gpus.gbps
-    repeats = workload.case.repeated_windows
-    rates = (gpu_figures(file, workload.record, its).gbps for its in repeats)
-    workload.repeat_gbps = [gbps for gbps in rates if gbps is not None]
-
-
-def mean_ceiling(file: ResultFile, workload: Workload, column: str) -> float | None:
-    """None unless every window has one."""
-    windows = workload.case.window_numbers
-    ceilings = [
-        ceiling
-        for block in file.blocks("ceilings", ("rank", column), windows, workload.number)
-        for ceiling in block[column][(block["rank"] < 0) & ~np.isnan(block[column])]
-    ]
-    return float(np.mean(ceilings)) if len(ceilings) == len(windows) else None
-
-
-def measure(file: ResultFile, case: Case, record: Row, is_alone: bool) -> Workload:
-    try:
-        workload = Workload(case, record, json.loads(record["settings"]), is_alone)
-    except (TypeError, ValueError):
-        raise file.damaged(f"the settings of case {case.number} are not JSON") from None
-    if not case.windows:
-        return workload
-    windows, number = case.window_numbers, workload.number
-    if record["transport"] in TABLES:
-        add_gpus(file, workload)
-    else:
-        add_flows(workload, Tally(file, record, case.windows))
-    workload.negotiated_gbps = mean_ceiling(file, workload, "negotiated_gbps")
-    workload.expected_gbps = mean_ceiling(file, workload, "expected_gbps")
-    workload.latency = merged_latency(file, windows, number, "due")
-    workload.iteration = merged_latency(file, windows, number, "iteration")
-    return workload
+        if self.is_collective:
+            return self.figure("bus_gbps")
+        if self.flow_count:
+            return self.figure(f"endpoint_{self.limiting_sides[-1]}_gbps_median")
+        rates = [stream["gbps"] for stream in self.streams if stream["gbps"] is not None]
+        return float(np.median(rates)) if rates else None

@@ -74,11 +74,10 @@ def expect_the_programs_figures(path):
                     assert same(flow[key], their_flow[key]), (key, flow, their_flow)
             for endpoint in its["endpoints"] if len(flows) else ():
                 for side in ("tx", "rx"):
-                    rate = workload.endpoint_gbps[side][endpoint["rank"]]
+                    rate = workload.by_endpoint(f"{side}_gbps")[endpoint["rank"]]
                     assert same(rate, endpoint[f"{side}_gbps"]), (row["name"], side, endpoint)
-            if len(workload.repeat_gbps) > 1 and not workload.gpus:
-                mean = sum(workload.repeat_gbps) / len(workload.repeat_gbps)
-                assert same(mean, its["repeated_gbps"]["mean"])
+            if len(rates := workload.by_repeat("gbps")) > 1:
+                assert same(sum(rates) / len(rates), its["repeated_gbps"]["mean"])
 
 
 class Browser:

@@ -30,17 +30,18 @@ def lacked_cores(run: Run, case: Case) -> bool:
 def cases(run: Run) -> Section:
     rows: list[list[Cell]] = []
     for it in run.workloads:
-        least, median, _ = it.flow_gbps or (None, None, None)
-        rates = [text.number(rate) for rate in (it.gbps, least, median)]
-        if it.sums_both_directions and it.gbps is not None:
+        rates = [
+            text.number(it.figure(name)) for name in ("gbps", "flow_gbps_min", "flow_gbps_median")
+        ]
+        if it.figure("sums_both_directions") and it.gbps is not None:
             rates[0] += "*"
         total, *of_flows = rates if it.measures_bandwidth else [text.NULL] * 3
         rows.append(
             [
                 *(Badge(it.case.verdict), case_title(it.case, it.title), traffic(it)),
-                *(total, text.percent(it.share_of_expected), *of_flows),
-                *(text.number(it.percentile(name)) for name in ("p50", "p99")),
-                text.percent(it.loss),
+                *(total, text.percent(it.figure("share_of_expected")), *of_flows),
+                *(text.number(it.figure(f"latency_us_{name}")) for name in ("p50", "p99")),
+                text.percent(it.figure("loss")),
                 f"{it.failures:,} of {it.breadth:,}" if it.failures else "",
             ]
         )
@@ -49,9 +50,9 @@ def cases(run: Run) -> Section:
         *(">Median flow, Gb/s", ">p50, µs", ">p99, µs", ">Lost", ">Failed"),
     )
     note = "A dash is a figure that was not measured."
-    if any(it.sums_both_directions and it.measures_bandwidth for it in run.workloads):
+    if any(it.figure("sums_both_directions") and it.measures_bandwidth for it in run.workloads):
         note += " * Endpoints both send and receive, so the total sums both directions."
-    if any(it.record["transport"] == "nccl" for it in run.workloads):
+    if any(it.is_collective for it in run.workloads):
         note += " A collective's total is its bus bandwidth."
     reasons: list[list[Cell]] = [
         [Badge(case.verdict), case_title(case), case.reason]
@@ -92,8 +93,8 @@ def tails(run: Run) -> Section:
     tests: dict[str, list[tuple[str, Latency]]] = {}
     for it in run.workloads:
         kind = ", round trip" if it.record["measure"] == "pingpong" else ""
-        for latency, label in ((it.latency, kind), (it.iteration, ", whole iteration")):
-            if latency and latency.percentile(0.5) is not None:
+        for span, label in (("due", kind), ("iteration", ", whole iteration")):
+            if (latency := it.histogram(span)) and latency.percentile(0.5) is not None:
                 name = case_title(it.case, it.title) + label
                 tests.setdefault(it.case.test, []).append((name, latency))
     if sum(map(len, tests.values())) <= MOST_TAILS:
@@ -121,9 +122,10 @@ def tails(run: Run) -> Section:
 def layer_of(workload: Workload) -> str:
     record = workload.record
     transport = str(record["transport"]).upper()
-    if workload.gpus:
-        kind = "NCCL" if transport == "NCCL" else "GPU copy"
-        return f"{kind}, {record['op']}{', bus bandwidth' if transport == 'NCCL' else ''}"
+    if workload.is_collective:
+        return f"{transport}, {record['op']}, bus bandwidth"
+    if workload.streams:
+        return f"GPU copy, {record['op']}"
     memories = [record.get(f"{end}_memory") or "host" for end in ("src", "dst")]
     return f"{transport}, {' to '.join(dict.fromkeys(memories)).replace('gpu', 'GPU')} memory"
 
@@ -145,7 +147,7 @@ def layers(run: Run) -> Section:
     # NVLink is so much faster that it would flatten the other bars.
     scales: dict[bool, dict[str, float]] = {}
     for layer, (rate, it) in best.items():
-        scales.setdefault(it.record["transport"] == "gpu_copy", {})[layer] = rate
+        scales.setdefault(bool(it.streams) and not it.is_collective, {})[layer] = rate
     drawn = []
     for are_copies, rates in sorted(scales.items()):
         trace = charts.bars(
@@ -159,7 +161,7 @@ def layers(run: Run) -> Section:
             case_title(it.case),
             traffic(it),
             text.number(rate),
-            text.percent(it.share_of_expected),
+            text.percent(it.figure("share_of_expected")),
         ]
         for layer, (rate, it) in best.items()
     ]

@@ -1,6 +1,7 @@
 """NCCL operations, GPU copies and the GPUs' own state."""
 
-from fabricmark.gpus import Stream
+from fabricmark.file import Row
+from fabricmark.flows import is_failure
 from fabricmark.report import text
 from fabricmark.report.parts import Badge, Cell, Section, Table, case_title
 from fabricmark.run import Run
@@ -8,11 +9,13 @@ from fabricmark.run import Run
 HOTTEST_LISTED = 8
 
 
-def name_of(run: Run, stream: Stream) -> str:
-    if stream.ends is None:
-        return run.name_of(stream.rank)
-    ends = (f"the GPU of {run.name_of(it)}" if it >= 0 else "host memory" for it in stream.ends)
-    return " → ".join(ends)
+def name_of(run: Run, stream: Row) -> str:
+    ends = (stream["from_rank"], stream["to_rank"])
+    if ends == (None, None):
+        return run.name_of(stream["rank"])
+    return " → ".join(
+        "host memory" if it is None else f"the GPU of {run.name_of(it)}" for it in ends
+    )
 
 
 def usage_table(run: Run) -> Table:
@@ -39,15 +42,17 @@ def section(run: Run) -> Section:
     figures: list[list[Cell]] = []
     failures: list[list[Cell]] = []
     for it in run.workloads:
-        if not it.gpus:
+        if not it.streams:
             continue
-        title, slowest = case_title(it.case, it.title), it.gpus.slowest
-        copy_gbps = slowest.rate("gbps") if slowest and slowest.ends else None
-        rates = map(text.number, (it.gpus.algorithm_gbps, it.gpus.bus_gbps, copy_gbps))
+        title = case_title(it.case, it.title)
+        slowest = next((stream for stream in it.streams if stream["slowest"]), None)
+        copy_gbps = slowest["gbps"] if slowest and not it.is_collective else None
+        rates = map(text.number, (it.figure("algorithm_gbps"), it.figure("bus_gbps"), copy_gbps))
         figures.append(
             [Badge(it.case.verdict), title, *rates, name_of(run, slowest) if slowest else ""]
         )
-        failures += [[title, name_of(run, stream), stream.cause] for stream in it.gpus.failed]
+        failed = (stream for stream in it.streams if is_failure(stream["status"]))
+        failures += [[title, name_of(run, stream), stream["cause"] or ""] for stream in failed]
     headings = (
         "Verdict",
         "Case",

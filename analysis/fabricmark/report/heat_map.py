@@ -9,12 +9,11 @@ from itertools import islice
 import numpy as np
 
 from fabricmark.file import Array, Row
-from fabricmark.latency import mean_of_each_flow
+from fabricmark.flows import Flows
 from fabricmark.report import charts, text
 from fabricmark.report.overview import Finding
 from fabricmark.report.parts import Chart, Charts, Section, Table, case_title, left_out
 from fabricmark.run import Run
-from fabricmark.tally import Tally
 from fabricmark.workload import Workload
 
 # Up to here a cell is one flow. Beyond it a cell is a block, which shows its worst flow.
@@ -61,13 +60,13 @@ def steps(count: int) -> Iterator[slice]:
     return (slice(first, first + FLOWS_PER_STEP) for first in range(0, count, FLOWS_PER_STEP))
 
 
-def worst_of_each_block(tally: Tally, badness: Array, order: list[int], block: int) -> Array:
-    """Places in the tally."""
+def worst_of_each_block(flows: Flows, badness: Array, order: list[int], block: int) -> Array:
+    """Returns places in `flows`."""
     block_of = np.argsort(order) // block
     side = int(block_of.max()) + 1
     worst, place = np.full(side * side, -np.inf), np.full(side * side, -1)
     for step in steps(len(badness)):
-        transmitters, receivers = tally.data_ends(step)
+        transmitters, receivers = flows.data_ends(step)
         cells = block_of[transmitters] * side + block_of[receivers]
         worse = np.flatnonzero(badness[step] > worst[cells])
         worse = worse[np.argsort(badness[step][worse])]
@@ -97,24 +96,18 @@ def marks_for(run: Run, workload: Workload, findings: list[Finding]) -> list[Row
 
 
 def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Finding]) -> Chart:
-    case = workload.case
-    tally = Tally(run.file, workload.record, case.windows)
-    is_rate = workload.measures_bandwidth
-    if is_rate:
-        figures = tally.gbps
-    else:
-        figures = mean_of_each_flow(run.file, tally, case.window_numbers, workload.number)
-        figures[tally.status > 0] = np.nan
-    block = block_size(tally.endpoints)
+    flows, is_rate = workload.flows(), workload.measures_bandwidth
+    figures = flows.gbps if is_rate else np.where(flows.status > 0, np.nan, flows.latency_us_mean)
+    block = block_size(len(run.endpoints))
     kept = np.arange(len(figures) if block == 1 else 0)
     if block > 1:
         # A flow without a figure is worse than any with one, and a failed one is the worst.
         badness = (-figures if is_rate else figures).astype(np.float32)
         badness[np.isnan(figures)] = 1e30
-        badness[tally.failed] = 2e30
-        worst = [worst_of_each_block(tally, badness, it["order"], block) for it in orders]
+        badness[flows.status >= flows.first_failure] = 2e30
+        worst = [worst_of_each_block(flows, badness, it["order"], block) for it in orders]
         kept = np.unique(np.concatenate(worst))
-    transmitters, receivers = tally.data_ends(kept)
+    transmitters, receivers = flows.data_ends(kept)
     spec = {
         **{
             "quantity": "goodput" if is_rate else "mean latency",
@@ -122,11 +115,11 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
         },
         **{"high_is_good": is_rate, "block": block},
         **{"tx": packed(transmitters, "<u4"), "rx": packed(receivers, "<u4")},
-        **{"values": packed(figures[kept], "<f8"), "status": packed(tally.status[kept], "u1")},
-        "statuses": [charts.plain(name.replace("_", " ")) for name in tally.statuses.names],
-        "first_failure": tally.statuses.first_failure,
+        **{"values": packed(figures[kept], "<f8"), "status": packed(flows.status[kept], "u1")},
+        "statuses": [charts.plain(name.replace("_", " ")) for name in flows.statuses],
+        "first_failure": flows.first_failure,
         "totals": {
-            side: packed(it, "<f8") for side, it in workload.endpoint_gbps.items() if is_rate
+            it: packed(workload.by_endpoint(f"{it}_gbps"), "<f8") for it in ("tx", "rx") if is_rate
         },
         "marks": marks_for(run, workload, findings),
     }
@@ -139,7 +132,7 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
         )
     if is_rate:
         notes.append("The dots at the edges are each endpoint's total.")
-    if is_rate and (coarse := int((tally.coarse & (tally.status == 0)).sum())):
+    if is_rate and (coarse := workload.count("coarse_flows")):
         notes.append(f"In {text.counted(coarse, 'flow')}, one completion is over 1% of the figure.")
     if spec["marks"]:
         notes.append("Arrows mark the NICs that a finding names.")
@@ -147,7 +140,7 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
         notes.append("These are reads, so the receiver is the initiator.")
     if workload.record["op"] == "mix":
         notes.append("In this mix, a cell's row is the initiator, whichever way the data went.")
-    return Chart(case_title(case, workload.title), {"heat_map": spec}, " ".join(notes))
+    return Chart(case_title(workload.case, workload.title), {"heat_map": spec}, " ".join(notes))
 
 
 def causes_of(run: Run, workload: Workload) -> Iterator[tuple[str, str]]:

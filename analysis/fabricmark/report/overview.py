@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fabricmark.file import Row
+from fabricmark.flows import WITHOUT_FIGURE
 from fabricmark.report import text
 from fabricmark.report.parts import Badge, Cell, Section, Table, case_title
 from fabricmark.run import Run
@@ -156,10 +157,10 @@ class Coverage:
 def coverage_of(run: Run, findings: list[Finding]) -> list[Coverage]:
     tested = np.zeros(len(run.endpoints), bool)
     for workload in run.workloads:
-        for has_flow in workload.endpoint_has_flow.values():
-            tested |= has_flow
-        if workload.gpus and workload.record["transport"] == "nccl":
-            tested[[stream.rank for stream in workload.gpus.streams]] = True
+        if workload.flow_count:
+            tested |= workload.by_endpoint("has_tx_flow") | workload.by_endpoint("has_rx_flow")
+        if workload.is_collective:
+            tested[[stream["rank"] for stream in workload.streams]] = True
     nics = list(zip(run.endpoints["host"], run.endpoints["device"], strict=True))
     tested_nics = {nic for nic, is_tested in zip(nics, tested, strict=True) if is_tested}
     absent = {
@@ -182,12 +183,12 @@ def coverage_of(run: Run, findings: list[Finding]) -> list[Coverage]:
     not_run = cases["incomplete"] + cases["skipped"]
     flows = sum(workload.flow_count for workload in run.workloads)
     failed_flows = sum(workload.failed_flows for workload in run.workloads)
-    judged_flows = failed_flows + sum(workload.ok_flows for workload in run.workloads)
+    unjudged = sum(it.count(f"{status}_flows") for it in run.workloads for status in WITHOUT_FIGURE)
     rows = [
         Coverage("Hosts", len(tested_hosts), len(bad_hosts), len(all_hosts - tested_hosts)),
         Coverage("NICs", len(tested_nics), len(failed_nics), len({*nics, *absent} - tested_nics)),
         Coverage("Cases", len(run.case_list) - not_run, cases["fail"], not_run),
-        Coverage("Flows", judged_flows, failed_flows, flows - judged_flows),
+        Coverage("Flows", flows - unjudged, failed_flows, unjudged),
     ]
     return [row for row in rows if row.tested or row.not_tested]
 

@@ -48,7 +48,7 @@ def placement_cases_table(run: Run) -> Table:
             figure = (
                 text.number(it.gbps, "Gb/s")
                 if is_rate
-                else text.number(it.percentile("p50"), "µs at p50")
+                else text.number(it.figure("latency_us_p50"), "µs at p50")
             )
             rows.append([case_title(it.case, it.title), text.as_ranges(far) or "none", figure])
     headings = ("Case", "Endpoints far from their NIC", ">Figure")
@@ -67,8 +67,7 @@ def differences_table(run: Run) -> Table:
 def environment_table(run: Run) -> Table:
     values: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for fact, value in environment.facts_of(run).items():
-        if value != environment.UNREADABLE:
-            values["NIC" if fact.device else "host", fact.name][value] = None
+        values["NIC" if fact.device else "host", fact.name][value] = None
     rows = [
         [of, name.replace("_", " "), text.some(its, MOST_VALUES)]
         for (of, name), its in values.items()

@@ -74,17 +74,17 @@ def size_chart(test: str, curves: Curves) -> Chart:
         hover = points(curve, lambda it: text.number(it.gbps, "Gb/s"))
         traces.append(charts.line(index, name, sizes, (it.gbps for it in curve), **hover))
         failed += [(it.record["size"], it.gbps) for it in curve if it.failed_flows]
-        if any(ceilings := [it.expected_gbps for it in curve]):
+        if any(ceilings := [it.figure("expected_gbps") for it in curve]):
             style = {"mode": "lines", "dash": "dash", "width": 1.5}
             traces.append(charts.line(index, f"{name}, ceiling", sizes, ceilings, **style))
     members = [it for curve in curves.values() for it in curve]
     x = size_axis(it.record["size"] for it in members)
     notes = ["The total of all flows."]
-    if any(it.sums_both_directions for it in members):
+    if any(it.figure("sums_both_directions") for it in members):
         notes.append("Where endpoints both send and receive, it sums both directions.")
-    if any(it.gpus for it in members):
+    if any(it.streams for it in members):
         notes.append("A collective's figure is its bus bandwidth.")
-    elif not any(it.expected_gbps for it in members):
+    elif not any(it.figure("expected_gbps") for it in members):
         notes.append("The run has no ceiling for these cases; link_rate gives virtual devices one.")
     figure = charts.figure(traces + rings(failed), x, charts.axis("goodput, Gb/s"))
     return Chart(test, figure, " ".join(notes))
@@ -98,9 +98,11 @@ def latency_chart(
         for percentile, dash in (("p50", "solid"), ("p99", "dot")):
 
             def words(workload: Workload, percentile: str = percentile) -> str:
-                return f"{percentile} {text.number(workload.percentile(percentile), 'µs')}"
+                return (
+                    f"{percentile} {text.number(workload.figure('latency_us_' + percentile), 'µs')}"
+                )
 
-            y = (it.percentile(percentile) for it in curve)
+            y = (it.figure(f"latency_us_{percentile}") for it in curve)
             style = {"dash": dash, **points(curve, words)}
             traces.append(charts.line(index, f"{name}, {percentile}", map(x_of, curve), y, **style))
     y_axis = charts.log_axis("latency, µs", (y for trace in traces for y in trace["y"]))
@@ -115,7 +117,7 @@ def sizes(run: Run) -> Section:
 
     rates = curves_over((it for it in sized if it.measures_bandwidth), ["size"], size_of)
     drawn = [size_chart(test, curves) for test, curves in rates]
-    timed = sorted((it for it in sized if it.latency), key=size_of)
+    timed = sorted((it for it in sized if it.count("latency_us_count")), key=size_of)
     for test, curves in curves_over(timed, ["size"], size_of):
         x = size_axis(size_of(it) for curve in curves.values() for it in curve)
         drawn.append(latency_chart(f"{test}: latency", curves, size_of, x))
@@ -134,10 +136,10 @@ def loads(run: Run) -> Section:
         return sum(it.gbps or 0 for it in in_case[workload.case.number])
 
     def own_kops(workload: Workload) -> float:
-        return (workload.mops or 0) * 1e3
+        return (workload.figure("mops") or 0) * 1e3
 
     drawn = []
-    timed = (it for it in run.workloads if it.latency and it.mops)
+    timed = (it for it in run.workloads if it.count("latency_us_count") and it.figure("mops"))
     for test, curves in curves_over(timed, LOADS, load_settings):
         if len(in_case[next(iter(curves.values()))[0].case.number]) > 1:
             x_of, title = all_gbps, "load carried by all workloads, Gb/s"
@@ -149,20 +151,21 @@ def loads(run: Run) -> Section:
 
 
 def losses_of(workload: Workload) -> str:
-    words = f"{text.number(workload.gbps, 'Gb/s')} arrived; {text.percent(workload.loss)} lost"
-    if workload.lost_ops and workload.socket_drops is not None:
-        words += f"<br>the sockets dropped {workload.socket_drops:,} of those {workload.lost_ops:,}"
+    loss, lost = workload.figure("loss"), workload.count("lost_ops")
+    words = f"{text.number(workload.gbps, 'Gb/s')} arrived; {text.percent(loss)} lost"
+    if lost and (dropped := workload.figure("socket_drops")) is not None:
+        words += f"<br>the sockets dropped {dropped:,.0f} of those {lost:,}"
     return words
 
 
 def drop_chart(test: str, curves: Curves) -> Chart:
     traces = []
     for index, (name, curve) in enumerate(curves.items()):
-        curve = sorted(curve, key=lambda it: it.sent_gbps or 0)
-        sent = [it.sent_gbps for it in curve]
+        curve = sorted(curve, key=lambda it: it.figure("sent_gbps") or 0)
+        sent = [it.figure("sent_gbps") for it in curve]
         hover = points(curve, losses_of)
         traces.append(charts.line(index, name, sent, (it.gbps for it in curve), **hover))
-        losses = (100 * (it.loss or 0) for it in curve)
+        losses = (100 * (it.figure("loss") or 0) for it in curve)
         traces.append(charts.line(index, name, sent, losses, yaxis="y2", showlegend=False, **hover))
     most = max(x or 0 for trace in traces for x in trace["x"])
     ideal = {"mode": "lines", "line": {"color": charts.GREY, "dash": "dot", "width": 1}}
@@ -198,7 +201,7 @@ def trials_table(run: Run) -> Table:
 
 
 def drops(run: Run) -> Section:
-    lossy = (it for it in run.workloads if it.loss is not None and it.sent_gbps is not None)
+    lossy = (it for it in run.workloads if None not in map(it.figure, ("loss", "sent_gbps")))
     found = curves_over(lossy, RATES, lambda it: str([it.settings.get(key) for key in RATES]))
     drawn = [drop_chart(test, curves) for test, curves in found]
     return Section("drops", "Drop curve", [Charts(drawn), trials_table(run)])
