@@ -66,6 +66,22 @@ bool is_a_finding(GpuAvailability availability, const Case& each, const RunSetti
 
 }  // namespace
 
+void decide_on_root(Messenger& messenger, std::vector<Case>& cases,
+                    const std::function<void()>& decide) {
+  agree_with_root(messenger, decide);
+  const auto for_each_decision = [&](const auto& visit) {
+    for (Case& each : cases) {
+      std::apply([&](auto&... member) { (visit(member), ...); },
+                 std::tie(each.rounds, each.unable, each.skip_reason, each.unsupported));
+    }
+  };
+  Bytes decisions;
+  for_each_decision([&](const auto& member) { wire::put(decisions, member); });
+  decisions = broadcast_bytes(messenger, std::move(decisions));
+  std::string_view unread = decisions;
+  for_each_decision([&](auto& member) { wire::get(unread, member); });
+}
+
 std::vector<int> without_unable(std::vector<int> groups, const Case& each,
                                 const EndpointTable& table) {
   if (!each.unable.empty()) groups.resize(table.size());
@@ -87,19 +103,15 @@ std::vector<UnableRank> find_unable(Messenger& messenger, const Placement& place
   refusals = gather(messenger, std::move(refusals));
 
   const EndpointTable& table = *placement.table;
-  std::vector<Ranks> unable;
-  agree_with_root(messenger, [&] {
+  decide_on_root(messenger, cases, [&] {
     for (const auto& [unable_rank, availability] : refusals)
       cases[unable_rank.case_id].unable.push_back(unable_rank.rank);
-    for (const Case& each : cases) {
-      const bool runs =
-          !each.unable.empty() && has_traffic(table, each, without_unable({}, each, table));
-      unable.push_back(runs ? each.unable : Ranks());
+    for (Case& each : cases) {
+      if (!each.unable.empty() && !has_traffic(table, each, without_unable({}, each, table)))
+        each.unable.clear();
       messenger.poll();
     }
   });
-  unable = broadcast(messenger, unable);
-  for (std::size_t index = 0; index < cases.size(); ++index) cases[index].unable = unable[index];
 
   std::vector<UnableRank> unable_ranks;
   for (const auto& [unable_rank, availability] : refusals) {

@@ -16,6 +16,11 @@ struct UnableRank {
   static auto members(auto& self) { return std::tie(self.case_id, self.rank, self.cause); }
 };
 
+/// Rank 0 runs `decide`, which may set the cases' rounds and unable ranks, or skip them. The other
+/// ranks then take those over. Every rank must call it.
+void decide_on_root(Messenger& messenger, std::vector<Case>& cases,
+                    const std::function<void()>& decide);
+
 /// Fills in `unable` of each case that the other ranks can still run. Every rank must call it. The
 /// result is whole only on rank 0, and also covers the cases that nobody can run.
 std::vector<UnableRank> find_unable(Messenger& messenger, const Placement& placement,

@@ -1,0 +1,169 @@
+#include "run/set_up.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/build_info.hpp"
+#include "base/ranges.hpp"
+#include "base/secrets.hpp"
+#include "base/units.hpp"
+#include "cluster/collectives.hpp"
+#include "cluster/head_link.hpp"
+#include "host/machine.hpp"
+#include "launch/host_survey.hpp"
+#include "output/check_text.hpp"
+#include "placement/inventory.hpp"
+#include "placement/name_exchange.hpp"
+#include "placement/support.hpp"
+#include "placement/unfit_nics.hpp"
+#include "preflight/loss_counters.hpp"
+#include "preflight/preflight.hpp"
+#include "scenario/host_list.hpp"
+#include "scenario/own_names.hpp"
+#include "settings/settings_record.hpp"
+#include "store/result_claim.hpp"
+#include "transport/transport_info.hpp"
+#include "window/counter_sampler.hpp"
+
+namespace fabricmark {
+
+void check_launch(const LauncherEnvironment& launch, const ScenarioSource& source) {
+  if (launch.size.value_or(launch.by_launcher ? 2 : 1) > 1) return;
+  // A mistake in the scenario is the more useful message.
+  load_scenario(with_text(source));
+  throw InputError(
+      "there is only 1 rank, and a run needs at least 2; leave the launcher out, or start one per "
+      "NIC, as in: mpirun -np 2 "
+      "--bind-to none fabricmark run ...");
+}
+
+Nanos find_launch_timeout(const ScenarioSource& source) {
+  std::error_code missing;
+  const bool is_pipe = std::filesystem::is_other(source.path, missing);
+  ScenarioSource flag_alone;
+  flag_alone.flags = source.flags;
+  std::erase_if(flag_alone.flags,
+                [](const FlagValue& flag) { return flag.name != "launch_timeout"; });
+  try {
+    const bool reads_file = flag_alone.flags.empty() && !is_pipe && !has_head();
+    return load_scenario(reads_file ? with_text(source) : flag_alone).run.launch_timeout;
+  } catch (const InputError&) {
+    // Rank 0 reports a mistake later, and the other ranks need not have the file.
+    return default_settings().run.launch_timeout;
+  }
+}
+
+RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
+                     const std::string& mpi_library) {
+  const auto build = own_build();
+  const auto root_build = broadcast(messenger_, build);
+  agree(messenger_, [&] {
+    if (build == root_build) return;
+    throw RunError(
+        fmt::format("runs fabricmark {}, but rank 0 runs {}; install one build on every host",
+                    build, root_build));
+  });
+  LaunchInput launch_input;
+  agree_with_root(messenger_, [&] {
+    launch_input = head_.read_launch_input();
+    tell_head(HeadEvent::started);
+    source.text = launch_input.scenario;
+    source = with_host_file_read(source.text.empty() ? with_text(source) : source);
+    const auto run = load_scenario(source).run;
+    claim_result(run);
+  });
+  source = broadcast(messenger_, source);
+  scenario_ = load_scenario(source);
+  messenger_.set_timeout(scenario_.run.rank_timeout);
+  for (const auto& [name, value] : scenario_.run.env) setenv(name.c_str(), value.c_str(), 1);
+
+  const HostNames names = exchange_host_names(messenger_, scenario_.run, launch_input.host_names);
+  agree(messenger_, [&] {
+    source = with_own_names(source, names);
+    scenario_ = load_scenario(source);
+  });
+  placement_ = place_ranks(messenger_, scenario_, names);
+  scenario_ = load_scenario(source, automatic_transport(placement_.cluster_has_rdma));
+  decide_on_root(messenger_, scenario_.cases,
+                 [&] { lay_out_what_is_left(*placement_.table, scenario_); });
+  rest_unfit_nics(messenger_, placement_, scenario_);
+  const auto unable_ranks = skip_unsupported(messenger_, placement_, cores_, scenario_);
+  describe_cores(messenger_, cores_, *std::ranges::min_element(scenario_.cases, {}, &Case::skipped),
+                 placement_);
+  if (std::ranges::any_of(scenario_.cases, [](const Case& each) { return each.window.counters; })) {
+    placement_.counter_names = list_counters(messenger_, placement_);
+    if (messenger_.rank() == 0)
+      std::ranges::move(note_uncounted_loss(placement_.endpoints, placement_.counter_names),
+                        std::back_inserter(placement_.warnings));
+  }
+  RunHeader header;
+  agree_with_root(messenger_, [&] {
+    header = make_header(source, command_line, mpi_library);
+    run_checks(scenario_, header, placement_.findings, check_wording());
+    add_missed_tests(unable_ranks, scenario_, header, placement_.findings);
+    scenario_.run.output = claim_->path();
+  });
+  return header;
+}
+
+/// The claim comes before the file is read to be resumed, so that no other run adds to it
+/// meanwhile.
+void SetUp::claim_result(const RunSettings& run) {
+  using enum ResultClaim::Intent;
+  if (run.output.empty()) {
+    claim_.emplace(format_utc(wall_now(), "fabricmark-%Y%m%d-%H%M%S.h5"), find_free_name);
+  } else if (run.resume) {
+    claim_.emplace(run.output, is_relaunch() ? take_over : resume);
+  } else {
+    claim_.emplace(run.output, run.force ? overwrite : create);
+  }
+}
+
+RunHeader SetUp::make_header(const ScenarioSource& source, const Strings& command_line,
+                             const std::string& mpi_library) const {
+  RunHeader header;
+  header.info = {program_version(),
+                 build_description(),
+                 masked_command(command_line),
+                 masked_json(source.text),
+                 format_utc(wall_now()),
+                 mpi_library,
+                 masked_json(settings_record(scenario_.run)),
+                 environment("SLURM_JOB_ID"),
+                 environment("SLURM_JOB_NODELIST")};
+  header.endpoints = placement_.endpoints;
+  header.cables = placement_.cables;
+  Strings hosts;
+  for (const Endpoint& each : header.endpoints) hosts.push_back(each.host);
+  const RunInfo& info = header.info;
+  header.launches = {{0, info.started_utc, info.job_id, info.node_list, fold_names(hosts),
+                      info.command_line, own_build()}};
+  header.environment = placement_.environment;
+  for (auto& fact : header.environment) fact.value = masked_value(fact.name, fact.value);
+  header.counter_names = placement_.counter_names;
+  for (const auto* warnings : {&placement_.warnings, &scenario_.warnings}) {
+    for (const auto& warning : *warnings) header.notes.push_back({masked_text(warning)});
+  }
+  for (const Case& each : scenario_.cases) {
+    const auto id = static_cast<std::int32_t>(header.cases.size());
+    header.cases.push_back({id, each.test, each.name, static_cast<std::int32_t>(each.windows()),
+                            static_cast<std::int32_t>(each.rounds), each.window.iterations,
+                            each.comparison, each.baseline});
+    std::int32_t position = 0;
+    for (const auto& [name, settings, origins] : each.workloads) {
+      const bool mixed = !settings.mix.empty();
+      header.workloads.push_back({id, position++, name, pattern_name(settings), settings.transport,
+                                  mixed ? Operation::mix : settings.op,
+                                  mixed ? std::nullopt : std::optional(settings.size),
+                                  settings.pattern.rails, settings.pattern.bidirectional,
+                                  settings_record(each.window, settings), settings.measure,
+                                  describe_load(each.window, settings), memory_at(settings, true),
+                                  memory_at(settings, false)});
+    }
+  }
+  return header;
+}
+
+}  // namespace fabricmark

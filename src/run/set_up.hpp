@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cluster/head_input.hpp"
+#include "cluster/launcher_environment.hpp"
+#include "model/scenario.hpp"
+#include "placement/core_plan.hpp"
+#include "scenario/scenario.hpp"
+#include "store/result_claim.hpp"
+
+namespace fabricmark {
+
+/// Takes the ranks from the scenario's source to cases that are ready to run on their NICs.
+class SetUp {
+ public:
+  /// Rank 0 fills in `claim`, which its owner must release even if the set-up fails.
+  SetUp(Messenger& messenger, HeadInput& head, std::optional<ResultClaim>& claim)
+      : messenger_(messenger), head_(head), claim_(claim) {}
+
+  /// Every rank must call it, once. The header is whole only on rank 0.
+  RunHeader run(ScenarioSource source, const Strings& command_line, const std::string& mpi_library);
+
+  const Scenario& scenario() const { return scenario_; }
+  const Placement& placement() const { return placement_; }
+  CorePlan& cores() { return cores_; }
+
+ private:
+  void claim_result(const RunSettings& run);
+  RunHeader make_header(const ScenarioSource& source, const Strings& command_line,
+                        const std::string& mpi_library) const;
+
+  Messenger& messenger_;
+  HeadInput& head_;
+  std::optional<ResultClaim>& claim_;
+  Scenario scenario_;
+  Placement placement_;
+  CorePlan cores_{messenger_, placement_};
+};
+
+/// Throws if the launcher started only one rank, which need not start MPI to fail.
+void check_launch(const LauncherEnvironment& launch, const ScenarioSource& source);
+
+/// MPI starts before rank 0 has sent the scenario, so each rank finds this setting for itself.
+Nanos find_launch_timeout(const ScenarioSource& source);
+
+}  // namespace fabricmark
