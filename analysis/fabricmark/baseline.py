@@ -26,7 +26,7 @@ IDENTITY = (
     *("rate", "total_rate", "search_loss", "burst_on", "burst_off", "lockstep", "senders"),
     *("memory", "src_memory", "dst_memory", "group", "copier", "schedule"),
 )
-# Only present when they are set, so one that is missing from a run is no matter of its format.
+# These settings are stored only when set, so a run that lacks one did not set it.
 OPTIONAL = ("mix", "search_loss", "from", "to", "root", "flow_list", "cores", "congestion_control")
 FIRST_FORMAT = {
     "measure": "bandwidth",
@@ -35,23 +35,23 @@ FIRST_FORMAT = {
     "memory": "host",
 }
 
-# The baseline's and this run's.
+# The baseline's figure comes first, and this run's second.
 Figures = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
 class Change:
     workload: str
-    # An endpoint and its direction; empty for the whole workload.
+    # The part is an endpoint and its direction, or empty for the whole workload.
     part: str
     figure: str
     unit: str
     old: float | str | None
     new: float | str | None
-    # One of OUTCOMES_WORST_FIRST. `unsure` is worse beyond the tolerance, but not beyond the noise.
+    # In OUTCOMES_WORST_FIRST, `unsure` is worse beyond the tolerance, but not beyond the noise.
     outcome: str
     relative: float | None = None
-    # The relative change that counts as noise; None if the runs do not show it.
+    # This relative change counts as noise. It is None if the runs do not show it.
     allowed: float | None = None
 
 
@@ -62,9 +62,9 @@ class Comparison:
     matched: int = 0
     # Every figure of a whole workload, and those of endpoints that changed. The worst is first.
     changes: list[Change] = field(default_factory=list)
-    # A workload's title, and why it was not compared.
+    # Each has a workload's title, and why it was not compared.
     unmatched: list[tuple[str, str]] = field(default_factory=list)
-    # A workload's title, and the settings that differ.
+    # Each has a workload's title, and the settings that differ.
     retuned: list[tuple[str, str]] = field(default_factory=list)
     gone_endpoints: list[str] = field(default_factory=list)
     new_endpoints: list[str] = field(default_factory=list)
@@ -101,7 +101,7 @@ def judged(
     margin: float | None,
     part: str = "",
 ) -> Iterator[Change]:
-    """Nothing unless both runs have the figure."""
+    """Yields the figure's change if both runs have it."""
     was, now = values
     if not was or now is None:
         return
@@ -119,7 +119,7 @@ def judged(
 
 @dataclass(frozen=True)
 class Percentile:
-    """With the ends of the range in which the next healthy run may have it."""
+    """A percentile, with the ends of the range in which the next healthy run may have it."""
 
     fastest: float
     value: float
@@ -151,7 +151,7 @@ def health_changes(old: Workload, new: Workload) -> Iterator[Change]:
         yield change(figure, "", old.failures, new.failures, new.failures > old.failures)
     elif new.is_probe:
         yield Change(new.title, "", "failed flows", "", old.failures, new.failures, "same")
-    # They have no rate to compare. How many starve in an overload is chance.
+    # Starved flows have no rate to compare. How many starve in an overload is chance.
     starved = [it.count("starved_flows") for it in (old, new)]
     if starved.count(0) == 1:
         yield change("starved flows", "", starved[0], starved[1], starved[1] > 0)
@@ -220,7 +220,7 @@ class Comparer:
         return was[both], now[both], self.new_ranks[both]
 
     def collision_free_ratios(self, old: Workload, new: Workload) -> dict[str, Array] | None:
-        """New over old for each rate, and by new rank for a direction. None if luck has no part."""
+        """Divides each new rate by the old, by new rank for a direction. None if no hash matters."""
         runs = ((self.old, old), (self.new, new))
         if not any(collisions.is_left_to_luck(*it) for it in runs):
             return None
@@ -288,7 +288,7 @@ class Comparer:
 
 
 def pair_up(old: Run, new: Run) -> Iterator[tuple[Workload | None, Workload | None]]:
-    """By name, and what is left by settings, since a sweep's names change with its other values."""
+    """Matches by name and then by settings, since a sweep's names change with its other values."""
     left = list(old.workloads)
     renamed = []
     for workload in new.workloads:

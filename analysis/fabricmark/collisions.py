@@ -32,7 +32,7 @@ class CollisionFree:
 
 
 def switches_of(run: Run) -> Array:
-    """A number for each rank. Those with the same subnet, and switch if known, have the same."""
+    """Gives the same number to the ranks that share a subnet and, if it is known, a switch."""
     facts = run.file.rows("environment")
     subnets = {(it["host"], it["device"]): it["value"] for it in facts if it["name"] == "subnet"}
     places = [

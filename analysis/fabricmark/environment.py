@@ -55,7 +55,7 @@ def facts_of(run: Run, only_compared: bool = True) -> dict[Fact, str]:
 
 
 def differences_within(run: Run) -> list[Difference]:
-    """Each value other than the commonest. A NIC is compared with its rail."""
+    """Lists each value other than the commonest. A NIC is compared with its rail."""
     endpoints = run.file.rows("endpoints")
     rails = {(row["host"], row["device"]): row["rail"] for row in endpoints}
     owners: dict[tuple[str, int | None], dict[str, list[str]]] = defaultdict(dict)

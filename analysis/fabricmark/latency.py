@@ -55,7 +55,7 @@ def rows_of(
 def percentiles_of_each_endpoint(
     file: ResultFile, windows: list[int], workload: int, shares: Sequence[float]
 ) -> Array:
-    """In microseconds, by share and then by rank; NaN for an endpoint that timed nothing."""
+    """Returns microseconds by share and then rank, with NaN for an endpoint that timed nothing."""
     parts = []
     for rows in rows_of(file, "histograms", BUCKET_COLUMNS, windows, workload, "due"):
         parts.append(pd.Series(rows["count"]).groupby([rows["rank"], middles_us(rows)]).sum())

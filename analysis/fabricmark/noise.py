@@ -49,7 +49,7 @@ def welch(errors: Sequence[tuple[float, float]], risk: float) -> float:
 
 
 def margin(old: Sequence[float], new: Sequence[float], ratio: float, risk: float) -> float | None:
-    """Of a total, from its repeats or stretches.
+    """Returns the margin of a total, from its repeats or stretches.
 
     `ratio` is the new figure over the old; the values give only each run's relative scatter, since
     clusters may differ in size. A run with fewer than two is taken to scatter as the other does.
@@ -119,7 +119,7 @@ def pieces_of(workload: Workload) -> Pieces:
 
 
 def endpoint_margin(old: Pieces, new: Pieces, risk: float) -> float | None:
-    """Of one NIC's rate. A run without a time series is taken to scatter as the other does."""
+    """Returns one NIC's margin. A run without a time series is taken to scatter as the other."""
     errors = [error for error in (old.endpoint_error, new.endpoint_error) if error]
     return welch([errors[0], errors[-1]], risk) if errors else None
 
@@ -138,7 +138,7 @@ def scatter(changes: Array, risk: float) -> float:
 
 
 def factor_by_repeats(old: Sequence[float], new: Sequence[float], risk: float) -> float:
-    """By what factor a latency may grow. Latencies scatter by factors, hence the logarithms."""
+    """Returns the factor by which a latency may grow, from the scatter of its logarithms."""
     if min(len(old), len(new)) < LEAST_REPEATS:
         return math.inf
     errors = [(float(np.var(np.log(it), ddof=1)) / len(it), len(it) - 1) for it in (old, new)]

@@ -7,7 +7,7 @@ from typing import Any
 
 Spec = dict[str, Any]
 
-# Okabe and Ito's palette. Markers differ too, for a printout in grey.
+# This is Okabe and Ito's palette. Markers differ too, for a printout in grey.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 MARKERS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "cross", "x")
 GREY = "#6b7280"
@@ -39,7 +39,7 @@ def axis(title: str, log: bool = False, **more: Any) -> Spec:
 
 
 def log_axis(title: str, numbers: Iterable[float | None]) -> Spec:
-    """With ticks at round values, which Plotly would label by their first digit alone."""
+    """Labels the ticks itself, since Plotly would give only their first digit."""
     known = [value for value in numbers if value] or [1]
     low, high = math.log10(min(known)), math.log10(max(known))
     steps = (1,) if high - low > 3 else (1, 2, 5) if high - low > 0.8 else (1, 1.5, 2, 3, 5, 7)
@@ -51,7 +51,7 @@ def log_axis(title: str, numbers: Iterable[float | None]) -> Spec:
 
 
 def labelled_axis(title: str, labels: Sequence[str], **more: Any) -> Spec:
-    """For things at 0, 1, 2 and so on. A category axis would merge equal names."""
+    """Puts the labels at 0, 1, 2 and so on, since a category axis would merge equal names."""
     ticks: Spec = {"tickvals": list(range(len(labels))), "ticktext": [short(it) for it in labels]}
     return axis(title, **ticks, showgrid=False, zeroline=False, rangemode="normal", **more)
 
@@ -69,7 +69,7 @@ def line(index: int, name: str, x: Iterable[Any], y: Iterable[Any], **more: Any)
 
 
 def bars(index: int, name: str, lengths: Sequence[float | None], labels: list[str]) -> Spec:
-    """Lying bars, for a y axis from `labelled_axis`."""
+    """Draws horizontal bars, for a y axis from `labelled_axis`."""
     return {
         **{"type": "bar", "orientation": "h", "name": short(name), "hoverinfo": "text+name"},
         **{"x": values(lengths), "y": list(range(len(lengths)))},

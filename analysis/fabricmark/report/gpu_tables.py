@@ -19,7 +19,7 @@ def name_of(run: Run, stream: Row) -> str:
 
 
 def usage_table(run: Run) -> Table:
-    """Each GPU's hottest window, unless one in which its clocks or its link were held down."""
+    """Lists each GPU's hottest window, or else one in which its clocks or link were held down."""
     worst: dict[int, tuple[tuple[bool, int], list[Cell]]] = {}
     for it in run.file.rows("gpu_usage"):
         narrow = (it["pcie_width"] or 0) < (it["best_pcie_width"] or 0)

@@ -50,7 +50,7 @@ def groupings(run: Run) -> list[Row]:
 
 
 def block_size(endpoints: int) -> int:
-    """A power of two, so that blocks keep to the usual hosts and switches."""
+    """The size is a power of two, so that blocks keep to the usual hosts and switches."""
     if endpoints <= MOST_SINGLE_ENDPOINTS:
         return 1
     return 1 << (-(-endpoints // MOST_BLOCKS) - 1).bit_length()

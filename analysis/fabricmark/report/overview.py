@@ -31,7 +31,7 @@ TICKET = {
 
 
 def joined(owner: str | None, member: str | None) -> str:
-    """HOST:DEVICE or SWITCH:PORT, as far as it is known."""
+    """Returns HOST:DEVICE or SWITCH:PORT, as far as it is known."""
     return ":".join(filter(None, (owner, member)))
 
 
@@ -119,7 +119,7 @@ class Finding:
 
 
 def findings_of(run: Run) -> list[Finding]:
-    """The worst is first."""
+    """Merges the findings about the same fault in several cases, and puts the worst first."""
     each = []
     for record in run.file.rows("verdicts/findings"):
         cases = [] if record["case"] is None else [run.case(record["case"])]
@@ -139,7 +139,7 @@ def findings_of(run: Run) -> list[Finding]:
 
 
 def unexplained_cases(run: Run, findings: list[Finding]) -> list[Case]:
-    """Those that warned or failed, and have no finding. The worst is first."""
+    """Returns the cases that warned or failed without a finding, the worst first."""
     explained = {case for finding in findings for case in finding.cases}
     left = [case for case in run.case_list if case not in explained]
     return [case for verdict in ("fail", "warn") for case in left if case.verdict == verdict]
@@ -149,7 +149,7 @@ def unexplained_cases(run: Run, findings: list[Finding]) -> list[Case]:
 class Coverage:
     what: str
     tested: int
-    # Those of the tested that failed.
+    # The failed count among the tested.
     failed: int
     not_tested: int
 
@@ -226,7 +226,7 @@ def closeness(row: Row) -> tuple[int, float]:
 
 
 def criteria_of(run: Run) -> list[Criterion]:
-    """Each rule once, by its worst case. The section has every case's."""
+    """Lists each rule once, by its worst case."""
     rules: dict[str, list[Row]] = {}
     for row in sorted(run.file.rows("verdicts/criteria"), key=closeness):
         rules.setdefault(row["rule"] or row["name"], []).append(row)
@@ -305,7 +305,7 @@ def hosts_table(run: Run) -> Table:
 
 
 def links_of(run: Run) -> dict[tuple[str, str], str]:
-    """Each link's state by its two ends, over all cases. The worst is first."""
+    """Maps each link's two ends to its state over all cases, the worst first."""
     rows: dict[tuple[str, str], list[Row]] = {}
     for row in run.file.rows("verdicts/links"):
         ends = (joined(row["switch"], row["port"]), joined(row["peer_switch"], row["peer_port"]))

@@ -34,12 +34,12 @@ def asset(name: str) -> str:
 
 
 def as_json(data: object) -> Markup:
-    """Safe inside a script element."""
+    """Returns JSON that is safe inside a script element."""
     return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
 
 
 def by_interest(run: Run, findings: list[Finding], asked: Sequence[int]) -> list[Workload]:
-    """Those asked for, those of the worst finding, and those that failed, and then the broadest."""
+    """Sorts first those asked for, then those of the worst finding, the failed and the broadest."""
     of_worst = {case.number for case in findings[0].cases} if findings else set()
     return sorted(
         run.workloads,

@@ -13,7 +13,7 @@ ROWS_UNFOLDED = 40
 
 @dataclass(frozen=True)
 class Badge:
-    # A verdict, or an outcome of the comparison.
+    # The word is a verdict, or an outcome of the comparison.
     word: str
 
 
@@ -51,7 +51,7 @@ class Table:
 @dataclass
 class Chart:
     title: str
-    # Plotly's data and layout, or else what `heat_map.js` draws.
+    # This holds Plotly's data and layout, or else what `heat_map.js` draws.
     figure: dict[str, Any]
     note: str = ""
 

@@ -56,7 +56,7 @@ def points(workloads: list[Workload], words: Callable[[Workload], str]) -> chart
 
 
 def rings(failed: list[tuple[float, float | None]]) -> list[charts.Spec]:
-    """Around the points in which flows failed, since those read too low."""
+    """Draws rings around the points in which flows failed, since those read too low."""
     if not failed:
         return []
     x, y = zip(*failed, strict=True)

@@ -11,7 +11,7 @@ VERDICTS_WORST_FIRST = ("fail", "incomplete", "warn", "pass", "skipped")
 
 
 def number(value: float | str | None, unit: str = "") -> str:
-    """A count in full, and anything else to four digits."""
+    """Writes a count in full, and anything else to four digits."""
     if isinstance(value, str):
         return value
     if value is None or not math.isfinite(value):

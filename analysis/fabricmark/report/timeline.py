@@ -36,7 +36,7 @@ def thinned(y: Array) -> Array:
 
 
 def curve(index: int, name: str, rows: pd.DataFrame, column: str, **style: object) -> charts.Spec:
-    """Broken between windows, where nothing ran."""
+    """Draws a line that breaks between windows, where nothing ran."""
     rows = rows.iloc[thinned(rows[column].to_numpy())]
     x, y = rows["at_seconds"].to_numpy(), rows[column].to_numpy()
     breaks = np.flatnonzero(np.diff(rows["window"])) + 1
@@ -46,7 +46,7 @@ def curve(index: int, name: str, rows: pd.DataFrame, column: str, **style: objec
 
 
 def samples_and_events(run: Run, case: Case, cut_short: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both have `at_seconds`, since the case's first window opened."""
+    """Both tables have `at_seconds`, since the case's first window opened."""
     unfinished = len(run.windows)
     windows = case.window_numbers + [unfinished] * cut_short
     samples = series.throughput(run.file, windows)
@@ -167,7 +167,7 @@ def counters_table(run: Run) -> Table:
             totals[key] += max(change, 0)
             if change < 0:
                 unknown.add(key)
-    # The ports that moved each counter most, so that one busy counter hides no rare one.
+    # Each counter lists the ports that moved it most, so that a busy one hides no rare one.
     listed: Counter[str] = Counter()
     rows = []
     for key in sorted(totals, key=lambda key: (key[2], key[1], key not in unknown, -totals[key])):
