@@ -2,7 +2,7 @@
 
 #include "base/printable.hpp"
 #include "cli/commands.hpp"
-#include "gpu/gpu.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "host/machine.hpp"
 #include "host/rails.hpp"
 #include "output/placement_table.hpp"

@@ -1,4 +1,4 @@
-// CUDA's driver API, opened at run time. Every function throws a GpuError with the cause.
+// One GPU, with its buffers and streams. Every function throws a GpuError with the cause.
 #pragma once
 
 #include <memory>
@@ -16,7 +16,7 @@ namespace fabricmark {
 
 struct GpuInfo {
   int ordinal{};
-  /// As sysfs spells it.
+  /// The address is spelt as in sysfs.
   std::string pci_address;
   std::string name;
   /// It has no memory of its own, as in a DGX Spark, and so no GPUDirect RDMA.
@@ -29,11 +29,6 @@ struct GpuInfo {
   /// Only one process at a time can open it.
   bool exclusive{};
 };
-
-/// Those that this process may use; never none.
-const std::vector<GpuInfo>& list_gpus();
-/// Such as 12080 for CUDA 12.8.
-int cuda_driver_version();
 
 enum class BufferKind {
   device,
@@ -51,7 +46,7 @@ class GpuBuffer {
   /// Whole pages of it as a dma-buf, which a Grace-attached GPU maps through PCIe only on request.
   /// A NIC that registers any part of a dma-buf maps all of it.
   virtual Descriptor export_dma_buf(std::span<std::byte> pages, bool through_pcie) const = 0;
-  /// What another process needs for Gpu::map.
+  /// Returns what another process needs for Gpu::map.
   virtual std::string share() const = 0;
 };
 
@@ -68,7 +63,7 @@ class GpuStream {
   virtual ~GpuStream() = default;
 
   virtual void fill(std::span<std::byte> target, unsigned char value) = 0;
-  /// By copy engine.
+  /// Copies with a copy engine.
   virtual void copy(std::span<std::byte> target, const std::byte* source) = 0;
   /// It takes one of `shares` equal parts of the GPU, so that as many kernels can run at once.
   virtual void launch(Kernel kernel, const KernelTask& task, std::int64_t shares) = 0;
@@ -77,10 +72,10 @@ class GpuStream {
   /// Marks are points in the stream, numbered below the count that it was made with.
   virtual void mark(std::size_t number) = 0;
   virtual bool has_reached(std::size_t mark) const = 0;
-  /// By the GPU's clock, once it has reached both.
+  /// Returns the time between two marks that it has reached, by the GPU's clock.
   virtual Nanos between(std::size_t earlier, std::size_t later) const = 0;
 
-  /// The CUstream.
+  /// Returns the vendor's own handle, for its collective library.
   virtual void* handle() const = 0;
 };
 
@@ -94,11 +89,8 @@ class Gpu {
   virtual std::unique_ptr<GpuBuffer> allocate(std::int64_t size, BufferKind kind) const = 0;
   virtual std::unique_ptr<PeerBuffer> map(const std::string& shared) const = 0;
   virtual std::unique_ptr<GpuStream> make_stream(std::size_t marks) const = 0;
-  /// Only if `flushes_writes`: returns when kernels can see what a NIC has written.
+  /// Returns when kernels can see what a NIC has written. It needs `flushes_writes`.
   virtual void flush_writes() const = 0;
 };
-
-/// Enters it. It stays open until the process ends, since opening takes about a second.
-const Gpu& open_gpu(int ordinal);
 
 }  // namespace fabricmark

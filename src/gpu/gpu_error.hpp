@@ -4,7 +4,7 @@
 
 namespace fabricmark {
 
-/// What CUDA, NCCL or NVML refused, or the reason why it is not there.
+/// What a GPU's library refused, or the reason why it is not there.
 class GpuError : public RunError {
  public:
   using RunError::RunError;

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/ranges.hpp"
-#include "gpu/gpu.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "model/scenario.hpp"
 #include "patterns/group_map.hpp"
 #include "placement/gpu_start.hpp"
@@ -57,9 +57,10 @@ void check_domain(const EndpointTable& table, const Ranks& members, const Worklo
   for (const auto& [domain, hosts] : hosts_by_domain)
     parts.push_back(fmt::format("{} in {}", fold_names(hosts), domain.empty() ? "none" : domain));
   throw RunError(fmt::format(
-      "{}: copies across hosts need one NVLink domain, but NVML puts {}; see Fabric in nvidia-smi "
-      "-q on those hosts, or set group to host",
-      workload.origins.of("group"), join(parts, " and ")));
+      "{}: copies across hosts need one NVLink domain, but {} puts {}; see Fabric in {} -q on "
+      "those hosts, or set group to host",
+      workload.origins.of("group"), gpu_vendor().monitor_name, join(parts, " and "),
+      gpu_vendor().smi_tool));
 }
 
 void check_groups(const EndpointTable& table, const Workload& workload) {
@@ -154,7 +155,8 @@ void check_own_gpu(const Placement& placement, Rank self, const Workload& worklo
     if (!takes_part()) return;
     throw RunError(
         "its GPU is in exclusive-process mode, and another rank has it; start one rank "
-        "for each GPU, or run nvidia-smi -c DEFAULT");
+        "for each GPU, or run " +
+        gpu_vendor().smi_tool + " -c DEFAULT");
   }
   // Where the whole cluster lacks something, all ranks say so, which tells it from a fault.
   Rank with_gpu = 0;

@@ -7,8 +7,7 @@
 
 #include "base/units.hpp"
 #include "gpu/background_call.hpp"
-#include "gpu/nccl.hpp"
-#include "gpu/nvml.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "host/bus_gpus.hpp"
 #include "transport/gpu_support.hpp"
 
@@ -29,16 +28,16 @@ struct GpuTrial {
   Strings notes{};
 };
 
-std::string why_mig_withholds(const Strings& on_bus) {
+std::string why_partitions_withhold(const Strings& on_bus) {
   Strings divided;
   for (const auto& address : on_bus) {
     try {
-      if (has_mig_on(address)) divided.push_back(address);
+      if (gpu_backend().monitor().is_partitioned(address)) divided.push_back(address);
     } catch (const GpuError&) {
-      // What CUDA says of that GPU is the problem then.
+      // What the runtime says of that GPU is the problem then.
     }
   }
-  return divided.empty() ? "" : "MIG divides " + join(divided);
+  return divided.empty() ? "" : gpu_vendor().partitioning_name + " divides " + join(divided);
 }
 
 void open_own_gpu(const GpuRequest& request, const ChosenNic& nic, GpuTrial& trial) {
@@ -75,7 +74,7 @@ GpuTrial try_gpu(GpuRequest request) {
     trial.problem = error.what();
   }
   if (const Strings on_bus = gpus_on_bus(Sysfs()); trial.in_cuda.size() < on_bus.size())
-    trial.withheld = why_mig_withholds(on_bus);
+    trial.withheld = why_partitions_withhold(on_bus);
   if (!nic.gpu.ordinal) return trial;
 
   if (nic.gpu.in_doubt) {
@@ -83,14 +82,14 @@ GpuTrial try_gpu(GpuRequest request) {
         "a NIC may not have its nearest GPU ({}), which gpus can name", nic.gpu.pairing));
   }
   try {
-    gpu_driver_version();
+    gpu_backend().monitor().driver_version();
   } catch (const GpuError& error) {
     trial.notes.push_back(fmt::format("GPU use, clocks and links go unrecorded: {}", error.what()));
   }
   open_own_gpu(request, nic, trial);
   if (!trial.gpu.ordinal) trial.problem = trial.gpu.problem;
   try {
-    if (request.with_nccl && trial.problem.empty()) nccl_version();
+    if (request.with_nccl && trial.problem.empty()) gpu_backend().collectives().version();
   } catch (const GpuError& error) {
     trial.problem = error.what();
   }
@@ -106,8 +105,8 @@ GpuTrial try_gpu_within(const GpuRequest& request, Nanos patience,
     if (returns_within(trial, 10 * millisecond)) return trial.get();
   }
   const auto problem = fmt::format(
-      "CUDA did not start within {}; see the kernel log for an Xid, or raise gpu_start_timeout",
-      format_duration(patience));
+      "{} did not start within {}; see the kernel log for {}, or raise gpu_start_timeout",
+      gpu_vendor().runtime_name, format_duration(patience), gpu_vendor().logged_fault);
   return {.gpu = {.problem = problem}, .problem = problem};
 }
 

@@ -3,8 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "gpu/nccl.hpp"
-#include "gpu/nvml.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "host/gpu_pairing.hpp"
 #include "transport/transport_info.hpp"
 #include "transport/verbs/gpu_direct.hpp"
@@ -51,8 +50,8 @@ void assign_gpus(std::vector<ChosenNic>& nics, const Strings& names, const std::
     if (pairing) {
       take(nic, *pairing, !names.empty());
     } else {
-      nic.gpu.problem = fmt::format("{}: CUDA sees no GPU {}; choose from {}, numbered from 0",
-                                    place, names[index], join(gpus));
+      nic.gpu.problem = fmt::format("{}: {} sees no GPU {}; choose from {}, numbered from 0", place,
+                                    gpu_vendor().runtime_name, names[index], join(gpus));
     }
   }
 }
@@ -64,7 +63,8 @@ void describe_gpu(const ChosenNic& nic, Endpoint& endpoint) {
   endpoint.gpu_name = gpu.name;
   endpoint.gpu_pairing = nic.gpu.pairing;
   if (gpu.shares_across_hosts)
-    endpoint.nvlink_domain = or_unknown([&] { return nvlink_domain(gpu.pci_address); });
+    endpoint.nvlink_domain =
+        or_unknown([&] { return gpu_backend().monitor().fabric_domain(gpu.pci_address); });
 }
 
 std::vector<EnvironmentRecord> gpu_environment(bool with_nccl) {
@@ -72,12 +72,11 @@ std::vector<EnvironmentRecord> gpu_environment(bool with_nccl) {
   const auto add = [&](std::string_view name, std::string_view value, bool compared = true) {
     facts.push_back({"", "", std::string(name), std::string(value), compared});
   };
-  add("gpu_driver", or_unknown(gpu_driver_version));
-  add("cuda", or_unknown([] {
-        return fmt::format("{}.{}", cuda_driver_version() / 1000, cuda_driver_version() / 10 % 100);
-      }));
+  add("gpu_driver", or_unknown([] { return gpu_backend().monitor().driver_version(); }));
+  add(lower_case(gpu_vendor().runtime_name),
+      or_unknown([] { return gpu_backend().runtime().version(); }));
   if (!with_nccl) return facts;
-  add("nccl", or_unknown(nccl_version));
+  add("nccl", or_unknown([] { return gpu_backend().collectives().version(); }));
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const auto name = text.substr(0, text.find('='));
@@ -98,7 +97,7 @@ void check_gpu_workload(const WorkloadSettings& settings, const ChosenNic& nic) 
         nic.name));
   }
   open_gpu(*nic.gpu.ordinal);
-  if (settings.transport == Transport::nccl) nccl_version();
+  if (settings.transport == Transport::nccl) gpu_backend().collectives().version();
   if (uses_memory(settings, Memory::gpu)) find_gpu_route(nic, settings.buffers.registration);
 }
 

@@ -1,7 +1,7 @@
 #include "window/gpu_watch.hpp"
 
 #include <algorithm>
-#include "gpu/gpu.hpp"
+#include "gpu/gpu_backend.hpp"
 
 namespace fabricmark {
 namespace {
@@ -23,7 +23,7 @@ void GpuWatch::watch(const Timeline& timeline) {
     return;
   next_reading_ = now + reading_period;
   try {
-    GpuReading reading = read_gpu(pci_address_);
+    GpuReading reading = gpu_backend().monitor().read(pci_address_);
     // An integrated GPU has no PCIe link, but NVML makes one up.
     if (std::ranges::any_of(list_gpus(), &GpuInfo::integrated))
       reading.pcie_generation = reading.pcie_width = reading.best_pcie_generation =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/nvml.hpp"
+#include "gpu/gpu_monitor.hpp"
 #include "model/gpu.hpp"
 #include "traffic/timeline.hpp"
 

@@ -11,9 +11,8 @@
 
 #include "base/columns.hpp"
 #include "base/units.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "gpu/gpu_validator.hpp"
-#include "gpu/nccl.hpp"
-#include "gpu/nvml.hpp"
 
 namespace fabricmark {
 namespace {
@@ -91,8 +90,9 @@ class Checks {
   }
 
   std::string reduces() {
-    auto version = skip_without(nccl_version);
-    const auto communicator = join_communicator(new_communicator_id(), 1, 0);
+    auto version = skip_without([] { return gpu_backend().collectives().version(); });
+    const auto communicator =
+        gpu_backend().collectives().join(gpu_backend().collectives().new_id(), 1, 0);
     const auto settle = [&] {
       for (const Nanos deadline = monotonic_now() + patience; !communicator->is_ready();)
         require(monotonic_now() < deadline, "NCCL did not get ready");
@@ -119,8 +119,8 @@ class Checks {
   }
 
   std::string reads_clocks() const {
-    const auto driver = skip_without(gpu_driver_version);
-    const GpuReading reading = read_gpu(gpu_.info().pci_address);
+    const auto driver = skip_without([] { return gpu_backend().monitor().driver_version(); });
+    const GpuReading reading = gpu_backend().monitor().read(gpu_.info().pci_address);
     require(reading.sm_mhz > 0, "it gives no clock");
     return fmt::format("driver {}, {} MHz", driver, *reading.sm_mhz);
   }
@@ -150,7 +150,8 @@ class Checks {
 };
 
 int check_gpu(const Gpu& gpu) {
-  fmt::print("{} at {}, CUDA {}\n", gpu.info().name, gpu.info().pci_address, cuda_driver_version());
+  fmt::print("{} at {}, {} {}\n", gpu.info().name, gpu.info().pci_address,
+             gpu_vendor().runtime_name, gpu_backend().runtime().version());
   std::optional<Checks> checks;
   int status = 0;
   const auto run = [&](const char* name, auto&& check) {

@@ -61,7 +61,7 @@ class DeviceBuffer final : public GpuBuffer {
   std::byte* data() const override { return memory_.get() + gap_to_page(memory_.get()); }
 
   Descriptor export_dma_buf(std::span<std::byte> pages, bool through_pcie) const override {
-    if (through_pcie && cuda_driver_version() < first_version_with_pcie_mapping)
+    if (through_pcie && cuda().version() < first_version_with_pcie_mapping)
       throw GpuError("the driver is older than CUDA 12.8");
     int descriptor = -1;
     cuda().require(cuda().export_range(&descriptor, device_pointer(pages.data()), pages.size(),

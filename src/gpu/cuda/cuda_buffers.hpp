@@ -5,7 +5,7 @@
 
 namespace fabricmark {
 
-// In the calling thread's context, which is that of `device`.
+// Both work in the calling thread's context, which is that of `device`.
 std::unique_ptr<GpuBuffer> allocate_buffer(CUdevice device, std::int64_t size, BufferKind kind);
 std::unique_ptr<PeerBuffer> map_buffer(CUdevice device, const std::string& shared);
 

@@ -10,10 +10,10 @@ namespace fabricmark {
 
 class CudaDriver {
   template <class Pointer>
-  Pointer find(const char* name, int version) const {
-    return reinterpret_cast<Pointer>(address_of(name, version));
+  Pointer find(const char* name, int since) const {
+    return reinterpret_cast<Pointer>(address_of(name, since));
   }
-  void* address_of(const char* name, int version) const;
+  void* address_of(const char* name, int since) const;
 
   Library library_{"libcuda.so.1",
                    "install NVIDIA's driver, or give the job or container its GPUs"};
@@ -70,6 +70,8 @@ class CudaDriver {
   CUDA_FUNCTION(elapsed, cuEventElapsedTime, 2000);
 #undef CUDA_FUNCTION
 
+  /// Returns a number such as 12080, for CUDA 12.8.
+  int version() const;
   /// Throws a GpuError that begins with "cannot" and `attempt`, unless the call succeeded.
   void require(CUresult result, std::string_view attempt, std::string_view remedy = "") const;
 };

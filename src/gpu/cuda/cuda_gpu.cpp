@@ -1,9 +1,11 @@
+#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
+#include "gpu/cuda/cuda_backend.hpp"
 #include "gpu/cuda/cuda_buffers.hpp"
 
 /// kernels.cu, as the build has embedded it.
@@ -126,7 +128,8 @@ class CudaStream final : public GpuStream {
 class CudaGpu final : public Gpu {
  public:
   /// The primary context is the one that NCCL uses too.
-  explicit CudaGpu(int ordinal) : info_(list_gpus().at(ordinal)), device_(device_of(ordinal)) {
+  explicit CudaGpu(int ordinal)
+      : info_(cuda_runtime().list().at(ordinal)), device_(device_of(ordinal)) {
     const CUresult opened = cuda().retain_context(&context_, device_);
     try {
       cuda().require(opened, "open GPU " + info_.pci_address,
@@ -174,32 +177,39 @@ class CudaGpu final : public Gpu {
   Kernels kernels_;
 };
 
+class CudaRuntime final : public GpuRuntime {
+ public:
+  const std::vector<GpuInfo>& list() const override {
+    static const auto gpus = [] {
+      int count = 0;
+      cuda().require(cuda().device_count(&count), "count the GPUs");
+      if (count == 0)
+        throw GpuError("CUDA sees no GPU; see CUDA_VISIBLE_DEVICES, and give the job its GPUs");
+      std::vector<GpuInfo> found(count);
+      for (int ordinal = 0; ordinal < count; ++ordinal) found[ordinal] = describe(ordinal);
+      return found;
+    }();
+    return gpus;
+  }
+
+  std::string version() const override {
+    const int code = cuda().version();
+    return fmt::format("{}.{}", code / 1000, code / 10 % 100);
+  }
+
+  const Gpu& open(int ordinal) const override {
+    static std::map<int, CudaGpu> opened;
+    const Gpu& gpu = opened.try_emplace(ordinal, ordinal).first->second;
+    gpu.enter();
+    return gpu;
+  }
+};
+
 }  // namespace
 
-const std::vector<GpuInfo>& list_gpus() {
-  static const auto gpus = [] {
-    int count = 0;
-    cuda().require(cuda().device_count(&count), "count the GPUs");
-    if (count == 0)
-      throw GpuError("CUDA sees no GPU; see CUDA_VISIBLE_DEVICES, and give the job its GPUs");
-    std::vector<GpuInfo> found(count);
-    for (int ordinal = 0; ordinal < count; ++ordinal) found[ordinal] = describe(ordinal);
-    return found;
-  }();
-  return gpus;
-}
-
-int cuda_driver_version() {
-  int version = 0;
-  cuda().require(cuda().driver_version(&version), "learn the driver's version");
-  return version;
-}
-
-const Gpu& open_gpu(int ordinal) {
-  static std::map<int, CudaGpu> opened;
-  const Gpu& gpu = opened.try_emplace(ordinal, ordinal).first->second;
-  gpu.enter();
-  return gpu;
+const GpuRuntime& cuda_runtime() {
+  static const CudaRuntime runtime;
+  return runtime;
 }
 
 }  // namespace fabricmark

@@ -1,9 +1,9 @@
-#include "gpu/nccl.hpp"
 
 #include <fmt/core.h>
 #include <nccl.h>
 
 #include "base/wire.hpp"
+#include "gpu/cuda/cuda_backend.hpp"
 #include "gpu/library.hpp"
 
 namespace fabricmark {
@@ -144,18 +144,26 @@ class NcclCommunicator final : public Communicator {
   Owned<ncclComm, abort_communicator> communicator_;
 };
 
+class NcclLibrary final : public CollectiveLibrary {
+ public:
+  std::string version() const override { return format_version(nccl().version); }
+
+  std::string new_id() const override {
+    ncclUniqueId id{};
+    nccl().require(nccl().unique_id(&id));
+    return pack(id);
+  }
+
+  std::unique_ptr<Communicator> join(const std::string& id, int ranks, int rank) const override {
+    return std::make_unique<NcclCommunicator>(id, ranks, rank);
+  }
+};
+
 }  // namespace
 
-std::string nccl_version() { return format_version(nccl().version); }
-
-std::string new_communicator_id() {
-  ncclUniqueId id{};
-  nccl().require(nccl().unique_id(&id));
-  return pack(id);
-}
-
-std::unique_ptr<Communicator> join_communicator(const std::string& id, int ranks, int rank) {
-  return std::make_unique<NcclCommunicator>(id, ranks, rank);
+const CollectiveLibrary& nccl_library() {
+  static const NcclLibrary library;
+  return library;
 }
 
 }  // namespace fabricmark

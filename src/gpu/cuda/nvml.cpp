@@ -1,10 +1,10 @@
-#include "gpu/nvml.hpp"
 
 #include <fmt/core.h>
 #include <nvml.h>
 #include <algorithm>
 #include <array>
 
+#include "gpu/cuda/cuda_backend.hpp"
 #include "gpu/library.hpp"
 
 // Their successors are missing from the drivers that many clusters run.
@@ -70,48 +70,56 @@ Strings throttle_reasons(nvmlDevice_t device) {
   return reasons;
 }
 
+class NvmlMonitor final : public GpuMonitor {
+ public:
+  std::string driver_version() const override {
+    std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE> text{};
+    const unsigned room = text.size();
+    return NVML_SUCCEEDS(nvmlSystemGetDriverVersion, text.data(), room) ? text.data() : "";
+  }
+
+  GpuReading read(const std::string& pci_address) const override {
+    nvmlDevice_t device = device_at(pci_address);
+    nvmlUtilization_t use{};
+    const bool knows_use = NVML_SUCCEEDS(nvmlDeviceGetUtilizationRates, device, &use);
+    return {.busy_percent = knows_use ? std::optional<int>(use.gpu) : std::nullopt,
+            .sm_mhz = NVML_NUMBER(nvmlDeviceGetClockInfo, device, NVML_CLOCK_SM),
+            .memory_mhz = NVML_NUMBER(nvmlDeviceGetClockInfo, device, NVML_CLOCK_MEM),
+            .celsius = NVML_NUMBER(nvmlDeviceGetTemperature, device, NVML_TEMPERATURE_GPU),
+            .milliwatts = NVML_NUMBER(nvmlDeviceGetPowerUsage, device),
+            .pcie_generation = NVML_NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, device),
+            .pcie_width = NVML_NUMBER(nvmlDeviceGetCurrPcieLinkWidth, device),
+            .best_pcie_generation = NVML_NUMBER(nvmlDeviceGetMaxPcieLinkGeneration, device),
+            .best_pcie_width = NVML_NUMBER(nvmlDeviceGetMaxPcieLinkWidth, device),
+            .throttled = throttle_reasons(device)};
+  }
+
+  bool is_partitioned(const std::string& pci_address) const override {
+    unsigned current = 0;
+    unsigned pending = 0;
+    return NVML_SUCCEEDS(nvmlDeviceGetMigMode, device_at(pci_address), &current, &pending) &&
+           current == NVML_DEVICE_MIG_ENABLE;
+  }
+
+  std::string fabric_domain(const std::string& pci_address) const override {
+    nvmlGpuFabricInfo_t fabric{};
+    if (!NVML_SUCCEEDS(nvmlDeviceGetGpuFabricInfo, device_at(pci_address), &fabric) ||
+        fabric.state != NVML_GPU_FABRIC_STATE_COMPLETED || fabric.status != NVML_SUCCESS)
+      return "";
+    // A host whose NVSwitches are its own has no cluster.
+    if (std::ranges::all_of(fabric.clusterUuid, [](auto byte) { return byte == 0; })) return "";
+    std::string cluster;
+    for (const auto byte : fabric.clusterUuid)
+      cluster += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    return fmt::format("{}.{}", cluster, fabric.cliqueId);
+  }
+};
+
 }  // namespace
 
-std::string gpu_driver_version() {
-  std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE> text{};
-  const unsigned room = text.size();
-  return NVML_SUCCEEDS(nvmlSystemGetDriverVersion, text.data(), room) ? text.data() : "";
-}
-
-GpuReading read_gpu(const std::string& pci_address) {
-  nvmlDevice_t device = device_at(pci_address);
-  nvmlUtilization_t use{};
-  const bool knows_use = NVML_SUCCEEDS(nvmlDeviceGetUtilizationRates, device, &use);
-  return {.busy_percent = knows_use ? std::optional<int>(use.gpu) : std::nullopt,
-          .sm_mhz = NVML_NUMBER(nvmlDeviceGetClockInfo, device, NVML_CLOCK_SM),
-          .memory_mhz = NVML_NUMBER(nvmlDeviceGetClockInfo, device, NVML_CLOCK_MEM),
-          .celsius = NVML_NUMBER(nvmlDeviceGetTemperature, device, NVML_TEMPERATURE_GPU),
-          .milliwatts = NVML_NUMBER(nvmlDeviceGetPowerUsage, device),
-          .pcie_generation = NVML_NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, device),
-          .pcie_width = NVML_NUMBER(nvmlDeviceGetCurrPcieLinkWidth, device),
-          .best_pcie_generation = NVML_NUMBER(nvmlDeviceGetMaxPcieLinkGeneration, device),
-          .best_pcie_width = NVML_NUMBER(nvmlDeviceGetMaxPcieLinkWidth, device),
-          .throttled = throttle_reasons(device)};
-}
-
-bool has_mig_on(const std::string& pci_address) {
-  unsigned current = 0;
-  unsigned pending = 0;
-  return NVML_SUCCEEDS(nvmlDeviceGetMigMode, device_at(pci_address), &current, &pending) &&
-         current == NVML_DEVICE_MIG_ENABLE;
-}
-
-std::string nvlink_domain(const std::string& pci_address) {
-  nvmlGpuFabricInfo_t fabric{};
-  if (!NVML_SUCCEEDS(nvmlDeviceGetGpuFabricInfo, device_at(pci_address), &fabric) ||
-      fabric.state != NVML_GPU_FABRIC_STATE_COMPLETED || fabric.status != NVML_SUCCESS)
-    return "";
-  // A host whose NVSwitches are its own has no cluster.
-  if (std::ranges::all_of(fabric.clusterUuid, [](auto byte) { return byte == 0; })) return "";
-  std::string cluster;
-  for (const auto byte : fabric.clusterUuid)
-    cluster += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return fmt::format("{}.{}", cluster, fabric.cliqueId);
+const GpuMonitor& nvml_monitor() {
+  static const NvmlMonitor monitor;
+  return monitor;
 }
 
 }  // namespace fabricmark

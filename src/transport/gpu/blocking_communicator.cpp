@@ -1,6 +1,7 @@
 #include "transport/gpu/blocking_communicator.hpp"
 
 #include "gpu/background_call.hpp"
+#include "gpu/gpu_backend.hpp"
 
 namespace fabricmark {
 
@@ -8,7 +9,7 @@ BlockingCommunicator::BlockingCommunicator(const Gpu& gpu, const std::string& id
                                            int rank)
     : gpu_(gpu), joining_(call_in_background([&gpu, id, ranks, rank] {
         gpu.enter();
-        return join_communicator(id, ranks, rank);
+        return gpu_backend().collectives().join(id, ranks, rank);
       })) {}
 
 /// The abort ends a call that waits. A join that waits has nothing to abort yet, and is left.

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "gpu/nccl.hpp"
+#include "gpu/communicator.hpp"
 
 namespace fabricmark {
 

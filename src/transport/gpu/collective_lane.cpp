@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gpu/gpu_backend.hpp"
 #include "model/workload_settings.hpp"
 #include "transport/gpu/blocking_communicator.hpp"
 #include "transport/gpu/nccl_settings.hpp"
@@ -109,7 +110,7 @@ void CollectiveLane::connect(const std::string& id) {
     communicator_ =
         whole_number(nccl_setting("NCCL_COMM_BLOCKING")) == 1
             ? std::make_unique<BlockingCommunicator>(gpu_, id, ranks, position_of(self_))
-            : join_communicator(id, ranks, position_of(self_));
+            : gpu_backend().collectives().join(id, ranks, position_of(self_));
     await_communicator("making the communicator");
   });
   run_checked();

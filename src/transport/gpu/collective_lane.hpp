@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/nccl.hpp"
+#include "gpu/communicator.hpp"
 #include "transport/gpu/gpu_lane.hpp"
 
 namespace fabricmark {

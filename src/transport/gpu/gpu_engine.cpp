@@ -1,5 +1,6 @@
 #include "transport/gpu/gpu_engine.hpp"
 
+#include "gpu/gpu_backend.hpp"
 #include "traffic/worker/loops.hpp"
 #include "transport/gpu/gpu_lane.hpp"
 

@@ -1,5 +1,6 @@
 #include "transport/gpu/nccl_engine.hpp"
 
+#include "gpu/gpu_backend.hpp"
 #include "traffic/measure/engine_records.hpp"
 #include "transport/gpu/collective_lane.hpp"
 #include "transport/gpu/gpu_engine.hpp"
@@ -18,7 +19,7 @@ class NcclEngine final : public GpuEngine {
         lane_(
             gpu(), setup(), [this] { pulse(); },
             [this](Rank from, Rank to) { return content_of(from, to); }) {
-    if (setup().rank == setup().group.members.front()) id_ = new_communicator_id();
+    if (setup().rank == setup().group.members.front()) id_ = gpu_backend().collectives().new_id();
   }
   ~NcclEngine() override { abandon(); }
 
@@ -32,7 +33,7 @@ class NcclEngine final : public GpuEngine {
 
   StringMap effective() const override {
     auto values = GpuEngine::effective();
-    values["nccl"] = nccl_version();
+    values["nccl"] = gpu_backend().collectives().version();
     return values;
   }
 

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "transport/verbs/data_direct.hpp"
 #include "transport/verbs/device.hpp"
 #include "transport/verbs/region.hpp"
@@ -17,8 +18,8 @@ constexpr const char* scatter_variable = "MLX5_SCATTER_TO_CQE";
 
 bool has_peer_memory() {
   const Sysfs sysfs;
-  return sysfs.exists("module/nvidia_peermem/version") ||
-         sysfs.exists("kernel/mm/memory_peers/nv_mem/version");
+  return std::ranges::any_of(gpu_vendor().peer_memory_paths,
+                             [&](const std::string& path) { return sysfs.exists(path); });
 }
 
 std::vector<GpuRoute> routes_for(const PairedGpu& gpu, Registration wish) {
@@ -38,7 +39,8 @@ std::vector<GpuRoute> routes_for(const PairedGpu& gpu, Registration wish) {
 std::string try_route(GpuRoute route, const ChosenNic& nic, const Gpu& gpu, ibv_pd* domain) {
   if (route == GpuRoute::data_direct && !nic.gpu.data_direct)
     return "the NIC has no Data Direct function beside this GPU, or rdma-core is too old to know";
-  if (route == GpuRoute::peermem && !has_peer_memory()) return "nvidia-peermem is not loaded";
+  if (route == GpuRoute::peermem && !has_peer_memory())
+    return gpu_vendor().peer_memory_module + " is not loaded";
   if (route != GpuRoute::peermem && !gpu.info().exports_dma_buf)
     return "the GPU's driver does not export it";
   constexpr std::int64_t size = 64 * kibibyte;
@@ -55,9 +57,9 @@ std::string try_route(GpuRoute route, const ChosenNic& nic, const Gpu& gpu, ibv_
 }
 
 std::string remedy_for(Registration wish) {
-  const std::string dmabuf =
-      "for dma-buf install NVIDIA's open kernel modules (515 or later) on Linux 5.12 or later";
-  const std::string peermem = "for peermem install DOCA-OFED and run modprobe nvidia-peermem";
+  const std::string dmabuf = "for dma-buf " + gpu_vendor().dma_buf_remedy;
+  const std::string peermem =
+      "for peermem install DOCA-OFED and run modprobe " + gpu_vendor().peer_memory_module;
   if (wish == Registration::automatic) return dmabuf + ", or " + peermem;
   constexpr const char* other = "set registration to auto";
   if (wish == Registration::data_direct) return other;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "gpu/gpu_validator.hpp"
 #include "host/machine.hpp"
 
@@ -64,8 +65,9 @@ void Arena::register_range(ibv_pd* domain, std::int64_t offset, std::int64_t siz
   if (on_gpu_) {
     throw RunError(
         fmt::format("cannot register {} of GPU memory by {}: {}; it must fit the free BAR1 memory "
-                    "in nvidia-smi -q, so lower size, depth or working_set",
-                    format_rough_bytes(bytes()), name_of(options.route), errno_text(error)));
+                    "in {} -q, so lower size, depth or working_set",
+                    format_rough_bytes(bytes()), name_of(options.route), errno_text(error),
+                    gpu_vendor().smi_tool));
   }
   throw RunError(fmt::format("cannot register {}: {}{}", format_rough_bytes(bytes()),
                              errno_text(error), locked_memory_hint(error)));

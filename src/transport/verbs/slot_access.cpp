@@ -1,4 +1,5 @@
 #include "transport/verbs/slot_access.hpp"
+#include "gpu/gpu_backend.hpp"
 
 #include <cstring>
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <set>
 #include <variant>
+#include "gpu/gpu_backend.hpp"
 #include "host/own_addresses.hpp"
 #include "traffic/per_op/per_operation_loop.hpp"
 #include "traffic/tuning.hpp"

@@ -1,15 +1,10 @@
-// NCCL, opened at run time. Every function throws a GpuError with the cause.
+// A collective library, such as NCCL. Every function throws a GpuError with the cause.
 #pragma once
 
 #include "gpu/gpu.hpp"
 #include "model/choices.hpp"
 
 namespace fabricmark {
-
-/// Such as 2.28.9.
-std::string nccl_version();
-/// One member makes it, and all join with it.
-std::string new_communicator_id();
 
 /// Calls return at once. After each, `is_ready` must become true before the next, or before
 /// anything else is put on its stream. The destructor aborts it, which also ends its kernels.
@@ -30,7 +25,7 @@ class Communicator {
   virtual void note_connected() {}
 
   /// `size` counts as in nccl-tests: all ranks' pieces together, for an operation that has pieces.
-  /// Not for all_to_all, which is an exchange.
+  /// all_to_all goes through `exchange` instead.
   virtual void start(Operation op, const std::byte* input, std::byte* output, std::int64_t size,
                      int root, GpuStream& stream) = 0;
   virtual void exchange(std::span<const Transfer> transfers, GpuStream& stream) = 0;
@@ -38,7 +33,16 @@ class Communicator {
   virtual void find_least(std::byte* number, GpuStream& stream) = 0;
 };
 
-/// On the GPU that the thread has entered.
-std::unique_ptr<Communicator> join_communicator(const std::string& id, int ranks, int rank);
+class CollectiveLibrary {
+ public:
+  virtual ~CollectiveLibrary() = default;
+
+  /// Returns a version such as 2.28.9.
+  virtual std::string version() const = 0;
+  /// One member of a communicator makes its id, and all join with it.
+  virtual std::string new_id() const = 0;
+  /// Joins on the GPU that the calling thread has entered.
+  virtual std::unique_ptr<Communicator> join(const std::string& id, int ranks, int rank) const = 0;
+};
 
 }  // namespace fabricmark

@@ -1,0 +1,15 @@
+// NVIDIA's back end: CUDA's driver API, NCCL and NVML.
+#pragma once
+
+#include "gpu/gpu_backend.hpp"
+
+namespace fabricmark {
+
+const GpuBackend& cuda_backend();
+
+// Each of these is built only where CMake finds its library's header.
+const GpuRuntime& cuda_runtime();
+const CollectiveLibrary& nccl_library();
+const GpuMonitor& nvml_monitor();
+
+}  // namespace fabricmark
