@@ -8,7 +8,7 @@ from typing import NoReturn, TextIO
 
 from fabricmark.baseline import DEFAULT_TOLERANCE, Comparison, compare
 from fabricmark.file import ResultError, one_line
-from fabricmark.guard import damage, in_own_process
+from fabricmark.legacy.crash_guard import damage, in_own_process
 from fabricmark.report.changes import describe, describe_doubt, headline
 from fabricmark.report.page import render
 from fabricmark.run import Run, load

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from typing import Any, BinaryIO, NoReturn
 
@@ -13,24 +13,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fabricmark.text_heaps import has_zeroed_text_heap
+from fabricmark.legacy.old_formats import IMPLIED, is_old
+from fabricmark.legacy.text_heaps import has_zeroed_text_heap
 
 if sys.platform != "win32":
     import fcntl
 
+NAME = "fabricmark"
 NEWEST_FORMAT = 4
 ROWS_PER_BLOCK = 1 << 20
+# Stored text is padded to its column's longest, so it is decoded in pieces of this size.
+TEXT_BYTES_PER_BLOCK = 1 << 24
 
 Array = NDArray[Any]
 Block = dict[str, Array]
 Row = dict[str, Any]
 
-# What the columns that a format lacks would have held. Any other is null.
-IMPLIED: dict[str, Row] = {
-    "windows": {"round": 0, "trial": False, "retest": False},
-    "workloads": {"measure": "bandwidth"},
-    "verdicts/findings": {"part": "nic"},
-}
+FOLDERS = ("verdicts", "summaries")
 ALWAYS_THERE = ("endpoints", "cases", "workloads", "windows", "flows", "totals", "verdicts/run")
 # h5py turns the errors of HDF5 into any of these.
 HDF5_ERRORS = (OSError, KeyError, RuntimeError, TypeError, ValueError)
@@ -59,6 +58,14 @@ def native(cell: Any) -> Any:
     if cell is pd.NA or cell != cell:
         return None
     return cell.item() if isinstance(cell, np.generic) else cell
+
+
+def read_texts(dataset: Any, rows: slice) -> Array:
+    first, end, _ = rows.indices(len(dataset))
+    step = max(TEXT_BYTES_PER_BLOCK // dataset.dtype.itemsize, 1)
+    decoded = dataset.asstr(errors="replace")
+    pieces = (decoded[start : min(start + step, end)] for start in range(first, end, step))
+    return np.concatenate([np.empty(0, object), *pieces])
 
 
 def can_be_locked(file: BinaryIO) -> bool:
@@ -103,8 +110,9 @@ class ResultFile:
         self._tables: dict[str, dict[str, Any]] = {}
         self._window_starts: dict[str, Array] = {}
         try:
-            self.attributes: Row = self._read_attributes()
-            self.format = self._check_format()
+            with self._reading():
+                self.format = self._check_format()
+                self.attributes = self._read_attributes()
         except BaseException:
             self.close()
             raise
@@ -117,18 +125,22 @@ class ResultFile:
             f"{self.path}: is damaged ({cause}); copy it again from where it was written"
         )
 
-    def _read_attributes(self) -> Row:
+    @contextmanager
+    def _reading(self, place: str = "") -> Iterator[None]:
         try:
+            yield
+        except HDF5_ERRORS as error:
+            raise self.damaged(place + one_line(error)) from None
+
+    def _check_format(self) -> int:
+        # Unlike `attrs.get`, `in` raises for damage.
+        stored = self._file.attrs
+        version = "format" in stored and stored.get("format_version")
+        if isinstance(version, np.integer) and is_old(int(version)):
             with open(self.path, "rb") as raw:
                 if has_zeroed_text_heap(raw):
                     raise self.damaged("zeros stand in place of some text")
-            return dict(self._file.attrs)
-        except HDF5_ERRORS as error:
-            raise self.damaged(one_line(error)) from None
-
-    def _check_format(self) -> int:
-        name, version = self.attributes.get("format"), self.attributes.get("format_version")
-        if not isinstance(name, str) or name != "fabricmark" or not isinstance(version, np.integer):
+        if not isinstance(version, np.integer) or stored["format"] not in (NAME, NAME.encode()):
             raise ResultError(
                 f"{self.path}: an HDF5 file, but not a fabricmark result; "
                 "give a file that fabricmark run wrote"
@@ -143,22 +155,35 @@ class ResultFile:
                 raise self.damaged(f"it has no table {table}")
         return int(version)
 
-    def _columns(self, table: str) -> dict[str, Any]:
+    def _read_attributes(self) -> Row:
+        """From format 4 they are copies of `info`, in which text of any length has a checksum."""
+        if is_old(self.format):
+            return dict(self._file.attrs)
+        if self.length("info") == 0:
+            raise self.damaged("its table info is empty")
+        info = {name: self.raw("info", name)[0] for name in self._columns("info")}
+        return {"format": NAME, "format_version": self.format, **info}
+
+    def _check_open(self) -> None:
         if not self._file:
             raise ValueError(f"{self.path} has been closed")
+
+    def _columns(self, table: str) -> dict[str, Any]:
+        self._check_open()
         if table not in self._tables:
-            try:
+            with self._reading():
                 members = dict(self._file[table]) if table in self._file else {}
-            except HDF5_ERRORS as error:
-                raise self.damaged(one_line(error)) from None
-            columns = {name: it for name, it in members.items() if isinstance(it, h5py.Dataset)}
-            if len({column.shape for column in columns.values()}) > 1:
-                raise self.damaged(f"the columns of {table} differ in length")
+                columns = {name: it for name, it in members.items() if isinstance(it, h5py.Dataset)}
+                if len({column.shape for column in columns.values()}) > 1:
+                    raise self.damaged(f"the columns of {table} differ in length")
             self._tables[table] = Columns(self, table, columns.items())
         return self._tables[table]
 
     def table_names(self) -> list[str]:
-        names = [*self._file, *(f"verdicts/{name}" for name in self._file["verdicts"])]
+        self._check_open()
+        with self._reading():
+            names = list(self._file)
+            names += [f"{it}/{name}" for it in FOLDERS if it in names for name in self._file[it]]
         return [name for name in names if self._columns(name)]
 
     def has(self, table: str, column: str) -> bool:
@@ -175,11 +200,9 @@ class ResultFile:
     def raw(self, table: str, column: str, rows: slice = slice(None)) -> Array:
         """Enums are codes, and null is NaN, -1 or the empty string."""
         dataset = self._columns(table)[column]
-        try:
-            is_text = dataset.dtype.kind == "O"
-            cells: Array = (dataset.asstr(errors="replace") if is_text else dataset)[rows]
-        except HDF5_ERRORS as error:
-            raise self.damaged(f"{table}/{column}: {one_line(error)}") from None
+        with self._reading(f"{table}/{column}: "):
+            is_text = h5py.check_string_dtype(dataset.dtype)
+            cells: Array = read_texts(dataset, rows) if is_text else dataset[rows]
         return cells
 
     def _decoded(self, table: str, column: str) -> Any:

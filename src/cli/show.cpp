@@ -17,26 +17,20 @@ void print_table(ResultReader& file) {
   });
 }
 
-/// The tables that are printed as they are stored.
-const std::map<std::string, void (*)(ResultReader&)> stored_tables{
-    {Sample::table, print_table<Sample>},
-    {"outages", print_table<OutageRecord>},
-    {"window_verdicts", print_table<WindowVerdict>},
-    {LatencyRecord::table, print_table<LatencyRecord>},
-    {HistogramRecord::table, print_table<HistogramRecord>},
-    {LatencySample::table, print_table<LatencySample>},
-    {CounterSample::table, print_table<CounterSample>},
-    {"findings", print_table<Finding>},
-    {"checks", print_table<CheckRecord>},
-    {"criteria", print_table<CriterionRecord>},
-    {"retests", print_table<RetestRecord>},
-    {"links", print_table<LinkVerdict>},
-    {"observations", print_table<ObservationRecord>},
-    {PathRecord::table, print_table<PathRecord>},
-    {TraceRecord::table, print_table<TraceRecord>},
-    {CableRecord::table, print_table<CableRecord>},
-    {"impacts", print_table<ImpactRecord>},
-    {"hosts", print_table<HostVerdict>}};
+/// The tables that are printed as they are stored, by the last part of their path. Where that is
+/// taken, `verdicts/windows` becomes `window_verdicts`. `cases` and `flows` are reports instead.
+const auto stored_tables = [] {
+  std::map<std::string, void (*)(ResultReader&)> tables;
+  Tables::for_each([&]<class Record>(std::type_identity<Record>) {
+    const Strings path = split(Record::table, '/');
+    std::string name = path.back();
+    if (tables.contains(name)) name = name.substr(0, name.size() - 1) + "_" + path.front();
+    tables.emplace(name, print_table<Record>);
+  });
+  tables.erase(CaseRecord::table);
+  tables.erase(FlowRecord::table);
+  return tables;
+}();
 
 std::unique_ptr<Report> choose_report(const ShowOptions& options) {
   if (options.json) return json_report(stdout);

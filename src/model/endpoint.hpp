@@ -16,12 +16,12 @@ struct EndpointInfo {
   std::string device;
   std::int32_t rail{};
   std::optional<double> ceiling_gbps;
-  /// The device's other name: an RDMA port's interface, or the reverse.
+  /// This is the device's other name: an RDMA port's interface, or the reverse.
   std::string alias;
-  /// Empty without a topology.
+  /// The leaf switch is named only with a topology.
   std::string switch_name{};
 
-  /// Its GPU's PCI address; empty if it has none, or the run needs none.
+  /// The GPU goes by its PCI address, which is empty if the rank has or needs no GPU.
   std::string gpu{};
   std::string nvlink_domain{};
 
@@ -31,7 +31,7 @@ struct EndpointInfo {
   }
 };
 
-/// Where a rank ran.
+/// An endpoint is one rank with its NIC. This record says where it ran.
 struct Endpoint {
   Rank rank{};
   std::string host;
@@ -72,7 +72,7 @@ struct Endpoint {
   std::string gpu_name;
   std::string gpu_pairing;
   std::string nvlink_domain;
-  /// These four are as `shared_links_text` writes them.
+  /// These four list PCIe links, as `shared_links_text` writes them.
   std::string pcie_above;
   std::string expected_pcie_above;
   std::string pcie_to_gpu;

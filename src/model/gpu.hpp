@@ -5,7 +5,7 @@
 
 namespace fabricmark {
 
-/// What one rank's stream completed, whether collectives or copies.
+/// What one rank's CUDA stream completed in a window, whether collectives or copies.
 struct StreamFigures {
   FlowStatus status{};
   std::string cause;
@@ -100,7 +100,7 @@ struct CopyRecord : StreamFigures {
   }
 };
 
-/// One rank's GPU during a window that used it.
+/// The state of one rank's GPU during a window that used it.
 struct GpuUsage {
   std::int32_t window{};
   Rank rank{};

@@ -51,7 +51,7 @@ struct LatencyFigures {
 
 LatencyFigures figures_of(const Histogram& histogram);
 
-/// Which samples of a window a row covers.
+/// Says which latency samples of a window a row covers.
 struct LatencyKey {
   std::int32_t window{};
   std::int32_t workload{};
@@ -91,7 +91,7 @@ struct LatencyRecord : LatencyKey, LatencyFigures {
   }
 };
 
-/// One bucket that is not empty.
+/// One bucket of a latency histogram. Empty buckets have no row.
 struct HistogramRecord : LatencyKey {
   Nanos from_ns{};
   Nanos below_ns{};

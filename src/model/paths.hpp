@@ -19,7 +19,7 @@ struct PathKey {
   std::int32_t dst_port{};
 
   bool has_ports() const { return src_port != 0; }
-  /// The key of the packets that come back. RoCE has the same ports both ways.
+  /// Returns the key of the packets that come back. RoCE has the same ports both ways.
   PathKey reversed(bool roce) const { return roce ? *this : PathKey{dst_port, src_port}; }
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
@@ -45,7 +45,7 @@ constexpr auto port_columns() {
       column("dst_port", &R::dst_port, "", "their destination port, likewise")};
 }
 
-/// One queue pair or socket of a flow.
+/// What one queue pair or socket of a flow carried in a window, and with which key.
 struct PathRecord {
   std::int32_t window{};
   std::int32_t workload{};

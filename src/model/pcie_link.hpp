@@ -14,13 +14,13 @@ struct PcieLink {
   bool is_below(const PcieLink& other) const {
     return gigatransfers < other.gigatransfers || lanes < other.lanes;
   }
-  /// The rate that the line code leaves.
+  /// Returns the rate after line coding.
   double gbps() const;
-  /// "32 GT/s x16"
+  /// Returns text such as "32 GT/s x16".
   std::string text() const;
 };
 
-/// Reads that form, or gen5x16.
+/// Reads "32 GT/s x16" or "gen5x16".
 std::optional<PcieLink> parse_pcie_link(std::string_view text);
 
 /// A PCIe link that the traffic of several NICs may cross.
@@ -30,7 +30,7 @@ struct SharedLink {
   double gbps{};
 };
 
-/// "0000:07:00.0=252.06 0000:03:00.0=504.12"
+/// Returns text such as "0000:07:00.0=252.06 0000:03:00.0=504.12"
 std::string shared_links_text(const std::vector<SharedLink>& links);
 std::vector<SharedLink> parse_shared_links(const std::string& text);
 

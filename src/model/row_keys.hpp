@@ -1,6 +1,6 @@
 #pragma once
 
-// What says, in many tables, where a row belongs.
+// The key columns that many tables share, which say where a row belongs.
 
 #include <array>
 #include <cstdint>

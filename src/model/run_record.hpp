@@ -1,6 +1,6 @@
 #pragma once
 
-// What was asked for. Each record is a table of the result file.
+// What a run was asked to do. Each record is a table of the result file.
 
 #include <string>
 #include <vector>
@@ -15,7 +15,7 @@ namespace fabricmark {
 
 inline constexpr std::int64_t format_version = 4;
 
-/// Stored as attributes of the file's root.
+/// How the run was begun. Its one row is repeated as attributes of the file's root.
 struct RunInfo {
   std::string version;
   std::string build;
@@ -27,6 +27,8 @@ struct RunInfo {
   std::string job_id;
   std::string node_list;
 
+  static constexpr const char* table = "info";
+  static constexpr int since = 4;
   static constexpr auto columns() {
     using R = RunInfo;
     return std::tuple{
@@ -44,6 +46,7 @@ struct RunInfo {
   }
 };
 
+/// A warning about the run as a whole.
 struct Note {
   std::string text;
 
@@ -79,6 +82,7 @@ struct LaunchRecord {
   }
 };
 
+/// One planned case, which is one point of a test's sweep.
 struct CaseRecord {
   std::int32_t case_id{};
   std::string test;
@@ -107,6 +111,7 @@ struct CaseRecord {
   }
 };
 
+/// One workload of a case, with its settings as they were resolved.
 struct WorkloadRecord {
   std::int32_t case_id{};
   std::int32_t workload{};
@@ -161,6 +166,13 @@ struct RunHeader {
   std::vector<CounterName> counter_names;
   std::vector<CheckRecord> checks;
   std::vector<CableRecord> cables;
+
+  /// Calls `visit` with each member that is a whole table.
+  static void for_each_table(auto& self, auto&& visit) {
+    std::apply([&](auto&... rows) { (visit(rows), ...); },
+               std::tie(self.endpoints, self.notes, self.launches, self.cases, self.workloads,
+                        self.environment, self.counter_names, self.checks, self.cables));
+  }
 };
 
 }  // namespace fabricmark

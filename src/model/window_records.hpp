@@ -102,7 +102,7 @@ struct TimingRecord {
   }
 };
 
-/// A workload's sum over one window.
+/// The sum of a workload's flows in one window.
 struct TotalRecord {
   std::int32_t window{};
   std::int32_t workload{};
@@ -128,7 +128,7 @@ struct TotalRecord {
   }
 };
 
-/// How much of a mix was of one kind.
+/// How many operations of a mix were of one kind and size.
 struct OperationRecord {
   std::int32_t window{};
   std::int32_t workload{};
@@ -154,7 +154,7 @@ struct OperationRecord {
   }
 };
 
-/// Whom a rank waited for in lock-step.
+/// How often and how long a rank waited for one peer in lock-step.
 struct WaitRecord {
   std::int32_t window{};
   std::int32_t workload{};
@@ -191,7 +191,7 @@ struct WorkerRecord {
   std::optional<double> cpu_share;
   std::optional<double> busy_share;
 
-  /// It hardly ever waited, so the network could have taken more.
+  /// Whether the worker hardly ever waited, so that the network could have taken more.
   bool is_saturated() const { return busy_share >= 0.95; }
 
   static constexpr const char* table = "workers";

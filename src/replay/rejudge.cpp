@@ -7,6 +7,7 @@
 #include "output/standing_text.hpp"
 #include "scenario/stored_cases.hpp"
 #include "settings/settings_record.hpp"
+#include "store/legacy/old_formats.hpp"
 #include "verdict/case_judge.hpp"
 
 namespace fabricmark {
@@ -60,9 +61,7 @@ class Rejudged final : public Report {
       return report_->end(describe_run(classifier_->with_verdict(stored.verdict, stored.findings)));
     RunClassification run = classifier_->judge_run(
         cases_, stored.findings, accepts_hosts(read_settings_record(header_.info.settings).run));
-    // Before format 4, only the run's own warning shows that a case was skipped for want of
-    // support.
-    if (header_.format < 4 && cases_passed_)
+    if (legacy::hides_unsupported_skips(header_) && cases_passed_)
       run.verdict.verdict = std::max(run.verdict.verdict, stored.verdict.verdict);
     report_->end(describe_run(run));
   }

@@ -7,41 +7,52 @@
 namespace fabricmark {
 namespace {
 
-template <class... Records>
+/// A table whose rows belong to a window, and which a tally takes before the window's own row.
+template <class Record>
+concept TalliedByWindow =
+    !std::is_same_v<Record, WindowRecord> && !std::is_same_v<Record, TraceRecord> &&
+    requires(CaseTally & tally, const Record& row) {
+  tally.add(row);
+  row.window;
+};
+
 class WindowFeeder {
  public:
-  explicit WindowFeeder(ResultReader& file)
-      : format_(file.header().format), cursors_(RowCursor<Records>(file)...) {}
+  using Tallies = std::vector<CaseTally*>;
 
-  /// Gives the window's rows to each of `tallies`. The case's own takes only the outcome of a
-  /// trial.
-  void feed(const WindowRecord& window, const std::vector<CaseTally*>& tallies) {
-    const auto take = [&]<class Record>(Record row) {
-      if (row.window != window.window) return false;
-      // In format 1 every flow lasted as long as its window.
-      if constexpr (std::is_same_v<Record, FlowRecord>) {
-        if (format_ == 1) row.seconds = window.seconds;
-      }
-      for (CaseTally* tally : tallies) {
-        if (!window.trial || std::is_same_v<Record, TrialRecord>) tally->add(row);
-      }
-      return true;
-    };
-    std::apply([&](auto&... cursor) { (cursor.take_while(take), ...); }, cursors_);
+  explicit WindowFeeder(ResultReader& file) {
+    Tables::for_each([&]<class Record>(std::type_identity<Record>) {
+      if constexpr (TalliedByWindow<Record>)
+        tables_.emplace_back(Table<Record>{RowCursor<Record>(file)});
+    });
+  }
+
+  /// Gives the window's rows to each of `tallies`. Of a trial, they get only its outcome.
+  void feed(const WindowRecord& window, const Tallies& tallies) {
+    for (auto& feed_table : tables_) feed_table(window, tallies);
     for (CaseTally* tally : tallies) {
       if (!window.trial) tally->add(window);
     }
   }
 
  private:
-  std::int64_t format_;
-  std::tuple<RowCursor<Records>...> cursors_;
-};
+  template <class Record>
+  struct Table {
+    RowCursor<Record> cursor;
 
-using Feeder = WindowFeeder<FlowRecord, FlowError, PathRecord, OperationRecord, LatencyRecord,
-                            HistogramRecord, WaitRecord, WorkerRecord, TrialRecord, EffectiveRecord,
-                            TimingRecord, EventRecord, CeilingRecord, CounterRecord, PortTraffic,
-                            PlacementRecord, HostLoad, CollectiveRecord, CopyRecord, GpuUsage>;
+    void operator()(const WindowRecord& window, const Tallies& tallies) {
+      cursor.take_while([&](const Record& row) {
+        if (row.window != window.window) return false;
+        for (CaseTally* tally : tallies) {
+          if (!window.trial || std::is_same_v<Record, TrialRecord>) tally->add(row);
+        }
+        return true;
+      });
+    }
+  };
+
+  std::vector<std::function<void(const WindowRecord&, const Tallies&)>> tables_;
+};
 
 /// A judgement for each case, and last one that holds the findings about the run as a whole.
 std::vector<Judgement> stored_judgements(ResultReader& file, const RunHeader& header) {
@@ -59,11 +70,8 @@ std::vector<Judgement> stored_judgements(ResultReader& file, const RunHeader& he
   share_out(&Judgement::impacts);
   share_out(&Judgement::clearances);
   share_out(&Judgement::links);
-  for (auto& finding : file.read<Finding>()) {
-    // Before format 3, every finding of a case failed it.
-    if (header.format < 3 && finding.case_id) finding.severity = Verdict::fail;
+  for (const auto& finding : file.read<Finding>())
     judgements.at(finding.case_id.value_or(header.cases.size())).findings.push_back(finding);
-  }
   const auto attach = [&]<class Record>(std::vector<Record> Finding::*rows) {
     for (auto& row : file.read<Record>())
       (judgements.at(row.case_id).findings.at(row.finding).*rows).push_back(std::move(row));
@@ -81,7 +89,7 @@ class CaseFeeder {
     if (!report.judges()) return;
     for (const auto& row : file.read<WindowVerdict>()) soaks_.insert(row.case_id);
     for (const auto& row : file.read<RetestRecord>())
-      traffic_[row.window] = row.probe == RetestTraffic::alibi ? RetestTraffic::same : row.probe;
+      traffic_[row.window] = legacy::traffic_of(row);
   }
 
   void add(const WindowRecord& window) {
@@ -127,7 +135,7 @@ class CaseFeeder {
 
   const RunHeader& header_;
   Report& report_;
-  Feeder feeder_;
+  WindowFeeder feeder_;
   RowCursor<TraceRecord> traces_;
   std::set<std::int32_t> soaks_;
   /// By window.

@@ -9,18 +9,18 @@
 
 namespace fabricmark {
 
-/// Runs work on a file in another thread, so that the caller's goes on with its pulses. A shared
-/// file system can stall in any call, and would otherwise be taken for a lost host.
+/// Runs work on a file in another thread, so that the caller's goes on answering other ranks. A
+/// shared file system can stall in any call, and would otherwise be taken for a lost host.
 class DiskWaiter {
  public:
-  /// `path` is for messages.
+  /// `path` only names the file in messages.
   DiskWaiter(std::string path, std::function<void()> keep_alive);
 
   /// Returns when `work` has, and throws what it throws. Work cannot be cancelled, so the process
   /// ends with an error if it makes no progress for ten minutes.
   void run(const std::function<void()>& work);
 
-  /// For long work to call.
+  /// Long work must call this now and then.
   void note_progress() { last_progress_ = monotonic_now(); }
 
   /// Throws what `keep_alive` has thrown, which had to wait until the file was in order.

@@ -12,7 +12,7 @@ namespace fabricmark {
 
 namespace fs = std::filesystem;
 
-std::string followed(const std::string& path) {
+std::string link_target(const std::string& path) {
   std::error_code missing;
   return fs::is_symlink(path, missing) && fs::exists(path, missing) ? fs::canonical(path).string()
                                                                     : path;

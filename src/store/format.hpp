@@ -1,16 +1,18 @@
+// This folder writes and reads the result file. `ResultWriter` keeps it whole at every instant,
+// `ResultReader` opens every format, and `ResultClaim` keeps other runs from it. Only `Hdf5File`
+// and legacy/ call HDF5.
 #pragma once
 
-#include "model/run_record.hpp"
 #include "store/table.hpp"
 
 namespace fabricmark {
 
 inline constexpr const char* format_name = "fabricmark";
 
-/// Every table of a result file.
+/// Returns the description of each of `Tables`.
 const std::vector<const TableSpec*>& all_tables();
 
-/// The tables of docs/result-file.md.
+/// Returns the text of docs/tables.md.
 std::string format_reference();
 
 }  // namespace fabricmark

@@ -12,16 +12,18 @@
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
-#include "store/text_heaps.hpp"
+#include "store/legacy/text_heaps.hpp"
 
 namespace fabricmark {
 namespace {
 
-/// Any HDF5 identifier.
+/// Owns any HDF5 identifier.
 using Handle = OwnedId<hid_t, H5Idec_ref>;
 
 constexpr hsize_t numbers_per_chunk = 4096;
-constexpr hsize_t texts_per_chunk = 128;
+constexpr std::size_t chunk_bytes = numbers_per_chunk * sizeof(double);
+/// Texts are padded in pieces of this size, however wide their column is.
+constexpr std::size_t text_piece_bytes = 32 * chunk_bytes;
 constexpr std::size_t metadata_cache_bytes = 512 << 10;
 
 /// The innermost entry of HDF5's error stack is the cause.
@@ -54,7 +56,7 @@ bool can_be_locked(const std::string& path) {
   return !file || flock(file.get(), LOCK_SH | LOCK_NB) == 0 || errno == EWOULDBLOCK;
 }
 
-/// HDF5 would let it grow with the file, and a writer only needs the ends of the tables.
+/// HDF5 would let the cache grow with the file, and a writer only needs the ends of the tables.
 void fix_metadata_cache(hid_t access) {
   H5AC_cache_config_t config{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
   check(H5Pget_mdc_config(access, &config));
@@ -63,15 +65,43 @@ void fix_metadata_cache(hid_t access) {
   check(H5Pset_mdc_config(access, &config));
 }
 
-Handle text_type() {
+/// Links and attributes stay in their object's header, under its checksum. Only an attribute of
+/// over 64 KiB cannot.
+Handle group_properties(hid_t kind) {
+  constexpr unsigned most_in_header = 1024;
+  Handle creation = own(H5Pcreate(kind));
+  check(H5Pset_link_phase_change(creation.get(), most_in_header, 0));
+  check(H5Pset_attr_phase_change(creation.get(), most_in_header, 0));
+  return creation;
+}
+
+Handle text_type(std::size_t width) {
   Handle type = own(H5Tcopy(H5T_C_S1));
-  check(H5Tset_size(type.get(), H5T_VARIABLE));
+  check(H5Tset_size(type.get(), width));
+  check(H5Tset_strpad(type.get(), H5T_STR_NULLPAD));
   check(H5Tset_cset(type.get(), H5T_CSET_UTF8));
   return type;
 }
 
-Handle type_of(const ColumnSpec& column) {
-  if (std::holds_alternative<Strings>(column.prototype)) return text_type();
+/// Appends `count` texts of `type` to `texts`. `read` has HDF5 fill a buffer with them.
+void read_texts(hid_t type, std::size_t count, const std::function<void(void*)>& read,
+                Strings& texts) {
+  if (H5Tget_class(type) != H5T_STRING) throw RunError("a text has the wrong type");
+  if (check(H5Tis_variable_str(type)) != 0) return legacy::read_heap_texts(count, read, texts);
+  const std::size_t width = H5Tget_size(type);
+  std::string padded(count * width, '\0');
+  read(padded.data());
+  for (std::size_t row = 0; row < count; ++row) {
+    const auto text = std::string_view(padded).substr(row * width, width);
+    texts.emplace_back(text.substr(0, text.find_last_not_of('\0') + 1));
+  }
+}
+
+bool holds_text(const ColumnSpec& column) {
+  return std::holds_alternative<Strings>(column.prototype);
+}
+
+Handle number_type(const ColumnSpec& column) {
   if (std::holds_alternative<std::vector<double>>(column.prototype))
     return own(H5Tcopy(H5T_NATIVE_DOUBLE));
   if (std::holds_alternative<std::vector<std::int64_t>>(column.prototype))
@@ -94,26 +124,22 @@ void write_attribute(hid_t owner, const std::string& name, hid_t type, const voi
 }
 
 void write_attribute(hid_t owner, const std::string& name, const std::string& text) {
-  const char* pointer = text.c_str();
-  write_attribute(owner, name, text_type().get(), &pointer);
+  write_attribute(owner, name, text_type(text.size() + 1).get(), text.c_str());
 }
 
-/// False if there is no such attribute, or it is not one value of that type.
-bool read_attribute(hid_t owner, const std::string& name, hid_t type, void* value) {
-  const Handle attribute(H5Aopen(owner, name.c_str(), H5P_DEFAULT));
-  return attribute && H5Sget_simple_extent_npoints(own(H5Aget_space(attribute.get())).get()) == 1 &&
-         H5Aread(attribute.get(), type, value) >= 0;
-}
-
-std::string take_text(char* allocated) {
-  const Owned<char, H5free_memory> owner(allocated);
-  return allocated != nullptr ? allocated : "";
+/// The handle is empty if there is no such attribute, or it is not one value of that class.
+Handle open_attribute(hid_t owner, const std::string& name, H5T_class_t wanted) {
+  if (check(H5Aexists(owner, name.c_str())) == 0) return {};
+  Handle attribute = own(H5Aopen(owner, name.c_str(), H5P_DEFAULT));
+  const bool fits = H5Sget_simple_extent_npoints(own(H5Aget_space(attribute.get())).get()) == 1 &&
+                    H5Tget_class(own(H5Aget_type(attribute.get())).get()) == wanted;
+  return fits ? std::move(attribute) : Handle();
 }
 
 template <class Cell>
 using Bits = std::array<char, sizeof(Cell)>;
 
-/// What a cell reads as until it is written: null where the column has one.
+/// Returns what a cell reads as until it is written, which is null where the column has one.
 template <class Cell>
 Cell blank(bool nullable) {
   if constexpr (std::is_floating_point_v<Cell>) return nullable ? NAN : 0;
@@ -122,8 +148,12 @@ Cell blank(bool nullable) {
 
 struct Dataset {
   Handle handle;
+  /// The type of a cell in memory. For text it is the stored type.
   Handle type;
   bool nullable{};
+
+  std::size_t width() const { return H5Tget_size(type.get()); }
+  hsize_t texts_per_piece() const { return std::max<hsize_t>(text_piece_bytes / width(), 1); }
 
   hsize_t length() const {
     const Handle space = own(H5Dget_space(handle.get()));
@@ -140,23 +170,27 @@ struct Dataset {
     check(call(handle.get(), type.get(), in_memory.get(), in_file.get(), H5P_DEFAULT, cells));
   }
 
+  /// Most columns of a large table are blank. They are only lengthened, and cost no time or space.
   template <class Cell>
   void append(const std::vector<Cell>& cells) const {
-    if constexpr (std::is_same_v<Cell, std::string>) {
-      std::vector<const char*> pointers(cells.size());
-      std::transform(cells.begin(), cells.end(), pointers.begin(),
-                     [](auto& text) { return text.c_str(); });
-      append(pointers);
-    } else if (!cells.empty()) {
-      const hsize_t first = lengthen(cells.size());
-      // Most columns of a large table say nothing, and cost neither time nor space this way.
-      if constexpr (std::is_arithmetic_v<Cell>) {
-        const auto is_blank = [bits = std::bit_cast<Bits<Cell>>(blank<Cell>(nullable))](Cell cell) {
-          return std::bit_cast<Bits<Cell>>(cell) == bits;
-        };
-        if (std::ranges::all_of(cells, is_blank)) return;
-      }
+    const hsize_t first = lengthen(cells.size());
+    const auto is_blank = [bits = std::bit_cast<Bits<Cell>>(blank<Cell>(nullable))](Cell cell) {
+      return std::bit_cast<Bits<Cell>>(cell) == bits;
+    };
+    if (!std::ranges::all_of(cells, is_blank))
       transfer(H5Dwrite, first, cells.size(), cells.data());
+  }
+
+  /// The column must be wide enough for `texts`.
+  void append(const Strings& texts) const {
+    const hsize_t first = lengthen(texts.size());
+    if (std::ranges::all_of(texts, &std::string::empty)) return;
+    const std::size_t bytes = width();
+    for (hsize_t next = 0; next < texts.size(); next += texts_per_piece()) {
+      const hsize_t count = std::min<hsize_t>(texts_per_piece(), texts.size() - next);
+      std::string padded(count * bytes, '\0');
+      for (hsize_t row = 0; row < count; ++row) texts[next + row].copy(&padded[row * bytes], bytes);
+      transfer(H5Dwrite, first + next, count, padded.data());
     }
   }
 
@@ -164,11 +198,11 @@ struct Dataset {
   hsize_t lengthen(hsize_t count) const {
     const hsize_t before = length();
     const hsize_t after = before + count;
-    check(H5Dset_extent(handle.get(), &after));
+    if (count > 0) check(H5Dset_extent(handle.get(), &after));
     return before;
   }
 
-  /// Appends the next chunk of `from` as it is stored. False if it is blank, and so is not stored.
+  /// Appends the next chunk of `from` as it is stored. Returns false for a blank one, which is not.
   bool append_stored_chunk(const Dataset& from, hsize_t first) const {
     hsize_t size = 0;
     if (H5Dget_chunk_storage_size(from.handle.get(), &first, &size) < 0 || size == 0) return false;
@@ -196,45 +230,60 @@ struct Dataset {
 
   template <class Cell>
   void read(hsize_t first, hsize_t count, std::vector<Cell>& cells) const {
-    if constexpr (std::is_same_v<Cell, std::string>) {
-      std::vector<char*> pointers;
-      read(first, count, pointers);
-      for (char* pointer : pointers) cells.push_back(take_text(pointer));
-    } else if (count > 0) {
-      cells.resize(count);
-      transfer(H5Dread, first, count, cells.data());
+    cells.resize(count);
+    if (count > 0) transfer(H5Dread, first, count, cells.data());
+  }
+
+  void read(hsize_t first, hsize_t count, Strings& texts) const {
+    for (const hsize_t end = first + count; first < end; first += count) {
+      count = std::min(texts_per_piece(), end - first);
+      read_texts(
+          type.get(), count, [&](void* cells) { transfer(H5Dread, first, count, cells); }, texts);
     }
   }
 };
 
-void create_column(hid_t group, const ColumnSpec& column) {
-  const bool text = std::holds_alternative<Strings>(column.prototype);
+std::string path_of(const TableSpec& table, const ColumnSpec& column) {
+  return table.path + "/" + column.name;
+}
+
+Dataset open_column(hid_t file, const TableSpec& table, const ColumnSpec& column) {
+  Handle dataset = own(H5Dopen2(file, path_of(table, column).c_str(), H5P_DEFAULT));
+  Handle type = holds_text(column) ? own(H5Dget_type(dataset.get())) : number_type(column);
+  if (H5Tget_size(type.get()) == 0) throw RunError("a column has the wrong type");
+  return {std::move(dataset), std::move(type), column.nullable};
+}
+
+Dataset create_column(hid_t file, const TableSpec& table, const ColumnSpec& column,
+                      std::size_t text_width) {
+  Handle type = holds_text(column) ? text_type(text_width) : number_type(column);
+  const hsize_t per_chunk =
+      std::clamp<hsize_t>(chunk_bytes / H5Tget_size(type.get()), 1, numbers_per_chunk);
   const Handle creation = own(H5Pcreate(H5P_DATASET_CREATE));
-  check(H5Pset_chunk(creation.get(), 1, text ? &texts_per_chunk : &numbers_per_chunk));
-  if (!text) {
-    check(H5Pset_shuffle(creation.get()));
-    check(H5Pset_deflate(creation.get(), 1));
-    check(H5Pset_fletcher32(creation.get()));
-  }
+  check(H5Pset_chunk(creation.get(), 1, &per_chunk));
+  if (!holds_text(column)) check(H5Pset_shuffle(creation.get()));
+  check(H5Pset_deflate(creation.get(), 1));
+  check(H5Pset_fletcher32(creation.get()));
   std::visit(
       [&]<class Cell>(const std::vector<Cell>& /*prototype*/) {
         if constexpr (std::is_arithmetic_v<Cell>) {
           const Cell fill = blank<Cell>(column.nullable);
-          check(H5Pset_fill_value(creation.get(), type_of(column).get(), &fill));
+          check(H5Pset_fill_value(creation.get(), type.get(), &fill));
         }
       },
       column.prototype);
   const hsize_t empty = 0;
   const hsize_t unlimited = H5S_UNLIMITED;
   const Handle space = own(H5Screate_simple(1, &empty, &unlimited));
-  const Handle dataset = own(H5Dcreate2(group, column.name.c_str(), type_of(column).get(),
-                                        space.get(), H5P_DEFAULT, creation.get(), H5P_DEFAULT));
+  Handle dataset = own(H5Dcreate2(file, path_of(table, column).c_str(), type.get(), space.get(),
+                                  H5P_DEFAULT, creation.get(), H5P_DEFAULT));
   write_attribute(dataset.get(), "description", column.help);
   if (!column.unit.empty()) write_attribute(dataset.get(), "units", column.unit);
   if (column.nullable) {
     const double null = std::holds_alternative<std::vector<double>>(column.prototype) ? NAN : -1;
     write_attribute(dataset.get(), "null_value", H5T_NATIVE_DOUBLE, &null);
   }
+  return {std::move(dataset), std::move(type), column.nullable};
 }
 
 }  // namespace
@@ -244,7 +293,7 @@ struct Hdf5File::Handles {
   std::map<std::string, std::vector<Dataset>> tables;
   std::int64_t format = INT64_MAX;
 
-  const std::vector<Dataset>& columns(const TableSpec& table) {
+  std::vector<Dataset>& columns(const TableSpec& table) {
     if (const auto found = tables.find(table.path); found != tables.end()) return found->second;
     std::vector<Dataset> datasets;
     for (const auto& column : table.columns) {
@@ -252,14 +301,26 @@ struct Hdf5File::Handles {
         datasets.emplace_back();
         continue;
       }
-      const auto path = table.path + "/" + column.name;
-      datasets.push_back(
-          {own(H5Dopen2(file.get(), path.c_str(), H5P_DEFAULT)), type_of(column), column.nullable});
+      datasets.push_back(open_column(file.get(), table, column));
       if (datasets.back().length() != datasets.front().length()) {
         throw RunError("the columns of " + table.path + " differ in length");
       }
     }
     return tables[table.path] = std::move(datasets);
+  }
+
+  /// Rewrites a text column that is narrower than `width`. It grows by at least half each time, so
+  /// that all its rewrites together cost a small multiple of its final size.
+  void widen(const TableSpec& table, std::size_t index, std::size_t width) {
+    Dataset& narrow = columns(table)[index];
+    if (width <= narrow.width()) return;
+    const ColumnSpec& column = table.columns[index];
+    // A dataset that is open outlives its name.
+    check(H5Ldelete(file.get(), path_of(table, column).c_str(), H5P_DEFAULT));
+    Dataset wide =
+        create_column(file.get(), table, column, std::max(width, narrow.width() * 3 / 2));
+    wide.copy<std::string>(narrow, narrow.length());
+    narrow = std::move(wide);
   }
 };
 
@@ -274,28 +335,34 @@ Hdf5File::Hdf5File(const std::string& path, Mode mode) : handles_(std::make_uniq
   if (mode != Mode::read) unsetenv("HDF5_USE_FILE_LOCKING");
   set_up_thread();
   const Handle access = own(H5Pcreate(H5P_FILE_ACCESS));
-  // The default, unless HDF5_DRIVER is set. Its locks and its descriptor are relied on.
+  // This is the default driver, unless HDF5_DRIVER is set. We rely on its locks and descriptor.
   check(H5Pset_fapl_sec2(access.get()));
   check(H5Pset_file_locking(access.get(), mode == Mode::read && can_be_locked(path), true));
-  // The 1.10 format marks a file as open for writing, and readers refuse it after a kill.
-  check(H5Pset_libver_bounds(access.get(), H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
   // A writer only ever returns to a column's last chunk, and with one slot it keeps no other.
   const std::size_t slots = mode == Mode::read ? 31 : 1;
-  check(H5Pset_cache(access.get(), 0, slots, 4 * numbers_per_chunk * sizeof(double), 1.0));
-  if (mode != Mode::read) fix_metadata_cache(access.get());
+  check(H5Pset_cache(access.get(), 0, slots, 4 * chunk_bytes, 1.0));
+  if (mode == Mode::read) {
+    handles_->file = own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get()));
+    return;
+  }
+  fix_metadata_cache(access.get());
+  // The superblock is of the 1.8 format, since that of 1.10 marks a file as open for writing, and
+  // readers refuse it during a run and after a kill. The rest is of the 1.10 format, the first
+  // whose chunk indexes have checksums.
+  check(H5Pset_libver_bounds(access.get(), H5F_LIBVER_V18, H5F_LIBVER_V110));
   handles_->file =
-      own(mode == Mode::create
-              ? H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.get())
-              : H5Fopen(path.c_str(), mode == Mode::read ? H5F_ACC_RDONLY : H5F_ACC_RDWR,
-                        access.get()));
+      own(mode == Mode::create ? H5Fcreate(path.c_str(), H5F_ACC_TRUNC,
+                                           group_properties(H5P_FILE_CREATE).get(), access.get())
+                               : H5Fopen(path.c_str(), H5F_ACC_RDWR, access.get()));
+  check(H5Fset_libver_bounds(handles_->file.get(), H5F_LIBVER_V110, H5F_LIBVER_V110));
 }
 
 Hdf5File::~Hdf5File() = default;
 
-bool Hdf5File::has_zeroed_text() const {
+int Hdf5File::descriptor() const {
   void* descriptor = nullptr;
   check(H5Fget_vfd_handle(handles_->file.get(), H5P_DEFAULT, &descriptor));
-  return has_zeroed_text_heap(*static_cast<int*>(descriptor));
+  return *static_cast<int*>(descriptor);
 }
 
 void Hdf5File::set_attribute(const std::string& name, const std::string& text) {
@@ -307,14 +374,20 @@ void Hdf5File::set_attribute(const std::string& name, std::int64_t number) {
 }
 
 std::optional<std::string> Hdf5File::text_attribute(const std::string& name) const {
-  char* text = nullptr;
-  if (!read_attribute(handles_->file.get(), name, text_type().get(), &text)) return std::nullopt;
-  return take_text(text);
+  const Handle attribute = open_attribute(handles_->file.get(), name, H5T_STRING);
+  if (!attribute) return std::nullopt;
+  const Handle type = own(H5Aget_type(attribute.get()));
+  Strings texts;
+  read_texts(
+      type.get(), 1, [&](void* text) { check(H5Aread(attribute.get(), type.get(), text)); }, texts);
+  return texts.front();
 }
 
 std::optional<std::int64_t> Hdf5File::number_attribute(const std::string& name) const {
+  const Handle attribute = open_attribute(handles_->file.get(), name, H5T_INTEGER);
+  if (!attribute) return std::nullopt;
   std::int64_t number = 0;
-  if (!read_attribute(handles_->file.get(), name, H5T_NATIVE_INT64, &number)) return std::nullopt;
+  check(H5Aread(attribute.get(), H5T_NATIVE_INT64, &number));
   return number;
 }
 
@@ -323,9 +396,10 @@ void Hdf5File::assume_format(std::int64_t version) { handles_->format = version;
 void Hdf5File::create_table(const TableSpec& table) {
   const Handle with_parents = own(H5Pcreate(H5P_LINK_CREATE));
   check(H5Pset_create_intermediate_group(with_parents.get(), 1));
-  const Handle group = own(H5Gcreate2(handles_->file.get(), table.path.c_str(), with_parents.get(),
-                                      H5P_DEFAULT, H5P_DEFAULT));
-  for (const auto& column : table.columns) create_column(group.get(), column);
+  const hid_t file = handles_->file.get();
+  own(H5Gcreate2(file, table.path.c_str(), with_parents.get(),
+                 group_properties(H5P_GROUP_CREATE).get(), H5P_DEFAULT));
+  for (const auto& column : table.columns) create_column(file, table, column, 1);
 }
 
 std::int64_t Hdf5File::rows(const TableSpec& table) {
@@ -334,9 +408,12 @@ std::int64_t Hdf5File::rows(const TableSpec& table) {
 }
 
 void Hdf5File::append(const TableSpec& table, const TableData& data) {
-  auto column = data.begin();
-  for (const Dataset& dataset : handles_->columns(table)) {
-    std::visit([&](const auto& cells) { dataset.append(cells); }, *column++);
+  const auto& datasets = handles_->columns(table);
+  for (std::size_t index = 0; index < datasets.size(); ++index) {
+    if (const auto* texts = std::get_if<Strings>(&data[index]); texts != nullptr && !texts->empty())
+      handles_->widen(table, index,
+                      std::ranges::max_element(*texts, {}, &std::string::size)->size());
+    std::visit([&](const auto& cells) { datasets[index].append(cells); }, data[index]);
   }
 }
 
@@ -344,6 +421,7 @@ void Hdf5File::copy_next(const TableSpec& table, Hdf5File& from, std::int64_t co
   const auto& sources = from.handles_->columns(table);
   const auto& targets = handles_->columns(table);
   for (std::size_t index = 0; index < targets.size(); ++index) {
+    if (holds_text(table.columns[index])) handles_->widen(table, index, sources[index].width());
     std::visit(
         [&]<class Cell>(const std::vector<Cell>& /*prototype*/) {
           targets[index].copy<Cell>(sources[index], count);
@@ -369,7 +447,7 @@ TableData Hdf5File::read(const TableSpec& table, std::int64_t first, std::int64_
       return code < 0 || code >= std::ssize(column.code_names);
     };
     if (codes != nullptr && std::any_of(codes->begin(), codes->end(), is_unknown)) {
-      throw RunError(table.path + "/" + column.name + " holds an unknown value");
+      throw RunError(path_of(table, column) + " holds an unknown value");
     }
   }
   return data;

@@ -8,7 +8,8 @@
 namespace fabricmark {
 
 /// An HDF5 file of append-only tables: a group for each, with a chunked dataset for each column.
-/// Failures are RunErrors that give the cause but not the path.
+/// All data and metadata have checksums, so text has a fixed width, which grows with its column's
+/// longest text. Failures are RunErrors that give the cause but not the path.
 class Hdf5File {
  public:
   enum class Mode { create, append, read };
@@ -16,12 +17,12 @@ class Hdf5File {
   Hdf5File(const std::string& path, Mode mode);
   ~Hdf5File();
 
-  /// Keeps the library from printing its errors. For a thread that uses a file which another
-  /// opened.
+  /// Keeps the library from printing its errors. A thread must call it before it uses a file that
+  /// another opened.
   static void set_up_thread();
 
-  /// Then reading any text may never end.
-  bool has_zeroed_text() const;
+  /// Returns the library's own descriptor of the file.
+  int descriptor() const;
 
   void set_attribute(const std::string& name, const std::string& text);
   void set_attribute(const std::string& name, std::int64_t number);
@@ -38,7 +39,7 @@ class Hdf5File {
   void copy_next(const TableSpec& table, Hdf5File& from, std::int64_t count);
   TableData read(const TableSpec& table, std::int64_t first, std::int64_t count);
 
-  /// Afterwards the bytes on disk are a whole file.
+  /// Makes the bytes on disk a whole file.
   void flush();
 
  private:

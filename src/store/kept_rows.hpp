@@ -10,11 +10,11 @@ namespace fabricmark {
 /// What a resumed run keeps of its file.
 struct KeptRows {
   ResultReader& file;
-  /// The first so many windows.
+  /// The number of windows that are kept, from the first on.
   std::int32_t windows{};
   /// The cases whose verdicts stand.
   std::set<std::int32_t> cases{};
-  /// In place of the findings about the run as a whole.
+  /// These replace the stored findings about the run as a whole.
   std::vector<Finding> findings{};
 };
 

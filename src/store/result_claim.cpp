@@ -39,7 +39,8 @@ void check_result_path(const std::string& path) {
   }
 }
 
-/// Otherwise the earlier result would pass for that of the run which was to replace it.
+/// Refuses to resume a result that a later run with --force was to replace, since it would pass for
+/// that run's.
 void refuse_newer_partial(const std::string& path) {
   const auto partial = partial_path_of(path);
   std::error_code missing;
@@ -51,7 +52,7 @@ void refuse_newer_partial(const std::string& path) {
                   path, partial));
 }
 
-/// What a lock file holds.
+/// Returns what a lock file holds.
 std::string lock_text() {
   utsname names{};
   uname(&names);
@@ -78,7 +79,7 @@ void remove_twins(const fs::path& result, const std::vector<fs::path>& twins) {
   }
 }
 
-/// We hold `own_lock`.
+/// Removes the twins and locks of killed runs in the folder of `own_lock`, which we hold.
 void remove_leftovers(const fs::path& own_lock) {
   const auto folder = own_lock.parent_path();
   std::map<std::string, std::vector<fs::path>> twins;
@@ -119,7 +120,7 @@ ResultClaim::ResultClaim(const std::string& path, Intent intent) : path_(path) {
     }
     if (locks_work_) remove_leftovers(lock_path_);
     if (intent == Intent::create && is_taken(path_)) throw exists_already(path_);
-    if (intent == Intent::resume) refuse_newer_partial(followed(path_));
+    if (intent == Intent::resume) refuse_newer_partial(link_target(path_));
   } catch (...) {
     release();
     throw;
@@ -134,7 +135,7 @@ void ResultClaim::release() {
 }
 
 bool ResultClaim::try_lock(int open_flags) {
-  lock_path_ = hidden_beside(followed(path_), "lock");
+  lock_path_ = hidden_beside(link_target(path_), "lock");
   Descriptor file(
       open(lock_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC | open_flags, 0666));
   // Another user's lock file tells nothing, and a full disk is for the writer to report.
@@ -152,7 +153,7 @@ bool ResultClaim::try_lock(int open_flags) {
 }
 
 void ResultClaim::lock(Intent intent) {
-  if (intent == Intent::take_over) unlink(hidden_beside(followed(path_), "lock").c_str());
+  if (intent == Intent::take_over) unlink(hidden_beside(link_target(path_), "lock").c_str());
   const Nanos deadline = monotonic_now() + wait_for_lock;
   while (!try_lock(0)) {
     if (monotonic_now() > deadline) {

@@ -30,7 +30,7 @@ class ResultClaim {
   const std::string& path() const { return path_; }
 
  private:
-  /// False if another run has the lock.
+  /// Returns false if another run has the lock.
   bool try_lock(int open_flags);
   void lock(Intent intent);
   void find_free_name();

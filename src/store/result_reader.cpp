@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.hpp"
-#include "base/crash_as_error.hpp"
+#include "store/legacy/crash_as_error.hpp"
+#include "store/legacy/text_heaps.hpp"
 
 namespace fabricmark {
 namespace {
@@ -33,9 +34,8 @@ std::unique_ptr<Hdf5File> open_file(const std::string& path) {
 
 }  // namespace
 
-/// HDF5 trusts what it has no checksum for, such as where a text lies and how long it is.
 template <class Call>
-auto ResultReader::ask_library(Call&& call) const {
+auto ResultReader::call_hdf5(Call&& call) const {
   const CrashAsError guard(damaged("the HDF5 library crashed on it"));
   try {
     return call();
@@ -45,38 +45,36 @@ auto ResultReader::ask_library(Call&& call) const {
 }
 
 ResultReader::ResultReader(std::string path) : path_(std::move(path)) {
-  file_ = ask_library([&] { return open_file(path_); });
-  if (ask_library([&] { return file_->has_zeroed_text(); })) {
+  file_ = call_hdf5([&] { return open_file(path_); });
+  header_.format = call_hdf5([&] { return read_format(); });
+  file_->assume_format(header_.format);
+  header_.info = read_info();
+  RunHeader::for_each_table(
+      header_, [&]<class Record>(std::vector<Record>& rows) { rows = read<Record>(); });
+}
+
+std::int64_t ResultReader::read_format() const {
+  const auto version = file_->number_attribute("format_version");
+  if (version && legacy::is_old(*version) && legacy::has_zeroed_text_heap(file_->descriptor()))
     throw damaged("zeros stand in place of some text");
-  }
-  const auto text_attribute = [&](const std::string& name) {
-    return ask_library([&] { return file_->text_attribute(name); });
-  };
-  const auto version = ask_library([&] { return file_->number_attribute("format_version"); });
-  if (text_attribute("format") != format_name || !version) {
+  if (!version || file_->text_attribute("format") != format_name) {
     throw InputError(
         path_ +
         ": an HDF5 file, but not a fabricmark result; give a file that fabricmark run wrote");
   }
-  header_.format = *version;
-  if (header_.format > format_version) {
+  if (*version > format_version) {
     throw InputError(fmt::format(
         "{}: has format version {}, and this fabricmark reads up to {}; upgrade fabricmark", path_,
-        header_.format, format_version));
+        *version, format_version));
   }
-  file_->assume_format(header_.format);
-  for_each_column<RunInfo>([&](const auto& each) {
-    header_.info.*each.member = text_attribute(each.name).value_or("");
-  });
-  header_.endpoints = read<Endpoint>();
-  header_.notes = read<Note>();
-  header_.launches = read<LaunchRecord>();
-  header_.cases = read<CaseRecord>();
-  header_.workloads = read<WorkloadRecord>();
-  header_.environment = read<EnvironmentRecord>();
-  header_.counter_names = read<CounterName>();
-  header_.checks = read<CheckRecord>();
-  header_.cables = read<CableRecord>();
+  return *version;
+}
+
+RunInfo ResultReader::read_info() {
+  if (legacy::is_old(header_.format)) return call_hdf5([&] { return legacy::info_of(*file_); });
+  const auto rows = read<RunInfo>();
+  if (rows.empty()) throw damaged("its table info is empty");
+  return rows.front();
 }
 
 InputError ResultReader::damaged(const std::string& cause) const {
@@ -86,11 +84,11 @@ InputError ResultReader::damaged(const std::string& cause) const {
 
 TableData ResultReader::read(const TableSpec& table, std::int64_t first, std::int64_t most) {
   const auto count = std::min(most, rows(table) - first);
-  return ask_library([&] { return file_->read(table, first, count); });
+  return call_hdf5([&] { return file_->read(table, first, count); });
 }
 
 std::int64_t ResultReader::rows(const TableSpec& table) {
-  return ask_library([&] { return file_->rows(table); });
+  return call_hdf5([&] { return file_->rows(table); });
 }
 
 }  // namespace fabricmark

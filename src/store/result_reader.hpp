@@ -3,11 +3,12 @@
 #include "base/error.hpp"
 #include "store/format.hpp"
 #include "store/hdf5_file.hpp"
+#include "store/legacy/old_formats.hpp"
 
 namespace fabricmark {
 
-/// Reads a result file, finished or not. Every failure is an InputError that names the file.
-/// If damage crashes HDF5, the process ends with that error.
+/// Reads a result file of any format, finished or not. Every failure is an InputError that names
+/// the file. If damage crashes HDF5, the process ends with that error.
 class ResultReader {
  public:
   explicit ResultReader(std::string path);
@@ -17,7 +18,9 @@ class ResultReader {
   template <Tabular Record>
   std::vector<Record> read(std::int64_t first = 0, std::int64_t most = INT64_MAX) {
     try {
-      return from_columns<Record>(read(table_spec<Record>(), first, most));
+      auto rows = from_columns<Record>(read(table_spec<Record>(), first, most));
+      if constexpr (requires { legacy::upgrade(*this, rows); }) legacy::upgrade(*this, rows);
+      return rows;
     } catch (const std::out_of_range& error) {
       throw damaged(error.what());
     }
@@ -30,7 +33,9 @@ class ResultReader {
 
  private:
   template <class Call>
-  auto ask_library(Call&& call) const;
+  auto call_hdf5(Call&& call) const;
+  std::int64_t read_format() const;
+  RunInfo read_info();
 
   std::string path_;
   std::unique_ptr<Hdf5File> file_;

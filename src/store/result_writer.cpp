@@ -24,9 +24,9 @@ std::string random_tag() { return fmt::format("{:08x}", std::random_device()());
 
 ResultWriter::ResultWriter(const std::string& path, bool overwrite, const RunHeader& header,
                            std::function<void()> keep_alive, const KeptRows* kept)
-    : path_(followed(path)),
+    : path_(link_target(path)),
       folder_(fs::absolute(path_).parent_path()),
-      // Unique, so that two runs that were given one path cannot write into one file.
+      // The name is unique, so that two runs that were given one path cannot write into one file.
       twin_path_(hidden_beside(path_, "twin-" + random_tag())),
       waiter_(path_, std::move(keep_alive)) {
   const ScopeExit tidy([this] { unlink(twin_path_.c_str()); });
@@ -79,15 +79,11 @@ void ResultWriter::write_header(const RunHeader& header) {
   for_each_column<RunInfo>(
       [&](const auto& each) { twin_->set_attribute(each.name, header.info.*each.member); });
   for (const auto* table : all_tables()) twin_->create_table(*table);
-  twin_->append(table_spec<Endpoint>(), to_columns(header.endpoints));
-  twin_->append(table_spec<Note>(), to_columns(header.notes));
-  twin_->append(table_spec<LaunchRecord>(), to_columns(header.launches));
-  twin_->append(table_spec<CaseRecord>(), to_columns(header.cases));
-  twin_->append(table_spec<WorkloadRecord>(), to_columns(header.workloads));
-  twin_->append(table_spec<EnvironmentRecord>(), to_columns(header.environment));
-  twin_->append(table_spec<CounterName>(), to_columns(header.counter_names));
-  twin_->append(table_spec<CheckRecord>(), to_columns(header.checks));
-  twin_->append(table_spec<CableRecord>(), to_columns(header.cables));
+  const auto write_table = [&]<class Record>(const std::vector<Record>& rows) {
+    twin_->append(table_spec<Record>(), to_columns(rows));
+  };
+  write_table(std::vector{header.info});
+  RunHeader::for_each_table(header, write_table);
 }
 
 void ResultWriter::publish_first(bool overwrite) {
@@ -102,14 +98,14 @@ void ResultWriter::publish_first(bool overwrite) {
   visible_ = std::move(twin_);
 }
 
-/// Call it just before the twin becomes visible.
+/// Keeps a descriptor of the twin, which is about to become visible.
 void ResultWriter::hold_visible() {
   visible_inode_.reset(open(twin_path_.c_str(), O_RDONLY | O_CLOEXEC));
   check_call(visible_inode_ ? 0 : -1);
 }
 
-/// Whether our file is still at its path. If another is there, both must survive.
-bool ResultWriter::claim_path() {
+/// Returns whether our file is still at its path. If another is there, both must survive.
+bool ResultWriter::keep_or_change_path() {
   if (is_at(visible_inode_, path_)) return true;
   // The working folder may have been deleted too.
   if (!is_at(Descriptor(open(folder_.c_str(), O_PATH | O_CLOEXEC)),
@@ -166,7 +162,7 @@ void ResultWriter::append(const TableSpec& table, const TableData& data) {
   });
 }
 
-/// Also gives it any mode that the visible file has been given since.
+/// Syncs the twin, and gives it any mode that the visible file has been given since.
 void ResultWriter::sync_twin() {
   if (twin_) twin_->flush();
   const Descriptor file(open(twin_path_.c_str(), O_RDWR | O_CLOEXEC));
@@ -195,7 +191,7 @@ void ResultWriter::swap_in_twin() {
   // Link and rename work on NFS and Lustre, where an exchanging rename does not. Without hard
   // links, the next twin is a copy.
   const auto spare = twin_path_ + "-old";
-  const bool kept = claim_path() && link(path_.c_str(), spare.c_str()) == 0;
+  const bool kept = keep_or_change_path() && link(path_.c_str(), spare.c_str()) == 0;
   const ScopeExit tidy([&] { unlink(spare.c_str()); });
   hold_visible();
   check_call(rename(twin_path_.c_str(), path_.c_str()));
@@ -213,7 +209,7 @@ void ResultWriter::finish() {
     twin_.reset();
     sync_twin();
     twin_lock_.reset();
-    claim_path();
+    keep_or_change_path();
     check_call(rename(twin_path_.c_str(), path_.c_str()));
     visible_.reset();
     sync_folder(folder_);

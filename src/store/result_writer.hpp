@@ -30,18 +30,20 @@ class ResultWriter {
     if (!rows.empty()) append(table_spec<Record>(), to_columns(rows));
   }
 
-  /// Where the file is now. It may change at any commit.
+  /// Returns where the file is now, which may change at any commit.
   const std::string& path() const { return path_; }
-  /// The result that is still to be replaced; empty if there is none.
+  /// Returns the path of the result that is still to be replaced, or "" if there is none.
   const std::string& earlier_path() const { return earlier_path_; }
 
+  /// Makes the appended rows durable and visible.
   void commit();
-  /// The last commit.
+  /// Commits for the last time, and closes the file.
   void finish();
 
   /// Moves what is committed to the place of the earlier result, if there is one.
   void replace_earlier();
-  /// The same, but the earlier result gets another name, which this returns unless it is gone.
+  /// Does the same, but gives the earlier result another name, which it returns unless that is
+  /// gone.
   std::string move_earlier_aside();
 
  private:
@@ -57,18 +59,18 @@ class ResultWriter {
   void sync_twin();
   void restore_twin();
   void swap_in_twin();
-  bool claim_path();
+  bool keep_or_change_path();
   void hold_visible();
 
   std::string path_;
   std::string earlier_path_;
-  /// In full, since the working folder may be deleted.
+  /// This path is absolute, since the working folder may be deleted.
   std::filesystem::path folder_;
   std::string twin_path_;
   DiskWaiter waiter_;
   std::unique_ptr<Hdf5File> visible_;
   std::unique_ptr<Hdf5File> twin_;
-  /// Held while the twin has all that is visible and may be written.
+  /// This lock is held while the twin has all that is visible and may be written.
   Descriptor twin_lock_;
   /// The visible file, wherever it has been moved. At first it is the one that will be replaced.
   Descriptor visible_inode_;

@@ -1,6 +1,5 @@
+// Turns records into the columns that the file stores, and back.
 #pragma once
-
-// Records as columns, and back.
 
 #include <cmath>
 #include <span>
@@ -8,11 +7,11 @@
 #include <variant>
 #include <vector>
 
-#include "base/columns.hpp"
+#include "model/tables.hpp"
 
 namespace fabricmark {
 
-/// Enums and booleans are 8-bit codes.
+/// The cells of one column. Enums and booleans are 8-bit codes.
 using ColumnData = std::variant<std::vector<std::int8_t>, std::vector<std::int32_t>,
                                 std::vector<std::int64_t>, std::vector<double>, Strings>;
 using TableData = std::vector<ColumnData>;
@@ -21,13 +20,13 @@ struct ColumnSpec {
   std::string name;
   std::string unit;
   std::string help;
-  /// Empty, and of the column's type.
+  /// An empty column of the right type.
   ColumnData prototype;
   Strings code_names;
-  /// Null is NaN or -1.
+  /// Whether NaN or -1 stands for null.
   bool nullable{};
   int first_format = 1;
-  /// One cell: what a file from before that format reads as.
+  /// The one cell that every row reads as in a file from before that format.
   ColumnData absent{};
 };
 
@@ -90,6 +89,7 @@ Strings code_names() {
 
 template <Tabular Record>
 const TableSpec& table_spec() {
+  static_assert(Tables::contains<Record>, "list the record in model/tables.hpp");
   static const TableSpec spec = [] {
     TableSpec made{Record::table, {}};
     if constexpr (requires { Record::since; }) made.first_format = Record::since;

@@ -27,11 +27,28 @@ def device_of(rank: int) -> str:
     return f"mlx5_{rank % RAILS}"
 
 
+def write_texts(file: Any, path: str, texts: Any) -> None:
+    """Replaces a text column, since h5py would cut texts to the width that it has."""
+    cells = np.char.encode(np.array(texts, str), "utf-8")
+    del file[path]
+    dtype = h5py.string_dtype("utf-8", cells.dtype.itemsize)
+    file.create_dataset(path, data=cells.astype(dtype), maxshape=(None,), compression=1)
+
+
+def change_text(file: Any, path: str, row: int, text: str) -> None:
+    texts = list(file[path].asstr()[:])
+    texts[row] = text
+    write_texts(file, path, texts)
+
+
 def append(file: Any, table: str, rows: int, **columns: Any) -> None:
     """A value stands for a whole column. Columns that are not given are null, or else zero."""
-    for name, dataset in file[table].items():
-        fallback = "" if dataset.dtype.kind == "O" else dataset.attrs.get("null_value", 0)
-        cells = columns.pop(name, fallback)
+    for name, dataset in list(file[table].items()):
+        if h5py.check_string_dtype(dataset.dtype):
+            texts = np.broadcast_to(columns.pop(name, ""), (rows,))
+            write_texts(file, dataset.name, [*dataset.asstr()[:], *texts])
+            continue
+        cells = columns.pop(name, dataset.attrs.get("null_value", 0))
         if isinstance(cells, str) and (codes := h5py.check_enum_dtype(dataset.dtype)):
             cells = codes[cells]
         first = len(dataset)

@@ -1,5 +1,6 @@
 """Runs fabricmark on this machine and in the labs, and reads what it wrote."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -80,9 +81,14 @@ def fabricmark(*arguments):
     )
 
 
+def write_format_3(path):
+    path.write_bytes(gzip.decompress((ROOT / "tests/data/format-3.h5.gz").read_bytes()))
+    return path
+
+
 def zero_some_text(path):
-    """As a failed copy can. The library itself loops for ever on such a file."""
-    whole = bytearray(path.read_bytes())
+    """Writes a format 3 file as a failed copy can leave it. HDF5 itself loops for ever on it."""
+    whole = bytearray(write_format_3(path).read_bytes())
     heap = whole.index(b"GCOL")
     whole[heap + 16 : heap + 528] = bytes(512)
     path.write_bytes(whole)

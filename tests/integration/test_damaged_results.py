@@ -1,23 +1,34 @@
-"""The Python package's command, on files with one flipped bit."""
+"""Both readers, on files with one flipped bit."""
 
 import os
 import subprocess
 import sys
 
 import pytest
-from harness import ROOT
+from damage import ACCEPTED, flip, try_flips
+from harness import ROOT, write_format_3
 from reports import report
 
 
-def flip(whole, at, bit):
-    return whole[:at] + bytes([whole[at] ^ 1 << bit]) + whole[at + 1 :]
+def test_a_flipped_bit_changes_nothing_or_gives_one_error(small_run, tmp_path):
+    counts = try_flips(small_run, tmp_path, range(30))
+    assert {outcome for _, outcome in counts} <= ACCEPTED, counts
+    # The package reads every table, so the flips fell on bytes that are in use.
+    assert counts["python", "refused"] >= 27 and counts["show", "refused"] > 0
+
+
+def test_no_structure_without_a_checksum_is_written(small_run):
+    whole = small_run.read_bytes()
+    # The heaps of text and of names, and the B-trees of the first format.
+    for signature in (b"GCOL\1", b"HEAP\0", b"TREE\0", b"TREE\1"):
+        assert signature not in whole
 
 
 @pytest.mark.parametrize("name", [b"window", b"start_seconds", b"phase"])
-def test_a_flipped_name_never_passes_for_a_regression(small_run, tmp_path, name):
-    whole = small_run.read_bytes()
-    path = tmp_path / "flipped.h5"
-    path.write_bytes(whole.replace(name + b"\0", flip(name, len(name) - 1, 0) + b"\0"))
+def test_a_flipped_name_of_format_3_never_passes_for_a_regression(tmp_path, name):
+    path = write_format_3(tmp_path / "flipped.h5")
+    flipped = flip(name, len(name) - 1, 0)
+    path.write_bytes(path.read_bytes().replace(name + b"\0", flipped + b"\0"))
     (line,) = report(path).expect(2).err.splitlines()
     assert line.startswith(f"fabricmark-report: error: {path}: is damaged")
 

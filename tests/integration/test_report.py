@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from gpu_lab import exported, gpu_variables, strict_variables, written
 from harness import LAB, ROOT, mpirun, shape, shell, table, wait_for
-from large_run import append, device_of, host_of, make_large
+from large_run import append, change_text, device_of, host_of, make_large
 from reports import each_fixture, expect_the_programs_figures, unpack
 
 HOSTS = "-H node1,node2,node3,node4 --map-by node"
@@ -222,7 +222,7 @@ def test_counters_and_differences_are_drawn(small_run, tmp_path, browser):
         moved = {"name": "np_cnp_sent", "rank": [3, 4, 4], "change": [5, 7, 100]}
         append(file, "counter_samples", 3, **moved, start_seconds=[2, 2.01, 6], seconds=1)
         append(file, "counters", 1, name="np_cnp_sent", rank=4, meaning="cnp_sent", change=107)
-        file["environment/value"][9] = "older"
+        change_text(file, "environment/value", 9, "older")
     page = browser.open(path)
     dots = page.traces("time")["np_cnp_sent"]
     assert (dots["x"], dots["y"]) == ([2.5, 6.5], [12, 100])
@@ -295,7 +295,7 @@ def test_the_basis_and_each_links_standing_are_shown(to_fill, browser):
         "fine": [(True, "good"), (True, "untested")],
     }
     with h5py.File(to_fill, "r+") as file:
-        file["verdicts/run/basis"][-1] = "rc, against 2 other hosts"
+        change_text(file, "verdicts/run/basis", -1, "rc, against 2 other hosts")
         for port, cases in said.items():
             for case, (crossed, standing) in enumerate(cases):
                 row = {"switch": "leaf1", "port": port, "peer_switch": "spine1", "case": case}

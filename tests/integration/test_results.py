@@ -12,7 +12,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from harness import BRIEF, PATTERNS, ROOT, ends, fabricmark, mpirun, shell, zero_some_text
+from harness import BRIEF, PATTERNS, ROOT, ends, fabricmark, mpirun, shell, write_format_3, zero_some_text
 from verdicts import assert_case_passed
 
 SCENARIO = """{
@@ -76,12 +76,12 @@ def test_series_per_flow_stop_at_their_budget(here):
 @pytest.mark.quick
 def test_the_file_describes_itself(mixed):
     with h5py.File(mixed.file, "r") as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == ("fabricmark", 4)
-        assert file.attrs["scenario"] == SCENARIO
-        assert "run -o run.h5 s.json" in file.attrs["command_line"]
-        assert "commit" in file.attrs["build"]
+        assert (file.attrs["format"], file.attrs["format_version"]) == (b"fabricmark", 4)
+        assert file.attrs["scenario"].decode() == file["info/scenario"].asstr()[0] == SCENARIO
+        assert b"run -o run.h5 s.json" in file.attrs["command_line"]
+        assert b"commit" in file.attrs["build"]
         assert json.loads(file.attrs["settings"])["labels"] == {"rack": "12"}
-        assert file["flows/gbps"].attrs["units"] == "Gb/s"
+        assert file["flows/gbps"].attrs["units"] == b"Gb/s"
         assert file["samples/bytes"].compression == "gzip"
     assert sorted(path.name for path in mixed.folder.iterdir()) == ["run.h5", "s.json"]
 
@@ -106,6 +106,15 @@ def test_csv_has_the_figures_of_json(mixed):
         flow["bytes"] for flow in flows
     ]
     assert len(rows(mixed.file, "--csv", "samples")) == len(mixed.table("samples"))
+
+
+def test_show_prints_every_table_under_a_name_of_its_own(mixed):
+    tables = {"hosts": "verdicts/hosts", "window_verdicts": "verdicts/windows"}
+    tables |= {"windows": "windows", "case_verdicts": "verdicts/cases", "timing": "timing"}
+    with h5py.File(mixed.file) as file:
+        for name, path in tables.items():
+            names, *rows = csv.reader(io.StringIO(fabricmark("show", mixed.file, "--csv", name).stdout))
+            assert set(names) == set(file[path]) and len(rows) == len(file[path][names[0]])
 
 
 def test_run_prints_the_json_of_show(here):
@@ -133,7 +142,7 @@ def test_the_manuals_python_reads_a_run(mixed):
 
 def point_a_text_astray(path):
     """A cell is a length, a heap's address and an index into it, which HDF5 1.10 does not check."""
-    with h5py.File(path, "r") as file:
+    with h5py.File(write_format_3(path), "r") as file:
         cell = file["endpoints/host"].id.get_chunk_info(0).byte_offset
     with path.open("r+b") as file:
         file.seek(cell + 12)
@@ -145,7 +154,7 @@ def test_show_refuses_what_it_cannot_read(mixed, tmp_path):
     (tmp_path / "cut.h5").write_bytes(whole[: len(whole) // 2])
     (tmp_path / "text.h5").write_text("hello")
     h5py.File(tmp_path / "foreign.h5", "w").close()
-    for name in ("newer", "damaged", "zeroed", "astray"):
+    for name in ("newer", "damaged"):
         shutil.copy(mixed.file, tmp_path / f"{name}.h5")
     zero_some_text(tmp_path / "zeroed.h5")
     point_a_text_astray(tmp_path / "astray.h5")

@@ -250,7 +250,7 @@ def test_a_job_that_is_cancelled_and_then_requeued_gives_each_case_once(cluster)
     assert_each_case_once(outcome.file)
     assert [each["job_id"] for each in outcome.table("launches")] == ["1", "2", "2"]
     with h5py.File(outcome.file) as file:
-        assert (file.attrs["job_id"], file.attrs["node_list"]) == ("1", "node[1-3]")
+        assert (file.attrs["job_id"], file.attrs["node_list"]) == (b"1", b"node[1-3]")
 
 
 def test_a_soak_job_requeues_itself_at_the_warning_and_goes_on_with_fewer_nodes(cluster):

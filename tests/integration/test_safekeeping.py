@@ -1,6 +1,5 @@
 """Nothing leaks from a run on loopback, nothing is lost, and text stays text."""
 
-import gzip
 import json
 import os
 import re
@@ -10,7 +9,7 @@ import sys
 from xml.etree import ElementTree
 
 import h5py
-from harness import BRIEF, PROGRAM, ROOT, fabricmark, mpirun, preload, shell, table, wait_for
+from harness import BRIEF, PROGRAM, ROOT, fabricmark, mpirun, preload, shell, table, wait_for, write_format_3
 from jobs import MANY_WINDOWS
 
 SECRET = "s3same"
@@ -21,11 +20,6 @@ REPORT = f"PYTHONPATH={ROOT / 'analysis'} {sys.executable} -m fabricmark"
 def assert_plain(text):
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\uffff]", text)
     assert not re.search(r"^PASS\\", text, re.MULTILINE)
-
-
-def unpack(version, path):
-    path.write_bytes(gzip.decompress((ROOT / f"tests/data/format-{version}.h5.gz").read_bytes()))
-    return path
 
 
 def test_no_secret_is_stored_or_printed_and_the_run_can_be_resumed(here, tmp_path):
@@ -39,12 +33,18 @@ def test_no_secret_is_stored_or_printed_and_the_run_can_be_resumed(here, tmp_pat
     outcome.expect()
     assert SECRET not in outcome.out + outcome.err + (tmp_path / "run.html").read_text()
     assert SECRET.encode() not in outcome.file.read_bytes()
+
+    def holds_secret(name, column):
+        return name if isinstance(column, h5py.Dataset) and SECRET.encode() in column[:].tobytes() else None
+
+    with h5py.File(outcome.file) as file:
+        assert file.visititems(holds_secret) is None
     stored = json.loads(outcome.json()["scenario"].partition("\n")[2])
     assert stored["env"] == {"HF_TOKEN": "***", "NCCL_DEBUG": "WARN"}
 
 
 def test_an_earlier_result_stays_until_a_window_has_carried_data(here, background, tmp_path):
-    earlier = unpack(3, tmp_path / "run.h5").read_bytes()
+    earlier = write_format_3(tmp_path / "run.h5").read_bytes()
     (tmp_path / "run.h5").chmod(0o600)
     job = background(mpirun(2, "--force --duration 10min"))
     wait_for(lambda: "left" in (tmp_path / "err").read_text(), "the window")
@@ -59,7 +59,7 @@ def test_an_earlier_result_stays_until_a_window_has_carried_data(here, backgroun
 
 
 def test_a_verdict_without_data_takes_the_name_and_keeps_the_earlier_result(here, tmp_path):
-    earlier = unpack(3, tmp_path / "run.h5").read_bytes()
+    earlier = write_format_3(tmp_path / "run.h5").read_bytes()
     skipped = here(mpirun(2, "--force --transport rc --devices lo,lo --optional"))
     (kept,) = tmp_path.glob("run.*.h5")
     assert kept.read_bytes() == earlier and f"is kept in {kept.name}" in skipped.err
@@ -128,7 +128,7 @@ def test_any_text_of_a_file_stays_text(tmp_path):
         if is_text and len(column) > 0 and not name.endswith(parsed):
             column[:] = [text + FORGERY for text in column.asstr()[:]]
 
-    with h5py.File(unpack(3, tmp_path / "run.h5"), "r+") as file:
+    with h5py.File(write_format_3(tmp_path / "run.h5"), "r+") as file:
         file.visititems(forge)
     for form in ("", "--json", "--drain", "--good-hosts", "--bad-hosts"):
         assert_plain(shell(tmp_path, f"{PROGRAM} show run.h5 {form}").expect().out)

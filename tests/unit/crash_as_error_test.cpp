@@ -1,4 +1,4 @@
-#include "base/crash_as_error.hpp"
+#include "store/legacy/crash_as_error.hpp"
 
 #include <gtest/gtest.h>
 

@@ -100,6 +100,32 @@ TEST(ResultFile, KeepsTheModeThatItHadOrIsGiven) {
   EXPECT_EQ(mode_of(path), 0640);
 }
 
+TEST(ResultFile, KeepsTextsOfAnyLengthInAnyOrder) {
+  const TemporaryFolder folder;
+  RunHeader header;
+  header.info.scenario = std::string(100'000, 's');
+  ResultWriter writer(folder / "run.h5", false, header, [] {});
+  // Each batch meets a column that is too narrow, in the file or in its twin.
+  const std::vector<Strings> batches{{"", ""},
+                                     {"a"},
+                                     Strings(9000, "Zürich"),
+                                     {std::string("a\0b and more", 12), ""},
+                                     {"short"},
+                                     {std::string(300, 'x'), "é"},
+                                     {"last"}};
+  Strings written;
+  for (const Strings& batch : batches) {
+    std::vector<Note> notes;
+    for (const auto& text : batch) notes.push_back({written.emplace_back(text)});
+    writer.append(notes);
+    writer.commit();
+  }
+  writer.finish();
+  const ResultReader file(folder / "run.h5");
+  EXPECT_TRUE(std::ranges::equal(file.header().notes, written, {}, &Note::text));
+  EXPECT_EQ(file.header().info.scenario, header.info.scenario);
+}
+
 TEST(ResultFile, OutlivesItsFolder) {
   const TemporaryFolder folder;
   const auto path = folder / "results/run.h5";

@@ -1,4 +1,4 @@
-"""Finds the damage that makes HDF5 loop for ever, as src/store/text_heaps.cpp does."""
+"""Finds the damage that makes HDF5 loop for ever, as src/store/legacy/text_heaps.cpp does."""
 
 import re
 import struct
@@ -6,11 +6,11 @@ from typing import BinaryIO
 
 # The "global heap" of the HDF5 file format.
 SIGNATURE = b"GCOL\1\0\0\0"
-# Of a heap and of each entry: an entry's number, and a size.
+# A heap and each of its entries begin with a head: an entry's number, and a size.
 HEAD = struct.Struct("<H6xQ")
 
 BLOCK_BYTES = 4 << 20
-# So that a huge file still opens at once.
+# The search is bounded, so that a huge file still opens at once.
 SEARCHED_BYTES = 64 * BLOCK_BYTES
 
 

@@ -1,7 +1,7 @@
 """Turns whatever a damaged file does to its reader into one error.
 
-Only the numbers in a file have checksums. Damage to a name or a text shows where that is used,
-as any exception, and damage to the file's structure can crash HDF5.
+Before format 4, only the numbers have checksums. Damage to a name or a text shows where that is
+used, as any exception, and damage to the file's structure can crash HDF5.
 """
 
 import multiprocessing

@@ -1,5 +1,6 @@
-#include "store/text_heaps.hpp"
+#include "store/legacy/text_heaps.hpp"
 
+#include <hdf5.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,17 +10,18 @@
 #include <string_view>
 
 #include "base/arithmetic.hpp"
+#include "base/owned.hpp"
 
-namespace fabricmark {
+namespace fabricmark::legacy {
 namespace {
 
 // The "global heap" of the HDF5 file format.
 constexpr std::string_view signature{"GCOL\1\0\0\0", 8};
-/// Of a heap and of each entry; its second half is a size.
+/// A heap and each of its entries begin with a head, whose second half is a size.
 constexpr std::int64_t head_bytes = 16;
 
 constexpr std::int64_t block_bytes = 4 << 20;
-/// So that a huge file still opens at once.
+/// The search is bounded, so that a huge file still opens at once.
 constexpr std::int64_t searched_bytes = 64 * block_bytes;
 
 std::string read_at(int file, std::int64_t offset, std::int64_t count) {
@@ -50,6 +52,15 @@ bool is_zeroed(int file, std::int64_t offset) {
 
 }  // namespace
 
+void read_heap_texts(std::size_t count, const std::function<void(void*)>& read, Strings& texts) {
+  std::vector<char*> pointers(count);
+  read(pointers.data());
+  for (char* pointer : pointers) {
+    const Owned<char, H5free_memory> text(pointer);
+    texts.emplace_back(text ? pointer : "");
+  }
+}
+
 bool has_zeroed_text_heap(int file) {
   for (std::int64_t first = 0; first < searched_bytes; first += block_bytes) {
     const auto block = read_at(file, first, block_bytes + std::ssize(signature) - 1);
@@ -62,4 +73,4 @@ bool has_zeroed_text_heap(int file) {
   return false;
 }
 
-}  // namespace fabricmark
+}  // namespace fabricmark::legacy

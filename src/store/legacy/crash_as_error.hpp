@@ -8,8 +8,8 @@
 
 namespace fabricmark {
 
-/// While it lives, a crash of the thread that made it prints `error` and exits with its status.
-/// It is for calls into a library that trusts its input. Only one may live at a time.
+/// Turns a crash of the thread that made it into `error` and its exit status. HDF5 trusts what has
+/// no checksum, which before format 4 is all but the numbers. Only one may live at a time.
 class CrashAsError {
  public:
   explicit CrashAsError(const Error& error);

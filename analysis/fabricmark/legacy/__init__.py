@@ -1,0 +1,1 @@
+"""All that only formats 1 to 3 need."""

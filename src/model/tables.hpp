@@ -1,0 +1,31 @@
+// The one list of the result file's tables. The file, its reference page, replay and `show --csv`
+// all follow it, and a record that it lacks can be neither written nor read.
+#pragma once
+
+#include "model/run_record.hpp"
+
+namespace fabricmark {
+
+template <Tabular... Records>
+struct TableList {
+  template <class Record>
+  static constexpr bool contains = (std::is_same_v<Record, Records> || ...);
+
+  /// Calls `visit(std::type_identity<Record>())` for each table in turn.
+  static void for_each(auto&& visit) { (visit(std::type_identity<Records>()), ...); }
+};
+
+/// A window's rows are replayed in this order, so `flows` precedes what adds to a flow. Of two
+/// tables whose paths end alike, the first gets the short name in `show --csv`.
+using Tables =
+    TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, WorkloadRecord, WindowRecord,
+              TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord, CableRecord, Sample,
+              OperationRecord, LatencyRecord, HistogramRecord, LatencySample, WaitRecord,
+              CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord,
+              EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
+              CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
+              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
+              CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord,
+              HostVerdict, RunVerdict>;
+
+}  // namespace fabricmark
