@@ -68,7 +68,7 @@ class Diagnoser {
              each.part.kind != PartKind::cluster;
     });
     std::ranges::stable_sort(made_.diagnoses, std::greater(), [](const Diagnosis& each) {
-      return std::pair(each.severity, each.proof != Proof::none);
+      return std::pair(each.severity == Verdict::fail, each.proof != Proof::none);
     });
 
     for (Rank rank = 0; rank < fabric_.size(); ++rank) {
@@ -88,7 +88,7 @@ class Diagnoser {
     for (const Reading& each : evidence_.readings().all) {
       const Observation& seen = *each.seen;
       const std::pair ends(seen.path.from, seen.path.to);
-      if (!seen.retest && each.may_have_collided && !each.is_broken())
+      if (!seen.retest && each.may_have_collided && !is_broken(each.symptom))
         made_.fates.emplace(ends, PairFate::collided);
       if (!seen.retest || seen.traffic != RetestTraffic::same || std::isnan(seen.figure)) continue;
       double& best = made_.retested.try_emplace(ends, seen.figure).first->second;
@@ -143,7 +143,7 @@ class Diagnoser {
     if (suspect.symptom != FindingKind::unreachable) return suspect.symptom;
     if (came_back) return FindingKind::intermittent;
     const bool tiny_passes = any([](const PathHistory* each) {
-      return !each->variants.empty() && !each->variants.back()->is_broken();
+      return !each->variants.empty() && !is_broken(each->variants.back()->symptom);
     });
     return proof.reproduces && tiny_passes ? FindingKind::small_mtu : FindingKind::unreachable;
   }
@@ -205,7 +205,7 @@ class Diagnoser {
     const bool is_grave =
         found.kind != FindingKind::slow || share < parameters_.fails_below ||
         (usual > parameters_.failing_floor && share * usual < parameters_.failing_floor);
-    if (suspect.symptom > FindingKind::intermittent || ((proof.reproduces || is_known) && is_grave))
+    if (is_broken(suspect.symptom) || ((proof.reproduces || is_known) && is_grave))
       found.severity = Verdict::fail;
 
     for (const PathHistory* each : suspect.paths)
@@ -216,7 +216,7 @@ class Diagnoser {
 
   /// Where no retests run, only what is far behind its like is a finding. The rest is not cleared.
   bool is_worth_saying(const Suspect& suspect, const Diagnosis& found, double share) {
-    if (found.doubt != Doubt::not_retested || suspect.symptom > FindingKind::lossy) return true;
+    if (found.doubt != Doubt::not_retested || is_broken_or_stalled(suspect.symptom)) return true;
     if (suspect.is_hinted && parameters_.totals.empty() &&
         (found.kind == FindingKind::lossy || share > threshold::far_behind))
       may_collide_.insert(suspect.part);
@@ -283,7 +283,7 @@ class Diagnoser {
     for (const Reading& each : evidence_.readings().all) {
       const auto sides = sides_of(each.seen->path);
       const auto fate = made_.fates.find({each.seen->path.from, each.seen->path.to});
-      if (each.seen->retest || each.symptom > FindingKind::slow ||
+      if (each.seen->retest || is_graver(each.symptom, FindingKind::slow) ||
           (fate != made_.fates.end() && fate->second != PairFate::collided))
         continue;
       for (std::size_t end = 0; end < sides.size(); ++end) {
@@ -325,7 +325,7 @@ class Diagnoser {
     Diagnosis whole{.kind = kind, .doubt = Doubt::not_retested};
     for (const Diagnosis& each : all) {
       if (!is_chosen(each)) continue;
-      whole.severity = std::max(whole.severity, each.severity);
+      worsen(whole.severity, each.severity);
       std::ranges::copy(each.observations, std::back_inserter(whole.observations));
     }
     std::erase_if(all, is_chosen);

@@ -147,7 +147,7 @@ class Inference {
       if (history.symptom != FindingKind::none) found_[entry->second].paths.push_back(&history);
       return true;
     }
-    return history.symptom < FindingKind::corrupting &&
+    return !is_broken(history.symptom) &&
            std::ranges::any_of(parts_on(fabric_, evidence_.reversed(history.path)),
                                [&](const Part& part) {
                                  const auto entry = absorbing_.find(part);
@@ -168,7 +168,7 @@ class Inference {
     }
     if (candidates_.empty()) return;
     for (const PathHistory& each : evidence_.paths()) {
-      if (each.symptom >= symptom || is_bad(each)) continue;
+      if (!is_graver(symptom, each.symptom) || is_bad(each)) continue;
       for (const Part& part : parts_behind(evidence_, each.path, symptom, false)) {
         const auto entry = candidates_.find(part);
         if (entry == candidates_.end()) continue;
@@ -284,8 +284,7 @@ class Inference {
     using Entry = std::tuple<double, std::ptrdiff_t, int, Part>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
     for (const auto& [part, candidate] : candidates_)
-      queue.emplace(0, std::ranges::find(smallest_first, part.kind) - smallest_first.begin(),
-                    -part.peer, part);
+      queue.emplace(0, place_in(smallest_first, part.kind), -part.peer, part);
     while (!queue.empty()) {
       const auto [promised, size, reach, part] = queue.top();
       queue.pop();

@@ -8,22 +8,22 @@ namespace {
 void add_reading(PathHistory& history, const Reading& reading) {
   if (reading.seen->traffic != RetestTraffic::same) return history.variants.push_back(&reading);
   history.readings.push_back(&reading);
-  const FindingKind before = std::max(history.symptom, history.hint);
-  const bool is_broken = history.symptom > FindingKind::intermittent;
+  const bool was_fine = history.symptom == FindingKind::none && history.hint == FindingKind::none;
   if (reading.shows_a_fault()) {
-    history.symptom = is_broken ? std::max(history.symptom, reading.symptom) : reading.symptom;
-  } else if (reading.symptom == FindingKind::none && history.symptom < FindingKind::intermittent) {
+    if (!is_broken(history.symptom) || is_graver(reading.symptom, history.symptom))
+      history.symptom = reading.symptom;
+  } else if (reading.symptom == FindingKind::none && !is_broken_or_stalled(history.symptom)) {
     history.symptom = FindingKind::none;
   }
   history.hint = history.symptom == FindingKind::none && reading.excuse == Excuse::none
                      ? reading.symptom
                      : FindingKind::none;
-  if (before == FindingKind::none) history.since = reading.seen->window;
+  if (was_fine) history.since = reading.seen->window;
 }
 
 bool passes(const Reading& reading, FindingKind of, const Part& part) {
   if (of == FindingKind::unreachable) return reading.symptom != of;
-  if (of == FindingKind::corrupting) return !reading.is_broken();
+  if (of == FindingKind::corrupting) return !is_broken(reading.symptom);
   if (of == FindingKind::lossy && reading.is_by_totals) return false;
   if (of != FindingKind::slow) return reading.symptom == FindingKind::none;
   if (reading.is_limited_by_host) return false;
@@ -44,19 +44,20 @@ const Reading* PathHistory::last_pass(FindingKind of, const Part& part) const {
 
 std::int64_t PathHistory::confirmations() const {
   return std::ranges::count_if(readings, [&](const Reading* each) {
-    return each->symptom == symptom && each->shows_a_fault() && (each->alone || each->is_broken());
+    return each->symptom == symptom && each->shows_a_fault() &&
+           (each->alone || is_broken(each->symptom));
   });
 }
 
 bool PathHistory::is_confirmed() const {
-  const bool once_is_enough = symptom > FindingKind::intermittent || readings.back()->seen->retest;
+  const bool once_is_enough = is_broken(symptom) || readings.back()->seen->retest;
   return confirmations() >= (once_is_enough ? 1 : threshold::confirmations);
 }
 
 bool PathHistory::has_recovered() const {
   return std::ranges::any_of(readings, [&](const Reading* each) {
-    return each->seen->window > since && each->symptom < symptom &&
-           (each->symptom == FindingKind::none || symptom > FindingKind::intermittent);
+    return each->seen->window > since && is_graver(symptom, each->symptom) &&
+           (each->symptom == FindingKind::none || is_broken(symptom));
   });
 }
 
@@ -110,7 +111,7 @@ void PathEvidence::note(const PathHistory& history) {
     side.had_flows = true;
     side.retested = side.retested || last.seen->retest;
     side.works = side.works || (works && history.symptom != FindingKind::unreachable);
-    side.intact = side.intact || (works && history.symptom < FindingKind::corrupting);
+    side.intact = side.intact || (works && !is_broken(history.symptom));
     for (const Reading* each : history.readings) {
       const bool clears = history.symptom == FindingKind::none && each->clears_nics.at(end);
       side.cleared = side.cleared || clears;

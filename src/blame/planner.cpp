@@ -129,7 +129,7 @@ void Planner::add_proofs(const Round& round, RetestTraffic traffic, RetestWindow
   for (std::size_t index = 0; index < round.suspects.size(); ++index) {
     const Suspect& suspect = round.suspects[index];
     // Sharing a link makes no flow fail.
-    const bool alone = suspect.symptom <= FindingKind::intermittent;
+    const bool alone = !is_broken(suspect.symptom);
     for (const auto& [path, its_traffic] : round.proofs[index].wanted) {
       if (its_traffic != traffic || tries_[suspect.part] >= 3 * threshold::most_tries) continue;
       if (add(window, {with_some_key(round, path), suspect.part}, alone, traffic)) break;
@@ -144,8 +144,8 @@ std::vector<Retest> Planner::fans(const Round& round) {
   for (std::size_t index = 0; index < round.suspects.size(); ++index) {
     const Suspect& suspect = round.suspects[index];
     const auto& fan = round.proofs[index].fan;
-    if (fan.empty() || (!rails.insert(round.fabric.rail_of(fan[0].from)).second &&
-                        suspect.symptom <= FindingKind::intermittent))
+    if (fan.empty() ||
+        (!rails.insert(round.fabric.rail_of(fan[0].from)).second && !is_broken(suspect.symptom)))
       continue;
     for (const KeyedPath& path : fan) flows.emplace(path, suspect.part);
   }
@@ -219,8 +219,9 @@ void Planner::add_doubts(const Round& round, RetestWindow& window) {
   for (const PathHistory& each : round.evidence.paths()) {
     const Reading& last = *each.readings.back();
     if (each.symptom != FindingKind::none || last.symptom == FindingKind::none ||
-        !last.seen->exclusive || last.excuse == Excuse::foreign_traffic || last.is_broken() ||
-        round.fabric.route(each.path).stretches.empty() || round.obstacles.lie_on(each.path) ||
+        !last.seen->exclusive || last.excuse == Excuse::foreign_traffic ||
+        is_broken(last.symptom) || round.fabric.route(each.path).stretches.empty() ||
+        round.obstacles.lie_on(each.path) ||
         std::ranges::any_of(sides_of(each.path),
                             [&](NicSide side) { return round.obstacles.holds(side); }))
       continue;

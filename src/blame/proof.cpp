@@ -112,7 +112,7 @@ class Prover {
   bool bears_it_out(const PathHistory& history) const {
     const FindingKind symptom = suspect_.symptom;
     return history.is_confirmed() && !obstacles_.lie_on(history.path) &&
-           (history.symptom > FindingKind::intermittent) == (symptom > FindingKind::intermittent) &&
+           is_broken(history.symptom) == is_broken(symptom) &&
            (symptom != FindingKind::lossy || history.symptom != FindingKind::slow);
   }
 

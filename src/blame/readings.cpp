@@ -283,8 +283,8 @@ class Reader {
     if (reading.symptom == FindingKind::none) return;
     reading.good = false;
     // The NIC at one end of a slow flow may still have its full total.
-    if (!is_by_totals(seen) || reading.symptom > FindingKind::lossy) reading.clears_nics = {};
-    if (reading.is_broken()) return;
+    if (!is_by_totals(seen) || is_broken_or_stalled(reading.symptom)) reading.clears_nics = {};
+    if (is_broken(reading.symptom)) return;
     for (const auto& [rank, share] :
          {std::pair(seen.path.from, seen.foreign_tx), {seen.path.to, seen.foreign_rx}}) {
       // What a sender resent looks like another job's bytes.
@@ -305,7 +305,7 @@ class Reader {
       if (rails.first != rails.second && !made_.connected_rails.contains(rails))
         reading.excuse = Excuse::rails_apart;
     }
-    if (reading.symptom == FindingKind::none || reading.is_broken()) return;
+    if (reading.symptom == FindingKind::none || is_broken(reading.symptom)) return;
     const bool worker_was_away =
         reading.symptom == FindingKind::intermittent
             ? 2 * seen.paused_seconds > seen.stall_seconds

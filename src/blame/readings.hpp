@@ -4,6 +4,7 @@
 
 #include "blame/parameters.hpp"
 #include "blame/sharing.hpp"
+#include "blame/symptom.hpp"
 
 namespace fabricmark {
 
@@ -32,9 +33,6 @@ struct Reading {
   /// faults.
   bool is_by_totals{};
 
-  bool is_broken() const {
-    return symptom == FindingKind::unreachable || symptom == FindingKind::corrupting;
-  }
   /// Nothing of ours kept it from filling the links that it crossed.
   bool could_fill_links() const {
     return seen->exclusive && (seen->retest || !contended) && !is_limited_by_host;
@@ -42,7 +40,7 @@ struct Reading {
   /// Its symptom is not of our own making, nor another job's.
   bool shows_a_fault() const {
     return symptom != FindingKind::none && excuse == Excuse::none &&
-           (is_broken() || symptom == FindingKind::intermittent || !contended);
+           (is_broken_or_stalled(symptom) || !contended);
   }
 };
 

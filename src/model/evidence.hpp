@@ -3,6 +3,7 @@
 // What explains a figure: counters, ceilings, placement, load and the hosts' set-up. Each record is
 // a table of the result file.
 
+#include "base/enum_order.hpp"
 #include "model/flow_records.hpp"
 #include "model/window_records.hpp"
 
@@ -46,8 +47,36 @@ constexpr auto names_of(Meaning) {
        "ecn",        "cnp_sent",          "cnp_received", "fec_corrected",
        "other_error"});
 }
-/// It moves for another reason than that traffic flows.
-constexpr bool is_symptom(Meaning meaning) { return meaning > Meaning::rx_bytes; }
+/// Such a counter moves for another reason than that traffic flows.
+constexpr bool is_symptom(Meaning meaning) {
+  return meaning != Meaning::none && meaning != Meaning::tx_bytes && meaning != Meaning::rx_bytes;
+}
+/// Counters are listed in this order, the gravest first.
+constexpr auto place_in_lists(Meaning meaning) {
+  using enum Meaning;
+  return place_in(std::array{link_down,
+                             link_error,
+                             fec_uncorrected,
+                             icrc,
+                             nic_drop,
+                             discard,
+                             retries_exhausted,
+                             retransmit,
+                             sequence_error,
+                             rnr,
+                             pause_received,
+                             pause_sent,
+                             credit_wait,
+                             ecn,
+                             cnp_sent,
+                             cnp_received,
+                             fec_corrected,
+                             other_error,
+                             none,
+                             tx_bytes,
+                             rx_bytes},
+                  meaning);
+}
 
 /// A counter that some ranks read. One that is not listed was missing, which is not zero.
 struct CounterName {

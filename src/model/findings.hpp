@@ -6,14 +6,24 @@
 #include <string>
 #include <vector>
 
+#include "model/finding_kinds.hpp"
 #include "model/paths.hpp"
 
 namespace fabricmark {
 
-/// Up to `incomplete`, the later value is the worse. A run is never skipped.
+/// The outcome of a check, limit, case or run. A run is never skipped.
 enum class Verdict : std::int8_t { pass, warn, fail, incomplete, skipped };
 constexpr auto names_of(Verdict) {
   return std::to_array<std::string_view>({"pass", "warn", "fail", "incomplete", "skipped"});
+}
+/// Having no result is worse than any result.
+constexpr bool is_worse(Verdict verdict, Verdict than) {
+  using enum Verdict;
+  constexpr std::array best_first{pass, warn, fail, incomplete, skipped};
+  return place_in(best_first, verdict) > place_in(best_first, than);
+}
+constexpr void worsen(Verdict& verdict, Verdict to) {
+  if (is_worse(to, verdict)) verdict = to;
 }
 
 /// What a finding can name. `uplinks` are those of a switch, a `link` is one direction of a cable
@@ -33,84 +43,6 @@ constexpr auto names_of(PartKind) {
   return std::to_array<std::string_view>(
       {"nic", "host", "rail", "path", "uplinks", "cluster", "switch", "link", "stretch"});
 }
-
-/// Every kind of finding. The first seven are also the symptoms that an observation can have.
-enum class FindingKind : std::int8_t {
-  none,
-  slow,
-  lossy,
-  intermittent,
-  corrupting,
-  small_mtu,
-  unreachable,
-  busy,
-  congested,
-  unsettled,
-  isolated_rails,
-  bypassed,
-  untested,
-  failed,
-  outage,
-  absent,
-  unreachable_host,
-  lost_host,
-  missing_nic,
-  port_down,
-  slow_link,
-  slow_pcie,
-  wrong_gid,
-  wrong_pkey,
-  wrong_qos,
-  no_gpudirect,
-  acs_on,
-  iommu_on,
-  nic_count,
-  missing_gpu,
-  unusable_gpu,
-  low_memlock,
-  no_huge_pages,
-  differs_from_peers,
-  checks_skipped
-};
-constexpr auto names_of(FindingKind) {
-  return std::to_array<std::string_view>({"none",
-                                          "slow",
-                                          "lossy",
-                                          "intermittent",
-                                          "corrupting",
-                                          "small_mtu",
-                                          "unreachable",
-                                          "busy",
-                                          "congested",
-                                          "unsettled",
-                                          "isolated_rails",
-                                          "bypassed",
-                                          "untested",
-                                          "failed",
-                                          "outage",
-                                          "absent",
-                                          "unreachable_host",
-                                          "lost_host",
-                                          "missing_nic",
-                                          "port_down",
-                                          "slow_link",
-                                          "slow_pcie",
-                                          "wrong_gid",
-                                          "wrong_pkey",
-                                          "wrong_qos",
-                                          "no_gpudirect",
-                                          "acs_on",
-                                          "iommu_on",
-                                          "nic_count",
-                                          "missing_gpu",
-                                          "unusable_gpu",
-                                          "low_memlock",
-                                          "no_huge_pages",
-                                          "differs_from_peers",
-                                          "checks_skipped"});
-}
-/// The file holds its name, and not its number.
-constexpr bool is_stored_by_name(FindingKind) { return true; }
 
 /// What a finding rests on. Only `direct` and `experiment` can make a part faulty.
 enum class Proof : std::int8_t {
@@ -231,7 +163,7 @@ struct Finding {
            !is_about_an_unmeasured_nic();
   }
   bool is_about_an_unmeasured_nic() const {
-    return kind == FindingKind::untested || kind == FindingKind::bypassed;
+    return info_of(kind).group == FindingGroup::unmeasured;
   }
 
   static constexpr const char* table = "verdicts/findings";

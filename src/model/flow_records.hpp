@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/enum_order.hpp"
 #include "model/endpoint.hpp"
 #include "model/row_keys.hpp"
 
@@ -32,12 +33,16 @@ constexpr auto names_of(FlowStatus) {
 /// A starved flow moved data, only too slowly for its window to measure. An unconfirmed one sent
 /// what its target cannot count.
 constexpr bool is_failure(FlowStatus status) {
-  return status > FlowStatus::starved && status != FlowStatus::unconfirmed;
+  return status != FlowStatus::ok && status != FlowStatus::starved &&
+         status != FlowStatus::unconfirmed;
 }
 
 /// Where a flow's ends or windows disagree, the worse is the more specific cause.
 constexpr bool is_worse(FlowStatus status, FlowStatus than) {
-  return std::pair(is_failure(status), status) > std::pair(is_failure(than), than);
+  using enum FlowStatus;
+  constexpr std::array best_first{
+      ok, starved, unconfirmed, stalled, transport_error, connect_failed, corrupt};
+  return place_in(best_first, status) > place_in(best_first, than);
 }
 
 struct FlowRecord {

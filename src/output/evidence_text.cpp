@@ -93,9 +93,10 @@ std::string describe_cost(const ComparisonArm& arm) {
 }  // namespace
 
 Strings describe_counters(const Evidence& evidence, const TextLines& out) {
-  std::map<std::pair<Meaning, std::string>, std::vector<const CounterTotal*>> symptoms;
+  std::map<std::pair<std::ptrdiff_t, std::string>, std::vector<const CounterTotal*>> symptoms;
   for (const auto& [key, total] : evidence.counters) {
-    if (is_symptom(total.meaning)) symptoms[{total.meaning, total.name}].push_back(&total);
+    if (is_symptom(total.meaning))
+      symptoms[{place_in_lists(total.meaning), total.name}].push_back(&total);
   }
   Strings lines;
   if (evidence.payload_bytes > 0) lines.push_back(describe_bytes(evidence));

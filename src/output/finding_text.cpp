@@ -254,15 +254,11 @@ class FindingText {
 }  // namespace
 
 std::string headline(const Finding& finding) {
-  constexpr std::array adjectives{
-      FindingKind::slow,       FindingKind::lossy,       FindingKind::intermittent,
-      FindingKind::corrupting, FindingKind::unreachable, FindingKind::bypassed,
-      FindingKind::untested,   FindingKind::congested,   FindingKind::busy};
   std::string kind(name_of(finding.kind));
   std::ranges::replace(kind, '_', ' ');
-  const char* verb = std::ranges::count(adjectives, finding.kind) == 0 ? ":"
-                     : finding.part == PartKind::uplinks               ? " are"
-                                                                       : " is";
+  const char* verb = !info_of(finding.kind).is_adjective ? ":"
+                     : finding.part == PartKind::uplinks ? " are"
+                                                         : " is";
   const bool name_has_direction = finding.part == PartKind::path || !finding.peer_switch.empty();
   return fmt::format("{}{} {}{}", part_name(finding), verb, kind,
                      finding.direction == Direction::both || name_has_direction

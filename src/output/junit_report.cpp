@@ -95,7 +95,7 @@ class JunitReport final : public Report {
       if (test == tests.end())
         test = tests.insert(test, {check.check, Verdict::skipped, check.found});
       if (check.outcome == Verdict::skipped) continue;
-      if (test->verdict == Verdict::skipped || check.outcome > test->verdict) {
+      if (test->verdict == Verdict::skipped || is_worse(check.outcome, test->verdict)) {
         test->verdict = check.outcome;
         test->message = check.found;
       }

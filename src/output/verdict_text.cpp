@@ -203,7 +203,7 @@ void RunSummaryText::add(const Finding& finding) {
                                                                         : "");
   const auto [entry, is_new] = origins_.emplace(text, named_.size());
   if (is_new) named_.emplace_back(finding.severity, text);
-  named_[entry->second].first = std::max(named_[entry->second].first, finding.severity);
+  worsen(named_[entry->second].first, finding.severity);
 }
 
 void RunSummaryText::add_case(const CaseTally& tally, const Judgement& judgement) {

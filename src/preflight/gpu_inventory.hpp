@@ -9,11 +9,6 @@
 
 namespace fabricmark {
 
-/// Even as a warning, such a finding keeps its hosts from being cleared.
-constexpr bool is_about_gpus(FindingKind kind) {
-  return kind == FindingKind::missing_gpu || kind == FindingKind::unusable_gpu;
-}
-
 struct GpuCheck {
   FindingKind kind{};
   /// It warns where the host may not be at fault.

@@ -100,7 +100,7 @@ std::string moved_counters(const Evidence& evidence, const std::vector<Rank>& ra
         moved.push_back(&each->second);
     }
   }
-  std::ranges::stable_sort(moved, {}, &CounterTotal::meaning);
+  std::ranges::stable_sort(moved, {}, [](auto* each) { return place_in_lists(each->meaning); });
   moved.resize(std::min(moved.size(), most_listed));
   Strings pieces;
   for (const CounterTotal* counter : moved) {

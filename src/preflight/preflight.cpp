@@ -220,8 +220,9 @@ class Preflight {
                       .found_utc = header_.info.started_utc};
       const bool everywhere = group.size() == outcomes.size();
       const bool others_are_better = std::ranges::any_of(
-          outcomes, [&](const Outcome& each) { return each.verdict < finding.severity; });
-      const bool decides_standing = key.first == Verdict::fail || is_about_gpus(kind);
+          outcomes, [&](const Outcome& each) { return is_worse(finding.severity, each.verdict); });
+      const bool decides_standing =
+          key.first == Verdict::fail || info_of(kind).group == FindingGroup::gpus;
       if (group.size() == 1 || (decides_standing && (others_are_better || hosts_.size() == 1))) {
         for (const Outcome* each : group)
           host_facts_.describe(*each->endpoint, findings_.emplace_back(finding));

@@ -29,9 +29,9 @@ std::vector<Diagnosis> find_bypassed(const Evidence& evidence) {
 Verdict worst_of(const Judgement& judgement, const CaseProblems& doubts) {
   Verdict worst = verdict_of(doubts);
   for (const CriterionRecord& criterion : judgement.criteria) {
-    if (criterion.is_missed()) worst = std::max(worst, criterion.outcome);
+    if (criterion.is_missed()) worsen(worst, criterion.outcome);
   }
-  for (const Finding& finding : judgement.findings) worst = std::max(worst, finding.severity);
+  for (const Finding& finding : judgement.findings) worsen(worst, finding.severity);
   return worst;
 }
 

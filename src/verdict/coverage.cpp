@@ -6,7 +6,10 @@ namespace fabricmark {
 
 void Clearances::add(NicSide side, Reference reference) {
   references_.resize(std::max(references_.size(), side.index() + 1));
-  references_[side.index()] = std::max(references_[side.index()], reference);
+  using enum Reference;
+  constexpr std::array weakest_first{none, peers, ceiling, limit};
+  Reference& met = references_[side.index()];
+  if (place_in(weakest_first, reference) > place_in(weakest_first, met)) met = reference;
 }
 
 void Clearances::add(const std::vector<ClearanceRecord>& records) {

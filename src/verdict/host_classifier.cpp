@@ -4,7 +4,6 @@
 
 #include "base/ranges.hpp"
 #include "model/scenario.hpp"
-#include "preflight/gpu_inventory.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/earlier_findings.hpp"
 #include "verdict/gpu_health.hpp"
@@ -15,16 +14,12 @@ namespace {
 /// Whether a finding that names no host leaves this endpoint in doubt. A link says nothing against
 /// the hosts beside it.
 bool reaches(const Finding& finding, const Endpoint& endpoint) {
-  switch (finding.part) {
-    case PartKind::rail: return endpoint.rail == finding.rail;
-    case PartKind::whole_switch: return endpoint.switch_name == finding.switch_name;
-    case PartKind::cluster:
-      if (finding.kind == FindingKind::unsettled || finding.kind == FindingKind::congested)
-        return false;
-      return finding.severity == Verdict::fail || is_about_gpus(finding.kind) ||
-             finding.kind <= FindingKind::unreachable;
-    default: return false;
-  }
+  const FindingGroup group = info_of(finding.kind).group;
+  if (finding.part == PartKind::rail) return endpoint.rail == finding.rail;
+  if (finding.part == PartKind::whole_switch) return endpoint.switch_name == finding.switch_name;
+  return finding.part == PartKind::cluster && group != FindingGroup::inconclusive &&
+         (finding.severity == Verdict::fail || group == FindingGroup::gpus ||
+          group == FindingGroup::symptom);
 }
 
 }  // namespace
@@ -37,7 +32,7 @@ void HostClassifier::add(const Finding& finding, Hosts& hosts) const {
     return hosts.bad[finding.host].push_back(doubt);
   // A warning about the set-up is advice, and any other is a suspicion.
   if (finding.severity != Verdict::fail && !finding.case_id &&
-      !finding.is_about_an_unmeasured_nic() && !is_about_gpus(finding.kind) &&
+      !finding.is_about_an_unmeasured_nic() && info_of(finding.kind).group != FindingGroup::gpus &&
       finding.kind != FindingKind::lost_host)
     return;
   for (const auto* host : {&finding.host, &finding.peer_host}) {
@@ -181,20 +176,17 @@ RunClassification HostClassifier::with_verdict(RunVerdict verdict,
 RunClassification HostClassifier::judge_run(const std::vector<Case>& cases,
                                             const std::vector<Finding>& findings,
                                             bool accepts) const {
-  RunVerdict verdict{Verdict::pass};
-  const auto worsen = [&](Verdict to) { verdict.verdict = std::max(verdict.verdict, to); };
+  Verdict worst = transports_.empty() ? Verdict::warn : Verdict::pass;
   for (const CaseVerdict& each : verdicts_) {
-    if (each.verdict != Verdict::skipped) worsen(each.verdict);
-    if (each.unsupported) worsen(Verdict::warn);
+    if (each.verdict != Verdict::skipped) worsen(worst, each.verdict);
+    if (each.unsupported) worsen(worst, Verdict::warn);
   }
-  if (transports_.empty()) worsen(Verdict::warn);
   for (const Finding& finding : findings) {
+    worsen(worst, Verdict::warn);
     // An acceptance run has a status of its own for what it cannot prove.
-    const bool is_doubt = accepts && finding.proof == Proof::none;
-    worsen(is_doubt ? Verdict::warn : std::max(finding.severity, Verdict::warn));
+    if (!accepts || finding.proof != Proof::none) worsen(worst, finding.severity);
   }
-
-  RunClassification run = with_verdict(std::move(verdict), findings);
+  RunClassification run = with_verdict({worst}, findings);
   VerdictBasis& basis =
       run.basis.emplace(VerdictBasis{.cases = verdicts_, .transports = transports_});
   basis.optional_skips = std::ranges::count_if(verdicts_, [&](const CaseVerdict& each) {
@@ -204,7 +196,7 @@ RunClassification HostClassifier::judge_run(const std::vector<Case>& cases,
     basis.references.insert(each.reference);
   if (accepts)
     basis.open_hosts = std::ranges::count(run.hosts, HostStanding::untested, &HostState::standing);
-  if (basis.open_hosts > 0) run.verdict.verdict = std::max(run.verdict.verdict, Verdict::warn);
+  if (basis.open_hosts > 0) worsen(run.verdict.verdict, Verdict::warn);
   return run;
 }
 

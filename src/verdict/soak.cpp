@@ -128,7 +128,7 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
   links_.add(judgement.links);
   retests_.insert(retests_.end(), judgement.retests.begin(), judgement.retests.end());
   ++counts_[verdict.verdict];
-  if (windows_ == 1 || verdict.verdict > worst_.verdict.verdict) {
+  if (windows_ == 1 || is_worse(verdict.verdict, worst_.verdict.verdict)) {
     worst_ = std::move(judgement);
     worst_window_ = changes.window;
   }

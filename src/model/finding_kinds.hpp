@@ -1,0 +1,126 @@
+#pragma once
+// The kinds of finding, and the one table that says how each is named and treated.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace fabricmark {
+
+enum class FindingKind : std::int8_t {
+  none,
+  slow,
+  lossy,
+  intermittent,
+  corrupting,
+  small_mtu,
+  unreachable,
+  busy,
+  congested,
+  unsettled,
+  isolated_rails,
+  bypassed,
+  untested,
+  failed,
+  outage,
+  absent,
+  unreachable_host,
+  lost_host,
+  missing_nic,
+  port_down,
+  slow_link,
+  slow_pcie,
+  wrong_gid,
+  wrong_pkey,
+  wrong_qos,
+  no_gpudirect,
+  acs_on,
+  iommu_on,
+  nic_count,
+  missing_gpu,
+  unusable_gpu,
+  low_memlock,
+  no_huge_pages,
+  differs_from_peers,
+  checks_skipped
+};
+
+/// The group of a kind decides which hosts its findings keep from being cleared.
+enum class FindingGroup : std::int8_t {
+  /// An observation can show it. In a finding about the cluster, even a warning reaches every host.
+  symptom,
+  /// The suspects could not be told apart, so it says nothing against the hosts at large.
+  inconclusive,
+  /// A NIC was not measured. That accuses nothing, and its host is not cleared.
+  unmeasured,
+  /// GPUs are missing or unusable. Even a warning keeps their hosts from being cleared.
+  gpus,
+  other
+};
+
+struct FindingKindInfo {
+  std::string_view name;
+  FindingGroup group = FindingGroup::other;
+  /// A headline says "X is slow" for an adjective, and "X: port down" otherwise.
+  bool is_adjective{};
+};
+
+constexpr FindingKindInfo info_of(FindingKind kind) {
+  using enum FindingKind;
+  using enum FindingGroup;
+  constexpr bool adjective = true;
+  switch (kind) {
+    case none: return {"none", symptom};
+    case slow: return {"slow", symptom, adjective};
+    case lossy: return {"lossy", symptom, adjective};
+    case intermittent: return {"intermittent", symptom, adjective};
+    case corrupting: return {"corrupting", symptom, adjective};
+    case small_mtu: return {"small_mtu", symptom};
+    case unreachable: return {"unreachable", symptom, adjective};
+    case busy: return {"busy", other, adjective};
+    case congested: return {"congested", inconclusive, adjective};
+    case unsettled: return {"unsettled", inconclusive};
+    case isolated_rails: return {"isolated_rails"};
+    case bypassed: return {"bypassed", unmeasured, adjective};
+    case untested: return {"untested", unmeasured, adjective};
+    case failed: return {"failed"};
+    case outage: return {"outage"};
+    case absent: return {"absent"};
+    case unreachable_host: return {"unreachable_host"};
+    case lost_host: return {"lost_host"};
+    case missing_nic: return {"missing_nic"};
+    case port_down: return {"port_down"};
+    case slow_link: return {"slow_link"};
+    case slow_pcie: return {"slow_pcie"};
+    case wrong_gid: return {"wrong_gid"};
+    case wrong_pkey: return {"wrong_pkey"};
+    case wrong_qos: return {"wrong_qos"};
+    case no_gpudirect: return {"no_gpudirect"};
+    case acs_on: return {"acs_on"};
+    case iommu_on: return {"iommu_on"};
+    case nic_count: return {"nic_count"};
+    case missing_gpu: return {"missing_gpu", gpus};
+    case unusable_gpu: return {"unusable_gpu", gpus};
+    case low_memlock: return {"low_memlock"};
+    case no_huge_pages: return {"no_huge_pages"};
+    case differs_from_peers: return {"differs_from_peers"};
+    case checks_skipped: return {"checks_skipped"};
+  }
+  return {};
+}
+
+inline constexpr auto finding_kind_names = [] {
+  constexpr auto count = [] {
+    std::size_t known = 0;
+    while (!info_of(static_cast<FindingKind>(known)).name.empty()) ++known;
+    return known;
+  }();
+  std::array<std::string_view, count> names;
+  for (std::size_t at = 0; at < count; ++at) names[at] = info_of(static_cast<FindingKind>(at)).name;
+  return names;
+}();
+constexpr auto names_of(FindingKind) { return finding_kind_names; }
+/// The file holds a kind's name, and not its number.
+constexpr bool is_stored_by_name(FindingKind) { return true; }
+
+}  // namespace fabricmark
