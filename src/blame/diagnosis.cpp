@@ -71,10 +71,8 @@ class Diagnoser {
       return std::pair(each.severity == Verdict::fail, each.proof != Proof::none);
     });
 
-    for (Rank rank = 0; rank < fabric_.size(); ++rank) {
-      for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}})
-        made_.keeps_up.push_back(evidence_.is_cleared(side));
-    }
+    for (const NicSide side : all_sides(fabric_.size()))
+      made_.keeps_up.push_back(evidence_.is_cleared(side));
     const Readings& readings = evidence_.readings();
     made_.usual = std::max(readings.usual_alone, readings.usual_in_case);
     made_.usual_may_collide =

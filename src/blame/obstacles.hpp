@@ -12,6 +12,9 @@ class Obstacles {
 
   /// The side belongs to such a NIC or host.
   bool holds(NicSide side) const;
+  bool contains_an_end_of(const KeyedPath& path) const {
+    return holds(sides_of(path)[0]) || holds(sides_of(path)[1]);
+  }
   bool holds(int link) const { return parts_.contains({PartKind::link, link, Direction::tx}); }
   /// Its data or acknowledgements cross one between the switches.
   bool lie_on(const KeyedPath& path) const;

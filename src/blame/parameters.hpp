@@ -5,31 +5,11 @@
 #include <set>
 
 #include "base/port_range.hpp"
+#include "blame/nic_side.hpp"
 #include "blame/observation.hpp"
 #include "blame/thresholds.hpp"
 
 namespace fabricmark {
-
-/// One direction of one NIC.
-struct NicSide {
-  Rank rank{};
-  Direction direction{};
-
-  std::size_t index() const {
-    return 2 * static_cast<std::size_t>(rank) + (direction == Direction::tx ? 0 : 1);
-  }
-  NicSide facing(Rank partner) const {
-    return {partner, direction == Direction::tx ? Direction::rx : Direction::tx};
-  }
-  KeyedPath path_with(Rank partner, PathKey key = {}) const {
-    return direction == Direction::tx ? KeyedPath{rank, partner, key}
-                                      : KeyedPath{partner, rank, key};
-  }
-};
-
-inline std::array<NicSide, 2> sides_of(const KeyedPath& path) {
-  return {{{path.from, Direction::tx}, {path.to, Direction::rx}}};
-}
 
 /// Where a NIC has several flows at once, its total stands for them.
 struct SideTotal {

@@ -47,9 +47,8 @@ std::vector<Part> parts_on(const Fabric& fabric, const KeyedPath& path) {
   return parts;
 }
 
-void locate(const Fabric& fabric, const Part& part, Finding& finding) {
-  finding.part = part.kind;
-  finding.direction = part.direction;
+Finding finding_about(const Fabric& fabric, const Part& part) {
+  Finding finding{.direction = part.direction, .part = part.kind};
   const auto at_nic = [&](Rank rank) {
     finding.host = fabric.endpoint(rank).host;
     finding.device = fabric.endpoint(rank).device;
@@ -79,6 +78,7 @@ void locate(const Fabric& fabric, const Part& part, Finding& finding) {
     }
     case PartKind::cluster: break;
   }
+  return finding;
 }
 
 std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding) {

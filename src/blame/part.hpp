@@ -36,9 +36,9 @@ void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part
 /// All the parts that the data of a path crosses.
 std::vector<Part> parts_on(const Fabric& fabric, const KeyedPath& path);
 
-/// Fills in the columns that say which part a finding is about.
-void locate(const Fabric& fabric, const Part& part, Finding& finding);
-/// The reverse. Nullopt if this fabric has no such part.
+/// Returns a finding that has only the columns which say what part it is about.
+Finding finding_about(const Fabric& fabric, const Part& part);
+/// This is the reverse of `finding_about`. It gives nullopt if the fabric has no such part.
 std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding);
 
 }  // namespace fabricmark

@@ -37,9 +37,7 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
     has_ports_ = has_ports_ || each.path.key.has_ports();
     // A NIC whose total lags may be behind a link that has gone bad since the links were tried.
     if (!parameters.totals.empty() && each.hint == FindingKind::slow)
-      surveys_ = surveys_ || std::ranges::any_of(sides_of(each.path), [&](NicSide side) {
-                   return is_open(round, side);
-                 });
+      surveys_ = surveys_ || has_an_open_end(round, each);
   }
   surveys_ = judges_rates(parameters) && (surveys_ || parameters.surveys_links);
   if (auto keys = keys_to_trace(round); !keys.empty()) return {.traces = std::move(keys)};
@@ -73,7 +71,7 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
   return {};
 }
 
-bool Planner::is_open(const Round& round, NicSide side) const {
+bool Planner::is_open(const Round& round, NicSide side) {
   const BlameParameters& parameters = round.evidence.parameters();
   const bool is_wanted =
       round.evidence.had_flows(side) || parameters.left_without_flows.contains(side.rank);
@@ -82,6 +80,10 @@ bool Planner::is_open(const Round& round, NicSide side) const {
                               : round.evidence.is_cleared(side);
   return is_wanted && !is_settled && !round.evidence.was_cleared(side) &&
          !round.obstacles.holds(side);
+}
+
+bool Planner::has_an_open_end(const Round& round, const PathHistory& history) {
+  return is_open(round, sides_of(history.path)[0]) || is_open(round, sides_of(history.path)[1]);
 }
 
 bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, RetestTraffic traffic) {
@@ -105,9 +107,7 @@ void Planner::add_controls(const Round& round, RetestWindow& window) {
   if (readings.usual_alone == 0) {
     is_needed = is_needed || !round.suspects.empty() || (surveys_ && !round.fabric.links().empty());
     for (const PathHistory& each : round.evidence.paths())
-      is_needed = is_needed || std::ranges::any_of(sides_of(each.path), [&](NicSide side) {
-                    return is_open(round, side);
-                  });
+      is_needed = is_needed || has_an_open_end(round, each);
   }
   if (!is_needed) return;
   has_controls_ = true;
@@ -157,7 +157,7 @@ std::vector<Retest> Planner::fans(const Round& round) {
 
 /// Where hosts limit their NICs, all of them are open, so a first try clears two at once.
 std::vector<Rank> Planner::partners_to_clear(const Round& round, const RetestWindow& window,
-                                             NicSide side, int tries) const {
+                                             NicSide side, int tries) {
   if (tries == 0 && round.evidence.readings().hosts_limit_nics &&
       !round.evidence.was_retested(side)) {
     bool has_open_peer = false;
@@ -186,26 +186,22 @@ void Planner::add_open_nics(const Round& round, RetestWindow& window) {
         std::ranges::count_if(suspect.paths, &PathHistory::persists) >= 2 * threshold::most_tries)
       return;
   }
-  for (Rank rank = 0; rank < round.fabric.size(); ++rank) {
-    for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
-      if (!window.is_free(rank) || !is_open(round, side)) continue;
-      const int tries = tries_[part_of(side)];
-      if (tries >= threshold::most_tries) continue;
-      for (const Rank partner : partners_to_clear(round, window, side, tries)) {
-        const KeyedPath ends = side.path_with(partner);
-        const auto rails = rails_of(round.fabric, ends);
-        const bool may_be_apart = rails.first != rails.second &&
-                                  !round.evidence.readings().connected_rails.contains(rails);
-        // Another rail is tried once, since nothing may join the two.
-        if (may_be_apart && tries > 0) continue;
-        if (std::ranges::any_of(
-                round.evidence.between(ends.from, ends.to),
-                [](const PathHistory& each) { return each.symptom != FindingKind::none; }))
-          continue;
-        if (add(window, {with_some_key(round, ends), part_of(side)}, tries > 0)) break;
-        // A healthy partner is worth the wait.
-        if (may_be_apart || tries > 0) break;
-      }
+  for (const NicSide side : all_sides(round.fabric.size())) {
+    if (!window.is_free(side.rank) || !is_open(round, side)) continue;
+    const int tries = tries_[part_of(side)];
+    if (tries >= threshold::most_tries) continue;
+    for (const Rank partner : partners_to_clear(round, window, side, tries)) {
+      const KeyedPath ends = side.path_with(partner);
+      const bool may_be_apart = round.evidence.readings().rails_may_be_apart(round.fabric, ends);
+      // Another rail is tried once, since nothing may join the two.
+      if (may_be_apart && tries > 0) continue;
+      if (std::ranges::any_of(
+              round.evidence.between(ends.from, ends.to),
+              [](const PathHistory& each) { return each.symptom != FindingKind::none; }))
+        continue;
+      if (add(window, {with_some_key(round, ends), part_of(side)}, tries > 0)) break;
+      // A healthy partner is worth the wait.
+      if (may_be_apart || tries > 0) break;
     }
   }
 }
@@ -221,9 +217,7 @@ void Planner::add_doubts(const Round& round, RetestWindow& window) {
     if (each.symptom != FindingKind::none || last.symptom == FindingKind::none ||
         !last.seen->exclusive || last.excuse == Excuse::foreign_traffic ||
         is_broken(last.symptom) || round.fabric.route(each.path).stretches.empty() ||
-        round.obstacles.lie_on(each.path) ||
-        std::ranges::any_of(sides_of(each.path),
-                            [&](NicSide side) { return round.obstacles.holds(side); }))
+        round.obstacles.lie_on(each.path) || round.obstacles.contains_an_end_of(each.path))
       continue;
     const double loss = doubt_windows_ % 2 == 0 ? 0 : std::fmax(0, last.seen->loss());
     doubts.emplace_back(-loss, last.share, &each);
@@ -250,19 +244,17 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
                          (tries == tries_.end() || tries->second < threshold::most_tries);
   }
   for (std::size_t index = 0; index < round.suspects.size(); ++index) {
-    for (const Part& other : round.suspects[index].alternatives) {
-      if (other.kind == PartKind::link && round.suspects[index].part.kind == PartKind::link)
-        is_open_link[other.index] = true;
+    const Suspect& suspect = round.suspects[index];
+    const PartKind kind = suspect.part.kind;
+    for (const Part& other : suspect.alternatives) {
+      if (other.kind == PartKind::link && kind == PartKind::link) is_open_link[other.index] = true;
     }
     // A switch or more that is proved faulty needs each of its links tried only once.
-    if (!round.proofs[index].is_complete() || round.suspects[index].part.kind == PartKind::path)
+    if (!round.proofs[index].is_complete() || kind == PartKind::path || kind == PartKind::link ||
+        suspect.part.is_on_a_host())
       continue;
-    for (const PathHistory* each : round.suspects[index].paths) {
-      for (const int link : fabric.route(each->path).links) {
-        if (round.suspects[index].part.kind != PartKind::link &&
-            !round.suspects[index].part.is_on_a_host())
-          is_open_link[link] = false;
-      }
+    for (const PathHistory* each : suspect.paths) {
+      for (const int link : fabric.route(each->path).links) is_open_link[link] = false;
     }
   }
   const auto open_parts_on = [&](const Route& route) {
@@ -303,11 +295,11 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
       return round.evidence.is_present(side.rank) && !round.obstacles.holds(side) &&
              !round.evidence.readings().busy_ports.contains(side.rank);
     };
-    const auto rails = rails_of(fabric, path);
+
     if (parts.empty() || !std::ranges::all_of(sides_of(path), is_usable) ||
         round.obstacles.lie_on(path) ||
-        (rails.first != rails.second && !fabric.route(path).stretches.empty() &&
-         !round.evidence.readings().connected_rails.contains(rails)) ||
+        (!fabric.route(path).stretches.empty() &&
+         round.evidence.readings().rails_may_be_apart(fabric, path)) ||
         !add(window, {path, parts[0]}, false))
       continue;
     std::for_each(parts.begin() + 1, parts.end(), [&](const Part& part) { ++tries_[part]; });

@@ -31,7 +31,9 @@ class Planner {
     std::vector<ProofState> proofs{};
   };
 
-  bool is_open(const Round& round, NicSide side) const;
+  /// A side is open while it is neither cleared nor suspected.
+  static bool is_open(const Round& round, NicSide side);
+  static bool has_an_open_end(const Round& round, const PathHistory& history);
   KeyedPath with_fresh_key(const Round& round, KeyedPath path);
   KeyedPath with_some_key(const Round& round, const KeyedPath& path);
   bool add(RetestWindow& window, const Retest& retest, bool alone,
@@ -43,8 +45,8 @@ class Planner {
   void add_controls(const Round& round, RetestWindow& window);
   void add_proofs(const Round& round, RetestTraffic traffic, RetestWindow& window);
   static std::vector<Retest> fans(const Round& round);
-  std::vector<Rank> partners_to_clear(const Round& round, const RetestWindow& window, NicSide side,
-                                      int tries) const;
+  static std::vector<Rank> partners_to_clear(const Round& round, const RetestWindow& window,
+                                             NicSide side, int tries);
   void add_open_nics(const Round& round, RetestWindow& window);
   void add_doubts(const Round& round, RetestWindow& window);
   void add_open_links(const Round& round, RetestWindow& window);

@@ -122,8 +122,7 @@ std::vector<KeyedPath> Planner::keys_for_links(const Round& round) {
   std::vector<Rank> usable;
   std::map<int, std::vector<Rank>> rails;
   for (Rank rank = 0; rank < fabric.size(); ++rank) {
-    if (round.evidence.is_present(rank) && !round.obstacles.holds({rank, Direction::tx}) &&
-        !round.obstacles.holds({rank, Direction::rx}))
+    if (round.evidence.is_present(rank) && !round.obstacles.contains_an_end_of({rank, rank}))
       usable.push_back(rank);
   }
   for (const Rank rank : usable) rails[fabric.rail_of(rank)].push_back(rank);

@@ -232,8 +232,7 @@ class Prover {
       return true;
     for (const auto& [path, route] : fabric_.traces()) {
       if (!avoids(route, part_.index) && route.stretches.empty() &&
-          std::ranges::none_of(sides_of(path),
-                               [&](NicSide side) { return obstacles_.holds(side); }))
+          !obstacles_.contains_an_end_of(path))
         want(path);
     }
     return false;

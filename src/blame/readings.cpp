@@ -300,11 +300,8 @@ class Reader {
 
   void excuse(Reading& reading) const {
     const Observation& seen = *reading.seen;
-    if (reading.symptom == FindingKind::unreachable) {
-      const auto rails = rails_of(fabric_, seen.path);
-      if (rails.first != rails.second && !made_.connected_rails.contains(rails))
-        reading.excuse = Excuse::rails_apart;
-    }
+    if (reading.symptom == FindingKind::unreachable && made_.rails_may_be_apart(fabric_, seen.path))
+      reading.excuse = Excuse::rails_apart;
     if (reading.symptom == FindingKind::none || is_broken(reading.symptom)) return;
     const bool worker_was_away =
         reading.symptom == FindingKind::intermittent
@@ -333,6 +330,11 @@ class Reader {
 
 std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path) {
   return std::minmax({fabric.rail_of(path.from), fabric.rail_of(path.to)});
+}
+
+bool Readings::rails_may_be_apart(const Fabric& fabric, const KeyedPath& path) const {
+  const auto rails = rails_of(fabric, path);
+  return rails.first != rails.second && !connected_rails.contains(rails);
 }
 
 Readings take_readings(const Fabric& fabric, const BlameParameters& parameters,

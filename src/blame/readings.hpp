@@ -61,6 +61,9 @@ struct Readings {
   std::map<Rank, double> busy_ports;
   /// The rails that have reached each other, the lower first.
   std::set<std::pair<int, int>> connected_rails;
+
+  /// The path joins two rails that no flow has yet got between.
+  bool rails_may_be_apart(const Fabric& fabric, const KeyedPath& path) const;
 };
 
 std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path);

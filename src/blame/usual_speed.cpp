@@ -18,6 +18,11 @@ double quantile(std::span<const double> sorted, double share) {
 
 }  // namespace
 
+double upper_median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values.at(values.size() / 2);
+}
+
 UsualSpeed usual_speed_of(std::vector<double> scores) {
   std::erase_if(scores, [](double score) { return !(score > 0); });
   if (scores.empty()) return {};

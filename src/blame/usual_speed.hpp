@@ -13,4 +13,7 @@ struct UsualSpeed {
 /// Holds while up to three quarters of the flows are slow. The score is 0 without any.
 UsualSpeed usual_speed_of(std::vector<double> scores);
 
+/// Of two middle values this is the higher, since faults only pull a rate down. There must be one.
+double upper_median(std::vector<double> values);
+
 }  // namespace fabricmark

@@ -12,10 +12,10 @@
 namespace fabricmark {
 namespace {
 
-std::string counted_streams(std::int64_t count, StreamKind kind) {
-  return counted(count, kind == StreamKind::flow        ? "flow"
-                        : kind == StreamKind::nccl_rank ? "NCCL rank"
-                                                        : "copy stream");
+std::string counted_streams(std::int64_t count, Traffic traffic) {
+  return counted(count, traffic == Traffic::flows         ? "flow"
+                        : traffic == Traffic::collectives ? "NCCL rank"
+                                                          : "copy stream");
 }
 
 class DoubtText {
@@ -24,7 +24,8 @@ class DoubtText {
       : counts_operations_(tally.record().iterations.has_value()), endpoints_(endpoints) {}
 
   std::string operator()(const FailedStreams& failed) const {
-    return fmt::format("{} of {} failed", failed.count, counted_streams(failed.all, failed.kind));
+    return fmt::format("{} of {} failed", failed.count,
+                       counted_streams(failed.all, failed.traffic));
   }
   std::string operator()(const FailedTrial& trial) const {
     return fmt::format(
@@ -52,9 +53,9 @@ class DoubtText {
   std::string operator()(const StarvedStreams& starved) const {
     return fmt::format(
         "{} of {} completed nothing inside the window",
-        starved.kind == StreamKind::flow
+        starved.traffic == Traffic::flows
             ? counted(starved.count, "flow")
-            : fmt::format("{} of {}", starved.count, counted_streams(starved.all, starved.kind)),
+            : fmt::format("{} of {}", starved.count, counted_streams(starved.all, starved.traffic)),
         starved.workload);
   }
   std::string operator()(const OverCeiling& over) const {

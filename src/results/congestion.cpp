@@ -11,15 +11,10 @@ VictimFigures victim_figures(const WorkloadTally& workload, bool lockstep) {
     return {true, latency.mean_us, latency.p99_us};
   }
   std::vector<double> rates;
-  for (const FlowTotal& flow : workload.flows) {
-    if (flow.ok() || flow.status == FlowStatus::starved) rates.push_back(flow.gbps().value_or(0));
-  }
-  for (const GroupSummary& group : workload.gpus.groups()) {
-    if (!is_failure(group.status)) rates.push_back(group.bus_gbps.value_or(0));
-  }
-  for (const CopyRecord& copy : workload.gpus.copies()) {
-    if (!is_failure(copy.status)) rates.push_back(copy.gbps.value_or(0));
-  }
+  workload.for_each_stream(true, [&](const StreamResult& stream) {
+    if (stream.gbps || stream.status == FlowStatus::starved)
+      rates.push_back(stream.gbps.value_or(0));
+  });
   if (rates.empty()) return {};
   std::ranges::sort(rates);
   return {false,

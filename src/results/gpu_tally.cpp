@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
+#include "base/containers.hpp"
 
 namespace fabricmark {
 namespace {
@@ -36,14 +37,6 @@ Record& add_row(std::map<Key, Record>& sums, const Key& key, const Record& row, 
   add_figures(sum, row);
   sum.window = row.window;
   return sum;
-}
-
-template <class Key, class Value>
-std::vector<Value> values_of(const std::map<Key, Value>& map) {
-  std::vector<Value> values;
-  values.reserve(map.size());
-  for (const auto& [key, value] : map) values.push_back(value);
-  return values;
 }
 
 }  // namespace

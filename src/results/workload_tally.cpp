@@ -29,6 +29,31 @@ std::optional<double> FlowTotal::gbps() const {
   return gigabits_per_second(static_cast<double>(bytes), seconds);
 }
 
+void WorkloadTally::for_each_stream(bool by_group,
+                                    const std::function<void(const StreamResult&)>& visit) const {
+  for (const FlowTotal& flow : flows)
+    visit({transmitter(flow), receiver(flow), flow.status, flow.gbps()});
+  for (const CopyRecord& copy : gpus.copies()) visit({copy.from, copy.to, copy.status, copy.gbps});
+  if (by_group) {
+    for (const GroupSummary& group : gpus.groups())
+      visit({group.slowest.value_or(group.group), {}, group.status, group.bus_gbps});
+  } else {
+    for (const CollectiveRecord& member : gpus.members())
+      visit({member.rank, {}, member.status, member.bus_gbps});
+  }
+}
+
+StreamCounts WorkloadTally::count_streams() const {
+  StreamCounts counts;
+  for_each_stream(false, [&](const StreamResult& stream) {
+    ++counts.all;
+    if (is_failure(stream.status)) ++counts.failed;
+    if (stream.status == FlowStatus::starved) ++counts.starved;
+    if (stream.status == FlowStatus::unconfirmed) ++counts.unconfirmed;
+  });
+  return counts;
+}
+
 double WorkloadTally::seconds() const {
   double sum = 0;
   for (const RepeatTotal& repeat : repeats) sum += repeat.seconds;
@@ -216,15 +241,13 @@ void OpenWindow::close(WorkloadTally& workload, const WindowRecord& window) {
     workload.repeats.emplace_back();
     repeat_latency_.clear();
   }
+  // GPUs time their streams themselves, so their rate stands for the whole window.
+  const auto gpu_gbps = workload.gpus.gbps_in(window.window);
   RepeatTotal& repeat = workload.repeats.back();
-  repeat.bytes += sums.bytes;
-  repeat.seconds += seconds;
-  repeat.any_ok = repeat.any_ok || sums.any_ok;
-  if (const auto gbps = workload.gpus.gbps_in(window.window)) {
-    repeat.bytes += *gbps / gigabits_per_second(1, window.seconds);
-    repeat.seconds += window.seconds;
-    repeat.any_ok = true;
-  }
+  repeat.bytes += gpu_gbps ? *gpu_gbps / gigabits_per_second(1, window.seconds) : sums.bytes;
+  repeat.seconds += gpu_gbps ? window.seconds : seconds;
+  repeat.any_ok = repeat.any_ok || sums.any_ok || gpu_gbps;
+  workload.carried_data = sums.total.flows > sums.total.failed_flows || gpu_gbps;
   close_latencies(workload, window);
 }
 

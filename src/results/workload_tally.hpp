@@ -3,14 +3,17 @@
 
 #include <cmath>
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
+#include "blame/nic_side.hpp"
 #include "model/operations.hpp"
 #include "model/run_record.hpp"
 #include "results/evidence.hpp"
 #include "results/extra_counts.hpp"
 #include "results/gpu_tally.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -75,6 +78,26 @@ struct StragglerWaits {
   std::int64_t times_given_up = 0;
 };
 
+/// A stream is a flow, a rank's part in a collective, or a series of GPU copies. This is what all
+/// three have in common, over the windows of their case.
+struct StreamResult {
+  /// The data left and reached these ranks. Nullopt is host memory, and a collective has only
+  /// `from`.
+  std::optional<Rank> from;
+  std::optional<Rank> to;
+  FlowStatus status{};
+  /// This is the goodput, or a collective's bus bandwidth. It is nullopt unless the stream is ok.
+  std::optional<double> gbps;
+};
+
+struct StreamCounts {
+  std::int64_t all{};
+  std::int64_t failed{};
+  std::int64_t starved{};
+  std::int64_t unconfirmed{};
+};
+
+/// All the windows of one workload, added up.
 struct WorkloadTally {
   WorkloadRecord record;
   /// Sorted by src and dst whenever a window has been closed.
@@ -108,9 +131,19 @@ struct WorkloadTally {
   std::optional<double> most_cpu_share{};
   std::set<Rank> saturated_ranks{};
   WorkloadCeilings ceilings{};
-  /// In place of flows, for nccl and gpu_copy.
+  /// Collectives and copies keep their own columns here, and have no `flows`.
   GpuTally gpus{};
+  /// Some stream carried data in the last window.
+  bool carried_data{};
 
+  Traffic traffic() const { return transport_info(record.transport).traffic; }
+  /// The members of a group finish together, so where rates count, `by_group` visits each group as
+  /// one stream, from its slowest member.
+  void for_each_stream(bool by_group, const std::function<void(const StreamResult&)>& visit) const;
+  StreamCounts count_streams() const;
+  const Side& at(NicSide side) const {
+    return (side.direction == Direction::tx ? tx : rx)[side.rank];
+  }
   double seconds() const;
   /// Empty unless that rank used one value of this name throughout.
   std::string used_by(Rank rank, const std::string& name) const;
@@ -122,6 +155,7 @@ struct WorkloadTally {
   LatencyFigures latency(Timed timed, std::optional<MessageKind> kind = std::nullopt) const;
   const FlowDetail& detail_of(const FlowTotal& flow) const;
   std::string cause_of(const FlowTotal& flow) const;
+  KeyedPath path_of(const FlowTotal& flow) const { return {transmitter(flow), receiver(flow)}; }
   Rank transmitter(const FlowTotal& flow) const {
     return record.op == Operation::read ? flow.dst : flow.src;
   }

@@ -19,13 +19,6 @@
 namespace fabricmark {
 namespace {
 
-bool carried_data(const CaseTally& tally) {
-  return std::ranges::any_of(tally.workloads(), [](const WorkloadTally& each) {
-    const TotalRecord& total = each.windows.back();
-    return total.flows > total.failed_flows || each.gpus.gbps_in(total.window).has_value();
-  });
-}
-
 ProgressStyle resolve(ProgressStyle style) {
   if (style != ProgressStyle::automatic) return style;
   return errors_reach_terminal() ? ProgressStyle::bar : ProgressStyle::lines;
@@ -296,7 +289,8 @@ void Recorder::end_window(const WindowRecord& window) {
     file_.append(std::vector{workload.windows.back()});
     file_.append(workload.window_latencies);
   }
-  const bool is_worth_keeping = carried_data(*tally_);
+  const bool is_worth_keeping =
+      std::ranges::any_of(tally_->workloads(), &WorkloadTally::carried_data);
   if (window.trial) {
     end_trial(window);
     if (is_worth_keeping) file_.replace_earlier();

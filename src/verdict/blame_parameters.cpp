@@ -7,7 +7,6 @@
 #include "model/case.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/default_limits.hpp"
-#include "verdict/gpu_floor.hpp"
 #include "verdict/totals.hpp"
 
 namespace fabricmark {
@@ -62,13 +61,11 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked,
 
   const EndpointCeilings ceilings(workload);
   double highest = 0;
-  for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
+  for (const NicSide side : all_sides(std::ssize(endpoints))) {
     // A NIC that had no flow one way may get one in a retest.
-    const auto either =
-        std::max(ceilings.of(rank, Direction::tx), ceilings.of(rank, Direction::rx));
-    highest = std::max(highest, either.value_or(0));
-    for (const Direction side : {Direction::tx, Direction::rx})
-      parameters.ceilings.push_back(ceilings.of(rank, side).value_or(either.value_or(0)));
+    const double opposite = ceilings.of(side.facing(side.rank)).value_or(0);
+    highest =
+        std::max(highest, parameters.ceilings.emplace_back(ceilings.of(side).value_or(opposite)));
   }
   std::ranges::replace(parameters.ceilings, 0.0, highest);
   if (!ceilings.complete() || highest == 0) parameters.ceilings.clear();

@@ -54,17 +54,17 @@ void add_search_doubts(const CaseTally& tally, CaseProblems& doubts) {
 }
 
 void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summary,
-                     CaseProblems& doubts) {
+                     const StreamCounts& streams, CaseProblems& doubts) {
   const std::string& name = workload.record.name;
   const WorkloadExtraCounts& extras = workload.extras;
-  if (summary.unconfirmed_flows > 0) doubts.emplace_back(UnconfirmedWrites{name});
+  if (streams.unconfirmed > 0) doubts.emplace_back(UnconfirmedWrites{name});
   if (summary.flows_behind > 0)
     doubts.emplace_back(
         BehindRate{name, summary.flows_behind,
                    static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)});
   if (const auto latency = workload.latency(Timed::due); latency.unfinished > latency.count / 100)
     doubts.emplace_back(UnfinishedOperations{name, latency.unfinished, latency.count});
-  if (extras.unchecked_bytes > 0 && summary.failed_flows == 0)
+  if (extras.unchecked_bytes > 0 && streams.failed == 0)
     doubts.emplace_back(UncheckedBytes{name, extras.unchecked_bytes});
   std::vector<Rank> left_behind;
   for (const auto& [rank, straggler_wait] : workload.straggler_waits) {
@@ -87,7 +87,7 @@ bool is_routine(const EventRecord& record) {
 CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
                            bool figures_count) {
   CaseProblems doubts;
-  FailedStreams failed;
+  FailedStreams flows{Traffic::flows};
   if (figures_count) add_timing_doubts(tally, doubts);
   if (const auto event = std::ranges::find_if_not(tally.events(), is_routine);
       event != tally.events().end())
@@ -95,18 +95,24 @@ CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& 
   for (const auto& workload : tally.workloads()) {
     const std::string& name = workload.record.name;
     const auto summary = summarise(workload, endpoints);
-    add_load_doubts(workload, summary, doubts);
-    failed.all += std::ssize(workload.flows);
-    failed.count += summary.failed_flows;
-    if (!figures_count) continue;
-    if (summary.starved_flows > 0)
-      doubts.emplace_back(StarvedStreams{StreamKind::flow, name, summary.starved_flows,
-                                         std::ssize(workload.flows)});
-    if (summary.flows_over_ceiling > 0 || !summary.endpoints_over_ceiling.empty())
+    const StreamCounts streams = workload.count_streams();
+    const bool of_flows = workload.traffic() == Traffic::flows;
+    add_load_doubts(workload, summary, streams, doubts);
+    // Flows are counted over the whole case, while two GPU workloads would count one rank twice.
+    FailedStreams own{workload.traffic()};
+    FailedStreams& failed = of_flows ? flows : own;
+    failed.all += streams.all;
+    failed.count += streams.failed;
+    if (own.count > 0) doubts.emplace_back(own);
+    // A starved flow is known to move data, and a starved GPU stream is not.
+    if (streams.starved > 0 && (figures_count || !of_flows))
+      doubts.emplace_back(StarvedStreams{workload.traffic(), name, streams.starved, streams.all});
+    if (figures_count &&
+        (summary.flows_over_ceiling > 0 || !summary.endpoints_over_ceiling.empty()))
       doubts.emplace_back(
           OverCeiling{name, summary.flows_over_ceiling, summary.endpoints_over_ceiling});
   }
-  if (failed.count > 0) doubts.emplace_back(failed);
+  if (flows.count > 0) doubts.emplace(doubts.begin(), flows);
   add_search_doubts(tally, doubts);
   add_gpu_problems(tally, endpoints, doubts);
   std::stable_partition(doubts.begin(), doubts.end(), fails_its_case);

@@ -9,12 +9,10 @@
 
 namespace fabricmark {
 
-enum class StreamKind : std::int8_t { flow, nccl_rank, copy };
-
 // These fail the case.
 
 struct FailedStreams {
-  StreamKind kind{};
+  Traffic traffic{};
   std::int64_t count{};
   std::int64_t all{};
 };
@@ -41,7 +39,7 @@ struct LooseClocks {
 // A figure is missing, cannot be true, or is not of the load that was asked for.
 
 struct StarvedStreams {
-  StreamKind kind{};
+  Traffic traffic{};
   std::string workload;
   std::int64_t count{};
   std::int64_t all{};

@@ -106,13 +106,13 @@ std::vector<Diagnosis> CaseJudge::find_untested(const CaseTally& tally,
 Finding CaseJudge::finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
                               const Fabric& fabric) const {
   const Part& part = diagnosis.part;
-  Finding finding{.case_id = tally.record().case_id,
-                  .kind = diagnosis.kind,
-                  .severity = diagnosis.severity,
-                  .found_utc = format_utc(tally.windows().back().opened_unix_ns),
-                  .proof = diagnosis.proof,
-                  .observations = std::move(diagnosis.observations)};
-  locate(fabric, part, finding);
+  Finding finding = finding_about(fabric, part);
+  finding.case_id = tally.record().case_id;
+  finding.kind = diagnosis.kind;
+  finding.severity = diagnosis.severity;
+  finding.found_utc = format_utc(tally.windows().back().opened_unix_ns);
+  finding.proof = diagnosis.proof;
+  finding.observations = std::move(diagnosis.observations);
   if (part.is_on_a_host() || part.kind == PartKind::path) {
     std::vector<Rank> ranks{part.index};
     if (part.kind == PartKind::path) ranks.push_back(part.peer);
@@ -131,8 +131,7 @@ Finding CaseJudge::finding_of(Diagnosis diagnosis, const CaseTally& tally, const
   }
   Strings names;
   for (const Part& other : diagnosis.alternatives) {
-    Finding place;
-    locate(fabric, other, place);
+    const Finding place = finding_about(fabric, other);
     if (std::ranges::count(names, part_name(place)) > 0) continue;
     names.push_back(part_name(place));
     finding.alternative_rows.push_back(

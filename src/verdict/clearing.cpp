@@ -23,28 +23,26 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
           conclusions.keeps_up[NicSide{rank, Direction::tx}.index()])
         hosts.insert(fabric.endpoint(rank).host);
     }
-    for (Rank rank = 0; rank < fabric.size(); ++rank) {
-      for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
-        const bool sends = side.direction == Direction::tx;
-        const bool keeps_up = conclusions.keeps_up[side.index()];
-        const bool worked = (sends ? workload.tx : workload.rx)[rank].has_working_flow;
-        const SideTotal total =
-            parameters.totals.empty()
-                ? SideTotal{.has_peers = std::ssize(hosts) > threshold::confirmations,
-                            .is_bottleneck = !tally.log().contended()}
-                : parameters.totals[side.index()];
-        const bool has_limit =
-            (sends ? settings.limits.min_tx_gbps || settings.limits.min_tx_share
-                   : settings.limits.min_rx_gbps || settings.limits.min_rx_share) ||
-            (total.is_bottleneck && (settings.limits.min_gbps || settings.limits.min_share));
-        if (has_limit && (parameters.retests > 0 ? keeps_up : worked))
-          met.add(side, Reference::limit);
-        // A paced flow shows nothing of what its NIC can reach.
-        if (!parameters.judges_speed || is_paced(settings) || !keeps_up) continue;
-        if (parameters.floor > 0 && !has_limit && conclusions.usual >= parameters.usual_floor())
-          met.add(side, Reference::ceiling);
-        if (total.has_peers && (total.is_bottleneck || !worked)) met.add(side, Reference::peers);
-      }
+    for (const NicSide side : all_sides(fabric.size())) {
+      const bool sends = side.direction == Direction::tx;
+      const bool keeps_up = conclusions.keeps_up[side.index()];
+      const bool worked = workload.at(side).has_working_flow;
+      const SideTotal total =
+          parameters.totals.empty()
+              ? SideTotal{.has_peers = std::ssize(hosts) > threshold::confirmations,
+                          .is_bottleneck = !tally.log().contended()}
+              : parameters.totals[side.index()];
+      const bool has_limit =
+          (sends ? settings.limits.min_tx_gbps || settings.limits.min_tx_share
+                 : settings.limits.min_rx_gbps || settings.limits.min_rx_share) ||
+          (total.is_bottleneck && (settings.limits.min_gbps || settings.limits.min_share));
+      if (has_limit && (parameters.retests > 0 ? keeps_up : worked))
+        met.add(side, Reference::limit);
+      // A paced flow shows nothing of what its NIC can reach.
+      if (!parameters.judges_speed || is_paced(settings) || !keeps_up) continue;
+      if (parameters.floor > 0 && !has_limit && conclusions.usual >= parameters.usual_floor())
+        met.add(side, Reference::ceiling);
+      if (total.has_peers && (total.is_bottleneck || !worked)) met.add(side, Reference::peers);
     }
   }
   return met.records(tally.record().case_id);
@@ -63,8 +61,7 @@ std::vector<LinkVerdict> clear_links(std::int32_t case_id, const PathEvidence& e
   if (!evidence.parameters().surveys_links && named.empty()) return {};
   std::vector<LinkVerdict> rows;
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
-    Finding place;
-    locate(fabric, {PartKind::link, link}, place);
+    const Finding place = finding_about(fabric, {PartKind::link, link});
     rows.push_back({case_id, place.switch_name, place.port, place.peer_switch, place.peer_port,
                     evidence.was_crossed(link) || named.contains(link),
                     named.contains(link)        ? named[link]

@@ -21,11 +21,8 @@ void Clearances::add(const std::vector<ClearanceRecord>& records) {
 
 std::vector<ClearanceRecord> Clearances::records(std::int32_t case_id) const {
   std::map<std::pair<Direction, Reference>, std::vector<int>> ranks;
-  for (Rank rank = 0; 2 * rank < std::ssize(references_); ++rank) {
-    for (const Direction side : {Direction::tx, Direction::rx}) {
-      if (const Reference met = of({rank, side}); met != Reference::none)
-        ranks[{side, met}].push_back(rank);
-    }
+  for (const NicSide side : all_sides((std::ssize(references_) + 1) / 2)) {
+    if (of(side) != Reference::none) ranks[{side.direction, of(side)}].push_back(side.rank);
   }
   std::vector<ClearanceRecord> rows;
   rows.reserve(ranks.size());
@@ -45,13 +42,6 @@ void LinkCoverage::add(const std::vector<LinkVerdict>& records) {
     if (known.standing != HostStanding::bad && record.standing != HostStanding::untested)
       known.standing = record.standing;
   }
-}
-
-std::vector<LinkVerdict> LinkCoverage::records() const {
-  std::vector<LinkVerdict> rows;
-  rows.reserve(links_.size());
-  for (const auto& [ends, link] : links_) rows.push_back(link);
-  return rows;
 }
 
 }  // namespace fabricmark

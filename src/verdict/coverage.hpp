@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/containers.hpp"
 #include "blame/parameters.hpp"
 
 namespace fabricmark {
@@ -27,7 +28,7 @@ class Clearances {
 class LinkCoverage {
  public:
   void add(const std::vector<LinkVerdict>& records);
-  std::vector<LinkVerdict> records() const;
+  std::vector<LinkVerdict> records() const { return values_of(links_); }
 
  private:
   std::map<Strings, LinkVerdict> links_;

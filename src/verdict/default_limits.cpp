@@ -81,13 +81,28 @@ std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const
   return std::nullopt;
 }
 
-EndpointCeilings::EndpointCeilings(const WorkloadTally& workload)
-    : tx_(workload.tx.size()), rx_(workload.rx.size()) {
-  for (const auto& [key, mean] : workload.ceilings.expected_at_endpoints)
-    (key.second == Direction::tx ? tx_ : rx_).at(key.first) = mean.value();
-  for (std::size_t rank = 0; rank < tx_.size(); ++rank) {
-    if ((workload.tx[rank].has_flow && !tx_[rank]) || (workload.rx[rank].has_flow && !rx_[rank]))
-      complete_ = false;
+bool has_gpudirect_floor(const CaseTally& tally, const Case& asked,
+                         const std::vector<Endpoint>& endpoints) {
+  if (!uses_memory(asked.workloads[0].settings, Memory::gpu)) return false;
+  Case in_host_memory = asked;
+  WorkloadSettings& settings = in_host_memory.workloads[0].settings;
+  settings.buffers.memory = settings.buffers.src_memory = settings.buffers.dst_memory =
+      Memory::host;
+  const auto has_a_short_way = [&](const Endpoint& each) {
+    return !tally.workloads()[0].has_part(each.rank) ||
+           each.gpu_pairing.starts_with("same PCIe switch") ||
+           each.gpu_pairing.starts_with("Data Direct");
+  };
+  return std::ranges::all_of(endpoints, has_a_short_way) &&
+         !why_no_default_floors(tally, in_host_memory, endpoints);
+}
+
+EndpointCeilings::EndpointCeilings(const WorkloadTally& workload) {
+  const auto& means = workload.ceilings.expected_at_endpoints;
+  for (const NicSide side : all_sides(std::ssize(workload.tx))) {
+    const auto mean = means.find({side.rank, side.direction});
+    by_side_.push_back(mean != means.end() ? mean->second.value() : std::nullopt);
+    if (workload.at(side).has_flow && !by_side_.back()) complete_ = false;
   }
 }
 

@@ -39,24 +39,25 @@ bool may_be_far(const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
                   const std::vector<Endpoint>& endpoints);
 
+/// Only NICs that share a PCIe switch with their GPUs have one, since a CPU between may be slow.
+bool has_gpudirect_floor(const CaseTally& tally, const Case& asked,
+                         const std::vector<Endpoint>& endpoints);
+
 /// The expected ceilings of a workload's endpoints, as means over its windows.
 class EndpointCeilings {
  public:
   explicit EndpointCeilings(const WorkloadTally& workload);
 
-  std::optional<double> of(Rank rank, Direction side) const {
-    return (side == Direction::tx ? tx_ : rx_)[rank];
+  std::optional<double> of(NicSide side) const { return by_side_[side.index()]; }
+  /// Returns the ceiling of a flow that has both its NICs to itself.
+  std::optional<double> of(const KeyedPath& path) const {
+    return std::min(of(sides_of(path)[0]), of(sides_of(path)[1]));
   }
-  /// For a flow that has both to itself.
-  std::optional<double> between(Rank from, Rank to) const {
-    return tx_[from] && rx_[to] ? std::min(tx_[from], rx_[to]) : std::nullopt;
-  }
-  /// Every side that had a flow has one.
+  /// Every side that had a flow has a ceiling.
   bool complete() const { return complete_; }
 
  private:
-  std::vector<std::optional<double>> tx_;
-  std::vector<std::optional<double>> rx_;
+  std::vector<std::optional<double>> by_side_;
   bool complete_ = true;
 };
 

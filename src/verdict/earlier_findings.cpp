@@ -92,11 +92,8 @@ void EarlierFindings::complete(BlameParameters& parameters, const CaseTally& tal
   const auto cleared = cleared_.find(kind_of(asked));
   if (cleared != cleared_.end() && !asked.is_soak() && !parameters.timed &&
       parameters.totals.empty()) {
-    for (const Endpoint& each : header_->endpoints) {
-      for (const Direction side : {Direction::tx, Direction::rx})
-        parameters.cleared_before.push_back(cleared->second.of({each.rank, side}) !=
-                                            Reference::none);
-    }
+    for (const NicSide side : all_sides(std::ssize(header_->endpoints)))
+      parameters.cleared_before.push_back(cleared->second.of(side) != Reference::none);
   }
   if (parameters.surveys_links && tally.workloads()[0].effective.contains(resting_key) &&
       !needs_gpu(settings) && settings.pattern.from.empty() && settings.pattern.to.empty() &&

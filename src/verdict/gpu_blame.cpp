@@ -1,6 +1,8 @@
 #include "verdict/gpu_blame.hpp"
 
 #include <algorithm>
+#include "base/containers.hpp"
+#include "blame/usual_speed.hpp"
 
 namespace fabricmark {
 namespace {
@@ -22,10 +24,7 @@ std::vector<GroupTrial> trials_in(const CaseTally& tally, const Fabric& fabric) 
       trial.failed = trial.failed || is_failure(member.status);
     }
   }
-  std::vector<GroupTrial> trials;
-  trials.reserve(by_group.size());
-  for (const auto& [key, trial] : by_group) trials.push_back(trial);
-  return trials;
+  return values_of(by_group);
 }
 
 /// A host is at fault if it failed twice, alone or with two hosts that worked elsewhere.
@@ -74,10 +73,7 @@ void add_slow_gpus(const WorkloadTally& workload, std::vector<Diagnosis>& found)
     if (copy.gbps) by_role[0][copy.rank] = std::max(by_role[0][copy.rank], *copy.gbps);
   }
   for (const auto& [role, rates] : by_role) {
-    std::vector<double> sorted;
-    for (const auto& [rank, gbps] : rates) sorted.push_back(gbps);
-    std::ranges::sort(sorted);
-    const double median = sorted[sorted.size() / 2];
+    const double median = upper_median(values_of(rates));
     for (const auto& [rank, gbps] : rates) {
       if (std::ssize(rates) > threshold::confirmations && gbps < threshold::behind * median)
         found.push_back({.part = {PartKind::nic, rank},

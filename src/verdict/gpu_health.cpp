@@ -8,15 +8,6 @@
 namespace fabricmark {
 namespace {
 
-template <class Record>
-void add_stream_doubts(const std::vector<Record>& streams, StreamKind kind, const std::string& name,
-                       CaseProblems& doubts) {
-  const auto failed = std::ranges::count_if(streams, is_failure, &Record::status);
-  const auto starved = std::ranges::count(streams, FlowStatus::starved, &Record::status);
-  if (failed > 0) doubts.emplace_back(FailedStreams{kind, failed, std::ssize(streams)});
-  if (starved > 0) doubts.emplace_back(StarvedStreams{kind, name, starved, std::ssize(streams)});
-}
-
 /// The least that a collective must send between hosts that NVLink does not join: for each
 /// operation of such a group, one rank's piece.
 WideCount bytes_between_hosts(const WorkloadTally& workload,
@@ -90,10 +81,6 @@ std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
 
 void add_gpu_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
                       CaseProblems& doubts) {
-  for (const auto& workload : tally.workloads()) {
-    add_stream_doubts(workload.gpus.members(), StreamKind::nccl_rank, workload.record.name, doubts);
-    add_stream_doubts(workload.gpus.copies(), StreamKind::copy, workload.record.name, doubts);
-  }
   add_route_doubt(tally, endpoints, doubts);
   for (const SlowGpuLinks& links : find_slow_gpu_links(tally, endpoints))
     doubts.emplace_back(links);

@@ -9,7 +9,7 @@ namespace fabricmark {
 std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
                                               const std::vector<Endpoint>& endpoints);
 
-/// Adds what is wrong with a case's collectives, copies and GPUs.
+/// Adds what only GPUs can have: NCCL traffic that avoided RDMA, slow PCIe links and throttling.
 void add_gpu_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
                       CaseProblems& doubts);
 

@@ -11,6 +11,7 @@
 #include "verdict/blame_parameters.hpp"
 #include "verdict/default_limits.hpp"
 #include "verdict/limit_check.hpp"
+#include "verdict/totals.hpp"
 
 namespace fabricmark {
 namespace {
@@ -119,15 +120,21 @@ class WorkloadCriteria {
     return *summary_;
   }
 
-  std::pair<Rank, Rank> ends_of(const FlowTotal& flow) const {
-    return {workload_.transmitter(flow), workload_.receiver(flow)};
+  std::string name_at(std::optional<Rank> rank) const {
+    return rank ? header_.endpoints.at(*rank).name() : "host memory";
+  }
+
+  std::string name_stream(std::optional<Rank> from, std::optional<Rank> to) const {
+    return workload_.traffic() == Traffic::collectives ? "the group of " + name_at(from)
+                                                       : name_at(from) + " -> " + name_at(to);
   }
 
   LimitCheck::Place place_of(const FlowTotal& flow) const {
-    return [this, &flow] {
-      const auto [from, to] = ends_of(flow);
-      return header_.endpoints[from].name() + " -> " + header_.endpoints[to].name();
-    };
+    return [this, &flow] { return name_stream(ends_of(flow).first, ends_of(flow).second); };
+  }
+
+  std::pair<Rank, Rank> ends_of(const FlowTotal& flow) const {
+    return {workload_.transmitter(flow), workload_.receiver(flow)};
   }
 
   bool has_fate(const FlowTotal& flow, PairFate fate) const {
@@ -144,15 +151,13 @@ class WorkloadCriteria {
 
   /// It may have met another flow, and blame has found both its NICs to be fine.
   bool has_collided(const FlowTotal& flow) const {
-    const auto [from, to] = ends_of(flow);
     return retested_ && has_fate(flow, PairFate::collided) &&
-           std::ranges::all_of(sides_of({from, to}),
+           std::ranges::all_of(sides_of(workload_.path_of(flow)),
                                [&](NicSide side) { return blame_.keeps_up[side.index()]; });
   }
 
   Figure rate_of(const FlowTotal& flow, Figure gbps, bool as_share) const {
-    const auto [from, to] = ends_of(flow);
-    return as_share ? percent_of(gbps, ceilings_.between(from, to)) : gbps;
+    return as_share ? percent_of(gbps, ceilings_.of(workload_.path_of(flow))) : gbps;
   }
 
   static Figure goodput_of(const FlowTotal& flow) {
@@ -200,8 +205,8 @@ class WorkloadCriteria {
         [&](const FlowTotal& flow, const LimitCheck& criterion) {
           const Figure alone = rate_of(flow, figure_alone(flow), as_share);
           if (alone) return !criterion.misses(*alone);
-          const auto [from, to] = ends_of(flow);
-          const double ceiling = ceilings_.complete() ? ceilings_.between(from, to).value_or(1) : 1;
+          const double ceiling =
+              ceilings_.complete() ? ceilings_.of(workload_.path_of(flow)).value_or(1) : 1;
           const Figure usual = rate_of(flow, blame_.usual * ceiling, as_share);
           return has_collided(flow) && usual && !criterion.misses(*usual);
         });
@@ -220,38 +225,30 @@ class WorkloadCriteria {
     if (any) add(std::move(criterion), NoFigure::no_flow);
   }
 
-  /// `chosen(rank, side)` says which sides are judged.
+  /// Checks the total of each side that had a flow and is `chosen`.
   template <class Chosen>
   void hold_totals(LimitCheck criterion, bool as_share, Chosen&& chosen) {
-    for (Rank rank = 0; rank < std::ssize(header_.endpoints); ++rank) {
-      for (const Direction side : {Direction::tx, Direction::rx}) {
-        const bool sends = side == Direction::tx;
-        if (!(sends ? workload_.tx : workload_.rx)[rank].has_flow || !chosen(rank, side)) continue;
-        const Figure gbps = sends ? summary().endpoints[rank].tx : summary().endpoints[rank].rx;
-        criterion.hold(
-            as_share ? percent_of(gbps, ceilings_.of(rank, side)) : gbps,
-            [&] { return fmt::format("{} {}", header_.endpoints[rank].name(), name_of(side)); },
-            {rank});
-      }
+    for (const NicSide side : all_sides(std::ssize(header_.endpoints))) {
+      if (!workload_.at(side).has_flow || !chosen(side)) continue;
+      const auto& rates = summary().endpoints[side.rank];
+      const Figure gbps = side.direction == Direction::tx ? rates.tx : rates.rx;
+      criterion.hold(
+          as_share ? percent_of(gbps, ceilings_.of(side)) : gbps,
+          [&] { return fmt::format("{} {}", name_at(side.rank), name_of(side.direction)); },
+          {side.rank});
     }
     add(std::move(criterion),
         as_share && !ceilings_.complete() ? NoFigure::no_ceiling : NoFigure::no_flow);
   }
 
+  /// Nothing excuses a miss of a collective or a copy, since only flows are retested alone.
   void hold_gpu_streams(const char* name, double floor) {
-    const bool copies = transport_info(settings_.transport).traffic == Traffic::copies;
+    const bool copies = workload_.traffic() == Traffic::copies;
     LimitCheck criterion(name, copies ? Subject::copy_rate : Subject::bus_bandwidth, Bound::floor,
                          floor, "Gb/s");
-    const auto name_of_rank = [&](std::optional<Rank> rank) {
-      return rank ? header_.endpoints.at(*rank).name() : "host memory";
-    };
-    for (const GroupSummary& group : workload_.gpus.groups())
-      criterion.hold(group.bus_gbps, [&] {
-        return "the group of " + name_of_rank(group.slowest.value_or(group.group));
-      });
-    for (const CopyRecord& copy : workload_.gpus.copies())
-      criterion.hold(copy.gbps,
-                     [&] { return name_of_rank(copy.from) + " -> " + name_of_rank(copy.to); });
+    workload_.for_each_stream(true, [&](const StreamResult& stream) {
+      criterion.hold(stream.gbps, [&] { return name_stream(stream.from, stream.to); });
+    });
     add(std::move(criterion), NoFigure::nothing_completed);
   }
 
@@ -259,23 +256,9 @@ class WorkloadCriteria {
   void hold_bottlenecks(const char* name, double floor, bool as_share) {
     if (!has_flows(settings_.transport) && !as_share) return hold_gpu_streams(name, floor);
     if (!tally_.log().contended()) return hold_flow_rates(name, floor, as_share);
-    std::vector<int> leaving(header_.endpoints.size());
-    std::vector<int> reaching(header_.endpoints.size());
-    for (const FlowTotal& flow : workload_.flows) {
-      ++leaving[workload_.transmitter(flow)];
-      ++reaching[workload_.receiver(flow)];
-    }
-    std::vector<bool> limits_tx(leaving.size());
-    std::vector<bool> limits_rx(leaving.size());
-    for (const FlowTotal& flow : workload_.flows) {
-      const auto [from, to] = ends_of(flow);
-      if (leaving[from] >= reaching[to]) limits_tx[from] = true;
-      if (reaching[to] >= leaving[from]) limits_rx[to] = true;
-    }
+    const auto limiting = find_bottlenecks(workload_);
     hold_totals({name, Subject::limiting_total, Bound::floor, floor, as_share ? "%" : "Gb/s"},
-                as_share, [&](Rank rank, Direction side) -> bool {
-                  return (side == Direction::tx ? limits_tx : limits_rx)[rank];
-                });
+                as_share, [&](NicSide side) { return limiting[side.index()]; });
   }
 
   void hold_side(const char* name, Figure floor, Direction wanted, bool as_share) {
@@ -283,7 +266,7 @@ class WorkloadCriteria {
     const Subject subject = wanted == Direction::tx ? Subject::sent : Subject::received;
     hold_totals(
         {name, subject, Bound::floor, as_share ? 100 * *floor : *floor, as_share ? "%" : "Gb/s"},
-        as_share, [wanted](Rank /*rank*/, Direction side) { return side == wanted; });
+        as_share, [wanted](NicSide side) { return side.direction == wanted; });
   }
 
   /// Without a histogram for each flow, a percentile is that of all together.
@@ -317,10 +300,9 @@ class WorkloadCriteria {
     for (const auto& [key, counter] : tally_.evidence().counters) {
       if (!is_meant(counter)) continue;
       moved = true;
-      criterion.hold(
-          counter.change,
-          [this, &its = counter] { return header_.endpoints.at(its.rank).name() + " " + its.name; },
-          {counter.rank});
+      criterion.hold(counter.change,
+                     [this, &its = counter] { return name_at(its.rank) + " " + its.name; },
+                     {counter.rank});
     }
     const bool was_read =
         !tally_.evidence().counters.empty() && std::ranges::any_of(header_.counter_names, is_meant);

@@ -36,9 +36,7 @@ std::string part_name(const Finding& finding) {
 }
 
 std::string part_name(const Fabric& fabric, const Part& part) {
-  Finding place;
-  locate(fabric, part, place);
-  return part_name(place);
+  return part_name(finding_about(fabric, part));
 }
 
 }  // namespace fabricmark

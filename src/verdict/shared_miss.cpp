@@ -6,7 +6,6 @@
 #include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/default_limits.hpp"
-#include "verdict/gpu_floor.hpp"
 #include "verdict/totals.hpp"
 
 namespace fabricmark {
@@ -20,6 +19,19 @@ bool is_unloaded_rdma_latency(const Case& asked, const std::vector<Endpoint>& en
          settings.size < large_message && !is_paced(settings) && !settings.limits.max_p50_us &&
          !settings.limits.max_mean_us && is_retested(asked) &&
          std::ranges::none_of(endpoints, &Endpoint::is_virtual);
+}
+
+/// Finds GPUDirect that misses its floor everywhere, as with ACS or an IOMMU.
+std::optional<Diagnosis> find_slow_gpudirect(const CaseTally& tally, const Case& asked,
+                                             const std::vector<Endpoint>& endpoints,
+                                             const Conclusions& conclusions) {
+  if (conclusions.usual == 0 || conclusions.usual >= threshold::behind ||
+      conclusions.usual_may_collide || !has_gpudirect_floor(tally, asked, endpoints))
+    return std::nullopt;
+  return Diagnosis{.kind = FindingKind::slow,
+                   .proof = Proof::direct,
+                   .measured = 100 * conclusions.usual,
+                   .usual = 100 * threshold::behind};
 }
 
 }  // namespace

@@ -46,21 +46,15 @@ struct SideLoad {
 std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& switches) {
   std::vector<SideLoad> loads;
   const EndpointCeilings ceilings(workload);
-  const auto sums_of = [&](NicSide side) -> const Side& {
-    return (side.direction == Direction::tx ? workload.tx : workload.rx)[side.rank];
-  };
-  for (Rank rank = 0; rank < std::ssize(workload.tx); ++rank) {
-    for (const NicSide side : {NicSide{rank, Direction::tx}, {rank, Direction::rx}}) {
-      const Side& sums = sums_of(side);
-      const double ceiling =
-          ceilings.complete() ? ceilings.of(rank, side.direction).value_or(1) : 1;
-      loads.push_back({side});
-      if (sums.seconds > 0)
-        loads.back().score = gigabits_per_second(sums.bytes, sums.seconds) / ceiling;
-    }
+  for (const NicSide side : all_sides(std::ssize(workload.tx))) {
+    const Side& sums = workload.at(side);
+    const double ceiling = ceilings.complete() ? ceilings.of(side).value_or(1) : 1;
+    loads.push_back({side});
+    if (sums.seconds > 0)
+      loads.back().score = gigabits_per_second(sums.bytes, sums.seconds) / ceiling;
   }
   const auto ends_of = [&](const FlowTotal& flow) {
-    const auto [tx, rx] = sides_of({workload.transmitter(flow), workload.receiver(flow)});
+    const auto [tx, rx] = sides_of(workload.path_of(flow));
     return std::array{&loads[tx.index()], &loads[rx.index()]};
   };
   for (const FlowTotal& flow : workload.flows) {
@@ -70,8 +64,8 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
       if (flow.ok()) end->bytes.add(static_cast<double>(flow.bytes));
       if (!is_local) continue;
       ++end->local_flows;
-      end->local_score +=
-          end->score * static_cast<double>(flow.bytes) / std::max(1.0, sums_of(end->side).bytes);
+      end->local_score += end->score * static_cast<double>(flow.bytes) /
+                          std::max(1.0, workload.at(end->side).bytes);
     }
   }
   for (const FlowTotal& flow : workload.flows) {
@@ -94,8 +88,8 @@ double usual_score(const std::vector<const SideLoad*>& role, double local_share)
     if (const double score = each->score_with(local_share); !std::isnan(score))
       scores.push_back(score);
   }
-  std::ranges::sort(scores);
-  return scores.size() > 1 && scores[scores.size() / 2] > 0 ? scores[scores.size() / 2] : NAN;
+  const double median = scores.size() > 1 ? upper_median(scores) : 0;
+  return median > 0 ? median : NAN;
 }
 
 void compare_role(const std::vector<const SideLoad*>& role, const std::vector<Endpoint>& endpoints,
@@ -202,6 +196,12 @@ std::vector<SideTotal> compare_totals(const CaseTally& tally,
     if (share < each.share_of_partners()) share = each.share_of_partners();
   }
   return totals;
+}
+
+std::vector<bool> find_bottlenecks(const WorkloadTally& workload) {
+  std::vector<bool> limiting;
+  for (const SideLoad& each : loads_of(workload, {})) limiting.push_back(each.is_bottleneck);
+  return limiting;
 }
 
 double usual_total(const WorkloadTally& workload) {

@@ -13,6 +13,10 @@ std::vector<SideTotal> compare_totals(const CaseTally& tally,
                                       const std::vector<Endpoint>& endpoints,
                                       const Strings& switches, double loss_limit);
 
+/// Says for each NicSide::index whether it limits a flow, by having at least as many flows as the
+/// other end. The root of an incast does, and its senders do not.
+std::vector<bool> find_bottlenecks(const WorkloadTally& workload);
+
 /// What the usual NIC that limits its flows carries in all, as a share of its ceiling if it has
 /// one.
 double usual_total(const WorkloadTally& workload);
