@@ -156,6 +156,8 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic,
       return {fmt::format("it has {}, not {}", counted(result.count, "NIC"), result.expected_count),
               "run `fabricmark devices` there; check the cards, their driver and their cables"};
 
+    case gpus_counted: return describe_gpu_check(result.gpus);
+
     case memlock_ample: return {of_host("locked_memory_limit")};
     case memlock_low:
       return {"locked memory is limited to " + of_host("locked_memory_limit"),
@@ -196,8 +198,6 @@ CheckWords describe_skips(std::int64_t skipped, std::int64_t all, double allowed
 
 }  // namespace
 
-CheckWording check_wording() {
-  return {describe_check, describe_extent, describe_skips, describe_gpu_check};
-}
+CheckWording check_wording() { return {describe_check, describe_extent, describe_skips}; }
 
 }  // namespace fabricmark

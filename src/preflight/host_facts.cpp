@@ -46,9 +46,9 @@ Strings HostFacts::differences_of(const std::string& host, const Endpoint* nic) 
   const auto known = facts_.find({host, nic != nullptr ? nic->device : ""});
   if (known == facts_.end()) return found;
   for (const EnvironmentRecord* each : known->second) {
-    if (const auto others = usual(nic, each->name);
-        each->compared && !each->value.empty() && !others.empty() && each->value != others)
-      found.push_back(fmt::format("{} is {}, not {}", each->name, each->value, others));
+    if (each->compared && differs(each->value, nic, each->name))
+      found.push_back(
+          fmt::format("{} is {}, not {}", each->name, each->value, usual(nic, each->name)));
   }
   return found;
 }

@@ -30,6 +30,10 @@ class HostFacts {
   /// What most of its peers have: the other hosts, or the NICs on its rail. Empty in a tie.
   std::string usual(const Endpoint* nic, const std::string& name) const;
 
+  /// Says whether `value` is not the usual one. An unreadable fact and a tie are no difference.
+  bool differs(const std::string& value, const Endpoint* nic, const std::string& name) const {
+    return !value.empty() && !usual(nic, name).empty() && value != usual(nic, name);
+  }
   /// "firmware is 28.39, not 28.41", for the host or for the NIC alone.
   Strings differences_of(const std::string& host) const { return differences_of(host, nullptr); }
   Strings differences_of(const Endpoint& nic) const { return differences_of(nic.host, &nic); }

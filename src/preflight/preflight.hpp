@@ -1,8 +1,7 @@
 #pragma once
 
 #include "model/run_record.hpp"
-#include "preflight/check_result.hpp"
-#include "preflight/gpu_inventory.hpp"
+#include "preflight/checks.hpp"
 
 namespace fabricmark {
 
@@ -18,7 +17,6 @@ struct CheckWording {
   /// What follows the evidence of a finding that several NICs or hosts share.
   std::string (*extent)(PartKind, const Strings& hosts, bool everywhere);
   CheckWords (*skips)(std::int64_t skipped, std::int64_t all, double allowed);
-  CheckWords (*gpus)(const GpuCheck&);
 };
 
 /// Checks each endpoint and host of `header`, and fills in its `checks`. Without a preflight, only

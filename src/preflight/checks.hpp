@@ -1,9 +1,9 @@
 #pragma once
 
-// What a check of the set-up found. output/check_text.cpp has the words.
+// The checks of each NIC and host, and what they can find. output/check_text.cpp has the words.
 
 #include "model/settings_fwd.hpp"
-#include "preflight/host_facts.hpp"
+#include "preflight/gpu_inventory.hpp"
 
 namespace fabricmark {
 
@@ -64,6 +64,7 @@ enum class CheckReason : std::int8_t {
   // The host.
   enough_nics,
   too_few_nics,
+  gpus_counted,
   memlock_ample,
   memlock_low,
   memlock_unknown,
@@ -78,23 +79,50 @@ enum class CheckReason : std::int8_t {
 struct CheckResult {
   Verdict outcome{};
   CheckReason reason{};
-  /// The name of the fact that is unlike its peers'.
+  /// This names the fact that is unlike its peers'.
   std::string fact{};
-  // Of a host's NICs.
+  /// These count the NICs of a host.
   std::int64_t count{};
   std::int64_t expected_count{};
+  GpuCheck gpus{};
+};
+
+/// The NICs that the hosts brought to the run.
+struct NicCounts {
+  std::map<std::string, std::set<std::string>> devices_by_host;
+  std::int64_t expected{};
+  /// A finding already names a NIC that is missing from these hosts.
+  std::set<std::string> known_to_lack_one;
 };
 
 /// What a NIC or host is compared with.
 struct CheckContext {
+  const Scenario& scenario;
   const RunSettings& run;
   const HostFacts& host_facts;
   const std::vector<Endpoint>& endpoints;
-  // The commonest on its rail.
+  const NicCounts& nics;
+  const GpuInventory& gpus;
+  /// This is that of the first verbs workload, whose traffic class the endpoints have.
+  int service_level{};
+  /// These are the commonest values on the NIC's rail.
   std::string usual_gid_kind{};
   std::optional<std::int32_t> usual_partition{};
-  /// Of the first verbs workload, whose traffic class the endpoints have.
-  int service_level{};
 };
+
+struct Check {
+  const char* name;
+  /// It checks each NIC, or else each host by way of the host's first endpoint.
+  PartKind part;
+  /// A failure or warning becomes a finding of this kind.
+  FindingKind kind;
+  /// Returns nullopt where the check has no meaning, as for the GID of a plain Ethernet port.
+  std::optional<CheckResult> (*run)(const Endpoint&, const CheckContext&);
+  /// A check whose expected value the user has stated runs without a preflight too.
+  bool (*is_stated)(const RunSettings&) = nullptr;
+};
+
+/// Returns every check, in the order in which they run.
+const std::vector<Check>& all_checks();
 
 }  // namespace fabricmark

@@ -1,9 +1,10 @@
-#include "preflight/nic_checks.hpp"
+#include "preflight/checks.hpp"
 
 #include "base/ranges.hpp"
+#include "base/units.hpp"
 #include "fabric/expected_links.hpp"
 #include "model/pcie_link.hpp"
-#include "model/run_settings.hpp"
+#include "model/scenario.hpp"
 #include "preflight/roce_priority.hpp"
 
 namespace fabricmark {
@@ -13,6 +14,8 @@ using Result = std::optional<CheckResult>;
 
 constexpr int full_membership = 0x8000;
 constexpr int best_rdma_mtu = 4096;
+/// Less than this does not hold the buffers of a sweep up to large messages.
+constexpr std::int64_t ample_locked_memory = gibibyte;
 
 CheckResult passed(CheckReason reason) { return {Verdict::pass, reason}; }
 CheckResult skipped(CheckReason reason) { return {Verdict::skipped, reason}; }
@@ -24,11 +27,11 @@ std::string fact(const Endpoint& nic, const CheckContext& context, const char* n
 }
 bool has_gpu(const Endpoint& nic) { return !nic.gpu.empty(); }
 
-Result check_port(const Endpoint& /*nic*/, const CheckContext& /*terms*/) {
+Result check_port(const Endpoint& /*nic*/, const CheckContext& /*context*/) {
   return passed(CheckReason::port_up);
 }
 
-Result check_rate(const Endpoint& nic, const CheckContext& /*terms*/) {
+Result check_rate(const Endpoint& nic, const CheckContext& /*context*/) {
   if (nic.is_virtual || !nic.link_gbps) return skipped(CheckReason::rate_unknown);
   return falls_short(nic.link_gbps, nic.expected_gbps) ? failed(CheckReason::rate_low)
                                                        : passed(CheckReason::rate_as_expected);
@@ -94,9 +97,7 @@ Result check_qos(const Endpoint& nic, const CheckContext& context) {
   const auto pfc = fact(nic, context, "pfc");
   if (pfc.empty()) return skipped(CheckReason::pfc_unknown);
   for (const char* name : {"pfc", "trust", "dscp_priorities", "traffic_class"}) {
-    const auto own = fact(nic, context, name);
-    if (const auto usual = context.host_facts.usual(&nic, name);
-        !own.empty() && !usual.empty() && own != usual)
+    if (context.host_facts.differs(fact(nic, context, name), &nic, name))
       return CheckResult{Verdict::fail, CheckReason::qos_unlike_peers, name};
   }
   if (pfc == "off" && fact(nic, context, "pause").find(" on") == std::string::npos)
@@ -148,23 +149,85 @@ Result check_iommu(const Endpoint& nic, const CheckContext& context) {
   return has_gpu(nic) ? warned(CheckReason::iommu_on) : passed(CheckReason::iommu_on_without_gpu);
 }
 
+Result check_host(const Endpoint& /*host*/, const CheckContext& /*context*/) {
+  return passed(CheckReason::host_answered);
+}
+
+Result check_nic_count(const Endpoint& host, const CheckContext& context) {
+  if (context.nics.known_to_lack_one.contains(host.host)) return std::nullopt;
+  const auto count = std::ssize(context.nics.devices_by_host.at(host.host));
+  if (count >= context.nics.expected)
+    return CheckResult{Verdict::pass, CheckReason::enough_nics, "", count};
+  return CheckResult{Verdict::fail, CheckReason::too_few_nics, "", count, context.nics.expected};
+}
+
+template <auto check>
+Result check_gpus(const Endpoint& host, const CheckContext& context) {
+  const auto gpus = (context.gpus.*check)(host.host);
+  if (!gpus) return std::nullopt;
+  return CheckResult{.outcome = gpus->outcome, .reason = CheckReason::gpus_counted, .gpus = *gpus};
+}
+
+Result check_memlock(const Endpoint& host, const CheckContext& context) {
+  if (host.rdma_device.empty()) return std::nullopt;
+  const auto limit = context.host_facts.fact(host.host, "", "locked_memory_limit");
+  if (limit.empty()) return skipped(CheckReason::memlock_unknown);
+  const bool is_ample = limit == "unlimited" || parse_bytes(limit) >= ample_locked_memory;
+  return is_ample ? passed(CheckReason::memlock_ample) : warned(CheckReason::memlock_low);
+}
+
+Result check_huge_pages(const Endpoint& host, const CheckContext& context) {
+  const auto reserved = context.host_facts.fact(host.host, "", "huge_pages");
+  const auto transparent = context.host_facts.fact(host.host, "", "transparent_huge_pages");
+  if (reserved.empty() && transparent.empty()) return skipped(CheckReason::huge_pages_unknown);
+  if (whole_number(reserved) > 0) return passed(CheckReason::huge_pages_usable);
+  for (const Case& each : context.scenario.cases) {
+    for (const Workload& workload : each.workloads) {
+      if (workload.settings.buffers.huge_pages) return failed(CheckReason::huge_pages_wanted);
+    }
+  }
+  return transparent == "never" ? warned(CheckReason::huge_pages_off)
+                                : passed(CheckReason::huge_pages_usable);
+}
+
+Result check_alike(const Endpoint& host, const CheckContext& context) {
+  if (context.nics.devices_by_host.size() < 2) return std::nullopt;
+  // A finding about its GPUs already lists how it differs.
+  for (const auto& gpus :
+       {context.gpus.check_count(host.host), context.gpus.check_use(host.host)}) {
+    if (gpus && gpus->outcome != Verdict::pass) return std::nullopt;
+  }
+  return context.host_facts.differences_of_host(host, context.endpoints).empty()
+             ? passed(CheckReason::like_its_peers)
+             : warned(CheckReason::unlike_its_peers);
+}
+
 }  // namespace
 
-const std::vector<NicCheck>& nic_checks() {
-  static const std::vector<NicCheck> checks{
-      {"port", FindingKind::port_down, check_port},
-      {"link_rate", FindingKind::slow_link, check_rate,
+const std::vector<Check>& all_checks() {
+  static const std::vector<Check> checks{
+      {"host", PartKind::host, FindingKind::unreachable_host, check_host},
+      {"port", PartKind::nic, FindingKind::port_down, check_port},
+      {"link_rate", PartKind::nic, FindingKind::slow_link, check_rate,
        [](const RunSettings& run) { return !run.link_rate.empty(); }},
-      {"pcie", FindingKind::slow_pcie, check_pcie,
+      {"pcie", PartKind::nic, FindingKind::slow_pcie, check_pcie,
        [](const RunSettings& run) { return !run.link_pcie.empty(); }},
-      {"mtu", FindingKind::small_mtu, check_mtu,
+      {"mtu", PartKind::nic, FindingKind::small_mtu, check_mtu,
        [](const RunSettings& run) { return run.link_mtu.has_value(); }},
-      {"gid", FindingKind::wrong_gid, check_gid},
-      {"pkey", FindingKind::wrong_pkey, check_pkey},
-      {"qos", FindingKind::wrong_qos, check_qos},
-      {"gpudirect", FindingKind::no_gpudirect, check_gpudirect},
-      {"acs", FindingKind::acs_on, check_acs},
-      {"iommu", FindingKind::iommu_on, check_iommu}};
+      {"gid", PartKind::nic, FindingKind::wrong_gid, check_gid},
+      {"pkey", PartKind::nic, FindingKind::wrong_pkey, check_pkey},
+      {"qos", PartKind::nic, FindingKind::wrong_qos, check_qos},
+      {"gpudirect", PartKind::nic, FindingKind::no_gpudirect, check_gpudirect},
+      {"acs", PartKind::nic, FindingKind::acs_on, check_acs},
+      {"iommu", PartKind::nic, FindingKind::iommu_on, check_iommu},
+      {"nics", PartKind::host, FindingKind::nic_count, check_nic_count,
+       [](const RunSettings& run) { return run.nics.has_value(); }},
+      {"gpus", PartKind::host, FindingKind::missing_gpu, check_gpus<&GpuInventory::check_count>,
+       [](const RunSettings& run) { return run.gpu_count.has_value(); }},
+      {"cuda", PartKind::host, FindingKind::unusable_gpu, check_gpus<&GpuInventory::check_use>},
+      {"memlock", PartKind::host, FindingKind::low_memlock, check_memlock},
+      {"huge_pages", PartKind::host, FindingKind::no_huge_pages, check_huge_pages},
+      {"alike", PartKind::host, FindingKind::differs_from_peers, check_alike}};
   return checks;
 }
 
