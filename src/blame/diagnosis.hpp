@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// Why a suspect is not accused.
-enum class Doubt : std::int8_t {
+enum class WhyUnproven : std::int8_t {
   none,
   not_retested,
   not_reproduced,
@@ -27,9 +27,9 @@ struct Diagnosis {
   FindingKind kind{};
   Verdict severity = Verdict::warn;
   Proof proof = Proof::none;
-  Doubt doubt{};
+  WhyUnproven why_unproven{};
   std::vector<Part> alternatives{};
-  /// Its readings, and those that went around it. The first shows the fault best. Whoever stores
+  /// Its assessments, and those that went around it. The first shows the fault best. Whoever stores
   /// them fills in the case and the finding.
   std::vector<ObservationRecord> observations{};
   /// Its figure and a healthy part's: Gb/s or us. For a `busy` port, the share that was not ours.
@@ -45,10 +45,10 @@ struct Diagnosis {
 };
 
 /// What became of a pair of NICs that had a bad flow in the case.
-enum class PairFate : std::int8_t {
+enum class PairOutcome : std::int8_t {
   /// It may have collided with other flows, and its NICs are fine.
   collided,
-  open,
+  suspected,
   /// An accused part explains it.
   blamed
 };
@@ -59,7 +59,7 @@ struct Conclusions {
   /// By NicSide::index: it has carried data as fast as its peers.
   std::vector<bool> keeps_up;
   /// By transmitter and receiver.
-  std::map<std::pair<Rank, Rank>, PairFate> fates;
+  std::map<std::pair<Rank, Rank>, PairOutcome> pair_outcomes;
   /// The best figure of each pair that was retested.
   std::map<std::pair<Rank, Rank>, double> retested;
   /// The score of a healthy flow, and whether that flow may have collided with others.

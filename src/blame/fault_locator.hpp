@@ -1,7 +1,7 @@
 #pragma once
 
-// This folder finds the faulty parts of a fabric by experiment. Observations become readings, the
-// inference explains them, and the planner asks for the traces and retests that would prove or
+// This folder finds the faulty parts of a fabric by experiment. Observations become assessments,
+// the inference explains them, and the planner asks for the traces and retests that would prove or
 // clear each part. What it concludes depends only on the observations and traces, so a stored run
 // gives the same answer. docs/blame.md describes it for operators.
 

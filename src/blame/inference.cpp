@@ -198,7 +198,7 @@ class Inference {
     }
     return 10 * std::ranges::count_if(candidate.worked,
                                       [&](const PathHistory* each) {
-                                        return each->last_pass(symptom_, part)->seen->window >=
+                                        return each->last_pass(symptom_, part)->observed->window >=
                                                since;
                                       }) >
            std::ssize(bad);

@@ -21,7 +21,7 @@ struct Suspect {
   std::vector<Part> alternatives{};
   /// How often the ports in it counted their links going down.
   std::int64_t link_downs{};
-  /// It rests only on readings that our own flows may have caused.
+  /// It rests only on assessments that our own flows may have caused.
   bool is_hinted{};
 };
 

@@ -12,7 +12,7 @@
 namespace fabricmark {
 
 /// Where a NIC has several flows at once, its total stands for them.
-struct SideTotal {
+struct SideComparison {
   /// Of what the NICs in its role would reach if as many of their flows left their switch, or of
   /// what its partners reach with others if that is less. Only this can raise a suspicion, since
   /// the uplinks may be oversubscribed and its partners slow.
@@ -60,7 +60,7 @@ struct BlameParameters {
   /// In the case itself, some NIC had several flows one way at once.
   bool shares_nics{};
   /// Empty unless flows share NICs and their speed is judged.
-  std::vector<SideTotal> totals;
+  std::vector<SideComparison> totals;
   /// How often each port counted its link going down.
   std::map<Rank, std::int64_t> link_downs;
 
@@ -80,7 +80,7 @@ struct BlameParameters {
   /// The score that the usual flow needs.
   double usual_floor() const { return has_default_floors ? threshold::usual_of_ceiling : floor; }
   /// The usual flow's score, as the floors count it.
-  double held_as(double usual) const {
+  double as_floors_count(double usual) const {
     return has_default_floors && usual >= usual_floor()
                ? std::max(usual, threshold::best_of_ceiling)
                : usual;

@@ -5,58 +5,60 @@
 namespace fabricmark {
 namespace {
 
-void add_reading(PathHistory& history, const Reading& reading) {
-  if (reading.seen->traffic != RetestTraffic::same) return history.variants.push_back(&reading);
-  history.readings.push_back(&reading);
+void add_assessment(PathHistory& history, const Assessment& assessment) {
+  if (assessment.observed->traffic != RetestTraffic::same)
+    return history.other_traffic.push_back(&assessment);
+  history.assessments.push_back(&assessment);
   const bool was_fine = history.symptom == FindingKind::none && history.hint == FindingKind::none;
-  if (reading.shows_a_fault()) {
-    if (!is_broken(history.symptom) || is_graver(reading.symptom, history.symptom))
-      history.symptom = reading.symptom;
-  } else if (reading.symptom == FindingKind::none && !is_broken_or_stalled(history.symptom)) {
+  if (assessment.shows_a_fault()) {
+    if (!is_broken(history.symptom) || is_graver(assessment.symptom, history.symptom))
+      history.symptom = assessment.symptom;
+  } else if (assessment.symptom == FindingKind::none && !is_broken_or_stalled(history.symptom)) {
     history.symptom = FindingKind::none;
   }
-  history.hint = history.symptom == FindingKind::none && reading.excuse == Excuse::none
-                     ? reading.symptom
+  history.hint = history.symptom == FindingKind::none && assessment.other_cause == OtherCause::none
+                     ? assessment.symptom
                      : FindingKind::none;
-  if (was_fine) history.since = reading.seen->window;
+  if (was_fine) history.since = assessment.observed->window;
 }
 
-bool passes(const Reading& reading, FindingKind of, const Part& part) {
-  if (of == FindingKind::unreachable) return reading.symptom != of;
-  if (of == FindingKind::corrupting) return !is_broken(reading.symptom);
-  if (of == FindingKind::lossy && reading.is_by_totals) return false;
-  if (of != FindingKind::slow) return reading.symptom == FindingKind::none;
-  if (reading.is_limited_by_host) return false;
+bool passes(const Assessment& assessment, FindingKind of, const Part& part) {
+  if (of == FindingKind::unreachable) return assessment.symptom != of;
+  if (of == FindingKind::corrupting) return !is_broken(assessment.symptom);
+  if (of == FindingKind::lossy && assessment.is_by_totals) return false;
+  if (of != FindingKind::slow) return assessment.symptom == FindingKind::none;
+  if (assessment.is_limited_by_host) return false;
   if (part.is_on_a_host())
-    return reading.symptom == FindingKind::none && reading.clears_nics[0] && reading.clears_nics[1];
+    return assessment.symptom == FindingKind::none && assessment.clears_nics[0] &&
+           assessment.clears_nics[1];
   const bool is_trunk = part.kind == PartKind::link || part.kind == PartKind::stretch;
-  return reading.good && (!is_trunk || reading.could_fill_links());
+  return assessment.good && (!is_trunk || assessment.could_fill_links());
 }
 
 }  // namespace
 
-const Reading* PathHistory::last_pass(FindingKind of, const Part& part) const {
-  for (auto each = readings.rbegin(); each != readings.rend(); ++each) {
+const Assessment* PathHistory::last_pass(FindingKind of, const Part& part) const {
+  for (auto each = assessments.rbegin(); each != assessments.rend(); ++each) {
     if (passes(**each, of, part)) return *each;
   }
   return nullptr;
 }
 
 std::int64_t PathHistory::confirmations() const {
-  return std::ranges::count_if(readings, [&](const Reading* each) {
+  return std::ranges::count_if(assessments, [&](const Assessment* each) {
     return each->symptom == symptom && each->shows_a_fault() &&
            (each->alone || is_broken(each->symptom));
   });
 }
 
 bool PathHistory::is_confirmed() const {
-  const bool once_is_enough = is_broken(symptom) || readings.back()->seen->retest;
+  const bool once_is_enough = is_broken(symptom) || assessments.back()->observed->retest;
   return confirmations() >= (once_is_enough ? 1 : threshold::confirmations);
 }
 
 bool PathHistory::has_recovered() const {
-  return std::ranges::any_of(readings, [&](const Reading* each) {
-    return each->seen->window > since && is_graver(symptom, each->symptom) &&
+  return std::ranges::any_of(assessments, [&](const Assessment* each) {
+    return each->observed->window > since && is_graver(symptom, each->symptom) &&
            (each->symptom == FindingKind::none || is_broken(symptom));
   });
 }
@@ -66,35 +68,35 @@ PathEvidence::PathEvidence(const Fabric& fabric, const BlameParameters& paramete
                            std::span<const Sharing> sharing)
     : fabric_(fabric),
       parameters_(parameters),
-      readings_(take_readings(fabric, parameters, observations, sharing)),
+      assessments_(assess(fabric, parameters, observations, sharing)),
       sides_(2 * static_cast<std::size_t>(fabric.size())),
       links_(fabric.links().size()) {
-  std::vector<const Reading*> sorted;
-  sorted.reserve(readings_.all.size());
-  for (const Reading& each : readings_.all) {
-    if (each.seen->traffic != RetestTraffic::fan) sorted.push_back(&each);
+  std::vector<const Assessment*> sorted;
+  sorted.reserve(assessments_.all.size());
+  for (const Assessment& each : assessments_.all) {
+    if (each.observed->traffic != RetestTraffic::fan) sorted.push_back(&each);
   }
-  std::ranges::stable_sort(sorted, {}, [](const Reading* each) { return each->seen->path; });
-  for (const Reading* each : sorted) {
-    const KeyedPath& path = each->seen->path;
+  std::ranges::stable_sort(sorted, {}, [](const Assessment* each) { return each->observed->path; });
+  for (const Assessment* each : sorted) {
+    const KeyedPath& path = each->observed->path;
     if (paths_.empty() || paths_.back().path != path) paths_.push_back({path});
-    add_reading(paths_.back(), *each);
+    add_assessment(paths_.back(), *each);
   }
   // A variant whose port was taken has a key of its own, which proves nothing.
-  std::erase_if(paths_, [](const PathHistory& each) { return each.readings.empty(); });
+  std::erase_if(paths_, [](const PathHistory& each) { return each.assessments.empty(); });
   for (const PathHistory& history : paths_) note(history);
   gather_fans();
   for (SideState& side : sides_)
-    side.cleared = side.cleared || side.near_the_line >= threshold::confirmations;
+    side.cleared = side.cleared || side.borderline >= threshold::confirmations;
 }
 
 /// A side is also a partner in the fans of others, in which it has fewer flows.
 void PathEvidence::gather_fans() {
-  std::map<std::pair<std::int32_t, std::size_t>, std::vector<const Reading*>> by_window;
-  for (const Reading& each : readings_.all) {
-    if (each.seen->traffic != RetestTraffic::fan) continue;
-    for (const NicSide side : sides_of(each.seen->path))
-      by_window[{each.seen->window, side.index()}].push_back(&each);
+  std::map<std::pair<std::int32_t, std::size_t>, std::vector<const Assessment*>> by_window;
+  for (const Assessment& each : assessments_.all) {
+    if (each.observed->traffic != RetestTraffic::fan) continue;
+    for (const NicSide side : sides_of(each.observed->path))
+      by_window[{each.observed->window, side.index()}].push_back(&each);
   }
   for (auto& [key, flows] : by_window) {
     auto& fan = sides_[key.second].fan;
@@ -104,22 +106,22 @@ void PathEvidence::gather_fans() {
 
 void PathEvidence::note(const PathHistory& history) {
   const bool works = history.last_pass(FindingKind::unreachable, {}) != nullptr;
-  const Reading& last = *history.readings.back();
+  const Assessment& last = *history.assessments.back();
   std::size_t end = 0;
   for (const NicSide at : sides_of(history.path)) {
     SideState& side = sides_[at.index()];
     side.had_flows = true;
-    side.retested = side.retested || last.seen->retest;
+    side.retested = side.retested || last.observed->retest;
     side.works = side.works || (works && history.symptom != FindingKind::unreachable);
     side.intact = side.intact || (works && !is_broken(history.symptom));
-    for (const Reading* each : history.readings) {
+    for (const Assessment* each : history.assessments) {
       const bool clears = history.symptom == FindingKind::none && each->clears_nics.at(end);
       side.cleared = side.cleared || clears;
       side.passed_by_itself = side.passed_by_itself || (clears && !each->is_by_totals);
       if (each->symptom == FindingKind::none && !each->good && !std::isnan(each->share))
-        ++side.near_the_line;
+        ++side.borderline;
     }
-    if (history.symptom != FindingKind::none) --side.near_the_line;
+    if (history.symptom != FindingKind::none) --side.borderline;
     ++end;
   }
   if (links_.empty()) return;

@@ -1,36 +1,37 @@
 #pragma once
 
+#include "blame/assessment.hpp"
 #include "blame/part.hpp"
-#include "blame/readings.hpp"
 
 namespace fabricmark {
 
-/// All the readings of one key between two NICs, in order.
+/// All the assessments of one key between two NICs, in order.
 struct PathHistory {
   KeyedPath path;
-  std::vector<const Reading*> readings{};
+  std::vector<const Assessment*> assessments{};
   /// Those with tiny or paced traffic.
-  std::vector<const Reading*> variants{};
-  /// What is wrong with it. Slowness and loss end with a reading that has neither, but a failure or
-  /// a stall stays.
+  std::vector<const Assessment*> other_traffic{};
+  /// What is wrong with it. Slowness and loss end with an assessment that has neither, but a
+  /// failure or a stall stays.
   FindingKind symptom{};
-  /// Without a symptom: what its last reading had that may be of our own making.
+  /// Without a symptom: what its last assessment had that may be of our own making.
   FindingKind hint{};
   /// The window in which it first had either.
   std::int32_t since{};
 
-  /// The last of its readings that was free of this symptom, and would have shown it at the part.
-  const Reading* last_pass(FindingKind of, const Part& part) const;
-  /// The readings that count towards reproducing its symptom.
+  /// The last of its assessments that was free of this symptom, and would have shown it at the
+  /// part.
+  const Assessment* last_pass(FindingKind of, const Part& part) const;
+  /// The assessments that count towards reproducing its symptom.
   std::int64_t confirmations() const;
   /// Slowness or loss that was seen only once, in the case, may be chance.
   bool is_confirmed() const;
   bool has_recovered() const;
   /// A retest has shown its symptom, and it has not worked since.
-  bool persists() const { return readings.back()->seen->retest && !has_recovered(); }
+  bool persists() const { return assessments.back()->observed->retest && !has_recovered(); }
 };
 
-/// A case's readings by path, and the NICs and links that they clear.
+/// A case's assessments by path, and the NICs and links that they clear.
 class PathEvidence {
  public:
   /// All three must outlive it.
@@ -41,12 +42,14 @@ class PathEvidence {
 
   const Fabric& fabric() const { return fabric_; }
   const BlameParameters& parameters() const { return parameters_; }
-  const Readings& readings() const { return readings_; }
+  const Assessments& assessments() const { return assessments_; }
   /// Sorted by path.
   const std::vector<PathHistory>& paths() const { return paths_; }
   std::span<const PathHistory> between(Rank from, Rank to) const;
   /// The most flows that this side had in one window of fans.
-  const std::vector<const Reading*>& fan_of(NicSide side) const { return sides_[side.index()].fan; }
+  const std::vector<const Assessment*>& fan_of(NicSide side) const {
+    return sides_[side.index()].fan;
+  }
   /// The way that its acknowledgements take.
   KeyedPath reversed(const KeyedPath& path) const {
     return {path.to, path.from, path.key.reversed(parameters_.verbs)};
@@ -85,9 +88,9 @@ class PathEvidence {
     bool intact = false;
     bool cleared = false;
     bool passed_by_itself = false;
-    /// Readings that are neither slow nor good, less those that are slow.
-    int near_the_line = 0;
-    std::vector<const Reading*> fan;
+    /// Assessments that are neither slow nor good, less those that are slow.
+    int borderline = 0;
+    std::vector<const Assessment*> fan;
   };
   struct LinkState {
     bool crossed = false;
@@ -100,7 +103,7 @@ class PathEvidence {
 
   const Fabric& fabric_;
   const BlameParameters& parameters_;
-  Readings readings_;
+  Assessments assessments_;
   std::vector<PathHistory> paths_;
   std::vector<SideState> sides_;
   std::vector<LinkState> links_;

@@ -12,7 +12,7 @@ bool judges_rates(const BlameParameters& parameters) {
 }
 
 std::int64_t windows_for_host_limit(const PathEvidence& evidence) {
-  if (!evidence.readings().hosts_limit_nics || !evidence.parameters().surveys_links) return 0;
+  if (!evidence.assessments().hosts_limit_nics || !evidence.parameters().surveys_links) return 0;
   std::set<int> rails;
   for (Rank rank = 0; rank < evidence.fabric().size(); ++rank)
     rails.insert(evidence.fabric().rail_of(rank));
@@ -25,35 +25,35 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
   const BlameParameters& parameters = evidence.parameters();
   if (parameters.retests == 0) return {};
   auto suspects = find_suspects(evidence, false);
-  const Obstacles obstacles(evidence, suspects, accused);
-  Round round{evidence, evidence.fabric(), std::move(suspects), obstacles};
-  for (const Suspect& each : round.suspects) {
+  const AvoidedParts avoided(evidence, suspects, accused);
+  State state{evidence, evidence.fabric(), std::move(suspects), avoided};
+  for (const Suspect& each : state.suspects) {
     const bool is_accused = each.part.is_on_a_host() &&
                             std::ranges::count(accused, Part{each.part.kind, each.part.index}) > 0;
-    round.proofs.push_back(is_accused ? ProofState()
-                                      : prove(evidence, each, round.suspects, obstacles));
+    state.proofs.push_back(is_accused ? ProofState()
+                                      : prove(evidence, each, state.suspects, avoided));
   }
   for (const PathHistory& each : evidence.paths()) {
     has_ports_ = has_ports_ || each.path.key.has_ports();
     // A NIC whose total lags may be behind a link that has gone bad since the links were tried.
     if (!parameters.totals.empty() && each.hint == FindingKind::slow)
-      surveys_ = surveys_ || has_an_open_end(round, each);
+      surveys_ = surveys_ || has_an_open_end(state, each);
   }
   surveys_ = judges_rates(parameters) && (surveys_ || parameters.surveys_links);
-  if (auto keys = keys_to_trace(round); !keys.empty()) return {.traces = std::move(keys)};
+  if (auto keys = keys_to_trace(state); !keys.empty()) return {.traces = std::move(keys)};
   const std::int64_t most_windows = parameters.retests + windows_for_host_limit(evidence);
   if (windows_ >= most_windows) return {};
 
   const auto plan = [&](RetestTraffic traffic) {
-    if (traffic == RetestTraffic::fan) return Experiment{{}, fans(round), traffic};
+    if (traffic == RetestTraffic::fan) return Experiment{{}, fans(state), traffic};
     RetestWindow window(evidence);
-    if (traffic == RetestTraffic::same) add_controls(round, window);
+    if (traffic == RetestTraffic::same) add_controls(state, window);
     if (window.retests().empty()) {
-      add_proofs(round, traffic, window);
+      add_proofs(state, traffic, window);
       if (traffic == RetestTraffic::same) {
-        add_open_nics(round, window);
-        add_doubts(round, window);
-        add_open_links(round, window);
+        add_open_nics(state, window);
+        add_unexplained_flows(state, window);
+        add_open_links(state, window);
       }
     }
     return Experiment{{}, window.retests(), traffic};
@@ -71,19 +71,19 @@ Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& 
   return {};
 }
 
-bool Planner::is_open(const Round& round, NicSide side) {
-  const BlameParameters& parameters = round.evidence.parameters();
+bool Planner::is_open(const State& state, NicSide side) {
+  const BlameParameters& parameters = state.evidence.parameters();
   const bool is_wanted =
-      round.evidence.had_flows(side) || parameters.left_without_flows.contains(side.rank);
+      state.evidence.had_flows(side) || parameters.left_without_flows.contains(side.rank);
   const bool is_settled = parameters.surveys_links && !parameters.totals.empty()
-                              ? round.evidence.has_passed_by_itself(side)
-                              : round.evidence.is_cleared(side);
-  return is_wanted && !is_settled && !round.evidence.was_cleared(side) &&
-         !round.obstacles.holds(side);
+                              ? state.evidence.has_passed_by_itself(side)
+                              : state.evidence.is_cleared(side);
+  return is_wanted && !is_settled && !state.evidence.was_cleared(side) &&
+         !state.avoided.contains(side);
 }
 
-bool Planner::has_an_open_end(const Round& round, const PathHistory& history) {
-  return is_open(round, sides_of(history.path)[0]) || is_open(round, sides_of(history.path)[1]);
+bool Planner::has_an_open_end(const State& state, const PathHistory& history) {
+  return is_open(state, sides_of(history.path)[0]) || is_open(state, sides_of(history.path)[1]);
 }
 
 bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, RetestTraffic traffic) {
@@ -97,55 +97,55 @@ bool Planner::add(RetestWindow& window, const Retest& retest, bool alone, Retest
 }
 
 /// Healthy NICs run alone first, where the case does not show what one flow can reach.
-void Planner::add_controls(const Round& round, RetestWindow& window) {
-  const BlameParameters& parameters = round.evidence.parameters();
-  const Readings& readings = round.evidence.readings();
+void Planner::add_controls(const State& state, RetestWindow& window) {
+  const BlameParameters& parameters = state.evidence.parameters();
+  const Assessments& assessments = state.evidence.assessments();
   if (has_controls_ || !parameters.judges_speed) return;
-  bool is_needed = readings.hosts_may_limit_nics ||
-                   (readings.usual_in_case > 0 && readings.usual_in_case < parameters.floor &&
-                    !readings.usual_is_uncontended);
-  if (readings.usual_alone == 0) {
-    is_needed = is_needed || !round.suspects.empty() || (surveys_ && !round.fabric.links().empty());
-    for (const PathHistory& each : round.evidence.paths())
-      is_needed = is_needed || has_an_open_end(round, each);
+  bool is_needed = assessments.hosts_may_limit_nics ||
+                   (assessments.usual_in_case > 0 && assessments.usual_in_case < parameters.floor &&
+                    !assessments.usual_is_uncontended);
+  if (assessments.usual_alone == 0) {
+    is_needed = is_needed || !state.suspects.empty() || (surveys_ && !state.fabric.links().empty());
+    for (const PathHistory& each : state.evidence.paths())
+      is_needed = is_needed || has_an_open_end(state, each);
   }
   if (!is_needed) return;
   has_controls_ = true;
   for (Rank rank = 0;
-       rank < round.fabric.size() && std::ssize(window.retests()) < threshold::most_tries; ++rank) {
+       rank < state.fabric.size() && std::ssize(window.retests()) < threshold::most_tries; ++rank) {
     const NicSide side{rank, Direction::tx};
-    if (!window.is_free(rank) || !round.evidence.is_cleared(side) || round.obstacles.holds(side))
+    if (!window.is_free(rank) || !state.evidence.is_cleared(side) || state.avoided.contains(side))
       continue;
     for (const Rank partner :
-         round.obstacles.partners_for(side, FindingKind::slow, threshold::most_tries)) {
-      if (round.evidence.is_cleared(side.facing(partner)) &&
-          add(window, {with_some_key(round, side.path_with(partner)), {}}, true))
+         state.avoided.partners_for(side, FindingKind::slow, threshold::most_tries)) {
+      if (state.evidence.is_cleared(side.facing(partner)) &&
+          add(window, {with_some_key(state, side.path_with(partner)), {}}, true))
         break;
     }
   }
 }
 
-void Planner::add_proofs(const Round& round, RetestTraffic traffic, RetestWindow& window) {
-  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
-    const Suspect& suspect = round.suspects[index];
+void Planner::add_proofs(const State& state, RetestTraffic traffic, RetestWindow& window) {
+  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
+    const Suspect& suspect = state.suspects[index];
     // Sharing a link makes no flow fail.
     const bool alone = !is_broken(suspect.symptom);
-    for (const auto& [path, its_traffic] : round.proofs[index].wanted) {
+    for (const auto& [path, its_traffic] : state.proofs[index].wanted) {
       if (its_traffic != traffic || tries_[suspect.part] >= 3 * threshold::most_tries) continue;
-      if (add(window, {with_some_key(round, path), suspect.part}, alone, traffic)) break;
+      if (add(window, {with_some_key(state, path), suspect.part}, alone, traffic)) break;
     }
   }
 }
 
 /// A fan needs the partners on its rail to itself, unless the only question is whether it works.
-std::vector<Retest> Planner::fans(const Round& round) {
+std::vector<Retest> Planner::fans(const State& state) {
   std::map<KeyedPath, Part> flows;
   std::set<int> rails;
-  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
-    const Suspect& suspect = round.suspects[index];
-    const auto& fan = round.proofs[index].fan;
+  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
+    const Suspect& suspect = state.suspects[index];
+    const auto& fan = state.proofs[index].fan;
     if (fan.empty() ||
-        (!rails.insert(round.fabric.rail_of(fan[0].from)).second && !is_broken(suspect.symptom)))
+        (!rails.insert(state.fabric.rail_of(fan[0].from)).second && !is_broken(suspect.symptom)))
       continue;
     for (const KeyedPath& path : fan) flows.emplace(path, suspect.part);
   }
@@ -156,17 +156,17 @@ std::vector<Retest> Planner::fans(const Round& round) {
 }
 
 /// Where hosts limit their NICs, all of them are open, so a first try clears two at once.
-std::vector<Rank> Planner::partners_to_clear(const Round& round, const RetestWindow& window,
+std::vector<Rank> Planner::partners_to_clear(const State& state, const RetestWindow& window,
                                              NicSide side, int tries) {
-  if (tries == 0 && round.evidence.readings().hosts_limit_nics &&
-      !round.evidence.was_retested(side)) {
+  if (tries == 0 && state.evidence.assessments().hosts_limit_nics &&
+      !state.evidence.was_retested(side)) {
     bool has_open_peer = false;
     for (const bool on_its_switch : {true, false}) {
-      for (Rank rank = 0; rank < round.fabric.size(); ++rank) {
+      for (Rank rank = 0; rank < state.fabric.size(); ++rank) {
         const NicSide other = side.facing(rank);
-        if (!round.fabric.are_peers(rank, side.rank) ||
-            on_its_switch != (round.fabric.switch_of(rank) == round.fabric.switch_of(side.rank)) ||
-            !is_open(round, other) || round.evidence.was_retested(other))
+        if (!state.fabric.are_peers(rank, side.rank) ||
+            on_its_switch != (state.fabric.switch_of(rank) == state.fabric.switch_of(side.rank)) ||
+            !is_open(state, other) || state.evidence.was_retested(other))
           continue;
         if (window.is_free(rank)) return {rank};
         has_open_peer = true;
@@ -174,32 +174,32 @@ std::vector<Rank> Planner::partners_to_clear(const Round& round, const RetestWin
       if (has_open_peer) return {};
     }
   }
-  return round.obstacles.partners_for(side, FindingKind::slow, threshold::keys_at_a_time);
+  return state.avoided.partners_for(side, FindingKind::slow, threshold::keys_at_a_time);
 }
 
 /// Each NIC that no flow has cleared meets a partner that it has not yet been bad with.
-void Planner::add_open_nics(const Round& round, RetestWindow& window) {
-  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
+void Planner::add_open_nics(const State& state, RetestWindow& window) {
+  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
     // What is wrong everywhere need not be shown on every NIC.
-    const Suspect& suspect = round.suspects[index];
-    if (suspect.part.kind == PartKind::cluster && round.proofs[index].is_complete() &&
+    const Suspect& suspect = state.suspects[index];
+    if (suspect.part.kind == PartKind::cluster && state.proofs[index].is_complete() &&
         std::ranges::count_if(suspect.paths, &PathHistory::persists) >= 2 * threshold::most_tries)
       return;
   }
-  for (const NicSide side : all_sides(round.fabric.size())) {
-    if (!window.is_free(side.rank) || !is_open(round, side)) continue;
+  for (const NicSide side : all_sides(state.fabric.size())) {
+    if (!window.is_free(side.rank) || !is_open(state, side)) continue;
     const int tries = tries_[part_of(side)];
     if (tries >= threshold::most_tries) continue;
-    for (const Rank partner : partners_to_clear(round, window, side, tries)) {
+    for (const Rank partner : partners_to_clear(state, window, side, tries)) {
       const KeyedPath ends = side.path_with(partner);
-      const bool may_be_apart = round.evidence.readings().rails_may_be_apart(round.fabric, ends);
+      const bool may_be_apart = state.evidence.assessments().rails_may_be_apart(state.fabric, ends);
       // Another rail is tried once, since nothing may join the two.
       if (may_be_apart && tries > 0) continue;
       if (std::ranges::any_of(
-              round.evidence.between(ends.from, ends.to),
+              state.evidence.between(ends.from, ends.to),
               [](const PathHistory& each) { return each.symptom != FindingKind::none; }))
         continue;
-      if (add(window, {with_some_key(round, ends), part_of(side)}, tries > 0)) break;
+      if (add(window, {with_some_key(state, ends), part_of(side)}, tries > 0)) break;
       // A healthy partner is worth the wait.
       if (may_be_apart || tries > 0) break;
     }
@@ -209,48 +209,49 @@ void Planner::add_open_nics(const Round& round, RetestWindow& window) {
 /// A flow that was slow beside others, on a route that is not known, may have met a bad link and
 /// not another flow. The slowest and the lossiest take turns to run alone, until some windows of
 /// them have shown nothing.
-void Planner::add_doubts(const Round& round, RetestWindow& window) {
-  if (!surveys_ || doubt_windows_ >= threshold::most_tries + std::ssize(round.suspects)) return;
-  std::vector<std::tuple<double, double, const PathHistory*>> doubts;
-  for (const PathHistory& each : round.evidence.paths()) {
-    const Reading& last = *each.readings.back();
+void Planner::add_unexplained_flows(const State& state, RetestWindow& window) {
+  if (!surveys_ || unexplained_windows_ >= threshold::most_tries + std::ssize(state.suspects))
+    return;
+  std::vector<std::tuple<double, double, const PathHistory*>> flows;
+  for (const PathHistory& each : state.evidence.paths()) {
+    const Assessment& last = *each.assessments.back();
     if (each.symptom != FindingKind::none || last.symptom == FindingKind::none ||
-        !last.seen->exclusive || last.excuse == Excuse::foreign_traffic ||
-        is_broken(last.symptom) || round.fabric.route(each.path).stretches.empty() ||
-        round.obstacles.lie_on(each.path) || round.obstacles.contains_an_end_of(each.path))
+        !last.observed->exclusive || last.other_cause == OtherCause::foreign_traffic ||
+        is_broken(last.symptom) || state.fabric.route(each.path).stretches.empty() ||
+        state.avoided.are_on(each.path) || state.avoided.contains_an_end_of(each.path))
       continue;
-    const double loss = doubt_windows_ % 2 == 0 ? 0 : std::fmax(0, last.seen->loss());
-    doubts.emplace_back(-loss, last.share, &each);
+    const double loss = unexplained_windows_ % 2 == 0 ? 0 : std::fmax(0, last.observed->loss());
+    flows.emplace_back(-loss, last.share, &each);
   }
-  std::ranges::sort(doubts);
+  std::ranges::sort(flows);
   bool any = false;
-  for (const auto& [loss, share, each] : doubts) {
+  for (const auto& [loss, share, each] : flows) {
     const KeyedPath& path = each->path;
     any = add(window, {path, {PartKind::path, path.from, Direction::tx, path.to}}, true) || any;
   }
-  if (any) ++doubt_windows_;
+  if (any) ++unexplained_windows_;
 }
 
 /// Traced keys that cross links which nothing has cleared, those that cross the most first. A gap
 /// in a trace may hide a cut, so it counts as such a link.
-void Planner::add_open_links(const Round& round, RetestWindow& window) {
-  if (!surveys_ && round.suspects.empty()) return;
-  const Fabric& fabric = round.fabric;
+void Planner::add_open_links(const State& state, RetestWindow& window) {
+  if (!surveys_ && state.suspects.empty()) return;
+  const Fabric& fabric = state.fabric;
   std::vector<bool> is_open_link(fabric.links().size());
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
     const Part part{PartKind::link, link, Direction::tx};
     const auto tries = tries_.find(part);
-    is_open_link[link] = !round.evidence.is_cleared(link) && !round.obstacles.holds(link) &&
+    is_open_link[link] = !state.evidence.is_cleared(link) && !state.avoided.contains(link) &&
                          (tries == tries_.end() || tries->second < threshold::most_tries);
   }
-  for (std::size_t index = 0; index < round.suspects.size(); ++index) {
-    const Suspect& suspect = round.suspects[index];
+  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
+    const Suspect& suspect = state.suspects[index];
     const PartKind kind = suspect.part.kind;
     for (const Part& other : suspect.alternatives) {
       if (other.kind == PartKind::link && kind == PartKind::link) is_open_link[other.index] = true;
     }
     // A switch or more that is proved faulty needs each of its links tried only once.
-    if (!round.proofs[index].is_complete() || kind == PartKind::path || kind == PartKind::link ||
+    if (!state.proofs[index].is_complete() || kind == PartKind::path || kind == PartKind::link ||
         suspect.part.is_on_a_host())
       continue;
     for (const PathHistory* each : suspect.paths) {
@@ -279,7 +280,7 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
     const auto count = std::ssize(open_parts_on(route));
     // A gap on the way back could make it fail for another link's fault.
     if (count > 0)
-      choices.emplace_back(std::ssize(fabric.route(round.evidence.reversed(path)).stretches) *
+      choices.emplace_back(std::ssize(fabric.route(state.evidence.reversed(path)).stretches) *
                                    threshold::keys_at_a_time -
                                count,
                            &path);
@@ -292,14 +293,14 @@ void Planner::add_open_links(const Round& round, RetestWindow& window) {
       continue;
     const auto parts = open_parts_on(fabric.route(path));
     const auto is_usable = [&](NicSide side) {
-      return round.evidence.is_present(side.rank) && !round.obstacles.holds(side) &&
-             !round.evidence.readings().busy_ports.contains(side.rank);
+      return state.evidence.is_present(side.rank) && !state.avoided.contains(side) &&
+             !state.evidence.assessments().busy_ports.contains(side.rank);
     };
 
     if (parts.empty() || !std::ranges::all_of(sides_of(path), is_usable) ||
-        round.obstacles.lie_on(path) ||
+        state.avoided.are_on(path) ||
         (!fabric.route(path).stretches.empty() &&
-         round.evidence.readings().rails_may_be_apart(fabric, path)) ||
+         state.evidence.assessments().rails_may_be_apart(fabric, path)) ||
         !add(window, {path, parts[0]}, false))
       continue;
     std::for_each(parts.begin() + 1, parts.end(), [&](const Part& part) { ++tries_[part]; });

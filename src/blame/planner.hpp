@@ -23,33 +23,33 @@ class Planner {
 
  private:
   /// The state of one call of `next`.
-  struct Round {
+  struct State {
     const PathEvidence& evidence;
     const Fabric& fabric;
     std::vector<Suspect> suspects;
-    Obstacles obstacles;
+    AvoidedParts avoided;
     std::vector<ProofState> proofs{};
   };
 
   /// A side is open while it is neither cleared nor suspected.
-  static bool is_open(const Round& round, NicSide side);
-  static bool has_an_open_end(const Round& round, const PathHistory& history);
-  KeyedPath with_fresh_key(const Round& round, KeyedPath path);
-  KeyedPath with_some_key(const Round& round, const KeyedPath& path);
+  static bool is_open(const State& state, NicSide side);
+  static bool has_an_open_end(const State& state, const PathHistory& history);
+  KeyedPath with_fresh_key(const State& state, KeyedPath path);
+  KeyedPath with_some_key(const State& state, const KeyedPath& path);
   bool add(RetestWindow& window, const Retest& retest, bool alone,
            RetestTraffic traffic = RetestTraffic::same);
 
-  std::vector<KeyedPath> keys_to_trace(const Round& round);
-  bool wants_more_keys(const Round& round);
-  std::vector<KeyedPath> keys_for_links(const Round& round);
-  void add_controls(const Round& round, RetestWindow& window);
-  void add_proofs(const Round& round, RetestTraffic traffic, RetestWindow& window);
-  static std::vector<Retest> fans(const Round& round);
-  static std::vector<Rank> partners_to_clear(const Round& round, const RetestWindow& window,
+  std::vector<KeyedPath> keys_to_trace(const State& state);
+  bool wants_more_keys(const State& state);
+  std::vector<KeyedPath> keys_for_links(const State& state);
+  void add_controls(const State& state, RetestWindow& window);
+  void add_proofs(const State& state, RetestTraffic traffic, RetestWindow& window);
+  static std::vector<Retest> fans(const State& state);
+  static std::vector<Rank> partners_to_clear(const State& state, const RetestWindow& window,
                                              NicSide side, int tries);
-  void add_open_nics(const Round& round, RetestWindow& window);
-  void add_doubts(const Round& round, RetestWindow& window);
-  void add_open_links(const Round& round, RetestWindow& window);
+  void add_open_nics(const State& state, RetestWindow& window);
+  void add_unexplained_flows(const State& state, RetestWindow& window);
+  void add_open_links(const State& state, RetestWindow& window);
 
   std::map<std::pair<KeyedPath, RetestTraffic>, int> asked_;
   std::map<Part, int> tries_;
@@ -59,8 +59,8 @@ class Planner {
   bool surveys_ = false;
   bool has_controls_ = false;
   bool has_traced_the_case_ = false;
-  int doubt_windows_ = 0;
-  int lots_traced_ = 0;
+  int unexplained_windows_ = 0;
+  int batches_traced_ = 0;
   std::int64_t traced_links_ = 0;
 };
 

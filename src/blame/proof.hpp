@@ -3,20 +3,20 @@
 // What it takes to accuse a suspect: its symptom comes again on one key alone, and follows the
 // part.
 
-#include "blame/obstacles.hpp"
+#include "blame/avoided_parts.hpp"
 
 namespace fabricmark {
 
 struct ProofState {
   /// The path that shows the fault best; null if it has none.
-  const PathHistory* lead{};
+  const PathHistory* best_path{};
   /// The same two NICs on a key that goes around the part.
   const PathHistory* around{};
   bool reproduces{};
   bool follows{};
   /// The retests that would take it further. A key without ports stands for any.
   std::vector<std::pair<KeyedPath, RetestTraffic>> wanted{};
-  /// Other keys between the ends of `lead` should be traced.
+  /// Other keys between the ends of `best_path` should be traced.
   bool wants_keys{};
   /// The flows of the fan that it lacks.
   std::vector<KeyedPath> fan{};
@@ -25,6 +25,6 @@ struct ProofState {
 };
 
 ProofState prove(const PathEvidence& evidence, const Suspect& suspect,
-                 const std::vector<Suspect>& suspects, const Obstacles& obstacles);
+                 const std::vector<Suspect>& suspects, const AvoidedParts& avoided);
 
 }  // namespace fabricmark

@@ -12,7 +12,7 @@ constexpr int unknown_links = INT32_MAX - 1;
 }  // namespace
 
 bool RetestWindow::is_free(Rank rank) const {
-  return !busy_nics_[rank] && !(evidence_.readings().hosts_limit_nics &&
+  return !busy_nics_[rank] && !(evidence_.assessments().hosts_limit_nics &&
                                 used_.contains(-1 - evidence_.fabric().host_of(rank)));
 }
 

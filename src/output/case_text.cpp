@@ -152,6 +152,6 @@ std::string reason_of_case(const Judgement& judgement, const CaseProblems& doubt
   return join(reasons, "; ");
 }
 
-Wording case_wording() { return {describe_diagnosis, describe_limit, reason_of_case}; }
+CaseWording case_wording() { return {describe_diagnosis, describe_limit, reason_of_case}; }
 
 }  // namespace fabricmark

@@ -9,6 +9,6 @@ std::string reason_of_case(const Judgement& judgement, const CaseProblems& doubt
                            const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 
 /// The words for all that an CaseJudge decides.
-Wording case_wording();
+CaseWording case_wording();
 
 }  // namespace fabricmark

@@ -224,18 +224,18 @@ class FindingText {
   }
 
   std::string doubt() const {
-    switch (found_.doubt) {
-      case Doubt::not_retested: return "it was not retested";
-      case Doubt::not_reproduced:
+    switch (found_.why_unproven) {
+      case WhyUnproven::not_retested: return "it was not retested";
+      case WhyUnproven::not_reproduced:
         return "it did not come twice on one key alone, so nothing is accused";
-      case Doubt::no_control:
+      case WhyUnproven::no_control:
         return "no healthy partner or other route showed that it follows this part";
-      case Doubt::under_load: return "alone it is fine, so it is slow only under load";
-      case Doubt::worker:
+      case WhyUnproven::under_load: return "alone it is fine, so it is slow only under load";
+      case WhyUnproven::worker:
         return "a worker was paused or out of CPU meanwhile, which may be the cause";
-      case Doubt::one_way_connections:
+      case WhyUnproven::one_way_connections:
         return "connections the other way work, so its cable is sound";
-      case Doubt::none: break;
+      case WhyUnproven::none: break;
     }
     return "";
   }

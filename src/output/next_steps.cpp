@@ -9,25 +9,25 @@ namespace fabricmark {
 namespace {
 
 std::string step_to_settle(const Diagnosis& found, const Case& asked) {
-  switch (found.doubt) {
-    case Doubt::not_retested:
+  switch (found.why_unproven) {
+    case WhyUnproven::not_retested:
       if (!has_flows(asked.workloads[0].settings.transport))
         return "check that GPU's clocks, PCIe link and NVLinks, and run it again";
       return "run pairs on these hosts, or this test with --blame and more --retests, before you "
              "act on it";
-    case Doubt::not_reproduced:
+    case WhyUnproven::not_reproduced:
       return asked.is_soak()
                  ? "look in the logs of its ports for that time"
                  : "look in the logs of its ports for that time, and watch it with a soak";
-    case Doubt::no_control:
+    case WhyUnproven::no_control:
       return "run pairs again with two healthy hosts, one of them on the same switch";
-    case Doubt::under_load:
+    case WhyUnproven::under_load:
       return "check what it shares under load: PCIe, memory, CPU, and the uplinks of its switch";
-    case Doubt::worker:
+    case WhyUnproven::worker:
       return "give each worker a free core, check the CPU governor, and run it again";
-    case Doubt::one_way_connections:
+    case WhyUnproven::one_way_connections:
       return "check that host's firewall, which must let connections in on any port";
-    case Doubt::none: break;
+    case WhyUnproven::none: break;
   }
   return found.alternatives.empty()
              ? ""

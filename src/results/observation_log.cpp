@@ -94,11 +94,12 @@ void ObservationLog::add(const WorkerRecord& worker) {
 }
 
 /// RC's sequence errors are a port's, and so a flow's only where it has a port to itself.
-void ObservationLog::count_losses(const FlowInWindow& flow, Observation& seen) const {
+void ObservationLog::count_losses(const FlowInWindow& flow, Observation& observed) const {
   const FlowRecord& record = flow.record;
   if (record.sent_ops) {
-    seen.losses = static_cast<float>(record.lost_ops.value_or(0) - record.socket_drops.value_or(0));
-    seen.packets = static_cast<float>(*record.sent_ops);
+    observed.losses =
+        static_cast<float>(record.lost_ops.value_or(0) - record.socket_drops.value_or(0));
+    observed.packets = static_cast<float>(*record.sent_ops);
     return;
   }
   const bool kernel_resends = transport_info(flow.workload->transport).recovery == Recovery::kernel;
@@ -114,13 +115,13 @@ void ObservationLog::count_losses(const FlowInWindow& flow, Observation& seen) c
                           ? 0
                           : std::max(at_initiator, at_own_port(ranks_[record.dst]));
   if (events < 0) return;
-  const Endpoint& sender = (*endpoints_)[seen.path.from];
+  const Endpoint& sender = (*endpoints_)[observed.path.from];
   const auto mtu =
       std::max(1, (kernel_resends ? sender.interface_mtu : sender.mtu).value_or(smallest_mtu));
   const auto bytes = record.src_total_bytes.value_or(record.bytes.value_or(0));
   const bool joins_messages = kernel_resends && flow.workload->measure == Measure::bandwidth;
-  seen.losses = static_cast<float>(events);
-  seen.packets = static_cast<float>(
+  observed.losses = static_cast<float>(events);
+  observed.packets = static_cast<float>(
       std::max(joins_messages ? 0 : record.ops.value_or(0), bytes / mtu) + events);
 }
 
@@ -131,7 +132,7 @@ Observation ObservationLog::observe(const FlowInWindow& flow) const {
   const KeyedPath path{pulls ? record.dst : record.src, pulls ? record.src : record.dst};
   const RankInWindow& from = ranks_[path.from];
   const RankInWindow& to = ranks_[path.to];
-  Observation seen{
+  Observation observed{
       .path = path,
       .window = record.window,
       .status = record.status,
@@ -142,14 +143,14 @@ Observation ObservationLog::observe(const FlowInWindow& flow) const {
                                         *flow.workload),
       .paused_seconds = static_cast<float>(std::max(from.paused_seconds, to.paused_seconds)),
       .seconds = static_cast<float>(record.seconds.value_or(0))};
-  if (is_failure(record.status) || record.status == FlowStatus::unconfirmed) return seen;
-  seen.figure = timed ? flow.latency_us.value_or(NAN) : record.gbps.value_or(0);
-  count_losses(flow, seen);
-  if (!seen.exclusive || timed) return seen;
-  seen.foreign_rx = foreign_share_at(to.port[1], from.port[0]);
+  if (is_failure(record.status) || record.status == FlowStatus::unconfirmed) return observed;
+  observed.figure = timed ? flow.latency_us.value_or(NAN) : record.gbps.value_or(0);
+  count_losses(flow, observed);
+  if (!observed.exclusive || timed) return observed;
+  observed.foreign_rx = foreign_share_at(to.port[1], from.port[0]);
   // Datagrams that were lost on the way look like another job's to their sender.
-  if (!record.sent_ops) seen.foreign_tx = foreign_share_at(from.port[0], to.port[1]);
-  return seen;
+  if (!record.sent_ops) observed.foreign_tx = foreign_share_at(from.port[0], to.port[1]);
+  return observed;
 }
 
 void ObservationLog::add_paths(const FlowInWindow& flow, Observation whole) {
@@ -159,27 +160,27 @@ void ObservationLog::add_paths(const FlowInWindow& flow, Observation whole) {
   const bool is_spread =
       std::ranges::count(flow.paths, key_of(flow.paths[0]), key_of) < std::ssize(flow.paths);
   for (const PathRecord& path : std::span(flow.paths).first(is_spread ? flow.paths.size() : 1)) {
-    Observation seen = whole;
-    seen.path.key = key_of(path);
-    if (seen.path.from != path.src)
-      seen.path.key =
-          seen.path.key.reversed(transport_info(flow.workload->transport).uses_rdma_port());
+    Observation observed = whole;
+    observed.path.key = key_of(path);
+    if (observed.path.from != path.src)
+      observed.path.key =
+          observed.path.key.reversed(transport_info(flow.workload->transport).uses_rdma_port());
     if (is_spread) {
-      seen.exclusive = false;
+      observed.exclusive = false;
       // The flow's failure is that of some lanes, unless only its two ends together could tell.
       if (std::ranges::any_of(flow.paths, is_failure, &PathRecord::status))
-        seen.status = path.status;
+        observed.status = path.status;
       if (path.status == FlowStatus::unconfirmed && whole.status == FlowStatus::connect_failed)
         continue;
-      seen.stall_seconds = stall_seconds_of(path.longest_stall_us, flow.record,
-                                            path.bytes.value_or(0), *flow.workload);
+      observed.stall_seconds = stall_seconds_of(path.longest_stall_us, flow.record,
+                                                path.bytes.value_or(0), *flow.workload);
       if (path.retransmits && flow.record.bytes > 0) {
-        seen.losses = static_cast<float>(*path.retransmits);
-        seen.packets *=
+        observed.losses = static_cast<float>(*path.retransmits);
+        observed.packets *=
             static_cast<float>(path.bytes.value_or(0)) / static_cast<float>(*flow.record.bytes);
       }
     }
-    observations_.push_back(seen);
+    observations_.push_back(observed);
   }
 }
 

@@ -58,7 +58,7 @@ class ObservationLog {
   };
 
   Observation observe(const FlowInWindow& flow) const;
-  void count_losses(const FlowInWindow& flow, Observation& seen) const;
+  void count_losses(const FlowInWindow& flow, Observation& observed) const;
   void add_paths(const FlowInWindow& flow, Observation whole);
 
   const std::vector<Endpoint>* endpoints_;

@@ -13,7 +13,7 @@ constexpr std::size_t slowest_listed = 3;
 /// For the completions of further queue pairs.
 constexpr double ceiling_tolerance = 1.01;
 
-std::optional<double> gbps_of(const Side& side, double seconds) {
+std::optional<double> gbps_of(const DirectionTotal& side, double seconds) {
   return side.has_working_flow ? std::optional(gigabits_per_second(side.bytes, seconds))
                                : std::nullopt;
 }
@@ -65,8 +65,8 @@ void summarise_flows(const WorkloadTally& workload, WorkloadSummary& summary) {
 void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoint>& endpoints,
                          WorkloadSummary& summary) {
   for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
-    const Side& tx = workload.tx[rank];
-    const Side& rx = workload.rx[rank];
+    const DirectionTotal& tx = workload.tx[rank];
+    const DirectionTotal& rx = workload.rx[rank];
     summary.endpoints.push_back({gbps_of(tx, tx.seconds), gbps_of(rx, rx.seconds)});
     const auto [tx_seconds, rx_seconds] = workload.host_seconds.at(endpoints[rank].host);
     add_to(summary.hosts[endpoints[rank].host].tx, gbps_of(tx, tx_seconds));
@@ -75,7 +75,7 @@ void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoi
       summary.resting.push_back(rank);
 
     const auto ceiling = endpoints[rank].ceiling_gbps();
-    const auto exceeds = [&](const Side& side) {
+    const auto exceeds = [&](const DirectionTotal& side) {
       return side.seconds > 0 &&
              gigabits_per_second(side.certain_bytes, side.seconds) > *ceiling * ceiling_tolerance;
     };

@@ -5,12 +5,12 @@ namespace fabricmark {
 
 CaseTally::CaseTally(const RunHeader& header, std::int32_t case_id, bool observations)
     : record_(header.cases.at(case_id)), log_(header.endpoints, observations) {
-  const std::vector<Side> sides(header.endpoints.size());
+  const std::vector<DirectionTotal> sides(header.endpoints.size());
   for (const auto& workload : header.workloads) {
     if (workload.case_id == case_id)
       workloads_.push_back({.record = workload, .tx = sides, .rx = sides});
   }
-  open_.assign(workloads_.size(), OpenWindow(header.endpoints));
+  open_.assign(workloads_.size(), WindowAccumulator(header.endpoints));
 }
 
 void CaseTally::add(const FlowRecord& flow) {

@@ -74,7 +74,7 @@ class CaseTally {
   std::vector<std::vector<CollectiveRecord>> retested_collectives_;
   std::vector<WindowRecord> windows_;
   std::vector<WorkloadTally> workloads_;
-  std::vector<OpenWindow> open_;
+  std::vector<WindowAccumulator> open_;
   std::vector<EventRecord> events_;
   std::vector<TrialRecord> trials_;
   Evidence evidence_;

@@ -92,18 +92,18 @@ std::string WorkloadTally::cause_of(const FlowTotal& flow) const {
   return found != causes.end() ? found->second : "";
 }
 
-void OpenWindow::Span::include(const FlowRecord& flow) {
+void WindowAccumulator::Span::include(const FlowRecord& flow) {
   if (flow.seconds) include(Span{flow.start_seconds, flow.start_seconds + *flow.seconds});
 }
 
-void OpenWindow::Span::include(const Span& other) {
+void WindowAccumulator::Span::include(const Span& other) {
   start = std::min(start, other.start);
   end = std::max(end, other.end);
 }
 
 /// A window's new flows come in order, behind those of earlier windows.
-FlowTotal* OpenWindow::find(WorkloadTally& workload, Rank src, Rank dst,
-                            bool in_this_window) const {
+FlowTotal* WindowAccumulator::find(WorkloadTally& workload, Rank src, Rank dst,
+                                   bool in_this_window) const {
   const FlowTotal wanted{.src = src, .dst = dst};
   const auto border = workload.flows.begin() + static_cast<std::ptrdiff_t>(earlier_flows_);
   const auto end = in_this_window ? workload.flows.end() : border;
@@ -112,13 +112,13 @@ FlowTotal* OpenWindow::find(WorkloadTally& workload, Rank src, Rank dst,
   return found != end && !by_ends(wanted, *found) ? &*found : nullptr;
 }
 
-void OpenWindow::add_to_sides(WorkloadTally& workload, const FlowRecord& flow) {
+void WindowAccumulator::add_to_sides(WorkloadTally& workload, const FlowRecord& flow) {
   const WorkloadRecord& record = workload.record;
   const auto bytes = flow.bytes.value_or(0);
   const auto message =
       record.size.value_or(bytes / std::max<std::int64_t>(1, flow.ops.value_or(0)));
   const auto add = [&](Rank from, Rank to, std::int64_t moved) {
-    for (Side* side : {&workload.tx.at(from), &workload.rx.at(to)}) {
+    for (DirectionTotal* side : {&workload.tx.at(from), &workload.rx.at(to)}) {
       side->bytes += static_cast<double>(moved);
       side->certain_bytes += static_cast<double>(moved - (flow.bytes ? message : 0));
       side->has_flow = true;
@@ -133,7 +133,7 @@ void OpenWindow::add_to_sides(WorkloadTally& workload, const FlowRecord& flow) {
     add(flow.src, flow.dst, bytes - reverse);
 }
 
-void OpenWindow::add(WorkloadTally& workload, const FlowRecord& flow) {
+void WindowAccumulator::add(WorkloadTally& workload, const FlowRecord& flow) {
   add_to_sides(workload, flow);
   FlowTotal* const earlier = find(workload, flow.src, flow.dst, false);
   FlowTotal& total = earlier != nullptr
@@ -169,7 +169,7 @@ void OpenWindow::add(WorkloadTally& workload, const FlowRecord& flow) {
   sums_.ops += static_cast<double>(flow.ops.value_or(0));
 }
 
-Histogram* OpenWindow::histogram_for(WorkloadTally& workload, const LatencyKey& key) {
+Histogram* WindowAccumulator::histogram_for(WorkloadTally& workload, const LatencyKey& key) {
   if (!key.rank) return nullptr;
   if (!key.peer) return &latencies_[{key.timed, {key.op, key.size.value_or(0)}}];
   FlowTotal* flow = find(workload, *key.rank, *key.peer, false);
@@ -178,7 +178,7 @@ Histogram* OpenWindow::histogram_for(WorkloadTally& workload, const LatencyKey& 
   return &detail_for(workload, *flow).latency;
 }
 
-void OpenWindow::close_sides(WorkloadTally& workload) {
+void WindowAccumulator::close_sides(WorkloadTally& workload) {
   std::map<std::string, std::pair<Span, Span>> hosts;
   for (std::size_t rank = 0; rank < tx_.size(); ++rank) {
     const Span tx = std::exchange(tx_[rank], {});
@@ -196,7 +196,7 @@ void OpenWindow::close_sides(WorkloadTally& workload) {
   }
 }
 
-void OpenWindow::close_latencies(WorkloadTally& workload, const WindowRecord& window) {
+void WindowAccumulator::close_latencies(WorkloadTally& workload, const WindowRecord& window) {
   const auto add_row = [&](Timed timed, Operation op, std::optional<std::int64_t> size,
                            const Histogram& histogram) {
     workload.window_latencies.push_back(
@@ -217,7 +217,7 @@ void OpenWindow::close_latencies(WorkloadTally& workload, const WindowRecord& wi
   workload.repeats.back().latency = figures_of(repeat_latency_);
 }
 
-void OpenWindow::close(WorkloadTally& workload, const WindowRecord& window) {
+void WindowAccumulator::close(WorkloadTally& workload, const WindowRecord& window) {
   auto& flows = workload.flows;
   const auto border =
       flows.begin() + static_cast<std::ptrdiff_t>(std::exchange(earlier_flows_, flows.size()));

@@ -47,7 +47,7 @@ struct FlowDetail {
 };
 
 /// One direction of one endpoint.
-struct Side {
+struct DirectionTotal {
   double bytes = 0;
   /// Less a message of each flow, which may have moved before the window opened.
   double certain_bytes = 0;
@@ -105,8 +105,8 @@ struct WorkloadTally {
   std::deque<FlowDetail> details{};
   std::map<std::pair<Rank, Rank>, std::string> causes{};
   // By rank.
-  std::vector<Side> tx{};
-  std::vector<Side> rx{};
+  std::vector<DirectionTotal> tx{};
+  std::vector<DirectionTotal> rx{};
   /// How long each host transmitted and received. Its endpoints may take turns over the rounds.
   std::map<std::string, std::pair<double, double>> host_seconds{};
   std::vector<TotalRecord> windows{};
@@ -141,7 +141,7 @@ struct WorkloadTally {
   /// one stream, from its slowest member.
   void for_each_stream(bool by_group, const std::function<void(const StreamResult&)>& visit) const;
   StreamCounts count_streams() const;
-  const Side& at(NicSide side) const {
+  const DirectionTotal& at(NicSide side) const {
     return (side.direction == Direction::tx ? tx : rx)[side.rank];
   }
   double seconds() const;
@@ -165,9 +165,9 @@ struct WorkloadTally {
 };
 
 /// Adds up one workload's records of the window that is being added.
-class OpenWindow {
+class WindowAccumulator {
  public:
-  explicit OpenWindow(const std::vector<Endpoint>& endpoints)
+  explicit WindowAccumulator(const std::vector<Endpoint>& endpoints)
       : endpoints_(&endpoints), tx_(endpoints.size()), rx_(endpoints.size()) {}
 
   void add(WorkloadTally& workload, const FlowRecord& flow);

@@ -37,7 +37,7 @@ class Recorder {
   /// What blame wants next, by this launch's ranks. Empty once it has judged.
   RetestPlan retest_plan() const;
   void add_traces(const std::vector<TraceRecord>& traces);
-  /// By this launch's ranks, as in Resting. If it is used, `note_resting` must be told.
+  /// By this launch's ranks, as in RestingParts. If it is used, `note_resting` must be told.
   std::vector<int> resting_groups(const Case& current) const;
   void note_resting(std::int32_t case_id);
   const std::vector<TrialRecord>& trials(std::int32_t case_id) {
@@ -73,7 +73,7 @@ class Recorder {
   struct OpenCase {
     CaseTally tally;
     std::optional<Judgement> judgement{};
-    /// What is left out of it, as in Resting.
+    /// What is left out of it, as in RestingParts.
     Strings resting{};
   };
 

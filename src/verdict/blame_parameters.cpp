@@ -30,10 +30,10 @@ bool hosts_limit_nics(const CaseTally& tally, const Case& asked,
                       const std::vector<Endpoint>& endpoints) {
   Ceiling ceiling(endpoints, asked.workloads[0].settings);
   const auto alone = [&](NicSide side) { return ceiling.alone(side.rank, side.direction).gbps(); };
-  return std::ranges::any_of(tally.log().observations(), [&](const Observation& seen) {
-    const auto [tx, rx] = sides_of(seen.path);
+  return std::ranges::any_of(tally.log().observations(), [&](const Observation& observed) {
+    const auto [tx, rx] = sides_of(observed.path);
     return !endpoints[tx.rank].is_virtual &&
-           seen.ceiling < threshold::slow * std::min(alone(tx), alone(rx));
+           observed.ceiling < threshold::slow * std::min(alone(tx), alone(rx));
   });
 }
 

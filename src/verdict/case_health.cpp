@@ -14,63 +14,64 @@ constexpr double tolerance = 0.01;
 /// Any host pauses a thread now and then, which a short window should not be warned of.
 constexpr double scheduler_noise_us = 250e3;
 
-bool fails_its_case(const CaseProblem& doubt) {
-  return std::holds_alternative<FailedStreams>(doubt) ||
-         std::holds_alternative<FailedTrial>(doubt) || std::holds_alternative<NoRateFound>(doubt);
+bool fails_its_case(const CaseProblem& problem) {
+  return std::holds_alternative<FailedStreams>(problem) ||
+         std::holds_alternative<FailedTrial>(problem) ||
+         std::holds_alternative<NoRateFound>(problem);
 }
 
-void add_timing_doubts(const CaseTally& tally, CaseProblems& doubts) {
+void add_timing_problems(const CaseTally& tally, CaseProblems& problems) {
   const WindowRecord& first = tally.windows().front();
   const double slack_us = tally.window_seconds() * tolerance * 1e6;
   if (const auto& late = tally.latest_starter();
       late.last_start_us > first.warmup_seconds * 1e6 + slack_us)
-    doubts.emplace_back(LateStart{late.rank, *late.last_start_us});
+    problems.emplace_back(LateStart{late.rank, *late.last_start_us});
   if (const auto& away = tally.most_paused();
       away.paused_us > std::max(slack_us, scheduler_noise_us))
-    doubts.emplace_back(PausedWorker{away.rank, *away.paused_us});
+    problems.emplace_back(PausedWorker{away.rank, *away.paused_us});
   double uncertainty_us = 0;
   for (const auto& window : tally.windows())
     uncertainty_us = std::max(uncertainty_us, window.clock_uncertainty_us);
   if (uncertainty_us > std::min(first.warmup_seconds, first.cooldown_seconds) * 1e6 + slack_us)
-    doubts.emplace_back(LooseClocks{uncertainty_us});
+    problems.emplace_back(LooseClocks{uncertainty_us});
 }
 
-void add_search_doubts(const CaseTally& tally, CaseProblems& doubts) {
+void add_search_problems(const CaseTally& tally, CaseProblems& problems) {
   if (tally.trials().empty()) return;
   const TrialRecord& first = tally.trials().front();
   if (const TrialRecord& last = tally.trials().back(); last.outcome == TrialOutcome::failed) {
-    doubts.emplace_back(FailedTrial{std::ssize(tally.trials()), last.window});
+    problems.emplace_back(FailedTrial{std::ssize(tally.trials()), last.window});
     return;
   }
   const SearchResult found = result_of(tally.trials());
   const double loss = worst_loss(tally.workloads().at(first.workload));
   if (!found.gbps) {
-    doubts.emplace_back(NoRateFound());
+    problems.emplace_back(NoRateFound());
   } else if (loss > first.loss_limit) {
-    doubts.emplace_back(FoundRateLoses{loss});
+    problems.emplace_back(FoundRateLoses{loss});
   }
   if (found.limited_by == "generator" || found.limited_by == "trials")
-    doubts.emplace_back(SearchEndedEarly{found.limited_by == "generator"});
+    problems.emplace_back(SearchEndedEarly{found.limited_by == "generator"});
 }
 
-void add_load_doubts(const WorkloadTally& workload, const WorkloadSummary& summary,
-                     const StreamCounts& streams, CaseProblems& doubts) {
+void add_load_problems(const WorkloadTally& workload, const WorkloadSummary& summary,
+                       const StreamCounts& streams, CaseProblems& problems) {
   const std::string& name = workload.record.name;
   const WorkloadExtraCounts& extras = workload.extras;
-  if (streams.unconfirmed > 0) doubts.emplace_back(UnconfirmedWrites{name});
+  if (streams.unconfirmed > 0) problems.emplace_back(UnconfirmedWrites{name});
   if (summary.flows_behind > 0)
-    doubts.emplace_back(
+    problems.emplace_back(
         BehindRate{name, summary.flows_behind,
                    static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)});
   if (const auto latency = workload.latency(Timed::due); latency.unfinished > latency.count / 100)
-    doubts.emplace_back(UnfinishedOperations{name, latency.unfinished, latency.count});
+    problems.emplace_back(UnfinishedOperations{name, latency.unfinished, latency.count});
   if (extras.unchecked_bytes > 0 && streams.failed == 0)
-    doubts.emplace_back(UncheckedBytes{name, extras.unchecked_bytes});
+    problems.emplace_back(UncheckedBytes{name, extras.unchecked_bytes});
   std::vector<Rank> left_behind;
   for (const auto& [rank, straggler_wait] : workload.straggler_waits) {
     if (straggler_wait.times_given_up > 0) left_behind.push_back(rank);
   }
-  if (!left_behind.empty()) doubts.emplace_back(RanksLeftBehind{name, left_behind});
+  if (!left_behind.empty()) problems.emplace_back(RanksLeftBehind{name, left_behind});
 }
 
 /// These come when a subnet manager restarts or another container starts. A flow that they harm
@@ -86,42 +87,42 @@ bool is_routine(const EventRecord& record) {
 
 CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
                            bool figures_count) {
-  CaseProblems doubts;
+  CaseProblems problems;
   FailedStreams flows{Traffic::flows};
-  if (figures_count) add_timing_doubts(tally, doubts);
+  if (figures_count) add_timing_problems(tally, problems);
   if (const auto event = std::ranges::find_if_not(tally.events(), is_routine);
       event != tally.events().end())
-    doubts.emplace_back(*event);
+    problems.emplace_back(*event);
   for (const auto& workload : tally.workloads()) {
     const std::string& name = workload.record.name;
     const auto summary = summarise(workload, endpoints);
     const StreamCounts streams = workload.count_streams();
     const bool of_flows = workload.traffic() == Traffic::flows;
-    add_load_doubts(workload, summary, streams, doubts);
+    add_load_problems(workload, summary, streams, problems);
     // Flows are counted over the whole case, while two GPU workloads would count one rank twice.
     FailedStreams own{workload.traffic()};
     FailedStreams& failed = of_flows ? flows : own;
     failed.all += streams.all;
     failed.count += streams.failed;
-    if (own.count > 0) doubts.emplace_back(own);
+    if (own.count > 0) problems.emplace_back(own);
     // A starved flow is known to move data, and a starved GPU stream is not.
     if (streams.starved > 0 && (figures_count || !of_flows))
-      doubts.emplace_back(StarvedStreams{workload.traffic(), name, streams.starved, streams.all});
+      problems.emplace_back(StarvedStreams{workload.traffic(), name, streams.starved, streams.all});
     if (figures_count &&
         (summary.flows_over_ceiling > 0 || !summary.endpoints_over_ceiling.empty()))
-      doubts.emplace_back(
+      problems.emplace_back(
           OverCeiling{name, summary.flows_over_ceiling, summary.endpoints_over_ceiling});
   }
-  if (flows.count > 0) doubts.emplace(doubts.begin(), flows);
-  add_search_doubts(tally, doubts);
-  add_gpu_problems(tally, endpoints, doubts);
-  std::stable_partition(doubts.begin(), doubts.end(), fails_its_case);
-  return doubts;
+  if (flows.count > 0) problems.emplace(problems.begin(), flows);
+  add_search_problems(tally, problems);
+  add_gpu_problems(tally, endpoints, problems);
+  std::stable_partition(problems.begin(), problems.end(), fails_its_case);
+  return problems;
 }
 
-Verdict verdict_of(const CaseProblems& doubts) {
-  if (std::ranges::any_of(doubts, fails_its_case)) return Verdict::fail;
-  return doubts.empty() ? Verdict::pass : Verdict::warn;
+Verdict verdict_of(const CaseProblems& problems) {
+  if (std::ranges::any_of(problems, fails_its_case)) return Verdict::fail;
+  return problems.empty() ? Verdict::pass : Verdict::warn;
 }
 
 }  // namespace fabricmark

@@ -115,6 +115,6 @@ using CaseProblems = std::vector<CaseProblem>;
 CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
                            bool figures_count = true);
 
-Verdict verdict_of(const CaseProblems& doubts);
+Verdict verdict_of(const CaseProblems& problems);
 
 }  // namespace fabricmark

@@ -26,8 +26,8 @@ std::vector<Diagnosis> find_bypassed(const Evidence& evidence) {
   return found;
 }
 
-Verdict worst_of(const Judgement& judgement, const CaseProblems& doubts) {
-  Verdict worst = verdict_of(doubts);
+Verdict worst_of(const Judgement& judgement, const CaseProblems& problems) {
+  Verdict worst = verdict_of(problems);
   for (const CriterionRecord& criterion : judgement.criteria) {
     if (criterion.is_missed()) worsen(worst, criterion.outcome);
   }
@@ -38,7 +38,7 @@ Verdict worst_of(const Judgement& judgement, const CaseProblems& doubts) {
 }  // namespace
 
 void CaseJudge::remember(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
-  memory_.add(tally, asked, judgement);
+  earlier_.add(tally, asked, judgement);
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (settings.victim && !tally.record().baseline)
@@ -153,8 +153,8 @@ std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally,
   BlameParameters parameters = blame_parameters_of(tally, asked, header_->endpoints, switches);
   const Endpoint& first = header_->endpoints.at(0);
   parameters.rails_are_apart = !host_facts_.fact(first.host, first.device, cabled_to_fact).empty();
-  memory_.complete(parameters, tally, asked);
-  auto traces = memory_.traces_of(asked.workloads[0].settings.transport);
+  earlier_.complete(parameters, tally, asked);
+  auto traces = earlier_.traces_of(asked.workloads[0].settings.transport);
   traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());
   return std::make_unique<FaultLocator>(header_->endpoints, header_->cables, std::move(parameters),
                                         tally.log().observations(), std::move(traces));
@@ -197,13 +197,13 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   if (only_has_to_work) add(find_untested(tally, first));
 
   judgement.impacts = impacts(tally, asked);
-  for (const LimitOutcome& each : apply_criteria(tally, asked, *header_, judgement.impacts, blame))
+  for (const LimitOutcome& each : check_limits(tally, asked, *header_, judgement.impacts, blame))
     judgement.criteria.push_back(wording_.limit(each));
   if (!shared_miss) judgement.clearances = clear_nics(tally, asked, locator.evidence(), blame);
   judgement.links = clear_links(case_id, locator.evidence(), blame);
-  const CaseProblems doubts = find_problems(tally, header_->endpoints, !only_has_to_work);
-  judgement.verdict = {case_id, worst_of(judgement, doubts),
-                       wording_.reason(judgement, doubts, tally, header_->endpoints)};
+  const CaseProblems problems = find_problems(tally, header_->endpoints, !only_has_to_work);
+  judgement.verdict = {case_id, worst_of(judgement, problems),
+                       wording_.reason(judgement, problems, tally, header_->endpoints)};
   number_findings(judgement);
   return judgement;
 }

@@ -11,7 +11,7 @@
 namespace fabricmark {
 
 /// This layer decides, and leaves the sentences to these functions of output/.
-struct Wording {
+struct CaseWording {
   /// The finding's other columns are filled in already.
   void (*finding)(Finding&, const Diagnosis&, const Fabric&, const Case&, const CaseTally&);
   CriterionRecord (*limit)(const LimitOutcome&);
@@ -24,12 +24,12 @@ struct Wording {
 class CaseJudge {
  public:
   /// `header` must outlive it.
-  CaseJudge(const RunHeader& header, Wording wording)
-      : header_(&header), wording_(wording), host_facts_(header), memory_(header) {}
+  CaseJudge(const RunHeader& header, CaseWording wording)
+      : header_(&header), wording_(wording), host_facts_(header), earlier_(header) {}
 
   /// Takes all that has been judged, in order, since what comes later builds on it.
   void remember(const CaseTally& tally, const Case& asked, const Judgement& judgement);
-  const EarlierFindings& memory() const { return memory_; }
+  const EarlierFindings& memory() const { return earlier_; }
 
   /// Begins blame, with any traces and retests that the tally has.
   std::unique_ptr<FaultLocator> locate_faults(const CaseTally& tally, const Case& asked) const;
@@ -48,9 +48,9 @@ class CaseJudge {
                                        const WorkloadSettings& settings) const;
 
   const RunHeader* header_;
-  Wording wording_;
+  CaseWording wording_;
   HostFacts host_facts_;
-  EarlierFindings memory_;
+  EarlierFindings earlier_;
   /// By case and workload name.
   std::map<std::pair<std::int32_t, std::string>, VictimFigures> alone_;
 };

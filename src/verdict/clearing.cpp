@@ -27,10 +27,10 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
       const bool sends = side.direction == Direction::tx;
       const bool keeps_up = conclusions.keeps_up[side.index()];
       const bool worked = workload.at(side).has_working_flow;
-      const SideTotal total =
+      const SideComparison total =
           parameters.totals.empty()
-              ? SideTotal{.has_peers = std::ssize(hosts) > threshold::confirmations,
-                          .is_bottleneck = !tally.log().contended()}
+              ? SideComparison{.has_peers = std::ssize(hosts) > threshold::confirmations,
+                               .is_bottleneck = !tally.log().contended()}
               : parameters.totals[side.index()];
       const bool has_limit =
           (sends ? settings.limits.min_tx_gbps || settings.limits.min_tx_share

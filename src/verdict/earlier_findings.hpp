@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// The faulty parts that rest in a case, so that they cannot spoil it.
-struct Resting {
+struct RestingParts {
   /// By rank: -1 for an endpoint that rests. Others exchange traffic only if their numbers are
   /// equal. Empty if nothing rests.
   std::vector<int> groups;
@@ -32,7 +32,7 @@ class EarlierFindings {
   std::vector<TraceRecord> traces_of(Transport transport) const;
   /// In a case on GPUs, what the findings about the `set_up` accuse rests too: one bad member fails
   /// a collective, and a NIC that has lost its GPU would pass for slow.
-  Resting resting_in(const Case& asked, const std::vector<Finding>& set_up = {}) const;
+  RestingParts resting_in(const Case& asked, const std::vector<Finding>& set_up = {}) const;
 
  private:
   /// What a case must share with an earlier one to rely on it.

@@ -56,7 +56,7 @@ void add_failing_hosts(const std::vector<GroupTrial>& trials, std::vector<Diagno
     diagnosis.kind = FindingKind::failed;
     diagnosis.severity = Verdict::fail;
     diagnosis.proof = follows ? Proof::experiment : Proof::none;
-    diagnosis.doubt = follows ? Doubt::none : Doubt::no_control;
+    diagnosis.why_unproven = follows ? WhyUnproven::none : WhyUnproven::no_control;
     found.push_back(std::move(diagnosis));
   }
 }
@@ -78,7 +78,7 @@ void add_slow_gpus(const WorkloadTally& workload, std::vector<Diagnosis>& found)
       if (std::ssize(rates) > threshold::confirmations && gbps < threshold::behind * median)
         found.push_back({.part = {PartKind::nic, rank},
                          .kind = FindingKind::slow,
-                         .doubt = Doubt::not_retested,
+                         .why_unproven = WhyUnproven::not_retested,
                          .measured = gbps,
                          .usual = median});
     }

@@ -27,23 +27,23 @@ WideCount bytes_between_hosts(const WorkloadTally& workload,
   return sum;
 }
 
-void add_route_doubt(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                     CaseProblems& doubts) {
+void add_nccl_off_rdma(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
+                       CaseProblems& problems) {
   const auto counted_bytes = tally.gpu_usages().sum_of(&GpuUsage::rdma_tx_bytes);
   WideCount least = 0;
   for (const auto& workload : tally.workloads()) least += bytes_between_hosts(workload, endpoints);
   if (counted_bytes && *counted_bytes < least / 10 * 9)
-    doubts.emplace_back(NcclOffRdma{least, *counted_bytes});
+    problems.emplace_back(NcclOffRdma{least, *counted_bytes});
 }
 
-void add_health_doubts(const CaseTally& tally, CaseProblems& doubts) {
+void add_throttling(const CaseTally& tally, CaseProblems& problems) {
   std::map<std::string, std::set<Rank>> throttled;
   for (const GpuUsage& usage : tally.gpu_usages().all()) {
     // A healthy GPU under load runs into its power cap.
     if (!usage.throttled.empty() && usage.throttled != "power cap")
       throttled[usage.throttled].insert(usage.rank);
   }
-  for (const auto& [cause, ranks] : throttled) doubts.emplace_back(ThrottledGpus{cause, ranks});
+  for (const auto& [cause, ranks] : throttled) problems.emplace_back(ThrottledGpus{cause, ranks});
 }
 
 }  // namespace
@@ -80,11 +80,11 @@ std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
 }
 
 void add_gpu_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                      CaseProblems& doubts) {
-  add_route_doubt(tally, endpoints, doubts);
+                      CaseProblems& problems) {
+  add_nccl_off_rdma(tally, endpoints, problems);
   for (const SlowGpuLinks& links : find_slow_gpu_links(tally, endpoints))
-    doubts.emplace_back(links);
-  add_health_doubts(tally, doubts);
+    problems.emplace_back(links);
+  add_throttling(tally, problems);
 }
 
 }  // namespace fabricmark

@@ -11,6 +11,6 @@ std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
 
 /// Adds what only GPUs can have: NCCL traffic that avoided RDMA, slow PCIe links and throttling.
 void add_gpu_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
-                      CaseProblems& doubts);
+                      CaseProblems& problems);
 
 }  // namespace fabricmark

@@ -27,31 +27,32 @@ bool reaches(const Finding& finding, const Endpoint& endpoint) {
 bool accepts_hosts(const RunSettings& run) { return run.acceptance && !run.preflight_only; }
 
 void HostClassifier::add(const Finding& finding, Hosts& hosts) const {
-  const HostReason doubt{HostReasonKind::named_by_finding, std::make_shared<Finding>(finding)};
+  const HostReason reason{HostReasonKind::named_by_finding, std::make_shared<Finding>(finding)};
   if ((finding.part == PartKind::nic || finding.part == PartKind::host) && finding.accuses())
-    return hosts.bad[finding.host].push_back(doubt);
+    return hosts.bad[finding.host].push_back(reason);
   // A warning about the set-up is advice, and any other is a suspicion.
   if (finding.severity != Verdict::fail && !finding.case_id &&
       !finding.is_about_an_unmeasured_nic() && info_of(finding.kind).group != FindingGroup::gpus &&
       finding.kind != FindingKind::lost_host)
     return;
   for (const auto* host : {&finding.host, &finding.peer_host}) {
-    if (!host->empty()) hosts.doubted.emplace(*host, doubt);
+    if (!host->empty()) hosts.uncleared.emplace(*host, reason);
   }
   // Each of two hosts that lost each other has a finding of its own.
-  if (finding.kind == FindingKind::lost_host) hosts.doubted.insert_or_assign(finding.host, doubt);
+  if (finding.kind == FindingKind::lost_host)
+    hosts.uncleared.insert_or_assign(finding.host, reason);
   for (const Endpoint& endpoint : header_->endpoints) {
-    if (reaches(finding, endpoint)) hosts.doubted.emplace(endpoint.host, doubt);
+    if (reaches(finding, endpoint)) hosts.uncleared.emplace(endpoint.host, reason);
   }
   for (const AlternativeRecord& other : finding.alternative_rows) {
     if (!other.host.empty())
-      hosts.doubted.emplace(other.host,
-                            HostReason{HostReasonKind::alternative_in_finding, doubt.finding});
+      hosts.uncleared.emplace(other.host,
+                              HostReason{HostReasonKind::alternative_in_finding, reason.finding});
   }
   if (finding.kind != FindingKind::unsettled) return;
   for (const ObservationRecord& each : finding.observations) {
     for (const Rank rank : {each.transmitter, each.receiver})
-      hosts.doubted.emplace(header_->endpoints.at(rank).host, doubt);
+      hosts.uncleared.emplace(header_->endpoints.at(rank).host, reason);
   }
 }
 
@@ -59,19 +60,21 @@ void HostClassifier::add(const Finding& finding, Hosts& hosts) const {
 /// that took part.
 void HostClassifier::add_unexplained(const CaseTally& tally, const Judgement& judgement) {
   if (judgement.verdict.verdict != Verdict::fail) return;
-  std::set<Rank> doubted;
+  std::set<Rank> uncleared;
   for (const CriterionRecord& criterion : judgement.criteria) {
     if (criterion.outcome != Verdict::fail || criterion.ranks.empty()) continue;
-    for (const Rank rank : expand_numbers(criterion.ranks)) doubted.insert(rank);
+    for (const Rank rank : expand_numbers(criterion.ranks)) uncleared.insert(rank);
   }
-  const bool is_located = !doubted.empty() || std::ranges::count(judgement.findings, Verdict::fail,
-                                                                 &Finding::severity) > 0;
+  const bool is_located =
+      !uncleared.empty() ||
+      std::ranges::count(judgement.findings, Verdict::fail, &Finding::severity) > 0;
   for (const Endpoint& endpoint : header_->endpoints) {
     const auto took_part = [&](const WorkloadTally& each) { return each.has_part(endpoint.rank); };
-    if (is_located ? doubted.contains(endpoint.rank)
+    if (is_located ? uncleared.contains(endpoint.rank)
                    : std::ranges::any_of(tally.workloads(), took_part)) {
-      hosts_.doubted.emplace(endpoint.host, HostReason{.kind = HostReasonKind::unexplained_failure,
-                                                       .subject = tally.record().name});
+      hosts_.uncleared.emplace(
+          endpoint.host,
+          HostReason{.kind = HostReasonKind::unexplained_failure, .subject = tally.record().name});
     }
   }
 }
@@ -81,11 +84,11 @@ void HostClassifier::add_gpu_traffic(const CaseTally& tally, const Judgement& ju
     const WorkloadRecord& its = workload.record;
     if (has_flows(its.transport) && its.src_memory != Memory::gpu && its.dst_memory != Memory::gpu)
       continue;
-    GpuLayer& layer = gpu_layers_[its.transport];
+    GpuCoverage& coverage = gpu_coverage_[its.transport];
     if (judgement.verdict.unsupported || tally.workloads()[0].effective.contains(resting_key))
-      layer.curtailed_test = tally.record().test;
+      coverage.curtailed_test = tally.record().test;
     for (const Endpoint& each : header_->endpoints) {
-      if (workload.has_part(each.rank)) layer.used.emplace(each.host, each.gpu);
+      if (workload.has_part(each.rank)) coverage.used.emplace(each.host, each.gpu);
     }
   }
 }
@@ -102,8 +105,8 @@ void HostClassifier::add_case(const CaseTally& tally, const Judgement& judgement
   for (const SlowGpuLinks& links : find_slow_gpu_links(tally, header_->endpoints)) {
     for (const Rank rank : links.ranks) {
       const Endpoint& its = header_->endpoints[rank];
-      hosts_.doubted.emplace(its.host,
-                             HostReason{.kind = HostReasonKind::slow_gpu_link, .subject = its.gpu});
+      hosts_.uncleared.emplace(
+          its.host, HostReason{.kind = HostReasonKind::slow_gpu_link, .subject = its.gpu});
     }
   }
   clearances_.add(judgement.clearances);
@@ -116,16 +119,16 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
     const std::set there(names.begin(), names.end());
     for (const Endpoint& each : header_->endpoints) {
       if (header_->launches.size() > 1 && !there.contains(each.host))
-        hosts.doubted.emplace(each.host, HostReason{HostReasonKind::missed_a_launch});
+        hosts.uncleared.emplace(each.host, HostReason{HostReasonKind::missed_a_launch});
     }
   }
-  for (const auto& [transport, layer] : gpu_layers_) {
+  for (const auto& [transport, coverage] : gpu_coverage_) {
     for (const Endpoint& each : header_->endpoints) {
-      if (layer.curtailed_test.empty() || each.gpu.empty() ||
-          layer.used.contains({each.host, each.gpu}))
+      if (coverage.curtailed_test.empty() || each.gpu.empty() ||
+          coverage.used.contains({each.host, each.gpu}))
         continue;
-      hosts.doubted.emplace(
-          each.host, HostReason{.kind = HostReasonKind::idle_gpu, .subject = layer.curtailed_test});
+      hosts.uncleared.emplace(each.host, HostReason{.kind = HostReasonKind::idle_gpu,
+                                                    .subject = coverage.curtailed_test});
     }
   }
   for (const Direction side : {Direction::tx, Direction::rx}) {
@@ -135,7 +138,7 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
     }
     for (const Endpoint& each : header_->endpoints) {
       if (cleared.contains(each.name())) continue;
-      hosts.doubted.emplace(
+      hosts.uncleared.emplace(
           each.host,
           HostReason{.kind = side == Direction::tx ? HostReasonKind::no_sending_reference
                                                    : HostReasonKind::no_receiving_reference,
@@ -152,11 +155,11 @@ RunClassification HostClassifier::with_verdict(RunVerdict verdict,
   for (const Endpoint& endpoint : header_->endpoints) {
     names.push_back(endpoint.host);
     if (verdict.verdict == Verdict::incomplete)
-      hosts.doubted.emplace(endpoint.host, HostReason{HostReasonKind::incomplete_run});
+      hosts.uncleared.emplace(endpoint.host, HostReason{HostReasonKind::incomplete_run});
   }
   add_uncleared(hosts);
   for (const auto& [host, reasons] : hosts.bad) names.push_back(host);
-  for (const auto& [host, doubt] : hosts.doubted) names.push_back(host);
+  for (const auto& [host, reason] : hosts.uncleared) names.push_back(host);
   std::ranges::sort(names, natural_less);
   names.erase(std::unique(names.begin(), names.end()), names.end());
 
@@ -164,8 +167,8 @@ RunClassification HostClassifier::with_verdict(RunVerdict verdict,
   for (const auto& host : names) {
     if (hosts.bad.contains(host)) {
       run.hosts.push_back({host, HostStanding::bad, hosts.bad[host]});
-    } else if (const auto doubt = hosts.doubted.find(host); doubt != hosts.doubted.end()) {
-      run.hosts.push_back({host, HostStanding::untested, {doubt->second}});
+    } else if (const auto reason = hosts.uncleared.find(host); reason != hosts.uncleared.end()) {
+      run.hosts.push_back({host, HostStanding::untested, {reason->second}});
     } else {
       run.hosts.push_back({host, HostStanding::good});
     }

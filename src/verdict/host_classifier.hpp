@@ -76,11 +76,11 @@ class HostClassifier {
  private:
   struct Hosts {
     std::map<std::string, std::vector<HostReason>> bad;
-    std::map<std::string, HostReason> doubted;
+    std::map<std::string, HostReason> uncleared;
   };
 
   /// The cases on GPUs that share a transport.
-  struct GpuLayer {
+  struct GpuCoverage {
     /// One that some ranks rested in, or that could not run; empty if there is none.
     std::string curtailed_test;
     /// The hosts and addresses of the GPUs that took part in any.
@@ -96,7 +96,7 @@ class HostClassifier {
   std::vector<CaseVerdict> verdicts_;
   std::set<Transport> transports_;
   Clearances clearances_;
-  std::map<Transport, GpuLayer> gpu_layers_;
+  std::map<Transport, GpuCoverage> gpu_coverage_;
   Hosts hosts_;
 };
 

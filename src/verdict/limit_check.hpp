@@ -68,26 +68,28 @@ class LimitCheck {
 
   LimitCheck(std::string name, Subject subject, Bound bound, double limit, std::string unit,
              Verdict severity = Verdict::fail)
-      : held_{{.name = std::move(name), .limit = limit, .unit = std::move(unit)}, subject, bound},
+      : outcome_{{.name = std::move(name), .limit = limit, .unit = std::move(unit)},
+                 subject,
+                 bound},
         severity_(severity) {}
 
-  bool misses(double figure) const { return is_worse(figure, *held_.row.limit); }
+  bool misses(double figure) const { return is_worse(figure, *outcome_.row.limit); }
 
   /// A missing figure is a miss. An `excused` miss only warns; any other casts doubt on `ranks`.
-  void hold(std::optional<double> figure, const Place& place, const std::vector<Rank>& ranks = {},
-            bool excused = false);
+  void add(std::optional<double> figure, const Place& place, const std::vector<Rank>& ranks = {},
+           bool excused = false);
 
   /// With nothing held to it, it fails for the reason given.
   LimitOutcome finish(NoFigure why_none) &&;
 
  private:
   bool is_worse(double figure, double than) const {
-    return held_.bound == Bound::floor ? figure < than : figure > than;
+    return outcome_.bound == Bound::floor ? figure < than : figure > than;
   }
 
-  LimitOutcome held_;
+  LimitOutcome outcome_;
   Verdict severity_;
-  std::set<Rank> doubted_;
+  std::set<Rank> missed_ranks_;
 };
 
 }  // namespace fabricmark

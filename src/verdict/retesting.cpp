@@ -41,8 +41,8 @@ void Retesting::plan_next() {
 void Retesting::choose_window(const std::vector<Retest>& retests) {
   const PathEvidence& evidence = locator_->evidence();
   double fastest = 0;
-  for (const Reading& each : evidence.readings().all)
-    fastest = std::fmax(fastest, each.seen->figure);
+  for (const Assessment& each : evidence.assessments().all)
+    fastest = std::fmax(fastest, each.observed->figure);
   if (evidence.parameters().timed) fastest = 0;
   double slowest = INFINITY;
   bool has_stalled = false;
@@ -51,9 +51,10 @@ void Retesting::choose_window(const std::vector<Retest>& retests) {
       has_stalled = has_stalled || each.symptom == FindingKind::intermittent;
       if (each.path != path) continue;
       // A window in which nothing completed gives no rate to pace by.
-      const auto last = std::find_if(each.readings.rbegin(), each.readings.rend(),
-                                     [](const Reading* one) { return one->seen->figure > 0; });
-      if (last != each.readings.rend()) slowest = std::min(slowest, (*last)->seen->figure);
+      const auto last =
+          std::find_if(each.assessments.rbegin(), each.assessments.rend(),
+                       [](const Assessment* one) { return one->observed->figure > 0; });
+      if (last != each.assessments.rend()) slowest = std::min(slowest, (*last)->observed->figure);
     }
   }
   if (plan_.traffic == RetestTraffic::paced) plan_.gbps = fastest = std::min(slowest, fastest) / 2;
@@ -85,15 +86,16 @@ void Retesting::add_window(const CaseTally& window) {
 Judgement Retesting::judge() const {
   Judgement judgement = case_judge_.judge(tally_, asked_, *locator_);
   const PathEvidence& evidence = locator_->evidence();
-  for (const Reading& each : evidence.readings().all) {
-    const Observation& seen = *each.seen;
-    if (!seen.retest) continue;
-    RetestRecord& row = judgement.retests.emplace_back(RetestRecord{
-        tally_.record().case_id, seen.window, seen.path.from, seen.path.to,
-        tested_.at(seen.window).at({seen.path.from, seen.path.to}), seen.traffic, each.symptom,
-        std::nullopt, std::nullopt, seen.path.key.src_port, seen.path.key.dst_port});
-    if (seen.traffic != RetestTraffic::tiny && !std::isnan(seen.figure))
-      (evidence.parameters().timed ? row.p50_us : row.gbps) = seen.figure;
+  for (const Assessment& each : evidence.assessments().all) {
+    const Observation& observed = *each.observed;
+    if (!observed.retest) continue;
+    RetestRecord& row = judgement.retests.emplace_back(
+        RetestRecord{tally_.record().case_id, observed.window, observed.path.from, observed.path.to,
+                     tested_.at(observed.window).at({observed.path.from, observed.path.to}),
+                     observed.traffic, each.symptom, std::nullopt, std::nullopt,
+                     observed.path.key.src_port, observed.path.key.dst_port});
+    if (observed.traffic != RetestTraffic::tiny && !std::isnan(observed.figure))
+      (evidence.parameters().timed ? row.p50_us : row.gbps) = observed.figure;
   }
   for (const auto& window : tally_.retested_collectives()) {
     for (const CollectiveRecord& member : window) {

@@ -59,7 +59,7 @@ std::optional<Diagnosis> find_shared_miss(const CaseTally& tally, const Case& as
     miss.kind = FindingKind::congested;
     miss.proof = Proof::none;
   } else if (!tally.ranks_that_yielded().empty()) {
-    miss.doubt = Doubt::worker;
+    miss.why_unproven = WhyUnproven::worker;
     miss.proof = Proof::none;
   } else if (usual < threshold::shared_miss) {
     miss.severity = Verdict::fail;

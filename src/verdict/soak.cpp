@@ -62,9 +62,9 @@ void Soak::note_failure(const Finding& finding, const CaseTally& alone, Changes&
   History& history = parts_.try_emplace(key_of(finding), History{finding}).first->second;
   if (finding.accuses() && !history.first.accuses()) history.first = finding;
   OutageRecord& outage = history.latest.row;
-  Recurrence& seen = history.seen;
-  if (seen.is_out && outage.last_window == window.window) return;
-  if (!std::exchange(seen.is_out, true)) {
+  Recurrence& recurrence = history.recurrence;
+  if (recurrence.is_out && outage.last_window == window.window) return;
+  if (!std::exchange(recurrence.is_out, true)) {
     history.latest = {{.case_id = window.case_id,
                        .part = finding.part,
                        .host = finding.host,
@@ -72,10 +72,10 @@ void Soak::note_failure(const Finding& finding, const CaseTally& alone, Changes&
                        .first_window = window.window,
                        .began_unix_ns = window.opened_unix_ns},
                       finding};
-    if (++seen.outages == 1) seen.first_began = window.opened_unix_ns;
+    if (++recurrence.outages == 1) recurrence.first_began = window.opened_unix_ns;
     changes.begun.push_back(history.latest);
   }
-  ++seen.windows;
+  ++recurrence.windows;
   outage.last_window = window.window;
   outage.ended_unix_ns = alone.closed();
 }
@@ -118,8 +118,8 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
     }
   }
   for (auto& [key, history] : parts_) {
-    if (!history.seen.is_out || history.latest.row.last_window == window.window) continue;
-    history.seen.is_out = false;
+    if (!history.recurrence.is_out || history.latest.row.last_window == window.window) continue;
+    history.recurrence.is_out = false;
     history.latest.row.recovered = true;
     changes.ended.push_back(history.latest);
   }
@@ -138,7 +138,7 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
 std::vector<Outage> Soak::open_outages() const {
   std::vector<Outage> open;
   for (const auto& [key, history] : parts_) {
-    if (history.seen.is_out) open.push_back(history.latest);
+    if (history.recurrence.is_out) open.push_back(history.latest);
   }
   return open;
 }
@@ -152,11 +152,11 @@ SoakSummary Soak::conclude() const {
   for (const auto& [key, criterion] : misses_) whole.criteria.push_back(criterion);
   for (const auto& [key, history] : parts_) {
     Finding& finding = whole.findings.emplace_back(history.first);
-    summary.recurrences.emplace_back(history.seen).first_kind = finding.kind;
+    summary.recurrences.emplace_back(history.recurrence).first_kind = finding.kind;
     finding.case_id = history.latest.row.case_id;
     finding.found_utc = format_utc(history.latest.row.ended_unix_ns);
     const bool is_constant =
-        history.seen.windows == windows_ && finding.kind != FindingKind::absent;
+        history.recurrence.windows == windows_ && finding.kind != FindingKind::absent;
     if (!is_constant && !finding.is_about_an_unmeasured_nic()) finding.kind = FindingKind::outage;
   }
   for (const auto& [key, warning] : warnings_) {

@@ -73,7 +73,7 @@ class Soak {
   struct History {
     Finding first;
     Outage latest{};
-    Recurrence seen{};
+    Recurrence recurrence{};
   };
 
   static PartKey key_of(const Finding& finding);

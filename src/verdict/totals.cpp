@@ -47,7 +47,7 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
   std::vector<SideLoad> loads;
   const EndpointCeilings ceilings(workload);
   for (const NicSide side : all_sides(std::ssize(workload.tx))) {
-    const Side& sums = workload.at(side);
+    const DirectionTotal& sums = workload.at(side);
     const double ceiling = ceilings.complete() ? ceilings.of(side).value_or(1) : 1;
     loads.push_back({side});
     if (sums.seconds > 0)
@@ -93,7 +93,7 @@ double usual_score(const std::vector<const SideLoad*>& role, double local_share)
 }
 
 void compare_role(const std::vector<const SideLoad*>& role, const std::vector<Endpoint>& endpoints,
-                  std::vector<SideTotal>& totals) {
+                  std::vector<SideComparison>& totals) {
   std::set<std::string_view> hosts;
   std::map<double, double> usual{{1, NAN}};
   for (const SideLoad* each : role) {
@@ -128,11 +128,12 @@ std::vector<FlowLoss> losses_of_flows(const CaseTally& tally,
         static_cast<double>(counter.change.value_or(0)) / std::max(1.0, packets);
   }
   std::vector<FlowLoss> flows;
-  for (const Observation& seen : tally.log().observations()) {
-    if (seen.retest || is_failure(seen.status)) continue;
-    flows.push_back({seen.path, std::isnan(seen.losses)
-                                    ? std::max(at_port[seen.path.from], at_port[seen.path.to])
-                                    : seen.loss()});
+  for (const Observation& observed : tally.log().observations()) {
+    if (observed.retest || is_failure(observed.status)) continue;
+    flows.push_back(
+        {observed.path, std::isnan(observed.losses)
+                            ? std::max(at_port[observed.path.from], at_port[observed.path.to])
+                            : observed.loss()});
   }
   return flows;
 }
@@ -164,11 +165,12 @@ double background_loss(const std::vector<FlowLoss>& flows, const std::vector<dou
   return 2 * rest.count > std::ssize(flows) ? *rest.value() : most;
 }
 
-void mark_losses(const std::vector<FlowLoss>& flows, double limit, std::vector<SideTotal>& totals) {
+void mark_losses(const std::vector<FlowLoss>& flows, double limit,
+                 std::vector<SideComparison>& totals) {
   const auto steady = steady_losses(flows, totals.size());
   const double background = background_loss(flows, steady);
   for (std::size_t side = 0; side < totals.size(); ++side) {
-    SideTotal& total = totals[side];
+    SideComparison& total = totals[side];
     // A port whose queue we overflow still carries its full rate.
     total.is_lossy = total.is_bottleneck && total.share < 1 - steady[side] / 2 &&
                      steady[side] > threshold::loss_spread * std::max(limit, background);
@@ -179,15 +181,15 @@ void mark_losses(const std::vector<FlowLoss>& flows, double limit, std::vector<S
 
 }  // namespace
 
-std::vector<SideTotal> compare_totals(const CaseTally& tally,
-                                      const std::vector<Endpoint>& endpoints,
-                                      const Strings& switches, double loss_limit) {
+std::vector<SideComparison> compare_totals(const CaseTally& tally,
+                                           const std::vector<Endpoint>& endpoints,
+                                           const Strings& switches, double loss_limit) {
   const auto loads = loads_of(tally.workloads()[0], switches);
   std::map<decltype(loads[0].role()), std::vector<const SideLoad*>> roles;
   for (const SideLoad& each : loads) {
     if (each.flows > 0 && !std::isnan(each.score)) roles[each.role()].push_back(&each);
   }
-  std::vector<SideTotal> totals(loads.size());
+  std::vector<SideComparison> totals(loads.size());
   for (const auto& [role, sides] : roles) compare_role(sides, endpoints, totals);
   mark_losses(losses_of_flows(tally, endpoints), loss_limit, totals);
   // Slow partners excuse a low total, but not loss.

@@ -1,4 +1,4 @@
-#include "blame/switch_mates.hpp"
+#include "blame/same_switch.hpp"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ bool may_stay_in_switch(const PathEvidence& evidence, const KeyedPath& path) {
 struct FanPartner {
   Rank rank{};
   /// How well its flow did, by the symptom in question.
-  double merit{};
+  double score{};
   bool is_healthy{};
   bool is_elsewhere{};
 
@@ -25,16 +25,16 @@ struct FanPartner {
 std::vector<FanPartner> partners_in_fan(const PathEvidence& evidence, FindingKind symptom,
                                         NicSide side) {
   std::vector<FanPartner> all;
-  for (const Reading* each : evidence.fan_of(side)) {
-    const Observation& seen = *each->seen;
-    const Rank rank = seen.path.from == side.rank ? seen.path.to : seen.path.from;
-    const double merit = symptom == FindingKind::lossy ? seen.packets / (1 + seen.losses)
-                         : evidence.parameters().timed ? 1 / seen.figure
-                                                       : seen.figure;
-    all.push_back({rank, std::fmax(0, merit), evidence.is_free_of(symptom, side.facing(rank)),
-                   !may_stay_in_switch(evidence, seen.path)});
+  for (const Assessment* each : evidence.fan_of(side)) {
+    const Observation& observed = *each->observed;
+    const Rank rank = observed.path.from == side.rank ? observed.path.to : observed.path.from;
+    const double score = symptom == FindingKind::lossy ? observed.packets / (1 + observed.losses)
+                         : evidence.parameters().timed ? 1 / observed.figure
+                                                       : observed.figure;
+    all.push_back({rank, std::fmax(0, score), evidence.is_free_of(symptom, side.facing(rank)),
+                   !may_stay_in_switch(evidence, observed.path)});
   }
-  std::ranges::stable_sort(all, std::greater(), &FanPartner::merit);
+  std::ranges::stable_sort(all, std::greater(), &FanPartner::score);
   return all;
 }
 
@@ -42,7 +42,7 @@ std::vector<FanPartner> partners_in_fan(const PathEvidence& evidence, FindingKin
 /// which all did alike, and that shows no switch, singles out nobody.
 std::set<Rank> singled_out(const std::vector<FanPartner>& all) {
   const auto stands_out = [&](const FanPartner& each) {
-    return all.back().merit < threshold::slow * each.merit;
+    return all.back().score < threshold::slow * each.score;
   };
   std::set<Rank> ranks;
   if (!all.empty() && stands_out(all[0])) ranks.insert(all[0].rank);
@@ -54,19 +54,19 @@ std::set<Rank> singled_out(const std::vector<FanPartner>& all) {
 }
 
 /// The nearest NIC of its rail that suffers as if from the same uplinks.
-std::optional<Rank> nearest_fellow(const Fabric& fabric, FindingKind symptom, Rank rank,
-                                   const std::vector<Suspect>& suspects) {
-  std::set<std::pair<Rank, Rank>> fellows;
+std::optional<Rank> nearest_with_same_symptom(const Fabric& fabric, FindingKind symptom, Rank rank,
+                                              const std::vector<Suspect>& suspects) {
+  std::set<std::pair<Rank, Rank>> others;
   for (const Suspect& other : suspects) {
     if (other.symptom != symptom || !other.part.is_on_a_host()) continue;
     for (const PathHistory* each : other.paths) {
       for (const Rank end : {each->path.from, each->path.to}) {
         if (fabric.host_of(end) == fabric.host_of(other.part.index) && fabric.are_peers(end, rank))
-          fellows.emplace(std::abs(end - rank), end);
+          others.emplace(std::abs(end - rank), end);
       }
     }
   }
-  return fellows.empty() ? std::nullopt : std::optional(fellows.begin()->second);
+  return others.empty() ? std::nullopt : std::optional(others.begin()->second);
 }
 
 }  // namespace
@@ -80,32 +80,33 @@ std::vector<KeyedPath> flows_of_fan(const PathEvidence& evidence, NicSide side) 
   return flows;
 }
 
-std::set<Rank> likely_switch_mates(const PathEvidence& evidence, const Suspect& suspect,
-                                   NicSide side, const std::vector<Rank>& healthy,
-                                   const std::vector<Suspect>& suspects) {
+std::set<Rank> likely_on_same_switch(const PathEvidence& evidence, const Suspect& suspect,
+                                     NicSide side, const std::vector<Rank>& healthy,
+                                     const std::vector<Suspect>& suspects) {
   const Fabric& fabric = evidence.fabric();
-  std::set<Rank> mates = singled_out(partners_in_fan(evidence, suspect.symptom, side));
+  std::set<Rank> partners = singled_out(partners_in_fan(evidence, suspect.symptom, side));
   for (const int sign : {-1, 1}) {
     const auto nearest = std::ranges::find_if(healthy, [&](Rank rank) {
       return (rank - side.rank) * sign > 0 && fabric.are_peers(rank, side.rank);
     });
-    if (nearest != healthy.end()) mates.insert(*nearest);
+    if (nearest != healthy.end()) partners.insert(*nearest);
   }
-  if (const auto fellow = nearest_fellow(fabric, suspect.symptom, side.rank, suspects))
-    mates.insert(*fellow);
-  return mates;
+  if (const auto other = nearest_with_same_symptom(fabric, suspect.symptom, side.rank, suspects))
+    partners.insert(*other);
+  return partners;
 }
 
-bool fan_stayed_bad(const PathEvidence& evidence, const PathHistory& lead, NicSide side) {
-  if (std::ranges::none_of(partners_in_fan(evidence, lead.symptom, side),
+bool fan_stayed_bad(const PathEvidence& evidence, const PathHistory& best_path, NicSide side) {
+  if (std::ranges::none_of(partners_in_fan(evidence, best_path.symptom, side),
                            &FanPartner::may_be_the_control))
     return false;
-  if (lead.symptom != FindingKind::slow || evidence.parameters().timed) return true;
+  if (best_path.symptom != FindingKind::slow || evidence.parameters().timed) return true;
   double total = 0;
-  for (const Reading* each : evidence.fan_of(side)) total += std::fmax(0, each->seen->figure);
+  for (const Assessment* each : evidence.fan_of(side))
+    total += std::fmax(0, each->observed->figure);
   // Flows that share the NIC evenly hide a good partner, but then their total is a healthy NIC's.
-  const Reading& alone = **std::ranges::find_if(lead.readings, &Reading::alone);
-  return !(2 * total > alone.seen->figure + alone.usual);
+  const Assessment& alone = **std::ranges::find_if(best_path.assessments, &Assessment::alone);
+  return !(2 * total > alone.observed->figure + alone.usual);
 }
 
 }  // namespace fabricmark

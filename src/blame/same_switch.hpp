@@ -12,11 +12,12 @@ namespace fabricmark {
 std::vector<KeyedPath> flows_of_fan(const PathEvidence& evidence, NicSide side);
 
 /// The partners that are likeliest to share its switch, with each of which it must be bad alone.
-std::set<Rank> likely_switch_mates(const PathEvidence& evidence, const Suspect& suspect,
-                                   NicSide side, const std::vector<Rank>& healthy,
-                                   const std::vector<Suspect>& suspects);
+std::set<Rank> likely_on_same_switch(const PathEvidence& evidence, const Suspect& suspect,
+                                     NicSide side, const std::vector<Rank>& healthy,
+                                     const std::vector<Suspect>& suspects);
 
-/// Its fan had a partner that may share its switch, and reached no more than `lead` alone does.
-bool fan_stayed_bad(const PathEvidence& evidence, const PathHistory& lead, NicSide side);
+/// Its fan had a partner that may share its switch, and reached no more than `best_path` alone
+/// does.
+bool fan_stayed_bad(const PathEvidence& evidence, const PathHistory& best_path, NicSide side);
 
 }  // namespace fabricmark

@@ -1,11 +1,11 @@
-#include "blame/obstacles.hpp"
+#include "blame/avoided_parts.hpp"
 
 #include <algorithm>
 
 namespace fabricmark {
 
-Obstacles::Obstacles(const PathEvidence& evidence, const std::vector<Suspect>& suspects,
-                     const std::vector<Part>& accused)
+AvoidedParts::AvoidedParts(const PathEvidence& evidence, const std::vector<Suspect>& suspects,
+                           const std::vector<Part>& accused)
     : evidence_(evidence) {
   for (const Part& part : accused) parts_[part] = true;
   // A larger suspect is tested by going through it.
@@ -15,7 +15,7 @@ Obstacles::Obstacles(const PathEvidence& evidence, const std::vector<Suspect>& s
   }
 }
 
-bool Obstacles::holds(NicSide side) const {
+bool AvoidedParts::contains(NicSide side) const {
   const Rank host = evidence_.fabric().host_of(side.rank);
   for (const Direction direction : {Direction::tx, Direction::rx, Direction::both}) {
     for (const Part& part :
@@ -28,7 +28,7 @@ bool Obstacles::holds(NicSide side) const {
   return false;
 }
 
-bool Obstacles::lie_on(const KeyedPath& path) const {
+bool AvoidedParts::are_on(const KeyedPath& path) const {
   if (parts_.empty()) return false;
   const Fabric& fabric = evidence_.fabric();
   for (const bool back : {false, true}) {
@@ -50,8 +50,8 @@ bool Obstacles::lie_on(const KeyedPath& path) const {
   return false;
 }
 
-std::vector<Rank> Obstacles::partners_for(NicSide side, FindingKind symptom,
-                                          std::size_t most) const {
+std::vector<Rank> AvoidedParts::partners_for(NicSide side, FindingKind symptom,
+                                             std::size_t most) const {
   const Fabric& fabric = evidence_.fabric();
   struct Preference {
     bool on_another_rail{};
@@ -76,7 +76,7 @@ std::vector<Rank> Obstacles::partners_for(NicSide side, FindingKind symptom,
   std::vector<Rank> best;
   for (auto end = all.end(); end != all.begin() && best.size() < most; --end) {
     std::pop_heap(all.begin(), end, std::greater());
-    if (const Rank rank = std::prev(end)->rank; !holds(side.facing(rank))) best.push_back(rank);
+    if (const Rank rank = std::prev(end)->rank; !contains(side.facing(rank))) best.push_back(rank);
   }
   return best;
 }

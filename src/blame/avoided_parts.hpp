@@ -5,19 +5,19 @@
 namespace fabricmark {
 
 /// Knows the parts that are suspected or already accused, which a retest of another must avoid.
-class Obstacles {
+class AvoidedParts {
  public:
-  Obstacles(const PathEvidence& evidence, const std::vector<Suspect>& suspects,
-            const std::vector<Part>& accused);
+  AvoidedParts(const PathEvidence& evidence, const std::vector<Suspect>& suspects,
+               const std::vector<Part>& accused);
 
   /// The side belongs to such a NIC or host.
-  bool holds(NicSide side) const;
+  bool contains(NicSide side) const;
   bool contains_an_end_of(const KeyedPath& path) const {
-    return holds(sides_of(path)[0]) || holds(sides_of(path)[1]);
+    return contains(sides_of(path)[0]) || contains(sides_of(path)[1]);
   }
-  bool holds(int link) const { return parts_.contains({PartKind::link, link, Direction::tx}); }
+  bool contains(int link) const { return parts_.contains({PartKind::link, link, Direction::tx}); }
   /// Its data or acknowledgements cross one between the switches.
-  bool lie_on(const KeyedPath& path) const;
+  bool are_on(const KeyedPath& path) const;
   /// The endpoints that could test this side, the best first: free of the symptom, on its rail, on
   /// its switch, and near it in rank.
   std::vector<Rank> partners_for(NicSide side, FindingKind symptom, std::size_t most) const;

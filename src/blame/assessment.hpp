@@ -9,13 +9,13 @@
 namespace fabricmark {
 
 /// What explains a symptom without any fault.
-enum class Excuse : std::int8_t { none, foreign_traffic, worker, rails_apart };
+enum class OtherCause : std::int8_t { none, foreign_traffic, worker, rails_apart };
 
 /// An observation, judged.
-struct Reading {
-  const Observation* seen{};
+struct Assessment {
+  const Observation* observed{};
   FindingKind symptom{};
-  Excuse excuse{};
+  OtherCause other_cause{};
   /// Its score as a share of the usual one, and the usual figure. NaN where speed is not judged.
   double share = NAN;
   double usual = NAN;
@@ -35,18 +35,18 @@ struct Reading {
 
   /// Nothing of ours kept it from filling the links that it crossed.
   bool could_fill_links() const {
-    return seen->exclusive && (seen->retest || !contended) && !is_limited_by_host;
+    return observed->exclusive && (observed->retest || !contended) && !is_limited_by_host;
   }
   /// Its symptom is not of our own making, nor another job's.
   bool shows_a_fault() const {
-    return symptom != FindingKind::none && excuse == Excuse::none &&
+    return symptom != FindingKind::none && other_cause == OtherCause::none &&
            (is_broken_or_stalled(symptom) || !contended);
   }
 };
 
-struct Readings {
+struct Assessments {
   /// One for each observation.
-  std::vector<Reading> all;
+  std::vector<Assessment> all;
   /// The score of a healthy flow of the case, and of one that has its NICs to itself; 0 if none
   /// shows it.
   double usual_in_case = 0;
@@ -68,8 +68,8 @@ struct Readings {
 
 std::pair<int, int> rails_of(const Fabric& fabric, const KeyedPath& path);
 
-/// The readings point into `observations`.
-Readings take_readings(const Fabric& fabric, const BlameParameters& parameters,
-                       std::span<const Observation> observations, std::span<const Sharing> sharing);
+/// The assessments point into `observations`.
+Assessments assess(const Fabric& fabric, const BlameParameters& parameters,
+                   std::span<const Observation> observations, std::span<const Sharing> sharing);
 
 }  // namespace fabricmark
