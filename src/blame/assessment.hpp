@@ -8,15 +8,15 @@
 
 namespace fabricmark {
 
-/// What explains a symptom without any fault.
+/// A cause that explains a symptom without any faulty part.
 enum class OtherCause : std::int8_t { none, foreign_traffic, worker, rails_apart };
 
-/// An observation, judged.
+/// The judgement of one observation: its symptom, and how far that can be trusted.
 struct Assessment {
   const Observation* observed{};
   FindingKind symptom{};
   OtherCause other_cause{};
-  /// Its score as a share of the usual one, and the usual figure. NaN where speed is not judged.
+  /// These are its score as a share of the usual one, and the usual figure, if speed is judged.
   double share = NAN;
   double usual = NAN;
   /// It has no symptom, and is further from being slow than noise reaches.
@@ -45,10 +45,10 @@ struct Assessment {
 };
 
 struct Assessments {
-  /// One for each observation.
+  /// Each observation has one assessment, in the same order.
   std::vector<Assessment> all;
-  /// The score of a healthy flow of the case, and of one that has its NICs to itself; 0 if none
-  /// shows it.
+  /// These are the scores of a healthy flow of the case, and of one that has its NICs to itself.
+  /// They are 0 if no flow shows them.
   double usual_in_case = 0;
   double usual_alone = 0;
   /// Some flow that shows `usual_alone` cannot have collided with another.
@@ -57,9 +57,9 @@ struct Assessments {
   bool hosts_limit_nics{};
   /// Running one NIC of a host alone would show whether that is so.
   bool hosts_may_limit_nics{};
-  /// The ports that carried another job's traffic, and its largest share.
+  /// These ports carried another job's traffic. The value is its largest share.
   std::map<Rank, double> busy_ports;
-  /// The rails that have reached each other, the lower first.
+  /// These pairs of rails have reached each other. The lower rail comes first.
   std::set<std::pair<int, int>> connected_rails;
 
   /// The path joins two rails that no flow has yet got between.

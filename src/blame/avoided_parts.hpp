@@ -4,27 +4,27 @@
 
 namespace fabricmark {
 
-/// Knows the parts that are suspected or already accused, which a retest of another must avoid.
+/// The parts that are suspected or already accused, which a retest of another part must avoid.
 class AvoidedParts {
  public:
   AvoidedParts(const PathEvidence& evidence, const std::vector<Suspect>& suspects,
                const std::vector<Part>& accused);
 
-  /// The side belongs to such a NIC or host.
+  /// Says whether the side belongs to such a NIC or host.
   bool contains(NicSide side) const;
   bool contains_an_end_of(const KeyedPath& path) const {
     return contains(sides_of(path)[0]) || contains(sides_of(path)[1]);
   }
   bool contains(int link) const { return parts_.contains({PartKind::link, link, Direction::tx}); }
-  /// Its data or acknowledgements cross one between the switches.
+  /// Says whether the path's data or acknowledgements cross such a part between the switches.
   bool are_on(const KeyedPath& path) const;
-  /// The endpoints that could test this side, the best first: free of the symptom, on its rail, on
-  /// its switch, and near it in rank.
+  /// Returns the endpoints that could test this side. The best come first: those that are free of
+  /// the symptom, on its rail, on its switch, and near it in rank.
   std::vector<Rank> partners_for(NicSide side, FindingKind symptom, std::size_t most) const;
 
  private:
   const PathEvidence& evidence_;
-  /// With whether it drops packets.
+  /// The value says whether the part drops packets.
   std::map<Part, bool> parts_;
 };
 

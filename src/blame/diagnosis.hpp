@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// Why a suspect is not accused.
+/// The reason why a suspect is not accused.
 enum class WhyUnproven : std::int8_t {
   none,
   not_retested,
@@ -22,6 +22,7 @@ enum class WhyUnproven : std::int8_t {
   one_way_connections
 };
 
+/// What is wrong with one part. It becomes a Finding once it has names and words.
 struct Diagnosis {
   Part part;
   FindingKind kind{};
@@ -29,18 +30,18 @@ struct Diagnosis {
   Proof proof = Proof::none;
   WhyUnproven why_unproven{};
   std::vector<Part> alternatives{};
-  /// Its assessments, and those that went around it. The first shows the fault best. Whoever stores
+  /// These went through the part or around it, and the first shows the fault best. Whoever stores
   /// them fills in the case and the finding.
   std::vector<ObservationRecord> observations{};
-  /// Its figure and a healthy part's: Gb/s or us. For a `busy` port, the share that was not ours.
+  /// These are its figure and a healthy part's, in Gb/s or us. A `busy` port has its foreign share.
   std::optional<double> measured{};
   std::optional<double> usual{};
-  /// Its total, as a share of that of the NICs in the same role.
+  /// This is its total, as a share of that of the NICs in the same role.
   std::optional<double> share_of_total{};
   std::int64_t link_downs{};
   /// It rests only on the totals of NICs that had several flows at once.
   bool by_totals{};
-  /// What a `bypassed` port should have counted, and did.
+  /// This says what a `bypassed` port should have counted, and what it did count.
   std::optional<PortTraffic> port_traffic{};
 };
 
@@ -53,16 +54,18 @@ enum class PairOutcome : std::int8_t {
   blamed
 };
 
+/// Everything that the verdict needs from blame.
 struct Conclusions {
-  /// The gravest first.
+  /// The gravest diagnosis comes first.
   std::vector<Diagnosis> diagnoses;
-  /// By NicSide::index: it has carried data as fast as its peers.
+  /// This says for each NicSide::index whether it has carried data as fast as its peers.
   std::vector<bool> keeps_up;
-  /// By transmitter and receiver.
+  /// The key of these two maps is the transmitter and the receiver.
   std::map<std::pair<Rank, Rank>, PairOutcome> pair_outcomes;
-  /// The best figure of each pair that was retested.
+  /// Each pair that was retested has its best figure here.
   std::map<std::pair<Rank, Rank>, double> retested;
-  /// The score of a healthy flow, and whether that flow may have collided with others.
+  /// These give the score of a healthy flow, and say whether that flow may have collided with
+  /// others.
   double usual = 0;
   bool usual_may_collide{};
   /// A NIC reaches its rate only while the rest of its host is idle.

@@ -12,7 +12,7 @@
 
 namespace fabricmark {
 
-/// Blame for one case, or for one window of a soak.
+/// Locates the faults of one case, or of one window of a soak.
 class FaultLocator {
  public:
   /// `endpoints` and `cables` must outlive it.
@@ -41,7 +41,7 @@ class FaultLocator {
   std::vector<Observation> observations_;
   std::vector<TraceRecord> traces_;
   Planner planner_;
-  // These follow from the above.
+  // The members below are derived from those above.
   std::optional<Fabric> fabric_;
   std::vector<Part> accused_;
   std::vector<Sharing> sharing_;

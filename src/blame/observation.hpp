@@ -6,9 +6,9 @@
 
 namespace fabricmark {
 
-/// The queue pairs or the socket of a flow that have one key, in one window, as it was measured.
+/// What was measured in one window on one path key of a flow, before anything is judged.
 struct Observation {
-  /// In the direction of its data.
+  /// The path runs in the direction of the data.
   KeyedPath path;
   std::int32_t window{};
   FlowStatus status{};
@@ -18,19 +18,19 @@ struct Observation {
   bool exclusive{};
   /// A worker at one of its ends never waited.
   bool out_of_cpu{};
-  /// Its whole flow's goodput in Gb/s, or median latency in us. NaN if it has none.
+  /// This is its whole flow's goodput in Gb/s or median latency in us, or else NaN.
   double figure = NAN;
-  /// The lower of its two NICs' expected ceilings in that window. NaN if they had none.
+  /// This is the lower of its two NICs' expected ceilings in that window, or else NaN.
   float ceiling = NAN;
-  /// NaN where its losses cannot be counted.
+  /// The losses are NaN where they cannot be counted.
   float losses = NAN;
   float packets{};
-  /// The longest that it completed nothing, where that is longer than its rate explains.
+  /// It completed nothing for this long. A gap that its rate explains counts as 0.
   float stall_seconds{};
-  /// How long a worker at one of its ends did not run, and the window's length.
+  /// A worker at one of its ends did not run for `paused_seconds` of the window's `seconds`.
   float paused_seconds{};
   float seconds{};
-  /// The share of the bytes at its transmitter's and its receiver's port that was not ours.
+  /// These shares of the bytes at its transmitter's and its receiver's port were not ours.
   float foreign_tx{};
   float foreign_rx{};
 

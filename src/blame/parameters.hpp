@@ -11,13 +11,13 @@
 
 namespace fabricmark {
 
-/// Where a NIC has several flows at once, its total stands for them.
+/// How the total of one NIC side compares with its peers', where it has several flows at once.
 struct SideComparison {
-  /// Of what the NICs in its role would reach if as many of their flows left their switch, or of
-  /// what its partners reach with others if that is less. Only this can raise a suspicion, since
-  /// the uplinks may be oversubscribed and its partners slow.
+  /// This is its share of what the NICs in its role would reach if as many of their flows left
+  /// their switch, or of what its partners reach with others if that is less. Only this can raise a
+  /// suspicion, since the uplinks may be oversubscribed and its partners slow.
   double share = NAN;
-  /// Of what they do reach. Only this can clear it.
+  /// This is its share of what they do reach, and only this can clear it.
   double plain_share = NAN;
   /// At least two other hosts have a NIC in its role.
   bool has_peers{};
@@ -35,7 +35,7 @@ struct BlameParameters {
   bool timed{};
   bool judges_speed{};
   bool judges_stalls{};
-  /// Nullopt if loss is not judged.
+  /// Without a limit, loss is not judged.
   std::optional<double> loss_limit;
   /// A flow alone can fill a queue and lose packets, which pacing then ends.
   bool overflows_queues{};
@@ -43,14 +43,14 @@ struct BlameParameters {
   /// Each rail is one cable between two hosts, so no flow can join two rails.
   bool rails_are_apart{};
 
-  // Shares of the usual flow's score.
+  /// A flow is slow, and fails, below these shares of the usual flow's score.
   double slow_below = threshold::slow;
   double fails_below = threshold::failing;
-  /// A score that every flow should have, and one that it must. A score is a rate, as a share of
-  /// its ceiling if there are `ceilings`, or else the inverse of a latency.
+  /// Every flow should score `floor`, and must score `failing_floor`. A score is a rate, as a share
+  /// of its ceiling if there are `ceilings`, or else the inverse of a latency.
   double floor = 0;
   double failing_floor = 0;
-  /// Nobody stated them, so they give way where the usual flow is a little under its ceiling.
+  /// Nobody stated the floors, so they give way where the usual flow is a little under its ceiling.
   bool has_default_floors{};
   std::vector<double> ceilings;
   /// The PCIe tree shows that NICs of one host cannot all reach their ceilings at once.
@@ -59,27 +59,27 @@ struct BlameParameters {
   bool may_hide_a_limit{};
   /// In the case itself, some NIC had several flows one way at once.
   bool shares_nics{};
-  /// Empty unless flows share NICs and their speed is judged.
+  /// There are no totals unless flows share NICs and their speed is judged.
   std::vector<SideComparison> totals;
-  /// How often each port counted its link going down.
+  /// Each port counted its link going down so many times.
   std::map<Rank, std::int64_t> link_downs;
 
-  /// The most windows of retests; 0 also turns traces off.
+  /// Blame may run so many windows of retests. 0 also turns traces off.
   std::int64_t retests{};
-  /// The run's data_ports, if it has any.
+  /// New keys must stay within the run's data_ports, if it has any.
   std::optional<PortRange> ports;
   /// It is this case's job to try every link between switches, and every NIC by a flow of its own.
   bool surveys_links{};
-  /// The sides that an earlier case has cleared; empty if none has.
+  /// An earlier case has cleared these sides. It is empty if none has.
   std::vector<bool> cleared_before;
-  /// What earlier cases have accused.
+  /// Earlier cases have accused these parts.
   std::vector<Finding> known_faults;
-  /// The endpoints that may have lost flows since such parts rested.
+  /// These endpoints may have lost flows, since such parts rested.
   std::set<Rank> left_without_flows;
 
-  /// The score that the usual flow needs.
+  /// Returns the score that the usual flow needs.
   double usual_floor() const { return has_default_floors ? threshold::usual_of_ceiling : floor; }
-  /// The usual flow's score, as the floors count it.
+  /// Returns the usual flow's score, raised to the ceiling where default floors give way.
   double as_floors_count(double usual) const {
     return has_default_floors && usual >= usual_floor()
                ? std::max(usual, threshold::best_of_ceiling)

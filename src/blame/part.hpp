@@ -8,10 +8,10 @@ namespace fabricmark {
 /// Something that can be at fault, by its numbers in one Fabric.
 struct Part {
   PartKind kind = PartKind::cluster;
-  /// A rank, or the number of a host, rail, switch or link.
+  /// This is a rank, or the number of a host, rail, switch or link.
   int index{};
   Direction direction = Direction::both;
-  /// The far end of a path or stretch. For uplinks, `unseen` means only those that no trace shows.
+  /// This is the far end of a path or stretch. Uplinks that no trace shows have `unseen` here.
   int peer{};
 
   static constexpr int unseen = 1;
@@ -31,9 +31,9 @@ struct PartHash {
   std::size_t operator()(const Part& part) const;
 };
 
-/// The parts between the switches of a route.
+/// Appends the links, switches and uplinks that a route crosses.
 void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part>& parts);
-/// All the parts that the data of a path crosses.
+/// Returns all the parts that the data of a path crosses.
 std::vector<Part> parts_on(const Fabric& fabric, const KeyedPath& path);
 
 /// Returns a finding that has only the columns which say what part it is about.

@@ -9,20 +9,20 @@ namespace fabricmark {
 struct PathHistory {
   KeyedPath path;
   std::vector<const Assessment*> assessments{};
-  /// Those with tiny or paced traffic.
+  /// These retests had tiny or paced traffic, and are not among the `assessments`.
   std::vector<const Assessment*> other_traffic{};
   /// What is wrong with it. Slowness and loss end with an assessment that has neither, but a
   /// failure or a stall stays.
   FindingKind symptom{};
-  /// Without a symptom: what its last assessment had that may be of our own making.
+  /// A hint is a symptom of its last window that our own flows may have caused.
   FindingKind hint{};
-  /// The window in which it first had either.
+  /// It first had a symptom or a hint in this window.
   std::int32_t since{};
 
   /// The last of its assessments that was free of this symptom, and would have shown it at the
   /// part.
   const Assessment* last_pass(FindingKind of, const Part& part) const;
-  /// The assessments that count towards reproducing its symptom.
+  /// Counts the assessments that reproduce its symptom.
   std::int64_t confirmations() const;
   /// Slowness or loss that was seen only once, in the case, may be chance.
   bool is_confirmed() const;
@@ -43,14 +43,14 @@ class PathEvidence {
   const Fabric& fabric() const { return fabric_; }
   const BlameParameters& parameters() const { return parameters_; }
   const Assessments& assessments() const { return assessments_; }
-  /// Sorted by path.
+  /// The histories are sorted by path.
   const std::vector<PathHistory>& paths() const { return paths_; }
   std::span<const PathHistory> between(Rank from, Rank to) const;
-  /// The most flows that this side had in one window of fans.
+  /// Returns the flows of the largest fan that this side had in one window.
   const std::vector<const Assessment*>& fan_of(NicSide side) const {
     return sides_[side.index()].fan;
   }
-  /// The way that its acknowledgements take.
+  /// Returns the path that the acknowledgements take.
   KeyedPath reversed(const KeyedPath& path) const {
     return {path.to, path.from, path.key.reversed(parameters_.verbs)};
   }
@@ -74,7 +74,6 @@ class PathEvidence {
   /// Some path through it has never had this symptom.
   bool is_free_of(FindingKind symptom, NicSide side) const;
 
-  // By link.
   bool was_crossed(int link) const { return links_[link].crossed; }
   /// Data or acknowledgements have got across.
   bool has_carried(int link) const { return links_[link].carried; }
@@ -88,7 +87,7 @@ class PathEvidence {
     bool intact = false;
     bool cleared = false;
     bool passed_by_itself = false;
-    /// Assessments that are neither slow nor good, less those that are slow.
+    /// This counts the assessments that are neither slow nor good, less the paths that are bad.
     int borderline = 0;
     std::vector<const Assessment*> fan;
   };

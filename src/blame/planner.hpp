@@ -15,7 +15,7 @@ struct Experiment {
   RetestTraffic traffic{};
 };
 
-/// It remembers what it has asked for, so that every question ends.
+/// The planner remembers what it has asked for, so that it does not ask for ever.
 class Planner {
  public:
   /// `accused` are the parts that earlier cases have found faulty.

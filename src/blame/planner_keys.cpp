@@ -90,7 +90,7 @@ std::vector<KeyedPath> Planner::keys_to_trace(const State& state) {
   return {keys.begin(), keys.end()};
 }
 
-/// Another lot of keys is worth tracing while each shows more links, and again when no traced
+/// Another batch of keys is worth tracing while each shows more links, and again when no traced
 /// key tells two suspected links apart.
 bool Planner::wants_more_keys(const State& state) {
   const Fabric& fabric = state.fabric;
@@ -115,8 +115,8 @@ bool Planner::wants_more_keys(const State& state) {
   return !is_over;
 }
 
-/// Random keys between the NICs of a rail. After the first lot, half of them go to any rail, since
-/// some links carry nothing else.
+/// Random keys between the NICs of a rail. After the first batch, half of them go to any rail,
+/// since some links carry nothing else.
 std::vector<KeyedPath> Planner::keys_for_links(const State& state) {
   const Fabric& fabric = state.fabric;
   std::vector<Rank> usable;

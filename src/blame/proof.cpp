@@ -60,7 +60,7 @@ class Prover {
     }));
   }
 
-  /// The best path to lead has the symptom, can still be reproduced, and has no other fault at its
+  /// The best path has the symptom, can still be reproduced, and has no other fault at its
   /// ends. After that, it is the one that is nearest to being reproduced.
   using Preference = std::tuple<bool, bool, int, bool, bool, std::int64_t, Rank>;
   Preference preference_for(const PathHistory& history) const {

@@ -1,24 +1,24 @@
 #pragma once
 
-// What it takes to accuse a suspect: its symptom comes again on one key alone, and follows the
-// part.
+// A suspect is accused once its symptom comes again on one key alone, and follows the part.
 
 #include "blame/avoided_parts.hpp"
 
 namespace fabricmark {
 
+/// How far the proof against one suspect has got, and which retests it still needs.
 struct ProofState {
-  /// The path that shows the fault best; null if it has none.
+  /// This path shows the fault best. It is null if the suspect has no bad path.
   const PathHistory* best_path{};
-  /// The same two NICs on a key that goes around the part.
+  /// This path joins the same two NICs, on a key that goes around the part.
   const PathHistory* around{};
   bool reproduces{};
   bool follows{};
-  /// The retests that would take it further. A key without ports stands for any.
+  /// These retests would take the proof further. A key without ports stands for any.
   std::vector<std::pair<KeyedPath, RetestTraffic>> wanted{};
   /// Other keys between the ends of `best_path` should be traced.
   bool wants_keys{};
-  /// The flows of the fan that it lacks.
+  /// The proof still needs a fan of these flows.
   std::vector<KeyedPath> fan{};
 
   bool is_complete() const { return reproduces && follows; }

@@ -29,7 +29,7 @@ class RetestWindow {
  private:
   const PathEvidence& evidence_;
   std::vector<bool> busy_nics_;
-  /// What is in use, and whether it must not be shared. A host's number is negative.
+  /// These links and hosts are in use, and true means exclusively. A host's number is negative.
   std::unordered_map<int, bool> used_;
   std::vector<Retest> retests_;
 };

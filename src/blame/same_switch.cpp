@@ -21,7 +21,7 @@ struct FanPartner {
   bool may_be_the_control() const { return is_healthy && !is_elsewhere; }
 };
 
-/// The best first.
+/// Returns the partners with the best score first.
 std::vector<FanPartner> partners_in_fan(const PathEvidence& evidence, FindingKind symptom,
                                         NicSide side) {
   std::vector<FanPartner> all;

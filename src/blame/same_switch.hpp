@@ -8,10 +8,10 @@
 
 namespace fabricmark {
 
-/// The flows of a fan from or to this side. Their keys are left open.
+/// Returns the flows of a fan from or to this side. Their keys are left open.
 std::vector<KeyedPath> flows_of_fan(const PathEvidence& evidence, NicSide side);
 
-/// The partners that are likeliest to share its switch, with each of which it must be bad alone.
+/// Returns the partners that are likeliest to share its switch. It must be bad alone with each.
 std::set<Rank> likely_on_same_switch(const PathEvidence& evidence, const Suspect& suspect,
                                      NicSide side, const std::vector<Rank>& healthy,
                                      const std::vector<Suspect>& suspects);

@@ -18,7 +18,7 @@ struct Sharing {
   bool hosts{};
 };
 
-/// One for each observation. Those of a window must be next to each other.
+/// Returns an entry for each observation. Those of a window must be next to each other.
 std::vector<Sharing> find_sharing(const Fabric& fabric, std::span<const Observation> observations,
                                   bool roce);
 

@@ -16,10 +16,10 @@ inline constexpr double failing = 0.90;
 inline constexpr double deviations = 3;
 /// Flows within this share of the upper quartile are the healthy ones that set the usual rate.
 inline constexpr double keeps_up = 0.85;
-/// The line for figures that differ among healthy endpoints: totals under load, latencies, and the
-/// rates of GPUs and of small or validated messages. It still catches one at half the rate.
+/// This applies to figures that differ among healthy endpoints: totals under load, latencies, and
+/// the rates of GPUs and of small or validated messages. It still catches one at half the rate.
 inline constexpr double behind = 0.6;
-/// The line where the CPU sets the rate or flows compete. Scheduling alone gives a factor of three.
+/// This applies where the CPU sets the rate or flows compete. Scheduling alone gives a factor of 3.
 inline constexpr double far_behind = 0.2;
 
 // Rates, as shares of the ceiling. They follow vendors' checks, and no run on hardware.

@@ -10,7 +10,7 @@ struct UsualSpeed {
   double noise = 0;
 };
 
-/// Holds while up to three quarters of the flows are slow. The score is 0 without any.
+/// The estimate holds while up to three quarters of the flows are slow. Without any, it is 0.
 UsualSpeed usual_speed_of(std::vector<double> scores);
 
 /// Of two middle values this is the higher, since faults only pull a rate down. There must be one.

@@ -13,27 +13,28 @@ struct GpuCheck {
   FindingKind kind{};
   /// It warns where the host may not be at fault.
   Verdict outcome{};
-  /// The GPUs that it has, or that it can use; and how many those should be.
+  /// The host has, or can use, `count` GPUs where it should have `expected`.
   std::int64_t count{};
   std::int64_t expected{};
-  /// The addresses of the others, where they are known.
+  /// These are the addresses of the others, where they are known.
   Strings lacking{};
-  /// What CUDA or NCCL said.
+  /// This is the error that the GPU's libraries gave.
   std::string problem{};
-  /// What keeps them from the ranks, and is no fault.
+  /// This says what keeps GPUs from the ranks without being a fault.
   std::string withheld{};
 };
 
+/// Compares the GPUs of each host with those of its peers.
 class GpuInventory {
  public:
   GpuInventory(const RunSettings& run, const HostFacts& host_facts,
                const std::vector<Endpoint>& endpoints);
 
-  // Each is nullopt where it has no meaning.
+  // Each check gives nullopt where it has no meaning.
 
-  /// Whether it has as many GPUs as were stated, or else as its peers have.
+  /// Checks that it has as many GPUs as were stated, or else as its peers have.
   std::optional<GpuCheck> check_count(const std::string& host) const;
-  /// Whether its ranks can use all that it has.
+  /// Checks that its ranks can use all that it has.
   std::optional<GpuCheck> check_use(const std::string& host) const;
 
  private:

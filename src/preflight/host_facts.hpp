@@ -5,7 +5,7 @@
 
 namespace fabricmark {
 
-/// Nullopt if no value is more common than all others, since nothing then says which is right.
+/// Returns the mode. A tie gives nullopt, since nothing then says which value is right.
 template <class T>
 std::optional<T> commonest(const std::map<T, int>& counts) {
   const auto count_of = [](const auto& each) { return each.second; };
@@ -24,20 +24,20 @@ class HostFacts {
   /// `header` must outlive it.
   explicit HostFacts(const RunHeader& header);
 
-  /// Empty if it could not be read. An empty `device` is the host itself.
+  /// A fact that could not be read is empty. An empty `device` means the host itself.
   std::string fact(const std::string& host, const std::string& device,
                    const std::string& name) const;
-  /// What most of its peers have: the other hosts, or the NICs on its rail. Empty in a tie.
+  /// Returns what most NICs on its rail have, or without a NIC most hosts. A tie gives nothing.
   std::string usual(const Endpoint* nic, const std::string& name) const;
 
   /// Says whether `value` is not the usual one. An unreadable fact and a tie are no difference.
   bool differs(const std::string& value, const Endpoint* nic, const std::string& name) const {
     return !value.empty() && !usual(nic, name).empty() && value != usual(nic, name);
   }
-  /// "firmware is 28.39, not 28.41", for the host or for the NIC alone.
+  /// Returns lines such as "firmware is 28.39, not 28.41", for the host or for the NIC alone.
   Strings differences_of(const std::string& host) const { return differences_of(host, nullptr); }
   Strings differences_of(const Endpoint& nic) const { return differences_of(nic.host, &nic); }
-  /// Those of a host and of all its NICs. `first` is its first endpoint.
+  /// Returns the differences of a host and of all its NICs. `first` is its first endpoint.
   Strings differences_of_host(const Endpoint& first, const std::vector<Endpoint>& endpoints) const;
 
   /// Fills in what a vendor's ticket needs of a NIC, or else of its whole host.
@@ -47,11 +47,11 @@ class HostFacts {
   Strings differences_of(const std::string& host, const Endpoint* nic) const;
 
   std::map<std::pair<std::string, std::string>, std::vector<const EnvironmentRecord*>> facts_;
-  /// By name and rail, which is -1 for a host's.
+  /// The key is a fact's name and the rail, which is -1 for a host's fact.
   std::map<std::pair<std::string, int>, std::string> usual_;
 };
 
-/// The error and congestion counters of these endpoints that moved, the gravest first.
+/// Lists the error and congestion counters of these endpoints that moved, the gravest first.
 std::string moved_counters(const Evidence& evidence, const std::vector<Rank>& ranks);
 
 }  // namespace fabricmark

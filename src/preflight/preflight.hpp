@@ -1,4 +1,6 @@
 #pragma once
+// This folder checks how each host and NIC is set up before any traffic runs, against what the user
+// has stated and against its peers. checks.cpp lists the checks.
 
 #include "model/run_record.hpp"
 #include "preflight/checks.hpp"
@@ -14,7 +16,7 @@ struct CheckWords {
 struct CheckWording {
   /// A host goes by its first endpoint.
   CheckWords (*result)(const CheckResult&, const Endpoint&, const CheckContext&);
-  /// What follows the evidence of a finding that several NICs or hosts share.
+  /// Words the end of the evidence of a finding that several NICs or hosts share.
   std::string (*extent)(PartKind, const Strings& hosts, bool everywhere);
   CheckWords (*skips)(std::int64_t skipped, std::int64_t all, double allowed);
 };

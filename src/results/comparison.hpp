@@ -13,11 +13,11 @@ struct ComparisonArm {
   std::string name;
   std::int32_t far_ranks{};
   bool is_latency{};
-  /// Gb/s, or the median latency in us; and the extremes of its repeats, if it has several.
+  /// The figure is Gb/s, or the median latency in us. Several repeats also give its extremes.
   std::optional<double> figure;
   std::optional<double> least;
   std::optional<double> most;
-  /// The case with the fewest ranks far from their NICs, and the share that is lost against it.
+  /// The baseline has the fewest ranks far from their NICs, and `cost` is the share lost to it.
   std::int32_t baseline{};
   std::optional<double> cost;
   /// More ranks are far than in the baseline.

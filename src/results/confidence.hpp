@@ -13,8 +13,8 @@ struct Confidence {
   double margin{};
 };
 
-/// By Student's t, which takes the values for independent and roughly normal. Nullopt for fewer
-/// than two. `rounding` is the share by which every value may be off in the same direction.
+/// Uses Student's t, which takes the values for independent and roughly normal, and needs at least
+/// two. `rounding` is the share by which every value may be off in the same direction.
 std::optional<Confidence> confidence_of(const std::vector<double>& values, double rounding = 0);
 
 }  // namespace fabricmark

@@ -1,6 +1,6 @@
 #pragma once
 
-// The evidence of a case's windows, added up.
+// What the hosts and their ports recorded beside the traffic, added up over a case's windows.
 
 #include <map>
 #include <vector>
@@ -17,7 +17,7 @@ struct CounterTotal {
   CounterSource source{};
   std::string name;
   Meaning meaning{};
-  /// Nullopt if it could not tell in some window.
+  /// The change is nullopt if some window could not tell it.
   std::optional<std::int64_t> change = 0;
   bool saturated{};
 
@@ -31,7 +31,7 @@ struct CounterTotal {
   }
 };
 
-/// Of the values that are not null.
+/// The mean of the values that are not null.
 struct Mean {
   double sum = 0;
   std::int64_t count = 0;
@@ -56,7 +56,7 @@ struct MeanLoad {
 struct WorkloadCeilings {
   Mean negotiated;
   Mean expected;
-  /// The side that limits the total.
+  /// This direction limits the total.
   Direction tighter = Direction::both;
   std::map<std::pair<Rank, Direction>, Mean> expected_at_endpoints;
 
@@ -65,13 +65,13 @@ struct WorkloadCeilings {
 
 struct Evidence {
   std::map<std::tuple<Rank, std::string, CounterSource, std::string>, CounterTotal> counters;
-  /// The last window's.
+  /// Each rank has the placement of its last window.
   std::map<Rank, PlacementRecord> placements;
-  /// By the host's first rank.
+  /// A host's load is under its first rank.
   std::map<Rank, MeanLoad> loads;
-  /// For each port, the window and direction in which it counted the least of its payload.
+  /// Each bypassed port has the window and direction in which it counted least of its payload.
   std::map<Rank, PortTraffic> bypassed;
-  /// Over the ports that could count, and over all ports.
+  /// The first two cover the ports that could count, and the third covers all ports.
   double counted_bytes = 0;
   double checked_payload_bytes = 0;
   double payload_bytes = 0;
@@ -92,7 +92,7 @@ struct CeilingShare {
   std::optional<double> negotiated_gbps;
   std::optional<double> expected_gbps;
   std::optional<double> of_expected;
-  /// Among several endpoints on the side that limits the workload.
+  /// This is the slowest of several endpoints on the side that limits the workload.
   std::optional<AtEndpoint> lowest;
 };
 

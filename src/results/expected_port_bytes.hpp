@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether a window's bytes went through the NICs that were named.
+// Checks that a window's bytes went through the NICs that were named.
 
 #include <map>
 #include <vector>
@@ -10,7 +10,7 @@
 
 namespace fabricmark {
 
-/// For each rank, the first of its host with the same RDMA port, or with the same interface.
+/// Returns for each rank the first of its host with the same RDMA port, or with the same interface.
 std::vector<Rank> first_on_port(const std::vector<Endpoint>& endpoints, bool verbs);
 
 /// What a rank's NIC counted, by [verbs][direction].
@@ -24,13 +24,13 @@ class ExpectedPortBytes {
 
   void add(const FlowRecord& flow, const WorkloadSettings& settings);
 
-  /// `counted` is by rank. The caller fills in the window.
+  /// `counted` is indexed by rank. The caller fills in the window.
   std::vector<PortTraffic> compare(const std::vector<CountedBytes>& counted) const;
 
  private:
   const std::vector<Endpoint>& endpoints_;
   std::array<std::vector<Rank>, 2> first_on_port_;
-  /// By rank, and then as CountedBytes.
+  /// The payload is indexed by rank, and then as CountedBytes is.
   std::vector<std::array<std::array<std::int64_t, 2>, 2>> payload_;
 };
 

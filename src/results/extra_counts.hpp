@@ -48,7 +48,6 @@ struct ExtraCounts {
   bool fell_behind() const { return due_ops - posted_ops > std::max<Count>(2, due_ops / 100); }
 };
 
-/// Of one flow.
 using FlowExtraCounts = ExtraCounts<std::int64_t>;
 using WorkloadExtraCounts = ExtraCounts<WideCount>;
 

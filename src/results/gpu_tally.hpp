@@ -15,7 +15,7 @@ struct GroupSummary {
   Rank group{};
   std::int32_t group_size{};
   std::int64_t size{};
-  /// The worst of its members'.
+  /// It has the status of its worst member.
   FlowStatus status{};
   std::optional<Rank> slowest;
   std::optional<double> mean_us;
@@ -35,25 +35,24 @@ struct GroupSummary {
   }
 };
 
-/// One workload's. Each record stands for all its windows, and has the last one's number.
+/// The members or copies of one workload. Each record sums its windows, under the last's number.
 class GpuTally {
  public:
   void add(const CollectiveRecord& row);
   void add(const CopyRecord& row);
 
-  /// By rank.
+  /// The members are sorted by rank, and the copies by source and then target.
   std::vector<CollectiveRecord> members() const;
-  /// By source and then target.
   std::vector<CopyRecord> copies() const;
   std::vector<GroupSummary> groups() const;
-  /// The group with the lowest bus bandwidth; nullopt unless all have one.
+  /// Returns the group with the lowest bus bandwidth, if every group has one.
   std::optional<GroupSummary> slowest_group() const;
-  /// For copies or a pattern, the sum over all that ran at once, in an average window. For a
-  /// collective, the bus bandwidth of the slowest group.
+  /// Copies and patterns give the sum of all that ran at once, in an average window. A collective
+  /// gives the bus bandwidth of its slowest group.
   std::optional<double> gbps() const;
-  /// The same in one window.
+  /// Returns the same figure for one window.
   std::optional<double> gbps_in(std::int32_t window) const;
-  /// Counts over all streams.
+  /// Returns the counts of all streams together.
   StreamFigures total() const;
   bool has_rank(Rank rank) const { return ranks_.contains(rank); }
 
@@ -73,17 +72,17 @@ class GpuTally {
   std::map<Rank, CollectiveRecord> members_;
   std::map<std::pair<std::optional<Rank>, std::optional<Rank>>, CopyRecord> copies_;
   std::map<std::int32_t, AtOnce> at_once_by_window_;
-  /// Of a collective. Nullopt where a member has none.
+  /// Only a collective has this, and only for a window in which every member has a rate.
   std::map<std::int32_t, std::optional<double>> lowest_bus_by_window_;
   std::set<Rank> ranks_;
 };
 
-/// By rank: the extremes over the windows, the sums of the bytes, and the mean of the use.
+/// The state of each rank's GPU over a case: the extremes, the sums of bytes, and the mean use.
 class GpuUsages {
  public:
   void add(const GpuUsage& row);
   std::vector<GpuUsage> all() const;
-  /// Over the ports that can count; nullopt if none can.
+  /// Sums the ports that can count, and gives nullopt if none can.
   std::optional<WideCount> sum_of(std::optional<std::int64_t> GpuUsage::*bytes) const;
 
  private:

@@ -28,25 +28,25 @@ class ObservationLog {
   /// Takes the observations of a retest that was added up by itself.
   void add_retest(const ObservationLog& retest, RetestTraffic traffic);
 
-  /// Where a NIC has many flows in a window, only some of those that worked and some that failed.
+  /// Of a NIC with many flows in a window, it keeps only some that worked and some that failed.
   const std::vector<Observation>& observations() const { return observations_; }
   /// In some window, two flows had the same initiator or the same target.
   bool contended() const { return contended_; }
-  /// How often each rank's port counted its link going down.
+  /// Returns how often each rank's port counted its link going down.
   const std::map<Rank, std::int64_t>& link_downs() const { return link_downs_; }
 
  private:
   struct RankInWindow {
     int initiated = 0;
     int targeted = 0;
-    /// By whether it was the target, and then by whether the flow failed.
+    /// This counts the flows kept, by whether it was their target and then whether they failed.
     std::array<std::array<int, 2>, 2> kept{};
     std::int64_t sequence_errors = 0;
     bool has_resent = false;
     std::int64_t link_downs = 0;
     double paused_seconds = 0;
     bool out_of_cpu = false;
-    /// By direction.
+    /// These two have the transmitting side first.
     std::array<std::optional<PortTraffic>, 2> port{};
     std::array<float, 2> ceiling{NAN, NAN};
   };
@@ -64,7 +64,7 @@ class ObservationLog {
   const std::vector<Endpoint>* endpoints_;
   bool keeps_;
   std::vector<RankInWindow> ranks_;
-  /// By workload, initiator and target.
+  /// The key is the workload, the initiator and the target.
   std::map<std::tuple<std::int32_t, Rank, Rank>, FlowInWindow> flows_;
   std::vector<Observation> observations_;
   std::map<Rank, std::int64_t> link_downs_;

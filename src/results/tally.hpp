@@ -1,5 +1,5 @@
-// A case's windows, added up. A live run and `show` feed it the same records, so they cannot
-// disagree.
+// This folder adds up the records of a case's windows, and derives its figures from the sums. A
+// live run and `show` feed it the same records, so they cannot disagree.
 #pragma once
 
 #include "results/observation_log.hpp"
@@ -50,7 +50,7 @@ class CaseTally {
   const GpuUsages& gpu_usages() const { return gpu_usages_; }
   const ObservationLog& log() const { return log_; }
   const std::vector<TraceRecord>& traces() const { return traces_; }
-  /// By window.
+  /// Each window that retested a collective has its members here.
   const std::vector<std::vector<CollectiveRecord>>& retested_collectives() const {
     return retested_collectives_;
   }
@@ -59,9 +59,9 @@ class CaseTally {
   const TimingRecord& latest_starter() const { return latest_starter_; }
   const TimingRecord& most_paused() const { return most_paused_; }
 
-  /// When the last window closed, retests included, in Unix time.
+  /// Returns when the last window closed, retests included, in Unix time.
   Nanos closed() const { return closed_; }
-  /// The length of all windows together, and of an average one.
+  /// These return the length of all windows together, and of an average one.
   double seconds() const;
   double window_seconds() const {
     return windows_.empty() ? 0 : seconds() / static_cast<double>(windows_.size());

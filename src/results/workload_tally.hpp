@@ -23,41 +23,43 @@ struct FlowTotal {
   Rank dst{};
   std::int64_t bytes{};
   std::int64_t ops{};
-  /// Of the windows in which it was connected, and so counted.
-  double seconds{};  // Over its windows. NaN if none could tell.
+  /// Only the windows in which it was connected count.
+  double seconds{};
+  /// These extremes are NaN if no window could tell.
   float worst_gbps = NAN;
   float longest_stall_us = NAN;
 
-  /// Its place in WorkloadTally::details, or -1.
+  /// This is its index in WorkloadTally::details, or -1.
   std::int32_t detail = -1;
-  /// The worst of its windows.
+  /// It has the status of its worst window.
   FlowStatus status{};
   bool counted{};
   bool coarse{};
   bool over_ceiling{};
 
   bool ok() const { return status == FlowStatus::ok; }
-  /// Nullopt unless it is ok.
+  /// Only a flow that is ok has a rate.
   std::optional<double> gbps() const;
 };
 
+/// The counts that only some flows have, kept apart so that FlowTotal stays small.
 struct FlowDetail {
   FlowExtraCounts extras;
   Histogram latency;
 };
 
-/// One direction of one endpoint.
+/// The sum of one endpoint's flows in one direction.
 struct DirectionTotal {
   double bytes = 0;
-  /// Less a message of each flow, which may have moved before the window opened.
+  /// This leaves out one message of each flow, which may have moved before the window opened.
   double certain_bytes = 0;
-  /// Of the windows in which it had a flow.
+  /// Only the windows in which it had a flow count.
   double seconds = 0;
   bool has_flow = false;
   bool has_working_flow = false;
 };
 
-/// The rounds of one repeat.
+/// The sum of the rounds of one repeat.
 struct RepeatTotal {
   double bytes = 0;
   double seconds = 0;
@@ -71,7 +73,7 @@ struct RepeatTotal {
 
 /// How long others waited for one rank, in lock-step.
 struct StragglerWaits {
-  /// The ranks that have waited for it.
+  /// These ranks have waited for it.
   std::set<Rank> waiting;
   std::int64_t times_last = 0;
   double waited_us = 0;
@@ -100,20 +102,20 @@ struct StreamCounts {
 /// All the windows of one workload, added up.
 struct WorkloadTally {
   WorkloadRecord record;
-  /// Sorted by src and dst whenever a window has been closed.
+  /// The flows are sorted by src and dst whenever a window has been closed.
   std::deque<FlowTotal> flows{};
   std::deque<FlowDetail> details{};
   std::map<std::pair<Rank, Rank>, std::string> causes{};
-  // By rank.
+  /// These two are indexed by rank.
   std::vector<DirectionTotal> tx{};
   std::vector<DirectionTotal> rx{};
-  /// How long each host transmitted and received. Its endpoints may take turns over the rounds.
+  /// Each host transmitted and received so long. Its endpoints may take turns over the rounds.
   std::map<std::string, std::pair<double, double>> host_seconds{};
   std::vector<TotalRecord> windows{};
   std::vector<RepeatTotal> repeats{};
-  /// For each name, the values that ranks used.
+  /// The ranks used these values of each setting.
   std::map<std::string, std::set<std::string>> effective{};
-  /// For each name and value, the lists of the ranks that used it.
+  /// Each value of each setting has the lists of the ranks that used it.
   std::map<std::string, std::map<std::string, std::set<std::string>>> effective_ranks{};
 
   /// In some window an endpoint both transmitted and received.
@@ -124,7 +126,7 @@ struct WorkloadTally {
   WorkloadExtraCounts extras{};
   std::map<MessageKind, WideCount> operations{};
   std::map<std::pair<Timed, MessageKind>, Histogram> latencies{};
-  /// The cluster's rows for the last window.
+  /// These are the whole cluster's latency rows for the last window.
   std::vector<LatencyRecord> window_latencies{};
   std::map<Rank, StragglerWaits> straggler_waits{};
   WorkerRecord busiest{};
@@ -145,13 +147,13 @@ struct WorkloadTally {
     return (side.direction == Direction::tx ? tx : rx)[side.rank];
   }
   double seconds() const;
-  /// Empty unless that rank used one value of this name throughout.
+  /// Returns the value of this setting if the rank used only one, and else nothing.
   std::string used_by(Rank rank, const std::string& name) const;
   /// The endpoint had a flow, a copy or a part in a collective.
   bool has_part(Rank rank) const {
     return tx[rank].has_flow || rx[rank].has_flow || gpus.has_rank(rank);
   }
-  /// Over all kinds of message, or for one. In a closed loop an operation is posted when it is due.
+  /// Covers all kinds of message, or one. In a closed loop an operation is posted when it is due.
   LatencyFigures latency(Timed timed, std::optional<MessageKind> kind = std::nullopt) const;
   const FlowDetail& detail_of(const FlowTotal& flow) const;
   std::string cause_of(const FlowTotal& flow) const;
@@ -164,19 +166,19 @@ struct WorkloadTally {
   }
 };
 
-/// Adds up one workload's records of the window that is being added.
+/// Adds one window's records to a workload's tally, and holds its sums until it is closed.
 class WindowAccumulator {
  public:
   explicit WindowAccumulator(const std::vector<Endpoint>& endpoints)
       : endpoints_(&endpoints), tx_(endpoints.size()), rx_(endpoints.size()) {}
 
   void add(WorkloadTally& workload, const FlowRecord& flow);
-  /// The histogram that a stored row belongs to; null for the cluster's rows, which are sums.
+  /// Returns the histogram of a stored row, or null for the cluster's rows, which are sums.
   Histogram* histogram_for(WorkloadTally& workload, const LatencyKey& key);
   void close(WorkloadTally& workload, const WindowRecord& window);
 
  private:
-  /// From the earliest start of some flows to their latest end.
+  /// The time from the earliest start of some flows to their latest end.
   struct Span {
     double start = INFINITY;
     double end = -INFINITY;

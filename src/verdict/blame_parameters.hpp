@@ -6,21 +6,20 @@
 
 namespace fabricmark {
 
-/// Whether blame may add traces and retests to this case. Every case is examined without them.
+/// Says whether blame may add traces and retests to this case. It examines every case without them.
 bool is_retested(const Case& asked);
-/// Whether its flows should all reach one rate or latency, and so can be compared.
+/// Says whether its flows should all reach one rate or latency, and so can be compared.
 bool has_comparable_flows(const Case& asked);
 
-/// What the case's own settings and figures tell blame. Ranks with equal `switches` are taken to
-/// share one.
+/// Gathers what the case's settings and figures tell blame. Ranks with equal `switches` share one.
 BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
                                     const std::vector<Endpoint>& endpoints,
                                     const Strings& switches);
 
-/// Of the ports that took part.
+/// Returns how often the link of each port that took part went down.
 std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally);
 
-/// The window of a retest, for flows that reach about `gbps`.
+/// Returns the window of a retest, for flows that reach about `gbps`.
 WindowSettings retest_window(const Case& asked, double gbps, int mtu);
 
 }  // namespace fabricmark

@@ -1,7 +1,7 @@
 #pragma once
 
-// Why a case fails or warns, apart from its findings and limits. output/case_text.cpp has the
-// words.
+// The problems for which a case fails or warns, apart from its findings and limits.
+// output/case_text.cpp has the words.
 
 #include <variant>
 
@@ -92,7 +92,7 @@ struct GpuLink {
 };
 struct SlowGpuLinks {
   GpuLink link;
-  /// That of GPUs of the same model.
+  /// Other GPUs of the same model have this link.
   GpuLink usual;
   std::set<Rank> ranks;
 };
@@ -111,7 +111,7 @@ using CaseProblem =
                  EventRecord, SlowGpuLinks, ThrottledGpus, RailsApart>;
 using CaseProblems = std::vector<CaseProblem>;
 
-/// Those that fail it come first. Doubts about figures are left out unless `figures_count`.
+/// The problems that fail the case come first. Those about its figures need `figures_count`.
 CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& endpoints,
                            bool figures_count = true);
 

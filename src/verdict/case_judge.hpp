@@ -1,4 +1,6 @@
 #pragma once
+// This folder judges what results/ has added up. It gives each case a verdict, from its problems,
+// its limits and what blame/ has found, and then says which hosts are good, bad or not cleared.
 
 #include "blame/fault_locator.hpp"
 #include "model/settings_fwd.hpp"
@@ -51,7 +53,7 @@ class CaseJudge {
   CaseWording wording_;
   HostFacts host_facts_;
   EarlierFindings earlier_;
-  /// By case and workload name.
+  /// These are the victims' figures without congestors, by case and workload name.
   std::map<std::pair<std::int32_t, std::string>, VictimFigures> alone_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a NIC should reach when nobody has said.
+// The default floors say what a NIC should reach where the user has stated no limit.
 
 #include "model/queue_pairs.hpp"
 #include "model/settings_fwd.hpp"
@@ -27,14 +27,14 @@ enum class FloorObstacle : std::int8_t {
   held_alone
 };
 
-/// Nullopt if they apply: to traffic that the NIC alone should limit.
+/// Returns nullopt if the floors apply, as they do to traffic that only the NIC should limit.
 std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked,
                                                    const std::vector<Endpoint>& endpoints);
 
 /// Some worker or buffer may be on another socket than its NIC.
 bool may_be_far(const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 
-/// Large RDMA messages between physical NICs of a known rate, as fast as they go. Whatever else
+/// Bulk RDMA is large unpaced messages between physical NICs of a known rate. Whatever else
 /// keeps the default floors from applying, such traffic should come somewhere near its ceiling.
 bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
                   const std::vector<Endpoint>& endpoints);

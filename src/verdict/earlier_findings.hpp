@@ -9,10 +9,10 @@ namespace fabricmark {
 
 /// The faulty parts that rest in a case, so that they cannot spoil it.
 struct RestingParts {
-  /// By rank: -1 for an endpoint that rests. Others exchange traffic only if their numbers are
-  /// equal. Empty if nothing rests.
+  /// Each rank has a group, or -1 if it rests, and traffic stays within a group. It is empty if
+  /// nothing rests.
   std::vector<int> groups;
-  /// The endpoints that rest, and the switches whose uplinks do.
+  /// These name the endpoints that rest, and the switches whose uplinks do.
   Strings names;
 };
 
@@ -35,7 +35,7 @@ class EarlierFindings {
   RestingParts resting_in(const Case& asked, const std::vector<Finding>& set_up = {}) const;
 
  private:
-  /// What a case must share with an earlier one to rely on it.
+  /// A case relies only on earlier ones with the same transport and the same need of a GPU.
   static std::pair<Transport, bool> kind_of(const Case& asked);
 
   bool is_due_for_a_survey(const CaseTally& tally, const Case& asked) const;
@@ -48,7 +48,7 @@ class EarlierFindings {
     std::int64_t windows = 0;
     bool last_had_findings = false;
   };
-  /// By case.
+  /// The key is the case.
   std::map<std::int32_t, SoakState> soaks_;
   std::map<std::pair<Transport, bool>, Clearances> cleared_;
 };

@@ -8,11 +8,11 @@
 
 namespace fabricmark {
 
-/// The next retest of a case whose collective failed: each rank's group, or -1 if it rests. Empty
-/// when there is none to run.
+/// Returns each rank's group, or -1 if it rests, for the next retest of a collective that failed.
+/// It is empty when no retest is left to run.
 std::vector<int> next_gpu_groups(const CaseTally& tally, const Fabric& fabric);
 
-/// The hosts that those retests show to be at fault, and the GPUs that are far behind their like.
+/// Finds the hosts that those retests show to be at fault, and the GPUs far behind their peers.
 std::vector<Diagnosis> diagnose_gpus(const CaseTally& tally, const Fabric& fabric);
 
 }  // namespace fabricmark

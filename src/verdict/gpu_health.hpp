@@ -4,8 +4,8 @@
 
 namespace fabricmark {
 
-/// The GPUs whose PCIe link was narrower or slower than is usual for their model. Its maximum is no
-/// measure, since healthy machines give some GPUs half their lanes or less.
+/// Finds the GPUs whose PCIe link was narrower or slower than is usual for their model. The maximum
+/// is no measure, since healthy machines give some GPUs half their lanes or less.
 std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally,
                                               const std::vector<Endpoint>& endpoints);
 

@@ -8,7 +8,7 @@
 
 namespace fabricmark {
 
-/// Whether the run is to pass only if it clears every host.
+/// Says whether the run is to pass only if it clears every host.
 bool accepts_hosts(const RunSettings& run);
 
 /// Why a host is faulty or not cleared.
@@ -27,14 +27,14 @@ enum class HostReasonKind : std::int8_t {
 struct HostReason {
   HostReasonKind kind{};
   std::shared_ptr<const Finding> finding{};
-  /// The case that it failed in or missed, or the NIC or GPU that is meant.
+  /// This names the case that it failed in or missed, or the NIC or GPU that is meant.
   std::string subject{};
 };
 
 struct HostState {
   std::string host;
   HostStanding standing{};
-  /// Each finding that accuses it, or else the first doubt.
+  /// A bad host has each finding that accuses it, and one that is not cleared its first reason.
   std::vector<HostReason> reasons{};
 };
 
@@ -44,16 +44,16 @@ struct VerdictBasis {
   std::int64_t optional_skips{};
   std::set<Transport> transports{};
   std::set<Reference> references{};
-  /// The hosts that an acceptance run has not cleared.
+  /// An acceptance run has left so many hosts not cleared.
   std::int64_t open_hosts{};
 };
 
 struct RunClassification {
   RunVerdict verdict;
-  /// Those about the run as a whole.
+  /// These findings are about the run as a whole.
   std::vector<Finding> findings;
   std::vector<HostState> hosts{};
-  /// Nullopt if the verdict came with its own reason.
+  /// There is no basis if the verdict came with its own reason.
   std::optional<VerdictBasis> basis{};
 };
 
@@ -67,10 +67,10 @@ class HostClassifier {
 
   void add_case(const CaseTally& tally, const Judgement& judgement);
 
-  /// For a run that has all its cases. `findings` are those about the run as a whole.
+  /// Judges a run that has all its cases. `findings` are those about the run as a whole.
   RunClassification judge_run(const std::vector<Case>& cases, const std::vector<Finding>& findings,
                               bool accepts) const;
-  /// For one whose verdict is settled, as when it was cut short.
+  /// Classifies the hosts of a run whose verdict is settled, as when it was cut short.
   RunClassification with_verdict(RunVerdict verdict, const std::vector<Finding>& findings) const;
 
  private:
@@ -79,11 +79,11 @@ class HostClassifier {
     std::map<std::string, HostReason> uncleared;
   };
 
-  /// The cases on GPUs that share a transport.
+  /// Which GPUs the cases of one transport have tested.
   struct GpuCoverage {
-    /// One that some ranks rested in, or that could not run; empty if there is none.
+    /// Some ranks rested in this test, or it could not run. It is empty if all ran in full.
     std::string curtailed_test;
-    /// The hosts and addresses of the GPUs that took part in any.
+    /// These GPUs took part in some case. Each goes by its host and address.
     std::set<std::pair<std::string, std::string>> used;
   };
 

@@ -4,6 +4,7 @@
 
 namespace fabricmark {
 
+/// All that was concluded of one case, as rows of the tables under `verdicts/`.
 struct Judgement {
   CaseVerdict verdict;
   std::vector<Finding> findings;
@@ -16,7 +17,7 @@ struct Judgement {
 
 struct RunJudgement {
   RunVerdict verdict;
-  /// Those about the run as a whole.
+  /// These findings are about the run as a whole.
   std::vector<Finding> findings;
   std::vector<HostVerdict> hosts;
 };

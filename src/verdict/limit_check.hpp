@@ -46,18 +46,18 @@ enum class NoFigure : std::int8_t {
 
 /// The outcome of one limit. output/limit_text.cpp has the words.
 struct LimitOutcome {
-  /// Without its `rule` and `detail`.
+  /// The row still lacks its `rule` and `detail`.
   CriterionRecord row;
   Subject subject{};
   Bound bound{};
   std::string counter{};
-  // The names of flows or NICs.
+  /// These two name a flow or a NIC.
   std::string worst_place{};
   std::string first_without_figure{};
   NoFigure no_figure{};
-  /// The misses that only warn.
+  /// So many of the misses only warn.
   std::int64_t excused{};
-  /// Set if it stands for the default floors, which did not apply.
+  /// This is set if the row stands for the default floors, which did not apply.
   std::optional<FloorObstacle> obstacle{};
 };
 
@@ -79,7 +79,7 @@ class LimitCheck {
   void add(std::optional<double> figure, const Place& place, const std::vector<Rank>& ranks = {},
            bool excused = false);
 
-  /// With nothing held to it, it fails for the reason given.
+  /// A check that got no figure at all fails for the reason given.
   LimitOutcome finish(NoFigure why_none) &&;
 
  private:

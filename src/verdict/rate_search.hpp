@@ -10,7 +10,7 @@ TrialRecord judge_trial(const WorkloadTally& workload, double loss_limit,
                         std::optional<double> offered_gbps);
 
 struct SearchStep {
-  /// Per flow; nullopt is unpaced.
+  /// Each flow is to offer this rate, or to run unpaced without one.
   std::optional<double> gbps;
   /// The search is over, and the case is to be measured at this rate.
   bool is_result{};
@@ -20,7 +20,7 @@ struct SearchStep {
 SearchStep next_step(const std::vector<TrialRecord>& trials);
 
 struct SearchResult {
-  /// Per flow; nullopt if no trial passed.
+  /// This is the rate of each flow. There is none if no trial passed.
   std::optional<double> gbps;
   /// What stopped it from going higher: loss, generator, rate, failure or trials.
   std::string limited_by;
@@ -28,7 +28,7 @@ struct SearchResult {
 
 SearchResult result_of(const std::vector<TrialRecord>& trials);
 
-/// The share of its messages that the worst flow lost.
+/// Returns the share of its messages that the worst flow lost.
 double worst_loss(const WorkloadTally& workload);
 
 }  // namespace fabricmark

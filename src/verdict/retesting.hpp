@@ -8,9 +8,9 @@ namespace fabricmark {
 /// What every rank must do next for blame: trace some keys, or run one window.
 struct RetestPlan {
   std::vector<KeyedPath> traces;
-  /// In the direction of their data.
+  /// The flows run in the direction of their data.
   std::vector<KeyedPath> flows;
-  /// For a collective, in place of flows: each rank's group, or -1.
+  /// A collective has no flows, and gives each rank a group here, or -1.
   std::vector<int> gpu_groups;
   RetestTraffic traffic{};
   Nanos duration{};
@@ -32,7 +32,7 @@ class Retesting {
   /// All three must outlive it. The tally gains the traces and retests.
   Retesting(const CaseJudge& case_judge, CaseTally& tally, const Case& asked);
 
-  /// Empty once it can be judged.
+  /// The plan is empty once the case can be judged.
   const RetestPlan& plan() const { return plan_; }
   std::int64_t windows() const { return windows_; }
   void add_traces(const std::vector<TraceRecord>& traces);
@@ -53,7 +53,7 @@ class Retesting {
   /// What each flow is to test, by its transmitter and receiver.
   using Purposes = std::map<std::pair<Rank, Rank>, std::string>;
   Purposes purposes_;
-  /// By window.
+  /// Each finished retest has its purposes here, under its window.
   std::map<std::int32_t, Purposes> tested_;
 };
 

@@ -12,16 +12,16 @@ namespace fabricmark {
 struct SoakWindow {
   /// The absence of an endpoint also fails it.
   WindowVerdict verdict;
-  /// Its place in the soak, from 1.
+  /// The windows of a soak are numbered from 1.
   std::int64_t number{};
   Nanos opened{};
-  /// The hosts and NICs that took part earlier, and not in this one.
+  /// These hosts and NICs took part earlier, and not in this window.
   Strings departed{};
 };
 
 /// The windows in a row in which one part failed.
 struct Outage {
-  /// Without its `cause`.
+  /// The row still lacks the words of its `cause`.
   OutageRecord row;
   Finding cause;
 };
@@ -36,10 +36,10 @@ struct Recurrence {
 };
 
 struct SoakSummary {
-  /// That of the worst window, with findings and failed criteria that cover all windows. Each
+  /// This is the worst window's, with findings and failed criteria that cover all windows. Each
   /// finding has the evidence of the first window that proved it, or else that showed it.
   Judgement judgement;
-  /// One for each finding.
+  /// Each finding has one recurrence, in the same order.
   std::vector<Recurrence> recurrences;
   SoakWindow worst;
   std::int64_t windows{};
@@ -58,7 +58,7 @@ class Soak {
     std::vector<Outage> begun{};
     std::vector<Outage> ended{};
   };
-  /// `alone` holds one window, and `judgement` is the examiner's of it.
+  /// `alone` holds one window, and `judgement` is that window's.
   Changes add(const CaseTally& alone, Judgement judgement);
 
   std::vector<Outage> open_outages() const;
@@ -82,11 +82,11 @@ class Soak {
   void note_misses(const std::vector<CriterionRecord>& criteria);
 
   const std::vector<Endpoint>& endpoints_;
-  /// By host, the devices that have taken part.
+  /// These devices of each host have taken part.
   std::map<std::string, std::set<std::string>> members_;
   std::map<PartKey, History> parts_;
   std::map<std::pair<FindingKind, PartKey>, Warning> warnings_;
-  /// By workload and rule: its first failure, with the ranks of all.
+  /// Each workload's rule has its first failure here, with the ranks of all its failures.
   std::map<std::pair<std::int32_t, std::string>, CriterionRecord> misses_;
   std::map<Verdict, std::int64_t> counts_;
   std::int64_t windows_ = 0;

@@ -8,7 +8,7 @@
 
 namespace fabricmark {
 
-/// By NicSide::index. Ranks with equal `switches` are taken to share one.
+/// Returns an entry for each NicSide::index. Ranks with equal `switches` are taken to share one.
 std::vector<SideComparison> compare_totals(const CaseTally& tally,
                                            const std::vector<Endpoint>& endpoints,
                                            const Strings& switches, double loss_limit);
@@ -17,8 +17,7 @@ std::vector<SideComparison> compare_totals(const CaseTally& tally,
 /// other end. The root of an incast does, and its senders do not.
 std::vector<bool> find_bottlenecks(const WorkloadTally& workload);
 
-/// What the usual NIC that limits its flows carries in all, as a share of its ceiling if it has
-/// one.
+/// Returns the total of the usual NIC that limits its flows, as a share of any ceiling it has.
 double usual_total(const WorkloadTally& workload);
 
 }  // namespace fabricmark
