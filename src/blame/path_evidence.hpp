@@ -11,16 +11,14 @@ struct PathHistory {
   std::vector<const Assessment*> assessments{};
   /// These retests had tiny or paced traffic, and are not among the `assessments`.
   std::vector<const Assessment*> other_traffic{};
-  /// What is wrong with it. Slowness and loss end with an assessment that has neither, but a
-  /// failure or a stall stays.
+  /// Slowness and loss end with a window that has neither, but a failure or a stall stays.
   FindingKind symptom{};
   /// A hint is a symptom of its last window that our own flows may have caused.
   FindingKind hint{};
   /// It first had a symptom or a hint in this window.
   std::int32_t since{};
 
-  /// The last of its assessments that was free of this symptom, and would have shown it at the
-  /// part.
+  /// Returns its last assessment that would have shown this symptom at the part, and did not.
   const Assessment* last_pass(FindingKind of, const Part& part) const;
   /// Counts the assessments that reproduce its symptom.
   std::int64_t confirmations() const;

@@ -16,8 +16,7 @@ std::set<Rank> likely_on_same_switch(const PathEvidence& evidence, const Suspect
                                      NicSide side, const std::vector<Rank>& healthy,
                                      const std::vector<Suspect>& suspects);
 
-/// Its fan had a partner that may share its switch, and reached no more than `best_path` alone
-/// does.
+/// Says whether its fan had a partner that may share its switch, yet did no better than one path.
 bool fan_stayed_bad(const PathEvidence& evidence, const PathHistory& best_path, NicSide side);
 
 }  // namespace fabricmark

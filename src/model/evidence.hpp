@@ -54,28 +54,12 @@ constexpr bool is_symptom(Meaning meaning) {
 /// Counters are listed in this order, the gravest first.
 constexpr auto place_in_lists(Meaning meaning) {
   using enum Meaning;
-  return place_in(std::array{link_down,
-                             link_error,
-                             fec_uncorrected,
-                             icrc,
-                             nic_drop,
-                             discard,
-                             retries_exhausted,
-                             retransmit,
-                             sequence_error,
-                             rnr,
-                             pause_received,
-                             pause_sent,
-                             credit_wait,
-                             ecn,
-                             cnp_sent,
-                             cnp_received,
-                             fec_corrected,
-                             other_error,
-                             none,
-                             tx_bytes,
-                             rx_bytes},
-                  meaning);
+  constexpr std::array gravest_first{
+      link_down, link_error, fec_uncorrected, icrc, nic_drop, discard, retries_exhausted,
+      // Retransmission and congestion follow the errors.
+      retransmit, sequence_error, rnr, pause_received, pause_sent, credit_wait, ecn, cnp_sent,
+      cnp_received, fec_corrected, other_error, none, tx_bytes, rx_bytes};
+  return place_in(gravest_first, meaning);
 }
 
 /// A counter that some ranks read. One that is not listed was missing, which is not zero.

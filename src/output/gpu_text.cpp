@@ -40,7 +40,7 @@ void print_checks(const TextLines& out, const GpuTally& gpus) {
 template <class Record, class Label>
 void print_failures(const TextLines& out, std::vector<Record> streams, Label&& label) {
   std::erase_if(streams, [](const Record& each) { return each.status == FlowStatus::ok; });
-  std::ranges::stable_sort(streams, is_worse, &Record::status);
+  std::ranges::stable_sort(streams, [](auto& a, auto& b) { return is_worse(a.status, b.status); });
   Strings lines;
   for (const Record& each : streams)
     lines.push_back(fmt::format("{} {}: {}", label(each), name_of(each.status), each.cause));

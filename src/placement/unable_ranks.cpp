@@ -126,7 +126,8 @@ void add_missed_tests(const std::vector<UnableRank>& unable_ranks, const Scenari
   // The cluster's findings have no host.
   std::set<std::string> named;
   for (const Finding& each : findings) {
-    if (is_about_gpus(each.kind) || (!each.host.empty() && each.accuses())) named.insert(each.host);
+    if (info_of(each.kind).group == FindingGroup::gpus || (!each.host.empty() && each.accuses()))
+      named.insert(each.host);
   }
   std::map<std::string, const UnableRank*> by_host;
   for (const UnableRank& each : unable_ranks) {
