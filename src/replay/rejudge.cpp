@@ -39,7 +39,7 @@ class Rejudged final : public Report {
 
   void add_case(const CaseTally& tally, const Judgement& stored) override {
     const Case& asked = cases_.at(tally.record().case_id);
-    const bool finished = stored.verdict.verdict < Verdict::incomplete;
+    const bool finished = is_worse(Verdict::incomplete, stored.verdict.verdict);
     Judgement judgement = stored;
     if (soak_) {
       judgement = describe_soak(soak_->conclude());
@@ -62,7 +62,7 @@ class Rejudged final : public Report {
     RunClassification run = classifier_->judge_run(
         cases_, stored.findings, accepts_hosts(read_settings_record(header_.info.settings).run));
     if (legacy::hides_unsupported_skips(header_) && cases_passed_)
-      run.verdict.verdict = std::max(run.verdict.verdict, stored.verdict.verdict);
+      worsen(run.verdict.verdict, stored.verdict.verdict);
     report_->end(describe_run(run));
   }
 
