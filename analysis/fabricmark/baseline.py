@@ -220,7 +220,7 @@ class Comparer:
         return was[both], now[both], self.new_ranks[both]
 
     def collision_free_ratios(self, old: Workload, new: Workload) -> dict[str, Array] | None:
-        """Divides each new rate by the old, by new rank for a direction. None if no hash matters."""
+        """Divides new rates by old, by new rank for a direction. None if no hash matters."""
         runs = ((self.old, old), (self.new, new))
         if not any(collisions.is_left_to_luck(*it) for it in runs):
             return None
