@@ -68,7 +68,9 @@ def ask_show(path: Path) -> str:
         return hashlib.sha256(done.stdout + done.stderr).hexdigest()
     # The program reports a crash of HDF5 as damage too.
     is_clear = len(done.stderr.splitlines()) == 1 and b"library crashed" not in done.stderr
-    return "refused" if done.returncode == 2 and is_clear and bytes(path) in done.stderr else "crashed"
+    return (
+        "refused" if done.returncode == 2 and is_clear and bytes(path) in done.stderr else "crashed"
+    )
 
 
 def read_everything(path: Path, answers: Any) -> None:

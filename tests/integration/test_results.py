@@ -12,7 +12,17 @@ from pathlib import Path
 
 import h5py
 import pytest
-from harness import BRIEF, PATTERNS, ROOT, ends, fabricmark, mpirun, shell, write_format_3, zero_some_text
+from harness import (
+    BRIEF,
+    PATTERNS,
+    ROOT,
+    ends,
+    fabricmark,
+    mpirun,
+    shell,
+    write_format_3,
+    zero_some_text,
+)
 from verdicts import assert_case_passed
 
 SCENARIO = """{
@@ -113,7 +123,9 @@ def test_show_prints_every_table_under_a_name_of_its_own(mixed):
     tables |= {"windows": "windows", "case_verdicts": "verdicts/cases", "timing": "timing"}
     with h5py.File(mixed.file) as file:
         for name, path in tables.items():
-            names, *rows = csv.reader(io.StringIO(fabricmark("show", mixed.file, "--csv", name).stdout))
+            names, *rows = csv.reader(
+                io.StringIO(fabricmark("show", mixed.file, "--csv", name).stdout)
+            )
             assert set(names) == set(file[path]) and len(rows) == len(file[path][names[0]])
 
 

@@ -9,7 +9,18 @@ import sys
 from xml.etree import ElementTree
 
 import h5py
-from harness import BRIEF, PROGRAM, ROOT, fabricmark, mpirun, preload, shell, table, wait_for, write_format_3
+from harness import (
+    BRIEF,
+    PROGRAM,
+    ROOT,
+    fabricmark,
+    mpirun,
+    preload,
+    shell,
+    table,
+    wait_for,
+    write_format_3,
+)
 from jobs import MANY_WINDOWS
 
 SECRET = "s3same"
@@ -35,7 +46,11 @@ def test_no_secret_is_stored_or_printed_and_the_run_can_be_resumed(here, tmp_pat
     assert SECRET.encode() not in outcome.file.read_bytes()
 
     def holds_secret(name, column):
-        return name if isinstance(column, h5py.Dataset) and SECRET.encode() in column[:].tobytes() else None
+        return (
+            name
+            if isinstance(column, h5py.Dataset) and SECRET.encode() in column[:].tobytes()
+            else None
+        )
 
     with h5py.File(outcome.file) as file:
         assert file.visititems(holds_secret) is None
