@@ -1,45 +1,26 @@
 #include "transport/transports.hpp"
 
-#include "transport/gpu/copy_engine.hpp"
-#include "transport/gpu/nccl_engine.hpp"
-#include "transport/socket/socket_options.hpp"
-#include "transport/socket/tcp_engine.hpp"
-#include "transport/socket/udp_engine.hpp"
 #include "transport/transport_info.hpp"
 #include "transport/unfit_nic.hpp"
 #include "transport/verbs/device.hpp"
-#include "transport/verbs/support.hpp"
-#include "transport/verbs/verbs_engine.hpp"
 
 namespace fabricmark {
+
+// Each is defined beside its engine.
+extern const EngineFactory verbs_factory, tcp_factory, udp_factory, nccl_factory, copy_factory;
+
 namespace {
 
-/// A transport's own forms of the functions in transports.hpp. They are references, so that none
-/// can be left out.
-struct EngineFactory {
-  decltype(check_workload)& check;
-  decltype(prepare_engine)& prepare;
-  decltype(buffer_bytes)& bytes;
-};
-
-/// `check_gpu_workload` checks the GPU, and its library asks nothing in particular of the NIC.
-void accept_any_nic(const WindowSettings&, const Workload&, const ChosenNic&, const DriverWait&) {}
-
-std::int64_t gpu_buffer_bytes(const WindowSettings&, const WorkloadSettings& settings,
-                              std::int64_t lanes, std::int64_t /*depth*/) {
-  return std::max<std::int64_t>(2, lanes) * settings.size;
-}
-
-EngineFactory factory_of(Transport transport) {
+const EngineFactory& factory_of(Transport transport) {
   switch (transport) {
     case Transport::automatic:  // `plan` sizes it as RC. A run has resolved it.
     case Transport::rc:
     case Transport::uc:
-    case Transport::ud: return {check_verbs, prepare_verbs, verbs_buffer_bytes};
-    case Transport::tcp: return {check_sockets, prepare_tcp, tcp_buffer_bytes};
-    case Transport::udp: return {check_sockets, prepare_udp, udp_buffer_bytes};
-    case Transport::nccl: return {accept_any_nic, prepare_nccl, gpu_buffer_bytes};
-    case Transport::gpu_copy: return {accept_any_nic, prepare_copies, gpu_buffer_bytes};
+    case Transport::ud: return verbs_factory;
+    case Transport::tcp: return tcp_factory;
+    case Transport::udp: return udp_factory;
+    case Transport::nccl: return nccl_factory;
+    case Transport::gpu_copy: return copy_factory;
   }
   throw std::out_of_range("a transport has no engine");
 }

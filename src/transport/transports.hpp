@@ -1,4 +1,4 @@
-// The way in to every transport.
+// These functions lead to the engine of a workload's transport.
 #pragma once
 
 #include <memory>
@@ -18,8 +18,17 @@ void check_workload(const WindowSettings& window, const Workload& workload, cons
 
 std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic);
 
-/// The most memory that a rank's buffers take for one workload, with `lanes` lanes of that depth.
+/// Returns the most memory that a rank's buffers take for one workload, with `lanes` lanes of that
+/// depth.
 std::int64_t buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
                           std::int64_t lanes, std::int64_t depth);
+
+/// A transport's own forms of the three functions above. They are references, so that none can be
+/// left out.
+struct EngineFactory {
+  decltype(check_workload)& check;
+  decltype(prepare_engine)& prepare;
+  decltype(buffer_bytes)& bytes;
+};
 
 }  // namespace fabricmark

@@ -1,5 +1,3 @@
-#include "transport/gpu/copy_engine.hpp"
-
 #include <fmt/core.h>
 #include <deque>
 
@@ -218,8 +216,6 @@ StringMap CopyEngine::effective() const {
 
 }  // namespace
 
-std::unique_ptr<Engine> prepare_copies(const EngineSetup& setup, const ChosenNic& nic) {
-  return std::make_unique<CopyEngine>(setup, nic);
-}
+extern const EngineFactory copy_factory = gpu_engine_factory<CopyEngine>();
 
 }  // namespace fabricmark

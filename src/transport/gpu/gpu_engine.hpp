@@ -5,8 +5,10 @@
 #include "gpu/gpu.hpp"
 #include "host/nic_choice.hpp"
 #include "model/settings_fwd.hpp"
+#include "model/workload_settings.hpp"
 #include "traffic/engine.hpp"
 #include "traffic/worker/worker.hpp"
+#include "transport/transports.hpp"
 
 namespace fabricmark {
 
@@ -54,5 +56,16 @@ class GpuEngine : public Engine {
   std::optional<WorkerContext> context_;
   std::optional<Worker> worker_;
 };
+
+/// A GPU's library asks nothing in particular of the NIC, and `check_gpu_workload` checks the GPU.
+template <class Derived>
+constexpr EngineFactory gpu_engine_factory() {
+  return {*[](const WindowSettings&, const Workload&, const ChosenNic&, const DriverWait&) {},
+          *[](const EngineSetup& setup, const ChosenNic& nic) -> std::unique_ptr<Engine> {
+            return std::make_unique<Derived>(setup, nic);
+          },
+          *[](const WindowSettings&, const WorkloadSettings& settings, std::int64_t lanes,
+              std::int64_t /*depth*/) { return std::max<std::int64_t>(2, lanes) * settings.size; }};
+}
 
 }  // namespace fabricmark

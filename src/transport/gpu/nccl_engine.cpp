@@ -1,5 +1,3 @@
-#include "transport/gpu/nccl_engine.hpp"
-
 #include "gpu/gpu_backend.hpp"
 #include "traffic/measure/engine_records.hpp"
 #include "transport/gpu/collective_lane.hpp"
@@ -86,8 +84,6 @@ EngineRecords NcclEngine::details() const {
 
 }  // namespace
 
-std::unique_ptr<Engine> prepare_nccl(const EngineSetup& setup, const ChosenNic& nic) {
-  return std::make_unique<NcclEngine>(setup, nic);
-}
+extern const EngineFactory nccl_factory = gpu_engine_factory<NcclEngine>();
 
 }  // namespace fabricmark

@@ -1,5 +1,3 @@
-#include "transport/socket/tcp_engine.hpp"
-
 #include <fmt/core.h>
 
 #include <csignal>
@@ -13,6 +11,7 @@
 #include "transport/socket/stream_channel.hpp"
 #include "transport/socket/stream_link.hpp"
 #include "transport/transport_info.hpp"
+#include "transport/transports.hpp"
 
 namespace fabricmark {
 namespace {
@@ -177,8 +176,6 @@ class TcpEngine final : public LaneEngine {
   std::deque<StreamChannel> channels_;
 };
 
-}  // namespace
-
 std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic) {
   return std::make_unique<TcpEngine>(setup, *nic.interface);
 }
@@ -189,5 +186,9 @@ std::int64_t tcp_buffer_bytes(const WindowSettings& window, const WorkloadSettin
   return settings.threads *
          (bytes_per_call(settings, Role::sender) + bytes_per_call(settings, Role::receiver));
 }
+
+}  // namespace
+
+extern const EngineFactory tcp_factory{check_sockets, prepare_tcp, tcp_buffer_bytes};
 
 }  // namespace fabricmark

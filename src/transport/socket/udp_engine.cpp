@@ -1,5 +1,3 @@
-#include "transport/socket/udp_engine.hpp"
-
 #include <netinet/udp.h>
 #include "base/arithmetic.hpp"
 #include "base/port_range.hpp"
@@ -7,6 +5,7 @@
 #include "traffic/worker/lane_engine.hpp"
 #include "transport/socket/datagram_channel.hpp"
 #include "transport/socket/socket_options.hpp"
+#include "transport/transports.hpp"
 
 namespace fabricmark {
 
@@ -181,8 +180,6 @@ class UdpEngine final : public LaneEngine {
   std::deque<DatagramChannel> channels_;
 };
 
-}  // namespace
-
 std::unique_ptr<Engine> prepare_udp(const EngineSetup& setup, const ChosenNic& nic) {
   return std::make_unique<UdpEngine>(setup, *nic.interface);
 }
@@ -191,5 +188,9 @@ std::int64_t udp_buffer_bytes(const WindowSettings&, const WorkloadSettings& set
                               std::int64_t /*lanes*/, std::int64_t /*depth*/) {
   return 2 * settings.threads * (OutgoingBatch::bytes + IncomingBatch::bytes);
 }
+
+}  // namespace
+
+extern const EngineFactory udp_factory{check_sockets, prepare_udp, udp_buffer_bytes};
 
 }  // namespace fabricmark

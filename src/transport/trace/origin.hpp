@@ -14,8 +14,10 @@ struct ProbeOrigin {
   /// Those that port 0 stands for.
   std::optional<PortRange> ports{};
 
-  /// Whether its packets have ports.
-  bool is_ip() const { return kind >= GidKind::v2_ipv4 && kind <= GidKind::v2_link_local; }
+  /// Says whether its packets have UDP or TCP ports.
+  bool is_ip() const {
+    return kind == GidKind::v2_ipv4 || kind == GidKind::v2_ipv6 || kind == GidKind::v2_link_local;
+  }
   /// Whether no router lies between it and `remote`, by the addresses alone.
   bool is_beside(const IpAddress& remote) const;
   /// As open_socket, for packets of the workload's class that pass at most `ttl` - 1 routers.

@@ -41,9 +41,10 @@ std::int64_t default_receives(const WorkerLanes& worker, const Protocol& protoco
 }  // namespace
 
 ibv_qp_type pair_type(Transport transport) {
-  return transport == Transport::ud   ? IBV_QPT_UD
-         : transport == Transport::uc ? IBV_QPT_UC
-                                      : IBV_QPT_RC;
+  if (transport == Transport::rc) return IBV_QPT_RC;
+  if (transport == Transport::uc) return IBV_QPT_UC;
+  if (transport == Transport::ud) return IBV_QPT_UD;
+  throw std::invalid_argument(std::string(name_of(transport)) + " has no type of queue pair");
 }
 
 int deepest_queue(const RdmaPort& port) {

@@ -1,39 +1,23 @@
-#include "transport/verbs/verbs_engine.hpp"
-
 #include <fmt/core.h>
 #include <set>
 #include <variant>
-#include "gpu/gpu_backend.hpp"
 #include "host/own_addresses.hpp"
 #include "traffic/per_op/per_operation_loop.hpp"
 #include "traffic/tuning.hpp"
 #include "traffic/worker/lane_engine.hpp"
+#include "transport/transports.hpp"
+#include "transport/verbs/buffers.hpp"
 #include "transport/verbs/connections.hpp"
 #include "transport/verbs/driver_calls.hpp"
 #include "transport/verbs/guarded_engine.hpp"
 #include "transport/verbs/plain_links.hpp"
 #include "transport/verbs/queue_sizes.hpp"
+#include "transport/verbs/support.hpp"
 #include "transport/verbs/verbs_channel.hpp"
 
 namespace fabricmark {
 
 namespace {
-
-Slots shared_slots(const WorkloadSettings& settings) {
-  return Slots(
-      largest_message(settings) + (settings.transport == Transport::ud ? datagram_header : 0),
-      settings.buffers.working_set);
-}
-
-unsigned remote_access(const Protocol& protocol, bool initiator) {
-  unsigned access = 0;
-  for (const MessageSpec& step : protocol.steps) {
-    if (is_write(step.op) && (!initiator || protocol.pingpong)) access |= IBV_ACCESS_REMOTE_WRITE;
-    if (step.is_read() && !initiator) access |= IBV_ACCESS_REMOTE_READ;
-    if (is_atomic(step.op) && !initiator) access |= IBV_ACCESS_REMOTE_ATOMIC;
-  }
-  return access;
-}
 
 class VerbsEngine final : public LaneEngine {
  public:
@@ -63,10 +47,6 @@ class VerbsEngine final : public LaneEngine {
   std::int64_t largest_completion(std::size_t worker, Lane lane) const override;
   Nanos stall_timeout() const override;
 
-  Arena::Options options(bool initiator, unsigned access, bool registers_each_part) const;
-  void open_memory(const ChosenNic& nic);
-  void create_arena(bool initiator);
-  Region region_of(const WorkerLanes::Member& member) const;
   void create_queues(std::size_t worker);
   void create_link(std::size_t worker);
   void take_problems();
@@ -79,17 +59,11 @@ class VerbsEngine final : public LaneEngine {
   Device::Abilities abilities_ = device_.abilities();
   std::int64_t largest_message_ = largest_message(settings());
   SlotMap slots_{protocol(), agreed_depth(setup(), protocol())};
-  /// If an end of this rank needs it.
-  const Gpu* gpu_ = nullptr;
-  /// If one has its buffers there.
-  std::optional<GpuRoute> route_;
   // Each member below must outlive the next.
   Owned<ibv_pd, ibv_dealloc_pd> domain_;
-  std::optional<Arena> initiator_arena_;
-  std::optional<Arena> target_arena_;
-  std::deque<Arena> receive_arenas_;
+  std::optional<VerbsBuffers> buffers_;
   std::optional<Connections> connections_;
-  // By team.
+  // Each worker has one of each.
   std::deque<SlotAccess> accesses_;
   std::deque<WorkerQueues> queues_;
   std::deque<AnyLink> links_;
@@ -104,67 +78,14 @@ VerbsEngine::VerbsEngine(const EngineSetup& wanted, const ChosenNic& nic)
   RdmaPort now = device_.query_port(port_.number);
   keep_own_gids(Sysfs(), list_own_addresses(), now);
   connections_.emplace(setup(), nic, now, domain_.get());
-  open_memory(nic);
-  for (const bool initiator : {true, false}) create_arena(initiator);
+  buffers_.emplace(setup(), protocol(), slots_, nic, domain_.get());
   for (std::size_t worker = 0; worker < workers().size(); ++worker) {
-    accesses_.push_back(route_ && protocol().validate
-                            ? SlotAccess(domain_.get(), nic, *route_, setup())
+    accesses_.push_back(buffers_->route() && protocol().validate
+                            ? SlotAccess(domain_.get(), nic, *buffers_->route(), setup())
                             : SlotAccess());
     create_queues(worker);
     create_link(worker);
   }
-}
-
-void VerbsEngine::open_memory(const ChosenNic& nic) {
-  for (const FlowEnd& end : setup().ends) {
-    const Memory memory = memory_at(settings(), end.initiator);
-    if (memory != Memory::host && gpu_ == nullptr) gpu_ = &open_gpu(nic.gpu.ordinal.value());
-    if (memory == Memory::gpu && !route_)
-      route_ = find_gpu_route(nic, settings().buffers.registration);
-  }
-}
-
-Arena::Options VerbsEngine::options(bool initiator, unsigned access,
-                                    bool registers_each_part) const {
-  const Memory memory = memory_at(settings(), initiator);
-  // A flush may have to read it through the NIC.
-  if (memory == Memory::gpu && protocol().validate) access |= IBV_ACCESS_REMOTE_READ;
-  return {IBV_ACCESS_LOCAL_WRITE | access,
-          settings().verbs.relaxed_ordering,
-          settings().buffers.huge_pages,
-          registers_each_part,
-          memory,
-          gpu_,
-          route_.value_or(GpuRoute{})};
-}
-
-/// Lanes share the slots, unless each needs its own.
-void VerbsEngine::create_arena(bool initiator) {
-  const auto& ends = setup().ends;
-  const auto lanes = setup().qps * std::count_if(ends.begin(), ends.end(), [&](const FlowEnd& end) {
-                       return end.initiator == initiator;
-                     });
-  if (lanes == 0) return;
-  Slots slots = shared_slots(settings());
-  std::int64_t parts = settings().buffers.region_per_qp ? lanes : 1;
-  if (protocol().validate) {
-    const auto needed = initiator ? slots_.initiator_slots() : slots_.target_slots();
-    slots = slots.times(std::max<std::int64_t>(1, needed));
-    if (needed > 0) parts = lanes;
-  } else {
-    slots = slots.times(divide_up(slots.count, parts));
-  }
-  (initiator ? initiator_arena_ : target_arena_)
-      .emplace(domain_.get(), slots, parts,
-               options(initiator, remote_access(protocol(), initiator),
-                       settings().buffers.region_per_qp),
-               setup().keep_alive);
-}
-
-/// The ends of one side are neighbours, so their lanes get different parts.
-Region VerbsEngine::region_of(const WorkerLanes::Member& member) const {
-  const auto& arena = setup().ends[member.end].initiator ? initiator_arena_ : target_arena_;
-  return arena->part(member.end * setup().qps + member.stream);
 }
 
 void VerbsEngine::create_queues(std::size_t index) {
@@ -176,10 +97,11 @@ void VerbsEngine::create_queues(std::size_t index) {
     const WorkerLanes::Member& member = worker.members[lane];
     const bool initiator = setup().ends[member.end].initiator;
     queues.add_pair();
-    connections_->adopt(member, queues.pair(lane), region_of(member),
+    connections_->adopt(member, queues.pair(lane), buffers_->region_of(member),
                         remote_access(protocol(), initiator));
     if (protocol().validate && !initiator)
-      slots_.prepare_target(worker.worker_plan->lanes[lane], region_of(member), accesses_[index]);
+      slots_.prepare_target(worker.worker_plan->lanes[lane], buffers_->region_of(member),
+                            accesses_[index]);
     setup().keep_alive();
   }
 }
@@ -213,7 +135,7 @@ void VerbsEngine::create_link(std::size_t index) {
   auto& link = links_.emplace_back();
   if (worker.role == Role::passive) return;
   const auto room = receive_room(protocol(), settings(), worker.role);
-  const Region first = region_of(worker.members[0]);
+  const Region first = buffers_->region_of(worker.members[0]);
   if (protocol().plain && worker.role == Role::receiver) {
     link.emplace<PlainReceiver>(queues, worker.lane_states, first, settings().size, room, index);
   } else if (protocol().plain) {
@@ -233,17 +155,15 @@ void VerbsEngine::create_link(std::size_t index) {
                                     settings().transport == Transport::ud ? datagram_header : 0),
                                 .receive_slots = {}};
     for (const WorkerLanes::Member& member : worker.members)
-      channel.regions.push_back(region_of(member));
+      channel.regions.push_back(buffers_->region_of(member));
     const QueueShape& shape = queues.shape();
     if (protocol().validate && shape.receive_depth > 0) {
       const auto receives =
           shape.receive_depth * (shape.shares_receives ? 1 : std::ssize(worker.members));
       const bool has_targets =
           std::ranges::any_of(worker.worker_plan->lanes, std::logical_not(), &LanePlan::initiator);
-      channel.receive_slots = receive_arenas_
-                                  .emplace_back(domain_.get(), Slots(room).times(receives), 1,
-                                                options(!has_targets, 0, false), setup().keep_alive)
-                                  .part(0);
+      channel.receive_slots =
+          buffers_->add_receive_slots(Slots(room).times(receives), !has_targets);
     }
     link.emplace<VerbsChannel>(queues, worker.lane_states, *worker.stats, std::move(channel));
   }
@@ -296,16 +216,17 @@ void VerbsEngine::collect(SampleBatch& batch) {
 std::vector<EndReport> VerbsEngine::reports(ReportScope scope) const {
   auto reports = LaneEngine::reports(scope);
   if (!protocol().validate || !uses(settings(), is_atomic)) return reports;
-  if (gpu_ != nullptr) gpu_->enter();
+  buffers_->enter_gpu();
   for (std::size_t index = 0; index < workers().size(); ++index) {
     const WorkerLanes& worker = workers()[index];
     for (Lane lane = 0; lane < worker.members.size(); ++lane) {
       const LanePlan& plan = worker.worker_plan->lanes[lane];
       auto& atomics = reports[report_of(worker.members[lane], scope)].atomics;
-      atomics = atomics.value_or(0) +
-                (plan.initiator ? std::get<VerbsChannel>(links_[index]).atomics_completed(lane)
-                                : slots_.atomics_seen(plan, region_of(worker.members[lane]),
-                                                      accesses_[index]));
+      atomics =
+          atomics.value_or(0) +
+          (plan.initiator ? std::get<VerbsChannel>(links_[index]).atomics_completed(lane)
+                          : slots_.atomics_seen(plan, buffers_->region_of(worker.members[lane]),
+                                                accesses_[index]));
     }
   }
   return reports;
@@ -337,7 +258,7 @@ Nanos VerbsEngine::stall_timeout() const {
 }
 
 void VerbsEngine::close() {
-  if (gpu_ != nullptr) gpu_->enter();
+  buffers_->enter_gpu();
   for (auto& queues : queues_) queues.destroy_pairs(setup().keep_alive);
 }
 
@@ -365,22 +286,14 @@ StringMap VerbsEngine::effective() const {
     if (step.carried_as != step.op || step.noticed)
       note("carried_as", step.noticed ? "write+send_imm" : name_of(step.carried_as));
   }
-  for (const auto* arena : {&initiator_arena_, &target_arena_}) {
-    if (!*arena) continue;
-    // A library or driver without it drops the flag, and no query tells.
-    note("relaxed_ordering", (*arena)->relaxed_ordering() ? "requested" : "false");
-    if (settings().buffers.working_set) note("working_set", (*arena)->bytes());
-  }
-  if (route_) note("registration", name_of(*route_));
-  if (route_ && protocol().validate) note("gpu_flush", accesses_[0].flush_name());
+  buffers_->note_effective(note);
+  if (buffers_->route() && protocol().validate) note("gpu_flush", accesses_[0].flush_name());
   connections_->note_effective(note);
 
   auto values = LaneEngine::effective();
   for (const auto& [name, all] : seen) values[name] = join({all.begin(), all.end()}, "/");
   return values;
 }
-
-}  // namespace
 
 std::unique_ptr<Engine> prepare_verbs(const EngineSetup& setup, const ChosenNic& nic) {
   // It changes the environment, which only the main thread may do.
@@ -395,16 +308,8 @@ std::unique_ptr<Engine> prepare_verbs(const EngineSetup& setup, const ChosenNic&
                       });
 }
 
-std::int64_t verbs_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
-                                std::int64_t lanes, std::int64_t depth) {
-  const Slots slots = shared_slots(settings);
-  if (!settings.validate)
-    return 2 * slots.bytes() + (settings.buffers.region_per_qp ? lanes * slots.stride : 0);
-  const SlotMap map(Protocol(window, settings), depth);
-  const auto own = std::max(map.initiator_slots(), map.target_slots()) * lanes * slots.stride;
-  return own + (uses(settings, is_send) ? std::max(most_replies(depth) * lanes * slots.stride,
-                                                   settings.threads * receive_memory)
-                                        : 0);
-}
+}  // namespace
+
+extern const EngineFactory verbs_factory{check_verbs, prepare_verbs, verbs_buffer_bytes};
 
 }  // namespace fabricmark
