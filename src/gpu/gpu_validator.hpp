@@ -8,7 +8,7 @@ namespace fabricmark {
 /// A stream, with what it takes to stamp and check GPU memory and to tell the host of the outcome.
 class GpuValidator {
  public:
-  /// The most that `read` and `write` move.
+  /// `read` and `write` move at most this many bytes.
   static constexpr std::int64_t peephole = 8;
 
   /// A wait that lasts `patience` throws a GpuError. `meanwhile` is called during it.
@@ -24,7 +24,7 @@ class GpuValidator {
   void check(std::span<std::byte> part, const Content& content, std::int64_t position = 0);
   void end_checks();
 
-  /// Once the stream has got past `end_checks`: the first wrong byte of all those checks.
+  /// Returns the first wrong byte of all checks, once the stream has got past `end_checks`.
   std::optional<std::int64_t> first_wrong() const;
 
   // These return when the stream is idle.
@@ -39,7 +39,7 @@ class GpuValidator {
   Nanos patience_;
   std::function<void()> meanwhile_;
   std::unique_ptr<GpuBuffer> verdict_;
-  /// Pinned, so that a copy to or from it never blocks.
+  /// It is pinned, so that a copy to or from it never blocks.
   std::unique_ptr<GpuBuffer> mailbox_;
   std::unique_ptr<GpuStream> stream_;
 };

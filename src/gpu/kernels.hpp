@@ -18,13 +18,13 @@ struct Content {
   /// If not zero, it is the sum of so many ranks' floats, whose own parts add up to `own_parts`.
   std::int32_t summands{};
   std::int32_t own_parts{};
-  /// Of the buffer's first float, among all.
+  /// The buffer's first float has this index among all ranks' floats.
   std::int64_t first_index{};
 
-  /// Never zero, so that a rank that is left out of a sum shows.
+  /// A rank's part is never zero, so that a rank that is left out of a sum shows.
   static constexpr std::int32_t own_part(std::int32_t rank) { return 1 + rank % 16; }
 
-  /// Whole numbers under 144 for each rank, which floats sum exactly in any order.
+  /// These are whole numbers under 144 for each rank, which floats sum exactly in any order.
   constexpr float number(std::int64_t index) const {
     const auto shared = static_cast<std::int32_t>(payload.word(first_index + index) >> 57);
     return static_cast<float>(summands * shared + own_parts);
@@ -34,9 +34,9 @@ struct Content {
 struct KernelTask {
   std::byte* data{};
   std::int64_t size{};
-  /// To copy.
+  /// Only the copy kernel reads this.
   const std::byte* source{};
-  /// To stamp or check.
+  /// The other two kernels stamp or check this.
   Content content{};
   /// A check lowers this word to `position` plus the offset of the first wrong byte.
   unsigned long long* first_wrong{};

@@ -15,7 +15,7 @@ class Library {
     if (handle_ == nullptr) throw GpuError("cannot load " + std::string(dlerror()) + "; " + remedy);
   }
 
-  /// Null if it has no such symbol.
+  /// Returns null if it has no such symbol.
   template <class Pointer>
   Pointer find(const char* symbol) const {
     return reinterpret_cast<Pointer>(dlsym(handle_, symbol));

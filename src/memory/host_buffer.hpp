@@ -12,7 +12,7 @@ class HostBuffer {
  public:
   explicit HostBuffer(std::int64_t size, bool huge_pages = false);
 
-  /// What every byte holds at first.
+  /// Every byte holds this at first.
   static constexpr unsigned char filler = 0xa5;
 
   std::byte* data() const { return memory_.get(); }

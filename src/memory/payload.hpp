@@ -1,3 +1,5 @@
+// This folder has the buffers of a workload, their slots, and the payload that validation stamps
+// and checks. The GPU's kernels are compiled from this header too.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +26,7 @@ class Payload {
 
   /// `part` begins `offset` bytes into the message.
   void stamp(std::span<std::byte> part, std::int64_t offset = 0) const;
-  /// The offset in the message of the first byte of `part` that is wrong.
+  /// Returns the offset in the message of the first byte of `part` that is wrong.
   std::optional<std::int64_t> find_mismatch(std::span<const std::byte> part,
                                             std::int64_t offset = 0) const;
 
@@ -35,12 +37,12 @@ class Payload {
 /// What was found where a message first differs.
 struct Mismatch {
   std::uint64_t flow_key{};
-  /// Of the payload that was expected.
+  /// The expected payload had this sequence number.
   std::int64_t sequence{};
   std::int64_t size{};
   std::int64_t offset{};
   std::byte found{};
-  /// The word around that byte, if all of it was there.
+  /// This is the word around that byte, if all of it was there.
   std::optional<std::uint64_t> found_word;
 };
 

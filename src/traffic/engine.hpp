@@ -1,3 +1,6 @@
+// This folder moves and measures traffic, whatever the transport. This header is the contract of an
+// engine. worker/ runs the threads and the plain loops, per_op/ is the loop that follows single
+// operations, and measure/ counts and times them.
 #pragma once
 
 #include <functional>
@@ -23,18 +26,18 @@ struct FlowEnd {
   Rank peer{};
   bool initiator{};
 
-  /// The initiator's mix, in the order of `kinds_of`.
+  /// These are the weights of the initiator's mix, in the order of `kinds_of`.
   std::vector<std::int64_t> weights{};
-  /// The ports that the initiator's packets are to have, if it has any. Only with one lane.
+  /// A retest of one lane gives the ports that the initiator's packets are to have.
   PathKey pinned{};
 };
 
-/// A workload's flows over the whole cluster.
+/// The counts of a workload's flows over the whole cluster.
 struct FlowCounts {
   std::int64_t flows = 0;
-  /// Among the ranks that initiate any.
+  /// This is the least count among the ranks that initiate any.
   std::int64_t fewest_initiated = INT64_MAX;
-  /// In one direction.
+  /// Each direction of a link counts apart.
   std::int64_t most_on_one_link = 0;
 };
 
@@ -47,14 +50,14 @@ struct EngineSetup {
   std::int64_t qps{};
   bool flow_series{};
   std::optional<double> fastest_link_gbps;
-  /// From the workload's seed, the repeat and the round: the same in another run.
+  /// It derives from the workload's seed, the repeat and the round, so another run has the same.
   std::uint64_t seed{};
-  /// Differs from every other workload and window of the run.
+  /// It differs from that of every other workload and window of the run.
   std::uint64_t salt{};
   Nanos rank_timeout{};
   /// Call it during any long step, or the other ranks take this one for stalled.
   std::function<void()> keep_alive;
-  /// Only for nccl and gpu_copy.
+  /// Only collectives and copies have a group.
   GroupPart group{};
 };
 
@@ -78,24 +81,24 @@ enum class ReportScope { flow, lane };
 struct EndReport {
   FlowStatus status{};
   std::string cause;
-  /// Nullopt if this end cannot count.
+  /// The counts are null if this end cannot count.
   std::optional<Counts> in_window;
   std::optional<std::int64_t> total_bytes;
-  /// Its count is the flow's goodput. True for one of the two ends.
+  /// This end's count is the flow's goodput, which is so for exactly one of the two ends.
   bool decides{};
   std::int64_t largest_completion{};
-  /// The most that the count may hold of data that moved before the window: a completion a lane.
+  /// At most this much of the count moved before the window: one completion for each lane.
   std::int64_t rounding{};
 
   std::int64_t total_ops{};
-  /// The part of `in_window` that was read.
+  /// This part of `in_window` was read from the target.
   std::int64_t reverse_bytes{};
 
-  // Since the workload's window opened.
+  // These times count from the opening of the workload's window.
   Nanos started{};
-  /// Only with iterations: when it counted its last.
+  /// With iterations, this is when it counted the last one.
   std::optional<Nanos> finished{};
-  /// To the end of an interval.
+  /// This is rounded up to the end of an interval.
   Nanos last_moved{};
   std::optional<Nanos> last_answer{};
 
@@ -103,17 +106,17 @@ struct EndReport {
   std::int64_t posted_ops{};
   std::int64_t checked_bytes{};
   std::int64_t corrupt_ops{};
-  /// Under validation, the atomics that the initiator completed, or that the target's memory shows.
+  /// Validation counts the atomics that the initiator completed, or that the target's memory shows.
   std::optional<std::uint64_t> atomics{};
-  /// For a fault that shows only when the ends compare their counts.
+  /// The path is described for a fault that shows only when the ends compare their counts.
   std::string path{};
   FlowHealth health{};
-  /// Only for a lane, at its initiator.
+  /// Only a lane's report has a key, and only at its initiator.
   PathKey key{};
   /// The lane broke in mid-window. Only both ends together know whether it had worked, so `cause`
   /// does not say, nor name the path.
   bool broke{};
-  /// For how long it had seemed to work, if it moved anything.
+  /// It had seemed to work for this long, if it moved anything.
   std::optional<Nanos> lasted{};
 
   static auto members(auto& self) {
@@ -125,7 +128,7 @@ struct EndReport {
   }
 };
 
-/// What an engine knows after the drain, beyond its flows. The conductor fills in the keys.
+/// What an engine knows after the drain, beyond its flows. The caller fills in the keys.
 struct EngineRecords {
   std::vector<OperationRecord> operations;
   std::vector<LatencyRecord> latencies;
@@ -144,14 +147,14 @@ struct WorkerPlace {
 struct WorkerTiming {
   bool sends{};
   Nanos started{};
-  /// When a sender ceased to post.
+  /// A sender ceased to post at this time.
   Nanos stopped{};
   Nanos paused{};
   std::optional<double> cpu_share;
   std::optional<double> busy_share;
 };
 
-/// What an engine hands over while its window runs. The conductor fills in the keys.
+/// What an engine hands over while its window runs. The caller fills in the keys.
 struct SampleBatch {
   std::vector<Sample> samples;
   std::vector<LatencySample> latency_samples;
@@ -165,27 +168,27 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// For each end, what the flow's other end needs to reach it.
+  /// Returns, for each end, what the flow's other end needs to reach it.
   virtual std::vector<Bytes> addresses() const = 0;
   /// Takes the other ends' addresses. On return this rank is ready to receive.
   virtual void connect(const std::vector<Bytes>& remote) = 0;
-  /// Only with `ece`: takes the addresses again, now with the options that the targets settled on.
+  /// With `ece`, takes the addresses again, now with the options that the targets settled on.
   virtual void accept(const std::vector<Bytes>& /*remote*/) {}
 
   virtual std::size_t worker_count() const = 0;
   virtual void start(const Timeline& timeline, std::span<const WorkerPlace> places) = 0;
-  /// Called every few milliseconds while the workers run, and once after `stop`.
+  /// It is called every few milliseconds while the workers run, and once after `stop`.
   virtual void collect(SampleBatch& batch) = 0;
-  /// Whether all that this rank sent has arrived or been given up.
+  /// Says whether all that this rank sent has arrived or been given up.
   virtual bool drained() const = 0;
-  /// Every rank has drained: ends the workers.
+  /// Ends the workers, once every rank has drained.
   virtual void stop() = 0;
 
-  /// By end, and for lanes then by stream.
+  /// Returns the reports by end, and those of lanes then by stream.
   virtual std::vector<EndReport> reports(ReportScope scope) const = 0;
   virtual EngineRecords details() const = 0;
   virtual std::vector<WorkerTiming> worker_timings() const = 0;
-  /// What it chose, or was granted, where the settings left it open.
+  /// Returns what it chose, or was granted, where the settings left it open.
   virtual StringMap effective() const = 0;
   virtual void close() = 0;
 };

@@ -31,7 +31,7 @@ struct Progress {
   Counts counts;
 };
 
-/// Numbers only, since a timed loop records it. The engine puts it into words afterwards.
+/// A lane's failure. It is only numbers, since a timed loop records it; the engine words it later.
 struct Fault {
   enum class Source : std::int8_t { none, completion, system_call };
 

@@ -13,23 +13,23 @@ namespace fabricmark {
 
 inline constexpr std::int64_t longest_default_list = 64;
 
-/// About 100 µs of the link, and at least 256 KiB.
+/// Returns about 100 µs of the link, and at least 256 KiB.
 std::int64_t bytes_in_flight(std::optional<double> link_gbps);
 
-/// The message size, or the weighted mean of a mix.
+/// Returns the message size, or the weighted mean of a mix.
 std::int64_t typical_size(const WorkloadSettings& settings);
 
-/// Operations in flight per queue pair, for an endpoint that initiates `flows` flows.
+/// Returns the operations in flight per queue pair, for an endpoint that initiates `flows` flows.
 std::int64_t default_depth(std::int64_t size, std::optional<double> link_gbps, std::int64_t flows,
                            std::int64_t qps);
 
 /// One operation in this many asks for a completion.
 std::int64_t signal_interval(std::int64_t size, std::int64_t depth);
 
-/// How long a message takes while `lanes` lanes share the link evenly. Zero for an unknown rate.
+/// Returns a message's time while `lanes` lanes share the link evenly, or 0 for an unknown rate.
 Nanos time_per_message(std::int64_t size, std::optional<double> link_gbps, std::int64_t lanes);
 
-/// Queue pairs or streams per flow. Every rank must reach the same answer.
+/// Returns the queue pairs or streams per flow. Every rank must reach the same answer.
 std::int64_t qps_per_flow(const WorkloadSettings& settings, std::optional<double> fastest_gbps,
                           std::int64_t total_flows, std::int64_t endpoints);
 

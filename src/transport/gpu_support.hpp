@@ -1,4 +1,4 @@
-// Finding a NIC's GPU, and what the two can do together.
+// These functions find a NIC's GPU, and what the two can do together.
 #pragma once
 
 #include "host/nic_choice.hpp"
@@ -15,7 +15,7 @@ void assign_gpus(std::vector<ChosenNic>& nics, const Strings& names = {},
 /// Fills in what an endpoint's record says of its GPU, if it has one.
 void describe_gpu(const ChosenNic& nic, Endpoint& endpoint);
 
-/// The versions of the GPU's libraries, and NCCL's variables. The caller fills in the host.
+/// Returns the GPU libraries' versions and NCCL's variables. The caller fills in the host.
 std::vector<EnvironmentRecord> gpu_environment(bool with_nccl);
 
 /// Throws a RunError unless the NIC and its GPU can do their part in the workload.
@@ -23,20 +23,20 @@ void check_gpu_workload(const WorkloadSettings& settings, const ChosenNic& nic);
 
 /// Whether GPUDirect RDMA would work on one NIC.
 struct GpuReadiness {
-  /// The paired GPU's PCI address; empty if there is no GPU.
+  /// This is the paired GPU's PCI address, or empty if there is no GPU.
   std::string gpu;
   std::string name;
-  /// As `gpu_pairing` in Endpoint.
+  /// This says how the two are joined, as `gpu_pairing` in Endpoint does.
   std::string pairing;
   /// It shares the host's memory, so that `memory: pinned` is the best that it can do.
   bool integrated{};
-  /// How its memory was registered in a trial: data_direct, dmabuf_pcie, dmabuf or peermem.
+  /// A trial registered its memory by data_direct, dmabuf_pcie, dmabuf or peermem.
   std::string registration;
-  /// Empty if that worked. Otherwise the cause, and what to install.
+  /// If the trial failed, this has the cause and what to install.
   std::string problem;
 };
 
-/// Never throws. A NIC that has no GPU yet is paired with its nearest.
+/// Makes the trial, and never throws. A NIC that has no GPU yet is paired with its nearest.
 GpuReadiness gpu_readiness(const ChosenNic& nic);
 
 }  // namespace fabricmark

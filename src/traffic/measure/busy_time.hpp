@@ -20,7 +20,7 @@ class BusyTime {
     idle_until_ = until;
   }
 
-  /// Call it at each chore.
+  /// The loop calls it with its housekeeping.
   void advance(const Timeline& timeline, Nanos now) {
     if (closed_ || now < (opened_ ? timeline.closes() : timeline.opens)) return;
     (opened_ ? closed_ : opened_) = Reading{now, read_clock(CLOCK_THREAD_CPUTIME_ID), idle_};

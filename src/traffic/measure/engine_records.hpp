@@ -4,11 +4,11 @@
 
 namespace fabricmark {
 
-/// Merges the ledgers of an engine's workers, once they have ended.
+/// Merges the statistics of an engine's workers, once they have ended.
 EngineRecords engine_records_of(const std::deque<WorkerLanes>& workers, const Protocol& protocol,
                                 const EngineSetup& setup);
 
-/// Adds its figures and buckets, unless it is empty.
+/// Adds a histogram's figures and buckets, unless it is empty.
 void add_latency_rows(EngineRecords& details, const LatencyKey& key, const Histogram& histogram);
 
 }  // namespace fabricmark

@@ -12,12 +12,12 @@ class LatencySeries {
   /// The ring holds about `backlog` intervals.
   explicit LatencySeries(std::int64_t backlog);
 
-  // For the worker.
+  // The worker calls these.
   void add(Nanos span, bool finished) { current_.add(span, 1, finished); }
   /// Ends the intervals before `interval`.
   void advance(std::int64_t interval);
 
-  // For the main thread.
+  // The main thread calls these.
   std::int64_t intervals_ready() const { return published_.load(std::memory_order_acquire); }
   /// Adds the oldest interval that is ready to `sum`.
   void take(Histogram& sum);

@@ -14,7 +14,7 @@ namespace fabricmark {
 /// into a frame, which the main thread takes from a ring without a lock.
 class Meter {
  public:
-  /// How many frames the ring holds.
+  /// Returns how many frames the ring holds.
   static std::int64_t capacity_for(const Intervals& intervals, Nanos backlog) {
     return std::min(intervals.count(), backlog / intervals.step() + 4);
   }
@@ -23,7 +23,7 @@ class Meter {
   /// summed into column `columns[i]` of each frame. The ring holds `backlog` of time.
   Meter(const Timeline& timeline, std::vector<std::uint32_t> columns, Nanos backlog);
 
-  // For the worker.
+  // The worker calls these.
   void count(const Progress& progress, Nanos now) {
     totals_[progress.lane] += progress.counts;
     Gaps& gaps = gaps_[progress.lane];
@@ -39,20 +39,20 @@ class Meter {
   void close();
   bool timeline_over() const { return interval_ == timeline_.intervals.count(); }
 
-  // For the main thread, while the worker runs.
+  // The main thread calls these while the worker runs.
   std::int64_t frames_ready() const { return published_.load(std::memory_order_acquire); }
   std::span<const Counts> frame(std::int64_t interval) const;
   void release_frames(std::int64_t count) { released_.store(count, std::memory_order_release); }
   bool overflowed() const { return overflowed_; }
 
-  // For the worker, or for the main thread once the worker has ended.
+  // The worker calls these, or the main thread once the worker has ended.
   const Counts& total(Lane lane) const { return totals_[lane]; }
   Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
-  /// The longest time without a count, as far as it lay inside the window.
+  /// Returns the longest time without a count, as far as it lay inside the window.
   Nanos longest_gap(Lane lane) const {
     return std::max(gaps_[lane].longest, inside_window(gaps_[lane].last, closes_));
   }
-  /// The end of the last interval in which it counted anything, since the window opened.
+  /// Returns the end of the last interval that counted anything, since the window opened.
   Nanos last_moved(Lane lane) const { return timeline_.intervals.begin(moved_before_[lane]); }
 
  private:

@@ -40,7 +40,7 @@ class SequenceWatch {
   std::int64_t duplicates_ = 0;
 };
 
-/// The sequence number that ends in the `bits` low bits of `tag`, and is nearest to `near`.
+/// Returns the sequence number that ends in the `bits` low bits of `tag`, and is nearest to `near`.
 constexpr std::int64_t widen_sequence(std::uint32_t tag, int bits, std::int64_t near) {
   return near +
          (static_cast<std::int32_t>((tag - static_cast<std::uint32_t>(near)) << (32 - bits)) >>

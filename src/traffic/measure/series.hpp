@@ -9,7 +9,7 @@ class Series {
  public:
   struct Track {
     Direction direction{};
-    /// Nullopt if it sums several flows.
+    /// A track that sums several flows has no end.
     std::optional<std::size_t> end;
 
     // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
@@ -18,13 +18,13 @@ class Series {
 
   explicit Series(const EngineSetup& setup);
 
-  /// Whether each flow can have a column within the memory that the meters may take.
+  /// Says whether each flow can have a column within the memory that the meters may take.
   bool follows_flows() const { return follows_flows_; }
-  /// Of the whole intervals inside the window.
+  /// Returns a flow's lowest rate in the whole intervals inside the window.
   std::optional<double> worst_gbps(std::size_t end) const { return worst_gbps_[end]; }
 
-  /// For the next team: takes the track of each meter entry, or nullopt for one that is to have no
-  /// series, and returns each entry's column.
+  /// Takes the track of each entry in the next worker's meter, or nullopt for one that is to have
+  /// no series, and returns each entry's column.
   std::vector<std::uint32_t> add_worker(const std::vector<std::optional<Track>>& entries);
 
   /// Takes the intervals that every worker has ended, or all of them once the workers are gone.
@@ -36,14 +36,14 @@ class Series {
 
   const EngineSetup& setup_;
   bool follows_flows_;
-  /// By team and column.
+  /// The tracks are by worker and column.
   std::vector<std::vector<std::optional<Track>>> tracks_;
   std::int64_t taken_ = 0;
-  // Of the interval that is being taken.
+  // These belong to the interval that is being taken.
   Histogram latencies_;
   bool timed_ = false;
   std::vector<std::pair<Track, Counts>> counted_;
-  /// By end.
+  /// Each end has one.
   std::vector<std::optional<double>> worst_gbps_;
 };
 

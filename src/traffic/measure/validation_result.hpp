@@ -21,7 +21,7 @@ struct ValidationResult {
   /// `part` begins `offset` bytes into payload `sequence` of `size` bytes.
   void check(std::int64_t its_message, std::uint64_t key, std::int64_t sequence, std::int64_t size,
              std::span<const std::byte> part, std::int64_t offset = 0);
-  /// For a wrong byte that a GPU has found. `part` holds it, and begins at `offset`.
+  /// Notes a wrong byte that a GPU has found. `part` holds it, and begins at `offset`.
   void note_mismatch(std::int64_t its_message, const Mismatch& where,
                      std::span<const std::byte> part, std::int64_t offset);
   void compare(std::int64_t its_message, Flaw what, std::uint64_t should_be, std::uint64_t is);
@@ -30,7 +30,7 @@ struct ValidationResult {
   std::string describe() const;
 
  private:
-  /// Whether it is the lane's first.
+  /// Counts a flaw, and says whether it is the lane's first.
   bool note(std::int64_t its_message, Flaw what);
 };
 

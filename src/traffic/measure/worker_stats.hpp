@@ -8,11 +8,11 @@
 namespace fabricmark {
 
 struct LaneStats {
-  /// When it counted its last operation.
+  /// The lane counted its last operation at this time.
   std::optional<Nanos> finished;
   std::optional<Nanos> last_answer;
   std::uint32_t most_per_completion = 1;
-  // Inside the window.
+  // These count only inside the window.
   std::int64_t due_ops = 0;
   std::int64_t posted_ops = 0;
   std::int64_t times_last = 0;
@@ -27,7 +27,7 @@ struct LaneStats {
 struct WorkerStats {
   WorkerStats(const WorkerPlan& worker_plan, std::int64_t backlog_intervals);
 
-  /// An operation that was due inside the window.
+  /// Times an operation that was due inside the window.
   void time(const LanePlan& lane, std::uint32_t kind, Nanos span, std::int64_t count,
             bool finished) {
     from_due[kind].add(span, count, finished);
@@ -36,13 +36,13 @@ struct WorkerStats {
   }
 
   std::vector<LaneStats> lanes;
-  /// By lane, at the target of a lossy transport.
+  /// The target of a lossy transport has one for each lane.
   std::vector<SequenceWatch> sequences;
-  // By kind.
+  // These are by kind of message.
   std::vector<std::int64_t> operations;
   std::vector<Histogram> from_due;
   std::vector<Histogram> from_post;
-  // One of these two, by flow.
+  // Only one of these two is filled, by flow.
   std::vector<Histogram> by_flow;
   std::vector<Histogram::Moments> flow_moments;
   Histogram iterations;

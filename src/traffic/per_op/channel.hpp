@@ -39,7 +39,7 @@ concept Channel = requires(C channel, ChannelListener listener, Lane lane, std::
   channel.idle(yields, patience);
 };
 
-/// How long a worker may sleep and still be awake when an operation is due.
+/// Returns how long a worker may sleep and still be awake when an operation is due.
 constexpr Nanos safe_sleep(Nanos patience) {
   return std::clamp<Nanos>(patience - 200 * microsecond, 0, millisecond);
 }

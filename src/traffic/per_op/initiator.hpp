@@ -107,7 +107,7 @@ class Initiator {
     return true;
   }
 
-  /// For the StallWatch: a lane that waits for nothing of its own is not stalled.
+  /// To the StallWatch, a lane that waits for nothing of its own is not stalled.
   bool made_progress(Lane lane) {
     if (lane >= lanes_.size()) return true;
     LaneState& state = lanes_[lane];
@@ -118,7 +118,7 @@ class Initiator {
            (state.retired == state.next && !state.ended);
   }
 
-  /// Books what was due and never posted. It takes a while, so it comes after all traffic.
+  /// Counts what was due and never posted. It takes a while, so it comes after all traffic.
   void count_backlog() {
     for (Source& source : sources_.all()) {
       if (!source.pacer || !source.ended_at) continue;
@@ -147,7 +147,7 @@ class Initiator {
     bool awaits_answer{};
   };
 
-  /// Sequence numbers: retired <= sent <= next.
+  /// A lane's sequence numbers keep retired <= sent <= next.
   struct LaneState {
     std::int64_t next = 0;
     std::int64_t sent = 0;
@@ -228,8 +228,8 @@ class Initiator {
     if (window_.contain(posted)) stats_.lanes[lane].posted_ops += in_time;
   }
 
-  /// A backlog that runs on into a pause, or past the time that the iterations were to take, does
-  /// not.
+  /// Says whether an operation counts as on time. It does not if a backlog has carried it into a
+  /// pause, or past the time that the iterations were to take.
   bool holds_rate(Lane lane, const Pending& operation) const {
     const Nanos late = operation.posted - operation.due;
     if (late < 100 * microsecond) return true;

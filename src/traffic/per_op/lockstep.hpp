@@ -12,7 +12,7 @@ class Lockstep {
  public:
   Lockstep(const WorkerPlan& worker_plan, const WorkerContext& context, WorkerStats& stats);
 
-  /// Ends the current iteration and starts the next. False if there is none to come.
+  /// Ends the current iteration and starts the next. Returns false if none is to come.
   bool begin_next(Nanos now);
   /// The lane has now finished `count` iterations.
   void reach(Lane lane, std::int64_t count, Nanos now);
@@ -24,12 +24,12 @@ class Lockstep {
 
   bool is_over() const { return over_; }
   bool is_complete() const { return !over_ && peers_missing_ == 0; }
-  /// The iterations for which this rank has all its data.
+  /// Returns the iterations for which this rank has all its data.
   std::int64_t received() const { return over_ ? INT64_MAX : begun_ - (data_missing_ > 0 ? 1 : 0); }
 
  private:
   struct LaneState {
-    /// The first lane to or from the same peer, which keeps that peer's books.
+    /// The first lane to or from a peer holds the counts for that peer.
     Lane speaker{};
     std::uint32_t lanes_missing = 0;
     std::int64_t count = 0;

@@ -14,7 +14,7 @@ struct Source {
   std::uint32_t depth{};
   std::int64_t left{};
   Random random;
-  /// Only in an open loop.
+  /// Only an open loop has a pacer.
   std::optional<Pacer> pacer{};
 
   std::uint32_t in_flight = 0;
@@ -34,7 +34,7 @@ class OperationSchedule {
   Source& of(Lane lane) { return sources_[scatters_ ? 0 : lane]; }
   Lane lane_count() const { return lane_count_; }
 
-  /// On the local clock. In a closed loop that is `now`, or the start of the next burst.
+  /// Returns a time on the local clock. In a closed loop it is `now`, or the next burst's start.
   Nanos next_due(const Source& source, Nanos now) const {
     if (source.pacer) return timeline_.to_local(source.pacer->due());
     if (!bursts_.are_set()) return now;

@@ -8,7 +8,7 @@
 
 namespace fabricmark {
 
-/// On and off, from the window's opening. "On time" is a clock that stands still while off.
+/// The on and off periods, from the window's opening. "On time" stands still while they are off.
 class Bursts {
  public:
   Bursts() = default;
@@ -29,7 +29,7 @@ class Bursts {
     return (real - into) / period_ * on_ + std::min(into, on_);
   }
 
-  /// `real` itself if it lies in a burst.
+  /// Returns `real` if it lies in a burst, or else the start of the next.
   Nanos next_on(Nanos real) const { return to_real(to_on_time(real)); }
 
  private:
@@ -113,7 +113,7 @@ class Pacer {
 
   Arrivals arrivals_;
   double mean_gap_;
-  /// Between the arrivals of all that share them.
+  /// This is the mean gap in the stream of arrivals that several pacers share.
   double common_gap_;
   Bursts bursts_;
   Share share_;

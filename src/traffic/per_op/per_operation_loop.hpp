@@ -55,7 +55,7 @@ class PerOperationLoop {
     if (stats_.series) stats_.series->advance(context_.meter.interval());
   }
 
-  // The channel's listener.
+  // These make it a ChannelListener.
   void sent(Lane lane, std::uint32_t count) {
     if (!context_.lanes.is_open(lane)) return;
     initiator_.sent(lane, count, now_);
@@ -121,7 +121,7 @@ class PerOperationLoop {
   bool ending_ = false;
 };
 
-/// One worker's whole window.
+/// Runs one worker's whole window.
 template <class Clock = MonotonicClock, Channel C>
 void run_per_operation(C& channel, const WorkerPlan& worker_plan, WorkerContext& context,
                        WorkerStats& stats) {

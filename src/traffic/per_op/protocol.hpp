@@ -13,7 +13,7 @@ namespace fabricmark {
 struct MessageSpec {
   Operation op{};
   std::int64_t size{};
-  /// With an immediate, where the target needs the sequence number or a completion.
+  /// It gains an immediate where the target needs the sequence number or a completion.
   Operation carried_as{};
   /// An empty send follows it, to tell the target of a plain write.
   bool noticed{};
@@ -21,7 +21,7 @@ struct MessageSpec {
   bool seen{};
   /// The target replies: with an echo, a pong, a socket's read data, or leave to reuse a slot.
   bool answered{};
-  /// The payload of that reply.
+  /// The reply has this much payload.
   std::int64_t answer_size{};
   /// The reply, and not the initiator's own completion, ends the operation.
   bool ends_with_answer{};
@@ -37,7 +37,7 @@ struct Protocol {
   /// Reading the clock once more would lengthen the latencies of a closed loop.
   bool tracks_busy_time() const { return !timed || paced; }
 
-  /// In the order of `kinds_of`.
+  /// These are in the order of `kinds_of`.
   std::vector<MessageSpec> steps;
   bool plain{};
   bool lossy{};
@@ -50,12 +50,12 @@ struct Protocol {
   // deal one stream of arrivals between them, so that each keeps its own backlog.
   bool scatters{};
   bool shares_arrivals{};
-  /// Its count is the goodput; otherwise the target's is.
+  /// The initiator's count is the goodput; otherwise the target's is.
   bool initiator_decides{};
   /// The target sees every message, and has its data by then.
   bool target_counts{};
   bool only_reads{};
-  /// A mix of reads and other operations.
+  /// The mix has both reads and other operations.
   bool two_way{};
   /// On a lossy transport, only a reply proves that the target has checked a slot.
   bool probes{};
@@ -76,7 +76,7 @@ class MessageSequence {
   }
   const MessageSpec& step(std::int64_t sequence) const { return steps_[kind(sequence)]; }
 
-  /// The first message from `sequence` on that has the trait. Some kind must have it.
+  /// Returns the first message from `sequence` on that has the trait. Some kind must have it.
   std::int64_t next(std::int64_t sequence, bool MessageSpec::*trait) const {
     while (!(step(sequence).*trait)) ++sequence;
     return sequence;
@@ -89,7 +89,7 @@ class MessageSequence {
   std::span<const MessageSpec> steps_;
   std::uint64_t seed_;
   std::uint32_t only_kind_ = 0;
-  /// Running sums of the weights; empty if there is one kind.
+  /// These are the running sums of the weights. They are empty if there is only one kind.
   std::vector<std::uint64_t> bounds_;
   double mean_size_ = 0;
 };

@@ -37,7 +37,7 @@ class Responder {
     if (!plan_.protocol.initiator_decides && window_.contain(now)) ++stats_.operations[kind];
   }
 
-  /// In lock-step: lets the peers that only send to this rank finish their first `iterations`.
+  /// In lock-step, lets the peers that only send to this rank finish their first `iterations`.
   void release_up_to(std::int64_t iterations) {
     if (std::exchange(releasable_, iterations) == iterations) return;
     for (Lane lane = 0; lane < lanes_.size(); ++lane) {

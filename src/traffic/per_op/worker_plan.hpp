@@ -9,18 +9,18 @@ namespace fabricmark {
 struct LanePlan {
   bool initiator{};
   Rank peer{};
-  /// Which of the worker's flows it belongs to. A flow's lanes are neighbours.
+  /// The lane belongs to this one of the worker's flows. A flow's lanes are neighbours.
   std::uint32_t flow{};
   MessageSequence messages;
-  /// For its arrivals and destinations.
+  /// This seeds its arrivals and destinations.
   std::uint64_t seed{};
-  /// For its payloads.
+  /// This seeds its payloads.
   std::uint64_t key{};
-  /// How many operations it makes.
+  /// It makes at most this many operations.
   std::int64_t quota = INT64_MAX;
-  /// Zero in a closed loop.
+  /// The rate is zero in a closed loop.
   double operations_per_second{};
-  /// Where in its first gap it starts.
+  /// It starts after this share of its first gap.
   double phase{};
   /// In lock-step without a flow back, the target's reply starts the next iteration.
   bool releases{};

@@ -30,22 +30,22 @@ class LaneEngine : public Engine {
   void fail_to_connect(std::size_t end, const std::string& cause);
   bool is_connected(std::size_t end) const { return connect_errors_[end].empty(); }
   void abandon();
-  /// Which of the reports counts that lane.
+  /// Returns the index of the report that counts that lane.
   std::size_t report_of(const WorkerLanes::Member& member, ReportScope scope) const {
     return scope == ReportScope::flow ? member.end : member.end * setup_.qps + member.stream;
   }
 
  private:
-  /// The worker's whole window: calls drive_sender, drive_receiver or converse.
+  /// Runs the worker's whole window, by drive_sender, drive_receiver or run_per_operation.
   virtual void work(std::size_t worker, WorkerContext& context) = 0;
   virtual std::string explain_completion(const Fault& fault) const {
     return errno_text(fault.code);
   }
-  /// Addresses, MTU and class, for a failed flow's cause.
+  /// Gives the addresses, MTU and class, for a failed flow's cause.
   virtual std::string describe_path(std::size_t end) const = 0;
-  /// The ports of a lane that this rank initiates, even if it did not connect.
+  /// Returns the ports of a lane that this rank initiates, even if it did not connect.
   virtual PathKey key_of(const WorkerLanes::Member& member) const = 0;
-  /// Whether a lane made its own connection, in a flow that was given up.
+  /// Says whether a lane made its own connection, in a flow that was given up.
   virtual bool connected_alone(const WorkerLanes::Member& member) const = 0;
   virtual std::int64_t largest_completion(std::size_t worker, Lane lane) const = 0;
   virtual Nanos stall_timeout() const { return setup_.window.flow_timeout; }
@@ -53,7 +53,7 @@ class LaneEngine : public Engine {
   bool decides(std::size_t end) const {
     return setup_.ends[end].initiator == protocol_.initiator_decides;
   }
-  /// Whether its count is that of the whole flow.
+  /// Says whether an end's count is that of the whole flow.
   bool counts(std::size_t end) const {
     return setup_.ends[end].initiator || protocol_.plain || protocol_.target_counts;
   }

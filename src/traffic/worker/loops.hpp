@@ -31,7 +31,7 @@ concept SendingLink = Link<L> && requires(L link, Lane lane) {
   link.load(lane);
   /// No more work will come: close the lane once what is in flight has arrived.
   link.unload(lane);
-  /// Whether the lane moved since the last call, though it completed nothing.
+  /// Says whether the lane moved since the last call, though it completed nothing.
   { link.made_progress(lane) } -> std::same_as<bool>;
 };
 
@@ -40,7 +40,7 @@ struct MonotonicClock {
   static void sleep(Nanos span) { sleep_for(span); }
 };
 
-/// How often a loop looks up from its link, at the least.
+/// A loop attends to the clock, stalls and the main thread at least this often.
 inline constexpr Nanos housekeeping_period = 5 * millisecond;
 
 /// Fails the lanes that have not moved for the flow timeout. It counts looks and not time, so a
@@ -74,12 +74,12 @@ class StallWatch {
   Nanos next_look_ = 0;
 };
 
-/// When a worker that receives may end.
+/// Decides when a worker that receives may end.
 class DrainTimer {
  public:
   void note_arrival() { heard_ = true; }
 
-  /// Ask at each chore.
+  /// The loop asks this with its housekeeping.
   bool has_expired(const WorkerContext& context, Nanos now) {
     const bool over = context.order != WorkerCommand::work &&
                       (context.meter.timeline_over() || context.timeline.intervals.is_open_ended());
@@ -109,7 +109,7 @@ void await_start(WorkerContext& context) {
   context.started_at = now;
 }
 
-/// Returns when the next chore is due.
+/// Returns when the next housekeeping is due.
 inline Nanos keep_time(WorkerContext& context, Nanos due, Nanos now) {
   const Nanos missed =
       std::min(now, context.timeline.closes()) - std::max(due, context.timeline.opens);

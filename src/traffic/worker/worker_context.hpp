@@ -23,19 +23,19 @@ struct WorkerContext {
   Nanos flow_timeout{};
   /// The worker has no core to itself.
   bool yields{};
-  /// How long a receiver must have heard nothing before it ends. Lost messages are not
+  /// A receiver ends when it has heard nothing for this long. Lost messages are not
   /// acknowledged, so a sender that has drained may still have some on the way.
   Nanos linger{};
 
   std::atomic<WorkerCommand> order = WorkerCommand::work;
-  /// When the loop last showed that it is turning.
+  /// The loop last showed at this time that it is running.
   std::atomic<Nanos> heartbeat = 0;
   /// All that it initiated has arrived or been given up.
   std::atomic<bool> drained = false;
 
   Nanos started_at{};
   Nanos stopped_at{};
-  /// How much of the window the loop missed, as far as its late chores can tell.
+  /// The loop missed this much of the window, as far as its late housekeeping shows.
   Nanos paused{};
 };
 

@@ -24,10 +24,10 @@ struct WorkerLanes {
   bool sends() const { return role == Role::sender || role == Role::both; }
 
   Role role;
-  /// By lane.
+  /// The lanes are numbered in this order.
   std::vector<Member> members;
   LaneStates lane_states;
-  // Null in a plain workload.
+  // These two are null in a plain workload.
   std::unique_ptr<WorkerPlan> worker_plan;
   std::unique_ptr<WorkerStats> stats;
 
@@ -35,14 +35,14 @@ struct WorkerLanes {
   std::unique_ptr<Worker> thread;
 };
 
-/// Deals a rank's lanes to its workers, and briefs them. Passive lanes form the last team.
+/// Divides a rank's lanes among its workers, and makes their plans. Passive lanes come last.
 std::deque<WorkerLanes> assign_lanes(const EngineSetup& setup, const Protocol& protocol);
 
-/// The same at both ends of a lane, and different for every other.
+/// Returns a seed that is the same at both ends of a lane, and different for every other.
 std::uint64_t lane_seed(const EngineSetup& setup, const WorkerLanes::Member& member,
                         std::uint64_t seed);
 
-/// Operations in flight per lane under validation. Every rank reaches the same answer.
+/// Returns the operations in flight per lane under validation. Every rank reaches the same answer.
 std::int64_t agreed_depth(const EngineSetup& setup, const Protocol& protocol);
 
 }  // namespace fabricmark

@@ -14,12 +14,12 @@ class CollectiveLane final : public GpuLane {
   CollectiveLane(const Gpu& gpu, const EngineSetup& setup, std::function<void()> pulse,
                  ContentOf content_of);
 
-  /// False for a member to which the pattern gives no flow.
+  /// A member to which the pattern gives no flow has no work.
   bool has_work() const { return !inputs_.empty() || !outputs_.empty(); }
 
   // Every member must call these.
   void connect(const std::string& id);
-  /// The least of all members' proposals; zero once the lane has ended.
+  /// Returns the least of all members' proposals, or zero once the lane has ended.
   std::int64_t agree_on(std::int64_t proposal);
   void leave() { communicator_.reset(); }
 
@@ -29,7 +29,7 @@ class CollectiveLane final : public GpuLane {
   /// A stretch of the input or the output. They are all as long, and lie side by side.
   struct Piece {
     Content content;
-    /// Whom it goes to or comes from, if that is one rank.
+    /// The piece goes to or comes from this rank, if it is only one.
     std::optional<Rank> peer;
   };
 

@@ -38,7 +38,7 @@ void GpuEngine::pulse() {
   if (context_->yields) sched_yield();
 }
 
-void GpuEngine::collect(SampleBatch& /*harvest*/) { worker_->check(setup_.rank_timeout); }
+void GpuEngine::collect(SampleBatch& /*batch*/) { worker_->check(setup_.rank_timeout); }
 
 std::vector<WorkerTiming> GpuEngine::worker_timings() const {
   return {{.sends = true, .started = context_->started_at, .stopped = context_->stopped_at}};

@@ -35,16 +35,16 @@ class GpuEngine : public Engine {
   const Gpu& gpu() const { return gpu_; }
   /// Shows that the thread which now drives the GPU is alive.
   void pulse();
-  /// What `rank` sends to `peer`, or to everyone.
+  /// Returns what `rank` sends to `peer`, or to everyone.
   Content content_of(Rank rank, Rank peer = -1) const;
   void abandon() { worker_.reset(); }
 
  private:
   /// Keeps the GPU busy until the traffic stops, and drains it. Returns when it ceased to post.
   virtual Nanos drive(const Timeline& timeline) = 0;
-  /// Afterwards, outside the time that is measured.
+  /// Checks one more operation afterwards, outside the time that is measured.
   virtual void check_last() = 0;
-  /// The worker's last act, however it ends.
+  /// The worker calls this last, however it ends.
   virtual void release() {}
 
   void work();

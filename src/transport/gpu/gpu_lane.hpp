@@ -36,7 +36,7 @@ class GpuLane {
   void note_connected();
 
   StreamFigures figures() const;
-  /// Of its batches.
+  /// Returns the times of its batches.
   const Histogram& times() const { return times_; }
 
  protected:
@@ -47,7 +47,7 @@ class GpuLane {
 
  private:
   virtual void queue_operation() = 0;
-  /// What the operation writes, as far as this rank checks it.
+  /// Returns what the operation writes, as far as this rank checks it.
   virtual std::span<std::byte> result() const = 0;
   virtual void queue_checks() = 0;
   virtual std::string describe_wrong_byte(std::int64_t offset) const = 0;
@@ -66,14 +66,14 @@ class GpuLane {
   bool checks_all_;
   std::int64_t depth_;
   std::int64_t batch_;
-  /// By the mark that ends each.
+  /// A batch's length is kept under the mark that ends it.
   std::vector<std::int64_t> batch_lengths_;
   Nanos flow_timeout_;
   Nanos patience_;
   GpuValidator validator_;
   bool open_ = true;
   bool connected_ = false;
-  // In batches.
+  // These count batches.
   std::int64_t posted_ = 0;
   std::int64_t finished_ = 0;
   Nanos last_progress_ = 0;

@@ -47,7 +47,7 @@ class NcclEngine final : public GpuEngine {
   CollectiveLane lane_;
   std::string id_;
   std::int64_t done_ = 0;
-  /// In the last batch.
+  /// This is the mean of the last batch.
   std::optional<Nanos> time_per_operation_;
 };
 

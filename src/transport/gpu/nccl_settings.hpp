@@ -4,7 +4,7 @@
 
 namespace fabricmark {
 
-/// What NCCL will take for this variable: the environment's value, or else that of its own files.
+/// Returns NCCL's value for a variable: the environment's, or else that of its own files.
 std::string nccl_setting(const char* name);
 
 /// Has NCCL use these NICs and no others, and find its peers over the network that MPI uses,

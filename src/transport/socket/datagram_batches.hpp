@@ -16,7 +16,7 @@ struct Stamp {
 };
 static_assert(sizeof(Stamp) == udp_stamp_size);
 
-/// The most datagrams of that size in one train.
+/// Returns the most datagrams of that size in one train.
 constexpr std::int64_t longest_train(std::int64_t size) {
   return std::min<std::int64_t>(64, largest_datagram / size);
 }
@@ -28,9 +28,9 @@ class OutgoingBatch {
   static constexpr std::int64_t bytes = 256 * kibibyte;
 
   void clear() { count_ = used_ = 0; }
-  /// Where to write the next datagram; null if there is no room.
+  /// Returns where to write the next datagram, or null if there is no room.
   std::byte* add(std::int64_t size, bool may_join);
-  /// How many datagrams the kernel took, or -1 with errno set.
+  /// Returns how many datagrams the kernel took, or -1 with errno set.
   std::int64_t send(int socket);
 
  private:
@@ -59,15 +59,15 @@ class IncomingBatch {
   struct Train {
     std::span<std::byte> data;
     std::size_t datagram_size;
-    /// By the kernel's wall clock.
+    /// The time is by the kernel's wall clock.
     std::optional<Nanos> arrived;
-    /// All that the socket had dropped by then.
+    /// The socket had dropped this many by then.
     std::uint32_t drops;
   };
 
   explicit IncomingBatch(std::int64_t longest_arrival);
 
-  /// How many trains came, or -1 with errno set.
+  /// Returns how many trains came, or -1 with errno set.
   int receive(int socket);
   Train train(int index);
 

@@ -23,7 +23,7 @@ class DatagramChannel {
   /// A train must not be cut into datagrams above `largest_unfragmented`. The socket must outlive
   /// it.
   void attach(Lane lane, int socket, std::int64_t largest_unfragmented);
-  /// After the drain.
+  /// Call it only after the drain.
   Reception reception(Lane lane) const;
   bool uses_trains() const;
 
@@ -80,7 +80,7 @@ class DatagramChannel {
   bool compose(Lane lane, std::int64_t sequence, std::int64_t size, std::uint64_t key,
                std::uint32_t sent_ns);
   std::int64_t transmit(Lane lane);
-  /// Whether the socket would take more.
+  /// Writes what is queued, and says whether the socket would take more.
   bool write(Lane lane);
   void take_turn(Lane lane);
   /// Returns the sequence number of the datagram at that place, or -1 if it is none of ours.

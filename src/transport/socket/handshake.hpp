@@ -5,19 +5,19 @@
 
 namespace fabricmark {
 
-/// Where an endpoint listens, and the word that its callers must say.
+/// Where an endpoint listens, and the token that its callers must send.
 struct TcpAddress {
   SocketAddress listener;
   std::uint64_t token{};
-  /// Why it cannot listen, as an errno.
+  /// This errno says why it cannot listen.
   int error{};
 };
 
 /// One end's streams, and why it does not have them all.
 struct Streams {
-  /// Empty for a stream that did not connect.
+  /// The socket is empty for a stream that did not connect.
   std::vector<Descriptor> sockets;
-  /// The ports that the initiator called from; 0 if it could not call.
+  /// The initiator called from these ports. A port is 0 if it could not call.
   std::vector<std::uint16_t> ports;
   std::string error;
 };
@@ -29,7 +29,7 @@ class Handshake {
 
   const TcpAddress& address() const { return address_; }
 
-  /// Calls and answers all at once, for at most the flow timeout. One result for each end.
+  /// Calls and answers all at once, for at most the flow timeout. Each end has a result.
   std::vector<Streams> connect(const std::vector<TcpAddress>& remote);
 
  private:

@@ -46,7 +46,7 @@ class ReadyLanes {
     ++blocked_;
   }
 
-  /// Hands up to `most` lanes to `turn`. Few, so that the clock is read often.
+  /// Hands up to `most` lanes to `turn`. They are few, so that the clock is read often.
   template <class Turn>
   void serve(std::size_t most, Turn&& turn) {
     // A channel that posts straight into one socket is never idle, and must still hear of the
@@ -78,8 +78,8 @@ class ReadyLanes {
     wake(patience >= millisecond ? 1 : 0);
   }
 
-  /// For a channel. Waking from sleep would be part of every sample, so a worker that times and has
-  /// a core spins.
+  /// A channel waits here. Waking from sleep would be part of every sample, so a worker that times
+  /// and has a core spins.
   void idle(const Protocol& protocol, bool yields, Nanos patience) {
     spins_ = !yields && (protocol.timed || protocol.lockstep);
     const Nanos sleep = spins_ ? 0 : safe_sleep(patience);
@@ -87,7 +87,7 @@ class ReadyLanes {
     if (yields && sleep == 0) sched_yield();
   }
 
-  /// After a turn that found nothing. A lone socket is quicker to try again than to ask about.
+  /// Ends a turn that found nothing. A lone socket is quicker to try again than to ask about.
   void rest(Lane lane) { spins_&& states_.size() == 1 ? enqueue(lane) : block(lane); }
 
  private:

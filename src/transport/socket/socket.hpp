@@ -26,10 +26,11 @@ std::optional<T> get_option(int socket, int level, int name) {
   return getsockopt(socket, level, name, &value, &size) == 0 ? std::optional(value) : std::nullopt;
 }
 
-/// The level and name of the option for a socket's traffic class.
+/// Returns the level and name of the option for a socket's traffic class.
 std::pair<int, int> class_option(const Interface& interface);
 
-/// Whether the kernel let us tie the socket to its interface, as it does for any user since 5.7.
+/// Says whether the kernel let us tie the socket to its interface, as it does for any user
+/// since 5.7.
 bool is_tied_to_interface(int socket);
 
 std::uint16_t port_of(int socket);
@@ -37,7 +38,7 @@ std::uint16_t port_of(int socket);
 /// Begins a connection. Returns 0 or an errno.
 int begin_connect(int socket, const SocketAddress& address);
 
-/// Empty if no connection waits.
+/// Returns an empty descriptor if no connection waits.
 Descriptor accept_stream(int listener);
 
 /// Returns and clears the socket's pending error.
@@ -47,8 +48,8 @@ int take_error(int socket);
 /// it keeps the path key from other programs for a minute.
 void confirm_end_of_stream(int socket);
 
-/// Whether the kernel's send queue has changed since it was `last_length`, which is updated. On a
-/// slow link it shrinks for a long time before the socket takes more.
+/// Says whether the kernel's send queue has changed since it was `last_length`, which is updated.
+/// On a slow link it shrinks for a long time before the socket takes more.
 bool queue_moved(int socket, int& last_length);
 
 /// Sends at once, and holds at most `unsent_limit` bytes back.

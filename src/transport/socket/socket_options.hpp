@@ -11,7 +11,7 @@ namespace fabricmark {
 void check_sockets(const WindowSettings& window, const Workload& workload, const ChosenNic& nic,
                    const DriverWait& wait);
 
-/// As open_socket, with the workload's buffers, class and congestion control. A connection that a
+/// Opens a socket with the workload's buffers, class and congestion control. A connection that a
 /// listener accepts inherits them.
 Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings& settings,
                              std::int32_t port = 0);
@@ -20,7 +20,7 @@ Descriptor open_tuned_socket(const Interface& interface, const WorkloadSettings&
 void note_granted(int socket, const Interface& interface, const WorkloadSettings& settings,
                   StringMap& values);
 
-/// "TCP 192.0.2.1 -> 192.0.2.2", from the initiator to the target.
+/// Returns a text such as "TCP 192.0.2.1 -> 192.0.2.2", from initiator to target.
 std::string describe_socket_path(Transport transport, const IpAddress& local,
                                  const IpAddress& remote, bool initiator);
 

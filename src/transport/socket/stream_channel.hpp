@@ -81,12 +81,12 @@ class StreamChannel {
 
   struct Shape {
     std::int64_t size;
-    /// Nullopt if there is no payload.
+    /// A message without a payload has no key.
     std::optional<std::uint64_t> key;
   };
 
   Shape shape_of(Lane lane, std::int64_t sequence, bool outgoing) const;
-  /// Whether the socket would take more.
+  /// Writes what is queued, and says whether the socket would take more.
   bool write(Lane lane);
   void take_turn(Lane lane);
   /// Moves through what was read, to the end of a message if it is there.

@@ -106,7 +106,7 @@ class StreamLink {
   std::vector<Stream> streams_;
   ReadyLanes ready_;
   int receive_flags_;
-  /// With zero_copy, what is sent.
+  /// With zero_copy, the data is sent from these pages.
   Descriptor pages_;
   bool draining_ = false;
   std::array<Progress, 4> moved_{};

@@ -16,9 +16,9 @@
 namespace fabricmark {
 namespace {
 
-/// Enough to make the call's own cost small, and little enough to stay in the core's cache.
+/// This is enough to make the call's own cost small, and little enough to stay in the core's cache.
 constexpr std::int64_t usual_call_bytes = 256 * kibibyte;
-/// For calls that copy nothing into our buffer. Sends of 256 KiB were a quarter slower on loopback.
+/// Calls that copy nothing into our buffer are longer: 256 KiB was a quarter slower on loopback.
 constexpr std::int64_t long_call_bytes = mebibyte;
 /// A longer call would keep the other streams, and the clock, waiting.
 constexpr std::int64_t longest_call_bytes = 4 * mebibyte;
@@ -166,12 +166,12 @@ class TcpEngine final : public LaneEngine {
   Handshake handshake_;
   std::vector<TcpAddress> remote_;
   StringMap granted_;
-  /// In the order of the lanes' reports.
+  /// These are in the order of the lanes' reports.
   std::vector<Attempt> attempts_ = std::vector<Attempt>(setup().ends.size() * setup().qps);
   /// The links own them.
   std::vector<std::pair<WorkerLanes::Member, int>> sockets_;
   std::int64_t largest_message_ = largest_message(settings());
-  // One of these two, by team.
+  // Each worker has a link if the workload is plain, and otherwise a channel.
   std::deque<StreamLink> links_;
   std::deque<StreamChannel> channels_;
 };

@@ -13,9 +13,9 @@ namespace {
 
 struct UdpAddress {
   IpAddress ip;
-  /// By stream.
+  /// Each stream has a port.
   std::vector<std::uint16_t> ports;
-  /// Why it has not all its sockets, as an errno.
+  /// This errno says why it lacks some of its sockets.
   int error{};
 
   static auto members(auto& self) { return std::tie(self.ip, self.ports, self.error); }
@@ -164,7 +164,7 @@ class UdpEngine final : public LaneEngine {
   /// What keeps one socket from connecting is the same for all of a flow's.
   bool connected_alone(const WorkerLanes::Member& /*member*/) const override { return false; }
 
-  std::int64_t largest_completion(std::size_t /*team*/, Lane /*lane*/) const override {
+  std::int64_t largest_completion(std::size_t /*worker*/, Lane /*lane*/) const override {
     return largest_message_;
   }
 
@@ -172,11 +172,11 @@ class UdpEngine final : public LaneEngine {
   bool offload_;
   std::int64_t largest_message_ = largest_message(settings());
   StringMap granted_;
-  // By end.
+  // Each end has an entry in these.
   std::vector<std::vector<Descriptor>> sockets_;
   std::vector<UdpAddress> local_;
   std::vector<UdpAddress> remote_;
-  /// By team.
+  /// Each worker has a channel.
   std::deque<DatagramChannel> channels_;
 };
 

@@ -9,9 +9,9 @@
 
 namespace fabricmark {
 
-/// Where a HopCounter listens, and the word that its senders must say.
+/// Where a HopCounter listens, and the token that its senders must send.
 struct CounterAddress {
-  /// Port 0 if it cannot listen.
+  /// The port is 0 if it cannot listen.
   SocketAddress socket;
   std::uint64_t token{};
 };

@@ -15,7 +15,7 @@ struct ProbedRoute {
     std::optional<IpAddress> router{};
     /// The destination or a router refused the probe, so another would tell no more.
     bool refused{};
-    /// When its last probe left; 0 if none did.
+    /// Its last probe left at this time, which is 0 if none did.
     Nanos asked{};
   };
 
@@ -24,7 +24,7 @@ struct ProbedRoute {
   int type{};
   std::uint16_t port{};
   SocketAddress remote;
-  /// Those to ask for, by rising TTL.
+  /// These are the hops to ask for, by rising TTL.
   std::vector<Hop> hops{};
   /// A probe reached the destination.
   bool arrived{};
@@ -33,7 +33,7 @@ struct ProbedRoute {
 struct ProbeLimits {
   /// How often a silent hop is asked, unless the switches are seen to ration their answers.
   int tries{};
-  /// For the first try. It doubles with the next two.
+  /// The first try waits this long, and each of the next two twice as long again.
   Nanos patience{};
   Nanos total{};
 };

@@ -18,7 +18,7 @@ struct PairSettings {
   std::uint32_t first_sequence{};
   int retries{};
   int rnr_retries{};
-  /// For UD, where it keeps out the datagrams of other windows.
+  /// On UD, the key keeps out the datagrams of other windows.
   std::uint32_t queue_key{};
 };
 
@@ -30,7 +30,7 @@ struct RemotePair {
 /// An RNR timer of 0 would be 655 ms.
 inline constexpr std::uint8_t rnr_timer_640_us = 12;
 
-/// Null, with errno set, unless it has the depth and the inline size that were asked for.
+/// Returns null and sets errno unless it gets the depth and inline size that were asked for.
 Owned<ibv_qp, ibv_destroy_qp> create_pair(ibv_pd* domain, ibv_qp_init_attr attributes);
 
 ibv_ah_attr address_vector(const PairSettings& settings, const Path& path,

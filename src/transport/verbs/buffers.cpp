@@ -3,6 +3,7 @@
 #include "gpu/gpu_backend.hpp"
 #include "model/workload_settings.hpp"
 #include "transport/verbs/queue_sizes.hpp"
+#include "transport/verbs/work_request.hpp"
 
 namespace fabricmark {
 namespace {

@@ -13,11 +13,11 @@ namespace fabricmark {
 /// addresses. It must outlive their traffic.
 class ConnectionManager {
  public:
-  /// Where an endpoint listens, and the word that its callers must say.
+  /// Where an endpoint listens, and the token that its callers must send.
   struct Address {
     SocketAddress listener;
     std::uint64_t token{};
-    /// Why it cannot listen, as an errno.
+    /// This errno says why it cannot listen.
     int error{};
   };
 

@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// The address that rdma_cm would use, if the NIC has one.
+/// Returns the address that rdma_cm would use, if the NIC has one.
 std::optional<IpAddress> manager_address(const ChosenNic& nic, const PortOffer& offer);
 
 /// Joins the queue pairs of one engine to their peers'.
@@ -20,20 +20,20 @@ class Connections {
   void adopt(const WorkerLanes::Member& member, ibv_qp* pair, const Region& region,
              unsigned remote_access);
 
-  // As in Engine. After `connect`, the addresses hold what the targets settled on.
+  // These work as in Engine. After `connect`, the addresses hold what the targets settled on.
   std::vector<Bytes> addresses() const;
   void connect(const std::vector<Bytes>& remote);
   void accept(const std::vector<Bytes>& remote);
 
-  /// What an end says in place of its address if it has no queue pairs at all.
+  /// Returns what an end sends in place of its address if it has no queue pairs at all.
   static Bytes address_of_unusable_port(const std::string& problem);
 
-  /// By end; empty for one that is connected.
+  /// Returns each end's problem, which is empty if it is connected.
   const Strings& problems() const { return problems_; }
   Destination destination(const WorkerLanes::Member& member) const;
-  /// Whether its own queue pair was connected, whatever became of the flow's others.
+  /// Says whether a lane's queue pair was connected, whatever became of the flow's others.
   bool is_ready(const WorkerLanes::Member& member) const;
-  /// Without ports unless the flow label decides them.
+  /// The key has no ports unless the flow label decides them.
   PathKey key_of(const WorkerLanes::Member& member) const;
   std::string describe(std::size_t end) const;
   /// Calls `note(name, value)` for what was chosen.
@@ -79,7 +79,7 @@ class Connections {
   PortOffer offer_;
   PairSettings pair_settings_;
   std::optional<ConnectionManager> manager_;
-  // By end.
+  // Each end has an entry in these.
   std::vector<std::vector<Pair>> pairs_;
   std::vector<EndAddress> remote_;
   std::vector<Path> paths_;

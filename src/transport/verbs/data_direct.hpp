@@ -7,10 +7,10 @@
 
 namespace fabricmark {
 
-/// As in RdmaPort; empty if the device has no such function.
+/// Returns the path for RdmaPort, or "" if the device has no such function.
 std::string data_direct_path(ibv_context* context);
 
-/// As ibv_reg_dmabuf_mr.
+/// Registers memory as ibv_reg_dmabuf_mr does.
 ibv_mr* register_data_direct(ibv_pd* domain, std::uint64_t offset, std::size_t length,
                              std::uint64_t iova, int descriptor, int access);
 

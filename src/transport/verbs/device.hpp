@@ -9,7 +9,7 @@ struct ibv_context;
 
 namespace fabricmark {
 
-/// Every port of every RDMA device, usable or not, in natural order of their names.
+/// Lists every port of every RDMA device, usable or not, in natural order of their names.
 std::vector<RdmaPort> list_rdma_ports(const Sysfs& sysfs, const DriverWait& wait = {});
 
 /// An open RDMA device.
@@ -19,18 +19,18 @@ class Device {
   explicit Device(const std::string& name);
 
   ibv_context* context() const { return context_.get(); }
-  /// As it is now: states and GID indexes change when a link flaps.
+  /// Reads a port afresh, since states and GID indexes change when a link flaps.
   RdmaPort query_port(int number) const;
   int port_count() const;
 
   struct Abilities {
     bool atomics{};
-    /// Zero if it has no shared receive queues.
+    /// The depth is zero if it has no shared receive queues.
     int deepest_shared_queue{};
     int most_pairs{};
   };
   Abilities abilities() const;
-  /// Never blocks. Each event is acknowledged, or destroying its queue would hang.
+  /// Takes the events without blocking. Each is acknowledged, or destroying its queue would hang.
   Strings take_events();
 
  private:

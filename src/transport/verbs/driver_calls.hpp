@@ -19,7 +19,7 @@ class DeviceError : public RunError {
 
 /// How long the caller waits without a sign of progress, and what it does meanwhile.
 struct DriverWait {
-  /// Enough to open and query a device.
+  /// The default is enough to open and query a device.
   Nanos patience = 10 * second;
   std::function<void()> keep_alive = [] {};
 };
@@ -32,7 +32,7 @@ void call_driver(const std::string& device, const DriverWait& wait, std::functio
 /// Tells the waiting caller that a call has returned. Any thread may call it.
 void note_driver_progress();
 
-/// Why the device was given up; empty unless a call to it has hung.
+/// Says why the device was given up, or returns "" if no call to it has hung.
 std::string driver_hang(const std::string& device);
 
 }  // namespace fabricmark

@@ -1,4 +1,4 @@
-// Registering GPU memory with a NIC.
+// These functions register GPU memory with a NIC.
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -7,14 +7,14 @@
 
 namespace fabricmark {
 
-/// In the order in which they are tried.
+/// The ways to register GPU memory.
 enum class GpuRoute : std::int8_t { data_direct, dmabuf_pcie, dmabuf, peermem };
 constexpr auto names_of(GpuRoute) {
   return std::to_array<std::string_view>({"data_direct", "dmabuf_pcie", "dmabuf", "peermem"});
 }
 
-/// The first by which `nic` does register memory of its GPU, among those that `wish` allows. Throws
-/// a RunError that names each failure, and what to install.
+/// Returns the best route that `wish` allows and that works between `nic` and its GPU. Throws a
+/// RunError that names each failure, and what to install.
 GpuRoute find_gpu_route(const ChosenNic& nic, Registration wish);
 
 /// Registers the pages that hold a part of `buffer`, under their GPU addresses. Returns null and

@@ -9,8 +9,8 @@ namespace fabricmark {
 
 using EngineMaker = std::unique_ptr<Engine> (*)(const EngineSetup&, const ChosenNic&);
 
-/// The engine that `make` gives, with a deadline on each step that calls the driver. If the device
-/// is gone or hangs, only this endpoint's flows fail.
+/// Wraps the engine that `make` gives in a deadline on each step that calls the driver. If the
+/// device is gone or hangs, only this endpoint's flows fail.
 std::unique_ptr<Engine> guard_engine(const EngineSetup& setup, const ChosenNic& nic,
                                      EngineMaker make);
 

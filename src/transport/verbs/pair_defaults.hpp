@@ -7,10 +7,11 @@
 
 namespace fabricmark {
 
-/// The exponent of the acknowledgement timeout.
+/// Returns the exponent of the acknowledgement timeout.
 int qp_timeout_of(const WorkloadSettings& settings, Nanos flow_timeout);
 
-/// Whether the ends negotiate enhanced connection options, which takes a second swap of addresses.
+/// Says whether the ends negotiate enhanced connection options, which takes a second swap of
+/// addresses.
 bool negotiates_ece(const WorkloadSettings& settings);
 
 }  // namespace fabricmark

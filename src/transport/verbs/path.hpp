@@ -13,7 +13,7 @@ namespace fabricmark {
 
 /// What a port tells its peers.
 struct PortOffer {
-  /// Why it cannot carry flows now; empty if it can.
+  /// This says why the port cannot carry flows now, and is empty if it can.
   std::string problem;
   LinkLayer link_layer{};
   int lid{};
@@ -37,9 +37,9 @@ struct PortOffer {
 /// `port` is `nic`'s, as it is now.
 PortOffer make_offer(const RdmaPort& port, const ChosenNic& nic, const WorkloadSettings& settings);
 
-/// From this end to the other.
+/// The path from this end to the other.
 struct Path {
-  /// Why there is none; empty if there is.
+  /// This says why there is no path, and is empty if there is one.
   std::string problem;
   GidChoice local_gid;
   GidChoice remote_gid;
@@ -51,7 +51,7 @@ struct Path {
   int reads_in{};
   /// It joins two InfiniBand subnets, and no GID tells which LID leads to the router.
   bool lacks_router{};
-  /// Only where rdma_cm has settled it.
+  /// The class is set only where rdma_cm has settled it.
   std::optional<int> traffic_class;
 };
 

@@ -59,7 +59,7 @@ class PlainSender {
     }
   }
 
-  /// Before the start: tells a connected lane where its peer is.
+  /// Tells a connected lane where its peer is, before the start.
   void aim(Lane lane, const Destination& target) {
     targets_[lane] = target;
     if (is_send(plan_.op) && target.handle == nullptr) return;

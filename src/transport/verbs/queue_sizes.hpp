@@ -14,16 +14,16 @@ inline constexpr std::int64_t receive_memory = 16 * mebibyte;
 ibv_qp_type pair_type(Transport transport);
 int deepest_queue(const RdmaPort& port);
 
-/// The largest write or send that is to travel inside its request, or zero.
+/// Returns the largest write or send that is to travel inside its request, or zero.
 std::int64_t inline_bytes(const WorkloadSettings& settings);
-/// The length of a receive on this team's lanes.
+/// Returns the length of a receive on the lanes of a worker in that role.
 std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role);
-/// Requests that one operation takes in the send queue.
+/// Returns the requests that one operation takes in the send queue.
 inline std::int64_t requests_per_operation(const Protocol& protocol) {
   return protocol.any(&MessageSpec::noticed) ? 2 : 1;
 }
 
-/// The queues that a team asks for.
+/// Returns the queues that a worker asks for.
 QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const Protocol& protocol,
                      const RdmaPort& port, const Device::Abilities& abilities);
 

@@ -23,7 +23,7 @@ struct Region {
   std::byte* slot(std::int64_t index) const { return base + index * slots.stride; }
 };
 
-/// The same, as a peer sees it.
+/// A Region as a peer sees it.
 struct RemoteRegion {
   std::uint64_t address{};
   std::uint32_t key{};
@@ -41,7 +41,7 @@ class Arena {
     bool huge_pages{};
     bool registers_each_part{};
     Memory memory{};
-    /// Unless that is host memory.
+    /// The GPU is null for host memory.
     const Gpu* gpu = nullptr;
     GpuRoute route{};
   };
@@ -72,7 +72,7 @@ class Arena {
 
 bool is_want_of_memory(int error);
 
-/// The remedy for an errno from creating a queue or a region, or nothing.
+/// Returns the remedy for an errno from creating a queue or a region, or "".
 std::string locked_memory_hint(int error);
 
 }  // namespace fabricmark

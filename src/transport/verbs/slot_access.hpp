@@ -10,17 +10,17 @@ namespace fabricmark {
 /// returns, the NIC may use the slot.
 class SlotAccess {
  public:
-  /// For host memory alone.
+  /// This one reaches only host memory.
   SlotAccess() = default;
   SlotAccess(ibv_pd* domain, const ChosenNic& nic, GpuRoute route, const EngineSetup& setup);
 
   /// A thread calls it before its first use.
   void enter() const;
-  /// How the NIC's writes are made visible to the GPU; empty without one.
+  /// Names how the NIC's writes are made visible to the GPU, or returns "" without a GPU.
   std::string_view flush_name() const;
 
   void stamp(const Region& region, std::span<std::byte> slot, const Payload& payload) const;
-  /// As ValidationResult::check, for a whole message.
+  /// Checks a whole message, as ValidationResult::check does.
   void check(const Region& region, std::span<std::byte> slot, ValidationResult& validation,
              std::int64_t message, std::uint64_t key, std::int64_t sequence) const;
   std::uint64_t load(const Region& region, const std::byte* word) const;

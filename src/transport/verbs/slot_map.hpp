@@ -19,7 +19,7 @@ class SlotMap {
     return write_slots_ + source_slots_ + (has_atomics_ ? 1 : 0);
   }
 
-  /// At the initiator, and for a write also at the target.
+  /// Returns a message's slot at the initiator, and for a write also at the target.
   std::int64_t own(std::int64_t sequence) const { return sequence % depth_; }
   std::int64_t pong(std::int64_t sequence) const { return depth_ + own(sequence); }
   /// Which of the target's fixed payloads a read fetches. There is one more than `depth`, so what a
@@ -28,9 +28,9 @@ class SlotMap {
   std::int64_t source(std::int64_t count) const { return write_slots_ + count % source_slots_; }
   std::int64_t word() const { return write_slots_ + source_slots_; }
 
-  /// Before the start: fills in what the target's lane offers to reads and atomics.
+  /// Fills in what the target's lane offers to reads and atomics, before the start.
   void prepare_target(const LanePlan& plan, const Region& region, const SlotAccess& access) const;
-  /// After the drain: how many atomics the target's word has seen.
+  /// Returns how many atomics the target's word has seen, after the drain.
   std::uint64_t atomics_seen(const LanePlan& plan, const Region& region,
                              const SlotAccess& access) const;
 
@@ -46,7 +46,7 @@ class SlotMap {
 /// A reply's acknowledgement may come after the next request, so a target needs more than `depth`.
 constexpr std::int64_t most_replies(std::int64_t depth) { return 2 * depth + 2; }
 
-/// Reads the same in both byte orders, since some NICs do atomics in big-endian.
+/// The value reads the same in both byte orders, since some NICs do atomics in big-endian.
 constexpr std::uint64_t first_atomic_value(std::uint64_t key) {
   const auto half = static_cast<std::uint32_t>(key);
   return std::uint64_t{half} << 32 | __builtin_bswap32(half);

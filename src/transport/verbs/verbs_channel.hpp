@@ -17,18 +17,18 @@ class VerbsChannel {
     const SlotMap& slots;
     const SlotAccess& access;
     std::uint32_t signal_interval;
-    /// By lane.
+    /// Each lane has a region.
     std::vector<Region> regions;
     /// The length of a receive, and how far into it the payload starts.
     std::uint32_t receive_room;
     std::uint32_t receive_offset;
-    /// Under validation, a slot for each receive. Otherwise they go to the lanes' regions.
+    /// Validation has a slot for each receive. Otherwise receives go to the lanes' regions.
     std::optional<Region> receive_slots;
   };
 
   VerbsChannel(WorkerQueues& queues, LaneStates& lane_states, WorkerStats& stats, Setup setup);
 
-  /// Before the start: tells a connected lane where its peer is, and posts its receives.
+  /// Tells a connected lane where its peer is and posts its receives, before the start.
   void open(Lane lane, const Destination& destination);
   std::uint64_t atomics_completed(Lane lane) const { return lanes_[lane].atomics_completed; }
 
@@ -96,7 +96,7 @@ class VerbsChannel {
   struct LaneState {
     Region region;
     Destination destination{};
-    /// Whether anything is to reach its receive queue.
+    /// Something is to reach its receive queue.
     bool listens = false;
     std::int64_t next_heard = 0;
     std::int64_t local_slot = 0;
@@ -108,7 +108,7 @@ class VerbsChannel {
     std::uint64_t atomics_completed = 0;
     std::optional<bool> swaps_atomics{};
 
-    /// Replies, or on an initiator's lane probes.
+    /// These are replies, or on an initiator's lane probes.
     std::uint32_t extras_in_flight = 0;
     std::int64_t replies = 0;
     std::int64_t owed = 0;

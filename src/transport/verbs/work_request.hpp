@@ -11,7 +11,7 @@ inline constexpr std::int64_t datagram_header = 40;
 /// What a lane needs of its other end.
 struct Destination {
   RemoteRegion region;
-  // Only for UD.
+  // Only UD needs these.
   ibv_ah* handle = nullptr;
   std::uint32_t pair_number{};
   std::uint32_t queue_key{};
@@ -51,7 +51,7 @@ inline void set_operands(ibv_send_wr& request, std::uint64_t before, std::uint64
   request.wr.atomic.swap = after;
 }
 
-/// For a word that nobody checks. It keeps its first value, so that every compare succeeds.
+/// Makes an atomic leave an unchecked word as it is, so that every compare succeeds.
 inline void set_idle_operands(ibv_send_wr& request) {
   constexpr std::uint64_t first_value = HostBuffer::filler * 0x0101010101010101U;
   set_operands(request, first_value, first_value);

@@ -41,7 +41,7 @@ class WorkerQueues {
 
   const QueueShape& shape() const { return shape_; }
   ibv_qp* pair(Lane lane) const { return pairs_[lane].get(); }
-  /// One past the last lane for a number that is not ours.
+  /// Returns one past the last lane for a number that is not ours.
   Lane lane_of(std::uint32_t pair_number) const {
     const auto found = lanes_by_number_.find(pair_number);
     return found != lanes_by_number_.end() ? found->second : lane_states_.size();
@@ -60,13 +60,13 @@ class WorkerQueues {
                    : ibv_post_recv(pair(lane), first, &refused);
   }
 
-  /// After an empty poll.
+  /// The loop calls this after an empty poll.
   void idle(bool yields, Nanos longest_sleep) {
     if (events_ && longest_sleep > 0) return await_event(longest_sleep);
     if (yields) sched_yield();
   }
 
-  /// Hands at most CompletionQueue::burst successes to `succeeded(completion)`, and books the
+  /// Hands at most CompletionQueue::burst successes to `succeeded(completion)`, and records the
   /// failures.
   template <class Succeeded>
   void poll(Succeeded&& succeeded) {
