@@ -12,8 +12,8 @@ GpuValidator::GpuValidator(const Gpu& gpu, std::size_t marks, Nanos patience,
                            std::function<void()> meanwhile)
     : patience_(patience),
       meanwhile_(std::move(meanwhile)),
-      verdict_(gpu.allocate(peephole, BufferKind::device)),
-      mailbox_(gpu.allocate(peephole, BufferKind::pinned)),
+      result_(gpu.allocate(word_size, BufferKind::device)),
+      staging_(gpu.allocate(word_size, BufferKind::pinned)),
       stream_(gpu.make_stream(marks)) {}
 
 void GpuValidator::stamp(std::span<std::byte> target, const Content& content) {
@@ -21,25 +21,25 @@ void GpuValidator::stamp(std::span<std::byte> target, const Content& content) {
                   {.data = target.data(), .size = std::ssize(target), .content = content}, 1);
 }
 
-void GpuValidator::begin_checks() { stream_->fill(verdict_on_gpu(), 0xff); }
+void GpuValidator::begin_checks() { stream_->fill(result_on_gpu(), 0xff); }
 
 void GpuValidator::check(std::span<std::byte> part, const Content& content, std::int64_t position) {
   stream_->launch(Kernel::check,
                   {.data = part.data(),
                    .size = std::ssize(part),
                    .content = content,
-                   .first_wrong = reinterpret_cast<unsigned long long*>(verdict_->data()),
+                   .first_wrong = reinterpret_cast<unsigned long long*>(result_->data()),
                    .position = position},
                   1);
 }
 
-void GpuValidator::end_checks() { stream_->copy({mailbox_->data(), peephole}, verdict_->data()); }
+void GpuValidator::end_checks() { stream_->copy({staging_->data(), word_size}, result_->data()); }
 
 std::optional<std::int64_t> GpuValidator::first_wrong() const {
-  unsigned long long verdict = 0;
-  std::memcpy(&verdict, mailbox_->data(), sizeof verdict);
-  if (verdict == nothing_wrong) return std::nullopt;
-  return static_cast<std::int64_t>(verdict);
+  unsigned long long result = 0;
+  std::memcpy(&result, staging_->data(), sizeof result);
+  if (result == nothing_wrong) return std::nullopt;
+  return static_cast<std::int64_t>(result);
 }
 
 void GpuValidator::wait() {
@@ -64,14 +64,14 @@ std::optional<std::int64_t> GpuValidator::find_mismatch(std::span<std::byte> par
 }
 
 void GpuValidator::read(const std::byte* source, std::span<std::byte> into) {
-  stream_->copy({mailbox_->data(), into.size()}, source);
+  stream_->copy({staging_->data(), into.size()}, source);
   wait();
-  std::memcpy(into.data(), mailbox_->data(), into.size());
+  std::memcpy(into.data(), staging_->data(), into.size());
 }
 
 void GpuValidator::write(std::byte* target, std::span<const std::byte> from) {
-  std::memcpy(mailbox_->data(), from.data(), from.size());
-  stream_->copy({target, from.size()}, mailbox_->data());
+  std::memcpy(staging_->data(), from.data(), from.size());
+  stream_->copy({target, from.size()}, staging_->data());
   wait();
 }
 

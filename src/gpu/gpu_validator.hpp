@@ -9,7 +9,7 @@ namespace fabricmark {
 class GpuValidator {
  public:
   /// `read` and `write` move at most this many bytes.
-  static constexpr std::int64_t peephole = 8;
+  static constexpr std::int64_t word_size = 8;
 
   /// A wait that lasts `patience` throws a GpuError. `meanwhile` is called during it.
   GpuValidator(const Gpu& gpu, std::size_t marks, Nanos patience,
@@ -34,13 +34,13 @@ class GpuValidator {
   void write(std::byte* target, std::span<const std::byte> from);
 
  private:
-  std::span<std::byte> verdict_on_gpu() const { return {verdict_->data(), peephole}; }
+  std::span<std::byte> result_on_gpu() const { return {result_->data(), word_size}; }
 
   Nanos patience_;
   std::function<void()> meanwhile_;
-  std::unique_ptr<GpuBuffer> verdict_;
+  std::unique_ptr<GpuBuffer> result_;
   /// It is pinned, so that a copy to or from it never blocks.
-  std::unique_ptr<GpuBuffer> mailbox_;
+  std::unique_ptr<GpuBuffer> staging_;
   std::unique_ptr<GpuStream> stream_;
 };
 

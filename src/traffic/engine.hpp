@@ -186,7 +186,7 @@ class Engine {
 
   /// Returns the reports by end, and those of lanes then by stream.
   virtual std::vector<EndReport> reports(ReportScope scope) const = 0;
-  virtual EngineRecords details() const = 0;
+  virtual EngineRecords records() const = 0;
   virtual std::vector<WorkerTiming> worker_timings() const = 0;
   /// Returns what it chose, or was granted, where the settings left it open.
   virtual StringMap effective() const = 0;

@@ -162,7 +162,7 @@ void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& 
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (is_plain(current.window, current.workloads[workload].settings)) continue;
     EngineRecords details =
-        workloads[workload].engine ? workloads[workload].engine->details() : EngineRecords();
+        workloads[workload].engine ? workloads[workload].engine->records() : EngineRecords();
     const auto pass_on = [&](auto& rows) {
       for (auto& row : rows) {
         row.window = key.window;

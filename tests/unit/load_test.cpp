@@ -34,7 +34,7 @@ struct SimulatedChannel {
     return done > 0;
   }
   void deliver(auto& listener) { listener.sent(0, std::exchange(done, 0)); }
-  void stage(Lane /*lane*/, std::int64_t /*sequence*/, const MessageSpec& /*step*/) {
+  void stage(Lane /*lane*/, std::int64_t /*sequence*/, const MessageSpec& /*spec*/) {
     posts.push_back(SimulatedClock::time);
     busy_until = std::max(busy_until, SimulatedClock::time) + service;
     flying.push_back(busy_until + delay);
@@ -73,7 +73,7 @@ struct Load {
         channel{workers[0].lane_states, service, 5 * microsecond, stalls_at} {
     SimulatedClock::time = 0;
     context.flow_timeout = 10 * second;
-    context.order = WorkerCommand::senders_done;
+    context.command = WorkerCommand::senders_done;
     run_per_operation<SimulatedClock>(channel, *workers[0].worker_plan, context, *workers[0].stats);
   }
 

@@ -16,8 +16,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// The message of the `Thrown` that `step` throws.
-template <class Thrown = InputError, class MessageSpec>
-std::string complaint(MessageSpec&& step) {
+template <class Thrown = InputError, class Step>
+std::string complaint(Step&& step) {
   try {
     step();
   } catch (const Thrown& error) {

@@ -126,16 +126,16 @@ constexpr const char* fabric_remedy =
 class FabricBuffer final : public GpuBuffer, public PeerBuffer {
  public:
   FabricBuffer(CUdevice device, std::int64_t size) : FabricBuffer(device) {
-    CUmemAllocationProp wish{};
-    wish.type = CU_MEM_ALLOCATION_TYPE_PINNED;
-    wish.requestedHandleTypes = fabric_handle;
-    wish.location = location_;
+    CUmemAllocationProp properties{};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.requestedHandleTypes = fabric_handle;
+    properties.location = location_;
     std::size_t unit = 0;
-    cuda().require(cuda().granularity(&unit, &wish, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED),
+    cuda().require(cuda().granularity(&unit, &properties, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED),
                    "learn the GPU's page size");
     size_ = round_up(size, static_cast<std::int64_t>(unit));
     CUmemGenericAllocationHandle handle{};
-    const CUresult result = cuda().create(&handle, size_, &wish, 0);
+    const CUresult result = cuda().create(&handle, size_, &properties, 0);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) require_memory(result, size, "GPU");
     cuda().require(result, "allocate GPU memory for other hosts", fabric_remedy);
     attach(handle);

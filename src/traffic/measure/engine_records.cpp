@@ -8,10 +8,10 @@ namespace fabricmark {
 
 namespace {
 
-void add_kinds(EngineRecords& details, const std::deque<WorkerLanes>& workers,
+void add_kinds(EngineRecords& records, const std::deque<WorkerLanes>& workers,
                const Protocol& protocol, const EngineSetup& setup) {
-  for (std::size_t kind = 0; kind < protocol.steps.size(); ++kind) {
-    const MessageSpec& step = protocol.steps[kind];
+  for (std::size_t kind = 0; kind < protocol.specs.size(); ++kind) {
+    const MessageSpec& spec = protocol.specs[kind];
     std::int64_t ops = 0;
     Histogram from_due;
     Histogram from_post;
@@ -22,29 +22,30 @@ void add_kinds(EngineRecords& details, const std::deque<WorkerLanes>& workers,
       if (!stats.from_post.empty()) from_post.merge(stats.from_post[kind]);
     }
     if (ops > 0 && !setup.workload.settings.mix.empty())
-      details.operations.push_back(
-          {.rank = setup.rank, .op = step.op, .size = step.size, .ops = ops});
-    add_latency_rows(details,
-                     {.rank = setup.rank, .op = step.op, .size = step.size, .timed = Timed::due},
+      records.operations.push_back(
+          {.rank = setup.rank, .op = spec.op, .size = spec.size, .ops = ops});
+    add_latency_rows(records,
+                     {.rank = setup.rank, .op = spec.op, .size = spec.size, .timed = Timed::due},
                      from_due);
-    add_latency_rows(details,
-                     {.rank = setup.rank, .op = step.op, .size = step.size, .timed = Timed::post},
+    add_latency_rows(records,
+                     {.rank = setup.rank, .op = spec.op, .size = spec.size, .timed = Timed::post},
                      from_post);
   }
 }
 
-void add_peers(EngineRecords& details, const std::deque<WorkerLanes>& workers, Rank rank) {
+void add_peers(EngineRecords& records, const std::deque<WorkerLanes>& workers, Rank rank) {
   std::map<Rank, Histogram> flows;
   for (const WorkerLanes& worker : workers) {
     const WorkerStats& stats = *worker.stats;
-    add_latency_rows(details, {.rank = rank, .timed = Timed::iteration}, stats.iterations);
+    add_latency_rows(records, {.rank = rank, .timed = Timed::iteration}, stats.iterations);
     const auto& lanes = worker.worker_plan->lanes;
     for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
       const LanePlan& plan = lanes[lane];
-      if (const LaneStats& notes = stats.lanes[lane];
-          notes.times_last > 0 || notes.times_given_up > 0) {
-        details.waits.push_back({0, 0, rank, plan.peer, notes.times_last,
-                                 to_microseconds(notes.waited_for), notes.times_given_up});
+      if (const LaneStats& lane_stats = stats.lanes[lane];
+          lane_stats.times_last > 0 || lane_stats.times_given_up > 0) {
+        records.waits.push_back({0, 0, rank, plan.peer, lane_stats.times_last,
+                                 to_microseconds(lane_stats.waited_for),
+                                 lane_stats.times_given_up});
       }
       if (lane > 0 && lanes[lane - 1].flow == plan.flow) continue;
       if (!stats.by_flow.empty()) flows[plan.peer].merge(stats.by_flow[plan.flow]);
@@ -52,27 +53,27 @@ void add_peers(EngineRecords& details, const std::deque<WorkerLanes>& workers, R
     }
   }
   for (const auto& [peer, histogram] : flows)
-    add_latency_rows(details, {.rank = rank, .peer = peer}, histogram);
+    add_latency_rows(records, {.rank = rank, .peer = peer}, histogram);
 }
 
 }  // namespace
 
-void add_latency_rows(EngineRecords& details, const LatencyKey& key, const Histogram& histogram) {
+void add_latency_rows(EngineRecords& records, const LatencyKey& key, const Histogram& histogram) {
   if (histogram.moments().count == 0) return;
-  details.latencies.push_back({key, figures_of(histogram)});
+  records.latencies.push_back({key, figures_of(histogram)});
   histogram.for_each_bucket([&](int bucket, std::int64_t count) {
-    details.histograms.push_back(
+    records.histograms.push_back(
         {key, Histogram::start_of(bucket), Histogram::start_of(bucket + 1), count});
   });
 }
 
 EngineRecords engine_records_of(const std::deque<WorkerLanes>& workers, const Protocol& protocol,
                                 const EngineSetup& setup) {
-  EngineRecords details;
-  if (protocol.plain) return details;
-  add_kinds(details, workers, protocol, setup);
-  add_peers(details, workers, setup.rank);
-  return details;
+  EngineRecords records;
+  if (protocol.plain) return records;
+  add_kinds(records, workers, protocol, setup);
+  add_peers(records, workers, setup.rank);
+  return records;
 }
 
 }  // namespace fabricmark

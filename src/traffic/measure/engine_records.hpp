@@ -9,6 +9,6 @@ EngineRecords engine_records_of(const std::deque<WorkerLanes>& workers, const Pr
                                 const EngineSetup& setup);
 
 /// Adds a histogram's figures and buckets, unless it is empty.
-void add_latency_rows(EngineRecords& details, const LatencyKey& key, const Histogram& histogram);
+void add_latency_rows(EngineRecords& records, const LatencyKey& key, const Histogram& histogram);
 
 }  // namespace fabricmark

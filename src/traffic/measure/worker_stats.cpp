@@ -3,7 +3,7 @@
 namespace fabricmark {
 
 WorkerStats::WorkerStats(const WorkerPlan& worker_plan, std::int64_t backlog_intervals)
-    : lanes(worker_plan.lanes.size()), operations(worker_plan.protocol.steps.size()) {
+    : lanes(worker_plan.lanes.size()), operations(worker_plan.protocol.specs.size()) {
   const Protocol& protocol = worker_plan.protocol;
   if (protocol.lossy && !worker_plan.lanes.front().initiator) sequences.resize(lanes.size());
   if (protocol.lockstep) iterations.reserve_all();

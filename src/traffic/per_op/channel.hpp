@@ -22,12 +22,12 @@ struct ChannelListener {
 /// failure in the LaneStates, and never blocks on one.
 template <class C>
 concept Channel = requires(C channel, ChannelListener listener, Lane lane, std::int64_t sequence,
-                           const MessageSpec& step, bool yields, Nanos patience) {
+                           const MessageSpec& spec, bool yields, Nanos patience) {
   /// Takes what has happened, with the least work, so that the clock can be read at once.
   { channel.gather() } -> std::same_as<bool>;
   channel.deliver(listener);
   /// Prepares the lane's next operation. Only one lane has any staged at a time.
-  channel.stage(lane, sequence, step);
+  channel.stage(lane, sequence, spec);
   channel.flush(lane);
   channel.answer(lane, sequence);
   /// Asks for a reply that proves that all up to `sequence` has been checked or lost.

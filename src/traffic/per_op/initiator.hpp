@@ -49,7 +49,7 @@ class Initiator {
     most = std::max(most, count);
     for (; count > 0; --count) {
       const Pending& operation = at(lane, state.sent++);
-      const bool ends = !protocol_.steps[operation.kind].ends_with_answer;
+      const bool ends = !protocol_.specs[operation.kind].ends_with_answer;
       if (ends || !protocol_.initiator_decides) tally(lane, operation, now);
       if (ends) time(lane, operation, now, true);
     }
@@ -62,7 +62,7 @@ class Initiator {
     if (sequence < state.retired || sequence >= state.next) return;
     if (Pending& operation = at(lane, sequence); !probe &&
                                                  std::exchange(operation.awaits_answer, false) &&
-                                                 protocol_.steps[operation.kind].ends_with_answer) {
+                                                 protocol_.specs[operation.kind].ends_with_answer) {
       if (protocol_.initiator_decides) tally(lane, operation, now);
       time(lane, operation, now, true);
     }
@@ -175,7 +175,7 @@ class Initiator {
       offset = source.random.below(source.lane_count);
       if (has_room(source.first_lane + offset)) break;
     }
-    for (Lane step = 0; step < source.lane_count; ++step, ++offset) {
+    for (Lane spec = 0; spec < source.lane_count; ++spec, ++offset) {
       if (offset == source.lane_count) offset = 0;
       if (has_room(source.first_lane + offset)) return source.first_lane + offset;
     }
@@ -200,8 +200,8 @@ class Initiator {
       const LanePlan& plan = plan_.lanes[*lane];
       const std::int64_t sequence = lanes_[*lane].next++;
       const std::uint32_t kind = plan.messages.kind(sequence);
-      at(*lane, sequence) = {due, now, kind, protocol_.steps[kind].answered || plan.releases};
-      channel_.stage(*lane, sequence, protocol_.steps[kind]);
+      at(*lane, sequence) = {due, now, kind, protocol_.specs[kind].answered || plan.releases};
+      channel_.stage(*lane, sequence, protocol_.specs[kind]);
       ++source.in_flight;
       --source.left;
       if (source.pacer) source.pacer->advance();
@@ -222,7 +222,7 @@ class Initiator {
       operation.posted = posted;
       if (!protocol_.paced) operation.due = posted;
       due += window_.contain(operation.due) ? 1 : 0;
-      in_time += !has_deadlines || !protocol_.paced || holds_rate(lane, operation) ? 1 : 0;
+      in_time += !has_deadlines || !protocol_.paced || is_on_time(lane, operation) ? 1 : 0;
     }
     stats_.lanes[lane].due_ops += due;
     if (window_.contain(posted)) stats_.lanes[lane].posted_ops += in_time;
@@ -230,7 +230,7 @@ class Initiator {
 
   /// Says whether an operation counts as on time. It does not if a backlog has carried it into a
   /// pause, or past the time that the iterations were to take.
-  bool holds_rate(Lane lane, const Pending& operation) const {
+  bool is_on_time(Lane lane, const Pending& operation) const {
     const Nanos late = operation.posted - operation.due;
     if (late < 100 * microsecond) return true;
     const LanePlan& plan = plan_.lanes[lane];
@@ -243,9 +243,9 @@ class Initiator {
   }
 
   void tally(Lane lane, const Pending& operation, Nanos now) {
-    const MessageSpec& step = protocol_.steps[operation.kind];
+    const MessageSpec& spec = protocol_.specs[operation.kind];
     context_.meter.count(
-        {protocol_.two_way && step.is_read() ? context_.lanes.size() + lane : lane, {step.size, 1}},
+        {protocol_.two_way && spec.is_read() ? context_.lanes.size() + lane : lane, {spec.size, 1}},
         now);
     stats_.lanes[lane].finished = now;
     if (protocol_.initiator_decides && window_.contain(now)) ++stats_.operations[operation.kind];
@@ -263,7 +263,7 @@ class Initiator {
     for (auto sequence = lanes_[lane].retired; sequence < end; ++sequence) {
       Pending& operation = at(lane, sequence);
       if (std::exchange(operation.awaits_answer, false) &&
-          protocol_.steps[operation.kind].ends_with_answer)
+          protocol_.specs[operation.kind].ends_with_answer)
         time(lane, operation, now, false);
     }
   }
@@ -297,7 +297,7 @@ class Initiator {
     Source& source = sources_.of(lane);
     for (auto sequence = state.retired; sequence < state.next; ++sequence, --source.in_flight) {
       const Pending& operation = at(lane, sequence);
-      const bool open = protocol_.steps[operation.kind].ends_with_answer ? operation.awaits_answer
+      const bool open = protocol_.specs[operation.kind].ends_with_answer ? operation.awaits_answer
                                                                          : sequence >= state.sent;
       if (open) time(lane, operation, now, false);
     }

@@ -7,10 +7,10 @@ namespace fabricmark {
 
 Lockstep::Lockstep(const WorkerPlan& worker_plan, const WorkerContext& context, WorkerStats& stats)
     : plan_(worker_plan), context_(context), stats_(stats), window_(context.timeline) {
-  std::map<Rank, Lane> speakers;
+  std::map<Rank, Lane> first_lanes;
   for (const LanePlan& plan : worker_plan.lanes)
-    lanes_.push_back({speakers.emplace(plan.peer, lanes_.size()).first->second});
-  peers_ = speakers.size();
+    lanes_.push_back({first_lanes.emplace(plan.peer, lanes_.size()).first->second});
+  peers_ = first_lanes.size();
 }
 
 void Lockstep::time(Nanos now, bool finished) {
@@ -30,7 +30,7 @@ bool Lockstep::begin_next(Nanos now) {
     any_in_step = any_in_step || state.count >= begun_;
     state.awaited = state.count == begun_;
     if (!state.awaited) continue;
-    if (lanes_[state.speaker].lanes_missing++ == 0) ++peers_missing_;
+    if (lanes_[state.first_of_peer].lanes_missing++ == 0) ++peers_missing_;
     if (!plan_.lanes[lane].initiator) ++data_missing_;
   }
   over_ = !any_in_step;
@@ -42,12 +42,12 @@ bool Lockstep::begin_next(Nanos now) {
 void Lockstep::cross_off(Lane lane, Nanos now) {
   lanes_[lane].awaited = false;
   if (!plan_.lanes[lane].initiator) --data_missing_;
-  const Lane speaker = lanes_[lane].speaker;
-  if (--lanes_[speaker].lanes_missing > 0) return;
+  const Lane first_of_peer = lanes_[lane].first_of_peer;
+  if (--lanes_[first_of_peer].lanes_missing > 0) return;
   if (--peers_missing_ == 1) alone_since_ = now;
   if (peers_missing_ > 0 || peers_ < 2 || !window_.contain(began_at_)) return;
-  ++stats_.lanes[speaker].times_last;
-  stats_.lanes[speaker].waited_for += now - alone_since_;
+  ++stats_.lanes[first_of_peer].times_last;
+  stats_.lanes[first_of_peer].waited_for += now - alone_since_;
 }
 
 void Lockstep::reach(Lane lane, std::int64_t count, Nanos now) {
@@ -63,8 +63,9 @@ void Lockstep::poll(Nanos now) {
     // A peer that has seen the end of the cool-down first has closed its lanes in order.
     if (!overdue && context_.lanes.fault(lane).status == FlowStatus::ok) return stop(now);
     whole_ = false;
-    if (const Lane speaker = lanes_[lane].speaker; lanes_[speaker].lanes_missing == 0)
-      ++stats_.lanes[speaker].times_given_up;
+    if (const Lane first_of_peer = lanes_[lane].first_of_peer;
+        lanes_[first_of_peer].lanes_missing == 0)
+      ++stats_.lanes[first_of_peer].times_given_up;
   }
 }
 

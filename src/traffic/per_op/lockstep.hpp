@@ -30,7 +30,7 @@ class Lockstep {
  private:
   struct LaneState {
     /// The first lane to or from a peer holds the counts for that peer.
-    Lane speaker{};
+    Lane first_of_peer{};
     std::uint32_t lanes_missing = 0;
     std::int64_t count = 0;
     bool awaited = false;

@@ -35,7 +35,7 @@ class PerOperationLoop {
       now_ = Clock::now();
       const bool housekeeping_is_due = now_ >= next_housekeeping;
       if (housekeeping_is_due) [[unlikely]] {
-        if (context_.order == WorkerCommand::abandon) return;
+        if (context_.command == WorkerCommand::abandon) return;
         next_housekeeping = keep_time(context_, next_housekeeping, now_);
         if (stats_.series) stats_.series->advance(context_.meter.interval());
       }

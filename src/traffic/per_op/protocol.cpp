@@ -7,24 +7,24 @@ namespace fabricmark {
 
 namespace {
 
-MessageSpec verbs_step(const Protocol& protocol, const MessageKind& kind) {
-  MessageSpec step{.op = kind.op, .size = kind.size, .carried_as = kind.op};
-  step.ends_with_answer = protocol.pingpong || (protocol.timed && protocol.lossy);
-  step.answered = step.ends_with_answer || (protocol.validate && is_write(kind.op));
-  step.answer_size = protocol.pingpong ? kind.size : 0;
+MessageSpec verbs_spec(const Protocol& protocol, const MessageKind& kind) {
+  MessageSpec spec{.op = kind.op, .size = kind.size, .carried_as = kind.op};
+  spec.ends_with_answer = protocol.pingpong || (protocol.timed && protocol.lossy);
+  spec.answered = spec.ends_with_answer || (protocol.validate && is_write(kind.op));
+  spec.answer_size = protocol.pingpong ? kind.size : 0;
 
   // Without an immediate, a lost write could not be told from a stale one.
   if (kind.op == Operation::write &&
-      (step.ends_with_answer || protocol.lockstep || (protocol.lossy && !protocol.plain)))
-    step.carried_as = Operation::write_imm;
+      (spec.ends_with_answer || protocol.lockstep || (protocol.lossy && !protocol.plain)))
+    spec.carried_as = Operation::write_imm;
   if (kind.op == Operation::send && protocol.lossy && !protocol.plain)
-    step.carried_as = Operation::send_imm;
-  step.noticed = step.carried_as == Operation::write && protocol.validate;
-  step.seen = step.noticed || is_send(step.carried_as) || has_immediate(step.carried_as);
-  return step;
+    spec.carried_as = Operation::send_imm;
+  spec.noticed = spec.carried_as == Operation::write && protocol.validate;
+  spec.seen = spec.noticed || is_send(spec.carried_as) || has_immediate(spec.carried_as);
+  return spec;
 }
 
-MessageSpec socket_step(const Protocol& protocol, const MessageKind& kind, bool answered) {
+MessageSpec socket_spec(const Protocol& protocol, const MessageKind& kind, bool answered) {
   return {.op = kind.op,
           .size = kind.size,
           .carried_as = kind.op,
@@ -49,29 +49,29 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
   const bool rdma = transport_info(settings.transport).uses_rdma_port();
   const bool any_read = reads(settings);
   for (const MessageKind& kind : kinds_of(settings)) {
-    steps.push_back(rdma ? verbs_step(*this, kind) : socket_step(*this, kind, timed || any_read));
+    specs.push_back(rdma ? verbs_spec(*this, kind) : socket_spec(*this, kind, timed || any_read));
   }
-  only_reads = std::all_of(steps.begin(), steps.end(),
-                           [](const MessageSpec& step) { return step.is_read(); });
+  only_reads = std::all_of(specs.begin(), specs.end(),
+                           [](const MessageSpec& spec) { return spec.is_read(); });
   two_way = any_read && !only_reads;
   initiator_decides = !lossy && (rdma || any(&MessageSpec::answered));
-  target_counts = !any_read && std::all_of(steps.begin(), steps.end(),
-                                           [](const MessageSpec& step) { return step.seen; });
+  target_counts = !any_read && std::all_of(specs.begin(), specs.end(),
+                                           [](const MessageSpec& spec) { return spec.seen; });
   probes = lossy && rdma && validate && uses(settings, is_write);
 }
 
 bool Protocol::any(bool MessageSpec::*trait) const {
-  return std::any_of(steps.begin(), steps.end(),
-                     [&](const MessageSpec& step) { return step.*trait; });
+  return std::any_of(specs.begin(), specs.end(),
+                     [&](const MessageSpec& spec) { return spec.*trait; });
 }
 
 MessageSequence::MessageSequence(const Protocol& protocol, const std::vector<std::int64_t>& weights,
                                  std::uint64_t seed)
-    : steps_(protocol.steps), seed_(seed) {
+    : specs_(protocol.specs), seed_(seed) {
   std::uint64_t sum = 0;
   for (std::uint32_t kind = 0; kind < weights.size(); ++kind) {
     bounds_.push_back(sum += weights[kind]);
-    mean_size_ += static_cast<double>(weights[kind] * steps_[kind].size);
+    mean_size_ += static_cast<double>(weights[kind] * specs_[kind].size);
     if (weights[kind] > 0) only_kind_ = kind;
   }
   mean_size_ /= static_cast<double>(sum);
@@ -80,9 +80,9 @@ MessageSequence::MessageSequence(const Protocol& protocol, const std::vector<std
 
 bool MessageSequence::any(bool MessageSpec::*trait) const {
   for (std::size_t kind = 0; kind < bounds_.size(); ++kind) {
-    if (steps_[kind].*trait && bounds_[kind] > (kind > 0 ? bounds_[kind - 1] : 0)) return true;
+    if (specs_[kind].*trait && bounds_[kind] > (kind > 0 ? bounds_[kind - 1] : 0)) return true;
   }
-  return steps_[only_kind_].*trait;
+  return specs_[only_kind_].*trait;
 }
 
 }  // namespace fabricmark

@@ -38,7 +38,7 @@ struct Protocol {
   bool tracks_busy_time() const { return !timed || paced; }
 
   /// These are in the order of `kinds_of`.
-  std::vector<MessageSpec> steps;
+  std::vector<MessageSpec> specs;
   bool plain{};
   bool lossy{};
   bool timed{};
@@ -74,11 +74,11 @@ class MessageSequence {
     return static_cast<std::uint32_t>(std::upper_bound(bounds_.begin(), bounds_.end(), draw) -
                                       bounds_.begin());
   }
-  const MessageSpec& step(std::int64_t sequence) const { return steps_[kind(sequence)]; }
+  const MessageSpec& spec(std::int64_t sequence) const { return specs_[kind(sequence)]; }
 
   /// Returns the first message from `sequence` on that has the trait. Some kind must have it.
   std::int64_t next(std::int64_t sequence, bool MessageSpec::*trait) const {
-    while (!(step(sequence).*trait)) ++sequence;
+    while (!(spec(sequence).*trait)) ++sequence;
     return sequence;
   }
 
@@ -86,7 +86,7 @@ class MessageSequence {
   double mean_size() const { return mean_size_; }
 
  private:
-  std::span<const MessageSpec> steps_;
+  std::span<const MessageSpec> specs_;
   std::uint64_t seed_;
   std::uint32_t only_kind_ = 0;
   /// These are the running sums of the weights. They are empty if there is only one kind.

@@ -25,14 +25,14 @@ class Responder {
     if (plan_.protocol.lossy && !stats_.sequences[lane].is_new(sequence)) return;
     const LanePlan& plan = plan_.lanes[lane];
     const std::uint32_t kind = plan.messages.kind(sequence);
-    const MessageSpec& step = plan_.protocol.steps[kind];
+    const MessageSpec& spec = plan_.protocol.specs[kind];
     ++lanes_[lane].arrivals;
     if (plan.releases) {
       release(lane);
-    } else if (step.answered) {
+    } else if (spec.answered) {
       channel_.answer(lane, sequence);
     }
-    context_.meter.count({lane, {step.size, 1}}, now);
+    context_.meter.count({lane, {spec.size, 1}}, now);
     stats_.lanes[lane].finished = now;
     if (!plan_.protocol.initiator_decides && window_.contain(now)) ++stats_.operations[kind];
   }

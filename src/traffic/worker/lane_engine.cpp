@@ -89,7 +89,7 @@ bool LaneEngine::drained() const {
 
 void LaneEngine::stop() {
   for (WorkerLanes& worker : workers_) {
-    if (worker.context) worker.context->order = WorkerCommand::senders_done;
+    if (worker.context) worker.context->command = WorkerCommand::senders_done;
   }
   for (WorkerLanes& worker : workers_) {
     while (worker.thread && !worker.thread->finished()) {
@@ -102,7 +102,7 @@ void LaneEngine::stop() {
 
 void LaneEngine::abandon() {
   for (WorkerLanes& worker : workers_) {
-    if (worker.context) worker.context->order = WorkerCommand::abandon;
+    if (worker.context) worker.context->command = WorkerCommand::abandon;
   }
   for (WorkerLanes& worker : workers_) worker.thread.reset();
 }
@@ -144,29 +144,29 @@ void LaneEngine::add_counts(EndReport& report, std::size_t worker, Lane lane) co
   report.rounding += largest_completion(worker, lane);
 }
 
-void LaneEngine::add_notes(EndReport& report, const WorkerLanes& worker, Lane lane) const {
-  const LaneStats& notes = worker.stats->lanes[lane];
-  if (setup_.window.iterations && notes.finished)
+void LaneEngine::add_stats(EndReport& report, const WorkerLanes& worker, Lane lane) const {
+  const LaneStats& stats = worker.stats->lanes[lane];
+  if (setup_.window.iterations && stats.finished)
     report.finished =
-        std::max(report.finished, std::optional(*notes.finished - worker.context->timeline.opens));
-  if (notes.last_answer)
+        std::max(report.finished, std::optional(*stats.finished - worker.context->timeline.opens));
+  if (stats.last_answer)
     report.last_answer = std::max(
-        report.last_answer, std::optional(*notes.last_answer - worker.context->timeline.opens));
-  report.due_ops += notes.due_ops;
-  report.posted_ops += notes.posted_ops;
+        report.last_answer, std::optional(*stats.last_answer - worker.context->timeline.opens));
+  report.due_ops += stats.due_ops;
+  report.posted_ops += stats.posted_ops;
   if (!worker.stats->sequences.empty()) {
     add_to(report.health.reordered_ops, worker.stats->sequences[lane].reordered());
     add_to(report.health.duplicate_ops, worker.stats->sequences[lane].duplicates());
   }
 
   const bool pongs = protocol_.pingpong && worker.worker_plan->lanes[lane].initiator;
-  if (!pongs) report.checked_bytes += notes.validation.checked_bytes;
-  report.corrupt_ops += notes.validation.corrupt_ops;
-  if (notes.validation.corrupt_ops == 0 || report.status == FlowStatus::corrupt) return;
+  if (!pongs) report.checked_bytes += stats.validation.checked_bytes;
+  report.corrupt_ops += stats.validation.corrupt_ops;
+  if (stats.validation.corrupt_ops == 0 || report.status == FlowStatus::corrupt) return;
   report.status = FlowStatus::corrupt;
   report.broke = false;
   report.cause = (setup_.qps > 1 ? fmt::format("stream {}, ", worker.members[lane].stream) : "") +
-                 (pongs ? "the reply to " : "") + notes.validation.describe();
+                 (pongs ? "the reply to " : "") + stats.validation.describe();
 }
 
 std::vector<EndReport> LaneEngine::reports(ReportScope scope) const {
@@ -180,7 +180,7 @@ std::vector<EndReport> LaneEngine::reports(ReportScope scope) const {
       if (!is_connected(end)) continue;
       EndReport& report = reports[report_of(worker.members[lane], scope)];
       if (counts(end)) add_counts(report, index, lane);
-      if (worker.stats) add_notes(report, worker, lane);
+      if (worker.stats) add_stats(report, worker, lane);
       if (is_worse(worker.lane_states.fault(lane).status, report.status))
         add_fault(report, worker, lane);
     }
@@ -208,7 +208,7 @@ std::vector<EndReport> LaneEngine::reports(ReportScope scope) const {
   return reports;
 }
 
-EngineRecords LaneEngine::details() const { return engine_records_of(workers_, protocol_, setup_); }
+EngineRecords LaneEngine::records() const { return engine_records_of(workers_, protocol_, setup_); }
 
 std::vector<WorkerTiming> LaneEngine::worker_timings() const {
   std::vector<WorkerTiming> worker_timings;

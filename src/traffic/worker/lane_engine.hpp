@@ -15,7 +15,7 @@ class LaneEngine : public Engine {
   bool drained() const final;
   void stop() final;
   std::vector<EndReport> reports(ReportScope scope) const override;
-  EngineRecords details() const final;
+  EngineRecords records() const final;
   std::vector<WorkerTiming> worker_timings() const final;
   StringMap effective() const override;
 
@@ -60,7 +60,7 @@ class LaneEngine : public Engine {
   std::vector<std::optional<Series::Track>> tracks_of(const WorkerLanes& worker) const;
   void add_fault(EndReport& report, const WorkerLanes& worker, Lane lane) const;
   void add_counts(EndReport& report, std::size_t worker, Lane lane) const;
-  void add_notes(EndReport& report, const WorkerLanes& worker, Lane lane) const;
+  void add_stats(EndReport& report, const WorkerLanes& worker, Lane lane) const;
 
   EngineSetup setup_;
   Protocol protocol_;

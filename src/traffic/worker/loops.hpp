@@ -81,7 +81,7 @@ class DrainTimer {
 
   /// The loop asks this with its housekeeping.
   bool has_expired(const WorkerContext& context, Nanos now) {
-    const bool over = context.order != WorkerCommand::work &&
+    const bool over = context.command != WorkerCommand::work &&
                       (context.meter.timeline_over() || context.timeline.intervals.is_open_ended());
     if (std::exchange(heard_, false) || !over) quiet_since_ = now;
     return over && now - quiet_since_ >= context.linger;
@@ -98,7 +98,7 @@ void await_start(WorkerContext& context) {
   constexpr Nanos spin = 2 * millisecond;
   const Nanos start = context.timeline.traffic_starts();
   Nanos now = Clock::now();
-  for (; now < start && context.order != WorkerCommand::abandon; now = Clock::now()) {
+  for (; now < start && context.command != WorkerCommand::abandon; now = Clock::now()) {
     context.heartbeat.store(now, std::memory_order_relaxed);
     if (start - now > spin) {
       Clock::sleep(std::min(start - now - spin, housekeeping_period));
@@ -144,7 +144,7 @@ void drive_sender(L& link, WorkerContext& context) {
     const auto completed = link.poll();
     const Nanos now = Clock::now();
     if (now >= next_housekeeping) [[unlikely]] {
-      if (context.order == WorkerCommand::abandon) return;
+      if (context.command == WorkerCommand::abandon) return;
       next_housekeeping = keep_time(context, next_housekeeping, now);
       stalls.look(link, context, now);
       if (loaded && context.meter.timeline_over()) {
@@ -173,7 +173,7 @@ void drive_receiver(L& link, WorkerContext& context) {
     if (completed.empty() && !accepting) return;
     const Nanos now = Clock::now();
     if (now >= next_housekeeping) [[unlikely]] {
-      if (context.order == WorkerCommand::abandon) return;
+      if (context.command == WorkerCommand::abandon) return;
       next_housekeeping = keep_time(context, next_housekeeping, now);
       accepting = accepting && !ending.has_expired(context, now);
     }

@@ -25,7 +25,7 @@ Worker::Worker(WorkerContext& context, Cores cores, std::function<void()> loop)
       }) {}
 
 Worker::~Worker() {
-  context_.order = WorkerCommand::abandon;
+  context_.command = WorkerCommand::abandon;
   for (int waited = 0; !finished_; ++waited) {
     // Its queues and buffers cannot be freed under it, and the result file is already safe.
     if (waited == 10'000) {

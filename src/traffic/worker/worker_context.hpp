@@ -27,7 +27,7 @@ struct WorkerContext {
   /// acknowledged, so a sender that has drained may still have some on the way.
   Nanos linger{};
 
-  std::atomic<WorkerCommand> order = WorkerCommand::work;
+  std::atomic<WorkerCommand> command = WorkerCommand::work;
   /// The loop last showed at this time that it is running.
   std::atomic<Nanos> heartbeat = 0;
   /// All that it initiated has arrived or been given up.

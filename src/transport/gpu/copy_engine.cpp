@@ -41,7 +41,7 @@ class CopyLane final : public GpuLane {
         to_(to) {}
 
   /// `source` holds `content`.
-  void aim(const std::byte* source, std::byte* target, const Content& content) {
+  void set_destination(const std::byte* source, std::byte* target, const Content& content) {
     source_ = source;
     target_ = target;
     content_ = content;
@@ -87,7 +87,7 @@ class CopyEngine final : public GpuEngine {
   std::vector<Bytes> addresses() const override;
   void connect(const std::vector<Bytes>& remote) override;
   void stop() override;
-  EngineRecords details() const override;
+  EngineRecords records() const override;
   StringMap effective() const override;
   void close() override {}
 
@@ -136,11 +136,11 @@ void CopyEngine::prepare_host_copy(GpuValidator& validator) {
   offered_ = gpu().allocate(settings().size, BufferKind::pinned);
   if (settings().op == Operation::gpu_to_host) {
     add_lane(self, std::nullopt);
-    return lanes_.back().aim(own_->data(), offered_->data(), content_of(self));
+    return lanes_.back().set_destination(own_->data(), offered_->data(), content_of(self));
   }
   validator.stamp(slot(*offered_, 0), content_of(self));
   add_lane(std::nullopt, self);
-  lanes_.back().aim(offered_->data(), own_->data(), content_of(self));
+  lanes_.back().set_destination(offered_->data(), own_->data(), content_of(self));
 }
 
 std::vector<Bytes> CopyEngine::addresses() const {
@@ -160,8 +160,8 @@ void CopyEngine::connect(const std::vector<Bytes>& remote) {
     lane.attempt([&] {
       const auto address = unpack<SlotAddress>(remote[index]);
       std::byte* theirs = peers_.emplace_back(gpu().map(address.buffer))->data() + address.offset;
-      if (reads()) return lane.aim(theirs, own_->data(), content_of(targets[index]));
-      lane.aim(own_->data(), theirs, content_of(setup().rank));
+      if (reads()) return lane.set_destination(theirs, own_->data(), content_of(targets[index]));
+      lane.set_destination(own_->data(), theirs, content_of(setup().rank));
     });
     pulse();
   }
@@ -200,10 +200,10 @@ void CopyEngine::stop() {
   peers_.clear();
 }
 
-EngineRecords CopyEngine::details() const {
-  EngineRecords details;
-  for (const CopyLane& lane : lanes_) details.copies.push_back(lane.record(setup().rank));
-  return details;
+EngineRecords CopyEngine::records() const {
+  EngineRecords records;
+  for (const CopyLane& lane : lanes_) records.copies.push_back(lane.record(setup().rank));
+  return records;
 }
 
 StringMap CopyEngine::effective() const {

@@ -33,7 +33,7 @@ void GpuEngine::work() {
 
 void GpuEngine::pulse() {
   if (!context_) return setup_.keep_alive();
-  if (context_->order == WorkerCommand::abandon) throw Abandoned();
+  if (context_->command == WorkerCommand::abandon) throw Abandoned();
   context_->heartbeat.store(monotonic_now(), std::memory_order_relaxed);
   if (context_->yields) sched_yield();
 }

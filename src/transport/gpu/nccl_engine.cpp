@@ -27,7 +27,7 @@ class NcclEngine final : public GpuEngine {
     lane_.connect(id_.empty() ? remote.at(0) : id_);
   }
 
-  EngineRecords details() const override;
+  EngineRecords records() const override;
 
   StringMap effective() const override {
     auto values = GpuEngine::effective();
@@ -74,12 +74,12 @@ Nanos NcclEngine::drive(const Timeline& timeline) {
   return monotonic_now();
 }
 
-EngineRecords NcclEngine::details() const {
-  EngineRecords details;
+EngineRecords NcclEngine::records() const {
+  EngineRecords records;
   const CollectiveRecord record = lane_.record();
-  if (lane_.has_work() || is_failure(record.status)) details.collectives.push_back(record);
-  add_latency_rows(details, {.rank = setup().rank, .timed = Timed::iteration}, lane_.times());
-  return details;
+  if (lane_.has_work() || is_failure(record.status)) records.collectives.push_back(record);
+  add_latency_rows(records, {.rank = setup().rank, .timed = Timed::iteration}, lane_.times());
+  return records;
 }
 
 }  // namespace

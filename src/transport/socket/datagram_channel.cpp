@@ -9,7 +9,7 @@ namespace {
 
 std::int64_t longest_arrival(const Protocol& protocol, bool offload) {
   std::int64_t longest = offload ? 65535 : 0;
-  for (const MessageSpec& step : protocol.steps) longest = std::max(longest, step.size);
+  for (const MessageSpec& spec : protocol.specs) longest = std::max(longest, spec.size);
   return longest;
 }
 
@@ -50,9 +50,9 @@ void DatagramChannel::attach(Lane lane, int socket, std::int64_t largest_unfragm
   Port& port = ports_[lane];
   port.socket = socket;
   port.largest_in_train = offload_ ? largest_unfragmented : 0;
-  for (const MessageSpec& step : plan_.protocol.steps) {
-    if (step.size <= port.largest_in_train)
-      port.longest_train = std::max(port.longest_train, longest_train(step.size));
+  for (const MessageSpec& spec : plan_.protocol.specs) {
+    if (spec.size <= port.largest_in_train)
+      port.longest_train = std::max(port.longest_train, longest_train(spec.size));
   }
   ready_.enqueue(lane);
 }
@@ -88,7 +88,7 @@ bool DatagramChannel::write(Lane lane) {
   outgoing_.clear();
   for (auto sequence = port.next_out;
        sequence < port.queued &&
-       compose(lane, sequence, plan.messages.step(sequence).size, plan.key, now);)
+       compose(lane, sequence, plan.messages.spec(sequence).size, plan.key, now);)
     ++sequence;
 
   const auto taken = transmit(lane);
@@ -106,7 +106,7 @@ void DatagramChannel::flush(Lane lane) {
 void DatagramChannel::answer(Lane lane, std::int64_t sequence) {
   const LanePlan& plan = plan_.lanes[lane];
   outgoing_.clear();
-  compose(lane, sequence, std::max(plan.messages.step(sequence).answer_size, udp_stamp_size),
+  compose(lane, sequence, std::max(plan.messages.spec(sequence).answer_size, udp_stamp_size),
           plan.answer_key(), 0);
   transmit(lane);
 }
@@ -149,8 +149,8 @@ std::int64_t DatagramChannel::take(const IncomingBatch::Train& train, std::size_
   if (at == 0 && !plan.initiator) note_reception(train, stamp, sequence);
   port.next_heard = std::max(port.next_heard, sequence + 1);
 
-  const MessageSpec& step = plan.messages.step(sequence);
-  const auto size = plan.initiator ? std::max(step.answer_size, udp_stamp_size) : step.size;
+  const MessageSpec& spec = plan.messages.spec(sequence);
+  const auto size = plan.initiator ? std::max(spec.answer_size, udp_stamp_size) : spec.size;
   if (!plan_.protocol.validate) return std::ssize(datagram) == size ? sequence : -1;
   ValidationResult& validation = stats_.lanes[reader_].validation;
   validation.compare(sequence, ValidationResult::Flaw::length, size, datagram.size());

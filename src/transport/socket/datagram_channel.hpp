@@ -28,7 +28,7 @@ class DatagramChannel {
   bool uses_trains() const;
 
   bool gather();
-  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*step*/) {
+  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*spec*/) {
     ++ports_[lane].queued;
   }
   void flush(Lane lane);

@@ -27,8 +27,8 @@ class ReadyLanes {
   }
 
   void watch(Lane lane, int socket, std::uint32_t events) {
-    epoll_event wish{events | EPOLLET, {.u32 = lane}};
-    if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket, &wish) != 0) {
+    epoll_event event{events | EPOLLET, {.u32 = lane}};
+    if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, socket, &event) != 0) {
       throw RunError("cannot watch a socket: " + errno_text(errno));
     }
   }

@@ -25,11 +25,11 @@ void StreamChannel::attach(Lane lane, Descriptor socket) {
 StreamChannel::Shape StreamChannel::shape_of(Lane lane, std::int64_t sequence,
                                              bool outgoing) const {
   const LanePlan& plan = plan_.lanes[lane];
-  const MessageSpec& step = plan.messages.step(sequence);
+  const MessageSpec& spec = plan.messages.spec(sequence);
   if (plan.initiator == outgoing)
-    return step.is_read() ? Shape{1, std::nullopt} : Shape{step.size, plan.key};
-  return step.answer_size == 0 ? Shape{1, std::nullopt}
-                               : Shape{step.answer_size, plan.answer_key()};
+    return spec.is_read() ? Shape{1, std::nullopt} : Shape{spec.size, plan.key};
+  return spec.answer_size == 0 ? Shape{1, std::nullopt}
+                               : Shape{spec.answer_size, plan.answer_key()};
 }
 
 bool StreamChannel::write(Lane lane) {

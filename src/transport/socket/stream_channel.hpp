@@ -18,7 +18,7 @@ class StreamChannel {
   void attach(Lane lane, Descriptor socket);
 
   bool gather();
-  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*step*/) {
+  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*spec*/) {
     ++streams_[lane].queued;
   }
   void flush(Lane lane);

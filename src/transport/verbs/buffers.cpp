@@ -18,10 +18,10 @@ Slots shared_slots(const WorkloadSettings& settings) {
 
 unsigned remote_access(const Protocol& protocol, bool initiator) {
   unsigned access = 0;
-  for (const MessageSpec& step : protocol.steps) {
-    if (is_write(step.op) && (!initiator || protocol.pingpong)) access |= IBV_ACCESS_REMOTE_WRITE;
-    if (step.is_read() && !initiator) access |= IBV_ACCESS_REMOTE_READ;
-    if (is_atomic(step.op) && !initiator) access |= IBV_ACCESS_REMOTE_ATOMIC;
+  for (const MessageSpec& spec : protocol.specs) {
+    if (is_write(spec.op) && (!initiator || protocol.pingpong)) access |= IBV_ACCESS_REMOTE_WRITE;
+    if (spec.is_read() && !initiator) access |= IBV_ACCESS_REMOTE_READ;
+    if (is_atomic(spec.op) && !initiator) access |= IBV_ACCESS_REMOTE_ATOMIC;
   }
   return access;
 }
@@ -38,8 +38,8 @@ VerbsBuffers::VerbsBuffers(const EngineSetup& setup, const Protocol& protocol, c
   for (const bool initiator : {true, false}) create(slots, initiator);
 }
 
-Arena::Options VerbsBuffers::options(bool initiator, unsigned access,
-                                     bool registers_each_part) const {
+RegisteredBuffer::Options VerbsBuffers::options(bool initiator, unsigned access,
+                                                bool registers_each_part) const {
   const Memory memory = memory_at(settings_, initiator);
   // A flush may have to read it through the NIC.
   if (memory == Memory::gpu && protocol_.validate) access |= IBV_ACCESS_REMOTE_READ;

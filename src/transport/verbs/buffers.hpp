@@ -26,7 +26,8 @@ class VerbsBuffers {
   void note_effective(const std::function<void(const char*, const std::string&)>& note) const;
 
  private:
-  Arena::Options options(bool initiator, unsigned access, bool registers_each_part) const;
+  RegisteredBuffer::Options options(bool initiator, unsigned access,
+                                    bool registers_each_part) const;
   void create(const SlotMap& map, bool initiator);
 
   const EngineSetup& setup_;
@@ -35,9 +36,9 @@ class VerbsBuffers {
   ibv_pd* domain_;
   const Gpu* gpu_ = nullptr;
   std::optional<GpuRoute> route_;
-  std::optional<Arena> initiators_;
-  std::optional<Arena> targets_;
-  std::deque<Arena> receives_;
+  std::optional<RegisteredBuffer> initiators_;
+  std::optional<RegisteredBuffer> targets_;
+  std::deque<RegisteredBuffer> receives_;
 };
 
 std::int64_t verbs_buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,

@@ -43,25 +43,25 @@ ConnectionManager::ConnectionManager(const EngineSetup& setup, const PairSetting
   address_.token = std::uniform_int_distribution<std::uint64_t>()(random);
 }
 
-void ConnectionManager::connect(const std::vector<Wish>& wishes, Strings& problems) {
+void ConnectionManager::connect(const std::vector<PairToConnect>& wanted_pairs, Strings& problems) {
   problems_ = &problems;
   std::vector<Attempt*> to_call;
-  for (const Wish& wish : wishes) {
-    if (const int error = address_.error != 0 ? address_.error : wish.remote.error) {
-      problems[wish.end] = "an end cannot listen with rdma_cm: " + errno_text(error);
+  for (const PairToConnect& request : wanted_pairs) {
+    if (const int error = address_.error != 0 ? address_.error : request.remote.error) {
+      problems[request.end] = "an end cannot listen with rdma_cm: " + errno_text(error);
       continue;
     }
-    Attempt& attempt = attempts_.emplace_back(Attempt{wish});
-    const FlowEnd& end = setup_.ends[wish.end];
+    Attempt& attempt = attempts_.emplace_back(Attempt{request});
+    const FlowEnd& end = setup_.ends[request.end];
     if (end.initiator) {
       to_call.push_back(&attempt);
     } else {
-      awaited_[{end.peer, wish.stream}] = &attempt;
+      awaited_[{end.peer, request.stream}] = &attempt;
     }
   }
   // Every flow's first queue pair before any second, so that a dead peer cannot take all the turns.
   std::stable_sort(to_call.begin(), to_call.end(),
-                   [](auto* a, auto* b) { return a->wish.stream < b->wish.stream; });
+                   [](auto* a, auto* b) { return a->request.stream < b->request.stream; });
 
   unsettled_ = attempts_.size();
   auto next = to_call.begin();
@@ -84,14 +84,14 @@ void ConnectionManager::connect(const std::vector<Wish>& wishes, Strings& proble
 void ConnectionManager::settle(Attempt& attempt, const std::string& problem) {
   if (std::exchange(attempt.settled, true)) return;
   --unsettled_;
-  if (setup_.ends[attempt.wish.end].initiator && calls_open_ > 0) --calls_open_;
-  if (auto& first = (*problems_)[attempt.wish.end]; first.empty()) first = problem;
+  if (setup_.ends[attempt.request.end].initiator && calls_open_ > 0) --calls_open_;
+  if (auto& first = (*problems_)[attempt.request.end]; first.empty()) first = problem;
 }
 
 void ConnectionManager::call(Attempt& attempt) {
   ++calls_open_;
   NativeAddress local({address_.listener.ip, 0});
-  NativeAddress remote(attempt.wish.remote.listener);
+  NativeAddress remote(attempt.request.remote.listener);
   // The kernel uses the site's default_roce_tos only for an id that has no type of service.
   auto service_type = static_cast<std::uint8_t>(settings_.traffic_class);
   rdma_cm_id* id = nullptr;
@@ -148,8 +148,8 @@ void ConnectionManager::answer(rdma_cm_id* id, const Hello& hello) {
     return settle(attempt, "the connection arrived at another NIC; check the routes");
 
   id->context = &attempt;
-  auto accepted = parameters(attempt.wish);
-  int error = bring_up(attempt.wish, id);
+  auto accepted = parameters(attempt.request);
+  int error = bring_up(attempt.request, id);
   if (error == 0) error = error_of(rdma_accept(id, &accepted));
   if (error != 0) return settle(attempt, "rdma_cm cannot accept: " + errno_text(error));
   ids_.push_back(std::move(owner));
@@ -157,21 +157,21 @@ void ConnectionManager::answer(rdma_cm_id* id, const Hello& hello) {
 
 /// Returns 0, an errno, or -1 if the event is itself a failure.
 int ConnectionManager::proceed(Attempt& attempt, rdma_cm_id* id, rdma_cm_event_type event) {
-  const Wish& wish = attempt.wish;
+  const PairToConnect& request = attempt.request;
   switch (event) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
       if (is_ours(id)) return error_of(rdma_resolve_route(id, resolve_timeout_ms));
       settle(attempt, "the peer's address leads out of another NIC; check the routes");
       return 0;
     case RDMA_CM_EVENT_ROUTE_RESOLVED: {
-      const Hello hello{wish.remote.token, setup_.rank, wish.stream};
-      auto wanted = parameters(wish);
+      const Hello hello{request.remote.token, setup_.rank, request.stream};
+      auto wanted = parameters(request);
       wanted.private_data = &hello;
       wanted.private_data_len = sizeof hello;
       return error_of(rdma_connect(id, &wanted));
     }
     case RDMA_CM_EVENT_CONNECT_RESPONSE:
-      if (const int error = bring_up(wish, id)) return error;
+      if (const int error = bring_up(request, id)) return error;
       if (rdma_establish(id) != 0) return errno;
       [[fallthrough]];
     case RDMA_CM_EVENT_ESTABLISHED: settle(attempt, ""); return 0;
@@ -179,26 +179,26 @@ int ConnectionManager::proceed(Attempt& attempt, rdma_cm_id* id, rdma_cm_event_t
   }
 }
 
-rdma_conn_param ConnectionManager::parameters(const Wish& wish) const {
+rdma_conn_param ConnectionManager::parameters(const PairToConnect& request) const {
   rdma_conn_param parameters{};
-  parameters.responder_resources = static_cast<std::uint8_t>(wish.path->reads_in);
-  parameters.initiator_depth = static_cast<std::uint8_t>(wish.path->reads_out);
+  parameters.responder_resources = static_cast<std::uint8_t>(request.path->reads_in);
+  parameters.initiator_depth = static_cast<std::uint8_t>(request.path->reads_out);
   parameters.retry_count = static_cast<std::uint8_t>(settings_.retries);
   parameters.rnr_retry_count = static_cast<std::uint8_t>(settings_.rnr_retries);
-  parameters.srq = wish.pair->srq != nullptr ? 1 : 0;
-  parameters.qp_num = wish.pair->qp_num;
+  parameters.srq = request.pair->srq != nullptr ? 1 : 0;
+  parameters.qp_num = request.pair->qp_num;
   return parameters;
 }
 
 /// The manager gives the path and the sequence numbers, and the settings give the rest.
-int ConnectionManager::bring_up(const Wish& wish, rdma_cm_id* id) const {
-  Path& path = *wish.path;
+int ConnectionManager::bring_up(const PairToConnect& request, rdma_cm_id* id) const {
+  Path& path = *request.path;
   for (const auto state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
     ibv_qp_attr attributes{};
     attributes.qp_state = state;
     int mask = 0;
     if (rdma_init_qp_attr(id, &attributes, &mask) != 0) return errno;
-    attributes.qp_access_flags = wish.remote_access;
+    attributes.qp_access_flags = request.remote_access;
     attributes.min_rnr_timer = rnr_timer_640_us;
     attributes.max_dest_rd_atomic = static_cast<std::uint8_t>(path.reads_in);
     attributes.max_rd_atomic = static_cast<std::uint8_t>(path.reads_out);
@@ -210,13 +210,13 @@ int ConnectionManager::bring_up(const Wish& wish, rdma_cm_id* id) const {
       if (chooses_traffic_class(setup_.workload.settings))
         attributes.ah_attr.grh.traffic_class = static_cast<std::uint8_t>(settings_.traffic_class);
       path.traffic_class = attributes.ah_attr.grh.traffic_class;
-      attributes.ah_attr.grh.flow_label = wish.flow_label;
+      attributes.ah_attr.grh.flow_label = request.flow_label;
       if (setup_.workload.settings.verbs.mtu > 128 << attributes.path_mtu) return EMSGSIZE;
       path.mtu = 128 << attributes.path_mtu;
       if (attributes.ah_attr.is_global != 0)
         path.local_gid.index = attributes.ah_attr.grh.sgid_index;
     }
-    if (const int error = modify_pair(wish.pair, attributes, mask)) return error;
+    if (const int error = modify_pair(request.pair, attributes, mask)) return error;
   }
   return 0;
 }

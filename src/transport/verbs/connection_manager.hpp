@@ -22,7 +22,7 @@ class ConnectionManager {
   };
 
   /// One queue pair to connect. Its path's MTU, GID and traffic class become those that were used.
-  struct Wish {
+  struct PairToConnect {
     std::size_t end;
     std::int32_t stream;
     ibv_qp* pair;
@@ -39,7 +39,7 @@ class ConnectionManager {
 
   /// Calls and answers all at once, until nothing has happened for the flow timeout. Writes the
   /// cause into `problems` for each end that fails.
-  void connect(const std::vector<Wish>& wishes, Strings& problems);
+  void connect(const std::vector<PairToConnect>& wanted_pairs, Strings& problems);
 
  private:
   using Id = Owned<rdma_cm_id, rdma_destroy_id>;
@@ -51,7 +51,7 @@ class ConnectionManager {
   };
 
   struct Attempt {
-    Wish wish;
+    PairToConnect request;
     bool settled = false;
   };
 
@@ -59,8 +59,8 @@ class ConnectionManager {
   void take_events();
   void answer(rdma_cm_id* id, const Hello& hello);
   int proceed(Attempt& attempt, rdma_cm_id* id, rdma_cm_event_type event);
-  int bring_up(const Wish& wish, rdma_cm_id* id) const;
-  rdma_conn_param parameters(const Wish& wish) const;
+  int bring_up(const PairToConnect& request, rdma_cm_id* id) const;
+  rdma_conn_param parameters(const PairToConnect& request) const;
   bool is_ours(const rdma_cm_id* id) const;
   void settle(Attempt& attempt, const std::string& problem);
 

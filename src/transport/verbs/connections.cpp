@@ -196,15 +196,15 @@ void Connections::read_back_reads() {
 }
 
 void Connections::connect_by_manager() {
-  std::vector<ConnectionManager::Wish> wishes;
+  std::vector<ConnectionManager::PairToConnect> wanted_pairs;
   for (std::size_t end = 0; end < pairs_.size(); ++end) {
     for (std::int32_t stream = 0; problems_[end].empty() && stream < setup_.qps; ++stream) {
       const Pair& pair = pairs_[end][stream];
-      wishes.push_back({end, stream, pair.queue_pair, pair.remote_access, flow_label(end, stream),
-                        &paths_[end], remote_[end].manager});
+      wanted_pairs.push_back({end, stream, pair.queue_pair, pair.remote_access,
+                              flow_label(end, stream), &paths_[end], remote_[end].manager});
     }
   }
-  manager_->connect(wishes, problems_);
+  manager_->connect(wanted_pairs, problems_);
 }
 
 void Connections::connect(const std::vector<Bytes>& remote) {

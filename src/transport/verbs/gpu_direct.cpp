@@ -22,12 +22,12 @@ bool has_peer_memory() {
                              [&](const std::string& path) { return sysfs.exists(path); });
 }
 
-std::vector<GpuRoute> routes_for(const PairedGpu& gpu, Registration wish) {
+std::vector<GpuRoute> routes_for(const PairedGpu& gpu, Registration wanted) {
   const auto allows = [&](Registration way) {
-    return wish == way || wish == Registration::automatic;
+    return wanted == way || wanted == Registration::automatic;
   };
   std::vector<GpuRoute> routes;
-  if (wish == Registration::data_direct || (allows(Registration::data_direct) && gpu.data_direct))
+  if (wanted == Registration::data_direct || (allows(Registration::data_direct) && gpu.data_direct))
     routes.push_back(GpuRoute::data_direct);
   if (allows(Registration::dmabuf) && gpu.shares_switch) routes.push_back(GpuRoute::dmabuf_pcie);
   if (allows(Registration::dmabuf)) routes.push_back(GpuRoute::dmabuf);
@@ -56,22 +56,22 @@ std::string try_route(GpuRoute route, const ChosenNic& nic, const Gpu& gpu, ibv_
   }
 }
 
-std::string remedy_for(Registration wish) {
+std::string remedy_for(Registration wanted) {
   const std::string dmabuf = "for dma-buf " + gpu_vendor().dma_buf_remedy;
   const std::string peermem =
       "for peermem install DOCA-OFED and run modprobe " + gpu_vendor().peer_memory_module;
-  if (wish == Registration::automatic) return dmabuf + ", or " + peermem;
+  if (wanted == Registration::automatic) return dmabuf + ", or " + peermem;
   constexpr const char* other = "set registration to auto";
-  if (wish == Registration::data_direct) return other;
-  return (wish == Registration::dmabuf ? dmabuf : peermem) + ", or " + other;
+  if (wanted == Registration::data_direct) return other;
+  return (wanted == Registration::dmabuf ? dmabuf : peermem) + ", or " + other;
 }
 
 }  // namespace
 
-GpuRoute find_gpu_route(const ChosenNic& nic, Registration wish) {
+GpuRoute find_gpu_route(const ChosenNic& nic, Registration wanted) {
   static std::map<std::tuple<std::string, int, Registration>, GpuRoute> known;
   const Gpu& gpu = open_gpu(nic.gpu.ordinal.value());
-  const std::tuple key(nic.port->device, gpu.info().ordinal, wish);
+  const std::tuple key(nic.port->device, gpu.info().ordinal, wanted);
   if (known.contains(key)) return known[key];
   if (gpu.info().integrated) {
     throw RunError(
@@ -82,13 +82,14 @@ GpuRoute find_gpu_route(const ChosenNic& nic, Registration wish) {
   const Owned<ibv_pd, ibv_dealloc_pd> domain(ibv_alloc_pd(device.context()));
   if (!domain) throw RunError("cannot allocate a protection domain: " + errno_text(errno));
   Strings failures;
-  for (const GpuRoute route : routes_for(nic.gpu, wish)) {
+  for (const GpuRoute route : routes_for(nic.gpu, wanted)) {
     const auto failure = try_route(route, nic, gpu, domain.get());
     if (failure.empty()) return known[key] = route;
     failures.push_back(fmt::format("{} ({})", name_of(route), failure));
   }
   throw RunError(fmt::format("{} cannot register memory of GPU {} by {}; {}", nic.name,
-                             gpu.info().pci_address, join(failures, " or by "), remedy_for(wish)));
+                             gpu.info().pci_address, join(failures, " or by "),
+                             remedy_for(wanted)));
 }
 
 ibv_mr* register_gpu_memory(ibv_pd* domain, GpuRoute route, const GpuBuffer& buffer,

@@ -13,9 +13,9 @@ constexpr auto names_of(GpuRoute) {
   return std::to_array<std::string_view>({"data_direct", "dmabuf_pcie", "dmabuf", "peermem"});
 }
 
-/// Returns the best route that `wish` allows and that works between `nic` and its GPU. Throws a
+/// Returns the best route that `wanted` allows and that works between `nic` and its GPU. Throws a
 /// RunError that names each failure, and what to install.
-GpuRoute find_gpu_route(const ChosenNic& nic, Registration wish);
+GpuRoute find_gpu_route(const ChosenNic& nic, Registration wanted);
 
 /// Registers the pages that hold a part of `buffer`, under their GPU addresses. Returns null and
 /// sets errno if the NIC refuses, and throws a GpuError if the GPU does.

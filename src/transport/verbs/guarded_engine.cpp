@@ -66,8 +66,8 @@ class GuardedEngine final : public Engine {
     return {scope == ReportScope::flow ? ends_ : lanes_,
             {.status = FlowStatus::connect_failed, .cause = "a port cannot be used: " + problem_}};
   }
-  EngineRecords details() const override {
-    return inner_ ? inner_->engine->details() : EngineRecords();
+  EngineRecords records() const override {
+    return inner_ ? inner_->engine->records() : EngineRecords();
   }
   std::vector<WorkerTiming> worker_timings() const override {
     return inner_ ? inner_->engine->worker_timings() : std::vector<WorkerTiming>();

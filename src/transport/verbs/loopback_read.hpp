@@ -17,7 +17,7 @@ class LoopbackRead {
 
  private:
   Nanos patience_;
-  Arena landing_;
+  RegisteredBuffer landing_;
   CompletionQueue completions_;
   Owned<ibv_qp, ibv_destroy_qp> pair_;
 };

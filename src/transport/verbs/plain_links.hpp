@@ -60,7 +60,7 @@ class PlainSender {
   }
 
   /// Tells a connected lane where its peer is, before the start.
-  void aim(Lane lane, const Destination& target) {
+  void set_destination(Lane lane, const Destination& target) {
     targets_[lane] = target;
     if (is_send(plan_.op) && target.handle == nullptr) return;
     if (!only_target_) {
@@ -103,7 +103,7 @@ class PlainSender {
  private:
   void aim_requests(std::uint32_t count, const Destination& target) {
     for (std::uint32_t i = 0; i < count; ++i)
-      aim_request(ring_[i], target, ring_[i].sg_list->addr - local_address_);
+      address_request(ring_[i], target, ring_[i].sg_list->addr - local_address_);
   }
 
   int post_list(Lane lane, std::uint32_t length) {
@@ -135,9 +135,9 @@ class PlainSender {
       count -= length;
       std::size_t marks = 0;
       for (std::uint32_t covered = 0; covered < length;) {
-        const std::uint32_t step = std::min(plan_.signal_interval - unsignalled, length - covered);
-        covered += step;
-        unsignalled += step;
+        const std::uint32_t spec = std::min(plan_.signal_interval - unsignalled, length - covered);
+        covered += spec;
+        unsignalled += spec;
         if (unsignalled < plan_.signal_interval && count > 0) break;
         ibv_send_wr& request = ring_[covered - 1];
         request.send_flags = flags_ | IBV_SEND_SIGNALED;

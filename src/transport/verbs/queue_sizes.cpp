@@ -64,9 +64,9 @@ std::int64_t inline_bytes(const WorkloadSettings& settings) {
 
 std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role) {
   std::int64_t payload = 1;
-  for (const MessageSpec& step : protocol.steps) {
-    if (is_send(step.op))
-      payload = std::max(payload, role == Role::sender ? step.answer_size : step.size);
+  for (const MessageSpec& spec : protocol.specs) {
+    if (is_send(spec.op))
+      payload = std::max(payload, role == Role::sender ? spec.answer_size : spec.size);
   }
   return payload + (settings.transport == Transport::ud ? datagram_header : 0);
 }

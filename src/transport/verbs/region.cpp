@@ -11,19 +11,19 @@ namespace fabricmark {
 
 constexpr Nanos longest_fill = 60 * second;
 
-bool is_want_of_memory(int error) { return error == ENOMEM || error == EPERM; }
+bool is_out_of_memory(int error) { return error == ENOMEM || error == EPERM; }
 
 std::string locked_memory_hint(int error) {
   const auto limit = locked_memory_limit();
-  if (!limit || !is_want_of_memory(error)) return "";
+  if (!limit || !is_out_of_memory(error)) return "";
   return fmt::format(
       "; locked memory is limited to {}, so raise ulimit -l (under Slurm: LimitMEMLOCK=infinity "
       "for slurmd, and PropagateResourceLimitsExcept=MEMLOCK)",
       format_rough_bytes(*limit));
 }
 
-Arena::Arena(ibv_pd* domain, const Slots& per_part, std::size_t parts, const Options& options,
-             const std::function<void()>& keep_alive)
+RegisteredBuffer::RegisteredBuffer(ibv_pd* domain, const Slots& per_part, std::size_t parts,
+                                   const Options& options, const std::function<void()>& keep_alive)
     : slots_(per_part),
       parts_(parts),
       on_gpu_(options.memory == Memory::gpu),
@@ -36,7 +36,7 @@ Arena::Arena(ibv_pd* domain, const Slots& per_part, std::size_t parts, const Opt
   }
 }
 
-void Arena::allocate(const Options& options, const std::function<void()>& keep_alive) {
+void RegisteredBuffer::allocate(const Options& options, const std::function<void()>& keep_alive) {
   if (options.memory == Memory::host) {
     host_buffer_.emplace(bytes(), options.huge_pages);
     return;
@@ -47,8 +47,8 @@ void Arena::allocate(const Options& options, const std::function<void()>& keep_a
   validator.wait();
 }
 
-void Arena::register_range(ibv_pd* domain, std::int64_t offset, std::int64_t size,
-                           const Options& options) {
+void RegisteredBuffer::register_range(ibv_pd* domain, std::int64_t offset, std::int64_t size,
+                                      const Options& options) {
   auto& registration = registrations_.emplace_back();
   std::byte* const base = data() + offset;
   const auto register_with = [&](unsigned flags) {
@@ -73,7 +73,7 @@ void Arena::register_range(ibv_pd* domain, std::int64_t offset, std::int64_t siz
                              errno_text(error), locked_memory_hint(error)));
 }
 
-Region Arena::part(std::size_t lane) const {
+Region RegisteredBuffer::part(std::size_t lane) const {
   const auto& registration = registrations_[lane % registrations_.size()];
   return {data() + static_cast<std::int64_t>(lane % parts_) * slots_.bytes(), slots_,
           registration->lkey, registration->rkey, on_gpu_};

@@ -33,7 +33,7 @@ struct RemoteRegion {
 };
 
 /// A registered buffer, in equal parts.
-class Arena {
+class RegisteredBuffer {
  public:
   struct Options {
     unsigned access{};
@@ -46,8 +46,8 @@ class Arena {
     GpuRoute route{};
   };
 
-  Arena(ibv_pd* domain, const Slots& per_part, std::size_t parts, const Options& options,
-        const std::function<void()>& keep_alive);
+  RegisteredBuffer(ibv_pd* domain, const Slots& per_part, std::size_t parts, const Options& options,
+                   const std::function<void()>& keep_alive);
 
   /// Lanes beyond the number of parts share them.
   Region part(std::size_t lane) const;
@@ -70,7 +70,7 @@ class Arena {
   bool relaxed_ordering_;
 };
 
-bool is_want_of_memory(int error);
+bool is_out_of_memory(int error);
 
 /// Returns the remedy for an errno from creating a queue or a region, or "".
 std::string locked_memory_hint(int error);

@@ -5,10 +5,10 @@
 namespace fabricmark {
 
 SlotMap::SlotMap(const Protocol& protocol, std::int64_t depth) : depth_(depth) {
-  for (const MessageSpec& step : protocol.steps) {
-    if (is_write(step.op)) write_slots_ = depth;
-    has_reads_ = has_reads_ || step.is_read();
-    has_atomics_ = has_atomics_ || is_atomic(step.op);
+  for (const MessageSpec& spec : protocol.specs) {
+    if (is_write(spec.op)) write_slots_ = depth;
+    has_reads_ = has_reads_ || spec.is_read();
+    has_atomics_ = has_atomics_ || is_atomic(spec.op);
   }
   if (has_reads_) source_slots_ = depth + 1;
   if (protocol.pingpong) {

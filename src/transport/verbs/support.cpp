@@ -24,7 +24,7 @@ int create_trial_pair(const Device& device, ibv_qp_type type, std::int64_t depth
                     static_cast<std::uint32_t>(inline_size)};
   const auto pair = create_pair(domain.get(), attributes);
   // The engine will report a want of memory, with its remedy.
-  return pair || is_want_of_memory(errno) ? 0 : errno;
+  return pair || is_out_of_memory(errno) ? 0 : errno;
 }
 
 /// Opens the device, and returns what `question(device)` gives.

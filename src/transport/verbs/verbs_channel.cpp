@@ -67,7 +67,7 @@ ibv_send_wr& VerbsChannel::add_request(LaneState& state, Operation op, std::uint
       size > 0 && size <= queues_.shape().inline_size && (is_write(op) || is_send(op));
   request.send_flags = inlined ? IBV_SEND_INLINE : 0;
   request.next = nullptr;
-  aim_request(request, state.destination, remote_slot * state.region.slots.stride);
+  address_request(request, state.destination, remote_slot * state.region.slots.stride);
   if (staged_ > 0) requests_[staged_ - 1].next = &request;
   ++staged_;
   return request;
@@ -79,30 +79,30 @@ void VerbsChannel::signal_last(Lane lane) {
   request.wr_id = std::uint64_t{lane} << 32 | std::exchange(unsignalled_, 0);
 }
 
-void VerbsChannel::stage(Lane lane, std::int64_t sequence, const MessageSpec& step) {
+void VerbsChannel::stage(Lane lane, std::int64_t sequence, const MessageSpec& spec) {
   LaneState& state = lanes_[lane];
   if (!protocol_.validate) {
     const std::byte* data =
         state.region.slot(take_slot(state.local_slot, state.region.slots.count));
-    auto& request = add_request(state, step.carried_as, tag_of(sequence), data, step.size,
+    auto& request = add_request(state, spec.carried_as, tag_of(sequence), data, spec.size,
                                 take_slot(state.remote_slot, state.destination.region.slots));
-    if (is_atomic(step.op)) set_idle_operands(request);
+    if (is_atomic(spec.op)) set_idle_operands(request);
   } else {
     const SlotMap& slots = setup_.slots;
     const std::uint64_t key = plan_.lanes[lane].key;
     std::byte* data = state.region.slot(slots.own(sequence));
-    const auto remote_slot = step.is_read()       ? slots.source(sequence)
-                             : is_atomic(step.op) ? slots.word()
+    const auto remote_slot = spec.is_read()       ? slots.source(sequence)
+                             : is_atomic(spec.op) ? slots.word()
                                                   : slots.own(sequence);
     auto& request =
-        add_request(state, step.carried_as, tag_of(sequence), data, step.size, remote_slot);
-    if (is_atomic(step.op)) {
+        add_request(state, spec.carried_as, tag_of(sequence), data, spec.size, remote_slot);
+    if (is_atomic(spec.op)) {
       const auto before = first_atomic_value(key) + state.atomics_posted++;
       set_operands(request, before, before + 1);
-    } else if (!step.is_read()) {
-      setup_.access.stamp(state.region, bytes_at(data, step.size), Payload(key, sequence));
+    } else if (!spec.is_read()) {
+      setup_.access.stamp(state.region, bytes_at(data, spec.size), Payload(key, sequence));
     }
-    if (step.noticed) add_request(state, Operation::send_imm, tag_of(sequence), nullptr, 0, 0);
+    if (spec.noticed) add_request(state, Operation::send_imm, tag_of(sequence), nullptr, 0, 0);
   }
   ++state.in_flight;
   if (++unsignalled_ >= setup_.signal_interval) signal_last(lane);
@@ -118,20 +118,20 @@ void VerbsChannel::flush(Lane lane) {
 void VerbsChannel::post_extra(Lane lane, std::int64_t sequence, bool probe) {
   LaneState& state = lanes_[lane];
   const LanePlan& plan = plan_.lanes[lane];
-  const MessageSpec& step = plan.messages.step(sequence);
-  if (probe || step.answer_size == 0) {
+  const MessageSpec& spec = plan.messages.spec(sequence);
+  if (probe || spec.answer_size == 0) {
     add_request(state, Operation::send_imm, tag_of(sequence) | (probe ? probe_bit : 0), nullptr, 0,
                 0);
   } else if (protocol_.validate) {
     std::byte* data = state.region.slot(setup_.slots.source(state.replies++));
-    setup_.access.stamp(state.region, bytes_at(data, step.answer_size),
+    setup_.access.stamp(state.region, bytes_at(data, spec.answer_size),
                         Payload(plan.answer_key(), sequence));
-    add_request(state, step.carried_as, tag_of(sequence), data, step.answer_size,
+    add_request(state, spec.carried_as, tag_of(sequence), data, spec.answer_size,
                 setup_.slots.pong(sequence));
   } else {
-    add_request(state, step.carried_as, tag_of(sequence),
+    add_request(state, spec.carried_as, tag_of(sequence),
                 state.region.slot(take_slot(state.local_slot, state.region.slots.count)),
-                step.answer_size, take_slot(state.remote_slot, state.destination.region.slots));
+                spec.answer_size, take_slot(state.remote_slot, state.destination.region.slots));
   }
   ++state.extras_in_flight;
   signal_last(lane);
@@ -175,13 +175,13 @@ std::uint32_t VerbsChannel::take_sent(Lane lane, std::uint32_t count) {
 void VerbsChannel::check_result(Lane lane, std::int64_t sequence) {
   LaneState& state = lanes_[lane];
   const LanePlan& plan = plan_.lanes[lane];
-  const MessageSpec& step = plan.messages.step(sequence);
+  const MessageSpec& spec = plan.messages.spec(sequence);
   ValidationResult& validation = stats_.lanes[lane].validation;
   std::byte* data = state.region.slot(setup_.slots.own(sequence));
-  if (step.is_read())
-    setup_.access.check(state.region, bytes_at(data, step.size), validation, sequence,
+  if (spec.is_read())
+    setup_.access.check(state.region, bytes_at(data, spec.size), validation, sequence,
                         plan.answer_key(), setup_.slots.read_payload(sequence));
-  if (!is_atomic(step.op)) return;
+  if (!is_atomic(spec.op)) return;
 
   const std::uint64_t found = setup_.access.load(state.region, data);
   const auto expected = first_atomic_value(plan.key) + state.atomics_completed++;
@@ -222,20 +222,20 @@ std::optional<VerbsChannel::Heard> VerbsChannel::take_received(const Completion&
 
 void VerbsChannel::check_message(const Completion& completion, std::int64_t sequence) {
   const LanePlan& plan = plan_.lanes[completion.lane];
-  const MessageSpec& step = plan.messages.step(sequence);
-  const std::int64_t size = plan.initiator ? step.answer_size : step.size;
+  const MessageSpec& spec = plan.messages.spec(sequence);
+  const std::int64_t size = plan.initiator ? spec.answer_size : spec.size;
   ValidationResult& validation = stats_.lanes[completion.lane].validation;
   if (completion.immediate)
     validation.compare(sequence, ValidationResult::Flaw::immediate, tag_of(sequence),
                        *completion.immediate);
-  validation.compare(sequence, ValidationResult::Flaw::length, step.noticed ? 0 : size,
+  validation.compare(sequence, ValidationResult::Flaw::length, spec.noticed ? 0 : size,
                      completion.length - setup_.receive_offset);
   if (size == 0) return;
 
   const SlotMap& slots = setup_.slots;
-  const Region& region = is_send(step.op) ? *setup_.receive_slots : lanes_[completion.lane].region;
+  const Region& region = is_send(spec.op) ? *setup_.receive_slots : lanes_[completion.lane].region;
   std::byte* data =
-      is_send(step.op)
+      is_send(spec.op)
           ? region.slot(static_cast<std::uint32_t>(completion.id)) + setup_.receive_offset
           : region.slot(plan.initiator ? slots.pong(sequence) : slots.own(sequence));
   setup_.access.check(region, bytes_at(data, size), validation, sequence,

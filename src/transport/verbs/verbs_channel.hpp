@@ -68,7 +68,7 @@ class VerbsChannel {
     post_receives();
   }
 
-  void stage(Lane lane, std::int64_t sequence, const MessageSpec& step);
+  void stage(Lane lane, std::int64_t sequence, const MessageSpec& spec);
   void flush(Lane lane);
   void answer(Lane lane, std::int64_t sequence);
   void probe(Lane lane, std::int64_t sequence);

@@ -184,7 +184,8 @@ void VerbsEngine::connect(const std::vector<Bytes>& remote) {
       const WorkerLanes::Member& member = workers()[worker].members[lane];
       if (!is_connected(member.end)) continue;
       const Destination destination = connections_->destination(member);
-      if (auto* sender = std::get_if<PlainSender>(&links_[worker])) sender->aim(lane, destination);
+      if (auto* sender = std::get_if<PlainSender>(&links_[worker]))
+        sender->set_destination(lane, destination);
       if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker])) receiver->load(lane);
       if (auto* channel = std::get_if<VerbsChannel>(&links_[worker]))
         channel->open(lane, destination);
@@ -282,9 +283,9 @@ StringMap VerbsEngine::effective() const {
     note("batch", batch_of(worker));
     note("signal_interval", signal_interval_of(worker));
   }
-  for (const MessageSpec& step : protocol().steps) {
-    if (step.carried_as != step.op || step.noticed)
-      note("carried_as", step.noticed ? "write+send_imm" : name_of(step.carried_as));
+  for (const MessageSpec& spec : protocol().specs) {
+    if (spec.carried_as != spec.op || spec.noticed)
+      note("carried_as", spec.noticed ? "write+send_imm" : name_of(spec.carried_as));
   }
   buffers_->note_effective(note);
   if (buffers_->route() && protocol().validate) note("gpu_flush", accesses_[0].flush_name());

@@ -32,7 +32,7 @@ constexpr ibv_wr_opcode opcode_of(Operation op) {
 }
 
 /// Points a request at `offset` in its peer's region, or for UD at the peer.
-inline void aim_request(ibv_send_wr& request, const Destination& to, std::uint64_t offset) {
+inline void address_request(ibv_send_wr& request, const Destination& to, std::uint64_t offset) {
   if (to.handle != nullptr) {
     request.wr.ud = {to.handle, to.pair_number, to.queue_key};
   } else if (request.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ||

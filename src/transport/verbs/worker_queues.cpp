@@ -96,7 +96,7 @@ void WorkerQueues::add_pair() {
   // No query tells the inline limit, or how deep a queue may be beside it.
   while (!try_to_create_pair()) {
     const int error = errno;
-    const bool may_shrink = pairs_.empty() && !is_want_of_memory(error);
+    const bool may_shrink = pairs_.empty() && !is_out_of_memory(error);
     if (may_shrink && shape_.inline_size > 0 && !shape_.inline_is_demanded) {
       shape_.inline_size = 0;
     } else if (may_shrink && shape_.send_depth / 2 >= shape_.least_send_depth &&
