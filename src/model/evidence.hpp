@@ -152,7 +152,7 @@ struct PortTraffic {
   std::int64_t payload_bytes{};
   std::optional<std::int64_t> counted_bytes;
 
-  /// Headers and other jobs only add to a count.
+  /// Whether the payload went round the port. Headers and other jobs only add to its count.
   bool bypassed() const { return counted_bytes && *counted_bytes < payload_bytes / 10 * 9; }
 
   static constexpr const char* table = "port_traffic";

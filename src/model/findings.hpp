@@ -46,11 +46,11 @@ constexpr auto names_of(PartKind) {
 
 /// What a finding rests on. Only `direct` and `experiment` can make a part faulty.
 enum class Proof : std::int8_t {
-  /// A counter, a setting, wrong bytes or an absence, which need no retest.
+  /// The finding rests on a counter, a setting, wrong bytes or an absence, and needs no retest.
   direct,
-  /// It came again alone, and followed the part.
+  /// The symptom came again in a retest, and followed the part.
   experiment,
-  /// It was seen, and no experiment has tied it to the part.
+  /// The symptom was seen, and no experiment has tied it to the part.
   none
 };
 constexpr auto names_of(Proof) {
@@ -157,7 +157,7 @@ struct Finding {
   std::vector<AlternativeRecord> alternative_rows;
   std::vector<ObservationRecord> observations;
 
-  /// It says beyond doubt that its part is faulty.
+  /// Whether the finding says beyond doubt that its part is faulty.
   bool accuses() const {
     return severity == Verdict::fail && proof != Proof::none && alternatives.empty() &&
            !is_about_an_unmeasured_nic();

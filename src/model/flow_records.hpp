@@ -45,6 +45,7 @@ constexpr bool is_worse(FlowStatus status, FlowStatus than) {
   return place_in(best_first, status) > place_in(best_first, than);
 }
 
+/// What one flow carried in one window. A flow is the traffic from one endpoint to another.
 struct FlowRecord {
   std::int32_t case_id{};
   std::int32_t window{};

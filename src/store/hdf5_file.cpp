@@ -12,7 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
-#include "store/legacy/text_heaps.hpp"
+#include "store/legacy/old_formats.hpp"
 
 namespace fabricmark {
 namespace {
@@ -83,18 +83,10 @@ Handle text_type(std::size_t width) {
   return type;
 }
 
-/// Appends `count` texts of `type` to `texts`. `read` has HDF5 fill a buffer with them.
-void read_texts(hid_t type, std::size_t count, const std::function<void(void*)>& read,
-                Strings& texts) {
-  if (H5Tget_class(type) != H5T_STRING) throw RunError("a text has the wrong type");
-  if (check(H5Tis_variable_str(type)) != 0) return legacy::read_heap_texts(count, read, texts);
-  const std::size_t width = H5Tget_size(type);
-  std::string padded(count * width, '\0');
-  read(padded.data());
-  for (std::size_t row = 0; row < count; ++row) {
-    const auto text = std::string_view(padded).substr(row * width, width);
-    texts.emplace_back(text.substr(0, text.find_last_not_of('\0') + 1));
-  }
+/// Returns the text in one cell, as HDF5 has read it.
+std::string text_in(std::string_view cell, bool is_in_heap) {
+  if (is_in_heap) return legacy::take_heap_text(cell);
+  return std::string(cell.substr(0, cell.find_last_not_of('\0') + 1));
 }
 
 bool holds_text(const ColumnSpec& column) {
@@ -102,11 +94,9 @@ bool holds_text(const ColumnSpec& column) {
 }
 
 Handle number_type(const ColumnSpec& column) {
-  if (std::holds_alternative<std::vector<double>>(column.prototype))
-    return own(H5Tcopy(H5T_NATIVE_DOUBLE));
-  if (std::holds_alternative<std::vector<std::int64_t>>(column.prototype))
-    return own(H5Tcopy(H5T_NATIVE_INT64));
-  if (column.code_names.empty()) return own(H5Tcopy(H5T_NATIVE_INT32));
+  // These are in the order of ColumnData's alternatives.
+  const std::array plain{H5T_NATIVE_INT8, H5T_NATIVE_INT32, H5T_NATIVE_INT64, H5T_NATIVE_DOUBLE};
+  if (column.code_names.empty()) return own(H5Tcopy(plain.at(column.prototype.index())));
   Handle type = own(H5Tenum_create(H5T_NATIVE_INT8));
   std::int8_t code = 0;
   for (const auto& name : column.code_names) {
@@ -235,10 +225,14 @@ struct Dataset {
   }
 
   void read(hsize_t first, hsize_t count, Strings& texts) const {
+    const std::size_t bytes = width();
+    const bool is_in_heap = H5Tis_variable_str(type.get()) > 0;
     for (const hsize_t end = first + count; first < end; first += count) {
       count = std::min(texts_per_piece(), end - first);
-      read_texts(
-          type.get(), count, [&](void* cells) { transfer(H5Dread, first, count, cells); }, texts);
+      std::string cells(count * bytes, '\0');
+      transfer(H5Dread, first, count, cells.data());
+      for (hsize_t row = 0; row < count; ++row)
+        texts.push_back(text_in({&cells[row * bytes], bytes}, is_in_heap));
     }
   }
 };
@@ -250,7 +244,8 @@ std::string path_of(const TableSpec& table, const ColumnSpec& column) {
 Dataset open_column(hid_t file, const TableSpec& table, const ColumnSpec& column) {
   Handle dataset = own(H5Dopen2(file, path_of(table, column).c_str(), H5P_DEFAULT));
   Handle type = holds_text(column) ? own(H5Dget_type(dataset.get())) : number_type(column);
-  if (H5Tget_size(type.get()) == 0) throw RunError("a column has the wrong type");
+  if (holds_text(column) && (H5Tget_class(type.get()) != H5T_STRING || H5Tget_size(type.get()) == 0))
+    throw RunError(path_of(table, column) + " does not hold text");
   return {std::move(dataset), std::move(type), column.nullable};
 }
 
@@ -302,9 +297,8 @@ struct Hdf5File::Handles {
         continue;
       }
       datasets.push_back(open_column(file.get(), table, column));
-      if (datasets.back().length() != datasets.front().length()) {
+      if (datasets.back().length() != datasets.front().length())
         throw RunError("the columns of " + table.path + " differ in length");
-      }
     }
     return tables[table.path] = std::move(datasets);
   }
@@ -373,14 +367,13 @@ void Hdf5File::set_attribute(const std::string& name, std::int64_t number) {
   write_attribute(handles_->file.get(), name, H5T_NATIVE_INT64, &number);
 }
 
-std::optional<std::string> Hdf5File::text_attribute(const std::string& name) const {
+std::string Hdf5File::text_attribute(const std::string& name) const {
   const Handle attribute = open_attribute(handles_->file.get(), name, H5T_STRING);
-  if (!attribute) return std::nullopt;
+  if (!attribute) return "";
   const Handle type = own(H5Aget_type(attribute.get()));
-  Strings texts;
-  read_texts(
-      type.get(), 1, [&](void* text) { check(H5Aread(attribute.get(), type.get(), text)); }, texts);
-  return texts.front();
+  std::string cell(H5Tget_size(type.get()), '\0');
+  check(H5Aread(attribute.get(), type.get(), cell.data()));
+  return text_in(cell, H5Tis_variable_str(type.get()) > 0);
 }
 
 std::optional<std::int64_t> Hdf5File::number_attribute(const std::string& name) const {
@@ -442,13 +435,11 @@ TableData Hdf5File::read(const TableSpec& table, std::int64_t first, std::int64_
     }
     std::visit([&](auto& cells) { dataset.read(first, count, cells); },
                data.emplace_back(column.prototype));
-    const auto* codes = std::get_if<std::vector<std::int8_t>>(&data.back());
     const auto is_unknown = [&](std::int8_t code) {
       return code < 0 || code >= std::ssize(column.code_names);
     };
-    if (codes != nullptr && std::any_of(codes->begin(), codes->end(), is_unknown)) {
+    if (!column.code_names.empty() && std::ranges::any_of(std::get<std::vector<std::int8_t>>(data.back()), is_unknown))
       throw RunError(path_of(table, column) + " holds an unknown value");
-    }
   }
   return data;
 }

@@ -26,7 +26,8 @@ class Hdf5File {
 
   void set_attribute(const std::string& name, const std::string& text);
   void set_attribute(const std::string& name, std::int64_t number);
-  std::optional<std::string> text_attribute(const std::string& name) const;
+  /// Returns "" if the root has no such text.
+  std::string text_attribute(const std::string& name) const;
   std::optional<std::int64_t> number_attribute(const std::string& name) const;
 
   /// Tables and columns that came after this format version then read as empty or as defaults.

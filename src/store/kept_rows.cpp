@@ -23,10 +23,6 @@ void keep_rows(TableData& data, std::size_t key_column, const Keep& keep) {
   }
 }
 
-bool is_empty(const TableData& data) {
-  return std::visit([](const auto& cells) { return cells.empty(); }, data[0]);
-}
-
 }  // namespace
 
 void copy_kept_rows(const KeptRows& kept, Hdf5File& to, const std::function<void()>& keep_alive) {
@@ -41,11 +37,11 @@ void copy_kept_rows(const KeptRows& kept, Hdf5File& to, const std::function<void
       keep_rows(data, key - columns.begin(), [&](std::int32_t id) {
         return by_window ? id < kept.windows : kept.cases.contains(id);
       });
-      if (!is_empty(data)) to.append(*table, data);
+      to.append(*table, data);
       keep_alive();
     }
   }
-  if (!kept.findings.empty()) to.append(table_spec<Finding>(), to_columns(kept.findings));
+  to.append(table_spec<Finding>(), to_columns(kept.findings));
 }
 
 }  // namespace fabricmark

@@ -5,7 +5,6 @@
 
 #include "base/clock.hpp"
 #include "store/legacy/crash_as_error.hpp"
-#include "store/legacy/text_heaps.hpp"
 
 namespace fabricmark {
 namespace {
@@ -48,7 +47,9 @@ ResultReader::ResultReader(std::string path) : path_(std::move(path)) {
   file_ = call_hdf5([&] { return open_file(path_); });
   header_.format = call_hdf5([&] { return read_format(); });
   file_->assume_format(header_.format);
-  header_.info = read_info();
+  const auto info = read<RunInfo>();
+  if (info.empty()) throw damaged("its table info is empty");
+  header_.info = info.front();
   RunHeader::for_each_table(
       header_, [&]<class Record>(std::vector<Record>& rows) { rows = read<Record>(); });
 }
@@ -70,11 +71,8 @@ std::int64_t ResultReader::read_format() const {
   return *version;
 }
 
-RunInfo ResultReader::read_info() {
-  if (legacy::is_old(header_.format)) return call_hdf5([&] { return legacy::info_of(*file_); });
-  const auto rows = read<RunInfo>();
-  if (rows.empty()) throw damaged("its table info is empty");
-  return rows.front();
+std::string ResultReader::attribute(const std::string& name) const {
+  return call_hdf5([&] { return file_->text_attribute(name); });
 }
 
 InputError ResultReader::damaged(const std::string& cause) const {

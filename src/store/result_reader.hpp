@@ -28,6 +28,7 @@ class ResultReader {
 
   TableData read(const TableSpec& table, std::int64_t first, std::int64_t most);
   std::int64_t rows(const TableSpec& table);
+  std::string attribute(const std::string& name) const;
 
   InputError damaged(const std::string& cause) const;
 
@@ -35,7 +36,6 @@ class ResultReader {
   template <class Call>
   auto call_hdf5(Call&& call) const;
   std::int64_t read_format() const;
-  RunInfo read_info();
 
   std::string path_;
   std::unique_ptr<Hdf5File> file_;

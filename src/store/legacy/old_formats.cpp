@@ -4,11 +4,11 @@
 
 namespace fabricmark::legacy {
 
-RunInfo info_of(const Hdf5File& file) {
-  RunInfo info;
-  for_each_column<RunInfo>(
-      [&](const auto& each) { info.*each.member = file.text_attribute(each.name).value_or(""); });
-  return info;
+/// Before format 4 there are only the root's attributes.
+void upgrade(ResultReader& file, std::vector<RunInfo>& info) {
+  if (!is_old(file.header().format)) return;
+  info.resize(1);
+  for_each_column<RunInfo>([&](const auto& each) { info[0].*each.member = file.attribute(each.name); });
 }
 
 /// In format 1 every flow lasted as long as its window.

@@ -5,7 +5,6 @@
 #include "model/run_record.hpp"
 
 namespace fabricmark {
-class Hdf5File;
 class ResultReader;
 }  // namespace fabricmark
 
@@ -13,10 +12,15 @@ namespace fabricmark::legacy {
 
 constexpr bool is_old(std::int64_t format) { return format < 4; }
 
-/// Reads the root's attributes, in place of the table `info`.
-RunInfo info_of(const Hdf5File& file);
+/// Copies and frees the variable-length text to which HDF5 has put a pointer in `cell`.
+std::string take_heap_text(std::string_view cell);
+
+/// Looks in the first 256 MiB of an open file for a text heap in which an entry's head is zeros, as
+/// a failed copy leaves it. HDF5 loops for ever over such a heap.
+bool has_zeroed_text_heap(int file);
 
 // ResultReader passes the rows of these tables through `upgrade`, which gives them today's meaning.
+void upgrade(ResultReader& file, std::vector<RunInfo>& info);
 void upgrade(ResultReader& file, std::vector<FlowRecord>& flows);
 void upgrade(ResultReader& file, std::vector<Finding>& findings);
 

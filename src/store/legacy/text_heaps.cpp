@@ -1,4 +1,4 @@
-#include "store/legacy/text_heaps.hpp"
+// Formats 1 to 3 have variable-length text, which HDF5 keeps in heaps without a checksum.
 
 #include <hdf5.h>
 #include <unistd.h>
@@ -11,6 +11,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/owned.hpp"
+#include "store/legacy/old_formats.hpp"
 
 namespace fabricmark::legacy {
 namespace {
@@ -52,13 +53,11 @@ bool is_zeroed(int file, std::int64_t offset) {
 
 }  // namespace
 
-void read_heap_texts(std::size_t count, const std::function<void(void*)>& read, Strings& texts) {
-  std::vector<char*> pointers(count);
-  read(pointers.data());
-  for (char* pointer : pointers) {
-    const Owned<char, H5free_memory> text(pointer);
-    texts.emplace_back(text ? pointer : "");
-  }
+std::string take_heap_text(std::string_view cell) {
+  char* pointer = nullptr;
+  std::memcpy(&pointer, cell.data(), std::min(cell.size(), sizeof pointer));
+  const Owned<char, H5free_memory> text(pointer);
+  return text ? pointer : "";
 }
 
 bool has_zeroed_text_heap(int file) {
