@@ -161,7 +161,8 @@ void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& 
                         const Case& current, WindowKey key) {
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (is_plain(current.window, current.workloads[workload].settings)) continue;
-    EngineRecords details =
+    // This does not compile if EngineRecords has a table that is not named here.
+    auto [operations, latencies, histograms, waits, collectives, copies] =
         workloads[workload].engine ? workloads[workload].engine->records() : EngineRecords();
     const auto pass_on = [&](auto& rows) {
       for (auto& row : rows) {
@@ -170,13 +171,13 @@ void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& 
       }
       record(session, rows);
     };
-    pass_on(details.operations);
-    pass_on(details.latencies);
-    pass_on(details.histograms);
-    pass_on(details.waits);
+    pass_on(operations);
+    pass_on(latencies);
+    pass_on(histograms);
+    pass_on(waits);
     if (has_flows(current.workloads[workload].settings.transport)) continue;
-    pass_on(details.collectives);
-    pass_on(details.copies);
+    pass_on(collectives);
+    pass_on(copies);
   }
 }
 
