@@ -10,7 +10,8 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   find_package(fmt 8 REQUIRED)
   include("${root}/cmake/gpu.cmake")
   add_library(fabricmark_memory STATIC "${root}/src/memory/payload.cpp" "${root}/src/base/error.cpp"
-    "${root}/src/base/text.cpp" "${root}/src/base/units.cpp")
+    "${root}/src/base/printable.cpp" "${root}/src/base/secrets.cpp" "${root}/src/base/text.cpp"
+    "${root}/src/base/units.cpp")
   target_include_directories(fabricmark_memory PUBLIC "${root}/src")
   target_link_libraries(fabricmark_memory PUBLIC fmt::fmt)
   add_subdirectory("${root}/src/gpu" gpu)
