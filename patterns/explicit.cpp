@@ -16,12 +16,11 @@ class Listed final : public Pattern {
   explicit Listed(const Stage& stage)
       : stage_(stage), leaving_(stage.table.size()), reaching_(stage.table.size()) {
     const Selector selector(stage.table);
-    for (const auto& text : stage.workload.settings.pattern.flows) {
-      const auto [from, to] = split_flow(text);
+    for (const auto& flow : stage.workload.settings.pattern.flows) {
       const auto& entry =
-          entries_.emplace_back(Entry{selector.select({from}), selector.select({to})});
+          entries_.emplace_back(Entry{selector.select({flow.from}), selector.select({flow.to})});
       // A side is empty if all that it names is absent.
-      if (!entry.from.empty() && !entry.to.empty()) require_flow(entry, text);
+      if (!entry.from.empty() && !entry.to.empty()) require_flow(entry, flow.spelling);
       for (const Rank src : entry.from) leaving_[src].push_back(&entry);
       for (const Rank dst : entry.to) reaching_[dst].push_back(&entry);
     }

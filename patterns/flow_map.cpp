@@ -74,11 +74,11 @@ void FlowMap::require_flows() const {
   if (!stage_.cross_rails) remedy += " on the same rail, unless \"rails\" is \"all\"";
   if (!settings.pattern.from.empty() || !settings.pattern.to.empty())
     remedy += "; widen \"from\" or \"to\"";
-  if (!settings.pattern.host_slice.empty()) remedy += "; widen \"host_slice\", or add hosts";
-  const char* blamed = !settings.pattern.from.empty()         ? "from"
-                       : !settings.pattern.to.empty()         ? "to"
-                       : !settings.pattern.host_slice.empty() ? "host_slice"
-                                                              : "pattern";
+  if (settings.pattern.host_slice) remedy += "; widen \"host_slice\", or add hosts";
+  const char* blamed = !settings.pattern.from.empty() ? "from"
+                       : !settings.pattern.to.empty() ? "to"
+                       : settings.pattern.host_slice  ? "host_slice"
+                                                      : "pattern";
   throw InputError(fmt::format("{}: {} has no flow among these endpoints: {}",
                                workload.origins.of(blamed), settings.pattern.name, remedy));
 }
@@ -90,7 +90,7 @@ std::int64_t rounds_of(const EndpointTable& table, const Workload& workload) {
 }
 
 static void lay_out_case(const EndpointTable& table, Case& each,
-                         std::map<std::string, std::int64_t>& rounds) {
+                         std::map<FlowMapKey, std::int64_t>& rounds) {
   constexpr std::int64_t most_windows = 10'000'000;
   for (const Workload& workload : each.workloads) {
     if (!each.window.optional) require_switches(table, workload);
@@ -110,7 +110,7 @@ static void lay_out_case(const EndpointTable& table, Case& each,
 }
 
 void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases) {
-  std::map<std::string, std::int64_t> rounds;
+  std::map<FlowMapKey, std::int64_t> rounds;
   std::set<std::size_t> tests_that_run;
   for (Case& each : cases) {
     if (each.skipped()) continue;
@@ -125,20 +125,9 @@ void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases) {
   }
 }
 
-std::string flow_map_key(const WorkloadSettings& settings) {
-  if (!follows_pattern(settings)) {
-    return fmt::format("{} {} {} {} {} {} {}", name_of(settings.transport), name_of(settings.op),
-                       name_of(settings.gpu.group), settings.pattern.root,
-                       join(settings.pattern.from, ","), settings.pattern.host_slice,
-                       settings.pattern.seed);
-  }
-  return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", settings.pattern.name,
-                     name_of(settings.pattern.schedule), settings.pattern.host_slice,
-                     settings.pattern.bidirectional, name_of(settings.pattern.rails),
-                     settings.pattern.root, join(settings.pattern.from, ","),
-                     join(settings.pattern.to, ","), settings.pattern.senders.value_or(0),
-                     settings.pattern.rounds.value_or(0), settings.pattern.seed,
-                     join(settings.pattern.flows), join(settings.mix));
+FlowMapKey flow_map_key(const WorkloadSettings& settings) {
+  if (follows_pattern(settings)) return {settings.pattern, settings.mix, std::nullopt};
+  return {settings.pattern, {}, std::tuple(settings.transport, settings.op, settings.gpu.group)};
 }
 
 }  // namespace fabricmark

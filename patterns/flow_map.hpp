@@ -42,7 +42,9 @@ void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases);
 /// How many windows the workload takes to show all its flows. It starts again after as many.
 std::int64_t rounds_of(const EndpointTable& table, const Workload& workload);
 
-/// Equal for workloads that have the same flows by their settings.
-std::string flow_map_key(const WorkloadSettings& settings);
+/// The settings that decide a workload's flows or groups.
+using FlowMapKey =
+    std::tuple<PatternSettings, Mix, std::optional<std::tuple<Transport, Operation, Grouping>>>;
+FlowMapKey flow_map_key(const WorkloadSettings& settings);
 
 }  // namespace fabricmark

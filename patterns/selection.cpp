@@ -77,20 +77,6 @@ Ranks select_endpoints(const EndpointTable& table, const Strings& items) {
   return Selector(table).select(items);
 }
 
-std::pair<std::string, std::string> split_flow(std::string_view text) {
-  const auto arrow = text.find("->");
-  const auto from = trim(text.substr(0, arrow));
-  const auto to = arrow == std::string_view::npos ? "" : trim(text.substr(arrow + 2));
-  if (from.empty() || to.empty() || to.find("->") != std::string_view::npos) {
-    throw InputError(
-        fmt::format("\"{}\" is not a flow; write it like 'gpu01:mlx5_0->gpu02:mlx5_0' or '0->1', "
-                    "with the quotes in a shell",
-                    text));
-  }
-  for (const auto side : {from, to}) count_names(side);
-  return {std::string(from), std::string(to)};
-}
-
 Selector::Selector(const EndpointTable& table) : table_(table), hosts_(index_hosts(table)) {}
 
 Ranks Selector::select(const Strings& items) const {
@@ -107,20 +93,10 @@ Ranks Selector::select(const Strings& items) const {
   return {chosen.begin(), chosen.end()};
 }
 
-std::pair<double, double> parse_slice(std::string_view text) {
-  auto body = std::string(text);
-  const bool has_sign = std::erase(body, '%') > 0;
-  const auto ends = split(body, '-');
-  const auto first = whole_number(ends.front()).value_or(100);
-  const auto last = whole_number(ends.back()).value_or(0);
-  if (!has_sign || ends.size() != 2 || first >= last || last > 100)
-    throw InputError(fmt::format("\"{}\" is not a slice; write it like 0-20% or 20-100%", text));
-  return {static_cast<double>(first) / 100, static_cast<double>(last) / 100};
-}
-
-std::vector<bool> hosts_in_slice(int hosts, const std::string& slice, std::int64_t seed) {
-  std::vector<bool> inside(hosts, slice.empty());
-  if (slice.empty()) return inside;
+std::vector<bool> hosts_in_slice(int hosts, const std::optional<HostSlice>& slice,
+                                 std::int64_t seed) {
+  std::vector<bool> inside(hosts, !slice);
+  if (!slice) return inside;
   std::vector<int> order(hosts);
   std::iota(order.begin(), order.end(), 0);
   Random(seed_of({seed})).shuffle(order);
@@ -128,8 +104,7 @@ std::vector<bool> hosts_in_slice(int hosts, const std::string& slice, std::int64
     const auto at = static_cast<int>(std::lround(share * hosts));
     return share == 0 || share == 1 || hosts < 4 ? at : std::clamp(at, 2, hosts - 2);
   };
-  const auto [first, last] = parse_slice(slice);
-  for (int index = cut(first); index < cut(last); ++index) inside[order[index]] = true;
+  for (int index = cut(slice->begin); index < cut(slice->end); ++index) inside[order[index]] = true;
   return inside;
 }
 

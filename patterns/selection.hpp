@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include "model/setting_values.hpp"
 #include "patterns/endpoint_table.hpp"
 
 namespace fabricmark {
@@ -20,13 +21,8 @@ class Selector {
   std::map<std::string, Ranks> hosts_;
 };
 
-/// "20-50%" gives 0.2 and 0.5. Throws an InputError.
-std::pair<double, double> parse_slice(std::string_view text);
-
-/// By host number. An empty `slice` has them all.
-std::vector<bool> hosts_in_slice(int hosts, const std::string& slice, std::int64_t seed);
-
-/// The two sides of "FROM->TO". Throws an InputError.
-std::pair<std::string, std::string> split_flow(std::string_view text);
+/// Says for each host number whether the host is in the slice. Without a slice, all are.
+std::vector<bool> hosts_in_slice(int hosts, const std::optional<HostSlice>& slice,
+                                 std::int64_t seed);
 
 }  // namespace fabricmark

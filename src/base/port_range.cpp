@@ -9,11 +9,10 @@
 
 namespace fabricmark {
 
-std::optional<PortRange> parse_port_range(std::string_view text) {
+PortRange parse_port_range(std::string_view text) {
   // The lower ones are for privileged processes.
   constexpr std::int64_t lowest = 1024;
   constexpr std::int64_t highest = 65535;
-  if (text.empty()) return std::nullopt;
   // Firewalls write a range with either mark.
   const auto mark = text.find_first_of("-:");
   const auto first = whole_number(trim(text.substr(0, mark)));
@@ -32,11 +31,11 @@ std::int32_t random_port(PortRange range) {
   return range.first + std::uniform_int_distribution<std::int32_t>(0, range.count - 1)(random);
 }
 
-void refuse_full_range(std::string_view data_ports) {
+void refuse_full_range(PortRange data_ports) {
   throw InputError(fmt::format(
-      "data_ports: every port of {} is in use; widen the range, or lower qps or the number of "
+      "data_ports: every port of {}-{} is in use; widen the range, or lower qps or the number of "
       "flows at one NIC",
-      data_ports));
+      data_ports.first, data_ports.first + data_ports.count - 1));
 }
 
 }  // namespace fabricmark

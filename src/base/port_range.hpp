@@ -12,8 +12,8 @@ struct PortRange {
   std::int32_t count{};
 };
 
-/// Nullopt for an empty text. Throws an InputError without a place unless it is FIRST-LAST.
-std::optional<PortRange> parse_port_range(std::string_view text);
+/// Throws an InputError without a place unless `text` is FIRST-LAST.
+PortRange parse_port_range(std::string_view text);
 
 /// Any port of `range`, and another at each call.
 std::int32_t random_port(PortRange range);
@@ -31,14 +31,14 @@ int take_free_port(std::optional<PortRange> range, Take&& take) {
   return error;
 }
 
-[[noreturn]] void refuse_full_range(std::string_view data_ports);
+[[noreturn]] void refuse_full_range(PortRange data_ports);
 
 /// As take_free_port, for a flow and the setting data_ports. It throws if the range is used up,
 /// since that says nothing about the flow.
 template <class Take>
-int take_data_port(std::string_view data_ports, Take&& take) {
-  const int error = take_free_port(parse_port_range(data_ports), take);
-  if (error == EADDRINUSE && !data_ports.empty()) refuse_full_range(data_ports);
+int take_data_port(std::optional<PortRange> data_ports, Take&& take) {
+  const int error = take_free_port(data_ports, take);
+  if (error == EADDRINUSE && data_ports) refuse_full_range(*data_ports);
   return error;
 }
 

@@ -14,6 +14,7 @@ struct Rate {
   double operations_per_second(double mean_size) const {
     return in_bits ? per_second / 8 / mean_size : per_second;
   }
+  bool operator==(const Rate&) const = default;
 };
 
 /// Reads 25Gbps, 100 Gb/s or 10kops. Nullopt for "unpaced". Throws an InputError.

@@ -62,7 +62,7 @@ void add_setting(CLI::App& command, const Setting& setting, ScenarioSource& sour
   for (const auto& alias : setting.aliases) flags += "," + flag_of(alias);
   auto help = setting.help;
   if (!setting.choices.empty()) help += " One of " + accepted_values(setting) + ".";
-  if (!setting.fallback.empty()) help += " Default: " + setting.fallback + ".";
+  if (!setting.default_text.empty()) help += " Default: " + setting.default_text + ".";
   auto* option =
       add_repeatable(command, flags, setting.name, help, source)->group(group_of(setting));
   // A flag takes a value only after =, so that it cannot swallow the scenario's name.

@@ -17,7 +17,6 @@
 #include "patterns/group_map.hpp"
 #include "results/tally.hpp"
 #include "scenario/device_lists.hpp"
-#include "settings/host_settings.hpp"
 #include "settings/in_flight.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transport_info.hpp"
@@ -319,7 +318,7 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
   std::vector<Strings> rows{{"", "case", "workload", "pattern", "rails", "transport", "op",
                              "measure", "size", "flows", "resting", "leave switch", "QPs/rank",
                              "buffers/rank", "windows"}};
-  std::map<std::string, FlowCount> counts;
+  std::map<FlowMapKey, FlowCount> counts;
   std::int64_t number = 0;
   std::int64_t windows = 0;
   Nanos time = 0;
@@ -343,7 +342,7 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
         each.workloads, [](const Workload& one) { return !one.settings.load.search_loss.empty(); });
     const auto trials = searches ? usual_trials : 0;
     windows += each.windows() + trials;
-    const auto gbps = link_gbps ? link_gbps : stated_link_gbps(scenario);
+    const auto gbps = link_gbps ? link_gbps : scenario.run.link_gbps();
     Nanos drain = 0;
     for (const Workload& workload : each.workloads) {
       const auto& settings = workload.settings;

@@ -173,7 +173,7 @@ bool chooses_traffic_class(const WorkloadSettings& settings) {
 GidFilter gid_filter(const ChosenNic& nic, const WorkloadSettings& settings) {
   GidFilter filter{settings.verbs.gid_index, std::nullopt, nic.named_by_interface ? nic.name : "",
                    nic.preferred_addresses};
-  if (!settings.verbs.gid_subnet.empty()) filter.subnet = parse_subnet(settings.verbs.gid_subnet);
+  filter.subnet = settings.verbs.gid_subnet;
   return filter;
 }
 

@@ -66,10 +66,7 @@ std::string format_mix_entry(const MixEntry& entry) {
 }
 
 std::vector<MixEntry> mix_of(const WorkloadSettings& settings) {
-  if (settings.mix.empty()) return {{{settings.op, settings.size}}};
-  std::vector<MixEntry> entries(settings.mix.size());
-  std::transform(settings.mix.begin(), settings.mix.end(), entries.begin(), parse_mix_entry);
-  return entries;
+  return settings.mix.empty() ? Mix{{{settings.op, settings.size}}} : settings.mix;
 }
 
 std::vector<MessageKind> kinds_of(const WorkloadSettings& settings) {
@@ -95,13 +92,13 @@ std::int64_t largest_message(const WorkloadSettings& settings) {
 }
 
 bool is_paced(const WorkloadSettings& settings) {
-  return parse_rate(settings.load.rate) || parse_rate(settings.load.total_rate);
+  return settings.load.rate || settings.load.total_rate;
 }
 
 std::string describe_load(const WindowSettings& window, const WorkloadSettings& settings) {
   Strings parts;
-  if (parse_rate(settings.load.rate)) parts.push_back(settings.load.rate + " per flow");
-  if (parse_rate(settings.load.total_rate)) parts.push_back(settings.load.total_rate + " in all");
+  if (settings.load.rate) parts.push_back(format_rate(settings.load.rate) + " per flow");
+  if (settings.load.total_rate) parts.push_back(format_rate(settings.load.total_rate) + " in all");
   if (!settings.load.search_loss.empty())
     parts.assign({"the highest rate that loses at most " + settings.load.search_loss});
   if (is_paced(settings))

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "model/choices.hpp"
+#include "model/setting_values.hpp"
 #include "model/settings_fwd.hpp"
 
 namespace fabricmark {
@@ -34,21 +35,6 @@ inline constexpr std::int64_t udp_stamp_size = 8;
 inline constexpr std::int64_t smallest_mtu = 256;
 inline constexpr std::int64_t largest_datagram = 65507;
 inline constexpr std::int64_t largest_size = 2 * gibibyte;
-
-struct MessageKind {
-  Operation op{};
-  std::int64_t size{};
-
-  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
-  auto operator<=>(const MessageKind&) const = default;
-};
-
-struct MixEntry {
-  MessageKind kind;
-  std::int64_t weight = 1;
-  /// The entry is for these initiators. If empty, it is for those that no other entry names.
-  std::string initiators{};
-};
 
 Strings operation_names(std::span<const Operation> operations);
 

@@ -5,13 +5,16 @@
 #include <string>
 
 #include "base/clock.hpp"
+#include "base/rate.hpp"
 #include "base/text.hpp"
 #include "model/choices.hpp"
+#include "model/pcie_link.hpp"
+#include "model/setting_values.hpp"
 
 namespace fabricmark {
 
 /// The settings that hold for a whole run. Names, defaults, bounds and help are in
-/// settings/settings_table.cpp. An empty optional is `auto`.
+/// settings/settings_table.cpp. An empty optional is `auto`, or not set.
 struct RunSettings {
   Strings hosts;
   Strings devices;
@@ -35,9 +38,9 @@ struct RunSettings {
   bool perftest_gbits{};
   Nanos rank_timeout{};
   std::optional<std::int64_t> ip_version;
-  std::string link_rate;
+  std::optional<Rate> link_rate;
   std::optional<std::int64_t> link_mtu;
-  std::string link_pcie;
+  std::optional<Spelled<PcieLink>> link_pcie;
   std::optional<std::int64_t> nics;
   std::optional<std::int64_t> gpu_count;
   std::string topology;
@@ -45,6 +48,10 @@ struct RunSettings {
   bool preflight{};
   bool preflight_only{};
   std::optional<double> max_skipped;
+
+  std::optional<double> link_gbps() const {
+    return link_rate ? std::optional(link_rate->per_second / 1e9) : std::nullopt;
+  }
 };
 
 }  // namespace fabricmark

@@ -5,12 +5,13 @@
 #include <string>
 
 #include "base/clock.hpp"
-#include "base/text.hpp"
+#include "base/port_range.hpp"
+#include "model/setting_values.hpp"
 
 namespace fabricmark {
 
 /// The settings that a case's workloads share. Names, defaults, bounds and help are in
-/// settings/settings_table.cpp. An empty optional is `auto`.
+/// settings/settings_table.cpp. An empty optional is `auto`, or not set.
 struct WindowSettings {
   Nanos duration{};
   Nanos warmup{};
@@ -20,7 +21,7 @@ struct WindowSettings {
   bool optional{};
   Nanos soak{};
   Nanos flow_timeout{};
-  std::string data_ports;
+  std::optional<Spelled<PortRange>> data_ports;
   std::optional<Nanos> gpu_start_timeout;
   std::int64_t flow_samples{};
   std::int64_t flow_histograms{};
@@ -28,7 +29,7 @@ struct WindowSettings {
   std::optional<std::int64_t> iterations;
   bool counters{};
   Nanos counter_interval{};
-  Strings cores;
+  CoreList cores;
   std::string numa;
   std::string src_numa;
   std::string dst_numa;

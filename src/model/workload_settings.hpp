@@ -5,14 +5,17 @@
 #include <string>
 
 #include "base/clock.hpp"
+#include "base/ip_address.hpp"
+#include "base/rate.hpp"
 #include "base/text.hpp"
 #include "model/choices.hpp"
 #include "model/setting_origins.hpp"
+#include "model/setting_values.hpp"
 
 namespace fabricmark {
 
 // The settings of one workload, in groups by the code that reads them. Their names, defaults,
-// bounds and help are in settings/settings_table.cpp. An empty optional is `auto`.
+// bounds and help are in settings/settings_table.cpp. An empty optional is `auto`, or not set.
 
 /// Who sends to whom. The patterns read these.
 struct PatternSettings {
@@ -24,16 +27,20 @@ struct PatternSettings {
   Strings to;
   std::optional<std::int64_t> senders;
   std::optional<std::int64_t> rounds;
-  Strings flows;
+  FlowList flows;
   std::int64_t seed{};
   Schedule schedule{};
-  std::string host_slice;
+  std::optional<Spelled<HostSlice>> host_slice;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
+  auto operator<=>(const PatternSettings&) const = default;
 };
 
 /// When operations are due. The timed loops and the rate search read these.
 struct LoadSettings {
-  std::string rate;
-  std::string total_rate;
+  /// The rate of each flow. A workload that has neither rate is unpaced.
+  std::optional<Rate> rate;
+  std::optional<Rate> total_rate;
   Arrivals arrivals{};
   Nanos burst_on{};
   Nanos burst_off{};
@@ -90,7 +97,7 @@ struct VerbsSettings {
   bool relaxed_ordering{};
   std::optional<std::int64_t> mtu;
   std::optional<std::int64_t> gid_index;
-  std::string gid_subnet;
+  std::optional<Spelled<Subnet>> gid_subnet;
   std::optional<std::int64_t> pkey;
   std::int64_t service_level{};
   std::optional<std::int64_t> qp_timeout;
@@ -131,7 +138,7 @@ struct WorkloadSettings {
   std::int64_t threads{};
   std::optional<std::int64_t> depth;
   std::optional<std::int64_t> batch;
-  Strings mix;
+  Mix mix;
   Measure measure{};
   bool validate{};
   /// This is no setting. A sweep of `working_set` or `region_per_qp` sets it, so that all of its

@@ -50,7 +50,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic,
     case pcie_as_expected: return {pcie_text(fact("pcie_link"))};
     case pcie_below_stated:
       return {fmt::format("PCIe {}, not {}", pcie_text(fact("pcie_link")),
-                          pcie_text(context.run.link_pcie)),
+                          context.run.link_pcie->text()),
               fix_pcie};
     case pcie_below_peers:
       return {fmt::format("PCIe {}, which carries {:.0f} Gb/s, and its peers' {:.0f}",
@@ -62,7 +62,7 @@ CheckWords describe_check(const CheckResult& result, const Endpoint& nic,
               fix_pcie};
     case pcie_above_below_stated:
       return {fmt::format("PCIe {} between its switch and the CPU, not {}",
-                          pcie_text(fact("pcie_link_above")), pcie_text(context.run.link_pcie)),
+                          pcie_text(fact("pcie_link_above")), context.run.link_pcie->text()),
               fix_slot};
     case pcie_above_below_peers: {
       const SlowLink link = slow_link_above(nic).value();

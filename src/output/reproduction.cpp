@@ -72,14 +72,14 @@ class Reproduction {
 
   /// In bits a second.
   std::optional<double> pace() const {
-    const auto rate = parse_rate(settings_.load.rate);
+    const auto rate = settings_.load.rate;
     if (!rate) return std::nullopt;
     return rate->per_second * (rate->in_bits ? 1 : 8 * static_cast<double>(settings_.size));
   }
 
   std::optional<std::int64_t> listening_port() const {
     if (transport_.uses_interface() && key_.has_ports()) return key_.dst_port;
-    const auto range = parse_port_range(window_.data_ports);
+    const auto& range = window_.data_ports;
     return range ? std::optional<std::int64_t>(range->first) : std::nullopt;
   }
 

@@ -6,7 +6,7 @@
 #include "peers/client.hpp"
 #include "peers/native_command.hpp"
 #include "scenario/doca_words.hpp"
-#include "settings/host_settings.hpp"
+#include "settings/setting.hpp"
 
 namespace fabricmark {
 namespace {
@@ -75,7 +75,7 @@ void set_doca_messages(const PeerArguments& given, NativeCommand& command) {
 void set_processes(const PeerArguments& given, NativeCommand& command) {
   const auto cores = given.find("-C");
   const auto listed =
-      cores ? at_place(cores->flag, [&] { return parse_cores(cores->text).size(); }) : 1;
+      cores ? at_place(cores->flag, [&] { return cores_in(parse_cores(cores->text)).size(); }) : 1;
   const auto processes = given.value_or("-N", std::to_string(listed));
   const auto count = processes.number(1, find_setting("threads")->most);
   if (count > 1) command.set("threads", processes);

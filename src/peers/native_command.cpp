@@ -33,8 +33,7 @@ const Setting* setting_of(const std::string& word, const std::string& word_befor
 
 void NativeCommand::set(const std::string& setting, const Given& given) {
   const Setting* found = find_setting(setting);
-
-  at_place(given.flag, [&] { return parse_values(*found, given.text); });
+  at_place(given.flag, [&] { return parse_values(*found, {given.text}); });
   values_[found] = given.text;
 }
 

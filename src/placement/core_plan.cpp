@@ -5,7 +5,7 @@
 #include "base/ranges.hpp"
 #include "cluster/collectives.hpp"
 #include "patterns/flow_map.hpp"
-#include "settings/host_settings.hpp"
+#include "settings/setting.hpp"
 
 namespace fabricmark {
 namespace {
@@ -41,8 +41,8 @@ std::pair<std::string, std::string> numa_of(const Case& current, const EndpointT
 
 const CorePreference& CorePlan::preference_of(const Case& current) {
   const auto [setting, numa] = numa_of(current, *placement_.table, messenger_.rank());
-  const Strings& listed = current.window.cores;
-  const CoreRequest request{numa, listed.empty() ? Cores() : parse_cores(join(listed, ","))};
+  const CoreList& listed = current.window.cores;
+  const CoreRequest request{numa, cores_in(listed)};
   if (!preferences_.contains(request)) {
     preferences_[request] =
         at_place(current.workloads[0].origins.of(listed.empty() ? setting : "cores"), [&] {

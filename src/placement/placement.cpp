@@ -21,7 +21,6 @@
 #include "placement/nccl_timeout.hpp"
 #include "results/expected_port_bytes.hpp"
 #include "scenario/device_lists.hpp"
-#include "settings/host_settings.hpp"
 #include "transport/gpu_support.hpp"
 #include "transport/transport_info.hpp"
 #include "transport/transports.hpp"
@@ -214,7 +213,7 @@ RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenar
     placement.warnings.push_back(fmt::format("on {}, {}", fold_names(hosts), note));
   note_unused_nics(unused, scenario, placement);
   add_warnings(placement, expect_links(placement.endpoints,
-                                       {stated_link_gbps(scenario), scenario.run.link_mtu}));
+                                       {scenario.run.link_gbps(), scenario.run.link_mtu}));
   add_warnings(placement, find_differences(placement.environment, placement.endpoints));
   layout.host_order = order_hosts(launched, scenario);
   return layout;

@@ -39,7 +39,7 @@ Result check_rate(const Endpoint& nic, const CheckContext& /*context*/) {
 
 Result check_pcie(const Endpoint& nic, const CheckContext& context) {
   const auto link = parse_pcie_link(fact(nic, context, "pcie_link"));
-  const auto stated = parse_pcie_link(context.run.link_pcie);
+  const auto& stated = context.run.link_pcie;
   if (!link)
     return stated ? failed(CheckReason::pcie_stated_but_unknown)
                   : skipped(CheckReason::pcie_unknown);
@@ -209,9 +209,9 @@ const std::vector<Check>& all_checks() {
       {"host", PartKind::host, FindingKind::unreachable_host, check_host},
       {"port", PartKind::nic, FindingKind::port_down, check_port},
       {"link_rate", PartKind::nic, FindingKind::slow_link, check_rate,
-       [](const RunSettings& run) { return !run.link_rate.empty(); }},
+       [](const RunSettings& run) { return run.link_rate.has_value(); }},
       {"pcie", PartKind::nic, FindingKind::slow_pcie, check_pcie,
-       [](const RunSettings& run) { return !run.link_pcie.empty(); }},
+       [](const RunSettings& run) { return run.link_pcie.has_value(); }},
       {"mtu", PartKind::nic, FindingKind::small_mtu, check_mtu,
        [](const RunSettings& run) { return run.link_mtu.has_value(); }},
       {"gid", PartKind::nic, FindingKind::wrong_gid, check_gid},

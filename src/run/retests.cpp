@@ -26,7 +26,7 @@ void make_tiny(Case& retest) {
   tiny.batch = tiny.verbs.signal_interval = tiny.buffers.working_set = tiny.verbs.inline_size =
       std::nullopt;
   tiny.validate = tiny.load.lockstep = tiny.socket.zero_copy = false;
-  tiny.load.rate = tiny.load.total_rate = "unpaced";
+  tiny.load.rate = tiny.load.total_rate = std::nullopt;
   tiny.load.burst_on = tiny.load.burst_off = tiny.load.start_delay = 0;
   retest.workloads[0].settings = tiny;
   retest.window.iterations = 8;
@@ -35,8 +35,8 @@ void make_tiny(Case& retest) {
 
 /// Small messages, since a large one leaves at the link's rate however it is paced.
 void make_paced(WorkloadSettings& settings, double gbps) {
-  settings.load.rate = format_rate(Rate{gbps * 1e9, true});
-  settings.load.total_rate = "unpaced";
+  settings.load.rate = Rate{gbps * 1e9, true};
+  settings.load.total_rate = std::nullopt;
   settings.size = std::min(settings.size, paced_size);
   settings.socket.zero_copy = false;
 }

@@ -17,7 +17,7 @@ Case search_for_rate(RankSession& session, const Case& current, std::int32_t cas
 
   WorkloadSettings& settings = searching->settings;
   SearchStep step;
-  if (const auto bound = parse_rate(settings.load.rate)) {
+  if (const auto bound = settings.load.rate) {
     const auto size = static_cast<double>(typical_size(settings));
     step.gbps = bound->operations_per_second(size) * size * 8 / 1e9;
   }
@@ -26,7 +26,7 @@ Case search_for_rate(RankSession& session, const Case& current, std::int32_t cas
     if (session.recorder != nullptr && !session.recorder->trials(case_id).empty())
       step = next_step(session.recorder->trials(case_id));
     step = broadcast(session.messenger, step);
-    if (step.gbps) settings.load.rate = format_rate(Rate{*step.gbps * 1e9, true});
+    if (step.gbps) settings.load.rate = Rate{*step.gbps * 1e9, true};
     if (step.is_result) return paced;
     if (session.recorder != nullptr) session.recorder->offer(step.gbps);
     run_window(session, paced, {.window = windows_run++, .case_id = case_id, .trial = true});

@@ -198,7 +198,7 @@ class DocaReader {
   void set_default(const std::string& setting, const std::string& text) {
     const Setting* wanted = find_setting(setting);
     const auto sets_it = [&](const JsonCursor& at) { return find_setting(at.node.key) == wanted; };
-    if (wanted->fallback == text || std::ranges::any_of(ours_, sets_it)) return;
+    if (wanted->default_text == text || std::ranges::any_of(ours_, sets_it)) return;
     auto assignment =
         make_assignment(*wanted, {text}, root_.file + ": doca_perftest's default " + setting);
     assignment.implied = true;

@@ -40,7 +40,7 @@ Assignment read_entry_list(const Setting& setting, const JsonCursor& list) {
   Strings texts;
   for (const auto& at : list.node.type == Type::list ? list.children() : std::vector{list}) {
     texts.push_back(read_entry(setting, at));
-    at_place(at.place(), [&] { return parse_values(setting, texts.back()); });
+    at_place(at.place(), [&] { return parse_values(setting, {texts.back()}); });
   }
   return make_assignment(setting, texts, list.place());
 }

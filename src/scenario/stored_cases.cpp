@@ -1,11 +1,12 @@
 #include "scenario/stored_cases.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
+#include "settings/legality.hpp"
 #include "settings/settings_record.hpp"
-#include "settings/verdict_settings.hpp"
 
 namespace fabricmark {
 namespace {
@@ -39,7 +40,7 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
   apply_flags(draft, flags);
 
   std::vector<Case> cases(header.cases.size());
-  std::set<Assignment::Origin> idle;
+  std::map<Assignment::Origin, std::string_view> idle;
   std::set<Assignment::Origin> used;
   for (const WorkloadRecord& record : header.workloads) {
     AllSettings all = read_settings_record(record.settings);
@@ -52,23 +53,25 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
         if (!can_be_rejudged(*given.setting) || given.values.size() > 1)
           throw InputError(given.place +
                            ": a stored run takes only the keys of expect, with one value each");
+        const Effect effect = effect_of(*given.setting, all);
         const bool applies =
-            has_effect(*given.setting, all) &&
-            (given.setting->needs != Precondition::victim || header.cases[record.case_id].baseline);
-        (applies ? used : idle).insert(given.origin());
+            effect.applies && (given.setting->precondition != Precondition::victim ||
+                               header.cases[record.case_id].baseline);
+        if (applies) used.insert(given.origin());
+        if (!applies) idle.emplace(given.origin(), effect.why_not);
         // A limit for all tests is not meant for the preflight's four messages.
         if (only_has_to_work && layer == &draft.overrides) continue;
         if (applies) given.setting->field.set(all, given.values[0]);
         origins.note(given.setting->name, given.place);
       }
     }
-    check_verdict_settings(all.workload, origins);
+    check_limits(all.workload.limits, origins);
     cases[record.case_id].window = all.window;
     cases[record.case_id].workloads.push_back({record.name, all.workload, origins});
   }
-  for (const auto& [place, setting] : idle) {
-    if (!used.contains({place, setting}))
-      throw InputError(place + ": has no effect" + why_idle(*setting));
+  for (const auto& [origin, why] : idle) {
+    if (!used.contains(origin))
+      throw InputError(origin.first + ": has no effect" + std::string(why));
   }
   return cases;
 }

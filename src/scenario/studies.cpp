@@ -30,14 +30,14 @@ TestDraft reach(const char* name, const char* size) {
   return test;
 }
 
+}  // namespace
+
 std::string identity_of(const Case& each) {
   std::string identity = std::to_string(each.test_number);
   for (const Workload& workload : each.workloads)
     identity += settings_record(each.window, workload.settings);
   return identity;
 }
-
-}  // namespace
 
 bool concerns_preflight(const Setting& setting) {
   return setting.field.scope == Scope::run || setting.name == "transport" ||
@@ -98,6 +98,21 @@ Strings add_baselines(std::vector<Case>& cases) {
   }
   cases = std::move(all);
   return {idle.begin(), idle.end()};
+}
+
+void find_comparisons(std::vector<Case>& cases) {
+  const auto placement_of = [](auto& each) {
+    return std::tie(each.window.numa, each.window.src_numa, each.window.dst_numa);
+  };
+  for (std::size_t id = 1; id < cases.size(); ++id) {
+    Case& before = cases[id - 1];
+    if (before.is_soak() || placement_of(before) == placement_of(cases[id])) continue;
+    Case placed_alike = cases[id];
+    placement_of(placed_alike) = placement_of(before);
+    if (identity_of(placed_alike) != identity_of(before)) continue;
+    if (!before.comparison) before.comparison = static_cast<std::int32_t>(id - 1);
+    cases[id].comparison = before.comparison;
+  }
 }
 
 }  // namespace fabricmark

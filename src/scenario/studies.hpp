@@ -10,11 +10,17 @@ namespace fabricmark {
 /// The tests of reachability, which address hosts as the first test of `draft` does.
 Draft reachability_draft(const Draft& draft, Transport transport);
 
+/// Returns a text that is equal for two cases of one test with the same effective settings.
+std::string identity_of(const Case& each);
+
 /// Whether the setting bears on a preflight.
 bool concerns_preflight(const Setting& setting);
 
 /// Puts a case of the victims alone before each that has congestors beside them. Cases that differ
 /// only in their congestors share one. Returns notes on victims that have none.
 Strings add_baselines(std::vector<Case>& cases);
+
+/// Marks the neighbouring cases of a test that differ only in placement as arms of one comparison.
+void find_comparisons(std::vector<Case>& cases);
 
 }  // namespace fabricmark

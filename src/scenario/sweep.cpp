@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -10,10 +11,7 @@
 #include "patterns/pattern.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/studies.hpp"
-#include "settings/host_settings.hpp"
 #include "settings/legality.hpp"
-#include "settings/settings_record.hpp"
-#include "settings/verdict_settings.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -54,14 +52,14 @@ const Assignment* as_written(const Draft& draft, const TestDraft& test,
 void refuse_flattening(const Draft& draft, const TestDraft& test, const Setting& setting) {
   const auto* flag = first_in({&test.overrides, &draft.overrides}, setting);
   if (flag == nullptr || test.workloads.size() < 2) return;
-  std::set<std::vector<Value>> distinct;
+  std::vector<std::vector<Value>> values;
   for (const auto& workload : test.workloads) {
     if (workload.overrides.find(setting) != nullptr) continue;
     const auto* written = as_written(draft, test, workload, setting);
-    distinct.insert(written != nullptr ? written->values
-                                       : std::vector{setting.field.get(default_settings())});
+    values.push_back(written != nullptr ? written->values
+                                        : std::vector{setting.field.get(default_settings())});
   }
-  if (distinct.size() < 2) return;
+  if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) return;
   const auto& example = test.workloads.back().name;
   throw InputError(
       fmt::format("{}: would give one {} to the workloads of test \"{}\", which differ in it; use "
@@ -227,12 +225,10 @@ class Expander {
         scenario_.warnings.push_back(assignment->place +
                                      " has no effect, since expect is not auto");
     }
-    for (const auto* assignment : idle_) {
+    for (const auto& [assignment, effect] : idle_) {
       if (!effective_.insert(assignment->origin()).second) continue;
-      const auto why = why_idle(*assignment->setting);
-      // Which transport runs may depend on the machine, and a scenario should run on any.
-      if (assignment->setting->needs < Precondition::duration)
-        throw InputError(assignment->place + ": has no effect" + why);
+      const std::string why(effect.why_not);
+      if (effect.is_mistake) throw InputError(assignment->place + ": has no effect" + why);
       scenario_.warnings.push_back(assignment->place + " has no effect" + why);
     }
     std::ranges::move(add_baselines(scenario_.cases), std::back_inserter(scenario_.warnings));
@@ -283,8 +279,6 @@ class Expander {
                        ": needs the file to continue; name it with --output");
     scenario_.run = all.run;
     scenario_.run.preflight = all.run.preflight || all.run.preflight_only;
-    check_verdict_settings(scenario_.run, scenario_.origins);
-    stated_link_gbps(scenario_);
     check_devices(scenario_);
   }
 
@@ -333,10 +327,7 @@ class Expander {
         }
       }
       Case made = make_case(test, resolved, positions);
-      std::string identity;
-      for (const auto& workload : made.workloads)
-        identity += settings_record(made.window, workload.settings);
-      if (seen.insert(identity).second) add_case(std::move(made));
+      if (seen.insert(identity_of(made)).second) add_case(std::move(made));
     }
     return std::span(scenario_.cases).subspan(first);
   }
@@ -369,7 +360,7 @@ class Expander {
           });
       fit_defaults(settings, origins);
       check_placement(all.window, origins);
-      check_verdict_settings(settings, origins);
+      check_limits(settings.limits, origins);
       if (all.window.iterations) all.window.warmup = all.window.cooldown = 0;
       const auto& name = resolved.workload_names[index];
       made.window = all.window;
@@ -401,12 +392,12 @@ class Expander {
       if (setting.is_expectation && all.workload.limits.expect != Expect::automatic) {
         setting.field.set(all, setting.field.get(defaults_));
         unjudged_.insert(winner);
-      } else if (has_effect(setting, all)) {
+      } else if (const Effect effect = effect_of(setting, all); effect.applies) {
         origins.note(setting.name, winner->place);
         used.insert(winner);
       } else {
         setting.field.set(all, setting.field.get(defaults_));
-        if (!winner->implied) idle_.insert(winner);
+        if (!winner->implied) idle_.emplace(winner, effect);
       }
     }
     return origins;
@@ -425,7 +416,7 @@ class Expander {
   std::map<std::string, int> name_uses_;
   // A setting or a zip may pass some tests by, but one that touches none is a mistake.
   std::set<Assignment::Origin> effective_;
-  std::set<const Assignment*> idle_;
+  std::map<const Assignment*, Effect> idle_;
   std::set<const Assignment*> unjudged_;
   std::set<const Zip*> matched_zips_;
   std::map<const Zip*, std::string> unmatched_zips_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// What the files of the settings table share.
+
 #include "base/columns.hpp"
 #include "model/run_settings.hpp"
 #include "model/window_settings.hpp"
@@ -26,13 +28,25 @@ Scope scope_of(T Group::*) {
   return std::is_same_v<Group, WindowSettings> ? Scope::test : Scope::workload;
 }
 
+/// The kind, default and choices that a member of this type has, unless its entry gives others.
+template <class T, class Group>
+Field field_like(T Group::*) {
+  if constexpr (std::is_enum_v<T>) return {.kind = Kind::choice, .choices = all_names<T>()};
+  if (std::is_same_v<T, bool>) return {.kind = Kind::flag, .default_text = "false"};
+  if (std::is_same_v<T, std::optional<bool>>) return {.kind = Kind::flag, .default_text = "auto"};
+  if (std::is_same_v<T, std::optional<std::int64_t>>)
+    return {.kind = Kind::count, .default_text = "auto"};
+  return {.kind = std::is_same_v<T, std::int64_t> ? Kind::count : Kind::text};
+}
+
 template <class T>
 void assign(T& member, const Value& value) {
   if constexpr (std::is_enum_v<T>) {
     member = enum_named<T>(std::get<std::string>(value));
   } else if constexpr (is_optional<T>) {
-    const auto* given = std::get_if<typename T::value_type>(&value);
-    member = given != nullptr ? T(*given) : std::nullopt;
+    member = std::holds_alternative<std::monostate>(value)
+                 ? T()
+                 : T(std::get<typename T::value_type>(value));
   } else {
     member = std::get<T>(value);
   }
@@ -55,9 +69,24 @@ Value value_of(const T& member) {
 template <auto Member>
 Field field() {
   using namespace binding;
-  return {scope_of(Member),
-          [](AllSettings& all, const Value& value) { assign(member_of(all, Member), value); },
-          [](const AllSettings& all) { return value_of(member_of(all, Member)); }};
+  Field made = field_like(Member);
+  made.scope = scope_of(Member);
+  made.set = [](AllSettings& all, const Value& value) { assign(member_of(all, Member), value); };
+  made.get = [](const AllSettings& all) { return value_of(member_of(all, Member)); };
+  return made;
 }
+
+// The parts of the table that have files of their own.
+std::vector<Setting> launch_settings();
+std::vector<Setting> soak_settings();
+std::vector<Setting> link_settings();
+std::vector<Setting> counter_settings();
+std::vector<Setting> placement_settings();
+std::vector<Setting> cluster_settings();
+std::vector<Setting> study_settings();
+std::vector<Setting> expect_settings();
+std::vector<Setting> verbs_settings();
+std::vector<Setting> socket_settings();
+std::vector<Setting> gpu_settings();
 
 }  // namespace fabricmark

@@ -13,7 +13,7 @@ namespace fabricmark {
 /// whole, and that it must finish after the window.
 bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings& settings);
 
-/// Objects to a window in which no link could carry one message on each of a flow's queue pairs.
+/// Refuses a window in which no link could carry one message on each of a flow's queue pairs.
 std::optional<SettingConflict> check_in_flight(const WindowSettings& window,
                                                const WorkloadSettings& settings);
 

@@ -1,5 +1,3 @@
-#include "settings/launch_settings.hpp"
-
 #include "settings/field.hpp"
 
 namespace fabricmark {
@@ -8,7 +6,6 @@ std::vector<Setting> launch_settings() {
   return {
       {.name = "host_file",
        .field = field<&RunSettings::host_file>(),
-       .kind = Kind::text,
        .aliases = {"hostfile"},
        .help = "A file that lists the hosts, in place of hosts."},
       {.name = "exclude",
@@ -27,26 +24,22 @@ std::vector<Setting> launch_settings() {
                "not cleared, and not drained. A run that launches itself fills this in."},
       {.name = "launcher",
        .field = field<&RunSettings::launcher>(),
-       .kind = Kind::text,
-       .fallback = "auto",
+       .default_text = "auto",
        .help = "What starts the ranks: mpirun, srun, or the path of one; auto is srun in a Slurm "
                "job if it has PMIx, and else mpirun."},
       {.name = "launcher_args",
        .field = field<&RunSettings::launcher_args>(),
-       .kind = Kind::text,
        .help = "More arguments for the launcher, split at blanks outside quotes."},
       {.name = "launch_timeout",
        .field = field<&RunSettings::launch_timeout>(),
        .kind = Kind::duration,
-       .fallback = "60s",
+       .default_text = "60s",
        .least = second,
        .most = 3600 * second,
        .help = "A host that does not answer for this long is unreachable. All ranks together get "
                "five times as long to start."},
       {.name = "resume",
        .field = field<&RunSettings::resume>(),
-       .kind = Kind::flag,
-       .fallback = "false",
        .help = "Continue the run in the result file, or begin it if there is no such file."},
   };
 }
@@ -56,7 +49,7 @@ std::vector<Setting> soak_settings() {
       {.name = "soak",
        .field = field<&WindowSettings::soak>(),
        .kind = Kind::duration,
-       .fallback = "0s",
+       .default_text = "0s",
        .most = 60 * 24 * (3600 * second),
        .help = "Run windows until they add up to this time, judge each by itself, and record "
                "outages; 0 is no soak."},

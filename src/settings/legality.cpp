@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include "base/columns.hpp"
-#include "base/rate.hpp"
+#include "base/error.hpp"
+#include "model/window_settings.hpp"
 #include "patterns/pattern.hpp"
-#include "settings/gpu_settings.hpp"
 #include "settings/in_flight.hpp"
 #include "transport/transport_info.hpp"
 
@@ -52,7 +52,7 @@ std::optional<SettingConflict> check_load(const WindowSettings& window,
     return SettingConflict{{"pattern"},
                            "explicit needs its flows; list them, as in --flow-list '0->1,2->1'"};
   }
-  if (parse_rate(settings.load.rate) && parse_rate(settings.load.total_rate))
+  if (settings.load.rate && settings.load.total_rate)
     return SettingConflict{{"total_rate"}, "rate is set too; keep one of them"};
   if ((settings.load.burst_on == 0) != (settings.load.burst_off == 0))
     return SettingConflict{{"burst_on", "burst_off"},
@@ -84,7 +84,7 @@ std::optional<SettingConflict> check_search(const WindowSettings& window,
     return SettingConflict{
         {"search_loss"},
         fmt::format("{} loses nothing; use transport udp, ud or uc", name_of(settings.transport))};
-  if (window.iterations || parse_rate(settings.load.total_rate) || settings.load.burst_on > 0 ||
+  if (window.iterations || settings.load.total_rate || settings.load.burst_on > 0 ||
       settings.pattern.name == "pairs" || settings.pattern.rounds > 1) {
     return SettingConflict{
         {"search_loss"},
@@ -151,7 +151,76 @@ std::optional<SettingConflict> check_tuning(const WorkloadSettings& settings) {
   return std::nullopt;
 }
 
+std::optional<SettingConflict> check_gpu_memory(const Workload& workload) {
+  const WorkloadSettings& settings = workload.settings;
+  // Where auto has led to TCP, it is the machine that lacks something.
+  if (!transport_info(settings.transport).takes_gpu_memory && workload.origins.given("transport")) {
+    return SettingConflict{{"src_memory", "dst_memory", "memory"},
+                           fmt::format("{} has only host memory; use transport rc, uc or ud",
+                                       name_of(settings.transport))};
+  }
+  if (settings.verbs.inline_size > 0 && sends_from_gpu(settings))
+    return SettingConflict{{"inline"},
+                           "the CPU cannot copy from GPU memory into a request; remove it"};
+  if (settings.buffers.huge_pages && !uses_memory(settings, Memory::host))
+    return SettingConflict{{"huge_pages"}, "is for host memory, which neither end has; remove it"};
+  if (settings.load.lockstep && settings.verbs.srq == true &&
+      memory_at(settings, true) != memory_at(settings, false)) {
+    return SettingConflict{{"srq"},
+                           "in lock-step it would mix the two ends' memories; turn it off"};
+  }
+  return std::nullopt;
+}
+
+std::optional<SettingConflict> check_gpu_transport(const WorkloadSettings& settings) {
+  const Traffic traffic = transport_info(settings.transport).traffic;
+  if (traffic == Traffic::collectives && reduces(settings.op) &&
+      settings.size % element_size != 0) {
+    return SettingConflict{
+        {"size"}, fmt::format("{} sums floats; make size a multiple of 4", name_of(settings.op))};
+  }
+  if (follows_pattern(settings) && settings.pattern.name == "uniform_random") {
+    return SettingConflict{
+        {"pattern"},
+        "NCCL needs to know each message's source beforehand, which uniform_random "
+        "does not tell; use permutation or all_to_all"};
+  }
+  if (traffic == Traffic::copies && settings.gpu.group == Grouping::rail)
+    return SettingConflict{{"group"}, "copies do not use rails; choose host or all"};
+  if (settings.validate && settings.depth > 1)
+    return SettingConflict{{"depth"},
+                           "validate checks each result before the next operation; remove it"};
+  return std::nullopt;
+}
+
+std::optional<SettingConflict> check_gpu_settings(const Workload& workload) {
+  if (!has_flows(workload.settings.transport)) return check_gpu_transport(workload.settings);
+  return needs_gpu(workload.settings) ? check_gpu_memory(workload) : std::nullopt;
+}
+
 }  // namespace
+
+void check_placement(const WindowSettings& window, const SettingOrigins& origins) {
+  if (window.cores.empty()) return;
+  for (const auto& [name, value] : {std::pair("numa", window.numa),
+                                    {"src_numa", window.src_numa},
+                                    {"dst_numa", window.dst_numa}}) {
+    if (value.empty() || value == "auto") continue;
+    throw InputError(
+        fmt::format("{}: {} cannot hold beside {}, which says where to run too; keep one of them",
+                    origins.of(name), value, origins.of("cores")));
+  }
+}
+
+void check_limits(const LimitSettings& limits, const SettingOrigins& origins) {
+  if (limits.min_fairness > 1)
+    throw InputError(origins.of("min_fairness") + ": Jain's index is at most 1; write it like 0.9");
+  for (const auto& [name, most] : limits.max_counters) {
+    if (at_place(origins.of("max_counters"), [text = most] { return parse_count(text); }) < 0)
+      throw InputError(fmt::format("{}: no count is as low as {}; write 0 or more",
+                                   origins.of("max_counters"), most));
+  }
+}
 
 void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins) {
   if (!settings.mix.empty()) return;

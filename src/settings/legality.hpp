@@ -6,10 +6,15 @@
 
 namespace fabricmark {
 
+/// Throws an InputError if `cores` and a NUMA setting both say where to run.
+void check_placement(const WindowSettings& window, const SettingOrigins& origins);
+/// Throws an InputError for a limit that no result could meet.
+void check_limits(const LimitSettings& limits, const SettingOrigins& origins);
+
 /// Gives `op` and `size` the defaults that depend on other settings.
 void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins);
 
-/// Why no NIC could run the workload, with place and remedy; empty if it is legal.
+/// Says why no NIC could run the workload, with place and remedy, or nothing if it is legal.
 std::string why_illegal(const WindowSettings& window, const Workload& workload);
 std::string why_illegal_together(const std::vector<Workload>& workloads);
 

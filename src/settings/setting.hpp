@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder declares every setting once, in a table, and knows how its values are read and
+// written, when it has an effect, and which settings go together.
+
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,10 +15,12 @@
 
 namespace fabricmark {
 
-/// std::monostate is `auto`.
-using Value =
-    std::variant<std::monostate, bool, std::int64_t, double, std::string, Strings, StringMap>;
+/// A parsed value of any setting. std::monostate stands for an empty optional, such as `auto`.
+using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, Strings,
+                           StringMap, Rate, Mix, FlowList, CoreList, Spelled<Subnet>,
+                           Spelled<PortRange>, Spelled<PcieLink>, Spelled<HostSlice>>;
 
+/// How a setting's value is written.
 enum class Kind {
   flag,
   count,
@@ -32,6 +37,9 @@ enum class Kind {
   node,
   cores,
   rate,
+  link_rate,
+  pcie_link,
+  host_slice,
   share,
   gbps,
   micros,
@@ -44,8 +52,7 @@ enum class Kind {
 /// The innermost level of a scenario at which a setting may stand.
 enum class Scope { run, test, workload };
 
-/// When a setting has an effect. One that has none anywhere is an error, or from `duration` on a
-/// note.
+/// What must hold for a setting to have an effect.
 enum class Precondition {
   nothing,
   root,
@@ -78,11 +85,14 @@ struct AllSettings {
   WorkloadSettings workload;
 };
 
-/// Ties a setting to its member of AllSettings.
+/// Ties a setting to its member of AllSettings, and has what follows from the member's type.
 struct Field {
-  Scope scope;
-  void (*set)(AllSettings&, const Value&);
-  Value (*get)(const AllSettings&);
+  Scope scope{};
+  Kind kind{};
+  std::string default_text{};
+  Strings choices{};
+  void (*set)(AllSettings&, const Value&){};
+  Value (*get)(const AllSettings&){};
 };
 
 /// The one declaration of a setting: the JSON reader, the flags, the help, the schema, the
@@ -90,54 +100,66 @@ struct Field {
 struct Setting {
   std::string name;
   Field field;
-  Kind kind;
-  /// As a user would write it. If it is "auto", then "auto" is allowed; "" means none.
-  std::string fallback{};
+  Kind kind = field.kind;
+  /// The default as a user would write it, or "" for none. Only a default of "auto" allows "auto".
+  std::string default_text = field.default_text;
   std::int64_t least = 0;
   std::int64_t most = 0;
-  Strings choices{};
+  Strings choices = field.choices;
   Strings aliases{};
   char letter = 0;
-  Precondition needs = Precondition::nothing;
-  /// It may also stand inside `expect`.
+  Precondition precondition = Precondition::nothing;
+  /// The setting may also stand inside `expect`.
   bool is_expectation = false;
-  /// A second name that it has only there.
+  /// A second name, which it has only inside `expect`.
   std::string alias_in_expect{};
   std::string help;
 
-  bool allows_auto() const { return fallback == "auto"; }
-  bool is_numeric() const {
-    return kind == Kind::count || kind == Kind::bytes || kind == Kind::duration;
-  }
-  bool is_figure() const { return kind >= Kind::gbps && kind <= Kind::ratio; }
-  /// Its one value is a list.
+  bool allows_auto() const { return default_text == "auto"; }
+  bool is_percentage() const { return kind == Kind::percent || kind == Kind::share; }
+  /// Whether a single value of the setting is itself a list.
   bool is_list() const {
     return kind == Kind::names || kind == Kind::cores || kind == Kind::endpoints ||
            kind == Kind::mix || kind == Kind::flows;
   }
-  /// A list of these is several cases, not one value.
+  /// Whether a list of its values makes several cases.
   bool sweeps() const { return field.scope != Scope::run && !is_list(); }
 };
 
 /// qp_timeout gives --qp-timeout.
 std::string flag_of(const std::string& key);
 
-/// In the order in which sweeps nest, outermost first.
+/// All settings, in the order in which sweeps nest, outermost first.
 std::span<const Setting> settings_table();
 
-/// By name or alias, in any letter case, with - for _. Null if there is none.
+/// Finds a setting by name or alias, in any letter case and with - for _, or returns null.
 const Setting* find_setting(std::string_view key);
 Strings setting_names();
 
-bool has_effect(const Setting& setting, const AllSettings& all);
-/// Completes "has no effect" for a setting that no case can use.
-std::string why_idle(const Setting& setting);
+/// Whether a setting has an effect on a workload, and what the user is told if it has one on none.
+struct Effect {
+  bool applies{};
+  /// These words complete "has no effect".
+  std::string_view why_not{};
+  /// If false, it is only noted: the transport may depend on the machine, and a scenario should run
+  /// on any.
+  bool is_mistake = true;
+};
+Effect effect_of(const Setting& setting, const AllSettings& all);
 
-/// One value, or the values of a doubling range. Throws an InputError without a place.
-std::vector<Value> parse_values(const Setting& setting, std::string_view text);
+/// Parses `texts` as the values of a sweep, or as the parts of one list or mapping. Throws an
+/// InputError without a place.
+std::vector<Value> parse_values(const Setting& setting, const Strings& texts);
 
-/// As a user would write it.
+/// Writes a value as a user would.
 std::string format_value(const Setting& setting, const Value& value);
+/// Writes each entry of a list as a user would. Any other value has no entries.
+Strings format_entries(const Value& value);
+
+/// Reads a list such as 0-3,8-15:2. Throws an InputError without a place.
+CoreList parse_cores(std::string_view text);
+/// Returns the listed cores in rising order, each once.
+std::vector<int> cores_in(const CoreList& list);
 
 AllSettings default_settings();
 

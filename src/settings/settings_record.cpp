@@ -12,39 +12,37 @@ namespace {
 using OrderedJson = nlohmann::ordered_json;
 
 OrderedJson to_json(const Setting& setting, const Value& value) {
-  if (setting.kind == Kind::percent) return format_value(setting, value);
-  if (setting.kind == Kind::duration && std::holds_alternative<std::int64_t>(value))
-    return to_seconds(std::get<std::int64_t>(value));
-  return std::visit(
-      []<class T>(const T& held) -> OrderedJson {
-        if constexpr (std::is_same_v<T, std::monostate>) {
-          return "auto";
-        } else {
-          return held;
-        }
-      },
-      value);
+  if (setting.is_list()) return format_entries(value);
+  if (const auto* pairs = std::get_if<StringMap>(&value)) return *pairs;
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag;
+  if (const auto* number = std::get_if<std::int64_t>(&value))
+    return setting.kind == Kind::duration ? OrderedJson(to_seconds(*number)) : OrderedJson(*number);
+  if (const auto* figure = std::get_if<double>(&value);
+      figure != nullptr && !setting.is_percentage())
+    return *figure;
+  return format_value(setting, value);
 }
 
+/// Names and free text are taken as they are, since secrets in them may have been masked.
 Value from_json(const Setting& setting, const OrderedJson& held) {
-  if (setting.kind == Kind::duration && held.is_number())
-    return std::int64_t{std::llround(held.get<double>() * 1e9)};
-  if (setting.is_figure() && held.is_number()) return held.get<double>();
   if (held.is_boolean()) return held.get<bool>();
-  if (held.is_number()) return held.get<std::int64_t>();
-  if (held.is_array()) return held.get<Strings>();
   if (held.is_object()) return held.get<StringMap>();
-  if (setting.is_numeric() || setting.kind == Kind::flag) return {};
-  if (setting.kind == Kind::choice || setting.is_figure())
-    return parse_values(setting, held.get<std::string>())[0];
-  return held.get<std::string>();
+  if (held.is_number()) {
+    if (setting.kind == Kind::duration) return std::int64_t{std::llround(held.get<double>() * 1e9)};
+    if (setting.kind == Kind::count || setting.kind == Kind::bytes) return held.get<std::int64_t>();
+    return held.get<double>();
+  }
+  if (setting.kind == Kind::names || setting.kind == Kind::endpoints) return held.get<Strings>();
+  if (setting.kind == Kind::text || setting.kind == Kind::endpoint) return held.get<std::string>();
+  return parse_values(setting,
+                      held.is_array() ? held.get<Strings>() : Strings{held.get<std::string>()})[0];
 }
 
 std::string record_of(const AllSettings& all, bool of_run) {
   OrderedJson record = OrderedJson::object();
   for (const auto& setting : settings_table()) {
     if ((setting.field.scope == Scope::run) != of_run) continue;
-    if (!of_run && !has_effect(setting, all)) continue;
+    if (!of_run && !effect_of(setting, all).applies) continue;
     const Value value = setting.field.get(all);
     if (!format_value(setting, value).empty()) record[setting.name] = to_json(setting, value);
   }
@@ -91,8 +89,16 @@ OrderedJson schema_of_one(const Setting& setting) {
     case Kind::mapping:
       return {{"type", "object"},
               {"additionalProperties", {{"type", {"string", "number", "boolean"}}}}};
-    default: return {{"type", "string"}};
+    case Kind::text:
+    case Kind::subnet:
+    case Kind::ports:
+    case Kind::names:
+    case Kind::rate:
+    case Kind::link_rate:
+    case Kind::pcie_link:
+    case Kind::host_slice: break;
   }
+  return {{"type", "string"}};
 }
 
 OrderedJson schema_of(const Setting& setting) {
@@ -101,9 +107,9 @@ OrderedJson schema_of(const Setting& setting) {
   OrderedJson schema = listable ? OrderedJson{{"anyOf", {one, list_of(one)}}} : one;
   schema["description"] = setting.help;
   if (setting.kind == Kind::flag && !setting.allows_auto()) {
-    schema["default"] = setting.fallback == "true";
-  } else if (!setting.fallback.empty()) {
-    schema["default"] = setting.fallback;
+    schema["default"] = setting.default_text == "true";
+  } else if (!setting.default_text.empty()) {
+    schema["default"] = setting.default_text;
   }
   return schema;
 }
@@ -138,7 +144,7 @@ std::string reference_table(std::string_view group) {
     std::string help;
     for (const char c : setting.help) help += c == '*' ? "\\*" : std::string(1, c);
     table += fmt::format("| {} | {} | {} | {} |\n", names, accepted_values(setting),
-                         setting.fallback, help);
+                         setting.default_text, help);
   }
   return table;
 }
@@ -189,9 +195,10 @@ std::string scenario_schema() {
 
 std::string group_of(const Setting& setting) {
   if (setting.is_expectation || setting.name == "expect") return "Expectations";
-  if (setting.needs == Precondition::verbs || setting.needs == Precondition::rc) return "Verbs";
-  if (setting.needs == Precondition::sockets || setting.needs == Precondition::tcp ||
-      setting.needs == Precondition::udp)
+  if (setting.precondition == Precondition::verbs || setting.precondition == Precondition::rc)
+    return "Verbs";
+  if (setting.precondition == Precondition::sockets || setting.precondition == Precondition::tcp ||
+      setting.precondition == Precondition::udp)
     return "Sockets";
   if (setting.field.scope == Scope::run) return "Run";
   return setting.field.scope == Scope::test ? "Window" : "Workload";
@@ -206,11 +213,14 @@ std::string accepted_values(const Setting& setting) {
     case Kind::gbps: return "Gb/s";
     case Kind::micros: return "microseconds";
     case Kind::ratio: return "a number";
+    case Kind::link_rate:
     case Kind::rate: return "bit/s, operations/s, or unpaced";
     case Kind::mix: return "OP:SIZE[:WEIGHT][@ENDPOINTS], ...";
     case Kind::flows: return "FROM->TO, ...";
     case Kind::node: return "auto, off, far, or a node";
     case Kind::cores: return "a list of cores";
+    case Kind::pcie_link:
+    case Kind::host_slice:
     case Kind::text: return "text";
     case Kind::subnet: return "a subnet";
     case Kind::ports: return "FIRST-LAST";
@@ -218,9 +228,12 @@ std::string accepted_values(const Setting& setting) {
     case Kind::endpoint: return "an endpoint";
     case Kind::endpoints: return "endpoints";
     case Kind::mapping: return "NAME=VALUE pairs";
-    default:
-      return format_value(setting, setting.least) + " to " + format_value(setting, setting.most);
+    case Kind::choice:
+    case Kind::count:
+    case Kind::bytes:
+    case Kind::duration: break;
   }
+  return format_value(setting, setting.least) + " to " + format_value(setting, setting.most);
 }
 
 std::string settings_reference() {

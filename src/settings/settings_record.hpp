@@ -9,23 +9,23 @@
 
 namespace fabricmark {
 
-/// Every setting that has an effect, as a JSON object that is itself a valid scenario. Sizes are
-/// in bytes and durations in seconds.
+/// Writes every setting that has an effect as a JSON object that is itself a valid scenario. Sizes
+/// are in bytes and durations in seconds.
 std::string settings_record(const WindowSettings& window, const WorkloadSettings& workload);
 std::string settings_record(const RunSettings& run);
-/// The reverse of either. What the record lacks has its default. Throws an InputError.
+/// Reads either record back. What the record lacks has its default. Throws an InputError.
 AllSettings read_settings_record(const std::string& text);
 
-/// scenarios/schema/scenario.schema.json
+/// Returns the text of scenarios/schema/scenario.schema.json.
 std::string scenario_schema();
 
-/// docs/settings.md
+/// Returns the text of docs/settings.md.
 std::string settings_reference();
 
-/// Its heading in the help and the reference.
+/// Returns the setting's heading in the help and the reference.
 std::string group_of(const Setting& setting);
 
-/// What the setting accepts, such as "1B to 2GiB".
+/// Says what the setting accepts, such as "1B to 2GiB".
 std::string accepted_values(const Setting& setting);
 
 }  // namespace fabricmark

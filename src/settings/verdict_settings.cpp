@@ -1,15 +1,5 @@
-#include "settings/verdict_settings.hpp"
-
 #include <fmt/core.h>
 
-#include <charconv>
-#include <cmath>
-
-#include "base/error.hpp"
-#include "base/rate.hpp"
-#include "base/units.hpp"
-#include "model/pcie_link.hpp"
-#include "patterns/selection.hpp"
 #include "settings/field.hpp"
 
 namespace fabricmark {
@@ -18,11 +8,12 @@ namespace {
 using Run = RunSettings;
 using Window = WindowSettings;
 
-Setting limit(std::string name, Field tied, Kind kind, Precondition needs, std::string help) {
+Setting limit(std::string name, Field tied, Kind kind, Precondition precondition,
+              std::string help) {
   return {.name = std::move(name),
           .field = tied,
           .kind = kind,
-          .needs = needs,
+          .precondition = precondition,
           .is_expectation = true,
           .help = std::move(help)};
 }
@@ -39,13 +30,11 @@ std::vector<Setting> cluster_settings() {
   return {
       {.name = "link_pcie",
        .field = field<&Run::link_pcie>(),
-       .kind = Kind::text,
+       .kind = Kind::pcie_link,
        .is_expectation = true,
        .help = "The least PCIe link between any NIC and the CPU, such as gen5x16 or 32 GT/s x16."},
       {.name = "nics",
        .field = field<&Run::nics>(),
-       .kind = Kind::count,
-       .fallback = "auto",
        .least = 1,
        .most = 1024,
        .is_expectation = true,
@@ -53,8 +42,6 @@ std::vector<Setting> cluster_settings() {
                "which only the preflight checks."},
       {.name = "gpu_count",
        .field = field<&Run::gpu_count>(),
-       .kind = Kind::count,
-       .fallback = "auto",
        .least = 0,
        .most = 1024,
        .is_expectation = true,
@@ -64,32 +51,25 @@ std::vector<Setting> cluster_settings() {
            "the commonest number, which only the preflight checks. With 0, no GPU has to work."},
       {.name = "topology",
        .field = field<&Run::topology>(),
-       .kind = Kind::text,
        .help = "A file that says how NICs and switches are cabled: Slurm's topology.conf, a CSV of "
                "host, device, switch and port, or a CSV of cables with the heading "
                "from,port,to,to_port. Only rank 0 reads it."},
       {.name = "acceptance",
        .field = field<&Run::acceptance>(),
-       .kind = Kind::flag,
-       .fallback = "false",
        .help =
            "The run accepts hosts: its status is 0 only if it cleared every one, it goes on when "
            "a host is lost, and it never takes TCP unasked on hosts that have RDMA NICs."},
       {.name = "preflight",
        .field = field<&Run::preflight>(),
-       .kind = Kind::flag,
-       .fallback = "false",
        .help =
            "Before the tests, check every endpoint's set-up and reachability, as `check` does."},
       {.name = "preflight_only",
        .field = field<&Run::preflight_only>(),
-       .kind = Kind::flag,
-       .fallback = "false",
        .help = "Run the preflight, and leave the tests out."},
       {.name = "max_skipped",
        .field = field<&Run::max_skipped>(),
        .kind = Kind::percent,
-       .fallback = "25%",
+       .default_text = "25%",
        .is_expectation = true,
        .help = "The preflight warns if it has to skip more of its checks than this."},
   };
@@ -99,22 +79,18 @@ std::vector<Setting> study_settings() {
   return {
       {.name = "schedule",
        .field = field<&PatternSettings::schedule>(),
-       .kind = Kind::choice,
-       .fallback = "full",
-       .choices = all_names<Schedule>(),
-       .needs = Precondition::pairs,
+       .default_text = "full",
+       .precondition = Precondition::pairs,
        .help =
            "Which pairs meet: full is all; quick gives each endpoint two or three partners, near "
            "and far, in six rounds; uplinks sends every flow to another switch, in three."},
       {.name = "host_slice",
        .field = field<&PatternSettings::host_slice>(),
-       .kind = Kind::text,
+       .kind = Kind::host_slice,
        .help = "Only these hosts take part, of all in a seeded order: 0-20% and 20-100% share "
                "none. A cut leaves two hosts on each side."},
       {.name = "victim",
        .field = field<&WorkloadSettings::victim>(),
-       .kind = Kind::flag,
-       .fallback = "false",
        .help = "Run this workload alone first, and report how much the test's other workloads slow "
                "it."},
   };
@@ -124,9 +100,7 @@ std::vector<Setting> expect_settings() {
   return {
       {.name = "expect",
        .field = field<&LimitSettings::expect>(),
-       .kind = Kind::choice,
-       .fallback = "auto",
-       .choices = all_names<Expect>(),
+       .default_text = "auto",
        .help = "What is judged: auto is the limits below and the default floors; works is only "
                "that every endpoint has flows, and that they work; none turns limits and blame "
                "off. In a file it may be an object of the keys below."},
@@ -170,61 +144,15 @@ std::vector<Setting> expect_settings() {
             "link_error=0 or np_cnp_sent=1000."),
       {.name = "blame",
        .field = field<&Window::blame>(),
-       .kind = Kind::flag,
-       .fallback = "auto",
        .help =
            "Trace routes, try every link between switches, and retest suspects; auto does after "
            "a test of pairs alone, and after each window of a soak."},
       {.name = "retests",
        .field = field<&Window::retests>(),
-       .kind = Kind::count,
-       .fallback = "24",
+       .default_text = "24",
        .most = 1000,
        .help = "The most windows that blame may add to a case. Each tries many suspects."},
   };
-}
-
-double parse_figure(Kind kind, std::string_view text) {
-  double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const auto unit = trim(text.substr(static_cast<std::size_t>(rest - text.data())));
-  const bool is_number = error == std::errc{} && std::isfinite(number) && number >= 0;
-  if (kind == Kind::percent) {
-    // A bare 0.9 could be 90%, or 0.9%.
-    if (is_number && number <= 100 && (unit == "%" || (unit.empty() && number == 0)))
-      return number / 100;
-    throw InputError(
-        fmt::format("\"{}\" is not a share; write it with its sign, from 0% to 100%", text));
-  }
-  if (is_number && unit.empty()) return number;
-  if (is_number && kind == Kind::micros) return to_microseconds(parse_duration(text));
-  if (is_number && kind == Kind::gbps) {
-    if (const auto rate = parse_rate(text); rate && rate->in_bits) return rate->per_second / 1e9;
-  }
-  throw InputError(fmt::format("\"{}\" is not a limit; write it like {}", text,
-                               kind == Kind::gbps     ? "370 or 100Mbps"
-                               : kind == Kind::micros ? "4.2 or 1ms"
-                                                      : "0.9"));
-}
-
-void check_verdict_settings(const RunSettings& run, const SettingOrigins& origins) {
-  if (!run.link_pcie.empty() && !parse_pcie_link(run.link_pcie)) {
-    throw InputError(
-        fmt::format("{}: \"{}\" is not a PCIe link; write it like gen5x16 or 32 GT/s x16",
-                    origins.of("link_pcie"), run.link_pcie));
-  }
-}
-
-void check_verdict_settings(const WorkloadSettings& settings, const SettingOrigins& origins) {
-  if (!settings.pattern.host_slice.empty())
-    at_place(origins.of("host_slice"), [&] { return parse_slice(settings.pattern.host_slice); });
-  if (settings.limits.min_fairness > 1)
-    throw InputError(origins.of("min_fairness") + ": Jain's index is at most 1; write it like 0.9");
-  for (const auto& [name, most] : settings.limits.max_counters) {
-    if (at_place(origins.of("max_counters"), [text = most] { return parse_count(text); }) < 0)
-      throw InputError(fmt::format("{}: no count is as low as {}; write 0 or more",
-                                   origins.of("max_counters"), most));
-  }
 }
 
 }  // namespace fabricmark

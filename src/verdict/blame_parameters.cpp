@@ -110,7 +110,7 @@ bool is_retested(const Case& asked) {
 bool has_comparable_flows(const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   return asked.workloads.size() == 1 && settings.limits.expect == Expect::automatic &&
-         settings.mix.empty() && !settings.load.lockstep && !parse_rate(settings.load.total_rate) &&
+         settings.mix.empty() && !settings.load.lockstep && !settings.load.total_rate &&
          settings.load.search_loss.empty() &&
          (!asked.window.iterations || settings.measure != Measure::bandwidth);
 }
@@ -130,7 +130,7 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
       .has_many_packets = largest_message(settings) > smallest_mtu,
       .shares_nics = !timed && tally.log().contended(),
       .retests = is_retested(asked) ? asked.window.retests : 0};
-  parameters.ports = parse_port_range(asked.window.data_ports);
+  parameters.ports = asked.window.data_ports;
   if (all([](const WorkloadSettings& each) { return each.limits.expect == Expect::none; }))
     return parameters;
   parameters.link_downs = link_downs_in(tally);

@@ -87,7 +87,7 @@ std::vector<Diagnosis> CaseJudge::find_untested(const CaseTally& tally,
                                                 const WorkloadSettings& settings) const {
   std::vector<Diagnosis> found;
   if (!settings.pattern.from.empty() || !settings.pattern.to.empty() ||
-      !settings.pattern.host_slice.empty() || tally.workloads()[0].effective.contains(resting_key))
+      settings.pattern.host_slice || tally.workloads()[0].effective.contains(resting_key))
     return found;
   // A resumed run also lists the endpoints of its other launches. Format 1 has no placements.
   const auto& launched = tally.evidence().placements;

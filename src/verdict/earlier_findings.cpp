@@ -97,7 +97,7 @@ void EarlierFindings::complete(BlameParameters& parameters, const CaseTally& tal
   }
   if (parameters.surveys_links && tally.workloads()[0].effective.contains(resting_key) &&
       !needs_gpu(settings) && settings.pattern.from.empty() && settings.pattern.to.empty() &&
-      settings.pattern.host_slice.empty() && settings.pattern.flows.empty()) {
+      !settings.pattern.host_slice && settings.pattern.flows.empty()) {
     for (const auto& [rank, placement] : tally.evidence().placements) {
       if (!tally.workloads()[0].effective.at(resting_key).contains(header_->endpoints[rank].name()))
         parameters.left_without_flows.insert(rank);

@@ -63,7 +63,7 @@ class Tracing {
         memory_(session.traces),
         nic_(session.placement.nic),
         settings_(traced.workloads[0].settings),
-        ports_(parse_port_range(traced.window.data_ports)),
+        ports_(traced.window.data_ports),
         paths_(std::move(paths)) {}
 
   std::vector<TraceRecord> run() {

@@ -228,7 +228,7 @@ TEST(Ceilings, FollowTheDataTheSmallerMtuAndWhatWasStated) {
   EXPECT_THAT(incast(endpoints, writes), IsEmpty());
   EXPECT_EQ(incast(endpoints, writes, {10}).back().negotiated_gbps, std::nullopt);
   EXPECT_NEAR(incast(endpoints, writes, {10}).back().expected_gbps.value(), 9.615, 0.005);
-  writes.mix = {"write:1MiB", "read:1MiB"};
+  writes.mix = {{{Operation::write, 1 << 20}}, {{Operation::read, 1 << 20}}};
   EXPECT_THAT(incast(endpoints, writes, {10}), IsEmpty());
 }
 

@@ -49,9 +49,7 @@ class Preflight : public testing::Test {
 
   Strings check(const std::string& keys = R"("preflight": true)") {
     const Scenario scenario = load_scenario({"s.json", "{" + keys + "}", {}}, Transport::rc);
-    expect_links(header.endpoints,
-                 {scenario.run.link_rate.empty() ? std::nullopt : std::optional(800.0),
-                  scenario.run.link_mtu});
+    expect_links(header.endpoints, {scenario.run.link_gbps(), scenario.run.link_mtu});
     header.checks.clear();
     std::vector<Finding> findings;
     run_checks(scenario, header, findings, check_wording());

@@ -78,8 +78,8 @@ TEST(Scenario, DefaultsFollowTheOperationAndTheStrongerLevelSetsTheLength) {
   };
   EXPECT_EQ(first(R"({"op": "fetch_add"})").size, 8);
   EXPECT_EQ(first(R"({"transport": "ud"})").op, Operation::send);
-  EXPECT_EQ(first(R"({"rate": "2500 Mb/s"})").load.rate, "2.5Gbps");
-  EXPECT_EQ(first(R"({"rate": "1e4 ops/s"})").load.rate, "10kops");
+  EXPECT_EQ(first(R"({"rate": "2500 Mb/s"})").load.rate, (Rate{2.5e9, true}));
+  EXPECT_EQ(first(R"({"rate": "1e4 ops/s"})").load.rate, (Rate{1e4, false}));
   const std::string counted = R"({"duration": 3, "tests": [{"iterations": 7}]})";
   EXPECT_EQ(load(counted).cases.at(0).window.iterations, 7);
   EXPECT_EQ(load(counted, {{"duration", "1"}}).cases.at(0).window.iterations, std::nullopt);

@@ -31,9 +31,9 @@ TEST(Written, EverySpellingGivesTheSameValues) {
         "\"rate\": \"100\u00a0Gbps\", \"validate\": true /* caf\xe9 */}"}) {
     const Case read = load(text).cases.at(0);
     const auto& settings = read.workloads.at(0).settings;
-    EXPECT_EQ(
-        std::tuple(settings.size, read.window.duration, settings.load.rate, settings.validate),
-        std::tuple(65536, 500'000'000, "100Gbps", true))
+    EXPECT_EQ(std::tuple(settings.size, read.window.duration, format_rate(settings.load.rate),
+                         settings.validate),
+              std::tuple(65536, 500'000'000, "100Gbps", true))
         << text;
   }
 }

@@ -52,8 +52,8 @@ std::int64_t lane_depth(const EngineSetup& setup, const Protocol& protocol, std:
 
 double lane_rate(const EngineSetup& setup, const MessageSequence& messages) {
   const auto& settings = setup.workload.settings;
-  const auto total = parse_rate(settings.load.total_rate);
-  const auto rate = total ? total : parse_rate(settings.load.rate);
+  const auto total = settings.load.total_rate;
+  const auto rate = total ? total : settings.load.rate;
   if (!rate) return 0;
   return rate->operations_per_second(messages.mean_size()) /
          static_cast<double>(setup.qps * (total ? setup.flow_counts.flows : 1));
