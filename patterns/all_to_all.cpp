@@ -3,8 +3,8 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out_all_to_all(const Stage& stage) {
-  return std::make_unique<Everyone>(stage.table.size());
+std::unique_ptr<Pattern> lay_out_all_to_all(const PatternInput& input) {
+  return std::make_unique<Everyone>(input.table.size());
 }
 
 }  // namespace
@@ -13,8 +13,6 @@ extern const PatternKind all_to_all{
     .name = "all_to_all",
     .summary = "each endpoint sends to each endpoint of another host",
     .default_rails = Rails::all,
-    .has_root = false,
-    .has_senders = false,
     .lay_out = lay_out_all_to_all};
 
 }  // namespace fabricmark

@@ -11,7 +11,8 @@ namespace fabricmark {
 
 using Ranks = std::vector<Rank>;
 
-/// HOST, or HOST and ":DEVICE". An IPv6 address stands for a whole host.
+/// Splits a name into HOST and ":DEVICE", which may be empty. An IPv6 address stands for a whole
+/// host.
 std::pair<std::string, std::string> split_endpoint(const std::string& name);
 
 /// The endpoints as hosts × rails. On a single host, each endpoint counts as a host on rail 0.
@@ -30,12 +31,11 @@ class EndpointTable {
   const Ranks& ranks_on(int host) const { return ranks_by_host_[host]; }
   const HostNames& names() const { return names_; }
 
-  /// Hosts and HOST:DEVICE that were expected, which a selection may name although they have no
-  /// rank.
+  /// Lets a selection name these hosts and HOST:DEVICE, which were expected but have no rank.
   void excuse(const Strings& absent);
   bool is_excused(const std::string& name) const;
 
-  /// Each rail is one cable, so no flow can cross from one to another.
+  /// Call it where each rail is one cable, so that no flow can cross from one to another.
   void keep_rails_apart() { rails_are_apart_ = true; }
   bool rails_are_apart() const { return rails_are_apart_; }
 

@@ -10,13 +10,13 @@ namespace fabricmark {
 namespace {
 
 /// An entry that names one endpoint on each side is taken as it is. One that names more stands for
-/// the flows between them that the stage permits.
+/// the flows between them that the input permits.
 class Listed final : public Pattern {
  public:
-  explicit Listed(const Stage& stage)
-      : stage_(stage), leaving_(stage.table.size()), reaching_(stage.table.size()) {
-    const Selector selector(stage.table);
-    for (const auto& flow : stage.workload.settings.pattern.flows) {
+  explicit Listed(const PatternInput& input)
+      : input_(input), leaving_(input.table.size()), reaching_(input.table.size()) {
+    const Selector selector(input.table);
+    for (const auto& flow : input.settings.flows) {
       const auto& entry =
           entries_.emplace_back(Entry{selector.select({flow.from}), selector.select({flow.to})});
       // A side is empty if all that it names is absent.
@@ -37,8 +37,8 @@ class Listed final : public Pattern {
   };
 
   bool allows(const Entry& entry, Rank src, Rank dst) const {
-    if (entry.from.size() > 1 || entry.to.size() > 1) return stage_.permits(src, dst);
-    return src != dst && stage_.may_initiate[src] != 0 && stage_.may_be_target[dst] != 0;
+    if (entry.from.size() > 1 || entry.to.size() > 1) return input_.permits(src, dst);
+    return src != dst && input_.may_initiate[src] != 0 && input_.may_be_target[dst] != 0;
   }
 
   void require_flow(const Entry& entry, const std::string& text) const {
@@ -65,25 +65,21 @@ class Listed final : public Pattern {
     return answer_;
   }
 
-  const Stage& stage_;
+  const PatternInput& input_;
   std::deque<Entry> entries_;
   std::vector<std::vector<const Entry*>> leaving_;
   std::vector<std::vector<const Entry*>> reaching_;
   mutable Ranks answer_;
 };
 
-std::unique_ptr<Pattern> lay_out_explicit(const Stage& stage) {
-  return at_place(stage.workload.origins.of("flow_list"),
-                  [&] { return std::make_unique<Listed>(stage); });
+std::unique_ptr<Pattern> lay_out_explicit(const PatternInput& input) {
+  return at_place(input.origins.of("flow_list"), [&] { return std::make_unique<Listed>(input); });
 }
 
 }  // namespace
 
 extern const PatternKind explicit_flows{.name = "explicit",
                                         .summary = "the flows that are listed",
-                                        .default_rails = Rails::same,
-                                        .has_root = false,
-                                        .has_senders = false,
                                         .lay_out = lay_out_explicit,
                                         .has_list = true};
 

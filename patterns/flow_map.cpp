@@ -17,8 +17,8 @@ namespace fabricmark {
 
 FlowMap::FlowMap(const EndpointTable& table, const Workload& workload, std::int64_t round,
                  std::vector<int> groups)
-    : stage_(table, workload, round),
-      pattern_(pattern_kind(workload.settings.pattern.name).lay_out(stage_)),
+    : input_(table, workload, round),
+      pattern_(pattern_kind(workload.settings.pattern.name).lay_out(input_)),
       groups_(std::move(groups)) {}
 
 Ranks FlowMap::one_way(Rank self, bool outgoing) const {
@@ -27,8 +27,8 @@ Ranks FlowMap::one_way(Rank self, bool outgoing) const {
   Ranks kept(offered.size());
   kept.erase(std::copy_if(offered.begin(), offered.end(), kept.begin(),
                           [&](Rank peer) {
-                            return outgoing ? stage_.permits(self, peer)
-                                            : stage_.permits(peer, self);
+                            return outgoing ? input_.permits(self, peer)
+                                            : input_.permits(peer, self);
                           }),
              kept.end());
   return kept;
@@ -36,7 +36,7 @@ Ranks FlowMap::one_way(Rank self, bool outgoing) const {
 
 Ranks FlowMap::peers(Rank self, bool outgoing) const {
   Ranks forward = one_way(self, outgoing);
-  if (!stage_.workload.settings.pattern.bidirectional) return forward;
+  if (!input_.settings.bidirectional) return forward;
   const Ranks reverse = one_way(self, !outgoing);
   if (forward == reverse) return forward;
   Ranks both;
@@ -58,39 +58,39 @@ Ranks FlowMap::peers_in_group(Rank self, bool outgoing) const {
     }
     if (groups_[peer] != groups_[self]) continue;
     if (peer != self &&
-        (pattern_->is_exact() || stage_.table.host_of(peer) != stage_.table.host_of(self)))
+        (pattern_->is_exact() || input_.table.host_of(peer) != input_.table.host_of(self)))
       kept.insert(peer);
   }
   return {kept.begin(), kept.end()};
 }
 
 void FlowMap::require_flows() const {
-  for (Rank rank = 0; rank < stage_.table.size(); ++rank) {
-    if (stage_.may_initiate[rank] != 0 && !one_way(rank, true).empty()) return;
+  for (Rank rank = 0; rank < input_.table.size(); ++rank) {
+    if (input_.may_initiate[rank] != 0 && !one_way(rank, true).empty()) return;
   }
-  const auto& workload = stage_.workload;
-  const auto& settings = workload.settings;
+  const PatternSettings& settings = input_.settings;
   std::string remedy = "flows join different hosts";
-  if (!stage_.cross_rails) remedy += " on the same rail, unless \"rails\" is \"all\"";
-  if (!settings.pattern.from.empty() || !settings.pattern.to.empty())
-    remedy += "; widen \"from\" or \"to\"";
-  if (settings.pattern.host_slice) remedy += "; widen \"host_slice\", or add hosts";
-  const char* blamed = !settings.pattern.from.empty() ? "from"
-                       : !settings.pattern.to.empty() ? "to"
-                       : settings.pattern.host_slice  ? "host_slice"
-                                                      : "pattern";
+  if (!input_.cross_rails) remedy += " on the same rail, unless \"rails\" is \"all\"";
+  if (!settings.from.empty() || !settings.to.empty()) remedy += "; widen \"from\" or \"to\"";
+  if (settings.host_slice) remedy += "; widen \"host_slice\", or add hosts";
+  const char* blamed = !settings.from.empty() ? "from"
+                       : !settings.to.empty() ? "to"
+                       : settings.host_slice  ? "host_slice"
+                                              : "pattern";
   throw InputError(fmt::format("{}: {} has no flow among these endpoints: {}",
-                               workload.origins.of(blamed), settings.pattern.name, remedy));
+                               input_.origins.of(blamed), settings.name, remedy));
 }
 
 std::int64_t rounds_of(const EndpointTable& table, const Workload& workload) {
   if (!follows_pattern(workload.settings)) return GroupMap(table, workload).rounds();
   const auto count = pattern_kind(workload.settings.pattern.name).count_rounds;
-  return count != nullptr ? count(Stage(table, workload)) : 1;
+  return count != nullptr ? count(PatternInput(table, workload)) : 1;
 }
 
-static void lay_out_case(const EndpointTable& table, Case& each,
-                         std::map<FlowMapKey, std::int64_t>& rounds) {
+namespace {
+
+void lay_out_case(const EndpointTable& table, Case& each,
+                  std::map<FlowMapKey, std::int64_t>& rounds) {
   constexpr std::int64_t most_windows = 10'000'000;
   for (const Workload& workload : each.workloads) {
     if (!each.window.optional) require_switches(table, workload);
@@ -108,6 +108,8 @@ static void lay_out_case(const EndpointTable& table, Case& each,
     }
   }
 }
+
+}  // namespace
 
 void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases) {
   std::map<FlowMapKey, std::int64_t> rounds;

@@ -10,16 +10,17 @@ namespace fabricmark {
 /// `table` and `workload` must outlive it.
 class FlowMap {
  public:
-  /// `groups`, by rank, keep flows among equal numbers, and -1 takes no part. A ring closes around
-  /// the endpoints that it loses, so that their neighbours still both send and receive.
+  /// `groups` has a number for each rank: flows join equal numbers, and -1 takes no part. A ring
+  /// closes around the endpoints that it loses, so that their neighbours still both send and
+  /// receive.
   FlowMap(const EndpointTable& table, const Workload& workload, std::int64_t round = 0,
           std::vector<int> groups = {});
   FlowMap(const FlowMap&) = delete;
   FlowMap& operator=(const FlowMap&) = delete;
 
-  /// The ranks that `self` initiates a flow to, rising.
+  /// The ranks that `self` initiates a flow to, in rising order.
   Ranks targets(Rank self) const { return peers_in_group(self, true); }
-  /// The ranks that initiate a flow to `self`, rising.
+  /// The ranks that initiate a flow to `self`, in rising order.
   Ranks sources(Rank self) const { return peers_in_group(self, false); }
 
   /// Throws an InputError, with the likely reason, if there is no flow at all.
@@ -30,16 +31,16 @@ class FlowMap {
   Ranks peers(Rank self, bool outgoing) const;
   Ranks one_way(Rank self, bool outgoing) const;
 
-  Stage stage_;
+  PatternInput input_;
   std::unique_ptr<Pattern> pattern_;
   std::vector<int> groups_;
 };
 
-/// Counts each case's rounds. Throws an InputError unless every workload fits the grid and has a
-/// flow on it. Only the later cases of a sweep may outgrow the grid, and are skipped.
+/// Counts each case's rounds. Throws an InputError unless every workload fits the endpoints and has
+/// a flow among them. Only the later cases of a sweep may need more endpoints, and are skipped.
 void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases);
 
-/// How many windows the workload takes to show all its flows. It starts again after as many.
+/// Returns how many windows the workload needs to run all its flows. Then the flows repeat.
 std::int64_t rounds_of(const EndpointTable& table, const Workload& workload);
 
 /// The settings that decide a workload's flows or groups.

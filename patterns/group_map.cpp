@@ -27,13 +27,13 @@ GroupMap::GroupMap(const EndpointTable& table, const Workload& workload, std::in
     : table_(table), workload_(workload), round_(round) {
   const WorkloadSettings& settings = workload.settings;
   if (follows_pattern(settings)) flows_.emplace(table, workload, round, numbers);
-  const Stage stage(table, workload, round);
+  const PatternInput input(table, workload, round);
   const Grouping grouping = grouping_of(settings);
   std::map<std::string, Ranks> by_key;
   // Two processes would take turns on a GPU, even in different groups.
   std::set<std::pair<std::string, std::string>> gpus_in_groups;
   for (Rank rank = 0; rank < table.size(); ++rank) {
-    if (stage.may_initiate[rank] == 0 && !(flows_ && stage.may_be_target[rank] != 0)) continue;
+    if (input.may_initiate[rank] == 0 && !(flows_ && input.may_be_target[rank] != 0)) continue;
     const EndpointInfo& info = table.info(rank);
     const auto key = grouping == Grouping::host   ? info.host
                      : grouping == Grouping::rail ? std::to_string(info.rail)

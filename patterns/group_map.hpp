@@ -10,14 +10,14 @@ namespace fabricmark {
 /// the first joins a group. `table` and `workload` must outlive it.
 class GroupMap {
  public:
-  /// Throws an InputError for a root that is no member. `numbers`, by rank, split the groups
-  /// further: only equal ones stay together, and -1 takes no part.
+  /// Throws an InputError for a root that is no member. `numbers`, one for each rank, split the
+  /// groups further: only equal ones stay together, and -1 takes no part.
   GroupMap(const EndpointTable& table, const Workload& workload, std::int64_t round = 0,
            const std::vector<int>& numbers = {});
 
-  /// Each rising. A GPU that has no other to work with is in none.
+  /// Each group is sorted. A GPU that has no other to work with is in none.
   const std::vector<Ranks>& groups() const { return groups_; }
-  /// With no members if it rests.
+  /// The part of a rank that is in no group has no members.
   GroupPart part_of(Rank self) const;
   /// Copies between GPUs take a window for each partner, which fills the matrix.
   std::int64_t rounds() const;
@@ -33,7 +33,7 @@ class GroupMap {
   std::int64_t round_;
   std::optional<FlowMap> flows_;
   std::vector<Ranks> groups_;
-  /// By group.
+  /// This has the root of each group.
   Ranks roots_;
 };
 

@@ -8,19 +8,19 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out_many_to_one(const Stage& stage) {
-  const Rank root = choose_root(stage, Star::Way::inward);
-  Ranks leaves = possible_leaves(stage, root, Star::Way::inward);
-  if (const auto senders = stage.workload.settings.pattern.senders) {
+std::unique_ptr<Pattern> lay_out_many_to_one(const PatternInput& input) {
+  const Rank root = choose_root(input, Star::Way::inward);
+  Ranks leaves = possible_leaves(input, root, Star::Way::inward);
+  if (const auto senders = input.settings.senders) {
     if (*senders > std::ssize(leaves)) {
       throw Unsupported(
           ExitStatus::bad_input,
           fmt::format("{}: {} is more than the {} that can send to rank {}; lower it or add hosts",
-                      stage.workload.origins.of("senders"), *senders,
+                      input.origins.of("senders"), *senders,
                       counted(std::ssize(leaves), "endpoint"), root));
     }
     // The root's rail first, and a NIC of every host before a second NIC of any.
-    const auto order = [&table = stage.table, root](Rank rank) {
+    const auto order = [&table = input.table, root](Rank rank) {
       return std::tuple(table.rail_of(rank) != table.rail_of(root), table.rail_of(rank),
                         table.host_of(rank));
     };

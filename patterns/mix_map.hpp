@@ -12,7 +12,7 @@ class MixMap {
  public:
   MixMap(const EndpointTable& table, const Workload& workload);
 
-  /// In the order of `kinds_of`.
+  /// Returns a weight for each kind of message, in the order of `kinds_of`.
   std::vector<std::int64_t> weights(Rank initiator) const;
   /// Throws an InputError if an initiator has no entry.
   void require_entries() const;
@@ -20,9 +20,9 @@ class MixMap {
  private:
   const EndpointTable& table_;
   const Workload& workload_;
-  std::vector<MixEntry> entries_;
+  Mix entries_;
   std::vector<MessageKind> kinds_;
-  /// By entry.
+  /// This has the ranks that each entry names.
   std::vector<Ranks> named_;
 };
 

@@ -3,10 +3,10 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out_one_to_many(const Stage& stage) {
+std::unique_ptr<Pattern> lay_out_one_to_many(const PatternInput& input) {
   constexpr auto way = Star::Way::outward;
-  const Rank root = choose_root(stage, way);
-  return std::make_unique<Star>(root, possible_leaves(stage, root, way), way);
+  const Rank root = choose_root(input, way);
+  return std::make_unique<Star>(root, possible_leaves(input, root, way), way);
 }
 
 }  // namespace
@@ -16,7 +16,6 @@ extern const PatternKind one_to_many{
     .summary = "the root sends to the endpoints of the other hosts",
     .default_rails = Rails::all,
     .has_root = true,
-    .has_senders = false,
     .lay_out = lay_out_one_to_many};
 
 }  // namespace fabricmark

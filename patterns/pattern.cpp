@@ -29,23 +29,23 @@ std::vector<char> membership(const EndpointTable& table, const Strings& items,
   return member;
 }
 
-Rails rails_of(const WorkloadSettings& settings) {
-  return settings.pattern.rails == Rails::automatic
-             ? pattern_kind(settings.pattern.name).default_rails
-             : settings.pattern.rails;
+Rails rails_of(const PatternSettings& settings) {
+  return settings.rails == Rails::automatic ? pattern_kind(settings.name).default_rails
+                                            : settings.rails;
 }
 
 }  // namespace
 
-Stage::Stage(const EndpointTable& whole, const Workload& laid, std::int64_t its_round)
+PatternInput::PatternInput(const EndpointTable& whole, const Workload& workload,
+                           std::int64_t its_round)
     : table(whole),
-      workload(laid),
-      cross_rails(rails_of(laid.settings) == Rails::all && !whole.rails_are_apart()),
+      settings(workload.settings.pattern),
+      origins(workload.origins),
+      cross_rails(rails_of(settings) == Rails::all && !whole.rails_are_apart()),
       round(its_round),
-      may_initiate(membership(whole, laid.settings.pattern.from, laid.origins.of("from"))),
-      may_be_target(membership(whole, laid.settings.pattern.to, laid.origins.of("to"))) {
-  const auto in_slice = hosts_in_slice(table.host_count(), laid.settings.pattern.host_slice,
-                                       laid.settings.pattern.seed);
+      may_initiate(membership(whole, settings.from, origins.of("from"))),
+      may_be_target(membership(whole, settings.to, origins.of("to"))) {
+  const auto in_slice = hosts_in_slice(table.host_count(), settings.host_slice, settings.seed);
   for (int host = 0; host < table.host_count(); ++host) {
     if (!in_slice[host]) {
       for (const Rank rank : table.ranks_on(host)) may_initiate[rank] = may_be_target[rank] = 0;

@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder decides who sends to whom. A pattern answers for one rank at a time, so that no rank
+// has to list the flows of the whole cluster.
+
 #include <memory>
 #include <span>
 #include <string_view>
@@ -11,9 +14,10 @@
 
 namespace fabricmark {
 
-/// What a pattern is laid over: the part of the grid that `from`, `to` and `rails` leave.
-struct Stage {
-  Stage(const EndpointTable& whole, const Workload& laid, std::int64_t its_round = 0);
+/// What a pattern works from: its settings, and the endpoints that `from`, `to` and `host_slice`
+/// leave.
+struct PatternInput {
+  PatternInput(const EndpointTable& whole, const Workload& workload, std::int64_t its_round = 0);
 
   bool permits(Rank src, Rank dst) const {
     return may_initiate[src] != 0 && may_be_target[dst] != 0 &&
@@ -21,42 +25,45 @@ struct Stage {
            (cross_rails || table.rail_of(src) == table.rail_of(dst));
   }
 
-  /// The same on every rank, and different for each round.
-  Random random() const { return Random(seed_of({workload.settings.pattern.seed, round})); }
+  /// The generator is the same on every rank, and different for each round.
+  Random random() const { return Random(seed_of({settings.seed, round})); }
 
   const EndpointTable& table;
-  const Workload& workload;
+  const PatternSettings& settings;
+  const SettingOrigins& origins;
   bool cross_rails;
   std::int64_t round;
-  // By rank.
+  // These have a flag for each rank.
   std::vector<char> may_initiate;
   std::vector<char> may_be_target;
-  // Rising host numbers: those in `from`, in `to`, and in either.
+  // These list, in rising order, the hosts that are in `from`, in `to`, and in either.
   std::vector<int> from_hosts;
   std::vector<int> to_hosts;
   std::vector<int> hosts;
 };
 
-/// Who sends to whom, as one rank sees it. Both answers rise, and mirror each other: b is among
-/// a's targets exactly when a is among b's sources. FlowMap drops what the stage does not permit.
+/// Who sends to whom, as one rank sees it. Both answers are sorted, and mirror each other: b is
+/// among a's targets exactly when a is among b's sources. FlowMap drops what the input does not
+/// permit.
 class Pattern {
  public:
   virtual ~Pattern() = default;
   virtual std::span<const Rank> targets(Rank self) const = 0;
   virtual std::span<const Rank> sources(Rank self) const = 0;
-  /// It has judged its flows itself, and FlowMap is to drop none.
+  /// Whether the pattern has checked its flows itself, so that FlowMap must drop none.
   virtual bool is_exact() const { return false; }
 };
 
+/// The description of a pattern, and of the settings that it uses.
 struct PatternKind {
   std::string_view name;
   std::string_view summary;
-  Rails default_rails;
-  bool has_root;
-  bool has_senders;
-  std::unique_ptr<Pattern> (*lay_out)(const Stage&);
-  /// How many windows it takes. Null for a pattern that has no `rounds`.
-  std::int64_t (*count_rounds)(const Stage&) = nullptr;
+  Rails default_rails = Rails::same;
+  bool has_root = false;
+  bool has_senders = false;
+  std::unique_ptr<Pattern> (*lay_out)(const PatternInput&) = nullptr;
+  /// Returns how many windows it takes. It is null for a pattern that has no `rounds`.
+  std::int64_t (*count_rounds)(const PatternInput&) = nullptr;
   bool has_list = false;
   /// Each operation goes to one of the initiator's flows, picked at random.
   bool scatters = false;

@@ -6,19 +6,19 @@ namespace fabricmark {
 
 namespace {
 
-std::unique_ptr<Pattern> lay_out_permutation(const Stage& stage) {
-  auto from = stage.from_hosts;
-  auto to = stage.to_hosts;
+std::unique_ptr<Pattern> lay_out_permutation(const PatternInput& input) {
+  auto from = input.from_hosts;
+  auto to = input.to_hosts;
   const auto count = std::min(std::ssize(from), std::ssize(to));
   // Drawing until no host is its own target keeps all such draws equally likely.
-  Random random = stage.random();
+  Random random = input.random();
   do {
     random.shuffle(from);
     random.shuffle(to);
-  } while (stage.hosts.size() > 1 &&
+  } while (input.hosts.size() > 1 &&
            !std::equal(from.begin(), from.begin() + count, to.begin(), std::not_equal_to()));
 
-  auto drawn = std::make_unique<HostPairs>(stage.table);
+  auto drawn = std::make_unique<HostPairs>(input.table);
   for (std::ptrdiff_t i = 0; i < count; ++i) drawn->add(from[i], to[i]);
   return drawn;
 }
@@ -28,9 +28,6 @@ std::unique_ptr<Pattern> lay_out_permutation(const Stage& stage) {
 extern const PatternKind permutation{
     .name = "permutation",
     .summary = "each host sends to a random other host, and no two to the same",
-    .default_rails = Rails::same,
-    .has_root = false,
-    .has_senders = false,
     .lay_out = lay_out_permutation,
     .count_rounds = rounds_as_set};
 

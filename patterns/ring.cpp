@@ -3,17 +3,13 @@
 namespace fabricmark {
 namespace {
 
-std::unique_ptr<Pattern> lay_out_ring(const Stage& stage) {
-  return ring_of(stage.table, stage.hosts);
+std::unique_ptr<Pattern> lay_out_ring(const PatternInput& input) {
+  return ring_of(input.table, input.hosts);
 }
 
 }  // namespace
 
-extern const PatternKind ring{.name = "ring",
-                              .summary = "each host sends to the next",
-                              .default_rails = Rails::same,
-                              .has_root = false,
-                              .has_senders = false,
-                              .lay_out = lay_out_ring};
+extern const PatternKind ring{
+    .name = "ring", .summary = "each host sends to the next", .lay_out = lay_out_ring};
 
 }  // namespace fabricmark

@@ -13,7 +13,7 @@ namespace {
 constexpr Rank nobody = -1;
 constexpr int partners_each = 3;
 
-/// By rank, whom it sends to.
+/// A round has the target of each rank.
 using Round = Ranks;
 
 class Partners final : public Pattern {
@@ -36,13 +36,13 @@ class Partners final : public Pattern {
 };
 
 /// The endpoints that may meet, with those of a switch side by side.
-std::vector<Ranks> groups_of(const Stage& stage) {
-  const EndpointTable& table = stage.table;
+std::vector<Ranks> groups_of(const PatternInput& input) {
+  const EndpointTable& table = input.table;
   std::map<int, Ranks> by_rail;
-  for (const int host : stage.hosts) {
+  for (const int host : input.hosts) {
     for (const Rank rank : table.ranks_on(host)) {
-      if (stage.may_initiate[rank] != 0)
-        by_rail[stage.cross_rails ? 0 : table.rail_of(rank)].push_back(rank);
+      if (input.may_initiate[rank] != 0)
+        by_rail[input.cross_rails ? 0 : table.rail_of(rank)].push_back(rank);
     }
   }
   std::vector<Ranks> groups;
@@ -59,39 +59,39 @@ std::vector<Ranks> groups_of(const Stage& stage) {
 
 /// Neighbours, then opposites, then the other neighbours. In an odd group another endpoint rests in
 /// each, so that all get two partners.
-void match(const Stage& stage, const Ranks& group, int turn, Round& round) {
+void match(const PatternInput& input, const Ranks& group, int turn, Round& round) {
   const auto size = std::ssize(group);
   const auto half = size / 2;
   for (std::int64_t pair = 0; pair < half; ++pair) {
     const auto first = turn == 1 ? pair : 2 * pair + turn / 2;
     auto other = turn == 1 ? size - half + pair : (first + 1) % size;
     // Across rails, the opposite of a NIC can be on its own host.
-    if (turn == 1 && stage.cross_rails) other = size - half + (pair + 1) % half;
+    if (turn == 1 && input.cross_rails) other = size - half + (pair + 1) % half;
     if (size > 2 || turn == 0) round[group[first]] = group[other];
   }
 }
 
 /// A shift by at least the largest switch takes every flow out of its own. Where no switch is
 /// known, neighbours are likeliest to share one, so it shifts by a half, a third and a quarter.
-std::int64_t step_of_shift(const Stage& stage, const Ranks& group, int turn) {
+std::int64_t step_of_shift(const PatternInput& input, const Ranks& group, int turn) {
   std::map<std::string, std::int64_t> on_switch;
   std::int64_t largest = 0;
   for (const Rank rank : group)
-    largest = std::max(largest, ++on_switch[stage.table.info(rank).switch_name]);
+    largest = std::max(largest, ++on_switch[input.table.info(rank).switch_name]);
   const auto size = std::ssize(group);
   if (on_switch[""] == size) {
     const auto step = std::max<std::int64_t>(size / (turn + 2), 1);
     // Across rails, a shift by whole rails would end on the same host.
-    return stage.cross_rails && step % std::ssize(stage.hosts) == 0 ? step + 1 : step;
+    return input.cross_rails && step % std::ssize(input.hosts) == 0 ? step + 1 : step;
   }
   const auto least = std::min(largest, size / 2);
   return turn == 0 ? least : turn == 1 ? size - least : size / 2;
 }
 
-void shift(const Stage& stage, const Ranks& group, int turn, Round& round) {
+void shift(const PatternInput& input, const Ranks& group, int turn, Round& round) {
   const auto size = std::ssize(group);
   if (size < 2) return;
-  const auto step = step_of_shift(stage, group, turn);
+  const auto step = step_of_shift(input, group, turn);
   for (std::int64_t index = 0; index < size; ++index)
     round[group[index]] = group[(index + step) % size];
 }
@@ -104,38 +104,37 @@ Round reversed(const Round& round) {
   return back;
 }
 
-void check_schedule(const Stage& stage) {
-  const auto& [name, settings, origins] = stage.workload;
-  const auto refuse = [&place = origins](std::string_view reason) {
-    throw InputError(fmt::format("{}: {}", place.of("schedule"), reason));
+void check_schedule(const PatternInput& input) {
+  const auto refuse = [&](std::string_view reason) {
+    throw InputError(fmt::format("{}: {}", input.origins.of("schedule"), reason));
   };
-  if (stage.may_initiate != stage.may_be_target)
+  if (input.may_initiate != input.may_be_target)
     refuse("has every endpoint send and receive; give from and to the same endpoints");
-  if (settings.pattern.rounds)
+  if (input.settings.rounds)
     refuse("has its own number of rounds; remove rounds, or use the full schedule");
 }
 
-std::vector<Round> rounds_of(const Stage& stage) {
-  check_schedule(stage);
-  const auto& settings = stage.workload.settings;
-  const bool quick = settings.pattern.schedule == Schedule::quick;
-  const auto groups = groups_of(stage);
+std::vector<Round> rounds_of(const PatternInput& input) {
+  check_schedule(input);
+  const PatternSettings& settings = input.settings;
+  const bool quick = settings.schedule == Schedule::quick;
+  const auto groups = groups_of(input);
   std::vector<Round> rounds;
   for (int turn = 0; turn < partners_each; ++turn) {
-    Round round(stage.table.size(), nobody);
-    for (const Ranks& group : groups) (quick ? match : shift)(stage, group, turn, round);
+    Round round(input.table.size(), nobody);
+    for (const Ranks& group : groups) (quick ? match : shift)(input, group, turn, round);
     for (Rank rank = 0; rank < std::ssize(round); ++rank) {
-      if (round[rank] != nobody && !stage.permits(rank, round[rank])) round[rank] = nobody;
+      if (round[rank] != nobody && !input.permits(rank, round[rank])) round[rank] = nobody;
     }
     const auto is_known = [&](const Round& one) {
       return std::ranges::find(rounds, one) != rounds.end();
     };
     if (std::ranges::count(round, nobody) == std::ssize(round) || is_known(round)) continue;
-    if (settings.pattern.bidirectional && is_known(reversed(round))) continue;
+    if (settings.bidirectional && is_known(reversed(round))) continue;
     rounds.push_back(round);
-    if (quick && !settings.pattern.bidirectional) rounds.push_back(reversed(round));
+    if (quick && !settings.bidirectional) rounds.push_back(reversed(round));
   }
-  if (rounds.empty()) rounds.emplace_back(stage.table.size(), nobody);
+  if (rounds.empty()) rounds.emplace_back(input.table.size(), nobody);
   return rounds;
 }
 
@@ -151,11 +150,13 @@ void require_switches(const EndpointTable& table, const Workload& workload) {
                    "optional to go by the order of the hosts");
 }
 
-std::int64_t count_scheduled_rounds(const Stage& stage) { return std::ssize(rounds_of(stage)); }
+std::int64_t count_scheduled_rounds(const PatternInput& input) {
+  return std::ssize(rounds_of(input));
+}
 
-std::unique_ptr<Pattern> lay_out_schedule(const Stage& stage) {
-  auto rounds = rounds_of(stage);
-  return std::make_unique<Partners>(std::move(rounds[stage.round % std::ssize(rounds)]));
+std::unique_ptr<Pattern> lay_out_schedule(const PatternInput& input) {
+  auto rounds = rounds_of(input);
+  return std::make_unique<Partners>(std::move(rounds[input.round % std::ssize(rounds)]));
 }
 
 }  // namespace fabricmark

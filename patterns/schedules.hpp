@@ -10,7 +10,7 @@ namespace fabricmark {
 /// Throws an InputError if the workload aims at uplinks, and no NIC's switch is known.
 void require_switches(const EndpointTable& table, const Workload& workload);
 
-std::int64_t count_scheduled_rounds(const Stage& stage);
-std::unique_ptr<Pattern> lay_out_schedule(const Stage& stage);
+std::int64_t count_scheduled_rounds(const PatternInput& input);
+std::unique_ptr<Pattern> lay_out_schedule(const PatternInput& input);
 
 }  // namespace fabricmark

@@ -6,11 +6,12 @@
 
 namespace fabricmark {
 
-/// The ranks that `items` name, rising. An item is a rank, a range of ranks, HOST, HOST:DEVICE or
+/// Returns the ranks that `items` name, sorted. An item is a rank, a range of ranks, HOST,
+/// HOST:DEVICE or
 /// *:DEVICE, with ranges in the names. A name that matches nothing is an InputError.
 Ranks select_endpoints(const EndpointTable& table, const Strings& items);
 
-/// The same, for many selections on one grid.
+/// Makes many such selections from one table, and indexes its hosts once.
 class Selector {
  public:
   explicit Selector(const EndpointTable& table);

@@ -56,23 +56,23 @@ std::span<const Rank> Star::root_of(Rank self) const {
   return {&root_, std::binary_search(leaves_.begin(), leaves_.end(), self) ? 1U : 0U};
 }
 
-Rank choose_root(const Stage& stage, Star::Way way) {
-  const auto& side = way == Star::Way::inward ? stage.may_be_target : stage.may_initiate;
-  const auto& name = stage.workload.settings.pattern.root;
+Rank choose_root(const PatternInput& input, Star::Way way) {
+  const auto& side = way == Star::Way::inward ? input.may_be_target : input.may_initiate;
+  const auto& name = input.settings.root;
   if (name.empty()) {
     // An endpoint that was named as a leaf should stay one.
-    const auto& leaves = way == Star::Way::inward ? stage.may_initiate : stage.may_be_target;
-    std::vector<char> leaf_hosts(stage.table.host_count());
-    for (Rank rank = 0; rank < stage.table.size(); ++rank) {
-      if (leaves[rank] != 0) leaf_hosts[stage.table.host_of(rank)] = 1;
+    const auto& leaves = way == Star::Way::inward ? input.may_initiate : input.may_be_target;
+    std::vector<char> leaf_hosts(input.table.host_count());
+    for (Rank rank = 0; rank < input.table.size(); ++rank) {
+      if (leaves[rank] != 0) leaf_hosts[input.table.host_of(rank)] = 1;
     }
-    for (Rank rank = 0; rank < stage.table.size(); ++rank) {
-      if (side[rank] != 0 && leaf_hosts[stage.table.host_of(rank)] == 0) return rank;
+    for (Rank rank = 0; rank < input.table.size(); ++rank) {
+      if (side[rank] != 0 && leaf_hosts[input.table.host_of(rank)] == 0) return rank;
     }
     return static_cast<Rank>(std::find(side.begin(), side.end(), 1) - side.begin());
   }
-  return at_place(stage.workload.origins.of("root"), [&] {
-    const auto ranks = select_endpoints(stage.table, {name});
+  return at_place(input.origins.of("root"), [&] {
+    const auto ranks = select_endpoints(input.table, {name});
     if (ranks.empty()) throw InputError(name + " has no rank; choose another root");
     if (ranks.size() != 1) {
       throw InputError(
@@ -87,10 +87,10 @@ Rank choose_root(const Stage& stage, Star::Way way) {
   });
 }
 
-Ranks possible_leaves(const Stage& stage, Rank root, Star::Way way) {
+Ranks possible_leaves(const PatternInput& input, Rank root, Star::Way way) {
   Ranks leaves;
-  for (Rank rank = 0; rank < stage.table.size(); ++rank) {
-    if (way == Star::Way::inward ? stage.permits(rank, root) : stage.permits(root, rank)) {
+  for (Rank rank = 0; rank < input.table.size(); ++rank) {
+    if (way == Star::Way::inward ? input.permits(rank, root) : input.permits(root, rank)) {
       leaves.push_back(rank);
     }
   }

@@ -6,6 +6,7 @@
 
 namespace fabricmark {
 
+/// Every endpoint sends to every other.
 class Everyone final : public Pattern {
  public:
   explicit Everyone(Rank count);
@@ -33,9 +34,9 @@ class HostPairs final : public Pattern {
 /// Each of `hosts` sends to the next, and the last to the first.
 std::unique_ptr<Pattern> ring_of(const EndpointTable& table, const std::vector<int>& hosts);
 
-/// For a pattern that draws its flows anew in each round.
-inline std::int64_t rounds_as_set(const Stage& stage) {
-  return stage.workload.settings.pattern.rounds.value_or(1);
+/// Counts the rounds of a pattern that draws its flows anew in each round.
+inline std::int64_t rounds_as_set(const PatternInput& input) {
+  return input.settings.rounds.value_or(1);
 }
 
 /// One root and its leaves, with all flows towards the root or all away from it.
@@ -55,11 +56,11 @@ class Star final : public Pattern {
   Way way_;
 };
 
-/// The `root` setting, or else the lowest rank that may take the root's side, if possible on a host
-/// without leaves.
-Rank choose_root(const Stage& stage, Star::Way way);
+/// Returns the `root` setting, or else the lowest rank that may take the root's side, if possible
+/// on a host without leaves.
+Rank choose_root(const PatternInput& input, Star::Way way);
 
-/// Every endpoint that the stage lets talk to `root` in that way.
-Ranks possible_leaves(const Stage& stage, Rank root, Star::Way way);
+/// Returns every endpoint that the input lets talk to `root` in that way.
+Ranks possible_leaves(const PatternInput& input, Rank root, Star::Way way);
 
 }  // namespace fabricmark

@@ -1,6 +1,6 @@
 #pragma once
 
-// One file for each command. None of them parses arguments; main.cpp does.
+// This folder is the command line. main.cpp parses the arguments, and each command has a file.
 
 #include "base/error.hpp"
 #include "scenario/scenario.hpp"
@@ -16,7 +16,7 @@ ExitStatus run_command(const RunOptions& options);
 
 struct PlanOptions {
   ScenarioSource source;
-  /// Empty unless given.
+  /// This is the text of --ranks, or empty.
   std::string ranks;
   bool flows{};
   bool survey{};
@@ -34,7 +34,7 @@ std::optional<Strings> native_command_line(const Strings& words);
 struct ShowOptions {
   std::string path;
   bool json{};
-  /// Empty unless CSV is wanted.
+  /// This names the table to print as CSV, or is empty.
   std::string csv_table;
   bool good_hosts{};
   bool bad_hosts{};

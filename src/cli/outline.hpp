@@ -16,9 +16,9 @@ namespace fabricmark {
 
 struct Outline {
   struct Option {
-    /// With their dashes, or else the name of a word that is no flag.
+    /// A flag's spellings have their dashes. A positional argument has only its name.
     Strings spellings;
-    /// Empty for a switch.
+    /// This is the placeholder of its value, and is empty for a switch.
     std::string value;
     Strings choices;
     std::string group;
@@ -36,7 +36,7 @@ struct Outline {
 
 Outline outline_of(const CLI::App& app);
 
-/// In roff.
+/// Returns the manual page in roff.
 std::string manual_page(const Outline& program);
 
 std::string bash_completion(const Outline& program);

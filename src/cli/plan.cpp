@@ -6,15 +6,12 @@
 #include "base/ranges.hpp"
 #include "base/secrets.hpp"
 #include "base/units.hpp"
+#include "cli/assumed_cluster.hpp"
 #include "cli/commands.hpp"
-#include "fabric/topology/topology.hpp"
-#include "host/machine.hpp"
-#include "host/rails.hpp"
+#include "cli/flow_count.hpp"
 #include "launch/preparation.hpp"
 #include "output/progress.hpp"
 #include "output/text_table.hpp"
-#include "patterns/flow_map.hpp"
-#include "patterns/group_map.hpp"
 #include "results/tally.hpp"
 #include "scenario/device_lists.hpp"
 #include "settings/in_flight.hpp"
@@ -27,11 +24,11 @@ namespace fabricmark {
 namespace {
 
 constexpr std::int64_t usual_trials = 7;
-/// For a link whose rate is not known.
+/// This rate is assumed for a link whose rate is not known.
 constexpr double usual_gbps = 100;
-/// A year, in nanoseconds.
+/// Estimates stop at a year, in nanoseconds.
 constexpr double longest_time = 3.2e16;
-/// So few take no time that counts.
+/// So few iterations take no time that counts.
 constexpr std::int64_t few_iterations = 100;
 
 /// A window's steps go over the tree, so each doubling of the ranks adds as much.
@@ -40,215 +37,12 @@ Nanos window_overhead(Rank ranks) {
   return usual_window_overhead * std::max<Nanos>(depth, 2) / 2;
 }
 
-/// For a link of a usual speed if none is known. A soak counts once.
+/// Returns the longest time that retests can add to a case. A soak counts once.
 Nanos most_retest_time(const Case& each, Rank ranks, std::optional<double> link_gbps) {
   if (!is_retested(each)) return 0;
   constexpr int usual_mtu = 4096;
   const WindowSettings window = retest_window(each, link_gbps.value_or(usual_gbps), usual_mtu);
   return each.window.retests * (traffic_time(window) + window_overhead(ranks));
-}
-
-/// The cluster that a run would find, as far as this host can tell.
-struct Assumed {
-  std::vector<EndpointInfo> infos;
-  Strings hosts;
-  Strings devices;
-  std::optional<double> link_gbps;
-  Transport automatic = Transport::automatic;
-};
-
-std::optional<std::int64_t> ranks_per_host(const std::string& text, std::int64_t hosts) {
-  if (text.empty()) return std::nullopt;
-  const auto ranks = at_place("--ranks", [&] { return parse_count(text); });
-  if (ranks < 2 || ranks > most_names || ranks % hosts != 0) {
-    throw InputError(fmt::format(
-        "--ranks: {} does not fit {}; choose the same number for each, from 2 to {} in all", ranks,
-        counted(hosts, "host"), most_names));
-  }
-  return ranks / hosts;
-}
-
-Assumed assume_cluster(const Scenario& scenario, const std::string& ranks) {
-  const RunSettings& run = scenario.run;
-  const HostNics nics = survey_nics();
-  Assumed cluster;
-  cluster.hosts = run.hosts.empty() ? Strings{host_name()} : run.hosts;
-  // Only the hosts themselves know whether they have RDMA.
-  if (run.hosts.empty()) cluster.automatic = automatic_transport(!nics.ports.empty());
-  const auto per_host = ranks_per_host(ranks, std::ssize(cluster.hosts));
-  if (run.hosts.empty() || !run.devices.empty() || !nics.ports.empty()) {
-    const bool loopback = run.devices.empty() && nics.ports.empty();
-    cluster.devices = offered_nics(
-        nics, {run.devices, scenario.origins.of("devices"),
-               static_cast<int>(per_host.value_or(loopback ? 4 : 1)), true, !nics.ports.empty(),
-               choose_alone(nics, static_cast<int>(per_host.value_or(0)))});
-    if (per_host) cluster.devices.resize(*per_host);
-    for (const auto& name : cluster.devices) {
-      if (run.hosts.empty())
-        find_nic(nics, name, scenario.origins.of("devices") + " (without hosts)");
-    }
-  } else {
-    for (int nic = 0; nic < per_host.value_or(1); ++nic)
-      cluster.devices.push_back(fmt::format("nic{}", nic));
-  }
-  const auto endpoints = std::ssize(cluster.hosts) * std::ssize(cluster.devices);
-  if (endpoints < 2 || endpoints > most_names) {
-    throw InputError(fmt::format(
-        "hosts and devices give {}; a run needs from 2 to {}, so change --hosts or --devices",
-        counted(endpoints, "endpoint"), most_names));
-  }
-  for (const auto& port : nics.ports) cluster.link_gbps = std::max(cluster.link_gbps, port.gbps);
-  for (const auto& host : cluster.hosts) {
-    std::int32_t rail = 0;
-    for (const auto& device : cluster.devices)
-      cluster.infos.push_back({host, device, rail++, std::nullopt, ""});
-  }
-  return cluster;
-}
-
-/// The cluster as its hosts describe it.
-Assumed surveyed_cluster(const LaunchPlan& launch_plan) {
-  Assumed cluster;
-  cluster.infos = launch_plan.infos;
-  for (const EndpointInfo& info : launch_plan.infos) {
-    if (cluster.hosts.empty() || cluster.hosts.back() != info.host)
-      cluster.hosts.push_back(info.host);
-    if (std::ranges::count(cluster.devices, info.device) == 0)
-      cluster.devices.push_back(info.device);
-  }
-  return cluster;
-}
-
-/// Where `devices` names each host's own.
-Assumed listed_cluster(const Scenario& scenario, const std::string& ranks) {
-  if (!ranks.empty()) throw InputError("--ranks: devices says how many each host has; remove it");
-  const DeviceLists lists(scenario.run.devices);
-  LaunchPlan launch_plan;
-  for (const auto& host : scenario.run.hosts) {
-    std::int32_t rail = 0;
-    for (const auto& device : lists.of(host))
-      launch_plan.infos.push_back({host, device, rail++, std::nullopt, ""});
-  }
-  return surveyed_cluster(launch_plan);
-}
-
-void assume_switches(Scenario& scenario, std::vector<EndpointInfo>& infos, const HostNames& names) {
-  std::vector<RunNic> nics;
-  nics.reserve(infos.size());
-  for (const EndpointInfo& info : infos) nics.push_back({info.host, info.device, info.alias});
-  const Topology topology = read_topology(scenario, nics, names);
-  std::ranges::copy(topology.notes(), std::back_inserter(scenario.warnings));
-  for (std::size_t index = 0; index < infos.size(); ++index) {
-    if (const auto* end = topology.find(nics[index])) infos[index].switch_name = end->name;
-  }
-}
-
-EndpointTable lay_out_on(const Assumed& cluster, const HostNames& names, Scenario& scenario) {
-  auto infos = cluster.infos;
-  Scenario laid_out = scenario;
-  assume_switches(laid_out, infos, names);
-  EndpointTable table(std::move(infos), cluster.hosts, names);
-  lay_out_cases(table, laid_out.cases);
-  scenario = std::move(laid_out);
-  return table;
-}
-
-/// No host is asked for its other names, and the resolver only if the scenario seems to use some.
-EndpointTable lay_out_unasked(const Assumed& cluster, Scenario& scenario) {
-  try {
-    return lay_out_on(cluster, {}, scenario);
-  } catch (const InputError&) {
-    HostNames names;
-    const auto found = look_up_hosts(cluster.hosts);
-    for (std::size_t index = 0; index < found.size(); ++index)
-      names.add(cluster.hosts[index], found[index]);
-    return lay_out_on(cluster, names, scenario);
-  }
-}
-
-struct FlowCount {
-  std::int64_t flows = 0;
-  std::int64_t most_at_one_rank = 0;
-  /// In one direction.
-  std::int64_t most_on_one_link = 0;
-  std::int64_t resting = 0;
-  std::int64_t fewest_initiated = INT64_MAX;
-  /// Over all rounds; nullopt without a topology.
-  std::optional<double> leaving_switch;
-};
-
-/// A collective has none; for gpu_copy they are the GPUs whose memory a rank uses.
-std::vector<Ranks> targets_in_groups(const EndpointTable& table, const Workload& workload,
-                                     std::int64_t round) {
-  const GroupMap map(table, workload, round);
-  std::vector<Ranks> targets(table.size());
-  for (Rank rank = 0; rank < table.size() &&
-                      transport_info(workload.settings.transport).traffic == Traffic::copies;
-       ++rank)
-    targets[rank] = map.part_of(rank).targets;
-  return targets;
-}
-
-FlowCount count_in_groups(const EndpointTable& table, const Workload& workload) {
-  FlowCount count{.resting = table.size(), .fewest_initiated = 1};
-  for (const Ranks& targets : targets_in_groups(table, workload, 0))
-    count.flows += std::ssize(targets);
-  const GroupMap map(table, workload);
-  const bool has_many_peers =
-      transport_info(workload.settings.transport).traffic == Traffic::copies &&
-      (workload.settings.op == Operation::all_to_all || workload.settings.op == Operation::gather);
-  for (const Ranks& members : map.groups()) {
-    count.resting -= std::ssize(members);
-    count.most_at_one_rank =
-        std::max(count.most_at_one_rank, has_many_peers ? std::ssize(members) : 1);
-  }
-  return count;
-}
-
-/// Where there are millions of flows, from a sample.
-std::optional<double> share_leaving_switch(const EndpointTable& table, const Workload& workload) {
-  constexpr std::int64_t enough = 4'000'000;
-  const auto rounds = rounds_of(table, workload);
-  std::int64_t known = 0;
-  std::int64_t leaving = 0;
-  const auto stride = 1 + rounds * table.size() / enough;
-  for (std::int64_t round = 0; round < rounds; round += stride) {
-    const FlowMap map(table, workload, round);
-    for (Rank src = 0; src < table.size();) {
-      const auto targets = map.targets(src);
-      for (const Rank dst : targets) {
-        if (table.info(src).switch_name.empty() || table.info(dst).switch_name.empty()) continue;
-        ++known;
-        leaving += table.info(src).switch_name != table.info(dst).switch_name ? 1 : 0;
-      }
-      src += static_cast<Rank>(1 + std::ssize(targets) * table.size() / enough);
-    }
-  }
-  return known > 0 ? std::optional(static_cast<double>(leaving) / static_cast<double>(known))
-                   : std::nullopt;
-}
-
-FlowCount count_flows(const EndpointTable& table, const Workload& workload) {
-  if (!follows_pattern(workload.settings)) return count_in_groups(table, workload);
-  const FlowMap map(table, workload);
-  FlowCount count;
-  std::vector<std::int32_t> ends(table.size());
-  std::vector<std::int32_t> arriving(table.size());
-  for (Rank rank = 0; rank < table.size(); ++rank) {
-    const auto targets = map.targets(rank);
-    count.flows += std::ssize(targets);
-    if (!targets.empty())
-      count.fewest_initiated = std::min(count.fewest_initiated, std::ssize(targets));
-    ends[rank] += static_cast<std::int32_t>(targets.size());
-    count.most_on_one_link = std::max(count.most_on_one_link, std::ssize(targets));
-    for (const Rank target : targets) {
-      ++ends[target];
-      count.most_on_one_link = std::max<std::int64_t>(count.most_on_one_link, ++arriving[target]);
-    }
-  }
-  count.most_at_one_rank = *std::max_element(ends.begin(), ends.end());
-  count.resting = std::count(ends.begin(), ends.end(), 0);
-  return count;
 }
 
 void print_flows(const EndpointTable& table, const Case& each) {
@@ -289,7 +83,7 @@ Nanos drain_time(const EndpointTable& table, const Case& each, const WorkloadSet
       count.most_on_one_link * qps * planned_depth(settings, count, qps, link_gbps));
 }
 
-/// The columns from `pattern` on. Flows are those of the first round.
+/// Returns the columns from `pattern` on. Flows are those of the first round.
 Strings describe(const EndpointTable& table, const Case& each, const WorkloadSettings& settings,
                  const FlowCount& count, std::optional<double> link_gbps) {
   const auto qps = qps_per_flow(settings, link_gbps, count.flows, table.size());
@@ -306,7 +100,7 @@ Strings describe(const EndpointTable& table, const Case& each, const WorkloadSet
           std::to_string(count.flows),
           count.resting > 0 ? std::to_string(count.resting) : "",
           count.leaving_switch ? fmt::format("{:.0f}%", 100 * *count.leaving_switch) : "",
-          !has_flows(settings.transport) ? "" : std::to_string(lanes),
+          has_flows(settings.transport) ? std::to_string(lanes) : "",
           format_rough_bytes(buffer_bytes(window, settings, lanes, depth)),
           fmt::format("{} x {}", each.windows(),
                       window.iterations ? counted(*window.iterations, "iteration")
@@ -401,13 +195,13 @@ void plan_command(const PlanOptions& options) {
       options.survey ? prepare_launch(source, survey_for(source), false) : Preparation{};
   const Scenario written = load_scenario(source);
   const auto assume = DeviceLists(written.run.devices).differ() ? listed_cluster : assume_cluster;
-  const Assumed cluster =
+  const AssumedCluster cluster =
       options.survey ? surveyed_cluster(prepared.launch_plan) : assume(written, options.ranks);
   const auto command =
       options.survey ? prepared.command : assumed_command(source, std::ssize(cluster.devices));
   Scenario scenario = load_scenario(source, cluster.automatic);
   const EndpointTable table = options.survey ? lay_out_on(cluster, prepared.names, scenario)
-                                             : lay_out_unasked(cluster, scenario);
+                                             : lay_out_without_survey(cluster, scenario);
 
   print_line(stdout, "{}: {} {} {}", counted(table.size(), "endpoint"),
              abridge(fold_names(cluster.hosts)), assume == listed_cluster ? "with some of" : "x",

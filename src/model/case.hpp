@@ -16,13 +16,13 @@ struct Case {
   std::string name;
   WindowSettings window;
   std::vector<Workload> workloads;
-  /// Why it cannot run, for a cell of a sweep; empty if it can.
+  /// This says why the case cannot run, and is empty if it can.
   std::string skip_reason{};
-  /// It is legal, and skipped only because these NICs cannot run it.
+  /// The case is legal, and is skipped only because these NICs cannot run it.
   bool unsupported{};
-  /// Which entry of the scenario it comes from.
+  /// This is the position of its test in the scenario.
   std::size_t test_number{};
-  /// Windows in each repeat. Known once the endpoints are.
+  /// A repeat has this many windows. The number is known once the endpoints are.
   std::int64_t rounds = 1;
   /// The first of the neighbouring cases that differ only in placement, if there are several.
   std::optional<std::int32_t> comparison{};

@@ -53,7 +53,8 @@ std::string port_name(const Client& client, const std::string& device, int numbe
   return number > 1 || has_several ? fmt::format("{}:{}", device, number) : device;
 }
 
-Given device_or_first(const PeerArguments& given, const std::string& flag, const Client& client) {
+GivenFlag device_or_first(const PeerArguments& given, const std::string& flag,
+                          const Client& client) {
   if (!given.has(flag) && client.ports.empty()) {
     throw InputError(fmt::format(
         "{} has no RDMA device to take by default; name the device with {}", client.host, flag));

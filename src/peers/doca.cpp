@@ -28,7 +28,7 @@ std::size_t place_doca_ends(const PeerArguments& given, const Client& client,
                             NativeCommand& command) {
   const auto pattern = given.value_or("--traffic_pattern", "o2o").as(doca_pattern);
   command.set("pattern", pattern);
-  const Given device = device_or_first(given, "-d", client);
+  const GivenFlag device = device_or_first(given, "-d", client);
   command.set("devices", device);
   const auto devices = expand_names(device.text).size();
   const auto server = given.find("-n");
@@ -102,8 +102,8 @@ void set_doca_memory(const PeerArguments& given, std::size_t ranks, NativeComman
   const auto client = given.value_or("-M", gpu ? "cuda" : "host").as(memory_of);
   const auto server =
       given.has("--server_mem_type") ? given.find("--server_mem_type")->as(memory_of) : client;
-  const auto kind = [](const Given& end) {
-    return Given{end.flag, end.text == "host" ? "host" : "gpu"};
+  const auto kind = [](const GivenFlag& end) {
+    return GivenFlag{end.flag, end.text == "host" ? "host" : "gpu"};
   };
   if (client.text == "host" && server.text == "host") {
     if (gpu) gpu->refuse("has no effect on host memory; give -M cuda, or remove it");
@@ -119,7 +119,7 @@ void set_doca_memory(const PeerArguments& given, std::size_t ranks, NativeComman
   } else {
     server.refuse("both ends register GPU memory in the same way here; give the type that -M has");
   }
-  if (const Given& path = client.text == "host" ? server : client; path.text != "auto")
+  if (const GivenFlag& path = client.text == "host" ? server : client; path.text != "auto")
     command.set("registration", path);
   if (gpu)
     command.set("gpus",
@@ -193,7 +193,7 @@ Peer doca_peer() {
               {"--cuda_lib_path", "FOLDER", "", "No effect.",
                "only the driver's libcuda.so.1 is loaded, from LD_LIBRARY_PATH or the system"},
           },
-      .lacks =
+      .unsupported =
           {
               {"--server_username", "set the user in ssh's configuration"},
               {"--server_cores",

@@ -31,7 +31,7 @@ const Setting* setting_of(const std::string& word, const std::string& word_befor
 
 }  // namespace
 
-void NativeCommand::set(const std::string& setting, const Given& given) {
+void NativeCommand::set(const std::string& setting, const GivenFlag& given) {
   const Setting* found = find_setting(setting);
   at_place(given.flag, [&] { return parse_values(*found, {given.text}); });
   values_[found] = given.text;
@@ -41,13 +41,14 @@ void NativeCommand::set_default(const std::string& setting, const std::string& t
   if (!values_.contains(find_setting(setting))) set(setting, text);
 }
 
-void NativeCommand::drop(const std::string& setting, const Given& given, const std::string& why) {
+void NativeCommand::drop(const std::string& setting, const GivenFlag& given,
+                         const std::string& why) {
   values_.erase(find_setting(setting));
   note_idle(given, why);
 }
 
-void NativeCommand::set_link(const Client& client, const Given& device, const Given& other_host,
-                             const Given& other_device) {
+void NativeCommand::set_link(const Client& client, const GivenFlag& device,
+                             const GivenFlag& other_host, const GivenFlag& other_device) {
   const std::string& host = client.host;
   set("devices", other_device);
   set("devices", device);

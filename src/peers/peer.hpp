@@ -1,6 +1,7 @@
 #pragma once
 
-// The command lines of other tools, as pure translations to `fabricmark run`.
+// This folder translates the command lines of doca_perftest and perftest, the peer tools, into
+// those of `fabricmark run`. The translations are pure functions.
 
 #include <cstdint>
 #include <functional>
@@ -15,19 +16,19 @@ namespace fabricmark {
 
 /// The one declaration of another tool's flag, for parsing, help, the manual and completion.
 struct PeerFlag {
-  /// Such as "-s,--size".
+  /// The spellings have commas between them, as in "-s,--size".
   std::string spellings;
-  /// What it takes, such as "BYTES" or "bw|lat". Empty for a switch.
+  /// The placeholder of its value, such as "BYTES" or "bw|lat", is empty for a switch.
   std::string value;
-  /// Ours, if that takes the same value and nothing else depends on it.
+  /// This names our setting, if that takes the same value and nothing else depends on it.
   std::string setting;
   std::string help;
-  /// Why it has no effect here, where that deserves a note.
+  /// This says why the flag has no effect here, where that deserves a note.
   std::string idle{};
 };
 
 /// A flag that we know and refuse.
-struct Lack {
+struct UnsupportedFlag {
   std::string spellings;
   std::string remedy;
 };
@@ -38,15 +39,15 @@ struct Client {
     std::string device;
     int number = 1;
     std::vector<std::uint16_t> pkeys{};
-    /// Those of its interfaces, and on RoCE its GIDs.
+    /// These are the addresses of its interfaces, and on RoCE its GIDs.
     std::vector<IpAddress> addresses{};
     bool is_roce{};
   };
   std::string host;
   std::vector<Port> ports{};
-  /// Those of every interface.
+  /// These are the addresses of all its interfaces.
   std::vector<IpAddress> addresses{};
-  /// Empty, or gives the addresses of a name.
+  /// If set, it looks up the addresses of a name.
   std::function<std::vector<IpAddress>(const std::string&)> resolve{};
 };
 
@@ -56,10 +57,10 @@ class NativeCommand;
 struct Peer {
   std::string command;
   std::string summary;
-  /// Each word that is no flag, as a PeerFlag without dashes.
+  /// Each positional argument is a PeerFlag without dashes.
   std::vector<PeerFlag> words;
   std::vector<PeerFlag> flags;
-  std::vector<Lack> lacks;
+  std::vector<UnsupportedFlag> unsupported;
   /// Adds all that the flags' `setting` does not say.
   void (*complete)(const PeerArguments&, const Client&, NativeCommand&);
 };
@@ -67,13 +68,13 @@ struct Peer {
 Peer doca_peer();
 Peer perftest_peer();
 
-/// Each has --dry-run beside its own flags.
+/// Returns the peer tools. Each has --dry-run beside its own flags.
 std::span<const Peer> peers();
 
 struct Translation {
-  /// From "run" on.
+  /// The arguments begin with "run".
   Strings arguments;
-  /// Where ours will not do quite what was asked.
+  /// The notes say where our run will not do quite what was asked.
   Strings notes;
   bool dry_run{};
 };

@@ -58,9 +58,9 @@ class FlagTable {
 };
 
 InputError unsupported(const Peer& peer, const std::string& flag) {
-  for (const Lack& lack : peer.lacks) {
-    if (std::ranges::count(split(lack.spellings, ','), flag) > 0)
-      return InputError(fmt::format("{} is not supported; {}", flag, lack.remedy));
+  for (const UnsupportedFlag& refused : peer.unsupported) {
+    if (std::ranges::count(split(refused.spellings, ','), flag) > 0)
+      return InputError(fmt::format("{} is not supported; {}", flag, refused.remedy));
   }
   Strings known;
   for (const PeerFlag& each : peer.flags) known.push_back(split(each.spellings, ',').back());
@@ -74,9 +74,11 @@ InputError unsupported(const Peer& peer, const std::string& flag) {
 
 }  // namespace
 
-void Given::refuse(const std::string& message) const { throw InputError(flag + ": " + message); }
+void GivenFlag::refuse(const std::string& message) const {
+  throw InputError(flag + ": " + message);
+}
 
-std::int64_t Given::number(std::int64_t least, std::int64_t most) const {
+std::int64_t GivenFlag::number(std::int64_t least, std::int64_t most) const {
   const auto value = at_place(flag, [&] { return parse_count(text); });
   if (value < least || value > most)
     refuse(fmt::format("{} is out of range; choose from {} to {}", text, least, most));
@@ -107,7 +109,7 @@ PeerArguments::PeerArguments(const Peer& peer, const Strings& arguments) {
           peer, optopt != 0 ? fmt::format("-{:c}", optopt) : word.substr(0, word.find('=')));
     }
     const PeerFlag& flag = *spelling->flag;
-    const Given given{spelling->text, !failed && !flag.value.empty() ? optarg : "true"};
+    const GivenFlag given{spelling->text, !failed && !flag.value.empty() ? optarg : "true"};
     if (code == '?') given.refuse("takes no value; give it alone");
     // As in `-d $UNSET -n node2`.
     if (code == ':' || given.text.empty() || given.text.starts_with('-'))
@@ -123,12 +125,12 @@ PeerArguments::PeerArguments(const Peer& peer, const Strings& arguments) {
   }
 }
 
-std::optional<Given> PeerArguments::find(const std::string& flag) const {
+std::optional<GivenFlag> PeerArguments::find(const std::string& flag) const {
   return has(flag) ? std::optional(given_.at(flag)) : std::nullopt;
 }
 
-Given PeerArguments::value_or(const std::string& flag, const std::string& fallback) const {
-  return find(flag).value_or(Given{flag, fallback});
+GivenFlag PeerArguments::value_or(const std::string& flag, const std::string& fallback) const {
+  return find(flag).value_or(GivenFlag{flag, fallback});
 }
 
 void PeerArguments::refuse_together(const std::string& flag, const std::string& other) const {

@@ -10,17 +10,17 @@
 namespace fabricmark {
 
 /// A flag as it was typed. A switch has the text "true".
-struct Given {
+struct GivenFlag {
   std::string flag;
   std::string text;
 
   [[noreturn]] void refuse(const std::string& message) const;
-  /// A whole number within these bounds.
+  /// Returns its value, which must be a whole number within these bounds.
   std::int64_t number(std::int64_t least, std::int64_t most) const;
 
-  /// The same flag with its value in our words.
+  /// Returns the same flag with its value in our words.
   template <class Reword>
-  Given as(Reword&& reword) const {
+  GivenFlag as(Reword&& reword) const {
     return {flag, at_place(flag, [&] { return std::string(reword(text)); })};
   }
 };
@@ -30,19 +30,19 @@ class PeerArguments {
  public:
   PeerArguments(const Peer& peer, const Strings& arguments);
 
-  /// By the flag's first spelling.
-  std::optional<Given> find(const std::string& flag) const;
+  /// Finds a flag by its first spelling.
+  std::optional<GivenFlag> find(const std::string& flag) const;
   bool has(const std::string& flag) const { return given_.contains(flag); }
-  /// Its text, or `fallback`.
-  Given value_or(const std::string& flag, const std::string& fallback) const;
+  /// Returns the flag as given, or else with the text `fallback`.
+  GivenFlag value_or(const std::string& flag, const std::string& fallback) const;
   void refuse_together(const std::string& flag, const std::string& other) const;
 
   const Strings& words() const { return words_; }
-  /// What follows "--".
+  /// Returns our own flags, which follow "--".
   const Strings& native() const { return native_; }
 
  private:
-  std::map<std::string, Given> given_;
+  std::map<std::string, GivenFlag> given_;
   Strings words_;
   Strings native_;
 };

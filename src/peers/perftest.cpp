@@ -114,10 +114,10 @@ void set_queues(const PeerArguments& given, const Test& test, NativeCommand& com
 
 /// perftest reports after each -D until it is stopped. A soak does, for as long as one may last.
 void set_endless(const PeerArguments& given, const Test& test, NativeCommand& command) {
-  const Given flag = *given.find("--run_infinitely");
+  const GivenFlag flag = *given.find("--run_infinitely");
   if (test.times) flag.refuse("is for the bandwidth tests; remove it");
   given.refuse_together("--run_infinitely", "-a");
-  const Given period = given.value_or("-D", "5");
+  const GivenFlag period = given.value_or("-D", "5");
   command.set("duration", period);
   const Nanos window = parse_duration(period.text);
   constexpr std::int64_t most_windows = 1'000'000;
@@ -148,7 +148,7 @@ void set_length(const PeerArguments& given, const Test& test, NativeCommand& com
   if (const auto count = given.find("-n"))
     command.note(count->flag + " has no effect beside " + duration->flag);
   if (!margin) return;
-  const auto nanos = [](const Given& each) {
+  const auto nanos = [](const GivenFlag& each) {
     return at_place(each.flag, [&] { return parse_duration(each.text); });
   };
   command.set("warmup", *margin);
@@ -158,7 +158,7 @@ void set_length(const PeerArguments& given, const Test& test, NativeCommand& com
   command.set("duration", {duration->flag, format_duration(window)});
 }
 
-double positive_number(const Given& given) {
+double positive_number(const GivenFlag& given) {
   double number = 0;
   const char* end = given.text.data() + given.text.size();
   if (std::from_chars(given.text.data(), end, number).ptr != end || !(number > 0))
@@ -342,7 +342,7 @@ Peer perftest_peer() {
                "receives are posted again as they complete"},
               {"--use_old_post_send", "", "", "No effect: ibv_post_send is always used."},
           },
-      .lacks =
+      .unsupported =
           {
               {"-y,--limit_msgrate", "give the same limit as a bandwidth, with -w"},
               {"-O,--dualport", "use `fabricmark run --devices mlx5_0:1,mlx5_0:2`"},

@@ -11,7 +11,7 @@ namespace fabricmark {
 namespace {
 
 struct ClientEnd {
-  Given device;
+  GivenFlag device;
   int number{};
 };
 
@@ -38,7 +38,7 @@ ClientEnd client_end(const PeerArguments& given, const Client& client, NativeCom
 }
 
 /// perftest takes an index into the table of each end, and we take the value at the client's.
-void set_partition(const Given& index, const ClientEnd& end, const Client& client,
+void set_partition(const GivenFlag& index, const ClientEnd& end, const Client& client,
                    NativeCommand& command) {
   const Client::Port* port = find_port(client, end.device.text, end.number);
   if (port == nullptr)
@@ -54,7 +54,7 @@ void set_partition(const Given& index, const ClientEnd& end, const Client& clien
 
 /// The widest range that holds one of the client's IPv6 GIDs, so that the server may be in another
 /// subnet.
-void choose_ipv6_gids(const Given& flag, const Client::Port* port, NativeCommand& command) {
+void choose_ipv6_gids(const GivenFlag& flag, const Client::Port* port, NativeCommand& command) {
   if (port == nullptr) return command.note_idle(flag, "this host lacks the device; give -x");
   if (!port->is_roce) return;
   for (const char* range : {"2000::/3", "fc00::/7", "fe80::/10"}) {
@@ -94,17 +94,17 @@ void connect_by_address(const PeerArguments& given, const ClientEnd& end, const 
 
 std::size_t place_perftest_ends(const PeerArguments& given, const Client& client,
                                 NativeCommand& command) {
-  const Given server{"the server", given.words()[1]};
+  const GivenFlag server{"the server", given.words()[1]};
   const ClientEnd end = client_end(given, client, command);
-  for (const Given& one : {server, end.device}) {
+  for (const GivenFlag& one : {server, end.device}) {
     if (at_place(one.flag, [&] { return expand_names(one.text); }).size() > 1)
       one.refuse(fmt::format("\"{}\" is several; name one, or use `fabricmark run`", one.text));
   }
-  const Given own{end.device.flag, port_name(client, end.device.text, end.number)};
+  const GivenFlag own{end.device.flag, port_name(client, end.device.text, end.number)};
   const Client::Port* served = port_at(server.text, client);
   command.set_link(client, own, server,
                    served != nullptr
-                       ? Given{server.flag, port_name(client, served->device, served->number)}
+                       ? GivenFlag{server.flag, port_name(client, served->device, served->number)}
                        : own);
   command.set("pattern", "one_to_one");
   if (given.has("--reversed")) command.set("from", "1");

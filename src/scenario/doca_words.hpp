@@ -15,7 +15,7 @@ namespace fabricmark {
 /// perftest's default. doca_perftest's is not published, and is taken to be the same.
 inline constexpr const char* perftest_qp_timeout = "14";
 
-/// Another tool's word and ours.
+/// Each pair has another tool's word and ours.
 using Glossary = std::vector<std::pair<std::string, std::string>>;
 
 std::string look_up(std::string_view word, const Glossary& glossary);

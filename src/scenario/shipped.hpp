@@ -9,14 +9,14 @@
 
 namespace fabricmark {
 
-/// Empty if the program was copied without them.
+/// Returns their folder, or "" if the program was copied without them.
 std::string shipped_folder();
 
-/// Such as "ring" and "verbsmarks/incast", sorted.
+/// Returns their sorted names, such as "ring" and "verbsmarks/incast".
 Strings shipped_names();
 
-/// `name` or `name`.json if that is there, or else the shipped scenario of that name. Throws an
-/// InputError if a bare name is none of these.
+/// Returns the path `name` or `name`.json if that exists, or else the shipped scenario of that
+/// name. Throws an InputError if a bare name is none of these.
 std::string locate_scenario(const std::string& name);
 
 }  // namespace fabricmark

@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-/// Whether a stored run can be judged again with another value of it.
+/// Whether a stored run can be judged again with another value of the setting.
 bool can_be_rejudged(const Setting& setting);
 
 /// The cases of a stored run, with the limits that `flags` give in place of their own. Throws an
