@@ -57,7 +57,7 @@ class Assessor {
            fabric_.is_known(fabric_.switch_of(observed.path.to));
   }
 
-  /// NaN for a flow whose speed says nothing.
+  /// The score is NaN for a flow whose speed says nothing.
   double score_of(const Observation& observed) const {
     if (is_failure(observed.status) || observed.traffic != RetestTraffic::same) return NAN;
     if (parameters_.timed) return 1 / observed.figure;
@@ -331,7 +331,7 @@ class Assessor {
   /// The share of its packets that a flow may lose to queues of our own.
   double overflow_ = 0;
   double overflow_when_slow_ = 0;
-  /// By window and side.
+  /// The key is the window and the NicSide::index.
   std::map<std::pair<std::int32_t, std::size_t>, int> stalled_less_moving_;
 };
 

@@ -115,7 +115,7 @@ class Diagnoser {
     }
   }
 
-  /// From the assessments that had nothing beside them, if there are any. Returns their mean share.
+  /// Sets the figures, from the flows that ran alone if there are any. Returns their mean share.
   double measure(AssessmentList bad, Diagnosis& diagnosis) const {
     std::erase_if(bad, [](const Assessment* each) { return each->symptom == FindingKind::none; });
     if (std::ranges::any_of(bad, &Assessment::alone))
@@ -268,7 +268,7 @@ class Diagnoser {
     result_.diagnoses.push_back(std::move(found));
   }
 
-  /// Whether something other than the NIC could have held them back. Its total is safe from
+  /// Says whether something other than the NIC could have held them back. Its total is safe from
   /// collisions only over many keys, or on its own switch.
   bool may_be_chance(const AssessmentList& assessments) const {
     // Timed flows put no load on a host, and what delayed them was not their NIC.
@@ -283,7 +283,7 @@ class Diagnoser {
                keys, [&](const KeyedPath& key) { return !fabric_.route(key).stays_in_switch(); });
   }
 
-  /// The sides whose flows in the case were all slow, and of which no suspect is the cause.
+  /// Finds the sides whose flows in the case were all slow, and of which no suspect is the cause.
   void find_slow_under_load() {
     std::map<Part, AssessmentList> slow;
     std::vector<bool> had_another(2 * static_cast<std::size_t>(fabric_.size()));
@@ -348,7 +348,7 @@ class Diagnoser {
   const std::vector<Part>& accused_;
   std::vector<Suspect> suspects_;
   AvoidedParts avoided_;
-  /// The suspects that collisions of our own flows would explain as well.
+  /// Collisions of our own flows would explain these suspects as well.
   std::set<Part> may_collide_;
   Conclusions result_;
 };

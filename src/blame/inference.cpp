@@ -13,7 +13,7 @@ constexpr std::array smallest_first{PartKind::path,         PartKind::nic,     P
                                     PartKind::host,         PartKind::stretch, PartKind::uplinks,
                                     PartKind::whole_switch, PartKind::cluster, PartKind::rail};
 
-/// The information in which `bad` of some paths are bad, in nats.
+/// Returns the binary entropy of the paths' being bad or good, times their number, in nats.
 double information(double bad, double good) {
   return good == 0 ? 0 : -bad * std::log(bad / (bad + good)) - good * std::log(good / (bad + good));
 }
@@ -38,7 +38,7 @@ void add_links_by_elimination(const PathEvidence& evidence, const Route& route,
   }
 }
 
-/// The parts that can give the path this symptom. A failure can come from the way back as well.
+/// Returns the parts that can give the path this symptom. A failure can come from the way back too.
 std::vector<Part> parts_behind(const PathEvidence& evidence, const KeyedPath& path,
                                FindingKind symptom, bool is_bad) {
   const Fabric& fabric = evidence.fabric();
@@ -232,8 +232,8 @@ class Inference {
     return true;
   }
 
-  /// Infinite if it cannot be the cause. Latency grows with the length of a path, so only a NIC or
-  /// host that is slow with all can be at fault for it, unless a limit is stated.
+  /// A part that cannot be the cause costs infinity. Latency grows with a path's length, so only a
+  /// NIC or host that is slow with all can be at fault for it, unless a limit is stated.
   double cost_for_each(const Part& part, const Candidate& candidate, const Histories& bad) const {
     const BlameParameters& parameters = evidence_.parameters();
     if (symptom_ == FindingKind::slow && parameters.timed && parameters.failing_floor == 0 &&
@@ -266,7 +266,7 @@ class Inference {
     return others;
   }
 
-  /// Of a part and its alternatives, the one that explains the most confirmed paths.
+  /// Returns the part, or else the alternative to it, that explains the most confirmed paths.
   Part best_confirmed(const Part& part, const Histories& paths) const {
     auto best = std::pair(confirmed_among(paths).size(), part);
     for (const Part& other : alternatives_to(part, paths)) {
@@ -308,9 +308,9 @@ class Inference {
   const Fabric& fabric_;
   std::vector<Suspect> found_;
   std::unordered_set<const PathHistory*> explained_;
-  /// The suspects that spoil all that crosses them, as places in `found_`.
+  /// These suspects spoil all that crosses them. The values are indices into `found_`.
   std::unordered_map<Part, std::size_t, PartHash> absorbing_;
-  // Of the symptom that is being explained.
+  // The members below belong to the symptom that is being explained.
   bool explains_hints_ = false;
   FindingKind symptom_{};
   std::unordered_map<Part, Candidate, PartHash> candidates_;

@@ -232,8 +232,8 @@ void Planner::add_unexplained_flows(const State& state, RetestWindow& window) {
   if (any) ++unexplained_windows_;
 }
 
-/// Traced keys that cross links which nothing has cleared, those that cross the most first. A gap
-/// in a trace may hide a cut, so it counts as such a link.
+/// Adds traced keys that cross uncleared links, beginning with those that cross the most. A gap in
+/// a trace may hide a cut, so it counts as such a link.
 void Planner::add_open_links(const State& state, RetestWindow& window) {
   if (!surveys_ && state.suspects.empty()) return;
   const Fabric& fabric = state.fabric;

@@ -52,7 +52,7 @@ KeyedPath Planner::with_some_key(const State& state, const KeyedPath& path) {
   return with_fresh_key(state, path);
 }
 
-/// Both ways of each key. Bad paths come first, and good ones only where they may clear something.
+/// Each key is traced both ways. Bad paths come first, and good ones only if they may clear a part.
 std::vector<KeyedPath> Planner::keys_to_trace(const State& state) {
   const Fabric& fabric = state.fabric;
   if (auto again = keys_to_trace_again(fabric); !again.empty()) return again;
@@ -115,8 +115,8 @@ bool Planner::wants_more_keys(const State& state) {
   return !is_over;
 }
 
-/// Random keys between the NICs of a rail. After the first batch, half of them go to any rail,
-/// since some links carry nothing else.
+/// Draws random keys between the NICs of a rail. After the first batch, half of them go to any
+/// rail, since some links carry nothing else.
 std::vector<KeyedPath> Planner::keys_for_links(const State& state) {
   const Fabric& fabric = state.fabric;
   std::vector<Rank> usable;

@@ -116,7 +116,7 @@ class Prover {
            (symptom != FindingKind::lossy || history.symptom != FindingKind::slow);
   }
 
-  /// In a direction that is in question, and alone if sharing could explain it.
+  /// It must be bad in a direction that is in question, and alone if sharing could explain it.
   bool is_bad_with(NicSide side, Rank partner) const {
     const auto is_bad = [&](NicSide own) {
       const KeyedPath ends = own.path_with(partner);

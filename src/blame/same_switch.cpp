@@ -13,7 +13,7 @@ bool may_stay_in_switch(const PathEvidence& evidence, const KeyedPath& path) {
 
 struct FanPartner {
   Rank rank{};
-  /// How well its flow did, by the symptom in question.
+  /// This says how well its flow did, by the symptom in question.
   double score{};
   bool is_healthy{};
   bool is_elsewhere{};
@@ -38,8 +38,8 @@ std::vector<FanPartner> partners_in_fan(const PathEvidence& evidence, FindingKin
   return all;
 }
 
-/// The partner that did clearly better than others, and the best that can be the control. A fan in
-/// which all did alike, and that shows no switch, singles out nobody.
+/// Returns the partner that did clearly better than others, and the best that can be the control.
+/// A fan in which all did alike, and that shows no switch, singles out nobody.
 std::set<Rank> singled_out(const std::vector<FanPartner>& all) {
   const auto stands_out = [&](const FanPartner& each) {
     return all.back().score < threshold::slow * each.score;

@@ -13,7 +13,7 @@ std::set<std::string> addresses_in(const std::string& list) {
   return {pieces.begin(), pieces.end()};
 }
 
-/// Nothing unless `some` are among `all`, since the addresses then mean different slots.
+/// Returns nothing unless `some` are among `all`, since the hosts then have different slots.
 Strings addresses_lacking(const std::set<std::string>& all, const std::set<std::string>& some) {
   Strings rest;
   if (!some.empty() && std::ranges::includes(all, some))

@@ -8,7 +8,7 @@
 namespace fabricmark {
 namespace {
 
-/// The least that has certainly both left one end and reached the other.
+/// Returns the bytes that have certainly both left one end and reached the other.
 std::int64_t known_to_have_crossed(const FlowRecord& flow, Transport transport) {
   if (flow.src_total_bytes && flow.dst_total_bytes)
     return std::min(*flow.src_total_bytes, *flow.dst_total_bytes);

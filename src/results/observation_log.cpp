@@ -30,7 +30,7 @@ float stall_seconds_of(std::optional<double> stall_us, const FlowRecord& flow, s
              : 0;
 }
 
-/// What one port counted beyond both the payload and the other port's count, as a share of it all.
+/// Returns the share of a port's count that exceeds both the payload and the other port's count.
 float foreign_share_at(const std::optional<PortTraffic>& port,
                        const std::optional<PortTraffic>& other) {
   if (!port || !other || !other->counted_bytes || port->counted_bytes <= 0) return 0;

@@ -11,8 +11,8 @@
 namespace fabricmark {
 namespace {
 
-/// Whether a finding that names no host leaves this endpoint in doubt. A link says nothing against
-/// the hosts beside it.
+/// Says whether a finding that names no host leaves this endpoint in doubt. A link says nothing
+/// against the hosts beside it.
 bool reaches(const Finding& finding, const Endpoint& endpoint) {
   const FindingGroup group = info_of(finding.kind).group;
   if (finding.part == PartKind::rail) return endpoint.rail == finding.rail;
@@ -56,8 +56,8 @@ void HostClassifier::add(const Finding& finding, Hosts& hosts) const {
   }
 }
 
-/// The endpoints that missed a limit. If nothing says where a failure lies, it may lie with any
-/// that took part.
+/// An endpoint that missed a limit is not cleared. If nothing says where a failure lies, neither is
+/// any that took part.
 void HostClassifier::add_unexplained(const CaseTally& tally, const Judgement& judgement) {
   if (judgement.verdict.verdict != Verdict::fail) return;
   std::set<Rank> uncleared;
@@ -112,7 +112,7 @@ void HostClassifier::add_case(const CaseTally& tally, const Judgement& judgement
   clearances_.add(judgement.clearances);
 }
 
-/// By name, since a resumed run may list an endpoint twice.
+/// Endpoints go by their names here, since a resumed run may list an endpoint twice.
 void HostClassifier::add_uncleared(Hosts& hosts) const {
   for (const LaunchRecord& launch : header_->launches) {
     const Strings names = expand_names(launch.hosts);

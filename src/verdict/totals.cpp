@@ -16,24 +16,24 @@ struct SideLoad {
   /// It has at least as many flows as the other end of one of them.
   bool is_bottleneck = false;
   double score = NAN;
-  /// The part of `score` that stays on its switch.
+  /// This part of `score` stays on its switch.
   double local_score = 0;
-  /// Of its flows that worked.
+  /// Only the flows that worked count.
   Mean bytes;
-  /// What its partners' other flows carried, on average.
+  /// Its partners' other flows carried this much on average.
   Mean partners_bytes;
 
   /// NICs that limit their flows all run at their own rate, however many flows each has.
   auto role() const { return std::tuple(side.direction, is_bottleneck, is_bottleneck ? 0 : flows); }
-  /// 0 if its partners have no other flows.
+  /// The share is 0 if its partners have no other flows.
   double share_of_partners() const {
     const double usual = partners_bytes.value().value_or(0);
     return usual > 0 ? *bytes.value() / usual : 0;
   }
   double local_share() const { return static_cast<double>(local_flows) / flows; }
 
-  /// Its score if only this share of its flows stayed on its switch, and the others ran as those
-  /// that leave it do. NaN if it has none of those.
+  /// Returns its score if only this share of its flows stayed on its switch, and the others ran as
+  /// those that leave it do. If none leaves it, that is NaN.
   double score_with(double share) const {
     if (share >= local_share()) return score;
     if (local_flows == flows) return NAN;
@@ -42,7 +42,7 @@ struct SideLoad {
   }
 };
 
-/// By NicSide::index. Without `switches`, no flow is local.
+/// Returns an entry for each NicSide::index. Without `switches`, no flow is local.
 std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& switches) {
   std::vector<SideLoad> loads;
   const EndpointCeilings ceilings(workload);
@@ -81,7 +81,7 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
   return loads;
 }
 
-/// The median of a role, had its sides only this share of local flows. NaN if it shows none.
+/// Returns the median score of a role, had its sides only this share of local flows, or else NaN.
 double usual_score(const std::vector<const SideLoad*>& role, double local_share) {
   std::vector<double> scores;
   for (const SideLoad* each : role) {
@@ -138,7 +138,7 @@ std::vector<FlowLoss> losses_of_flows(const CaseTally& tally,
   return flows;
 }
 
-/// By side: what nearly all of its flows lose, as they do at a fault. 0 with too few flows to tell.
+/// Returns the 20th percentile of each side's losses, since at a fault nearly all its flows lose.
 std::vector<double> steady_losses(const std::vector<FlowLoss>& flows, std::size_t sides) {
   std::vector<std::vector<double>> by_side(sides);
   for (const auto& [path, loss] : flows) {
@@ -152,7 +152,7 @@ std::vector<double> steady_losses(const std::vector<FlowLoss>& flows, std::size_
   return steady;
 }
 
-/// What our own load costs: the mean loss of the flows that avoid the sides that lose most. If
+/// Our own load costs the mean loss of the flows that avoid the sides that lose most. If
 /// those are the minority, it is the loss of those sides.
 double background_loss(const std::vector<FlowLoss>& flows, const std::vector<double>& steady) {
   const double most = std::ranges::max(steady);
