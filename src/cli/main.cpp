@@ -219,11 +219,8 @@ class CommandLine {
         app_.add_subcommand("show", "Print a stored run again, or judge it by other limits");
     show->add_option("file", show_.path, "A result file")->type_name("RUN.h5");
     csv_ = show->add_option("--csv", show_.csv_table,
-                            wrapped("Print as CSV: cases (the default), flows, samples, latencies, "
-                                    "latency_samples, histograms, "
-                                    "counter_samples, findings, checks, criteria, retests, "
-                                    "observations, impacts, hosts, links, cables, paths, traces, "
-                                    "outages or window_verdicts"))
+                            wrapped("Print as CSV: cases (the default), flows, or a stored table, "
+                                    "such as samples, latencies, findings, checks, hosts or links"))
                ->expected(0, 1)
                ->type_name("TABLE");
     const std::vector forms{
