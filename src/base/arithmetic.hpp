@@ -17,7 +17,7 @@ constexpr std::int64_t round_up(std::int64_t amount, std::int64_t unit) {
   return divide_up(amount, unit) * unit;
 }
 
-/// Null plus a value is that value.
+/// Adds `more` to `sum`. A missing sum counts as zero unless `more` is missing too.
 template <class T>
 void add_to(std::optional<T>& sum, std::type_identity_t<std::optional<T>> more) {
   if (more) sum = sum.value_or(0) + *more;

@@ -6,7 +6,7 @@ namespace fabricmark {
 
 std::string program_version();
 
-/// Commit, compiler and build type.
+/// Names the commit, the compiler and the build type.
 std::string build_description();
 
 }  // namespace fabricmark

@@ -13,7 +13,7 @@ namespace fabricmark {
 class Histogram {
  public:
   static constexpr int buckets_per_doubling = 64;
-  /// About 39 hours; longer spans share the last bucket.
+  /// Spans beyond this one, about 39 hours, share the last bucket.
   static constexpr Nanos longest = (Nanos{1} << 47) - 1;
 
   static constexpr int bucket_of(Nanos span) {
@@ -27,10 +27,10 @@ class Histogram {
     return Nanos{bucket - shift * buckets_per_doubling} << shift;
   }
 
-  /// What the buckets cannot tell.
+  /// The exact figures that the buckets cannot give.
   struct Moments {
     std::int64_t count = 0;
-    /// Those that are only lower bounds.
+    /// This many spans are only lower bounds.
     std::int64_t unfinished = 0;
     double sum = 0;
     Nanos least = INT64_MAX;
@@ -46,7 +46,7 @@ class Histogram {
     void merge(const Moments& other);
   };
 
-  /// Afterwards `add` never allocates.
+  /// Allocates every bucket, so that `add` never has to.
   void reserve_all() { cover(0, bucket_of(longest)); }
 
   void add(Nanos span, std::int64_t times = 1, bool finished = true) {
@@ -63,14 +63,14 @@ class Histogram {
   }
 
   void merge(const Histogram& other);
-  /// Keeps the memory.
+  /// Empties the histogram, and keeps its memory.
   void clear();
 
   const Moments& moments() const { return moments_; }
-  /// The least span that `share` of all do not exceed. Nullopt unless the buckets hold them all.
+  /// The least span that `share` of all do not exceed, or nullopt if the buckets lack some spans.
   std::optional<double> percentile(double share) const;
 
-  /// Calls `visit(bucket, count)` for those that are not empty, rising.
+  /// Calls `visit(bucket, count)` for each bucket that is not empty, in rising order.
   template <class Visit>
   void for_each_bucket(Visit&& visit) const {
     const int end =

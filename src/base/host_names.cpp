@@ -27,7 +27,8 @@ void HostNames::add(const std::string& host, const Strings& aliases) {
 
 void HostNames::add_form(const std::string& form, const std::string& host, Fit fit) {
   Holders& known = by_form_[form];
-  if (known.hosts.empty() || fit < known.fit) known = {fit, {host}};
+  const bool is_better = fit != known.fit && (fit == Fit::own || known.fit == Fit::shortened);
+  if (known.hosts.empty() || is_better) known = {fit, {host}};
   // Two are enough to show that a name is ambiguous.
   if (fit == known.fit && known.hosts.size() == 1 && known.hosts[0] != host)
     known.hosts.push_back(host);

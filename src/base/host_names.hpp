@@ -10,7 +10,7 @@ namespace fabricmark {
 /// An address has one form.
 Strings forms_of_name(const std::string& name);
 
-/// Hosts by their own names, their aliases and their addresses, with or without a domain.
+/// Finds hosts by their own names, their aliases and their addresses, with or without a domain.
 class HostNames {
  public:
   HostNames() = default;
@@ -22,7 +22,7 @@ class HostNames {
 
   /// The own name of the host that `name` fits best, or of two if several fit equally well.
   const Strings& find(const std::string& name) const;
-  /// `name` itself unless it fits exactly one host.
+  /// The own name of the one host that `name` fits, or else `name` itself.
   std::string own_name(const std::string& name) const;
 
  private:

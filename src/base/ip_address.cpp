@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -13,6 +15,12 @@ constexpr IpAddress ipv4_prefix{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff}};
 constexpr int ipv4_prefix_bits = 96;
 
 }  // namespace
+
+IpAddress IpAddress::of(const void* data, std::size_t size) {
+  IpAddress address = ipv4_prefix;
+  std::memcpy(&address.bytes.at(address.bytes.size() - size), data, size);
+  return address;
+}
 
 bool IpAddress::is_ipv4() const { return shares_prefix(ipv4_prefix, ipv4_prefix_bits); }
 
@@ -29,6 +37,13 @@ std::string IpAddress::text() const {
   std::array<char, INET6_ADDRSTRLEN> text{};
   return is_ipv4() ? inet_ntop(AF_INET, &bytes[ipv4_prefix_bits / 8], text.data(), text.size())
                    : inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
+}
+
+std::string Subnet::text() const {
+  IpAddress network = base;
+  for (int bit = bits; bit < 128; ++bit)
+    network.bytes[bit / 8] &= static_cast<std::uint8_t>(~(0x80 >> (bit % 8)));
+  return fmt::format("{}/{}", network.text(), bits - (base.is_ipv4() ? ipv4_prefix_bits : 0));
 }
 
 std::optional<IpAddress> parse_address(std::string_view text) {

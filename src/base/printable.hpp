@@ -15,10 +15,10 @@ namespace fabricmark {
 /// characters, marks that reorder text, and bytes that are not UTF-8.
 std::string printable(std::string_view text);
 
-/// The same, but line feeds stay.
+/// Does as `printable`, but keeps line feeds.
 std::string printable_lines(std::string_view text);
 
-/// One line with its line feed, whatever the arguments hold.
+/// Formats exactly one line with its line feed, whatever the arguments hold.
 template <class... Arguments>
 std::string format_line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   return printable(fmt::format(format, std::forward<Arguments>(arguments)...)) + '\n';

@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// Odd, and close to 2^64 over the golden ratio, so that its multiples spread evenly.
+/// This step is odd and close to 2^64 over the golden ratio, so that its multiples spread evenly.
 inline constexpr std::uint64_t golden_step = 0x9e3779b97f4a7c15;
 inline constexpr std::uint64_t scramble_first = 0xbf58476d1ce4e5b9;
 inline constexpr std::uint64_t scramble_second = 0x94d049bb133111eb;
@@ -31,14 +31,14 @@ constexpr std::uint32_t reduce_to(std::uint64_t bits, std::uint32_t bound) {
   return static_cast<std::uint32_t>((bits >> 32) * bound >> 32);
 }
 
-/// The standard's distributions and shuffle differ between libraries, and a seed must give the same
-/// flows everywhere.
+/// A SplitMix64 generator. The standard's distributions and shuffle differ between libraries, and a
+/// seed must give the same flows everywhere.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : state_(seed) {}
 
   std::uint32_t below(std::uint32_t bound) { return reduce_to(next(), bound); }
-  /// In [0, 1).
+  /// Draws a number in [0, 1).
   double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
   template <class T>

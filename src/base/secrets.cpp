@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "base/json_token.hpp"
+
 namespace fabricmark {
 namespace {
 
@@ -42,7 +44,7 @@ bool is_secret_name(std::string_view name) {
   });
 }
 
-/// Those of Hugging Face, GitHub, GitLab, NGC, AWS, Slack and others, and any JSON web token.
+/// Knows the tokens of Hugging Face, GitHub, GitLab, NGC, AWS and Slack, and any JSON web token.
 bool is_well_known_token(std::string_view word) {
   constexpr std::array starts{"hf_",    "ghp_", "gho_", "ghs_", "ghu_",  "github_pat_", "glpat-",
                               "nvapi-", "sk-",  "AKIA", "ASIA", "xoxb-", "xoxp-",       "eyJ"};
@@ -134,16 +136,6 @@ std::string with_secrets_masked(std::string_view text, bool lone_word) {
   return masked;
 }
 
-/// Of the string, comment, bare value or single character that JSON text begins with.
-std::size_t length_of_json_token(std::string_view text) {
-  if (text.starts_with("//")) return length_up_to(text, "\n");
-  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
-  if (text[0] != '"') return std::max<std::size_t>(1, length_up_to(text, " \t\r\n\"/:,{}[]"));
-  std::size_t at = 1;
-  while (at < text.size() && text[at] != '"' && text[at] != '\n') at += text[at] == '\\' ? 2 : 1;
-  return std::min(at + 1, text.size());
-}
-
 std::string masked_json_token(std::string_view token) {
   if (token.size() < 2 || token[0] != '"' || token.back() != '"') return masked_text(token);
   // Escaped quotes and line feeds would hide where a value ends, so it goes on to the string's end.
@@ -154,27 +146,18 @@ std::string masked_json_token(std::string_view token) {
   return '"' + (is_unsure ? masked.substr(0, first + secret_mask.size()) : masked) + '"';
 }
 
-std::string with_json_masked(std::string_view text, bool in_comment);
-
-/// A member that is commented out keeps its secret, and so does prose with a stray quote.
-std::string masked_comment(std::string_view comment) {
-  const std::size_t end =
-      comment.size() >= 4 && comment[1] == '*' && comment.ends_with("*/") ? 2 : 0;
-  const auto body = comment.substr(2, comment.size() - 2 - end);
-  return std::string(comment.substr(0, 2)) + masked_text(with_json_masked(body, true)) +
-         (end > 0 ? "*/" : "");
-}
-
 std::string with_json_masked(std::string_view text, bool in_comment) {
   std::string masked;
   std::string_view key;
   bool secret_follows = false;
   while (!text.empty()) {
-    const bool is_slash = text[0] == '/';
-    const auto token = text.substr(0, is_slash && in_comment ? 1 : length_of_json_token(text));
+    const auto token = first_json_token(text, !in_comment);
     text.remove_prefix(token.size());
-    if (is_slash && token.size() > 1) {
-      masked += masked_comment(token);
+    if (!in_comment && is_json_comment(token)) {
+      // A member that is commented out keeps its secret, and so does prose with a stray quote.
+      const auto end = token.size() - (token.starts_with("/*") && token.ends_with("*/") ? 2 : 0);
+      masked.append(masked_text(with_json_masked(token.substr(0, end), true)))
+          .append(token.substr(end));
     } else if (token == ":" || trim(token).empty()) {
       if (token == ":") secret_follows = is_secret_name(key);
       masked += token;

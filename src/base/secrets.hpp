@@ -7,16 +7,17 @@
 
 namespace fabricmark {
 
-/// The value of a variable or label.
+/// Masks the value of a variable or label.
 std::string masked_value(std::string_view name, std::string_view value);
 
-/// Any text, in which a secret NAME=VALUE ends at a blank or at its closing quote.
+/// Masks any text, in which a secret NAME=VALUE ends at a blank or at its closing quote.
 std::string masked_text(std::string_view text);
 
-/// As shell_line. In an argument that is one NAME=VALUE, the value may hold blanks.
+/// Masks a command and quotes it as shell_line does. In an argument that is one NAME=VALUE, the
+/// value may hold blanks.
 std::string masked_command(const Strings& words);
 
-/// JSON, which may have comments. All else in it stays as it was written.
+/// Masks JSON, which may have comments. All else in it stays as it was written.
 std::string masked_json(std::string_view text);
 
 }  // namespace fabricmark

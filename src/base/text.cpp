@@ -1,16 +1,19 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
+#include <iterator>
+#include <sstream>
 
 namespace fabricmark {
 namespace {
 
-/// Insertions, deletions, replacements and swaps of neighbours each cost one.
+/// The Damerau-Levenshtein distance, in its variant of optimal string alignment.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {
@@ -52,6 +55,19 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+std::string without_no_break_spaces(std::string_view text) {
+  return replaced(replaced(replaced(text, "\u00a0", " "), "\u202f", " "), "\ufeff", " ");
+}
+
 Strings split(std::string_view text, char separator) {
   Strings pieces;
   std::size_t begin = 0;
@@ -68,13 +84,20 @@ Strings split(std::string_view text, char separator) {
   return pieces;
 }
 
+Strings split_lines(const std::string& text) {
+  Strings lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+Strings split_words(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), std::istream_iterator<std::string>()};
+}
+
 std::string join(const Strings& pieces, std::string_view separator) {
-  std::string joined;
-  for (const auto& piece : pieces) {
-    if (&piece != pieces.data()) joined += separator;
-    joined += piece;
-  }
-  return joined;
+  return fmt::format("{}", fmt::join(pieces, separator));
 }
 
 std::optional<std::int64_t> whole_number(std::string_view text) {
@@ -137,17 +160,13 @@ std::string shell_line(const Strings& words) {
       return std::isalnum(c) != 0 ||
              std::string_view("_-+=./:,@%").find(static_cast<char>(c)) != std::string_view::npos;
     });
-    std::string escaped;
-    for (const char c : word) escaped += c == '\'' ? "'\\''" : std::string(1, c);
-    quoted.push_back(plain ? word : "'" + escaped + "'");
+    quoted.push_back(plain ? word : "'" + replaced(word, "'", "'\\''") + "'");
   }
   return join(quoted, " ");
 }
 
 std::string canonical_key(std::string_view key) {
-  auto canonical = lower_case(trim(key));
-  std::replace(canonical.begin(), canonical.end(), '-', '_');
-  return canonical;
+  return replaced(lower_case(trim(key)), "-", "_");
 }
 
 }  // namespace fabricmark

@@ -15,6 +15,7 @@ namespace fabricmark {
 namespace {
 
 struct Unit {
+  /// A unit that is read may have several spellings, with commas between them.
   std::string_view name;
   std::int64_t factor;
 };
@@ -25,43 +26,15 @@ constexpr Nanos hour = 60 * minute;
 constexpr std::int64_t first_inexact = std::int64_t{1} << 53;
 
 constexpr auto count_units = std::to_array<Unit>({{"", 1}});
-constexpr auto byte_units = std::to_array<Unit>({{"", 1},
-                                                 {"b", 1},
-                                                 {"byte", 1},
-                                                 {"bytes", 1},
-                                                 {"k", kibibyte},
-                                                 {"ki", kibibyte},
-                                                 {"kib", kibibyte},
-                                                 {"m", mebibyte},
-                                                 {"mi", mebibyte},
-                                                 {"mib", mebibyte},
-                                                 {"g", gibibyte},
-                                                 {"gi", gibibyte},
-                                                 {"gib", gibibyte}});
-constexpr auto time_units = std::to_array<Unit>({{"", second},
-                                                 {"ns", 1},
-                                                 {"us", microsecond},
-                                                 {"µs", microsecond},
-                                                 {"\u03bcs", microsecond},
-                                                 {"usec", microsecond},
-                                                 {"ms", millisecond},
-                                                 {"msec", millisecond},
-                                                 {"s", second},
-                                                 {"sec", second},
-                                                 {"secs", second},
-                                                 {"second", second},
-                                                 {"seconds", second},
-                                                 {"m", minute},
-                                                 {"min", minute},
-                                                 {"mins", minute},
-                                                 {"minute", minute},
-                                                 {"minutes", minute},
-                                                 {"h", hour},
-                                                 {"hour", hour},
-                                                 {"hours", hour},
-                                                 {"d", 24 * hour},
-                                                 {"day", 24 * hour},
-                                                 {"days", 24 * hour}});
+constexpr auto byte_units = std::to_array<Unit>(
+    {{",b,byte,bytes", 1}, {"k,ki,kib", kibibyte}, {"m,mi,mib", mebibyte}, {"g,gi,gib", gibibyte}});
+constexpr auto time_units = std::to_array<Unit>({{"ns", 1},
+                                                 {"us,\u00b5s,\u03bcs,usec", microsecond},
+                                                 {"ms,msec", millisecond},
+                                                 {",s,sec,secs,second,seconds", second},
+                                                 {"m,min,mins,minute,minutes", minute},
+                                                 {"h,hour,hours", hour},
+                                                 {"d,day,days", 24 * hour}});
 
 constexpr auto written_byte_units =
     std::to_array<Unit>({{"GiB", gibibyte}, {"MiB", mebibyte}, {"KiB", kibibyte}, {"B", 1}});
@@ -91,8 +64,8 @@ std::int64_t parse_quantity(std::string_view text, std::span<const Unit> units,
   const auto [rest, error] = std::from_chars(body.data(), body.data() + body.size(), number);
   if (error != std::errc{} || !std::isfinite(number)) throw refuse(fmt::format("not {}", what));
   const auto name = lower_case(trim(body.substr(static_cast<std::size_t>(rest - body.data()))));
-  const auto unit =
-      std::find_if(units.begin(), units.end(), [&](const Unit& u) { return u.name == name; });
+  const auto unit = std::ranges::find_if(
+      units, [&](const Unit& u) { return std::ranges::count(split(u.name, ','), name) > 0; });
   if (unit == units.end()) throw refuse(fmt::format("not {}", what));
   if (unit->factor == 1 && number < 1000 && body.ends_with(".000"))
     throw refuse("ambiguous, since its point could mark thousands");

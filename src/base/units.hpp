@@ -20,16 +20,16 @@ Nanos parse_duration(std::string_view text);
 /// "0.1%" gives 0.001.
 double parse_share(std::string_view text);
 
-// Exact: parsing the text gives the value back.
+// These two are exact: parsing the text gives the value back.
 std::string format_bytes(std::int64_t bytes);
 std::string format_duration(Nanos span);
 
-// Rounded, for reading.
+// These round, for people to read.
 std::string format_figure(double figure);
 std::string format_rough_bytes(WideCount bytes);
 std::string format_rough_duration(Nanos span);
 
-/// `pattern` is strftime's.
+/// Writes a time in UTC by a `pattern` of strftime.
 std::string format_utc(Nanos since_epoch, const char* pattern = "%Y-%m-%dT%H:%M:%SZ");
 
 constexpr double gigabits_per_second(double bytes, double seconds) {

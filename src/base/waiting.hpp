@@ -7,9 +7,9 @@ namespace fabricmark {
 
 /// Whether the descriptor can be read, now or within `patience`.
 inline bool await_readable(int descriptor, Nanos patience) {
-  pollfd wish{descriptor, POLLIN, 0};
+  pollfd readable{descriptor, POLLIN, 0};
   const timespec limit{patience / second, patience % second};
-  return ppoll(&wish, 1, &limit, nullptr) > 0;
+  return ppoll(&readable, 1, &limit, nullptr) > 0;
 }
 
 }  // namespace fabricmark

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <set>
-#include <sstream>
 #include <utility>
 
 #include "base/error.hpp"
@@ -18,15 +17,6 @@
 
 namespace fabricmark {
 namespace {
-
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
 
 /// Open MPI's comments: from # or // to the end of the line, and from /* to */. Lines keep their
 /// numbers.
@@ -55,21 +45,11 @@ std::string without_comments(const std::string& path, std::string_view text) {
 /// Blanks, commas, semicolons and quotes all part words, except inside a range's brackets. The
 /// value of an option keeps its commas, as in binding=user:0,1.
 Strings words_of(std::string line) {
-  line = replaced(line, "\ufeff", " ");
   std::ranges::replace_if(
       line, [](char c) { return std::string_view("\t\f\v;\"'").find(c) != std::string::npos; },
       ' ');
-  Strings spaced;
-  for (const auto& word : split(line, ' ')) {
-    if (word.empty()) continue;
-    if (!spaced.empty() && (word.starts_with('=') || spaced.back().ends_with('='))) {
-      spaced.back() += word;
-    } else {
-      spaced.push_back(word);
-    }
-  }
   Strings words;
-  for (const auto& word : spaced) {
+  for (const auto& word : words_and_assignments(line)) {
     bool in_value = false;
     for (const auto& piece : split(word, ',')) {
       if (piece.empty()) continue;
@@ -112,8 +92,7 @@ std::vector<FileLine> host_texts_of(const std::string& path, const std::string& 
     for (const auto& [place, fields] : *rows) texts.push_back({place, fields[0]});
     return texts;
   }
-  std::istringstream stream(without_comments(path, plain_text(path, text)));
-  for (std::string line; std::getline(stream, line);)
+  for (const auto& line : split_lines(without_comments(path, text)))
     texts.push_back({fmt::format("{}:{}", path, texts.size() + 1), line});
   return texts;
 }

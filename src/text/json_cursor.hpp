@@ -9,25 +9,25 @@
 
 namespace fabricmark {
 
-/// A node with the way to it. What asks for one shape refuses another.
+/// A JSON node with the path that leads to it. Each accessor refuses a node of another shape.
 struct JsonCursor {
   const JsonNode& node;
   const std::string& file;
   std::string path;
 
-  /// "ring.json:4:3: tests[0].size"
+  /// Names the node for a message, as in "ring.json:4:3: tests[0].size".
   std::string place() const;
   [[noreturn]] void refuse(const std::string& message) const;
 
   std::vector<JsonCursor> children() const;
-  /// Of an object that has no key twice.
+  /// The members of an object, which must have no key twice.
   std::vector<JsonCursor> members() const;
-  /// The same by key. `keys` are all that it may have, and the first `needed` it must.
+  /// The members of an object by key. It may have only `keys`, and must have the first `needed`.
   std::map<std::string, JsonCursor> fields(const Strings& keys, std::size_t needed) const;
-  /// Of a list that is not empty.
+  /// The entries of a list, which must not be empty.
   std::vector<JsonCursor> entries() const;
   const std::string& scalar() const;
-  /// One, or a list of them.
+  /// The texts of a list of scalars, or of a single one.
   Strings scalars() const;
 };
 

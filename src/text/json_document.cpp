@@ -1,20 +1,16 @@
 #include "text/json_document.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <iconv.h>
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
-#include <sstream>
-
 #include <optional>
 #include <utility>
+
 #include "base/error.hpp"
-#include "base/owned.hpp"
-#include "base/text.hpp"
-#include "base/units.hpp"
-#include "text/json_text.hpp"
+#include "base/json_token.hpp"
+#include "base/secrets.hpp"
 
 namespace fabricmark {
 namespace {
@@ -22,168 +18,173 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t deepest_nesting = 16;
-constexpr std::int64_t largest_file = 16 * mebibyte;
 
+/// Turns comments and trailing commas into blanks, and True into true. Nothing moves, so an offset
+/// into the result is one into `text`. An open /* is left for the parser to refuse.
+std::string as_strict_json(std::string_view text) {
+  std::string strict;
+  std::size_t comma = std::string::npos;
+  bool after_value = false;
+  while (strict.size() < text.size()) {
+    std::string token(first_json_token(text.substr(strict.size())));
+    if (is_json_comment(token) &&
+        (!token.starts_with("/*") || token.find("*/", 2) != std::string::npos))
+      token.assign(token.size(), ' ');
+    if (auto word = lower_case(token); word == "true" || word == "false" || word == "null")
+      token = word;
+    if (!trim(token).empty()) {
+      if ((token == "}" || token == "]") && comma != std::string::npos) strict[comma] = ' ';
+      comma = token == "," && after_value ? strict.size() : std::string::npos;
+      after_value = token.find_first_of("{[,:") != 0;
+    }
+    strict += token;
+  }
+  return strict;
+}
+
+/// The cause and remedy of the usual mistakes, or else an empty text. The parser failed at `start`,
+/// and `key` is the last that it read.
+std::string explain_mistake(std::string_view text, std::size_t start, const std::string& key) {
+  const auto token = first_json_token(text.substr(start));
+  const auto before = trim(text.substr(0, start));
+  const auto is_digit = [&](std::size_t at) { return text[at] >= '0' && text[at] <= '9'; };
+  if (token.empty()) return "it ends before its brackets are closed; is it cut short?";
+  if (token == ",") return "this comma follows no value; remove it, or add what is missing";
+  if (is_json_comment(token)) return "this comment is never closed; end it with */";
+  for (const std::string_view quote : {"'", "\u2018", "\u2019", "\u201c", "\u201d", "\u201e"}) {
+    if (token.starts_with(quote))
+      return fmt::format("{} is not the quote that JSON uses; write \" in its place", quote);
+  }
+  if (before.empty()) return R"(a scenario starts with {, as in {"pattern": "ring"})";
+  if (start > 1 && text[start - 1] == ',' && is_digit(start - 2) && is_digit(start)) {
+    return "a comma stands in a number; write 1.5 for a fraction, 1000 for a thousand, or [1, 5] "
+           "for a sweep";
+  }
+  if (token.starts_with('"')) {
+    if (token.ends_with('\n')) return "this string is not closed on its line; add \"";
+    const bool follows_value = before.find_last_of("{[,:") != before.size() - 1;
+    return follows_value ? "a comma or colon is missing before this; add it" : "";
+  }
+  if (std::isalnum(static_cast<unsigned char>(token[0])) == 0 && token[0] != '.') return "";
+  // The parser has taken the 64 of 64k.
+  const auto first = text.find_last_of("{[,:\"}]\n", start - 1) + 1;
+  const auto word = trim(text.substr(first, text.find_first_of(",:\"}]\n", start) - first));
+  return fmt::format("{0} needs quotes, or a comma is missing; write \"{0}\"",
+                     masked_value(key, word).substr(0, 80));
+}
+
+/// Builds the tree from the parser's events, each of which stands for the next token of the text.
 class TreeBuilder final : public Json::json_sax_t {
  public:
   TreeBuilder(const std::string& path, const std::string& text)
-      : path_(path), text_(as_strict_json(text)), stream_(text_), position_(text) {}
+      : path_(path), written_(text), strict_(as_strict_json(text)) {}
 
   JsonNode build() {
-    if (trim(text_).empty())
+    if (trim(strict_).empty())
       throw InputError(path_ + R"(: is empty; a scenario looks like {"pattern": "ring"})");
-    Json::sax_parse(stream_, this);
+    Json::sax_parse(strict_, this);
     return std::move(open_.front().children.front());
   }
 
-  bool null() override { return add(JsonNode::Type::null, "null"); }
-  bool boolean(bool value) override { return scalar(value ? "true" : "false"); }
-  bool number_integer(std::int64_t value) override { return scalar(std::to_string(value)); }
-  bool number_unsigned(std::uint64_t value) override { return scalar(std::to_string(value)); }
-  bool number_float(double /*value*/, const std::string& text) override { return scalar(text); }
-  bool string(std::string& text) override { return scalar(text); }
+  bool null() override { return add(take(JsonNode::Type::null)); }
+  bool boolean(bool /*value*/) override { return add(take()); }
+  bool number_integer(std::int64_t /*value*/) override { return add(take()); }
+  bool number_unsigned(std::uint64_t /*value*/) override { return add(take()); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override { return add(take()); }
   bool binary(Json::binary_t& /*value*/) override { return false; }
   bool start_object(std::size_t /*size*/) override { return enter(JsonNode::Type::object); }
   bool start_array(std::size_t /*size*/) override { return enter(JsonNode::Type::list); }
   bool end_object() override { return leave(); }
   bool end_array() override { return leave(); }
 
-  bool key(std::string& text) override {
-    key_ = make(JsonNode::Type::null, "");
-    key_->key = text;
+  bool string(std::string& text) override {
+    add(take());
+    open_.back().children.back().text = text;
     return true;
   }
 
-  bool parse_error(std::size_t position, const std::string& /*token*/,
+  bool key(std::string& text) override {
+    member_ = take();
+    member_->key = last_key_ = text;
+    return true;
+  }
+
+  bool parse_error(std::size_t read, const std::string& last_read,
                    const Json::exception& error) override {
-    auto cause = explain_slip(text_, taken_);
-    const std::string message = error.what();
-    if (message.find("unexpected ','") != std::string::npos) {
-      position_.move_to(position - 1);
-      refuse("not valid JSON: this comma follows no value; remove it, or add what is missing");
+    move_to(std::min(next_token(), read - 1));
+    auto cause = explain_mistake(strict_, offset_, last_key_);
+    if (cause.empty()) {
+      // What the parser has read may be a secret.
+      cause = replaced(replaced(error.what(), "; last read: '" + last_read + "'", ""),
+                       "invalid string: ill-formed UTF-8 byte",
+                       "this string is not in UTF-8; save the file as UTF-8");
+      const auto dash = cause.find(" - ");
+      cause = dash == std::string::npos ? "this number is too large" : cause.substr(dash + 3);
     }
-    if (message.find("UTF-8") != std::string::npos) {
-      cause = "this string is not in UTF-8; save the file as UTF-8";
-    } else if (cause.empty()) {
-      const auto dash = message.find(" - ");
-      cause = message.substr(dash == std::string::npos ? message.find("] ") + 2 : dash + 3);
-    }
-    find_token();
     refuse("not valid JSON: " + cause);
   }
 
  private:
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw InputError(
-        fmt::format("{}:{}:{}: {}", path_, position_.line(), position_.column(), cause));
+    throw InputError(fmt::format("{}:{}:{}: {}", path_, line_, column_, cause));
   }
 
-  std::size_t find_token() {
-    const auto start = text_.find_first_not_of(" \t\r\n,:", taken_);
-    position_.move_to(start);
-    return start;
+  std::size_t next_token() const { return strict_.find_first_not_of(" \t\r\n,:", token_end_); }
+
+  /// Lines and columns count from 1, and in characters, as editors do.
+  void move_to(std::size_t offset) {
+    for (; offset_ < std::min(offset, written_.size()); ++offset_) {
+      const bool ends_line = written_[offset_] == '\n';
+      line_ += ends_line ? 1 : 0;
+      if ((written_[offset_] & 0xc0) != 0x80) column_ = ends_line ? 1 : column_ + 1;
+    }
   }
 
-  /// The parser reads one character past a number.
-  void take_token() {
-    const auto start = find_token();
-    taken_ = static_cast<std::size_t>(stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
-    const auto is_digit = [&](std::size_t at) { return text_[at] >= '0' && text_[at] <= '9'; };
-    if ((text_[start] == '-' || is_digit(start)) && !is_digit(taken_ - 1)) --taken_;
-  }
-
-  /// A member stands where its key does.
-  JsonNode make(JsonNode::Type type, const std::string& text) {
-    take_token();
-    JsonNode node = std::exchange(key_, {}).value_or(
-        JsonNode{.line = position_.line(), .column = position_.column()});
+  /// Makes a node of the next token. A member stands where its key does.
+  JsonNode take(JsonNode::Type type = JsonNode::Type::scalar) {
+    move_to(next_token());
+    auto node = std::exchange(member_, {}).value_or(JsonNode{.line = line_, .column = column_});
     node.type = type;
-    node.text = text;
+    node.text = first_json_token(std::string_view(strict_).substr(offset_));
+    token_end_ = offset_ + node.text.size();
     return node;
   }
 
-  bool add(JsonNode::Type type, const std::string& text) {
-    open_.back().children.push_back(make(type, text));
+  bool add(JsonNode node) {
+    open_.back().children.push_back(std::move(node));
     return true;
   }
 
-  bool scalar(const std::string& text) { return add(JsonNode::Type::scalar, text); }
-
   bool enter(JsonNode::Type type) {
-    open_.push_back(make(type, ""));
-    if (open_.size() > deepest_nesting + 1) {
-      refuse(
-          fmt::format("brackets nest more than {} deep; a scenario needs fewer", deepest_nesting));
-    }
-    return true;
+    open_.push_back(take(type));
+    if (open_.size() <= deepest_nesting + 1) return true;
+    refuse(fmt::format("brackets nest more than {} deep; a scenario needs fewer", deepest_nesting));
   }
 
   bool leave() {
-    take_token();
+    take();
     JsonNode done = std::move(open_.back());
     open_.pop_back();
-    open_.back().children.push_back(std::move(done));
-    return true;
+    return add(std::move(done));
   }
 
   const std::string& path_;
-  std::string text_;
-  std::istringstream stream_;
+  const std::string& written_;
+  std::string strict_;
   std::vector<JsonNode> open_{1};
-  std::optional<JsonNode> key_;
-  TextPosition position_;
-  /// The end of the last token.
-  std::size_t taken_ = 0;
+  /// The member whose key has been read, and whose value comes next.
+  std::optional<JsonNode> member_;
+  std::string last_key_;
+  std::size_t token_end_ = 0;
+  std::size_t offset_ = 0;
+  int line_ = 1;
+  int column_ = 1;
 };
-
-/// Windows PowerShell saves text as UTF-16.
-std::string from_utf16(const std::string& path, std::string text) {
-  auto* const opened = iconv_open("UTF-8", "UTF-16");
-  const auto refuse = [&] {
-    return InputError(path + ": cannot be read as UTF-16; save it as UTF-8");
-  };
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) throw refuse();
-  const Owned<void, iconv_close> converter(opened);
-  std::string converted(text.size() * 2, '\0');
-  char* in = text.data();
-  char* out = converted.data();
-  std::size_t in_left = text.size();
-  std::size_t out_left = converted.size();
-  iconv(converter.get(), &in, &in_left, &out, &out_left);
-  if (in_left != 0) throw refuse();
-  converted.resize(converted.size() - out_left);
-  return converted;
-}
 
 }  // namespace
 
 JsonNode parse_json_document(const std::string& path, const std::string& text) {
-  // The parser would take a NUL for the end of the text.
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(path + ": holds binary data, not a scenario; give a JSON file in UTF-8");
-  }
   return TreeBuilder(path, text).build();
-}
-
-std::string read_text_file(const std::string& path, const std::string& noun) {
-  const auto unreadable = [&] {
-    return InputError(
-        fmt::format("{}: cannot read the {}: {}; check the path", path, noun, errno_text(errno)));
-  };
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw unreadable();
-  std::string text;
-  std::array<char, 65536> piece{};
-  while (const auto count = read(file.get(), piece.data(), piece.size())) {
-    if (count < 0) throw unreadable();
-    text.append(piece.data(), count);
-    if (std::ssize(text) > largest_file) {
-      throw InputError(fmt::format("{}: is larger than {}, the limit for a {}; use ranges", path,
-                                   format_bytes(largest_file), noun));
-    }
-  }
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return from_utf16(path, text);
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }
 
 }  // namespace fabricmark

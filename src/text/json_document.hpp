@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "text/text_file.hpp"
+
 namespace fabricmark {
 
 /// A JSON value that remembers its place, so that errors can name it. Numbers and booleans keep
@@ -20,8 +22,5 @@ struct JsonNode {
 
 /// Accepts comments and trailing commas. Throws an InputError that starts with `path`.
 JsonNode parse_json_document(const std::string& path, const std::string& text);
-
-/// The text of a UTF-8 or UTF-16 file, as UTF-8 without a byte-order mark.
-std::string read_text_file(const std::string& path, const std::string& noun = "scenario");
 
 }  // namespace fabricmark

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <sstream>
 
 #include "base/error.hpp"
 
@@ -98,31 +97,11 @@ std::size_t find_comment(const std::string& line) {
 
 }  // namespace
 
-std::string plain_text(const std::string& path, std::string_view text) {
-  if (text.find('\0') != std::string::npos)
-    throw InputError(path + ": is binary, as a workbook or an archive is; save it as plain text");
-  if (text.find("\x1b[") != std::string::npos)
-    throw InputError(path + ": has a terminal's colour codes; save it without colours");
-  std::string plain;
-  while (!text.empty()) {
-    std::size_t length = text.starts_with("\r\n") || text.starts_with("\u00a0") ? 2 : 1;
-    const bool begins_line = plain.empty() || plain.back() == '\n';
-    if (begins_line && (text.starts_with("```") || text.starts_with("sep="))) {
-      length = std::min(text.find_first_of("\r\n"), text.size());
-    } else {
-      plain += text[0] == '\r' ? '\n' : length == 2 ? ' ' : text[0];
-    }
-    text.remove_prefix(length);
-  }
-  return plain;
-}
-
-std::vector<FileLine> lines_of(const std::string& path, std::string_view text) {
+std::vector<FileLine> lines_of(const std::string& path, const std::string& text) {
   std::vector<FileLine> lines;
-  std::istringstream stream(plain_text(path, text));
   bool goes_on = false;
   int number = 0;
-  for (std::string line; std::getline(stream, line);) {
+  for (auto& line : split_lines(text)) {
     ++number;
     line.resize(find_comment(line));
     while (!line.empty() && line.back() == ' ') line.pop_back();
@@ -132,6 +111,20 @@ std::vector<FileLine> lines_of(const std::string& path, std::string_view text) {
     lines.back().text += goes_on ? line.substr(0, line.size() - 1) : line;
   }
   return lines;
+}
+
+Strings words_and_assignments(std::string_view line) {
+  Strings words;
+  for (const auto& word : split(replaced(line, "\t", " "), ' ')) {
+    const bool is_value =
+        !words.empty() && words.back().ends_with('=') && word.find('=') == std::string::npos;
+    if (is_value || (!words.empty() && word.starts_with('='))) {
+      words.back() += word;
+    } else if (!word.empty()) {
+      words.push_back(word);
+    }
+  }
+  return words;
 }
 
 std::optional<std::vector<TableRow>> rows_below_heading(std::span<const FileLine> lines,

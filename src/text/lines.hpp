@@ -1,6 +1,6 @@
 #pragma once
 
-// The lines of a topology file, and the table that they may form.
+// The lines of a host file or a topology, and the one reader of the tables that they may form.
 
 #include <span>
 
@@ -9,17 +9,16 @@
 namespace fabricmark {
 
 struct FileLine {
-  /// PATH:NUMBER.
+  /// The line's place is written PATH:NUMBER.
   std::string place;
   std::string text;
 };
 
-/// With plain line feeds and spaces. The fences of a pasted code block and Excel's line "sep=,"
-/// become blank lines. Throws an InputError for a file that is not plain text.
-std::string plain_text(const std::string& path, std::string_view text);
+/// The lines of a text, without comments and blank lines. One that ends in a backslash goes on.
+std::vector<FileLine> lines_of(const std::string& path, const std::string& text);
 
-/// Without comments and blank lines. A line that ends in a backslash goes on.
-std::vector<FileLine> lines_of(const std::string& path, std::string_view text);
+/// Splits at blanks outside square brackets, but keeps KEY = VALUE together as KEY=VALUE.
+Strings words_and_assignments(std::string_view line);
 
 /// A column of a table.
 struct TableColumn {
@@ -31,7 +30,7 @@ struct TableColumn {
 
 struct TableRow {
   std::string place;
-  /// One for each column that was asked for, and empty where the row has none.
+  /// There is a field for each column that was asked for, which is empty where the row has none.
   Strings fields;
 };
 

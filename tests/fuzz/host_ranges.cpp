@@ -4,6 +4,7 @@
 #include "fuzzing.hpp"
 #include "scenario/host_file.hpp"
 #include "scenario/host_list.hpp"
+#include "text/text_file.hpp"
 
 namespace {
 
@@ -24,7 +25,8 @@ void fabricmark::try_input(const std::string& text) {
     require(set_of(expand_numbers(fold_numbers(*numbers))) == set_of(*numbers),
             "numbers come back");
 
-  const auto hosts = if_accepted([&] { return parse_host_file("hosts", text); });
+  const auto hosts =
+      if_accepted([&] { return parse_host_file("hosts", plain_text("hosts", text)); });
   if (!hosts || hosts->size() > most_folded) return;
   for (const auto& host : *hosts) check_host_name(host);
   require(expand_names(fold_in_order(*hosts)) == *hosts, "a host file's order is kept");

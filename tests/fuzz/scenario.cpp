@@ -3,9 +3,12 @@
 #include "fuzzing.hpp"
 #include "patterns/flow_map.hpp"
 #include "settings/settings_record.hpp"
+#include "text/text_file.hpp"
 
 void fabricmark::try_input(const std::string& text) {
-  auto scenario = if_accepted([&] { return load_scenario({"s.json", text, {}}, Transport::rc); });
+  auto scenario = if_accepted([&] {
+    return load_scenario({"s.json", plain_text("s.json", text), {}}, Transport::rc);
+  });
   if (!scenario) return;
   auto& cases = scenario->cases;
   require(!cases.empty(), "a scenario has a case");

@@ -3,10 +3,12 @@
 #include <set>
 
 #include "fuzzing.hpp"
+#include "text/text_file.hpp"
 
 void fabricmark::try_input(const std::string& text) {
   const RunNic nic{"gpu01", "mlx5_0", "ib0", "192.0.2.1"};
-  const auto topology = if_accepted([&] { return Topology("topology", text, {nic}); });
+  const auto topology =
+      if_accepted([&] { return Topology("topology", plain_text("topology", text), {nic}); });
   if (!topology) return;
   if (const auto* end = topology->find(nic))
     require(!end->name.empty(), "a NIC's cable leads to a switch");

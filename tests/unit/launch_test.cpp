@@ -68,7 +68,8 @@ TEST(HostFile, OrdinaryVariantsGiveTheSameHosts) {
         "gpu03,gpu01;gpu02,", "Hostname\n\"gpu03\"\n'gpu01'\ngpu02\u00a0\n",
         "gpu03 slots=8\ngpu01 slots=8 max_slots=8\ngpu02:8\n", "gpu03 slots = 8\ngpu[01-02]",
         "gpu03\ngpu03\ngpu01\nGPU01\ngpu02\ngpu02\n"}) {
-    EXPECT_THAT(parse_host_file("f", text), ElementsAre("gpu03", "gpu01", "gpu02")) << text;
+    EXPECT_THAT(parse_host_file("f", plain_text("f", text)), ElementsAre("gpu03", "gpu01", "gpu02"))
+        << text;
   }
 }
 

@@ -8,11 +8,14 @@
 #include "scenario/host_file.hpp"
 #include "scenario/scenario.hpp"
 #include "support.hpp"
+#include "text/text_file.hpp"
 
 namespace fabricmark::site_files_test {
 namespace {
 
-std::string hosts_of(const std::string& text) { return join(parse_host_file("f", text), " "); }
+std::string hosts_of(const std::string& text) {
+  return join(parse_host_file("f", plain_text("f", text)), " ");
+}
 
 std::string host_refusal(const std::string& text) {
   return complaint([&] { hosts_of(text); });
@@ -26,7 +29,7 @@ std::string repeated(const std::string& line, int times) {
 
 std::string port_of(const std::string& text, const std::string& device = "mlx5_0") {
   const RunNic nic{"n2", device};
-  const Topology topology("t", text, {nic});
+  const Topology topology("t", plain_text("t", text), {nic});
   const auto* end = topology.find(nic);
   return end != nullptr ? end->name + "/" + end->port : "none";
 }

@@ -2,6 +2,7 @@
 
 #include "patterns/flow_map.hpp"
 #include "support.hpp"
+#include "text/text_file.hpp"
 
 namespace fabricmark::topology_test {
 namespace {
@@ -11,14 +12,14 @@ using testing::UnorderedElementsAre;
 const RunNic our_nic{"GPU02.example.org", "mlx5_1", "ib1", "192.0.2.2"};
 
 std::string cable_of(const std::string& text) {
-  const Topology topology("t", text, {our_nic});
+  const Topology topology("t", plain_text("t", text), {our_nic});
   const auto* end = topology.find(our_nic);
   return end != nullptr ? end->name + "/" + end->port : "none";
 }
 
 Strings rows_of(const std::string& text, const std::vector<RunNic>& nics = {our_nic},
                 const Strings& idle_hosts = {}) {
-  const Topology topology("t", text, nics, idle_hosts);
+  const Topology topology("t", plain_text("t", text), nics, idle_hosts);
   Strings rows;
   for (const auto& [from, port, address, to, to_port, to_address] : topology.cables())
     rows.push_back(join({from, port, address, to, to_port, to_address}, ","));

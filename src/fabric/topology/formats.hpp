@@ -11,12 +11,15 @@ namespace fabricmark {
 /// Slurm's topology.conf, or the output of `scontrol show topology`.
 std::optional<Wiring> read_slurm_topology(std::span<const FileLine> lines);
 
-/// Slurm's topology.yaml. Of several topologies, it takes the one that says most about `nics`.
-std::optional<Wiring> read_slurm_yaml(const std::string& path, const std::string& text,
-                                      const std::vector<RunNic>& nics, const HostNames& names);
+bool is_slurm_yaml(std::span<const FileLine> lines);
+/// Reads Slurm's topology.yaml. Of several topologies, it takes the one that says most about
+/// `nics`.
+Wiring read_slurm_yaml(const std::string& path, const std::string& text,
+                       const std::vector<RunNic>& nics, const HostNames& names);
 
 /// Names a well-known format that has no reader, before it can be taken for a table.
-void refuse_other_formats(const std::string& path, const std::string& text);
+void refuse_other_formats(const std::string& path, const std::string& text,
+                          std::span<const FileLine> lines);
 
 /// A table of from, port, to and to_port. It does not say which ends are hosts.
 std::optional<Cables> read_cable_table(std::span<const FileLine> lines);

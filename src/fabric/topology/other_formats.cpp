@@ -8,9 +8,8 @@
 namespace fabricmark {
 namespace {
 
-/// Null for any other text.
-const char* other_format_of(const std::string& path, const std::string& text) {
-  const auto lines = lines_of(path, text);
+/// The name of a well-known format that has no reader, or null for any other text.
+const char* other_format_of(const std::string& text, std::span<const FileLine> lines) {
   const auto has = [&](std::string_view mark) {
     return std::ranges::any_of(
         lines, [&](const FileLine& line) { return line.text.find(mark) != std::string::npos; });
@@ -34,8 +33,9 @@ const char* other_format_of(const std::string& path, const std::string& text) {
 
 }  // namespace
 
-void refuse_other_formats(const std::string& path, const std::string& text) {
-  const char* format = other_format_of(path, text);
+void refuse_other_formats(const std::string& path, const std::string& text,
+                          std::span<const FileLine> lines) {
+  const char* format = other_format_of(text, lines);
   if (format == nullptr) return;
   throw InputError(
       fmt::format("{}: is {}, which fabricmark does not read as a topology; give Slurm's "

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "base/error.hpp"
 #include "fabric/topology/formats.hpp"
@@ -17,29 +16,13 @@ bool is_slurm(const FileLine& line) {
          start.starts_with("blocksizes=") || start.starts_with("ringname=");
 }
 
-/// Slurm allows blanks around an equals sign, and a comment anywhere.
-Strings slurm_words(const FileLine& line) {
-  std::istringstream stream{line.text.substr(0, line.text.find('#'))};
-  Strings words;
-  for (std::string word; stream >> word;) {
-    const bool is_value =
-        !words.empty() && words.back().ends_with('=') && word.find('=') == std::string::npos;
-    if (is_value || (!words.empty() && word.starts_with('='))) {
-      words.back() += word;
-    } else {
-      words.push_back(word);
-    }
-  }
-  return words;
-}
-
-/// By the key in lower case.
+/// The values of a line by their keys in lower case. Slurm allows a comment anywhere.
 StringMap slurm_values(const FileLine& line) {
   static const Strings keys{"switchname", "blockname",  "ringname", "nodes",
                             "switches",   "linkspeed",  "level",    "blocksizes",
                             "blocksize",  "blockindex", "ringsize", "aggregatedblock"};
   StringMap values;
-  for (auto word : slurm_words(line)) {
+  for (auto word : words_and_assignments(line.text.substr(0, line.text.find('#')))) {
     std::erase(word, '"');
     const auto equals = word.find('=');
     if (equals == std::string::npos || equals + 1 == word.size() || equals != word.rfind('='))

@@ -24,16 +24,6 @@ struct YamlKeys {
 constexpr std::array<YamlKeys, 3> yaml_types{
     {{"tree", "switches", "switch"}, {"block", "blocks", "block"}, {"ring", "rings", "ring"}}};
 
-/// Slurm's file is a list whose items each have the key "topology".
-bool is_slurm_yaml(const std::string& path, const std::string& text) {
-  const auto lines = lines_of(path, text);
-  if (lines.empty() || trim(lines[0].text).find_first_of("-%[") != 0) return false;
-  return std::ranges::any_of(lines, [](FileLine line) {
-    std::erase_if(line.text, [](char c) { return c == ' ' || c == '"' || c == '\''; });
-    return line.text.find("topology:") != std::string::npos;
-  });
-}
-
 struct NamedTopology {
   std::string name;
   bool is_default{};
@@ -118,7 +108,7 @@ class SlurmYaml {
 
 /// Partitions may have topologies of their own, so the run's hosts come first. Only a tree has
 /// real switches.
-auto merit_of(const NamedTopology& topology, std::set<std::string> hosts, const HostNames& names) {
+auto score_of(const NamedTopology& topology, std::set<std::string> hosts, const HostNames& names) {
   std::size_t known = 0;
   for (const SlurmUnit& unit : topology.units) {
     if (unit.nodes.empty()) continue;
@@ -129,13 +119,21 @@ auto merit_of(const NamedTopology& topology, std::set<std::string> hosts, const 
 
 }  // namespace
 
-std::optional<Wiring> read_slurm_yaml(const std::string& path, const std::string& text,
-                                      const std::vector<RunNic>& nics, const HostNames& names) {
-  if (!is_slurm_yaml(path, text)) return std::nullopt;
+/// Slurm's file is a list whose items each have the key "topology".
+bool is_slurm_yaml(std::span<const FileLine> lines) {
+  if (lines.empty() || trim(lines[0].text).find_first_of("-%[") != 0) return false;
+  return std::ranges::any_of(lines, [](FileLine line) {
+    std::erase_if(line.text, [](char c) { return c == ' ' || c == '"' || c == '\''; });
+    return line.text.find("topology:") != std::string::npos;
+  });
+}
+
+Wiring read_slurm_yaml(const std::string& path, const std::string& text,
+                       const std::vector<RunNic>& nics, const HostNames& names) {
   SlurmYaml file(path);
   std::vector<NamedTopology> topologies;
   try {
-    topologies = file.read(plain_text(path, text));
+    topologies = file.read(text);
   } catch (const YAML::Exception& error) {
     throw InputError(fmt::format("{}: not valid YAML: {}; check the indentation and the quotes",
                                  file.place(error.mark), error.msg));
@@ -148,7 +146,7 @@ std::optional<Wiring> read_slurm_yaml(const std::string& path, const std::string
   std::set<std::string> hosts;
   for (const RunNic& nic : nics) hosts.insert(nic.host);
   const NamedTopology& best = *std::ranges::max_element(
-      topologies, {}, [&](const NamedTopology& each) { return merit_of(each, hosts, names); });
+      topologies, {}, [&](const NamedTopology& each) { return score_of(each, hosts, names); });
   Wiring wiring = wire_slurm_units(best.units);
   if (topologies.size() > 1)
     wiring.notes.push_back(fmt::format("of its topologies, \"{}\" is used", best.name));

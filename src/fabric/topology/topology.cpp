@@ -9,16 +9,16 @@
 #include "fabric/topology/formats.hpp"
 #include "fabric/topology/host_ends.hpp"
 #include "model/scenario.hpp"
-#include "text/json_document.hpp"
+#include "text/text_file.hpp"
 
 namespace fabricmark {
 namespace {
 
 Wiring read_wiring(const std::string& path, const std::string& text, std::vector<RunNic> nics,
                    const Strings& idle_hosts, const HostNames& names) {
-  if (auto wiring = read_slurm_yaml(path, text, nics, names)) return std::move(*wiring);
-  refuse_other_formats(path, text);
   const auto lines = lines_of(path, text);
+  if (is_slurm_yaml(lines)) return read_slurm_yaml(path, text, nics, names);
+  refuse_other_formats(path, text, lines);
   if (const auto cables = read_cable_table(lines)) {
     for (const auto& host : idle_hosts) nics.push_back({host, ""});
     return separate_hosts(*cables, nics, names, path);
