@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "base/owned.hpp"
 #include "base/text.hpp"
 #include "cluster/head_link.hpp"
@@ -21,16 +19,12 @@ std::optional<int> first_number(std::initializer_list<const char*> variables) {
   return std::nullopt;
 }
 
-std::string parent_program() {
-  return first_line(fmt::format("/proc/{}/comm", getppid())).value_or("");
-}
-
 /// Whether this command was typed into the shell of `srun --pty`. The steps that such a shell
 /// starts inherit its variables, but not its terminal.
 bool is_in_pty_shell(int tasks) {
   if (has_head() || !first_number({"SLURM_PTY_PORT"})) return false;
-  return tasks == 1 ||
-         (parent_program() != "slurmstepd" && Descriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC)));
+  return tasks == 1 || (first_line(fmt::format("/proc/{}/comm", getppid())) != "slurmstepd" &&
+                        Descriptor(open("/dev/tty", O_RDONLY | O_CLOEXEC)));
 }
 
 }  // namespace
@@ -53,19 +47,7 @@ LauncherEnvironment read_launch() {
 
 bool errors_reach_terminal() {
   if (environment("TERM") == "dumb") return false;
-  if (has_head()) return head_has_terminal();
-  if (isatty(STDERR_FILENO) != 0) return true;
-  const auto parent = parent_program();
-  if (!parent.starts_with("mpirun") && !parent.starts_with("mpiexec") && parent != "orterun" &&
-      parent != "prterun") {
-    return false;
-  }
-  std::array<char, 64> target{};
-  if (readlink(fmt::format("/proc/{}/fd/2", getppid()).c_str(), target.data(), target.size() - 1) <
-      0)
-    return false;
-  const std::string_view path = target.data();
-  return path.starts_with("/dev/pts/") || path.starts_with("/dev/tty");
+  return has_head() ? head_has_terminal() : isatty(STDERR_FILENO) != 0;
 }
 
 }  // namespace fabricmark

@@ -15,7 +15,7 @@ struct LauncherEnvironment {
 
 LauncherEnvironment read_launch();
 
-/// Whether standard error reaches a terminal. mpirun gives its ranks a pipe, so its own counts.
+/// Whether standard error is a terminal; under a head, whether the head's is.
 bool errors_reach_terminal();
 
 }  // namespace fabricmark

@@ -3,12 +3,14 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <mpi.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
 #include "base/text.hpp"
 #include "host/machine.hpp"
@@ -34,29 +36,35 @@ bool any_set(std::initializer_list<const char*> variables) {
                      [](const char* name) { return !environment(name).empty(); });
 }
 
-/// Where Open MPI looks. It cannot be asked without reading its variables for good.
-Strings parameter_files() {
-  Strings files{environment("HOME") + "/.openmpi/mca-params.conf"};
-  Strings folders{"/etc/openmpi", "/etc/openmpi-x86_64", "/etc/openmpi-aarch64",
-                  environment("OPAL_PREFIX") + "/etc"};
-  if (const auto prefix = mpi_prefix(); !prefix.empty()) folders.push_back(prefix + "/etc");
-  for (const auto& folder : folders) files.push_back(folder + "/openmpi-mca-params.conf");
-  for (const char* name : {"OMPI_MCA_mca_base_param_files", "OMPI_MCA_mca_param_files"}) {
-    for (const auto& file : split(environment(name), ',')) files.push_back(file);
-  }
-  return files;
+/// The value of one of Open MPI's text parameters, or an empty text if it has no such parameter.
+std::string mca_parameter(const char* name) {
+  int index = 0;
+  int size = 0;
+  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+  if (MPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
+      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &size) != MPI_SUCCESS)
+    return "";
+  std::vector<char> value(size + 1);
+  MPI_T_cvar_read(handle, value.data());
+  return value.data();
 }
 
-/// A list to include, beside anybody's list to exclude, would turn MPI's TCP off.
+/// A list to include, beside anybody's list to exclude, would turn MPI's TCP off. A child asks,
+/// because MPI's tool interface loads every plugin, and some of those hook signals and allocation.
 bool interfaces_are_chosen() {
   if (any_set({"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"})) return true;
-  for (const auto& path : parameter_files()) {
-    std::ifstream file(path);
-    for (std::string line; std::getline(file, line);) {
-      if (trim(line).starts_with("btl_tcp_if_")) return true;
-    }
+  constexpr int chosen = 100;
+  std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child == 0) {
+    int granted = 0;
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &granted);
+    const auto excluded = mca_parameter("btl_tcp_if_exclude");
+    const bool is_default = excluded.empty() || excluded == "127.0.0.1/8,sppp";
+    _exit(is_default && mca_parameter("btl_tcp_if_include").empty() ? 0 : chosen);
   }
-  return false;
+  int status = 0;
+  return child > 0 && waitpid(child, &status, 0) == child && WEXITSTATUS(status) == chosen;
 }
 
 }  // namespace

@@ -44,7 +44,6 @@ class Watchdog {
 }  // namespace
 
 MpiSession::MpiSession(const LauncherEnvironment& launch, Nanos launch_timeout) {
-  prefer_management_network(launch);
   // The head or rank 0 speaks first, and the launcher then ends the rest.
   const Nanos deadline = start_deadline(launch_timeout);
   const Watchdog watchdog(
@@ -53,6 +52,7 @@ MpiSession::MpiSession(const LauncherEnvironment& launch, Nanos launch_timeout) 
       fmt::format("MPI has not started on {} after {}; check that every rank was launched and that "
                   "the hosts reach each other, or raise --launch-timeout",
                   host_name(), format_duration(deadline)));
+  prefer_management_network(launch);
   int granted = 0;
   if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted) != MPI_SUCCESS) {
     throw RunError("MPI did not start; see the launcher's messages");

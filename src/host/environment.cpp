@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <set>
-#include <sstream>
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
 #include "host/acs.hpp"
-#include "host/dcb.hpp"
 #include "host/ethtool.hpp"
 #include "host/machine.hpp"
+#include "host/netlink.hpp"
 #include "host/pcie_paths.hpp"
 #include "host/pcie_tree.hpp"
 
@@ -37,8 +36,7 @@ Text either(const Text& first, const Text& second) {
 
 /// The rest of the first line that starts with `key`, in a file of "key: value" or "key=value".
 Text entry(const std::string& file, std::string_view key) {
-  std::istringstream lines(file);
-  for (std::string line; std::getline(lines, line);) {
+  for (auto& line : split_lines(file)) {
     const auto mark = line.find_first_of(":=");
     if (mark == std::string::npos || trim(line.substr(0, mark)) != key) continue;
     std::erase(line, '"');

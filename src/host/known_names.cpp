@@ -1,18 +1,14 @@
 #include "host/known_names.hpp"
 
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 
 #include <algorithm>
 #include <array>
-#include <fstream>
-#include <sstream>
 
 #include "base/ip_address.hpp"
 #include "base/owned.hpp"
 #include "host/machine.hpp"
-#include "host/nic.hpp"
+#include "host/own_addresses.hpp"
 
 namespace fabricmark {
 namespace {
@@ -23,34 +19,20 @@ void add_new_name(Strings& names, const std::string& name) {
   if (std::ranges::count(names, name) == 0 && !name.starts_with("localhost")) names.push_back(name);
 }
 
-Strings addresses_of_this_host() {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) return {};
-  const Owned<ifaddrs, freeifaddrs> owner(first);
-  Strings addresses;
-  for (const auto* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    const auto address = address_of(entry->ifa_addr);
-    if (address && !address->is_link_local() && (entry->ifa_flags & IFF_LOOPBACK) == 0)
-      addresses.push_back(address->text());
-  }
-  return addresses;
-}
-
 }  // namespace
 
 Strings names_of_this_host() {
   Strings names{host_name()};
   add_new_name(names, system_host_name());
-  const Strings addresses = addresses_of_this_host();
-  for (const auto& address : addresses) add_new_name(names, address);
-  std::ifstream table("/etc/hosts");
-  for (std::string line; std::getline(table, line);) {
-    std::istringstream words(line.substr(0, line.find('#')));
-    std::string word;
-    words >> word;
-    const auto address = parse_address(word);
+  Strings addresses;
+  for (const OwnAddress& own : list_own_addresses()) {
+    if (own.interface != "lo") add_new_name(names, addresses.emplace_back(own.network.base.text()));
+  }
+  for (const auto& line : split_lines(Sysfs("/etc").contents("hosts"))) {
+    const Strings words = split_words(line.substr(0, line.find('#')));
+    const auto address = words.empty() ? std::nullopt : parse_address(words[0]);
     if (!address || std::ranges::count(addresses, address->text()) == 0) continue;
-    while (words >> word) add_new_name(names, word);
+    for (std::size_t at = 1; at < words.size(); ++at) add_new_name(names, words[at]);
   }
   return names;
 }

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <fstream>
-#include <sstream>
 
 #include "base/owned.hpp"
 #include "host/nic.hpp"
@@ -37,12 +35,9 @@ std::string interface_of_host_name() {
 }
 
 std::string interface_of_default_route() {
-  std::ifstream routes("/proc/net/route");
-  for (std::string line; std::getline(routes, line);) {
-    std::istringstream words(line);
-    std::string interface;
-    std::string destination;
-    if (words >> interface >> destination && destination == "00000000") return interface;
+  for (const auto& line : split_lines(Sysfs("/proc").contents("net/route"))) {
+    const Strings words = split_words(line);
+    if (words.size() > 1 && words[1] == "00000000") return words[0];
   }
   return "";
 }

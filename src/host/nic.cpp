@@ -6,13 +6,13 @@
 #include <netinet/in.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
+#include <cstdlib>
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
+#include "host/own_addresses.hpp"
 #include "host/pcie_paths.hpp"
 #include "host/pcie_tree.hpp"
 
@@ -72,31 +72,15 @@ std::string cable_of_port(const Sysfs& sysfs, const RdmaPort& port) {
   return fmt::format("{}/{}/{}", chip, function.back(), port.number);
 }
 
-std::string subnet_of(IpAddress address, const sockaddr* netmask) {
-  const auto mask = address_of(netmask);
-  if (!mask) return "";
-  int bits = 0;
-  for (std::size_t byte = address.is_ipv4() ? 12 : 0; byte < address.bytes.size(); ++byte) {
-    address.bytes[byte] &= mask->bytes[byte];
-    bits += std::popcount(mask->bytes[byte]);
-  }
-  return fmt::format("{}/{}", address.text(), bits);
-}
-
 }  // namespace
 
 std::optional<IpAddress> address_of(const sockaddr* socket_address) {
   if (socket_address == nullptr) return std::nullopt;
-  IpAddress address;
-  if (socket_address->sa_family == AF_INET) {
-    address.bytes[10] = address.bytes[11] = 0xff;
-    std::memcpy(&address.bytes[12], &reinterpret_cast<const sockaddr_in*>(socket_address)->sin_addr,
-                4);
-    return address;
-  }
+  if (socket_address->sa_family == AF_INET)
+    return IpAddress::of(&reinterpret_cast<const sockaddr_in*>(socket_address)->sin_addr, 4);
   if (socket_address->sa_family != AF_INET6) return std::nullopt;
-  std::memcpy(address.bytes.data(),
-              &reinterpret_cast<const sockaddr_in6*>(socket_address)->sin6_addr, 16);
+  const auto address =
+      IpAddress::of(&reinterpret_cast<const sockaddr_in6*>(socket_address)->sin6_addr, 16);
   return address.is_link_local() ? std::nullopt : std::optional(address);
 }
 
@@ -149,16 +133,17 @@ std::vector<Interface> list_interfaces(const Sysfs& sysfs, std::optional<std::in
   const Owned<ifaddrs, freeifaddrs> owner(first);
   std::map<std::string, Interface, decltype(&natural_less)> by_name(natural_less);
   for (const auto* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    // An address may carry a label, as in eth0:1.
     auto& interface = by_name[split(entry->ifa_name, ':')[0]];
     interface.up = (entry->ifa_flags & IFF_UP) != 0 && (entry->ifa_flags & IFF_RUNNING) != 0;
     interface.loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0;
-    const auto address = address_of(entry->ifa_addr);
-    if (address && ip_version && address->is_ipv4() != (ip_version == 4)) continue;
-    if (address && (!interface.address || (address->is_ipv4() && !interface.address->is_ipv4()))) {
-      interface.address = address;
-      interface.subnet = subnet_of(*address, entry->ifa_netmask);
-    }
+  }
+  for (const OwnAddress& own : list_own_addresses()) {
+    const bool is_ipv4 = own.network.base.is_ipv4();
+    auto& interface = by_name[own.interface];
+    if (ip_version && is_ipv4 != (ip_version == 4)) continue;
+    if (interface.address && (!is_ipv4 || interface.address->is_ipv4())) continue;
+    interface.address = own.network.base;
+    interface.subnet = own.network.text();
   }
   std::vector<Interface> interfaces;
   for (auto& [name, interface] : by_name) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The IP addresses and routes of this network namespace.
+// The IP addresses of this network namespace.
 
 #include <string>
 #include <vector>
@@ -17,9 +17,6 @@ struct OwnAddress {
 
 /// In the kernel's order. Link-local IPv6 addresses are left out.
 std::vector<OwnAddress> list_own_addresses();
-
-/// The next hops of the routes that leave by this interface, in any routing table.
-std::vector<IpAddress> gateways_of(const std::string& interface);
 
 /// In a container, a RoCE port's table also has the GIDs of the host and of other containers, whose
 /// interface numbers mean something else here. Leaves those without an interface, or drops them if

@@ -1,7 +1,5 @@
 #include "host/shared_addresses.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <iterator>
 #include <map>
@@ -13,17 +11,6 @@ namespace {
 
 constexpr int bits_in_address = 128;
 constexpr int bits_before_ipv4 = 96;
-
-Subnet network_of(Subnet subnet) {
-  for (int bit = subnet.bits; bit < bits_in_address; ++bit)
-    subnet.base.bytes[bit / 8] &= static_cast<std::uint8_t>(~(0x80 >> (bit % 8)));
-  return subnet;
-}
-
-std::string subnet_text(const Subnet& subnet) {
-  return fmt::format("{}/{}", network_of(subnet).base.text(),
-                     subnet.bits - (subnet.base.is_ipv4() ? bits_before_ipv4 : 0));
-}
 
 /// Where each link has a subnet of its own, a fabric's addresses still come from one block.
 Subnet block_of(const IpAddress& address) {
@@ -45,7 +32,7 @@ class NetworkCounts {
       std::int64_t position = 0;
       for (const Subnet& network : nic.networks) {
         for (const Subnet& range : {network, block_of(network.base)}) {
-          Members& members = members_[subnet_text(range)];
+          Members& members = members_[range.text()];
           members.hosts.insert(one_host ? std::to_string(&nic - nics.data()) : nic.host);
           members.addresses.insert(network.base.bytes);
           members.positions += position;
@@ -57,11 +44,11 @@ class NetworkCounts {
 
   /// The lower is the better. It is the same for every NIC of a subnet, so that they choose alike.
   auto order_of(const Subnet& network) const {
-    const auto name = subnet_text(network);
+    const auto name = network.text();
     const Members& near = members_.at(name);
     const bool is_shared = near.spread() > 1;
     return std::tuple(!network.base.is_ipv4(), is_self_assigned(network.base), -near.spread(),
-                      -members_.at(subnet_text(block_of(network.base))).spread(),
+                      -members_.at(block_of(network.base).text()).spread(),
                       is_shared ? near.positions : 0, is_shared ? name : "");
   }
 
@@ -81,15 +68,15 @@ class NetworkCounts {
 using PartitionCounts = std::map<int, std::pair<std::int64_t, std::int64_t>>;
 
 PartitionCounts count_partitions(const std::vector<AddressOptions>& nics) {
-  PartitionCounts flow_counts;
+  PartitionCounts counts;
   for (const AddressOptions& nic : nics) {
     for (int index = 0; index < std::ssize(nic.pkeys); ++index) {
-      auto& [members, positions] = flow_counts[nic.pkeys[index] & partition_mask];
+      auto& [members, positions] = counts[nic.pkeys[index] & partition_mask];
       if ((nic.pkeys[index] & full_membership) != 0) ++members;
       positions += index;
     }
   }
-  return flow_counts;
+  return counts;
 }
 
 }  // namespace
@@ -155,7 +142,7 @@ void prefer_addresses(const AddressPreference& preference, const HostNics& host,
         continue;
       nic.interface = *interface;
       nic.interface->address = address;
-      nic.interface->subnet = subnet_text(network);
+      nic.interface->subnet = network.text();
       return;
     }
   }

@@ -97,14 +97,9 @@ void ChildProcess::Stream::read_all() {
 }
 
 Strings ChildProcess::Stream::take_lines(bool ended) {
-  if (ended && !unread.empty() && unread.back() != '\n') unread += '\n';
-  Strings lines;
-  std::size_t next = 0;
-  for (auto end = unread.find('\n'); end != std::string::npos; end = unread.find('\n', next)) {
-    lines.push_back(unread.substr(next, end - next));
-    next = end + 1;
-  }
-  unread.erase(0, next);
+  const auto complete = ended ? unread.size() : unread.rfind('\n') + 1;
+  Strings lines = split_lines(unread.substr(0, complete));
+  unread.erase(0, complete);
   return lines;
 }
 

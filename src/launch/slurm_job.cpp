@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 #include <utility>
 
 #include "base/error.hpp"
@@ -20,8 +19,7 @@ constexpr Nanos scontrol_patience = 60 * second;
 /// The words KEY=VALUE of one of scontrol's lines. Free text comes last, so the first word counts.
 StringMap slurm_fields(const std::string& line) {
   StringMap fields;
-  std::istringstream words(line);
-  for (std::string word; words >> word;) {
+  for (const auto& word : split_words(line)) {
     if (const auto sign = word.find('='); sign != std::string::npos)
       fields.emplace(word.substr(0, sign), word.substr(sign + 1));
   }

@@ -1,0 +1,19 @@
+#pragma once
+
+// What the kernel tells about an interface over rtnetlink.
+
+#include "base/ip_address.hpp"
+#include "base/text.hpp"
+
+namespace fabricmark {
+
+/// Reads the facts pfc, trust and dscp_priorities. A driver without data center bridging has none.
+StringMap read_dcb(const std::string& interface);
+
+/// Takes those facts from the attributes of an answer to DCB_CMD_IEEE_GET.
+StringMap parse_dcb(std::string_view attributes);
+
+/// The next hops of the routes that leave by this interface, in any routing table.
+std::vector<IpAddress> gateways_of(const std::string& interface);
+
+}  // namespace fabricmark
