@@ -56,6 +56,18 @@ struct NicRequest {
 /// if there are fewer.
 Strings offered_nics(const HostNics& host, const NicRequest& request);
 
+/// Why the NIC of a name cannot be used.
+struct NicTrouble {
+  std::string name;
+  std::string cause;
+  /// The host has no NIC of this name, as opposed to one that is down.
+  bool unknown{};
+  std::string remedy{};
+
+  std::string text() const { return cause + "; " + remedy; }
+};
+std::optional<NicTrouble> trouble_with(const HostNics& host, const std::string& name);
+
 /// Throws an InputError for an unknown name. A NIC that is down has a `problem`.
 ChosenNic look_up_nic(const HostNics& host, const std::string& name, const std::string& place);
 

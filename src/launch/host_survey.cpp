@@ -19,7 +19,7 @@
 namespace fabricmark {
 
 // JSON, so that another version's host and build can still be read.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NicTrouble, name, cause, unknown)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NicTrouble, name, cause, unknown, remedy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candidate, name, position, model, subnet, problem, other_role)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostSurvey, host, build, folder, scenario_digest, error,
                                    troubles, rdma_ports, has_rdma, driverless, aliases)
@@ -52,14 +52,7 @@ void look_at_nics(const Question& question, HostSurvey& answer) {
   if (!answer.has_rdma) answer.driverless = find_rdma_cards(Sysfs());
   if (question.devices.empty()) answer.rdma_ports = find_candidates(nics);
   for (const auto& name : question.devices) {
-    try {
-      find_nic(nics, name, "");
-    } catch (const InputError& error) {
-      // Without the empty place's colon.
-      answer.troubles.push_back({name, std::string(error.what()).substr(2), true});
-    } catch (const RunError& error) {
-      answer.troubles.push_back({name, error.what(), false});
-    }
+    if (const auto trouble = trouble_with(nics, name)) answer.troubles.push_back(*trouble);
   }
 }
 

@@ -2,18 +2,11 @@
 
 // What a host says of itself before a launch.
 
-#include "host/nic_roles.hpp"
+#include "host/nic_choice.hpp"
 #include "model/settings_fwd.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark {
-
-struct NicTrouble {
-  std::string name;
-  std::string cause;
-  /// The host has no NIC of this name, as opposed to one that is down.
-  bool unknown{};
-};
 
 struct HostSurvey {
   std::string host;

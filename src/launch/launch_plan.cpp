@@ -75,7 +75,7 @@ void refuse_misspelt(const std::vector<const SurveyResult*>& alive, const Scenar
     };
     if (!std::ranges::all_of(alive, lacks_it)) continue;
     throw InputError(fmt::format("{}: no host has {}; {} says: {}", scenario.origins.of("devices"),
-                                 trouble.name, alive[0]->host, trouble.cause));
+                                 trouble.name, alive[0]->host, trouble.text()));
   }
 }
 
@@ -104,9 +104,7 @@ void assign_named_nics(const HostSurvey& answer, const Strings& devices, LaunchP
   for (std::int32_t rail = 0; rail < std::ssize(devices); ++rail) {
     const auto key = answer.host + ":" + devices[rail];
     const auto trouble = std::ranges::find(answer.troubles, devices[rail], &NicTrouble::name);
-    // What follows a semicolon is a remedy, and the finding has its own.
-    if (trouble != answer.troubles.end())
-      launch_plan.absent.emplace(key, trouble->cause.substr(0, trouble->cause.find(';')));
+    if (trouble != answer.troubles.end()) launch_plan.absent.emplace(key, trouble->cause);
     if (!answer.error.empty()) launch_plan.absent.emplace(key, answer.error);
     if (!launch_plan.absent.contains(key))
       launch_plan.infos.push_back({answer.host, devices[rail], rail, std::nullopt, ""});

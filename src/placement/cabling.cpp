@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cluster/collectives.hpp"
+#include "host/netlink.hpp"
 #include "host/shared_addresses.hpp"
 #include "model/run_settings.hpp"
 #include "output/unfit_text.hpp"

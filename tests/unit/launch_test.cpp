@@ -12,6 +12,7 @@
 #include "replay/rank_rows.hpp"
 #include "scenario/host_file.hpp"
 #include "scenario/host_list.hpp"
+#include "text/text_file.hpp"
 
 namespace fabricmark::launch_test {
 namespace {
