@@ -24,8 +24,8 @@ struct ClockReading {
   Nanos uncertainty{};
 };
 
-/// The other clock against ours. It was read between each question and its answer, however uneven
-/// the two delays, so the quickest trip bounds it best.
+/// Cristian's algorithm. The other clock was read between each question and its answer, however
+/// uneven the two delays, so the quickest trip bounds it best.
 ClockReading read_other_clock(std::span<const RoundTrip> trips);
 
 /// Follows this rank's clock against rank 0's over a run.
@@ -34,12 +34,13 @@ class ClockModel {
   void add(const ClockReading& reading);
 
   const ClockReading& latest() const { return readings_.back(); }
-  /// 1e-6 is one part per million fast. Nullopt while the readings' errors could explain it all.
+  /// The drift, where 1e-6 is one part per million fast. It is nullopt while the readings' errors
+  /// could explain it all.
   std::optional<double> drift() const;
 
-  /// Looks ahead from the latest reading.
+  /// Converts an instant of rank 0's clock, by looking ahead from the latest reading.
   Nanos to_local(Nanos reference) const;
-  /// For an instant between the last two readings.
+  /// Converts an instant of our clock that lies between the last two readings.
   Nanos to_reference(Nanos local) const;
 
  private:

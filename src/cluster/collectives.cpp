@@ -7,7 +7,7 @@
 namespace fabricmark {
 namespace {
 
-struct Trouble {
+struct FirstError {
   std::int64_t ranks = 0;
   ExitStatus status{};
   std::string message;
@@ -15,24 +15,26 @@ struct Trouble {
   static auto members(auto& self) { return std::tie(self.ranks, self.status, self.message); }
 };
 
-void settle(Messenger& messenger, const std::function<void()>& step, const std::string& prefix) {
-  Trouble trouble;
+void run_and_share_error(Messenger& messenger, const std::function<void()>& step,
+                         const std::string& prefix) {
+  FirstError first_error;
   try {
     step();
   } catch (const RankError&) {
     throw;
   } catch (const std::exception& error) {
-    trouble = {1, status_of(error), prefix + error.what()};
+    first_error = {1, status_of(error), prefix + error.what()};
   }
-  trouble = all_reduce(messenger, trouble, [](Trouble& first, Trouble&& later) {
+  first_error = all_reduce(messenger, first_error, [](FirstError& first, FirstError&& later) {
     later.ranks += first.ranks;
     if (first.ranks == 0) first = later;
     first.ranks = later.ranks;
   });
-  if (trouble.ranks == 0) return;
-  if (trouble.ranks > 1)
-    trouble.message += fmt::format(" ({} failed too)", counted(trouble.ranks - 1, "other rank"));
-  throw AgreedError(trouble.status, trouble.message);
+  if (first_error.ranks == 0) return;
+  if (first_error.ranks > 1)
+    first_error.message +=
+        fmt::format(" ({} failed too)", counted(first_error.ranks - 1, "other rank"));
+  throw AgreedError(first_error.status, first_error.message);
 }
 
 }  // namespace
@@ -51,11 +53,11 @@ bool any_rank(Messenger& messenger, bool mine) {
 }
 
 void agree(Messenger& messenger, const std::function<void()>& step) {
-  settle(messenger, step, messenger.name(messenger.rank()) + ": ");
+  run_and_share_error(messenger, step, messenger.name(messenger.rank()) + ": ");
 }
 
 void agree_with_root(Messenger& messenger, const std::function<void()>& step) {
-  settle(
+  run_and_share_error(
       messenger, messenger.rank() == 0 ? step : [] {}, "");
 }
 

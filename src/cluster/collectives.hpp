@@ -26,7 +26,8 @@ T broadcast(Messenger& messenger, const T& from_root) {
   return unpack<T>(broadcast_bytes(messenger, messenger.rank() == 0 ? pack(from_root) : Bytes()));
 }
 
-/// `merge(T& into, T&& higher_ranks)`. The result is whole only on rank 0.
+/// Reduces to rank 0 by `merge(T& into, T&& higher_ranks)`. Other ranks get only their subtree's
+/// result.
 template <class T, class Merge>
 T reduce(Messenger& messenger, T value, Merge&& merge) {
   for (const Rank child : children_of(messenger.rank(), messenger.size())) {
@@ -41,7 +42,7 @@ T all_reduce(Messenger& messenger, T value, Merge&& merge) {
   return broadcast(messenger, reduce(messenger, std::move(value), merge));
 }
 
-/// Every rank's items, in rank order, on rank 0.
+/// Gathers every rank's items on rank 0, in rank order.
 template <class T>
 std::vector<T> gather(Messenger& messenger, std::vector<T> items) {
   return reduce(messenger, std::move(items), [](std::vector<T>& all, std::vector<T>&& more) {
@@ -55,7 +56,7 @@ bool any_rank(Messenger& messenger, bool mine);
 /// as an AgreedError everywhere. `step` must not wait for other ranks' messages.
 void agree(Messenger& messenger, const std::function<void()>& step);
 
-/// As `agree`, for a step that only rank 0 takes. Its errors do not name the rank.
+/// Does as `agree`, for a step that only rank 0 takes. Its errors do not name the rank.
 void agree_with_root(Messenger& messenger, const std::function<void()>& step);
 
 /// Passes every rank's rows to `consume` on rank 0, in rank order. They are joined into pieces on

@@ -13,7 +13,7 @@
 namespace fabricmark {
 namespace {
 
-constexpr const char* launch_input_variable = "OMPI_FABRICMARK_BRIEFING";
+constexpr const char* launch_input_variable = "OMPI_FABRICMARK_INPUT_SIZE";
 
 /// Nullopt if the input ends first, or pauses for longer than `patience`.
 std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patience) {

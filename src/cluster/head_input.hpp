@@ -20,20 +20,20 @@ struct LaunchInput {
   static auto members(auto& self) { return std::tie(self.scenario, self.host_names); }
 };
 
-/// The scenario's path if its text is in the briefing.
+/// The scenario has this path when its text comes in the launch input.
 inline constexpr const char* piped_scenario = "/dev/stdin";
 
-/// For the head, before it starts a launcher. Returns the first input to send.
+/// The head calls this before it starts a launcher, and sends what it returns as the first input.
 std::string announce_launch_input(const LaunchInput& launch_input);
 /// The launchers pass on only SIGUSR1, so the head first sends this to name the signal that it got.
 std::string stop_notice(int signal);
 
-/// Rank 0's end. Without a head, nothing comes.
+/// Rank 0's end of that input. Without a head, nothing comes.
 class HeadInput {
  public:
   HeadInput();
 
-  /// Throws a RunError if one was announced and does not come.
+  /// Reads the launch input. Throws a RunError if one was announced and does not come.
   LaunchInput read_launch_input();
   std::optional<int> read_stop_signal();
 

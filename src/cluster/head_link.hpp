@@ -22,7 +22,7 @@ enum class HeadEvent {
   ended,
   /// The ranks could not be led to the end in order.
   aborted,
-  /// Rank 0 lives; the detail is the time until its next news, in nanoseconds.
+  /// Rank 0 lives; the detail is the time until its next event, in nanoseconds.
   alive,
   /// A window is safe in the file; the detail is its number.
   saved,
@@ -41,23 +41,23 @@ struct HeadMessage {
   std::string detail;
 };
 
-/// For the head, before it starts a launcher.
+/// The head calls this before it starts a launcher.
 void ask_for_events();
 /// Whether this process was started by a fabricmark.
 bool has_head();
 bool head_has_terminal();
-/// For the head, before it launches again to continue a file; and for the ranks, whether it has.
+/// The head announces that it launches again to continue a file, and the ranks ask whether it has.
 void announce_relaunch();
 bool is_relaunch();
-/// The same for the losses that the head knows of, and the file may not.
+/// The head also announces the losses that it knows of, and the file may not.
 void announce_losses(const std::vector<HostLoss>& losses);
 std::vector<HostLoss> announced_losses();
 
-/// Does nothing without a head.
+/// Reports an event to the head, if there is one.
 void tell_head(HeadEvent event, const std::string& detail = "");
 /// Keeps the head waiting for so long. A launcher that has lost its ranks may never end.
 void promise_event(Nanos within);
-/// Nullopt for any other line of the launcher's standard error.
+/// The message in a line of the launcher's output, or nullopt for any other line.
 std::optional<HeadMessage> read_head_message(std::string_view line);
 
 }  // namespace fabricmark

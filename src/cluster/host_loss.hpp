@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// One word, for the way between the head and the ranks.
+/// Writes a loss as one word, to pass between the head and the ranks.
 std::string encode_loss(const HostLoss& loss);
 std::optional<HostLoss> decode_loss(std::string_view word);
 

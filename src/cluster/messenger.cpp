@@ -22,7 +22,7 @@ namespace {
 enum Tag { ordered_tag, pulse_tag, alarm_tag, first_exchange_tag };
 constexpr int exchange_tags = 1000;
 
-constexpr Nanos tending_period = 5 * millisecond;
+constexpr Nanos poll_period = 5 * millisecond;
 constexpr Nanos pulse_period = 500 * millisecond;
 /// A message that is already moving needs MPI to be called often.
 constexpr Nanos transfer_sleep = 500 * microsecond;
@@ -241,7 +241,7 @@ void Messenger::watch_neighbours(Nanos now) {
 
 void Messenger::poll() {
   const Nanos now = monotonic_now();
-  if (polling_ || now - last_polled_ < tending_period) return;
+  if (polling_ || now - last_polled_ < poll_period) return;
   polling_ = true;
   const ScopeExit done([this] { polling_ = false; });
   watch_neighbours(now);

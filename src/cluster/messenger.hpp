@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder joins the ranks to each other and to the head that launched them: messages with
+// deadlines, collectives over a tree, and the comparison of clocks. It alone calls MPI.
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -30,14 +33,14 @@ class Messenger {
   Rank size() const { return size_; }
 
   void set_timeout(Nanos timeout) { timeout_ = timeout; }
-  /// How messages call a rank, once the hosts and devices are known.
+  /// Sets how messages name a rank, once the hosts and devices are known.
   void set_names(std::function<std::string(Rank)> names) { names_ = std::move(names); }
   std::string name(Rank rank) const;
-  /// Each rank's host.
+  /// Sets each rank's host.
   void set_hosts(Strings hosts) { hosts_ = std::move(hosts); }
   /// After a RankError, the hosts that stopped hearing each other, if that was its cause.
   const std::vector<HostLoss>& losses() const { return losses_; }
-  /// Called every few milliseconds during any wait. Returns the one that it replaces.
+  /// Sets what is called every few milliseconds during any wait, and returns what it replaces.
   std::function<void()> set_housekeeping(std::function<void()> housekeeping);
 
   /// Returns once the message is on its way.

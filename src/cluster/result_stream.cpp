@@ -21,7 +21,7 @@ constexpr char line_ends = '$';
 constexpr char line_goes_on = '+';
 
 /// Differs if the piece is changed, or is not the one that is due.
-std::string seal_of(std::string_view piece, std::size_t number) {
+std::string checksum_of(std::string_view piece, std::size_t number) {
   return fmt::format("{:08x}", (std::hash<std::string_view>()(piece) + number) & 0xffffffff);
 }
 
@@ -35,7 +35,7 @@ ssize_t write_pieces(void* cookie, const char* data, std::size_t size) {
     rest.remove_prefix(ends ? 1 : 0);
     const auto text = std::string(piece) + (ends ? line_ends : line_goes_on);
     // One write for each line, so that no other thread's can come into it.
-    const auto line = fmt::format("{}{} {}\n", result_mark, seal_of(text, sent++), text);
+    const auto line = fmt::format("{}{} {}\n", result_mark, checksum_of(text, sent++), text);
     if (std::fwrite(line.data(), 1, line.size(), launcher) != line.size() ||
         std::fflush(launcher) != 0)
       return 0;
@@ -72,9 +72,9 @@ std::optional<std::string> ResultPieces::check(std::string_view line) {
   const auto blank = line.find(' ', at + result_mark.size());
   if (at == std::string_view::npos || blank == std::string_view::npos) return std::nullopt;
   std::string text(line.substr(blank + 1));
-  const auto seal = line.substr(0, blank).substr(at + result_mark.size());
+  const auto checksum = line.substr(0, blank).substr(at + result_mark.size());
   // After a loss, the rest is still better than nothing.
-  if (text.empty() || (!damaged_ && seal != seal_of(text, taken_))) return std::nullopt;
+  if (text.empty() || (!damaged_ && checksum != checksum_of(text, taken_))) return std::nullopt;
   ++taken_;
   cut_.clear();
   if (at > 0) label_ = line.substr(0, at);

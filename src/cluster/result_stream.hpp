@@ -13,7 +13,7 @@ namespace fabricmark {
 /// ends up on the user's standard error. Under a head, the result travels in marked lines.
 std::FILE* result_stream();
 
-/// For the head: takes the result out of a launcher's lines.
+/// Takes the result out of a launcher's lines, for the head.
 class ResultPieces {
  public:
   /// The part of the result that this line carries; nullopt for any other line.

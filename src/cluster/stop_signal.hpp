@@ -10,7 +10,7 @@ void catch_stop_signals();
 /// The signal that asked this rank to stop, or 0.
 int stop_signal();
 
-/// Who presses Ctrl-C again does not want to wait.
+/// Whether the user pressed Ctrl-C again, and so does not want to wait.
 bool interrupted_twice();
 
 std::string describe_stop(int signal);

@@ -11,7 +11,7 @@ namespace fabricmark {
 
 constexpr Rank parent_of(Rank rank) { return rank & (rank - 1); }
 
-/// Rising, which is also from the smallest subtree to the largest.
+/// A rank's children in rising order, which is also from the smallest subtree to the largest.
 inline std::vector<Rank> children_of(Rank rank, Rank size) {
   std::vector<Rank> children;
   for (Rank step = 1; (rank & step) == 0 && step < size - rank; step *= 2) {

@@ -42,17 +42,18 @@ class Ceiling {
   };
   /// One direction of one endpoint.
   struct Side {
-    /// Those between the NIC and its buffers, the card's own first, and the slowest one's rate.
+    /// The PCIe links between the NIC and its buffers, the card's own first, and the slowest one's
+    /// rate.
     std::vector<SharedLink> pcie_links;
     double pcie_gbps = 0;
-    /// Of the link, on the best of its paths.
+    /// The link's efficiency on the best of its paths.
     double efficiency = 0;
     double peers_gbps = 0;
     bool has_flow = false;
     /// It has a flow that turns around inside the NIC.
     bool internal = false;
   };
-  /// The links as they are, or as they should be. All by rank.
+  /// The links as they are, or as they should be. Each list is indexed by rank.
   struct Basis {
     std::vector<Link> links;
     std::vector<Side> tx;

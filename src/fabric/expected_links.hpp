@@ -23,7 +23,7 @@ bool falls_short(const std::optional<T>& actual, const std::optional<T>& expecte
   return actual && expected && *actual < *expected * 0.97;
 }
 
-/// "a link of 200 Gb/s, not 400", and the like.
+/// Lists what an endpoint lacks, as in "a link of 200 Gb/s, not 400".
 Strings shortfalls_of(const Endpoint& its);
 bool has_small_mtu(const Endpoint& its);
 

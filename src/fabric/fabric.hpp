@@ -37,7 +37,8 @@ struct Load {
   bool is_empty() const { return links.empty() && !is_unbounded; }
 };
 
-/// On a single host, each endpoint counts as a host on one rail.
+/// The endpoints, switches and routes of a run. On a single host, each endpoint counts as a host on
+/// one rail.
 class Fabric {
  public:
   /// `endpoints` must outlive it. The traces are of one transport. They stand in for the cables if
@@ -45,8 +46,8 @@ class Fabric {
   Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
          const std::vector<TraceRecord>& traces);
 
-  /// False, and nothing is added, if the graph must be made anew with these traces. That is so
-  /// unless earlier ones have agreed with the cables, and when a key is traced again.
+  /// Adds traces, or returns false and adds none if the graph must be made anew with them. That is
+  /// so unless earlier ones have agreed with the cables, and when a key is traced again.
   bool add_traces(const std::vector<TraceRecord>& traces);
 
   const Endpoint& endpoint(Rank rank) const { return (*endpoints_)[rank]; }
@@ -55,13 +56,13 @@ class Fabric {
   Rank host_of(Rank rank) const { return hosts_[rank]; }
   int rail_of(Rank rank) const { return one_host_ ? 0 : endpoint(rank).rail; }
   int switch_of(Rank rank) const { return graph_.leaves[rank]; }
-  /// They are on one rail of two hosts.
+  /// Whether two endpoints are on one rail of two hosts.
   bool are_peers(Rank one, Rank other) const {
     return rail_of(one) == rail_of(other) && host_of(one) != host_of(other);
   }
 
   int switch_count() const { return static_cast<int>(graph_.names.size()); }
-  /// Empty for the unknown switch of one NIC.
+  /// A switch's name, which is empty for the unknown switch of one NIC.
   const std::string& switch_name(int number) const { return graph_.names[number]; }
   bool is_known(int number) const { return !switch_name(number).empty(); }
   const std::vector<Rank>& ranks_on(int number) const { return ranks_on_[number]; }
@@ -71,8 +72,8 @@ class Fabric {
 
   /// How many traces were of a key that had been traced before.
   int repeated_traces() const { return repeated_traces_; }
-  /// Those took other routes, so the switches route adaptively or spray packets. A trace then shows
-  /// only the sender's own switch.
+  /// Whether repeated traces took other routes, so that the switches route adaptively or spray
+  /// packets. A trace then shows only the sender's own switch.
   bool is_adaptive() const { return is_adaptive_; }
 
   /// The paths that were traced.
@@ -84,7 +85,7 @@ class Fabric {
   const std::vector<std::vector<int>>& links_in(const Stretch& stretch) const;
   Load may_load(const KeyedPath& path) const;
 
-  /// "leaf1 > spine2 > ? > leaf3".
+  /// Writes a route as in "leaf1 > spine2 > ? > leaf3".
   std::string describe(const Route& route) const;
 
  private:
@@ -109,7 +110,7 @@ class Fabric {
   /// It has links, and each of them ends at a switch with NICs.
   bool has_two_tiers_ = false;
   std::map<KeyedPath, Route> traces_;
-  // By switch.
+  // These three are indexed by switch.
   std::vector<std::vector<Rank>> ranks_on_;
   std::vector<std::vector<int>> leaving_;
   std::vector<std::vector<int>> entering_;

@@ -26,7 +26,7 @@ struct SwitchGraph {
   /// A switch without a name stands for whichever one a single NIC is cabled to.
   Strings names;
   std::vector<SwitchLink> links;
-  /// By rank.
+  /// Each rank's leaf switch.
   std::vector<int> leaves;
   /// The switch that answers from an address.
   std::unordered_map<std::string, int> owners;
@@ -37,7 +37,8 @@ struct SwitchGraph {
 SwitchGraph planned_graph(const std::vector<Endpoint>& endpoints,
                           const std::vector<CableRecord>& cables);
 
-/// A switch has the name that `endpoints` gives it, or else one of its addresses.
+/// Infers the graph from traces. A switch has the name that `endpoints` gives it, or else one of
+/// its addresses.
 SwitchGraph traced_graph(const std::vector<Endpoint>& endpoints,
                          const std::vector<TraceRecord>& traces);
 

@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// Best first. Both ends of a flow must use the same kind.
+/// The kinds of GID. Both ends of a flow must use the same kind.
 enum class GidKind : std::int8_t { infiniband, v2_ipv4, v2_ipv6, v2_link_local, v1_ipv4, v1_ipv6 };
 constexpr auto names_of(GidKind) {
   return std::to_array<std::string_view>({"InfiniBand", "RoCE v2 IPv4", "RoCE v2 IPv6",
@@ -35,7 +35,7 @@ bool is_self_assigned(const IpAddress& address);
 /// The first usable GID of each kind, best kind first.
 std::vector<GidChoice> usable_gids(const RdmaPort& port, const GidFilter& filter);
 
-/// "1 192.0.2.7 (RoCE v2 IPv4), ..." for messages.
+/// Lists a port's GIDs for a message, as in "1 192.0.2.7 (RoCE v2 IPv4), ...".
 std::string describe_gids(const RdmaPort& port);
 
 inline constexpr int full_membership = 0x8000;

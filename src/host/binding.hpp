@@ -17,7 +17,7 @@ using Cores = std::vector<int>;
 struct BindingFacts {
   Cores own;
   Cores parent;
-  /// All that the rank could take, which only a cpuset limits.
+  /// These are all the cores that the rank could take, which only a cpuset limits.
   Cores permitted;
   Cores online;
   Cores isolated;
@@ -27,15 +27,15 @@ struct BindingFacts {
 };
 
 struct Binding {
-  /// As the launcher left them.
+  /// The rank's cores as the launcher left them.
   Cores original;
-  /// Wider than that only where mpirun bound the rank by default, which it does without regard to
-  /// NICs. A binding that somebody chose is never widened.
+  /// The cores that the rank may use. They are more than the original ones only where mpirun bound
+  /// it by default, without regard to NICs. A binding that somebody chose is never widened.
   Cores allowed;
   /// What holds the rank to `allowed`, such as "a cpuset"; empty if nothing does.
   std::string holder;
   bool widened{};
-  /// Those of a memory policy that the rank inherited, as from numactl --membind.
+  /// The NUMA nodes of a memory policy that the rank inherited, as from numactl --membind.
   std::vector<int> memory_nodes{};
 
   std::string describe() const;
@@ -43,7 +43,7 @@ struct Binding {
 
 Binding interpret(const BindingFacts& facts);
 
-/// Call it before any thread is pinned.
+/// Reads this rank's binding. Call it before any thread is pinned.
 Binding read_binding();
 
 /// Pins the calling thread. Throws unless the kernel granted exactly these cores.

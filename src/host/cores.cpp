@@ -152,27 +152,27 @@ bool is_far(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& cores,
 
 CoreShare deal_cores(const std::vector<Cores>& preferences, std::size_t self) {
   std::map<int, std::size_t> owners;
-  std::vector<Cores> hands(preferences.size());
+  std::vector<Cores> shares(preferences.size());
   for (bool dealt = true; dealt;) {
     dealt = false;
     for (std::size_t rank = 0; rank < preferences.size(); ++rank) {
       for (const int core : preferences[rank]) {
         if (!owners.emplace(core, rank).second) continue;
-        hands[rank].push_back(core);
+        shares[rank].push_back(core);
         dealt = true;
         break;
       }
     }
   }
-  // A rank that got nothing runs on all that it wished for, and so shares with their owners.
+  // A rank that got nothing runs on all its preferred cores, and so shares with their owners.
   for (std::size_t rank = 0; rank < preferences.size(); ++rank) {
     const auto is_mine = [&](int core) { return rank == self || owners.at(core) == self; };
-    if (hands[rank].empty() &&
+    if (shares[rank].empty() &&
         std::any_of(preferences[rank].begin(), preferences[rank].end(), is_mine)) {
       return {preferences[self], true};
     }
   }
-  return {hands[self], false};
+  return {shares[self], false};
 }
 
 }  // namespace fabricmark

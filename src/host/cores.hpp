@@ -8,9 +8,9 @@ namespace fabricmark {
 
 /// The settings that say where one rank is to run.
 struct CoreRequest {
-  /// auto, off, far or a node's number.
+  /// The NUMA setting is auto, off, far or a node's number.
   std::string numa = "auto";
-  /// Empty unless the user listed some.
+  /// The cores that the user listed, if any.
   Cores cores{};
 
   bool operator<(const CoreRequest& other) const {
@@ -20,12 +20,13 @@ struct CoreRequest {
 
 /// The cores that a rank would like, before it shares them with the other ranks of its machine.
 struct CorePreference {
-  /// Best first: near the NIC, and one thread of every physical core before any second thread.
+  /// The best cores come first: those near the NIC, and each physical core before any second
+  /// thread.
   Cores cores;
   /// Where its buffers are to be.
   std::optional<int> numa_node;
   std::string reason;
-  /// If not, its threads may run on all of `cores`, and its memory is left to the kernel.
+  /// A rank that is not pinned may run on all of `cores`, and leaves its memory to the kernel.
   bool pinned = true;
 };
 
@@ -39,7 +40,7 @@ struct CoreShare {
   bool shared{};
 };
 
-/// Deals out the machine's cores, given the wishes of all its ranks, and returns one rank's.
+/// Shares out the machine's cores round robin, by its ranks' preferences, and returns one rank's.
 CoreShare deal_cores(const std::vector<Cores>& preferences, std::size_t self);
 
 /// Whether a rank's first core, or a memory policy that it inherited, keeps it off its NIC's node.
@@ -49,7 +50,7 @@ bool is_far(const Sysfs& sysfs, std::optional<int> nic_node, const Cores& cores,
 /// The node of all these cores, if they share one and the system can tell.
 std::optional<int> node_of(const Sysfs& sysfs, Cores cores);
 
-/// The other NUMA nodes hold the memory of GPUs or of expansion cards.
+/// The NUMA nodes that have cores. The others hold the memory of GPUs or of expansion cards.
 std::vector<int> nodes_with_cores(const Sysfs& sysfs);
 
 }  // namespace fabricmark

@@ -6,10 +6,11 @@
 
 namespace fabricmark {
 
-/// A name that is not known counts as other_error if it sounds like one.
+/// What a counter counts. An unknown name is taken for other_error if it sounds like an error.
 Meaning meaning_of(CounterSource source, std::string_view name);
 
-/// One of a driver's thousands of ethtool counters for single queues, whose sums it also gives.
+/// Whether it is one of a driver's thousands of ethtool counters for single queues, whose sums the
+/// driver also gives.
 bool counts_one_queue(std::string_view name);
 
 }  // namespace fabricmark

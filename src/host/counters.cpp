@@ -96,7 +96,7 @@ Nanos counter_cache_time(const Sysfs& sysfs, const ChosenNic& nic) {
 CounterHistory::CounterHistory(const CounterValues& first, const CounterValues& earlier) {
   for (const auto& [id, present] : first) {
     const auto value = earlier.contains(id) ? earlier.at(id) : present;
-    courses_[id] = {{.port = id.port,
+    tracked_[id] = {{.port = id.port,
                      .source = id.source,
                      .name = id.name,
                      .meaning = meaning_of(id.source, id.name),
@@ -109,24 +109,24 @@ CounterHistory::CounterHistory(const CounterValues& first, const CounterValues& 
 
 CounterValues CounterHistory::link_downs() const {
   CounterValues values;
-  for (const auto& [id, course] : courses_) {
-    if (course.record.meaning == Meaning::link_down) values[id] = course.latest;
+  for (const auto& [id, tracked] : tracked_) {
+    if (tracked.record.meaning == Meaning::link_down) values[id] = tracked.latest;
   }
   return values;
 }
 
 std::vector<CounterSample> CounterHistory::advance(const CounterValues& values) {
   std::vector<CounterSample> moved;
-  for (auto& [id, course] : courses_) {
-    CounterRecord& record = course.record;
+  for (auto& [id, tracked] : tracked_) {
+    CounterRecord& record = tracked.record;
     const auto found = values.find(id);
     record.after.reset();
     if (found == values.end()) continue;
     const std::int64_t value = found->second;
-    const auto step = step_of(id, course.latest, value);
-    if (record.meaning != Meaning::none && value != course.latest)
+    const auto step = step_of(id, tracked.latest, value);
+    if (record.meaning != Meaning::none && value != tracked.latest)
       moved.push_back({.port = id.port, .source = id.source, .name = id.name, .change = step});
-    record.after = course.latest = value;
+    record.after = tracked.latest = value;
     record.saturated = is_saturated(id, value);
     record.change = record.change && step ? std::optional(*record.change + *step) : std::nullopt;
   }
@@ -135,10 +135,10 @@ std::vector<CounterSample> CounterHistory::advance(const CounterValues& values) 
 
 std::vector<CounterRecord> CounterHistory::changes() const {
   std::vector<CounterRecord> rows;
-  for (const auto& [id, course] : courses_) {
-    if (course.record.after && course.record.change == 0) continue;
-    rows.push_back(course.record);
-    if (!course.record.after) rows.back().change.reset();
+  for (const auto& [id, tracked] : tracked_) {
+    if (tracked.record.after && tracked.record.change == 0) continue;
+    rows.push_back(tracked.record);
+    if (!tracked.record.after) rows.back().change.reset();
   }
   return rows;
 }
@@ -147,8 +147,8 @@ std::optional<std::int64_t> CounterHistory::sum(const std::string& port, Counter
                                                 Meaning meaning) const {
   std::int64_t total = 0;
   bool counts = false;
-  for (const auto& [id, course] : courses_) {
-    const CounterRecord& record = course.record;
+  for (const auto& [id, tracked] : tracked_) {
+    const CounterRecord& record = tracked.record;
     if (id.port != port || id.source != source || record.meaning != meaning) continue;
     if (!record.change || !record.after) return std::nullopt;
     total += *record.change;

@@ -23,7 +23,7 @@ struct CounterId {
 /// Holds only the counters that could be read.
 using CounterValues = std::map<CounterId, std::int64_t>;
 
-/// The faces of its NIC that a rank reads: those that no earlier rank of its host has.
+/// Which counters of its NIC a rank reads: those that no earlier rank of its host does.
 struct CounterSelection {
   bool rdma_port{};
   bool interface {};
@@ -47,7 +47,7 @@ class CounterHistory {
   /// Returns the counters that have a meaning and moved since the last reading.
   std::vector<CounterSample> advance(const CounterValues& values);
 
-  /// Those that moved since the first reading, or cannot tell.
+  /// The counters that moved since the first reading, or whose change is unknown.
   std::vector<CounterRecord> changes() const;
 
   /// What the NIC itself counted of verbs or socket traffic; nullopt if it cannot be relied on.
@@ -57,12 +57,12 @@ class CounterHistory {
   std::optional<std::int64_t> sum(const std::string& port, CounterSource source,
                                   Meaning meaning) const;
 
-  struct Course {
+  struct TrackedCounter {
     CounterRecord record;
     /// The latest value that could be read.
     std::int64_t latest{};
   };
-  std::map<CounterId, Course> courses_;
+  std::map<CounterId, TrackedCounter> tracked_;
 };
 
 }  // namespace fabricmark

@@ -17,7 +17,7 @@ struct CpuTime {
 
 std::optional<CpuTime> read_cpu_time(const Sysfs& proc);
 
-/// The caller fills in the window and the rank.
+/// The host's load between two readings. The caller fills in the window and the rank.
 HostLoad load_between(const std::optional<CpuTime>& from, const std::optional<CpuTime>& to);
 
 }  // namespace fabricmark

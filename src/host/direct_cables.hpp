@@ -15,7 +15,7 @@ namespace fabricmark {
 struct NicWiring {
   std::string host;
   int rail{};
-  /// Empty if it has no address, or is down.
+  /// The subnet is empty if the NIC has no address, or is down.
   std::string subnet;
   IpAddress address;
   std::vector<IpAddress> gateways;

@@ -17,7 +17,7 @@ class Ethtool {
   explicit Ethtool(std::string interface);
 
   std::vector<std::pair<std::string, std::uint64_t>> statistics() const;
-  /// driver, driver_version, firmware, pause, rings and fec.
+  /// Reads the facts driver, driver_version, firmware, pause, rings and fec.
   StringMap settings() const;
 
  private:

@@ -5,7 +5,7 @@
 
 namespace fabricmark {
 
-/// What joins a NIC to a GPU, from the best to the worst.
+/// What joins a NIC to a GPU.
 enum class Nearness : std::int8_t {
   data_direct,
   pcie_switch,
@@ -16,7 +16,7 @@ enum class Nearness : std::int8_t {
 };
 
 struct Pairing {
-  /// Its place in the list of GPUs.
+  /// The GPU's position in the list of GPUs.
   std::size_t gpu{};
   Nearness nearness{};
   /// No switch tells it from another GPU, so it was taken by the order of the addresses.
@@ -25,7 +25,7 @@ struct Pairing {
   std::string describe() const;
 };
 
-/// For each of a host's `nics`, one of `gpus`, which are PCI addresses. No GPU is taken twice
+/// Gives each of a host's `nics` one of `gpus`, which are PCI addresses. No GPU is taken twice
 /// unless there are more NICs than GPUs, in the host or behind a PCIe switch.
 std::vector<Pairing> pair_gpus(const Sysfs& sysfs, const std::vector<ChosenNic>& nics,
                                const Strings& gpus);

@@ -1,6 +1,8 @@
 #pragma once
 
-// This host and this process.
+// This folder reads a host: its NICs, PCIe tree, cores, counters and set-up. From these it chooses
+// a rank's NIC, addresses, GPU and cores. This header has the host's names and the process's
+// limits.
 
 #include <cstdint>
 #include <optional>
@@ -13,17 +15,17 @@ namespace fabricmark {
 std::string host_name();
 std::string system_host_name();
 
-/// Equal for processes that share a kernel and so its cores, even in different containers.
+/// A text that is equal for processes that share a kernel and so its cores, even across containers.
 std::string kernel_identity();
 
-/// Equal for processes that read the same monotonic clock. Empty if unknown.
+/// A text that is equal for processes that read the same monotonic clock, and empty if unknown.
 std::string clock_identity();
 
 /// Raises the soft limits on locked memory and open files to the hard ones. Slurm hands a job the
 /// submitting shell's soft limits.
 void raise_limits();
 
-/// Nullopt if unlimited.
+/// The soft limit in bytes, or nullopt if there is none.
 std::optional<std::int64_t> locked_memory_limit();
 std::optional<std::int64_t> open_file_limit();
 

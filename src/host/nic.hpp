@@ -14,7 +14,7 @@ struct sockaddr;
 
 namespace fabricmark {
 
-/// Nullopt unless it is an IP address that other hosts can use.
+/// The IP address in a socket address, if it is one that other hosts can use.
 std::optional<IpAddress> address_of(const sockaddr* socket_address);
 
 /// Where a NIC sits in its host.
@@ -22,11 +22,11 @@ struct Slot {
   std::string pci_address;
   std::optional<int> numa_node;
   bool is_virtual = true;
-  /// The negotiated rate less the line code; of all its cards, for a bond.
+  /// The negotiated PCIe rate less the line code. For a bond, it is that of all its cards.
   std::optional<double> pcie_gbps;
 };
 
-/// `directory` is the device's own, such as class/net/eth0.
+/// Reads the slot of the device that has this `directory`, such as class/net/eth0.
 Slot read_slot(const Sysfs& sysfs, const std::string& directory);
 
 /// The interfaces that are ports, below a VLAN or a bond; or else `name` itself.
@@ -36,14 +36,14 @@ struct Interface {
   std::string name;
   bool up{};
   bool loopback{};
-  /// IPv4 if it has one, else a global IPv6 address.
+  /// The interface's IPv4 address if it has one, and else a global IPv6 address.
   std::optional<IpAddress> address;
   std::optional<int> mtu;
   std::optional<double> gbps;
   Slot slot;
   /// The address's network, such as 192.0.2.0/24.
   std::string subnet;
-  /// Equal for the interfaces that share a link.
+  /// This name is equal for the interfaces that share a link.
   std::string cable;
   std::optional<int> bond_members;
   int vlan_tags{};
@@ -52,7 +52,7 @@ struct Interface {
 /// Adds all but the state and the address.
 void complete_from_sysfs(const Sysfs& sysfs, Interface& interface);
 
-/// With an `ip_version`, only addresses of that one count.
+/// Lists the host's interfaces. With an `ip_version`, only addresses of that version count.
 std::vector<Interface> list_interfaces(const Sysfs& sysfs,
                                        std::optional<std::int64_t> ip_version = {});
 
@@ -81,7 +81,7 @@ struct RdmaPort {
   std::optional<int> traffic_class;
   Strings interfaces;
   Slot slot;
-  /// Equal for the ports that share a link, as the PCI functions of a multi-socket NIC do.
+  /// This name is equal for the ports that share a link, as the functions of a multi-socket NIC do.
   std::string cable;
   /// Below /sys, the PCI function through which a Data Direct NIC reaches its GPU.
   std::string data_direct_path;

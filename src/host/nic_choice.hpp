@@ -18,13 +18,13 @@ struct PairedGpu {
   bool shares_switch{};
   /// The NIC's Data Direct function leads to it.
   bool data_direct{};
-  /// As `gpu_pairing` in Endpoint.
+  /// How the GPU was paired, in the words of Endpoint's `gpu_pairing`.
   std::string pairing{};
   /// Another GPU may be nearer.
   bool in_doubt{};
 };
 
-/// A NIC with both of its faces, where it has both.
+/// A NIC with its RDMA port and its network interface, either of which it may lack.
 struct ChosenNic {
   std::string name;
   std::optional<RdmaPort> port;
@@ -68,18 +68,18 @@ struct NicTrouble {
 };
 std::optional<NicTrouble> trouble_with(const HostNics& host, const std::string& name);
 
-/// Throws an InputError for an unknown name. A NIC that is down has a `problem`.
+/// Finds a NIC by name, or throws an InputError. A NIC that is down has a `problem`.
 ChosenNic look_up_nic(const HostNics& host, const std::string& name, const std::string& place);
 
-/// Its `problem` as an error, with the remedy.
+/// Words a NIC's `problem` as an error, with the remedy.
 std::string describe_problem(const ChosenNic& nic);
 
-/// As look_up_nic, but throws a RunError for a NIC that is down.
+/// Does as look_up_nic, but throws a RunError for a NIC that is down.
 ChosenNic find_nic(const HostNics& host, const std::string& name, const std::string& place);
 
 GidFilter gid_filter(const ChosenNic& nic, const WorkloadSettings& settings);
 std::optional<std::int64_t> partition_of(const ChosenNic& nic, const WorkloadSettings& settings);
-/// Otherwise rdma_cm leaves it to the host.
+/// Whether the settings choose a traffic class. Otherwise rdma_cm leaves it to the host.
 bool chooses_traffic_class(const WorkloadSettings& settings);
 
 /// Fills in what the NIC tells about an endpoint, with the addressing that `settings` choose.

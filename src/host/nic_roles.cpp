@@ -51,11 +51,11 @@ Candidate describe(const Sysfs& sysfs, const HostNics& host, const RdmaPort& por
   return made;
 }
 
-class Sieve {
+class PortFilter {
  public:
   using Test = std::function<bool(const RdmaPort&)>;
 
-  Sieve(const std::vector<RdmaPort>& ports, std::vector<Candidate>& candidates)
+  PortFilter(const std::vector<RdmaPort>& ports, std::vector<Candidate>& candidates)
       : ports_(ports), candidates_(candidates) {}
 
   /// The rates of the ports that are still taken and pass `test`.
@@ -85,31 +85,31 @@ class Sieve {
 
 bool is_ethernet(const RdmaPort& port) { return port.link_layer == LinkLayer::roce; }
 
-void keep_one_link_layer(Sieve& sieve) {
-  const auto ethernet = sieve.rates(is_ethernet);
-  const auto infiniband = sieve.rates(std::not_fn(is_ethernet));
+void keep_one_link_layer(PortFilter& filter) {
+  const auto ethernet = filter.rates(is_ethernet);
+  const auto infiniband = filter.rates(std::not_fn(is_ethernet));
   if (ethernet.empty() || infiniband.empty()) return;
   if (ethernet.size() > infiniband.size() &&
       std::ranges::max(ethernet) >= std::ranges::max(infiniband)) {
-    sieve.leave_out(std::not_fn(is_ethernet), "it is InfiniBand beside a larger RoCE fabric");
+    filter.leave_out(std::not_fn(is_ethernet), "it is InfiniBand beside a larger RoCE fabric");
   } else {
-    sieve.leave_out(is_ethernet, "it is Ethernet beside an InfiniBand fabric");
+    filter.leave_out(is_ethernet, "it is Ethernet beside an InfiniBand fabric");
   }
 }
 
 /// Where the tree pairs no NIC with a GPU, the compute NICs are the kind that has a card for each.
 void keep_cards_for_gpus(const Sysfs& sysfs, const std::vector<RdmaPort>& ports, std::size_t gpus,
-                         Sieve& sieve) {
+                         PortFilter& filter) {
   std::map<std::string, std::set<std::string>> cards;
   for (const RdmaPort& port : ports)
     cards[model_of(sysfs, port)].insert(split(port.slot.pci_address + ".", '.')[0]);
   const auto is_rare = [&](const RdmaPort& port) {
     return port.problem.empty() && cards[model_of(sysfs, port)].size() < gpus;
   };
-  const auto rare = sieve.rates(is_rare);
-  const auto others = sieve.rates(std::not_fn(is_rare));
+  const auto rare = filter.rates(is_rare);
+  const auto others = filter.rates(std::not_fn(is_rare));
   if (!rare.empty() && !others.empty() && std::ranges::max(rare) <= std::ranges::max(others))
-    sieve.leave_out(is_rare, "the host has a card of another kind for each GPU");
+    filter.leave_out(is_rare, "the host has a card of another kind for each GPU");
 }
 
 }  // namespace
@@ -121,13 +121,13 @@ std::vector<Candidate> find_candidates(const Sysfs& sysfs, const HostNics& host,
   for (const auto& port : host.ports) candidates.push_back(describe(sysfs, host, port));
   if (candidates.size() < 2) return candidates;
 
-  Sieve sieve(host.ports, candidates);
-  sieve.leave_out([&](auto& port) { return manages_nvswitch(sysfs, port); },
-                  "it manages the NVSwitches");
-  sieve.leave_out([](auto& port) { return port.problem.empty() && port.slot.is_virtual; },
-                  "it is a software device beside real ones");
-  sieve.leave_out([&](auto& port) { return lacks_gid_table(sysfs, port); },
-                  "it has no GID table, so RoCE is off or it is a representor");
+  PortFilter filter(host.ports, candidates);
+  filter.leave_out([&](auto& port) { return manages_nvswitch(sysfs, port); },
+                   "it manages the NVSwitches");
+  filter.leave_out([](auto& port) { return port.problem.empty() && port.slot.is_virtual; },
+                   "it is a software device beside real ones");
+  filter.leave_out([&](auto& port) { return lacks_gid_table(sysfs, port); },
+                   "it has no GID table, so RoCE is off or it is a representor");
   const PcieTree tree(sysfs);
   const auto gpus = tree.gpus();
   const auto is_away_from_gpus = [&](const RdmaPort& port) {
@@ -137,15 +137,15 @@ std::vector<Candidate> find_candidates(const Sysfs& sysfs, const HostNics& host,
            });
   };
   const bool paired =
-      sieve.leave_out(is_away_from_gpus, "it shares no PCIe switch with a GPU, as others do");
-  keep_one_link_layer(sieve);
+      filter.leave_out(is_away_from_gpus, "it shares no PCIe switch with a GPU, as others do");
+  keep_one_link_layer(filter);
   if (!paired) {
-    sieve.leave_out(
+    filter.leave_out(
         [&](auto& port) {
           return is_ethernet(port) && std::ranges::count(port.interfaces, management_interface) > 0;
         },
         "it has the host's own address or default route");
-    keep_cards_for_gpus(sysfs, host.ports, gpus.size(), sieve);
+    keep_cards_for_gpus(sysfs, host.ports, gpus.size(), filter);
   }
   // A longer PCI domain is a higher one.
   std::stable_sort(candidates.begin(), candidates.end(), [](auto& a, auto& b) {

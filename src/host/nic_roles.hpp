@@ -10,7 +10,8 @@ namespace fabricmark {
 
 struct Candidate {
   std::string name;
-  /// The PCI address and port, and the kind of card there. Empty for a virtual device.
+  /// The position is the PCI address and port, and the model the kind of card there. A virtual
+  /// device has neither.
   std::string position;
   std::string model;
   std::string subnet;
@@ -29,12 +30,12 @@ struct Candidate {
   }
 };
 
-/// Every port, in the order of the PCI addresses. No rule leaves out the last usable port, and
-/// none drops a port for being slower than its like, which would hide a degraded one.
+/// Gives every port its role, in the order of the PCI addresses. No rule leaves out the last usable
+/// port, and none drops a port for being slower than its like, which would hide a degraded one.
 std::vector<Candidate> find_candidates(const Sysfs& sysfs, const HostNics& host,
                                        const std::string& management_interface);
 
-/// The same for this host.
+/// Finds the candidates of the host that we run on.
 std::vector<Candidate> find_candidates(const HostNics& host);
 
 }  // namespace fabricmark

@@ -11,11 +11,11 @@ namespace fabricmark {
 
 struct OwnAddress {
   std::string interface;
-  /// Its base is the address itself.
+  /// The network's base is the address itself.
   Subnet network;
 };
 
-/// In the kernel's order. Link-local IPv6 addresses are left out.
+/// Lists the addresses in the kernel's order, without the link-local ones of IPv6.
 std::vector<OwnAddress> list_own_addresses();
 
 /// In a container, a RoCE port's table also has the GIDs of the host and of other containers, whose

@@ -18,7 +18,7 @@ struct PciFunction {
   unsigned kind{};
   /// The domain and bus at which its branch begins.
   std::string host_bridge;
-  /// From the root port down to its own parent.
+  /// The bridges above it run from the root port down to its own parent.
   Strings bridges;
 
   bool is_gpu() const;
@@ -31,7 +31,7 @@ class PcieTree {
   /// hwloc takes only a root that is named `sys`, and finds nothing below another.
   explicit PcieTree(const Sysfs& sysfs);
 
-  /// One that is not in the tree has no address.
+  /// Finds a function by its address. The result has no address if the tree lacks it.
   PciFunction find(const std::string& address) const;
   std::vector<PciFunction> gpus() const;
   /// An NVIDIA CPU reaches its GPUs through NVLink and not through PCIe.

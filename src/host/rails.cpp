@@ -17,15 +17,15 @@ using Nics = std::vector<Candidate*>;
 /// A host with a dead GPU or a dead port misjudges its NICs, so like hosts outvote it.
 void vote_on_roles(std::vector<Inventory>& hosts) {
   std::map<std::string, std::map<std::string, int>> votes;
-  const auto info = [](const Candidate& nic) { return nic.position + nic.model; };
+  const auto slot_and_model = [](const Candidate& nic) { return nic.position + nic.model; };
   for (const auto& host : hosts) {
     for (const auto& nic : host.nics) {
-      if (!nic.position.empty()) ++votes[info(nic)][nic.other_role];
+      if (!nic.position.empty()) ++votes[slot_and_model(nic)][nic.other_role];
     }
   }
   for (auto& host : hosts) {
     for (auto& nic : host.nics) {
-      auto& ballots = votes[info(nic)];
+      auto& ballots = votes[slot_and_model(nic)];
       for (const auto& [role, count] : ballots) {
         if (count > ballots.at(nic.other_role)) nic.other_role = role;
       }

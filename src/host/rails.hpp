@@ -18,7 +18,7 @@ struct Inventory {
 /// rail. Returns notes on what was left out or is missing.
 Strings match_rails(std::vector<Inventory>& hosts);
 
-/// The same for this host by itself; `ranks` may be 0 if it is not known.
+/// Matches the rails of this host by itself; `ranks` may be 0 if it is not known.
 std::vector<Candidate> choose_alone(const HostNics& nics, int ranks);
 
 }  // namespace fabricmark

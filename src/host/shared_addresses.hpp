@@ -19,7 +19,7 @@ struct AddressOptions {
 };
 
 struct AddressPreference {
-  /// Best first. Empty if there is no choice.
+  /// The best address comes first. The list is empty if there is no choice.
   std::vector<IpAddress> addresses;
   std::optional<std::int64_t> partition;
 
@@ -29,11 +29,11 @@ struct AddressPreference {
 AddressOptions address_options(const std::string& host, const ChosenNic& nic,
                                const std::vector<OwnAddress>& own);
 
-/// One for each of `nics`.
+/// Returns a preference for each of `nics`.
 std::vector<AddressPreference> choose_shared_addresses(const std::vector<AddressOptions>& nics);
 
-/// Also moves the NIC to the interface that has the best address of the `ip_version`, such as a
-/// VLAN.
+/// Gives the NIC its preference, and moves it to the interface, such as a VLAN, that has the best
+/// address of the `ip_version`.
 void prefer_addresses(const AddressPreference& preference, const HostNics& host,
                       const std::vector<OwnAddress>& own, std::optional<std::int64_t> ip_version,
                       ChosenNic& nic);

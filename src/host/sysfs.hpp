@@ -17,16 +17,17 @@ class Sysfs {
   const std::string& root() const { return root_; }
 
   std::optional<std::string> text(const std::string& path) const;
-  /// All of it, which may be binary; empty if it cannot be read.
+  /// The whole of a file, which may be binary, or an empty text if it cannot be read.
   std::string contents(const std::string& path) const;
-  /// A list such as 0-3,8.
+  /// Reads a list such as 0-3,8.
   std::vector<int> numbers(const std::string& path) const;
-  /// Negative numbers are the kernel's way to say "unknown", and all ones some drivers'.
+  /// Reads a number up to `most`. The kernel writes a negative one for "unknown", and some drivers
+  /// write all ones.
   std::optional<std::int64_t> number(const std::string& path,
                                      std::int64_t most = INT32_MAX - 1) const;
   Strings entries(const std::string& directory) const;
   bool exists(const std::string& path) const;
-  /// With all links followed.
+  /// The absolute path with all links followed.
   std::string real_path(const std::string& path) const;
 
  private:

@@ -28,14 +28,14 @@ class ChildProcess {
   Strings read_lines(Nanos patience);
   /// The lines of standard output that read_lines has met meanwhile.
   Strings take_output() { return output_.take_lines(status_.has_value()); }
-  /// For its standard input. What does not fit yet goes with later calls of read_lines.
+  /// Writes to its standard input. What does not fit yet goes with later calls of read_lines.
   void send(const std::string& input);
-  /// As a shell would give it, once read_lines has seen the end.
+  /// The exit status as a shell would give it, once read_lines has seen the end.
   std::optional<int> status() const { return status_; }
   Nanos age() const { return monotonic_now() - began_; }
 
   void signal(int number) const;
-  /// SIGTERM, and a little later SIGKILL.
+  /// Sends SIGTERM, and a little later SIGKILL.
   void end();
 
  private:
@@ -59,7 +59,7 @@ class ChildProcess {
 };
 
 struct ProgramOutput {
-  /// Nullopt if the program had to be ended, and 127 if it could not be started.
+  /// The exit status is nullopt if the program had to be ended, and 127 if it could not be started.
   std::optional<int> status;
   Strings lines;
 };

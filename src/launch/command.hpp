@@ -21,7 +21,7 @@ class Launcher {
   explicit Launcher(const Scenario& scenario, JobGres gres = {});
 
   const std::string& program() const { return program_; }
-  /// Starts this fabricmark with `arguments` on each rank.
+  /// The command that starts this fabricmark with `arguments` on each rank.
   Strings command(const std::vector<HostSlots>& hosts, const Strings& arguments) const;
   /// mpirun has no option for GPUs, so this asks in our environment. All hosts must be alike.
   void request_gres() const;

@@ -9,16 +9,16 @@ namespace fabricmark {
 
 /// The first remark in a launcher's output; empty if it has none.
 std::string gist_of(const Strings& output);
-/// For a reply without an answer.
+/// Says why a host gave no answer to the survey.
 std::string why_silent(const SurveyResult& result, Nanos timeout);
 
 /// Whether this line of srun says that it or a node cannot load PMIx.
 bool blames_pmix(const std::string& line);
 
-/// Nothing came from the host in time, or no connection could reach it. Any other failure may be
-/// that of an account, a name, a busy daemon or the head node.
+/// Whether nothing came from the host in time, or no connection could reach it. Any other failure
+/// may be that of an account, a name, a busy daemon or the head node.
 bool seems_dead(const SurveyResult& result);
-/// Until it has, a host that seems dead may be the fault of this host's own link.
+/// Whether another host answered. If none did, a host that seems dead may be our own link's fault.
 bool reached_another_host(const std::vector<SurveyResult>& results);
 
 /// The host that this line of mpirun or srun reports as lost, by the launcher's name for it.

@@ -28,15 +28,15 @@ namespace {
 constexpr int most_idle_launches = 3;
 
 /// How long rank 0 has said nothing, against how long it may.
-class Silence {
+class SilenceTimer {
  public:
   /// The other ranks get the first word, since they can name a rank that is frozen.
-  explicit Silence(Nanos rank_timeout) : margin_(rank_timeout + 10 * second) {}
+  explicit SilenceTimer(Nanos rank_timeout) : margin_(rank_timeout + 10 * second) {}
 
-  void hear(const HeadMessage& head_message) {
+  void hear(const HeadMessage& message) {
     lasted_ = 0;
-    if (head_message.event == HeadEvent::alive)
-      promised_ = whole_number(trim(head_message.detail)).value_or(head_pulse_period);
+    if (message.event == HeadEvent::alive)
+      promised_ = whole_number(trim(message.detail)).value_or(head_pulse_period);
   }
 
   /// Time that we spent suspended or blocked does not count.
@@ -56,10 +56,10 @@ class Silence {
 };
 
 /// One launcher, from its start to its end.
-class Launched {
+class RunningLaunch {
  public:
-  Launched(const Preparation& prepared, const RunSettings& run, ResultRelay& relay,
-           const std::string& input)
+  RunningLaunch(const Preparation& prepared, const RunSettings& run, ResultRelay& relay,
+                const std::string& input)
       : launcher_(prepared.command[0]),
         names_(prepared.names),
         relay_(relay),
@@ -127,7 +127,7 @@ class Launched {
 
  private:
   void take(const std::string& line) {
-    if (const auto head_message = read_head_message(line)) return take(*head_message);
+    if (const auto message = read_head_message(line)) return take(*message);
     const bool is_error = line.find("fabricmark: error:") != std::string::npos;
     explained_ = explained_ || is_error;
     // mpirun then ends the ranks, but Open MPI 4 often fails to end itself.
@@ -140,20 +140,20 @@ class Launched {
     if (!is_chatter || is_error) print_remark(line);
   }
 
-  void take(const HeadMessage& head_message) {
-    if (head_message.event == HeadEvent::silence) return take_silence(head_message.detail);
-    silence_.hear(head_message);
-    if (head_message.event == HeadEvent::started) started_ = true;
-    if (head_message.event == HeadEvent::recording) file_ = head_message.detail;
-    if (head_message.event == HeadEvent::saved)
-      windows_ = whole_number(trim(head_message.detail)).value_or(0) + 1;
-    if (head_message.event == HeadEvent::ended) {
-      ending_ = static_cast<ExitStatus>(whole_number(trim(head_message.detail)).value_or(3));
+  void take(const HeadMessage& message) {
+    if (message.event == HeadEvent::silence) return take_silence(message.detail);
+    silence_.hear(message);
+    if (message.event == HeadEvent::started) started_ = true;
+    if (message.event == HeadEvent::recording) file_ = message.detail;
+    if (message.event == HeadEvent::saved)
+      windows_ = whole_number(trim(message.detail)).value_or(0) + 1;
+    if (message.event == HeadEvent::ended) {
+      ending_ = static_cast<ExitStatus>(whole_number(trim(message.detail)).value_or(3));
       concluded_ = true;
       // The file is safe by now, but a rank may hang in its driver on the way out.
       end_by_ = child_.age() + patience_;
     }
-    if (head_message.event == HeadEvent::aborted) {
+    if (message.event == HeadEvent::aborted) {
       concluded_ = true;
       // Open MPI waits for the daemon of a host that is frozen or cut off.
       end_within(5 * second);
@@ -194,7 +194,7 @@ class Launched {
   ChildProcess child_;
   Nanos start_deadline_;
   Nanos patience_;
-  Silence silence_;
+  SilenceTimer silence_;
   std::optional<Nanos> end_by_;
   std::optional<ExitStatus> ending_;
   std::string file_;
@@ -258,19 +258,19 @@ class Head {
       const Preparation prepared = prepare_launch(source_, results_, json_);
       announce(prepared);
       announce_losses(losses_);
-      Launched launched(prepared, scenario_.run, relay_,
-                        announce_launch_input(prepared.launch_input));
-      launched.follow();
-      if (!launched.file().empty()) {
-        file_ = launched.file();
+      RunningLaunch launch(prepared, scenario_.run, relay_,
+                           announce_launch_input(prepared.launch_input));
+      launch.follow();
+      if (!launch.file().empty()) {
+        file_ = launch.file();
         losses_.clear();
       }
-      if (!launched.broke_off() || !(launched.started() || outlives_hosts(scenario_)))
-        return launched.status();
-      const bool lost_a_host = look_for_losses(launched, prepared.launch_plan);
-      if (!goes_on(launched, prepared.launch_plan, lost_a_host)) {
+      if (!launch.broke_off() || !(launch.started() || outlives_hosts(scenario_)))
+        return launch.status();
+      const bool lost_a_host = look_for_losses(launch, prepared.launch_plan);
+      if (!goes_on(launch, prepared.launch_plan, lost_a_host)) {
         if (!file_.empty()) print_note(fmt::format("to go on, add: --output {} --resume", file_));
-        return launched.status();
+        return launch.status();
       }
       print_note("the run lost its ranks, and goes on with the hosts that answer");
       if (file_.empty()) continue;
@@ -280,11 +280,11 @@ class Head {
   }
 
   /// Asks the hosts again. Returns whether anything points to one.
-  bool look_for_losses(const Launched& launched, const LaunchPlan& launch_plan) {
+  bool look_for_losses(const RunningLaunch& launch, const LaunchPlan& launch_plan) {
     const auto known = losses_.size();
     // These come first, so that they are kept if a signal ends the survey.
-    std::ranges::copy(launched.losses(), std::back_inserter(losses_));
-    if (launched.started()) print_note("asking the hosts again");
+    std::ranges::copy(launch.losses(), std::back_inserter(losses_));
+    if (launch.started()) print_note("asking the hosts again");
     const auto before = std::exchange(results_, survey_for(source_, results_));
     const auto found = find_losses(launch_plan.hosts, before, results_);
     std::ranges::copy(found, std::back_inserter(losses_));
@@ -296,11 +296,11 @@ class Head {
 
   /// A launch gets further if it saves more windows, or has fewer hosts, than any before it.
   /// Neither can go on for ever.
-  bool goes_on(const Launched& launched, const LaunchPlan& launch_plan, bool lost_a_host) {
+  bool goes_on(const RunningLaunch& launch, const LaunchPlan& launch_plan, bool lost_a_host) {
     if (!outlives_hosts(scenario_)) return false;
-    const bool more_windows = launched.windows() > most_windows_;
+    const bool more_windows = launch.windows() > most_windows_;
     const bool fewer_hosts = launch_plan.hosts.size() < fewest_hosts_.value_or(0);
-    most_windows_ = std::max(most_windows_, launched.windows());
+    most_windows_ = std::max(most_windows_, launch.windows());
     fewest_hosts_ = std::min(fewest_hosts_.value_or(SIZE_MAX), launch_plan.hosts.size());
     idle_launches_ = more_windows || fewer_hosts ? 0 : idle_launches_ + 1;
     if (idle_launches_ < most_idle_launches) return more_windows || lost_a_host;

@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder is the head, a process that is no rank: it surveys the hosts, builds the command of
+// mpirun or srun, and follows the launch.
+
 #include <functional>
 
 #include "base/error.hpp"

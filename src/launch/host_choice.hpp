@@ -17,7 +17,7 @@ void require_names_for_launcher(const Strings& hosts);
 /// Each host's name, and then what the resolver adds. An address gives way to its name.
 std::vector<Strings> look_up_hosts(const Strings& hosts);
 
-/// Fills in the names of the replies. A silent host keeps those that it had.
+/// Fills in the names of the surveyed hosts. A silent host keeps those that it had.
 void name_results(std::vector<SurveyResult>& results);
 
 }  // namespace fabricmark

@@ -12,11 +12,11 @@ struct HostSurvey {
   std::string host;
   std::string build;
   std::string folder;
-  /// Of the scenario file as this host reads it; empty if it cannot.
+  /// The digest of the scenario file as this host reads it, which is empty if it cannot.
   std::string scenario_digest;
   /// Why its NICs could not be listed.
   std::string error;
-  /// Of the NICs in `devices`.
+  /// The troubles are those of the NICs in `devices`.
   std::vector<NicTrouble> troubles;
   std::vector<Candidate> rdma_ports;
   bool has_rdma{};
@@ -34,13 +34,13 @@ Strings survey_arguments(const ScenarioSource& source, const RunSettings& run);
 /// Prints this host's answer. `question` is the last of those arguments.
 void answer_survey(const std::string& question);
 
-/// Lines that are short enough for any launcher to pass on whole.
+/// Writes an answer in lines that are short enough for any launcher to pass on whole.
 Strings survey_lines(const HostSurvey& answer);
 
 /// Puts answers together from a launcher's lines, in which those of many hosts are mixed.
 class SurveyReader {
  public:
-  /// False for a line that is no part of an answer.
+  /// Takes a line, and returns false if it is no part of an answer.
   bool take(const std::string& line);
   const std::vector<HostSurvey>& answers() const { return answers_; }
 

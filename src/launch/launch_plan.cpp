@@ -81,7 +81,7 @@ void refuse_misspelt(const std::vector<const SurveyResult*>& alive, const Scenar
 
 /// A host whose RDMA driver has not loaded is absent. If no host has one, the run is refused.
 void note_driverless(const std::vector<const SurveyResult*>& alive, const Strings& devices,
-                     LaunchPlan& launch_plan) {
+                     LaunchPlan& plan) {
   std::map<std::string, Strings> cards_by_host;
   for (const SurveyResult* result : alive)
     cards_by_host[result->answer->host] = result->answer->driverless;
@@ -93,39 +93,38 @@ void note_driverless(const std::vector<const SurveyResult*>& alive, const String
     const HostSurvey& answer = *result->answer;
     if (answer.driverless.empty()) continue;
     for (const auto& device : devices.empty() ? Strings{""} : lists.of(answer.host)) {
-      launch_plan.absent.emplace(
+      plan.absent.emplace(
           answer.host + ":" + device,
           "no driver offers its RDMA NICs, such as PCI device " + answer.driverless[0]);
     }
   }
 }
 
-void assign_named_nics(const HostSurvey& answer, const Strings& devices, LaunchPlan& launch_plan) {
+void assign_named_nics(const HostSurvey& answer, const Strings& devices, LaunchPlan& plan) {
   for (std::int32_t rail = 0; rail < std::ssize(devices); ++rail) {
     const auto key = answer.host + ":" + devices[rail];
     const auto trouble = std::ranges::find(answer.troubles, devices[rail], &NicTrouble::name);
-    if (trouble != answer.troubles.end()) launch_plan.absent.emplace(key, trouble->cause);
-    if (!answer.error.empty()) launch_plan.absent.emplace(key, answer.error);
-    if (!launch_plan.absent.contains(key))
-      launch_plan.infos.push_back({answer.host, devices[rail], rail, std::nullopt, ""});
+    if (trouble != answer.troubles.end()) plan.absent.emplace(key, trouble->cause);
+    if (!answer.error.empty()) plan.absent.emplace(key, answer.error);
+    if (!plan.absent.contains(key))
+      plan.infos.push_back({answer.host, devices[rail], rail, std::nullopt, ""});
   }
 }
 
-void assign_compute_nics(const Inventory& host, const std::string& error, LaunchPlan& launch_plan) {
+void assign_compute_nics(const Inventory& host, const std::string& error, LaunchPlan& plan) {
   for (const Candidate& nic : host.nics) {
-    if (nic.is_taken())
-      launch_plan.infos.push_back({host.host, nic.name, nic.rail, std::nullopt, ""});
+    if (nic.is_taken()) plan.infos.push_back({host.host, nic.name, nic.rail, std::nullopt, ""});
   }
   if (std::ranges::any_of(host.nics, &Candidate::is_taken)) return;
   for (const Candidate& nic : host.nics)
-    launch_plan.absent.emplace(host.host + ":" + nic.name, nic.why_left_out());
+    plan.absent.emplace(host.host + ":" + nic.name, nic.why_left_out());
   if (host.nics.empty())
-    launch_plan.absent.emplace(host.host + ":",
-                               error.empty() ? "it has no RDMA device, but other hosts do" : error);
+    plan.absent.emplace(host.host + ":",
+                        error.empty() ? "it has no RDMA device, but other hosts do" : error);
 }
 
 void assign_hosts(const std::vector<const SurveyResult*>& alive, const Strings& devices,
-                  bool one_host, LaunchPlan& launch_plan) {
+                  bool one_host, LaunchPlan& plan) {
   std::vector<Inventory> hosts;
   hosts.reserve(alive.size());
   for (const SurveyResult* result : alive)
@@ -135,28 +134,26 @@ void assign_hosts(const std::vector<const SurveyResult*>& alive, const Strings& 
   const DeviceLists lists(devices);
   for (std::size_t index = 0; index < alive.size(); ++index) {
     const HostSurvey& answer = *alive[index]->answer;
-    const auto before = std::ssize(launch_plan.infos);
+    const auto before = std::ssize(plan.infos);
     if (!devices.empty()) {
-      assign_named_nics(answer, lists.of(answer.host), launch_plan);
+      assign_named_nics(answer, lists.of(answer.host), plan);
     } else if (has_rdma) {
-      assign_compute_nics(hosts[index], answer.error, launch_plan);
+      assign_compute_nics(hosts[index], answer.error, plan);
     } else {
       // Each rank finds its host's only interface, or says that there are several.
       for (int rail = 0; rail < (one_host ? loopback_ranks : 1); ++rail)
-        launch_plan.infos.push_back(
-            {answer.host, one_host ? "lo" : "nic0", rail, std::nullopt, ""});
+        plan.infos.push_back({answer.host, one_host ? "lo" : "nic0", rail, std::nullopt, ""});
     }
-    if (const auto ranks = std::ssize(launch_plan.infos) - before; ranks > 0)
-      launch_plan.hosts.push_back({alive[index]->host, ranks});
+    if (const auto ranks = std::ssize(plan.infos) - before; ranks > 0)
+      plan.hosts.push_back({alive[index]->host, ranks});
   }
 }
 
-RunError too_little_left(const LaunchPlan& launch_plan) {
+RunError too_little_left(const LaunchPlan& plan) {
   Strings parts;
-  for (const auto& [part, cause] : launch_plan.absent) parts.push_back(part);
+  for (const auto& [part, cause] : plan.absent) parts.push_back(part);
   if (parts.empty()) return RunError("one NIC is left, and a run needs two; exclude fewer hosts");
-  const auto& [part, cause] =
-      *launch_plan.absent.find(*std::ranges::min_element(parts, natural_less));
+  const auto& [part, cause] = *plan.absent.find(*std::ranges::min_element(parts, natural_less));
   return RunError(fmt::format(
       "nothing can be measured without {} ({}: {}); check the names, and that ssh reaches the "
       "hosts without a password and their NICs are up",
@@ -188,36 +185,36 @@ LaunchPlan make_launch_plan(const std::vector<SurveyResult>& results, const Scen
     return each.answer && each.answer->build != own_build();
   };
   if (!goes_on || std::ranges::any_of(results, has_other_build)) refuse_unfit(results);
-  LaunchPlan launch_plan;
-  launch_plan.absent = scenario.run.absent;
-  launch_plan.unconfirmed = scenario.run.unconfirmed;
+  LaunchPlan plan;
+  plan.absent = scenario.run.absent;
+  plan.unconfirmed = scenario.run.unconfirmed;
   const bool network_works = reached_another_host(results);
   std::vector<const SurveyResult*> alive;
   for (const SurveyResult& result : results) {
     const auto& name = result.answer ? result.answer->host : result.own_name();
-    launch_plan.expected.push_back(name);
+    plan.expected.push_back(name);
     if (result.answer) {
       alive.push_back(&result);
-    } else if (!launch_plan.absent.contains(name)) {
-      launch_plan.absent[name] = why_silent(result, scenario.run.launch_timeout);
-      if (!network_works || !seems_dead(result)) launch_plan.unconfirmed.push_back(name);
+    } else if (!plan.absent.contains(name)) {
+      plan.absent[name] = why_silent(result, scenario.run.launch_timeout);
+      if (!network_works || !seems_dead(result)) plan.unconfirmed.push_back(name);
     }
   }
-  if (alive.empty()) throw too_little_left(launch_plan);
-  if (forbids_tcp_fallback(scenario)) note_driverless(alive, scenario.run.devices, launch_plan);
+  if (alive.empty()) throw too_little_left(plan);
+  if (forbids_tcp_fallback(scenario)) note_driverless(alive, scenario.run.devices, plan);
   refuse_misspelt(alive, scenario);
   const bool one_host = results.size() == 1;
-  assign_hosts(alive, scenario.run.devices, one_host, launch_plan);
-  if (one_host && launch_plan.infos.size() == 1) {
-    const EndpointInfo only = launch_plan.infos[0];
-    launch_plan.shared_devices = DeviceLists(scenario.run.devices).of(alive[0]->answer->host);
-    if (launch_plan.shared_devices.empty()) launch_plan.shared_devices.push_back(only.device);
-    launch_plan.shared_devices.push_back(only.device);
-    launch_plan.infos.push_back(only);
-    launch_plan.hosts[0].ranks = 2;
+  assign_hosts(alive, scenario.run.devices, one_host, plan);
+  if (one_host && plan.infos.size() == 1) {
+    const EndpointInfo only = plan.infos[0];
+    plan.shared_devices = DeviceLists(scenario.run.devices).of(alive[0]->answer->host);
+    if (plan.shared_devices.empty()) plan.shared_devices.push_back(only.device);
+    plan.shared_devices.push_back(only.device);
+    plan.infos.push_back(only);
+    plan.hosts[0].ranks = 2;
   }
-  if (launch_plan.infos.size() < 2) throw too_little_left(launch_plan);
-  return launch_plan;
+  if (plan.infos.size() < 2) throw too_little_left(plan);
+  return plan;
 }
 
 }  // namespace fabricmark

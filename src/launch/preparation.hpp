@@ -12,7 +12,7 @@ struct Preparation {
   LaunchPlan launch_plan;
   Strings command;
   LaunchInput launch_input;
-  /// Of all hosts that were asked.
+  /// The names of all hosts that were asked.
   HostNames names;
   Strings notes;
 };

@@ -13,7 +13,8 @@ class ResultRelay {
   ResultRelay();
 
   void begin_launch();
-  /// False for a line of the launcher's standard output that is no part of the result.
+  /// Takes a line of the launcher's standard output, and returns false if it is no part of the
+  /// result.
   bool take(const std::string& line);
   /// Writes what the reader takes without waiting.
   void pass_on();

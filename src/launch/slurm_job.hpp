@@ -13,16 +13,16 @@ Strings slurm_allocation();
 
 /// Counts of the generic resources that are devices, such as GPUs, by their name.
 using Gres = std::map<std::string, std::int64_t>;
-/// By node; one that has none is left out.
+/// Each node's resources. A node that has none is left out.
 using JobGres = std::map<std::string, Gres>;
 
 /// What the job holds, however it asked for it. Prints a note if Slurm does not say.
 JobGres ask_job_gres();
-/// From the lines of `scontrol --details show job`.
+/// Reads the job's resources from the lines of `scontrol --details show job`.
 JobGres read_job_gres(const Strings& lines, const std::string& job_id);
 /// What all of the job's nodes have, for each of them. Any Slurm grants that to any step.
 JobGres least_gres(const JobGres& gres);
-/// As srun's --gres takes it.
+/// Writes resources as srun's --gres takes them.
 std::string gres_text(const Gres& gres);
 
 /// The job's nodes, with their host names and addresses.

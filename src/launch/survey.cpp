@@ -28,25 +28,25 @@ constexpr int tries_alone = 3;
 constexpr Nanos pause_between_tries = 500 * millisecond;
 constexpr Nanos progress_period = 15 * second;
 
-struct Group {
+struct HostGroup {
   /// Positions in the list of hosts.
   std::vector<std::size_t> members;
   int tries = 0;
   Nanos not_before = 0;
   /// A launcher hangs now and then on a healthy host, so one silence settles nothing.
   bool timed_out_before = false;
-  /// Those that stay silent keep the replies that they have.
+  /// In the last try, hosts that stay silent keep the results that they have.
   bool is_last = false;
 };
 
-struct Probe {
-  Group group;
+struct SurveyLaunch {
+  HostGroup group;
   ChildProcess child;
   Strings output;
   SurveyReader reader;
   bool timed_out = false;
 
-  Probe(Group asked, const Strings& command)
+  SurveyLaunch(HostGroup asked, const Strings& command)
       : group(std::move(asked)), child(command, ChildProcess::Streams::merged) {}
 };
 
@@ -61,7 +61,7 @@ class Survey {
     all.resize(results_.size());
     std::iota(all.begin(), all.end(), 0);
     const ScopeExit end_together([this] {
-      for (const Probe& probe : running_) probe.child.signal(SIGTERM);
+      for (const SurveyLaunch& launch : running_) launch.child.signal(SIGTERM);
     });
     ask_waiting();
     ask_in_turn();
@@ -77,7 +77,7 @@ class Survey {
              waiting_.front().not_before <= monotonic_now())
         start_next();
       sleep_for(5 * millisecond);
-      running_.remove_if([this](Probe& probe) { return follow(probe); });
+      running_.remove_if([this](SurveyLaunch& launch) { return follow(launch); });
       if (seems_hopeless()) give_up();
       if (monotonic_now() > next_progress_) show_progress();
     }
@@ -101,12 +101,12 @@ class Survey {
     const auto cause =
         fmt::format("it was not asked to the end, since no other host answered and {} failed alone",
                     failed_alone_);
-    for (const Group& group : waiting_) {
+    for (const HostGroup& group : waiting_) {
       for (const auto member : group.members) results_[member].output = {cause};
     }
-    for (const Probe& probe : running_) {
-      for (const auto member : probe.group.members) results_[member].output = {cause};
-      probe.child.signal(SIGKILL);
+    for (const SurveyLaunch& launch : running_) {
+      for (const auto member : launch.group.members) results_[member].output = {cause};
+      launch.child.signal(SIGKILL);
     }
     waiting_.clear();
     running_.clear();
@@ -115,7 +115,7 @@ class Survey {
 
   /// Slurm may run a node's prolog inside its first step, which is ours.
   void allow_for_prologs() {
-    Group slow{.timed_out_before = true, .is_last = true};
+    HostGroup slow{.timed_out_before = true, .is_last = true};
     for (std::size_t member = 0; member < results_.size(); ++member) {
       const SurveyResult& result = results_[member];
       if (!result.answer && !result.was_up && (result.timed_out || gave_up_))
@@ -156,57 +156,57 @@ class Survey {
     waiting_.pop_front();
   }
 
-  /// Returns true once the probe is over.
-  bool follow(Probe& probe) {
-    for (auto& line : probe.child.read_lines(0)) {
-      if (!probe.reader.take(line) && !probe.timed_out) probe.output.push_back(std::move(line));
+  /// Returns true once the launch is over.
+  bool follow(SurveyLaunch& launch) {
+    for (auto& line : launch.child.read_lines(0)) {
+      if (!launch.reader.take(line) && !launch.timed_out) launch.output.push_back(std::move(line));
     }
     // A launch that is ended while it unpacks an image must begin again.
-    const bool is_patient = probe.group.timed_out_before || launcher_.starts_containers();
-    const Nanos overdue = probe.child.age() - (is_patient ? timeout_ : timeout_ / 4);
-    if (overdue > 0 && !std::exchange(probe.timed_out, true)) probe.child.signal(SIGTERM);
-    if (overdue > 3 * second) probe.child.signal(SIGKILL);
-    if (!probe.child.status()) return false;
-    if (probe.group.members.size() == 1 && !probe.group.is_last) {
-      settle_one(probe);
+    const bool is_patient = launch.group.timed_out_before || launcher_.starts_containers();
+    const Nanos overdue = launch.child.age() - (is_patient ? timeout_ : timeout_ / 4);
+    if (overdue > 0 && !std::exchange(launch.timed_out, true)) launch.child.signal(SIGTERM);
+    if (overdue > 3 * second) launch.child.signal(SIGKILL);
+    if (!launch.child.status()) return false;
+    if (launch.group.members.size() == 1 && !launch.group.is_last) {
+      settle_one(launch);
     } else {
-      settle_group(probe);
+      settle_group(launch);
     }
     return true;
   }
 
-  void settle_one(Probe& probe) {
-    SurveyResult& result = results_[probe.group.members[0]];
-    if (!probe.reader.answers().empty()) {
-      result.answer = probe.reader.answers()[0];
-    } else if (probe.timed_out ? !std::exchange(probe.group.timed_out_before, true)
-                               : ++probe.group.tries < tries_alone) {
-      probe.group.not_before = monotonic_now() + pause_between_tries;
+  void settle_one(SurveyLaunch& launch) {
+    SurveyResult& result = results_[launch.group.members[0]];
+    if (!launch.reader.answers().empty()) {
+      result.answer = launch.reader.answers()[0];
+    } else if (launch.timed_out ? !std::exchange(launch.group.timed_out_before, true)
+                                : ++launch.group.tries < tries_alone) {
+      launch.group.not_before = monotonic_now() + pause_between_tries;
       // It goes first, so that a cause that is common to all hosts shows early.
-      waiting_.insert(probe.timed_out ? waiting_.begin() : waiting_.end(), probe.group);
+      waiting_.insert(launch.timed_out ? waiting_.begin() : waiting_.end(), launch.group);
     } else {
-      result.output = probe.output;
-      result.timed_out = probe.timed_out;
+      result.output = launch.output;
+      result.timed_out = launch.timed_out;
       ++failed_alone_;
     }
   }
 
   /// Only its names tie an answer to a host, so one that fits none or several ends up alone.
-  void settle_group(const Probe& probe) {
+  void settle_group(const SurveyLaunch& launch) {
     HostNames names;
     std::multimap<std::string, const HostSurvey*> answers;
-    for (const HostSurvey& answer : probe.reader.answers()) {
+    for (const HostSurvey& answer : launch.reader.answers()) {
       names.add(answer.host, answer.aliases);
       answers.emplace(answer.host, &answer);
     }
     std::map<std::string, int> askers;
-    for (const auto member : probe.group.members) ++askers[names.own_name(results_[member].host)];
+    for (const auto member : launch.group.members) ++askers[names.own_name(results_[member].host)];
     std::vector<std::size_t> silent;
-    for (const auto member : probe.group.members) {
+    for (const auto member : launch.group.members) {
       const auto name = names.own_name(results_[member].host);
       if (answers.count(name) == 1 && askers[name] == 1) {
         results_[member].answer = *answers.find(name)->second;
-      } else if (!probe.group.is_last) {
+      } else if (!launch.group.is_last) {
         silent.push_back(member);
       }
     }
@@ -221,8 +221,8 @@ class Survey {
   const Strings& arguments_;
   Nanos timeout_;
   std::vector<SurveyResult> results_;
-  std::deque<Group> waiting_;
-  std::list<Probe> running_;
+  std::deque<HostGroup> waiting_;
+  std::list<SurveyLaunch> running_;
   std::size_t failed_alone_ = 0;
   bool gave_up_ = false;
   Nanos next_progress_ = monotonic_now() + progress_period;

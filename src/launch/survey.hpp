@@ -11,8 +11,8 @@ struct SurveyResult {
   /// The name that was tried.
   std::string host;
   std::optional<HostSurvey> answer{};
-  /// Without an answer: what the launcher printed of its own accord, and whether it had to be
-  /// ended.
+  /// For a host without an answer, these are what the launcher printed of its own accord, and
+  /// whether it had to be ended.
   Strings output{};
   bool timed_out{};
   /// Slurm holds the node to be up, and may still be running its prolog.
@@ -25,8 +25,8 @@ struct SurveyResult {
   const std::string& own_name() const { return names.empty() ? host : names[0]; }
 };
 
-/// Fills in a reply for each host. Asks all at once; since one dead host fails a whole
-/// launch, it asks those that did not answer in smaller and smaller groups, and at last alone.
+/// Fills in a result for each host. It asks all at once; since one dead host fails a whole launch,
+/// it asks those that did not answer in smaller and smaller groups, and at last alone.
 std::vector<SurveyResult> survey_hosts(const Launcher& launcher, std::vector<SurveyResult> results,
                                        const Strings& arguments, Nanos timeout);
 

@@ -24,7 +24,7 @@ std::string form_of(const std::string& name) {
 }
 
 /// A host or a switch, as the cables show it.
-struct CabledBox {
+struct CabledDevice {
   Strings ports;
   NameSet neighbours;
 };
@@ -41,46 +41,46 @@ struct NameForms {
 };
 
 /// Whether its name, or most of its ports, are named as only the run's hosts are.
-bool is_named_like_hosts(const std::string& name, const CabledBox& box, const NameForms& hosts,
-                         const NameForms& switches) {
+bool is_named_like_hosts(const std::string& name, const CabledDevice& device,
+                         const NameForms& hosts, const NameForms& switches) {
   const auto form = form_of(forms_of_name(name).back());
   if (hosts.names.contains(form) != switches.names.contains(form))
     return hosts.names.contains(form);
-  const auto like_nics = std::ranges::count_if(box.ports, [&](const std::string& port) {
+  const auto like_nics = std::ranges::count_if(device.ports, [&](const std::string& port) {
     // A bare number may be anyone's.
     const auto port_form = form_of(port);
     return port_form.size() > 1 && hosts.ports.contains(port_form) &&
            !switches.ports.contains(port_form);
   });
-  return 2 * like_nics > std::ssize(box.ports);
+  return 2 * like_nics > std::ssize(device.ports);
 }
 
 /// A host with NICs on two leaves would otherwise pass for a spine between them.
 NameSet find_other_hosts(const Cables& cables, const std::vector<RunNic>& nics,
                          const IsInRun& is_in_run) {
-  std::map<std::string, CabledBox> boxes;
+  std::map<std::string, CabledDevice> devices;
   for (const auto& [one, other] : cables.all()) {
     for (const auto& [near, far] : {std::tie(one, other), std::tie(other, one)}) {
-      boxes[near.name].ports.push_back(near.port);
-      boxes[near.name].neighbours.insert(far.name);
+      devices[near.name].ports.push_back(near.port);
+      devices[near.name].neighbours.insert(far.name);
     }
   }
   NameForms hosts;
   NameForms switches;
   Strings undecided;
   for (const RunNic& nic : nics) hosts.add(nic.host, {nic.device, nic.alias});
-  for (const auto& [name, box] : boxes) {
+  for (const auto& [name, device] : devices) {
     if (is_in_run(name)) {
-      hosts.add(name, box.ports);
-    } else if (std::ranges::any_of(box.neighbours, is_in_run)) {
-      switches.add(name, box.ports);
+      hosts.add(name, device.ports);
+    } else if (std::ranges::any_of(device.neighbours, is_in_run)) {
+      switches.add(name, device.ports);
     } else {
       undecided.push_back(name);
     }
   }
   NameSet others;
   for (const auto& name : undecided) {
-    if (is_named_like_hosts(name, boxes[name], hosts, switches)) others.insert(name);
+    if (is_named_like_hosts(name, devices[name], hosts, switches)) others.insert(name);
   }
   return others;
 }

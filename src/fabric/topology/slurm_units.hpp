@@ -9,9 +9,9 @@
 namespace fabricmark {
 
 struct SlurmUnit {
-  /// PATH:NUMBER.
+  /// The line that defines it, as PATH:NUMBER.
   std::string place;
-  /// "switch", "block" or "ring".
+  /// The kind is "switch", "block" or "ring".
   std::string kind;
   std::string name;
   /// What is below it, with ranges. Either may be empty.
@@ -19,7 +19,7 @@ struct SlurmUnit {
   std::string switches{};
 };
 
-/// Throws an InputError with the place.
+/// Joins the units' switches and nodes. Throws an InputError with the place.
 Wiring wire_slurm_units(std::span<const SlurmUnit> units);
 
 }  // namespace fabricmark

@@ -9,7 +9,7 @@ namespace fabricmark {
 /// Which switch each NIC is cabled to, and the cables between the switches.
 class Topology {
  public:
-  /// Knows no switch.
+  /// An empty topology knows no switch.
   Topology() = default;
   /// Reads any of the formats. `nics` and `idle_hosts`, which have no rank, tell the hosts in a
   /// list of cables from the switches. The file may call a host by any of its `names`. Throws an

@@ -53,10 +53,11 @@ void Attachments::add(const CableEnd& nic, const CableEnd& switch_port, const st
 
 void Attachments::index(HostNames names) {
   names_ = std::move(names);
-  for (const Added& each : added_) file(each.nic, each.switch_port, each.place);
+  for (const Added& each : added_) index_one(each.nic, each.switch_port, each.place);
 }
 
-void Attachments::file(const CableEnd& nic, const CableEnd& switch_port, const std::string& place) {
+void Attachments::index_one(const CableEnd& nic, const CableEnd& switch_port,
+                            const std::string& place) {
   const HostAnd key(host_key(nic.name), device_key(nic.port));
   CableEnd& known = by_device_.emplace(key, switch_port).first->second;
   if (known.name != switch_port.name) {

@@ -29,10 +29,11 @@ class Attachments {
  public:
   /// An end without a port stands for all NICs of its host. `place` is where the file says so.
   void add(const CableEnd& nic, const CableEnd& switch_port, const std::string& place);
-  /// Files what was added under the hosts' own names. `find` needs it.
+  /// Indexes what was added by the hosts' own names. `find` needs it.
   void index(HostNames names);
-  /// By either name of the device, or else by its address, or else by its host. Null if none fits.
-  /// Throws an InputError if the file has it on two switches, which is harmless outside the run.
+  /// Finds a NIC's switch port by either name of the device, or else by its address, or else by its
+  /// host; null if none fits. Throws an InputError if the file has the NIC on two switches, which
+  /// is harmless outside the run.
   const CableEnd* find(const RunNic& nic) const;
   bool empty() const { return added_.empty(); }
 
@@ -45,7 +46,7 @@ class Attachments {
   };
 
   std::string host_key(const std::string& host) const { return lower_case(names_.own_name(host)); }
-  void file(const CableEnd& nic, const CableEnd& switch_port, const std::string& place);
+  void index_one(const CableEnd& nic, const CableEnd& switch_port, const std::string& place);
 
   std::vector<Added> added_;
   HostNames names_;
@@ -62,7 +63,7 @@ class Cables {
 
   /// Throws an InputError if it leads from a port to itself, or contradicts an earlier one.
   void add(const CableEnd& one, const CableEnd& other);
-  /// Each once, in the order of the file.
+  /// Each cable comes once, in the order of the file.
   const std::vector<Cable>& all() const { return cables_; }
 
  private:
@@ -73,7 +74,7 @@ class Cables {
 
 struct Wiring {
   Attachments attachments;
-  /// Between switches only.
+  /// These are only the cables between switches.
   Cables cables;
   /// The ends that were taken for hosts by their likeness to those of the run.
   Strings other_hosts;
