@@ -15,6 +15,7 @@ import pytest
 from harness import (
     BRIEF,
     PATTERNS,
+    PROGRAM,
     ROOT,
     ends,
     fabricmark,
@@ -135,7 +136,7 @@ def test_run_prints_the_json_of_show(here):
 
 
 def test_a_terminal_gets_a_bar(here):
-    outcome = here(f"TERM=xterm script -qec '{mpirun(2, BRIEF)}' /dev/null").expect()
+    outcome = here(f"TERM=xterm script -qec '{PROGRAM} run {BRIEF}' /dev/null").expect()
     assert "[####" in outcome.out and " left: " in outcome.out
 
 
