@@ -99,6 +99,13 @@ std::optional<ChosenNic> by_interface_name(const HostNics& host, const std::stri
   return std::nullopt;
 }
 
+NicTrouble trouble_of_down(const ChosenNic& nic) {
+  if (nic.named_by_interface)
+    return {nic.name, nic.name + " is down", false, "bring it up, or leave it out of --devices"};
+  return {nic.name, nic.port->name() + " cannot be used: " + nic.problem, false,
+          "repair it, or leave it out of --devices"};
+}
+
 void describe_port(const ChosenNic& nic, const WorkloadSettings& settings, Endpoint& endpoint) {
   const RdmaPort& port = *nic.port;
   endpoint.rdma_device = port.device;
@@ -139,22 +146,23 @@ Strings offered_nics(const HostNics& host, const NicRequest& request) {
   return names;
 }
 
-ChosenNic look_up_nic(const HostNics& host, const std::string& name, const std::string& place) {
-  if (auto nic = by_rdma_name(host, name)) return *nic;
-  if (auto nic = by_interface_name(host, name)) return *nic;
+std::optional<NicTrouble> trouble_with(const HostNics& host, const std::string& name) {
+  for (const auto& nic : {by_rdma_name(host, name), by_interface_name(host, name)}) {
+    if (nic) return nic->problem.empty() ? std::nullopt : std::optional(trouble_of_down(*nic));
+  }
   Strings known;
   for (const auto& port : host.ports) known.push_back(port.name());
   for (const auto& interface : host.interfaces) known.push_back(interface.name);
-  throw InputError(
-      fmt::format("{}: this host has no device \"{}\"; {}", place, name, suggest(name, known)));
+  return NicTrouble{name, "this host has no device \"" + name + '"', true, suggest(name, known)};
 }
 
-std::string describe_problem(const ChosenNic& nic) {
-  if (nic.named_by_interface)
-    return nic.name + " is down; bring it up, or leave it out of --devices";
-  return fmt::format("{} cannot be used: {}; repair it, or leave it out of --devices",
-                     nic.port->name(), nic.problem);
+ChosenNic look_up_nic(const HostNics& host, const std::string& name, const std::string& place) {
+  if (auto nic = by_rdma_name(host, name)) return *nic;
+  if (auto nic = by_interface_name(host, name)) return *nic;
+  throw InputError(place + ": " + trouble_with(host, name)->text());
 }
+
+std::string describe_problem(const ChosenNic& nic) { return trouble_of_down(nic).text(); }
 
 ChosenNic find_nic(const HostNics& host, const std::string& name, const std::string& place) {
   ChosenNic nic = look_up_nic(host, name, place);

@@ -6,9 +6,9 @@
 #include "host/counter_meanings.hpp"
 #include "host/counters.hpp"
 #include "host/cpu_time.hpp"
-#include "host/dcb.hpp"
 #include "host/environment.hpp"
 #include "host/gpu_pairing.hpp"
+#include "host/netlink.hpp"
 #include "results/expected_port_bytes.hpp"
 
 namespace fabricmark::evidence_test {

@@ -3,12 +3,13 @@
 #include "scenario/scenario.hpp"
 #include "settings/settings_record.hpp"
 #include "support.hpp"
+#include "text/text_file.hpp"
 
 namespace fabricmark::written_test {
 namespace {
 
 Scenario load(const std::string& text) {
-  return load_scenario({"s.json", text, {}}, Transport::tcp);
+  return load_scenario({"s.json", plain_text("s.json", text), {}}, Transport::tcp);
 }
 
 WorkloadSettings workload_of(const std::string& text) {
@@ -53,7 +54,7 @@ TEST(Written, ASlipIsRefusedWithLineColumnAndCause) {
       {R"({"rate": "100 GB/S"})", "1:2", "bytes or bits"},
       {R"({"size": "64KB"})", "1:2", "1000s or in 1024s"},
       {R"({"iterations": "100.000"})", "1:2", "could mark thousands"},
-      {"```json\n{}", "1:1", "starts with {"},
+      {R"({"size": 1 "a"})", "1:12", "comma or colon is missing"},
       {R"({"size": 64k})", "1:12", "write \"64k\""},
       {R"({size: 1})", "1:2", "write \"size\""},
       {R"({'size': 1})", "1:2", "not the quote"},
@@ -72,6 +73,30 @@ TEST(Written, ASlipIsRefusedWithLineColumnAndCause) {
                 AllOf(testing::StartsWith("s.json:" + place + ": "), HasSubstr(cause)))
         << text;
   EXPECT_THAT(refusal("// nothing\n"), HasSubstr("is empty"));
+}
+
+TEST(Written, AMistakeInASecretIsNotEchoed) {
+  for (const std::string value : {"SEKRET", "12SEKRET", R"("SEKRET\q")", "\"SEKRET\t\"", "\"SEKRET",
+                                  "-SEKRET", "\"a\" SEKRET"})
+    EXPECT_THAT(refusal(R"({"env": {"HF_TOKEN": )" + value + "}}"),
+                AllOf(HasSubstr("not valid JSON"), testing::Not(HasSubstr("SEKRET"))))
+        << value;
+}
+
+TEST(Written, AFileIsTheSameTextHoweverItWasSaved) {
+  using namespace std::string_literals;
+  for (const auto& bytes : {"a b\nc"s, "\ufeffa\u00a0b\r\nc"s, "a\u202fb\rc"s,
+                            "\xff\xfe"
+                            "a\0\xa0\0b\0\r\0\n\0c\0"s,
+                            "\xfe\xff\0a\0 \0b\0\n\0c"s})
+    EXPECT_EQ(plain_text("f", bytes), "a b\nc");
+  EXPECT_EQ(plain_text("f", "```json\n{}\n```\n"), "\n{}\n\n");
+  EXPECT_THAT(complaint([] {
+                plain_text("f",
+                           "\xff\xfe"
+                           "a");
+              }),
+              HasSubstr("UTF-16"));
 }
 
 TEST(Written, TheLimitsHoldForAListAsAWhole) {
