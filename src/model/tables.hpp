@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/run_record.hpp"
+#include "model/summaries.hpp"
 
 namespace fabricmark {
 
@@ -26,6 +27,7 @@ using Tables =
               CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
               Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
               CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord,
-              HostVerdict, RunVerdict>;
+              HostVerdict, RunVerdict, WorkloadFigures, EndpointSummary, HostSummary, FlowSummary,
+              RepeatSummary, BucketSummary, StreamSummary>;
 
 }  // namespace fabricmark

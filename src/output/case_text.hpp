@@ -8,7 +8,7 @@ namespace fabricmark {
 std::string reason_of_case(const Judgement& judgement, const CaseProblems& doubts,
                            const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 
-/// The words for all that an CaseJudge decides.
+/// The words for all that a CaseJudge decides.
 CaseWording case_wording();
 
 }  // namespace fabricmark

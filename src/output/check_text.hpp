@@ -4,7 +4,7 @@
 
 namespace fabricmark {
 
-/// The words for the checks of the set-up, and for their findings.
+/// Returns the words for the checks of the set-up, and for their findings.
 CheckWording check_wording();
 
 }  // namespace fabricmark

@@ -33,7 +33,7 @@ std::string field_of(const Cell& cell, bool on_terminal) {
       cell);
 }
 
-/// A row for each workload of each case, or for each of its flows.
+/// Prints a row for each workload of each case, or for each of its flows.
 class CsvReport final : public Report {
  public:
   CsvReport(std::FILE* out, bool of_flows) : out_(out), of_flows_(of_flows) {}
@@ -56,20 +56,18 @@ class CsvReport final : public Report {
   }
 
  private:
-  Row row_of_workload(const CaseTally& tally, const CaseVerdict& verdict,
-                      const WorkloadTally& workload) const {
-    const auto summary = summarise(workload, header_->endpoints);
-    Row row = case_row(tally, verdict)
-                  .add("workload", workload.record.name)
-                  .add_all(workload_row(workload, summary));
-    for (const auto& [name, spread] : spread_rows(summary)) row.add_all(spread, name + "_");
-    row.add_all(load_row(workload, summary));
-    for (const auto& [name, figures] : statistics_rows(workload, summary))
-      row.add_all(figures, name + "_");
-    row.add_all(ceiling_row(summary));
-    row.add_all(loss_row(tally, workload, *header_));
-    row.add_all(gpu_row(workload));
-    return row;
+  static Row row_of_workload(const CaseTally& tally, const CaseVerdict& verdict,
+                             const WorkloadTally& workload) {
+    const WorkloadSummary& summary = tally.summary(workload);
+    return case_row(tally, verdict)
+        .add("workload", workload.record.name)
+        .add_all(row_of(workload.record, "pattern", "size"))
+        .add_all(summary_row(summary, "gbps", "host_rx_gbps"))
+        .add("measure", workload.record.measure)
+        .add_all(summary_row(summary, "sent_gbps", "network_drops"))
+        .add_all(search_row(tally, workload))
+        .add_all(memory_row(workload.record))
+        .add_all(summary_row(summary, "algorithm_gbps", "bus_gbps"));
   }
 
   Row row_of_flow(const CaseTally& tally, const WorkloadTally& workload,
@@ -86,9 +84,7 @@ class CsvReport final : public Report {
         .add("size", workload.record.size)
         .add_all(place(flow.src), "src_")
         .add_all(place(flow.dst), "dst_")
-        .add_all(flow_row(workload, flow))
-        .add_all(extras_row(workload, workload.detail_of(flow).extras))
-        .add_all(latency_row(figures_of(workload.detail_of(flow).latency)), "latency_us_");
+        .add_all(flow_row(workload, flow, /*with_extras=*/true, /*timed=*/true));
   }
 
   std::FILE* out_;
@@ -101,7 +97,9 @@ class CsvReport final : public Report {
 void print_csv_names(std::FILE* out, const Row& row) {
   Strings names;
   for (const auto& [name, cell] : row.cells) names.push_back(name);
-  fmt::print(out, "{}\n", join(names, ","));
+  auto line = join(names, ",");
+  std::ranges::replace(line, '.', '_');
+  fmt::print(out, "{}\n", line);
 }
 
 void print_csv_values(std::FILE* out, const Row& row) {

@@ -144,19 +144,31 @@ Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint
   return at_most(lines);
 }
 
-Strings describe_share(const CeilingShare& share, const TextLines& out) {
-  if (!share.expected_gbps) return {};
-  Strings lines{
-      fmt::format("{}the expected {} Gb/s",
-                  share.of_expected ? as_percent(*share.of_expected) + " of " : "no share of ",
-                  format_figure(*share.expected_gbps))};
-  if (share.negotiated_gbps && std::abs(*share.negotiated_gbps / *share.expected_gbps - 1) > 0.001)
+Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,
+                       const TextLines& out) {
+  if (!summary.expected_gbps) return {};
+  Strings lines{fmt::format(
+      "{}the expected {} Gb/s",
+      summary.share_of_expected ? as_percent(*summary.share_of_expected) + " of " : "no share of ",
+      format_figure(*summary.expected_gbps))};
+  if (summary.negotiated_gbps &&
+      std::abs(*summary.negotiated_gbps / *summary.expected_gbps - 1) > 0.001)
     lines[0] +=
-        fmt::format("; as negotiated, the links allow {}", format_figure(*share.negotiated_gbps));
-  if (share.of_expected > 1.05) lines[0] += "; some link is faster than expected";
-  if (share.lowest) {
-    lines.push_back(fmt::format("lowest: {} at {}, {}", as_percent(share.lowest->share),
-                                out.label(share.lowest->rank), name_of(share.lowest->direction)));
+        fmt::format("; as negotiated, the links allow {}", format_figure(*summary.negotiated_gbps));
+  if (summary.share_of_expected > 1.05) lines[0] += "; some link is faster than expected";
+  // Among several endpoints on the side that limits the total, it names the slowest.
+  std::vector<std::tuple<double, Rank, Direction>> shares;
+  for (const EndpointSummary& each : summary.endpoints) {
+    if (each.tx_share && workload.ceilings.tighter != Direction::rx)
+      shares.emplace_back(*each.tx_share, each.rank, Direction::tx);
+    if (each.rx_share && workload.ceilings.tighter != Direction::tx)
+      shares.emplace_back(*each.rx_share, each.rank, Direction::rx);
+  }
+  if (shares.size() > 1 && summary.flow_count > 1) {
+    const auto [share, rank, direction] =
+        *std::ranges::min_element(shares, {}, [](auto& each) { return std::get<double>(each); });
+    lines.push_back(fmt::format("lowest: {} at {}, {}", as_percent(share), out.label(rank),
+                                name_of(direction)));
   }
   return lines;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A case's evidence, as lines of the summary.
+// The terminal's lines on a case's counters, host load, placement and ceilings.
 
 #include "output/text_lines.hpp"
 #include "results/comparison.hpp"
@@ -8,18 +8,19 @@
 
 namespace fabricmark {
 
-/// Whether the NICs counted the payload, and a line for each symptom that moved.
+/// Says whether the NICs counted the payload, and which error or congestion counters moved.
 Strings describe_counters(const Evidence& evidence, const TextLines& out);
 
 Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>& endpoints);
 
-/// Nothing if every rank is near its NIC and where the header says, unless `always`.
+/// Unless `always`, it leaves out the ranks that are near their NIC and where the header says.
 Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint>& endpoints,
                             bool always);
 
-Strings describe_share(const CeilingShare& share, const TextLines& out);
+Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,
+                       const TextLines& out);
 
-/// A table of the arms, and what crossing sockets costs.
+/// Makes a table of the compared placements, and says what crossing sockets costs.
 std::string describe_comparison(const std::vector<ComparisonArm>& arms);
 
 }  // namespace fabricmark

@@ -77,7 +77,7 @@ class FindingText {
     return join(pieces);
   }
 
-  /// "from 3 partners", or "on 4 path keys".
+  /// Gives words such as "from 3 partners" or "on 4 path keys".
   std::string extent() const {
     if (part_.is_on_a_host()) {
       return fmt::format("{} {}",

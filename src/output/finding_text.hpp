@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-/// "gpu017:mlx5_4 is slow (rx)", "rail 3 is unreachable".
+/// Names the part and its fault, as in "gpu017:mlx5_4 is slow (rx)" or "rail 3 is unreachable".
 std::string headline(const Finding& finding);
 
 /// Writes a finding's evidence, next step and reproduction. Every count in them is taken from its

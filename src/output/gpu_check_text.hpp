@@ -6,8 +6,8 @@ namespace fabricmark {
 
 CheckWords describe_gpu_check(const GpuCheck& check);
 
-/// For a test that a host's ranks had to rest in. `cause` is what one of them said. If
-/// all hosts had to, `example` is the one that it was on.
+/// Describes a test that a host's ranks could not run. `cause` is what one of them said. If
+/// no host could, `example` is the host of that rank.
 CheckWords describe_missed_gpu_test(const std::string& test, const std::string& cause,
                                     const std::string& example);
 

@@ -13,7 +13,6 @@ namespace {
 
 /// A wider matrix does not fit a terminal.
 constexpr std::size_t most_in_matrix = 16;
-constexpr std::size_t slowest_listed = 3;
 
 /// NVIDIA's tools count in bytes.
 std::string in_both_units(double gbps) {
@@ -107,7 +106,7 @@ void print_collective(const TextLines& out, const CaseTally& tally, const Worklo
                  [&](const CollectiveRecord& member) { return label_gpu(out, member.rank); });
 }
 
-/// A table for each set of GPUs that copy among themselves, while there are few.
+/// Prints a table for each set of GPUs that copy among themselves, while there are few.
 void print_matrices(const TextLines& out, const std::vector<CopyRecord>& copies, bool one_group) {
   std::map<std::string, std::map<std::pair<Rank, Rank>, std::string>> cells_by_host;
   for (const CopyRecord& copy : copies) {
@@ -148,12 +147,12 @@ void print_copies(const TextLines& out, const WorkloadTally& workload) {
   std::erase_if(copies, [](const CopyRecord& copy) { return !copy.gbps; });
   std::ranges::stable_sort(copies, {}, &CopyRecord::gbps);
   Strings slowest;
-  for (std::size_t index = 0; index < std::min(copies.size(), slowest_listed); ++index)
+  for (std::size_t index = 0; index < std::min(copies.size(), TextLines::slowest_listed); ++index)
     slowest.push_back(in_both_units(*copies[index].gbps) + "  " + label_copy(out, copies[index]));
   out.item("slowest", slowest);
 }
 
-/// Of the GPUs that could tell.
+/// Gives the range of a reading over the GPUs that have it.
 template <class T>
 std::optional<std::string> range_of(const std::vector<GpuUsage>& usages,
                                     std::optional<T> GpuUsage::*member, double factor = 1) {
@@ -162,9 +161,9 @@ std::optional<std::string> range_of(const std::vector<GpuUsage>& usages,
     if (usage.*member) values.push_back(std::round(*(usage.*member) * factor));
   }
   const auto spread = spread_of(values);
-  if (!spread) return std::nullopt;
-  return spread->min == spread->max ? fmt::format("{:.0f}", spread->min)
-                                    : fmt::format("{:.0f}-{:.0f}", spread->min, spread->max);
+  if (!spread.min) return std::nullopt;
+  return spread.min == spread.max ? fmt::format("{:.0f}", *spread.min)
+                                  : fmt::format("{:.0f}-{:.0f}", *spread.min, *spread.max);
 }
 
 }  // namespace
@@ -227,7 +226,7 @@ Strings describe_gpus(const CaseTally& tally, const TextLines& out) {
   return first_few(lines, lines.size(), "`show --json`");
 }
 
-void Ladder::add(const CaseTally& tally, const RunHeader& header) {
+void Ladder::add(const CaseTally& tally) {
   if (tally.workloads().size() != 1 || tally.windows().empty()) return;
   const WorkloadTally& workload = tally.workloads()[0];
   const WorkloadRecord& record = workload.record;
@@ -241,8 +240,7 @@ void Ladder::add(const CaseTally& tally, const RunHeader& header) {
                         record.load),
             tally.windows().size()}]
       .push_back({record.case_id, std::string(name_of(record.transport)) + memory,
-                  !has_flows(record.transport) || !memory.empty(),
-                  summarise(workload, header.endpoints).gbps});
+                  !has_flows(record.transport) || !memory.empty(), tally.summary(workload).gbps});
 }
 
 std::string Ladder::table() const {

@@ -6,22 +6,23 @@
 
 namespace fabricmark {
 
-/// Such as ", GPU memory"; empty for host memory at both ends.
+/// Gives a suffix such as ", GPU memory", or nothing if both ends use host memory.
 std::string describe_memory(const WorkloadRecord& workload);
 
-/// For a workload of nccl or gpu_copy: its title and its figures.
+/// Prints the title and the figures of a workload of collectives or copies.
 void print_gpu_workload(const TextLines& out, const CaseTally& tally,
                         const WorkloadTally& workload);
 
-/// Their use, clocks and links. Empty if the case used none.
+/// Lists the load, clocks and links of the GPUs that the case used.
 Strings describe_gpus(const CaseTally& tally, const TextLines& out);
 
-/// The same pattern and size over several layers, to show which of them loses the bandwidth.
+/// Compares the same pattern and size over several transports and memories, to show which of these
+/// layers loses the bandwidth.
 class Ladder {
  public:
   /// Takes every case in order.
-  void add(const CaseTally& tally, const RunHeader& header);
-  /// Empty unless some pattern and size ran both with and without GPUs.
+  void add(const CaseTally& tally);
+  /// The table is empty unless some pattern and size ran both with and without GPUs.
   std::string table() const;
 
  private:
@@ -31,7 +32,7 @@ class Ladder {
     bool uses_gpus{};
     std::optional<double> gbps;
   };
-  /// By pattern and size in words, and by the number of windows, which tells schedules apart.
+  /// The key is the pattern and size in words, and the window count, which tells schedules apart.
   std::map<std::pair<std::string, std::size_t>, std::vector<Rung>> ladders_;
 };
 

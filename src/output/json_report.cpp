@@ -4,8 +4,8 @@
 
 #include "output/report.hpp"
 #include "output/rows.hpp"
-#include "output/verdict_text.hpp"
 #include "results/comparison.hpp"
+#include "results/summary.hpp"
 
 namespace fabricmark {
 namespace {
@@ -15,7 +15,9 @@ using OrderedJson = nlohmann::ordered_json;
 OrderedJson to_json(const Row& row) {
   OrderedJson object = OrderedJson::object();
   for (const auto& [name, cell] : row.cells) {
-    OrderedJson& member = object[name];
+    const auto dot = name.find('.');
+    OrderedJson& member =
+        dot == std::string::npos ? object[name] : object[name.substr(0, dot)][name.substr(dot + 1)];
     std::visit(
         [&]<class T>(const T& value) {
           if constexpr (!std::is_same_v<T, std::monostate>) member = value;
@@ -26,9 +28,10 @@ OrderedJson to_json(const Row& row) {
 }
 
 template <Tabular Record>
-OrderedJson to_json(const std::vector<Record>& records) {
+OrderedJson to_json(const std::vector<Record>& records, std::string_view first = {},
+                    std::string_view last = {}) {
   OrderedJson list = OrderedJson::array();
-  for (const auto& record : records) list.push_back(to_json(row_of(record)));
+  for (const auto& record : records) list.push_back(to_json(row_of(record, first, last)));
   return list;
 }
 
@@ -42,7 +45,7 @@ std::string dump(const OrderedJson& value) {
   return value.dump(-1, ' ', true, OrderedJson::error_handler_t::replace);
 }
 
-/// Numbers and booleans as such. A list where ranks used several values.
+/// Numbers and booleans keep their type. A setting of which ranks used several values is a list.
 OrderedJson effective_values(const WorkloadTally& workload) {
   OrderedJson object = OrderedJson::object();
   for (const auto& [name, texts] : workload.effective) {
@@ -57,21 +60,11 @@ OrderedJson effective_values(const WorkloadTally& workload) {
 OrderedJson operations_of(const WorkloadTally& workload) {
   OrderedJson list = OrderedJson::array();
   for (const auto& [kind, ops] : workload.operations) {
-    list.push_back(to_json(Row().add("op", kind.op).add("size", kind.size).add("ops", ops)));
-    list.back()["latency_us"] = to_json(latency_row(workload.latency(Timed::due, kind)));
+    const Times times = times_of(workload.latency(Timed::due, kind));
+    list.push_back(to_json(
+        Row().add("op", kind.op).add("size", kind.size).add("ops", ops).add("latency_us", times)));
   }
   return list;
-}
-
-/// There may be millions, so only a workload that has the further figures prints them.
-OrderedJson flow_object(const WorkloadTally& workload, const FlowTotal& flow) {
-  OrderedJson object = to_json(flow_row(workload, flow));
-  const FlowDetail& detail = workload.detail_of(flow);
-  if (workload.paced || workload.lossy || workload.validated || workload.extras.retransmits)
-    object.update(to_json(extras_row(workload, detail.extras)));
-  if (workload.record.measure != Measure::bandwidth)
-    object["latency_us"] = to_json(latency_row(figures_of(detail.latency)));
-  return object;
 }
 
 OrderedJson evidence_of(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
@@ -145,17 +138,19 @@ class JsonReport final : public Report {
 
  private:
   void add_workload(const CaseTally& tally, const WorkloadTally& workload) {
-    const auto summary = summarise(workload, header_->endpoints);
+    const WorkloadSummary& summary = tally.summary(workload);
     OrderedJson object{{"name", workload.record.name}};
-    object.update(to_json(workload_row(workload, summary)));
-    object.update(to_json(ceiling_row(summary)));
-    object.update(to_json(loss_row(tally, workload, *header_)));
+    const auto add = [&](const Row& row) { object.update(to_json(row)); };
+    add(row_of(workload.record, "pattern", "size"));
+    add(summary_row(summary, "gbps", "coarse_flows"));
+    add(summary_row(summary, "negotiated_gbps", "network_drops"));
+    add(search_row(tally, workload));
     object["settings"] = parse_or_null(workload.record.settings);
     object["effective"] = effective_values(workload);
-    object.update(to_json(load_row(workload, summary)));
-    for (const auto& [name, row] : statistics_rows(workload, summary)) object[name] = to_json(row);
+    add(Row().add("measure", workload.record.measure));
+    add(summary_row(summary, "sent_gbps", "repeated_p99_us"));
     object["operations"] = operations_of(workload);
-    object.update(to_json(gpu_row(workload)));
+    add(memory_row(workload.record).add_all(summary_row(summary, "algorithm_gbps", "bus_gbps")));
     object["groups"] = to_json(workload.gpus.groups());
     object["members"] = to_json(workload.gpus.members());
     object["copies"] = to_json(workload.gpus.copies());
@@ -167,28 +162,19 @@ class JsonReport final : public Report {
                                   .add("waited_us", straggler_wait.waited_us)
                                   .add("times_given_up", straggler_wait.times_given_up)));
     }
-    for (const auto& [name, row] : spread_rows(summary)) object[name] = to_json(row);
+    add(summary_row(summary, "flow_gbps", "host_rx_gbps"));
     object["windows"] = to_json(workload.windows);
-    object.update(
-        to_json(Row().add("leaving_switch", share_leaving_switch(workload, header_->endpoints))));
-    object["resting"] = summary.resting;
-    OrderedJson& endpoints = object["endpoints"] = OrderedJson::array();
-    for (const Rates& rates : summary.endpoints) {
-      const Rates& shares = summary.endpoint_shares[endpoints.size()];
-      endpoints.push_back(to_json(Row()
-                                      .add("rank", endpoints.size())
-                                      .add("tx_gbps", rates.tx)
-                                      .add("rx_gbps", rates.rx)
-                                      .add("tx_share", shares.tx)
-                                      .add("rx_share", shares.rx)));
-    }
-    OrderedJson& hosts = object["hosts"] = OrderedJson::array();
-    for (const auto& [host, rates] : summary.hosts) {
-      hosts.push_back(
-          to_json(Row().add("host", host).add("tx_gbps", rates.tx).add("rx_gbps", rates.rx)));
-    }
+    add(Row().add("leaving_switch", summary.leaving_switch));
+    object["resting"] = summary.ranks_that_are(&EndpointSummary::resting);
+    object["endpoints"] = to_json(summary.endpoints, "rank", "rx_share");
+    object["hosts"] = to_json(summary.hosts, "host");
     open_list(object, "flows");
-    for (const FlowTotal& flow : workload.flows) put(dump(flow_object(workload, flow)));
+    // There may be millions, so they have the further figures only if their workload does.
+    const bool with_extras =
+        summary.due_ops || summary.sent_ops || summary.checked_bytes || summary.retransmits;
+    const bool timed = workload.record.measure != Measure::bandwidth;
+    for (const FlowTotal& flow : workload.flows)
+      put(dump(to_json(flow_row(workload, flow, with_extras, timed))));
     close_list();
   }
 

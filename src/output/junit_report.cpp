@@ -43,7 +43,7 @@ std::string element_of(const TestCase& test, std::string_view suite) {
                      escaped(test.message), details);
 }
 
-Strings engine_records_of(const std::vector<Finding>& findings) {
+Strings finding_lines(const std::vector<Finding>& findings) {
   Strings lines;
   for (const Finding& each : findings)
     lines.push_back(fmt::format("{}: {}; next: {}", headline(each), each.evidence, each.next_step));
@@ -59,7 +59,7 @@ class JunitReport final : public Report {
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     TestCase& test = cases_.emplace_back(
         TestCase{tally.record().name, judgement.verdict.verdict, judgement.verdict.reason,
-                 engine_records_of(judgement.findings), tally.seconds()});
+                 finding_lines(judgement.findings), tally.seconds()});
     if (test.verdict == Verdict::incomplete) test.message = "it did not finish";
     for (const CriterionRecord& each : judgement.criteria) {
       if (each.outcome == Verdict::fail || each.outcome == Verdict::warn)
@@ -78,8 +78,7 @@ class JunitReport final : public Report {
                        reason});
     fmt::print(out_,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"fabricmark\">\n");
-    print_suite("run",
-                {{"verdict", verdict.verdict, verdict.reason, engine_records_of(run.findings)}});
+    print_suite("run", {{"verdict", verdict.verdict, verdict.reason, finding_lines(run.findings)}});
     print_suite("checks", checks());
     print_suite("cases", cases_);
     print_suite("hosts", hosts);
@@ -87,7 +86,7 @@ class JunitReport final : public Report {
   }
 
  private:
-  /// One for each check, over all the endpoints.
+  /// Makes one test case of each check, over all the endpoints.
   std::vector<TestCase> checks() const {
     std::vector<TestCase> tests;
     for (const CheckRecord& check : header_->checks) {

@@ -4,7 +4,7 @@
 
 namespace fabricmark {
 
-/// Its row, with the rule and the detail in words.
+/// Makes a limit's row of `verdicts/criteria`, with the rule and the detail in words.
 CriterionRecord describe_limit(const LimitOutcome& limit);
 
 }  // namespace fabricmark

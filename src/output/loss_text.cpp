@@ -4,21 +4,20 @@
 
 #include <utility>
 #include "output/text_table.hpp"
-#include "results/loss_sources.hpp"
-#include "results/summary.hpp"
 #include "verdict/rate_search.hpp"
 
 namespace fabricmark {
 
 namespace {
 
-std::string describe_sources(const LossSources& sources) {
+std::string describe_sources(const WorkloadSummary& summary) {
   Strings parts;
-  if (sources.socket > 0) parts.push_back(fmt::format("{} in the socket buffer", *sources.socket));
-  if (sources.nic > 0) parts.push_back(fmt::format("{} in the NIC", *sources.nic));
-  if (sources.network > 0)
-    parts.push_back(
-        fmt::format("{} in the network{}", sources.network, sources.nic ? "" : " or the NIC"));
+  if (summary.socket_drops > 0)
+    parts.push_back(fmt::format("{} in the socket buffer", *summary.socket_drops));
+  if (summary.nic_drops > 0) parts.push_back(fmt::format("{} in the NIC", *summary.nic_drops));
+  if (summary.network_drops > 0)
+    parts.push_back(fmt::format("{} in the network{}", *summary.network_drops,
+                                summary.nic_drops ? "" : " or the NIC"));
   return join(parts);
 }
 
@@ -27,7 +26,7 @@ std::string describe_sources(const LossSources& sources) {
 void print_loss(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
   const WorkloadExtraCounts& extras = workload.extras;
   if (extras.sent_ops == 0) return;
-  const auto sources = describe_sources(*find_loss_sources(tally, workload, out.header()));
+  const auto sources = describe_sources(tally.summary(workload));
   out.item("lost",
            {fmt::format("{} of {} ({}){}{}", extras.lost_ops, counted(extras.sent_ops, "message"),
                         percent(extras.lost_ops, extras.sent_ops), sources.empty() ? "" : ": ",
@@ -65,12 +64,11 @@ std::string DropCurve::add(const CaseTally& tally, const RunHeader& header) {
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadExtraCounts& extras = workload.extras;
     if (extras.sent_ops == 0 || !tally.trials().empty()) continue;
-    const auto summary = summarise(workload, header.endpoints);
+    const WorkloadSummary& summary = tally.summary(workload);
     loads_.insert(workload.record.load);
     rows_.push_back({tally.record().name, tally.workloads().size() > 1 ? workload.record.name : "",
                      figure(summary.sent_gbps), figure(summary.gbps),
-                     percent(extras.lost_ops, extras.sent_ops),
-                     describe_sources(*find_loss_sources(tally, workload, header)),
+                     percent(extras.lost_ops, extras.sent_ops), describe_sources(summary),
                      summary.flows_behind > 0 ? "below its rate" : ""});
   }
   const std::size_t next = tally.record().case_id + 1;

@@ -7,10 +7,10 @@
 namespace fabricmark {
 
 void print_loss(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload);
-/// Nothing unless this workload searched.
+/// Prints the trials and the result of the workload's search, if it had one.
 void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload);
 
-/// Loss against load, over the cases of a test that sweeps its rate.
+/// A table of loss against load, over the cases of a test that sweeps its rate.
 class DropCurve {
  public:
   /// Takes every case in order. After the last of such a test, returns its table.

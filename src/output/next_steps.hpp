@@ -5,7 +5,7 @@
 
 namespace fabricmark {
 
-/// What an operator should do about it.
+/// Says what an operator should do about the diagnosed fault.
 std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, const Case& asked);
 
 }  // namespace fabricmark

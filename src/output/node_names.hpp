@@ -7,13 +7,13 @@
 
 namespace fabricmark {
 
-/// The hosts by the names that Slurm knows. A node of the run's job keeps its name. Any other host
+/// Gives the hosts their names in Slurm. A node of the run's job keeps its name. Any other host
 /// loses its domain, as in Slurm's default, unless another host would then have the same name.
 std::vector<HostVerdict> as_slurm_nodes(std::vector<HostVerdict> hosts, const RunHeader& header);
 
-/// The nodes of that standing, in Slurm's range syntax.
+/// Lists the nodes of that standing, in Slurm's range syntax.
 std::string host_list(const std::vector<HostVerdict>& nodes, HostStanding standing);
-/// An scontrol command for each bad node, or a comment if it has only an address.
+/// Makes an scontrol command for each bad node, or a comment if it has only an address.
 Strings drain_lines(const std::vector<HostVerdict>& nodes);
 
 }  // namespace fabricmark

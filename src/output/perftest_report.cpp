@@ -11,7 +11,6 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
-#include "results/summary.hpp"
 
 namespace fabricmark {
 namespace {
@@ -67,7 +66,7 @@ PerftestJson perftest_info(const WorkloadTally& workload, const Endpoint& client
   return info;
 }
 
-/// From the middles of the histogram's buckets, in microseconds.
+/// Returns the standard deviation in microseconds, from the middles of the histogram's buckets.
 double latency_deviation(const WorkloadTally& workload, double mean_us) {
   double squares = 0;
   double count = 0;
@@ -83,7 +82,7 @@ double latency_deviation(const WorkloadTally& workload, double mean_us) {
   return count > 0 ? std::sqrt(squares / count) : 0;
 }
 
-/// perftest halves the round trip of a write or a send. Null if nothing was timed.
+/// perftest halves the round trip of a write or a send. The result is null if nothing was timed.
 PerftestJson perftest_latencies(const WorkloadTally& workload, bool counted) {
   const LatencyFigures figures = workload.latency(Timed::due);
   if (!figures.mean_us) return nullptr;
@@ -159,7 +158,7 @@ class PerftestReport final : public Report {
   void add_figures(const CaseTally& tally) {
     if ((figure_.empty() && path_.empty()) || tally.windows().empty()) return;
     const WorkloadTally& workload = tally.workloads()[0];
-    const WorkloadSummary summary = summarise(workload, header_->endpoints);
+    const WorkloadSummary& summary = tally.summary(workload);
     if (workload.flows.empty() || summary.failed_flows > 0) return;
     const bool counted = tally.record().iterations.has_value();
     PerftestJson results = workload.record.measure == Measure::bandwidth

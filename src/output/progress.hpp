@@ -10,31 +10,31 @@ namespace fabricmark {
 /// A guess at the time to connect, drain and save one window, until a run has shown its own.
 inline constexpr Nanos usual_window_overhead = 150 * millisecond;
 
-/// Warm-up, window and cool-down. With iterations it is only a guess.
+/// Returns the length of warm-up, window and cool-down. With iterations it is only a guess.
 Nanos traffic_time(const WindowSettings& window);
 
 /// A launcher forwards standard output and error apart. This pause keeps them in order.
 inline void let_launcher_forward() { sleep_for(20 * millisecond); }
 
-/// How far a run has come and how long it has left, on standard error.
+/// Shows how far a run has come and how long it has left, on standard error.
 class ProgressDisplay {
  public:
   /// `style` is not automatic.
   ProgressDisplay(ProgressStyle style, const std::vector<Case>& cases);
 
-  /// A window that was not planned, such as a trial of a search.
+  /// Adds a window that was not planned, such as a trial of a search.
   void expect_another(Nanos traffic) {
     ++windows_;
     traffic_left_ += traffic;
   }
-  /// Windows that an earlier launch has run.
+  /// Takes off the windows that an earlier launch has run.
   void skip(std::int64_t windows, Nanos traffic) {
     windows_ -= windows;
     traffic_left_ -= windows * traffic;
   }
   void begin_window(const std::string& title, Nanos traffic);
   void end_window();
-  /// Cheap when there is nothing new to show.
+  /// Redraws if it is due, and is cheap otherwise.
   void tick();
   /// Takes the bar off the screen before other output.
   void clear();

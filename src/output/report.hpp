@@ -1,3 +1,5 @@
+// This folder writes what users read: the terminal report, JSON, CSV, JUnit, host lists, progress,
+// and the words of findings and checks. The figures come from the summaries of results/.
 #pragma once
 
 #include <cstdio>
@@ -26,7 +28,7 @@ std::unique_ptr<Report> text_report(std::FILE* out);
 std::unique_ptr<Report> json_report(std::FILE* out);
 std::unique_ptr<Report> cases_csv_report(std::FILE* out);
 std::unique_ptr<Report> flows_csv_report(std::FILE* out);
-/// The hosts of that standing, on one line in Slurm's range syntax; no line if there is none.
+/// Prints the hosts of that standing, if there are any, on one line in Slurm's range syntax.
 std::unique_ptr<Report> host_list_report(std::FILE* out, HostStanding standing);
 std::unique_ptr<Report> drain_report(std::FILE* out);
 std::unique_ptr<Report> junit_report(std::FILE* out);

@@ -7,12 +7,12 @@
 
 namespace fabricmark {
 
-/// The effective value of a name at a rank; empty if it is not known, and the setting must serve.
+/// Returns the value that a rank used for a setting, or nothing if that is not known.
 using EffectiveValues = std::function<std::string(Rank, const std::string&)>;
 
-/// Two lines, server first, with which perftest or iperf3 send the traffic of a case's only
-/// workload from one endpoint to the other. They have the values that those two used, and `key` if
-/// it has ports. Empty if they cannot.
+/// Makes two commands, server first, with which perftest or iperf3 send the traffic of a case's
+/// only workload from one endpoint to the other. They have the values that those two used, and
+/// `key` if it has ports. The result is empty if neither tool can.
 std::string reproduction(const Case& asked, const EffectiveValues& effective, const Endpoint& from,
                          const Endpoint& to, PathKey key);
 

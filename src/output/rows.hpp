@@ -4,7 +4,7 @@
 
 #include <variant>
 
-#include "results/summary.hpp"
+#include "results/tally.hpp"
 #include "verdict/judgement.hpp"
 
 namespace fabricmark {
@@ -30,47 +30,43 @@ Cell to_cell(const T& value) {
   }
 }
 
+/// The cells of a nested record are named as in "flow_gbps.min".
 struct Row {
   std::vector<std::pair<std::string, Cell>> cells;
 
   template <class T>
   Row& add(std::string name, const T& value) {
-    cells.emplace_back(std::move(name), to_cell(value));
+    if constexpr (Tabular<T>) {
+      add_all(row_of(value), name + ".");
+    } else {
+      cells.emplace_back(std::move(name), to_cell(value));
+    }
     return *this;
   }
   Row& add_all(const Row& more, const std::string& prefix = "");
 };
 
+/// Takes the columns from `first` through `last`, and by default all.
 template <Tabular Record>
-Row row_of(const Record& record) {
+Row row_of(const Record& record, std::string_view first = {}, std::string_view last = {}) {
   Row row;
-  for_each_column<Record>([&](const auto& each) { row.add(each.name, record.*each.member); });
+  bool wanted = first.empty();
+  for_each_column<Record>([&](const auto& each) {
+    wanted = wanted || each.name == first;
+    if (wanted) row.add(each.name, record.*each.member);
+    wanted = wanted && each.name != last;
+  });
   return row;
 }
 
-Row ceiling_row(const WorkloadSummary& summary);
-/// Where messages were lost, and what a search found.
-Row loss_row(const CaseTally& tally, const WorkloadTally& workload, const RunHeader& header);
-/// Its memory, and what NCCL reached in its slowest group.
-Row gpu_row(const WorkloadTally& workload);
+/// Takes a range of a summary's columns, all of which are null if no window has finished.
+Row summary_row(const WorkloadSummary& summary, std::string_view first, std::string_view last);
+Row search_row(const CaseTally& tally, const WorkloadTally& workload);
+Row memory_row(const WorkloadRecord& workload);
 Row case_row(const CaseTally& tally, const CaseVerdict& verdict);
-Row workload_row(const WorkloadTally& workload, const WorkloadSummary& summary);
-Row flow_row(const WorkloadTally& workload, const FlowTotal& flow);
-/// Pacing, loss and validation, of a workload or of one of its flows; null where it has none.
-template <class Count>
-Row extras_row(const WorkloadTally& workload, const ExtraCounts<Count>& extras);
-/// In microseconds, times `factor`.
-Row latency_row(const LatencyFigures& figures, double factor = 1);
-/// The workload's latencies and confidence intervals, each by its name.
-std::vector<std::pair<std::string, Row>> statistics_rows(const WorkloadTally& workload,
-                                                         const WorkloadSummary& summary);
-/// What else a workload's summary holds.
-Row load_row(const WorkloadTally& workload, const WorkloadSummary& summary);
+Row flow_row(const WorkloadTally& workload, const FlowTotal& flow, bool with_extras, bool timed);
 
-/// The spreads of a summary, each as min, median and max.
-std::vector<std::pair<std::string, Row>> spread_rows(const WorkloadSummary& summary);
-
-/// The largest over a case's windows.
+/// These return the largest value over a case's windows.
 std::optional<double> worst(const CaseTally& tally, std::optional<double> WindowRecord::*figure);
 std::optional<double> worst_clock_uncertainty(const CaseTally& tally);
 

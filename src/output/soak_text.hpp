@@ -8,7 +8,7 @@ namespace fabricmark {
 
 WindowVerdict describe_window(const SoakWindow& window);
 std::vector<OutageRecord> describe_outages(const std::vector<Outage>& outages);
-/// A line or two for who watches the soak.
+/// Tells whoever watches the soak which outages began or ended.
 std::string describe_changes(const Soak::Changes& changes);
 Judgement describe_soak(SoakSummary summary);
 

@@ -9,6 +9,7 @@ namespace fabricmark {
 class TextLines {
  public:
   static constexpr std::size_t most_listed = 8;
+  static constexpr std::size_t slowest_listed = 3;
 
   /// `header` must outlive it.
   TextLines(std::FILE* out, const RunHeader& header);
@@ -28,7 +29,7 @@ class TextLines {
 
 std::string figure(std::optional<double> value);
 std::string percent(WideCount part, WideCount whole);
-/// At most `most_listed` of `total` lines, and where to find the rest.
+/// Keeps at most `most_listed` of `total` lines, and says where to find the rest.
 Strings first_few(Strings lines, std::size_t total, std::string_view where);
 
 }  // namespace fabricmark

@@ -59,7 +59,7 @@ class TextReport final : public Report {
     print_case(tally, judgement);
     closing_->add_case(tally, judgement);
     lines_->print(drop_curve_.add(tally, *header_));
-    ladder_.add(tally, *header_);
+    ladder_.add(tally);
     if (const auto arms = comparison_.add(tally, *header_); !arms.empty())
       lines_->print("\nplacements compared\n" + describe_comparison(arms));
     std::fflush(out_);

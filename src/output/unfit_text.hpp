@@ -10,7 +10,7 @@ namespace fabricmark {
 void describe_unfit_nic(Finding& finding, const std::string& cause, std::int64_t unfit,
                         std::int64_t all);
 
-/// For a NIC of a cluster without a switch.
+/// Describes a NIC of a cluster without a switch that has no peer on its subnet.
 void describe_loose_end(Finding& finding, const std::string& subnet);
 
 }  // namespace fabricmark

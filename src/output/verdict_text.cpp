@@ -145,23 +145,6 @@ std::string describe_checks(const std::vector<CheckRecord>& checks) {
   return "\nchecks\n" + format_table(rows, "  ", "lrrrrl");
 }
 
-std::optional<double> share_leaving_switch(const WorkloadTally& workload,
-                                           const std::vector<Endpoint>& endpoints) {
-  if (std::ranges::all_of(endpoints, [](const Endpoint& each) { return each.switch_name.empty(); }))
-    return std::nullopt;
-  std::int64_t known = 0;
-  std::int64_t leaving = 0;
-  for (const FlowTotal& flow : workload.flows) {
-    const auto& from = endpoints[flow.src].switch_name;
-    const auto& to = endpoints[flow.dst].switch_name;
-    if (from.empty() || to.empty()) continue;
-    ++known;
-    leaving += from != to ? 1 : 0;
-  }
-  return known > 0 ? std::optional(static_cast<double>(leaving) / static_cast<double>(known))
-                   : std::nullopt;
-}
-
 void print_findings(const TextLines& lines, const std::vector<Finding>& findings) {
   for (std::size_t index = 0; index < std::min(findings.size(), most_listed); ++index)
     lines.item("finding", describe(findings[index]), "  ");
@@ -178,7 +161,7 @@ void print_judgement(const TextLines& lines, const CaseTally& tally, const Judge
   };
   Strings crossings;
   for (const WorkloadTally& workload : tally.workloads()) {
-    if (const auto share = share_leaving_switch(workload, lines.endpoints()))
+    if (const auto share = tally.summary(workload).leaving_switch)
       crossings.push_back(fmt::format("{}{:.0f}% of the flows leave their switch",
                                       owner(workload.record.workload), 100 * *share));
   }

@@ -9,12 +9,8 @@
 
 namespace fabricmark {
 
-/// A row for each check. Empty without any.
+/// Makes a table with a row for each check, or nothing if there are none.
 std::string describe_checks(const std::vector<CheckRecord>& checks);
-
-/// The share of the workload's flows that leave their switch; nullopt without a topology.
-std::optional<double> share_leaving_switch(const WorkloadTally& workload,
-                                           const std::vector<Endpoint>& endpoints);
 
 void print_judgement(const TextLines& lines, const CaseTally& tally, const Judgement& judgement);
 void print_findings(const TextLines& lines, const std::vector<Finding>& findings);
@@ -34,7 +30,7 @@ class RunSummaryText {
   const RunHeader* header_;
   LinkCoverage links_;
   std::vector<Strings> impacts_;
-  /// The worst severity of each headline, in the order of their first sighting.
+  /// Each headline has its worst severity here, in the order in which they first came.
   std::vector<std::pair<Verdict, std::string>> named_;
   std::map<std::string, std::size_t> origins_;
   bool judged_hosts_ = false;

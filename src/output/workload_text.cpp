@@ -26,7 +26,7 @@ class WorkloadText {
         tally_(tally),
         workload_(workload),
         record_(workload.record),
-        summary_(summarise(workload, out.endpoints())) {}
+        summary_(tally.summary(workload)) {}
 
   void print_reach() const {
     const auto flows = std::ssize(workload_.flows);
@@ -55,11 +55,11 @@ class WorkloadText {
     if (!record_.load.empty()) out_.item("load", {record_.load});
     print_search(out_, tally_, workload_);
     print_total();
-    out_.item("ceiling", describe_share(summary_.ceiling, out_));
+    out_.item("ceiling", describe_share(workload_, summary_, out_));
     print_mix();
     print_repeats();
     print_times();
-    if (!is_timed() && workload_.flows.size() > 1 && summary_.per_flow) print_spreads();
+    if (!is_timed() && workload_.flows.size() > 1 && summary_.flow_gbps.min) print_spreads();
     print_steadiness();
     print_extras();
     print_workers();
@@ -74,7 +74,8 @@ class WorkloadText {
 
  private:
   void print_set_up() const {
-    if (!summary_.resting.empty()) out_.item("resting", {describe_ranks(summary_.resting)});
+    if (const auto ranks = summary_.ranks_that_are(&EndpointSummary::resting); !ranks.empty())
+      out_.item("resting", {describe_ranks(ranks)});
     out_.item("used", describe_effective());
   }
 
@@ -95,8 +96,20 @@ class WorkloadText {
     return out_.label(workload_.transmitter(flow)) + " -> " + out_.label(workload_.receiver(flow));
   }
 
+  /// Returns the flows with the highest `badness`, worst first. One whose badness is NaN has none.
+  std::vector<FlowTotal> worst_flows(std::size_t most, auto&& badness) const {
+    std::vector<FlowTotal> listed;
+    for (const FlowTotal& flow : workload_.flows) {
+      const double its = badness(flow);
+      if (std::isnan(its) || (listed.size() == most && its <= badness(listed.back()))) continue;
+      listed.insert(std::ranges::upper_bound(listed, its, std::greater(), badness), flow);
+      if (listed.size() > most) listed.pop_back();
+    }
+    return listed;
+  }
+
   void print_total() const {
-    const char* summed = summary_.two_way ? ", both directions summed" : "";
+    const char* summed = summary_.sums_both_directions ? ", both directions summed" : "";
     out_.item("total",
               {summary_.gbps ? fmt::format("{} Gb/s, {} Mop/s{}{}", figure(summary_.gbps),
                                            figure(summary_.mops), summed,
@@ -128,15 +141,15 @@ class WorkloadText {
       if (const auto gbps = repeat.gbps()) totals.push_back(*gbps);
     }
     const auto spread = spread_of(totals);
-    Strings lines{spread ? fmt::format("{} to {} Gb/s over {}", figure(spread->min),
-                                       figure(spread->max), counted(std::ssize(totals), "repeat"))
-                         : "none measured"};
+    Strings lines{spread.min
+                      ? fmt::format("{} to {} Gb/s over {}", figure(spread.min), figure(spread.max),
+                                    counted(std::ssize(totals), "repeat"))
+                      : "none measured"};
     Strings intervals;
-    const auto add = [&](const char* name, const std::optional<Confidence>& confidence,
-                         const char* unit) {
-      if (confidence)
-        intervals.push_back(fmt::format("{}{} +- {} {}", name, figure(confidence->mean),
-                                        figure(confidence->margin), unit));
+    const auto add = [&](const char* name, const Confidence& confidence, const char* unit) {
+      if (confidence.mean)
+        intervals.push_back(fmt::format("{}{} +- {} {}", name, figure(confidence.mean),
+                                        figure(*confidence.high - *confidence.mean), unit));
     };
     add("", summary_.repeated_gbps, "Gb/s");
     add("p50 ", summary_.repeated_p50_us, "us");
@@ -148,29 +161,26 @@ class WorkloadText {
   void print_times() const {
     std::vector<Strings> rows{
         {"us", "samples", "min", "mean", "p50", "p90", "p99", "p99.9", "p99.99", "max"}};
-    const auto add = [&](const std::string& title, const LatencyFigures& figures,
-                         double factor = 1) {
-      if (figures.count == 0) return;
-      Strings& row = rows.emplace_back(Strings{title, std::to_string(figures.count)});
-      for (const auto value : {figures.min_us, figures.mean_us, figures.p50_us, figures.p90_us,
-                               figures.p99_us, figures.p999_us, figures.p9999_us, figures.max_us}) {
-        row.push_back(value ? format_figure(*value * factor) : "");
-      }
+    const auto add = [&](const std::string& title, const Times& times) {
+      if (!times.count) return;
+      Strings& row = rows.emplace_back(Strings{title, std::to_string(*times.count)});
+      for (const auto value : {times.min, times.mean, times.p50, times.p90, times.p99, times.p999,
+                               times.p9999, times.max})
+        row.push_back(value ? format_figure(*value) : "");
     };
-    const bool pingpong = record_.measure == Measure::pingpong;
-    const std::string span = pingpong ? "round trip" : "latency";
-    const auto all = workload_.latency(Timed::due);
-    const auto iterations = workload_.latency(Timed::iteration);
-    add(workload_.paced ? span + ", from due" : span, all);
+    const std::string span = record_.measure == Measure::pingpong ? "round trip" : "latency";
+    add(workload_.paced ? span + ", from due" : span, summary_.latency_us);
     for (const auto& [kind, ops] : workload_.operations) {
       if (rows.size() <= TextLines::most_listed)
-        add("  " + name_of_kind(kind), workload_.latency(Timed::due, kind));
+        add("  " + name_of_kind(kind), times_of(workload_.latency(Timed::due, kind)));
     }
-    if (workload_.paced) add(span + ", from post", workload_.latency(Timed::post));
-    if (pingpong) add("half of that", workload_.latency(Timed::post), 0.5);
-    add("iteration", iterations);
+    if (workload_.paced) add(span + ", from post", summary_.latency_from_post_us);
+    add("half of that", summary_.half_round_trip_us);
+    add("iteration", summary_.iteration_us);
     if (rows.size() > 1) out_.print(format_table(rows, "    ", "lrrrrrrrrr"));
-    if (const auto unfinished = all.unfinished + iterations.unfinished; unfinished > 0) {
+    const auto unfinished =
+        summary_.latency_us.unfinished.value_or(0) + summary_.iteration_us.unfinished.value_or(0);
+    if (unfinished > 0) {
       out_.item("open",
                 {fmt::format("{} never finished, and count with the time that they had waited",
                              counted(unfinished, "sample"))});
@@ -181,7 +191,12 @@ class WorkloadText {
 
   void print_highest() const {
     Strings lines;
-    for (const FlowTotal& flow : summary_.highest_latency) {
+    const auto tail = [&](const FlowTotal& flow) -> double {
+      const Histogram& latency = workload_.detail_of(flow).latency;
+      if (latency.moments().count == 0) return NAN;
+      return latency.percentile(0.99).value_or(latency.moments().most);
+    };
+    for (const FlowTotal& flow : worst_flows(TextLines::slowest_listed, tail)) {
       const auto figures = figures_of(workload_.detail_of(flow).latency);
       lines.push_back(figures.p99_us
                           ? fmt::format("p99 {} us, p50 {} us  {}", figure(figures.p99_us),
@@ -206,33 +221,37 @@ class WorkloadText {
 
   void print_spreads() const {
     std::vector<Strings> rows{{"Gb/s", "min", "median", "max"}};
-    const auto add = [&](const char* title, const std::optional<Spread>& spread) {
-      if (spread)
-        rows.push_back({title, figure(spread->min), figure(spread->median), figure(spread->max)});
+    const auto add = [&](const char* title, const Spread& spread) {
+      if (spread.min)
+        rows.push_back({title, figure(spread.min), figure(spread.median), figure(spread.max)});
     };
-    add("per flow", summary_.per_flow);
-    add("per endpoint, tx", summary_.endpoint_tx);
-    add("per endpoint, rx", summary_.endpoint_rx);
-    add("per host, tx", summary_.host_tx);
-    add("per host, rx", summary_.host_rx);
+    add("per flow", summary_.flow_gbps);
+    add("per endpoint, tx", summary_.endpoint_tx_gbps);
+    add("per endpoint, rx", summary_.endpoint_rx_gbps);
+    add("per host, tx", summary_.host_tx_gbps);
+    add("per host, rx", summary_.host_rx_gbps);
     out_.print(format_table(rows, "    ", "lrrr"));
     if (summary_.fairness)
       out_.item("fairness", {fmt::format("{:.4f} (Jain's index)", *summary_.fairness)});
     Strings slowest;
-    for (const auto& flow : summary_.slowest)
+    const auto slowness = [](const FlowTotal& flow) { return -flow.gbps().value_or(NAN); };
+    for (const auto& flow : worst_flows(TextLines::slowest_listed, slowness))
       slowest.push_back(fmt::format("{} Gb/s  {}", figure(flow.gbps()), label(flow)));
     out_.item("slowest", slowest);
   }
 
   void print_steadiness() const {
+    if (is_timed()) return;
+    const auto dip = [](const FlowTotal& flow) { return flow.ok() ? -flow.worst_gbps : NAN; };
+    const auto stall = [](const FlowTotal& flow) {
+      return flow.ok() && flow.longest_stall_us > 0 ? flow.longest_stall_us : NAN;
+    };
     Strings lines;
-    if (const auto& flow = summary_.worst_interval; flow && !is_timed()) {
-      lines.push_back(fmt::format("interval {} Gb/s  {}", figure(flow->worst_gbps), label(*flow)));
-    }
-    if (const auto& flow = summary_.longest_stall; flow && !is_timed()) {
+    for (const FlowTotal& flow : worst_flows(1, dip))
+      lines.push_back(fmt::format("interval {} Gb/s  {}", figure(flow.worst_gbps), label(flow)));
+    for (const FlowTotal& flow : worst_flows(1, stall))
       lines.push_back(
-          fmt::format("stall {} ms  {}", figure(flow->longest_stall_us / 1e3), label(*flow)));
-    }
+          fmt::format("stall {} ms  {}", figure(flow.longest_stall_us / 1e3), label(flow)));
     out_.item("worst", lines);
   }
 
@@ -311,7 +330,7 @@ class WorkloadText {
   const CaseTally& tally_;
   const WorkloadTally& workload_;
   const WorkloadRecord& record_;
-  WorkloadSummary summary_;
+  const WorkloadSummary& summary_;
 };
 
 }  // namespace

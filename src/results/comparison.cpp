@@ -3,24 +3,21 @@
 #include <algorithm>
 #include <utility>
 
-#include "results/summary.hpp"
-
 namespace fabricmark {
 namespace {
 
-ComparisonArm arm_of(const CaseTally& tally, const WorkloadTally& workload,
-                     const std::vector<Endpoint>& endpoints) {
+ComparisonArm arm_of(const CaseTally& tally, const WorkloadTally& workload) {
   const auto& its = workload.record;
   ComparisonArm arm{its.case_id, its.workload,
                     tally.record().name + (tally.workloads().size() > 1 ? ", " + its.name : "")};
-  const auto summary = summarise(workload, endpoints);
+  const WorkloadSummary& summary = tally.summary(workload);
   for (const auto& [rank, placement] : tally.evidence().placements) {
-    if (placement.far && !std::ranges::binary_search(summary.resting, rank)) ++arm.far_ranks;
+    if (placement.far && workload.has_part(rank)) ++arm.far_ranks;
   }
   arm.is_latency = its.measure != Measure::bandwidth;
   // A flow that failed would pass for the cost of a placement.
   if (summary.failed_flows > 0) return arm;
-  arm.figure = arm.is_latency ? workload.latency(Timed::due).p50_us : summary.gbps;
+  arm.figure = arm.is_latency ? summary.latency_us.p50 : summary.gbps;
   std::vector<double> repeats;
   for (const RepeatTotal& repeat : workload.repeats) {
     if (const auto figure = arm.is_latency ? repeat.latency.p50_us : repeat.gbps())
@@ -49,8 +46,7 @@ std::vector<ComparisonArm> Comparison::add(const CaseTally& tally, const RunHead
   const CaseRecord& record = tally.record();
   if (!record.comparison) return {};
   if (!tally.windows().empty()) {
-    for (const auto& workload : tally.workloads())
-      arms_.push_back(arm_of(tally, workload, header.endpoints));
+    for (const auto& workload : tally.workloads()) arms_.push_back(arm_of(tally, workload));
   }
   const auto next = static_cast<std::size_t>(record.case_id) + 1;
   if (next < header.cases.size() && header.cases[next].comparison == record.comparison) return {};

@@ -19,15 +19,15 @@ double students_t(std::size_t degrees) {
 
 }  // namespace
 
-std::optional<Confidence> confidence_of(const std::vector<double>& values, double rounding) {
-  if (values.size() < 2) return std::nullopt;
+Confidence confidence_of(const std::vector<double>& values, double rounding) {
+  if (values.size() < 2) return {};
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
-  return Confidence{
-      std::ssize(values), mean,
-      students_t(values.size() - 1) * std::sqrt(squares / (count - 1) / count) + rounding * mean};
+  const double margin =
+      students_t(values.size() - 1) * std::sqrt(squares / (count - 1) / count) + rounding * mean;
+  return {std::ssize(values), mean, mean - margin, mean + margin};
 }
 
 }  // namespace fabricmark

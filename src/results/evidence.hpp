@@ -82,18 +82,4 @@ struct Evidence {
   void add(const PortTraffic& traffic);
 };
 
-/// A workload's goodput beside its ceilings, which are means over its windows.
-struct CeilingShare {
-  struct AtEndpoint {
-    Rank rank{};
-    Direction direction{};
-    double share{};
-  };
-  std::optional<double> negotiated_gbps;
-  std::optional<double> expected_gbps;
-  std::optional<double> of_expected;
-  /// This is the slowest of several endpoints on the side that limits the workload.
-  std::optional<AtEndpoint> lowest;
-};
-
 }  // namespace fabricmark

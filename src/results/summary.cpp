@@ -1,133 +1,156 @@
 #include "results/summary.hpp"
 
 #include <algorithm>
+#include <numeric>
 
-#include "base/arithmetic.hpp"
 #include "base/units.hpp"
-#include "transport/transport_info.hpp"
+#include "results/confidence.hpp"
+#include "results/loss_sources.hpp"
 
 namespace fabricmark {
 namespace {
 
-constexpr std::size_t slowest_listed = 3;
-/// For the completions of further queue pairs.
+/// The margin is for the completions of further queue pairs.
 constexpr double ceiling_tolerance = 1.01;
 
-std::optional<double> gbps_of(const DirectionTotal& side, double seconds) {
-  return side.has_working_flow ? std::optional(gigabits_per_second(side.bytes, seconds))
-                               : std::nullopt;
+template <class T>
+std::optional<T> only_if(bool known, T value) {
+  return known ? std::optional(value) : std::nullopt;
 }
 
-template <class Before>
-void keep_among_first(std::vector<FlowTotal>& listed, const FlowTotal& flow, Before&& before) {
-  listed.insert(std::upper_bound(listed.begin(), listed.end(), flow, before), flow);
-  if (listed.size() > slowest_listed) listed.pop_back();
+template <class T>
+std::optional<double> ratio_of(std::optional<T> part, std::optional<T> whole) {
+  if (!part || !whole || *whole == 0) return std::nullopt;
+  return static_cast<double>(*part) / static_cast<double>(*whole);
+}
+
+/// Lists the values of `figure` that are not null.
+template <class Rows, class Figure>
+std::vector<double> known_values(const Rows& rows, Figure&& figure) {
+  std::vector<double> values;
+  values.reserve(rows.size());
+  for (const auto& row : rows) {
+    if (const std::optional<double> value = std::invoke(figure, row)) values.push_back(*value);
+  }
+  return values;
+}
+
+template <class Count>
+void summarise_extras(const WorkloadTally& workload, const ExtraCounts<Count>& sums,
+                      ExtraFigures<Count>& figures) {
+  figures = {
+      .due_ops = only_if(workload.paced, sums.due_ops),
+      .posted_ops = only_if(workload.paced, sums.posted_ops),
+      .sent_ops = only_if(workload.lossy, sums.sent_ops),
+      .lost_ops = only_if(workload.lossy, sums.lost_ops),
+      .checked_bytes = only_if(workload.validated, sums.checked_bytes),
+      .corrupt_ops = only_if(workload.validated, sums.corrupt_ops),
+      .socket_drops = sums.socket_drops,
+      .reordered_ops = sums.reordered_ops,
+      .duplicate_ops = sums.duplicate_ops,
+      .retransmits = sums.retransmits,
+      .loss = ratio_of<Count>(sums.lost_ops, sums.sent_ops),
+      .coverage = ratio_of<Count>(sums.checked_bytes, sums.checked_bytes + sums.unchecked_bytes),
+      .jitter_us = sums.jitter_us.value(),
+      .rtt_us = sums.rtt_us.value()};
 }
 
 void summarise_flows(const WorkloadTally& workload, WorkloadSummary& summary) {
-  std::vector<double> rates;
-  rates.reserve(workload.flows.size());
-  double sum = 0;
-  double sum_of_squares = 0;
-  const auto tail = [&](const FlowTotal& flow) {
-    const Histogram& latency = workload.detail_of(flow).latency;
-    return latency.percentile(0.99).value_or(latency.moments().most);
-  };
+  summary.flow_count = std::ssize(workload.flows);
+  summary.flows_behind = only_if<std::int64_t>(workload.paced, 0);
   for (const FlowTotal& flow : workload.flows) {
     summary.flows_over_ceiling += flow.over_ceiling ? 1 : 0;
-    const FlowDetail& detail = workload.detail_of(flow);
-    if (!is_failure(flow.status) && detail.extras.fell_behind()) ++summary.flows_behind;
-    if (detail.latency.moments().count > 0)
-      keep_among_first(summary.highest_latency, flow,
-                       [&](auto& a, auto& b) { return tail(a) > tail(b); });
-    const auto gbps = flow.gbps();
-    if (!gbps) {
-      ++(is_failure(flow.status)              ? summary.failed_flows
-         : flow.status == FlowStatus::starved ? summary.starved_flows
-                                              : summary.unconfirmed_flows);
-      continue;
-    }
-    summary.coarse_flows += flow.coarse ? 1 : 0;
-    rates.push_back(*gbps);
-    if (flow.worst_gbps < (summary.worst_interval ? summary.worst_interval->worst_gbps : INFINITY))
-      summary.worst_interval = flow;
-    if (flow.longest_stall_us >
-        (summary.longest_stall ? summary.longest_stall->longest_stall_us : 0))
-      summary.longest_stall = flow;
-    sum += *gbps;
-    sum_of_squares += *gbps * *gbps;
-    keep_among_first(summary.slowest, flow, [](auto& a, auto& b) { return a.gbps() < b.gbps(); });
+    summary.coarse_flows += flow.ok() && flow.coarse ? 1 : 0;
+    if (!is_failure(flow.status) && workload.detail_of(flow).extras.fell_behind())
+      add_to(summary.flows_behind, 1);
+    if (flow.ok()) continue;
+    ++(is_failure(flow.status)              ? summary.failed_flows
+       : flow.status == FlowStatus::starved ? summary.starved_flows
+                                            : summary.unconfirmed_flows);
   }
-  if (sum > 0) summary.fairness = sum * sum / (static_cast<double>(rates.size()) * sum_of_squares);
-  summary.per_flow = spread_of(std::move(rates));
+  auto rates = known_values(workload.flows, &FlowTotal::gbps);
+  const double sum = std::accumulate(rates.begin(), rates.end(), 0.0);
+  const double squares = std::inner_product(rates.begin(), rates.end(), rates.begin(), 0.0);
+  if (sum > 0) summary.fairness = sum * sum / (static_cast<double>(rates.size()) * squares);
+  summary.flow_gbps = spread_of(std::move(rates));
 }
 
 void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoint>& endpoints,
                          WorkloadSummary& summary) {
+  const SummaryKey& key = summary;
+  const auto gbps_of = [](const DirectionTotal& side, double seconds) {
+    return only_if(side.has_working_flow, gigabits_per_second(side.bytes, seconds));
+  };
+  std::map<std::string, HostSummary> hosts;
   for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
     const DirectionTotal& tx = workload.tx[rank];
     const DirectionTotal& rx = workload.rx[rank];
-    summary.endpoints.push_back({gbps_of(tx, tx.seconds), gbps_of(rx, rx.seconds)});
-    const auto [tx_seconds, rx_seconds] = workload.host_seconds.at(endpoints[rank].host);
-    add_to(summary.hosts[endpoints[rank].host].tx, gbps_of(tx, tx_seconds));
-    add_to(summary.hosts[endpoints[rank].host].rx, gbps_of(rx, rx_seconds));
-    if (!tx.has_flow && !rx.has_flow && !workload.gpus.has_rank(rank))
-      summary.resting.push_back(rank);
-
+    const auto share = [&](const DirectionTotal& side, Direction direction) {
+      const auto& expected = workload.ceilings.expected_at_endpoints;
+      const auto its = expected.find({rank, direction});
+      return its == expected.end() ? std::nullopt
+                                   : ratio_of(gbps_of(side, side.seconds), its->second.value());
+    };
     const auto ceiling = endpoints[rank].ceiling_gbps();
     const auto exceeds = [&](const DirectionTotal& side) {
-      return side.seconds > 0 &&
+      return ceiling && side.seconds > 0 &&
              gigabits_per_second(side.certain_bytes, side.seconds) > *ceiling * ceiling_tolerance;
     };
-    if (ceiling && (exceeds(tx) || exceeds(rx))) summary.endpoints_over_ceiling.push_back(rank);
+    summary.endpoints.push_back({key, rank, gbps_of(tx, tx.seconds), gbps_of(rx, rx.seconds),
+                                 share(tx, Direction::tx), share(rx, Direction::rx), tx.has_flow,
+                                 rx.has_flow, !workload.has_part(rank),
+                                 exceeds(tx) || exceeds(rx)});
+    const std::string& name = endpoints[rank].host;
+    HostSummary& host = hosts.try_emplace(name, HostSummary{key, name, {}, {}}).first->second;
+    add_to(host.tx_gbps, gbps_of(tx, workload.host_seconds.at(name).first));
+    add_to(host.rx_gbps, gbps_of(rx, workload.host_seconds.at(name).second));
   }
-  summary.two_way = workload.two_way;
+  for (const auto& [name, host] : hosts) summary.hosts.push_back(host);
+  summary.endpoint_tx_gbps = spread_of(known_values(summary.endpoints, &EndpointSummary::tx_gbps));
+  summary.endpoint_rx_gbps = spread_of(known_values(summary.endpoints, &EndpointSummary::rx_gbps));
+  summary.host_tx_gbps = spread_of(known_values(summary.hosts, &HostSummary::tx_gbps));
+  summary.host_rx_gbps = spread_of(known_values(summary.hosts, &HostSummary::rx_gbps));
 }
 
-void summarise_ceilings(const WorkloadTally& workload, WorkloadSummary& summary) {
-  const WorkloadCeilings& ceilings = workload.ceilings;
-  const auto if_in_every_window = [&](const Mean& mean) {
-    return mean.count == std::ssize(workload.windows) ? mean.value() : std::nullopt;
-  };
-  const auto share = [](std::optional<double> gbps, std::optional<double> ceiling) {
-    return gbps && ceiling ? std::optional(*gbps / *ceiling) : std::nullopt;
-  };
-  CeilingShare& total = summary.ceiling;
-  total.negotiated_gbps = if_in_every_window(ceilings.negotiated);
-  total.expected_gbps = if_in_every_window(ceilings.expected);
-  total.of_expected = share(summary.gbps, total.expected_gbps);
-
-  summary.endpoint_shares.resize(summary.endpoints.size());
-  int limiting = 0;
-  for (const auto& [key, expected] : ceilings.expected_at_endpoints) {
-    const auto [rank, direction] = key;
-    const auto side = direction == Direction::tx ? &Rates::tx : &Rates::rx;
-    const auto its = share(summary.endpoints.at(rank).*side, expected.value());
-    summary.endpoint_shares[rank].*side = its;
-    if (!its || (ceilings.tighter != Direction::both && ceilings.tighter != direction)) continue;
-    ++limiting;
-    if (!total.lowest || *its < total.lowest->share) total.lowest = {rank, direction, *its};
-  }
-  if (limiting < 2 || workload.flows.size() < 2) total.lowest.reset();
-}
-
-void summarise_repeats(const WorkloadTally& workload, WorkloadSummary& summary) {
-  const auto over_repeats = [&](auto&& figure_of, double rounding = 0) {
-    std::vector<double> values;
-    for (const RepeatTotal& repeat : workload.repeats) {
-      if (const std::optional<double> value = figure_of(repeat)) values.push_back(*value);
+void summarise_totals(const WorkloadTally& workload, WorkloadSummary& summary) {
+  const double seconds = workload.seconds();
+  if ((workload.lossy || summary.unconfirmed_flows > 0) && seconds > 0)
+    summary.sent_gbps =
+        gigabits_per_second(static_cast<double>(workload.extras.sent_bytes), seconds);
+  if (!known_values(workload.windows, &TotalRecord::gbps).empty()) {
+    for (const FlowTotal& flow : workload.flows) {
+      add_to(summary.gbps, gigabits_per_second(static_cast<double>(flow.bytes), seconds));
+      add_to(summary.mops, static_cast<double>(flow.ops) / seconds / 1e6);
     }
-    return confidence_of(values, rounding);
+  }
+  if (!has_flows(workload.record.transport)) summary.gbps = workload.gpus.gbps();
+  summary.sums_both_directions = workload.two_way;
+  if (const auto group = workload.gpus.slowest_group()) {
+    summary.algorithm_gbps = group->algorithm_gbps;
+    summary.bus_gbps = group->bus_gbps;
+  }
+  const auto if_in_every_window = [&](const Mean& mean) {
+    return mean.count == summary.windows ? mean.value() : std::nullopt;
   };
-  summary.repeated_gbps = over_repeats([](const RepeatTotal& repeat) { return repeat.gbps(); });
-  summary.repeated_mean_us =
-      over_repeats([](const RepeatTotal& repeat) { return repeat.latency.mean_us; });
+  summary.negotiated_gbps = if_in_every_window(workload.ceilings.negotiated);
+  summary.expected_gbps = if_in_every_window(workload.ceilings.expected);
+  summary.share_of_expected = ratio_of(summary.gbps, summary.expected_gbps);
+}
+
+void summarise_times(const WorkloadTally& workload, WorkloadSummary& summary) {
+  summary.latency_us = times_of(workload.latency(Timed::due));
+  summary.latency_from_post_us = times_of(workload.latency(Timed::post));
+  if (workload.record.measure == Measure::pingpong)
+    summary.half_round_trip_us = times_of(workload.latency(Timed::post), 0.5);
+  summary.iteration_us = times_of(workload.latency(Timed::iteration));
+  const auto of_repeats = [&](std::optional<double> LatencyFigures::*figure) {
+    return known_values(workload.repeats, [&](auto& repeat) { return repeat.latency.*figure; });
+  };
+  summary.repeated_mean_us = confidence_of(of_repeats(&LatencyFigures::mean_us));
   // A percentile is the middle of a bucket, however well the repeats agree.
   constexpr double half_a_bucket = 0.5 / Histogram::buckets_per_doubling;
-  summary.repeated_p50_us =
-      over_repeats([](const RepeatTotal& repeat) { return repeat.latency.p50_us; }, half_a_bucket);
-  summary.repeated_p99_us =
-      over_repeats([](const RepeatTotal& repeat) { return repeat.latency.p99_us; }, half_a_bucket);
+  summary.repeated_p50_us = confidence_of(of_repeats(&LatencyFigures::p50_us), half_a_bucket);
+  summary.repeated_p99_us = confidence_of(of_repeats(&LatencyFigures::p99_us), half_a_bucket);
 }
 
 /// Some peer is always last, so a straggler must also cost the others a good part of their time.
@@ -151,59 +174,87 @@ std::optional<Rank> find_straggler(const WorkloadTally& workload) {
              : std::nullopt;
 }
 
-std::optional<Spread> spread_over(const std::vector<Rates>& all,
-                                  std::optional<double> Rates::*side) {
-  std::vector<double> values;
-  for (const Rates& rates : all) {
-    if (rates.*side) values.push_back(*(rates.*side));
+std::optional<double> share_leaving_switch(const WorkloadTally& workload,
+                                           const std::vector<Endpoint>& endpoints) {
+  if (std::ranges::all_of(endpoints, [](const Endpoint& each) { return each.switch_name.empty(); }))
+    return std::nullopt;
+  std::int64_t known = 0;
+  std::int64_t leaving = 0;
+  for (const FlowTotal& flow : workload.flows) {
+    const auto& from = endpoints[flow.src].switch_name;
+    const auto& to = endpoints[flow.dst].switch_name;
+    if (from.empty() || to.empty()) continue;
+    ++known;
+    leaving += from != to ? 1 : 0;
   }
-  return spread_of(std::move(values));
+  return known > 0 ? std::optional(static_cast<double>(leaving) / static_cast<double>(known))
+                   : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Spread> spread_of(std::vector<double> values) {
-  if (values.empty()) return std::nullopt;
+Spread spread_of(std::vector<double> values) {
+  if (values.empty()) return {};
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::nth_element(values.begin(), middle, values.end());
   const double below = values.size() % 2 == 0 ? *std::max_element(values.begin(), middle) : *middle;
   const auto [least, most] = std::minmax_element(values.begin(), values.end());
-  return Spread{*least, (below + *middle) / 2, *most};
+  return {*least, (below + *middle) / 2, *most};
 }
 
-WorkloadSummary summarise(const WorkloadTally& workload, const std::vector<Endpoint>& endpoints) {
+Times times_of(const LatencyFigures& figures, double factor) {
+  if (figures.count == 0) return {};
+  const auto scaled = [&](auto us) { return only_if(us.has_value(), us.value_or(0) * factor); };
+  return {figures.count,           figures.unfinished,      scaled(figures.min_us),
+          scaled(figures.mean_us), scaled(figures.p50_us),  scaled(figures.p90_us),
+          scaled(figures.p99_us),  scaled(figures.p999_us), scaled(figures.p9999_us),
+          scaled(figures.max_us)};
+}
+
+WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload,
+                          const RunHeader& header) {
   WorkloadSummary summary;
   if (workload.windows.empty()) return summary;
+  static_cast<SummaryKey&>(summary) = {workload.record.case_id, workload.windows.back().window,
+                                       workload.record.workload};
+  summary.windows = std::ssize(workload.windows);
   summarise_flows(workload, summary);
-  summarise_endpoints(workload, endpoints, summary);
-  summarise_repeats(workload, summary);
+  summarise_totals(workload, summary);
+  summarise_endpoints(workload, header.endpoints, summary);
+  summarise_times(workload, summary);
+  summarise_extras(workload, workload.extras, summary);
+  summary.repeated_gbps = confidence_of(known_values(workload.repeats, &RepeatTotal::gbps));
   summary.straggler = find_straggler(workload);
-  if (workload.busiest.busy_share) {
-    const bool got_its_rate =
-        workload.paced && summary.flows_behind == 0 && workload.extras.lost_ops == 0;
+  summary.leaving_switch = share_leaving_switch(workload, header.endpoints);
+  summary.busy_share = workload.busiest.busy_share;
+  summary.cpu_share = workload.most_cpu_share;
+  if (summary.busy_share) {
+    const bool got_its_rate = summary.flows_behind == 0 && workload.extras.lost_ops == 0;
     summary.generator_limited = !workload.saturated_ranks.empty() && !got_its_rate;
   }
-
-  const double seconds = workload.seconds();
-  if ((workload.lossy || summary.unconfirmed_flows > 0) && seconds > 0)
-    summary.sent_gbps =
-        gigabits_per_second(static_cast<double>(workload.extras.sent_bytes), seconds);
-  const auto& windows = workload.windows;
-  if (std::any_of(windows.begin(), windows.end(),
-                  [](const TotalRecord& total) { return total.gbps.has_value(); })) {
-    for (const FlowTotal& flow : workload.flows) {
-      add_to(summary.gbps, gigabits_per_second(static_cast<double>(flow.bytes), seconds));
-      add_to(summary.mops, static_cast<double>(flow.ops) / seconds / 1e6);
-    }
+  if (const auto sources = find_loss_sources(tally, workload, header)) {
+    summary.nic_drops = sources->nic;
+    summary.network_drops = sources->network;
   }
-  if (!has_flows(workload.record.transport)) summary.gbps = workload.gpus.gbps();
-  summarise_ceilings(workload, summary);
-  std::vector<Rates> hosts;
-  for (const auto& [name, rates] : summary.hosts) hosts.push_back(rates);
-  summary.endpoint_tx = spread_over(summary.endpoints, &Rates::tx);
-  summary.endpoint_rx = spread_over(summary.endpoints, &Rates::rx);
-  summary.host_tx = spread_over(hosts, &Rates::tx);
-  summary.host_rx = spread_over(hosts, &Rates::rx);
+  return summary;
+}
+
+FlowSummary summarise(const WorkloadTally& workload, const FlowTotal& flow) {
+  FlowSummary summary;
+  summary.src = flow.src;
+  summary.dst = flow.dst;
+  summary.status = flow.status;
+  summary.bytes = only_if(flow.counted, flow.bytes);
+  summary.ops = only_if(flow.counted, flow.ops);
+  summary.seconds = only_if(flow.seconds > 0, flow.seconds);
+  summary.gbps = flow.gbps();
+  summary.coarse = flow.coarse;
+  summary.over_ceiling = flow.over_ceiling;
+  summary.worst_gbps = only_if<double>(!std::isnan(flow.worst_gbps), flow.worst_gbps);
+  summary.longest_stall_us =
+      only_if<double>(!std::isnan(flow.longest_stall_us), flow.longest_stall_us);
+  summary.latency_us = times_of(figures_of(workload.detail_of(flow).latency));
+  summarise_extras(workload, workload.detail_of(flow).extras, summary);
   return summary;
 }
 

@@ -1,10 +1,12 @@
 #include "results/tally.hpp"
+
+#include "results/summary.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
 CaseTally::CaseTally(const RunHeader& header, std::int32_t case_id, bool observations)
-    : record_(header.cases.at(case_id)), log_(header.endpoints, observations) {
+    : header_(&header), record_(header.cases.at(case_id)), log_(header.endpoints, observations) {
   const std::vector<DirectionTotal> sides(header.endpoints.size());
   for (const auto& workload : header.workloads) {
     if (workload.case_id == case_id)
@@ -95,6 +97,13 @@ void CaseTally::add_retest(const CaseTally& retest, RetestTraffic traffic) {
   closed_ = retest.closed_;
   if (!has_flows(workloads_[0].record.transport))
     retested_collectives_.push_back(retest.workloads_[0].gpus.members());
+}
+
+const WorkloadSummary& CaseTally::summary(const WorkloadTally& workload) const {
+  WorkloadSummary& its = summaries_[workload.record.workload];
+  if (its.windows != std::ssize(windows_) || its.endpoints.size() != header_->endpoints.size())
+    its = summarise(*this, workload, *header_);
+  return its;
 }
 
 double CaseTally::seconds() const {

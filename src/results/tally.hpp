@@ -2,6 +2,7 @@
 // live run and `show` feed it the same records, so they cannot disagree.
 #pragma once
 
+#include "model/summaries.hpp"
 #include "results/observation_log.hpp"
 #include "results/workload_tally.hpp"
 
@@ -35,6 +36,9 @@ class CaseTally {
   void add(const CollectiveRecord& row) { workloads_.at(row.workload).gpus.add(row); }
   void add(const CopyRecord& row) { workloads_.at(row.workload).gpus.add(row); }
   void add(const GpuUsage& usage) { gpu_usages_.add(usage); }
+  void add(const WorkloadFigures& row) { summaries_[row.workload] = {row, {}, {}}; }
+  void add(const EndpointSummary& row) { summaries_.at(row.workload).endpoints.push_back(row); }
+  void add(const HostSummary& row) { summaries_.at(row.workload).hosts.push_back(row); }
   void add(const WindowRecord& window);
 
   // What blame added after the windows. None of it counts in the case's figures.
@@ -44,6 +48,9 @@ class CaseTally {
   const CaseRecord& record() const { return record_; }
   const std::vector<WindowRecord>& windows() const { return windows_; }
   const std::vector<WorkloadTally>& workloads() const { return workloads_; }
+  /// Returns the stored summary of one of its workloads. If there is none that covers the same
+  /// windows and endpoints, it makes one and keeps that.
+  const WorkloadSummary& summary(const WorkloadTally& workload) const;
   const std::vector<EventRecord>& events() const { return events_; }
   const std::vector<TrialRecord>& trials() const { return trials_; }
   const Evidence& evidence() const { return evidence_; }
@@ -68,7 +75,9 @@ class CaseTally {
   }
 
  private:
+  const RunHeader* header_;
   CaseRecord record_;
+  mutable std::map<std::int32_t, WorkloadSummary> summaries_;
   ObservationLog log_;
   std::vector<TraceRecord> traces_;
   std::vector<std::vector<CollectiveRecord>> retested_collectives_;

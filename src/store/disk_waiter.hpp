@@ -26,9 +26,10 @@ class DiskWaiter {
   /// Throws what `keep_alive` has thrown, which had to wait until the file was in order.
   void pass_on_interruption();
 
- private:
+  /// Many short pieces of work need this between them.
   void keep_alive();
 
+ private:
   std::string path_;
   std::function<void()> keep_alive_;
   std::exception_ptr interruption_;

@@ -29,6 +29,8 @@ class ResultWriter {
   void append(const std::vector<Record>& rows) {
     if (!rows.empty()) append(table_spec<Record>(), to_columns(rows));
   }
+  /// A long series of appends needs this between them, so that the other ranks hear from this one.
+  void keep_alive() { waiter_.keep_alive(); }
 
   /// Returns where the file is now, which may change at any commit.
   const std::string& path() const { return path_; }

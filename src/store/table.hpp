@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <variant>
@@ -48,6 +49,10 @@ template <class T>
 auto encode(const T& value) {
   if constexpr (std::is_same_v<T, std::optional<double>>) {
     return value.value_or(NAN);
+  } else if constexpr (std::is_same_v<T, std::optional<WideCount>>) {
+    return value ? static_cast<double>(*value) : NAN;
+  } else if constexpr (std::is_same_v<T, std::optional<bool>>) {
+    return static_cast<std::int8_t>(value ? int{*value} : -1);
   } else if constexpr (is_optional<T>) {
     return value.value_or(-1);
   } else if constexpr (ByName<T>) {
@@ -64,7 +69,7 @@ using Cell = decltype(encode(T{}));
 
 template <class T>
 T decode(Cell<T> cell) {
-  if constexpr (std::is_same_v<T, std::optional<double>>) {
+  if constexpr (is_optional<T> && std::is_same_v<Cell<T>, double>) {
     return std::isnan(cell) ? std::nullopt : T(cell);
   } else if constexpr (is_optional<T>) {
     return cell < 0 ? std::nullopt : T(cell);
@@ -85,6 +90,25 @@ Strings code_names() {
   return std::is_same_v<T, bool> ? Strings{"FALSE", "TRUE"} : Strings{};
 }
 
+/// Calls `visit(type, column, cell_in)` for each stored column, where `cell_in(row)` is its member.
+/// A member that has columns of its own is stored as those.
+template <Tabular Record, class Owner = std::identity>
+void for_each_cell(auto&& visit, const ColumnSpec& outer = {}, Owner owner = {}) {
+  for_each_column<Record>([&]<class R, class T>(const Column<R, T>& each) {
+    const auto cell_in = [&](auto& row) -> auto& { return owner(row).*each.member; };
+    ColumnSpec spec{outer.name + each.name, *each.unit != 0 ? each.unit : outer.unit,
+                    outer.help + each.help, {},
+                    code_names<T>(),        is_optional<T>,
+                    each.first_format};
+    if constexpr (Tabular<T>) {
+      spec.name += '_';
+      for_each_cell<T>(visit, spec, cell_in);
+    } else {
+      visit(std::type_identity<T>(), spec, cell_in);
+    }
+  });
+}
+
 }  // namespace stored
 
 template <Tabular Record>
@@ -93,11 +117,13 @@ const TableSpec& table_spec() {
   static const TableSpec spec = [] {
     TableSpec made{Record::table, {}};
     if constexpr (requires { Record::since; }) made.first_format = Record::since;
-    for_each_column<Record>([&]<class T>(const Column<Record, T>& each) {
-      made.columns.push_back({each.name, each.unit, each.help, std::vector<stored::Cell<T>>(),
-                              stored::code_names<T>(), is_optional<T>, each.first_format,
-                              std::vector{stored::encode(Record{}.*each.member)}});
-    });
+    stored::for_each_cell<Record>(
+        [&]<class T>(std::type_identity<T>, ColumnSpec its, auto cell_in) {
+          const Record blank{};
+          its.prototype = std::vector<stored::Cell<T>>();
+          its.absent = std::vector{stored::encode(cell_in(blank))};
+          made.columns.push_back(its);
+        });
     return made;
   }();
   return spec;
@@ -106,10 +132,10 @@ const TableSpec& table_spec() {
 template <Tabular Record>
 TableData to_columns(const std::vector<Record>& rows) {
   TableData data;
-  for_each_column<Record>([&]<class T>(const Column<Record, T>& each) {
+  stored::for_each_cell<Record>([&]<class T>(std::type_identity<T>, auto&, auto cell_in) {
     std::vector<stored::Cell<T>> cells(rows.size());
     for (std::size_t row = 0; row < rows.size(); ++row)
-      cells[row] = stored::encode(rows[row].*each.member);
+      cells[row] = stored::encode(cell_in(rows[row]));
     data.emplace_back(std::move(cells));
   });
   return data;
@@ -119,11 +145,11 @@ template <Tabular Record>
 std::vector<Record> from_columns(TableData data) {
   std::vector<Record> rows;
   auto next = data.begin();
-  for_each_column<Record>([&]<class T>(const Column<Record, T>& each) {
+  stored::for_each_cell<Record>([&]<class T>(std::type_identity<T>, auto&, auto cell_in) {
     auto& cells = std::get<std::vector<stored::Cell<T>>>(*next++);
     rows.resize(cells.size());
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      rows[row].*each.member = stored::decode<T>(std::move(cells[row]));
+      cell_in(rows[row]) = stored::decode<T>(std::move(cells[row]));
     }
   });
   return rows;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "results/summary.hpp"
 #include "verdict/gpu_health.hpp"
 #include "verdict/rate_search.hpp"
 
@@ -61,7 +60,7 @@ void add_load_problems(const WorkloadTally& workload, const WorkloadSummary& sum
   if (streams.unconfirmed > 0) problems.emplace_back(UnconfirmedWrites{name});
   if (summary.flows_behind > 0)
     problems.emplace_back(
-        BehindRate{name, summary.flows_behind,
+        BehindRate{name, *summary.flows_behind,
                    static_cast<double>(extras.posted_ops) / static_cast<double>(extras.due_ops)});
   if (const auto latency = workload.latency(Timed::due); latency.unfinished > latency.count / 100)
     problems.emplace_back(UnfinishedOperations{name, latency.unfinished, latency.count});
@@ -95,7 +94,7 @@ CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& 
     problems.emplace_back(*event);
   for (const auto& workload : tally.workloads()) {
     const std::string& name = workload.record.name;
-    const auto summary = summarise(workload, endpoints);
+    const WorkloadSummary& summary = tally.summary(workload);
     const StreamCounts streams = workload.count_streams();
     const bool of_flows = workload.traffic() == Traffic::flows;
     add_load_problems(workload, summary, streams, problems);
@@ -108,10 +107,9 @@ CaseProblems find_problems(const CaseTally& tally, const std::vector<Endpoint>& 
     // A starved flow is known to move data, and a starved GPU stream is not.
     if (streams.starved > 0 && (figures_count || !of_flows))
       problems.emplace_back(StarvedStreams{workload.traffic(), name, streams.starved, streams.all});
-    if (figures_count &&
-        (summary.flows_over_ceiling > 0 || !summary.endpoints_over_ceiling.empty()))
-      problems.emplace_back(
-          OverCeiling{name, summary.flows_over_ceiling, summary.endpoints_over_ceiling});
+    const auto over_ceiling = summary.ranks_that_are(&EndpointSummary::over_ceiling);
+    if (figures_count && (summary.flows_over_ceiling > 0 || !over_ceiling.empty()))
+      problems.emplace_back(OverCeiling{name, summary.flows_over_ceiling, over_ceiling});
   }
   if (flows.count > 0) problems.emplace(problems.begin(), flows);
   add_search_problems(tally, problems);

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "model/case.hpp"
-#include "results/summary.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/default_limits.hpp"
@@ -114,10 +113,7 @@ class WorkloadLimits {
   }
 
  private:
-  const WorkloadSummary& summary() {
-    if (!summary_) summary_ = summarise(workload_, header_.endpoints);
-    return *summary_;
-  }
+  const WorkloadSummary& summary() const { return tally_.summary(workload_); }
 
   std::string name_at(std::optional<Rank> rank) const {
     return rank ? header_.endpoints.at(*rank).name() : "host memory";
@@ -230,7 +226,7 @@ class WorkloadLimits {
     for (const NicSide side : all_sides(std::ssize(header_.endpoints))) {
       if (!workload_.at(side).has_flow || !chosen(side)) continue;
       const auto& rates = summary().endpoints[side.rank];
-      const Figure gbps = side.direction == Direction::tx ? rates.tx : rates.rx;
+      const Figure gbps = side.direction == Direction::tx ? rates.tx_gbps : rates.rx_gbps;
       check.add(as_share ? percent_of(gbps, ceilings_.of(side)) : gbps,
                 [&] { return fmt::format("{} {}", name_at(side.rank), name_of(side.direction)); },
                 {side.rank});
@@ -316,7 +312,6 @@ class WorkloadLimits {
   const Conclusions& blame_;
   bool retested_;
   EndpointCeilings ceilings_;
-  std::optional<WorkloadSummary> summary_;
   std::vector<LimitOutcome> rows_;
 };
 

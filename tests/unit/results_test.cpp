@@ -4,8 +4,8 @@
 #include "output/case_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/rows.hpp"
+#include "results/confidence.hpp"
 #include "results/loss_sources.hpp"
-#include "results/summary.hpp"
 #include "store/result_reader.hpp"
 #include "store/result_writer.hpp"
 #include "support.hpp"
@@ -55,25 +55,25 @@ TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
   const auto header = header_for();
   const auto tally = tally_of(header, {{flow(0, 2, 1), flow(0, 3, 2), flow(1, 3, 8)},
                                        {flow(0, 2, 3), flow(0, 3, 2), flow(1, 3, 8)}});
-  const auto summary = summarise(tally.workloads()[0], header.endpoints);
+  const auto& summary = tally.summary(tally.workloads()[0]);
   EXPECT_EQ(summary.gbps, 12);
-  EXPECT_EQ(summary.per_flow->median, 2);
-  EXPECT_EQ(summary.endpoint_tx->median, 6);
-  EXPECT_EQ(summary.endpoint_rx->max, 10);
-  EXPECT_EQ(summary.host_rx->min, 12);
+  EXPECT_EQ(summary.flow_gbps.median, 2);
+  EXPECT_EQ(summary.endpoint_tx_gbps.median, 6);
+  EXPECT_EQ(summary.endpoint_rx_gbps.max, 10);
+  EXPECT_EQ(summary.host_rx_gbps.min, 12);
   EXPECT_DOUBLE_EQ(*summary.fairness, 144.0 / (3 * 72));
-  EXPECT_FALSE(summary.two_way);
+  EXPECT_FALSE(summary.sums_both_directions);
   EXPECT_EQ(tally.workloads()[0].windows.at(1).gbps, 13);
 }
 
 TEST(Summary, RatesEndpointsAndHostsOverTheRoundsInWhichTheyTookPart) {
   const auto header = header_for();
   const auto tally = tally_of(header, {{flow(0, 2, 4)}, {flow(1, 3, 6)}, {flow(2, 0, 2)}});
-  const auto summary = summarise(tally.workloads()[0], header.endpoints);
-  EXPECT_EQ(summary.endpoints[0].tx, 4);
-  EXPECT_EQ(summary.hosts.at("h0").tx, 5);
+  const auto& summary = tally.summary(tally.workloads()[0]);
+  EXPECT_EQ(summary.endpoints[0].tx_gbps, 4);
+  EXPECT_EQ(summary.hosts.at(0).tx_gbps, 5);
   EXPECT_DOUBLE_EQ(*summary.gbps, 4);
-  EXPECT_FALSE(summary.two_way);
+  EXPECT_FALSE(summary.sums_both_directions);
 }
 
 TEST(Summary, AMonthAt800GOnAThousandEndpointsOverflowsNothing) {
@@ -98,11 +98,11 @@ TEST(Summary, AMonthAt800GOnAThousandEndpointsOverflowsNothing) {
   }
   const auto tally = tally_of(header, std::vector(days, day));
   const WorkloadTally& workload = tally.workloads()[0];
-  const auto summary = summarise(workload, header.endpoints);
-  EXPECT_EQ(summary.per_flow->min, 800);
+  const auto& summary = tally.summary(workload);
+  EXPECT_EQ(summary.flow_gbps.min, 800);
   EXPECT_EQ(summary.gbps, 800 * endpoints);
   EXPECT_DOUBLE_EQ(*summary.sent_gbps, 800 * endpoints);
-  const auto cells = extras_row(workload, workload.extras).cells;
+  const auto cells = row_of(summary).cells;
   const std::map<std::string, Cell> row(cells.begin(), cells.end());
   EXPECT_EQ(row.at("checked_bytes"), Cell(2.6784e20));
   EXPECT_EQ(row.at("loss"), Cell(0.5));
@@ -110,14 +110,31 @@ TEST(Summary, AMonthAt800GOnAThousandEndpointsOverflowsNothing) {
               WideCount{bytes_a_day / 8} * days * endpoints);
 }
 
+TEST(Summary, IsTheStoredOneUnlessThatCoversOtherWindowsOrEndpoints) {
+  const auto header = header_for();
+  const auto gbps_beside_stored = [&](std::int64_t windows, std::size_t endpoints) {
+    auto tally = tally_of(header, {{flow(0, 2, 4)}});
+    WorkloadFigures stored;
+    stored.windows = windows;
+    stored.gbps = 7;
+    tally.add(stored);
+    for (std::size_t rank = 0; rank < endpoints; ++rank) tally.add(EndpointSummary{});
+    return tally.summary(tally.workloads()[0]).gbps;
+  };
+  EXPECT_EQ(gbps_beside_stored(1, header.endpoints.size()), 7);
+  EXPECT_EQ(gbps_beside_stored(2, header.endpoints.size()), 4);
+  EXPECT_EQ(gbps_beside_stored(1, header.endpoints.size() - 1), 4);
+}
+
 TEST(Summary, SplitsAMixByTheWayOfItsData) {
   const auto header = header_for(Operation::mix);
   auto mixed = flow(0, 2, 5);
   mixed.reverse_bytes = 2 * one_gbps;
-  const auto summary = summarise(tally_of(header, {{mixed}}).workloads()[0], header.endpoints);
-  EXPECT_EQ(summary.endpoints[0].tx, 3);
-  EXPECT_EQ(summary.endpoints[0].rx, 2);
-  EXPECT_TRUE(summary.two_way);
+  const auto tally = tally_of(header, {{mixed}});
+  const auto& summary = tally.summary(tally.workloads()[0]);
+  EXPECT_EQ(summary.endpoints[0].tx_gbps, 3);
+  EXPECT_EQ(summary.endpoints[0].rx_gbps, 2);
+  EXPECT_TRUE(summary.sums_both_directions);
 }
 
 TEST(RateSearch, EndsWithinOnePercentBelowALinkEvenIfOverloadMakesItCollapse) {
@@ -175,11 +192,11 @@ TEST(Confidence, AgreesWithTheTableOfStudentsT) {
   for (const auto& [count, t] : std::map<int, double>{{2, 12.706}, {8, 2.365}, {30, 2.045}}) {
     std::vector<double> values(count / 2, 9);
     values.resize(count, 11);
-    EXPECT_NEAR(confidence_of(values)->margin, t / std::sqrt(count - 1),
+    EXPECT_NEAR(*confidence_of(values).high - 10, t / std::sqrt(count - 1),
                 0.002 * t / std::sqrt(count - 1));
   }
-  EXPECT_FALSE(confidence_of({1}));
-  EXPECT_EQ(confidence_of({128, 128}, 1. / 128)->margin, 1);
+  EXPECT_FALSE(confidence_of({1}).mean);
+  EXPECT_EQ(confidence_of({128, 128}, 1. / 128).high, 129);
 }
 
 TEST(FlowOutcome, FindsWhatNeitherEndOfALossyFlowCanSee) {
@@ -202,27 +219,29 @@ TEST(FlowOutcome, FindsWhatNeitherEndOfALossyFlowCanSee) {
 TEST(Summary, FollowsTheDataOfARead) {
   const auto header = header_for(Operation::read);
   const auto tally = tally_of(header, {{flow(0, 2, 5)}});
-  const auto summary = summarise(tally.workloads()[0], header.endpoints);
-  EXPECT_EQ(summary.endpoints[0].rx, 5);
-  EXPECT_EQ(summary.endpoints[0].tx, std::nullopt);
-  EXPECT_THAT(summary.resting, ElementsAre(1, 3));
+  const auto& summary = tally.summary(tally.workloads()[0]);
+  EXPECT_EQ(summary.endpoints[0].rx_gbps, 5);
+  EXPECT_EQ(summary.endpoints[0].tx_gbps, std::nullopt);
+  EXPECT_THAT(summary.ranks_that_are(&EndpointSummary::resting), ElementsAre(1, 3));
 }
 
 TEST(Summary, IsNullAndNotZeroWhenNothingWorked) {
   const auto header = header_for();
   const auto tally = tally_of(header, {{flow(0, 2, 0, FlowStatus::stalled)}});
-  const auto summary = summarise(tally.workloads()[0], header.endpoints);
+  const auto& summary = tally.summary(tally.workloads()[0]);
   EXPECT_EQ(summary.gbps, std::nullopt);
-  EXPECT_FALSE(summary.per_flow);
+  EXPECT_FALSE(summary.flow_gbps.min);
 }
 
 TEST(Judge, WarnsOfATotalAboveTheLinkAndOfALateStart) {
   auto header = header_for();
-  auto tally = tally_of(header, {{flow(0, 2, 6), flow(1, 2, 6)}});
-  EXPECT_EQ(verdict_on(tally, header).verdict, Verdict::pass);
+  const std::vector flows{flow(0, 2, 6), flow(1, 2, 6)};
+  EXPECT_EQ(verdict_on(tally_of(header, {flows}), header).verdict, Verdict::pass);
   header.endpoints[2].link_gbps = 10;
-  EXPECT_THAT(verdict_on(tally, header).reason, HasSubstr("faster than the link at ranks 2"));
+  EXPECT_THAT(verdict_on(tally_of(header, {flows}), header).reason,
+              HasSubstr("faster than the link at ranks 2"));
   header.endpoints[2].is_virtual = true;
+  auto tally = tally_of(header, {flows});
   tally.add(TimingRecord{.rank = 1, .last_start_us = 200'000});
   EXPECT_EQ(verdict_on(tally, header).reason,
             "rank 1 started 200.0 ms late, after the window had opened; raise warmup");
