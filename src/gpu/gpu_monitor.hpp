@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "gpu/gpu_error.hpp"
+#include "model/gpu.hpp"
 
 namespace fabricmark {
 
@@ -20,7 +21,7 @@ struct GpuReading {
   std::optional<int> best_pcie_generation;
   std::optional<int> best_pcie_width;
   /// These reasons hold its clocks down.
-  Strings throttled;
+  std::vector<Throttle> throttled;
 };
 
 /// Each function throws a GpuError if the library cannot be used, or does not know the GPU.

@@ -100,6 +100,12 @@ struct CopyRecord : StreamFigures {
   }
 };
 
+/// What can hold a GPU's clocks down.
+enum class Throttle : std::int8_t { power_cap, hardware_slowdown, heat, power_brake };
+constexpr auto names_of(Throttle) {
+  return std::to_array<std::string_view>({"power cap", "hardware slowdown", "heat", "power brake"});
+}
+
 /// The state of one rank's GPU during a window that used it.
 struct GpuUsage {
   std::int32_t window{};
@@ -117,6 +123,20 @@ struct GpuUsage {
   std::optional<std::int64_t> rdma_tx_bytes;
   std::optional<std::int64_t> rdma_rx_bytes;
   std::optional<std::int64_t> interface_tx_bytes;
+
+  /// `throttled` lists the names of these.
+  std::vector<Throttle> throttles() const {
+    std::vector<Throttle> all;
+    for (const auto& name : throttled.empty() ? Strings() : split(throttled, ','))
+      all.push_back(enum_named<Throttle>(name));
+    return all;
+  }
+  void add_throttles(const std::vector<Throttle>& more) {
+    for (const Throttle each : more) {
+      if (std::ranges::count(throttles(), each) == 0)
+        throttled.append(throttled.empty() ? "" : ", ").append(name_of(each));
+    }
+  }
 
   static constexpr const char* table = "gpu_usage";
   static constexpr int since = 3;

@@ -134,10 +134,7 @@ void GpuUsages::add(const GpuUsage& row) {
                             &GpuUsage::best_pcie_generation, &GpuUsage::best_pcie_width})
     sum.*figure = std::max(sum.*figure, row.*figure);
   sum.watts = std::max(sum.watts, row.watts);
-  for (const auto& reason : split(row.throttled, ',')) {
-    if (sum.throttled.find(reason) == std::string::npos)
-      sum.throttled += (sum.throttled.empty() ? "" : ", ") + reason;
-  }
+  sum.add_throttles(row.throttles());
   for (const auto bytes :
        {&GpuUsage::rdma_tx_bytes, &GpuUsage::rdma_rx_bytes, &GpuUsage::interface_tx_bytes})
     add_to(sum.*bytes, row.*bytes);

@@ -40,7 +40,7 @@ void add_throttling(const CaseTally& tally, CaseProblems& problems) {
   std::map<std::string, std::set<Rank>> throttled;
   for (const GpuUsage& usage : tally.gpu_usages().all()) {
     // A healthy GPU under load runs into its power cap.
-    if (!usage.throttled.empty() && usage.throttled != "power cap")
+    if (!usage.throttled.empty() && usage.throttles() != std::vector{Throttle::power_cap})
       throttled[usage.throttled].insert(usage.rank);
   }
   for (const auto& [cause, ranks] : throttled) problems.emplace_back(ThrottledGpus{cause, ranks});

@@ -47,15 +47,12 @@ void GpuWatch::add(const GpuReading& reading) {
   usage_.pcie_width = std::max(usage_.pcie_width, reading.pcie_width);
   usage_.best_pcie_generation = reading.best_pcie_generation;
   usage_.best_pcie_width = reading.best_pcie_width;
-  for (const auto& reason : reading.throttled) {
-    if (std::ranges::count(throttled_, reason) == 0) throttled_.push_back(reason);
-  }
+  usage_.add_throttles(reading.throttled);
 }
 
 GpuUsage GpuWatch::usage() const {
   GpuUsage usage = usage_;
   if (busy_readings_ > 0) usage.busy_share = busy_percent_ / busy_readings_ / 100;
-  usage.throttled = join(throttled_);
   return usage;
 }
 

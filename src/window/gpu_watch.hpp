@@ -24,7 +24,6 @@ class GpuWatch {
   GpuUsage usage_;
   double busy_percent_ = 0;
   int busy_readings_ = 0;
-  Strings throttled_;
 };
 
 }  // namespace fabricmark

@@ -53,16 +53,16 @@ nvmlDevice_t device_at(const std::string& pci_address) {
   return device;
 }
 
-Strings throttle_reasons(nvmlDevice_t device) {
-  constexpr std::array<std::pair<unsigned long long, const char*>, 4> meanings{{
-      {nvmlClocksThrottleReasonSwPowerCap, "power cap"},
-      {nvmlClocksThrottleReasonHwSlowdown, "hardware slowdown"},
+std::vector<Throttle> throttle_reasons(nvmlDevice_t device) {
+  constexpr std::array<std::pair<unsigned long long, Throttle>, 4> meanings{{
+      {nvmlClocksThrottleReasonSwPowerCap, Throttle::power_cap},
+      {nvmlClocksThrottleReasonHwSlowdown, Throttle::hardware_slowdown},
       {nvmlClocksThrottleReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown,
-       "heat"},
-      {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power brake"},
+       Throttle::heat},
+      {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, Throttle::power_brake},
   }};
   unsigned long long bits = 0;
-  Strings reasons;
+  std::vector<Throttle> reasons;
   if (!NVML_SUCCEEDS(nvmlDeviceGetCurrentClocksThrottleReasons, device, &bits)) return reasons;
   for (const auto& [mask, meaning] : meanings) {
     if ((bits & mask) != 0) reasons.emplace_back(meaning);
