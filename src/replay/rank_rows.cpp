@@ -1,5 +1,6 @@
 #include "replay/rank_rows.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
@@ -26,6 +27,22 @@ RankRows::RankRows(const std::vector<Endpoint>& launched, std::vector<Endpoint>&
     if (found == rows.end()) stored.emplace_back(each).rank = rows_.back();
   }
   if (rows_.size() == stored.size()) rows_.clear();
+}
+
+std::vector<KeyedPath> RankRows::with_ranks(std::vector<KeyedPath> paths) const {
+  if (is_identity()) return paths;
+  for (KeyedPath& path : paths) {
+    for (Rank* end : {&path.from, &path.to})
+      *end = static_cast<Rank>(std::ranges::lower_bound(rows_, *end) - rows_.begin());
+  }
+  return paths;
+}
+
+std::vector<int> RankRows::by_rank(const std::vector<int>& by_row) const {
+  if (is_identity() || by_row.empty()) return by_row;
+  std::vector<int> values(rows_.size());
+  std::ranges::transform(rows_, values.begin(), [&](Rank row) { return by_row[row]; });
+  return values;
 }
 
 }  // namespace fabricmark

@@ -3,9 +3,9 @@
 #include <string_view>
 #include <vector>
 
-#include <algorithm>
 #include "base/ranges.hpp"
 #include "model/endpoint.hpp"
+#include "model/paths.hpp"
 
 namespace fabricmark {
 
@@ -21,11 +21,10 @@ class RankRows {
 
   bool is_identity() const { return rows_.empty(); }
   Rank row_of(Rank rank) const { return is_identity() ? rank : rows_.at(rank); }
-  /// The row must be one of this launch's.
-  Rank rank_of(Rank row) const {
-    return is_identity() ? row
-                         : static_cast<Rank>(std::ranges::lower_bound(rows_, row) - rows_.begin());
-  }
+  /// Returns `paths`, whose ends are rows of this launch's endpoints, with their ranks instead.
+  std::vector<KeyedPath> with_ranks(std::vector<KeyedPath> paths) const;
+  /// Turns a value for each row into one for each rank. An empty list stays empty.
+  std::vector<int> by_rank(const std::vector<int>& by_row) const;
 
   static bool holds_ranks(std::string_view column);
 

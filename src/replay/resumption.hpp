@@ -3,7 +3,6 @@
 // Where a run that was cut short goes on.
 
 #include <memory>
-#include <tuple>
 
 #include "model/settings_fwd.hpp"
 #include "replay/rank_rows.hpp"
@@ -11,14 +10,14 @@
 
 namespace fabricmark {
 
-/// How far a run has come. Every rank knows it.
+/// How far a run has come.
 struct RunProgress {
   std::int32_t windows = 0;
   /// By case: how many of its planned windows are done, or -1 once it has its verdict.
   std::vector<std::int32_t> done;
 
   static constexpr std::int32_t finished = -1;
-  static auto members(auto& self) { return std::tie(self.windows, self.done); }
+  bool is_finished(std::int32_t case_id) const { return done[case_id] == finished; }
 };
 
 /// What the recorder begins with.

@@ -1,1 +1,1 @@
-layer(run USES launch replay window)
+layer(run USES launch window)

@@ -1,18 +1,31 @@
 #pragma once
 
-#include "model/settings_fwd.hpp"
-#include "window/window_run.hpp"
+#include "run/procedure.hpp"
+#include "verdict/retesting.hpp"
 
 namespace fabricmark {
 
-// Every rank must call these.
+/// Runs the traces and retests that blame asks for after a case, or after one window of a soak.
+class Retests final : public Procedure {
+ public:
+  /// `tally` must outlive it, and gains the traces and retests.
+  Retests(RunState& run, CaseTally& tally)
+      : run_(run),
+        case_id_(tally.record().case_id),
+        blame_(run.judge, tally, run.cases[case_id_]) {}
 
-/// Leaves out of a case the parts that earlier cases have accused, unless no traffic would be left.
-FlowChoice choose_flows(RankSession& session, const Case& current, std::int32_t case_id,
-                        bool accepts);
+  std::optional<Step> next() override;
+  void take(const StepResult& result) override;
 
-/// After a case's last window, or any of a soak, runs the traces and windows that blame asks for.
-void run_retests(RankSession& session, const Case& current, std::int32_t case_id,
-                 std::int32_t& windows_run);
+  bool is_finished() const { return blame_.plan().is_empty(); }
+  /// Judges by the retests that have run, and writes their rows.
+  Judgement conclude();
+
+ private:
+  RunState& run_;
+  std::int32_t case_id_;
+  Retesting blame_;
+  std::optional<CaseTally> window_;
+};
 
 }  // namespace fabricmark

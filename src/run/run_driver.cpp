@@ -11,10 +11,9 @@
 #include "cluster/stop_signal.hpp"
 #include "host/machine.hpp"
 #include "replay/lost_hosts.hpp"
-#include "run/retests.hpp"
-#include "run/search.hpp"
+#include "run/coordinator.hpp"
 #include "run/set_up.hpp"
-#include "run/unfit_nics.hpp"
+#include "transport/verbs/driver_calls.hpp"
 #include "window/window_run.hpp"
 
 namespace fabricmark {
@@ -22,6 +21,22 @@ namespace {
 
 /// Saving a run that is cut short, or leaving MPI, sends no pulses.
 constexpr Nanos longest_closing = 120 * second;
+
+/// What the ranks tell rank 0 before each step.
+struct RankStatus {
+  int signal{};
+  /// The NICs whose drivers have hung since the last step.
+  std::vector<UnfitRank> hung;
+
+  static auto members(auto& self) { return std::tie(self.signal, self.hung); }
+};
+
+struct Announcement {
+  Step step;
+  int signal{};
+
+  static auto members(auto& self) { return std::tie(self.step, self.signal); }
+};
 
 class RunDriver {
  public:
@@ -37,7 +52,7 @@ class RunDriver {
     try {
       check_world();
       set_up(source, command_line);
-      run_cases();
+      run_steps();
       agree_with_root(messenger_, [&] { status = close_run(); });
     } catch (const AgreedError& error) {
       status = error.status();
@@ -70,81 +85,77 @@ class RunDriver {
 
   void set_up(const ScenarioSource& source, const Strings& command_line) {
     const RunHeader header = set_up_.run(source, command_line, mpi_.description());
-    scenario_ = set_up_.scenario();
     agree_with_root(messenger_, [&] {
-      auto state = find_resume_state(scenario_, header, set_up_.placement().findings);
-      run_progress_ = state.run_progress;
-      recorder_.emplace(scenario_, std::move(state), std::move(report_), [this] {
-        if (!ending_) messenger_.poll();
-      });
-      messenger_.set_housekeeping([this] { recorder_->tick(); });
+      coordinator_.emplace(messenger_, set_up_.scenario(), set_up_.placement(), header,
+                           std::move(report_), [this] {
+                             if (!ending_) messenger_.poll();
+                           });
+      messenger_.set_housekeeping([this] { coordinator_->show_progress(); });
     });
-    run_progress_ = broadcast(messenger_, run_progress_);
   }
 
-  void run_cases() {
-    RankSession session{messenger_, set_up_.placement(), set_up_.cores(),
-                        scenario_.run.rank_timeout, recorder_ ? &*recorder_ : nullptr};
+  void run_steps() {
+    const Scenario& plan = set_up_.scenario();
+    RankSession session{messenger_, set_up_.placement(), set_up_.cores(), plan.run.rank_timeout};
     session.clock.add(compare_clocks(messenger_));
-    auto& cases = scenario_.cases;
-    HangWatch hangs;
-    for (std::int32_t first = 0, end = 1; first < std::ssize(cases); first = end++) {
-      while (end < std::ssize(cases) && cases[end].comparison == first) ++end;
-      run_in_turns(session, first, end);
-      hangs.look(session, cases, end);
-    }
-  }
-
-  /// The arms of a comparison take turns, so that a drift of the machine falls on all alike.
-  void run_in_turns(RankSession& session, std::int32_t first, std::int32_t end) {
-    std::map<std::int32_t, Case> arms;
-    std::map<std::int32_t, FlowChoice> choices;
-    std::int64_t repeats = 0;
-    for (std::int32_t case_id = first; case_id < end; ++case_id) {
-      const Case& each = scenario_.cases[case_id];
-      if (run_progress_.done[case_id] == RunProgress::finished) continue;
-      arms[case_id] = search_for_rate(session, each, case_id, run_progress_.windows);
-      choices[case_id] = choose_flows(session, each, case_id, scenario_.run.acceptance);
-      if (each.skipped()) agree_with_root(messenger_, [&] { recorder_->skip_case(case_id); });
-      repeats = std::max(repeats, (each.windows() + each.rounds - 1) / each.rounds);
-    }
-    for (std::int32_t repeat = 0; repeat < repeats; ++repeat) {
-      for (const auto& [case_id, current] : arms) {
-        for (std::int32_t round = 0; round < current.rounds; ++round) {
-          const auto number = repeat * current.rounds + round;
-          if (number < run_progress_.done[case_id] || number >= current.windows()) continue;
-          run_window(session, current, {run_progress_.windows++, case_id, repeat, round},
-                     choices[case_id]);
-          if (number + 1 == current.windows() || current.is_soak())
-            run_retests(session, current, case_id, run_progress_.windows);
-        }
+    for (Step step = next_step(); step.kind != Step::Kind::end_of_run; step = next_step()) {
+      const Case current = case_in(step, plan.cases[step.key.case_id]);
+      if (step.kind == Step::Kind::trace) {
+        const auto traces = trace_paths(session, current, step.traces);
+        agree_with_root(messenger_, [&] { coordinator_->take_traces(traces); });
+      } else {
+        if (coordinator_) session.sink = &coordinator_->begin_window(step, current);
+        run_window(session, current, step.key, step.flows);
       }
     }
+  }
+
+  /// The ranks' status goes up the tree, and the step comes down. Throws Stopped in place of a
+  /// window if any rank was asked to stop.
+  Step next_step() {
+    const RankStatus status = reduce(messenger_, own_status(), [](auto& all, const auto& more) {
+      all.signal = std::max(all.signal, more.signal);
+      all.hung.insert(all.hung.end(), more.hung.begin(), more.hung.end());
+    });
+    Announcement made;
+    if (coordinator_) made = {coordinator_->next_step(status.hung), status.signal};
+    const Announcement heard = broadcast(messenger_, made);
+    if (heard.signal != 0 && heard.step.kind == Step::Kind::window) throw Stopped(heard.signal);
+    return coordinator_ ? made.step : heard.step;
+  }
+
+  RankStatus own_status() {
+    RankStatus status{stop_signal(), {}};
+    const ChosenNic& nic = set_up_.placement().nic;
+    const std::string hang = nic.port && nic.problem.empty() ? driver_hang(nic.port->device) : "";
+    if (!hang.empty() && !std::exchange(has_told_of_hang_, true))
+      status.hung.push_back({messenger_.rank(), 0, FindingKind::port_down, hang});
+    return status;
   }
 
   ExitStatus close_run(const std::string& reason = "") {
     messenger_.set_housekeeping({});
     const ScopeExit close([this] {
-      recorder_.reset();
+      coordinator_.reset();
       claim_.reset();
     });
-    recorder_->add_findings(find_lost(messenger_.losses(), format_utc(wall_now())));
-    const RunJudgement run = recorder_->finish(reason, stopped_);
-    saved_path_ = recorder_->path();
+    const RunJudgement run = coordinator_->finish(
+        find_lost(messenger_.losses(), format_utc(wall_now())), reason, stopped_);
+    saved_path_ = coordinator_->path();
     let_launcher_forward();
     print_line(stderr, "saved {}", saved_path_);
     if (run.verdict.verdict == Verdict::fail) return ExitStatus::fail;
     const bool cleared_all = std::ranges::count(run.hosts, HostStanding::good,
                                                 &HostVerdict::standing) == std::ssize(run.hosts);
-    return cleared_all || !accepts_hosts(scenario_.run) ? ExitStatus::pass
-                                                        : ExitStatus::could_not_run;
+    return cleared_all || !accepts_hosts(set_up_.scenario().run) ? ExitStatus::pass
+                                                                 : ExitStatus::could_not_run;
   }
 
   void cut_short(const std::string& reason) {
     ending_ = true;
     if (is_root()) promise_event(longest_closing);
     try {
-      if (recorder_) close_run(reason);
+      if (coordinator_) close_run(reason);
     } catch (const std::exception&) {
       // Saving is what failed, which `reason` says. A file without a verdict reads as incomplete.
     }
@@ -165,12 +176,11 @@ class RunDriver {
   MpiSession mpi_;
   Messenger messenger_;
   std::unique_ptr<Report> report_;
-  Scenario scenario_;
   std::optional<ResultClaim> claim_;
   SetUp set_up_{messenger_, head_, claim_};
-  std::optional<Recorder> recorder_;
+  std::optional<Coordinator> coordinator_;
   std::string saved_path_;
-  RunProgress run_progress_;
+  bool has_told_of_hang_ = false;
   bool ending_ = false;
   bool stopped_ = false;
 };

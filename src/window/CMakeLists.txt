@@ -1,1 +1,1 @@
-layer(window USES placement run)
+layer(window USES placement replay)

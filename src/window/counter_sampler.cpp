@@ -101,8 +101,8 @@ std::vector<PortTraffic> CounterSampler::compare_bytes() {
                               history_.bytes(session_.placement.nic, verbs, Direction::rx)};
   }
   const auto all = gather(session_.messenger, std::vector{counted});
-  if (session_.recorder == nullptr) return {};
-  auto rows = session_.recorder->port_bytes().compare(all);
+  if (session_.sink == nullptr) return {};
+  auto rows = session_.sink->port_bytes().compare(all);
   for (PortTraffic& row : rows) row.window = key_.window;
   return rows;
 }
@@ -126,7 +126,7 @@ void CounterSampler::record_rest() {
     wait_until(messenger, monotonic_now() + patient_pause);
     traffic = compare_bytes();
   }
-  if (session_.recorder != nullptr) session_.recorder->add(traffic);
+  if (session_.sink != nullptr) session_.sink->add(traffic);
   session_.link_downs = history_.link_downs();
   auto changes = history_.changes();
   for (CounterRecord& change : changes) {

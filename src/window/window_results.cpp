@@ -2,6 +2,7 @@
 
 #include "base/ranges.hpp"
 #include "transport/transport_info.hpp"
+#include "output/progress.hpp"
 #include "window/flow_outcome.hpp"
 
 namespace fabricmark {
@@ -203,14 +204,14 @@ void record_effective(RankSession& session, const std::vector<LocalWorkload>& wo
     }
   }
   choices = reduce(session.messenger, std::move(choices), merge_choices);
-  if (session.recorder == nullptr) return;
+  if (session.sink == nullptr) return;
   std::vector<EffectiveRecord> rows;
   rows.reserve(choices.size());
   for (const Choice& choice : choices) {
     rows.push_back(
         {key.window, choice.workload, choice.name, choice.value, fold_numbers(choice.ranks)});
   }
-  session.recorder->add(rows);
+  session.sink->add(rows);
 }
 
 WindowRecord record_timing(RankSession& session, const std::vector<LocalWorkload>& workloads,
@@ -252,7 +253,7 @@ WindowRecord record_timing(RankSession& session, const std::vector<LocalWorkload
                              .yielded = crowding == Crowding::other_workers,
                              .shared_with_main = crowding != Crowding::nothing,
                              .paused_us = pauses.most}});
-  if (session.recorder != nullptr) session.recorder->add(rows);
+  if (session.sink != nullptr) session.sink->add(rows);
 
   double uncertainty_us = 0;
   for (const TimingRecord& row : rows) {

@@ -6,11 +6,11 @@
 
 namespace fabricmark {
 
-/// Passes every rank's rows to the recorder on rank 0.
+/// Passes every rank's rows to the sink on rank 0.
 template <Tabular Record>
 void record(RankSession& session, const std::vector<Record>& rows) {
   gather_in_pieces(session.messenger, rows,
-                   [&](const std::vector<Record>& piece) { session.recorder->add(piece); });
+                   [&](const std::vector<Record>& piece) { session.sink->add(piece); });
 }
 
 /// Joins the two ends of each flow, and records the flows, the causes of their failures and their

@@ -45,7 +45,7 @@ class WindowRun {
     sampler_.record_rest();
     auto window = record_timing(session_, workloads_, case_, key_, agreed_start_, crowding_);
     if (case_.window.iterations) window.seconds = last_end;
-    if (session_.recorder != nullptr) session_.recorder->end_window(window);
+    if (session_.sink != nullptr) session_.sink->close(window);
     for_each_engine([](Engine& engine) { engine.close(); });
   }
 
@@ -173,7 +173,7 @@ class WindowRun {
       if (standing.drained) break;
       record_samples();
       if (standing.signal != 0) throw Stopped(standing.signal);
-      if (session_.recorder != nullptr) session_.recorder->save_segment();
+      if (session_.sink != nullptr) session_.sink->save_segment();
     }
     sampler_.end_traffic();
     for_each_engine([](Engine& engine) { engine.stop(); });
@@ -210,10 +210,6 @@ FlowChoice among_able(FlowChoice choice, const Case& current, const EndpointTabl
 
 void run_window(RankSession& session, const Case& current, WindowKey key,
                 const FlowChoice& choice) {
-  const int signal = all_reduce(session.messenger, stop_signal(),
-                                [](int& any, int other) { any = std::max(any, other); });
-  if (signal != 0) throw Stopped(signal);
-  if (session.recorder != nullptr) session.recorder->begin_window(current, key);
   auto window = std::make_unique<WindowRun>(session, current, key,
                                             among_able(choice, current, *session.placement.table));
   try {

@@ -3,10 +3,10 @@
 #include "cluster/clock_model.hpp"
 #include "cluster/collectives.hpp"
 #include "cluster/stop_signal.hpp"
-#include "model/settings_fwd.hpp"
+#include "model/case.hpp"
 #include "placement/core_plan.hpp"
-#include "run/recorder.hpp"
 #include "traffic/engine.hpp"
+#include "window/row_sink.hpp"
 #include "window/tracing.hpp"
 
 namespace fabricmark {
@@ -17,14 +17,23 @@ class Stopped : public AgreedError {
   explicit Stopped(int signal) : AgreedError(ExitStatus::could_not_run, describe_stop(signal)) {}
 };
 
+struct WindowKey {
+  std::int32_t window{};
+  std::int32_t case_id{};
+  std::int32_t repeat{};
+  std::int32_t round{};
+  bool trial{};
+  bool retest{};
+};
+
 /// What lasts from one window to the next on a rank.
 struct RankSession {
   Messenger& messenger;
   const Placement& placement;
   CorePlan& cores;
   Nanos rank_timeout;
-  /// Only on rank 0.
-  Recorder* recorder;
+  /// Takes the rows of the present window. It is null on all ranks but 0.
+  RowSink* sink = nullptr;
   ClockModel clock{};
   TraceMemory traces{};
   /// Its port's counts of the link going down, when they were last read.
@@ -38,11 +47,12 @@ struct FlowChoice {
   std::vector<KeyedPath> exact{};
   /// By rank: only equal numbers exchange traffic or share a collective, and -1 takes no part.
   std::vector<int> groups{};
+
+  static auto members(auto& self) { return std::tie(self.exact, self.groups); }
 };
 
 /// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if
 /// any rank was asked to stop.
-void run_window(RankSession& session, const Case& current, WindowKey key,
-                const FlowChoice& choice = {});
+void run_window(RankSession& session, const Case& current, WindowKey key, const FlowChoice& choice);
 
 }  // namespace fabricmark

@@ -14,7 +14,7 @@
 #include "cluster/mpi_session.hpp"
 #include "fabric/expected_links.hpp"
 #include "patterns/flow_map.hpp"
-#include "run/recorder.hpp"
+#include "run/coordinator.hpp"
 #include "scenario/scenario.hpp"
 #include "settings/settings_record.hpp"
 
@@ -63,14 +63,15 @@ class MadeUpCluster {
         endpoints_(make_endpoints(hosts)),
         table_(table_of(endpoints_)) {
     lay_out_cases(table_, scenario_.cases);
+    placement_.table = std::make_shared<EndpointTable>(table_);
     if (messenger_.rank() == 0)
-      recorder_.emplace(scenario_, find_resume_state(scenario_, make_header(), {}),
-                        text_report(stdout), [this] { messenger_.poll(); });
+      coordinator_.emplace(messenger_, scenario_, placement_, make_header(), text_report(stdout),
+                           [this] { messenger_.poll(); });
   }
 
   void run() {
     for (std::int32_t window = 0; window < asked().windows(); ++window) run_window(window);
-    agree_with_root(messenger_, [&] { recorder_->finish("", false); });
+    agree_with_root(messenger_, [&] { coordinator_->finish({}, "", false); });
   }
 
  private:
@@ -99,11 +100,10 @@ class MadeUpCluster {
     for (std::int64_t first = 0; first < table_.size(); first += each * makers) {
       std::vector<Row> rows;
       const auto own = first + (messenger_.rank() - 1) * each;
-      for (auto rank = own; !recorder_ && rank < std::min<std::int64_t>(own + each, table_.size());
-           ++rank)
+      for (auto rank = own;
+           !coordinator_ && rank < std::min<std::int64_t>(own + each, table_.size()); ++rank)
         make(static_cast<Rank>(rank), rows);
-      gather_in_pieces(messenger_, rows,
-                       [&](const std::vector<Row>& piece) { recorder_->add(piece); });
+      gather_in_pieces(messenger_, rows, [&](const std::vector<Row>& piece) { sink_->add(piece); });
     }
   }
 
@@ -142,7 +142,8 @@ class MadeUpCluster {
   void run_window(std::int32_t window) {
     const auto round = static_cast<std::int32_t>(window % asked().rounds);
     const auto repeat = static_cast<std::int32_t>(window / asked().rounds);
-    if (recorder_) recorder_->begin_window(asked(), {window, 0, repeat, round});
+    const Step step = coordinator_ ? coordinator_->next_step({}) : Step();
+    if (coordinator_) sink_ = &coordinator_->begin_window(step, asked());
     feed_samples(window);
     const FlowMap flows(table_, asked().workloads[0], round);
     const auto flows_each = std::max<std::int64_t>(1, std::ssize(flows.targets(0)));
@@ -160,13 +161,13 @@ class MadeUpCluster {
     feed<TimingRecord>(1, [&](Rank rank, auto& rows) {
       rows.push_back({.window = window, .rank = rank, .clock_offset_us = random_.fraction()});
     });
-    if (!recorder_) return;
-    recorder_->end_window({.window = window,
-                           .repeat = repeat,
-                           .seconds = seconds(),
-                           .warmup_seconds = 1,
-                           .cooldown_seconds = 0.1,
-                           .round = round});
+    if (!coordinator_) return;
+    sink_->close({.window = window,
+                  .repeat = repeat,
+                  .seconds = seconds(),
+                  .warmup_seconds = 1,
+                  .cooldown_seconds = 0.1,
+                  .round = round});
   }
 
   Messenger messenger_;
@@ -175,7 +176,9 @@ class MadeUpCluster {
   Scenario scenario_;
   std::vector<Endpoint> endpoints_;
   EndpointTable table_;
-  std::optional<Recorder> recorder_;
+  Placement placement_;
+  std::optional<Coordinator> coordinator_;
+  RowSink* sink_ = nullptr;
 };
 
 }  // namespace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "run/case_sequence.hpp"
+
+namespace fabricmark {
+
+/// Rank 0's side of a run. It takes each step from the sequence of cases, hands the result back,
+/// and then has the file saved and the closed cases printed.
+class Coordinator {
+ public:
+  /// The first three must outlive it. `keep_alive` is called during long work.
+  Coordinator(Messenger& messenger, const Scenario& scenario, const Placement& placement,
+              const RunHeader& header, std::unique_ptr<Report> report,
+              const std::function<void()>& keep_alive)
+      : Coordinator(messenger, scenario, placement,
+                    find_resume_state(scenario, header, placement.findings), std::move(report),
+                    keep_alive) {}
+
+  const std::string& path() const { return run_.recorder.path(); }
+  void show_progress() { run_.display.tick(); }
+
+  /// `hung` are the NICs whose drivers have hung since the last call.
+  Step next_step(const std::vector<UnfitRank>& hung);
+  /// `running` is the case as `step` runs it. Both must last until the sink is closed.
+  RowSink& begin_window(const Step& step, const Case& running);
+  void take_traces(std::vector<TraceRecord> traces);
+
+  /// Judges the run, closes the file and ends the report. `lost` are findings about lost hosts. A
+  /// `reason` means that the run was cut short, perhaps `stopped` by a signal.
+  RunJudgement finish(const std::vector<Finding>& lost, const std::string& reason, bool stopped);
+
+ private:
+  Coordinator(Messenger& messenger, const Scenario& scenario, const Placement& placement,
+              const ResumeState& resumed, std::unique_ptr<Report> report,
+              const std::function<void()>& keep_alive);
+
+  void restore(const std::function<void()>& keep_alive);
+  void end_window(const Step& step, const WindowRecord& window);
+  void take(const StepResult& result);
+  void end_report(const RunJudgement& run);
+
+  bool accepts_hosts_;
+  RunState run_;
+  CaseSequence sequence_;
+  /// The sink of the latest window.
+  std::optional<RowSink> sink_;
+};
+
+}  // namespace fabricmark

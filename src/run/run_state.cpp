@@ -1,0 +1,63 @@
+#include "run/run_state.hpp"
+
+#include <fmt/core.h>
+
+#include "cluster/launcher_environment.hpp"
+#include "model/scenario.hpp"
+
+namespace fabricmark {
+namespace {
+
+ProgressStyle resolve(ProgressStyle style) {
+  if (style != ProgressStyle::automatic) return style;
+  return errors_reach_terminal() ? ProgressStyle::bar : ProgressStyle::lines;
+}
+
+}  // namespace
+
+RunState::RunState(const Scenario& scenario, const ResumeState& resumed,
+                   std::unique_ptr<Report> output, const std::function<void()>& keep_alive)
+    : cases(scenario.cases),
+      progress(resumed.run_progress),
+      findings(resumed.findings),
+      recorder(scenario.run, resumed, keep_alive),
+      report(std::move(output)),
+      display(resolve(scenario.run.progress), cases) {}
+
+RunState::OpenCase& RunState::open_case(std::int32_t case_id) {
+  if (!open.contains(case_id))
+    open.emplace(case_id, OpenCase{CaseTally(header(), case_id, !cases[case_id].is_soak())});
+  return open.at(case_id);
+}
+
+Step RunState::step_in(std::int32_t case_id) {
+  return {.key = {.case_id = case_id},
+          .unable = cases[case_id].unable,
+          .search_gbps = open_case(case_id).search_gbps,
+          .title = fmt::format("[{}/{}] {}", case_id + 1, cases.size(), cases[case_id].name)};
+}
+
+void RunState::add_findings(const std::vector<Finding>& more) {
+  recorder.write(more);
+  findings.insert(findings.end(), more.begin(), more.end());
+}
+
+void RunState::close_case(const Judgement& judgement) {
+  OpenCase& closed = open_case(judgement.verdict.case_id);
+  recorder.write_case(closed.tally, judgement);
+  closed.judgement = judgement;
+  progress.done[judgement.verdict.case_id] = RunProgress::finished;
+}
+
+void RunState::report_closed_cases() {
+  while (!open.empty() && open.begin()->first == reported && open.begin()->second.judgement) {
+    const OpenCase closed = std::move(open.extract(open.begin()).mapped());
+    judge.remember(closed.tally, cases[reported], *closed.judgement);
+    classifier.add_case(closed.tally, *closed.judgement);
+    ++reported;
+    display.clear();
+    report->add_case(closed.tally, *closed.judgement);
+  }
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "output/case_text.hpp"
+#include "output/progress.hpp"
+#include "output/report.hpp"
+#include "run/recorder.hpp"
+#include "run/step.hpp"
+#include "verdict/case_judge.hpp"
+#include "verdict/host_classifier.hpp"
+
+namespace fabricmark {
+
+/// What rank 0 has learnt since the run began. The procedures share it.
+struct RunState {
+  /// A case that is not yet printed. Those of a comparison are open side by side.
+  struct OpenCase {
+    CaseTally tally;
+    std::optional<Judgement> judgement{};
+    /// The rate of each flow that its search has come to.
+    std::optional<double> search_gbps{};
+    /// The faulty parts that are left out of it. Its `groups` go by this launch's ranks.
+    RestingParts resting{};
+  };
+
+  RunState(const Scenario& scenario, const ResumeState& resumed, std::unique_ptr<Report> output,
+           const std::function<void()>& keep_alive);
+
+  const RunHeader& header() const { return recorder.header(); }
+  OpenCase& open_case(std::int32_t case_id);
+  /// Returns a window of that case, for a procedure to complete.
+  Step step_in(std::int32_t case_id);
+  /// Adds findings about the run as a whole.
+  void add_findings(const std::vector<Finding>& more);
+  void close_case(const Judgement& judgement);
+  /// Prints the closed cases whose turn has come.
+  void report_closed_cases();
+
+  /// The planned cases, less the NICs whose drivers have hung since.
+  std::vector<Case> cases;
+  RunProgress progress;
+  /// These are about the run as a whole.
+  std::vector<Finding> findings;
+  Recorder recorder;
+  std::unique_ptr<Report> report;
+  ProgressDisplay display;
+  CaseJudge judge{header(), case_wording()};
+  HostClassifier classifier{header()};
+  std::map<std::int32_t, OpenCase> open;
+  /// How many cases have been printed.
+  std::int32_t reported = 0;
+};
+
+}  // namespace fabricmark

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "window/window_run.hpp"
+
+namespace fabricmark {
+
+/// How the traffic of a retest differs from its case's, as in RetestPlan.
+struct RetestShape {
+  RetestTraffic traffic{};
+  Nanos duration{};
+  Nanos warmup{};
+  double gbps{};
+};
+
+/// One thing that all ranks do together, as rank 0 announces it.
+struct Step {
+  enum class Kind : std::int8_t { window, trace, end_of_run };
+
+  Kind kind{};
+  WindowKey key{};
+  FlowChoice flows{};
+  /// The ranks that cannot take part.
+  Ranks unable{};
+  /// The rate of each flow in the workload that searches, unless it runs as planned.
+  std::optional<double> search_gbps{};
+  /// This counts only if `key.retest` is set.
+  RetestShape retest{};
+
+  // These stay on rank 0.
+  /// The paths to trace.
+  std::vector<KeyedPath> traces{};
+  /// What the progress display calls the window.
+  std::string title{};
+  /// The window's rows are added to each of these.
+  std::vector<CaseTally*> tallies{};
+
+  static auto members(auto& self) {
+    return std::tie(self.kind, self.key, self.flows, self.unable, self.search_gbps, self.retest);
+  }
+};
+
+/// Returns the planned case as `step` runs it.
+Case case_in(const Step& step, Case planned);
+
+/// Returns the position of the workload that searches for its rate, if there is one.
+std::optional<std::size_t> searching_workload(const Case& asked);
+
+}  // namespace fabricmark

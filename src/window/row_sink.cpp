@@ -1,0 +1,39 @@
+#include "window/row_sink.hpp"
+
+#include "model/case.hpp"
+
+namespace fabricmark {
+
+RowSink::RowSink(ResultWriter& file, const RankRows& ranks, const std::vector<Endpoint>& launched,
+                 const Case& running, std::vector<CaseTally*> tallies,
+                 std::function<void(const WindowRecord&)> on_close)
+    : file_(file),
+      ranks_(ranks),
+      running_(running),
+      tallies_(std::move(tallies)),
+      on_close_(std::move(on_close)),
+      port_bytes_(launched) {
+  for (const Workload& workload : running.workloads)
+    ceilings_.emplace_back(launched, workload.settings);
+}
+
+void RowSink::expect(const std::vector<FlowRecord>& flows) {
+  for (const FlowRecord& flow : flows) {
+    ceilings_.at(flow.workload).add_flow(flow.src, flow.dst);
+    port_bytes_.add(flow, running_.workloads[flow.workload].settings);
+  }
+}
+
+void RowSink::close(const WindowRecord& window) {
+  for (std::int32_t workload = 0; workload < std::ssize(ceilings_); ++workload) {
+    auto rows = ceilings_[workload].records();
+    for (CeilingRecord& row : rows) {
+      row.window = window.window;
+      row.workload = workload;
+    }
+    add(rows);
+  }
+  on_close_(window);
+}
+
+}  // namespace fabricmark

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "fabric/ceiling.hpp"
+#include "replay/rank_rows.hpp"
+#include "results/expected_port_bytes.hpp"
+#include "results/tally.hpp"
+#include "store/result_writer.hpp"
+
+namespace fabricmark {
+
+/// Takes one window's rows as they reach rank 0, and passes them to the file and to some tallies.
+/// From the flows it also works out the ceilings, and what each port must have carried.
+class RowSink {
+ public:
+  /// `running` is the case as this window runs it. `on_close` takes the window's own row, which
+  /// comes last. All that is passed by reference must outlive the window.
+  RowSink(ResultWriter& file, const RankRows& ranks, const std::vector<Endpoint>& launched,
+          const Case& running, std::vector<CaseTally*> tallies,
+          std::function<void(const WindowRecord&)> on_close);
+
+  /// Takes rows that name this launch's ranks.
+  template <Tabular Record>
+  void add(const std::vector<Record>& rows) {
+    if constexpr (std::is_same_v<Record, FlowRecord>) expect(rows);
+    if (ranks_.is_identity()) return store(rows);
+    store(ranks_.renumbered(rows));
+  }
+
+  const ExpectedPortBytes& port_bytes() const { return port_bytes_; }
+  /// Saves what a window that is still running has given so far.
+  void save_segment() { file_.commit(); }
+  void close(const WindowRecord& window);
+
+  /// Whether `tally` holds only a part of this window, and so must not be shown.
+  bool has_half_filled(const CaseTally& tally) const {
+    return is_half_added_ && std::ranges::count(tallies_, &tally) > 0;
+  }
+
+ private:
+  template <Tabular Record>
+  void store(const std::vector<Record>& rows) {
+    file_.append(rows);
+    if constexpr (requires(CaseTally tally, const Record& row) { tally.add(row); }) {
+      is_half_added_ = !std::is_same_v<Record, WindowRecord>;
+      for (CaseTally* tally : tallies_) {
+        for (const Record& row : rows) tally->add(row);
+      }
+    }
+  }
+
+  void expect(const std::vector<FlowRecord>& flows);
+
+  ResultWriter& file_;
+  const RankRows& ranks_;
+  const Case& running_;
+  std::vector<CaseTally*> tallies_;
+  std::function<void(const WindowRecord&)> on_close_;
+  std::vector<Ceiling> ceilings_;
+  ExpectedPortBytes port_bytes_;
+  bool is_half_added_ = false;
+};
+
+}  // namespace fabricmark
