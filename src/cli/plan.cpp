@@ -190,16 +190,16 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
 }  // namespace
 
 void plan_command(const PlanOptions& options) {
-  const auto source = with_launch_hosts(with_text(options.source));
+  const ParsedScenario parsed = with_launch_hosts(options.source);
   const auto prepared =
-      options.survey ? prepare_launch(source, survey_for(source), false) : Preparation{};
-  const Scenario written = load_scenario(source);
+      options.survey ? prepare_launch(parsed, survey_for(parsed), false) : Preparation{};
+  const Scenario& written = parsed.provisional();
   const auto assume = DeviceLists(written.run.devices).differ() ? listed_cluster : assume_cluster;
   const AssumedCluster cluster =
       options.survey ? surveyed_cluster(prepared.launch_plan) : assume(written, options.ranks);
   const auto command =
-      options.survey ? prepared.command : assumed_command(source, std::ssize(cluster.devices));
-  Scenario scenario = load_scenario(source, cluster.automatic);
+      options.survey ? prepared.command : assumed_command(parsed, std::ssize(cluster.devices));
+  Scenario scenario = parsed.expand(cluster.automatic);
   const EndpointTable table = options.survey ? lay_out_on(cluster, prepared.names, scenario)
                                              : lay_out_without_survey(cluster, scenario);
 

@@ -19,7 +19,6 @@
 #include "launch/notes.hpp"
 #include "launch/preparation.hpp"
 #include "launch/result_relay.hpp"
-#include "scenario/host_list.hpp"
 
 namespace fabricmark {
 namespace {
@@ -218,9 +217,7 @@ void announce(const Preparation& prepared) {
 class Head {
  public:
   Head(const ScenarioSource& source, bool json)
-      : source_(with_launch_hosts(with_text(source))),
-        scenario_(load_scenario(source_)),
-        json_(json) {}
+      : scenario_(with_launch_hosts(source)), json_(json) {}
 
   ExitStatus run() {
     ExitStatus status{};
@@ -253,19 +250,19 @@ class Head {
 
  private:
   ExitStatus launch_until_done() {
-    results_ = survey_for(source_);
+    results_ = survey_for(scenario_);
     while (true) {
-      const Preparation prepared = prepare_launch(source_, results_, json_);
+      const Preparation prepared = prepare_launch(scenario_, results_, json_);
       announce(prepared);
       announce_losses(losses_);
-      RunningLaunch launch(prepared, scenario_.run, relay_,
+      RunningLaunch launch(prepared, scenario_.run(), relay_,
                            announce_launch_input(prepared.launch_input));
       launch.follow();
       if (!launch.file().empty()) {
         file_ = launch.file();
         losses_.clear();
       }
-      if (!launch.broke_off() || !(launch.started() || outlives_hosts(scenario_)))
+      if (!launch.broke_off() || !(launch.started() || outlives_hosts(scenario_.provisional())))
         return launch.status();
       const bool lost_a_host = look_for_losses(launch, prepared.launch_plan);
       if (!goes_on(launch, prepared.launch_plan, lost_a_host)) {
@@ -275,7 +272,7 @@ class Head {
       print_note("the run lost its ranks, and goes on with the hosts that answer");
       if (file_.empty()) continue;
       announce_relaunch();
-      source_ = with_flag(with_flag(source_, "output", file_), "resume", "true");
+      scenario_.resume(file_);
     }
   }
 
@@ -285,7 +282,7 @@ class Head {
     // These come first, so that they are kept if a signal ends the survey.
     std::ranges::copy(launch.losses(), std::back_inserter(losses_));
     if (launch.started()) print_note("asking the hosts again");
-    const auto before = std::exchange(results_, survey_for(source_, results_));
+    const auto before = std::exchange(results_, survey_for(scenario_, results_));
     const auto found = find_losses(launch_plan.hosts, before, results_);
     std::ranges::copy(found, std::back_inserter(losses_));
     Strings names;
@@ -297,7 +294,7 @@ class Head {
   /// A launch gets further if it saves more windows, or has fewer hosts, than any before it.
   /// Neither can go on for ever.
   bool goes_on(const RunningLaunch& launch, const LaunchPlan& launch_plan, bool lost_a_host) {
-    if (!outlives_hosts(scenario_)) return false;
+    if (!outlives_hosts(scenario_.provisional())) return false;
     const bool more_windows = launch.windows() > most_windows_;
     const bool fewer_hosts = launch_plan.hosts.size() < fewest_hosts_.value_or(0);
     most_windows_ = std::max(most_windows_, launch.windows());
@@ -308,8 +305,7 @@ class Head {
     return false;
   }
 
-  ScenarioSource source_;
-  Scenario scenario_;
+  ParsedScenario scenario_;
   bool json_;
   ResultRelay relay_;
   std::vector<SurveyResult> results_;

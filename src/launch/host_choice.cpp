@@ -15,7 +15,6 @@
 #include "model/scenario.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/host_list.hpp"
-#include "scenario/own_names.hpp"
 
 namespace fabricmark {
 namespace {
@@ -77,17 +76,18 @@ HostNames names_outside_job(const RunSettings& run) {
 
 }  // namespace
 
-ScenarioSource with_launch_hosts(const ScenarioSource& source) {
+ParsedScenario with_launch_hosts(const ScenarioSource& source) {
   const Strings allocation = slurm_allocation();
-  const ScenarioSource written = with_host_file_read(source);
-  const Scenario as_written = load_scenario(written);
+  ParsedScenario written(with_text(source));
+  written.read_host_file();
+  const Scenario& as_written = written.provisional();
   const auto place = as_written.origins.of("hosts");
-  const auto renamed = with_own_names(written, at_place(place, [&] {
-                                        return allocation.empty()
-                                                   ? names_outside_job(as_written.run)
-                                                   : names_in_job(allocation, as_written.run);
-                                      }));
-  const RunSettings run = load_scenario(renamed).run;
+  ParsedScenario renamed = written;
+  renamed.use_own_names(at_place(place, [&] {
+    return allocation.empty() ? names_outside_job(as_written.run)
+                              : names_in_job(allocation, as_written.run);
+  }));
+  const RunSettings& run = renamed.run();
   const auto named = run.hosts.empty() ? allocation : run.hosts;
   const auto hosts = HostSet(run.exclude).missing_of(named.empty() ? Strings{host_name()} : named);
   if (hosts.empty())
@@ -96,9 +96,10 @@ ScenarioSource with_launch_hosts(const ScenarioSource& source) {
     print_note(fmt::format("{}: {} is not among the hosts", as_written.origins.of("exclude"),
                            fold_names(idle)));
   }
-  if (named.empty() && !DeviceLists(run.devices).differ()) return source;
+  if (named.empty() && !DeviceLists(run.devices).differ()) return written;
   for (const auto& host : hosts) at_place(place, [&] { check_host_name(host); });
-  return with_hosts(renamed, hosts);
+  renamed.use_hosts(hosts);
+  return renamed;
 }
 
 void require_names_for_launcher(const Strings& hosts) {

@@ -6,10 +6,10 @@
 
 namespace fabricmark {
 
-/// Puts the hosts that are to run in `hosts`: those named, or of the host file, or of the Slurm
-/// allocation, less those excluded, each by a name that the launcher takes. It stays empty if this
-/// host is to run. `source` has its text.
-ScenarioSource with_launch_hosts(const ScenarioSource& source);
+/// Reads and parses the scenario, and puts the hosts that are to run in `hosts`: those named, or of
+/// the host file, or of the Slurm allocation, less those excluded, each by a name that the launcher
+/// takes. It stays empty if this host is to run.
+ParsedScenario with_launch_hosts(const ScenarioSource& source);
 
 /// Throws an InputError without a place for an address that no launcher can be given.
 void require_names_for_launcher(const Strings& hosts);

@@ -13,7 +13,6 @@
 #include "cluster/head_link.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/host_list.hpp"
-#include "scenario/own_names.hpp"
 
 namespace fabricmark {
 namespace {
@@ -90,31 +89,30 @@ std::vector<Strings> names_to_tell(const std::vector<SurveyResult>& results,
   return told;
 }
 
-ScenarioSource for_ranks(ScenarioSource source, const Scenario& scenario,
-                         const LaunchPlan& launch_plan) {
-  if (!scenario.run.hosts.empty()) source = with_hosts(source, launch_plan.expected);
+/// What the survey found reaches the ranks as flags.
+ScenarioSource for_ranks(const ParsedScenario& parsed, const LaunchPlan& launch_plan) {
+  ScenarioSource source = parsed.source();
+  if (!parsed.run().hosts.empty())
+    source.replace_flags("hosts", {fold_in_order(launch_plan.expected)});
   if (!launch_plan.shared_devices.empty())
-    source = with_flag(source, "devices", join(launch_plan.shared_devices, ","));
-  source = with_flag(source, "absent", std::nullopt);
-  for (const auto& [part, cause] : launch_plan.absent)
-    source.flags.push_back({"absent", part + "=" + cause});
+    source.replace_flags("devices", {join(launch_plan.shared_devices, ",")});
+  source.replace_flags("absent", format_entries(launch_plan.absent));
   if (!launch_plan.unconfirmed.empty())
-    source = with_flag(source, "unconfirmed", fold_names(launch_plan.unconfirmed));
+    source.replace_flags("unconfirmed", {fold_names(launch_plan.unconfirmed)});
   return source;
 }
 
 Strings rank_arguments(ScenarioSource source, bool json) {
   // The command shows these already, and mpirun would look into them for its own options.
-  for (const char* name : {"launcher", "launcher_args"})
-    source = with_flag(source, name, std::nullopt);
+  for (const char* name : {"launcher", "launcher_args"}) source.replace_flags(name, {});
   return run_arguments(source, json);
 }
 
 }  // namespace
 
-std::vector<SurveyResult> survey_for(const ScenarioSource& source,
+std::vector<SurveyResult> survey_for(const ParsedScenario& parsed,
                                      const std::vector<SurveyResult>& earlier) {
-  const Scenario scenario = load_scenario(source);
+  const Scenario& scenario = parsed.provisional();
   require_allocated(scenario);
   const Launcher launcher(scenario, least_gres(job_gres()));
   launcher.request_gres();
@@ -129,19 +127,21 @@ std::vector<SurveyResult> survey_for(const ScenarioSource& source,
     results.at(index).names = earlier[index].names;
     results[index].was_up = earlier[index].was_up || earlier[index].answer;
   }
-  results = survey_hosts(launcher, std::move(results), survey_arguments(source, scenario.run),
-                         scenario.run.launch_timeout);
+  results =
+      survey_hosts(launcher, std::move(results), survey_arguments(parsed.source(), scenario.run),
+                   scenario.run.launch_timeout);
   name_results(results);
   return results;
 }
 
-Preparation prepare_launch(const ScenarioSource& written, const std::vector<SurveyResult>& results,
+Preparation prepare_launch(ParsedScenario parsed, const std::vector<SurveyResult>& results,
                            bool json) {
-  refuse_doubles(results, load_scenario(written));
+  refuse_doubles(results, parsed.provisional());
   Preparation prepared;
   for (const SurveyResult& result : results) prepared.names.add(result.own_name(), result.names);
-  const ScenarioSource source = with_own_names(written, prepared.names);
-  const Scenario scenario = load_scenario(source);
+  parsed.use_own_names(prepared.names);
+  const ScenarioSource& source = parsed.source();
+  const Scenario& scenario = parsed.provisional();
   const HostSet excluded(scenario.run.exclude);
   std::vector<SurveyResult> wanted;
   for (const SurveyResult& result : results) {
@@ -159,14 +159,14 @@ Preparation prepare_launch(const ScenarioSource& written, const std::vector<Surv
       *std::ranges::find(results, launch_plan.hosts[0].host, &SurveyResult::host)->answer;
   require_folder(first, scenario.run);
 
-  auto given = for_ranks(source, scenario, launch_plan);
+  auto given = for_ranks(parsed, launch_plan);
   if (!source.path.empty() && first.scenario_digest != digest_of(source.text)) {
     given.path = piped_scenario;
     prepared.launch_input.scenario = source.text;
   }
   // The ranks need it before they have the scenario.
   if (!source.text.empty() && scenario.run.launch_timeout != default_settings().run.launch_timeout)
-    given = with_flag(given, "launch_timeout", format_duration(scenario.run.launch_timeout));
+    given.replace_flags("launch_timeout", {format_duration(scenario.run.launch_timeout)});
   prepared.command =
       launcher_for(scenario, prepared).command(launch_plan.hosts, rank_arguments(given, json));
   if (!launch_plan.shared_devices.empty()) {
@@ -177,13 +177,13 @@ Preparation prepare_launch(const ScenarioSource& written, const std::vector<Surv
   return prepared;
 }
 
-Strings assumed_command(const ScenarioSource& source, std::int64_t ranks_per_host) {
-  const Scenario scenario = load_scenario(source);
+Strings assumed_command(const ParsedScenario& parsed, std::int64_t ranks_per_host) {
+  const Scenario& scenario = parsed.provisional();
   std::vector<HostSlots> hosts;
   const DeviceLists lists(scenario.run.devices);
   for (const auto& host : hosts_to_ask(scenario))
     hosts.push_back({host, lists.differ() ? std::ssize(lists.of(host)) : ranks_per_host});
-  return Launcher(scenario, job_gres()).command(hosts, rank_arguments(source, false));
+  return Launcher(scenario, job_gres()).command(hosts, rank_arguments(parsed.source(), false));
 }
 
 }  // namespace fabricmark

@@ -17,13 +17,13 @@ struct Preparation {
   Strings notes;
 };
 
-/// `source` comes from with_launch_hosts, and `earlier` from the last survey for it.
-std::vector<SurveyResult> survey_for(const ScenarioSource& source,
+/// `parsed` comes from with_launch_hosts, and `earlier` from the last survey for it.
+std::vector<SurveyResult> survey_for(const ParsedScenario& parsed,
                                      const std::vector<SurveyResult>& earlier = {});
-Preparation prepare_launch(const ScenarioSource& written, const std::vector<SurveyResult>& results,
+Preparation prepare_launch(ParsedScenario parsed, const std::vector<SurveyResult>& results,
                            bool json);
 
 /// The command if every host answers and gets so many ranks. It asks no host.
-Strings assumed_command(const ScenarioSource& source, std::int64_t ranks_per_host);
+Strings assumed_command(const ParsedScenario& parsed, std::int64_t ranks_per_host);
 
 }  // namespace fabricmark

@@ -20,8 +20,6 @@
 #include "placement/unfit_nics.hpp"
 #include "preflight/loss_counters.hpp"
 #include "preflight/preflight.hpp"
-#include "scenario/host_list.hpp"
-#include "scenario/own_names.hpp"
 #include "settings/settings_record.hpp"
 #include "store/result_claim.hpp"
 #include "transport/transport_info.hpp"
@@ -66,26 +64,24 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
                     build, root_build));
   });
   LaunchInput launch_input;
+  std::optional<ParsedScenario> parsed;
   agree_with_root(messenger_, [&] {
     launch_input = head_.read_launch_input();
     tell_head(HeadEvent::started);
     source.text = launch_input.scenario;
-    source = with_host_file_read(source.text.empty() ? with_text(source) : source);
-    const auto run = load_scenario(source).run;
-    claim_result(run);
+    parsed.emplace(source.text.empty() ? with_text(source) : source).read_host_file();
+    source = parsed->source();
+    claim_result(parsed->run());
   });
   source = broadcast(messenger_, source);
-  scenario_ = load_scenario(source);
-  messenger_.set_timeout(scenario_.run.rank_timeout);
-  for (const auto& [name, value] : scenario_.run.env) setenv(name.c_str(), value.c_str(), 1);
+  if (!parsed) parsed.emplace(source);
+  messenger_.set_timeout(parsed->run().rank_timeout);
+  for (const auto& [name, value] : parsed->run().env) setenv(name.c_str(), value.c_str(), 1);
 
-  const HostNames names = exchange_host_names(messenger_, scenario_.run, launch_input.host_names);
-  agree(messenger_, [&] {
-    source = with_own_names(source, names);
-    scenario_ = load_scenario(source);
-  });
-  placement_ = place_ranks(messenger_, scenario_, names);
-  scenario_ = load_scenario(source, automatic_transport(placement_.cluster_has_rdma));
+  const HostNames names = exchange_host_names(messenger_, parsed->run(), launch_input.host_names);
+  agree(messenger_, [&] { parsed->use_own_names(names); });
+  placement_ = place_ranks(messenger_, parsed->provisional(), names);
+  scenario_ = parsed->expand(automatic_transport(placement_.cluster_has_rdma));
   decide_on_root(messenger_, scenario_.cases,
                  [&] { lay_out_what_is_left(*placement_.table, scenario_); });
   rest_unfit_nics(messenger_, placement_, scenario_);

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
+#include "model/run_settings.hpp"
 #include "scenario/host_list.hpp"
 
 namespace fabricmark {
@@ -52,9 +53,7 @@ Strings on_host(const std::string& host, Strings devices) {
   return devices;
 }
 
-void check_devices(Scenario& scenario) {
-  const RunSettings& run = scenario.run;
-  const auto place = scenario.origins.of("devices");
+Strings check_devices(const RunSettings& run, const std::string& place) {
   for (const auto& entry : run.devices) {
     if (entry.starts_with('/') || entry.ends_with('/') || std::ranges::count(entry, '/') > 1)
       throw InputError(
@@ -68,7 +67,7 @@ void check_devices(Scenario& scenario) {
         fmt::format("{}: with these hosts it makes {} endpoints, and the limit is {}; name fewer",
                     place, endpoints, most_names));
   }
-  if (!lists.differ() || run.hosts.empty()) return;
+  if (!lists.differ() || run.hosts.empty()) return {};
   for (const auto& host : HostSet(run.exclude).missing_of(run.hosts)) {
     if (!lists.of(host).empty()) continue;
     throw InputError(fmt::format(
@@ -77,9 +76,8 @@ void check_devices(Scenario& scenario) {
   }
   const auto strangers =
       HostSet(run.exclude).missing_of(HostSet(run.hosts).missing_of(lists.hosts()));
-  if (!strangers.empty())
-    scenario.warnings.push_back(
-        fmt::format("{} names {}, which hosts does not", place, fold_names(strangers)));
+  if (strangers.empty()) return {};
+  return {fmt::format("{} names {}, which hosts does not", place, fold_names(strangers))};
 }
 
 }  // namespace fabricmark

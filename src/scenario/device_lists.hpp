@@ -15,7 +15,7 @@ class DeviceLists {
   explicit DeviceLists(const Strings& devices);
 
   bool differ() const { return !own_.empty(); }
-  /// In the order of the rails.
+  /// The devices of a host, in the order of the rails.
   const Strings& of(const std::string& host) const;
   /// Each device that some host takes, once.
   Strings all() const;
@@ -24,15 +24,15 @@ class DeviceLists {
 
  private:
   Strings common_;
-  /// By the host's name in lower case.
+  /// The key is the host's name in lower case.
   std::map<std::string, Strings> own_;
 };
 
-/// Entries for `host` alone, from names that may have ranges.
+/// Turns device names, which may have ranges, into entries for `host` alone.
 Strings on_host(const std::string& host, Strings devices);
 
 /// Throws an InputError if an entry is malformed, a host is left without a device or there are too
-/// many, and adds a warning for the entries of hosts that do not run.
-void check_devices(Scenario& scenario);
+/// many, and returns a warning for the entries of hosts that do not run.
+Strings check_devices(const RunSettings& run, const std::string& place);
 
 }  // namespace fabricmark

@@ -21,6 +21,14 @@ void SettingLevel::add(Assignment assignment) {
   assignments.push_back(std::move(assignment));
 }
 
+const Assignment* first_in(std::initializer_list<const SettingLevel*> levels,
+                           const Setting& setting) {
+  for (const auto* level : levels) {
+    if (const auto* found = level->find(setting)) return found;
+  }
+  return nullptr;
+}
+
 Assignment make_assignment(const Setting& setting, const Strings& texts, const std::string& place) {
   return {&setting, at_place(place, [&] { return parse_values(setting, texts); }), place};
 }

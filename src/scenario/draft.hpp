@@ -8,12 +8,13 @@
 
 namespace fabricmark {
 
+/// The values that one place gives to a setting.
 struct Assignment {
   const Setting* setting{};
-  /// More than one is a sweep.
+  /// More than one value makes a sweep.
   std::vector<Value> values;
   std::string place;
-  /// Nobody wrote it, so it is no mistake if it has no effect.
+  /// A reader supplied it as a default, so it is no mistake if it has no effect.
   bool implied{};
 
   /// A `--set` that names several tests or workloads is copied to each, and stays one assignment.
@@ -36,6 +37,8 @@ struct Zip {
   std::string place;
 };
 
+// At each level, `written` comes from the file and `overrides` from the flags.
+
 struct WorkloadDraft {
   std::string name;
   SettingLevel written;
@@ -56,17 +59,25 @@ struct Draft {
   /// These hold for each test that sweeps all of their keys.
   std::vector<Zip> zips;
   std::vector<TestDraft> tests;
-  /// What the user should know about how it was read.
+  /// These tell the user how the scenario was read.
   Strings notes;
+
+  bool has_flag(std::string_view setting) const {
+    return overrides.find(*find_setting(setting)) != nullptr;
+  }
 };
+
+/// Returns the setting's assignment in the first of the levels that has one, or null.
+const Assignment* first_in(std::initializer_list<const SettingLevel*> levels,
+                           const Setting& setting);
 
 /// Parses `texts` as one list: a sweep, or the parts of a many-valued setting.
 Assignment make_assignment(const Setting& setting, const Strings& texts, const std::string& place);
 
-/// The message for a key that is neither a setting nor one of `others`.
+/// Returns the message for a key that is neither a setting nor one of `others`.
 std::string unknown_key(const std::string& key, const Strings& others);
 
-/// An empty `path` gives one test with nothing set.
+/// Parses the text of a scenario file. An empty `path` gives one test with nothing set.
 Draft read_draft(const std::string& path, const std::string& text);
 
 struct FlagValue {

@@ -19,32 +19,32 @@ Assignment read_flag(const Setting& setting, const Strings& texts, const std::st
   return make_assignment(setting, split(texts[0], ','), place);
 }
 
-/// The override layers of the workloads and tests called `owner`.
-std::vector<SettingLevel*> layers_named(Draft& draft, const std::string& owner,
+/// The override levels of the workloads and tests called `owner`.
+std::vector<SettingLevel*> levels_named(Draft& draft, const std::string& owner,
                                         const Setting& setting) {
-  std::vector<SettingLevel*> layers;
+  std::vector<SettingLevel*> levels;
   Strings names;
-  const auto offer = [&](const std::string& name, SettingLevel& layer, Scope level) {
+  const auto offer = [&](const std::string& name, SettingLevel& level, Scope scope) {
     if (name.empty()) return;
     names.push_back(name);
     if (name != owner) return;
-    if (setting.field.scope < level) {
+    if (setting.field.scope < scope) {
       throw InputError(fmt::format("{} cannot be set for \"{}\" alone; use {}", setting.name, owner,
                                    flag_of(setting.name)));
     }
-    layers.push_back(&layer);
+    levels.push_back(&level);
   };
   for (auto& test : draft.tests) {
     offer(test.name, test.overrides, Scope::test);
     if (test.name == owner) continue;
     for (auto& workload : test.workloads) offer(workload.name, workload.overrides, Scope::workload);
   }
-  if (layers.empty()) {
+  if (levels.empty()) {
     throw InputError(
         fmt::format("no test or workload is named \"{}\"; {}", owner,
                     names.empty() ? "give it a \"name\" in the scenario" : suggest(owner, names)));
   }
-  return layers;
+  return levels;
 }
 
 void apply_set(Draft& draft, const std::string& text) {
@@ -60,9 +60,9 @@ void apply_set(Draft& draft, const std::string& text) {
   if (setting == nullptr) throw InputError(place + ": " + unknown_key(key, {}));
   const auto assignment = read_flag(*setting, {text.substr(equals + 1)}, place);
   if (dot == std::string::npos) return draft.overrides.add(assignment);
-  for (auto* layer :
-       at_place(place, [&] { return layers_named(draft, target.substr(0, dot), *setting); })) {
-    layer->add(assignment);
+  for (auto* level :
+       at_place(place, [&] { return levels_named(draft, target.substr(0, dot), *setting); })) {
+    level->add(assignment);
   }
 }
 

@@ -9,8 +9,6 @@
 #include "base/error.hpp"
 #include "base/ip_address.hpp"
 #include "base/ranges.hpp"
-#include "scenario/host_file.hpp"
-#include "text/json_document.hpp"
 
 namespace fabricmark {
 namespace {
@@ -22,10 +20,6 @@ bool is_address(const std::string& name) {
 
 std::string without_domain(const std::string& host) {
   return is_address(host) ? host : host.substr(0, host.find('.'));
-}
-
-bool is_flag(const Scenario& scenario, const std::string& setting) {
-  return scenario.origins.of(setting).starts_with("--");
 }
 
 }  // namespace
@@ -48,34 +42,6 @@ void check_host_name(const std::string& name) {
   }
   throw InputError(fmt::format(
       "\"{}\" is not a host name; write letters, digits, dots and dashes, like gpu[01-16]", name));
-}
-
-ScenarioSource with_flag(ScenarioSource source, const std::string& name,
-                         const std::optional<std::string>& text) {
-  std::erase_if(source.flags, [&](const FlagValue& flag) {
-    const auto key = flag.name == "set" ? flag.text.substr(0, flag.text.find('=')) : flag.name;
-    return find_setting(key) == find_setting(name);
-  });
-  if (text) source.flags.push_back({name, *text});
-  return source;
-}
-
-ScenarioSource with_hosts(const ScenarioSource& source, const Strings& hosts) {
-  return with_flag(with_flag(source, "host_file", std::nullopt), "hosts", fold_in_order(hosts));
-}
-
-ScenarioSource with_host_file_read(const ScenarioSource& source) {
-  const Scenario scenario = load_scenario(source);
-  const auto& path = scenario.run.host_file;
-  if (path.empty()) return source;
-  const auto place = scenario.origins.of("host_file");
-  if (!scenario.run.hosts.empty() && is_flag(scenario, "hosts") == is_flag(scenario, "host_file"))
-    throw InputError(fmt::format("{}: {} names hosts too; keep one of them", place,
-                                 scenario.origins.of("hosts")));
-  if (is_flag(scenario, "hosts")) return source;
-  return with_hosts(
-      source,
-      parse_host_file(path, at_place(place, [&] { return read_text_file(path, "host file"); })));
 }
 
 std::string fold_in_order(const Strings& names) {

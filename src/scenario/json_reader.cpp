@@ -59,16 +59,16 @@ Assignment read_setting(const Setting& setting, const JsonCursor& at) {
   return make_assignment(setting, pairs, at.place());
 }
 
-void add_setting(SettingLevel& layer, const JsonCursor& at, Scope level, const Setting* setting,
+void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope, const Setting* setting,
                  const Strings& other_keys);
 
-void add_setting(SettingLevel& layer, const JsonCursor& at, Scope level,
+void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope,
                  const Strings& other_keys) {
-  add_setting(layer, at, level, find_setting(at.node.key), other_keys);
+  add_setting(level, at, scope, find_setting(at.node.key), other_keys);
 }
 
 /// Limits at an inner level hold even if an outer one expects nothing.
-void add_expectations(SettingLevel& layer, const JsonCursor& object, Scope level) {
+void add_expectations(SettingLevel& level, const JsonCursor& object, Scope scope) {
   Strings keys;
   std::map<std::string, const Setting*> by_key;
   for (const auto& setting : settings_table()) {
@@ -76,28 +76,28 @@ void add_expectations(SettingLevel& layer, const JsonCursor& object, Scope level
       if (setting.is_expectation && !key.empty()) by_key[keys.emplace_back(key)] = &setting;
     }
   }
-  layer.add(make_assignment(*find_setting("expect"), {"auto"}, object.place()));
+  level.add(make_assignment(*find_setting("expect"), {"auto"}, object.place()));
   for (const auto& at : object.members()) {
     const auto key = canonical_key(at.node.key);
     if (!by_key.contains(key))
       at.refuse(fmt::format("unknown key \"{}\"; {}", at.node.key, suggest(key, keys)));
-    add_setting(layer, at, level, by_key[key], {});
+    add_setting(level, at, scope, by_key[key], {});
   }
 }
 
-void add_setting(SettingLevel& layer, const JsonCursor& at, Scope level, const Setting* setting,
+void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope, const Setting* setting,
                  const Strings& other_keys) {
   if (setting == nullptr) at.refuse(unknown_key(at.node.key, other_keys));
   // An inner description is a comment, and is stored with the scenario's text.
-  if (setting->name == "description" && level != Scope::run) return;
-  if (setting->field.scope < level) {
+  if (setting->name == "description" && scope != Scope::run) return;
+  if (setting->field.scope < scope) {
     at.refuse(setting->field.scope == Scope::run
                   ? "holds for the whole run; move it to the top level"
                   : "is shared by the workloads of a window; move it to the test");
   }
   if (setting->name == "expect" && at.node.type == Type::object)
-    return add_expectations(layer, at, level);
-  layer.add(read_setting(*setting, at));
+    return add_expectations(level, at, scope);
+  level.add(read_setting(*setting, at));
 }
 
 std::vector<Zip> read_zips(const JsonCursor& at) {

@@ -47,9 +47,9 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
     SettingOrigins origins;
     const bool only_has_to_work = all.workload.limits.expect == Expect::works;
     TestDraft& test = named(draft.tests, header.cases[record.case_id].test);
-    for (const SettingLevel* layer :
+    for (const SettingLevel* level :
          {&draft.overrides, &test.overrides, &workload_of(draft, header, record).overrides}) {
-      for (const Assignment& given : layer->assignments) {
+      for (const Assignment& given : level->assignments) {
         if (!can_be_rejudged(*given.setting) || given.values.size() > 1)
           throw InputError(given.place +
                            ": a stored run takes only the keys of expect, with one value each");
@@ -60,7 +60,7 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
         if (applies) used.insert(given.origin());
         if (!applies) idle.emplace(given.origin(), effect.why_not);
         // A limit for all tests is not meant for the preflight's four messages.
-        if (only_has_to_work && layer == &draft.overrides) continue;
+        if (only_has_to_work && level == &draft.overrides) continue;
         if (applies) given.setting->field.set(all, given.values[0]);
         origins.note(given.setting->name, given.place);
       }

@@ -9,7 +9,9 @@
 #include "base/columns.hpp"
 
 #include <set>
+#include "scenario/sweep.hpp"
 #include "settings/settings_record.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 namespace {
@@ -18,8 +20,8 @@ constexpr auto addressing = std::to_array<std::string_view>(
     {"mtu", "gid_index", "gid_subnet", "pkey", "service_level", "traffic_class", "dscp", "ecn",
      "connect", "qp_timeout", "retries", "flow_timeout", "data_ports", "retests", "counters"});
 
-void set(SettingLevel& layer, const char* key, std::string_view value) {
-  layer.add(make_assignment(*find_setting(key), {std::string(value)}, "the preflight"));
+void set(SettingLevel& level, const char* key, std::string_view value) {
+  level.add(make_assignment(*find_setting(key), {std::string(value)}, "the preflight"));
 }
 
 /// One packet, and then more than a window of them, since a switch's MTU shows in no setting.
@@ -28,6 +30,31 @@ TestDraft reach(const char* name, const char* size) {
   test.workloads.resize(1);
   set(test.written, "size", size);
   return test;
+}
+
+/// The tests of reachability address hosts as the first test of `draft` does.
+Draft reachability_draft(const Draft& draft, Transport transport) {
+  Draft made;
+  for (const auto name : addressing) {
+    const Setting& setting = *find_setting(name);
+    const TestDraft& first = draft.tests[0];
+    const auto* given = first_in(
+        {&draft.overrides, &first.workloads[0].written, &first.written, &draft.written}, setting);
+    if (given != nullptr) made.overrides.add({&setting, {given->values[0]}, given->place});
+  }
+  for (const auto& [key, value] : {std::pair("pattern", "pairs"),
+                                   {"schedule", "quick"},
+                                   {"expect", "works"},
+                                   {"op", "send"},
+                                   {"validate", "true"},
+                                   {"iterations", "4"},
+                                   {"depth", "1"},
+                                   {"flow_timeout", "3s"}})
+    set(made.written, key, value);
+  set(made.written, "transport", name_of(transport));
+  made.tests = {reach("reach with a tiny message", "16"),
+                reach("reach with many packets", "64KiB")};
+  return made;
 }
 
 }  // namespace
@@ -44,31 +71,19 @@ bool concerns_preflight(const Setting& setting) {
          std::ranges::find(addressing, setting.name) != addressing.end();
 }
 
-Draft reachability_draft(const Draft& draft, Transport transport) {
-  Draft made;
-  for (const auto name : addressing) {
-    const Setting& setting = *find_setting(name);
-    const TestDraft& first = draft.tests[0];
-    const Assignment* given = nullptr;
-    for (const SettingLevel* layer :
-         {&draft.overrides, &first.workloads[0].written, &first.written, &draft.written}) {
-      if (given == nullptr) given = layer->find(setting);
-    }
-    if (given != nullptr) made.overrides.add({&setting, {given->values[0]}, given->place});
+void add_preflight(const Draft& draft, Transport automatic, Scenario& scenario) {
+  const Transport first = scenario.cases[0].workloads[0].settings.transport;
+  const Draft reachability = reachability_draft(draft, transport_info(first).preflight);
+  Strings idle;
+  auto cases = expand_sweeps(reachability, automatic, idle);
+  const auto added = static_cast<std::int32_t>(cases.size());
+  if (scenario.run.preflight_only) scenario.cases.clear();
+  for (Case& each : scenario.cases) {
+    each.test_number += reachability.tests.size();
+    if (each.baseline) *each.baseline += added;
+    cases.push_back(std::move(each));
   }
-  for (const auto& [key, value] : {std::pair("pattern", "pairs"),
-                                   {"schedule", "quick"},
-                                   {"expect", "works"},
-                                   {"op", "send"},
-                                   {"validate", "true"},
-                                   {"iterations", "4"},
-                                   {"depth", "1"},
-                                   {"flow_timeout", "3s"}})
-    set(made.written, key, value);
-  set(made.written, "transport", name_of(transport));
-  made.tests = {reach("reach with a tiny message", "16"),
-                reach("reach with many packets", "64KiB")};
-  return made;
+  scenario.cases = std::move(cases);
 }
 
 Strings add_baselines(std::vector<Case>& cases) {

@@ -2,13 +2,13 @@
 
 // The cases that a scenario implies without listing them.
 
-#include "model/case.hpp"
+#include "model/scenario.hpp"
 #include "scenario/draft.hpp"
 
 namespace fabricmark {
 
-/// The tests of reachability, which address hosts as the first test of `draft` does.
-Draft reachability_draft(const Draft& draft, Transport transport);
+/// Puts the tests of reachability before the scenario's cases, or in their place.
+void add_preflight(const Draft& draft, Transport automatic, Scenario& scenario);
 
 /// Returns a text that is equal for two cases of one test with the same effective settings.
 std::string identity_of(const Case& each);

@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "patterns/pattern.hpp"
-#include "scenario/device_lists.hpp"
+#include "scenario/precedence.hpp"
 #include "scenario/studies.hpp"
 #include "settings/legality.hpp"
 #include "transport/transport_info.hpp"
@@ -17,135 +16,7 @@
 namespace fabricmark {
 namespace {
 
-/// A sweep. Workloads that inherit it share it, and so move through it together.
-struct Axis {
-  const Assignment* assignment;
-  /// KEY, or WORKLOAD.KEY for a sweep of one workload's own.
-  std::string label;
-  /// Zipped axes share a wheel.
-  std::size_t wheel;
-};
-
-/// One test's levels, resolved.
-struct Resolved {
-  /// For each workload, the assignment that wins for each setting that has one.
-  std::vector<std::vector<const Assignment*>> winners;
-  Strings workload_names;
-  std::vector<Axis> axes;
-  /// Why a flag leaves nothing of the test; empty if none does.
-  std::string skip_reason;
-};
-
-const Assignment* first_in(std::initializer_list<const SettingLevel*> layers,
-                           const Setting& setting) {
-  for (const auto* layer : layers) {
-    if (const auto* found = layer->find(setting)) return found;
-  }
-  return nullptr;
-}
-
-const Assignment* as_written(const Draft& draft, const TestDraft& test,
-                             const WorkloadDraft& workload, const Setting& setting) {
-  return first_in({&workload.written, &test.written, &draft.written}, setting);
-}
-
-void refuse_flattening(const Draft& draft, const TestDraft& test, const Setting& setting) {
-  const auto* flag = first_in({&test.overrides, &draft.overrides}, setting);
-  if (flag == nullptr || test.workloads.size() < 2) return;
-  std::vector<std::vector<Value>> values;
-  for (const auto& workload : test.workloads) {
-    if (workload.overrides.find(setting) != nullptr) continue;
-    const auto* written = as_written(draft, test, workload, setting);
-    values.push_back(written != nullptr ? written->values
-                                        : std::vector{setting.field.get(default_settings())});
-  }
-  if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) return;
-  const auto& example = test.workloads.back().name;
-  throw InputError(
-      fmt::format("{}: would give one {} to the workloads of test \"{}\", which differ in it; use "
-                  "--set {}.{}={}",
-                  flag->place, setting.name, test.name, example.empty() ? "NAME" : example,
-                  setting.name, format_value(setting, flag->values[0])));
-}
-
-/// `duration` and `iterations` are two ways to say one thing, so the stronger level decides.
-bool duration_beats_iterations(const Draft& draft, const TestDraft& test) {
-  for (const SettingLevel* layer :
-       {&test.overrides, &draft.overrides, &test.written, &draft.written}) {
-    const auto* duration = layer->find(*find_setting("duration"));
-    const auto* iterations = layer->find(*find_setting("iterations"));
-    if (iterations == nullptr && duration == nullptr) continue;
-    if (iterations != nullptr && duration != nullptr &&
-        std::count(iterations->values.begin(), iterations->values.end(), Value()) == 0) {
-      throw InputError(fmt::format("{}: {} sets the window's length too; keep one of them",
-                                   iterations->place, duration->place));
-    }
-    return iterations == nullptr;
-  }
-  return false;
-}
-
-bool is_written_as_optional(const Draft& draft, const TestDraft& test) {
-  const auto* written = first_in({&test.written, &draft.written}, *find_setting("optional"));
-  return written != nullptr &&
-         first_in({&test.overrides, &draft.overrides}, *written->setting) == nullptr &&
-         written->values == std::vector<Value>{true};
-}
-
-/// A flag for all tests does not turn an optional test of NCCL or of GPU copies into another test.
-/// Returns why that test is skipped instead, or nothing.
-std::string why_ruled_out(const Draft& draft, const TestDraft& test, const Assignment& winner,
-                          const Assignment* written) {
-  if (winner.setting->name != "transport" || &winner != draft.overrides.find(*winner.setting) ||
-      written == nullptr || !is_written_as_optional(draft, test))
-    return "";
-  for (const Value& value : written->values) {
-    AllSettings all;
-    written->setting->field.set(all, value);
-    if (has_flows(all.workload.transport) || std::ranges::count(winner.values, value) > 0)
-      return "";
-  }
-  return fmt::format("{}: leaves out {}, which this optional test is for", winner.place,
-                     format_value(*written->setting, written->values[0]));
-}
-
-Resolved resolve(const Draft& draft, const TestDraft& test) {
-  Resolved resolved;
-  resolved.winners.resize(test.workloads.size());
-  for (const auto& workload : test.workloads) {
-    const bool anonymous = workload.name.empty() && test.workloads.size() > 1;
-    resolved.workload_names.push_back(
-        anonymous ? fmt::format("workload{}", resolved.workload_names.size()) : workload.name);
-  }
-  auto& axes = resolved.axes;
-  for (const auto& setting : settings_table()) {
-    if (setting.field.scope == Scope::run) continue;
-    if (setting.name == "iterations" && duration_beats_iterations(draft, test)) continue;
-    refuse_flattening(draft, test, setting);
-    for (std::size_t index = 0; index < test.workloads.size(); ++index) {
-      const auto& workload = test.workloads[index];
-      const auto* winner =
-          first_in({&workload.overrides, &test.overrides, &draft.overrides}, setting);
-      const auto* written = as_written(draft, test, workload, setting);
-      if (winner == nullptr) winner = written;
-      if (winner == nullptr) continue;
-      if (auto reason = why_ruled_out(draft, test, *winner, written); !reason.empty()) {
-        resolved.skip_reason = std::move(reason);
-        winner = written;
-      }
-      resolved.winners[index].push_back(winner);
-      const auto is_winner = [&](const Axis& axis) { return axis.assignment == winner; };
-      if (winner->values.size() < 2 || std::any_of(axes.begin(), axes.end(), is_winner)) continue;
-      const bool own = test.workloads.size() > 1 &&
-                       winner == first_in({&workload.overrides, &workload.written}, setting);
-      axes.push_back(
-          {winner, (own ? resolved.workload_names[index] + "." : "") + setting.name, axes.size()});
-    }
-  }
-  return resolved;
-}
-
-/// Puts the zip's axes on one wheel. Returns the first key that names no axis, if any.
+/// Puts the zip's axes on one dimension. Returns the first key that names no axis, if any.
 std::optional<std::string> apply_zip(std::vector<Axis>& axes, const Zip& zip) {
   if (zip.keys.size() < 2) {
     throw InputError(zip.place + ": needs two or more swept keys, such as size and depth");
@@ -161,7 +32,7 @@ std::optional<std::string> apply_zip(std::vector<Axis>& axes, const Zip& zip) {
     if (axis == axes.end()) return key;
     zipped.push_back(&*axis);
   }
-  std::set<std::size_t> wheels;
+  std::set<std::size_t> dimensions;
   for (const auto* axis : zipped) {
     const auto length = axis->assignment->values.size();
     const auto expected = zipped[0]->assignment->values.size();
@@ -169,10 +40,10 @@ std::optional<std::string> apply_zip(std::vector<Axis>& axes, const Zip& zip) {
       throw InputError(fmt::format("{}: {} has {} values but {} has {}; make them equally long",
                                    zip.place, zipped[0]->label, expected, axis->label, length));
     }
-    wheels.insert(axis->wheel);
+    dimensions.insert(axis->dimension);
   }
   for (auto& axis : axes) {
-    if (wheels.contains(axis.wheel)) axis.wheel = *wheels.begin();
+    if (dimensions.contains(axis.dimension)) axis.dimension = *dimensions.begin();
   }
   return std::nullopt;
 }
@@ -205,83 +76,32 @@ class Expander {
  public:
   Expander(const Draft& draft, Transport automatic) : draft_(draft), automatic_(automatic) {}
 
-  Scenario expand() {
-    scenario_.warnings = draft_.notes;
-    read_run_settings();
+  std::vector<Case> expand(Strings& warnings) {
     for (const auto& test : draft_.tests) {
       const auto cases = expand_test(test);
       if (std::ranges::all_of(cases, &Case::skipped) && !is_excused(test))
         throw InputError(cases[0].skip_reason);
       if (is_written_as_optional(draft_, test))
-        explain_sockets(std::span(scenario_.cases).last(cases.size()));
+        explain_sockets(std::span(cases_).last(cases.size()));
     }
-    if (std::ranges::all_of(scenario_.cases, &Case::skipped))
-      throw InputError(scenario_.cases.at(0).skip_reason);
+    if (std::ranges::all_of(cases_, &Case::skipped)) throw InputError(cases_.at(0).skip_reason);
     for (const auto& [zip, key] : unmatched_zips_) {
       if (!matched_zips_.contains(zip)) throw not_swept(*zip, key);
     }
     for (const auto* assignment : unjudged_) {
       if (effective_.insert(assignment->origin()).second)
-        scenario_.warnings.push_back(assignment->place +
-                                     " has no effect, since expect is not auto");
+        warnings.push_back(assignment->place + " has no effect, since expect is not auto");
     }
     for (const auto& [assignment, effect] : idle_) {
       if (!effective_.insert(assignment->origin()).second) continue;
       const std::string why(effect.why_not);
       if (effect.is_mistake) throw InputError(assignment->place + ": has no effect" + why);
-      scenario_.warnings.push_back(assignment->place + " has no effect" + why);
+      warnings.push_back(assignment->place + " has no effect" + why);
     }
-    std::ranges::move(add_baselines(scenario_.cases), std::back_inserter(scenario_.warnings));
-    if (scenario_.run.preflight) add_preflight();
-    find_comparisons(scenario_.cases);
-    std::sort(scenario_.warnings.begin(), scenario_.warnings.end());
-    return std::move(scenario_);
+    return std::move(cases_);
   }
 
  private:
-  void add_preflight() {
-    const Transport first = scenario_.cases[0].workloads[0].settings.transport;
-    const Draft reachability = reachability_draft(draft_, transport_info(first).preflight);
-    auto cases = Expander(reachability, automatic_).expand().cases;
-    const auto added = static_cast<std::int32_t>(cases.size());
-    if (scenario_.run.preflight_only) scenario_.cases.clear();
-    for (Case& each : scenario_.cases) {
-      each.test_number += reachability.tests.size();
-      if (each.baseline) *each.baseline += added;
-      cases.push_back(std::move(each));
-    }
-    scenario_.cases = std::move(cases);
-  }
-
-  void read_run_settings() {
-    AllSettings all = defaults_;
-    for (const auto& setting : settings_table()) {
-      const auto* winner = first_in({&draft_.overrides, &draft_.written}, setting);
-      if (setting.field.scope != Scope::run || winner == nullptr) continue;
-      Value value = winner->values[0];
-      const auto* written = draft_.written.find(setting);
-      if (setting.kind == Kind::mapping && written != nullptr) {
-        const auto& pairs = std::get<StringMap>(written->values[0]);
-        std::get<StringMap>(value).insert(pairs.begin(), pairs.end());
-      }
-      setting.field.set(all, value);
-      scenario_.origins.note(setting.name, winner->place);
-    }
-    std::set<std::string> seen;
-    for (const auto& host : all.run.hosts) {
-      if (!seen.insert(host).second) {
-        throw InputError(fmt::format("{}: names {} twice; list each host once",
-                                     scenario_.origins.of("hosts"), host));
-      }
-    }
-    if (all.run.resume && all.run.output.empty())
-      throw InputError(scenario_.origins.of("resume") +
-                       ": needs the file to continue; name it with --output");
-    scenario_.run = all.run;
-    scenario_.run.preflight = all.run.preflight || all.run.preflight_only;
-    check_devices(scenario_);
-  }
-
   /// `optional` excuses what the flags for all tests do to a test, and no mistake in the test.
   bool is_excused(const TestDraft& test) const {
     if (!is_written_as_optional(draft_, test)) return false;
@@ -292,7 +112,7 @@ class Expander {
 
   /// Returns the cases that it adds.
   std::span<const Case> expand_test(const TestDraft& test) {
-    Resolved resolved = resolve(draft_, test);
+    ResolvedTest resolved = resolve(draft_, test);
     for (const auto& zip : test.zips) {
       if (const auto key = apply_zip(resolved.axes, zip)) throw not_swept(zip, *key);
     }
@@ -303,36 +123,36 @@ class Expander {
         matched_zips_.insert(&zip);
       }
     }
-    std::map<std::size_t, std::int64_t> wheel_lengths;
+    std::map<std::size_t, std::int64_t> dimension_lengths;
     for (const auto& axis : resolved.axes)
-      wheel_lengths[axis.wheel] = std::ssize(axis.assignment->values);
+      dimension_lengths[axis.dimension] = std::ssize(axis.assignment->values);
     std::int64_t points = 1;
-    for (const auto& [wheel, length] : wheel_lengths)
+    for (const auto& [dimension, length] : dimension_lengths)
       points = std::min(points * length, most_cases + 1);
-    if (std::ssize(scenario_.cases) + points > most_cases) {
+    if (std::ssize(cases_) + points > most_cases) {
       throw InputError(fmt::format(
           "{}: makes more than {} cases; shorten or zip the sweeps, or split the scenario",
           resolved.axes.empty() ? "tests" : resolved.axes.back().assignment->place, most_cases));
     }
     // Sweeping `senders` beside `pattern`, for one, repeats the patterns that have no senders.
-    const auto first = std::ssize(scenario_.cases);
+    const auto first = std::ssize(cases_);
     std::set<std::string> seen;
     for (std::int64_t point = 0; point < points; ++point) {
       std::map<const Assignment*, std::size_t> positions;
       std::int64_t stride = points;
-      for (const auto& [wheel, length] : wheel_lengths) {
+      for (const auto& [dimension, length] : dimension_lengths) {
         stride /= length;
         for (const auto& axis : resolved.axes) {
-          if (axis.wheel == wheel) positions[axis.assignment] = point / stride % length;
+          if (axis.dimension == dimension) positions[axis.assignment] = point / stride % length;
         }
       }
       Case made = make_case(test, resolved, positions);
       if (seen.insert(identity_of(made)).second) add_case(std::move(made));
     }
-    return std::span(scenario_.cases).subspan(first);
+    return std::span(cases_).subspan(first);
   }
 
-  Case make_case(const TestDraft& test, const Resolved& resolved,
+  Case make_case(const TestDraft& test, const ResolvedTest& resolved,
                  std::map<const Assignment*, std::size_t>& positions) {
     Case made;
     made.skip_reason = resolved.skip_reason;
@@ -374,7 +194,7 @@ class Expander {
                          ": needs a test of one workload, since several slow each other; remove it";
     for (const auto* assignment : used) effective_.insert(assignment->origin());
     made.name = made.test = test.name.empty() ? join(patterns, "+") : test.name;
-    for (const auto& [assignment, label, wheel] : resolved.axes) {
+    for (const auto& [assignment, label, dimension] : resolved.axes) {
       if (!used.contains(assignment) || (test.name.empty() && label == "pattern")) continue;
       made.name += fmt::format(
           " {}={}", label,
@@ -406,13 +226,13 @@ class Expander {
   /// Unnamed tests of one pattern would share a name.
   void add_case(Case made) {
     if (const int uses = ++name_uses_[made.name]; uses > 1) made.name += fmt::format(" ({})", uses);
-    scenario_.cases.push_back(std::move(made));
+    cases_.push_back(std::move(made));
   }
 
   const Draft& draft_;
   Transport automatic_;
   AllSettings defaults_ = default_settings();
-  Scenario scenario_;
+  std::vector<Case> cases_;
   std::map<std::string, int> name_uses_;
   // A setting or a zip may pass some tests by, but one that touches none is a mistake.
   std::set<Assignment::Origin> effective_;
@@ -424,8 +244,8 @@ class Expander {
 
 }  // namespace
 
-Scenario expand(const Draft& draft, Transport automatic) {
-  return Expander(draft, automatic).expand();
+std::vector<Case> expand_sweeps(const Draft& draft, Transport automatic, Strings& warnings) {
+  return Expander(draft, automatic).expand(warnings);
 }
 
 }  // namespace fabricmark

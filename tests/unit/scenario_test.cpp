@@ -108,6 +108,40 @@ TEST(Scenario, MixesAndListedFlowsNameEndpoints) {
   EXPECT_THAT(misfit(R"({"pattern": "pairs", "rounds": 7})"), HasSubstr("more than the 6 rounds"));
 }
 
+TEST(Scenario, WhatIsLearntLaterReachesTheSettingsAndTheFlagsAlike) {
+  ParsedScenario parsed({"s.json",
+                         R"({"hosts": "a-ib,b", "devices": ["a-ib/x", "y"], "mtu": 1024})",
+                         {{"absent", "a-ib:z=down"}}});
+  HostNames names;
+  names.add("a", {"a-ib"});
+  parsed.use_own_names(names);
+  parsed.resume("run.h5");
+  EXPECT_THAT(parsed.run().hosts, ElementsAre("a", "b"));
+  EXPECT_THAT(parsed.run().devices, ElementsAre("a/x", "y"));
+  EXPECT_EQ(parsed.run().absent, (StringMap{{"a:z", "down"}}));
+  const Scenario decided = parsed.expand(Transport::tcp);
+  EXPECT_EQ(settings_record(decided.run), settings_record(load_scenario(parsed.source()).run));
+  EXPECT_THAT(parsed.provisional().warnings, testing::IsEmpty());
+  EXPECT_THAT(decided.warnings, ElementsAre(HasSubstr("mtu has no effect")));
+  EXPECT_THAT(complaint([&] { parsed.use_hosts({"a", "a"}); }), HasSubstr("names a twice"));
+}
+
+TEST(Scenario, TheStoredSettingsKeepTheUsersSpellings) {
+  const Case read = load(R"({"pattern": "explicit", "flow_list": "0 -> 1", "host_slice": "0%-50%",
+      "data_ports": "40000:40099", "cores": "8-11:2,0", "gid_subnet": "10.0.0.1/8", "mix": "read:1k"})")
+                        .cases.at(0);
+  const auto record = settings_record(read.window, read.workloads.at(0).settings);
+  for (const char* text : {R"(["0 -> 1"])", "0%-50%", "40000:40099", R"(["8-11:2","0"])",
+                           "10.0.0.1/8", R"(["read:1KiB:1"])"})
+    EXPECT_THAT(record, HasSubstr(text));
+  const AllSettings again = read_settings_record(record);
+  EXPECT_EQ(settings_record(again.window, again.workload), record);
+  EXPECT_THAT(cores_in(again.window.cores), ElementsAre(0, 8, 10));
+  EXPECT_EQ(again.window.data_ports->count, 100);
+  EXPECT_EQ(again.workload.pattern.host_slice->end, 0.5);
+  EXPECT_EQ(again.workload.pattern.flows.at(0).to, "1");
+}
+
 TEST(Scenario, ARangeDoublesAndEndsOnItsEnd) {
   EXPECT_THAT(names_of(load(R"({"size": "1KiB..3KiB"})")),
               ElementsAre("ring size=1KiB", "ring size=2KiB", "ring size=3KiB"));
