@@ -22,9 +22,7 @@ std::unique_ptr<Pattern> lay_out_bisection(const PatternInput& input) {
 
 }  // namespace
 
-extern const PatternKind bisection{
-    .name = "bisection",
-    .summary = "each host of the first half sends to its partner in the second",
-    .lay_out = lay_out_bisection};
+/// Each host of the first half sends to its partner in the second.
+extern const PatternKind bisection{.name = "bisection", .lay_out = lay_out_bisection};
 
 }  // namespace fabricmark

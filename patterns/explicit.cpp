@@ -78,9 +78,8 @@ std::unique_ptr<Pattern> lay_out_explicit(const PatternInput& input) {
 
 }  // namespace
 
-extern const PatternKind explicit_flows{.name = "explicit",
-                                        .summary = "the flows that are listed",
-                                        .lay_out = lay_out_explicit,
-                                        .has_list = true};
+/// The flows are those that are listed.
+extern const PatternKind explicit_flows{
+    .name = "explicit", .lay_out = lay_out_explicit, .has_list = true};
 
 }  // namespace fabricmark

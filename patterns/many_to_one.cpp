@@ -32,8 +32,8 @@ std::unique_ptr<Pattern> lay_out_many_to_one(const PatternInput& input) {
 
 }  // namespace
 
+/// The endpoints of the other hosts send to the root.
 extern const PatternKind many_to_one{.name = "many_to_one",
-                                     .summary = "the endpoints of the other hosts send to the root",
                                      .default_rails = Rails::all,
                                      .has_root = true,
                                      .has_senders = true,

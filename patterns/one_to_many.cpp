@@ -11,11 +11,10 @@ std::unique_ptr<Pattern> lay_out_one_to_many(const PatternInput& input) {
 
 }  // namespace
 
-extern const PatternKind one_to_many{
-    .name = "one_to_many",
-    .summary = "the root sends to the endpoints of the other hosts",
-    .default_rails = Rails::all,
-    .has_root = true,
-    .lay_out = lay_out_one_to_many};
+/// The root sends to the endpoints of the other hosts.
+extern const PatternKind one_to_many{.name = "one_to_many",
+                                     .default_rails = Rails::all,
+                                     .has_root = true,
+                                     .lay_out = lay_out_one_to_many};
 
 }  // namespace fabricmark

@@ -17,8 +17,7 @@ std::unique_ptr<Pattern> lay_out_one_to_one(const PatternInput& input) {
 
 }  // namespace
 
-extern const PatternKind one_to_one{.name = "one_to_one",
-                                    .summary = "the first host sends to the second",
-                                    .lay_out = lay_out_one_to_one};
+/// The first host sends to the second.
+extern const PatternKind one_to_one{.name = "one_to_one", .lay_out = lay_out_one_to_one};
 
 }  // namespace fabricmark

@@ -78,11 +78,8 @@ std::unique_ptr<Pattern> lay_out_pairs(const PatternInput& input) {
 
 }  // namespace
 
+/// Rounds of disjoint pairs run until every pair has met in both directions.
 extern const PatternKind pairs{
-    .name = "pairs",
-    .summary = "rounds of disjoint pairs, until every pair has met in both directions",
-    .lay_out = lay_out_pairs,
-    .count_rounds = count_rounds,
-    .has_schedule = true};
+    .name = "pairs", .lay_out = lay_out_pairs, .count_rounds = count_rounds, .has_schedule = true};
 
 }  // namespace fabricmark

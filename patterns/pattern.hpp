@@ -57,7 +57,6 @@ class Pattern {
 /// The description of a pattern, and of the settings that it uses.
 struct PatternKind {
   std::string_view name;
-  std::string_view summary;
   Rails default_rails = Rails::same;
   bool has_root = false;
   bool has_senders = false;

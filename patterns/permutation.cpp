@@ -25,10 +25,8 @@ std::unique_ptr<Pattern> lay_out_permutation(const PatternInput& input) {
 
 }  // namespace
 
+/// Each host sends to a random other host, and no two to the same.
 extern const PatternKind permutation{
-    .name = "permutation",
-    .summary = "each host sends to a random other host, and no two to the same",
-    .lay_out = lay_out_permutation,
-    .count_rounds = rounds_as_set};
+    .name = "permutation", .lay_out = lay_out_permutation, .count_rounds = rounds_as_set};
 
 }  // namespace fabricmark

@@ -12,9 +12,8 @@ std::unique_ptr<Pattern> lay_out_random_ring(const PatternInput& input) {
 
 }  // namespace
 
-extern const PatternKind random_ring{.name = "random_ring",
-                                     .summary = "each host sends to the next in a shuffled order",
-                                     .lay_out = lay_out_random_ring,
-                                     .count_rounds = rounds_as_set};
+/// Each host sends to the next in a shuffled order.
+extern const PatternKind random_ring{
+    .name = "random_ring", .lay_out = lay_out_random_ring, .count_rounds = rounds_as_set};
 
 }  // namespace fabricmark

@@ -9,7 +9,7 @@ std::unique_ptr<Pattern> lay_out_ring(const PatternInput& input) {
 
 }  // namespace
 
-extern const PatternKind ring{
-    .name = "ring", .summary = "each host sends to the next", .lay_out = lay_out_ring};
+/// Each host sends to the next.
+extern const PatternKind ring{.name = "ring", .lay_out = lay_out_ring};
 
 }  // namespace fabricmark

@@ -10,8 +10,23 @@
 #include "patterns/selection.hpp"
 
 namespace fabricmark {
+namespace {
 
-Everyone::Everyone(Rank count) : ranks_(count) { std::iota(ranks_.begin(), ranks_.end(), 0); }
+class FullMesh final : public Pattern {
+ public:
+  explicit FullMesh(Rank count) : ranks_(count) { std::iota(ranks_.begin(), ranks_.end(), 0); }
+  std::span<const Rank> targets(Rank /*self*/) const override { return ranks_; }
+  std::span<const Rank> sources(Rank /*self*/) const override { return ranks_; }
+
+ private:
+  Ranks ranks_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pattern> lay_out_full_mesh(const PatternInput& input) {
+  return std::make_unique<FullMesh>(input.table.size());
+}
 
 HostPairs::HostPairs(const EndpointTable& table)
     : table_(table), targets_by_host_(table.host_count()), sources_by_host_(table.host_count()) {}

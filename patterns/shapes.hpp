@@ -7,15 +7,7 @@
 namespace fabricmark {
 
 /// Every endpoint sends to every other.
-class Everyone final : public Pattern {
- public:
-  explicit Everyone(Rank count);
-  std::span<const Rank> targets(Rank /*self*/) const override { return ranks_; }
-  std::span<const Rank> sources(Rank /*self*/) const override { return ranks_; }
-
- private:
-  Ranks ranks_;
-};
+std::unique_ptr<Pattern> lay_out_full_mesh(const PatternInput& input);
 
 /// Each host sends to at most one host, and hears from at most one.
 class HostPairs final : public Pattern {

@@ -14,7 +14,7 @@
 #include "output/text_table.hpp"
 #include "results/tally.hpp"
 #include "scenario/device_lists.hpp"
-#include "settings/in_flight.hpp"
+#include "settings/legality.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transport_info.hpp"
 #include "transport/transports.hpp"

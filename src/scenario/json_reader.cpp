@@ -62,11 +62,6 @@ Assignment read_setting(const Setting& setting, const JsonCursor& at) {
 void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope, const Setting* setting,
                  const Strings& other_keys);
 
-void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope,
-                 const Strings& other_keys) {
-  add_setting(level, at, scope, find_setting(at.node.key), other_keys);
-}
-
 /// Limits at an inner level hold even if an outer one expects nothing.
 void add_expectations(SettingLevel& level, const JsonCursor& object, Scope scope) {
   Strings keys;
@@ -128,7 +123,7 @@ WorkloadDraft read_workload(const JsonCursor& object) {
     if (canonical_key(at.node.key) == "name") {
       workload.name = at.scalar();
     } else {
-      add_setting(workload.written, at, Scope::workload, {"name"});
+      add_setting(workload.written, at, Scope::workload, find_setting(at.node.key), {"name"});
     }
   }
   return workload;
@@ -154,7 +149,8 @@ TestDraft read_test(const JsonCursor& object) {
   test.workloads.resize(1);
   for (const auto& at : object.members()) {
     if (!read_test_key(test, at)) {
-      add_setting(test.written, at, Scope::test, {"name", "workloads", "zip"});
+      add_setting(test.written, at, Scope::test, find_setting(at.node.key),
+                  {"name", "workloads", "zip"});
     }
   }
   return test;
@@ -192,7 +188,8 @@ Draft read_draft(const std::string& path, const std::string& text) {
     } else if (has_tests && (key == "name" || key == "workloads")) {
       at.refuse(R"(belongs to a test; move it into "tests", or use "description" for a title)");
     } else if (key != "$schema" && !read_test_key(draft.tests[0], at)) {
-      add_setting(draft.written, at, Scope::run, {"version", "tests", "name", "workloads", "zip"});
+      add_setting(draft.written, at, Scope::run, find_setting(at.node.key),
+                  {"version", "tests", "name", "workloads", "zip"});
     }
   }
   return draft;

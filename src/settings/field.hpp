@@ -3,9 +3,6 @@
 // What the files of the settings table share.
 
 #include "base/columns.hpp"
-#include "model/run_settings.hpp"
-#include "model/window_settings.hpp"
-#include "model/workload_settings.hpp"
 #include "settings/setting.hpp"
 
 namespace fabricmark {
@@ -76,17 +73,17 @@ Field field() {
   return made;
 }
 
-// The parts of the table that have files of their own.
-std::vector<Setting> launch_settings();
-std::vector<Setting> soak_settings();
-std::vector<Setting> link_settings();
-std::vector<Setting> counter_settings();
-std::vector<Setting> placement_settings();
-std::vector<Setting> cluster_settings();
-std::vector<Setting> study_settings();
-std::vector<Setting> expect_settings();
+inline constexpr Nanos hour = 3600 * second;
+
+// The parts of the table, in its order.
+std::vector<Setting> run_settings();
+std::vector<Setting> pattern_settings();
+std::vector<Setting> traffic_settings();
+std::vector<Setting> load_settings();
 std::vector<Setting> verbs_settings();
 std::vector<Setting> socket_settings();
 std::vector<Setting> gpu_settings();
+std::vector<Setting> window_settings();
+std::vector<Setting> expect_settings();
 
 }  // namespace fabricmark

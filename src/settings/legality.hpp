@@ -11,6 +11,10 @@ void check_placement(const WindowSettings& window, const SettingOrigins& origins
 /// Throws an InputError for a limit that no result could meet.
 void check_limits(const LimitSettings& limits, const SettingOrigins& origins);
 
+/// Whether every queue pair or socket is kept busy with messages that count only when they are
+/// whole, and that it must finish after the window.
+bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings& settings);
+
 /// Gives `op` and `size` the defaults that depend on other settings.
 void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins);
 

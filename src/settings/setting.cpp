@@ -4,6 +4,7 @@
 #include <set>
 
 #include "patterns/pattern.hpp"
+#include "settings/field.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -87,6 +88,18 @@ Effect test_precondition(Precondition precondition, const AllSettings& all) {
 }
 
 }  // namespace
+
+std::span<const Setting> settings_table() {
+  static const auto table = [] {
+    std::vector<Setting> all;
+    for (const auto& part :
+         {run_settings(), pattern_settings(), traffic_settings(), load_settings(), verbs_settings(),
+          socket_settings(), gpu_settings(), window_settings(), expect_settings()})
+      all.insert(all.end(), part.begin(), part.end());
+    return all;
+  }();
+  return table;
+}
 
 std::string flag_of(const std::string& key) {
   auto dashed = "--" + key;

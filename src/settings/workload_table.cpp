@@ -1,15 +1,9 @@
-#include "base/units.hpp"
 #include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "settings/field.hpp"
 
 namespace fabricmark {
 namespace {
-
-using Run = RunSettings;
-using Window = WindowSettings;
-
-constexpr Nanos hour = 3600 * second;
 
 Strings pattern_names() {
   Strings names;
@@ -23,74 +17,7 @@ Strings all_operations() {
   return names;
 }
 
-std::vector<Setting> run_settings() {
-  return {
-      {.name = "hosts",
-       .field = field<&Run::hosts>(),
-       .kind = Kind::names,
-       .help = "The hosts, such as gpu[01-16], in the order that patterns follow. A launcher that "
-               "you start must put ranks on exactly these. Default: wherever it put them, or else "
-               "the Slurm allocation, or else this host."},
-      {.name = "devices",
-       .field = field<&Run::devices>(),
-       .kind = Kind::names,
-       .letter = 'd',
-       .help = "RDMA devices (mlx5_0, or mlx5_0:2 for a port) or interfaces. A host's ranks take "
-               "them in order, and a name's position is its rail. gpu01/mlx5_4 is for that host "
-               "alone, which then takes only such entries. Default: the active compute NICs."},
-      {.name = "ip_version",
-       .field = field<&Run::ip_version>(),
-       .least = 4,
-       .most = 6,
-       .choices = {"4", "6"},
-       .help = "Which of an interface's addresses sockets use; auto is IPv4 if it has one, else "
-               "global IPv6."},
-      {.name = "output",
-       .field = field<&Run::output>(),
-       .letter = 'o',
-       .help = "The result file, written by rank 0. Default: fabricmark-DATE-TIME.h5."},
-      {.name = "force",
-       .field = field<&Run::force>(),
-       .help = "Overwrite the result file if it exists."},
-      {.name = "description",
-       .field = field<&Run::description>(),
-       .help = "Free text, stored with the run."},
-      {.name = "labels",
-       .field = field<&Run::labels>(),
-       .kind = Kind::mapping,
-       .help = "Names and values, stored with the run."},
-      {.name = "env",
-       .field = field<&Run::env>(),
-       .kind = Kind::mapping,
-       .help = "Environment variables, set on every rank before it opens a NIC. A run that "
-               "launches itself gives those of Open MPI, OMPI_MCA_*, to the launcher too."},
-      {.name = "progress",
-       .field = field<&Run::progress>(),
-       .default_text = "auto",
-       .help =
-           "How progress shows on standard error; auto is a bar on a terminal and lines in a log."},
-      {.name = "perftest_output",
-       .field = field<&Run::perftest_output>(),
-       .kind = Kind::choice,
-       .choices = {"bandwidth", "message_rate", "latency"},
-       .help = "Print only this figure of each case, or each window of a soak, as perftest's "
-               "--output does."},
-      {.name = "perftest_json",
-       .field = field<&Run::perftest_json>(),
-       .help = "Rank 0 also writes the latest case to this file, with the keys of perftest's "
-               "--out_json."},
-      {.name = "perftest_gbits",
-       .field = field<&Run::perftest_gbits>(),
-       .help = "The bandwidth of those two is in Gb/s, and not in MiB/s."},
-      {.name = "rank_timeout",
-       .field = field<&Run::rank_timeout>(),
-       .kind = Kind::duration,
-       .default_text = "60s",
-       .least = 2 * second,
-       .most = hour,
-       .help = "A rank that is silent for this long is named, and the run ends."},
-  };
-}
+}  // namespace
 
 std::vector<Setting> pattern_settings() {
   return {
@@ -150,7 +77,22 @@ std::vector<Setting> pattern_settings() {
        .default_text = "1",
        .most = 0xffffffff,
        .help = "Fixes all that is random: flows, destinations, mixes, arrivals and flow labels."},
-
+      {.name = "schedule",
+       .field = field<&PatternSettings::schedule>(),
+       .default_text = "full",
+       .precondition = Precondition::pairs,
+       .help =
+           "Which pairs meet: full is all; quick gives each endpoint two or three partners, near "
+           "and far, in six rounds; uplinks sends every flow to another switch, in three."},
+      {.name = "host_slice",
+       .field = field<&PatternSettings::host_slice>(),
+       .kind = Kind::host_slice,
+       .help = "Only these hosts take part, of all in a seeded order: 0-20% and 20-100% share "
+               "none. A cut leaves two hosts on each side."},
+      {.name = "victim",
+       .field = field<&WorkloadSettings::victim>(),
+       .help = "Run this workload alone first, and report how much the test's other workloads slow "
+               "it."},
   };
 }
 
@@ -284,104 +226,6 @@ std::vector<Setting> load_settings() {
        .precondition = Precondition::lossy,
        .help = "On a transport that loses messages, an echo is given up after this long."},
   };
-}
-
-std::vector<Setting> window_settings() {
-  return {
-      {.name = "duration",
-       .field = field<&Window::duration>(),
-       .kind = Kind::duration,
-       .default_text = "10s",
-       .least = millisecond,
-       .most = hour * 24 * 60,
-       .letter = 'D',
-       .precondition = Precondition::duration,
-       .help = "Length of the measured window."},
-      {.name = "iterations",
-       .field = field<&Window::iterations>(),
-       .least = 1,
-       .most = 1'000'000'000'000,
-       .letter = 'n',
-       .help = "In place of duration: exactly this many operations per flow, or lock-step "
-               "iterations, with no warm-up or cool-down. auto goes by duration."},
-      {.name = "warmup",
-       .field = field<&Window::warmup>(),
-       .kind = Kind::duration,
-       .default_text = "1s",
-       .most = hour,
-       .precondition = Precondition::duration,
-       .help = "How long traffic runs before the window."},
-      {.name = "cooldown",
-       .field = field<&Window::cooldown>(),
-       .kind = Kind::duration,
-       .default_text = "100ms",
-       .most = hour,
-       .precondition = Precondition::duration,
-       .help = "How long traffic runs after the window."},
-      {.name = "interval",
-       .field = field<&Window::interval>(),
-       .kind = Kind::duration,
-       .default_text = "100ms",
-       .least = millisecond,
-       .most = hour,
-       .help = "Step of the time series."},
-      {.name = "repeat",
-       .field = field<&Window::repeat>(),
-       .default_text = "1",
-       .least = 1,
-       .most = 100'000,
-       .help = "How often a case runs, each time on new connections. Two or more give confidence "
-               "intervals."},
-      {.name = "flow_timeout",
-       .field = field<&Window::flow_timeout>(),
-       .kind = Kind::duration,
-       .default_text = "10s",
-       .least = 100 * millisecond,
-       .most = hour,
-       .help = "A flow that cannot connect, or makes no progress, for this long has failed."},
-      {.name = "data_ports",
-       .field = field<&Window::data_ports>(),
-       .kind = Kind::ports,
-       .help = "The ports that TCP, UDP, traces and rdma_cm's listeners keep to, such as "
-               "40000-40999. Default: any that the kernel chooses."},
-      {.name = "flow_samples",
-       .field = field<&Window::flow_samples>(),
-       .default_text = "20000",
-       .most = 1'000'000,
-       .help = "A workload keeps a time series per flow if that takes at most this many samples a "
-               "second. Each endpoint that can count arrivals always keeps one."},
-      {.name = "flow_histograms",
-       .field = field<&Window::flow_histograms>(),
-       .default_text = "10000",
-       .most = 1'000'000,
-       .help = "A workload with at most this many flows keeps a latency histogram for each; beyond "
-               "it a flow has min, mean and max. Each endpoint always keeps one."},
-      {.name = "flow_paths",
-       .field = field<&Window::flow_paths>(),
-       .default_text = "65536",
-       .most = 1'000'000,
-       .help =
-           "A workload with at most this many queue pairs or sockets in a window stores the path "
-           "key and figures of each."},
-  };
-}
-
-}  // namespace
-
-/// The placement comes late, so that cases that differ only in it are neighbours.
-std::span<const Setting> settings_table() {
-  static const auto table = [] {
-    std::vector<Setting> all;
-    for (const auto& group :
-         {run_settings(), launch_settings(), link_settings(), cluster_settings(),
-          pattern_settings(), study_settings(), traffic_settings(), load_settings(),
-          verbs_settings(), socket_settings(), gpu_settings(), window_settings(), soak_settings(),
-          counter_settings(), placement_settings(), expect_settings()}) {
-      all.insert(all.end(), group.begin(), group.end());
-    }
-    return all;
-  }();
-  return table;
 }
 
 }  // namespace fabricmark

@@ -5,9 +5,6 @@
 namespace fabricmark {
 namespace {
 
-using Run = RunSettings;
-using Window = WindowSettings;
-
 Setting limit(std::string name, Field tied, Kind kind, Precondition precondition,
               std::string help) {
   return {.name = std::move(name),
@@ -25,76 +22,6 @@ Setting latency_limit(std::string name, std::string_view figure) {
 }
 
 }  // namespace
-
-std::vector<Setting> cluster_settings() {
-  return {
-      {.name = "link_pcie",
-       .field = field<&Run::link_pcie>(),
-       .kind = Kind::pcie_link,
-       .is_expectation = true,
-       .help = "The least PCIe link between any NIC and the CPU, such as gen5x16 or 32 GT/s x16."},
-      {.name = "nics",
-       .field = field<&Run::nics>(),
-       .least = 1,
-       .most = 1024,
-       .is_expectation = true,
-       .help = "How many NICs every host must bring to the run; auto is the commonest number, "
-               "which only the preflight checks."},
-      {.name = "gpu_count",
-       .field = field<&Run::gpu_count>(),
-       .least = 0,
-       .most = 1024,
-       .is_expectation = true,
-       .alias_in_expect = "gpus",
-       .help =
-           "How many GPUs every host must have, also written as gpus inside expect; auto is "
-           "the commonest number, which only the preflight checks. With 0, no GPU has to work."},
-      {.name = "topology",
-       .field = field<&Run::topology>(),
-       .help = "A file that says how NICs and switches are cabled: Slurm's topology.conf, a CSV of "
-               "host, device, switch and port, or a CSV of cables with the heading "
-               "from,port,to,to_port. Only rank 0 reads it."},
-      {.name = "acceptance",
-       .field = field<&Run::acceptance>(),
-       .help =
-           "The run accepts hosts: its status is 0 only if it cleared every one, it goes on when "
-           "a host is lost, and it never takes TCP unasked on hosts that have RDMA NICs."},
-      {.name = "preflight",
-       .field = field<&Run::preflight>(),
-       .help =
-           "Before the tests, check every endpoint's set-up and reachability, as `check` does."},
-      {.name = "preflight_only",
-       .field = field<&Run::preflight_only>(),
-       .help = "Run the preflight, and leave the tests out."},
-      {.name = "max_skipped",
-       .field = field<&Run::max_skipped>(),
-       .kind = Kind::percent,
-       .default_text = "25%",
-       .is_expectation = true,
-       .help = "The preflight warns if it has to skip more of its checks than this."},
-  };
-}
-
-std::vector<Setting> study_settings() {
-  return {
-      {.name = "schedule",
-       .field = field<&PatternSettings::schedule>(),
-       .default_text = "full",
-       .precondition = Precondition::pairs,
-       .help =
-           "Which pairs meet: full is all; quick gives each endpoint two or three partners, near "
-           "and far, in six rounds; uplinks sends every flow to another switch, in three."},
-      {.name = "host_slice",
-       .field = field<&PatternSettings::host_slice>(),
-       .kind = Kind::host_slice,
-       .help = "Only these hosts take part, of all in a seeded order: 0-20% and 20-100% share "
-               "none. A cut leaves two hosts on each side."},
-      {.name = "victim",
-       .field = field<&WorkloadSettings::victim>(),
-       .help = "Run this workload alone first, and report how much the test's other workloads slow "
-               "it."},
-  };
-}
 
 std::vector<Setting> expect_settings() {
   return {
@@ -143,12 +70,12 @@ std::vector<Setting> expect_settings() {
             "How far a counter of any port may move in a case, by its name or its meaning, such as "
             "link_error=0 or np_cnp_sent=1000."),
       {.name = "blame",
-       .field = field<&Window::blame>(),
+       .field = field<&WindowSettings::blame>(),
        .help =
            "Trace routes, try every link between switches, and retest suspects; auto does after "
            "a test of pairs alone, and after each window of a soak."},
       {.name = "retests",
-       .field = field<&Window::retests>(),
+       .field = field<&WindowSettings::retests>(),
        .default_text = "24",
        .most = 1000,
        .help = "The most windows that blame may add to a case. Each tries many suspects."},
