@@ -57,6 +57,13 @@ def append(file: Any, table: str, rows: int, **columns: Any) -> None:
     assert not columns, f"{table} has no columns {list(columns)}"
 
 
+def drop_summaries(file: Any) -> None:
+    """Makes the readers add up the windows, so that they see changes to those."""
+    for table in file["summaries"].values():
+        for column in table.values():
+            column.resize((0,))
+
+
 def empty_tables(file: Any) -> None:
     def empty(name: str, node: Any) -> None:
         if isinstance(node, h5py.Dataset) and name.partition("/")[0] not in KEPT_TABLES:

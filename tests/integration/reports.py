@@ -6,7 +6,9 @@ import json
 import math
 import shutil
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from harness import ROOT, Outcome, cannot_run, wait_for
@@ -14,6 +16,7 @@ from harness import fabricmark as program
 
 import fabricmark
 from fabricmark.cli import main
+from fabricmark.file import native
 
 FIXTURES = sorted((ROOT / "tests" / "data").glob("format-*.h5.gz"))
 each_fixture = pytest.mark.parametrize("packed", FIXTURES, ids=lambda path: path.name[:-6])
@@ -78,6 +81,37 @@ def expect_the_programs_figures(path):
                     assert same(rate, endpoint[f"{side}_gbps"]), (row["name"], side, endpoint)
             if len(rates := workload.by_repeat("gbps")) > 1:
                 assert same(sum(rates) / len(rates), its["repeated_gbps"]["mean"])
+
+
+def expect_summaries_to_be_the_sums(path):
+    """Holds each stored summary to what Python adds up from the windows by itself."""
+    with fabricmark.load(path) as run:
+        measured = [it for it in run.workloads if it.case.windows]
+        assert run.file.length("summaries/workloads") == len(measured) > 0
+        for stored in measured:
+            summed = replace(stored, stored=None)
+            assert stored.stored and len(summed.summary.figures) > 10
+            for name, value in summed.summary.figures.items():
+                assert same(value, stored.figure(name)), (stored.title, name)
+            assert stored.summary.lists.keys() == summed.summary.lists.keys()
+            for table, rows in summed.summary.lists.items():
+                theirs = stored.summary.lists[table]
+                if table == "histograms":
+                    theirs = theirs[theirs["timed"] != "post"]
+                for name in rows.columns:
+                    if table == "endpoints":
+                        np.testing.assert_allclose(stored.by_endpoint(name), rows[name], 1e-9)
+                    elif not (name.endswith("_us") and stored.count("iteration_us_count")):
+                        cells = zip(rows[name].tolist(), theirs[name].tolist(), strict=True)
+                        assert all(same(a, native(b)) for a, b in cells), (
+                            stored.title,
+                            table,
+                            name,
+                        )
+            theirs = vars(stored.flows())
+            for name, cells in vars(summed.flows()).items():
+                if isinstance(cells, np.ndarray):
+                    np.testing.assert_allclose(theirs[name], cells, 1e-9, err_msg=name)
 
 
 class Browser:

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import LAB, PROGRAM, mpirun, shape, shell
-from large_run import append, make_large
+from large_run import append, drop_summaries, make_large
 from reports import each_fixture, report, unpack
 
 import fabricmark
@@ -183,6 +183,7 @@ def test_the_preflights_messages_only_have_to_arrive(here):
     new = old.with_name("new.h5")
     shutil.copy(old, new)
     with h5py.File(new, "r+") as file:
+        drop_summaries(file)
         file["flows/seconds"][:] = file["flows/seconds"][:] * 3
     assert "0 regressions" in report(new, "--baseline", old).expect().out
     with h5py.File(new, "r+") as file:
@@ -206,6 +207,7 @@ def timed(latency_run, tmp_path):
         path = tmp_path / f"{name}.h5"
         shutil.copy(latency_run, path)
         with h5py.File(path, "r+") as file:
+            drop_summaries(file)
             file["windows/repeat"][:] = np.arange(3) % repeats
             for table in ("latencies", "histograms"):
                 for column in file[table].values():

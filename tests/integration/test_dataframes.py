@@ -8,7 +8,15 @@ import h5py
 import pytest
 from harness import fabricmark as program
 from harness import mpirun, shell, zero_some_text
-from reports import FIXTURES, each_fixture, expect_the_programs_figures, report, unpack
+from large_run import drop_summaries
+from reports import (
+    FIXTURES,
+    each_fixture,
+    expect_summaries_to_be_the_sums,
+    expect_the_programs_figures,
+    report,
+    unpack,
+)
 
 import fabricmark
 from fabricmark.file import NEWEST_FORMAT
@@ -61,8 +69,33 @@ def test_a_new_run_has_the_programs_figures(varied):
     expect_the_programs_figures(varied)
 
 
+@pytest.mark.quick
+def test_stored_summaries_are_the_sums_of_the_windows(varied):
+    expect_summaries_to_be_the_sums(varied)
+
+
+def test_only_flows_that_were_repeated_or_timed_are_stored_twice(varied):
+    with fabricmark.load(varied) as run:
+        assert set(run.table("summaries/flows")["case"]) == {0, 3}
+
+
+def test_both_readers_take_a_stored_summary_and_do_without_one(varied, tmp_path):
+    path = shutil.copy(varied, tmp_path)
+    with h5py.File(path, "r+") as file:
+        file["summaries/workloads/gbps"][0] = 1234.5
+    shown = json.loads(program("show", path, "--json").stdout)
+    with fabricmark.load(path) as run:
+        assert shown["cases"][0]["workloads"][0]["gbps"] == run.cases["gbps"][0] == 1234.5
+    with h5py.File(path, "r+") as file:
+        drop_summaries(file)
+    for form in ((), ("--json",), ("--csv", "cases")):
+        assert program("show", path, *form).stdout == program("show", varied, *form).stdout
+    expect_the_programs_figures(path)
+
+
 def test_figures_do_not_depend_on_how_the_rows_are_cut(varied, monkeypatch):
     monkeypatch.setattr("fabricmark.file.ROWS_PER_BLOCK", 5)
+    expect_summaries_to_be_the_sums(varied)
     expect_the_programs_figures(varied)
 
 
@@ -134,7 +167,7 @@ def edit(change):
         (edit(lambda file: file["flows"].pop("bytes")), "is damaged (it has no column flows/bytes"),
         (edit(lambda file: file["cases"].pop("name")), "is damaged (it has no column cases/name"),
         (edit(lambda file: file["flows/gbps"].resize((1,))), "differ in length"),
-        (edit(lambda file: file["flows/dst"].__setitem__(0, 77)), "a rank that is not there"),
+        (edit(lambda file: file["flows/dst"].__setitem__(-1, 77)), "a rank that is not there"),
     ],
 )
 def test_a_bad_file_gets_one_line(varied, tmp_path, spoil, phrase):

@@ -8,6 +8,7 @@ import jsonschema
 import pytest
 from gpu_lab import BRIEFLY, exported, gpu_variables, strict_variables, written
 from harness import BRIEF, BUILD, PATTERNS, PROGRAM, ROOT, by_rank, fabricmark, mpirun
+from reports import expect_summaries_to_be_the_sums
 
 # 12,000 bytes in the stand-in's 100 us.
 ALGORITHM_GBPS = 0.96
@@ -93,6 +94,16 @@ def test_patterns_run_as_grouped_sends_and_receives(on_gpus):
         assert workload["bus_gbps"] == pytest.approx(busiest * ALGORITHM_GBPS, rel=1e-5)
 
 
+def test_stored_summaries_of_collectives_and_copies_are_the_sums_of_their_windows(on_gpus):
+    tests = [
+        {"transport": "nccl"},
+        {"transport": "nccl", "pattern": "pairs"},
+        {"transport": "gpu_copy"},
+    ]
+    scenario = written(tests, size=12000, iterations=12, repeat=2)
+    expect_summaries_to_be_the_sums(on_gpus("s.json", 3, scenario, slow=1).expect().file)
+
+
 def test_ranks_that_share_a_gpu_send_one_member(on_gpus):
     (workload,) = on_gpus(f"{BRIEFLY} --transport nccl --size 64", gpus=2).expect().workloads()
     assert [member["rank"] for member in workload["members"]] == [0, 1]
@@ -128,6 +139,7 @@ def test_a_hung_collective_is_aborted_and_the_run_goes_on(on_gpus, tmp_path, kno
     assert [member["status"] for member in workload["members"]] == ["stalled", status, "stalled"]
     assert "and was aborted" in workload["members"][1]["cause"]
     assert (hung["verdict"], workload["bus_gbps"], workload["gbps"]) == ("fail", None, None)
+    expect_summaries_to_be_the_sums(outcome.file)
     assert later["workloads"][0]["bus_gbps"] > 0
     assert len(list(tmp_path.glob("nccl-*/aborted-*"))) == 2 * 3
 

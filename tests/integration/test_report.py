@@ -223,11 +223,14 @@ def test_counters_and_differences_are_drawn(small_run, tmp_path, browser):
         append(file, "counter_samples", 3, **moved, start_seconds=[2, 2.01, 6], seconds=1)
         append(file, "counters", 1, name="np_cnp_sent", rank=4, meaning="cnp_sent", change=107)
         change_text(file, "environment/value", 9, "older")
+        # A fact that could not be read differs from nothing.
+        change_text(file, "environment/value", 3, "")
     page = browser.open(path)
     dots = page.traces("time")["np_cnp_sent"]
     assert (dots["x"], dots["y"]) == ([2.5, 6.5], [12, 100])
     assert page.rows("#time") == [["cnp sent", "np_cnp_sent", "gpu000:mlx5_4", "107"]]
     assert page.rows("#setup")[0] == ["fact0", "gpu001:mlx5_1", "older", "same"]
+    assert not [row for row in page.rows("#setup") if row[:2] == ["fact0", "gpu000:mlx5_3"]]
     page.expect_clean()
 
 

@@ -9,6 +9,7 @@ from collections import Counter
 import h5py
 import pytest
 from harness import PROGRAM, ROOT, ends, fabricmark, table, wait_for
+from reports import expect_summaries_to_be_the_sums, expect_the_programs_figures
 from verdicts import assert_case_passed, assert_run_passed
 
 QUICK = "--duration 200ms --warmup 50ms --cooldown 10ms"
@@ -62,6 +63,8 @@ def assert_each_case_once(path):
     result = json.loads(fabricmark("show", path, "--json").stdout)
     assert_run_passed(result)
     assert [each["verdict"] for each in table(path, "verdicts/run")] == [result["verdict"]]
+    expect_summaries_to_be_the_sums(path)
+    expect_the_programs_figures(path)
 
 
 def soak_windows(outcome):
