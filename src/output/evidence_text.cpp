@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::size_t most_lines = 12;
 
-Strings at_most(Strings lines) {
-  if (lines.size() <= most_lines) return lines;
-  const auto more = lines.size() - most_lines;
-  lines.resize(most_lines);
-  lines.push_back(fmt::format("and {} more; `show --json` lists them", more));
-  return lines;
-}
-
 std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string describe_bytes(const Evidence& evidence) {
@@ -103,7 +95,7 @@ Strings describe_counters(const Evidence& evidence, const TextLines& out) {
   if (evidence.checked_payload_bytes > 0 && symptoms.empty())
     lines.back() += "; no error, drop or congestion counter moved";
   for (const auto& [key, ports] : symptoms) lines.push_back(describe_counter(ports, out));
-  return at_most(lines);
+  return first_few(lines, "--json", most_lines);
 }
 
 Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
@@ -141,7 +133,7 @@ Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint
                                 group.second.size() == 1 ? "core" : "cores",
                                 abridge(fold_strided(group.second), 24), node));
   }
-  return at_most(lines);
+  return first_few(lines, "--json", most_lines);
 }
 
 Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,

@@ -44,8 +44,7 @@ void print_failures(const TextLines& out, std::vector<Record> streams, Label&& l
   for (const Record& each : streams)
     lines.push_back(fmt::format("{} {}: {}", label(each), name_of(each.status), each.cause));
   if (lines.empty()) return;
-  out.item(is_failure(streams[0].status) ? "failed" : "no rate",
-           first_few(lines, lines.size(), "`show --json`"));
+  out.item(is_failure(streams[0].status) ? "failed" : "no rate", first_few(lines));
 }
 
 void print_groups(const TextLines& out, const WorkloadTally& workload) {
@@ -57,7 +56,7 @@ void print_groups(const TextLines& out, const WorkloadTally& workload) {
                                 group.bus_gbps ? in_both_units(*group.bus_gbps) : "not measured",
                                 counted(group.group_size, "GPU"), label_gpu(out, group.group)));
   }
-  if (groups.size() > 1) out.item("groups", first_few(lines, lines.size(), "`show --json`"));
+  if (groups.size() > 1) out.item("groups", first_few(lines));
 }
 
 void print_nic_bytes(const TextLines& out, const CaseTally& tally) {
@@ -78,7 +77,7 @@ void print_nccl_settings(const TextLines& out) {
     if (fact.host == out.endpoints()[0].host && fact.name.starts_with("NCCL_"))
       pairs.push_back(fact.name + "=" + fact.value);
   }
-  out.item("variables", first_few(pairs, pairs.size(), "`show --json`"));
+  out.item("variables", first_few(pairs));
 }
 
 void print_collective(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
@@ -223,7 +222,7 @@ Strings describe_gpus(const CaseTally& tally, const TextLines& out) {
     if (!usage.throttled.empty())
       lines.push_back(label_gpu(out, usage.rank) + " was held down by " + usage.throttled);
   }
-  return first_few(lines, lines.size(), "`show --json`");
+  return first_few(lines);
 }
 
 void Ladder::add(const CaseTally& tally) {

@@ -55,7 +55,7 @@ class Reproduction {
       std::ranges::move(split(transport_.peer_flags, ' '), std::back_inserter(words));
   }
 
-  /// Nullopt unless `own` used one number on all its flows.
+  /// Returns the number that `own` used, if it was the same on all its flows.
   std::optional<std::int64_t> used(const Endpoint& own, const char* name) const {
     return whole_number(effective_(own.rank, name));
   }
@@ -70,7 +70,7 @@ class Reproduction {
     return unless_it_is(0, used(own, "traffic_class").value_or(traffic_class_of(settings_, 0)));
   }
 
-  /// In bits a second.
+  /// Returns the paced rate in bits a second.
   std::optional<double> pace() const {
     const auto rate = settings_.load.rate;
     if (!rate) return std::nullopt;

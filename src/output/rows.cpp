@@ -20,19 +20,6 @@ Row& Row::add_all(const Row& more, const std::string& prefix) {
   return *this;
 }
 
-std::optional<double> worst(const CaseTally& tally, std::optional<double> WindowRecord::*figure) {
-  std::optional<double> largest;
-  for (const auto& window : tally.windows()) largest = std::max(largest, window.*figure);
-  return largest;
-}
-
-std::optional<double> worst_clock_uncertainty(const CaseTally& tally) {
-  std::optional<double> largest;
-  for (const auto& window : tally.windows())
-    largest = std::max(largest.value_or(0), window.clock_uncertainty_us);
-  return largest;
-}
-
 Row search_row(const CaseTally& tally, const WorkloadTally& workload) {
   const bool searched =
       !tally.trials().empty() && tally.trials()[0].workload == workload.record.workload;
@@ -60,7 +47,7 @@ Row case_row(const CaseTally& tally, const CaseVerdict& verdict) {
       .add("seconds", tally.windows().empty() ? std::nullopt : std::optional(tally.seconds()))
       .add("start_skew_us", worst(tally, &WindowRecord::start_skew_us))
       .add("stop_skew_us", worst(tally, &WindowRecord::stop_skew_us))
-      .add("clock_uncertainty_us", worst_clock_uncertainty(tally))
+      .add("clock_uncertainty_us", worst(tally, &WindowRecord::clock_uncertainty_us))
       .add("ranks_that_yielded", tally.ranks_that_yielded().size());
 }
 

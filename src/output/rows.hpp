@@ -66,8 +66,12 @@ Row memory_row(const WorkloadRecord& workload);
 Row case_row(const CaseTally& tally, const CaseVerdict& verdict);
 Row flow_row(const WorkloadTally& workload, const FlowTotal& flow, bool with_extras, bool timed);
 
-/// These return the largest value over a case's windows.
-std::optional<double> worst(const CaseTally& tally, std::optional<double> WindowRecord::*figure);
-std::optional<double> worst_clock_uncertainty(const CaseTally& tally);
+/// Returns the largest value of a column over a case's windows.
+std::optional<double> worst(const CaseTally& tally, auto column) {
+  std::optional<double> largest;
+  for (const auto& window : tally.windows())
+    largest = std::max<std::optional<double>>(largest, window.*column);
+  return largest;
+}
 
 }  // namespace fabricmark

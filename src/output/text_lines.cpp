@@ -38,10 +38,11 @@ std::string percent(WideCount part, WideCount whole) {
   return format_figure(part < whole ? std::min(share, 99.99) : share) + "%";
 }
 
-Strings first_few(Strings lines, std::size_t total, std::string_view where) {
-  lines.resize(std::min(lines.size(), TextLines::most_listed));
+Strings first_few(Strings lines, std::string_view flags, std::size_t most, std::size_t total) {
+  total = std::max(total, lines.size());
+  lines.resize(std::min(lines.size(), most));
   if (total > lines.size())
-    lines.push_back(fmt::format("and {} more; {} lists them", total - lines.size(), where));
+    lines.push_back(fmt::format("and {} more; `show {}` lists them", total - lines.size(), flags));
   return lines;
 }
 

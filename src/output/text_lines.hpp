@@ -29,7 +29,9 @@ class TextLines {
 
 std::string figure(std::optional<double> value);
 std::string percent(WideCount part, WideCount whole);
-/// Keeps at most `most_listed` of `total` lines, and says where to find the rest.
-Strings first_few(Strings lines, std::size_t total, std::string_view where);
+/// Keeps the `most` first lines, and says which `flags` of `show` list the rest. `total` counts the
+/// lines if they were not all made.
+Strings first_few(Strings lines, std::string_view flags = "--json",
+                  std::size_t most = TextLines::most_listed, std::size_t total = 0);
 
 }  // namespace fabricmark

@@ -112,7 +112,7 @@ class TextReport final : public Report {
         tally.record().iterations
             ? ""
             : "stop skew " + figure(worst(tally, &WindowRecord::stop_skew_us)) + " us, ",
-        figure(worst_clock_uncertainty(tally)))};
+        figure(worst(tally, &WindowRecord::clock_uncertainty_us)))};
     if (const auto& ranks = tally.ranks_that_yielded(); !ranks.empty()) {
       lines.push_back(
           fmt::format("workers outnumber the cores at ranks {}, so the CPU may set the rate",
@@ -130,7 +130,7 @@ class TextReport final : public Report {
                                    event.at_seconds, event.event) +
                        (event.count > 1 ? fmt::format(" ({} times)", event.count) : ""));
     }
-    lines_->item("events", first_few(events, events.size(), "`show --json`"), "  ");
+    lines_->item("events", first_few(events), "  ");
   }
 
   void print_evidence(const CaseTally& tally) const {

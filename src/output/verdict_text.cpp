@@ -13,7 +13,6 @@
 namespace fabricmark {
 namespace {
 
-constexpr std::size_t most_listed = TextLines::most_listed;
 constexpr std::size_t most_summed_up = 40;
 
 std::string with_unit(std::optional<double> value, const std::string& unit) {
@@ -96,7 +95,7 @@ std::string describe(const std::vector<LinkVerdict>& links,
       "seen crossed\n",
       "links", links.size(), count(HostStanding::good), count(HostStanding::bad),
       count(HostStanding::untested) - std::ssize(missed), missed.size());
-  for (const auto& line : first_few(missed, missed.size(), "`show --csv links`"))
+  for (const auto& line : first_few(missed, "--csv links"))
     text += format_line("{:13}{}", "", line);
   return text;
 }
@@ -111,7 +110,7 @@ Strings reasons_not_cleared(const std::vector<HostVerdict>& hosts) {
   for (const auto& [why, names] : alike)
     lines.push_back(fmt::format("{}: {}{}", abridge(fold_names(names)), why.first,
                                 why.second.empty() ? "" : "; next: " + why.second));
-  return first_few(lines, lines.size(), "`show --csv hosts`");
+  return first_few(lines, "--csv hosts");
 }
 
 }  // namespace
@@ -146,13 +145,10 @@ std::string describe_checks(const std::vector<CheckRecord>& checks) {
 }
 
 void print_findings(const TextLines& lines, const std::vector<Finding>& findings) {
-  for (std::size_t index = 0; index < std::min(findings.size(), most_listed); ++index)
+  const auto listed = std::min(findings.size(), TextLines::most_listed);
+  for (std::size_t index = 0; index < listed; ++index)
     lines.item("finding", describe(findings[index]), "  ");
-  if (findings.size() > most_listed)
-    lines.item(
-        "finding",
-        {fmt::format("and {} more; `show --json` lists them", findings.size() - most_listed)},
-        "  ");
+  lines.item("finding", first_few({}, "--json", 0, findings.size() - listed), "  ");
 }
 
 void print_judgement(const TextLines& lines, const CaseTally& tally, const Judgement& judgement) {
@@ -214,11 +210,11 @@ std::string RunSummaryText::finish(const RunJudgement& run) {
   if (header_->cases.size() > 1 && !named_.empty()) {
     std::ranges::stable_sort(named_, std::greater(), [](const auto& each) { return each.first; });
     text += "named\n";
-    for (std::size_t index = 0; index < std::min(named_.size(), most_summed_up); ++index)
-      text += format_line("  {}  {}", name_of(named_[index].first), named_[index].second);
-    if (named_.size() > most_summed_up)
-      text += fmt::format("  and {} more; `show --csv findings` lists them\n",
-                          named_.size() - most_summed_up);
+    Strings lines;
+    for (const auto& [severity, what] : named_)
+      lines.push_back(fmt::format("{}  {}", name_of(severity), what));
+    for (const auto& line : first_few(lines, "--csv findings", most_summed_up))
+      text += format_line("  {}", line);
   }
   const auto hosts = as_slurm_nodes(run.hosts, *header_);
   const auto drains = drain_lines(hosts);
@@ -232,7 +228,7 @@ std::string RunSummaryText::finish(const RunJudgement& run) {
   }
   for (const auto& line : reasons_not_cleared(hosts)) text += format_line("{:13}{}", "", line);
   const char* title = "to drain";
-  for (const auto& line : first_few(drains, drains.size(), "`show --drain`"))
+  for (const auto& line : first_few(drains, "--drain"))
     text += format_line("{:13}{}", std::exchange(title, ""), line);
   return text;
 }

@@ -131,7 +131,7 @@ class WorkloadText {
           "{}: {} of the operations, {} Gb/s", name_of_kind(kind), percent(ops, all),
           figure(gigabits_per_second(static_cast<double>(ops * kind.size), workload_.seconds()))));
     }
-    out_.item("mix", first_few(lines, lines.size(), "`show --json`"));
+    out_.item("mix", first_few(lines));
   }
 
   void print_repeats() const {
@@ -298,9 +298,9 @@ class WorkloadText {
       lines.push_back(
           fmt::format("{} {}: {}", label(flow), name_of(flow.status), workload_.cause_of(flow)));
     }
-    out_.item(
-        summary_.failed_flows > 0 ? "failed" : "no rate",
-        first_few(lines, summary_.failed_flows + summary_.starved_flows, "`show --csv flows`"));
+    out_.item(summary_.failed_flows > 0 ? "failed" : "no rate",
+              first_few(lines, "--csv flows", TextLines::most_listed,
+                        summary_.failed_flows + summary_.starved_flows));
   }
 
   std::string describe_ranks(const std::vector<Rank>& ranks) const {

@@ -19,9 +19,9 @@ bool counts_drops(CounterSource source, Meaning meaning, bool verbs) {
 
 }  // namespace
 
-std::optional<LossSources> find_loss_sources(const CaseTally& tally, const WorkloadTally& workload,
-                                             const RunHeader& header) {
-  if (!workload.lossy) return std::nullopt;
+void summarise_losses(const CaseTally& tally, const WorkloadTally& workload,
+                      const RunHeader& header, WorkloadFigures& figures) {
+  if (!workload.lossy) return;
   const bool verbs = transport_info(workload.record.transport).uses_rdma_port();
   const auto ports = first_on_port(header.endpoints, verbs);
   std::map<Rank, std::int64_t> unexplained;
@@ -38,18 +38,17 @@ std::optional<LossSources> find_loss_sources(const CaseTally& tally, const Workl
     most = std::max(most, counter.change.value_or(0));
   }
 
-  LossSources sources{.socket = workload.extras.socket_drops};
+  figures.network_drops = 0;
   const auto is_telling = [&](const CounterName& name) {
     return counts_drops(name.source, name.meaning, verbs);
   };
   if (!tally.evidence().counters.empty() && std::ranges::any_of(header.counter_names, is_telling))
-    sources.nic = 0;
+    figures.nic_drops = 0;
   for (const auto& [port, lost] : unexplained) {
     const auto at_nic = std::min(lost, dropped[port]);
-    if (sources.nic) *sources.nic += at_nic;
-    sources.network += lost - at_nic;
+    if (figures.nic_drops) *figures.nic_drops += at_nic;
+    *figures.network_drops += lost - at_nic;
   }
-  return sources;
 }
 
 }  // namespace fabricmark

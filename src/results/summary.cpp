@@ -232,10 +232,7 @@ WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload,
     const bool got_its_rate = summary.flows_behind == 0 && workload.extras.lost_ops == 0;
     summary.generator_limited = !workload.saturated_ranks.empty() && !got_its_rate;
   }
-  if (const auto sources = find_loss_sources(tally, workload, header)) {
-    summary.nic_drops = sources->nic;
-    summary.network_drops = sources->network;
-  }
+  summarise_losses(tally, workload, header, summary);
   return summary;
 }
 

@@ -5,7 +5,7 @@
 #include "output/placement_table.hpp"
 #include "output/rows.hpp"
 #include "results/confidence.hpp"
-#include "results/loss_sources.hpp"
+#include "results/summary.hpp"
 #include "store/result_reader.hpp"
 #include "store/result_writer.hpp"
 #include "support.hpp"
@@ -106,8 +106,7 @@ TEST(Summary, AMonthAt800GOnAThousandEndpointsOverflowsNothing) {
   const std::map<std::string, Cell> row(cells.begin(), cells.end());
   EXPECT_EQ(row.at("checked_bytes"), Cell(2.6784e20));
   EXPECT_EQ(row.at("loss"), Cell(0.5));
-  EXPECT_TRUE(find_loss_sources(tally, workload, header)->network ==
-              WideCount{bytes_a_day / 8} * days * endpoints);
+  EXPECT_TRUE(summary.network_drops == WideCount{bytes_a_day / 8} * days * endpoints);
 }
 
 TEST(Summary, IsTheStoredOneUnlessThatCoversOtherWindowsOrEndpoints) {
@@ -175,7 +174,7 @@ TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
   lossy.lost_ops = 100;
   lossy.socket_drops = 10;
   auto tally = tally_of(header, {{lossy}});
-  EXPECT_EQ(find_loss_sources(tally, tally.workloads()[0], header)->nic, std::nullopt);
+  EXPECT_EQ(summarise(tally, tally.workloads()[0], header).nic_drops, std::nullopt);
   for (const auto& [rank, name, change] :
        {std::tuple(2, "a", 30), std::tuple(2, "b", 25), std::tuple(3, "a", 500)}) {
     tally.add(CounterRecord{.rank = rank,
@@ -184,8 +183,9 @@ TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
                             .meaning = Meaning::nic_drop,
                             .change = change});
   }
-  const auto sources = *find_loss_sources(tally, tally.workloads()[0], header);
-  EXPECT_EQ(std::tuple(sources.socket, sources.nic, sources.network), std::tuple(10, 30, 60));
+  const auto sources = summarise(tally, tally.workloads()[0], header);
+  EXPECT_EQ(std::tuple(*sources.socket_drops, *sources.nic_drops, *sources.network_drops),
+            std::tuple(10, 30, 60));
 }
 
 TEST(Confidence, AgreesWithTheTableOfStudentsT) {
