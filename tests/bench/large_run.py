@@ -16,7 +16,7 @@ MESSAGE = 4096
 SENDERS_PER_STEP = 256
 # The slow NIC sends this share of what the others do.
 SLOW_SHARE = 0.6
-KEPT_TABLES = ("cases", "workloads", "windows")
+KEPT_TABLES = ("info", "cases", "workloads", "windows")
 
 
 def host_of(rank: int) -> str:
