@@ -88,6 +88,11 @@ def add_streams(summary: Summary, file: ResultFile, rows: pd.DataFrame) -> "pd.S
     return at_once
 
 
+def mean_over_time(rates: "pd.Series[float]", windows: list[Row]) -> float:
+    known = {it["window"]: it["seconds"] for it in windows if it["window"] in rates}
+    return float(np.average(rates.loc[[*known]], weights=[*known.values()])) if known else np.nan
+
+
 def summarise(file: ResultFile, workload: Row, repeats: list[list[Row]]) -> Summary:
     """`repeats` holds the rows of `windows` of each repeat."""
     number, numbers = workload["workload"], [[it["window"] for it in its] for its in repeats]
@@ -98,7 +103,7 @@ def summarise(file: ResultFile, workload: Row, repeats: list[list[Row]]) -> Summ
     for table in ("collectives", "gpu_copies"):
         if parts := [*map(pd.DataFrame, file.blocks(table, STREAM_COLUMNS, windows, number))]:
             by_window = add_streams(summary, file, pd.concat(parts, ignore_index=True))
-            rates = [by_window.reindex(its).mean() for its in numbers]
+            rates = [mean_over_time(by_window.dropna(), its) for its in repeats]
 
     for side, gbps in (("tx", sums.tx.gbps), ("rx", sums.rx.gbps)):
         figures[f"endpoint_{side}_gbps_median"] = pd.Series(gbps).dropna().median()
