@@ -1,4 +1,5 @@
 #include "host/addressing.hpp"
+#include "base/enum_order.hpp"
 
 #include <fmt/core.h>
 
@@ -35,9 +36,13 @@ std::vector<GidChoice> usable_gids(const RdmaPort& port, const GidFilter& filter
   for (const auto& entry : port.gids) {
     if (passes(entry, filter)) choices.push_back({kind_of(port, entry), entry.index, entry.gid});
   }
+  static constexpr std::array best_first{GidKind::infiniband, GidKind::v2_ipv4,
+                                         GidKind::v2_ipv6,    GidKind::v2_link_local,
+                                         GidKind::v1_ipv4,    GidKind::v1_ipv6};
   const auto order = [&](const GidChoice& choice) {
-    return std::tuple(choice.kind, std::ranges::find(filter.preferred, choice.gid),
-                      is_self_assigned(choice.gid), choice.index);
+    return std::tuple(place_in(best_first, choice.kind),
+                      std::ranges::find(filter.preferred, choice.gid), is_self_assigned(choice.gid),
+                      choice.index);
   };
   std::sort(choices.begin(), choices.end(), [&](auto& a, auto& b) { return order(a) < order(b); });
   choices.erase(std::unique(choices.begin(), choices.end(),

@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// The PCI addresses of NVIDIA's GPUs, less those that only drive a display or belong to a guest.
+/// Lists the PCI addresses of the vendor's GPUs, less those that drive a display or serve a guest.
 Strings gpus_on_bus(const Sysfs& sysfs);
 
 /// What the preflight counts GPUs by, other makers' too. `in_cuda` are the addresses of those that
