@@ -74,7 +74,7 @@ struct Load {
     SimulatedClock::time = 0;
     context.flow_timeout = 10 * second;
     context.command = WorkerCommand::senders_done;
-    run_per_operation<SimulatedClock>(channel, *workers[0].worker_plan, context, *workers[0].stats);
+    run_per_operation<SimulatedClock>(channel, *workers[0].plan, context, *workers[0].stats);
   }
 
   double rate() const {

@@ -38,7 +38,7 @@ void add_peers(EngineRecords& records, const std::deque<WorkerLanes>& workers, R
   for (const WorkerLanes& worker : workers) {
     const WorkerStats& stats = *worker.stats;
     add_latency_rows(records, {.rank = rank, .timed = Timed::iteration}, stats.iterations);
-    const auto& lanes = worker.worker_plan->lanes;
+    const auto& lanes = worker.plan->lanes;
     for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
       const LanePlan& plan = lanes[lane];
       if (const LaneStats& lane_stats = stats.lanes[lane];

@@ -159,7 +159,7 @@ void LaneEngine::add_stats(EndReport& report, const WorkerLanes& worker, Lane la
     add_to(report.health.duplicate_ops, worker.stats->sequences[lane].duplicates());
   }
 
-  const bool pongs = protocol_.pingpong && worker.worker_plan->lanes[lane].initiator;
+  const bool pongs = protocol_.pingpong && worker.plan->lanes[lane].initiator;
   if (!pongs) report.checked_bytes += stats.validation.checked_bytes;
   report.corrupt_ops += stats.validation.corrupt_ops;
   if (stats.validation.corrupt_ops == 0 || report.status == FlowStatus::corrupt) return;

@@ -150,8 +150,8 @@ std::deque<WorkerLanes> assign_lanes(const EngineSetup& setup, const Protocol& p
   const auto backlog =
       std::min(Intervals(setup.window).count(), 2 * setup.rank_timeout / setup.window.interval);
   for (WorkerLanes& worker : workers) {
-    worker.worker_plan = worker_plan_for(setup, protocol, worker);
-    worker.stats = std::make_unique<WorkerStats>(*worker.worker_plan, backlog);
+    worker.plan = worker_plan_for(setup, protocol, worker);
+    worker.stats = std::make_unique<WorkerStats>(*worker.plan, backlog);
     setup.keep_alive();
   }
   return workers;

@@ -28,7 +28,7 @@ struct WorkerLanes {
   std::vector<Member> members;
   LaneStates lane_states;
   // These two are null in a plain workload.
-  std::unique_ptr<WorkerPlan> worker_plan;
+  std::unique_ptr<WorkerPlan> plan;
   std::unique_ptr<WorkerStats> stats;
 
   std::unique_ptr<WorkerContext> context;

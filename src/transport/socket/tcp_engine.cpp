@@ -51,8 +51,7 @@ class TcpEngine final : public LaneEngine {
         links_.emplace_back(worker.role, worker.lane_states, settings().size,
                             bytes_per_call(settings(), worker.role), settings().socket.zero_copy);
       } else {
-        channels_.emplace_back(*worker.worker_plan, worker.lane_states, *worker.stats,
-                               usual_call_bytes);
+        channels_.emplace_back(*worker.plan, worker.lane_states, *worker.stats, usual_call_bytes);
       }
     }
   }
@@ -110,7 +109,7 @@ class TcpEngine final : public LaneEngine {
         values["batch"] = std::to_string(messages_per_send(settings()));
         values["bytes_per_send"] = std::to_string(bytes_per_call(settings(), Role::sender));
       } else {
-        const WorkerPlan& worker_plan = *workers().front().worker_plan;
+        const WorkerPlan& worker_plan = *workers().front().plan;
         values["depth"] =
             std::to_string(protocol().scatters ? worker_plan.scattered_depth : worker_plan.depth);
       }
@@ -137,7 +136,7 @@ class TcpEngine final : public LaneEngine {
 
   void work(std::size_t worker, WorkerContext& context) override {
     if (!protocol().plain)
-      return run_per_operation(channels_[worker], *workers()[worker].worker_plan, context,
+      return run_per_operation(channels_[worker], *workers()[worker].plan, context,
                                *workers()[worker].stats);
     if (settings().socket.zero_copy) block_broken_pipes();
     if (workers()[worker].role == Role::sender) return drive_sender(links_[worker], context);

@@ -33,8 +33,8 @@ class UdpEngine final : public LaneEngine {
     for (WorkerLanes& worker : workers()) {
       // A batch of one whole train leaves no short one behind.
       if (offload_ && !settings().batch && longest_train(largest_message_) > 1)
-        worker.worker_plan->batch = static_cast<std::uint32_t>(longest_train(largest_message_));
-      channels_.emplace_back(*worker.worker_plan, worker.lane_states, *worker.stats, offload_,
+        worker.plan->batch = static_cast<std::uint32_t>(longest_train(largest_message_));
+      channels_.emplace_back(*worker.plan, worker.lane_states, *worker.stats, offload_,
                              settings().socket.offload.has_value());
     }
   }
@@ -81,7 +81,7 @@ class UdpEngine final : public LaneEngine {
     values.insert(granted_.begin(), granted_.end());
     // Where a rank sends, that side decides, since only it can find that the device refuses trains.
     values["offload"] = channels_.front().uses_trains() ? "true" : "false";
-    if (const WorkerPlan& worker_plan = *workers().front().worker_plan; workers().front().sends()) {
+    if (const WorkerPlan& worker_plan = *workers().front().plan; workers().front().sends()) {
       values["batch"] = std::to_string(std::min(worker_plan.batch, worker_plan.depth));
       values["depth"] =
           std::to_string(protocol().scatters ? worker_plan.scattered_depth : worker_plan.depth);
@@ -146,7 +146,7 @@ class UdpEngine final : public LaneEngine {
   }
 
   void work(std::size_t worker, WorkerContext& context) override {
-    run_per_operation(channels_[worker], *workers()[worker].worker_plan, context,
+    run_per_operation(channels_[worker], *workers()[worker].plan, context,
                       *workers()[worker].stats);
   }
 

@@ -15,7 +15,7 @@ constexpr std::int64_t most_shared_receives = 16384;
 
 std::int64_t sender_depth(const WorkerLanes& worker, const EngineSetup& setup,
                           const Protocol& protocol, const RdmaPort& port) {
-  if (!protocol.plain) return worker.worker_plan->depth;
+  if (!protocol.plain) return worker.plan->depth;
   const auto& settings = setup.workload.settings;
   // A receiver must keep up with the deepest sender, which is the one with the fewest flows.
   const auto flows = worker.role == Role::receiver

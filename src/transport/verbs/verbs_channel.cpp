@@ -26,7 +26,7 @@ VerbsChannel::VerbsChannel(WorkerQueues& queues, LaneStates& lane_states, Worker
     : queues_(queues),
       lane_states_(lane_states),
       stats_(stats),
-      plan_(setup.worker_plan),
+      plan_(setup.plan),
       protocol_(plan_.protocol),
       setup_(std::move(setup)),
       reply_depth_(static_cast<std::uint32_t>(

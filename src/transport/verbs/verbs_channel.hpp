@@ -13,7 +13,7 @@ namespace fabricmark {
 class VerbsChannel {
  public:
   struct Setup {
-    const WorkerPlan& worker_plan;
+    const WorkerPlan& plan;
     const SlotMap& slots;
     const SlotAccess& access;
     std::uint32_t signal_interval;

@@ -100,7 +100,7 @@ void VerbsEngine::create_queues(std::size_t index) {
     connections_->adopt(member, queues.pair(lane), buffers_->region_of(member),
                         remote_access(protocol(), initiator));
     if (protocol().validate && !initiator)
-      slots_.prepare_target(worker.worker_plan->lanes[lane], buffers_->region_of(member),
+      slots_.prepare_target(worker.plan->lanes[lane], buffers_->region_of(member),
                             accesses_[index]);
     setup().keep_alive();
   }
@@ -109,7 +109,7 @@ void VerbsEngine::create_queues(std::size_t index) {
 std::uint32_t VerbsEngine::depth_of(std::size_t worker) const {
   const auto granted = queues_[worker].shape().send_depth;
   if (protocol().plain) return granted;
-  return std::min(workers()[worker].worker_plan->depth,
+  return std::min(workers()[worker].plan->depth,
                   static_cast<std::uint32_t>((granted - (protocol().probes ? 1 : 0)) /
                                              requests_per_operation(protocol())));
 }
@@ -121,9 +121,9 @@ std::uint32_t VerbsEngine::batch_of(std::size_t worker) const {
 
 std::uint32_t VerbsEngine::signal_interval_of(std::size_t worker) const {
   if (protocol().timed || protocol().lockstep) return 1;
-  const auto size =
-      protocol().plain ? largest_message_
-                       : std::llround(workers()[worker].worker_plan->lanes[0].messages.mean_size());
+  const auto size = protocol().plain
+                        ? largest_message_
+                        : std::llround(workers()[worker].plan->lanes[0].messages.mean_size());
   const auto wanted = static_cast<std::uint32_t>(
       settings().verbs.signal_interval.value_or(signal_interval(size, depth_of(worker))));
   return std::min(wanted, protocol().plain ? depth_of(worker) : batch_of(worker));
@@ -144,8 +144,8 @@ void VerbsEngine::create_link(std::size_t index) {
                               PostingPlan{settings().op, settings().size, batch_of(index),
                                           signal_interval_of(index), info});
   } else {
-    if (worker.sends()) worker.worker_plan->depth = depth_of(index);
-    VerbsChannel::Setup channel{.worker_plan = *worker.worker_plan,
+    if (worker.sends()) worker.plan->depth = depth_of(index);
+    VerbsChannel::Setup channel{.plan = *worker.plan,
                                 .slots = slots_,
                                 .access = accesses_[index],
                                 .signal_interval = worker.sends() ? signal_interval_of(index) : 1,
@@ -161,7 +161,7 @@ void VerbsEngine::create_link(std::size_t index) {
       const auto receives =
           shape.receive_depth * (shape.shares_receives ? 1 : std::ssize(worker.members));
       const bool has_targets =
-          std::ranges::any_of(worker.worker_plan->lanes, std::logical_not(), &LanePlan::initiator);
+          std::ranges::any_of(worker.plan->lanes, std::logical_not(), &LanePlan::initiator);
       channel.receive_slots =
           buffers_->add_receive_slots(Slots(room).times(receives), !has_targets);
     }
@@ -205,7 +205,7 @@ void VerbsEngine::work(std::size_t worker, WorkerContext& context) {
   if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker]))
     return drive_receiver(*receiver, context);
   accesses_[worker].enter();
-  run_per_operation(std::get<VerbsChannel>(links_[worker]), *workers()[worker].worker_plan, context,
+  run_per_operation(std::get<VerbsChannel>(links_[worker]), *workers()[worker].plan, context,
                     *workers()[worker].stats);
 }
 
@@ -221,7 +221,7 @@ std::vector<EndReport> VerbsEngine::reports(ReportScope scope) const {
   for (std::size_t index = 0; index < workers().size(); ++index) {
     const WorkerLanes& worker = workers()[index];
     for (Lane lane = 0; lane < worker.members.size(); ++lane) {
-      const LanePlan& plan = worker.worker_plan->lanes[lane];
+      const LanePlan& plan = worker.plan->lanes[lane];
       auto& atomics = reports[report_of(worker.members[lane], scope)].atomics;
       atomics =
           atomics.value_or(0) +
@@ -277,8 +277,7 @@ StringMap VerbsEngine::effective() const {
       note("srq", queues.shape().shares_receives);
     }
     if (!workers()[worker].sends()) continue;
-    note("depth",
-         protocol().scatters ? workers()[worker].worker_plan->scattered_depth : depth_of(worker));
+    note("depth", protocol().scatters ? workers()[worker].plan->scattered_depth : depth_of(worker));
     note("inline", queues.shape().inline_size);
     note("batch", batch_of(worker));
     note("signal_interval", signal_interval_of(worker));
