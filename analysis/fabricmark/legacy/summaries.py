@@ -72,7 +72,7 @@ def add_streams(summary: Summary, file: ResultFile, rows: pd.DataFrame) -> "pd.S
             "bus_gbps": groups.min(),
         }
     summary.lists["streams"] = worst[STREAM_KEY].assign(
-        cause=[cause or None for cause in worst["cause"]],
+        cause=worst["cause"].mask(worst["cause"] == ""),
         **{end: worst[end].astype("Int32").mask(worst[end] < 0) for end in STREAM_KEY[:2]},
         status=[names[place] for place in worst["status"]],
         gbps=bus,
