@@ -23,4 +23,18 @@ void add_to(std::optional<T>& sum, std::type_identity_t<std::optional<T>> more) 
   if (more) sum = sum.value_or(0) + *more;
 }
 
+/// The mean of the values that are not null.
+struct Mean {
+  double sum = 0;
+  std::int64_t count = 0;
+
+  void add(std::optional<double> value) {
+    sum += value.value_or(0);
+    count += value ? 1 : 0;
+  }
+  std::optional<double> value() const {
+    return count > 0 ? std::optional(sum / static_cast<double>(count)) : std::nullopt;
+  }
+};
+
 }  // namespace fabricmark

@@ -1,6 +1,7 @@
 #include "blame/diagnosis.hpp"
 
 #include <algorithm>
+#include "base/arithmetic.hpp"
 
 namespace fabricmark {
 namespace {
@@ -12,18 +13,6 @@ using AssessmentList = std::vector<const Assessment*>;
 
 std::optional<double> if_known(double value) {
   return std::isnan(value) ? std::nullopt : std::optional(value);
-}
-
-template <class Figure>
-std::optional<double> mean_of(const AssessmentList& assessments, Figure&& figure) {
-  double sum = 0;
-  double count = 0;
-  for (const Assessment* each : assessments) {
-    if (std::isnan(figure(*each))) continue;
-    sum += figure(*each);
-    ++count;
-  }
-  return count > 0 ? std::optional(sum / count) : std::nullopt;
 }
 
 /// In each direction a NIC is as fast as its best flow, so far slower ones have met something else.
@@ -72,13 +61,11 @@ class Diagnoser {
       return std::pair(each.severity == Verdict::fail, each.proof != Proof::none);
     });
 
-    for (const NicSide side : all_sides(fabric_.size()))
-      result_.keeps_up.push_back(evidence_.is_cleared(side));
     const Assessments& assessments = evidence_.assessments();
     result_.usual = std::max(assessments.usual_alone, assessments.usual_in_case);
     result_.usual_may_collide = !assessments.usual_is_uncontended &&
                                 std::ranges::all_of(assessments.all, &Assessment::contended);
-    result_.hosts_limit_nics = assessments.hosts_limit_nics;
+
     return std::move(result_);
   }
 
@@ -122,15 +109,21 @@ class Diagnoser {
       std::erase_if(bad, [](auto* each) { return !each->alone; });
     if (diagnosis.kind != FindingKind::slow) return 0;
     if (diagnosis.part.kind == PartKind::nic) keep_the_fastest(bad, diagnosis.part.index);
-    const auto share = mean_of(bad, [](const Assessment& each) { return each.share; });
-    diagnosis.usual = mean_of(bad, [](const Assessment& each) { return each.usual; });
-    if (!parameters_.totals.empty() && !diagnosis.usual) {
-      diagnosis.share_of_total = share;
-    } else {
-      diagnosis.measured =
-          mean_of(bad, [](const Assessment& each) { return each.observed->figure; });
+    Mean share;
+    Mean usual;
+    Mean figure;
+    for (const Assessment* each : bad) {
+      share.add(if_known(each->share));
+      usual.add(if_known(each->usual));
+      figure.add(if_known(each->observed->figure));
     }
-    return share.value_or(0);
+    diagnosis.usual = usual.value();
+    if (!parameters_.totals.empty() && !diagnosis.usual) {
+      diagnosis.share_of_total = share.value();
+    } else {
+      diagnosis.measured = figure.value();
+    }
+    return share.value().value_or(0);
   }
 
   static FindingKind kind_of(const Suspect& suspect, const ProofState& proof) {
@@ -193,9 +186,7 @@ class Diagnoser {
     const double share = measure(assessments, found);
 
     // A NIC that an earlier window has proved faulty needs no new experiment.
-    const bool is_known =
-        suspect.part.is_on_a_host() &&
-        std::ranges::count(accused_, Part{suspect.part.kind, suspect.part.index}) > 0;
+    const bool is_known = is_among(suspect.part, accused_);
     if (is_known) found.alternatives.clear();
     const bool is_direct = suspect.link_downs > 0 || suspect.symptom == FindingKind::corrupting;
     const bool retested = std::ranges::any_of(found.observations, &ObservationRecord::retest) ||

@@ -58,18 +58,13 @@ enum class PairOutcome : std::int8_t {
 struct Conclusions {
   /// The gravest diagnosis comes first.
   std::vector<Diagnosis> diagnoses;
-  /// This says for each NicSide::index whether it has carried data as fast as its peers.
-  std::vector<bool> keeps_up;
   /// The key of these two maps is the transmitter and the receiver.
   std::map<std::pair<Rank, Rank>, PairOutcome> pair_outcomes;
   /// Each pair that was retested has its best figure here.
   std::map<std::pair<Rank, Rank>, double> retested;
-  /// These give the score of a healthy flow, and say whether that flow may have collided with
-  /// others.
+  /// These give the score of a healthy flow, and say whether it may have collided with others.
   double usual = 0;
   bool usual_may_collide{};
-  /// A NIC reaches its rate only while the rest of its host is idle.
-  bool hosts_limit_nics{};
 };
 
 Conclusions conclude(const PathEvidence& evidence, const std::vector<Part>& accused);

@@ -1,15 +1,28 @@
 #include "blame/part.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/random.hpp"
 
 namespace fabricmark {
+namespace {
+
+std::string link_end(const std::string& name, const std::string& port) {
+  return port.empty() || port == name ? name : name + " port " + port;
+}
+
+}  // namespace
 
 std::size_t PartHash::operator()(const Part& part) const {
   return scramble(
       static_cast<std::uint64_t>(part.index) << 32 | static_cast<std::uint64_t>(part.peer) << 8 |
       static_cast<std::uint64_t>(part.kind) << 2 | static_cast<std::uint64_t>(part.direction));
+}
+
+bool is_among(const Part& part, const std::vector<Part>& parts) {
+  return part.is_on_a_host() && std::ranges::count(parts, Part{part.kind, part.index}) > 0;
 }
 
 void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part>& parts) {
@@ -127,6 +140,30 @@ std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding) 
     case PartKind::cluster: break;
   }
   return std::nullopt;
+}
+
+std::string part_name(const Finding& finding) {
+  auto nic = finding.host + (finding.device.empty() ? "" : ":" + finding.device);
+  switch (finding.part) {
+    case PartKind::path:
+      return fmt::format("the path {} {} {}:{}", nic,
+                         finding.direction == Direction::both ? "<->" : "->", finding.peer_host,
+                         finding.peer_device);
+    case PartKind::rail: return fmt::format("rail {}", finding.rail.value_or(0));
+    case PartKind::uplinks:
+      return "the uplinks of " +
+             (finding.switch_name.empty() ? "the switch of " + nic : finding.switch_name);
+    case PartKind::whole_switch: return "switch " + finding.switch_name;
+    case PartKind::link:
+      return fmt::format("the link {} -> {}", link_end(finding.switch_name, finding.port),
+                         link_end(finding.peer_switch, finding.peer_port));
+    case PartKind::stretch:
+      return fmt::format("the fabric between {} and {}", finding.switch_name, finding.peer_switch);
+    case PartKind::cluster: return "the cluster";
+    case PartKind::nic:
+    case PartKind::host: break;
+  }
+  return nic;
 }
 
 }  // namespace fabricmark

@@ -31,6 +31,8 @@ struct PartHash {
   std::size_t operator()(const Part& part) const;
 };
 
+/// Says whether it is a NIC or host that `parts` has, in whichever direction.
+bool is_among(const Part& part, const std::vector<Part>& parts);
 /// Appends the links, switches and uplinks that a route crosses.
 void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part>& parts);
 /// Returns all the parts that the data of a path crosses.
@@ -40,5 +42,8 @@ std::vector<Part> parts_on(const Fabric& fabric, const KeyedPath& path);
 Finding finding_about(const Fabric& fabric, const Part& part);
 /// This is the reverse of `finding_about`. It gives nullopt if the fabric has no such part.
 std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding);
+
+/// Returns the name that the tables of verdicts use, such as "gpu017:mlx5_4" or "rail 3".
+std::string part_name(const Finding& finding);
 
 }  // namespace fabricmark

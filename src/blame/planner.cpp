@@ -24,14 +24,12 @@ std::int64_t windows_for_host_limit(const PathEvidence& evidence) {
 Experiment Planner::next(const PathEvidence& evidence, const std::vector<Part>& accused) {
   const BlameParameters& parameters = evidence.parameters();
   if (parameters.retests == 0) return {};
-  auto suspects = find_suspects(evidence, false);
-  const AvoidedParts avoided(evidence, suspects, accused);
-  State state{evidence, evidence.fabric(), std::move(suspects), avoided};
-  for (const Suspect& each : state.suspects) {
-    const bool is_accused = each.part.is_on_a_host() &&
-                            std::ranges::count(accused, Part{each.part.kind, each.part.index}) > 0;
-    state.proofs.push_back(is_accused ? ProofState()
-                                      : prove(evidence, each, state.suspects, avoided));
+  const auto suspects = find_suspects(evidence, false);
+  State state{evidence, evidence.fabric(), {evidence, suspects, accused}};
+  for (const Suspect& each : suspects) {
+    const bool needs_proof = !is_among(each.part, accused);
+    state.suspects.push_back(
+        {each, needs_proof ? prove(evidence, each, suspects, state.avoided) : ProofState()});
   }
   for (const PathHistory& each : evidence.paths()) {
     has_ports_ = has_ports_ || each.path.key.has_ports();
@@ -126,11 +124,10 @@ void Planner::add_controls(const State& state, RetestWindow& window) {
 }
 
 void Planner::add_proofs(const State& state, RetestTraffic traffic, RetestWindow& window) {
-  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
-    const Suspect& suspect = state.suspects[index];
+  for (const SuspectWithProof& suspect : state.suspects) {
     // Sharing a link makes no flow fail.
     const bool alone = !is_broken(suspect.symptom);
-    for (const auto& [path, its_traffic] : state.proofs[index].wanted) {
+    for (const auto& [path, its_traffic] : suspect.proof.wanted) {
       if (its_traffic != traffic || tries_[suspect.part] >= 3 * threshold::most_tries) continue;
       if (add(window, {with_some_key(state, path), suspect.part}, alone, traffic)) break;
     }
@@ -141,9 +138,8 @@ void Planner::add_proofs(const State& state, RetestTraffic traffic, RetestWindow
 std::vector<Retest> Planner::fans(const State& state) {
   std::map<KeyedPath, Part> flows;
   std::set<int> rails;
-  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
-    const Suspect& suspect = state.suspects[index];
-    const auto& fan = state.proofs[index].fan;
+  for (const SuspectWithProof& suspect : state.suspects) {
+    const auto& fan = suspect.proof.fan;
     if (fan.empty() ||
         (!rails.insert(state.fabric.rail_of(fan[0].from)).second && !is_broken(suspect.symptom)))
       continue;
@@ -179,10 +175,9 @@ std::vector<Rank> Planner::partners_to_clear(const State& state, const RetestWin
 
 /// Each NIC that no flow has cleared meets a partner that it has not yet been bad with.
 void Planner::add_open_nics(const State& state, RetestWindow& window) {
-  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
+  for (const SuspectWithProof& suspect : state.suspects) {
     // What is wrong everywhere need not be shown on every NIC.
-    const Suspect& suspect = state.suspects[index];
-    if (suspect.part.kind == PartKind::cluster && state.proofs[index].is_complete() &&
+    if (suspect.part.kind == PartKind::cluster && suspect.proof.is_complete() &&
         std::ranges::count_if(suspect.paths, &PathHistory::persists) >= 2 * threshold::most_tries)
       return;
   }
@@ -244,14 +239,13 @@ void Planner::add_open_links(const State& state, RetestWindow& window) {
     is_open_link[link] = !state.evidence.is_cleared(link) && !state.avoided.contains(link) &&
                          (tries == tries_.end() || tries->second < threshold::most_tries);
   }
-  for (std::size_t index = 0; index < state.suspects.size(); ++index) {
-    const Suspect& suspect = state.suspects[index];
+  for (const SuspectWithProof& suspect : state.suspects) {
     const PartKind kind = suspect.part.kind;
     for (const Part& other : suspect.alternatives) {
       if (other.kind == PartKind::link && kind == PartKind::link) is_open_link[other.index] = true;
     }
     // A switch or more that is proved faulty needs each of its links tried only once.
-    if (!state.proofs[index].is_complete() || kind == PartKind::path || kind == PartKind::link ||
+    if (!suspect.proof.is_complete() || kind == PartKind::path || kind == PartKind::link ||
         suspect.part.is_on_a_host())
       continue;
     for (const PathHistory* each : suspect.paths) {

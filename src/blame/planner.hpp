@@ -22,13 +22,15 @@ class Planner {
   Experiment next(const PathEvidence& evidence, const std::vector<Part>& accused);
 
  private:
+  struct SuspectWithProof : Suspect {
+    ProofState proof;
+  };
   /// The state of one call of `next`.
   struct State {
     const PathEvidence& evidence;
     const Fabric& fabric;
-    std::vector<Suspect> suspects;
     AvoidedParts avoided;
-    std::vector<ProofState> proofs{};
+    std::vector<SuspectWithProof> suspects{};
   };
 
   /// A side is open while it is neither cleared nor suspected.

@@ -75,9 +75,9 @@ std::vector<KeyedPath> Planner::keys_to_trace(const State& state) {
   for (const Assessment& each : state.evidence.assessments().all) {
     if (each.observed->traffic == RetestTraffic::fan) trace(each.observed->path);
   }
-  for (const ProofState& proof : state.proofs) {
-    for (int count = 0; proof.wants_keys && count < threshold::keys_at_a_time; ++count)
-      trace(with_fresh_key(state, proof.best_path->path));
+  for (const SuspectWithProof& each : state.suspects) {
+    for (int count = 0; each.proof.wants_keys && count < threshold::keys_at_a_time; ++count)
+      trace(with_fresh_key(state, each.proof.best_path->path));
   }
   if (!has_traced_the_case_ && (surveys_ || !state.suspects.empty())) {
     has_traced_the_case_ = true;
@@ -95,13 +95,11 @@ std::vector<KeyedPath> Planner::keys_to_trace(const State& state) {
 bool Planner::wants_more_keys(const State& state) {
   const Fabric& fabric = state.fabric;
   if (batches_traced_ >= threshold::most_tries) {
-    for (std::size_t index = 0;
-         index < state.suspects.size() && batches_traced_ < 2 * threshold::most_tries; ++index) {
-      if (state.suspects[index].part.kind == PartKind::link && state.proofs[index].is_complete() &&
-          std::ranges::count(state.suspects[index].alternatives, PartKind::link, &Part::kind) > 0)
-        return true;
-    }
-    return false;
+    return batches_traced_ < 2 * threshold::most_tries &&
+           std::ranges::any_of(state.suspects, [](const SuspectWithProof& each) {
+             return each.part.kind == PartKind::link && each.proof.is_complete() &&
+                    std::ranges::count(each.alternatives, PartKind::link, &Part::kind) > 0;
+           });
   }
   std::vector<bool> is_traced(fabric.links().size());
   for (const auto& [path, route] : fabric.traces()) {

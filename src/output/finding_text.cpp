@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "base/ranges.hpp"
+#include "blame/part.hpp"
 #include "fabric/expected_links.hpp"
 #include "model/case.hpp"
 #include "output/next_steps.hpp"
 #include "output/reproduction.hpp"
 #include "transport/transport_info.hpp"
-#include "verdict/part_names.hpp"
 
 namespace fabricmark {
 namespace {

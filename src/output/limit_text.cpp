@@ -90,7 +90,7 @@ CriterionRecord describe_limit(const LimitOutcome& limit) {
     return row;
   }
   row.rule = fmt::format("{} is at {} {:.10g}{}{}", subject_of(limit),
-                         limit.bound == Bound::floor ? "least" : "most", *row.limit,
+                         limit.bound == Bound::at_least ? "least" : "most", *row.limit,
                          row.unit.empty() || row.unit == "%" ? "" : " ", row.unit);
   Strings details{limit.worst_place};
   if (row.judged == 0) details.emplace_back(why_no_figure(limit.no_figure));

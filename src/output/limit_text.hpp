@@ -1,6 +1,6 @@
 #pragma once
 
-#include "verdict/limit_check.hpp"
+#include "verdict/limits.hpp"
 
 namespace fabricmark {
 

@@ -5,7 +5,7 @@
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
 #include "base/units.hpp"
-#include "verdict/part_names.hpp"
+#include "blame/part.hpp"
 
 namespace fabricmark {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "output/finding_text.hpp"
 #include "output/text_lines.hpp"
-#include "verdict/coverage.hpp"
+#include "verdict/clearing.hpp"
 #include "verdict/judgement.hpp"
 
 namespace fabricmark {

@@ -5,7 +5,6 @@
 #include "fabric/expected_links.hpp"
 #include "model/pcie_link.hpp"
 #include "model/scenario.hpp"
-#include "preflight/roce_priority.hpp"
 
 namespace fabricmark {
 namespace {
@@ -91,6 +90,24 @@ Result check_pkey(const Endpoint& nic, const CheckContext& context) {
                                             : passed(CheckReason::pkey_usable);
 }
 
+/// Returns which of Ethernet's priorities the NIC gives to RoCE packets. A port that trusts DSCP
+/// goes by the traffic class, and any other by the service level.
+int roce_priority(const Endpoint& nic, const CheckContext& context) {
+  constexpr int priorities = 8;
+  const auto trust = fact(nic, context, "trust");
+  if (trust == "pcp" || (trust.empty() && *nic.traffic_class == 0))
+    return context.service_level % priorities;
+  const int dscp = *nic.traffic_class / 4;
+  // The entries read like "24-26:3 48:6".
+  for (const std::string& entry : split(fact(nic, context, "dscp_priorities"), ' ')) {
+    const Strings sides = split(entry, ':');
+    if (sides.size() == 2 && std::ranges::count(expand_numbers(sides[0]), dscp) > 0)
+      return static_cast<int>(whole_number(sides[1]).value_or(0));
+  }
+  // Without an entry, a NIC takes the upper three bits.
+  return dscp / priorities;
+}
+
 Result check_qos(const Endpoint& nic, const CheckContext& context) {
   if (nic.rdma_device.empty()) return std::nullopt;
   if (nic.link_layer == "InfiniBand") return passed(CheckReason::lossless_link_layer);
@@ -105,10 +122,7 @@ Result check_qos(const Endpoint& nic, const CheckContext& context) {
   if (pfc == "off") return passed(CheckReason::pfc_fits);
   // rdma_cm will choose the class.
   if (!nic.traffic_class) return std::nullopt;
-  const int priority =
-      roce_priority({fact(nic, context, "trust"), fact(nic, context, "dscp_priorities")},
-                    *nic.traffic_class, context.service_level);
-  if (std::ranges::count(expand_numbers(pfc), priority) == 0)
+  if (std::ranges::count(expand_numbers(pfc), roce_priority(nic, context)) == 0)
     return warned(CheckReason::class_without_pfc);
   return passed(CheckReason::pfc_fits);
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "model/evidence.hpp"
 #include "model/run_record.hpp"
 
@@ -28,20 +29,6 @@ struct CounterTotal {
         column("source", &R::source, "", ""),      column("name", &R::name, "", ""),
         column("meaning", &R::meaning, "", ""),    column("change", &R::change, "", ""),
         column("saturated", &R::saturated, "", "")};
-  }
-};
-
-/// The mean of the values that are not null.
-struct Mean {
-  double sum = 0;
-  std::int64_t count = 0;
-
-  void add(std::optional<double> value) {
-    sum += value.value_or(0);
-    count += value ? 1 : 0;
-  }
-  std::optional<double> value() const {
-    return count > 0 ? std::optional(sum / static_cast<double>(count)) : std::nullopt;
   }
 };
 

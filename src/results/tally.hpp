@@ -45,6 +45,8 @@ class CaseTally {
   void add(const TraceRecord& trace) { traces_.push_back(trace); }
   void add_retest(const CaseTally& retest, RetestTraffic traffic);
 
+  const RunHeader& header() const { return *header_; }
+  const std::vector<Endpoint>& endpoints() const { return header_->endpoints; }
   const CaseRecord& record() const { return record_; }
   const std::vector<WindowRecord>& windows() const { return windows_; }
   const std::vector<WorkloadTally>& workloads() const { return workloads_; }

@@ -17,28 +17,26 @@ double loss_limit_of(const WorkloadSettings& settings) {
 }
 
 /// Workers that take turns on a core are the limit long before one of them is busy all the time.
-bool is_cpu_bound(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+bool is_cpu_bound(const CaseTally& tally) {
   const WorkloadTally& workload = tally.workloads()[0];
   const bool crowded =
       !tally.ranks_that_yielded().empty() && workload.busiest.busy_share.value_or(1) > 0.5;
-  return crowded || workload.saturated_ranks.size() * 4 > endpoints.size() ||
-         std::ranges::count(endpoints, "lo", &Endpoint::interface) > 0;
+  return crowded || workload.saturated_ranks.size() * 4 > tally.endpoints().size() ||
+         std::ranges::count(tally.endpoints(), "lo", &Endpoint::interface) > 0;
 }
 
 /// Some NICs shared a cable or a PCIe link that cannot carry them all.
-bool hosts_limit_nics(const CaseTally& tally, const Case& asked,
-                      const std::vector<Endpoint>& endpoints) {
-  Ceiling ceiling(endpoints, asked.workloads[0].settings);
+bool hosts_limit_nics(const CaseTally& tally, const Case& asked) {
+  Ceiling ceiling(tally.endpoints(), asked.workloads[0].settings);
   const auto alone = [&](NicSide side) { return ceiling.alone(side.rank, side.direction).gbps(); };
   return std::ranges::any_of(tally.log().observations(), [&](const Observation& observed) {
     const auto [tx, rx] = sides_of(observed.path);
-    return !endpoints[tx.rank].is_virtual &&
+    return !tally.endpoints()[tx.rank].is_virtual &&
            observed.ceiling < threshold::slow * std::min(alone(tx), alone(rx));
   });
 }
 
-void add_speed_parameters(const CaseTally& tally, const Case& asked,
-                          const std::vector<Endpoint>& endpoints, const Strings& switches,
+void add_speed_parameters(const CaseTally& tally, const Case& asked, const Strings& switches,
                           BlameParameters& parameters) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
@@ -50,18 +48,18 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked,
   } else if (settings.size < large_message || settings.validate) {
     parameters.fails_below = threshold::behind;
   }
-  if (is_cpu_bound(tally, endpoints)) {
+  if (is_cpu_bound(tally)) {
     parameters.slow_below = threshold::far_behind;
     parameters.fails_below = std::min(parameters.fails_below, threshold::far_behind);
   }
   // A healthy NIC is slower from the other socket, and each retest would show that again.
-  if (may_be_far(tally, endpoints))
+  if (may_be_far(tally))
     parameters.fails_below = std::min(parameters.fails_below, threshold::behind);
   if (parameters.timed) return;
 
   const EndpointCeilings ceilings(workload);
   double highest = 0;
-  for (const NicSide side : all_sides(std::ssize(endpoints))) {
+  for (const NicSide side : all_sides(std::ssize(tally.endpoints()))) {
     // A NIC that had no flow one way may get one in a retest.
     const double opposite = ceilings.of(side.facing(side.rank)).value_or(0);
     highest =
@@ -69,12 +67,11 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked,
   }
   std::ranges::replace(parameters.ceilings, 0.0, highest);
   if (!ceilings.complete() || highest == 0) parameters.ceilings.clear();
-  parameters.hosts_limit_nics =
-      !parameters.ceilings.empty() && hosts_limit_nics(tally, asked, endpoints);
-  parameters.may_hide_a_limit = std::ranges::any_of(endpoints, &Endpoint::pcie_hidden) &&
-                                is_bulk_rdma(tally, asked, endpoints);
+  parameters.hosts_limit_nics = !parameters.ceilings.empty() && hosts_limit_nics(tally, asked);
+  parameters.may_hide_a_limit =
+      std::ranges::any_of(tally.endpoints(), &Endpoint::pcie_hidden) && is_bulk_rdma(tally, asked);
   if (parameters.shares_nics) {
-    parameters.totals = compare_totals(tally, endpoints, switches, loss_limit_of(settings));
+    parameters.totals = compare_totals(tally, switches, loss_limit_of(settings));
     return;
   }
   parameters.failing_floor =
@@ -88,8 +85,8 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked,
                      .value_or(0));
   }
   parameters.floor = parameters.failing_floor;
-  if (has_gpudirect_floor(tally, asked, endpoints)) parameters.floor = threshold::behind;
-  if (why_no_default_floors(tally, asked, endpoints)) return;
+  if (has_gpudirect_floor(tally, asked)) parameters.floor = threshold::behind;
+  if (why_no_default_floors(tally, asked)) return;
   parameters.floor = threshold::expected_of_ceiling;
   parameters.failing_floor = threshold::failing;
   parameters.has_default_floors = true;
@@ -116,7 +113,6 @@ bool has_comparable_flows(const Case& asked) {
 }
 
 BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
-                                    const std::vector<Endpoint>& endpoints,
                                     const Strings& switches) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const auto all = [&](auto&& holds) {
@@ -144,7 +140,7 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
   parameters.judges_speed = has_comparable_flows(asked) &&
                             std::ranges::count(tally.workloads()[0].flows, FlowStatus::unconfirmed,
                                                &FlowTotal::status) == 0;
-  if (parameters.judges_speed) add_speed_parameters(tally, asked, endpoints, switches, parameters);
+  if (parameters.judges_speed) add_speed_parameters(tally, asked, switches, parameters);
   return parameters;
 }
 

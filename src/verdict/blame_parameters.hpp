@@ -13,7 +13,6 @@ bool has_comparable_flows(const Case& asked);
 
 /// Gathers what the case's settings and figures tell blame. Ranks with equal `switches` share one.
 BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
-                                    const std::vector<Endpoint>& endpoints,
                                     const Strings& switches);
 
 /// Returns how often the link of each port that took part went down.

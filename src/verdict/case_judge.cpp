@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "blame/part.hpp"
 #include "fabric/expected_links.hpp"
 #include "model/case.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/clearing.hpp"
 #include "verdict/gpu_blame.hpp"
-#include "verdict/limits.hpp"
-#include "verdict/part_names.hpp"
-#include "verdict/shared_miss.hpp"
 
 namespace fabricmark {
 namespace {
@@ -150,7 +148,7 @@ std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally,
   for (const Endpoint& each : header_->endpoints)
     switches.push_back(each.switch_name.empty() ? host_facts_.fact(each.host, each.device, "subnet")
                                                 : each.switch_name);
-  BlameParameters parameters = blame_parameters_of(tally, asked, header_->endpoints, switches);
+  BlameParameters parameters = blame_parameters_of(tally, asked, switches);
   const Endpoint& first = header_->endpoints.at(0);
   parameters.rails_are_apart = !host_facts_.fact(first.host, first.device, cabled_to_fact).empty();
   earlier_.complete(parameters, tally, asked);
@@ -164,7 +162,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
                            const FaultLocator& locator) const {
   const std::int32_t case_id = tally.record().case_id;
   const WorkloadSettings& first = asked.workloads[0].settings;
-  const Fabric& fabric = locator.evidence().fabric();
+  const PathEvidence& evidence = locator.evidence();
   Conclusions blame = locator.conclusions();
   if (asked.window.optional &&
       std::ranges::count(blame.diagnoses, FindingKind::isolated_rails, &Diagnosis::kind) > 0) {
@@ -176,8 +174,8 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
                   [](const Diagnosis& each) { return each.kind == FindingKind::isolated_rails; });
   }
   if (first.limits.expect == Expect::automatic)
-    std::ranges::move(diagnose_gpus(tally, fabric), std::back_inserter(blame.diagnoses));
-  const auto shared_miss = find_shared_miss(tally, asked, header_->endpoints, blame);
+    std::ranges::move(diagnose_gpus(tally, evidence.fabric()), std::back_inserter(blame.diagnoses));
+  const auto shared_miss = find_shared_miss(tally, asked, blame);
   if (shared_miss) {
     std::erase_if(blame.diagnoses,
                   [](const Diagnosis& each) { return each.kind == FindingKind::congested; });
@@ -189,7 +187,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   auto& findings = judgement.findings;
   const auto add = [&](const std::vector<Diagnosis>& diagnoses) {
     for (const Diagnosis& each : diagnoses)
-      findings.push_back(finding_of(each, tally, asked, fabric));
+      findings.push_back(finding_of(each, tally, asked, evidence.fabric()));
   };
   add(find_bypassed(tally.evidence()));
   add(blame.diagnoses);
@@ -197,11 +195,11 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   if (only_has_to_work) add(find_untested(tally, first));
 
   judgement.impacts = impacts(tally, asked);
-  for (const LimitOutcome& each : check_limits(tally, asked, *header_, judgement.impacts, blame))
+  for (const LimitOutcome& each : check_limits(tally, asked, judgement.impacts, evidence, blame))
     judgement.criteria.push_back(wording_.limit(each));
-  if (!shared_miss) judgement.clearances = clear_nics(tally, asked, locator.evidence(), blame);
-  judgement.links = clear_links(case_id, locator.evidence(), blame);
-  const CaseProblems problems = find_problems(tally, header_->endpoints, !only_has_to_work);
+  if (!shared_miss) judgement.clearances = clear_nics(tally, asked, evidence, blame);
+  judgement.links = clear_links(case_id, evidence, blame);
+  const CaseProblems problems = find_problems(tally, tally.endpoints(), !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, problems),
                        wording_.reason(judgement, problems, tally, header_->endpoints)};
   number_findings(judgement);

@@ -8,7 +8,7 @@
 #include "results/congestion.hpp"
 #include "verdict/case_health.hpp"
 #include "verdict/earlier_findings.hpp"
-#include "verdict/limit_check.hpp"
+#include "verdict/limits.hpp"
 
 namespace fabricmark {
 

@@ -2,11 +2,37 @@
 
 // A NIC or link is cleared once a case has shown that it is healthy.
 
+#include "base/containers.hpp"
 #include "blame/diagnosis.hpp"
 #include "model/settings_fwd.hpp"
 #include "results/tally.hpp"
 
 namespace fabricmark {
+
+/// The strongest reference that each side of each NIC has met.
+class Clearances {
+ public:
+  void add(NicSide side, Reference reference);
+  void add(const std::vector<ClearanceRecord>& records);
+
+  Reference of(NicSide side) const {
+    return side.index() < references_.size() ? references_[side.index()] : Reference::none;
+  }
+  std::vector<ClearanceRecord> records(std::int32_t case_id) const;
+
+ private:
+  std::vector<Reference> references_;
+};
+
+/// A link is bad if any case says so, and else good if any does.
+class LinkCoverage {
+ public:
+  void add(const std::vector<LinkVerdict>& records);
+  std::vector<LinkVerdict> records() const { return values_of(links_); }
+
+ private:
+  std::map<Strings, LinkVerdict> links_;
+};
 
 /// Returns the NICs whose rate the case held to a stated limit, to their ceiling, or to two other
 /// hosts.

@@ -4,6 +4,8 @@
 
 #include "model/case.hpp"
 #include "transport/transport_info.hpp"
+#include "verdict/blame_parameters.hpp"
+#include "verdict/totals.hpp"
 
 namespace fabricmark {
 namespace {
@@ -29,8 +31,7 @@ bool is_placed_normally(const WindowSettings& window) {
          is_automatic(window.dst_numa);
 }
 
-std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Case& asked,
-                                               const std::vector<Endpoint>& endpoints) {
+std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
   if (settings.limits.expect != Expect::automatic) return FloorObstacle::turned_off;
@@ -43,46 +44,65 @@ std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Cas
   if (uses_memory(settings, Memory::gpu)) return FloorObstacle::gpu_memory;
   if (settings.size < large_message) return FloorObstacle::small_messages;
   if (asked.workloads.size() > 1) return FloorObstacle::shared_nic;
-  if (is_tuned_down(settings, endpoints)) return FloorObstacle::tuned_queues;
+  if (is_tuned_down(settings, tally.endpoints())) return FloorObstacle::tuned_queues;
   if (!EndpointCeilings(workload).complete()) return FloorObstacle::unknown_rate;
   const auto is_in_hardware = [&](const FlowTotal& flow) {
-    return !endpoints[flow.src].is_virtual && !endpoints[flow.dst].is_virtual;
+    return !tally.endpoints()[flow.src].is_virtual && !tally.endpoints()[flow.dst].is_virtual;
   };
   if (!std::ranges::all_of(workload.flows, is_in_hardware)) return FloorObstacle::virtual_device;
   const auto is_unbonded = [&](const FlowTotal& flow) {
-    return endpoints[flow.src].bond_members <= 1 && endpoints[flow.dst].bond_members <= 1;
+    return tally.endpoints()[flow.src].bond_members <= 1 &&
+           tally.endpoints()[flow.dst].bond_members <= 1;
   };
   if (!std::ranges::all_of(workload.flows, is_unbonded)) return FloorObstacle::bond;
   return std::nullopt;
 }
 
+/// One small message at a time, between physical RDMA NICs, with no limit of its own.
+bool is_unloaded_rdma_latency(const Case& asked, const std::vector<Endpoint>& endpoints) {
+  const WorkloadSettings& settings = asked.workloads[0].settings;
+  return transport_info(settings.transport).recovery == Recovery::nic &&
+         settings.measure != Measure::bandwidth && !settings.depth &&
+         settings.size < large_message && !is_paced(settings) && !settings.limits.max_p50_us &&
+         !settings.limits.max_mean_us && is_retested(asked) &&
+         std::ranges::none_of(endpoints, &Endpoint::is_virtual);
+}
+
+/// Finds GPUDirect that misses its floor everywhere, as with ACS or an IOMMU.
+std::optional<Diagnosis> find_slow_gpudirect(const CaseTally& tally, const Case& asked,
+                                             const Conclusions& conclusions) {
+  if (conclusions.usual == 0 || conclusions.usual >= threshold::behind ||
+      conclusions.usual_may_collide || !has_gpudirect_floor(tally, asked))
+    return std::nullopt;
+  return Diagnosis{.kind = FindingKind::slow,
+                   .proof = Proof::direct,
+                   .measured = 100 * conclusions.usual,
+                   .usual = 100 * threshold::behind};
+}
+
 }  // namespace
 
-bool may_be_far(const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
-  return std::ranges::any_of(endpoints, &Endpoint::numa_hidden) ||
+bool may_be_far(const CaseTally& tally) {
+  return std::ranges::any_of(tally.endpoints(), &Endpoint::numa_hidden) ||
          std::ranges::any_of(tally.evidence().placements,
                              [](const auto& each) { return each.second.far; });
 }
 
-bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
-                  const std::vector<Endpoint>& endpoints) {
-  return !why_not_bulk_rdma(tally, asked, endpoints);
+bool is_bulk_rdma(const CaseTally& tally, const Case& asked) {
+  return !why_not_bulk_rdma(tally, asked);
 }
 
-std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked,
-                                                   const std::vector<Endpoint>& endpoints) {
-  if (const auto obstacle = why_not_bulk_rdma(tally, asked, endpoints)) return obstacle;
+std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked) {
+  if (const auto obstacle = why_not_bulk_rdma(tally, asked)) return obstacle;
   if (tally.log().contended()) return FloorObstacle::shared_nic;
-  if (!is_placed_normally(asked.window) || may_be_far(tally, endpoints))
-    return FloorObstacle::placement;
+  if (!is_placed_normally(asked.window) || may_be_far(tally)) return FloorObstacle::placement;
   if (asked.window.duration < shortest_window || asked.window.warmup == 0)
     return FloorObstacle::short_window;
   if (!tally.ranks_that_yielded().empty()) return FloorObstacle::crowded_cores;
   return std::nullopt;
 }
 
-bool has_gpudirect_floor(const CaseTally& tally, const Case& asked,
-                         const std::vector<Endpoint>& endpoints) {
+bool has_gpudirect_floor(const CaseTally& tally, const Case& asked) {
   if (!uses_memory(asked.workloads[0].settings, Memory::gpu)) return false;
   Case in_host_memory = asked;
   WorkloadSettings& settings = in_host_memory.workloads[0].settings;
@@ -93,8 +113,37 @@ bool has_gpudirect_floor(const CaseTally& tally, const Case& asked,
            each.gpu_pairing.starts_with("same PCIe switch") ||
            each.gpu_pairing.starts_with("Data Direct");
   };
-  return std::ranges::all_of(endpoints, has_a_short_way) &&
-         !why_no_default_floors(tally, in_host_memory, endpoints);
+  return std::ranges::all_of(tally.endpoints(), has_a_short_way) &&
+         !why_no_default_floors(tally, in_host_memory);
+}
+
+std::optional<Diagnosis> find_shared_miss(const CaseTally& tally, const Case& asked,
+                                          const Conclusions& conclusions) {
+  Diagnosis miss{.kind = FindingKind::slow, .proof = Proof::direct};
+  if (is_unloaded_rdma_latency(asked, tally.endpoints()) && conclusions.usual > 0 &&
+      1 / conclusions.usual > threshold::latency_us) {
+    miss.measured = 1 / conclusions.usual;
+    miss.usual = threshold::latency_us;
+    return miss;
+  }
+  if (!is_bulk_rdma(tally, asked)) return find_slow_gpudirect(tally, asked, conclusions);
+  const double usual =
+      tally.log().contended() ? usual_total(tally.workloads()[0]) : conclusions.usual;
+  const bool has_floors = !why_no_default_floors(tally, asked);
+  if (usual == 0 || usual >= (has_floors ? threshold::usual_of_ceiling : threshold::congested_miss))
+    return std::nullopt;
+  miss.measured = 100 * usual;
+  miss.usual = 100 * threshold::usual_of_ceiling;
+  if (has_floors && conclusions.usual_may_collide && usual >= threshold::congested_miss) {
+    miss.kind = FindingKind::congested;
+    miss.proof = Proof::none;
+  } else if (!tally.ranks_that_yielded().empty()) {
+    miss.why_unproven = WhyUnproven::worker;
+    miss.proof = Proof::none;
+  } else if (usual < threshold::shared_miss) {
+    miss.severity = Verdict::fail;
+  }
+  return miss;
 }
 
 EndpointCeilings::EndpointCeilings(const WorkloadTally& workload) {

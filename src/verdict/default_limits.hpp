@@ -2,6 +2,7 @@
 
 // The default floors say what a NIC should reach where the user has stated no limit.
 
+#include "blame/diagnosis.hpp"
 #include "model/queue_pairs.hpp"
 #include "model/settings_fwd.hpp"
 #include "results/tally.hpp"
@@ -28,20 +29,22 @@ enum class FloorObstacle : std::int8_t {
 };
 
 /// Returns nullopt if the floors apply, as they do to traffic that only the NIC should limit.
-std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked,
-                                                   const std::vector<Endpoint>& endpoints);
+std::optional<FloorObstacle> why_no_default_floors(const CaseTally& tally, const Case& asked);
 
 /// Some worker or buffer may be on another socket than its NIC.
-bool may_be_far(const CaseTally& tally, const std::vector<Endpoint>& endpoints);
+bool may_be_far(const CaseTally& tally);
 
 /// Bulk RDMA is large unpaced messages between physical NICs of a known rate. Whatever else
 /// keeps the default floors from applying, such traffic should come somewhere near its ceiling.
-bool is_bulk_rdma(const CaseTally& tally, const Case& asked,
-                  const std::vector<Endpoint>& endpoints);
+bool is_bulk_rdma(const CaseTally& tally, const Case& asked);
 
 /// Only NICs that share a PCIe switch with their GPUs have one, since a CPU between may be slow.
-bool has_gpudirect_floor(const CaseTally& tally, const Case& asked,
-                         const std::vector<Endpoint>& endpoints);
+bool has_gpudirect_floor(const CaseTally& tally, const Case& asked);
+
+/// Finds a default floor that the usual flow misses. That is the cluster's fault and no host's, and
+/// the floor itself may be wrong.
+std::optional<Diagnosis> find_shared_miss(const CaseTally& tally, const Case& asked,
+                                          const Conclusions& conclusions);
 
 /// The expected ceilings of a workload's endpoints, as means over its windows.
 class EndpointCeilings {

@@ -2,7 +2,7 @@
 
 #include "blame/part.hpp"
 #include "model/settings_fwd.hpp"
-#include "verdict/coverage.hpp"
+#include "verdict/clearing.hpp"
 #include "verdict/judgement.hpp"
 
 namespace fabricmark {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "model/settings_fwd.hpp"
-#include "verdict/coverage.hpp"
+#include "verdict/clearing.hpp"
 #include "verdict/judgement.hpp"
 
 namespace fabricmark {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "blame/part.hpp"
 #include "model/case.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/gpu_blame.hpp"
-#include "verdict/part_names.hpp"
 
 namespace fabricmark {
 
@@ -32,7 +32,7 @@ void Retesting::plan_next() {
   plan_.traffic = experiment.traffic;
   for (const auto& [path, part] : experiment.retests) {
     plan_.flows.push_back(path);
-    purposes_[{path.from, path.to}] = part_name(fabric, part);
+    purposes_[{path.from, path.to}] = part_name(finding_about(fabric, part));
   }
   if (!experiment.retests.empty()) choose_window(experiment.retests);
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "verdict/coverage.hpp"
+#include "verdict/clearing.hpp"
 #include "verdict/judgement.hpp"
 
 namespace fabricmark {

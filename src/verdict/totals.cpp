@@ -116,14 +116,13 @@ struct FlowLoss {
 };
 
 /// RC counts loss by port, so a flow is given that of its worse port.
-std::vector<FlowLoss> losses_of_flows(const CaseTally& tally,
-                                      const std::vector<Endpoint>& endpoints) {
+std::vector<FlowLoss> losses_of_flows(const CaseTally& tally) {
   const WorkloadTally& workload = tally.workloads()[0];
-  std::vector<double> at_port(endpoints.size());
+  std::vector<double> at_port(tally.endpoints().size());
   for (const auto& [key, counter] : tally.evidence().counters) {
     if (counter.meaning != Meaning::sequence_error) continue;
     const double bytes = workload.tx[counter.rank].bytes + workload.rx[counter.rank].bytes;
-    const double packets = bytes / endpoints[counter.rank].mtu.value_or(smallest_mtu);
+    const double packets = bytes / tally.endpoints()[counter.rank].mtu.value_or(smallest_mtu);
     at_port[counter.rank] +=
         static_cast<double>(counter.change.value_or(0)) / std::max(1.0, packets);
   }
@@ -181,17 +180,16 @@ void mark_losses(const std::vector<FlowLoss>& flows, double limit,
 
 }  // namespace
 
-std::vector<SideComparison> compare_totals(const CaseTally& tally,
-                                           const std::vector<Endpoint>& endpoints,
-                                           const Strings& switches, double loss_limit) {
+std::vector<SideComparison> compare_totals(const CaseTally& tally, const Strings& switches,
+                                           double loss_limit) {
   const auto loads = loads_of(tally.workloads()[0], switches);
   std::map<decltype(loads[0].role()), std::vector<const SideLoad*>> roles;
   for (const SideLoad& each : loads) {
     if (each.flows > 0 && !std::isnan(each.score)) roles[each.role()].push_back(&each);
   }
   std::vector<SideComparison> totals(loads.size());
-  for (const auto& [role, sides] : roles) compare_role(sides, endpoints, totals);
-  mark_losses(losses_of_flows(tally, endpoints), loss_limit, totals);
+  for (const auto& [role, sides] : roles) compare_role(sides, tally.endpoints(), totals);
+  mark_losses(losses_of_flows(tally), loss_limit, totals);
   // Slow partners excuse a low total, but not loss.
   for (const SideLoad& each : loads) {
     double& share = totals[each.side.index()].share;

@@ -115,5 +115,25 @@ TEST(GpuJudge, NcclThatLeavesTheRdmaPortsIdleIsNoticedUnlessNvlinkJoinsTheHosts)
   EXPECT_THAT(doubts_at(4096, "one"), IsEmpty());
 }
 
+TEST(GpuJudge, CountsFailedAndStarvedStreamsOfEveryKind) {
+  RunHeader header;
+  header.endpoints = {{.rank = 0, .host = "a"}, {.rank = 1, .host = "b"}};
+  header.cases.emplace_back();
+  header.workloads.push_back({.workload = 0, .name = "reduce", .transport = Transport::nccl});
+  header.workloads.push_back({.workload = 1, .name = "copy", .transport = Transport::gpu_copy});
+  CaseTally tally(header, 0);
+  tally.add(CollectiveRecord{{.status = FlowStatus::stalled}, 0, 0, 0, 0, 2, mebibyte});
+  tally.add(CollectiveRecord{{.status = FlowStatus::starved}, 0, 0, 1, 0, 2, mebibyte});
+  tally.add(CopyRecord{{.ops = 10, .seconds = 1}, 0, 1, 0, 0, 1, 80});
+  tally.add(CopyRecord{{.status = FlowStatus::corrupt}, 0, 1, 1, 1, 0});
+  tally.add(WindowRecord{.seconds = 1});
+
+  EXPECT_FALSE(tally.workloads()[0].carried_data);
+  EXPECT_TRUE(tally.workloads()[1].carried_data);
+  EXPECT_EQ(reason_of_case({}, find_problems(tally, header.endpoints), tally, header.endpoints),
+            "1 of 2 NCCL ranks failed; 1 of 2 copy streams failed; "
+            "1 of 2 NCCL ranks of reduce completed nothing inside the window");
+}
+
 }  // namespace
 }  // namespace fabricmark::gpu_test

@@ -7,6 +7,7 @@
 #include <numbers>
 #include <span>
 
+#include "blame/part.hpp"
 #include "fabric/ceiling.hpp"
 #include "fabric/expected_links.hpp"
 #include "output/case_text.hpp"
@@ -17,7 +18,6 @@
 #include "tests/unit/simulated_fabric.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/host_classifier.hpp"
-#include "verdict/part_names.hpp"
 #include "verdict/retesting.hpp"
 
 namespace fabricmark {
