@@ -10,7 +10,7 @@ namespace {
 
 struct CodePoint {
   std::uint32_t value{};
-  /// In bytes; 0 where the text is not UTF-8.
+  /// The length counts bytes, and is 0 where the text is not UTF-8.
   std::size_t length{};
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* launch_input_variable = "OMPI_FABRICMARK_INPUT_SIZE";
 
-/// Nullopt if the input ends first, or pauses for longer than `patience`.
+/// Reads `size` bytes, or gives nullopt if the input ends first or pauses for over `patience`.
 std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patience) {
   std::string bytes(size, '\0');
   for (std::size_t got = 0; got < size;) {

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t most_notes = 12;
 constexpr std::size_t most_values_named = 3;
 
-/// Of two that are equally common, the larger: links degrade, and do not improve.
+/// The mode of the values. A tie goes to the larger, since links degrade and do not improve.
 template <class T>
 std::optional<T> commonest_of(const std::map<T, int>& counts) {
   std::optional<T> best;

@@ -80,8 +80,8 @@ class Fabric {
   const std::map<KeyedPath, Route>& traces() const { return traces_; }
   const Route& route(const KeyedPath& path) const;
 
-  /// For each hop of the shortest ways through it, the links that it may take. Empty without a
-  /// plan.
+  /// For each hop of the shortest ways through a stretch, the links that it may take. Only a
+  /// cabling plan tells them.
   const std::vector<std::vector<int>>& links_in(const Stretch& stretch) const;
   Load may_load(const KeyedPath& path) const;
 

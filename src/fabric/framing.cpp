@@ -16,7 +16,7 @@ constexpr std::int64_t rdma_header = 16;
 constexpr std::int64_t datagram_header = 8;
 constexpr std::int64_t global_header = 40;
 constexpr std::int64_t udp_header = 8;
-/// With time stamps, as Linux sends it.
+/// A TCP header has time stamps, as Linux sends it.
 constexpr std::int64_t tcp_header = 32;
 /// Only root can read the negotiated size, so this is the commonest.
 constexpr std::int64_t pcie_payload = 256;

@@ -168,7 +168,7 @@ class Aliases {
   std::vector<NodeTrace> traces_;
   std::unordered_map<std::string, int> nodes_;
   std::map<Rank, int> gateways_;
-  // By node.
+  // These three are indexed by node.
   Strings addresses_;
   Strings given_;
   std::vector<int> parents_;

@@ -52,7 +52,7 @@ Text selected(const Text& choices) {
   return choices->substr(start, choices->find(']') - start);
 }
 
-/// For a file in which an empty line is an answer.
+/// Gives "none" for a file in which an empty line is an answer.
 Text or_none(const Text& list) { return list && list->empty() ? "none" : list; }
 
 Text distinct(const std::set<std::string>& values) {

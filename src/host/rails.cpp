@@ -44,7 +44,7 @@ void take_all_if_launched_so(std::vector<Inventory>& hosts) {
   }
 }
 
-/// Those that are down as well, since they keep their rails.
+/// A host's compute NICs, including those that are down, since they keep their rails.
 Nics compute_nics(Inventory& host) {
   Nics nics;
   for (auto& nic : host.nics) {

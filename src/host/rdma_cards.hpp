@@ -15,7 +15,7 @@ Strings find_rdma_cards(const Sysfs& sysfs);
 /// want of a driver. `scenario` is as it was loaded before the hosts were known.
 bool forbids_tcp_fallback(const Scenario& scenario);
 
-/// For a cluster without any RDMA device. Throws a RunError if a host has `cards` all the same.
+/// Throws a RunError if a host has RDMA cards, in a cluster that has no RDMA device.
 void refuse_driverless(const std::map<std::string, Strings>& cards_by_host);
 
 }  // namespace fabricmark

@@ -39,7 +39,8 @@ bool srun_has_pmix() {
   const bool lacks_it = step.status == 127 || (step.status.value_or(0) != 0 &&
                                                std::ranges::any_of(step.lines, blames_pmix));
   if (lacks_it)
-    print_note("srun cannot use PMIx (" + gist_of(step.lines) + "), so mpirun starts the ranks");
+    print_note("srun cannot use PMIx (" + complaint_in(step.lines) +
+               "), so mpirun starts the ranks");
   return !lacks_it;
 }
 

@@ -26,35 +26,35 @@ bool is_failure_to_connect(const std::string& line) {
 }  // namespace
 
 /// One of ssh's remarks is a line, and one of mpirun's a ruled paragraph.
-std::string gist_of(const Strings& output) {
+std::string complaint_in(const Strings& output) {
   // ssh gives its cause last, after any banner.
   const auto refusal = std::ranges::find_if(output, [](const std::string& line) {
     return has_one_of(line, {"Host key verification", "Permission denied", "Access denied",
                              "ssh: ", "srun: error: "});
   });
-  std::string gist;
+  std::string cause;
   bool in_paragraph = false;
   for (const auto& whole :
        std::span(refusal != output.end() ? refusal : output.begin(), output.end())) {
     const std::string line(trim(whole));
     const bool is_rule = line.starts_with("-----");
-    if ((is_rule || line.empty()) && !gist.empty()) break;
+    if ((is_rule || line.empty()) && !cause.empty()) break;
     in_paragraph = in_paragraph || is_rule;
     if (is_rule || line.empty() || has_one_of(line, {"Warning:", "lacks support for cpu binding"}))
       continue;
-    gist += (gist.empty() ? "" : " ") + line;
+    cause += (cause.empty() ? "" : " ") + line;
     if (!in_paragraph) break;
   }
   std::ranges::replace_if(
-      gist, [](char c) { return c < ' ' || c > '~'; }, ' ');
-  return gist.size() > longest_cause ? gist.substr(0, longest_cause) + "..." : gist;
+      cause, [](char c) { return c < ' ' || c > '~'; }, ' ');
+  return cause.size() > longest_cause ? cause.substr(0, longest_cause) + "..." : cause;
 }
 
 std::string why_silent(const SurveyResult& result, Nanos timeout) {
-  const auto gist = gist_of(result.output);
-  if (!result.timed_out) return gist.empty() ? "the launcher gave no reason" : gist;
+  const auto cause = complaint_in(result.output);
+  if (!result.timed_out) return cause.empty() ? "the launcher gave no reason" : cause;
   return "it did not answer in " + format_duration(timeout) +
-         (gist.empty() ? "" : ", after: " + gist) +
+         (cause.empty() ? "" : ", after: " + cause) +
          (result.may_be_starting
               ? "; Slurm holds it to be up, so a prolog may need a longer --launch-timeout"
               : "");
@@ -66,7 +66,7 @@ bool blames_pmix(const std::string& line) {
 }
 
 bool seems_dead(const SurveyResult& result) {
-  return (result.timed_out && !result.may_be_starting && gist_of(result.output).empty()) ||
+  return (result.timed_out && !result.may_be_starting && complaint_in(result.output).empty()) ||
          std::ranges::any_of(result.output, is_failure_to_connect);
 }
 

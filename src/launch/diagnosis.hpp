@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// The first remark in a launcher's output; empty if it has none.
-std::string gist_of(const Strings& output);
+std::string complaint_in(const Strings& output);
 /// Says why a host gave no answer to the survey.
 std::string why_silent(const SurveyResult& result, Nanos timeout);
 

@@ -92,7 +92,7 @@ class RunningLaunch {
   bool started() const { return started_; }
   /// It neither came to an end in order, nor was told to stop.
   bool broke_off() const { return !ending_ && stop_signal() == 0; }
-  /// Empty if rank 0 did not get as far as writing it.
+  /// The result file's path, which is empty if rank 0 did not get as far as writing it.
   const std::string& file() const { return file_; }
   std::int64_t windows() const { return windows_; }
   /// What the ranks and the launcher have said about hosts.
@@ -310,7 +310,7 @@ class Head {
   ResultRelay relay_;
   std::vector<SurveyResult> results_;
   std::string file_;
-  /// Those that no launch has stored yet.
+  /// These are the losses that no launch has stored yet.
   std::vector<HostLoss> losses_;
   std::int64_t most_windows_ = 0;
   std::optional<std::size_t> fewest_hosts_;

@@ -41,7 +41,7 @@ std::string why_unfit(const SurveyResult& result) {
   if (!result.timed_out && std::ranges::any_of(result.output, blames_pmix))
     return "Slurm cannot use PMIx; install the PMIx library, or give --launcher mpirun";
   if (says({"error while loading shared libraries"}))
-    return gist_of(result.output) + "; install that library, or set LD_LIBRARY_PATH here";
+    return complaint_in(result.output) + "; install that library, or set LD_LIBRARY_PATH here";
   if (says({"orted: command not found", "prted: command not found", "orted: not found",
             "prted: not found", "orted: No such file", "prted: No such file"})) {
     return "Open MPI is not on the PATH that ssh gives; install it, or give mpirun's full path "

@@ -26,7 +26,7 @@ StringMap slurm_fields(const std::string& line) {
   return fields;
 }
 
-/// From a list such as gpu:a100:2(IDX:0,3),nic:1(IDX:0),bandwidth(CNT:4).
+/// Reads a list such as gpu:a100:2(IDX:0,3),nic:1(IDX:0),bandwidth(CNT:4).
 Gres read_gres(const std::string& list) {
   Gres gres;
   for (auto entry : split(list, ')')) {
@@ -67,7 +67,7 @@ JobGres ask_job_gres() {
   print_note(fmt::format(
       "scontrol does not tell the job's GPUs ({}), so the ranks may lack them; if so, add "
       "--launcher-args --gres=gpu:COUNT",
-      said.status ? gist_of(said.lines) : "it did not answer"));
+      said.status ? complaint_in(said.lines) : "it did not answer"));
   return {};
 }
 

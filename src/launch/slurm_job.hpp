@@ -27,7 +27,7 @@ std::string gres_text(const Gres& gres);
 
 /// The job's nodes, with their host names and addresses.
 HostNames ask_node_names();
-/// Those of the job's nodes that Slurm holds to be down or not responding.
+/// The job's nodes that Slurm holds to be down or not responding.
 std::set<std::string> ask_nodes_down();
 
 }  // namespace fabricmark

@@ -151,7 +151,7 @@ bool leaves_a_slot(const std::string& word) {
 /// One word that names hosts.
 struct HostEntry {
   std::string names;
-  /// By a leading ^, wherever else the file names them.
+  /// A leading ^ excludes the hosts, wherever else the file names them.
   bool excluded{};
   bool has_slots = true;
 };
@@ -207,7 +207,7 @@ struct HostLine {
   bool is_alone{};
 };
 
-/// Those that name hosts. No range is expanded before all are counted.
+/// The lines that name hosts. No range is expanded before all are counted.
 std::vector<HostLine> host_lines_of(const std::string& path, const std::string& text) {
   std::vector<HostLine> lines;
   NameBudget budget;

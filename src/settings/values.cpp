@@ -24,16 +24,6 @@ constexpr bool is_list = false;
 template <class T>
 constexpr bool is_list<std::vector<T>> = true;
 
-/// Text that was pasted from a web page has no-break spaces, as in 64 KiB.
-std::string with_plain_spaces(std::string_view text) {
-  std::string plain(text);
-  for (const std::string_view space : {"\u00a0", "\u202f"}) {
-    for (auto at = plain.find(space); at != std::string::npos; at = plain.find(space, at))
-      plain.replace(at, space.size(), space.size(), ' ');
-  }
-  return plain;
-}
-
 bool parse_flag(std::string_view text) {
   const auto word = lower_case(text);
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
@@ -171,7 +161,7 @@ Spelled<T> spelled(T (*parse)(std::string_view), std::string_view text) {
 
 /// Returns one value, or the values of a doubling range.
 std::vector<Value> parse_text(const Setting& setting, std::string_view text) {
-  const auto spaced = with_plain_spaces(text);
+  const auto spaced = without_no_break_spaces(text);
   const auto body = trim(spaced);
   const auto unless_empty = [body](auto* parse) {
     return body.empty() ? Value() : Value(spelled(parse, body));

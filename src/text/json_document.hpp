@@ -3,8 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "text/text_file.hpp"
-
 namespace fabricmark {
 
 /// A JSON value that remembers its place, so that errors can name it. Numbers and booleans keep

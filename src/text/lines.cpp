@@ -49,7 +49,7 @@ std::string title_key(const std::string& title) {
   return key;
 }
 
-/// By the key of each title, the column that it names and its place among that column's names.
+/// Maps each title's key to the column that it names, and to its place among all the names.
 using TitleIndex = std::map<std::string, std::pair<std::size_t, std::size_t>>;
 
 TitleIndex index_titles(const std::vector<TableColumn>& columns) {

@@ -48,7 +48,7 @@ TEST(Topology, ReadsSlurmsFileAndCsvAsPeopleWriteThem) {
 TEST(Topology, RefusesWhatItCannotBeSureOf) {
   EXPECT_THAT(refusal("SwitchName=a Nodes=gpu02\nSwitchName=b Nodes=gpu0[1-2]"),
               AllOf(HasSubstr("t:2: gpu02 is on a and on b"), HasSubstr("CSV")));
-  EXPECT_THAT(refusal("SwitchName=a,Nodes=n1"), HasSubstr("is not KEY=VALUE"));
+  EXPECT_THAT(error_line(refusal("SwitchName=a,Nodes=n1")), HasSubstr("is not NAME=VALUE; write"));
   EXPECT_THAT(refusal("SwitchName=a Node=n1"), HasSubstr("did you mean"));
   EXPECT_THAT(refusal("n1,mlx5_0,a,1\nn2,mlx5_0\n"), HasSubstr("t:2: has no switch"));
   EXPECT_THAT(refusal("host,device,switch\n"), HasSubstr("names no host"));

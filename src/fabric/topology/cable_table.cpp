@@ -7,7 +7,7 @@
 namespace fabricmark {
 namespace {
 
-/// As a trace would print it.
+/// Writes an address as a trace would print it.
 std::string plain_address(const std::string& text) {
   if (text.empty()) return "";
   if (text.find('/') != std::string::npos) return parse_subnet(text).base.text();

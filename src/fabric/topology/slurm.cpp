@@ -27,7 +27,7 @@ StringMap slurm_values(const FileLine& line) {
     const auto equals = word.find('=');
     if (equals == std::string::npos || equals + 1 == word.size() || equals != word.rfind('='))
       throw InputError(
-          fmt::format("\"{}\" is not KEY=VALUE; write SwitchName=leaf1 Nodes=gpu[01-16]", word));
+          fmt::format("\"{}\" is not NAME=VALUE; write SwitchName=leaf1 Nodes=gpu[01-16]", word));
     const auto key = lower_case(word.substr(0, equals));
     if (std::ranges::count(keys, key) == 0)
       throw InputError(

@@ -34,7 +34,7 @@ class SlurmYaml {
  public:
   explicit SlurmYaml(const std::string& path) : path_(path) {}
 
-  /// Those that have switches, blocks or rings.
+  /// Reads the topologies that have switches, blocks or rings.
   std::vector<NamedTopology> read(const std::string& text) {
     std::vector<NamedTopology> topologies;
     for (const auto& item : list_of(YAML::Load(text), "the file")) {

@@ -19,7 +19,7 @@ class Topology {
 
   /// The switch port of a NIC. Null if the file has none.
   const CableEnd* find(const RunNic& nic) const { return attachments_.find(nic); }
-  /// One row for each direction of each cable between two switches.
+  /// The cables between switches, with a row for each direction.
   const std::vector<CableRecord>& cables() const { return cables_; }
   /// What the user should know about how it was read.
   const Strings& notes() const { return notes_; }
