@@ -132,8 +132,9 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
     counts_iterations = counts_iterations || each.window.iterations > few_iterations;
     const Nanos per_window = traffic_time(each.window) + window_overhead(table.size());
     retest_time += most_retest_time(each, table.size(), link_gbps);
-    const bool searches = std::ranges::any_of(
-        each.workloads, [](const Workload& one) { return !one.settings.load.search_loss.empty(); });
+    const bool searches = std::ranges::any_of(each.workloads, [](const Workload& one) {
+      return one.settings.load.search_loss.has_value();
+    });
     const auto trials = searches ? usual_trials : 0;
     windows += each.windows() + trials;
     const auto gbps = link_gbps ? link_gbps : scenario.run.link_gbps();

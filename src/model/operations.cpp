@@ -99,8 +99,9 @@ std::string describe_load(const WindowSettings& window, const WorkloadSettings& 
   Strings parts;
   if (settings.load.rate) parts.push_back(format_rate(settings.load.rate) + " per flow");
   if (settings.load.total_rate) parts.push_back(format_rate(settings.load.total_rate) + " in all");
-  if (!settings.load.search_loss.empty())
-    parts.assign({"the highest rate that loses at most " + settings.load.search_loss});
+  if (settings.load.search_loss)
+    parts.assign({fmt::format("the highest rate that loses at most {:.10g}%",
+                              100 * *settings.load.search_loss)});
   if (is_paced(settings))
     parts.push_back(fmt::format("{} arrivals", name_of(settings.load.arrivals)));
   if (settings.load.burst_on > 0)

@@ -14,7 +14,7 @@
 namespace fabricmark {
 
 /// The settings that hold for a whole run. Names, defaults, bounds and help are in
-/// settings/settings_table.cpp. An empty optional is `auto`, or not set.
+/// settings/run_table.cpp. An empty optional is `auto`, or not set.
 struct RunSettings {
   Strings hosts;
   Strings devices;

@@ -11,7 +11,7 @@
 namespace fabricmark {
 
 /// The settings that a case's workloads share. Names, defaults, bounds and help are in
-/// settings/settings_table.cpp. An empty optional is `auto`, or not set.
+/// settings/window_table.cpp. An empty optional is `auto`, or not set.
 struct WindowSettings {
   Nanos duration{};
   Nanos warmup{};

@@ -15,7 +15,7 @@
 namespace fabricmark {
 
 // The settings of one workload, in groups by the code that reads them. Their names, defaults,
-// bounds and help are in settings/settings_table.cpp. An empty optional is `auto`, or not set.
+// bounds and help are in the tables of src/settings. An empty optional is `auto`, or not set.
 
 /// Who sends to whom. The patterns read these.
 struct PatternSettings {
@@ -47,7 +47,8 @@ struct LoadSettings {
   bool lockstep{};
   Nanos start_delay{};
   Nanos reply_timeout{};
-  std::string search_loss;
+  /// The loss that a rate search allows, as a fraction of 1.
+  std::optional<double> search_loss;
 };
 
 /// What a workload is held to. The verdict reads these. Shares are fractions of 1.

@@ -28,8 +28,8 @@ class RateSearch final : public Procedure {
 
   void take(const StepResult& /*result*/) override {
     RunState::OpenCase& open = run_.open_case(case_id_);
-    const TrialRecord trial = judge_trial(
-        trial_->workloads()[workload_], parse_share(settings().load.search_loss), open.search_gbps);
+    const TrialRecord trial =
+        judge_trial(trial_->workloads()[workload_], *settings().load.search_loss, open.search_gbps);
     run_.recorder.write(std::vector{trial});
     open.tally.add(trial);
   }

@@ -62,7 +62,7 @@ Case case_in(const Step& step, Case planned) {
 
 std::optional<std::size_t> searching_workload(const Case& asked) {
   for (std::size_t index = 0; index < asked.workloads.size(); ++index) {
-    if (!asked.workloads[index].settings.load.search_loss.empty()) return index;
+    if (asked.workloads[index].settings.load.search_loss) return index;
   }
   return std::nullopt;
 }

@@ -85,7 +85,7 @@ std::optional<SettingConflict> check_load(const WindowSettings& window,
 
 std::optional<SettingConflict> check_search(const WindowSettings& window,
                                             const WorkloadSettings& settings) {
-  if (settings.load.search_loss.empty()) return std::nullopt;
+  if (!settings.load.search_loss) return std::nullopt;
   if (!transport_info(settings.transport).is_lossy())
     return SettingConflict{
         {"search_loss"},
@@ -104,7 +104,7 @@ std::optional<SettingConflict> check_soak(const WindowSettings& window,
                                           const WorkloadSettings& settings) {
   constexpr std::int64_t most_windows = 1'000'000;
   if (window.soak == 0) return std::nullopt;
-  if (window.iterations || window.repeat > 1 || !settings.load.search_loss.empty())
+  if (window.iterations || window.repeat > 1 || settings.load.search_loss)
     return SettingConflict{{"soak"},
                            "repeats one window of a fixed duration; remove iterations, repeat and "
                            "search_loss"};
@@ -265,7 +265,7 @@ void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins) {
 std::string why_illegal_together(const std::vector<Workload>& workloads) {
   int searches = 0;
   for (const Workload& workload : workloads) {
-    if (!workload.settings.load.search_loss.empty() && ++searches > 1)
+    if (workload.settings.load.search_loss && ++searches > 1)
       return workload.origins.of("search_loss") +
              ": only one workload of a test can search; set it for one of them";
   }

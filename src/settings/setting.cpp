@@ -48,7 +48,7 @@ Effect test_precondition(Precondition precondition, const AllSettings& all) {
       return {workload.mix.empty() || !has_flows(workload.transport),
               " beside mix; remove one of them"};
     case Precondition::pace:
-      return {is_paced(workload) || !workload.load.search_loss.empty(),
+      return {is_paced(workload) || workload.load.search_loss,
               " without a rate; set rate or total_rate, or remove it"};
     case Precondition::pairs:
       return {pattern.has_schedule,

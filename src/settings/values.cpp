@@ -178,7 +178,7 @@ std::vector<Value> parse_text(const Setting& setting, std::string_view text) {
     case Kind::ratio: return {parse_figure(setting.kind, body)};
     case Kind::rate:
     case Kind::link_rate: return {parse_any_rate(setting.kind, body)};
-    case Kind::share: return {fmt::format("{:.10g}%", 100 * parse_share(body))};
+    case Kind::share: return {parse_share(body)};
     case Kind::mix: return {Mix{parse_mix_entry(body)}};
     case Kind::flows: return {FlowList{spelled(parse_flow, body)}};
     case Kind::choice: return {parse_choice(setting, body)};

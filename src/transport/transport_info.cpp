@@ -38,7 +38,7 @@ Transport usual_transport_for(Operation op) {
 }
 
 bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
-  return transport_info(settings.transport).has_plain_loop && settings.load.search_loss.empty() &&
+  return transport_info(settings.transport).has_plain_loop && !settings.load.search_loss &&
          !window.iterations && settings.measure == Measure::bandwidth && settings.mix.empty() &&
          !settings.validate && !is_paced(settings) && settings.load.burst_on == 0 &&
          !settings.load.lockstep && !settings.buffers.working_set &&

@@ -108,7 +108,7 @@ bool has_comparable_flows(const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   return asked.workloads.size() == 1 && settings.limits.expect == Expect::automatic &&
          settings.mix.empty() && !settings.load.lockstep && !settings.load.total_rate &&
-         settings.load.search_loss.empty() &&
+         !settings.load.search_loss &&
          (!asked.window.iterations || settings.measure != Measure::bandwidth);
 }
 
