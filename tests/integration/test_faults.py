@@ -84,7 +84,7 @@ def test_a_rank_that_paused_in_the_window_is_named(start):
 
 def test_a_full_disk_keeps_what_was_saved(cluster):
     run = mpirun(4, "--duration 100ms --warmup 0 --interval 1ms --repeat 1000")
-    script = f"""mkdir disk; mount -t tmpfs -o size=2m none disk
+    script = f"""mkdir disk; mount -t tmpfs -o size=1m none disk
         (cd disk; {run}); status=$?; cp disk/run.h5 .; exit $status"""
     outcome = cluster(script, "--hosts", "1")
     outcome.refused("cannot save run.h5", "No space left", status=3)
