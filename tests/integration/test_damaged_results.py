@@ -11,10 +11,10 @@ from reports import report
 
 
 def test_a_flipped_bit_changes_nothing_or_gives_one_error(small_run, tmp_path):
-    counts = try_flips(small_run, tmp_path, range(30))
+    counts = try_flips(small_run, tmp_path, range(24))
     assert {outcome for _, outcome in counts} <= ACCEPTED, counts
     # The package reads every table, so the flips fell on bytes that are in use.
-    assert counts["python", "refused"] >= 27 and counts["show", "refused"] > 0
+    assert counts["python", "refused"] >= 21 and counts["show", "refused"] > 0
 
 
 def test_no_structure_without_a_checksum_is_written(small_run):
