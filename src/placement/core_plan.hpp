@@ -9,10 +9,10 @@ namespace fabricmark {
 /// Where this rank runs in one case.
 struct CoreAssignment {
   CoreShare share;
-  /// If not, every thread may run on all of `roaming`, and `share` only tells how crowded they are.
+  /// Threads that are not pinned may run on all of `roaming`, and `share` then only tells how crowded they are.
   bool pinned = true;
   Cores roaming;
-  /// Without its window.
+  /// The caller fills in the row's window.
   PlacementRecord record;
 };
 

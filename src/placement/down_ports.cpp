@@ -41,10 +41,10 @@ std::vector<Finding> find_down_ports(const std::vector<Inventory>& hosts,
                                      const RunSettings& run) {
   std::map<int, std::int64_t> up_on_rail;
   std::map<int, std::int64_t> down_on_rail;
-  std::set<std::string> seated;
+  std::set<std::string> with_rank;
   for (const Endpoint& each : endpoints) {
     ++up_on_rail[each.rail];
-    seated.insert(each.name());
+    with_rank.insert(each.name());
   }
   std::vector<std::pair<const Inventory*, const Candidate*>> down;
   for (const Inventory& host : hosts) {
@@ -52,7 +52,7 @@ std::vector<Finding> find_down_ports(const std::vector<Inventory>& hosts,
     for (const Candidate& nic : host.nics) {
       if (nic.problem.empty() || !up_on_rail.contains(nic.rail)) continue;
       // Its own rank reports it.
-      if (seated.contains(host.host + ":" + nic.name)) continue;
+      if (with_rank.contains(host.host + ":" + nic.name)) continue;
       ++down_on_rail[nic.rail];
       if (!run.absent.contains(host.host + ":" + nic.name)) down.emplace_back(&host, &nic);
     }

@@ -8,7 +8,7 @@
 
 namespace fabricmark {
 
-/// Only if the scenario needs GPUs, or has a preflight: gives `nic` its own. `neighbours` have the
+/// Gives `nic` its GPU, if the scenario needs GPUs or has a preflight. `neighbours` have the
 /// device and rail of each of the host's ranks, of which it is at `position`. Returns facts about
 /// the host, and adds to `notes`.
 std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
@@ -19,7 +19,7 @@ std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
 /// Throws a RunError unless this rank can do its part in a workload that needs GPUs.
 void check_own_gpu(const Placement& placement, Rank self, const Workload& workload);
 
-/// What it means that a rank cannot.
+/// Why a rank cannot do its part.
 enum class GpuAvailability : std::int8_t {
   /// Its host has no GPU, or the workload needs RDMA or GPU memory that the host was built without.
   not_built_for_it,

@@ -11,10 +11,10 @@
 namespace fabricmark {
 
 struct GpuRequest {
-  /// Those of the host's ranks, of which this one is at `position`.
+  /// The NICs of the host's ranks, of which this one is at `position`.
   std::vector<ChosenNic> nics;
   int position{};
-  /// As for assign_gpus.
+  /// The GPUs that the user named, and where, as assign_gpus takes them.
   Strings names{};
   std::string place{};
   bool with_nccl{};

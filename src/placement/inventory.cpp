@@ -85,11 +85,11 @@ std::vector<Finding> find_absent(const RunSettings& run) {
 }
 
 Strings excused_names(const EndpointTable& table, const RunSettings& run) {
-  std::set<std::string> seated;
-  for (Rank rank = 0; rank < table.size(); ++rank) seated.insert(table.info(rank).host);
+  std::set<std::string> launched;
+  for (Rank rank = 0; rank < table.size(); ++rank) launched.insert(table.info(rank).host);
   Strings names = run.exclude;
   for (const Finding& finding : find_absent(run))
-    names.push_back(finding.host + (seated.contains(finding.host) ? ":" + finding.device : ""));
+    names.push_back(finding.host + (launched.contains(finding.host) ? ":" + finding.device : ""));
   return names;
 }
 

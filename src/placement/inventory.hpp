@@ -8,17 +8,17 @@
 
 namespace fabricmark {
 
-/// The launched hosts in the order of the `hosts` setting, which has their own names.
+/// Returns the launched hosts in the order of the `hosts` setting, which has their own names.
 /// Throws an InputError unless they are those hosts, less the excluded and absent.
 Strings order_hosts(const Strings& launched, const Scenario& scenario);
 
-/// The positions in `devices` of the NICs that are not absent from this host.
+/// Returns the positions in `devices` of the NICs that are not absent from this host.
 std::vector<std::int32_t> rails_present(const std::string& host, const RunSettings& run);
 
-/// A finding for each entry of `absent`.
+/// Makes a finding for each entry of `absent`.
 std::vector<Finding> find_absent(const RunSettings& run);
 
-/// What is absent or excluded, as HOST or HOST:DEVICE.
+/// Lists what is absent or excluded, as HOST or HOST:DEVICE.
 Strings excused_names(const EndpointTable& table, const RunSettings& run);
 
 /// As lay_out_cases, but where something is absent or excluded, a case that cannot do without it

@@ -28,8 +28,8 @@
 namespace fabricmark {
 namespace {
 
-/// What a rank says first.
-struct Arrival {
+/// Where a rank runs, which it tells all others first.
+struct RankHost {
   std::string host;
   std::size_t kernel{};
   bool has_rdma{};
@@ -40,7 +40,7 @@ struct Arrival {
 /// What a rank tells rank 0 once it has its NIC.
 struct Claim {
   Endpoint endpoint;
-  /// From the last rank of each host only: the NICs that are left over.
+  /// The last rank of each host lists the NICs that are left over.
   Strings unused;
   std::vector<EnvironmentRecord> environment;
   Strings notes;
@@ -51,15 +51,16 @@ struct Claim {
   }
 };
 
+/// What rank 0 sends back to all ranks.
 struct RankLayout {
   std::vector<EndpointInfo> infos;
-  std::vector<CounterSelection> counter_duties;
+  std::vector<CounterSelection> counter_selections;
   Strings host_order;
   std::optional<double> fastest_link_gbps;
   bool lacks_switches{};
 
   static auto members(auto& self) {
-    return std::tie(self.infos, self.counter_duties, self.host_order, self.fastest_link_gbps,
+    return std::tie(self.infos, self.counter_selections, self.host_order, self.fastest_link_gbps,
                     self.lacks_switches);
   }
 };
@@ -68,18 +69,18 @@ void add_warnings(Placement& placement, const Strings& more) {
   placement.warnings.insert(placement.warnings.end(), more.begin(), more.end());
 }
 
-/// For a cluster without any RDMA device. Every rank must call it.
-void require_drivers(Messenger& messenger, const std::vector<Arrival>& arrivals) {
+/// In a cluster without any RDMA device, throws if some card only lacks its driver. Every rank must call it.
+void require_drivers(Messenger& messenger, const std::vector<RankHost>& rank_hosts) {
   const auto cards = gather(messenger, std::vector<Strings>{find_rdma_cards(Sysfs())});
   agree_with_root(messenger, [&] {
     std::map<std::string, Strings> cards_by_host;
     for (std::size_t rank = 0; rank < cards.size(); ++rank)
-      cards_by_host[arrivals[rank].host] = cards[rank];
+      cards_by_host[rank_hosts[rank].host] = cards[rank];
     refuse_driverless(cards_by_host);
   });
 }
 
-/// The ports of all hosts, with the roles and rails that they settle together.
+/// Returns the ports of all hosts, with the roles and rails that they settle together.
 std::vector<Inventory> agree_on_rails(Messenger& messenger, const HostNics& nics, Inventory own,
                                       Placement& placement) {
   std::vector<Inventory> hosts;
@@ -205,7 +206,7 @@ RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenar
   const auto on_rdma_port = first_on_port(placement.endpoints, true);
   const auto on_interface = first_on_port(placement.endpoints, false);
   for (Rank rank = 0; rank < std::ssize(claims); ++rank)
-    layout.counter_duties.push_back({on_rdma_port[rank] == rank, on_interface[rank] == rank});
+    layout.counter_selections.push_back({on_rdma_port[rank] == rank, on_interface[rank] == rank});
 
   if (!scenario.run.exclude.empty())
     placement.warnings.push_back("excluded on purpose: " + fold_names(scenario.run.exclude));
@@ -228,44 +229,44 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
     const Nanos patience = std::min(DriverWait().patience, scenario.run.rank_timeout);
     nics = survey_nics(scenario.run.ip_version, {patience, [&] { messenger.poll(); }});
   });
-  const Arrival arrival{host_name(), std::hash<std::string>()(kernel_identity()),
+  const RankHost own_host{host_name(), std::hash<std::string>()(kernel_identity()),
                         !nics.ports.empty()};
-  const auto arrivals = broadcast(messenger, gather(messenger, std::vector{arrival}));
+  const auto rank_hosts = broadcast(messenger, gather(messenger, std::vector{own_host}));
   messenger.set_names(
-      [arrivals](Rank rank) { return fmt::format("rank {} ({})", rank, arrivals[rank].host); });
+      [rank_hosts](Rank rank) { return fmt::format("rank {} ({})", rank, rank_hosts[rank].host); });
   Strings hosts;
-  for (const Arrival& each : arrivals) hosts.push_back(each.host);
+  for (const RankHost& each : rank_hosts) hosts.push_back(each.host);
   messenger.set_hosts(std::move(hosts));
 
-  const auto is_neighbour = [&](const Arrival& other) { return other.host == arrival.host; };
+  const auto is_neighbour = [&](const RankHost& other) { return other.host == own_host.host; };
   const auto position =
-      static_cast<int>(std::count_if(arrivals.begin(), arrivals.begin() + self, is_neighbour));
+      static_cast<int>(std::count_if(rank_hosts.begin(), rank_hosts.begin() + self, is_neighbour));
   const auto ranks_on_host =
-      static_cast<int>(std::count_if(arrivals.begin(), arrivals.end(), is_neighbour));
+      static_cast<int>(std::count_if(rank_hosts.begin(), rank_hosts.end(), is_neighbour));
   Placement placement;
   placement.cluster_has_rdma =
-      std::any_of(arrivals.begin(), arrivals.end(), [](auto& each) { return each.has_rdma; });
+      std::any_of(rank_hosts.begin(), rank_hosts.end(), [](auto& each) { return each.has_rdma; });
   placement.first_on_host = position == 0;
   for (Rank rank = 0; rank < messenger.size(); ++rank) {
-    if (arrivals[rank].kernel == arrival.kernel) placement.on_machine.push_back(rank);
+    if (rank_hosts[rank].kernel == own_host.kernel) placement.on_machine.push_back(rank);
   }
 
   if (placement.cluster_has_rdma) {
     fit_nccl_timeout(scenario);
   } else if (forbids_tcp_fallback(scenario)) {
-    require_drivers(messenger, arrivals);
+    require_drivers(messenger, rank_hosts);
   }
 
-  const Strings named = DeviceLists(scenario.run.devices).of(arrival.host);
+  const Strings named = DeviceLists(scenario.run.devices).of(own_host.host);
   Strings devices;
-  for (const auto rail : rails_present(arrival.host, scenario.run)) devices.push_back(named[rail]);
+  for (const auto rail : rails_present(own_host.host, scenario.run)) devices.push_back(named[rail]);
   NicRequest request{devices, scenario.origins.of("devices"), ranks_on_host,
                      ranks_on_host == messenger.size(), placement.cluster_has_rdma};
   std::vector<Inventory> inventories;
   if (scenario.run.devices.empty() && request.cluster_has_rdma) {
-    inventories = agree_on_rails(messenger, nics, {arrival.host, ranks_on_host}, placement);
+    inventories = agree_on_rails(messenger, nics, {own_host.host, ranks_on_host}, placement);
     request.candidates =
-        ports_for_ranks(*std::ranges::find(inventories, arrival.host, &Inventory::host));
+        ports_for_ranks(*std::ranges::find(inventories, own_host.host, &Inventory::host));
   }
   agree(messenger, [&] {
     if (devices.empty() && !scenario.run.devices.empty())
@@ -273,12 +274,12 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
                        ": leaves this host no NIC; start no rank on it");
     placement.nic = look_up_nic(nics, offered_nics(nics, request)[position], request.place);
   });
-  agree_on_addresses(messenger, arrival.host, nics, scenario.run, placement.nic);
+  agree_on_addresses(messenger, own_host.host, nics, scenario.run, placement.nic);
   Claim claim;
   agree(messenger,
         [&] { claim = claim_nic(messenger, nics, request, position, scenario, placement); });
   claim.endpoint.rank = self;
-  claim.endpoint.host = arrival.host;
+  claim.endpoint.host = own_host.host;
   claim.wiring = wiring_of(placement.nic, claim.endpoint);
 
   const auto claims = gather(messenger, std::vector{claim});
@@ -291,7 +292,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   });
   layout = broadcast(messenger, layout);
   placement.fastest_link_gbps = layout.fastest_link_gbps;
-  placement.counter_selection = layout.counter_duties[self];
+  placement.counter_selection = layout.counter_selections[self];
   auto table = std::make_shared<EndpointTable>(std::move(layout.infos), layout.host_order, names);
   table->excuse(excused_names(*table, scenario.run));
   if (layout.lacks_switches) table->keep_rails_apart();

@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder gives each rank its NIC, rail, GPU and cores before any traffic, and finds the ranks and
+// cases that cannot run.
+
 #include "cluster/messenger.hpp"
 #include "host/binding.hpp"
 #include "host/counters.hpp"
@@ -21,7 +24,7 @@ struct Placement {
   std::optional<double> fastest_link_gbps;
   bool cluster_has_rdma{};
 
-  // Only on rank 0.
+  // These are filled in only on rank 0.
   std::vector<Endpoint> endpoints;
   std::vector<CableRecord> cables;
   std::vector<EnvironmentRecord> environment;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Ranks that cannot do their part in a test of GPUs. They rest, and the others run it.
+// Ranks that cannot do their part in a test of GPUs. They are left out, and the others run it.
 
 #include "model/settings_fwd.hpp"
 #include "placement/placement.hpp"
@@ -30,7 +30,7 @@ std::vector<UnableRank> find_unable(Messenger& messenger, const Placement& place
 void add_missed_tests(const std::vector<UnableRank>& unable_ranks, const Scenario& scenario,
                       const RunHeader& header, std::vector<Finding>& findings);
 
-/// `groups` as in FlowChoice, with -1 for the case's unable ranks.
+/// Returns `groups`, as in FlowChoice, with -1 for the case's unable ranks.
 std::vector<int> without_unable(std::vector<int> groups, const Case& each,
                                 const EndpointTable& table);
 

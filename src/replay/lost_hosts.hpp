@@ -7,7 +7,7 @@
 
 namespace fabricmark {
 
-/// One finding for each host that the losses of one break name. Where two hosts stopped hearing
+/// Makes one finding for each host that the losses of one break name. Where two hosts stopped hearing
 /// each other and a survey found only one of them gone, the other gets none.
 std::vector<Finding> find_lost(const std::vector<HostLoss>& losses, const std::string& found_utc);
 
@@ -17,7 +17,7 @@ std::vector<Finding> settle_break(std::vector<Finding>& stored, const LaunchReco
                                   const std::vector<HostLoss>& losses,
                                   const std::vector<Finding>& absent, const std::string& found_utc);
 
-/// For the head, when no rank is left to do it. Throws if it does not see that unfinished file.
+/// The head calls this when no rank is left to record the losses. Throws if it does not see that unfinished file.
 void add_losses_to_file(const std::string& path, const std::vector<HostLoss>& losses);
 
 }  // namespace fabricmark

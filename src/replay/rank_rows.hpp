@@ -9,7 +9,7 @@
 
 namespace fabricmark {
 
-/// For each rank, its row of the file's `endpoints`. The two differ once a run has been resumed
+/// Maps each rank to its row of the file's `endpoints`. The two differ once a run has been resumed
 /// on other hosts. Rows rise with the ranks, so that sorted flows stay sorted.
 class RankRows {
  public:

@@ -14,7 +14,7 @@
 namespace fabricmark {
 namespace {
 
-/// The first member in which two JSON objects of settings differ.
+/// Describes the first member in which two JSON objects of settings differ.
 std::string first_difference(const std::string& then, const std::string& now) {
   const auto at = std::ranges::mismatch(then, now).in1 - then.begin();
   const auto begin = then.find_last_of(",{", at - 1) + 1;
@@ -121,12 +121,12 @@ void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord
   const auto gravity_of = [](const CheckRecord& each) {
     return std::pair(each.outcome != Verdict::skipped, each.outcome);
   };
-  std::map<Strings, std::size_t> origins;
+  std::map<Strings, std::size_t> places;
   for (std::size_t place = 0; place < all.size(); ++place)
-    origins.emplace(key_of(all[place]), place);
+    places.emplace(key_of(all[place]), place);
   for (const CheckRecord& check : launch) {
-    const auto known = origins.find(key_of(check));
-    if (known == origins.end()) {
+    const auto known = places.find(key_of(check));
+    if (known == places.end()) {
       all.push_back(check);
     } else if (gravity_of(check) > gravity_of(all[known->second])) {
       all[known->second] = check;
@@ -134,7 +134,7 @@ void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord
   }
 }
 
-/// The file's header, with what this launch adds to it.
+/// Adds what is new in this launch to the file's header.
 void join_headers(const RunHeader& launch, ResumeState& state) {
   RunHeader& header = state.header;
   for (std::size_t id = 0; id < header.cases.size(); ++id) {

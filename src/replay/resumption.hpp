@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a run that was cut short goes on.
+// Works out where a run that was cut short goes on.
 
 #include <memory>
 
@@ -13,17 +13,17 @@ namespace fabricmark {
 /// How far a run has come.
 struct RunProgress {
   std::int32_t windows = 0;
-  /// By case: how many of its planned windows are done, or -1 once it has its verdict.
+  /// How many of each case's planned windows are done, or `finished` once it has its verdict.
   std::vector<std::int32_t> done;
 
   static constexpr std::int32_t finished = -1;
   bool is_finished(std::int32_t case_id) const { return done[case_id] == finished; }
 };
 
-/// What the recorder begins with.
+/// What rank 0 begins a launch with.
 struct ResumeState {
   RunHeader header;
-  /// About the run as a whole.
+  /// These are about the run as a whole.
   std::vector<Finding> findings;
   /// This launch's endpoints, by rank.
   std::vector<Endpoint> launched;

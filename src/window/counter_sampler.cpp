@@ -10,8 +10,8 @@ namespace fabricmark {
 namespace {
 
 /// Some drivers fetch their counters from the NIC only every second or two.
-constexpr int patient_readings = 5;
-constexpr Nanos patient_pause = 500 * millisecond;
+constexpr int most_rereads = 5;
+constexpr Nanos reread_pause = 500 * millisecond;
 
 void wait_until(Messenger& messenger, Nanos instant) {
   for (Nanos now = monotonic_now(); now < instant; now = monotonic_now()) {
@@ -121,9 +121,9 @@ void CounterSampler::record_rest() {
 
   wait_until(messenger, traffic_ended_ + counter_cache_time(sysfs_, session_.placement.nic));
   auto traffic = compare_bytes();
-  for (int reading = 0; reading < patient_readings; ++reading) {
+  for (int reading = 0; reading < most_rereads; ++reading) {
     if (!broadcast(messenger, std::ranges::any_of(traffic, &PortTraffic::bypassed))) break;
-    wait_until(messenger, monotonic_now() + patient_pause);
+    wait_until(messenger, monotonic_now() + reread_pause);
     traffic = compare_bytes();
   }
   if (session_.sink != nullptr) session_.sink->add(traffic);

@@ -21,7 +21,7 @@ class CounterSampler {
 
   // Every rank must call these.
   void record_samples();
-  /// After the window's flows have been recorded.
+  /// Records all but the samples. The window's flows must have been recorded.
   void record_rest();
 
  private:
@@ -45,11 +45,11 @@ class CounterSampler {
   bool closed_ = false;
   std::optional<CpuTime> cpu_at_opening_;
   std::optional<CpuTime> cpu_at_closing_;
-  /// In a case that uses GPUs.
+  /// The GPU is watched only in a case that uses GPUs.
   std::optional<GpuWatch> gpu_;
 };
 
-/// The counters that the ranks can read, on rank 0. Every rank must call it.
+/// Returns, on rank 0, the counters that the ranks can read. Every rank must call it.
 std::vector<CounterName> list_counters(Messenger& messenger, const Placement& placement);
 
 }  // namespace fabricmark

@@ -12,7 +12,7 @@ std::optional<std::int64_t> bytes_in_window(const EndReport& end) {
   return end.in_window ? std::optional(end.in_window->bytes) : std::nullopt;
 }
 
-/// With iterations, from the initiator's start until the end that counts had its last.
+/// With iterations, a flow lasts from the initiator's start to the last completion at the end that counts.
 void set_time(FlowRecord& flow, const EndReport& src, const EndReport& decider,
               const FlowParameters& parameters) {
   flow.start_seconds = to_seconds(parameters.start_delay);
@@ -51,7 +51,7 @@ void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
   }
 }
 
-void set_symptoms(FlowRecord& flow, const FlowHealth& src, const FlowHealth& dst,
+void set_health(FlowRecord& flow, const FlowHealth& src, const FlowHealth& dst,
                   const FlowHealth& decider) {
   if (dst.socket_drops) flow.socket_drops = std::min(*dst.socket_drops, flow.lost_ops.value_or(0));
   flow.reordered_ops = dst.reordered_ops;
@@ -66,7 +66,7 @@ void set_symptoms(FlowRecord& flow, const FlowHealth& src, const FlowHealth& dst
   flow.longest_stall_us = decider.longest_stall_us;
 }
 
-/// What neither end can see alone.
+/// Finds the faults that neither end can see alone.
 std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndReport& dst,
                                                 const FlowParameters& parameters) {
   if (src.atomics != dst.atomics) {
@@ -119,7 +119,7 @@ FlowOutcome join_ends(const EndReport& src, const EndReport& dst,
   if (worse.status == FlowStatus::connect_failed) return outcome;
 
   set_counts(flow, src, dst, parameters);
-  set_symptoms(flow, src.health, dst.health, decider.health);
+  set_health(flow, src.health, dst.health, decider.health);
   if (flow.status == FlowStatus::ok)
     std::tie(flow.status, outcome.cause) = compare_ends(src, dst, parameters);
   if (flow.status != FlowStatus::ok) return outcome;

@@ -5,9 +5,9 @@
 namespace fabricmark {
 
 struct FlowOutcome {
-  /// Without its keys.
+  /// The caller fills in the keys of the row.
   FlowRecord record;
-  /// Empty if it is ok.
+  /// The cause is empty if the flow is ok.
   std::string cause;
 };
 
@@ -23,10 +23,10 @@ struct FlowParameters {
   bool timed{};
 };
 
-/// One flow's result, from what its initiator and its target each know.
+/// Makes one flow's result from what its initiator and its target each know.
 FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowParameters& parameters);
 
-/// One lane's result, likewise, without the keys of its row.
+/// Makes one lane's result in the same way, without the keys of its row.
 PathRecord join_lane_ends(const EndReport& src, const EndReport& dst,
                           const FlowParameters& parameters);
 

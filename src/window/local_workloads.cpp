@@ -12,12 +12,13 @@
 namespace fabricmark {
 namespace {
 
-struct Letter {
-  std::size_t local{};
+/// What one end of a flow tells the other.
+struct PeerMessage {
+  std::size_t workload{};
   bool from_initiator{};
   Bytes body;
 
-  static auto members(auto& self) { return std::tie(self.local, self.from_initiator, self.body); }
+  static auto members(auto& self) { return std::tie(self.workload, self.from_initiator, self.body); }
 };
 
 std::vector<FlowEnd> ends_at(const EndpointTable& table, const Workload& workload,
@@ -74,26 +75,26 @@ FlowCounts combine(const FlowCounts& a, const FlowCounts& b) {
 std::vector<std::vector<Bytes>> swap_with_peers(
     Messenger& messenger, const std::vector<LocalWorkload>& workloads,
     const std::function<std::vector<Bytes>(const LocalWorkload&)>& say) {
-  std::map<Rank, std::vector<Letter>> letters;
+  std::map<Rank, std::vector<PeerMessage>> messages;
   for (std::size_t local = 0; local < workloads.size(); ++local) {
     if (!workloads[local].engine) continue;
     auto bodies = say(workloads[local]);
     for (std::size_t index = 0; index < bodies.size(); ++index) {
       const FlowEnd& end = workloads[local].ends[index];
-      letters[end.peer].push_back({local, end.initiator, std::move(bodies[index])});
+      messages[end.peer].push_back({local, end.initiator, std::move(bodies[index])});
     }
   }
   std::map<Rank, Bytes> outgoing;
-  for (const auto& [peer, bundle] : letters) outgoing[peer] = pack(bundle);
+  for (const auto& [peer, bundle] : messages) outgoing[peer] = pack(bundle);
   for (const auto& [peer, bytes] : messenger.exchange(std::move(outgoing))) {
-    letters[peer] = unpack<std::vector<Letter>>(bytes);
+    messages[peer] = unpack<std::vector<PeerMessage>>(bytes);
   }
   std::vector<std::vector<Bytes>> answers(workloads.size());
   for (std::size_t local = 0; local < workloads.size(); ++local) {
     for (const FlowEnd& end : workloads[local].ends) {
-      for (Letter& letter : letters[end.peer]) {
-        if (letter.local == local && letter.from_initiator != end.initiator)
-          answers[local].push_back(std::move(letter.body));
+      for (PeerMessage& message : messages[end.peer]) {
+        if (message.workload == local && message.from_initiator != end.initiator)
+          answers[local].push_back(std::move(message.body));
       }
     }
     if (answers[local].size() != workloads[local].ends.size())
@@ -119,7 +120,7 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
   Messenger& messenger = session.messenger;
   const Placement& placement = session.placement;
   std::vector<LocalWorkload> workloads;
-  std::vector<FlowCounts> censuses;
+  std::vector<FlowCounts> flow_counts;
   std::vector<GroupPart> groups;
   for (const Workload& workload : current.workloads) {
     const auto round = key.round == 0 ? 0 : key.round % rounds_of(*placement.table, workload);
@@ -133,9 +134,9 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
                              ? ends_of(group, transport, messenger.rank())
                              : ends_at(*placement.table, workload, round, choice, messenger.rank()),
                          std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
-    censuses.push_back(count_flows(workloads.back().ends));
+    flow_counts.push_back(count_flows(workloads.back().ends));
   }
-  censuses = all_reduce(messenger, censuses, [](auto& all, const auto& more) {
+  flow_counts = all_reduce(messenger, flow_counts, [](auto& all, const auto& more) {
     std::transform(all.begin(), all.end(), more.begin(), all.begin(), combine);
   });
 
@@ -144,17 +145,17 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
       if (workloads[index].ends.empty() && groups[index].members.empty()) continue;
       const Workload& workload = current.workloads[index];
       const auto qps = qps_per_flow(workload.settings, placement.fastest_link_gbps,
-                                    censuses[index].flows, messenger.size());
+                                    flow_counts[index].flows, messenger.size());
       workloads[index].keeps_paths = has_flows(workload.settings.transport) &&
-                                     censuses[index].flows * qps <= current.window.flow_paths;
+                                     flow_counts[index].flows * qps <= current.window.flow_paths;
       workloads[index].engine = prepare_engine(
           {.workload = workload,
            .window = *workloads[index].window,
            .rank = messenger.rank(),
            .ends = workloads[index].ends,
-           .flow_counts = censuses[index],
+           .flow_counts = flow_counts[index],
            .qps = qps,
-           .flow_series = keeps_flow_series(current.window, censuses[index].flows),
+           .flow_series = keeps_flow_series(current.window, flow_counts[index].flows),
            .fastest_link_gbps = placement.fastest_link_gbps,
            .seed = seed_of({workload.settings.pattern.seed, static_cast<std::int64_t>(index),
                             key.repeat, key.round}),

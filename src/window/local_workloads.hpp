@@ -8,22 +8,22 @@ namespace fabricmark {
 
 /// One workload on this rank.
 struct LocalWorkload {
-  /// The flows that this rank initiates, and then those that others do; each by rising peer.
+  /// The flows that this rank initiates come first, and each half is sorted by peer.
   std::vector<FlowEnd> ends;
-  /// The case's, less the start delay. The engine refers to it.
+  /// The case's window, less the start delay. The engine refers to it.
   std::unique_ptr<const WindowSettings> window;
   Nanos start_delay{};
   /// Whether the workload has few enough lanes for each to be recorded.
   bool keeps_paths{};
-  /// Null if this rank rests.
+  /// The engine is null if this rank takes no part.
   std::unique_ptr<Engine> engine{};
 };
 
-/// A job for each workload, connected and ready to receive on every rank.
+/// Returns the workloads once they are connected, and ready to receive on every rank.
 std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& current,
                                              WindowKey key, const FlowChoice& choice);
 
-/// For each job and end, sends a message to the flow's other end and returns that end's.
+/// For each workload and end, sends a message to the flow's other end and returns that end's.
 std::vector<std::vector<Bytes>> swap_with_peers(
     Messenger& messenger, const std::vector<LocalWorkload>& workloads,
     const std::function<std::vector<Bytes>(const LocalWorkload&)>& say);

@@ -15,7 +15,7 @@ namespace {
 /// waits.
 constexpr std::array<std::pair<int, Nanos>, 3> counting_rounds{
     {{2, 0}, {8, 5 * millisecond}, {24, 50 * millisecond}}};
-/// Four tiers of switches.
+/// A route through four tiers of switches has this many.
 constexpr int longest_route = 7;
 constexpr ProbeLimits limits_for_keys{3, 25 * millisecond, 3 * second};
 constexpr ProbeLimits limits_for_reach{2, 25 * millisecond, second};
@@ -28,7 +28,7 @@ struct TraceOrder {
 };
 
 /// Gives each rank the paths that it is an end of. A subtree's ranks are consecutive.
-std::vector<KeyedPath> deal_paths(Messenger& messenger, const std::vector<KeyedPath>& wanted) {
+std::vector<KeyedPath> scatter_paths(Messenger& messenger, const std::vector<KeyedPath>& wanted) {
   std::vector<TraceOrder> orders;
   if (messenger.rank() == 0) {
     std::set<std::pair<Rank, Rank>> pairs;
@@ -89,27 +89,27 @@ class Tracing {
     const ProbeOrigin* origin{};
     CounterAddress counter;
     std::optional<int> hops{};
-    /// Without `hops`: as many as are known to lie before it.
+    /// While `hops` is unknown, this many switches are known to lie before the peer.
     int reach{};
 
     auto addresses() const {
       return std::pair(origin->interface.address->bytes, counter.socket.ip.bytes);
     }
     bool needs_count() const { return !hops && counter.socket.port != 0; }
-    /// One probe, from any port to a harmless one.
-    ProbedRoute scout(int ttl) const { return {origin, SOCK_DGRAM, 0, counter.socket, {{ttl}}}; }
+    /// Makes one probe from any port to a harmless one.
+    ProbedRoute test_probe(int ttl) const { return {origin, SOCK_DGRAM, 0, counter.socket, {{ttl}}}; }
   };
 
-  bool is_unheard() const { return memory_.answered == false; }
+  bool switches_are_silent() const { return memory_.answered == false; }
 
   template <class Say>
   std::map<Rank, Bytes> tell_peers(Say&& say) {
-    std::map<Rank, Bytes> letters;
+    std::map<Rank, Bytes> replies;
     for (const KeyedPath& path : paths_) {
       const Rank peer = path.from == messenger_.rank() ? path.to : path.from;
-      if (!letters.contains(peer)) letters[peer] = pack(say(peer));
+      if (!replies.contains(peer)) replies[peer] = pack(say(peer));
     }
-    return messenger_.exchange(std::move(letters));
+    return messenger_.exchange(std::move(replies));
   }
 
   void meet_peers() {
@@ -120,10 +120,10 @@ class Tracing {
       for (const ProbeOrigin& origin : origins_)
         ours.push_back({origin.kind, counters_.emplace_back(origin).address()});
     });
-    const auto letters = tell_peers([&](Rank) { return ours; });
+    const auto replies = tell_peers([&](Rank) { return ours; });
     for (const KeyedPath& path : paths_) {
       if (path.from == messenger_.rank() && !targets_.contains(path.to))
-        add_target(path.to, unpack<std::vector<Offer>>(letters.at(path.to)));
+        add_target(path.to, unpack<std::vector<Offer>>(replies.at(path.to)));
     }
   }
 
@@ -157,15 +157,15 @@ class Tracing {
   void count_hops() {
     std::map<Rank, int> heard;
     for (const auto& [ports, wait] : counting_rounds) {
-      const bool worth_it = !is_unheard() || wait <= limits_after_silence.total;
+      const bool worth_it = !switches_are_silent() || wait <= limits_after_silence.total;
       if (!any_rank(messenger_, worth_it && send_for_counts(ports))) return;
       sleep_for(wait);
       for (HopCounter& counter : counters_) counter.read(heard);
-      const auto letters = tell_peers([&](Rank peer) {
+      const auto replies = tell_peers([&](Rank peer) {
         return heard.contains(peer) ? std::optional(heard.at(peer)) : std::nullopt;
       });
       for (auto& [peer, target] : targets_) {
-        if (!target.hops) target.hops = unpack<std::optional<int>>(letters.at(peer));
+        if (!target.hops) target.hops = unpack<std::optional<int>>(replies.at(peer));
         if (target.hops) memory_.hop_counts[target.addresses()] = *target.hops;
       }
     }
@@ -184,18 +184,18 @@ class Tracing {
   void listen_again() {
     const auto routed =
         std::ranges::find_if(targets_, [](const auto& each) { return each.second.hops != 0; });
-    if (!is_unheard() || routed == targets_.end()) return;
-    std::vector routes{routed->second.scout(1)};
+    if (!switches_are_silent() || routed == targets_.end()) return;
+    std::vector routes{routed->second.test_probe(1)};
     probe(routes, limits_after_silence);
   }
 
   void find_reach() {
-    if (is_unheard()) return;
+    if (switches_are_silent()) return;
     std::vector<ProbedRoute> routes;
     std::vector<Target*> owners;
     for (auto& [peer, target] : targets_) {
       for (int ttl = 1; target.needs_count() && ttl <= longest_route; ++ttl) {
-        routes.push_back(target.scout(ttl));
+        routes.push_back(target.test_probe(ttl));
         owners.push_back(&target);
       }
     }
@@ -219,7 +219,7 @@ class Tracing {
         routes.back().hops.push_back({ttl});
       records.push_back({0, settings_.transport, from, to, key.src_port, key.dst_port, "", false});
     }
-    const bool asks = !is_unheard();
+    const bool asks = !switches_are_silent();
     if (asks) probe(routes, limits_for_keys);
     for (std::size_t index = 0; index < routes.size(); ++index) {
       const ProbedRoute& route = routes[index];
@@ -259,7 +259,7 @@ std::vector<TraceRecord> trace_paths(RankSession& session, const Case& current,
                                      const std::vector<KeyedPath>& wanted) {
   Messenger& messenger = session.messenger;
   std::map<KeyedPath, TraceRecord> traced;
-  gather_in_pieces(messenger, Tracing(session, current, deal_paths(messenger, wanted)).run(),
+  gather_in_pieces(messenger, Tracing(session, current, scatter_paths(messenger, wanted)).run(),
                    [&](const std::vector<TraceRecord>& piece) {
                      for (const TraceRecord& record : piece) traced[record.path()] = record;
                    });

@@ -23,6 +23,7 @@ struct Extent {
   }
 };
 
+/// A value that the engines of some ranks chose for a setting.
 struct Choice {
   std::int32_t workload{};
   std::string name;
@@ -56,27 +57,27 @@ std::optional<double> lower_ceiling(const EndpointInfo& a, const EndpointInfo& b
 }
 
 /// What one end knows about a flow.
-struct EndAccount {
+struct EndResult {
   EndReport flow;
-  /// By stream; empty unless the job keeps paths.
+  /// There is one for each lane if the workload keeps paths.
   std::vector<EndReport> lanes{};
 
   static auto members(auto& self) { return std::tie(self.flow, self.lanes); }
 };
 
-std::vector<EndAccount> accounts_of(const LocalWorkload& local) {
-  std::vector<EndAccount> accounts;
+std::vector<EndResult> results_of(const LocalWorkload& local) {
+  std::vector<EndResult> results;
   for (EndReport& report : local.engine->reports(ReportScope::flow))
-    accounts.push_back({std::move(report)});
-  if (!local.keeps_paths) return accounts;
+    results.push_back({std::move(report)});
+  if (!local.keeps_paths) return results;
   auto lanes = local.engine->reports(ReportScope::lane);
   for (std::size_t lane = 0; lane < lanes.size(); ++lane)
-    accounts[lane * accounts.size() / lanes.size()].lanes.push_back(std::move(lanes[lane]));
-  return accounts;
+    results[lane * results.size() / lanes.size()].lanes.push_back(std::move(lanes[lane]));
+  return results;
 }
 
-void add_paths(std::vector<PathRecord>& paths, const FlowRecord& flow, const EndAccount& src,
-               const EndAccount& dst, const FlowParameters& parameters) {
+void add_paths(std::vector<PathRecord>& paths, const FlowRecord& flow, const EndResult& src,
+               const EndResult& dst, const FlowParameters& parameters) {
   for (std::int32_t stream = 0; stream < std::ssize(src.lanes); ++stream) {
     PathRecord& path =
         paths.emplace_back(join_lane_ends(src.lanes[stream], dst.lanes.at(stream), parameters));
@@ -101,11 +102,11 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
   // The swap has a deadline of its own, which must not run while peers still wait for rank 0.
   any_rank(session.messenger, false);
   const auto theirs = swap_with_peers(session.messenger, workloads, [](const LocalWorkload& local) {
-    const auto accounts = accounts_of(local);
-    std::vector<Bytes> packed(accounts.size());
+    const auto results = results_of(local);
+    std::vector<Bytes> packed(results.size());
     // The initiator joins them, so it has nothing to tell.
     for (std::size_t end = 0; end < packed.size(); ++end) {
-      if (!local.ends[end].initiator) packed[end] = pack(accounts[end]);
+      if (!local.ends[end].initiator) packed[end] = pack(results[end]);
     }
     return packed;
   });
@@ -118,12 +119,12 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     const LocalWorkload& local = workloads[workload];
     if (!local.engine) continue;
-    const auto ours = accounts_of(local);
+    const auto ours = results_of(local);
     const auto& settings = current.workloads[workload].settings;
     if (!has_flows(settings.transport)) {
-      for (const WorkerTiming& worker_timing : local.engine->worker_timings())
-        last_end = std::max(last_end, to_seconds(local.start_delay + worker_timing.stopped -
-                                                 worker_timing.started));
+      for (const WorkerTiming& timing : local.engine->worker_timings())
+        last_end = std::max(last_end, to_seconds(local.start_delay + timing.stopped -
+                                                 timing.started));
       continue;
     }
     FlowParameters parameters{
@@ -137,7 +138,7 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
     for (std::size_t end = 0; end < ours.size() && local.ends[end].initiator; ++end) {
       const Rank peer = local.ends[end].peer;
       parameters.ceiling_gbps = lower_ceiling(table.info(self), table.info(peer));
-      const auto target = unpack<EndAccount>(theirs[workload][end]);
+      const auto target = unpack<EndResult>(theirs[workload][end]);
       auto outcome = join_ends(ours[end].flow, target.flow, parameters);
       FlowRecord& flow = flows.emplace_back(outcome.record);
       flow.case_id = key.case_id;
@@ -187,9 +188,9 @@ void record_workers(RankSession& session, const std::vector<LocalWorkload>& work
   std::vector<WorkerRecord> rows;
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (!workloads[workload].engine) continue;
-    for (const WorkerTiming& worker_timing : workloads[workload].engine->worker_timings())
-      rows.push_back({key.window, workload, session.messenger.rank(), worker_timing.sends,
-                      worker_timing.cpu_share, worker_timing.busy_share});
+    for (const WorkerTiming& timing : workloads[workload].engine->worker_timings())
+      rows.push_back({key.window, workload, session.messenger.rank(), timing.sends,
+                      timing.cpu_share, timing.busy_share});
   }
   record(session, rows);
 }
@@ -226,14 +227,14 @@ WindowRecord record_timing(RankSession& session, const std::vector<LocalWorkload
   for (const LocalWorkload& local : workloads) {
     if (!local.engine) continue;
     workers += local.engine->worker_count();
-    for (const WorkerTiming& worker_timing : local.engine->worker_timings()) {
-      pauses.include(to_microseconds(worker_timing.paused));
-      if (!worker_timing.sends) continue;
+    for (const WorkerTiming& timing : local.engine->worker_timings()) {
+      pauses.include(to_microseconds(timing.paused));
+      if (!timing.sends) continue;
       const Nanos delay = local.start_delay > 0 ? current.window.warmup + local.start_delay : 0;
-      starts.include(to_microseconds(clock.to_reference(worker_timing.started) -
+      starts.include(to_microseconds(clock.to_reference(timing.started) -
                                      agreed_start.traffic_starts - delay));
       if (!current.window.iterations)
-        stops.include(to_microseconds(clock.to_reference(worker_timing.stopped) - traffic_stops));
+        stops.include(to_microseconds(clock.to_reference(timing.stopped) - traffic_stops));
     }
   }
   const auto drift = clock.drift();

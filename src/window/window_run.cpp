@@ -15,7 +15,7 @@ constexpr Nanos segment_length = 5 * second;
 constexpr Nanos watch_period = 10 * millisecond;
 
 /// What the ranks tell each other at the end of each segment.
-struct Standing {
+struct SegmentStatus {
   bool drained{};
   int signal{};
 };
@@ -57,7 +57,7 @@ class WindowRun {
     }
   }
 
-  /// A core each where the rank has enough, with the main thread on those left over.
+  /// Gives each worker a core if the rank has enough, and the main thread those left over.
   std::vector<WorkerPlace> place_workers() {
     std::size_t workers = 0;
     for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
@@ -113,8 +113,8 @@ class WindowRun {
       if (!workloads_[workload].engine) continue;
       SampleBatch batch;
       workloads_[workload].engine->collect(batch);
-      const auto keep = [&](auto& harvested, auto& kept) {
-        for (auto& sample : harvested) {
+      const auto keep = [&](auto& collected, auto& kept) {
+        for (auto& sample : collected) {
           sample.case_id = key_.case_id;
           sample.window = key_.window;
           sample.workload = workload;
@@ -146,13 +146,13 @@ class WindowRun {
     return all;
   }
 
-  Standing await_segment_end(Nanos end) {
+  SegmentStatus await_segment_end(Nanos end) {
     while (!drained() && stop_signal() == 0 && monotonic_now() < end) {
       messenger_.poll();
       sleep_for(watch_period);
     }
-    return all_reduce(messenger_, Standing{drained(), stop_signal()},
-                      [](Standing& all, Standing other) {
+    return all_reduce(messenger_, SegmentStatus{drained(), stop_signal()},
+                      [](SegmentStatus& all, SegmentStatus other) {
                         all.drained = all.drained && other.drained;
                         all.signal = std::max(all.signal, other.signal);
                       });
@@ -169,10 +169,10 @@ class WindowRun {
     const ScopeExit restore([&] { messenger_.set_housekeeping(outer_housekeeping); });
     for (Nanos end = timeline_.traffic_starts() + segment_length;;
          end = monotonic_now() + segment_length) {
-      const Standing standing = await_segment_end(end);
-      if (standing.drained) break;
+      const SegmentStatus status = await_segment_end(end);
+      if (status.drained) break;
       record_samples();
-      if (standing.signal != 0) throw Stopped(standing.signal);
+      if (status.signal != 0) throw Stopped(status.signal);
       if (session_.sink != nullptr) session_.sink->save_segment();
     }
     sampler_.end_traffic();

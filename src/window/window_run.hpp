@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder runs one window on every rank: it connects the flows, starts them at an agreed instant,
+// samples counters beside them, and sends the rows to rank 0. It also traces routes.
+
 #include "cluster/clock_model.hpp"
 #include "cluster/collectives.hpp"
 #include "cluster/stop_signal.hpp"
@@ -17,6 +20,7 @@ class Stopped : public AgreedError {
   explicit Stopped(int signal) : AgreedError(ExitStatus::could_not_run, describe_stop(signal)) {}
 };
 
+/// Which window of the run this is, and what it is for.
 struct WindowKey {
   std::int32_t window{};
   std::int32_t case_id{};
@@ -36,7 +40,7 @@ struct RankSession {
   RowSink* sink = nullptr;
   ClockModel clock{};
   TraceMemory traces{};
-  /// Its port's counts of the link going down, when they were last read.
+  /// How often the port's link had gone down when its counters were last read.
   CounterValues link_downs{};
 };
 
@@ -45,14 +49,13 @@ struct FlowChoice {
   /// If there are any, these are the flows, and each key with ports is pinned. The case must have
   /// one workload with one queue pair or socket for each flow, and no endpoint may appear twice.
   std::vector<KeyedPath> exact{};
-  /// By rank: only equal numbers exchange traffic or share a collective, and -1 takes no part.
+  /// Each rank's group. Traffic and collectives stay inside a group, and -1 takes no part.
   std::vector<int> groups{};
 
   static auto members(auto& self) { return std::tie(self.exact, self.groups); }
 };
 
-/// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if
-/// any rank was asked to stop.
+/// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if a rank is asked to stop while traffic runs.
 void run_window(RankSession& session, const Case& current, WindowKey key, const FlowChoice& choice);
 
 }  // namespace fabricmark
