@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 struct HostLoss {
-  /// The later value says more about the host.
+  /// How the loss showed itself.
   enum class Sign {
     /// `peer` stopped hearing it, which may be the fault of either.
     silent,

@@ -13,6 +13,18 @@
 namespace fabricmark {
 namespace {
 
+/// The higher number says more about the host.
+int certainty_of(const HostLoss& loss) {
+  switch (loss.sign) {
+    case HostLoss::Sign::silent: break;
+    case HostLoss::Sign::unheard: return 1;
+    case HostLoss::Sign::dropped: return 2;
+    case HostLoss::Sign::refused: return 3;
+    case HostLoss::Sign::dead: return 4;
+  }
+  return 0;
+}
+
 Finding finding_of(const HostLoss& loss, const std::string& found_utc) {
   const bool dead = loss.sign == HostLoss::Sign::dead;
   Finding finding;
@@ -32,9 +44,9 @@ Finding finding_of(const HostLoss& loss, const std::string& found_utc) {
 /// dead.
 std::vector<Finding> weigh_losses(std::vector<Finding> findings, std::vector<HostLoss> losses,
                                   std::set<std::string> gone, const std::string& found_utc) {
-  std::ranges::stable_sort(losses, std::greater(), &HostLoss::sign);
+  std::ranges::stable_sort(losses, std::greater(), certainty_of);
   for (const HostLoss& loss : losses) {
-    if (loss.sign >= HostLoss::Sign::refused || loss.sign == HostLoss::Sign::unheard)
+    if (loss.sign != HostLoss::Sign::silent && loss.sign != HostLoss::Sign::dropped)
       gone.insert(loss.host);
     findings.push_back(finding_of(loss, found_utc));
     if (!loss.peer.empty())

@@ -118,8 +118,8 @@ void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord
   const auto key_of = [](const CheckRecord& each) {
     return Strings{each.host, each.device, each.check};
   };
-  const auto gravity_of = [](const CheckRecord& each) {
-    return std::pair(each.outcome != Verdict::skipped, each.outcome);
+  const auto says_more = [](Verdict outcome, Verdict other) {
+    return outcome != Verdict::skipped && (other == Verdict::skipped || is_worse(outcome, other));
   };
   std::map<Strings, std::size_t> places;
   for (std::size_t place = 0; place < all.size(); ++place)
@@ -128,7 +128,7 @@ void join_checks(const std::vector<CheckRecord>& launch, std::vector<CheckRecord
     const auto known = places.find(key_of(check));
     if (known == places.end()) {
       all.push_back(check);
-    } else if (gravity_of(check) > gravity_of(all[known->second])) {
+    } else if (says_more(check.outcome, all[known->second].outcome)) {
       all[known->second] = check;
     }
   }
