@@ -15,9 +15,8 @@ namespace fabricmark {
 Coordinator::Coordinator(Messenger& messenger, const Scenario& scenario, const Placement& placement,
                          const ResumeState& resumed, std::unique_ptr<Report> report,
                          const std::function<void()>& keep_alive)
-    : accepts_hosts_(accepts_hosts(scenario.run)),
-      run_(scenario, resumed, std::move(report), keep_alive),
-      sequence_(run_, messenger, placement, accepts_hosts_) {
+    : run_(scenario, resumed, std::move(report), keep_alive),
+      sequence_(make_case_sequence(run_, messenger, placement)) {
   run_.report->begin(run_.header());
   if (resumed.kept) restore(keep_alive);
   run_.recorder.save();
@@ -27,7 +26,7 @@ Coordinator::Coordinator(Messenger& messenger, const Scenario& scenario, const P
 /// The stored cases pass through here as if they had just run.
 void Coordinator::restore(const std::function<void()>& keep_alive) {
   struct Restorer final : Report {
-    Restorer(RunState& state, CaseSequence& procedures) : run(state), sequence(procedures) {}
+    Restorer(RunState& state, Procedure& procedures) : run(state), sequence(procedures) {}
     bool judges() const override { return true; }
     void add_soak_window(const CaseTally& alone) override {
       if (!run.progress.is_finished(alone.record().case_id)) sequence.restore(alone);
@@ -43,15 +42,15 @@ void Coordinator::restore(const std::function<void()>& keep_alive) {
       run.report_closed_cases();
     }
     RunState& run;
-    CaseSequence& sequence;
-  } restorer(run_, sequence_);
+    Procedure& sequence;
+  } restorer(run_, *sequence_);
   ResultReader file(path());
   replay(file, run_.header(), restorer, keep_alive);
 }
 
 Step Coordinator::next_step(const std::vector<UnfitRank>& hung) {
-  sequence_.add_hung(hung);
-  Step step = sequence_.next().value_or(Step{Step::Kind::end_of_run});
+  run_.hung.insert(run_.hung.end(), hung.begin(), hung.end());
+  Step step = sequence_->next().value_or(Step{Step::Kind::end_of_run});
   step.key.window = run_.progress.windows;
   return step;
 }
@@ -97,7 +96,7 @@ void Coordinator::take_traces(std::vector<TraceRecord> traces) {
 }
 
 void Coordinator::take(const StepResult& result) {
-  sequence_.take(result);
+  sequence_->take(result);
   run_.recorder.save();
   run_.report_closed_cases();
 }
@@ -109,12 +108,12 @@ RunJudgement Coordinator::finish(const std::vector<Finding>& lost, const std::st
   HostClassifier& classifier = run_.classifier;
   RunJudgement run;
   try {
-    sequence_.cut_short();
+    sequence_->cut_short();
     for (const auto& [id, unfinished] : run_.open)
       classifier.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
     run = describe_run(
         reason.empty()
-            ? classifier.judge_run(run_.cases, run_.findings, accepts_hosts_)
+            ? classifier.judge_run(run_.cases, run_.findings, run_.accepts_hosts)
             : classifier.with_verdict({Verdict::incomplete, reason, "", stopped}, run_.findings));
     run_.recorder.finish(run, reason.empty());
   } catch (const std::exception& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "run/case_sequence.hpp"
+#include "run/procedure.hpp"
 
 namespace fabricmark {
 
@@ -10,11 +10,8 @@ class Coordinator {
  public:
   /// The first three must outlive it. `keep_alive` is called during long work.
   Coordinator(Messenger& messenger, const Scenario& scenario, const Placement& placement,
-              const RunHeader& header, std::unique_ptr<Report> report,
-              const std::function<void()>& keep_alive)
-      : Coordinator(messenger, scenario, placement,
-                    find_resume_state(scenario, header, placement.findings), std::move(report),
-                    keep_alive) {}
+              const ResumeState& resumed, std::unique_ptr<Report> report,
+              const std::function<void()>& keep_alive);
 
   const std::string& path() const { return run_.recorder.path(); }
   void show_progress() { run_.display.tick(); }
@@ -30,18 +27,13 @@ class Coordinator {
   RunJudgement finish(const std::vector<Finding>& lost, const std::string& reason, bool stopped);
 
  private:
-  Coordinator(Messenger& messenger, const Scenario& scenario, const Placement& placement,
-              const ResumeState& resumed, std::unique_ptr<Report> report,
-              const std::function<void()>& keep_alive);
-
   void restore(const std::function<void()>& keep_alive);
   void end_window(const Step& step, const WindowRecord& window);
   void take(const StepResult& result);
   void end_report(const RunJudgement& run);
 
-  bool accepts_hosts_;
   RunState run_;
-  CaseSequence sequence_;
+  std::unique_ptr<Procedure> sequence_;
   /// The sink of the latest window.
   std::optional<RowSink> sink_;
 };

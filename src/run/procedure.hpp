@@ -25,6 +25,11 @@ class Procedure {
   virtual void cut_short() {}
 };
 
+/// Runs all cases in order, each by its own procedures. The arms of a comparison take turns, one
+/// repeat each, so that a drift of the machine falls on all alike.
+std::unique_ptr<Procedure> make_case_sequence(RunState& run, Messenger& messenger,
+                                              const Placement& placement);
+
 /// Runs the trials of a case that searches, and leaves it at the rate that they found.
 std::unique_ptr<Procedure> make_rate_search(RunState& run, std::int32_t case_id);
 

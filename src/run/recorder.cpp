@@ -3,6 +3,7 @@
 #include "base/printable.hpp"
 #include "cluster/head_link.hpp"
 #include "model/run_settings.hpp"
+#include "replay/summary_writer.hpp"
 
 namespace fabricmark {
 
@@ -24,13 +25,14 @@ void Recorder::write_findings(const std::vector<Finding>& findings) {
   }
 }
 
-void Recorder::write_case(const CaseTally& /*tally*/, const Judgement& judgement) {
+void Recorder::write_case(const CaseTally& tally, const Judgement& judgement) {
   write(std::vector{judgement.verdict});
   write_findings(judgement.findings);
   write(judgement.criteria);
   write(judgement.impacts);
   write(judgement.clearances);
   write(judgement.links);
+  store_summaries(tally, file_);
 }
 
 void Recorder::publish(bool carried_data) {

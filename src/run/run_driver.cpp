@@ -31,13 +31,6 @@ struct RankStatus {
   static auto members(auto& self) { return std::tie(self.signal, self.hung); }
 };
 
-struct Announcement {
-  Step step;
-  int signal{};
-
-  static auto members(auto& self) { return std::tie(self.step, self.signal); }
-};
-
 class RunDriver {
  public:
   RunDriver(const LauncherEnvironment& launch, Nanos launch_timeout, std::unique_ptr<Report> report)
@@ -86,7 +79,9 @@ class RunDriver {
   void set_up(const ScenarioSource& source, const Strings& command_line) {
     const RunHeader header = set_up_.run(source, command_line, mpi_.description());
     agree_with_root(messenger_, [&] {
-      coordinator_.emplace(messenger_, set_up_.scenario(), set_up_.placement(), header,
+      const auto resumed =
+          find_resume_state(set_up_.scenario(), header, set_up_.placement().findings);
+      coordinator_.emplace(messenger_, set_up_.scenario(), set_up_.placement(), resumed,
                            std::move(report_), [this] {
                              if (!ending_) messenger_.poll();
                            });
@@ -117,11 +112,12 @@ class RunDriver {
       all.signal = std::max(all.signal, more.signal);
       all.hung.insert(all.hung.end(), more.hung.begin(), more.hung.end());
     });
-    Announcement made;
-    if (coordinator_) made = {coordinator_->next_step(status.hung), status.signal};
-    const Announcement heard = broadcast(messenger_, made);
-    if (heard.signal != 0 && heard.step.kind == Step::Kind::window) throw Stopped(heard.signal);
-    return coordinator_ ? made.step : heard.step;
+    Step chosen = coordinator_ ? coordinator_->next_step(status.hung) : Step();
+    chosen.stop_signal = status.signal;
+    const Step heard = broadcast(messenger_, chosen);
+    if (heard.stop_signal != 0 && heard.kind == Step::Kind::window)
+      throw Stopped(heard.stop_signal);
+    return coordinator_ ? chosen : heard;
   }
 
   RankStatus own_status() {

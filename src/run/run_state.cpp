@@ -17,7 +17,8 @@ ProgressStyle resolve(ProgressStyle style) {
 
 RunState::RunState(const Scenario& scenario, const ResumeState& resumed,
                    std::unique_ptr<Report> output, const std::function<void()>& keep_alive)
-    : cases(scenario.cases),
+    : accepts_hosts(fabricmark::accepts_hosts(scenario.run)),
+      cases(scenario.cases),
       progress(resumed.run_progress),
       findings(resumed.findings),
       recorder(scenario.run, resumed, keep_alive),

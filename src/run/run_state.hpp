@@ -3,6 +3,7 @@
 #include "output/case_text.hpp"
 #include "output/progress.hpp"
 #include "output/report.hpp"
+#include "placement/unfit_nics.hpp"
 #include "run/recorder.hpp"
 #include "run/step.hpp"
 #include "verdict/case_judge.hpp"
@@ -35,8 +36,11 @@ struct RunState {
   /// Prints the closed cases whose turn has come.
   void report_closed_cases();
 
+  bool accepts_hosts;
   /// The planned cases, less the NICs whose drivers have hung since.
   std::vector<Case> cases;
+  /// These NICs have hung, and are left out of `cases` once the present comparison has ended.
+  std::vector<UnfitRank> hung;
   RunProgress progress;
   /// These are about the run as a whole.
   std::vector<Finding> findings;

@@ -25,6 +25,8 @@ struct Step {
   std::optional<double> search_gbps{};
   /// This counts only if `key.retest` is set.
   RetestShape retest{};
+  /// The signal that has asked some rank to stop, or 0.
+  int stop_signal{};
 
   // These stay on rank 0.
   /// The paths to trace.
@@ -35,7 +37,8 @@ struct Step {
   std::vector<CaseTally*> tallies{};
 
   static auto members(auto& self) {
-    return std::tie(self.kind, self.key, self.flows, self.unable, self.search_gbps, self.retest);
+    return std::tie(self.kind, self.key, self.flows, self.unable, self.search_gbps, self.retest,
+                    self.stop_signal);
   }
 };
 

@@ -19,10 +19,6 @@ struct RetestPlan {
   double gbps{};
 
   bool is_empty() const { return traces.empty() && flows.empty() && gpu_groups.empty(); }
-  static auto members(auto& self) {
-    return std::tie(self.traces, self.flows, self.gpu_groups, self.traffic, self.duration,
-                    self.warmup, self.gbps);
-  }
 };
 
 /// Leads one finished case, or one window of a soak, through its traces and retests to its

@@ -65,7 +65,8 @@ class MadeUpCluster {
     lay_out_cases(table_, scenario_.cases);
     placement_.table = std::make_shared<EndpointTable>(table_);
     if (messenger_.rank() == 0)
-      coordinator_.emplace(messenger_, scenario_, placement_, make_header(), text_report(stdout),
+      coordinator_.emplace(messenger_, scenario_, placement_,
+                           find_resume_state(scenario_, make_header(), {}), text_report(stdout),
                            [this] { messenger_.poll(); });
   }
 
