@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -32,8 +33,9 @@ std::string with_reason(Verdict verdict, const std::string& reason) {
 
 bool only_has_to_work(const CaseTally& tally) {
   const auto& workloads = tally.workloads();
-  return workloads.size() == 1 && has_flows(workloads[0].record.transport) &&
-         workloads[0].record.settings.find(R"("expect":"works")") != std::string::npos;
+  if (workloads.size() != 1 || !has_flows(workloads[0].record.transport)) return false;
+  auto settings = nlohmann::json::parse(workloads[0].record.settings, nullptr, false);
+  return settings.is_object() && settings["expect"] == name_of(Expect::works);
 }
 
 class TextReport final : public Report {
