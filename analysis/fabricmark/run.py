@@ -11,6 +11,7 @@ import pandas as pd
 
 from fabricmark.file import Array, ResultFile, Row
 from fabricmark.summary import read_summaries
+from fabricmark.legacy.old_formats import is_old, swept_in_name
 from fabricmark.workload import Case, Workload
 
 FIGURES = (
@@ -146,11 +147,18 @@ class Run:
         for window in self.windows:
             if not window["trial"] and not window["retest"]:
                 windows[window["case"]].append(window)
+        swept: dict[int, dict[str, str]] = defaultdict(dict)
+        for row in self.file.rows("swept"):
+            swept[row["case"]][row["key"]] = row["value"]
         cases = []
+        seen: Counter[tuple[object, ...]] = Counter()
         for number, row in enumerate(self.file.rows("cases")):
             ending = verdicts.get(number, {"verdict": "incomplete", "reason": None})
             named = (number, row["name"] or "", row["test"] or "")
-            cases.append(Case(*named, ending["verdict"], ending["reason"], windows[number], row))
+            values = swept_in_name(*named[1:]) if is_old(self.file.format) else swept[number]
+            seen[key := (row["test"], *values.items())] += 1
+            outcome = (ending["verdict"], ending["reason"], windows[number])
+            cases.append(Case(*named, *outcome, row, values, seen[key]))
         return cases
 
     def case(self, number: int) -> Case:

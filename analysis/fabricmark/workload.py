@@ -25,6 +25,10 @@ class Case:
     # These are the finished windows that count towards its figures, so no trials or retests.
     windows: list[Row]
     record: Row
+    # These are the swept settings that its name shows.
+    swept: dict[str, str]
+    # This counts from 1 among the cases of the same test and swept values.
+    occurrence: int
 
     @property
     def window_numbers(self) -> list[int]:

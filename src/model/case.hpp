@@ -30,6 +30,8 @@ struct Case {
   std::optional<std::int32_t> baseline{};
   /// The ranks that cannot take part, and rest while the others run it.
   std::vector<std::int32_t> unable{};
+  /// The keys and values of the swept settings that its name shows.
+  std::vector<std::pair<std::string, std::string>> swept{};
 
   bool skipped() const { return !skip_reason.empty(); }
   bool is_soak() const { return window.soak > 0; }

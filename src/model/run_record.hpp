@@ -111,6 +111,23 @@ struct CaseRecord {
   }
 };
 
+/// The value that one swept setting has in one case.
+struct SweptRecord {
+  std::int32_t case_id{};
+  std::string key;
+  std::string value;
+
+  static constexpr const char* table = "swept";
+  static constexpr int since = 4;
+  static constexpr auto columns() {
+    using R = SweptRecord;
+    return std::tuple{
+        column("case", &R::case_id, "", "the row of `cases`"),
+        column("key", &R::key, "", "a setting in the case's name, as KEY or WORKLOAD.KEY"),
+        column("value", &R::value, "", "its value, as in that name")};
+  }
+};
+
 /// One workload of a case, with its settings as they were resolved.
 struct WorkloadRecord {
   std::int32_t case_id{};
@@ -161,6 +178,7 @@ struct RunHeader {
   std::vector<Note> notes;
   std::vector<LaunchRecord> launches;
   std::vector<CaseRecord> cases;
+  std::vector<SweptRecord> swept;
   std::vector<WorkloadRecord> workloads;
   std::vector<EnvironmentRecord> environment;
   std::vector<CounterName> counter_names;
@@ -169,9 +187,10 @@ struct RunHeader {
 
   /// Calls `visit` with each member that is a whole table.
   static void for_each_table(auto& self, auto&& visit) {
-    std::apply([&](auto&... rows) { (visit(rows), ...); },
-               std::tie(self.endpoints, self.notes, self.launches, self.cases, self.workloads,
-                        self.environment, self.counter_names, self.checks, self.cables));
+    std::apply(
+        [&](auto&... rows) { (visit(rows), ...); },
+        std::tie(self.endpoints, self.notes, self.launches, self.cases, self.swept, self.workloads,
+                 self.environment, self.counter_names, self.checks, self.cables));
   }
 };
 

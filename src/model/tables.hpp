@@ -19,11 +19,11 @@ struct TableList {
 /// A window's rows are replayed in this order, so `flows` precedes what adds to a flow. Of two
 /// tables whose paths end alike, the first gets the short name in `show --csv`.
 using Tables =
-    TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, WorkloadRecord, WindowRecord,
-              TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord, CableRecord, Sample,
-              OperationRecord, LatencyRecord, HistogramRecord, LatencySample, WaitRecord,
-              CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord,
-              EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
+    TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
+              WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord,
+              CableRecord, Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample,
+              WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord,
+              TimingRecord, EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
               CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
               Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
               CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord,

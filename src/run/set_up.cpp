@@ -147,6 +147,7 @@ RunHeader SetUp::make_header(const ScenarioSource& source, const Strings& comman
     header.cases.push_back({id, each.test, each.name, static_cast<std::int32_t>(each.windows()),
                             static_cast<std::int32_t>(each.rounds), each.window.iterations,
                             each.comparison, each.baseline});
+    for (const auto& [key, value] : each.swept) header.swept.push_back({id, key, value});
     std::int32_t position = 0;
     for (const auto& [name, settings, origins] : each.workloads) {
       const bool mixed = !settings.mix.empty();

@@ -196,9 +196,10 @@ class Expander {
     made.name = made.test = test.name.empty() ? join(patterns, "+") : test.name;
     for (const auto& [assignment, label, dimension] : resolved.axes) {
       if (!used.contains(assignment) || (test.name.empty() && label == "pattern")) continue;
-      made.name += fmt::format(
-          " {}={}", label,
-          format_value(*assignment->setting, assignment->values[positions[assignment]]));
+      const auto value =
+          format_value(*assignment->setting, assignment->values[positions[assignment]]);
+      made.swept.emplace_back(label, value);
+      made.name += fmt::format(" {}={}", label, value);
     }
     return made;
   }

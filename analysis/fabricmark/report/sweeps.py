@@ -1,13 +1,12 @@
 """Curves through the cases of a sweep: size, load and loss."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from fabricmark.report import charts, text
 from fabricmark.report.parts import Badge, Cell, Chart, Charts, Section, Table, case_title
 from fabricmark.run import Run
-from fabricmark.workload import Workload
+from fabricmark.workload import Case, Workload
 
 Curves = dict[str, list[Workload]]
 
@@ -20,16 +19,22 @@ def curves_over(
     workloads: Iterable[Workload], swept: Sequence[str], point: Callable[[Workload], object]
 ) -> Iterable[tuple[str, Curves]]:
     """For each test, the workloads that differ only in the swept settings, by the rest."""
-    swept_value = re.compile(rf" (\S+\.)?({'|'.join(swept)})=\S+")
+
+    def unswept(case: Case) -> list[str]:
+        pairs = case.swept.items()
+        return [f"{key}={value}" for key, value in pairs if key.rpartition(".")[2] not in swept]
+
     tests: dict[str, Curves] = defaultdict(lambda: defaultdict(list))
     for workload in workloads:
-        rest = swept_value.sub("", workload.title.removeprefix(workload.case.test))
-        tests[workload.case.test][rest.strip(" :")].append(workload)
+        case = workload.case
+        words = unswept(case) + ([f"({case.occurrence})"] if case.occurrence > 1 else [])
+        rest = [" ".join(words), "" if workload.is_alone else workload.name]
+        tests[case.test][": ".join(filter(None, rest))].append(workload)
     for test, curves in tests.items():
         members = [workload for curve in curves.values() for workload in curve]
         if len(members) == len(curves) and len({it.name for it in members}) == 1:
             # Settings that are zipped with the swept one leave a single point on each curve.
-            is_zipped = all(swept_value.search(it.title) for it in members)
+            is_zipped = all(len(unswept(it.case)) < len(it.case.swept) for it in members)
             curves = {"": members} if is_zipped else {}
         kept = [(name or test, it) for name, it in curves.items() if len(set(map(point, it))) > 1]
         for first in range(0, len(kept), MOST_CURVES):
