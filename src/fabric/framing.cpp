@@ -1,6 +1,7 @@
 #include "fabric/framing.hpp"
 
 #include "base/arithmetic.hpp"
+#include "model/gid_kind.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -60,10 +61,11 @@ std::int64_t udp_bytes(std::int64_t size, const Framing& framing, int mtu) {
 }  // namespace
 
 Framing framing_of(const Endpoint& endpoint, Transport transport) {
+  const auto gid = enum_named<GidKind>(endpoint.gid_kind);
   const bool ipv6 = transport_info(transport).uses_interface()
                         ? endpoint.address.find(':') != std::string::npos
-                        : !endpoint.gid_kind.ends_with("IPv4");
-  return {endpoint.link_layer == "InfiniBand", endpoint.gid_kind.starts_with("RoCE v1"), ipv6,
+                        : !is_ipv4(gid);
+  return {endpoint.link_layer == "InfiniBand", is_roce_v1(gid), ipv6,
           endpoint.vlan_tags.value_or(0)};
 }
 

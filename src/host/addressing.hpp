@@ -2,17 +2,10 @@
 
 // Which GID and which P_Key a port should use.
 
-#include "base/columns.hpp"
 #include "host/nic.hpp"
+#include "model/gid_kind.hpp"
 
 namespace fabricmark {
-
-/// The kinds of GID. Both ends of a flow must use the same kind.
-enum class GidKind : std::int8_t { infiniband, v2_ipv4, v2_ipv6, v2_link_local, v1_ipv4, v1_ipv6 };
-constexpr auto names_of(GidKind) {
-  return std::to_array<std::string_view>({"InfiniBand", "RoCE v2 IPv4", "RoCE v2 IPv6",
-                                          "RoCE v2 link-local", "RoCE v1 IPv4", "RoCE v1 IPv6"});
-}
 
 struct GidChoice {
   GidKind kind{};

@@ -1,4 +1,5 @@
 #include "preflight/checks.hpp"
+#include "model/gid_kind.hpp"
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
@@ -75,8 +76,7 @@ Result check_gid(const Endpoint& nic, const CheckContext& context) {
   if (nic.gid.empty()) return failed(CheckReason::gid_missing);
   if (!context.usual_gid_kind.empty() && nic.gid_kind != context.usual_gid_kind)
     return failed(CheckReason::gid_unlike_peers);
-  if (nic.gid_kind.find("v1") != std::string::npos ||
-      nic.gid_kind.find("link-local") != std::string::npos)
+  if (is_unroutable(enum_named<GidKind>(nic.gid_kind)))
     return warned(CheckReason::gid_not_routable);
   return passed(CheckReason::gid_usable);
 }
