@@ -63,7 +63,7 @@ Ceiling::Side Ceiling::make_side(const Endpoint& its, bool expected, Direction d
   const bool in_gpu = (direction == Direction::tx ? tx_memory_ : rx_memory_) == Memory::gpu;
   // Data Direct reaches the GPU through another PCIe link than the host's.
   if (!(expected ? its.expected_gbps : its.ceiling_gbps()) ||
-      (in_gpu && prefers_data_direct_ && its.gpu_pairing.starts_with("Data Direct")))
+      (in_gpu && prefers_data_direct_ && its.gpu_path == GpuPath::data_direct))
     return side;
   if (const auto own = expected ? its.expected_pcie_gbps : its.pcie_gbps)
     side.pcie_links.push_back({its.pci_address.substr(0, its.pci_address.find('.')), *own});

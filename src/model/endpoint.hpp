@@ -10,6 +10,12 @@ namespace fabricmark {
 
 using Rank = std::int32_t;
 
+/// Whether a NIC reaches its GPU without crossing the CPU, and how.
+enum class GpuPath : std::int8_t { other, pcie_switch, data_direct };
+constexpr auto names_of(GpuPath) {
+  return std::to_array<std::string_view>({"other", "pcie_switch", "data_direct"});
+}
+
 /// What every rank knows about every endpoint.
 struct EndpointInfo {
   std::string host;
@@ -71,6 +77,7 @@ struct Endpoint {
   std::string gpu;
   std::string gpu_name;
   std::string gpu_pairing;
+  GpuPath gpu_path{};
   std::string nvlink_domain;
   /// These four list PCIe links, as `shared_links_text` writes them.
   std::string pcie_above;
@@ -141,6 +148,9 @@ struct Endpoint {
         column("gpu_name", &R::gpu_name, "", "that GPU's model").since(3),
         column("gpu_pairing", &R::gpu_pairing, "", "what joins it to the NIC, or why it was taken")
             .since(3),
+        column("gpu_path", &R::gpu_path, "",
+               "how the two reach each other without the CPU, if they do")
+            .since(4),
         column("nvlink_domain", &R::nvlink_domain, "",
                "its NVLink cluster and clique; empty if NVLink does not leave the host")
             .since(3),

@@ -62,6 +62,8 @@ void describe_gpu(const ChosenNic& nic, Endpoint& endpoint) {
   endpoint.gpu = gpu.pci_address;
   endpoint.gpu_name = gpu.name;
   endpoint.gpu_pairing = nic.gpu.pairing;
+  if (nic.gpu.shares_switch) endpoint.gpu_path = GpuPath::pcie_switch;
+  if (nic.gpu.data_direct) endpoint.gpu_path = GpuPath::data_direct;
   if (gpu.shares_across_hosts)
     endpoint.nvlink_domain =
         or_unknown([&] { return gpu_backend().monitor().fabric_domain(gpu.pci_address); });

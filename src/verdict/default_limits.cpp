@@ -109,9 +109,7 @@ bool has_gpudirect_floor(const CaseTally& tally, const Case& asked) {
   settings.buffers.memory = settings.buffers.src_memory = settings.buffers.dst_memory =
       Memory::host;
   const auto has_a_short_way = [&](const Endpoint& each) {
-    return !tally.workloads()[0].has_part(each.rank) ||
-           each.gpu_pairing.starts_with("same PCIe switch") ||
-           each.gpu_pairing.starts_with("Data Direct");
+    return !tally.workloads()[0].has_part(each.rank) || each.gpu_path != GpuPath::other;
   };
   return std::ranges::all_of(tally.endpoints(), has_a_short_way) &&
          !why_no_default_floors(tally, in_host_memory);

@@ -7,7 +7,6 @@
 #include "host/counters.hpp"
 #include "host/cpu_time.hpp"
 #include "host/environment.hpp"
-#include "host/gpu_pairing.hpp"
 #include "host/netlink.hpp"
 #include "results/expected_port_bytes.hpp"
 
@@ -193,7 +192,7 @@ TEST(Ceilings, DataDirectIsNotLimitedByTheLinkToTheHost) {
   auto endpoints = four_hosts();
   for (auto& endpoint : endpoints) {
     endpoint.pcie_gbps = 50;
-    endpoint.gpu_pairing = Pairing{.nearness = Nearness::data_direct}.describe();
+    endpoint.gpu_path = GpuPath::data_direct;
   }
   WorkloadSettings settings{.transport = Transport::rc, .size = mebibyte};
   const auto total = [&] { return incast(endpoints, settings).back().expected_gbps.value(); };

@@ -138,14 +138,14 @@ TEST_F(GpuChecks, UnusableGpusFailOnlyBesideHostsThatWork) {
 }
 
 TEST(GpuDirect, AtHalfItsCeilingEverywhereClearsNobodyUnlessTheCpuIsOnTheWay) {
-  const auto classifier = [](const char* pairing, double speed) {
+  const auto classifier = [](GpuPath path, double speed) {
     SimulatedCluster cluster(4, 1, R"({"pattern": "pairs", "size": "1MiB", "memory": "gpu"})");
-    for (Endpoint& each : cluster.header.endpoints) each.gpu_pairing = pairing;
+    for (Endpoint& each : cluster.header.endpoints) each.gpu_path = path;
     return cluster.classifier(cluster.run([&](const Situation&) { return Fate{speed}; }));
   };
-  EXPECT_EQ(classifier("same PCIe switch", 0.5), "uuuu");
-  EXPECT_EQ(classifier("same PCIe switch", 0.8), "gggg");
-  EXPECT_EQ(classifier("same NUMA node", 0.5), "gggg");
+  EXPECT_EQ(classifier(GpuPath::pcie_switch, 0.5), "uuuu");
+  EXPECT_EQ(classifier(GpuPath::pcie_switch, 0.8), "gggg");
+  EXPECT_EQ(classifier(GpuPath::other, 0.5), "gggg");
 }
 
 TEST(NcclBootstrap, TakesTheInterfaceOfMpiUnlessItsOwnFileNamesOne) {

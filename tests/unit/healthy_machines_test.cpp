@@ -29,6 +29,8 @@ RunHeader examine(const DescribedHost& host, const std::vector<Inventory>& peers
     if (!gpus_on_bus(host.sysfs()).empty()) {
       its.gpu = host.gpus[pairings[index].gpu];
       its.gpu_pairing = pairings[index].describe();
+      if (pairings[index].nearness == Nearness::pcie_switch) its.gpu_path = GpuPath::pcie_switch;
+      if (pairings[index].nearness == Nearness::data_direct) its.gpu_path = GpuPath::data_direct;
       facts.push_back({"", its.device, "gpudirect", "dmabuf", true});
     }
     describe_pcie_paths(host.sysfs(), host.proc(), its);

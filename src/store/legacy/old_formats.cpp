@@ -8,7 +8,17 @@ namespace fabricmark::legacy {
 void upgrade(ResultReader& file, std::vector<RunInfo>& info) {
   if (!is_old(file.header().format)) return;
   info.resize(1);
-  for_each_column<RunInfo>([&](const auto& each) { info[0].*each.member = file.attribute(each.name); });
+  for_each_column<RunInfo>(
+      [&](const auto& each) { info[0].*each.member = file.attribute(each.name); });
+}
+
+/// Format 3 has a GPU's path only in words.
+void upgrade(ResultReader& file, std::vector<Endpoint>& endpoints) {
+  if (!is_old(file.header().format)) return;
+  for (Endpoint& each : endpoints) {
+    if (each.gpu_pairing.starts_with("same PCIe switch")) each.gpu_path = GpuPath::pcie_switch;
+    if (each.gpu_pairing.starts_with("Data Direct")) each.gpu_path = GpuPath::data_direct;
+  }
 }
 
 /// In format 1 every flow lasted as long as its window.

@@ -21,6 +21,7 @@ bool has_zeroed_text_heap(int file);
 
 // ResultReader passes the rows of these tables through `upgrade`, which gives them today's meaning.
 void upgrade(ResultReader& file, std::vector<RunInfo>& info);
+void upgrade(ResultReader& file, std::vector<Endpoint>& endpoints);
 void upgrade(ResultReader& file, std::vector<FlowRecord>& flows);
 void upgrade(ResultReader& file, std::vector<Finding>& findings);
 
