@@ -8,7 +8,7 @@ namespace fabricmark {
 
 struct Rate {
   double per_second{};
-  /// Of payload bits, or else of operations.
+  /// It counts payload bits, or else operations.
   bool in_bits{};
 
   double operations_per_second(double mean_size) const {

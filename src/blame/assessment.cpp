@@ -169,7 +169,7 @@ class Assessor {
     assessment.good = true;
     std::size_t end = 0;
     for (const NicSide side : sides_of(assessment.observed->path)) {
-      const SideComparison& total = parameters_.totals[side.index()];
+      const NicSideComparison& total = parameters_.totals[side.index()];
       const double line = std::min(parameters_.slow_below,
                                    total.is_bottleneck ? threshold::behind : threshold::far_behind);
       assessment.share = std::fmin(assessment.share, total.plain_share);

@@ -37,7 +37,7 @@ bool AvoidedParts::are_on(const KeyedPath& path) const {
     std::vector<Part> crossed;
     add_fabric_parts(fabric, route, crossed);
     // A trace ends before a cut, so one that has a gap may well cross it.
-    for (const Stretch& stretch : route.stretches) {
+    for (const RouteGap& stretch : route.stretches) {
       if (!route.is_traced || fabric.links_in(stretch).empty()) continue;
       for (const int link : fabric.links_in(stretch).front())
         crossed.push_back({PartKind::link, link, Direction::tx});

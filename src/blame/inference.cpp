@@ -23,7 +23,7 @@ double information(double bad, double good) {
 void add_links_by_elimination(const PathEvidence& evidence, const Route& route,
                               std::vector<Part>& parts) {
   const auto& links = evidence.fabric().links();
-  for (const Stretch& stretch : route.stretches) {
+  for (const RouteGap& stretch : route.stretches) {
     for (const auto& choices : evidence.fabric().links_in(stretch)) {
       std::vector<int> idle = choices;
       std::erase_if(idle, [&](int link) { return evidence.has_carried(link); });

@@ -12,7 +12,7 @@
 namespace fabricmark {
 
 /// How the total of one NIC side compares with its peers', where it has several flows at once.
-struct SideComparison {
+struct NicSideComparison {
   /// This is its share of what the NICs in its role would reach if as many of their flows left
   /// their switch, or of what its partners reach with others if that is less. Only this can raise a
   /// suspicion, since the uplinks may be oversubscribed and its partners slow.
@@ -60,7 +60,7 @@ struct BlameParameters {
   /// In the case itself, some NIC had several flows one way at once.
   bool shares_nics{};
   /// There are no totals unless flows share NICs and their speed is judged.
-  std::vector<SideComparison> totals;
+  std::vector<NicSideComparison> totals;
   /// Each port counted its link going down so many times.
   std::map<Rank, std::int64_t> link_downs;
 

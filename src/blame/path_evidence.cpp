@@ -133,7 +133,7 @@ void PathEvidence::note(const PathHistory& history) {
     links_[link].cleared = links_[link].cleared || clears;
   }
   // A plan without ports has links that stand for several cables, which one key cannot clear.
-  for (const Stretch& stretch : fabric_.route(history.path).stretches) {
+  for (const RouteGap& stretch : fabric_.route(history.path).stretches) {
     for (const auto& choices : fabric_.links_in(stretch)) {
       if (choices.size() == 1) links_[choices[0]].crossed = true;
     }

@@ -257,7 +257,7 @@ void Planner::add_open_links(const State& state, RetestWindow& window) {
     for (const int link : route.links) {
       if (is_open_link[link]) parts.push_back({PartKind::link, link, Direction::tx});
     }
-    for (const Stretch& stretch : route.stretches) {
+    for (const RouteGap& stretch : route.stretches) {
       const Part gap{PartKind::uplinks, stretch.from, Direction::tx, Part::unseen};
       const auto& planned = fabric.links_in(stretch);
       if (fabric.is_known(stretch.from) && fabric.is_known(stretch.to) &&

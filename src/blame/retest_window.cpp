@@ -23,10 +23,10 @@ bool RetestWindow::add(const Retest& retest, bool alone) {
   const std::vector<int>& known = fabric.route(path).links;
   if (std::ranges::any_of(known, [&](int link) { return used_.contains(link); })) return false;
 
-  Load load = fabric.may_load(path);
+  CandidateLinks load = fabric.candidate_links(path);
   if (alone) {
     // A full queue on the way back would delay its acknowledgements.
-    const Load back = fabric.may_load(evidence_.reversed(path));
+    const CandidateLinks back = fabric.candidate_links(evidence_.reversed(path));
     std::ranges::copy(back.links, std::back_inserter(load.links));
     load.is_unbounded = load.is_unbounded || back.is_unbounded;
   }

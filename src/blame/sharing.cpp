@@ -10,9 +10,9 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
                 std::vector<Sharing>& found) {
   struct Group {
     int members = 0;
-    Load load;
+    CandidateLinks load;
     bool meets_another = false;
-    Load back;
+    CandidateLinks back;
     bool faces_another = false;
   };
   // Keys that were not traced may all take the same links between two switches.
@@ -31,16 +31,17 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
     ++on_host[fabric.host_of(each.path.to)];
     Group& group = groups[group_of(each.path)];
     if (group.members++ == 0) {
-      group.load = fabric.may_load(each.path);
+      group.load = fabric.candidate_links(each.path);
       for (const int link : group.load.links) ++on_link[link];
       if (each.exclusive)
-        group.back = fabric.may_load({each.path.to, each.path.from, each.path.key.reversed(roce)});
+        group.back =
+            fabric.candidate_links({each.path.to, each.path.from, each.path.key.reversed(roce)});
     }
     between_switches += group.load.is_empty() ? 0 : 1;
     unbounded += group.load.is_unbounded ? 1 : 0;
   }
   for (auto& [key, group] : groups) {
-    const Load& own = group.load;
+    const CandidateLinks& own = group.load;
     group.meets_another = (own.is_unbounded && between_switches > 1) ||
                           std::ranges::any_of(own.links, [&, members = group.members](int link) {
                             return members > 1 || on_link[link] > 1;

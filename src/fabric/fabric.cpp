@@ -168,7 +168,7 @@ void Fabric::go_to(int target, Route& route) const {
   route.switches.push_back(target);
 }
 
-const std::vector<std::vector<int>>& Fabric::links_in(const Stretch& stretch) const {
+const std::vector<std::vector<int>>& Fabric::links_in(const RouteGap& stretch) const {
   const auto [entry, is_new] = ways_.try_emplace({stretch.from, stretch.to});
   if (!is_new || !is_whole()) return entry->second;
   // A breadth-first search back from the far end, and then a walk down its distances.
@@ -197,15 +197,15 @@ const std::vector<std::vector<int>>& Fabric::links_in(const Stretch& stretch) co
   return entry->second;
 }
 
-Load Fabric::may_load(const KeyedPath& path) const {
+CandidateLinks Fabric::candidate_links(const KeyedPath& path) const {
   const Route& way = route(path);
-  Load load{way.links};
+  CandidateLinks load{way.links};
   const auto add = [&](const std::vector<int>& more) {
     std::ranges::copy(more, std::back_inserter(load.links));
   };
   // After the links come the unseen ways out of and into each switch.
   const int unseen = static_cast<int>(links().size());
-  for (const Stretch& stretch : way.stretches) {
+  for (const RouteGap& stretch : way.stretches) {
     if (!links_in(stretch).empty()) {
       std::ranges::for_each(links_in(stretch), add);
     } else if (has_two_tiers_ && is_known(stretch.from) && is_known(stretch.to)) {
@@ -223,7 +223,7 @@ std::string Fabric::describe(const Route& route) const {
   Strings names;
   for (const int at : route.switches) {
     if (is_known(at)) names.push_back(switch_name(at));
-    if (!names.empty() && std::ranges::count(route.stretches, at, &Stretch::from) > 0)
+    if (!names.empty() && std::ranges::count(route.stretches, at, &RouteGap::from) > 0)
       names.emplace_back("?");
   }
   return join(names, " > ");

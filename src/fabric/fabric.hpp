@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// A piece of a route, between two switches, whose links are not known.
-struct Stretch {
+struct RouteGap {
   int from{};
   int to{};
 };
@@ -17,7 +17,7 @@ struct Stretch {
 struct Route {
   std::vector<int> switches;
   std::vector<int> links;
-  std::vector<Stretch> stretches;
+  std::vector<RouteGap> stretches;
   bool is_traced{};
   /// A hop of its trace was silent.
   bool has_silence{};
@@ -28,7 +28,7 @@ struct Route {
 };
 
 /// The links between switches that a flow may put its traffic on.
-struct Load {
+struct CandidateLinks {
   /// Numbers from `links().size()` on stand for links that no trace has shown.
   std::vector<int> links;
   /// Its route is so little known that it may meet any flow between switches.
@@ -82,8 +82,8 @@ class Fabric {
 
   /// For each hop of the shortest ways through a stretch, the links that it may take. Only a
   /// cabling plan tells them.
-  const std::vector<std::vector<int>>& links_in(const Stretch& stretch) const;
-  Load may_load(const KeyedPath& path) const;
+  const std::vector<std::vector<int>>& links_in(const RouteGap& stretch) const;
+  CandidateLinks candidate_links(const KeyedPath& path) const;
 
   /// Writes a route as in "leaf1 > spine2 > ? > leaf3".
   std::string describe(const Route& route) const;

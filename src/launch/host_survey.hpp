@@ -22,7 +22,7 @@ struct HostSurvey {
   bool has_rdma{};
   /// Where it has no RDMA device, the PCI addresses of the cards that should have given it one.
   Strings driverless{};
-  /// Its other names, and its addresses.
+  /// These are its other names, and its addresses.
   Strings aliases{};
 };
 

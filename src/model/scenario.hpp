@@ -1,3 +1,5 @@
+// This folder holds plain data: settings, endpoints, and a record for each table of the result
+// file.
 #pragma once
 
 #include <vector>

@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-/// For each setting that the user gave, where: "ring.json:4: tests[0].size", or "--size".
+/// Knows where the user gave each setting: "ring.json:4: tests[0].size", or "--size".
 class SettingOrigins {
  public:
   void note(const std::string& setting, const std::string& place) { origins_[setting] = place; }

@@ -1,7 +1,7 @@
 #pragma once
 
-// For headers that only pass settings on. A new setting then recompiles only the code that reads
-// its struct.
+// This is for headers that only pass settings on. A new setting then recompiles only the code that
+// reads its struct.
 
 namespace fabricmark {
 

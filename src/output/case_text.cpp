@@ -83,11 +83,11 @@ class DoubtText {
     return fmt::format("{} of {} went unchecked", format_rough_bytes(unchecked.bytes),
                        unchecked.workload);
   }
-  std::string operator()(const RanksLeftBehind& left) const {
+  std::string operator()(const TimedOutRanks& left) const {
     return fmt::format("{} went on without waiting for ranks {}", left.workload,
                        fold_strided(left.ranks));
   }
-  std::string operator()(const FoundRateLoses& found) const {
+  std::string operator()(const LossAtFoundRate& found) const {
     return fmt::format(
         "measured again, the rate that was found lost {}%; raise duration or search_loss",
         format_figure(100 * found.loss));

@@ -16,7 +16,7 @@ constexpr std::size_t most_lines = 12;
 
 std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
-std::string describe_bytes(const Evidence& evidence) {
+std::string describe_bytes(const HostEvidence& evidence) {
   if (evidence.checked_payload_bytes == 0) return "no NIC has a byte count to confirm the path";
   auto line = fmt::format("the NICs counted {} of the payload, headers included",
                           as_percent(evidence.counted_bytes / evidence.checked_payload_bytes));
@@ -53,7 +53,7 @@ std::string describe_counter(const std::vector<const CounterTotal*>& ports, cons
   return fmt::format("{}: {} {}", name_of(most->meaning), most->name, join(parts, "; "));
 }
 
-std::string describe_load(const MeanLoad& load) {
+std::string describe_load(const MeanCpuLoad& load) {
   const double stolen = load.stolen.value().value_or(0);
   return fmt::format("{:.1f} of {} busy ({:.1f} in system calls, {:.1f} in interrupts{})",
                      *load.busy.value(), counted(*load.cores, "core"), *load.system.value(),
@@ -84,7 +84,7 @@ std::string describe_cost(const ComparisonArm& arm) {
 
 }  // namespace
 
-Strings describe_counters(const Evidence& evidence, const TextLines& out) {
+Strings describe_counters(const HostEvidence& evidence, const TextLines& out) {
   std::map<std::pair<std::ptrdiff_t, std::string>, std::vector<const CounterTotal*>> symptoms;
   for (const auto& [key, total] : evidence.counters) {
     if (is_symptom(total.meaning))
@@ -98,7 +98,7 @@ Strings describe_counters(const Evidence& evidence, const TextLines& out) {
   return first_few(lines, "--json", most_lines);
 }
 
-Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
+Strings describe_host_load(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints) {
   std::multimap<double, Rank> by_load;
   for (const auto& [rank, load] : evidence.loads) {
     if (const auto busy = load.busy.value()) by_load.emplace(*busy, rank);
@@ -111,7 +111,7 @@ Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>
                       by_load.begin()->first)};
 }
 
-Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint>& endpoints,
+Strings describe_placements(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints,
                             bool always) {
   std::map<std::string, std::pair<std::vector<int>, std::vector<int>>> groups;
   for (const auto& [rank, record] : evidence.placements) {

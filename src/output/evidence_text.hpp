@@ -4,17 +4,17 @@
 
 #include "output/text_lines.hpp"
 #include "results/comparison.hpp"
-#include "results/evidence.hpp"
+#include "results/host_evidence.hpp"
 
 namespace fabricmark {
 
 /// Says whether the NICs counted the payload, and which error or congestion counters moved.
-Strings describe_counters(const Evidence& evidence, const TextLines& out);
+Strings describe_counters(const HostEvidence& evidence, const TextLines& out);
 
-Strings describe_host_load(const Evidence& evidence, const std::vector<Endpoint>& endpoints);
+Strings describe_host_load(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints);
 
 /// Unless `always`, it leaves out the ranks that are near their NIC and where the header says.
-Strings describe_placements(const Evidence& evidence, const std::vector<Endpoint>& endpoints,
+Strings describe_placements(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints,
                             bool always);
 
 Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,

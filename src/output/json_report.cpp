@@ -67,7 +67,7 @@ OrderedJson operations_of(const WorkloadTally& workload) {
   return list;
 }
 
-OrderedJson evidence_of(const Evidence& evidence, const std::vector<Endpoint>& endpoints) {
+OrderedJson evidence_of(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints) {
   OrderedJson counters = OrderedJson::array();
   for (const auto& [key, total] : evidence.counters) counters.push_back(to_json(row_of(total)));
   OrderedJson placements = OrderedJson::array();

@@ -168,7 +168,7 @@ class PerftestReport final : public Report {
     if (!figure_.empty()) print_figure(results);
     if (path_.empty()) return;
     if (const auto& loads = tally.evidence().loads; !loads.empty()) {
-      const MeanLoad& load = loads.begin()->second;
+      const MeanCpuLoad& load = loads.begin()->second;
       if (load.cores && load.busy.value())
         results["CPU_util"] = to_six_places(100 * *load.busy.value() / *load.cores);
     }

@@ -136,7 +136,7 @@ class TextReport final : public Report {
   }
 
   void print_evidence(const CaseTally& tally) const {
-    const Evidence& evidence = tally.evidence();
+    const HostEvidence& evidence = tally.evidence();
     const bool is_arm = tally.record().comparison.has_value();
     lines_->item("placement", describe_placements(evidence, header_->endpoints, is_arm), "  ");
     lines_->item("host CPU", describe_host_load(evidence, header_->endpoints), "  ");

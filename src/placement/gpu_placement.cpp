@@ -135,7 +135,7 @@ std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
   // The preflight's own cases state none.
   const Case& most_patient = *std::ranges::max_element(
       scenario.cases, {}, [](const Case& each) { return each.window.gpu_start_timeout; });
-  GpuStart start = start_gpu(
+  GpuStartResult start = start_gpu(
       {nics, position, names, scenario.origins.of("gpus"), with_nccl, scenario.run.preflight},
       gpu_start_timeout(most_patient.window), keep_alive);
   nic.gpu = start.gpu;

@@ -118,11 +118,11 @@ std::string gpudirect_way(const GpuTrial& trial) {
 
 }  // namespace
 
-GpuStart start_gpu(const GpuRequest& request, Nanos patience,
-                   const std::function<void()>& keep_alive) {
+GpuStartResult start_gpu(const GpuRequest& request, Nanos patience,
+                         const std::function<void()>& keep_alive) {
   GpuTrial trial = try_gpu_within(request, patience, keep_alive);
   const ChosenNic& nic = request.nics[request.position];
-  GpuStart start{trial.gpu, std::move(trial.versions), std::move(trial.notes)};
+  GpuStartResult start{trial.gpu, std::move(trial.versions), std::move(trial.notes)};
   const Sysfs sysfs;
   if (request.position == 0)
     std::ranges::move(count_gpus(sysfs, trial.in_cuda), std::back_inserter(start.facts));

@@ -21,7 +21,7 @@ struct GpuRequest {
   bool tries_gpudirect{};
 };
 
-struct GpuStart {
+struct GpuStartResult {
   /// It has no ordinal unless the GPU works.
   PairedGpu gpu;
   /// The caller fills in the host.
@@ -31,7 +31,7 @@ struct GpuStart {
 
 /// Pairs and opens this rank's GPU. After `patience` it gives the GPU up, and nothing may call
 /// those libraries again.
-GpuStart start_gpu(const GpuRequest& request, Nanos patience,
-                   const std::function<void()>& keep_alive);
+GpuStartResult start_gpu(const GpuRequest& request, Nanos patience,
+                         const std::function<void()>& keep_alive);
 
 }  // namespace fabricmark

@@ -30,11 +30,11 @@ std::vector<UnableRank> find_unable(Messenger& messenger, const Placement& place
 void add_missed_tests(const std::vector<UnableRank>& unable_ranks, const Scenario& scenario,
                       const RunHeader& header, std::vector<Finding>& findings);
 
-/// Returns `groups`, as in FlowChoice, with -1 for the case's unable ranks.
+/// Returns `groups`, as in WindowOverrides, with -1 for the case's unable ranks.
 std::vector<int> without_unable(std::vector<int> groups, const Case& each,
                                 const EndpointTable& table);
 
-/// Whether each workload still has a flow or a collective, with `groups` as in FlowChoice.
+/// Whether each workload still has a flow or a collective, with `groups` as in WindowOverrides.
 bool has_traffic(const EndpointTable& table, const Case& each, const std::vector<int>& groups);
 
 }  // namespace fabricmark

@@ -88,7 +88,7 @@ struct CheckResult {
 };
 
 /// The NICs that the hosts brought to the run.
-struct NicCounts {
+struct HostNicInventory {
   std::map<std::string, std::set<std::string>> devices_by_host;
   std::int64_t expected{};
   /// A finding already names a NIC that is missing from these hosts.
@@ -101,7 +101,7 @@ struct CheckContext {
   const RunSettings& run;
   const HostFacts& host_facts;
   const std::vector<Endpoint>& endpoints;
-  const NicCounts& nics;
+  const HostNicInventory& nics;
   const GpuInventory& gpus;
   /// This is that of the first verbs workload, whose traffic class the endpoints have.
   int service_level{};

@@ -89,7 +89,7 @@ void HostFacts::describe(const Endpoint& endpoint, Finding& finding) const {
   finding.differences = join(differences, "; ");
 }
 
-std::string moved_counters(const Evidence& evidence, const std::vector<Rank>& ranks) {
+std::string moved_counters(const HostEvidence& evidence, const std::vector<Rank>& ranks) {
   constexpr std::size_t most_listed = 12;
   std::vector<const CounterTotal*> moved;
   for (const Rank rank : ranks) {

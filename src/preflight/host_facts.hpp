@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include "results/evidence.hpp"
+#include "results/host_evidence.hpp"
 
 namespace fabricmark {
 
@@ -52,6 +52,6 @@ class HostFacts {
 };
 
 /// Lists the error and congestion counters of these endpoints that moved, the gravest first.
-std::string moved_counters(const Evidence& evidence, const std::vector<Rank>& ranks);
+std::string moved_counters(const HostEvidence& evidence, const std::vector<Rank>& ranks);
 
 }  // namespace fabricmark

@@ -160,7 +160,7 @@ class Preflight {
   const CheckWording& wording_;
   HostFacts host_facts_;
   GpuInventory gpus_;
-  NicCounts nics_;
+  HostNicInventory nics_;
   /// Each rail has its own context.
   std::map<int, CheckContext> contexts_;
 };

@@ -217,7 +217,7 @@ ResumeState find_resume_state(const Scenario& scenario, const RunHeader& header,
   state.earlier = std::make_unique<ResultReader>(path);
   state.header = state.earlier->header();
   require_same_scenario(path, state.header, header);
-  state.rows = RankRows(state.launched, state.header.endpoints);
+  state.rows = EndpointRowMap(state.launched, state.header.endpoints);
   choose_what_to_keep(scenario, state);
   auto earlier = state.earlier->read<Finding>();
   const auto lost =

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "model/settings_fwd.hpp"
-#include "replay/rank_rows.hpp"
+#include "replay/endpoint_row_map.hpp"
 #include "store/kept_rows.hpp"
 
 namespace fabricmark {
@@ -28,7 +28,7 @@ struct ResumeState {
   /// This launch's endpoints, by rank.
   std::vector<Endpoint> launched;
   RunProgress run_progress;
-  RankRows rows{};
+  EndpointRowMap rows{};
   /// Both are empty unless a file is resumed.
   std::unique_ptr<ResultReader> earlier{};
   std::optional<KeptRows> kept{};

@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-/// One workload in one of those cases.
+/// An arm is one workload in one of the cases that are compared.
 struct ComparisonArm {
   std::int32_t case_id{};
   std::int32_t workload{};

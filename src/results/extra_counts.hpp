@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
-#include "results/evidence.hpp"
+#include "results/host_evidence.hpp"
 
 namespace fabricmark {
 

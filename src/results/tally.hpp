@@ -55,7 +55,7 @@ class CaseTally {
   const WorkloadSummary& summary(const WorkloadTally& workload) const;
   const std::vector<EventRecord>& events() const { return events_; }
   const std::vector<TrialRecord>& trials() const { return trials_; }
-  const Evidence& evidence() const { return evidence_; }
+  const HostEvidence& evidence() const { return evidence_; }
   const GpuUsages& gpu_usages() const { return gpu_usages_; }
   const ObservationLog& log() const { return log_; }
   const std::vector<TraceRecord>& traces() const { return traces_; }
@@ -88,7 +88,7 @@ class CaseTally {
   std::vector<WindowAccumulator> open_;
   std::vector<EventRecord> events_;
   std::vector<TrialRecord> trials_;
-  Evidence evidence_;
+  HostEvidence evidence_;
   GpuUsages gpu_usages_;
   std::set<Rank> ranks_that_yielded_;
   std::set<Rank> ranks_without_spare_core_;

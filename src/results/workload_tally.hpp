@@ -10,9 +10,9 @@
 #include "blame/nic_side.hpp"
 #include "model/operations.hpp"
 #include "model/run_record.hpp"
-#include "results/evidence.hpp"
 #include "results/extra_counts.hpp"
 #include "results/gpu_tally.hpp"
+#include "results/host_evidence.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {

@@ -75,7 +75,7 @@ class CaseSequence final : public Procedure {
   void leave_out_faulty_parts(std::int32_t case_id) {
     const Case& asked = run_.cases[case_id];
     const EndpointTable& table = *placement_.table;
-    RestingParts resting = run_.judge.memory().resting_in(asked, run_.findings);
+    ExcludedParts resting = run_.judge.memory().resting_in(asked, run_.findings);
     if (resting.groups.empty()) return;
     resting.groups = run_.recorder.ranks().by_rank(resting.groups);
     if (has_traffic(table, asked, without_unable(resting.groups, asked, table)))

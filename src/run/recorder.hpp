@@ -16,7 +16,7 @@ class Recorder {
   const RunHeader& header() const { return header_; }
   /// This launch's endpoints, by rank, and their rows in the header.
   const std::vector<Endpoint>& launched() const { return launched_; }
-  const RankRows& ranks() const { return ranks_; }
+  const EndpointRowMap& ranks() const { return ranks_; }
 
   RowSink open_window(const Case& running, std::vector<CaseTally*> tallies,
                       std::function<void(const WindowRecord&)> on_close) {
@@ -42,7 +42,7 @@ class Recorder {
  private:
   RunHeader header_;
   std::vector<Endpoint> launched_;
-  RankRows ranks_;
+  EndpointRowMap ranks_;
   ResultWriter file_;
 };
 

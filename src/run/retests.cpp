@@ -9,7 +9,7 @@ namespace fabricmark {
 std::optional<Step> Retests::next() {
   if (is_finished()) return std::nullopt;
   const RetestPlan& plan = blame_.plan();
-  const RankRows& ranks = run_.recorder.ranks();
+  const EndpointRowMap& ranks = run_.recorder.ranks();
   Step step = run_.step_in(case_id_);
   if (!plan.traces.empty()) {
     step.kind = Step::Kind::trace;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "run/procedure.hpp"
-#include "verdict/retesting.hpp"
+#include "verdict/retest_driver.hpp"
 
 namespace fabricmark {
 
@@ -24,7 +24,7 @@ class Retests final : public Procedure {
  private:
   RunState& run_;
   std::int32_t case_id_;
-  Retesting blame_;
+  RetestDriver blame_;
   std::optional<CaseTally> window_;
 };
 

@@ -20,7 +20,7 @@ struct RunState {
     /// The rate of each flow that its search has come to.
     std::optional<double> search_gbps{};
     /// The faulty parts that are left out of it. Its `groups` go by this launch's ranks.
-    RestingParts resting{};
+    ExcludedParts resting{};
   };
 
   RunState(const Scenario& scenario, const ResumeState& resumed, std::unique_ptr<Report> output,

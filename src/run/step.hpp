@@ -18,7 +18,7 @@ struct Step {
 
   Kind kind{};
   WindowKey key{};
-  FlowChoice flows{};
+  WindowOverrides flows{};
   /// The ranks that cannot take part.
   Ranks unable{};
   /// The rate of each flow in the workload that searches, unless it runs as planned.

@@ -33,12 +33,12 @@ struct Nodes {
   std::map<std::string, Strings> devices;
 };
 
-Strings names_in(const JsonCursor& at) {
+Strings names_in(const JsonAccessor& at) {
   const auto text = join(at.scalars(), ",");
   return at_place(at.place(), [&] { return expand_names(text); });
 }
 
-Nodes read_nodes(const JsonCursor& list) {
+Nodes read_nodes(const JsonAccessor& list) {
   Nodes nodes;
   std::int64_t count = 0;
   for (const auto& entry : list.entries()) {
@@ -86,7 +86,7 @@ std::string hub_of(const Nodes& nodes) {
 
 class DocaReader {
  public:
-  DocaReader(const JsonCursor& root, Draft& draft) : root_(root), draft_(draft) {
+  DocaReader(const JsonAccessor& root, Draft& draft) : root_(root), draft_(draft) {
     const Strings keys = doca_keys();
     for (const auto& at : root.members()) {
       const auto key = nearest(trim(at.node.key), keys);
@@ -102,7 +102,7 @@ class DocaReader {
     return theirs_.contains("testNodes") || theirs_.contains("trafficPattern");
   }
 
-  std::vector<JsonCursor> read() {
+  std::vector<JsonAccessor> read() {
     for (const auto& at : ours_) {
       const auto match = nearest(at.node.key, doca_keys());
       if (match && find_setting(at.node.key) == nullptr)
@@ -137,7 +137,7 @@ class DocaReader {
         "false");
     const auto list = theirs_.find("testNodes");
     if (list == theirs_.end()) return;
-    const JsonCursor& at = list->second;
+    const JsonAccessor& at = list->second;
     const Nodes nodes = read_nodes(at);
     if (pattern == "one_to_one" && nodes.hosts.size() > 2) {
       at.refuse(fmt::format(
@@ -183,21 +183,23 @@ class DocaReader {
       set_default(setting, fallback);
       return fallback;
     }
-    const JsonCursor& at = found->second;
+    const JsonAccessor& at = found->second;
     const auto& theirs = at.scalar();
     std::string word = at_place(at.place(), [&] { return our_word(theirs); });
     set(setting, {word}, at);
     return word;
   }
 
-  void set(const std::string& setting, const Strings& texts, const JsonCursor& at) {
+  void set(const std::string& setting, const Strings& texts, const JsonAccessor& at) {
     draft_.written.add(make_assignment(*find_setting(setting), texts, at.place()));
   }
 
   /// It gives way to a key of ours.
   void set_default(const std::string& setting, const std::string& text) {
     const Setting* wanted = find_setting(setting);
-    const auto sets_it = [&](const JsonCursor& at) { return find_setting(at.node.key) == wanted; };
+    const auto sets_it = [&](const JsonAccessor& at) {
+      return find_setting(at.node.key) == wanted;
+    };
     if (wanted->default_text == text || std::ranges::any_of(ours_, sets_it)) return;
     auto assignment =
         make_assignment(*wanted, {text}, root_.file + ": doca_perftest's default " + setting);
@@ -205,15 +207,15 @@ class DocaReader {
     draft_.written.add(std::move(assignment));
   }
 
-  const JsonCursor& root_;
+  const JsonAccessor& root_;
   Draft& draft_;
-  std::map<std::string, JsonCursor> theirs_;
-  std::vector<JsonCursor> ours_;
+  std::map<std::string, JsonAccessor> theirs_;
+  std::vector<JsonAccessor> ours_;
 };
 
 }  // namespace
 
-std::vector<JsonCursor> read_doca_keys(const JsonCursor& root, Draft& draft) {
+std::vector<JsonAccessor> read_doca_keys(const JsonAccessor& root, Draft& draft) {
   DocaReader reader(root, draft);
   return reader.recognises() ? reader.read() : root.members();
 }

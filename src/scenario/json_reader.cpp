@@ -8,7 +8,7 @@
 #include "scenario/doca_reader.hpp"
 #include "scenario/draft.hpp"
 #include "scenario/sweep.hpp"
-#include "text/json_cursor.hpp"
+#include "text/json_accessor.hpp"
 
 namespace fabricmark {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 using Type = JsonNode::Type;
 
 /// An object's members by key. `keys` are all that it may have, and the first `needed` it must.
-StringMap read_fields(const JsonCursor& object, const Strings& keys, std::size_t needed) {
+StringMap read_fields(const JsonAccessor& object, const Strings& keys, std::size_t needed) {
   StringMap fields;
   for (const auto& [key, at] : object.fields(keys, needed))
     fields[key] = key == "from" || key == "to" ? join(at.scalars(), ",") : at.scalar();
@@ -24,7 +24,7 @@ StringMap read_fields(const JsonCursor& object, const Strings& keys, std::size_t
 }
 
 /// An entry of `mix` or `flow_list`, as a flag would write it.
-std::string read_entry(const Setting& setting, const JsonCursor& at) {
+std::string read_entry(const Setting& setting, const JsonAccessor& at) {
   if (at.node.type != Type::object) return at.scalar();
   if (setting.kind == Kind::flows) {
     auto fields = read_fields(at, {"from", "to"}, 2);
@@ -36,7 +36,7 @@ std::string read_entry(const Setting& setting, const JsonCursor& at) {
                      fields.contains("from") ? "@" + fields["from"] : "");
 }
 
-Assignment read_entry_list(const Setting& setting, const JsonCursor& list) {
+Assignment read_entry_list(const Setting& setting, const JsonAccessor& list) {
   Strings texts;
   for (const auto& at : list.node.type == Type::list ? list.children() : std::vector{list}) {
     texts.push_back(read_entry(setting, at));
@@ -45,7 +45,7 @@ Assignment read_entry_list(const Setting& setting, const JsonCursor& list) {
   return make_assignment(setting, texts, list.place());
 }
 
-Assignment read_setting(const Setting& setting, const JsonCursor& at) {
+Assignment read_setting(const Setting& setting, const JsonAccessor& at) {
   if (setting.kind == Kind::mix || setting.kind == Kind::flows) return read_entry_list(setting, at);
   if (setting.kind != Kind::mapping) return make_assignment(setting, at.scalars(), at.place());
   if (at.node.type != Type::object) at.refuse(R"(must be an object, such as {"NAME": "value"})");
@@ -59,11 +59,11 @@ Assignment read_setting(const Setting& setting, const JsonCursor& at) {
   return make_assignment(setting, pairs, at.place());
 }
 
-void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope, const Setting* setting,
+void add_setting(SettingLevel& level, const JsonAccessor& at, Scope scope, const Setting* setting,
                  const Strings& other_keys);
 
 /// Limits at an inner level hold even if an outer one expects nothing.
-void add_expectations(SettingLevel& level, const JsonCursor& object, Scope scope) {
+void add_expectations(SettingLevel& level, const JsonAccessor& object, Scope scope) {
   Strings keys;
   std::map<std::string, const Setting*> by_key;
   for (const auto& setting : settings_table()) {
@@ -80,7 +80,7 @@ void add_expectations(SettingLevel& level, const JsonCursor& object, Scope scope
   }
 }
 
-void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope, const Setting* setting,
+void add_setting(SettingLevel& level, const JsonAccessor& at, Scope scope, const Setting* setting,
                  const Strings& other_keys) {
   if (setting == nullptr) at.refuse(unknown_key(at.node.key, other_keys));
   // An inner description is a comment, and is stored with the scenario's text.
@@ -95,7 +95,7 @@ void add_setting(SettingLevel& level, const JsonCursor& at, Scope scope, const S
   level.add(read_setting(*setting, at));
 }
 
-std::vector<Zip> read_zips(const JsonCursor& at) {
+std::vector<Zip> read_zips(const JsonAccessor& at) {
   const bool nested = !at.node.children.empty() && at.node.children[0].type == Type::list;
   if (!nested) return {{at.scalars(), at.place()}};
   std::vector<Zip> zips;
@@ -105,7 +105,7 @@ std::vector<Zip> read_zips(const JsonCursor& at) {
 
 /// Reads a list of tests or workloads, whose names must tell them apart.
 template <class Entry>
-std::vector<Entry> read_entries(const JsonCursor& list, Entry (*read)(const JsonCursor&)) {
+std::vector<Entry> read_entries(const JsonAccessor& list, Entry (*read)(const JsonAccessor&)) {
   std::vector<Entry> entries;
   std::set<std::string> names;
   for (const auto& at : list.entries()) {
@@ -117,7 +117,7 @@ std::vector<Entry> read_entries(const JsonCursor& list, Entry (*read)(const Json
   return entries;
 }
 
-WorkloadDraft read_workload(const JsonCursor& object) {
+WorkloadDraft read_workload(const JsonAccessor& object) {
   WorkloadDraft workload;
   for (const auto& at : object.members()) {
     if (canonical_key(at.node.key) == "name") {
@@ -130,7 +130,7 @@ WorkloadDraft read_workload(const JsonCursor& object) {
 }
 
 /// False if `at` is none of a test's own keys.
-bool read_test_key(TestDraft& test, const JsonCursor& at) {
+bool read_test_key(TestDraft& test, const JsonAccessor& at) {
   const auto key = canonical_key(at.node.key);
   if (key == "name") {
     test.name = at.scalar();
@@ -144,7 +144,7 @@ bool read_test_key(TestDraft& test, const JsonCursor& at) {
   return true;
 }
 
-TestDraft read_test(const JsonCursor& object) {
+TestDraft read_test(const JsonAccessor& object) {
   TestDraft test;
   test.workloads.resize(1);
   for (const auto& at : object.members()) {
@@ -156,7 +156,7 @@ TestDraft read_test(const JsonCursor& object) {
   return test;
 }
 
-void check_version(const JsonCursor& at) {
+void check_version(const JsonAccessor& at) {
   if (const auto& version = at.scalar(); version != "1" && version != "1.0") {
     at.refuse(fmt::format(
         "this fabricmark reads scenario version 1, not {}; write 1, or upgrade fabricmark",
@@ -169,8 +169,8 @@ void check_version(const JsonCursor& at) {
 Draft read_draft(const std::string& path, const std::string& text) {
   const JsonNode root = parse_json_document(path, path.empty() ? "{}" : text);
   Draft draft;
-  const auto members = read_doca_keys(JsonCursor{root, path, ""}, draft);
-  const bool has_tests = std::any_of(members.begin(), members.end(), [](const JsonCursor& at) {
+  const auto members = read_doca_keys(JsonAccessor{root, path, ""}, draft);
+  const bool has_tests = std::any_of(members.begin(), members.end(), [](const JsonAccessor& at) {
     return canonical_key(at.node.key) == "tests";
   });
   // Without "tests", the top level is the one test.

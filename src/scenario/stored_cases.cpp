@@ -53,7 +53,7 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
         if (!can_be_rejudged(*given.setting) || given.values.size() > 1)
           throw InputError(given.place +
                            ": a stored run takes only the keys of expect, with one value each");
-        const Effect effect = effect_of(*given.setting, all);
+        const Applicability effect = effect_of(*given.setting, all);
         const bool applies =
             effect.applies && (given.setting->precondition != Precondition::victim ||
                                header.cases[record.case_id].baseline);

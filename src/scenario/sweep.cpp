@@ -213,7 +213,7 @@ class Expander {
       if (setting.is_expectation && all.workload.limits.expect != Expect::automatic) {
         setting.field.set(all, setting.field.get(defaults_));
         unjudged_.insert(winner);
-      } else if (const Effect effect = effect_of(setting, all); effect.applies) {
+      } else if (const Applicability effect = effect_of(setting, all); effect.applies) {
         origins.note(setting.name, winner->place);
         used.insert(winner);
       } else {
@@ -237,7 +237,7 @@ class Expander {
   std::map<std::string, int> name_uses_;
   // A setting or a zip may pass some tests by, but one that touches none is a mistake.
   std::set<Assignment::Origin> effective_;
-  std::map<const Assignment*, Effect> idle_;
+  std::map<const Assignment*, Applicability> idle_;
   std::set<const Assignment*> unjudged_;
   std::set<const Zip*> matched_zips_;
   std::map<const Zip*, std::string> unmatched_zips_;

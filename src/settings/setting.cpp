@@ -23,12 +23,12 @@ bool is_idle_on_gpus(const Setting& setting, const WorkloadSettings& workload) {
           (!follows_pattern(workload) && of_patterns.contains(setting.name)));
 }
 
-Effect test_precondition(Precondition precondition, const AllSettings& all) {
+Applicability test_precondition(Precondition precondition, const AllSettings& all) {
   const WorkloadSettings& workload = all.workload;
   const PatternKind& pattern = pattern_kind(workload.pattern.name);
   const TransportInfo& transport = transport_info(workload.transport);
   const auto only_noted = [](bool applies, std::string_view why) {
-    return Effect{applies, why, false};
+    return Applicability{applies, why, false};
   };
   switch (precondition) {
     case Precondition::root:
@@ -124,8 +124,8 @@ Strings setting_names() {
   return names;
 }
 
-Effect effect_of(const Setting& setting, const AllSettings& all) {
-  Effect effect = test_precondition(setting.precondition, all);
+Applicability effect_of(const Setting& setting, const AllSettings& all) {
+  Applicability effect = test_precondition(setting.precondition, all);
   if (is_idle_on_gpus(setting, all.workload)) effect.applies = false;
   return effect;
 }

@@ -137,7 +137,7 @@ const Setting* find_setting(std::string_view key);
 Strings setting_names();
 
 /// Whether a setting has an effect on a workload, and what the user is told if it has one on none.
-struct Effect {
+struct Applicability {
   bool applies{};
   /// These words complete "has no effect".
   std::string_view why_not{};
@@ -145,7 +145,7 @@ struct Effect {
   /// on any.
   bool is_mistake = true;
 };
-Effect effect_of(const Setting& setting, const AllSettings& all);
+Applicability effect_of(const Setting& setting, const AllSettings& all);
 
 /// Parses `texts` as the values of a sweep, or as the parts of one list or mapping. Throws an
 /// InputError without a place.

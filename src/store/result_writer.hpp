@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "base/owned.hpp"
-#include "store/disk_waiter.hpp"
+#include "store/background_file_io.hpp"
 #include "store/format.hpp"
 #include "store/hdf5_file.hpp"
 #include "store/kept_rows.hpp"
@@ -69,7 +69,7 @@ class ResultWriter {
   /// This path is absolute, since the working folder may be deleted.
   std::filesystem::path folder_;
   std::string twin_path_;
-  DiskWaiter waiter_;
+  BackgroundFileIo waiter_;
   std::unique_ptr<Hdf5File> visible_;
   std::unique_ptr<Hdf5File> twin_;
   /// This lock is held while the twin has all that is visible and may be written.

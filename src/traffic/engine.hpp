@@ -78,7 +78,7 @@ struct FlowHealth {
 enum class ReportScope { flow, lane };
 
 /// What one end knows about its flow, or about one lane of it, after the drain.
-struct EndReport {
+struct FlowEndReport {
   FlowStatus status{};
   std::string cause;
   /// The counts are null if this end cannot count.
@@ -185,7 +185,7 @@ class Engine {
   virtual void stop() = 0;
 
   /// Returns the reports by end, and those of lanes then by stream.
-  virtual std::vector<EndReport> reports(ReportScope scope) const = 0;
+  virtual std::vector<FlowEndReport> reports(ReportScope scope) const = 0;
   virtual EngineRecords records() const = 0;
   virtual std::vector<WorkerTiming> worker_timings() const = 0;
   /// Returns what it chose, or was granted, where the settings left it open.

@@ -47,7 +47,7 @@ void add_search_problems(const CaseTally& tally, CaseProblems& problems) {
   if (!found.gbps) {
     problems.emplace_back(NoRateFound());
   } else if (loss > first.loss_limit) {
-    problems.emplace_back(FoundRateLoses{loss});
+    problems.emplace_back(LossAtFoundRate{loss});
   }
   if (found.limited_by == "generator" || found.limited_by == "trials")
     problems.emplace_back(SearchEndedEarly{found.limited_by == "generator"});
@@ -70,7 +70,7 @@ void add_load_problems(const WorkloadTally& workload, const WorkloadSummary& sum
   for (const auto& [rank, straggler_wait] : workload.straggler_waits) {
     if (straggler_wait.times_given_up > 0) left_behind.push_back(rank);
   }
-  if (!left_behind.empty()) problems.emplace_back(RanksLeftBehind{name, left_behind});
+  if (!left_behind.empty()) problems.emplace_back(TimedOutRanks{name, left_behind});
 }
 
 /// These come when a subnet manager restarts or another container starts. A flow that they harm

@@ -66,11 +66,11 @@ struct UncheckedBytes {
   std::string workload;
   WideCount bytes{};
 };
-struct RanksLeftBehind {
+struct TimedOutRanks {
   std::string workload;
   std::vector<Rank> ranks;
 };
-struct FoundRateLoses {
+struct LossAtFoundRate {
   double loss{};
 };
 struct SearchEndedEarly {
@@ -107,7 +107,7 @@ struct RailsApart {};
 using CaseProblem =
     std::variant<FailedStreams, FailedTrial, NoRateFound, LateStart, PausedWorker, LooseClocks,
                  StarvedStreams, OverCeiling, UnconfirmedWrites, BehindRate, UnfinishedOperations,
-                 UncheckedBytes, RanksLeftBehind, FoundRateLoses, SearchEndedEarly, NcclOffRdma,
+                 UncheckedBytes, TimedOutRanks, LossAtFoundRate, SearchEndedEarly, NcclOffRdma,
                  EventRecord, SlowGpuLinks, ThrottledGpus, RailsApart>;
 using CaseProblems = std::vector<CaseProblem>;
 

@@ -12,7 +12,7 @@
 namespace fabricmark {
 namespace {
 
-std::vector<Diagnosis> find_bypassed(const Evidence& evidence) {
+std::vector<Diagnosis> find_bypassed(const HostEvidence& evidence) {
   std::vector<Diagnosis> found;
   for (const auto& [rank, traffic] : evidence.bypassed) {
     found.push_back({.part = {PartKind::nic, rank, traffic.direction},

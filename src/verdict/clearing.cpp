@@ -67,10 +67,10 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
       const bool sends = side.direction == Direction::tx;
       const bool keeps_up = evidence.is_cleared(side);
       const bool worked = workload.at(side).has_working_flow;
-      const SideComparison total =
+      const NicSideComparison total =
           parameters.totals.empty()
-              ? SideComparison{.has_peers = std::ssize(hosts) > threshold::confirmations,
-                               .is_bottleneck = !tally.log().contended()}
+              ? NicSideComparison{.has_peers = std::ssize(hosts) > threshold::confirmations,
+                                  .is_bottleneck = !tally.log().contended()}
               : parameters.totals[side.index()];
       const bool has_limit =
           (sends ? settings.limits.min_tx_gbps || settings.limits.min_tx_share

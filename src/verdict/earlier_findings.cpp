@@ -112,8 +112,8 @@ std::vector<TraceRecord> EarlierFindings::traces_of(Transport transport) const {
   return its;
 }
 
-RestingParts EarlierFindings::resting_in(const Case& asked,
-                                         const std::vector<Finding>& set_up) const {
+ExcludedParts EarlierFindings::resting_in(const Case& asked,
+                                          const std::vector<Finding>& set_up) const {
   std::vector<Finding> faults = faults_;
   if (needs_gpu(asked)) {
     std::ranges::copy_if(set_up, std::back_inserter(faults),
@@ -123,7 +123,7 @@ RestingParts EarlierFindings::resting_in(const Case& asked,
   const bool by_host = !has_flows(asked.workloads[0].settings.transport);
   const Fabric fabric(header_->endpoints, header_->cables,
                       traces_.empty() ? traces_ : traces_of(traces_[0].transport));
-  RestingParts resting{std::vector<int>(fabric.size()), {}};
+  ExcludedParts resting{std::vector<int>(fabric.size()), {}};
   std::set<std::string> names;
   for (const Finding& finding : faults) {
     const auto part = part_named_by(fabric, finding);
@@ -144,7 +144,7 @@ RestingParts EarlierFindings::resting_in(const Case& asked,
     }
   }
   resting.names.assign(names.begin(), names.end());
-  return names.empty() ? RestingParts() : resting;
+  return names.empty() ? ExcludedParts() : resting;
 }
 
 }  // namespace fabricmark

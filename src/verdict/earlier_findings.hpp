@@ -8,7 +8,7 @@
 namespace fabricmark {
 
 /// The faulty parts that rest in a case, so that they cannot spoil it.
-struct RestingParts {
+struct ExcludedParts {
   /// Each rank has a group, or -1 if it rests, and traffic stays within a group. It is empty if
   /// nothing rests.
   std::vector<int> groups;
@@ -32,7 +32,7 @@ class EarlierFindings {
   std::vector<TraceRecord> traces_of(Transport transport) const;
   /// In a case on GPUs, what the findings about the `set_up` accuse rests too: one bad member fails
   /// a collective, and a NIC that has lost its GPU would pass for slow.
-  RestingParts resting_in(const Case& asked, const std::vector<Finding>& set_up = {}) const;
+  ExcludedParts resting_in(const Case& asked, const std::vector<Finding>& set_up = {}) const;
 
  private:
   /// A case relies only on earlier ones with the same transport and the same need of a GPU.

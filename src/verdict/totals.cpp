@@ -93,7 +93,7 @@ double usual_score(const std::vector<const SideLoad*>& role, double local_share)
 }
 
 void compare_role(const std::vector<const SideLoad*>& role, const std::vector<Endpoint>& endpoints,
-                  std::vector<SideComparison>& totals) {
+                  std::vector<NicSideComparison>& totals) {
   std::set<std::string_view> hosts;
   std::map<double, double> usual{{1, NAN}};
   for (const SideLoad* each : role) {
@@ -165,11 +165,11 @@ double background_loss(const std::vector<FlowLoss>& flows, const std::vector<dou
 }
 
 void mark_losses(const std::vector<FlowLoss>& flows, double limit,
-                 std::vector<SideComparison>& totals) {
+                 std::vector<NicSideComparison>& totals) {
   const auto steady = steady_losses(flows, totals.size());
   const double background = background_loss(flows, steady);
   for (std::size_t side = 0; side < totals.size(); ++side) {
-    SideComparison& total = totals[side];
+    NicSideComparison& total = totals[side];
     // A port whose queue we overflow still carries its full rate.
     total.is_lossy = total.is_bottleneck && total.share < 1 - steady[side] / 2 &&
                      steady[side] > threshold::loss_spread * std::max(limit, background);
@@ -180,14 +180,14 @@ void mark_losses(const std::vector<FlowLoss>& flows, double limit,
 
 }  // namespace
 
-std::vector<SideComparison> compare_totals(const CaseTally& tally, const Strings& switches,
-                                           double loss_limit) {
+std::vector<NicSideComparison> compare_totals(const CaseTally& tally, const Strings& switches,
+                                              double loss_limit) {
   const auto loads = loads_of(tally.workloads()[0], switches);
   std::map<decltype(loads[0].role()), std::vector<const SideLoad*>> roles;
   for (const SideLoad& each : loads) {
     if (each.flows > 0 && !std::isnan(each.score)) roles[each.role()].push_back(&each);
   }
-  std::vector<SideComparison> totals(loads.size());
+  std::vector<NicSideComparison> totals(loads.size());
   for (const auto& [role, sides] : roles) compare_role(sides, tally.endpoints(), totals);
   mark_losses(losses_of_flows(tally), loss_limit, totals);
   // Slow partners excuse a low total, but not loss.

@@ -9,8 +9,8 @@
 namespace fabricmark {
 
 /// Returns an entry for each NicSide::index. Ranks with equal `switches` are taken to share one.
-std::vector<SideComparison> compare_totals(const CaseTally& tally, const Strings& switches,
-                                           double loss_limit);
+std::vector<NicSideComparison> compare_totals(const CaseTally& tally, const Strings& switches,
+                                              double loss_limit);
 
 /// Says for each NicSide::index whether it limits a flow, by having at least as many flows as the
 /// other end. The root of an incast does, and its senders do not.

@@ -8,12 +8,13 @@
 namespace fabricmark {
 namespace {
 
-std::optional<std::int64_t> bytes_in_window(const EndReport& end) {
+std::optional<std::int64_t> bytes_in_window(const FlowEndReport& end) {
   return end.in_window ? std::optional(end.in_window->bytes) : std::nullopt;
 }
 
-/// With iterations, a flow lasts from the initiator's start to the last completion at the end that counts.
-void set_time(FlowRecord& flow, const EndReport& src, const EndReport& decider,
+/// With iterations, a flow lasts from the initiator's start to the last completion at the end that
+/// counts.
+void set_time(FlowRecord& flow, const FlowEndReport& src, const FlowEndReport& decider,
               const FlowParameters& parameters) {
   flow.start_seconds = to_seconds(parameters.start_delay);
   if (parameters.length) flow.seconds = to_seconds(*parameters.length);
@@ -23,9 +24,9 @@ void set_time(FlowRecord& flow, const EndReport& src, const EndReport& decider,
   if (*finished > src.started) flow.seconds = to_seconds(*finished - src.started);
 }
 
-void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
+void set_counts(FlowRecord& flow, const FlowEndReport& src, const FlowEndReport& dst,
                 const FlowParameters& parameters) {
-  const EndReport& decider = dst.decides ? dst : src;
+  const FlowEndReport& decider = dst.decides ? dst : src;
   if (decider.in_window) {
     flow.bytes = decider.in_window->bytes;
     flow.ops = decider.in_window->ops;
@@ -52,7 +53,7 @@ void set_counts(FlowRecord& flow, const EndReport& src, const EndReport& dst,
 }
 
 void set_health(FlowRecord& flow, const FlowHealth& src, const FlowHealth& dst,
-                  const FlowHealth& decider) {
+                const FlowHealth& decider) {
   if (dst.socket_drops) flow.socket_drops = std::min(*dst.socket_drops, flow.lost_ops.value_or(0));
   flow.reordered_ops = dst.reordered_ops;
   flow.duplicate_ops = dst.duplicate_ops;
@@ -67,7 +68,7 @@ void set_health(FlowRecord& flow, const FlowHealth& src, const FlowHealth& dst,
 }
 
 /// Finds the faults that neither end can see alone.
-std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndReport& dst,
+std::pair<FlowStatus, std::string> compare_ends(const FlowEndReport& src, const FlowEndReport& dst,
                                                 const FlowParameters& parameters) {
   if (src.atomics != dst.atomics) {
     return {FlowStatus::corrupt,
@@ -99,7 +100,7 @@ std::pair<FlowStatus, std::string> compare_ends(const EndReport& src, const EndR
 }
 
 /// A socket takes bytes that may never arrive, so the end that counts arrivals has the last word.
-std::string cause_of(const EndReport& end, const EndReport& decider) {
+std::string cause_of(const FlowEndReport& end, const FlowEndReport& decider) {
   if (!end.broke) return end.cause;
   if (!end.lasted || decider.total_bytes == 0)
     return fmt::format("{}; it never worked ({})", end.cause, end.path);
@@ -109,10 +110,10 @@ std::string cause_of(const EndReport& end, const EndReport& decider) {
 
 }  // namespace
 
-FlowOutcome join_ends(const EndReport& src, const EndReport& dst,
+FlowOutcome join_ends(const FlowEndReport& src, const FlowEndReport& dst,
                       const FlowParameters& parameters) {
-  const EndReport& worse = is_worse(dst.status, src.status) ? dst : src;
-  const EndReport& decider = dst.decides ? dst : src;
+  const FlowEndReport& worse = is_worse(dst.status, src.status) ? dst : src;
+  const FlowEndReport& decider = dst.decides ? dst : src;
   FlowOutcome outcome{{.status = worse.status}, cause_of(worse, decider)};
   FlowRecord& flow = outcome.record;
   set_time(flow, src, decider, parameters);
@@ -148,7 +149,7 @@ FlowOutcome join_ends(const EndReport& src, const EndReport& dst,
   return outcome;
 }
 
-PathRecord join_lane_ends(const EndReport& src, const EndReport& dst,
+PathRecord join_lane_ends(const FlowEndReport& src, const FlowEndReport& dst,
                           const FlowParameters& parameters) {
   const FlowRecord lane = join_ends(src, dst, parameters).record;
   return {.src_port = src.key.src_port,

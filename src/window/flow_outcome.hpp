@@ -24,10 +24,11 @@ struct FlowParameters {
 };
 
 /// Makes one flow's result from what its initiator and its target each know.
-FlowOutcome join_ends(const EndReport& src, const EndReport& dst, const FlowParameters& parameters);
+FlowOutcome join_ends(const FlowEndReport& src, const FlowEndReport& dst,
+                      const FlowParameters& parameters);
 
 /// Makes one lane's result in the same way, without the keys of its row.
-PathRecord join_lane_ends(const EndReport& src, const EndReport& dst,
+PathRecord join_lane_ends(const FlowEndReport& src, const FlowEndReport& dst,
                           const FlowParameters& parameters);
 
 }  // namespace fabricmark

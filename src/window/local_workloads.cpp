@@ -18,11 +18,13 @@ struct PeerMessage {
   bool from_initiator{};
   Bytes body;
 
-  static auto members(auto& self) { return std::tie(self.workload, self.from_initiator, self.body); }
+  static auto members(auto& self) {
+    return std::tie(self.workload, self.from_initiator, self.body);
+  }
 };
 
 std::vector<FlowEnd> ends_at(const EndpointTable& table, const Workload& workload,
-                             std::int64_t round, const FlowChoice& choice, Rank self) {
+                             std::int64_t round, const WindowOverrides& choice, Rank self) {
   const MixMap mixes(table, workload);
   std::vector<FlowEnd> ends;
   for (const auto& [from, to, key] : choice.exact) {
@@ -116,7 +118,7 @@ static void settle_options(Messenger& messenger, const std::vector<LocalWorkload
 }
 
 std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& current,
-                                             WindowKey key, const FlowChoice& choice) {
+                                             WindowKey key, const WindowOverrides& choice) {
   Messenger& messenger = session.messenger;
   const Placement& placement = session.placement;
   std::vector<LocalWorkload> workloads;

@@ -21,7 +21,7 @@ struct LocalWorkload {
 
 /// Returns the workloads once they are connected, and ready to receive on every rank.
 std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& current,
-                                             WindowKey key, const FlowChoice& choice);
+                                             WindowKey key, const WindowOverrides& choice);
 
 /// For each workload and end, sends a message to the flow's other end and returns that end's.
 std::vector<std::vector<Bytes>> swap_with_peers(

@@ -4,9 +4,9 @@
 
 namespace fabricmark {
 
-RowSink::RowSink(ResultWriter& file, const RankRows& ranks, const std::vector<Endpoint>& launched,
-                 const Case& running, std::vector<CaseTally*> tallies,
-                 std::function<void(const WindowRecord&)> on_close)
+RowSink::RowSink(ResultWriter& file, const EndpointRowMap& ranks,
+                 const std::vector<Endpoint>& launched, const Case& running,
+                 std::vector<CaseTally*> tallies, std::function<void(const WindowRecord&)> on_close)
     : file_(file),
       ranks_(ranks),
       running_(running),

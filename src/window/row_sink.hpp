@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fabric/ceiling.hpp"
-#include "replay/rank_rows.hpp"
+#include "replay/endpoint_row_map.hpp"
 #include "results/expected_port_bytes.hpp"
 #include "results/tally.hpp"
 #include "store/result_writer.hpp"
@@ -14,7 +14,7 @@ class RowSink {
  public:
   /// `running` is the case as this window runs it. `on_close` takes the window's own row, which
   /// comes last. All that is passed by reference must outlive the window.
-  RowSink(ResultWriter& file, const RankRows& ranks, const std::vector<Endpoint>& launched,
+  RowSink(ResultWriter& file, const EndpointRowMap& ranks, const std::vector<Endpoint>& launched,
           const Case& running, std::vector<CaseTally*> tallies,
           std::function<void(const WindowRecord&)> on_close);
 
@@ -51,7 +51,7 @@ class RowSink {
   void expect(const std::vector<FlowRecord>& flows);
 
   ResultWriter& file_;
-  const RankRows& ranks_;
+  const EndpointRowMap& ranks_;
   const Case& running_;
   std::vector<CaseTally*> tallies_;
   std::function<void(const WindowRecord&)> on_close_;

@@ -97,7 +97,9 @@ class Tracing {
     }
     bool needs_count() const { return !hops && counter.socket.port != 0; }
     /// Makes one probe from any port to a harmless one.
-    ProbedRoute test_probe(int ttl) const { return {origin, SOCK_DGRAM, 0, counter.socket, {{ttl}}}; }
+    ProbedRoute test_probe(int ttl) const {
+      return {origin, SOCK_DGRAM, 0, counter.socket, {{ttl}}};
+    }
   };
 
   bool switches_are_silent() const { return memory_.answered == false; }
@@ -243,7 +245,7 @@ class Tracing {
   }
 
   Messenger& messenger_;
-  TraceMemory& memory_;
+  TraceCache& memory_;
   const ChosenNic& nic_;
   const WorkloadSettings& settings_;
   std::optional<PortRange> ports_;

@@ -12,7 +12,7 @@ namespace fabricmark {
 struct RankSession;
 
 /// What a rank's traces have taught it.
-struct TraceMemory {
+struct TraceCache {
   /// The number of hops of each route, by the addresses of its two ends.
   std::map<std::pair<decltype(IpAddress::bytes), decltype(IpAddress::bytes)>, int> hop_counts;
   /// Whether any switch has answered; nullopt until one was asked.

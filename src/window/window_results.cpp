@@ -1,8 +1,8 @@
 #include "window/window_results.hpp"
 
 #include "base/ranges.hpp"
-#include "transport/transport_info.hpp"
 #include "output/progress.hpp"
+#include "transport/transport_info.hpp"
 #include "window/flow_outcome.hpp"
 
 namespace fabricmark {
@@ -58,16 +58,16 @@ std::optional<double> lower_ceiling(const EndpointInfo& a, const EndpointInfo& b
 
 /// What one end knows about a flow.
 struct EndResult {
-  EndReport flow;
+  FlowEndReport flow;
   /// There is one for each lane if the workload keeps paths.
-  std::vector<EndReport> lanes{};
+  std::vector<FlowEndReport> lanes{};
 
   static auto members(auto& self) { return std::tie(self.flow, self.lanes); }
 };
 
 std::vector<EndResult> results_of(const LocalWorkload& local) {
   std::vector<EndResult> results;
-  for (EndReport& report : local.engine->reports(ReportScope::flow))
+  for (FlowEndReport& report : local.engine->reports(ReportScope::flow))
     results.push_back({std::move(report)});
   if (!local.keeps_paths) return results;
   auto lanes = local.engine->reports(ReportScope::lane);
@@ -123,8 +123,8 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
     const auto& settings = current.workloads[workload].settings;
     if (!has_flows(settings.transport)) {
       for (const WorkerTiming& timing : local.engine->worker_timings())
-        last_end = std::max(last_end, to_seconds(local.start_delay + timing.stopped -
-                                                 timing.started));
+        last_end =
+            std::max(last_end, to_seconds(local.start_delay + timing.stopped - timing.started));
       continue;
     }
     FlowParameters parameters{

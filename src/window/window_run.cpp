@@ -22,7 +22,7 @@ struct SegmentStatus {
 
 class WindowRun {
  public:
-  WindowRun(RankSession& session, const Case& current, WindowKey key, const FlowChoice& choice)
+  WindowRun(RankSession& session, const Case& current, WindowKey key, const WindowOverrides& choice)
       : session_(session),
         messenger_(session.messenger),
         case_(current),
@@ -195,7 +195,8 @@ class WindowRun {
   std::vector<EventRecord> events_;
 };
 
-FlowChoice among_able(FlowChoice choice, const Case& current, const EndpointTable& table) {
+WindowOverrides among_able(WindowOverrides choice, const Case& current,
+                           const EndpointTable& table) {
   if (current.unable.empty()) return choice;
   choice.groups = without_unable(std::move(choice.groups), current, table);
   const auto dropped = std::erase_if(choice.exact, [&](const KeyedPath& flow) {
@@ -209,7 +210,7 @@ FlowChoice among_able(FlowChoice choice, const Case& current, const EndpointTabl
 }  // namespace
 
 void run_window(RankSession& session, const Case& current, WindowKey key,
-                const FlowChoice& choice) {
+                const WindowOverrides& choice) {
   auto window = std::make_unique<WindowRun>(session, current, key,
                                             among_able(choice, current, *session.placement.table));
   try {

@@ -1,7 +1,7 @@
 #pragma once
 
-// This folder runs one window on every rank: it connects the flows, starts them at an agreed instant,
-// samples counters beside them, and sends the rows to rank 0. It also traces routes.
+// This folder runs one window on every rank: it connects the flows, starts them at an agreed
+// instant, samples counters beside them, and sends the rows to rank 0. It also traces routes.
 
 #include "cluster/clock_model.hpp"
 #include "cluster/collectives.hpp"
@@ -39,13 +39,13 @@ struct RankSession {
   /// Takes the rows of the present window. It is null on all ranks but 0.
   RowSink* sink = nullptr;
   ClockModel clock{};
-  TraceMemory traces{};
+  TraceCache traces{};
   /// How often the port's link had gone down when its counters were last read.
   CounterValues link_downs{};
 };
 
 /// How a window departs from its case's pattern. Every rank must give the same.
-struct FlowChoice {
+struct WindowOverrides {
   /// If there are any, these are the flows, and each key with ports is pinned. The case must have
   /// one workload with one queue pair or socket for each flow, and no endpoint may appear twice.
   std::vector<KeyedPath> exact{};
@@ -55,7 +55,9 @@ struct FlowChoice {
   static auto members(auto& self) { return std::tie(self.exact, self.groups); }
 };
 
-/// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if a rank is asked to stop while traffic runs.
-void run_window(RankSession& session, const Case& current, WindowKey key, const FlowChoice& choice);
+/// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if a rank is
+/// asked to stop while traffic runs.
+void run_window(RankSession& session, const Case& current, WindowKey key,
+                const WindowOverrides& choice);
 
 }  // namespace fabricmark

@@ -1,4 +1,4 @@
-#include "results/evidence.hpp"
+#include "results/host_evidence.hpp"
 
 #include "fabric/ceiling.hpp"
 #include "fabric/expected_links.hpp"
@@ -249,7 +249,7 @@ TEST(ExpectedPortBytes, BlamesOnlyAPortThatCountedLessThanSurelyCrossedIt) {
   ASSERT_EQ(rows.size(), 3);
   EXPECT_EQ(rows[0].payload_bytes, 3000);
 
-  Evidence evidence;
+  HostEvidence evidence;
   for (const auto& row : rows) evidence.add(row);
   ASSERT_EQ(evidence.bypassed.size(), 1);
   const auto& [rank, traffic] = *evidence.bypassed.begin();

@@ -8,8 +8,8 @@
 #include "model/flow_records.hpp"
 #include "model/window_records.hpp"
 #include "placement/inventory.hpp"
+#include "replay/endpoint_row_map.hpp"
 #include "replay/lost_hosts.hpp"
-#include "replay/rank_rows.hpp"
 #include "scenario/host_file.hpp"
 #include "scenario/host_list.hpp"
 #include "text/text_file.hpp"
@@ -126,10 +126,10 @@ std::vector<Endpoint> endpoints_on(const Strings& hosts) {
   return endpoints;
 }
 
-TEST(RankRows, RowsNameTheSameHostsAndRise) {
+TEST(EndpointRowMap, RowsNameTheSameHostsAndRise) {
   auto stored = endpoints_on({"a", "b", "c", "d"});
   const auto launched = endpoints_on({"b", "d", "e", "a"});
-  const RankRows rows(launched, stored);
+  const EndpointRowMap rows(launched, stored);
   for (Rank rank = 0; rank < 4; ++rank)
     EXPECT_EQ(stored.at(rows.row_of(rank)).host, launched[rank].host);
   const auto flow = rows.renumbered(std::vector{FlowRecord{.window = 1, .src = 1, .dst = 3}})[0];

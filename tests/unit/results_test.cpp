@@ -202,9 +202,9 @@ TEST(Confidence, AgreesWithTheTableOfStudentsT) {
 TEST(FlowOutcome, FindsWhatNeitherEndOfALossyFlowCanSee) {
   const FlowParameters parameters{
       .length = 20 * second, .flow_timeout = 10 * second, .lossy = true};
-  const EndReport sender{
+  const FlowEndReport sender{
       .in_window = Counts{800, 100}, .total_ops = 100, .last_moved = 20 * second};
-  EndReport receiver{
+  FlowEndReport receiver{
       .in_window = Counts{720, 90}, .decides = true, .total_ops = 90, .last_moved = 20 * second};
   const auto flow = join_ends(sender, receiver, parameters).record;
   EXPECT_EQ(std::tuple(flow.status, flow.bytes, flow.lost_ops),
@@ -263,8 +263,8 @@ TEST(Judge, WarnsOfAStarvedFlowAnEventAndAnAbsentWorker) {
 }
 
 TEST(FlowOutcome, TakesTheDecidersCountAndFlagsIt) {
-  const EndReport sender{.in_window = Counts{9 * one_gbps, 9}};
-  EndReport receiver{
+  const FlowEndReport sender{.in_window = Counts{9 * one_gbps, 9}};
+  FlowEndReport receiver{
       .in_window = Counts{2 * one_gbps, 2}, .decides = true, .largest_completion = one_gbps / 50};
   EXPECT_EQ(join_ends(sender, receiver, {2 * second, std::nullopt}).record.gbps, 1);
   EXPECT_FALSE(join_ends(sender, receiver, {2 * second, 1}).record.coarse);

@@ -18,7 +18,7 @@
 #include "tests/unit/simulated_fabric.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/host_classifier.hpp"
-#include "verdict/retesting.hpp"
+#include "verdict/retest_driver.hpp"
 
 namespace fabricmark {
 
@@ -119,7 +119,7 @@ class SimulatedCluster {
       blame_time += monotonic_now() - began;
     };
     if (!case_judge) case_judge.emplace(header, case_wording());
-    std::optional<Retesting> retesting;
+    std::optional<RetestDriver> retesting;
     timed([&] { retesting.emplace(*case_judge, *tally, asked); });
     while (!retesting->plan().is_empty()) {
       const RetestPlan plan = retesting->plan();

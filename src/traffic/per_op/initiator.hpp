@@ -35,7 +35,7 @@ class Initiator {
     const int most_turns = protocol_.timed ? 1 : 32;
     int turns = 0;
     for (; turns < most_turns; ++turns) {
-      Source* source = sources_.take_due(now);
+      OperationSource* source = sources_.take_due(now);
       if (source == nullptr) break;
       serve(*source, now);
       review(*source, now);
@@ -97,7 +97,7 @@ class Initiator {
   }
 
   void review_all(Nanos now) {
-    for (Source& source : sources_.all()) review(source, now);
+    for (OperationSource& source : sources_.all()) review(source, now);
   }
 
   bool drained() const {
@@ -120,7 +120,7 @@ class Initiator {
 
   /// Counts what was due and never posted. It takes a while, so it comes after all traffic.
   void count_backlog() {
-    for (Source& source : sources_.all()) {
+    for (OperationSource& source : sources_.all()) {
       if (!source.pacer || !source.ended_at) continue;
       const Timeline& timeline = context_.timeline;
       const Lane lane = source.first_lane;
@@ -168,7 +168,7 @@ class Initiator {
   }
 
   /// A full or failed lane is passed over, so that it does not delay the others.
-  std::optional<Lane> pick(Source& source) {
+  std::optional<Lane> pick(OperationSource& source) {
     constexpr int most_draws = 8;
     Lane offset = 0;
     for (int draw = 0; draw < most_draws && source.lane_count > 1; ++draw) {
@@ -182,7 +182,7 @@ class Initiator {
     return std::nullopt;
   }
 
-  void serve(Source& source, Nanos now) {
+  void serve(OperationSource& source, Nanos now) {
     Lane staged_lane = 0;
     std::uint32_t staged = 0;
     for (std::uint32_t count = 0; count < plan_.batch && sources_.may_post(source); ++count) {
@@ -284,7 +284,7 @@ class Initiator {
 
   void retire(Lane lane, Nanos now) {
     LaneState& state = lanes_[lane];
-    Source& source = sources_.of(lane);
+    OperationSource& source = sources_.of(lane);
     for (; state.retired < state.sent && !at(lane, state.retired).awaits_answer; ++state.retired)
       --source.in_flight;
     source.blocked = false;
@@ -294,7 +294,7 @@ class Initiator {
   /// What it had in flight is kept as a lower bound.
   void drop(Lane lane, Nanos now) {
     LaneState& state = lanes_[lane];
-    Source& source = sources_.of(lane);
+    OperationSource& source = sources_.of(lane);
     for (auto sequence = state.retired; sequence < state.next; ++sequence, --source.in_flight) {
       const Pending& operation = at(lane, sequence);
       const bool open = protocol_.specs[operation.kind].ends_with_answer ? operation.awaits_answer
@@ -309,7 +309,7 @@ class Initiator {
     review(source, now);
   }
 
-  void review(Source& source, Nanos now) {
+  void review(OperationSource& source, Nanos now) {
     sources_.enqueue(source, now);
     if (source.in_flight > 0 || !sources_.is_done(source) || std::exchange(source.finished, true))
       return;

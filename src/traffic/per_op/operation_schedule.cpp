@@ -12,9 +12,9 @@ OperationSchedule::OperationSchedule(const WorkerPlan& worker_plan, const Timeli
   const Lane width = scatters_ ? lane_count_ : 1;
   for (Lane first = 0; first < lane_count_; first += width) {
     const LanePlan& plan = worker_plan.lanes[first];
-    Source& source = sources_.emplace_back(
-        Source{first, width, width, scatters_ ? worker_plan.scattered_depth : worker_plan.depth, 0,
-               Random(scramble(plan.seed))});
+    OperationSource& source = sources_.emplace_back(OperationSource{
+        first, width, width, scatters_ ? worker_plan.scattered_depth : worker_plan.depth, 0,
+        Random(scramble(plan.seed))});
     for (const LanePlan& each : std::span(worker_plan.lanes).subspan(first, width)) {
       if (quotas_are_final_) source.left += std::min(each.quota, INT64_MAX - source.left);
     }

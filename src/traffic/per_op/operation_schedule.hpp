@@ -7,7 +7,7 @@
 namespace fabricmark {
 
 /// A stream of operations for one lane, or for all of a worker's if the protocol scatters.
-struct Source {
+struct OperationSource {
   Lane first_lane{};
   std::uint32_t lane_count{};
   std::uint32_t live_lanes{};
@@ -30,37 +30,37 @@ class OperationSchedule {
  public:
   OperationSchedule(const WorkerPlan& worker_plan, const Timeline& timeline);
 
-  std::span<Source> all() { return sources_; }
-  Source& of(Lane lane) { return sources_[scatters_ ? 0 : lane]; }
+  std::span<OperationSource> all() { return sources_; }
+  OperationSource& of(Lane lane) { return sources_[scatters_ ? 0 : lane]; }
   Lane lane_count() const { return lane_count_; }
 
   /// Returns a time on the local clock. In a closed loop it is `now`, or the next burst's start.
-  Nanos next_due(const Source& source, Nanos now) const {
+  Nanos next_due(const OperationSource& source, Nanos now) const {
     if (source.pacer) return timeline_.to_local(source.pacer->due());
     if (!bursts_.are_set()) return now;
     const Nanos since_opening = timeline_.since_opening(now);
     return now + bursts_.next_on(since_opening) - since_opening;
   }
 
-  bool may_post(const Source& source) const {
+  bool may_post(const OperationSource& source) const {
     return source.in_flight < source.depth && source.left > 0 && !source.blocked && !stopped_;
   }
-  bool is_done(const Source& source) const {
+  bool is_done(const OperationSource& source) const {
     return stopped_ || source.live_lanes == 0 || (source.left == 0 && quotas_are_final_);
   }
 
   /// Does nothing for a source that is queued or may not post.
-  void enqueue(Source& source, Nanos now) {
+  void enqueue(OperationSource& source, Nanos now) {
     if (source.queued || !may_post(source)) return;
     source.queued = true;
     queue_.emplace_back(next_due(source, now), &source);
     std::push_heap(queue_.begin(), queue_.end(), std::greater());
   }
 
-  Source* take_due(Nanos now) {
+  OperationSource* take_due(Nanos now) {
     if (earliest() > now) return nullptr;
     std::pop_heap(queue_.begin(), queue_.end(), std::greater());
-    Source* source = queue_.back().second;
+    OperationSource* source = queue_.back().second;
     queue_.pop_back();
     source->queued = false;
     return source;
@@ -70,7 +70,7 @@ class OperationSchedule {
 
   // Lock-step hands out the quotas one operation at a time.
   void allow_one_more() {
-    for (Source& source : sources_) ++source.left;
+    for (OperationSource& source : sources_) ++source.left;
   }
   void allow_no_more() { quotas_are_final_ = true; }
   bool may_get_more() const { return !quotas_are_final_ && !stopped_; }
@@ -87,8 +87,8 @@ class OperationSchedule {
   bool quotas_are_final_;
   bool stopped_ = false;
   Lane lane_count_ = 0;
-  std::vector<Source> sources_;
-  std::vector<std::pair<Nanos, Source*>> queue_;
+  std::vector<OperationSource> sources_;
+  std::vector<std::pair<Nanos, OperationSource*>> queue_;
 };
 
 }  // namespace fabricmark

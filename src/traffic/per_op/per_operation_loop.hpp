@@ -4,7 +4,7 @@
 #pragma once
 
 #include "traffic/per_op/initiator.hpp"
-#include "traffic/per_op/lockstep.hpp"
+#include "traffic/per_op/iteration_tracker.hpp"
 #include "traffic/per_op/responder.hpp"
 #include "traffic/worker/loops.hpp"
 
@@ -111,7 +111,7 @@ class PerOperationLoop {
   WorkerStats& stats_;
   Initiator<Clock, C> initiator_;
   Responder<C> responder_;
-  std::optional<Lockstep> lockstep_;
+  std::optional<IterationTracker> lockstep_;
   StallWatch stalls_;
   bool tracks_busy_time_;
   DrainTimer drain_timer_;

@@ -34,8 +34,9 @@ std::size_t LaneEngine::worker_count() const {
 }
 
 /// Only an end that knows of arrival has a series.
-std::vector<std::optional<Series::Track>> LaneEngine::tracks_of(const WorkerLanes& worker) const {
-  std::vector<std::optional<Series::Track>> tracks;
+std::vector<std::optional<SampleAggregator::Track>> LaneEngine::tracks_of(
+    const WorkerLanes& worker) const {
+  std::vector<std::optional<SampleAggregator::Track>> tracks;
   for (int way = 0; way < (protocol_.two_way ? 2 : 1); ++way) {
     for (const auto& [end, stream] : worker.members) {
       const FlowEnd& flow = setup_.ends[end];
@@ -107,7 +108,7 @@ void LaneEngine::abandon() {
   for (WorkerLanes& worker : workers_) worker.thread.reset();
 }
 
-void LaneEngine::add_fault(EndReport& report, const WorkerLanes& worker, Lane lane) const {
+void LaneEngine::add_fault(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const {
   const Fault& fault = worker.lane_states.fault(lane);
   const bool stalled = fault.status == FlowStatus::stalled;
   const Nanos timeout = stall_timeout();
@@ -123,7 +124,7 @@ void LaneEngine::add_fault(EndReport& report, const WorkerLanes& worker, Lane la
     report.lasted = fault.at - worker.context->started_at - (stalled ? timeout : 0);
 }
 
-void LaneEngine::add_counts(EndReport& report, std::size_t worker, Lane lane) const {
+void LaneEngine::add_counts(FlowEndReport& report, std::size_t worker, Lane lane) const {
   const WorkerContext& context = *workers_[worker].context;
   for (int way = 0; way < (protocol_.two_way ? 2 : 1); ++way) {
     const Lane entry = way * context.lanes.size() + lane;
@@ -144,7 +145,7 @@ void LaneEngine::add_counts(EndReport& report, std::size_t worker, Lane lane) co
   report.rounding += largest_completion(worker, lane);
 }
 
-void LaneEngine::add_stats(EndReport& report, const WorkerLanes& worker, Lane lane) const {
+void LaneEngine::add_stats(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const {
   const LaneStats& stats = worker.stats->lanes[lane];
   if (setup_.window.iterations && stats.finished)
     report.finished =
@@ -169,16 +170,16 @@ void LaneEngine::add_stats(EndReport& report, const WorkerLanes& worker, Lane la
                  (pongs ? "the reply to " : "") + stats.validation.describe();
 }
 
-std::vector<EndReport> LaneEngine::reports(ReportScope scope) const {
+std::vector<FlowEndReport> LaneEngine::reports(ReportScope scope) const {
   const std::size_t per_end = scope == ReportScope::flow ? 1 : setup_.qps;
-  std::vector<EndReport> reports(setup_.ends.size() * per_end,
-                                 {.started = INT64_MAX, .last_moved = -setup_.window.warmup});
+  std::vector<FlowEndReport> reports(setup_.ends.size() * per_end,
+                                     {.started = INT64_MAX, .last_moved = -setup_.window.warmup});
   for (std::size_t index = 0; index < worker_count(); ++index) {
     const WorkerLanes& worker = workers_[index];
     for (Lane lane = 0; lane < worker.lane_states.size(); ++lane) {
       const auto end = worker.members[lane].end;
       if (!is_connected(end)) continue;
-      EndReport& report = reports[report_of(worker.members[lane], scope)];
+      FlowEndReport& report = reports[report_of(worker.members[lane], scope)];
       if (counts(end)) add_counts(report, index, lane);
       if (worker.stats) add_stats(report, worker, lane);
       if (is_worse(worker.lane_states.fault(lane).status, report.status))
@@ -186,7 +187,7 @@ std::vector<EndReport> LaneEngine::reports(ReportScope scope) const {
     }
   }
   for (std::size_t index = 0; index < reports.size(); ++index) {
-    EndReport& report = reports[index];
+    FlowEndReport& report = reports[index];
     const auto end = index / per_end;
     report.decides = decides(end);
     if (!is_connected(end)) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/workload_settings.hpp"
-#include "traffic/measure/series.hpp"
+#include "traffic/measure/sample_aggregator.hpp"
 
 namespace fabricmark {
 
@@ -14,7 +14,7 @@ class LaneEngine : public Engine {
   void collect(SampleBatch& batch) override;
   bool drained() const final;
   void stop() final;
-  std::vector<EndReport> reports(ReportScope scope) const override;
+  std::vector<FlowEndReport> reports(ReportScope scope) const override;
   EngineRecords records() const final;
   std::vector<WorkerTiming> worker_timings() const final;
   StringMap effective() const override;
@@ -57,16 +57,16 @@ class LaneEngine : public Engine {
   bool counts(std::size_t end) const {
     return setup_.ends[end].initiator || protocol_.plain || protocol_.target_counts;
   }
-  std::vector<std::optional<Series::Track>> tracks_of(const WorkerLanes& worker) const;
-  void add_fault(EndReport& report, const WorkerLanes& worker, Lane lane) const;
-  void add_counts(EndReport& report, std::size_t worker, Lane lane) const;
-  void add_stats(EndReport& report, const WorkerLanes& worker, Lane lane) const;
+  std::vector<std::optional<SampleAggregator::Track>> tracks_of(const WorkerLanes& worker) const;
+  void add_fault(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const;
+  void add_counts(FlowEndReport& report, std::size_t worker, Lane lane) const;
+  void add_stats(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const;
 
   EngineSetup setup_;
   Protocol protocol_;
   std::deque<WorkerLanes> workers_;
   Strings connect_errors_;
-  Series series_{setup_};
+  SampleAggregator series_{setup_};
 };
 
 }  // namespace fabricmark

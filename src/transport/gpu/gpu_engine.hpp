@@ -21,8 +21,8 @@ class GpuEngine : public Engine {
   void collect(SampleBatch& batch) final;
   bool drained() const final { return done_ || worker_->finished(); }
   void stop() override { worker_->check(setup_.rank_timeout); }
-  std::vector<EndReport> reports(ReportScope /*grain*/) const final {
-    return std::vector<EndReport>(setup_.ends.size());
+  std::vector<FlowEndReport> reports(ReportScope /*grain*/) const final {
+    return std::vector<FlowEndReport>(setup_.ends.size());
   }
   std::vector<WorkerTiming> worker_timings() const final;
   StringMap effective() const override;

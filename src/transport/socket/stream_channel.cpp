@@ -35,7 +35,7 @@ StreamChannel::Shape StreamChannel::shape_of(Lane lane, std::int64_t sequence,
 bool StreamChannel::write(Lane lane) {
   Stream& stream = streams_[lane];
   std::int64_t length = 0;
-  for (JsonCursor at = stream.out; at.sequence < stream.queued && length < outgoing_.size();
+  for (StreamPosition at = stream.out; at.sequence < stream.queued && length < outgoing_.size();
        at = {at.sequence + 1, 0}) {
     const Shape shape = shape_of(lane, at.sequence, true);
     const auto part = std::min(shape.size - at.offset, outgoing_.size() - length);
@@ -102,7 +102,7 @@ bool StreamChannel::gather() {
 }
 
 bool StreamChannel::consume(std::int64_t& position) {
-  JsonCursor& in = streams_[reader_].in;
+  StreamPosition& in = streams_[reader_].in;
   const Shape shape = shape_of(reader_, in.sequence, false);
   const auto part = std::min(shape.size - in.offset, read_ - position);
   if (plan_.protocol.validate && shape.key) {

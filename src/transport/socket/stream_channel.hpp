@@ -60,15 +60,15 @@ class StreamChannel {
  private:
   static constexpr Lane nobody = ~Lane{};
 
-  struct JsonCursor {
+  struct StreamPosition {
     std::int64_t sequence = 0;
     std::int64_t offset = 0;
   };
 
   struct Stream {
     Descriptor socket;
-    JsonCursor in;
-    JsonCursor out;
+    StreamPosition in;
+    StreamPosition out;
     /// The messages before this one are to be written.
     std::int64_t queued = 0;
     std::uint32_t unreported = 0;

@@ -87,7 +87,7 @@ class TcpEngine final : public LaneEngine {
     }
   }
 
-  std::vector<EndReport> reports(ReportScope scope) const override {
+  std::vector<FlowEndReport> reports(ReportScope scope) const override {
     auto reports = LaneEngine::reports(scope);
     for (const auto& [member, socket] : sockets_) {
       const auto stream = read_stream_health(socket);

@@ -55,7 +55,7 @@ class UdpEngine final : public LaneEngine {
     }
   }
 
-  std::vector<EndReport> reports(ReportScope scope) const override {
+  std::vector<FlowEndReport> reports(ReportScope scope) const override {
     auto reports = LaneEngine::reports(scope);
     std::vector<DatagramChannel::Reception> sums(reports.size());
     for (std::size_t worker = 0; worker < workers().size(); ++worker) {

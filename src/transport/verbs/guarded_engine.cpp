@@ -61,7 +61,7 @@ class GuardedEngine final : public Engine {
     if (inner_) inner_->engine->stop();
   }
 
-  std::vector<EndReport> reports(ReportScope scope) const override {
+  std::vector<FlowEndReport> reports(ReportScope scope) const override {
     if (inner_) return inner_->engine->reports(scope);
     return {scope == ReportScope::flow ? ends_ : lanes_,
             {.status = FlowStatus::connect_failed, .cause = "a port cannot be used: " + problem_}};

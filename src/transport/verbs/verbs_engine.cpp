@@ -28,7 +28,7 @@ class VerbsEngine final : public LaneEngine {
   void connect(const std::vector<Bytes>& remote) override;
   void accept(const std::vector<Bytes>& remote) override;
   void collect(SampleBatch& batch) override;
-  std::vector<EndReport> reports(ReportScope scope) const override;
+  std::vector<FlowEndReport> reports(ReportScope scope) const override;
   StringMap effective() const override;
   void close() override;
 
@@ -214,7 +214,7 @@ void VerbsEngine::collect(SampleBatch& batch) {
   for (auto& event : device_.take_events()) batch.events.push_back(std::move(event));
 }
 
-std::vector<EndReport> VerbsEngine::reports(ReportScope scope) const {
+std::vector<FlowEndReport> VerbsEngine::reports(ReportScope scope) const {
   auto reports = LaneEngine::reports(scope);
   if (!protocol().validate || !uses(settings(), is_atomic)) return reports;
   buffers_->enter_gpu();

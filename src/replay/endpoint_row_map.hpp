@@ -11,13 +11,13 @@ namespace fabricmark {
 
 /// Maps each rank to its row of the file's `endpoints`. The two differ once a run has been resumed
 /// on other hosts. Rows rise with the ranks, so that sorted flows stay sorted.
-class RankRows {
+class EndpointRowMap {
  public:
   /// Every rank is its own row.
-  RankRows() = default;
+  EndpointRowMap() = default;
   /// Finds `launched` in `stored`, and appends those that it lacks, or has in another order or
   /// with another link.
-  RankRows(const std::vector<Endpoint>& launched, std::vector<Endpoint>& stored);
+  EndpointRowMap(const std::vector<Endpoint>& launched, std::vector<Endpoint>& stored);
 
   bool is_identity() const { return rows_.empty(); }
   Rank row_of(Rank rank) const { return is_identity() ? rank : rows_.at(rank); }

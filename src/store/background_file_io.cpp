@@ -1,4 +1,4 @@
-#include "store/disk_waiter.hpp"
+#include "store/background_file_io.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -18,10 +18,10 @@ constexpr Nanos longest_stall = 600 * second;
 
 }  // namespace
 
-DiskWaiter::DiskWaiter(std::string path, std::function<void()> keep_alive)
+BackgroundFileIo::BackgroundFileIo(std::string path, std::function<void()> keep_alive)
     : path_(std::move(path)), keep_alive_(std::move(keep_alive)) {}
 
-void DiskWaiter::run(const std::function<void()>& work) {
+void BackgroundFileIo::run(const std::function<void()>& work) {
   note_progress();
   auto done = std::async(std::launch::async, [&] { work(); });
   bool noted = false;
@@ -40,7 +40,7 @@ void DiskWaiter::run(const std::function<void()>& work) {
   done.get();
 }
 
-void DiskWaiter::keep_alive() {
+void BackgroundFileIo::keep_alive() {
   try {
     if (!interruption_) keep_alive_();
   } catch (const std::exception&) {
@@ -48,7 +48,7 @@ void DiskWaiter::keep_alive() {
   }
 }
 
-void DiskWaiter::pass_on_interruption() {
+void BackgroundFileIo::pass_on_interruption() {
   if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
 }
 

@@ -23,10 +23,10 @@ struct RetestPlan {
 
 /// Leads one finished case, or one window of a soak, through its traces and retests to its
 /// judgement.
-class Retesting {
+class RetestDriver {
  public:
   /// All three must outlive it. The tally gains the traces and retests.
-  Retesting(const CaseJudge& case_judge, CaseTally& tally, const Case& asked);
+  RetestDriver(const CaseJudge& case_judge, CaseTally& tally, const Case& asked);
 
   /// The plan is empty once the case can be judged.
   const RetestPlan& plan() const { return plan_; }

@@ -5,7 +5,7 @@
 namespace fabricmark {
 
 /// Turns the frames of an engine's workers into the samples of its endpoint.
-class Series {
+class SampleAggregator {
  public:
   struct Track {
     Direction direction{};
@@ -16,7 +16,7 @@ class Series {
     auto operator<=>(const Track&) const = default;
   };
 
-  explicit Series(const EngineSetup& setup);
+  explicit SampleAggregator(const EngineSetup& setup);
 
   /// Says whether each flow can have a column within the memory that the meters may take.
   bool follows_flows() const { return follows_flows_; }

@@ -1,4 +1,4 @@
-#include "replay/rank_rows.hpp"
+#include "replay/endpoint_row_map.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,13 +7,14 @@
 
 namespace fabricmark {
 
-bool RankRows::holds_ranks(std::string_view column) {
+bool EndpointRowMap::holds_ranks(std::string_view column) {
   static const std::set<std::string_view> names{"rank", "ranks",       "src",      "dst",
                                                 "peer", "transmitter", "receiver", "group"};
   return names.contains(column) || column.ends_with("_rank");
 }
 
-RankRows::RankRows(const std::vector<Endpoint>& launched, std::vector<Endpoint>& stored) {
+EndpointRowMap::EndpointRowMap(const std::vector<Endpoint>& launched,
+                               std::vector<Endpoint>& stored) {
   const auto key_of = [](const Endpoint& each) {
     return std::tuple(each.host, each.device, each.rail, each.link_gbps, each.pcie_gbps, each.mtu,
                       each.interface_mtu);
@@ -29,7 +30,7 @@ RankRows::RankRows(const std::vector<Endpoint>& launched, std::vector<Endpoint>&
   if (rows_.size() == stored.size()) rows_.clear();
 }
 
-std::vector<KeyedPath> RankRows::with_ranks(std::vector<KeyedPath> paths) const {
+std::vector<KeyedPath> EndpointRowMap::with_ranks(std::vector<KeyedPath> paths) const {
   if (is_identity()) return paths;
   for (KeyedPath& path : paths) {
     for (Rank* end : {&path.from, &path.to})
@@ -38,7 +39,7 @@ std::vector<KeyedPath> RankRows::with_ranks(std::vector<KeyedPath> paths) const 
   return paths;
 }
 
-std::vector<int> RankRows::by_rank(const std::vector<int>& by_row) const {
+std::vector<int> EndpointRowMap::by_rank(const std::vector<int>& by_row) const {
   if (is_identity() || by_row.empty()) return by_row;
   std::vector<int> values(rows_.size());
   std::ranges::transform(rows_, values.begin(), [&](Rank row) { return by_row[row]; });

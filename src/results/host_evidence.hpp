@@ -32,7 +32,7 @@ struct CounterTotal {
   }
 };
 
-struct MeanLoad {
+struct MeanCpuLoad {
   std::optional<std::int32_t> cores;
   Mean busy;
   Mean system;
@@ -50,12 +50,12 @@ struct WorkloadCeilings {
   void add(const CeilingRecord& ceiling);
 };
 
-struct Evidence {
+struct HostEvidence {
   std::map<std::tuple<Rank, std::string, CounterSource, std::string>, CounterTotal> counters;
   /// Each rank has the placement of its last window.
   std::map<Rank, PlacementRecord> placements;
   /// A host's load is under its first rank.
-  std::map<Rank, MeanLoad> loads;
+  std::map<Rank, MeanCpuLoad> loads;
   /// Each bypassed port has the window and direction in which it counted least of its payload.
   std::map<Rank, PortTraffic> bypassed;
   /// The first two cover the ports that could count, and the third covers all ports.

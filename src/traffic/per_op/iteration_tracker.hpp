@@ -8,9 +8,9 @@ namespace fabricmark {
 
 /// Follows one rank's iterations: which lanes it still waits for, how long an iteration took, and
 /// which peer was last. It sends nothing itself.
-class Lockstep {
+class IterationTracker {
  public:
-  Lockstep(const WorkerPlan& worker_plan, const WorkerContext& context, WorkerStats& stats);
+  IterationTracker(const WorkerPlan& worker_plan, const WorkerContext& context, WorkerStats& stats);
 
   /// Ends the current iteration and starts the next. Returns false if none is to come.
   bool begin_next(Nanos now);

@@ -10,7 +10,7 @@
 namespace fabricmark {
 
 /// A JSON node with the path that leads to it. Each accessor refuses a node of another shape.
-struct JsonCursor {
+struct JsonAccessor {
   const JsonNode& node;
   const std::string& file;
   std::string path;
@@ -19,13 +19,13 @@ struct JsonCursor {
   std::string place() const;
   [[noreturn]] void refuse(const std::string& message) const;
 
-  std::vector<JsonCursor> children() const;
+  std::vector<JsonAccessor> children() const;
   /// The members of an object, which must have no key twice.
-  std::vector<JsonCursor> members() const;
+  std::vector<JsonAccessor> members() const;
   /// The members of an object by key. It may have only `keys`, and must have the first `needed`.
-  std::map<std::string, JsonCursor> fields(const Strings& keys, std::size_t needed) const;
+  std::map<std::string, JsonAccessor> fields(const Strings& keys, std::size_t needed) const;
   /// The entries of a list, which must not be empty.
-  std::vector<JsonCursor> entries() const;
+  std::vector<JsonAccessor> entries() const;
   const std::string& scalar() const;
   /// The texts of a list of scalars, or of a single one.
   Strings scalars() const;

@@ -1,4 +1,4 @@
-#include "verdict/retesting.hpp"
+#include "verdict/retest_driver.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -11,7 +11,7 @@
 
 namespace fabricmark {
 
-Retesting::Retesting(const CaseJudge& case_judge, CaseTally& tally, const Case& asked)
+RetestDriver::RetestDriver(const CaseJudge& case_judge, CaseTally& tally, const Case& asked)
     : case_judge_(case_judge),
       tally_(tally),
       asked_(asked),
@@ -19,7 +19,7 @@ Retesting::Retesting(const CaseJudge& case_judge, CaseTally& tally, const Case& 
   plan_next();
 }
 
-void Retesting::plan_next() {
+void RetestDriver::plan_next() {
   plan_ = {.duration = asked_.window.duration, .warmup = asked_.window.warmup};
   if (!is_retested(asked_)) return;
   const Fabric& fabric = locator_->evidence().fabric();
@@ -38,7 +38,7 @@ void Retesting::plan_next() {
 }
 
 /// A retest lasts as long as a healthy flow needs to show its rate and loss.
-void Retesting::choose_window(const std::vector<Retest>& retests) {
+void RetestDriver::choose_window(const std::vector<Retest>& retests) {
   const PathEvidence& evidence = locator_->evidence();
   double fastest = 0;
   for (const Assessment& each : evidence.assessments().all)
@@ -67,13 +67,13 @@ void Retesting::choose_window(const std::vector<Retest>& retests) {
   plan_.warmup = window.warmup;
 }
 
-void Retesting::add_traces(const std::vector<TraceRecord>& traces) {
+void RetestDriver::add_traces(const std::vector<TraceRecord>& traces) {
   for (const TraceRecord& each : traces) tally_.add(each);
   locator_->add_traces(traces);
   plan_next();
 }
 
-void Retesting::add_window(const CaseTally& window) {
+void RetestDriver::add_window(const CaseTally& window) {
   const auto known = std::ssize(tally_.log().observations());
   tally_.add_retest(window, plan_.traffic);
   const auto& all = tally_.log().observations();
@@ -83,7 +83,7 @@ void Retesting::add_window(const CaseTally& window) {
   plan_next();
 }
 
-Judgement Retesting::judge() const {
+Judgement RetestDriver::judge() const {
   Judgement judgement = case_judge_.judge(tally_, asked_, *locator_);
   const PathEvidence& evidence = locator_->evidence();
   for (const Assessment& each : evidence.assessments().all) {

@@ -11,10 +11,10 @@ namespace fabricmark {
 
 /// Runs work on a file in another thread, so that the caller's goes on answering other ranks. A
 /// shared file system can stall in any call, and would otherwise be taken for a lost host.
-class DiskWaiter {
+class BackgroundFileIo {
  public:
   /// `path` only names the file in messages.
-  DiskWaiter(std::string path, std::function<void()> keep_alive);
+  BackgroundFileIo(std::string path, std::function<void()> keep_alive);
 
   /// Returns when `work` has, and throws what it throws. Work cannot be cancelled, so the process
   /// ends with an error if it makes no progress for ten minutes.

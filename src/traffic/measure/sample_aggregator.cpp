@@ -1,4 +1,4 @@
-#include "traffic/measure/series.hpp"
+#include "traffic/measure/sample_aggregator.hpp"
 
 #include <map>
 #include "base/arithmetic.hpp"
@@ -16,7 +16,8 @@ std::int64_t intervals_ready(const WorkerLanes& worker) {
 
 }  // namespace
 
-Series::Series(const EngineSetup& setup) : setup_(setup), worst_gbps_(setup.ends.size()) {
+SampleAggregator::SampleAggregator(const EngineSetup& setup)
+    : setup_(setup), worst_gbps_(setup.ends.size()) {
   constexpr std::int64_t most_counts = 128 * mebibyte / sizeof(Counts);
   follows_flows_ = setup.flow_series ||
                    std::ssize(setup.ends) *
@@ -24,7 +25,7 @@ Series::Series(const EngineSetup& setup) : setup_(setup), worst_gbps_(setup.ends
                        most_counts;
 }
 
-void Series::note_worst(const Intervals& intervals) {
+void SampleAggregator::note_worst(const Intervals& intervals) {
   const Nanos length = intervals.begin(taken_ + 1) - intervals.begin(taken_);
   const bool is_whole = length == intervals.spec() || taken_ == intervals.first_in_window();
   if (intervals.phase(taken_) != Phase::window || intervals.is_open_ended() || !is_whole) return;
@@ -39,7 +40,7 @@ void Series::note_worst(const Intervals& intervals) {
   }
 }
 
-void Series::add_samples(const Intervals& intervals, SampleBatch& batch) {
+void SampleAggregator::add_samples(const Intervals& intervals, SampleBatch& batch) {
   std::map<std::pair<Direction, std::optional<Rank>>, Counts> sums;
   for (const auto& [track, counts] : counted_) {
     sums[{track.direction, std::nullopt}] += counts;
@@ -63,7 +64,8 @@ void Series::add_samples(const Intervals& intervals, SampleBatch& batch) {
         {figures_of(latencies_), 0, 0, 0, setup_.rank, phase, start, seconds});
 }
 
-std::vector<std::uint32_t> Series::add_worker(const std::vector<std::optional<Track>>& entries) {
+std::vector<std::uint32_t> SampleAggregator::add_worker(
+    const std::vector<std::optional<Track>>& entries) {
   auto& tracks = tracks_.emplace_back();
   std::map<std::optional<Track>, std::uint32_t> numbers;
   std::vector<std::uint32_t> columns;
@@ -75,7 +77,7 @@ std::vector<std::uint32_t> Series::add_worker(const std::vector<std::optional<Tr
   return columns;
 }
 
-void Series::collect(const std::deque<WorkerLanes>& workers, SampleBatch& batch) {
+void SampleAggregator::collect(const std::deque<WorkerLanes>& workers, SampleBatch& batch) {
   if (tracks_.empty()) return;
   std::int64_t ready = INT64_MAX;
   std::int64_t most = 0;

@@ -1,4 +1,4 @@
-#include "text/json_cursor.hpp"
+#include "text/json_accessor.hpp"
 
 #include <fmt/core.h>
 
@@ -12,16 +12,16 @@ namespace fabricmark {
 
 using Type = JsonNode::Type;
 
-std::string JsonCursor::place() const {
+std::string JsonAccessor::place() const {
   return fmt::format("{}:{}:{}{}{}", file, node.line, node.column, path.empty() ? "" : ": ", path);
 }
 
-void JsonCursor::refuse(const std::string& message) const {
+void JsonAccessor::refuse(const std::string& message) const {
   throw InputError(place() + ": " + message);
 }
 
-std::vector<JsonCursor> JsonCursor::children() const {
-  std::vector<JsonCursor> all;
+std::vector<JsonAccessor> JsonAccessor::children() const {
+  std::vector<JsonAccessor> all;
   all.reserve(node.children.size());
   for (const auto& child : node.children) {
     all.push_back({child, file,
@@ -31,7 +31,7 @@ std::vector<JsonCursor> JsonCursor::children() const {
   return all;
 }
 
-std::vector<JsonCursor> JsonCursor::members() const {
+std::vector<JsonAccessor> JsonAccessor::members() const {
   if (node.type != Type::object) refuse(R"(must be an object, such as {"pattern": "ring"})");
   std::set<std::string> seen;
   auto all = children();
@@ -42,9 +42,9 @@ std::vector<JsonCursor> JsonCursor::members() const {
   return all;
 }
 
-std::map<std::string, JsonCursor> JsonCursor::fields(const Strings& keys,
-                                                     std::size_t needed) const {
-  std::map<std::string, JsonCursor> found;
+std::map<std::string, JsonAccessor> JsonAccessor::fields(const Strings& keys,
+                                                         std::size_t needed) const {
+  std::map<std::string, JsonAccessor> found;
   if (node.type != Type::object) refuse("must be an object with " + join(keys));
   for (const auto& at : members()) {
     const auto key = std::find_if(keys.begin(), keys.end(), [&](const std::string& each) {
@@ -60,20 +60,20 @@ std::map<std::string, JsonCursor> JsonCursor::fields(const Strings& keys,
   return found;
 }
 
-std::vector<JsonCursor> JsonCursor::entries() const {
+std::vector<JsonAccessor> JsonAccessor::entries() const {
   if (node.type != Type::list || node.children.empty())
     refuse("must be a list of one or more objects, such as [{...}]");
   return children();
 }
 
-const std::string& JsonCursor::scalar() const {
+const std::string& JsonAccessor::scalar() const {
   if (node.type == Type::null) refuse("is null; give a value, or leave the key out");
   if (node.type != Type::scalar) refuse("must be a string, a number, true or false");
   if (node.text.find('\0') != std::string::npos) refuse("holds a NUL character; remove it");
   return node.text;
 }
 
-Strings JsonCursor::scalars() const {
+Strings JsonAccessor::scalars() const {
   if (node.type != Type::list) return {scalar()};
   Strings texts;
   for (const auto& child : children()) texts.push_back(child.scalar());

@@ -1,11 +1,12 @@
-#include "traffic/per_op/lockstep.hpp"
+#include "traffic/per_op/iteration_tracker.hpp"
 
 #include <map>
 #include <utility>
 
 namespace fabricmark {
 
-Lockstep::Lockstep(const WorkerPlan& worker_plan, const WorkerContext& context, WorkerStats& stats)
+IterationTracker::IterationTracker(const WorkerPlan& worker_plan, const WorkerContext& context,
+                                   WorkerStats& stats)
     : plan_(worker_plan), context_(context), stats_(stats), window_(context.timeline) {
   std::map<Rank, Lane> first_lanes;
   for (const LanePlan& plan : worker_plan.lanes)
@@ -13,12 +14,12 @@ Lockstep::Lockstep(const WorkerPlan& worker_plan, const WorkerContext& context, 
   peers_ = first_lanes.size();
 }
 
-void Lockstep::time(Nanos now, bool finished) {
+void IterationTracker::time(Nanos now, bool finished) {
   stats_.series->add(now - began_at_, finished);
   if (window_.contain(began_at_)) stats_.iterations.add(now - began_at_, 1, finished);
 }
 
-bool Lockstep::begin_next(Nanos now) {
+bool IterationTracker::begin_next(Nanos now) {
   if (begun_ > 0) time(now, whole_);
   bool any_in_step = false;
   whole_ = true;
@@ -39,7 +40,7 @@ bool Lockstep::begin_next(Nanos now) {
   return !over_;
 }
 
-void Lockstep::cross_off(Lane lane, Nanos now) {
+void IterationTracker::cross_off(Lane lane, Nanos now) {
   lanes_[lane].awaited = false;
   if (!plan_.lanes[lane].initiator) --data_missing_;
   const Lane first_of_peer = lanes_[lane].first_of_peer;
@@ -50,12 +51,12 @@ void Lockstep::cross_off(Lane lane, Nanos now) {
   stats_.lanes[first_of_peer].waited_for += now - alone_since_;
 }
 
-void Lockstep::reach(Lane lane, std::int64_t count, Nanos now) {
+void IterationTracker::reach(Lane lane, std::int64_t count, Nanos now) {
   lanes_[lane].count = count;
   if (!over_ && lanes_[lane].awaited && count >= begun_) cross_off(lane, now);
 }
 
-void Lockstep::poll(Nanos now) {
+void IterationTracker::poll(Nanos now) {
   const bool overdue = now - began_at_ > context_.flow_timeout / 2;
   for (Lane lane = 0; !over_ && lane < lanes_.size(); ++lane) {
     if (!lanes_[lane].awaited || (context_.lanes.is_open(lane) && !overdue)) continue;
@@ -69,7 +70,7 @@ void Lockstep::poll(Nanos now) {
   }
 }
 
-void Lockstep::stop(Nanos now) {
+void IterationTracker::stop(Nanos now) {
   if (!std::exchange(over_, true) && begun_ > 0) time(now, false);
 }
 

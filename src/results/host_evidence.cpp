@@ -1,4 +1,4 @@
-#include "results/evidence.hpp"
+#include "results/host_evidence.hpp"
 
 namespace fabricmark {
 namespace {
@@ -20,7 +20,7 @@ void WorkloadCeilings::add(const CeilingRecord& ceiling) {
   tighter = ceiling.direction;
 }
 
-void Evidence::add(const CounterRecord& counter) {
+void HostEvidence::add(const CounterRecord& counter) {
   CounterTotal& total = counters
                             .try_emplace({counter.rank, counter.port, counter.source, counter.name},
                                          CounterTotal{counter.rank, counter.port, counter.source,
@@ -31,8 +31,8 @@ void Evidence::add(const CounterRecord& counter) {
   total.saturated = total.saturated || counter.saturated;
 }
 
-void Evidence::add(const HostLoad& load) {
-  MeanLoad& mean = loads[load.rank];
+void HostEvidence::add(const HostLoad& load) {
+  MeanCpuLoad& mean = loads[load.rank];
   mean.cores = load.cores;
   mean.busy.add(load.busy_cores);
   mean.system.add(load.system_cores);
@@ -40,7 +40,7 @@ void Evidence::add(const HostLoad& load) {
   mean.stolen.add(load.stolen_cores);
 }
 
-void Evidence::add(const PortTraffic& traffic) {
+void HostEvidence::add(const PortTraffic& traffic) {
   payload_bytes += static_cast<double>(traffic.payload_bytes);
   if (!traffic.counted_bytes) return;
   counted_bytes += static_cast<double>(*traffic.counted_bytes);
