@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fabricmark.file import Array, ResultFile, Row
-from fabricmark.summary import read_summaries
 from fabricmark.legacy.old_formats import is_old, swept_in_name
+from fabricmark.summary import read_summaries
 from fabricmark.workload import Case, Workload
 
 FIGURES = (

@@ -14,7 +14,8 @@ void agree_on_addresses(Messenger& messenger, const std::string& host, const Hos
 
 NicWiring wiring_of(const ChosenNic& nic, const Endpoint& endpoint);
 
-/// If no switch joins the hosts, makes each cable a rail, notes so, and returns true. Only rank 0 calls it.
+/// If no switch joins the hosts, makes each cable a rail, notes so, and returns true. Only rank 0
+/// calls it.
 bool follow_direct_cables(const std::vector<NicWiring>& ends, std::vector<EndpointInfo>& infos,
                           Placement& placement);
 

@@ -9,7 +9,8 @@ namespace fabricmark {
 /// Where this rank runs in one case.
 struct CoreAssignment {
   CoreShare share;
-  /// Threads that are not pinned may run on all of `roaming`, and `share` then only tells how crowded they are.
+  /// Threads that are not pinned may run on all of `roaming`, and `share` then only tells how
+  /// crowded they are.
   bool pinned = true;
   Cores roaming;
   /// The caller fills in the row's window.

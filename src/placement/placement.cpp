@@ -69,7 +69,8 @@ void add_warnings(Placement& placement, const Strings& more) {
   placement.warnings.insert(placement.warnings.end(), more.begin(), more.end());
 }
 
-/// In a cluster without any RDMA device, throws if some card only lacks its driver. Every rank must call it.
+/// In a cluster without any RDMA device, throws if some card only lacks its driver. Every rank must
+/// call it.
 void require_drivers(Messenger& messenger, const std::vector<RankHost>& rank_hosts) {
   const auto cards = gather(messenger, std::vector<Strings>{find_rdma_cards(Sysfs())});
   agree_with_root(messenger, [&] {
@@ -230,7 +231,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
     nics = survey_nics(scenario.run.ip_version, {patience, [&] { messenger.poll(); }});
   });
   const RankHost own_host{host_name(), std::hash<std::string>()(kernel_identity()),
-                        !nics.ports.empty()};
+                          !nics.ports.empty()};
   const auto rank_hosts = broadcast(messenger, gather(messenger, std::vector{own_host}));
   messenger.set_names(
       [rank_hosts](Rank rank) { return fmt::format("rank {} ({})", rank, rank_hosts[rank].host); });

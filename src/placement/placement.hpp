@@ -1,7 +1,7 @@
 #pragma once
 
-// This folder gives each rank its NIC, rail, GPU and cores before any traffic, and finds the ranks and
-// cases that cannot run.
+// This folder gives each rank its NIC, rail, GPU and cores before any traffic, and finds the ranks
+// and cases that cannot run.
 
 #include "cluster/messenger.hpp"
 #include "host/binding.hpp"

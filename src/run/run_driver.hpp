@@ -1,7 +1,7 @@
 #pragma once
 
-// This folder drives a whole run. After the set-up, a Procedure on rank 0 chooses each Step, and one
-// loop on all ranks runs it.
+// This folder drives a whole run. After the set-up, a Procedure on rank 0 chooses each Step, and
+// one loop on all ranks runs it.
 
 #include "base/error.hpp"
 #include "output/report.hpp"
@@ -16,8 +16,8 @@ struct RunOutcome {
   bool is_root{};
 };
 
-/// Takes this rank through a whole run: place, connect, measure, collect, judge, store. Only rank 0 reads
-/// the scenario, prints, and returns a status other than 0, so that the launcher reports one.
+/// Takes this rank through a whole run: place, connect, measure, collect, judge, store. Only rank 0
+/// reads the scenario, prints, and returns a status other than 0, so that the launcher reports one.
 RunOutcome drive_run(const ScenarioSource& source, const Strings& command_line,
                      std::unique_ptr<Report> report);
 

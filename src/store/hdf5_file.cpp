@@ -244,7 +244,8 @@ std::string path_of(const TableSpec& table, const ColumnSpec& column) {
 Dataset open_column(hid_t file, const TableSpec& table, const ColumnSpec& column) {
   Handle dataset = own(H5Dopen2(file, path_of(table, column).c_str(), H5P_DEFAULT));
   Handle type = holds_text(column) ? own(H5Dget_type(dataset.get())) : number_type(column);
-  if (holds_text(column) && (H5Tget_class(type.get()) != H5T_STRING || H5Tget_size(type.get()) == 0))
+  if (holds_text(column) &&
+      (H5Tget_class(type.get()) != H5T_STRING || H5Tget_size(type.get()) == 0))
     throw RunError(path_of(table, column) + " does not hold text");
   return {std::move(dataset), std::move(type), column.nullable};
 }
@@ -438,7 +439,8 @@ TableData Hdf5File::read(const TableSpec& table, std::int64_t first, std::int64_
     const auto is_unknown = [&](std::int8_t code) {
       return code < 0 || code >= std::ssize(column.code_names);
     };
-    if (!column.code_names.empty() && std::ranges::any_of(std::get<std::vector<std::int8_t>>(data.back()), is_unknown))
+    if (!column.code_names.empty() &&
+        std::ranges::any_of(std::get<std::vector<std::int8_t>>(data.back()), is_unknown))
       throw RunError(path_of(table, column) + " holds an unknown value");
   }
   return data;

@@ -101,7 +101,7 @@ struct ThrottledGpus {
   std::set<Rank> ranks;
 };
 
-/// An optional case is skipped for this.
+/// An optional case is skipped if its rails cannot reach each other.
 struct RailsApart {};
 
 using CaseProblem =

@@ -53,7 +53,8 @@ TEST(Secrets, AreMaskedInAScenarioAndItsComments) {
             R"({/* 19" */ "env": {"A_TOKEN" /* new */ :
       "***", "B_KEY": "***", "pkey": "1", // "C_KEY": "***", or D_KEY=***
     }, "launcher_args": "-x \"A_TOKEN=***"})");
-  EXPECT_EQ(masked_json("{} # A_TOKEN=x\n# \"B_KEY\": y#z"), "{} # A_TOKEN=***\n# \"B_KEY\": \"***\"");
+  EXPECT_EQ(masked_json("{} # A_TOKEN=x\n# \"B_KEY\": y#z"),
+            "{} # A_TOKEN=***\n# \"B_KEY\": \"***\"");
   const std::string plain = R"({"description": "a key: b \"c\" https://example.org/d"} /**/ //)";
   EXPECT_EQ(masked_json(plain), plain);
 }
