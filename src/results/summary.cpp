@@ -81,7 +81,11 @@ void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoi
   const auto gbps_of = [](const DirectionTotal& side, double seconds) {
     return only_if(side.has_working_flow, gigabits_per_second(side.bytes, seconds));
   };
-  std::map<std::string, HostSummary> hosts;
+  std::map<std::string, std::pair<DirectionTotal, DirectionTotal>> hosts;
+  const auto add = [](DirectionTotal& host, const DirectionTotal& side) {
+    host.bytes += side.bytes;
+    host.has_working_flow = host.has_working_flow || side.has_working_flow;
+  };
   for (Rank rank = 0; rank < std::ssize(endpoints); ++rank) {
     const DirectionTotal& tx = workload.tx[rank];
     const DirectionTotal& rx = workload.rx[rank];
@@ -100,12 +104,14 @@ void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoi
                                  share(tx, Direction::tx), share(rx, Direction::rx), tx.has_flow,
                                  rx.has_flow, !workload.has_part(rank),
                                  exceeds(tx) || exceeds(rx)});
-    const std::string& name = endpoints[rank].host;
-    HostSummary& host = hosts.try_emplace(name, HostSummary{key, name, {}, {}}).first->second;
-    add_to(host.tx_gbps, gbps_of(tx, workload.host_seconds.at(name).first));
-    add_to(host.rx_gbps, gbps_of(rx, workload.host_seconds.at(name).second));
+    add(hosts[endpoints[rank].host].first, tx);
+    add(hosts[endpoints[rank].host].second, rx);
   }
-  for (const auto& [name, host] : hosts) summary.hosts.push_back(host);
+  for (const auto& [name, sides] : hosts) {
+    const auto [tx_seconds, rx_seconds] = workload.host_seconds.at(name);
+    summary.hosts.push_back(
+        {key, name, gbps_of(sides.first, tx_seconds), gbps_of(sides.second, rx_seconds)});
+  }
   summary.endpoint_tx_gbps = spread_of(known_values(summary.endpoints, &EndpointSummary::tx_gbps));
   summary.endpoint_rx_gbps = spread_of(known_values(summary.endpoints, &EndpointSummary::rx_gbps));
   summary.host_tx_gbps = spread_of(known_values(summary.hosts, &HostSummary::tx_gbps));

@@ -76,6 +76,16 @@ TEST(Summary, RatesEndpointsAndHostsOverTheRoundsInWhichTheyTookPart) {
   EXPECT_FALSE(summary.sums_both_directions);
 }
 
+TEST(Summary, AHostKeepsWhatANicCarriedBeforeItFailed) {
+  const auto header = header_for();
+  const auto tally = tally_of(header, {{flow(0, 2, 4), flow(1, 3, 3, FlowStatus::stalled)}});
+  const auto& summary = tally.summary(tally.workloads()[0]);
+  EXPECT_EQ(summary.gbps, 7);
+  EXPECT_EQ(summary.hosts.at(0).tx_gbps, 7);
+  EXPECT_EQ(summary.hosts.at(1).rx_gbps, 7);
+  EXPECT_EQ(summary.endpoints[1].tx_gbps, std::nullopt);
+}
+
 TEST(Summary, AMonthAt800GOnAThousandEndpointsOverflowsNothing) {
   constexpr int days = 31;
   constexpr int endpoints = 1000;
