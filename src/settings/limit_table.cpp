@@ -8,7 +8,7 @@ namespace {
 Setting limit(std::string name, Field tied, Kind kind, Precondition precondition,
               std::string help) {
   return {.name = std::move(name),
-          .field = tied,
+          .field = std::move(tied),
           .kind = kind,
           .precondition = precondition,
           .is_expectation = true,
