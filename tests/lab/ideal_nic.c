@@ -242,6 +242,9 @@ int ibv_query_qp_data_in_order(struct ibv_qp* qp, enum ibv_wr_opcode op, uint32_
   return 0;
 }
 
+int ibv_query_ece(struct ibv_qp* qp, struct ibv_ece* ece) { return EOPNOTSUPP; }
+int ibv_set_ece(struct ibv_qp* qp, struct ibv_ece* ece) { return EOPNOTSUPP; }
+
 int ibv_destroy_qp(struct ibv_qp* base) {
   struct qp* qp = (struct qp*)base;
   const char* path = getenv("IDEAL_NIC_LOG");
