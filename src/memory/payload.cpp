@@ -48,7 +48,7 @@ WIDEST_VECTORS bool blocks_match(const std::byte* in, std::int64_t blocks, std::
 /// Of an odd number, modulo 2^64, by Newton's method.
 constexpr std::uint64_t inverse(std::uint64_t odd) {
   std::uint64_t result = odd;
-  for (int spec = 0; spec < 5; ++spec) result *= 2 - odd * result;
+  for (int step = 0; step < 5; ++step) result *= 2 - odd * result;
   return result;
 }
 

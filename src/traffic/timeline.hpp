@@ -14,7 +14,7 @@ class Intervals {
   explicit Intervals(const WindowSettings& settings);
 
   std::int64_t count() const { return count_; }
-  Nanos spec() const { return settings_.interval; }
+  Nanos step() const { return settings_.interval; }
   bool is_open_ended() const { return settings_.iterations.has_value(); }
   std::int64_t first_in_window() const { return first_in_window_; }
   std::int64_t first_after_window() const { return first_after_window_; }

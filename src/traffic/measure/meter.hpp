@@ -16,7 +16,7 @@ class Meter {
  public:
   /// Returns how many frames the ring holds.
   static std::int64_t capacity_for(const Intervals& intervals, Nanos backlog) {
-    return std::min(intervals.count(), backlog / intervals.spec() + 4);
+    return std::min(intervals.count(), backlog / intervals.step() + 4);
   }
 
   /// A lane whose data goes both ways has a second entry, after those of all lanes. Entry i is

@@ -27,7 +27,7 @@ SampleAggregator::SampleAggregator(const EngineSetup& setup)
 
 void SampleAggregator::note_worst(const Intervals& intervals) {
   const Nanos length = intervals.begin(taken_ + 1) - intervals.begin(taken_);
-  const bool is_whole = length == intervals.spec() || taken_ == intervals.first_in_window();
+  const bool is_whole = length == intervals.step() || taken_ == intervals.first_in_window();
   if (intervals.phase(taken_) != Phase::window || intervals.is_open_ended() || !is_whole) return;
   std::vector<std::optional<std::int64_t>> bytes(worst_gbps_.size());
   for (const auto& [track, counts] : counted_) {

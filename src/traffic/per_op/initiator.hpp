@@ -175,7 +175,7 @@ class Initiator {
       offset = source.random.below(source.lane_count);
       if (has_room(source.first_lane + offset)) break;
     }
-    for (Lane spec = 0; spec < source.lane_count; ++spec, ++offset) {
+    for (Lane step = 0; step < source.lane_count; ++step, ++offset) {
       if (offset == source.lane_count) offset = 0;
       if (has_room(source.first_lane + offset)) return source.first_lane + offset;
     }

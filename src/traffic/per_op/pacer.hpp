@@ -102,9 +102,9 @@ class Pacer {
     constexpr double longest_gap = 1e17;
     rest_ += gap;
     if (rest_ >= second) [[unlikely]] {
-      const double spec = std::floor(std::min(rest_, longest_gap));
-      whole_ += static_cast<Nanos>(spec);
-      rest_ = std::min(rest_ - spec, 1.0);
+      const double step = std::floor(std::min(rest_, longest_gap));
+      whole_ += static_cast<Nanos>(step);
+      rest_ = std::min(rest_ - step, 1.0);
     }
     due_ = bursts_.to_real(on_time());
   }

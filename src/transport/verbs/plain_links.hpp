@@ -135,9 +135,9 @@ class PlainSender {
       count -= length;
       std::size_t marks = 0;
       for (std::uint32_t covered = 0; covered < length;) {
-        const std::uint32_t spec = std::min(plan_.signal_interval - unsignalled, length - covered);
-        covered += spec;
-        unsignalled += spec;
+        const std::uint32_t step = std::min(plan_.signal_interval - unsignalled, length - covered);
+        covered += step;
+        unsignalled += step;
         if (unsignalled < plan_.signal_interval && count > 0) break;
         ibv_send_wr& request = ring_[covered - 1];
         request.send_flags = flags_ | IBV_SEND_SIGNALED;
