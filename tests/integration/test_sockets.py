@@ -80,11 +80,23 @@ def test_a_udp_socket_that_was_full_goes_on_beside_a_busy_one(cluster):
 
 @pytest.mark.serial
 def test_a_drop_curve_bends_at_the_links_rate(cluster):
-    shaper = "tc qdisc add dev port2 root tbf rate 100mbit burst 1m limit 64k\n"
-    ladder = "--rate 50Mbps,200Mbps,400Mbps --size 1472 --offload=false -D 2s --warmup 0"
-    outcome = cluster(shaper + between_two_hosts(f"--transport udp {ladder}")).expect()
-    losses = [workload["loss"] for workload in outcome.workloads()]
-    assert losses == pytest.approx([0, 0.5, 0.75], abs=0.04)
+    # The bucket holds 250 ms, so that a pause of the whole lab costs the link nothing.
+    bucket, queue, frame = 3_125_000, 65536, 1514
+    shaper = f"tc qdisc add dev port2 root tbf rate 100mbit burst {bucket} limit {queue}\n"
+    ladder = "--rate 50Mbps,200Mbps,400Mbps --size 1472 --offload=false -D 3s --warmup 0"
+    run = between_two_hosts(f"--transport udp {ladder} --cooldown 0")
+    outcome = cluster(f"{shaper}{run} && tc -s -j qdisc show dev port2 >shaper").expect()
+    (counted,) = json.loads((outcome.folder / "shaper").read_text())
+    rungs = outcome.workloads()
+    assert sum(rung["network_drops"] for rung in rungs) == counted["drops"]
+    # A sender that waits for a core falls behind, so the loss follows from what was sent.
+    fits = (3 * 100e6 / 8 + bucket + queue) / frame
+    expected = [max(0, 1 - fits / rung["sent_ops"]) for rung in rungs]
+    assert 0 == expected[0] < expected[1] < expected[2]
+    assert [rung["loss"] for rung in rungs] == pytest.approx(expected, abs=0.04)
+    for rung, gbps in zip(rungs, (0.05, 0.2, 0.4), strict=True):
+        assert rung["due_ops"] == pytest.approx(3 * gbps * 1e9 / 8 / 1472, abs=1)
+        assert rung["sent_ops"] >= 0.95 * rung["due_ops"] or rung["flows_behind"]
     assert len(outcome.out.split("drop curve")[1].split("in the network")) == 3
 
 
