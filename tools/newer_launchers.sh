@@ -12,7 +12,8 @@ root=${XDG_CACHE_HOME:-$HOME/.cache}/fabricmark-debian-$suite
 packages=(openmpi-bin slurmctld slurmd slurm-client munge libpmix-dev iproute2 nftables procps hostname
   python3-pytest python3-pytest-xdist python3-h5py)
 if [ $# = 0 ]; then
-  set -- -m "not guest" tests/integration/test_{launch,slurm,host_names,head_output,lost_hosts,resume}.py
+  set -- -m "not guest" tests/integration/test_{launch,slurm,host_names,head_output,lost_hosts,resume}.py \
+    tests/integration/test_cluster.py::test_{mpi_keeps_to_the_management_network_unasked,a_sites_own_choice_of_mpi_interfaces_is_kept}
 fi
 
 if [ ! -e "$root/installed" ]; then

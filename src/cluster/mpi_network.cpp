@@ -36,17 +36,18 @@ bool any_set(std::initializer_list<const char*> variables) {
                      [](const char* name) { return !environment(name).empty(); });
 }
 
-/// The value of one of Open MPI's text parameters, or an empty text if it has no such parameter.
-std::string mca_parameter(const char* name) {
+/// Whether anybody has set this parameter of Open MPI, even to its default. The tool interface
+/// gives only the value, so the source comes from Open MPI's own function, which takes the same
+/// index.
+bool is_set(const char* parameter) {
+  using GetValue = int(int index, const void* value, int* source, const char** file);
+  auto* get_value = reinterpret_cast<GetValue*>(dlsym(RTLD_DEFAULT, "mca_base_var_get_value"));
+  constexpr int from_default = 0;
   int index = 0;
-  int size = 0;
-  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-  if (MPI_T_cvar_get_index(name, &index) != MPI_SUCCESS ||
-      MPI_T_cvar_handle_alloc(index, nullptr, &handle, &size) != MPI_SUCCESS)
-    return "";
-  std::vector<char> value(size + 1);
-  MPI_T_cvar_read(handle, value.data());
-  return value.data();
+  int source = from_default;
+  if (get_value && MPI_T_cvar_get_index(parameter, &index) == MPI_SUCCESS)
+    get_value(index, nullptr, &source, nullptr);
+  return source != from_default;
 }
 
 /// A list to include, beside anybody's list to exclude, would turn MPI's TCP off. A child asks,
@@ -59,9 +60,7 @@ bool interfaces_are_chosen() {
   if (child == 0) {
     int granted = 0;
     MPI_T_init_thread(MPI_THREAD_SINGLE, &granted);
-    const auto excluded = mca_parameter("btl_tcp_if_exclude");
-    const bool is_default = excluded.empty() || excluded == "127.0.0.1/8,sppp";
-    _exit(is_default && mca_parameter("btl_tcp_if_include").empty() ? 0 : chosen);
+    _exit(is_set("btl_tcp_if_include") || is_set("btl_tcp_if_exclude") ? chosen : 0);
   }
   int status = 0;
   return child > 0 && waitpid(child, &status, 0) == child && WEXITSTATUS(status) == chosen;

@@ -97,8 +97,12 @@ def test_mpi_keeps_to_the_management_network_unasked(cluster):
     assert [ends(each["flows"]) for each in outcome.workloads()] == list(PATTERNS.values())
 
 
-def test_a_sites_own_choice_of_mpi_interfaces_is_kept(cluster):
-    site = "mkdir .openmpi; echo 'btl_tcp_if_exclude = lo,data0' >.openmpi/mca-params.conf"
+# The second is Open MPI's default, which conflicts with a list to include all the same.
+@pytest.mark.parametrize(
+    "choice", ["exclude = lo,data0", "exclude = 127.0.0.1/8,sppp", "include = mgmt0"]
+)
+def test_a_sites_own_choice_of_mpi_interfaces_is_kept(cluster, choice):
+    site = f"mkdir .openmpi; echo 'btl_tcp_if_{choice}' >.openmpi/mca-params.conf"
     outcome = cluster(
         f"{site}; unset OMPI_MCA_btl_tcp_if_include; HOME=$PWD {on_four_hosts(BRIEF)}"
     )
