@@ -19,7 +19,8 @@ class Job:
         self.mark = uuid.uuid4().hex
         with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             self.launcher = subprocess.Popen(
-                ["bash", "-c", f"exec {command}"],
+                # Tests that were started under nohup would pass on that SIGHUP is ignored.
+                ["env", "--default-signal=HUP", "bash", "-c", f"exec {command}"],
                 cwd=folder,
                 stdout=out,
                 stderr=err,
