@@ -103,11 +103,13 @@ CorePreference near_nic(const Sysfs& sysfs, std::optional<int> nic_node, const B
 CorePreference choose(const Sysfs& sysfs, std::optional<int> nic_node, const Binding& binding,
                       const CoreRequest& request) {
   if (!request.cores.empty()) return on_listed_cores(request.cores, binding);
-  if (request.numa == "off") return {binding.original, std::nullopt, "numa is off", false};
-  if (request.numa == "far")
-    return on_node(sysfs, farthest_node(sysfs, nic_node), binding, "farthest from the NIC");
-  if (const auto node = whole_number(request.numa))
-    return on_node(sysfs, static_cast<int>(*node), binding, "numa named it");
+  switch (request.numa.rule) {
+    case NumaRule::off: return {binding.original, std::nullopt, "numa is off", false};
+    case NumaRule::far:
+      return on_node(sysfs, farthest_node(sysfs, nic_node), binding, "farthest from the NIC");
+    case NumaRule::named: return on_node(sysfs, request.numa.node, binding, "numa named it");
+    case NumaRule::automatic: break;
+  }
   return near_nic(sysfs, nic_node, binding);
 }
 

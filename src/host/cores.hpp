@@ -3,13 +3,13 @@
 // Which cores and which memory a rank uses.
 
 #include "host/binding.hpp"
+#include "model/setting_values.hpp"
 
 namespace fabricmark {
 
 /// The settings that say where one rank is to run.
 struct CoreRequest {
-  /// The NUMA setting is auto, off, far or a node's number.
-  std::string numa = "auto";
+  NumaChoice numa{};
   /// The cores that the user listed, if any.
   Cores cores{};
 

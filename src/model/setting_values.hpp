@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/columns.hpp"
 #include "model/choices.hpp"
 
 namespace fabricmark {
@@ -40,6 +41,22 @@ struct MixEntry {
   auto operator<=>(const MixEntry&) const = default;
 };
 using Mix = std::vector<MixEntry>;
+
+/// How a rank's NUMA node is chosen. With `named`, the user has given its number.
+enum class NumaRule : std::int8_t { automatic, off, far, named };
+constexpr auto names_of(NumaRule) {
+  return std::to_array<std::string_view>({"auto", "off", "far", "named"});
+}
+
+struct NumaChoice {
+  NumaRule rule{};
+  int node{};
+
+  std::string text() const {
+    return rule == NumaRule::named ? std::to_string(node) : std::string(name_of(rule));
+  }
+  auto operator<=>(const NumaChoice&) const = default;
+};
 
 // NOLINTEND(modernize-use-nullptr)
 

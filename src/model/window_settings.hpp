@@ -30,11 +30,16 @@ struct WindowSettings {
   bool counters{};
   Nanos counter_interval{};
   CoreList cores;
-  std::string numa;
-  std::string src_numa;
-  std::string dst_numa;
+  NumaChoice numa;
+  std::optional<NumaChoice> src_numa;
+  std::optional<NumaChoice> dst_numa;
   std::optional<bool> blame;
   std::int64_t retests{};
+
+  /// The rules of `numa`, `src_numa` and `dst_numa`, where the last two default to the first.
+  std::array<NumaRule, 3> numa_rules() const {
+    return {numa.rule, src_numa.value_or(numa).rule, dst_numa.value_or(numa).rule};
+  }
 };
 
 }  // namespace fabricmark

@@ -10,14 +10,16 @@
 namespace fabricmark {
 namespace {
 
-/// The setting that decides this rank's node, and its value.
-std::pair<std::string, std::string> numa_of(const Case& current, const EndpointTable& table,
-                                            Rank self) {
+/// The name of a setting that chooses a NUMA node, and its value.
+using NumaSetting = std::pair<std::string, NumaChoice>;
+
+/// Returns the setting that decides this rank's node.
+NumaSetting numa_of(const Case& current, const EndpointTable& table, Rank self) {
   const WindowSettings& window = current.window;
-  std::pair<std::string, std::string> both{"numa", window.numa};
-  if (window.src_numa.empty() && window.dst_numa.empty()) return both;
-  const auto src = window.src_numa.empty() ? both : decltype(both){"src_numa", window.src_numa};
-  const auto dst = window.dst_numa.empty() ? both : decltype(both){"dst_numa", window.dst_numa};
+  NumaSetting both{"numa", window.numa};
+  if (!window.src_numa && !window.dst_numa) return both;
+  const auto src = window.src_numa ? NumaSetting{"src_numa", *window.src_numa} : both;
+  const auto dst = window.dst_numa ? NumaSetting{"dst_numa", *window.dst_numa} : both;
   bool initiates = false;
   bool is_target = false;
   for (const Workload& workload : current.workloads) {
@@ -31,8 +33,8 @@ std::pair<std::string, std::string> numa_of(const Case& current, const EndpointT
     throw InputError(fmt::format(
         "{}: the rank is both an initiator and a target, and cannot be at {} and at {}; set numa "
         "instead, or use a one-way pattern",
-        current.workloads[0].origins.of(src == both ? dst.first : src.first), src.second,
-        dst.second));
+        current.workloads[0].origins.of(src == both ? dst.first : src.first), src.second.text(),
+        dst.second.text()));
   }
   return initiates ? src : is_target ? dst : both;
 }
@@ -95,11 +97,9 @@ void describe_cores(Messenger& messenger, CorePlan& plan, const Case& first, Pla
   const auto records = gather(messenger, std::vector{plan.apply(first).record});
   if (messenger.rank() != 0) return;
   const WindowSettings& window = first.window;
-  const auto is_deliberate = [](const std::string& numa) {
-    return numa == "far" || whole_number(numa);
-  };
-  const bool asked =
-      std::ranges::any_of(Strings{window.numa, window.src_numa, window.dst_numa}, is_deliberate);
+  const bool asked = std::ranges::any_of(window.numa_rules(), [](NumaRule rule) {
+    return rule == NumaRule::far || rule == NumaRule::named;
+  });
   std::map<std::string, Strings> far_hosts;
   for (const PlacementRecord& record : records) {
     Endpoint& endpoint = placement.endpoints[record.rank];

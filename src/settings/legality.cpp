@@ -232,13 +232,13 @@ bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings&
 
 void check_placement(const WindowSettings& window, const SettingOrigins& origins) {
   if (window.cores.empty()) return;
-  for (const auto& [name, value] : {std::pair("numa", window.numa),
+  for (const auto& [name, value] : {std::pair("numa", std::optional(window.numa)),
                                     {"src_numa", window.src_numa},
                                     {"dst_numa", window.dst_numa}}) {
-    if (value.empty() || value == "auto") continue;
+    if (!value || value->rule == NumaRule::automatic) continue;
     throw InputError(
         fmt::format("{}: {} cannot hold beside {}, which says where to run too; keep one of them",
-                    origins.of(name), value, origins.of("cores")));
+                    origins.of(name), value->text(), origins.of("cores")));
   }
 }
 

@@ -17,7 +17,7 @@ namespace fabricmark {
 
 /// A parsed value of any setting. std::monostate stands for an empty optional, such as `auto`.
 using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, Strings,
-                           StringMap, Rate, Mix, FlowList, CoreList, Spelled<Subnet>,
+                           StringMap, Rate, Mix, FlowList, CoreList, NumaChoice, Spelled<Subnet>,
                            Spelled<PortRange>, Spelled<PcieLink>, Spelled<HostSlice>>;
 
 /// How a setting's value is written.

@@ -105,11 +105,12 @@ double parse_figure(Kind kind, std::string_view text) {
                                                       : "0.9"));
 }
 
-std::string parse_numa(std::string_view text) {
-  auto word = lower_case(text);
-  if (word == "auto" || word == "off" || word == "far") return word;
-  const auto node = whole_number(word);
-  if (node && *node <= highest_node) return std::to_string(*node);
+NumaChoice parse_numa(std::string_view text) {
+  for (const NumaRule rule : {NumaRule::automatic, NumaRule::off, NumaRule::far}) {
+    if (lower_case(text) == name_of(rule)) return {rule};
+  }
+  const auto node = whole_number(text);
+  if (node && *node <= highest_node) return {NumaRule::named, static_cast<int>(*node)};
   throw InputError(
       fmt::format("\"{}\" is not a placement; write auto, off, far or a NUMA node from 0 to {}",
                   text, highest_node));
@@ -223,6 +224,7 @@ Value merge_pairs(const std::vector<Value>& parts) {
 
 std::string text_of(const std::string& text) { return text; }
 std::string text_of(const MixEntry& entry) { return format_mix_entry(entry); }
+std::string text_of(const NumaChoice& choice) { return choice.text(); }
 template <class T>
 std::string text_of(const Spelled<T>& value) {
   return value.spelling;

@@ -26,9 +26,8 @@ bool is_tuned_down(const WorkloadSettings& settings, const std::vector<Endpoint>
 }
 
 bool is_placed_normally(const WindowSettings& window) {
-  const auto is_automatic = [](const std::string& numa) { return numa.empty() || numa == "auto"; };
-  return window.cores.empty() && is_automatic(window.numa) && is_automatic(window.src_numa) &&
-         is_automatic(window.dst_numa);
+  const auto is_automatic = [](NumaRule rule) { return rule == NumaRule::automatic; };
+  return window.cores.empty() && std::ranges::all_of(window.numa_rules(), is_automatic);
 }
 
 std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Case& asked) {

@@ -90,8 +90,8 @@ void try_input(const std::string& text) {
     for (const CounterRecord& row : history.changes())
       require(row.change.value_or(0) >= 0, "a counter does not fall");
   }
-  for (const char* numa : {"auto", "far"}) {
-    if_accepted([&] { return core_preference(sysfs, 0, {{0, 1, 2, 3}, {0, 1, 2, 3}}, {numa}); });
+  for (const NumaRule rule : {NumaRule::automatic, NumaRule::far}) {
+    if_accepted([&] { return core_preference(sysfs, 0, {{0, 1, 2, 3}, {0, 1, 2, 3}}, {{rule}}); });
   }
   host.sys.write(path, usual);
 }

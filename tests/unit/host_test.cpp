@@ -178,27 +178,31 @@ TEST(Cores, FollowTheRequestWithinTheBindingWithSecondThreadsLast) {
   const Sysfs sysfs(sys / "");
   Binding free{{0}, {0, 1, 2, 3, 4, 5, 6, 7}};
   EXPECT_THAT(core_preference(sysfs, 1, free).cores, ElementsAre(2, 6, 3, 7));
-  EXPECT_THAT(core_preference(sysfs, 1, free, {"far"}).cores, ElementsAre(4, 5));
-  EXPECT_THAT(core_preference(sysfs, 1, free, {"0"}).cores, ElementsAre(1, 0));
-  EXPECT_THAT(core_preference(sysfs, 1, free, {"off"}).cores, ElementsAre(0));
-  EXPECT_THAT(core_preference(sysfs, 1, free, {"auto", {1, 7}}).cores, ElementsAre(7, 1));
+  EXPECT_THAT(core_preference(sysfs, 1, free, {{NumaRule::far}}).cores, ElementsAre(4, 5));
+  EXPECT_THAT(core_preference(sysfs, 1, free, {{NumaRule::named, 0}}).cores, ElementsAre(1, 0));
+  EXPECT_THAT(core_preference(sysfs, 1, free, {{NumaRule::off}}).cores, ElementsAre(0));
+  EXPECT_THAT(core_preference(sysfs, 1, free, {.cores = {1, 7}}).cores, ElementsAre(7, 1));
   EXPECT_THAT(core_preference(sysfs, 9, free).reason, HasSubstr("no cores"));
-  EXPECT_THAT(complaint([&] { core_preference(sysfs, {}, free, {"far"}); }),
+  EXPECT_THAT(complaint([&] { core_preference(sysfs, {}, free, {{NumaRule::far}}); }),
               HasSubstr("names no NUMA node"));
 
   const Binding held{{0, 1}, {0, 1}, "a cpuset"};
   EXPECT_TRUE(is_far(sysfs, 1, core_preference(sysfs, 1, held).cores, held));
-  EXPECT_THAT(complaint([&] { core_preference(sysfs, 1, held, {"2"}); }),
+  EXPECT_THAT(complaint([&] {
+                core_preference(sysfs, 1, held, {{NumaRule::named, 2}});
+              }),
               HasSubstr("0-1 by a cpuset"));
   EXPECT_THAT(complaint([&] {
-                core_preference(sysfs, 1, held, {"auto", {1, 2}});
+                core_preference(sysfs, 1, held, {.cores = {1, 2}});
               }),
               HasSubstr("not all of 1-2"));
 
   free.memory_nodes = {0};
   EXPECT_EQ(core_preference(sysfs, 1, free).numa_node, 0);
   EXPECT_TRUE(is_far(sysfs, 1, {2}, free));
-  EXPECT_THAT(complaint([&] { core_preference(sysfs, 1, free, {"1"}); }),
+  EXPECT_THAT(complaint([&] {
+                core_preference(sysfs, 1, free, {{NumaRule::named, 1}});
+              }),
               HasSubstr("memory policy"));
 }
 

@@ -214,8 +214,10 @@ TEST(Machines, Gb300) {
   host.sys.write("devices/system/node/node1/distance", "40 10 " + join(Strings(28, "120"), " "));
   const Binding free{{0, 1, 2, 3}, {0, 1, 2, 3}};
   EXPECT_EQ(core_preference(host.sysfs(), 1, free).numa_node, 1);
-  EXPECT_EQ(core_preference(host.sysfs(), 1, free, {"far"}).numa_node, 0);
-  EXPECT_THAT(complaint([&] { core_preference(host.sysfs(), 1, free, {"3"}); }),
+  EXPECT_EQ(core_preference(host.sysfs(), 1, free, {{NumaRule::far}}).numa_node, 0);
+  EXPECT_THAT(complaint([&] {
+                core_preference(host.sysfs(), 1, free, {{NumaRule::named, 3}});
+              }),
               HasSubstr("choose from 0-1"));
 }
 

@@ -142,6 +142,18 @@ TEST(Scenario, TheStoredSettingsKeepTheUsersSpellings) {
   EXPECT_EQ(again.workload.pattern.flows.at(0).to, "1");
 }
 
+TEST(Scenario, ANumaSettingIsStoredInOneSpelling) {
+  const Case read = load(R"({"numa": "FAR", "src_numa": "01"})").cases.at(0);
+  const auto record = settings_record(read.window, read.workloads.at(0).settings);
+  EXPECT_THAT(record, HasSubstr(R"("numa":"far","src_numa":"1")"));
+  const WindowSettings again = read_settings_record(record).window;
+  EXPECT_TRUE(again.src_numa == NumaChoice({NumaRule::named, 1}));
+  EXPECT_FALSE(again.dst_numa);
+  EXPECT_THAT(again.numa_rules(), ElementsAre(NumaRule::far, NumaRule::named, NumaRule::far));
+  EXPECT_THAT(refusal(R"({"numa": "named"})"), HasSubstr("is not a placement"));
+  EXPECT_THAT(refusal(R"({"cores": "0", "dst_numa": 1})"), HasSubstr("1 cannot hold beside"));
+}
+
 TEST(Scenario, ARangeDoublesAndEndsOnItsEnd) {
   EXPECT_THAT(names_of(load(R"({"size": "1KiB..3KiB"})")),
               ElementsAre("ring size=1KiB", "ring size=2KiB", "ring size=3KiB"));
