@@ -185,13 +185,9 @@ class Expander {
       const auto& name = resolved.workload_names[index];
       made.window = all.window;
       made.workloads.push_back({name.empty() ? pattern_name(settings) : name, settings, origins});
-      if (!made.skipped()) made.skip_reason = why_illegal(made.window, made.workloads.back());
       patterns.push_back(pattern_name(settings));
     }
-    if (!made.skipped()) made.skip_reason = why_illegal_together(made.workloads);
-    if (!made.skipped() && made.window.blame == true && made.workloads.size() > 1)
-      made.skip_reason = made.workloads[0].origins.of("blame") +
-                         ": needs a test of one workload, since several slow each other; remove it";
+    if (!made.skipped()) made.skip_reason = why_illegal(made);
     for (const auto* assignment : used) effective_.insert(assignment->origin());
     made.name = made.test = test.name.empty() ? join(patterns, "+") : test.name;
     for (const auto& [assignment, label, dimension] : resolved.axes) {
@@ -204,7 +200,8 @@ class Expander {
     return made;
   }
 
-  /// Puts back the default of each that has no effect, and returns the places of the others.
+  /// Puts back the default of each setting that has no effect, and returns the places of the
+  /// others.
   SettingOrigins drop_idle_settings(AllSettings& all, const std::vector<const Assignment*>& winners,
                                     std::set<const Assignment*>& used) {
     SettingOrigins origins;

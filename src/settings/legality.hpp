@@ -18,8 +18,7 @@ bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings&
 /// Gives `op` and `size` the defaults that depend on other settings.
 void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins);
 
-/// Says why no NIC could run the workload, with place and remedy, or nothing if it is legal.
-std::string why_illegal(const WindowSettings& window, const Workload& workload);
-std::string why_illegal_together(const std::vector<Workload>& workloads);
+/// Says why no NIC could run the case, with place and remedy, or nothing if it is legal.
+std::string why_illegal(const Case& each);
 
 }  // namespace fabricmark
