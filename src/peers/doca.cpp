@@ -11,22 +11,21 @@
 namespace fabricmark {
 namespace {
 
-/// What a scenario file says in its own keys.
+/// A scenario file says in its own keys what these flags would.
 const Strings point_to_point_flags{"-d", "-n", "--server_device", "--traffic_pattern", "-m", "-v"};
 
-std::string memory_of(std::string_view type) {
-  return look_up(type, {{"host", "host"},
-                        {"cuda", "auto"},
-                        {"cuda_auto_detect", "auto"},
-                        {"cuda_dmabuf", "dmabuf"},
-                        {"cuda_peermem", "peermem"},
-                        {"cuda_data_direct", "data_direct"}});
-}
+/// Each kind of GPU memory stands for our `registration`.
+const Glossary memory_types{{"host", "host"},
+                            {"cuda", "auto"},
+                            {"cuda_auto_detect", "auto"},
+                            {"cuda_dmabuf", "dmabuf"},
+                            {"cuda_peermem", "peermem"},
+                            {"cuda_data_direct", "data_direct"}};
 
 /// Returns how many ranks each host has.
 std::size_t place_doca_ends(const PeerArguments& given, const Client& client,
                             NativeCommand& command) {
-  const auto pattern = given.value_or("--traffic_pattern", "o2o").as(doca_pattern);
+  const auto pattern = given.value_or("--traffic_pattern", "o2o").as(doca_patterns);
   command.set("pattern", pattern);
   const GivenFlag device = device_or_first(given, "-d", client);
   command.set("devices", device);
@@ -57,11 +56,10 @@ std::size_t place_doca_ends(const PeerArguments& given, const Client& client,
 }
 
 void set_doca_messages(const PeerArguments& given, NativeCommand& command) {
-  const auto op = given.value_or("-v", "write").as(doca_operation);
-  const auto metric = given.value_or("-m", "bw");
+  const auto op = given.value_or("-v", "write").as(doca_operations);
   command.set("op", op);
-  if (at_place(metric.flag, [&] { return doca_times(metric.text); }))
-    command.set("measure", peer_latency_measure(op.text));
+  const auto measure = given.value_or("-m", "bw").as(doca_measures(op.text));
+  if (measure.text != "bandwidth") command.set("measure", measure);
   command.set_default("transport", "rc");
   command.set_default("size", doca_default_size(op.text));
   command.set_default("duration", "10s");
@@ -88,7 +86,7 @@ void set_processes(const PeerArguments& given, NativeCommand& command) {
 /// Our two memories go by a flow's direction, and doca_perftest's by the host.
 void check_client_only_initiates(const PeerArguments& given) {
   for (const char* flag : {"-b", "-f"}) given.refuse_together("--server_mem_type", flag);
-  const auto pattern = given.value_or("--traffic_pattern", "o2o").as(doca_pattern).text;
+  const auto pattern = given.value_or("--traffic_pattern", "o2o").as(doca_patterns).text;
   if (pattern != "one_to_one" && pattern != "one_to_many" && pattern != "bisection") {
     given.find("--server_mem_type")
         ->refuse(
@@ -99,9 +97,9 @@ void check_client_only_initiates(const PeerArguments& given) {
 
 void set_doca_memory(const PeerArguments& given, std::size_t ranks, NativeCommand& command) {
   const auto gpu = given.find("-G");
-  const auto client = given.value_or("-M", gpu ? "cuda" : "host").as(memory_of);
+  const auto client = given.value_or("-M", gpu ? "cuda" : "host").as(memory_types);
   const auto server =
-      given.has("--server_mem_type") ? given.find("--server_mem_type")->as(memory_of) : client;
+      given.has("--server_mem_type") ? given.find("--server_mem_type")->as(memory_types) : client;
   const auto kind = [](const GivenFlag& end) {
     return GivenFlag{end.flag, end.text == "host" ? "host" : "gpu"};
   };
@@ -127,13 +125,9 @@ void set_doca_memory(const PeerArguments& given, std::size_t ranks, NativeComman
 }
 
 void complete_doca(const PeerArguments& given, const Client& client, NativeCommand& command) {
-  if (const auto driver = given.find("-r"))
-    driver->as([](std::string_view word) { return look_up(word, {{"ibv", ""}}); });
-  if (const auto type = given.find("-c")) {
-    command.set("transport", type->as([](std::string_view word) {
-      return look_up(word, {{"RC", "rc"}, {"UC", "uc"}});
-    }));
-  }
+  if (const auto driver = given.find("-r")) driver->as({{"ibv", ""}});
+  if (const auto type = given.find("-c"))
+    command.set("transport", type->as({{"RC", "rc"}, {"UC", "uc"}}));
   std::size_t ranks = 1;
   if (const auto file = given.find("-f")) {
     for (const auto& flag : point_to_point_flags) given.refuse_together(flag, "-f");

@@ -1,7 +1,5 @@
 #include "peers/native_command.hpp"
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "base/ranges.hpp"

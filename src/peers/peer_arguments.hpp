@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "peers/peer.hpp"
+#include "scenario/doca_words.hpp"
 
 namespace fabricmark {
 
@@ -19,9 +20,8 @@ struct GivenFlag {
   std::int64_t number(std::int64_t least, std::int64_t most) const;
 
   /// Returns the same flag with its value in our words.
-  template <class Reword>
-  GivenFlag as(Reword&& reword) const {
-    return {flag, at_place(flag, [&] { return std::string(reword(text)); })};
+  GivenFlag as(const Glossary& glossary) const {
+    return {flag, at_place(flag, [&] { return look_up(text, glossary); })};
   }
 };
 

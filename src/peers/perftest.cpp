@@ -19,7 +19,7 @@ const std::string test_names =
 /// Which of perftest's programs is meant.
 struct Test {
   std::string verb;
-  bool times{};
+  bool is_latency{};
 };
 
 Test read_test(const Strings& words) {
@@ -45,18 +45,12 @@ std::int64_t count_of(const PeerArguments& given, const std::string& flag,
 }
 
 void set_perftest_messages(const PeerArguments& given, const Test& test, NativeCommand& command) {
-  const auto transport = given.value_or("-c", "RC").as([](std::string_view word) {
-    return look_up(word, {{"RC", "rc"}, {"UC", "uc"}, {"UD", "ud"}});
-  });
+  const auto transport = given.value_or("-c", "RC").as({{"RC", "rc"}, {"UC", "uc"}, {"UD", "ud"}});
   command.set("transport", transport);
   std::string op = test.verb;
   if (op == "atomic") {
-    op = given.value_or("-A", "FETCH_AND_ADD")
-             .as([](std::string_view word) {
-               return look_up(word,
-                              {{"FETCH_AND_ADD", "fetch_add"}, {"CMP_AND_SWAP", "compare_swap"}});
-             })
-             .text;
+    const Glossary atomics{{"FETCH_AND_ADD", "fetch_add"}, {"CMP_AND_SWAP", "compare_swap"}};
+    op = given.value_or("-A", "FETCH_AND_ADD").as(atomics).text;
   } else if (const auto type = given.find("-A")) {
     type->refuse("is for atomic_bw and atomic_lat; remove it");
   }
@@ -73,7 +67,7 @@ void set_perftest_messages(const PeerArguments& given, const Test& test, NativeC
     command.set_default("ece", "false");
   }
   command.set("op", op);
-  if (test.times) command.set("measure", peer_latency_measure(op));
+  if (test.is_latency) command.set("measure", peer_latency_measure(op));
 
   // A datagram is one packet.
   const bool datagrams = transport.text == "ud";
@@ -81,18 +75,18 @@ void set_perftest_messages(const PeerArguments& given, const Test& test, NativeC
     if (test.verb == "atomic") all->refuse("an atomic has 8 bytes; remove it");
     if (const auto size = given.find("-s")) command.note_idle(*size, all->flag + " runs all sizes");
     command.set("size", "2.." + (datagrams ? given.value_or("-m", "4096").text : "8MiB"));
-  } else if (datagrams && !test.times && !given.has("-s")) {
+  } else if (datagrams && !test.is_latency && !given.has("-s")) {
     command.set("size", given.value_or("-m", "1024"));
     if (!given.has("-m"))
       command.note("the size is 1024, where perftest would take the port's MTU; set it with -s");
   }
-  command.set_default("size", test.verb == "atomic" ? "8" : test.times ? "2" : "65536");
+  command.set_default("size", test.verb == "atomic" ? "8" : test.is_latency ? "2" : "65536");
 }
 
 void set_queues(const PeerArguments& given, const Test& test, NativeCommand& command) {
   if (given.has("-e")) command.set("completions", "event");
   command.set_default("qps", "1");
-  if (test.times) {
+  if (test.is_latency) {
     for (const auto* flag : {"-b", "-l", "-q"}) {
       if (const auto found = given.find(flag); found && found->text != "1")
         found->refuse("is for the bandwidth tests; remove it");
@@ -115,7 +109,7 @@ void set_queues(const PeerArguments& given, const Test& test, NativeCommand& com
 /// perftest reports after each -D until it is stopped. A soak does, for as long as one may last.
 void set_endless(const PeerArguments& given, const Test& test, NativeCommand& command) {
   const GivenFlag flag = *given.find("--run_infinitely");
-  if (test.times) flag.refuse("is for the bandwidth tests; remove it");
+  if (test.is_latency) flag.refuse("is for the bandwidth tests; remove it");
   given.refuse_together("--run_infinitely", "-a");
   const GivenFlag period = given.value_or("-D", "5");
   command.set("duration", period);
@@ -140,8 +134,8 @@ void set_length(const PeerArguments& given, const Test& test, NativeCommand& com
     if (const auto warm = given.find("--perform_warm_up"))
       command.note_idle(*warm, "only a run with -D warms up");
     // perftest counts for each queue pair, and we for each flow.
-    const auto each =
-        count_of(given, "-n", test.verb == "write" && !test.times ? "5000" : "1000", "iterations");
+    const auto each = count_of(
+        given, "-n", test.verb == "write" && !test.is_latency ? "5000" : "1000", "iterations");
     command.set("iterations", {"-n", std::to_string(each * count_of(given, "-q", "1", "qps"))});
     return;
   }
@@ -176,9 +170,7 @@ void set_rate(const PeerArguments& given, NativeCommand& command) {
   }
   if (!limit) return;
   double rate = positive_number(*limit);
-  const auto type = given.value_or("--rate_limit_type", "HW").as([](std::string_view word) {
-    return look_up(word, {{"HW", "HW"}, {"SW", "SW"}});
-  });
+  const auto type = given.value_or("--rate_limit_type", "HW").as({{"HW", "HW"}, {"SW", "SW"}});
   if (type.text == "HW") {
     rate *= static_cast<double>(count_of(given, "-q", "1", "qps"));
     command.note(
@@ -215,9 +207,9 @@ void set_perftest_memory(const PeerArguments& given, std::size_t ranks, NativeCo
 /// What scripts read: one figure, a file, or the exit status by a limit.
 void set_results(const PeerArguments& given, const Test& test, NativeCommand& command) {
   const auto figure = given.find("--output");
-  if (figure && (figure->text == "latency") != test.times)
-    figure->refuse(test.times ? "a latency test has only latency; choose that"
-                              : "a bandwidth test has bandwidth and message_rate; choose one");
+  if (figure && (figure->text == "latency") != test.is_latency)
+    figure->refuse(test.is_latency ? "a latency test has only latency; choose that"
+                                   : "a bandwidth test has bandwidth and message_rate; choose one");
   const bool writes_file = given.has("--out_json");
   if (writes_file) {
     command.set("perftest_json", given.value_or("--out_json_file", "perftest_out.json"));
@@ -228,7 +220,7 @@ void set_results(const PeerArguments& given, const Test& test, NativeCommand& co
   if ((figure || writes_file) && gigabits) command.set("perftest_gbits", "true");
   const auto limit = given.find("-w");
   if (!limit) return;
-  if (test.times) limit->refuse("is for the bandwidth tests; remove it");
+  if (test.is_latency) limit->refuse("is for the bandwidth tests; remove it");
   const double gbps = positive_number(*limit) * (gigabits ? 1 : gigabits_per_second(mebibyte, 1));
   command.set("min_total_gbps", {limit->flag, fmt::format("{:.12g}", gbps)});
 }

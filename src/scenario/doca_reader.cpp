@@ -57,7 +57,7 @@ Nodes read_nodes(const JsonAccessor& list) {
   return nodes;
 }
 
-/// As the setting `devices` takes them.
+/// Lists the devices as the setting `devices` takes them.
 Strings device_list(const Nodes& nodes) {
   const Strings& first = nodes.devices.at(nodes.hosts[0]);
   if (std::all_of(nodes.devices.begin(), nodes.devices.end(),
@@ -70,8 +70,8 @@ Strings device_list(const Nodes& nodes) {
   return list;
 }
 
-/// The first node. An address, or a node that is there twice, names no one endpoint; it is then
-/// rank 0, where a launch puts it.
+/// The hub is the first node. An address, or a node that is there twice, names no one endpoint; it
+/// is then rank 0, where a launch puts it.
 std::string hub_of(const Nodes& nodes) {
   const std::string& host = nodes.hosts[0];
   const Strings& devices = nodes.devices.at(host);
@@ -128,13 +128,9 @@ class DocaReader {
   }
 
   void read_layout() {
-    const auto pattern = translate("trafficPattern", "pattern", doca_pattern, "one_to_one");
-    translate(
-        "trafficDirection", "bidirectional",
-        [](std::string_view word) {
-          return look_up(word, {{"UNIDIR", "false"}, {"BIDIR", "true"}});
-        },
-        "false");
+    const auto pattern = translate("trafficPattern", "pattern", doca_patterns, "one_to_one");
+    translate("trafficDirection", "bidirectional", {{"UNIDIR", "false"}, {"BIDIR", "true"}},
+              "false");
     const auto list = theirs_.find("testNodes");
     if (list == theirs_.end()) return;
     const JsonAccessor& at = list->second;
@@ -150,13 +146,8 @@ class DocaReader {
   }
 
   void read_messages() {
-    const auto op = translate("verb", "op", doca_operation, "write");
-    const auto measure = translate(
-        "metric", "measure",
-        [&](std::string_view word) {
-          return doca_times(word) ? peer_latency_measure(op) : "bandwidth";
-        },
-        "bandwidth");
+    const auto op = translate("verb", "op", doca_operations, "write");
+    const auto measure = translate("metric", "measure", doca_measures(op), "bandwidth");
     for (const auto& [theirs, ours] : renamed_keys) {
       if (const auto at = theirs_.find(theirs); at != theirs_.end())
         set(ours, at->second.scalars(), at->second);
@@ -175,9 +166,8 @@ class DocaReader {
   }
 
   /// Sets `setting` to our word for what `key` says, or else to `fallback`, and returns that.
-  template <class Word>
-  std::string translate(const std::string& key, const std::string& setting, Word our_word,
-                        const std::string& fallback) {
+  std::string translate(const std::string& key, const std::string& setting,
+                        const Glossary& glossary, const std::string& fallback) {
     const auto found = theirs_.find(key);
     if (found == theirs_.end()) {
       set_default(setting, fallback);
@@ -185,7 +175,7 @@ class DocaReader {
     }
     const JsonAccessor& at = found->second;
     const auto& theirs = at.scalar();
-    std::string word = at_place(at.place(), [&] { return our_word(theirs); });
+    std::string word = at_place(at.place(), [&] { return look_up(theirs, glossary); });
     set(setting, {word}, at);
     return word;
   }
@@ -194,7 +184,7 @@ class DocaReader {
     draft_.written.add(make_assignment(*find_setting(setting), texts, at.place()));
   }
 
-  /// It gives way to a key of ours.
+  /// Sets doca_perftest's default, unless a key of ours says otherwise.
   void set_default(const std::string& setting, const std::string& text) {
     const Setting* wanted = find_setting(setting);
     const auto sets_it = [&](const JsonAccessor& at) {

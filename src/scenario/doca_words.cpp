@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "settings/setting.hpp"
+#include "base/text.hpp"
 
 namespace fabricmark {
 namespace {
@@ -21,29 +21,25 @@ std::string look_up(std::string_view word, const Glossary& glossary) {
   throw InputError(fmt::format("\"{}\" is not supported; choose from {}", word, join(known)));
 }
 
-std::string doca_pattern(std::string_view word) {
-  return look_up(word, {{"ONE_TO_ONE", "one_to_one"},
-                        {"o2o", "one_to_one"},
-                        {"ONE_TO_MANY", "one_to_many"},
-                        {"o2m", "one_to_many"},
-                        {"MANY_TO_ONE", "many_to_one"},
-                        {"m2o", "many_to_one"},
-                        {"ALL_TO_ALL", "all_to_all"},
-                        {"ALL_2_ALL", "all_to_all"},
-                        {"a2a", "all_to_all"},
-                        {"BISECTION", "bisection"},
-                        {"b", "bisection"},
-                        {"RING", "ring"},
-                        {"r", "ring"}});
-}
+const Glossary doca_patterns{{"ONE_TO_ONE", "one_to_one"},
+                             {"o2o", "one_to_one"},
+                             {"ONE_TO_MANY", "one_to_many"},
+                             {"o2m", "one_to_many"},
+                             {"MANY_TO_ONE", "many_to_one"},
+                             {"m2o", "many_to_one"},
+                             {"ALL_TO_ALL", "all_to_all"},
+                             {"ALL_2_ALL", "all_to_all"},
+                             {"a2a", "all_to_all"},
+                             {"BISECTION", "bisection"},
+                             {"b", "bisection"},
+                             {"RING", "ring"},
+                             {"r", "ring"}};
 
-std::string doca_operation(std::string_view verb) {
-  return look_up(
-      verb, {{"write", "write"}, {"send", "send"}, {"read", "read"}, {"atomic_fa", "fetch_add"}});
-}
+const Glossary doca_operations{
+    {"write", "write"}, {"send", "send"}, {"read", "read"}, {"atomic_fa", "fetch_add"}};
 
-bool doca_times(std::string_view metric) {
-  return look_up(metric, {{"bw", "bandwidth"}, {"lat", "latency"}}) == "latency";
+Glossary doca_measures(std::string_view op) {
+  return {{"bw", "bandwidth"}, {"lat", peer_latency_measure(op)}};
 }
 
 std::string peer_latency_measure(std::string_view op) {

@@ -1,14 +1,11 @@
 #pragma once
 
-// The words of doca_perftest, which its files and its flags share. They match in any letter case,
-// and an unknown one throws an InputError without a place.
+// The words of doca_perftest, which its files and its flags share.
 
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
-
-#include "base/text.hpp"
 
 namespace fabricmark {
 
@@ -18,12 +15,14 @@ inline constexpr const char* perftest_qp_timeout = "14";
 /// Each pair has another tool's word and ours.
 using Glossary = std::vector<std::pair<std::string, std::string>>;
 
+/// Returns our word for theirs, which matches in any letter case. Throws an InputError without a
+/// place for an unknown one.
 std::string look_up(std::string_view word, const Glossary& glossary);
 
-std::string doca_pattern(std::string_view word);
-std::string doca_operation(std::string_view verb);
-/// Whether the metric is latency, and not bandwidth.
-bool doca_times(std::string_view metric);
+extern const Glossary doca_patterns;
+extern const Glossary doca_operations;
+/// What a metric of doca_perftest stands for depends on the operation.
+Glossary doca_measures(std::string_view op);
 
 /// The `measure` that stands for the peers' latency test of `op`: a write or a send is answered by
 /// another, while a read or an atomic is a round trip in itself.
