@@ -28,7 +28,7 @@ std::vector<SettingLevel*> levels_named(Draft& draft, const std::string& owner,
     if (name.empty()) return;
     names.push_back(name);
     if (name != owner) return;
-    if (setting.field.scope < scope) {
+    if (!setting.may_stand_at(scope)) {
       throw InputError(fmt::format("{} cannot be set for \"{}\" alone; use {}", setting.name, owner,
                                    flag_of(setting.name)));
     }

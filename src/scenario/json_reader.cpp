@@ -59,8 +59,14 @@ Assignment read_setting(const Setting& setting, const JsonAccessor& at) {
   return make_assignment(setting, pairs, at.place());
 }
 
-void add_setting(SettingLevel& level, const JsonAccessor& at, Scope scope, const Setting* setting,
-                 const Strings& other_keys);
+void add_setting(SettingLevel& level, const JsonAccessor& at, Scope scope, const Setting& setting) {
+  if (!setting.may_stand_at(scope)) {
+    at.refuse(setting.field.scope == Scope::run
+                  ? "holds for the whole run; move it to the top level"
+                  : "is shared by the workloads of a window; move it to the test");
+  }
+  level.add(read_setting(setting, at));
+}
 
 /// Limits at an inner level hold even if an outer one expects nothing.
 void add_expectations(SettingLevel& level, const JsonAccessor& object, Scope scope) {
@@ -76,23 +82,19 @@ void add_expectations(SettingLevel& level, const JsonAccessor& object, Scope sco
     const auto key = canonical_key(at.node.key);
     if (!by_key.contains(key))
       at.refuse(fmt::format("unknown key \"{}\"; {}", at.node.key, suggest(key, keys)));
-    add_setting(level, at, scope, by_key[key], {});
+    add_setting(level, at, scope, *by_key[key]);
   }
 }
 
-void add_setting(SettingLevel& level, const JsonAccessor& at, Scope scope, const Setting* setting,
-                 const Strings& other_keys) {
-  if (setting == nullptr) at.refuse(unknown_key(at.node.key, other_keys));
+/// Reads a member that is none of the level's `own_keys`, and so must be a setting.
+void add_member(SettingLevel& level, const JsonAccessor& at, Scope scope, const Strings& own_keys) {
+  const Setting* setting = find_setting(at.node.key);
+  if (setting == nullptr) at.refuse(unknown_key(at.node.key, own_keys));
   // An inner description is a comment, and is stored with the scenario's text.
   if (setting->name == "description" && scope != Scope::run) return;
-  if (setting->field.scope < scope) {
-    at.refuse(setting->field.scope == Scope::run
-                  ? "holds for the whole run; move it to the top level"
-                  : "is shared by the workloads of a window; move it to the test");
-  }
   if (setting->name == "expect" && at.node.type == Type::object)
     return add_expectations(level, at, scope);
-  level.add(read_setting(*setting, at));
+  add_setting(level, at, scope, *setting);
 }
 
 std::vector<Zip> read_zips(const JsonAccessor& at) {
@@ -123,13 +125,13 @@ WorkloadDraft read_workload(const JsonAccessor& object) {
     if (canonical_key(at.node.key) == "name") {
       workload.name = at.scalar();
     } else {
-      add_setting(workload.written, at, Scope::workload, find_setting(at.node.key), {"name"});
+      add_member(workload.written, at, Scope::workload, {"name"});
     }
   }
   return workload;
 }
 
-/// False if `at` is none of a test's own keys.
+/// Returns false if `at` is none of a test's own keys.
 bool read_test_key(TestDraft& test, const JsonAccessor& at) {
   const auto key = canonical_key(at.node.key);
   if (key == "name") {
@@ -148,10 +150,8 @@ TestDraft read_test(const JsonAccessor& object) {
   TestDraft test;
   test.workloads.resize(1);
   for (const auto& at : object.members()) {
-    if (!read_test_key(test, at)) {
-      add_setting(test.written, at, Scope::test, find_setting(at.node.key),
-                  {"name", "workloads", "zip"});
-    }
+    if (!read_test_key(test, at))
+      add_member(test.written, at, Scope::test, {"name", "workloads", "zip"});
   }
   return test;
 }
@@ -188,8 +188,7 @@ Draft read_draft(const std::string& path, const std::string& text) {
     } else if (has_tests && (key == "name" || key == "workloads")) {
       at.refuse(R"(belongs to a test; move it into "tests", or use "description" for a title)");
     } else if (key != "$schema" && !read_test_key(draft.tests[0], at)) {
-      add_setting(draft.written, at, Scope::run, find_setting(at.node.key),
-                  {"version", "tests", "name", "workloads", "zip"});
+      add_member(draft.written, at, Scope::run, {"version", "tests", "name", "workloads", "zip"});
     }
   }
   return draft;

@@ -122,6 +122,10 @@ struct Setting {
     return kind == Kind::names || kind == Kind::cores || kind == Kind::endpoints ||
            kind == Kind::mix || kind == Kind::flows;
   }
+  /// Whether a scenario may give it at this level. Any setting may stand at the top.
+  bool may_stand_at(Scope level) const {
+    return level == Scope::run || level == field.scope || field.scope == Scope::workload;
+  }
   /// Whether a list of its values makes several cases.
   bool sweeps() const { return field.scope != Scope::run && !is_list(); }
 };

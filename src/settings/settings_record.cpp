@@ -127,7 +127,7 @@ OrderedJson schema_of_level(Scope level) {
     keys["zip"] = {{"anyOf", {list_of(text), list_of(list_of(text))}}};
   }
   for (const auto& setting : settings_table()) {
-    if (setting.field.scope < level) continue;
+    if (!setting.may_stand_at(level)) continue;
     keys[setting.name] = reference(setting.name);
     for (const auto& alias : setting.aliases) keys[alias] = reference(setting.name);
   }
