@@ -3,29 +3,11 @@
 #include <fmt/core.h>
 #include <set>
 #include "base/columns.hpp"
-#include "base/error.hpp"
-#include "base/ranges.hpp"
 #include "base/rate.hpp"
 #include "model/window_settings.hpp"
 #include "model/workload_settings.hpp"
 
 namespace fabricmark {
-
-namespace {
-
-constexpr std::int64_t heaviest_weight = 1'000'000;
-
-Operation parse_operation(std::string_view text) {
-  auto word = lower_case(text);
-  std::replace(word.begin(), word.end(), '-', '_');
-  const auto op = enum_named<Operation>(word);
-  if (!is_point_to_point(op))
-    throw InputError(fmt::format("unknown op \"{}\"; {}", text,
-                                 suggest(word, operation_names(point_to_point_operations))));
-  return op;
-}
-
-}  // namespace
 
 bool is_point_to_point(Operation op) {
   return std::ranges::count(point_to_point_operations, op) > 0;
@@ -37,35 +19,7 @@ Strings operation_names(std::span<const Operation> operations) {
   return names;
 }
 
-MixEntry parse_mix_entry(std::string_view text) {
-  const auto at = text.find('@');
-  const auto parts = split(text.substr(0, at), ':');
-  if (parts.size() < 2 || parts.size() > 3 ||
-      (at != std::string_view::npos && trim(text.substr(at + 1)).empty())) {
-    throw InputError(fmt::format(
-        "\"{}\" is not OP:SIZE[:WEIGHT][@ENDPOINTS]; write it like write:4KiB:3", text));
-  }
-  MixEntry entry{{parse_operation(parts[0]), parse_bytes(parts[1])},
-                 parts.size() > 2 ? parse_count(parts[2]) : 1};
-  if (entry.kind.size < 1 || entry.kind.size > largest_size || entry.weight < 1 ||
-      entry.weight > heaviest_weight) {
-    throw InputError(
-        fmt::format("\"{}\" is out of range; choose a size from 1B to {} and a weight from 1 to {}",
-                    text, format_bytes(largest_size), heaviest_weight));
-  }
-  if (at != std::string_view::npos) {
-    entry.initiators = trim(text.substr(at + 1));
-    count_names(entry.initiators);
-  }
-  return entry;
-}
-
-std::string format_mix_entry(const MixEntry& entry) {
-  return fmt::format("{}:{}:{}{}{}", name_of(entry.kind.op), format_bytes(entry.kind.size),
-                     entry.weight, entry.initiators.empty() ? "" : "@", entry.initiators);
-}
-
-std::vector<MixEntry> mix_of(const WorkloadSettings& settings) {
+Mix mix_of(const WorkloadSettings& settings) {
   return settings.mix.empty() ? Mix{{{settings.op, settings.size}}} : settings.mix;
 }
 

@@ -38,12 +38,8 @@ inline constexpr std::int64_t largest_size = 2 * gibibyte;
 
 Strings operation_names(std::span<const Operation> operations);
 
-/// Reads OP:SIZE[:WEIGHT][@ENDPOINTS]. Throws an InputError.
-MixEntry parse_mix_entry(std::string_view text);
-std::string format_mix_entry(const MixEntry& entry);
-
 /// Returns the mix, or without one the single entry that `op` and `size` make.
-std::vector<MixEntry> mix_of(const WorkloadSettings& settings);
+Mix mix_of(const WorkloadSettings& settings);
 /// Returns the distinct kinds of message in the mix, sorted.
 std::vector<MessageKind> kinds_of(const WorkloadSettings& settings);
 bool uses(const WorkloadSettings& settings, bool (*is_meant)(Operation));

@@ -18,6 +18,7 @@ namespace {
 
 constexpr int highest_node = 1023;
 constexpr int highest_core = 65535;
+constexpr std::int64_t heaviest_weight = 1'000'000;
 
 template <class T>
 constexpr bool is_list = false;
@@ -50,10 +51,8 @@ std::int64_t parse_number(const Setting& setting, std::string_view text) {
                                  format_value(setting, setting.most)));
   }
   const auto& listed = setting.choices;
-  if (!listed.empty() &&
-      std::find(listed.begin(), listed.end(), std::to_string(number)) == listed.end()) {
+  if (!listed.empty() && std::ranges::count(listed, std::to_string(number)) == 0)
     throw InputError(fmt::format("{} is not possible; choose from {}", trim(text), join(listed)));
-  }
   return number;
 }
 
@@ -141,6 +140,37 @@ HostSlice parse_slice(std::string_view text) {
   return {static_cast<double>(first) / 100, static_cast<double>(last) / 100};
 }
 
+Operation parse_operation(std::string_view text) {
+  const auto word = canonical_key(text);
+  const auto op = enum_named<Operation>(word);
+  if (is_point_to_point(op)) return op;
+  throw InputError(fmt::format("unknown op \"{}\"; {}", text,
+                               suggest(word, operation_names(point_to_point_operations))));
+}
+
+MixEntry parse_mix_entry(std::string_view text) {
+  const auto at = text.find('@');
+  const auto parts = split(text.substr(0, at), ':');
+  if (parts.size() < 2 || parts.size() > 3 ||
+      (at != std::string_view::npos && trim(text.substr(at + 1)).empty())) {
+    throw InputError(fmt::format(
+        "\"{}\" is not OP:SIZE[:WEIGHT][@ENDPOINTS]; write it like write:4KiB:3", text));
+  }
+  MixEntry entry{{parse_operation(parts[0]), parse_bytes(parts[1])},
+                 parts.size() > 2 ? parse_count(parts[2]) : 1};
+  if (entry.kind.size < 1 || entry.kind.size > largest_size || entry.weight < 1 ||
+      entry.weight > heaviest_weight) {
+    throw InputError(
+        fmt::format("\"{}\" is out of range; choose a size from 1B to {} and a weight from 1 to {}",
+                    text, format_bytes(largest_size), heaviest_weight));
+  }
+  if (at != std::string_view::npos) {
+    entry.initiators = trim(text.substr(at + 1));
+    count_names(entry.initiators);
+  }
+  return entry;
+}
+
 FlowEntry parse_flow(std::string_view text) {
   const auto arrow = text.find("->");
   const auto from = trim(text.substr(0, arrow));
@@ -223,7 +253,10 @@ Value merge_pairs(const std::vector<Value>& parts) {
 }
 
 std::string text_of(const std::string& text) { return text; }
-std::string text_of(const MixEntry& entry) { return format_mix_entry(entry); }
+std::string text_of(const MixEntry& entry) {
+  return fmt::format("{}:{}:{}{}{}", name_of(entry.kind.op), format_bytes(entry.kind.size),
+                     entry.weight, entry.initiators.empty() ? "" : "@", entry.initiators);
+}
 std::string text_of(const NumaChoice& choice) { return choice.text(); }
 template <class T>
 std::string text_of(const Spelled<T>& value) {
