@@ -59,7 +59,11 @@ PatternInput::PatternInput(const EndpointTable& whole, const Workload& workload,
   }
 }
 
-std::span<const PatternKind* const> pattern_kinds() { return kinds; }
+Strings pattern_names() {
+  Strings names;
+  for (const auto* kind : kinds) names.emplace_back(kind->name);
+  return names;
+}
 
 const PatternKind& pattern_kind(std::string_view name) {
   for (const auto* kind : kinds) {

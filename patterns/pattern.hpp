@@ -69,7 +69,7 @@ struct PatternKind {
   bool has_schedule = false;
 };
 
-std::span<const PatternKind* const> pattern_kinds();
+Strings pattern_names();
 const PatternKind& pattern_kind(std::string_view name);
 
 }  // namespace fabricmark

@@ -24,9 +24,8 @@ constexpr int help_column = 34;
 /// CLI11 does not wrap descriptions.
 std::string wrapped(const std::string& text) {
   constexpr std::size_t width = 100 - help_column;
-  std::istringstream words(text);
   Strings lines;
-  for (std::string word; words >> word;) {
+  for (const auto& word : split_words(text)) {
     if (lines.empty() || lines.back().size() + word.size() >= width) {
       lines.push_back(word);
     } else {
@@ -85,7 +84,7 @@ void add_scenario_options(CLI::App& command, ScenarioSource& source) {
       "4KiB..1MiB).");
 }
 
-/// For the help, the manual and the completion. native_command_line does the parsing.
+/// These options serve the help, the manual and the completion. native_command_line parses them.
 void add_front_end(CLI::App& app, const Peer& peer) {
   auto* command = app.add_subcommand(peer.command, peer.summary);
   for (const auto* list : {&peer.words, &peer.flags}) {
@@ -159,7 +158,7 @@ class CommandLine {
     app_.add_subcommand("completion", "Print the completion script for bash");
   }
 
-  /// False if it only asked for help or the version.
+  /// Returns false if it only asked for help or the version.
   bool parse(const Strings& words) {
     try {
       app_.parse(Strings(words.rbegin(), words.rend() - 1));

@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "base/enum_order.hpp"
 #include "model/endpoint.hpp"

@@ -34,7 +34,8 @@ Assignment make_assignment(const Setting& setting, const Strings& texts, const s
 }
 
 std::string unknown_key(const std::string& key, const Strings& others) {
-  Strings known = setting_names();
+  Strings known;
+  for (const auto& setting : settings_table()) known.push_back(setting.name);
   known.insert(known.end(), others.begin(), others.end());
   const auto match = nearest(canonical_key(key), known);
   return fmt::format("unknown key \"{}\"; {}", key,

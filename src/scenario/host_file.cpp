@@ -12,7 +12,6 @@
 #include "base/ip_address.hpp"
 #include "base/ranges.hpp"
 #include "scenario/host_list.hpp"
-#include "settings/setting.hpp"
 #include "text/lines.hpp"
 
 namespace fabricmark {

@@ -101,27 +101,14 @@ std::span<const Setting> settings_table() {
   return table;
 }
 
-std::string flag_of(const std::string& key) {
-  auto dashed = "--" + key;
-  std::replace(dashed.begin(), dashed.end(), '_', '-');
-  return dashed;
-}
+std::string flag_of(const std::string& key) { return "--" + replaced(key, "_", "-"); }
 
 const Setting* find_setting(std::string_view key) {
   const auto name = canonical_key(key);
   for (const auto& setting : settings_table()) {
-    const auto& aliases = setting.aliases;
-    if (setting.name == name || std::find(aliases.begin(), aliases.end(), name) != aliases.end()) {
-      return &setting;
-    }
+    if (setting.name == name || std::ranges::count(setting.aliases, name) > 0) return &setting;
   }
   return nullptr;
-}
-
-Strings setting_names() {
-  Strings names;
-  for (const auto& setting : settings_table()) names.push_back(setting.name);
-  return names;
 }
 
 Applicability effect_of(const Setting& setting, const AllSettings& all) {

@@ -138,7 +138,6 @@ std::span<const Setting> settings_table();
 
 /// Finds a setting by name or alias, in any letter case and with - for _, or returns null.
 const Setting* find_setting(std::string_view key);
-Strings setting_names();
 
 /// Whether a setting has an effect on a workload, and what the user is told if it has one on none.
 struct Applicability {

@@ -141,10 +141,8 @@ std::string reference_table(std::string_view group) {
     std::string names = "`" + setting.name + "`";
     for (const auto& alias : setting.aliases) names += ", `" + alias + "`";
     if (setting.letter != 0) names += fmt::format(", `-{}`", setting.letter);
-    std::string help;
-    for (const char c : setting.help) help += c == '*' ? "\\*" : std::string(1, c);
     table += fmt::format("| {} | {} | {} | {} |\n", names, accepted_values(setting),
-                         setting.default_text, help);
+                         setting.default_text, replaced(setting.help, "*", "\\*"));
   }
   return table;
 }

@@ -5,12 +5,6 @@
 namespace fabricmark {
 namespace {
 
-Strings pattern_names() {
-  Strings names;
-  for (const auto* kind : pattern_kinds()) names.emplace_back(kind->name);
-  return names;
-}
-
 Strings all_operations() {
   auto names = all_names<Operation>();
   std::erase(names, name_of(Operation::mix));
