@@ -65,7 +65,7 @@ std::size_t GroupMap::root_position() const {
   const auto& name = workload_.settings.pattern.root;
   if (flows_ || name.empty() || groups_.empty()) return 0;
   return at_place(workload_.origins.of("root"), [&]() -> std::size_t {
-    const Ranks named = select_endpoints(table_, {name});
+    const Ranks named = Selector(table_).select({name});
     for (const Ranks& members : groups_) {
       if (named.size() == 1 && has(members, named[0]))
         return std::ranges::find(members, named[0]) - members.begin();

@@ -23,7 +23,7 @@ std::vector<char> membership(const EndpointTable& table, const Strings& items,
                              const std::string& place) {
   std::vector<char> member(table.size(), items.empty() ? 1 : 0);
   if (items.empty()) return member;
-  for (const Rank rank : at_place(place, [&] { return select_endpoints(table, items); })) {
+  for (const Rank rank : at_place(place, [&] { return Selector(table).select(items); })) {
     member[rank] = 1;
   }
   return member;

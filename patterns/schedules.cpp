@@ -16,13 +16,17 @@ constexpr int partners_each = 3;
 /// A round has the target of each rank.
 using Round = Ranks;
 
+Round reversed(const Round& round) {
+  Round back(round.size(), nobody);
+  for (Rank rank = 0; rank < std::ssize(round); ++rank) {
+    if (round[rank] != nobody) back[round[rank]] = rank;
+  }
+  return back;
+}
+
 class Partners final : public Pattern {
  public:
-  explicit Partners(Round round) : target_(std::move(round)), source_(target_.size(), nobody) {
-    for (Rank rank = 0; rank < std::ssize(target_); ++rank) {
-      if (target_[rank] != nobody) source_[target_[rank]] = rank;
-    }
-  }
+  explicit Partners(Round round) : target_(std::move(round)), source_(reversed(target_)) {}
   std::span<const Rank> targets(Rank self) const override { return one_or_none(target_[self]); }
   std::span<const Rank> sources(Rank self) const override { return one_or_none(source_[self]); }
 
@@ -57,8 +61,8 @@ std::vector<Ranks> groups_of(const PatternInput& input) {
   return groups;
 }
 
-/// Neighbours, then opposites, then the other neighbours. In an odd group another endpoint rests in
-/// each, so that all get two partners.
+/// The turns pair neighbours, then opposites, then the other neighbours. In an odd group another
+/// endpoint rests in each, so that all get two partners.
 void match(const PatternInput& input, const Ranks& group, int turn, Round& round) {
   const auto size = std::ssize(group);
   const auto half = size / 2;
@@ -96,14 +100,6 @@ void shift(const PatternInput& input, const Ranks& group, int turn, Round& round
     round[group[index]] = group[(index + step) % size];
 }
 
-Round reversed(const Round& round) {
-  Round back(round.size(), nobody);
-  for (Rank rank = 0; rank < std::ssize(round); ++rank) {
-    if (round[rank] != nobody) back[round[rank]] = rank;
-  }
-  return back;
-}
-
 void check_schedule(const PatternInput& input) {
   const auto refuse = [&](std::string_view reason) {
     throw InputError(fmt::format("{}: {}", input.origins.of("schedule"), reason));
@@ -114,7 +110,7 @@ void check_schedule(const PatternInput& input) {
     refuse("has its own number of rounds; remove rounds, or use the full schedule");
 }
 
-std::vector<Round> rounds_of(const PatternInput& input) {
+std::vector<Round> scheduled_rounds(const PatternInput& input) {
   check_schedule(input);
   const PatternSettings& settings = input.settings;
   const bool quick = settings.schedule == Schedule::quick;
@@ -151,11 +147,11 @@ void require_switches(const EndpointTable& table, const Workload& workload) {
 }
 
 std::int64_t count_scheduled_rounds(const PatternInput& input) {
-  return std::ssize(rounds_of(input));
+  return std::ssize(scheduled_rounds(input));
 }
 
 std::unique_ptr<Pattern> lay_out_schedule(const PatternInput& input) {
-  auto rounds = rounds_of(input);
+  auto rounds = scheduled_rounds(input);
   return std::make_unique<Partners>(std::move(rounds[input.round % std::ssize(rounds)]));
 }
 

@@ -17,16 +17,6 @@ namespace {
 
 using RanksByHost = std::map<std::string, Ranks>;
 
-RanksByHost index_hosts(const EndpointTable& table) {
-  RanksByHost hosts;
-  for (Rank rank = 0; rank < table.size(); ++rank) {
-    const auto& host = table.info(rank).host;
-    hosts["*"].push_back(rank);
-    hosts[host].push_back(rank);
-  }
-  return hosts;
-}
-
 const Ranks& ranks_on(const EndpointTable& table, const RanksByHost& hosts,
                       const std::string& host) {
   if (const auto found = hosts.find(table.names().own_name(host)); found != hosts.end())
@@ -73,11 +63,12 @@ Ranks select_by_number(const EndpointTable& table, const std::string& range) {
 
 }  // namespace
 
-Ranks select_endpoints(const EndpointTable& table, const Strings& items) {
-  return Selector(table).select(items);
+Selector::Selector(const EndpointTable& table) : table_(table) {
+  for (Rank rank = 0; rank < table.size(); ++rank) {
+    hosts_["*"].push_back(rank);
+    hosts_[table.info(rank).host].push_back(rank);
+  }
 }
-
-Selector::Selector(const EndpointTable& table) : table_(table), hosts_(index_hosts(table)) {}
 
 Ranks Selector::select(const Strings& items) const {
   std::set<Rank> chosen;

@@ -6,15 +6,12 @@
 
 namespace fabricmark {
 
-/// Returns the ranks that `items` name, sorted. An item is a rank, a range of ranks, HOST,
-/// HOST:DEVICE or
-/// *:DEVICE, with ranges in the names. A name that matches nothing is an InputError.
-Ranks select_endpoints(const EndpointTable& table, const Strings& items);
-
-/// Makes many such selections from one table, and indexes its hosts once.
+/// Finds the endpoints that a setting such as `from` names. It indexes the table's hosts once.
 class Selector {
  public:
   explicit Selector(const EndpointTable& table);
+  /// Returns the ranks that `items` name, sorted. An item is a rank, a range of ranks, HOST,
+  /// HOST:DEVICE or *:DEVICE, with ranges in the names. One that matches nothing is an InputError.
   Ranks select(const Strings& items) const;
 
  private:

@@ -87,7 +87,7 @@ Rank choose_root(const PatternInput& input, Star::Way way) {
     return static_cast<Rank>(std::find(side.begin(), side.end(), 1) - side.begin());
   }
   return at_place(input.origins.of("root"), [&] {
-    const auto ranks = select_endpoints(input.table, {name});
+    const auto ranks = Selector(input.table).select({name});
     if (ranks.empty()) throw InputError(name + " has no rank; choose another root");
     if (ranks.size() != 1) {
       throw InputError(

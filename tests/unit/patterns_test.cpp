@@ -115,12 +115,12 @@ TEST(Patterns, NoFlowIsAnError) {
 
 TEST(Selection, NamesAreExact) {
   const EndpointTable table(infos_of(12, 12));
-  EXPECT_THAT(select_endpoints(table, {"h1:d1"}), ElementsAre(13));
-  EXPECT_THAT(select_endpoints(table, {"h[0-1]:d[0,11]", "5"}), ElementsAre(0, 5, 11, 12, 23));
-  EXPECT_EQ(select_endpoints(table, {"*:d3"}).size(), 12);
-  EXPECT_THAT(complaint([&] { select_endpoints(table, {"h1:d12"}); }),
+  EXPECT_THAT(Selector(table).select({"h1:d1"}), ElementsAre(13));
+  EXPECT_THAT(Selector(table).select({"h[0-1]:d[0,11]", "5"}), ElementsAre(0, 5, 11, 12, 23));
+  EXPECT_EQ(Selector(table).select({"*:d3"}).size(), 12);
+  EXPECT_THAT(complaint([&] { Selector(table).select({"h1:d12"}); }),
               HasSubstr("has device \"d12\""));
-  EXPECT_THAT(complaint([&] { select_endpoints(table, {"144"}); }), HasSubstr("0 to 143"));
+  EXPECT_THAT(complaint([&] { Selector(table).select({"144"}); }), HasSubstr("0 to 143"));
 }
 
 }  // namespace
