@@ -15,20 +15,17 @@ struct StreamFigures {
   std::int64_t checked_ops{};
   std::int64_t corrupt_ops{};
 
-  template <class R>
-  static constexpr auto columns_in() {
+  static constexpr auto figure_columns() {
+    using R = StreamFigures;
     return std::tuple{
-        column<R, FlowStatus>("status", &R::status, "", "ok, or how it failed"),
-        column<R, std::string>("cause", &R::cause, "", "what happened, unless it is ok"),
-        column<R, std::int64_t>("ops", &R::ops, "operations",
-                                "those that completed inside the window"),
-        column<R, double>("seconds", &R::seconds, "s", "what they took in all, by the GPU's clock"),
-        column<R, std::int64_t>("total_ops", &R::total_ops, "operations",
-                                "from warm-up through the drain"),
-        column<R, std::int64_t>("checked_ops", &R::checked_ops, "operations",
-                                "those whose whole result was checked"),
-        column<R, std::int64_t>("corrupt_ops", &R::corrupt_ops, "operations",
-                                "those that failed the check"),
+        column("status", &R::status, "", "ok, or how it failed"),
+        column("cause", &R::cause, "", "what happened, unless it is ok"),
+        column("ops", &R::ops, "operations", "those that completed inside the window"),
+        column("seconds", &R::seconds, "s", "what they took in all, by the GPU's clock"),
+        column("total_ops", &R::total_ops, "operations", "from warm-up through the drain"),
+        column("checked_ops", &R::checked_ops, "operations",
+               "those whose whole result was checked"),
+        column("corrupt_ops", &R::corrupt_ops, "operations", "those that failed the check"),
     };
   }
 };
@@ -70,7 +67,7 @@ struct CollectiveRecord : StreamFigures {
                    "what the communicator and its first operation took; null if they failed")
                 .since(4),
         },
-        columns_in<R>());
+        figure_columns());
   }
 };
 
@@ -96,7 +93,7 @@ struct CopyRecord : StreamFigures {
             column("to_rank", &R::to, "", "whose GPU it reached; null for host memory"),
             column("gbps", &R::gbps, "Gb/s", "the bytes of ops over seconds; null unless ok"),
         },
-        columns_in<R>());
+        figure_columns());
   }
 };
 

@@ -28,23 +28,20 @@ struct LatencyFigures {
 
   Histogram::Moments moments() const;
 
-  template <class R>
-  static constexpr auto columns_in() {
-    using Figure = std::optional<double>;
+  static constexpr auto figure_columns() {
+    using R = LatencyFigures;
     return std::tuple{
-        column<R, std::int64_t>("count", &R::count, "", "samples"),
-        column<R, std::int64_t>(
-            "unfinished", &R::unfinished, "",
-            "those that never completed, and count with the time that they had waited"),
-        column<R, Figure>("min_us", &R::min_us, "us", "the shortest"),
-        column<R, Figure>("mean_us", &R::mean_us, "us", "the mean"),
-        column<R, Figure>("p50_us", &R::p50_us, "us",
-                          "the median; percentiles are null without a histogram"),
-        column<R, Figure>("p90_us", &R::p90_us, "us", "90th percentile"),
-        column<R, Figure>("p99_us", &R::p99_us, "us", "99th percentile"),
-        column<R, Figure>("p999_us", &R::p999_us, "us", "99.9th percentile"),
-        column<R, Figure>("p9999_us", &R::p9999_us, "us", "99.99th percentile"),
-        column<R, Figure>("max_us", &R::max_us, "us", "the longest"),
+        column("count", &R::count, "", "samples"),
+        column("unfinished", &R::unfinished, "",
+               "those that never completed, and count with the time that they had waited"),
+        column("min_us", &R::min_us, "us", "the shortest"),
+        column("mean_us", &R::mean_us, "us", "the mean"),
+        column("p50_us", &R::p50_us, "us", "the median; percentiles are null without a histogram"),
+        column("p90_us", &R::p90_us, "us", "90th percentile"),
+        column("p99_us", &R::p99_us, "us", "99th percentile"),
+        column("p999_us", &R::p999_us, "us", "99.9th percentile"),
+        column("p9999_us", &R::p9999_us, "us", "99.99th percentile"),
+        column("max_us", &R::max_us, "us", "the longest"),
     };
   }
 };
@@ -61,23 +58,18 @@ struct LatencyKey {
   std::optional<std::int64_t> size;
   Timed timed{};
 
-  template <class R>
-  static constexpr auto columns_in() {
+  static constexpr auto key_columns() {
+    using R = LatencyKey;
     return std::tuple{
-        column<R, std::int32_t>("window", &R::window, "", "row of `windows`"),
-        column<R, std::int32_t>("workload", &R::workload, "",
-                                "position of the workload in its case"),
-        column<R, std::optional<Rank>>("rank", &R::rank, "",
-                                       "the initiator; null for the whole cluster"),
-        column<R, std::optional<Rank>>("peer", &R::peer, "",
-                                       "the flow's target; null for all of the initiator's flows"),
-        column<R, Operation>("op", &R::op, "",
-                             "the operation; mix in a row that covers every kind of message"),
-        column<R, std::optional<std::int64_t>>("size", &R::size, "B",
-                                               "the message size; null in such a row"),
-        column<R, Timed>("timed", &R::timed, "",
-                         "an operation from when it was due or, in an open loop, also from its "
-                         "post; or a lock-step iteration"),
+        window_column<R>(),
+        workload_column<R>(),
+        column("rank", &R::rank, "", "the initiator; null for the whole cluster"),
+        column("peer", &R::peer, "", "the flow's target; null for all of the initiator's flows"),
+        column("op", &R::op, "", "the operation; mix in a row that covers every kind of message"),
+        column("size", &R::size, "B", "the message size; null in such a row"),
+        column("timed", &R::timed, "",
+               "an operation from when it was due or, in an open loop, also from its "
+               "post; or a lock-step iteration"),
     };
   }
 };
@@ -85,10 +77,7 @@ struct LatencyKey {
 struct LatencyRecord : LatencyKey, LatencyFigures {
   static constexpr const char* table = "latencies";
   static constexpr int since = 2;
-  static constexpr auto columns() {
-    return std::tuple_cat(LatencyKey::columns_in<LatencyRecord>(),
-                          LatencyFigures::columns_in<LatencyRecord>());
-  }
+  static constexpr auto columns() { return std::tuple_cat(key_columns(), figure_columns()); }
 };
 
 /// One bucket of a latency histogram. Empty buckets have no row.
@@ -102,7 +91,7 @@ struct HistogramRecord : LatencyKey {
   static constexpr auto columns() {
     using R = HistogramRecord;
     return std::tuple_cat(
-        columns_in<R>(),
+        key_columns(),
         std::tuple{
             column("from_ns", &R::from_ns, "ns", "where the bucket starts; empty ones have no row"),
             column("below_ns", &R::below_ns, "ns", "where the next starts"),
@@ -135,7 +124,7 @@ struct LatencySample : LatencyFigures {
             column("seconds", &R::seconds, "s",
                    "length of the interval; it holds the samples that ended in it"),
         },
-        columns_in<R>());
+        figure_columns());
   }
 };
 
