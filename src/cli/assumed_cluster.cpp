@@ -77,10 +77,9 @@ AssumedCluster assume_cluster(const Scenario& scenario, const std::string& ranks
   return cluster;
 }
 
-AssumedCluster surveyed_cluster(const LaunchPlan& launch_plan) {
-  AssumedCluster cluster;
-  cluster.infos = launch_plan.infos;
-  for (const EndpointInfo& info : launch_plan.infos) {
+AssumedCluster cluster_of(const std::vector<EndpointInfo>& infos) {
+  AssumedCluster cluster{.infos = infos};
+  for (const EndpointInfo& info : infos) {
     if (cluster.hosts.empty() || cluster.hosts.back() != info.host)
       cluster.hosts.push_back(info.host);
     if (std::ranges::count(cluster.devices, info.device) == 0)
@@ -92,13 +91,13 @@ AssumedCluster surveyed_cluster(const LaunchPlan& launch_plan) {
 AssumedCluster listed_cluster(const Scenario& scenario, const std::string& ranks) {
   if (!ranks.empty()) throw InputError("--ranks: devices says how many each host has; remove it");
   const DeviceLists lists(scenario.run.devices);
-  LaunchPlan launch_plan;
+  std::vector<EndpointInfo> infos;
   for (const auto& host : scenario.run.hosts) {
     std::int32_t rail = 0;
     for (const auto& device : lists.of(host))
-      launch_plan.infos.push_back({host, device, rail++, std::nullopt, ""});
+      infos.push_back({host, device, rail++, std::nullopt, ""});
   }
-  return surveyed_cluster(launch_plan);
+  return cluster_of(infos);
 }
 
 EndpointTable lay_out_on(const AssumedCluster& cluster, const HostNames& names,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "launch/launch_plan.hpp"
 #include "model/scenario.hpp"
 #include "patterns/endpoint_table.hpp"
 
@@ -19,8 +18,8 @@ struct AssumedCluster {
 AssumedCluster assume_cluster(const Scenario& scenario, const std::string& ranks);
 /// Takes each host's own devices from `devices`.
 AssumedCluster listed_cluster(const Scenario& scenario, const std::string& ranks);
-/// Takes the cluster as its hosts have described it.
-AssumedCluster surveyed_cluster(const LaunchPlan& launch_plan);
+/// Takes the cluster to have these endpoints, such as those of a survey.
+AssumedCluster cluster_of(const std::vector<EndpointInfo>& infos);
 
 /// Returns the cluster's endpoints, and lays the scenario's cases out on them.
 EndpointTable lay_out_on(const AssumedCluster& cluster, const HostNames& names, Scenario& scenario);

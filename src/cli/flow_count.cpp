@@ -28,10 +28,8 @@ std::vector<Ranks> targets_in_groups(const EndpointTable& table, const Workload&
                                      std::int64_t round) {
   const GroupMap map(table, workload, round);
   std::vector<Ranks> targets(table.size());
-  for (Rank rank = 0; rank < table.size() &&
-                      transport_info(workload.settings.transport).traffic == Traffic::copies;
-       ++rank)
-    targets[rank] = map.part_of(rank).targets;
+  if (transport_info(workload.settings.transport).traffic != Traffic::copies) return targets;
+  for (Rank rank = 0; rank < table.size(); ++rank) targets[rank] = map.part_of(rank).targets;
   return targets;
 }
 

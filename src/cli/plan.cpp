@@ -182,7 +182,7 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
     fmt::print("hosts whose NICs share a PCIe link add up to {} short windows for each rail\n",
                threshold::windows_per_rail);
   }
-  // Its total, and its rate for the median.
+  // Rank 0 holds the total of each flow, and its rate for the median.
   constexpr std::int64_t bytes_per_flow = sizeof(FlowTotal) + sizeof(double);
   fmt::print("rank 0 needs {} more for the flows of the largest case\n",
              format_rough_bytes(most_flows * bytes_per_flow));
@@ -197,7 +197,7 @@ void plan_command(const PlanOptions& options) {
   const Scenario& written = parsed.provisional();
   const auto assume = DeviceLists(written.run.devices).differ() ? listed_cluster : assume_cluster;
   const AssumedCluster cluster =
-      options.survey ? surveyed_cluster(prepared.launch_plan) : assume(written, options.ranks);
+      options.survey ? cluster_of(prepared.launch_plan.infos) : assume(written, options.ranks);
   const auto command =
       options.survey ? prepared.command : assumed_command(parsed, std::ssize(cluster.devices));
   Scenario scenario = parsed.expand(cluster.automatic);
