@@ -162,9 +162,9 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
     time += case_time;
     if (each.window.optional) optional_time += case_time;
     if (drain < second) continue;
-    notes.push_back(fmt::format(
+    notes.push_back(format_line(
         "case {}, {}, takes {} after each window to finish the messages in flight, at {}{:g} Gb/s; "
-        "lower size, qps or depth to shorten that\n",
+        "lower size, qps or depth to shorten that",
         number, each.name, format_rough_duration(drain), gbps ? "" : "an assumed ",
         gbps.value_or(usual_gbps)));
   }

@@ -120,9 +120,11 @@ def test_names_stay_text_in_a_plan_a_run_and_an_error(here, tmp_path):
     (tmp_path / "s.json").write_text(json.dumps(scenario))
     (tmp_path / "bad.json").write_text(json.dumps({"pattern": FORGERY}))
     outcome = here(f"""{PROGRAM} plan s.json --ranks 2 --flows; {PROGRAM} plan bad.json
+        {PROGRAM} plan s.json --ranks 2 --transport rc --size 2GiB --depth 64
         {mpirun(2, f"s.json {BRIEF}")}""")
     assert_plain(outcome.out + outcome.err)
     assert r"x\nPASS\r\x1b[2K\u009b\uffff" in outcome.out
+    assert "to finish the messages in flight" in outcome.out
     assert outcome.json()["cases"][0]["test"] == FORGERY
 
 
