@@ -70,15 +70,18 @@ bool is_heading(const Strings& words) {
   });
 }
 
-/// The hosts' column of a spreadsheet, if the text is one. Blanks part no columns here, since
-/// "Hosts of rack 2" is no heading.
+/// Whether a line may hold the titles of columns. Blanks part no columns here, since "Hosts of rack
+/// 2" is no heading.
+bool may_be_titles(std::string_view line) {
+  return line.find_first_of(",;\t") != std::string::npos &&
+         line.find_first_of("=:0123456789") == std::string::npos;
+}
+
+/// The hosts' column of a spreadsheet, if the text is one.
 std::optional<std::vector<TableRow>> host_column_of(const std::string& path,
                                                     const std::string& text) {
   const auto lines = lines_of(path, text);
-  if (lines.size() < 2 || lines[0].text.find_first_of(",;\t") == std::string::npos ||
-      lines[0].text.find_first_of("=:0123456789") != std::string::npos) {
-    return std::nullopt;
-  }
+  if (lines.size() < 2 || !may_be_titles(lines[0].text)) return std::nullopt;
   const std::vector<TableColumn> columns{{host_titles, true}};
   return rows_below_heading({lines.data(), 1}, columns) ? rows_below_heading(lines, columns)
                                                         : std::nullopt;
@@ -202,6 +205,7 @@ std::vector<HostEntry> entries_of(Strings words) {
 struct HostLine {
   std::string place;
   Strings words;
+  bool may_be_titles{};
   std::vector<HostEntry> entries{};
   bool is_alone{};
 };
@@ -212,7 +216,7 @@ std::vector<HostLine> host_lines_of(const std::string& path, const std::string& 
   NameBudget budget;
   bool has_heading = false;
   for (const FileLine& next : host_texts_of(path, text)) {
-    HostLine line{next.place, words_of(next.text)};
+    HostLine line{next.place, words_of(next.text), may_be_titles(trim(next.text))};
     if (line.words.empty()) continue;
     if (lines.empty() && is_heading(line.words)) {
       has_heading = true;
@@ -223,6 +227,11 @@ std::vector<HostLine> host_lines_of(const std::string& path, const std::string& 
       for (const HostEntry& entry : line.entries) budget.spend(count_names(entry.names));
     });
     lines.push_back(std::move(line));
+  }
+  if (!has_heading && lines.size() > 1 && lines[0].may_be_titles && !lines[1].may_be_titles) {
+    throw InputError(lines[0].place +
+                     ": looks like a heading, but names no column of hosts; call that column "
+                     "\"host\", or put one name on each line and nothing else");
   }
   if (lines.size() == 1) lines[0].is_alone = !has_heading;
   return lines;

@@ -55,6 +55,14 @@ TEST(HostFile, MayBeASpreadsheetWithAHeadingOrAPastedBlock) {
   EXPECT_THAT(host_refusal("\x1b[32mn1\x1b[0m"), HasSubstr("colour codes"));
 }
 
+TEST(HostFile, AHeadingWithoutAColumnOfHostsIsNoHost) {
+  for (const char* text :
+       {"Server;;\nn1;;\nn3;;\n", "server,rack\nn1,r1\n", "server\track\nn1\tr1"})
+    EXPECT_THAT(host_refusal(text), HasSubstr("f:1: looks like a heading")) << text;
+  EXPECT_EQ(hosts_of("// new, fast\n\tlogin\nn1\n"), "login n1");
+  EXPECT_EQ(hosts_of("\"left\",\n\"right\",\n"), "left right");
+}
+
 TEST(HostFile, SaysWhatToWriteForWhatItCannotDo) {
   for (const char* line : {"admin@n2", "n2 username=admin", "n2:4 user=admin"})
     EXPECT_THAT(host_refusal(line), AllOf(HasSubstr("f:1: "), HasSubstr("\"User admin\"")));
