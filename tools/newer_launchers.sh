@@ -10,19 +10,19 @@ suite=$1 build=$(realpath "$2")
 shift 2
 root=${XDG_CACHE_HOME:-$HOME/.cache}/fabricmark-debian-$suite
 packages=(openmpi-bin slurmctld slurmd slurm-client munge libpmix-dev iproute2 nftables procps hostname
-  python3-pytest python3-pytest-xdist python3-h5py)
+  python3-pytest python3-pytest-xdist python3-h5py python3-pandas python3-plotly python3-jinja2)
 if [ $# = 0 ]; then
   set -- -m "not guest" tests/integration/test_{launch,slurm,host_names,head_output,lost_hosts,resume}.py \
     tests/integration/test_cluster.py::test_{mpi_keeps_to_the_management_network_unasked,a_sites_own_choice_of_mpi_interfaces_is_kept}
 fi
 
-if [ ! -e "$root/installed" ]; then
+if ! cmp -s "$root/installed" <<<"${packages[*]}"; then
   [ -x "$root/usr/bin/apt-get" ] || debootstrap --variant=minbase "$suite" "$root"
   # No service may start.
   printf '#!/bin/sh\nexit 101\n' >"$root/usr/sbin/policy-rc.d" && chmod +x "$root/usr/sbin/policy-rc.d"
   unshare --mount --pid --fork --root "$root" --mount-proc \
     env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
-  touch "$root/installed"
+  echo "${packages[*]}" >"$root/installed"
 fi
 
 # The program is this machine's build. It gets from here only the libraries that the release lacks.
