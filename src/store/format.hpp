@@ -1,6 +1,6 @@
 // This folder writes and reads the result file. `ResultWriter` keeps it whole at every instant,
-// `ResultReader` opens every format, and `ResultClaim` keeps other runs from it. Only `Hdf5File`
-// and legacy/ call HDF5.
+// `ResultReader` opens every format, and `ResultClaim` keeps other runs from it. Only the files
+// hdf5_* and legacy/ call HDF5.
 #pragma once
 
 #include "store/table.hpp"

@@ -8,8 +8,7 @@
 namespace fabricmark {
 
 /// An HDF5 file of append-only tables: a group for each, with a chunked dataset for each column.
-/// All data and metadata have checksums, so text has a fixed width, which grows with its column's
-/// longest text. Failures are RunErrors that give the cause but not the path.
+/// All data and metadata have checksums. Failures are RunErrors with the cause but not the path.
 class Hdf5File {
  public:
   enum class Mode { create, append, read };

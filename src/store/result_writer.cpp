@@ -28,7 +28,7 @@ ResultWriter::ResultWriter(const std::string& path, bool overwrite, const RunHea
       folder_(fs::absolute(path_).parent_path()),
       // The name is unique, so that two runs that were given one path cannot write into one file.
       twin_path_(hidden_beside(path_, "twin-" + random_tag())),
-      waiter_(path_, std::move(keep_alive)) {
+      io_(path_, std::move(keep_alive)) {
   const ScopeExit tidy([this] { unlink(twin_path_.c_str()); });
   guarded([&] {
     if (overwrite) visible_inode_.reset(open(path_.c_str(), O_PATH | O_CLOEXEC));
@@ -37,7 +37,7 @@ ResultWriter::ResultWriter(const std::string& path, bool overwrite, const RunHea
     create_like(visible_inode_, twin_path_);
     write_header(header);
     if (kept != nullptr) {
-      copy_kept_rows(*kept, *twin_, [this] { waiter_.note_progress(); });
+      copy_kept_rows(*kept, *twin_, [this] { io_.note_progress(); });
       // HDF5 would not let this process read a file that it has open for writing.
       twin_->flush();
       twin_.reset();
@@ -56,7 +56,7 @@ void ResultWriter::guarded(const std::function<void()>& step) {
   if (broken_) throw RunError(path_ + " cannot take more after an earlier failure");
   broken_ = true;
   try {
-    waiter_.run([&] {
+    io_.run([&] {
       Hdf5File::set_up_thread();
       step();
     });
@@ -132,7 +132,7 @@ void ResultWriter::copy_to_twin(const Descriptor& from) {
   unlink(twin_path_.c_str());
   // A file that is open outlives its folder.
   fs::create_directories(folder_);
-  copy_whole(from, twin_path_, [this] { waiter_.note_progress(); });
+  copy_whole(from, twin_path_, [this] { io_.note_progress(); });
   twin_ = std::make_unique<Hdf5File>(twin_path_, Hdf5File::Mode::append);
   if (!lock_twin()) throw RunError(errno_text(errno));
 }
@@ -150,7 +150,7 @@ void ResultWriter::catch_up() {
     for (auto next = twin_->rows(*table); next < wanted; next = twin_->rows(*table)) {
       twin_->copy_next(*table, *visible_,
                        std::min(rows_per_copy - next % rows_per_copy, wanted - next));
-      waiter_.note_progress();
+      io_.note_progress();
     }
   }
 }
@@ -181,7 +181,7 @@ void ResultWriter::restore_twin() {
 
 void ResultWriter::commit() {
   if (twin_lock_) guarded([this] { swap_in_twin(); });
-  waiter_.pass_on_interruption();
+  io_.pass_on_interruption();
 }
 
 void ResultWriter::swap_in_twin() {

@@ -30,7 +30,7 @@ class ResultWriter {
     if (!rows.empty()) append(table_spec<Record>(), to_columns(rows));
   }
   /// A long series of appends needs this between them, so that the other ranks hear from this one.
-  void keep_alive() { waiter_.keep_alive(); }
+  void keep_alive() { io_.keep_alive(); }
 
   /// Returns where the file is now, which may change at any commit.
   const std::string& path() const { return path_; }
@@ -69,7 +69,7 @@ class ResultWriter {
   /// This path is absolute, since the working folder may be deleted.
   std::filesystem::path folder_;
   std::string twin_path_;
-  BackgroundFileIo waiter_;
+  BackgroundFileIo io_;
   std::unique_ptr<Hdf5File> visible_;
   std::unique_ptr<Hdf5File> twin_;
   /// This lock is held while the twin has all that is visible and may be written.

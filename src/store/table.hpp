@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <functional>
-#include <span>
 #include <stdexcept>
 #include <variant>
 #include <vector>
@@ -21,14 +20,12 @@ struct ColumnSpec {
   std::string name;
   std::string unit;
   std::string help;
-  /// An empty column of the right type.
+  /// This has the column's type, and the one cell that every row has before `first_format`.
   ColumnData prototype;
   Strings code_names;
   /// Whether NaN or -1 stands for null.
   bool nullable{};
   int first_format = 1;
-  /// The one cell that every row reads as in a file from before that format.
-  ColumnData absent{};
 };
 
 struct TableSpec {
@@ -120,8 +117,7 @@ const TableSpec& table_spec() {
     stored::for_each_cell<Record>(
         [&]<class T>(std::type_identity<T>, ColumnSpec its, auto cell_in) {
           const Record blank{};
-          its.prototype = std::vector<stored::Cell<T>>();
-          its.absent = std::vector{stored::encode(cell_in(blank))};
+          its.prototype = std::vector{stored::encode(cell_in(blank))};
           made.columns.push_back(its);
         });
     return made;
