@@ -92,8 +92,9 @@ void print_collective(const TextLines& out, const CaseTally& tally, const Worklo
   } else {
     out.item("bus", {"not measured: a group has no rate"});
   }
-  if (is_point_to_point(workload.record.op) && gpus.gbps())
-    out.item("total", {in_both_units(*gpus.gbps()) + ", over all flows"});
+  if (const auto total = tally.summary(workload).gbps;
+      total && is_point_to_point(workload.record.op))
+    out.item("total", {in_both_units(*total) + ", over all flows"});
   print_groups(out, workload);
   std::optional<double> connecting;
   for (const CollectiveRecord& member : gpus.members())
@@ -132,8 +133,8 @@ void print_matrices(const TextLines& out, const std::vector<CopyRecord>& copies,
   }
 }
 
-void print_copies(const TextLines& out, const WorkloadTally& workload) {
-  const auto total = workload.gpus.gbps();
+void print_copies(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
+  const auto total = tally.summary(workload).gbps;
   const bool in_rounds = workload.windows.size() > workload.repeats.size();
   out.item("total", {total ? in_both_units(*total) + (in_rounds ? ", in an average round" : "")
                            : "not measured: no copy has a rate"});
@@ -197,7 +198,7 @@ void print_gpu_workload(const TextLines& out, const CaseTally& tally,
   if (is_collective) {
     print_collective(out, tally, workload);
   } else {
-    print_copies(out, workload);
+    print_copies(out, tally, workload);
   }
   print_checks(out, workload.gpus);
 }

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <utility>
+
 #include "output/text_table.hpp"
 #include "verdict/rate_search.hpp"
 
 namespace fabricmark {
-
 namespace {
 
 std::string describe_sources(const WorkloadSummary& summary) {
@@ -23,19 +23,17 @@ std::string describe_sources(const WorkloadSummary& summary) {
 
 }  // namespace
 
-void print_loss(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
-  const WorkloadExtraCounts& extras = workload.extras;
-  if (extras.sent_ops == 0) return;
-  const auto sources = describe_sources(tally.summary(workload));
-  out.item("lost",
-           {fmt::format("{} of {} ({}){}{}", extras.lost_ops, counted(extras.sent_ops, "message"),
-                        percent(extras.lost_ops, extras.sent_ops), sources.empty() ? "" : ": ",
-                        sources)});
-  if (!extras.reordered_ops) return;
-  const auto jitter_us = extras.jitter_us.value();
-  out.item("order", {fmt::format("{} late, {} twice{}", *extras.reordered_ops,
-                                 extras.duplicate_ops.value_or(0),
-                                 jitter_us ? "; jitter " + figure(jitter_us) + " us" : "")});
+void print_loss(const TextLines& out, const WorkloadSummary& summary) {
+  if (!summary.loss) return;
+  const auto sources = describe_sources(summary);
+  out.item("lost", {fmt::format("{} of {} ({}){}{}", *summary.lost_ops,
+                                counted(*summary.sent_ops, "message"),
+                                percent(*summary.lost_ops, *summary.sent_ops),
+                                sources.empty() ? "" : ": ", sources)});
+  if (!summary.reordered_ops) return;
+  const auto jitter = summary.jitter_us ? "; jitter " + figure(summary.jitter_us) + " us" : "";
+  out.item("order", {fmt::format("{} late, {} twice{}", *summary.reordered_ops,
+                                 summary.duplicate_ops.value_or(0), jitter)});
 }
 
 void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
@@ -60,19 +58,19 @@ void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTa
                           : "no rate; below is the last that was tried"});
 }
 
-std::string DropCurve::add(const CaseTally& tally, const RunHeader& header) {
+std::string DropCurve::add(const CaseTally& tally) {
   for (const WorkloadTally& workload : tally.workloads()) {
-    const WorkloadExtraCounts& extras = workload.extras;
-    if (extras.sent_ops == 0 || !tally.trials().empty()) continue;
     const WorkloadSummary& summary = tally.summary(workload);
+    if (!summary.loss || !tally.trials().empty()) continue;
     loads_.insert(workload.record.load);
     rows_.push_back({tally.record().name, tally.workloads().size() > 1 ? workload.record.name : "",
                      figure(summary.sent_gbps), figure(summary.gbps),
-                     percent(extras.lost_ops, extras.sent_ops), describe_sources(summary),
+                     percent(*summary.lost_ops, *summary.sent_ops), describe_sources(summary),
                      summary.flows_behind > 0 ? "below its rate" : ""});
   }
+  const auto& cases = tally.header().cases;
   const std::size_t next = tally.record().case_id + 1;
-  if (next < header.cases.size() && header.cases[next].test == tally.record().test) return "";
+  if (next < cases.size() && cases[next].test == tally.record().test) return "";
   auto rows = std::exchange(rows_, {});
   if (std::exchange(loads_, {}).size() < 2) return "";
   rows.insert(rows.begin(),

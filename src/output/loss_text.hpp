@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-void print_loss(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload);
+void print_loss(const TextLines& out, const WorkloadSummary& summary);
 /// Prints the trials and the result of the workload's search, if it had one.
 void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload);
 
@@ -14,7 +14,7 @@ void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTa
 class DropCurve {
  public:
   /// Takes every case in order. After the last of such a test, returns its table.
-  std::string add(const CaseTally& tally, const RunHeader& header);
+  std::string add(const CaseTally& tally);
 
  private:
   std::vector<Strings> rows_;

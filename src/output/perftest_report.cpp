@@ -83,25 +83,24 @@ double latency_deviation(const WorkloadTally& workload, double mean_us) {
 }
 
 /// perftest halves the round trip of a write or a send. The result is null if nothing was timed.
-PerftestJson perftest_latencies(const WorkloadTally& workload, bool counted) {
-  const LatencyFigures figures = workload.latency(Timed::due);
-  if (!figures.mean_us) return nullptr;
+PerftestJson perftest_latencies(const WorkloadTally& workload, const Times& times, bool counted) {
+  if (!times.mean) return nullptr;
   const double factor = workload.record.measure == Measure::pingpong ? 0.5 : 1;
   const auto scaled = [&](std::optional<double> figure) {
     return figure ? PerftestJson(to_six_places(*figure * factor)) : PerftestJson();
   };
   return {{"MsgSize", workload.record.size.value_or(0)},
-          {"n_iterations", figures.count},
-          {"t_min", scaled(figures.min_us)},
-          {"t_max", scaled(figures.max_us)},
-          {"t_typical", scaled(figures.p50_us)},
-          {"t_avg", scaled(figures.mean_us)},
-          {"t_stdev", scaled(latency_deviation(workload, *figures.mean_us))},
-          {"percentile_99", scaled(figures.p99_us)},
-          {"percentile_99.9", scaled(figures.p999_us)},
+          {"n_iterations", *times.count},
+          {"t_min", scaled(times.min)},
+          {"t_max", scaled(times.max)},
+          {"t_typical", scaled(times.p50)},
+          {"t_avg", scaled(times.mean)},
+          {"t_stdev", scaled(latency_deviation(workload, *times.mean))},
+          {"percentile_99", scaled(times.p99)},
+          {"percentile_99.9", scaled(times.p999)},
           {"tps_average",
-           to_six_places(counted ? 1e6 / *figures.mean_us
-                                 : static_cast<double>(figures.count) / workload.seconds())}};
+           to_six_places(counted ? 1e6 / *times.mean
+                                 : static_cast<double>(*times.count) / workload.seconds())}};
 }
 
 /// Where no end can count arrivals, as of a UC write, it is what was sent, as in perftest.
@@ -115,7 +114,7 @@ PerftestJson perftest_rates(const WorkloadTally& workload, const WorkloadSummary
       {"MsgSize", *workload.record.size},
       {"n_iterations", summary.gbps ? first.ops
                                     : std::llround(per_second * workload.seconds() /
-                                                   static_cast<double>(workload.flows.size()))},
+                                                   static_cast<double>(summary.flow_count))},
       // This is what perftest writes when it has not measured a peak.
       {"BW_peak", 0.0},
       {"BW_average", to_six_places(gigabits ? *gbps : *gbps / gigabits_per_second(mebibyte, 1))},
@@ -163,7 +162,7 @@ class PerftestReport final : public Report {
     const bool counted = tally.record().iterations.has_value();
     PerftestJson results = workload.record.measure == Measure::bandwidth
                                ? perftest_rates(workload, summary, gigabits_)
-                               : perftest_latencies(workload, counted);
+                               : perftest_latencies(workload, summary.latency_us, counted);
     if (results.is_null()) return;
     if (!figure_.empty()) print_figure(results);
     if (path_.empty()) return;

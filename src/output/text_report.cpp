@@ -60,7 +60,7 @@ class TextReport final : public Report {
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     print_case(tally, judgement);
     closing_->add_case(tally, judgement);
-    lines_->print(drop_curve_.add(tally, *header_));
+    lines_->print(drop_curve_.add(tally));
     ladder_.add(tally);
     if (const auto arms = comparison_.add(tally, *header_); !arms.empty())
       lines_->print("\nplacements compared\n" + describe_comparison(arms));

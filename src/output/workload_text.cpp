@@ -1,7 +1,9 @@
 #include "output/workload_text.hpp"
 
 #include <fmt/core.h>
+
 #include <algorithm>
+
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
 #include "output/evidence_text.hpp"
@@ -12,7 +14,6 @@
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
-
 namespace {
 
 std::string name_of_kind(const MessageKind& kind) {
@@ -29,7 +30,7 @@ class WorkloadText {
         summary_(tally.summary(workload)) {}
 
   void print_reach() const {
-    const auto flows = std::ssize(workload_.flows);
+    const auto flows = summary_.flow_count;
     out_.item("reach",
               {fmt::format("{} of {} worked, with {}{}{}", flows - summary_.failed_flows,
                            counted(flows, "flow"), workload_.validated ? "validated " : "",
@@ -51,7 +52,7 @@ class WorkloadText {
         record_.name == record_.pattern && alone ? "" : record_.name + ": ",
         record_.bidirectional ? "bidirectional " : "", record_.pattern, name_of(record_.transport),
         record_.size ? name_of_kind({record_.op, *record_.size}) : "mix", describe_kind_of_test(),
-        name_of(record_.rails), counted(std::ssize(workload_.flows), "flow")));
+        name_of(record_.rails), counted(summary_.flow_count, "flow")));
     if (!record_.load.empty()) out_.item("load", {record_.load});
     print_search(out_, tally_, workload_);
     print_total();
@@ -59,7 +60,7 @@ class WorkloadText {
     print_mix();
     print_repeats();
     print_times();
-    if (!is_timed() && workload_.flows.size() > 1 && summary_.flow_gbps.min) print_spreads();
+    if (!is_timed() && summary_.flow_count > 1 && summary_.flow_gbps.min) print_spreads();
     print_steadiness();
     print_extras();
     print_workers();
@@ -185,7 +186,7 @@ class WorkloadText {
                 {fmt::format("{} never finished, and count with the time that they had waited",
                              counted(unfinished, "sample"))});
     }
-    if (workload_.flows.size() > 1) print_highest();
+    if (summary_.flow_count > 1) print_highest();
     if (summary_.straggler) print_straggler(*summary_.straggler);
   }
 
@@ -257,10 +258,10 @@ class WorkloadText {
 
   void print_workers() const {
     const WorkerRecord& busiest = workload_.busiest;
-    if (!busiest.busy_share) return;
+    if (!summary_.busy_share) return;
     Strings lines{fmt::format("the busiest, {} at {}, had work {:.0f}% of the time",
                               busiest.sends ? "a sender" : "a receiver", out_.label(busiest.rank),
-                              100 * *busiest.busy_share)};
+                              100 * *summary_.busy_share)};
     if (summary_.generator_limited == true) {
       const auto& ranks = workload_.saturated_ranks;
       lines.push_back(
@@ -271,16 +272,16 @@ class WorkloadText {
   }
 
   void print_extras() const {
-    const WorkloadExtraCounts& extras = workload_.extras;
-    if (extras.due_ops > 0)
+    if (summary_.due_ops > 0)
       out_.item("rate", {fmt::format("{} posted in time, for {} due ({})",
-                                     counted(extras.posted_ops, "operation"), extras.due_ops,
-                                     percent(extras.posted_ops, extras.due_ops))});
-    print_loss(out_, tally_, workload_);
-    if (extras.retransmits)
+                                     counted(*summary_.posted_ops, "operation"), *summary_.due_ops,
+                                     percent(*summary_.posted_ops, *summary_.due_ops))});
+    print_loss(out_, summary_);
+    if (summary_.retransmits)
       out_.item("TCP",
-                {fmt::format("{} resent; round trip {} us", counted(*extras.retransmits, "segment"),
-                             figure(extras.rtt_us.value()))});
+                {fmt::format("{} resent; round trip {} us",
+                             counted(*summary_.retransmits, "segment"), figure(summary_.rtt_us))});
+    const WorkloadExtraCounts& extras = workload_.extras;
     if (const auto arrived = extras.checked_bytes + extras.unchecked_bytes; arrived > 0) {
       out_.item("checked", {fmt::format("{}, {} of what arrived; {} wrong",
                                         format_rough_bytes(extras.checked_bytes),
