@@ -85,10 +85,11 @@ std::string basis_of_run(const VerdictBasis& basis) {
   Strings transports;
   for (const Transport each : basis.transports) transports.emplace_back(name_of(each));
   Strings references;
-  for (const Reference each : basis.references)
-    references.emplace(references.begin(), each == Reference::limit     ? "the stated limits"
-                                           : each == Reference::ceiling ? "the ceilings"
-                                                                        : "other hosts");
+  for (const auto& [reference, words] : {std::pair(Reference::limit, "the stated limits"),
+                                         {Reference::ceiling, "the ceilings"},
+                                         {Reference::peers, "other hosts"}}) {
+    if (basis.references.contains(reference)) references.emplace_back(words);
+  }
   return fmt::format(
       "over {}, with rates {}", join(transports, " and "),
       references.empty() ? "that met no reference" : "held to " + join(references, " and "));

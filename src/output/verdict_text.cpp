@@ -132,7 +132,8 @@ std::string describe_checks(const std::vector<CheckRecord>& checks) {
       row.push_back(count > 0 ? std::to_string(count) : "");
     }
     const auto gravity = [](const CheckRecord* each) {
-      return each->outcome == Verdict::skipped ? 1 : 2 * static_cast<int>(each->outcome);
+      using enum Verdict;
+      return place_in(std::array{pass, skipped, warn, fail, incomplete}, each->outcome);
     };
     const CheckRecord& worst = **std::ranges::max_element(all, {}, gravity);
     const bool uniform = std::ranges::all_of(
@@ -208,7 +209,7 @@ std::string RunSummaryText::finish(const RunJudgement& run) {
   }
   for (const Finding& finding : run.findings) add(finding);
   if (header_->cases.size() > 1 && !named_.empty()) {
-    std::ranges::stable_sort(named_, std::greater(), [](const auto& each) { return each.first; });
+    std::ranges::stable_sort(named_, [](auto& a, auto& b) { return is_worse(a.first, b.first); });
     text += "named\n";
     Strings lines;
     for (const auto& [severity, what] : named_)
