@@ -39,7 +39,6 @@ class CsvReport final : public Report {
   CsvReport(std::FILE* out, bool of_flows) : out_(out), of_flows_(of_flows) {}
 
   void begin(const RunHeader& header) override {
-    header_ = &header;
     const CaseTally blank(header, 0);
     print_csv_names(out_, of_flows_ ? row_of_flow(blank, {}, {}) : row_of_workload(blank, {}, {}));
   }
@@ -70,10 +69,10 @@ class CsvReport final : public Report {
         .add_all(summary_row(summary, "algorithm_gbps", "bus_gbps"));
   }
 
-  Row row_of_flow(const CaseTally& tally, const WorkloadTally& workload,
-                  const FlowTotal& flow) const {
+  static Row row_of_flow(const CaseTally& tally, const WorkloadTally& workload,
+                         const FlowTotal& flow) {
     const auto place = [&](Rank rank) {
-      const Endpoint& endpoint = header_->endpoints.at(rank);
+      const Endpoint& endpoint = tally.endpoints().at(rank);
       return Row().add("host", endpoint.host).add("device", endpoint.device);
     };
     return Row()
@@ -89,7 +88,6 @@ class CsvReport final : public Report {
 
   std::FILE* out_;
   bool of_flows_;
-  const RunHeader* header_ = nullptr;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
 #include "base/units.hpp"
+#include "output/gpu_text.hpp"
 #include "output/text_table.hpp"
 
 namespace fabricmark {
@@ -31,12 +32,12 @@ std::string describe_counter(const std::vector<const CounterTotal*>& ports, cons
   const CounterTotal* most = ports[0];
   WideCount sum = 0;
   std::int64_t moved = 0;
-  std::vector<const CounterTotal*> blind;
+  std::vector<const CounterTotal*> unknown;
   for (const CounterTotal* port : ports) {
     if (port->change > most->change) most = port;
     sum += port->change.value_or(0);
     moved += port->change ? 1 : 0;
-    if (!port->change) blind.push_back(port);
+    if (!port->change) unknown.push_back(port);
   }
   Strings parts;
   if (moved == 1) parts.push_back(fmt::format("+{} at {}", sum, out.label(most->rank)));
@@ -44,11 +45,11 @@ std::string describe_counter(const std::vector<const CounterTotal*>& ports, cons
     parts.push_back(fmt::format("+{} on {} ports, most at {} (+{})", sum, moved,
                                 out.label(most->rank), *most->change));
   }
-  if (!blind.empty()) {
+  if (!unknown.empty()) {
     parts.push_back(
-        fmt::format("{} at {}{}", blind[0]->saturated ? "saturated" : "reset or unreadable",
-                    out.label(blind[0]->rank),
-                    blind.size() > 1 ? fmt::format(" and {} more", blind.size() - 1) : ""));
+        fmt::format("{} at {}{}", unknown[0]->saturated ? "saturated" : "reset or unreadable",
+                    out.label(unknown[0]->rank),
+                    unknown.size() > 1 ? fmt::format(" and {} more", unknown.size() - 1) : ""));
   }
   return fmt::format("{}: {} {}", name_of(most->meaning), most->name, join(parts, "; "));
 }
@@ -82,8 +83,7 @@ std::string describe_cost(const ComparisonArm& arm) {
       arm.within_spread == true ? ", which is within the spread of the repeats" : "");
 }
 
-}  // namespace
-
+/// Says whether the NICs counted the payload, and which error or congestion counters moved.
 Strings describe_counters(const HostEvidence& evidence, const TextLines& out) {
   std::map<std::pair<std::ptrdiff_t, std::string>, std::vector<const CounterTotal*>> symptoms;
   for (const auto& [key, total] : evidence.counters) {
@@ -111,6 +111,7 @@ Strings describe_host_load(const HostEvidence& evidence, const std::vector<Endpo
                       by_load.begin()->first)};
 }
 
+/// Unless `always`, it leaves out the ranks that are near their NIC and where the header says.
 Strings describe_placements(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints,
                             bool always) {
   std::map<std::string, std::pair<std::vector<int>, std::vector<int>>> groups;
@@ -134,6 +135,17 @@ Strings describe_placements(const HostEvidence& evidence, const std::vector<Endp
                                 abridge(fold_strided(group.second), 24), node));
   }
   return first_few(lines, "--json", most_lines);
+}
+
+}  // namespace
+
+void print_evidence(const TextLines& out, const CaseTally& tally) {
+  const HostEvidence& evidence = tally.evidence();
+  const bool is_arm = tally.record().comparison.has_value();
+  out.item("placement", describe_placements(evidence, out.endpoints(), is_arm), "  ");
+  out.item("host CPU", describe_host_load(evidence, out.endpoints()), "  ");
+  out.item("GPUs", describe_gpus(tally, out), "  ");
+  out.item("counters", describe_counters(evidence, out), "  ");
 }
 
 Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,

@@ -4,19 +4,13 @@
 
 #include "output/text_lines.hpp"
 #include "results/comparison.hpp"
-#include "results/host_evidence.hpp"
+#include "results/tally.hpp"
 
 namespace fabricmark {
 
-/// Says whether the NICs counted the payload, and which error or congestion counters moved.
-Strings describe_counters(const HostEvidence& evidence, const TextLines& out);
+void print_evidence(const TextLines& out, const CaseTally& tally);
 
-Strings describe_host_load(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints);
-
-/// Unless `always`, it leaves out the ranks that are near their NIC and where the header says.
-Strings describe_placements(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints,
-                            bool always);
-
+/// Compares a workload's rate with its ceiling.
 Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,
                        const TextLines& out);
 

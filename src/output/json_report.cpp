@@ -92,7 +92,6 @@ class JsonReport final : public Report {
   explicit JsonReport(std::FILE* out) : out_(out) {}
 
   void begin(const RunHeader& header) override {
-    header_ = &header;
     OrderedJson top{{"format_version", header.format}};
     top.update(to_json(row_of(header.info)));
     top["settings"] = parse_or_null(header.info.settings);
@@ -118,8 +117,8 @@ class JsonReport final : public Report {
     object["impacts"] = to_json(judgement.impacts);
     object["clearances"] = to_json(judgement.clearances);
     links_.add(judgement.links);
-    object.update(evidence_of(tally.evidence(), header_->endpoints));
-    std::ranges::move(comparison_.add(tally, *header_), std::back_inserter(arms_));
+    object.update(evidence_of(tally.evidence(), tally.endpoints()));
+    std::ranges::move(comparison_.add(tally, tally.header()), std::back_inserter(arms_));
     open_list(object, "workloads");
     for (const auto& workload : tally.workloads()) add_workload(tally, workload);
     close_list();
@@ -155,12 +154,12 @@ class JsonReport final : public Report {
     object["members"] = to_json(workload.gpus.members());
     object["copies"] = to_json(workload.gpus.copies());
     OrderedJson& waits = object["waited_for"] = OrderedJson::array();
-    for (const auto& [rank, straggler_wait] : workload.straggler_waits) {
+    for (const auto& [rank, its] : workload.straggler_waits) {
       waits.push_back(to_json(Row()
                                   .add("rank", rank)
-                                  .add("times_last", straggler_wait.times_last)
-                                  .add("waited_us", straggler_wait.waited_us)
-                                  .add("times_given_up", straggler_wait.times_given_up)));
+                                  .add("times_last", its.times_last)
+                                  .add("waited_us", its.waited_us)
+                                  .add("times_given_up", its.times_given_up)));
     }
     add(summary_row(summary, "flow_gbps", "host_rx_gbps"));
     object["windows"] = to_json(workload.windows);
@@ -196,7 +195,6 @@ class JsonReport final : public Report {
   }
 
   std::FILE* out_;
-  const RunHeader* header_ = nullptr;
   std::vector<Finding> findings_;
   Comparison comparison_;
   std::vector<ComparisonArm> arms_;

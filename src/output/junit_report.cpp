@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/printable.hpp"
+#include "output/finding_text.hpp"
 #include "output/report.hpp"
-#include "verdict/host_classifier.hpp"
 
 namespace fabricmark {
 namespace {
@@ -62,7 +62,7 @@ class JunitReport final : public Report {
                  finding_lines(judgement.findings), tally.seconds()});
     if (test.verdict == Verdict::incomplete) test.message = "it did not finish";
     for (const CriterionRecord& each : judgement.criteria) {
-      if (each.outcome == Verdict::fail || each.outcome == Verdict::warn)
+      if (each.is_missed())
         test.details.push_back(fmt::format("missed: {} ({})", each.rule, each.detail));
     }
   }

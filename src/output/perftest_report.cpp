@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "output/text_lines.hpp"
 
 namespace fabricmark {
 namespace {
@@ -43,14 +44,12 @@ PerftestJson perftest_info(const WorkloadTally& workload, const Endpoint& client
                                                                           : "";
   };
   const auto on_off = [](bool is_on) { return is_on ? "ON" : "OFF"; };
-  std::string connection(name_of(workload.record.transport));
-  for (char& letter : connection) letter = static_cast<char>(std::toupper(letter));
   const auto settings = PerftestJson::parse(workload.record.settings);
   PerftestJson info{{"test", perftest_test_name(workload.record)},
                     {"Dual_port", "OFF"},
                     {"Device", client.rdma_device},
                     {"Transport_type", "IB"},
-                    {"Connection_type", connection},
+                    {"Connection_type", upper_case(name_of(workload.record.transport))},
                     {"Using_SRQ", on_off(used("srq") == "true")},
                     {"Link_type", client.link_layer == "RoCE" ? "Ethernet" : "IB"},
                     {"rdma_cm_QPs", on_off(settings.value("connect", "") == "rdma_cm")}};
@@ -127,7 +126,6 @@ class PerftestReport final : public Report {
       : out_(out), usual_(std::move(usual)) {}
 
   void begin(const RunHeader& header) override {
-    header_ = &header;
     const auto settings = PerftestJson::parse(header.info.settings);
     figure_ = settings.value("perftest_output", "");
     path_ = settings.value("perftest_json", "");
@@ -172,7 +170,7 @@ class PerftestReport final : public Report {
         results["CPU_util"] = to_six_places(100 * *load.busy.value() / *load.cores);
     }
     write_file(
-        {{"test_info", perftest_info(workload, header_->endpoints.at(0))}, {"results", results}});
+        {{"test_info", perftest_info(workload, tally.endpoints().at(0))}, {"results", results}});
   }
 
   /// Beside --output, perftest's file has the figure under another name.
@@ -215,7 +213,6 @@ class PerftestReport final : public Report {
 
   std::FILE* out_;
   std::unique_ptr<Report> usual_;
-  const RunHeader* header_ = nullptr;
   std::string figure_;
   std::string path_;
   bool gigabits_{};

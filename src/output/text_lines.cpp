@@ -1,8 +1,11 @@
 #include "output/text_lines.hpp"
 
 #include <fmt/core.h>
+
+#include <cctype>
 #include <set>
 #include <utility>
+
 #include "base/printable.hpp"
 #include "base/units.hpp"
 
@@ -27,6 +30,12 @@ void TextLines::item(std::string_view title, const Strings& lines, std::string_v
   for (const auto& line : lines) {
     print_line(out_, "{}{:<{}}{}", indent, std::exchange(title, ""), 14 - indent.size(), line);
   }
+}
+
+std::string upper_case(std::string_view word) {
+  std::string upper(word);
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(letter));
+  return upper;
 }
 
 std::string figure(std::optional<double> value) { return value ? format_figure(*value) : "none"; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdio>
+
 #include "model/run_record.hpp"
 
 namespace fabricmark {
@@ -27,6 +28,7 @@ class TextLines {
   bool names_are_unique_;
 };
 
+std::string upper_case(std::string_view word);
 std::string figure(std::optional<double> value);
 std::string percent(WideCount part, WideCount whole);
 /// Keeps the `most` first lines, and says which `flags` of `show` list the rest. `total` counts the

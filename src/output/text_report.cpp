@@ -1,8 +1,6 @@
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
-#include <algorithm>
-#include <utility>
+#include <nlohmann/json.hpp>
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
@@ -21,14 +19,8 @@
 namespace fabricmark {
 namespace {
 
-std::string shout(Verdict verdict) {
-  std::string word(name_of(verdict));
-  for (char& c : word) c = static_cast<char>(c - 'a' + 'A');
-  return word;
-}
-
 std::string with_reason(Verdict verdict, const std::string& reason) {
-  return shout(verdict) + (reason.empty() ? "" : ": " + reason);
+  return upper_case(name_of(verdict)) + (reason.empty() ? "" : ": " + reason);
 }
 
 bool only_has_to_work(const CaseTally& tally) {
@@ -43,7 +35,6 @@ class TextReport final : public Report {
   explicit TextReport(std::FILE* out) : out_(out) {}
 
   void begin(const RunHeader& header) override {
-    header_ = &header;
     std::set<std::string> hosts;
     for (const auto& endpoint : header.endpoints) hosts.insert(endpoint.host);
     lines_.emplace(out_, header);
@@ -53,16 +44,15 @@ class TextReport final : public Report {
     lines_->print("\n" + placement_table(header.endpoints));
     for (const auto& note : header.notes) print_line(out_, "  note: {}", note.text);
     lines_->print(describe_checks(header.checks));
-    closing_.emplace(header);
     std::fflush(out_);
   }
 
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     print_case(tally, judgement);
-    closing_->add_case(tally, judgement);
+    summary_.add_case(tally, judgement);
     lines_->print(drop_curve_.add(tally));
     ladder_.add(tally);
-    if (const auto arms = comparison_.add(tally, *header_); !arms.empty())
+    if (const auto arms = comparison_.add(tally, tally.header()); !arms.empty())
       lines_->print("\nplacements compared\n" + describe_comparison(arms));
     std::fflush(out_);
   }
@@ -71,12 +61,12 @@ class TextReport final : public Report {
     const RunVerdict& verdict = run.verdict;
     lines_->print(ladder_.table() + "\n");
     print_findings(*lines_, run.findings);
-    lines_->print(closing_->finish(run));
+    lines_->print(summary_.finish(run, lines_->header()));
     if (cases_not_run_ > 0)
       fmt::print(out_,
                  "{} of {} finished no window; `show --csv samples` has what was saved of one that "
                  "began\n",
-                 cases_not_run_, counted(std::ssize(header_->cases), "case"));
+                 cases_not_run_, counted(std::ssize(lines_->header().cases), "case"));
     Strings remarks{verdict.reason, verdict.basis.empty() ? "" : "judged " + verdict.basis};
     std::erase(remarks, "");
     print_line(out_, "{}", with_reason(verdict.verdict, join(remarks, "; ")));
@@ -91,7 +81,7 @@ class TextReport final : public Report {
       return;
     }
     lines_->print("\n");
-    print_line(out_, "[{}/{}] {}  {}", tally.record().case_id + 1, header_->cases.size(),
+    print_line(out_, "[{}/{}] {}  {}", tally.record().case_id + 1, tally.header().cases.size(),
                tally.record().name,
                with_reason(judgement.verdict.verdict, judgement.verdict.reason));
     if (skipped) return;
@@ -100,7 +90,7 @@ class TextReport final : public Report {
     } else {
       print_window(tally);
       for (const auto& workload : tally.workloads()) print_workload(*lines_, tally, workload);
-      print_evidence(tally);
+      print_evidence(*lines_, tally);
     }
     print_judgement(*lines_, tally, judgement);
   }
@@ -135,19 +125,9 @@ class TextReport final : public Report {
     lines_->item("events", first_few(events), "  ");
   }
 
-  void print_evidence(const CaseTally& tally) const {
-    const HostEvidence& evidence = tally.evidence();
-    const bool is_arm = tally.record().comparison.has_value();
-    lines_->item("placement", describe_placements(evidence, header_->endpoints, is_arm), "  ");
-    lines_->item("host CPU", describe_host_load(evidence, header_->endpoints), "  ");
-    lines_->item("GPUs", describe_gpus(tally, *lines_), "  ");
-    lines_->item("counters", describe_counters(evidence, *lines_), "  ");
-  }
-
   std::FILE* out_;
-  const RunHeader* header_ = nullptr;
   std::optional<TextLines> lines_;
-  std::optional<RunSummaryText> closing_;
+  RunSummaryText summary_;
   Comparison comparison_;
   DropCurve drop_curve_;
   Ladder ladder_;

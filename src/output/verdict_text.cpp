@@ -181,7 +181,7 @@ void RunSummaryText::add(const Finding& finding) {
   const auto text = headline(finding) + (!finding.alternatives.empty()  ? ", ambiguous"
                                          : finding.proof == Proof::none ? ", suspected"
                                                                         : "");
-  const auto [entry, is_new] = origins_.emplace(text, named_.size());
+  const auto [entry, is_new] = place_in_named_.emplace(text, named_.size());
   if (is_new) named_.emplace_back(finding.severity, text);
   worsen(named_[entry->second].first, finding.severity);
 }
@@ -201,14 +201,14 @@ void RunSummaryText::add_case(const CaseTally& tally, const Judgement& judgement
                   });
 }
 
-std::string RunSummaryText::finish(const RunJudgement& run) {
+std::string RunSummaryText::finish(const RunJudgement& run, const RunHeader& header) {
   std::string text;
   if (impacts_.size() > 1) {
     impacts_.insert(impacts_.begin(), {"case", "victim", "mean", "p99"});
     text += "congestion impact\n" + format_table(impacts_, "  ", "llrr") + "\n";
   }
   for (const Finding& finding : run.findings) add(finding);
-  if (header_->cases.size() > 1 && !named_.empty()) {
+  if (header.cases.size() > 1 && !named_.empty()) {
     std::ranges::stable_sort(named_, [](auto& a, auto& b) { return is_worse(a.first, b.first); });
     text += "named\n";
     Strings lines;
@@ -217,10 +217,10 @@ std::string RunSummaryText::finish(const RunJudgement& run) {
     for (const auto& line : first_few(lines, "--csv findings", most_summed_up))
       text += format_line("  {}", line);
   }
-  const auto hosts = as_slurm_nodes(run.hosts, *header_);
+  const auto hosts = as_slurm_nodes(run.hosts, header);
   const auto drains = drain_lines(hosts);
   if (hosts.size() < 2 || (!judged_hosts_ && drains.empty())) return text;
-  text += describe(links_.records(), header_->endpoints);
+  text += describe(links_.records(), header.endpoints);
   for (const auto& [title, standing] : {std::pair("good hosts", HostStanding::good),
                                         {"bad hosts", HostStanding::bad},
                                         {"not cleared", HostStanding::untested}}) {

@@ -19,20 +19,17 @@ void print_findings(const TextLines& lines, const std::vector<Finding>& findings
 /// the hosts.
 class RunSummaryText {
  public:
-  explicit RunSummaryText(const RunHeader& header) : header_(&header) {}
-
   void add_case(const CaseTally& tally, const Judgement& judgement);
-  std::string finish(const RunJudgement& run);
+  std::string finish(const RunJudgement& run, const RunHeader& header);
 
  private:
   void add(const Finding& finding);
 
-  const RunHeader* header_;
   LinkCoverage links_;
   std::vector<Strings> impacts_;
   /// Each headline has its worst severity here, in the order in which they first came.
   std::vector<std::pair<Verdict, std::string>> named_;
-  std::map<std::string, std::size_t> origins_;
+  std::map<std::string, std::size_t> place_in_named_;
   bool judged_hosts_ = false;
 };
 
