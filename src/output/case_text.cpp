@@ -18,9 +18,9 @@ std::string counted_streams(std::int64_t count, Traffic traffic) {
                                                           : "copy stream");
 }
 
-class DoubtText {
+class ProblemText {
  public:
-  DoubtText(const CaseTally& tally, const std::vector<Endpoint>& endpoints)
+  ProblemText(const CaseTally& tally, const std::vector<Endpoint>& endpoints)
       : counts_operations_(tally.record().iterations.has_value()), endpoints_(endpoints) {}
 
   std::string operator()(const FailedStreams& failed) const {
@@ -133,14 +133,14 @@ class DoubtText {
 
 }  // namespace
 
-std::string reason_of_case(const Judgement& judgement, const CaseProblems& doubts,
+std::string reason_of_case(const Judgement& judgement, const CaseProblems& problems,
                            const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
   Strings reasons;
   if (const auto bypassed =
           std::ranges::count(judgement.findings, FindingKind::bypassed, &Finding::kind))
     reasons.push_back("the bytes did not go through " + counted(bypassed, "named NIC"));
-  for (const CaseProblem& doubt : doubts)
-    reasons.push_back(std::visit(DoubtText(tally, endpoints), doubt));
+  for (const CaseProblem& problem : problems)
+    reasons.push_back(std::visit(ProblemText(tally, endpoints), problem));
   Strings missed;
   for (const CriterionRecord& criterion : judgement.criteria) {
     if (criterion.is_missed() && std::ranges::count(missed, criterion.name) == 0)

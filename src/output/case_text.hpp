@@ -4,11 +4,11 @@
 
 namespace fabricmark {
 
-/// Why a case has its verdict: its doubts and the limits that it missed, or else its findings.
-std::string reason_of_case(const Judgement& judgement, const CaseProblems& doubts,
+/// Explains a case's verdict by its problems and the limits that it missed, or else its findings.
+std::string reason_of_case(const Judgement& judgement, const CaseProblems& problems,
                            const CaseTally& tally, const std::vector<Endpoint>& endpoints);
 
-/// The words for all that a CaseJudge decides.
+/// Returns the words for all that a CaseJudge decides.
 CaseWording case_wording();
 
 }  // namespace fabricmark

@@ -39,7 +39,7 @@ class FindingText {
   }
 
   void write(const CaseTally& tally) {
-    Strings clauses{symptom(), retests(), control(), doubt()};
+    Strings clauses{symptom(), retests(), control(), why_unproven()};
     if (part_.kind == PartKind::nic) {
       for (const auto& shortfall : shortfalls_of(fabric_.endpoint(part_.index)))
         clauses.push_back("it has " + shortfall);
@@ -223,7 +223,7 @@ class FindingText {
                        fabric_.endpoint(around->receiver).name(), around->route);
   }
 
-  std::string doubt() const {
+  std::string why_unproven() const {
     switch (found_.why_unproven) {
       case WhyUnproven::not_retested: return "it was not retested";
       case WhyUnproven::not_reproduced:

@@ -1,6 +1,5 @@
 #include "output/rows.hpp"
 
-#include <algorithm>
 #include "results/summary.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/rate_search.hpp"

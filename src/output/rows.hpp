@@ -2,6 +2,7 @@
 
 // The named values that JSON and CSV both print.
 
+#include <algorithm>
 #include <variant>
 
 #include "results/tally.hpp"

@@ -52,15 +52,14 @@ Strings describe(const std::vector<RetestRecord>& retests) {
 
 Strings describe(const Finding& finding) {
   Strings lines{fmt::format("{}: {}", headline(finding), finding.evidence)};
-  for (const auto& [title, text] :
-       {std::pair("ambiguous: it may as well be ", &finding.alternatives),
-        {"switch: ", &finding.switch_name},
-        {"counters: ", &finding.counters},
-        {"differences: ", &finding.differences},
-        {"next: ", &finding.next_step}}) {
-    if (!text->empty() && (text != &finding.switch_name || finding.part == PartKind::nic))
-      lines.push_back(title + *text);
-  }
+  const auto add = [&](const char* title, const std::string& text) {
+    if (!text.empty()) lines.push_back(title + text);
+  };
+  add("ambiguous: it may as well be ", finding.alternatives);
+  if (finding.part == PartKind::nic) add("switch: ", finding.switch_name);
+  add("counters: ", finding.counters);
+  add("differences: ", finding.differences);
+  add("next: ", finding.next_step);
   if (finding.reproduce.empty()) return lines;
   const char* title = "reproduce: ";
   for (const auto& line : split(finding.reproduce, '\n'))
@@ -68,15 +67,13 @@ Strings describe(const Finding& finding) {
   return lines;
 }
 
-std::string describe(const std::vector<LinkVerdict>& links,
-                     const std::vector<Endpoint>& endpoints) {
+Strings describe(const std::vector<LinkVerdict>& links, const std::vector<Endpoint>& endpoints) {
   if (links.empty()) {
     const bool one_switch = !endpoints[0].switch_name.empty() &&
                             std::ranges::count(endpoints, endpoints[0].switch_name,
                                                &Endpoint::switch_name) == std::ssize(endpoints);
-    return one_switch ? ""
-                      : fmt::format("{:13}no link between switches was seen, and none is cleared\n",
-                                    "links");
+    if (one_switch) return {};
+    return {"no link between switches was seen, and none is cleared"};
   }
   Strings missed;
   for (const LinkVerdict& link : links) {
@@ -90,14 +87,13 @@ std::string describe(const std::vector<LinkVerdict>& links,
   const auto count = [&](HostStanding standing) {
     return std::ranges::count(links, standing, &LinkVerdict::standing);
   };
-  auto text = fmt::format(
-      "{:13}{} between switches: {} cleared, {} faulty, {} crossed and not cleared, {} never "
-      "seen crossed\n",
-      "links", links.size(), count(HostStanding::good), count(HostStanding::bad),
-      count(HostStanding::untested) - std::ssize(missed), missed.size());
-  for (const auto& line : first_few(missed, "--csv links"))
-    text += format_line("{:13}{}", "", line);
-  return text;
+  Strings lines{fmt::format(
+      "{} between switches: {} cleared, {} faulty, {} crossed and not cleared, {} never seen "
+      "crossed",
+      links.size(), count(HostStanding::good), count(HostStanding::bad),
+      count(HostStanding::untested) - std::ssize(missed), missed.size())};
+  std::ranges::move(first_few(missed, "--csv links"), std::back_inserter(lines));
+  return lines;
 }
 
 Strings reasons_not_cleared(const std::vector<HostVerdict>& hosts) {
@@ -220,17 +216,17 @@ std::string RunSummaryText::finish(const RunJudgement& run, const RunHeader& hea
   const auto hosts = as_slurm_nodes(run.hosts, header);
   const auto drains = drain_lines(hosts);
   if (hosts.size() < 2 || (!judged_hosts_ && drains.empty())) return text;
-  text += describe(links_.records(), header.endpoints);
-  for (const auto& [title, standing] : {std::pair("good hosts", HostStanding::good),
-                                        {"bad hosts", HostStanding::bad},
-                                        {"not cleared", HostStanding::untested}}) {
-    if (const auto list = host_list(hosts, standing); !list.empty())
-      text += format_line("{:13}{}", title, list);
-  }
-  for (const auto& line : reasons_not_cleared(hosts)) text += format_line("{:13}{}", "", line);
-  const char* title = "to drain";
-  for (const auto& line : first_few(drains, "--drain"))
-    text += format_line("{:13}{}", std::exchange(title, ""), line);
+  const auto add_item = [&](std::string_view title, const Strings& lines) {
+    for (const auto& line : lines) {
+      if (!line.empty()) text += format_line("{:13}{}", std::exchange(title, ""), line);
+    }
+  };
+  add_item("links", describe(links_.records(), header.endpoints));
+  add_item("good hosts", {host_list(hosts, HostStanding::good)});
+  add_item("bad hosts", {host_list(hosts, HostStanding::bad)});
+  add_item("not cleared", {host_list(hosts, HostStanding::untested)});
+  add_item("", reasons_not_cleared(hosts));
+  add_item("to drain", first_few(drains, "--drain"));
   return text;
 }
 

@@ -186,11 +186,11 @@ class WorkloadText {
                 {fmt::format("{} never finished, and count with the time that they had waited",
                              counted(unfinished, "sample"))});
     }
-    if (summary_.flow_count > 1) print_highest();
+    if (summary_.flow_count > 1) print_longest_tails();
     if (summary_.straggler) print_straggler(*summary_.straggler);
   }
 
-  void print_highest() const {
+  void print_longest_tails() const {
     Strings lines;
     const auto tail = [&](const FlowTotal& flow) -> double {
       const Histogram& latency = workload_.detail_of(flow).latency;
@@ -210,8 +210,7 @@ class WorkloadText {
 
   void print_straggler(Rank rank) const {
     double all_us = 0;
-    for (const auto& [other, straggler_wait] : workload_.straggler_waits)
-      all_us += straggler_wait.waited_us;
+    for (const auto& [other, waits] : workload_.straggler_waits) all_us += waits.waited_us;
     const StragglerWaits& its = workload_.straggler_waits.at(rank);
     out_.item("straggler",
               {fmt::format(
