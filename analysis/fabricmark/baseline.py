@@ -9,6 +9,7 @@ import numpy as np
 from fabricmark import collisions, environment, noise
 from fabricmark.file import Array
 from fabricmark.latency import PERCENTILES, percentiles_of_each_endpoint
+from fabricmark.legacy.old_formats import IMPLIED_SETTINGS
 from fabricmark.run import Run
 from fabricmark.workload import Workload
 
@@ -28,12 +29,6 @@ IDENTITY = (
 )
 # These settings are stored only when set, so a run that lacks one did not set it.
 OPTIONAL = ("mix", "search_loss", "from", "to", "root", "flow_list", "cores", "congestion_control")
-FIRST_FORMAT = {
-    "measure": "bandwidth",
-    "rate": "unpaced",
-    "total_rate": "unpaced",
-    "memory": "host",
-}
 
 # The baseline's figure comes first, and this run's second.
 Figures = tuple[float | None, float | None]
@@ -79,7 +74,7 @@ class Comparison:
 
 
 def setting_changes(old: Workload, new: Workload) -> dict[str, str]:
-    before, after = FIRST_FORMAT | old.settings, FIRST_FORMAT | new.settings
+    before, after = IMPLIED_SETTINGS | old.settings, IMPLIED_SETTINGS | new.settings
     pairs = {
         key: (before.get(key, "(not set)"), after.get(key, "(not set)"))
         for key in before | after

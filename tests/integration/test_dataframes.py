@@ -8,7 +8,7 @@ import h5py
 import pytest
 from harness import fabricmark as program
 from harness import mpirun, shell, zero_some_text
-from large_run import drop_summaries
+from large_run import append, drop_summaries
 from reports import (
     FIXTURES,
     each_fixture,
@@ -20,6 +20,7 @@ from reports import (
 
 import fabricmark
 from fabricmark.file import NEWEST_FORMAT
+from fabricmark.report.overview import findings_of
 
 NAME = '=HYPERLINK("x")'
 SCENARIO = {
@@ -62,6 +63,17 @@ def test_a_fixture_has_the_programs_figures(packed, tmp_path):
     with fabricmark.load(path) as run:
         assert len(run.samples) > 0
         assert run.counters.empty == (run.info["format_version"] == 1)
+
+
+def test_both_readers_give_an_old_finding_the_same_severity(tmp_path):
+    path = unpack(FIXTURES[0], tmp_path)
+    with h5py.File(path, "r+") as file:
+        append(file, "verdicts/findings", 1, kind="untested")
+    shown = json.loads(program("show", path, "--json").stdout)
+    with fabricmark.load(path) as run:
+        ours = {it.record["kind"]: it.severity for it in findings_of(run)}
+    assert ours == {it["kind"]: it["severity"] for it in shown["findings"]}
+    assert ours == {"unreachable": "fail", "untested": "warn"}
 
 
 @pytest.mark.quick

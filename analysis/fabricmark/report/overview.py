@@ -7,6 +7,7 @@ import numpy as np
 
 from fabricmark.file import Row
 from fabricmark.flows import WITHOUT_FIGURE
+from fabricmark.legacy.old_formats import implied_severity
 from fabricmark.report import text
 from fabricmark.report.parts import Badge, Cell, Section, Table, case_title
 from fabricmark.run import Run
@@ -123,8 +124,7 @@ def findings_of(run: Run) -> list[Finding]:
     each = []
     for record in run.file.rows("verdicts/findings"):
         cases = [] if record["case"] is None else [run.case(record["case"])]
-        # Before format 3 a finding had no severity of its own.
-        severity = record.get("severity") or (cases[0].verdict if cases else run.verdict)
+        severity = record.get("severity") or implied_severity(record["case"])
         each.append(Finding(record, severity, cases))
     kept: list[Finding] = []
     firsts: dict[tuple[object, ...], Finding] = {}
