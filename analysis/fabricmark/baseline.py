@@ -193,11 +193,10 @@ class Comparer:
         """A slow NIC finishes few messages, and so hardly moves its workload's median."""
         shares = Percentile.shares("p50")
         before, after = (
-            percentiles_of_each_endpoint(it.file, it.case.window_numbers, it.number, shares)[
-                :, ranks
-            ]
-            for it, ranks in ((old, self.old_ranks), (new, self.new_ranks))
+            percentiles_of_each_endpoint(it.file, it.case.window_numbers, it.number, shares)
+            for it in (old, new)
         )
+        before, after = before[:, self.old_ranks], after[:, self.new_ranks]
         tolerance = LATENCY_TOLERANCES["p50"] * self.tolerance
         for at in np.flatnonzero((before[0] > 0) & (after[0] > 0)):
             was, now = Percentile(*before[:, at].tolist()), Percentile(*after[:, at].tolist())

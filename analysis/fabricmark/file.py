@@ -190,7 +190,7 @@ class ResultFile:
         return column in self._columns(table)
 
     def length(self, table: str) -> int:
-        """0 for a table that this format lacks."""
+        """A table that this format lacks has no rows."""
         return next((len(column) for column in self._columns(table).values()), 0)
 
     def codes(self, table: str, column: str) -> dict[str, int]:
@@ -219,7 +219,7 @@ class ResultFile:
         return cells
 
     def frame(self, table: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """With named enums and pandas' own nulls."""
+        """Reads a table with named enums and pandas' own nulls."""
         stored, implied = self._columns(table), IMPLIED.get(table, {})
         if unknown := [it for it in columns or () if it not in stored and it not in implied]:
             raise KeyError(f"{table} has no column {unknown[0]}; it has {', '.join(stored)}")
@@ -233,7 +233,7 @@ class ResultFile:
         )
 
     def rows(self, table: str) -> list[Row]:
-        """For small tables. Null is None."""
+        """Reads a small table whole, with None for null."""
         frame = self.frame(table)
         columns = {str(name): list(map(native, frame[name].tolist())) for name in frame.columns}
         rows = zip(*columns.values(), strict=True)

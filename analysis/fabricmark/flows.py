@@ -65,10 +65,9 @@ def read_flows(file: ResultFile, workload: Row, windows: list[int]) -> Flows:
         blocks = file.blocks(table, [column], its, workload["workload"])
         return np.concatenate([file.raw(table, column, slice(0)), *(it[column] for it in blocks)])
 
-    source = ("summaries/flows", windows[-1:])
-    if not len(read(source[0], "coarse", source[1])):
-        source = ("flows", windows)
-    columns: Block = {name: read(source[0], name, source[1]) for name in COLUMNS}
+    has_own = len(read("summaries/flows", "coarse", windows[-1:])) > 0
+    table, its = ("summaries/flows", windows[-1:]) if has_own else ("flows", windows)
+    columns: Block = {name: read(table, name, its) for name in COLUMNS}
     keys = keys_of(file, columns["src"], columns["dst"])
     if (keys[1:] < keys[:-1]).any():
         order = np.argsort(keys)
@@ -76,9 +75,8 @@ def read_flows(file: ResultFile, workload: Row, windows: list[int]) -> Flows:
             columns[name] = columns[name][order]
     names, places = statuses_of(file)
     columns["status"] = status = places[columns["status"]]
-    columns["seconds"][(status == names.index("connect_failed")) | (columns["seconds"] == 0)] = (
-        np.nan
-    )
+    never_ran = (status == names.index("connect_failed")) | (columns["seconds"] == 0)
+    columns["seconds"][never_ran] = np.nan
     timed = windows[-1:] if workload["measure"] != "bandwidth" else []
     means = read("summaries/flows", "latency_us_mean", timed)
     return Flows(workload["op"] == "read", names, **columns, latency_us_mean=means)

@@ -177,11 +177,12 @@ class Run:
     def workloads(self) -> list[Workload]:
         records, stored = self.file.rows("workloads"), read_summaries(self.file)
         counts = Counter(it["case"] for it in records)
-        return [
-            Workload(self.file, self.case(case), it, counts[case] == 1, stored.get((case, number)))
-            for it in records
-            for case, number in [(it["case"], it["workload"])]
-        ]
+        workloads = []
+        for record in records:
+            case, summary = record["case"], stored.get((record["case"], record["workload"]))
+            is_alone = counts[case] == 1
+            workloads.append(Workload(self.file, self.case(case), record, is_alone, summary))
+        return workloads
 
     @cached_property
     def endpoint_names(self) -> list[str]:
@@ -205,8 +206,6 @@ class Run:
         others = [row["window"] for row in self.windows if row["trial"] or row["retest"]]
         table = table[~table["window"].isin(others)].reset_index(drop=True)
         if "case" not in table:
-            table["case"] = table["window"].map(
-                {row["window"]: row["case"] for row in self.windows}
-            )
-            table["case"] = table["case"].astype("Int64")
+            cases = {row["window"]: row["case"] for row in self.windows}
+            table["case"] = table["window"].map(cases).astype("Int64")
         return table.assign(**self._names_of(table["rank"].to_numpy()))

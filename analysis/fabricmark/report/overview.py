@@ -149,7 +149,7 @@ def unexplained_cases(run: Run, findings: list[Finding]) -> list[Case]:
 class Coverage:
     what: str
     tested: int
-    # The failed count among the tested.
+    # This many of the tested have failed.
     failed: int
     not_tested: int
 

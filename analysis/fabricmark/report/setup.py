@@ -44,12 +44,9 @@ def placement_cases_table(run: Run) -> Table:
     for it in run.workloads:
         far = far_ranks(run, it.case.window_numbers[-1]) if it.case.windows else []
         if far or (it.case.windows and it.case.record.get("comparison") is not None):
-            is_rate = it.measures_bandwidth
-            figure = (
-                text.number(it.gbps, "Gb/s")
-                if is_rate
-                else text.number(it.figure("latency_us_p50"), "µs at p50")
-            )
+            rate, median = ("gbps", "Gb/s"), ("latency_us_p50", "µs at p50")
+            column, unit = rate if it.measures_bandwidth else median
+            figure = text.number(it.figure(column), unit)
             rows.append([case_title(it.case, it.title), text.as_ranges(far) or "none", figure])
     headings = ("Case", "Endpoints far from their NIC", ">Figure")
     return Table("Cases that differ in placement, or ran far from the NIC", headings, rows)

@@ -50,13 +50,12 @@ def size_axis(sizes: Iterable[int]) -> charts.Spec:
     )
 
 
-def points(workloads: list[Workload], words: Callable[[Workload], str]) -> charts.Spec:
-    """Names each point by its case."""
-    failed = [f"; {it.failed_flows:,} flows failed" if it.failed_flows else "" for it in workloads]
-    labels = [
-        f"{charts.plain(case_title(it.case, it.title))}<br>{words(it)}{more}"
-        for it, more in zip(workloads, failed, strict=True)
-    ]
+def points(workloads: list[Workload], figures: Iterable[str]) -> charts.Spec:
+    """Gives each point a hover text with its case and its figures."""
+    labels = []
+    for it, words in zip(workloads, figures, strict=True):
+        failed = f"; {it.failed_flows:,} flows failed" if it.failed_flows else ""
+        labels.append(f"{charts.plain(case_title(it.case, it.title))}<br>{words}{failed}")
     return {"hovertext": labels, "hoverinfo": "text"}
 
 
@@ -76,7 +75,7 @@ def size_chart(test: str, curves: Curves) -> Chart:
     for index, (name, curve) in enumerate(curves.items()):
         curve = sorted(curve, key=lambda it: it.record["size"])
         sizes = [it.record["size"] for it in curve]
-        hover = points(curve, lambda it: text.number(it.gbps, "Gb/s"))
+        hover = points(curve, (text.number(it.gbps, "Gb/s") for it in curve))
         traces.append(charts.line(index, name, sizes, (it.gbps for it in curve), **hover))
         failed += [(it.record["size"], it.gbps) for it in curve if it.failed_flows]
         if any(ceilings := [it.figure("expected_gbps") for it in curve]):
@@ -101,13 +100,8 @@ def latency_chart(
     traces = []
     for index, (name, curve) in enumerate(curves.items()):
         for percentile, dash in (("p50", "solid"), ("p99", "dot")):
-
-            def words(workload: Workload, percentile: str = percentile) -> str:
-                return (
-                    f"{percentile} {text.number(workload.figure('latency_us_' + percentile), 'µs')}"
-                )
-
-            y = (it.figure(f"latency_us_{percentile}") for it in curve)
+            y = [it.figure(f"latency_us_{percentile}") for it in curve]
+            words = [f"{percentile} {text.number(time, 'µs')}" for time in y]
             style = {"dash": dash, **points(curve, words)}
             traces.append(charts.line(index, f"{name}, {percentile}", map(x_of, curve), y, **style))
     y_axis = charts.log_axis("latency, µs", (y for trace in traces for y in trace["y"]))
@@ -168,7 +162,7 @@ def drop_chart(test: str, curves: Curves) -> Chart:
     for index, (name, curve) in enumerate(curves.items()):
         curve = sorted(curve, key=lambda it: it.figure("sent_gbps") or 0)
         sent = [it.figure("sent_gbps") for it in curve]
-        hover = points(curve, losses_of)
+        hover = points(curve, map(losses_of, curve))
         traces.append(charts.line(index, name, sent, (it.gbps for it in curve), **hover))
         losses = (100 * (it.figure("loss") or 0) for it in curve)
         traces.append(charts.line(index, name, sent, losses, yaxis="y2", showlegend=False, **hover))
