@@ -1,7 +1,5 @@
 // A run's figures under perftest's names and in its units, for the scripts that read them.
 
-#include "output/perftest_report.hpp"
-
 #include <fmt/core.h>
 
 #include <cmath>
@@ -11,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "output/report.hpp"
 #include "output/text_lines.hpp"
 
 namespace fabricmark {

@@ -32,5 +32,8 @@ std::unique_ptr<Report> flows_csv_report(std::FILE* out);
 std::unique_ptr<Report> host_list_report(std::FILE* out, HostStanding standing);
 std::unique_ptr<Report> drain_report(std::FILE* out);
 std::unique_ptr<Report> junit_report(std::FILE* out);
+/// Adds what the run's perftest_output and perftest_json ask for to `usual`. The first takes its
+/// place on `out`.
+std::unique_ptr<Report> with_perftest_results(std::FILE* out, std::unique_ptr<Report> usual);
 
 }  // namespace fabricmark

@@ -7,7 +7,7 @@
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
-#include "output/node_names.hpp"
+#include "output/slurm_nodes.hpp"
 #include "output/text_table.hpp"
 
 namespace fabricmark {

@@ -10,7 +10,7 @@
 #include "base/ranges.hpp"
 #include "launch/slurm_job.hpp"
 #include "model/scenario.hpp"
-#include "output/node_names.hpp"
+#include "output/slurm_nodes.hpp"
 
 namespace fabricmark::survey_test {
 namespace {

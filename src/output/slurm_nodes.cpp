@@ -1,13 +1,39 @@
-#include "output/node_names.hpp"
+#include "output/slurm_nodes.hpp"
 
+#include <functional>
 #include <map>
 #include <set>
 
 #include "base/host_names.hpp"
 #include "base/ip_address.hpp"
+#include "base/printable.hpp"
 #include "base/ranges.hpp"
+#include "output/report.hpp"
 
 namespace fabricmark {
+namespace {
+
+class HostReport final : public Report {
+ public:
+  using Lines = std::function<Strings(const std::vector<HostVerdict>&)>;
+
+  HostReport(std::FILE* out, Lines lines) : out_(out), lines_(std::move(lines)) {}
+
+  void begin(const RunHeader& header) override { header_ = &header; }
+
+  void end(const RunJudgement& run) override {
+    for (const auto& line : lines_(as_slurm_nodes(run.hosts, *header_))) {
+      if (!line.empty()) print_line(out_, "{}", line);
+    }
+  }
+
+ private:
+  std::FILE* out_;
+  Lines lines_;
+  const RunHeader* header_ = nullptr;
+};
+
+}  // namespace
 
 std::vector<HostVerdict> as_slurm_nodes(std::vector<HostVerdict> hosts, const RunHeader& header) {
   std::set<std::string> in_job;
@@ -43,6 +69,15 @@ Strings drain_lines(const std::vector<HostVerdict>& nodes) {
                                       "Reason=fabricmark: " + each.reason}));
   }
   return lines;
+}
+
+std::unique_ptr<Report> host_list_report(std::FILE* out, HostStanding standing) {
+  return std::make_unique<HostReport>(
+      out, [standing](const auto& hosts) { return Strings{host_list(hosts, standing)}; });
+}
+
+std::unique_ptr<Report> drain_report(std::FILE* out) {
+  return std::make_unique<HostReport>(out, drain_lines);
 }
 
 }  // namespace fabricmark
