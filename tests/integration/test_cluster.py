@@ -103,8 +103,8 @@ def test_mpi_keeps_to_the_management_network_unasked(cluster):
 )
 def test_a_sites_own_choice_of_mpi_interfaces_is_kept(cluster, choice):
     site = f"mkdir .openmpi; echo 'btl_tcp_if_{choice}' >.openmpi/mca-params.conf"
-    # Open MPI 5's mpirun exports what the file sets, but srun does not.
-    as_by_srun = "env -u OMPI_MCA_btl_tcp_if_include -u OMPI_MCA_btl_tcp_if_exclude"
+    # Open MPI 5's mpirun reads the file for its ranks and tells them so, but srun does not.
+    as_by_srun = "env -uOMPI_MCA_btl_tcp_if_{include,exclude} -uOPAL_USER_PARAMS_GIVEN"
     run = mpirun(4, f"--devices data0 {BRIEF}", f"{FOUR_HOSTS} {as_by_srun}")
     outcome = cluster(f"{site}; unset OMPI_MCA_btl_tcp_if_include; HOME=$PWD {run}")
     assert "btl_tcp_if_include" not in outcome.expect().json()["launcher"]
