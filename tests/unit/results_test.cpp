@@ -4,7 +4,6 @@
 #include "output/case_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/rows.hpp"
-#include "results/confidence.hpp"
 #include "results/summary.hpp"
 #include "store/result_reader.hpp"
 #include "store/result_writer.hpp"
@@ -184,7 +183,7 @@ TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
   lossy.lost_ops = 100;
   lossy.socket_drops = 10;
   auto tally = tally_of(header, {{lossy}});
-  EXPECT_EQ(summarise(tally, tally.workloads()[0], header).nic_drops, std::nullopt);
+  EXPECT_EQ(summarise(tally, tally.workloads()[0]).nic_drops, std::nullopt);
   for (const auto& [rank, name, change] :
        {std::tuple(2, "a", 30), std::tuple(2, "b", 25), std::tuple(3, "a", 500)}) {
     tally.add(CounterRecord{.rank = rank,
@@ -193,7 +192,7 @@ TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
                             .meaning = Meaning::nic_drop,
                             .change = change});
   }
-  const auto sources = summarise(tally, tally.workloads()[0], header);
+  const auto sources = summarise(tally, tally.workloads()[0]);
   EXPECT_EQ(std::tuple(*sources.socket_drops, *sources.nic_drops, *sources.network_drops),
             std::tuple(10, 30, 60));
 }
