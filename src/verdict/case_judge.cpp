@@ -199,7 +199,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
     judgement.criteria.push_back(wording_.limit(each));
   if (!shared_miss) judgement.clearances = clear_nics(tally, asked, evidence, blame);
   judgement.links = clear_links(case_id, evidence, blame);
-  const CaseProblems problems = find_problems(tally, tally.endpoints(), !only_has_to_work);
+  const CaseProblems problems = find_problems(tally, !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, problems),
                        wording_.reason(judgement, problems, tally, header_->endpoints)};
   number_findings(judgement);

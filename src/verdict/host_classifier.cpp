@@ -5,8 +5,8 @@
 #include "base/ranges.hpp"
 #include "model/scenario.hpp"
 #include "transport/transport_info.hpp"
+#include "verdict/case_health.hpp"
 #include "verdict/earlier_findings.hpp"
-#include "verdict/gpu_health.hpp"
 
 namespace fabricmark {
 namespace {
@@ -102,7 +102,7 @@ void HostClassifier::add_case(const CaseTally& tally, const Judgement& judgement
   for (const Finding& finding : judgement.findings) add(finding, hosts_);
   add_unexplained(tally, judgement);
   add_gpu_traffic(tally, judgement);
-  for (const SlowGpuLinks& links : find_slow_gpu_links(tally, header_->endpoints)) {
+  for (const SlowGpuLinks& links : find_slow_gpu_links(tally)) {
     for (const Rank rank : links.ranks) {
       const Endpoint& its = header_->endpoints[rank];
       hosts_.uncleared.emplace(

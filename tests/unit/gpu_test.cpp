@@ -2,7 +2,6 @@
 #include "output/case_text.hpp"
 #include "patterns/group_map.hpp"
 #include "support.hpp"
-#include "verdict/gpu_health.hpp"
 
 namespace fabricmark::gpu_test {
 namespace {
@@ -104,8 +103,7 @@ TEST(GpuJudge, NcclThatLeavesTheRdmaPortsIdleIsNoticedUnlessNvlinkJoinsTheHosts)
       tally.add(CollectiveRecord{{.total_ops = 100}, 0, 0, rank, 0, 2, mebibyte});
       tally.add(GpuUsage{.rank = rank, .rdma_tx_bytes = counted_bytes});
     }
-    CaseProblems doubts;
-    add_gpu_problems(tally, header.endpoints, doubts);
+    const CaseProblems doubts = find_problems(tally, false);
     EXPECT_NE(verdict_of(doubts), Verdict::fail);
     return reason_of_case({}, doubts, tally, header.endpoints);
   };
@@ -130,7 +128,7 @@ TEST(GpuJudge, CountsFailedAndStarvedStreamsOfEveryKind) {
 
   EXPECT_FALSE(tally.workloads()[0].carried_data);
   EXPECT_TRUE(tally.workloads()[1].carried_data);
-  EXPECT_EQ(reason_of_case({}, find_problems(tally, header.endpoints), tally, header.endpoints),
+  EXPECT_EQ(reason_of_case({}, find_problems(tally), tally, header.endpoints),
             "1 of 2 NCCL ranks failed; 1 of 2 copy streams failed; "
             "1 of 2 NCCL ranks of reduce completed nothing inside the window");
 }

@@ -46,7 +46,7 @@ CaseTally tally_of(const RunHeader& header, const std::vector<std::vector<FlowRe
 }
 
 CaseVerdict verdict_on(const CaseTally& tally, const RunHeader& header) {
-  const CaseProblems doubts = find_problems(tally, header.endpoints);
+  const CaseProblems doubts = find_problems(tally);
   return {0, verdict_of(doubts), reason_of_case({}, doubts, tally, header.endpoints)};
 }
 
