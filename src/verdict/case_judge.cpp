@@ -24,6 +24,45 @@ std::vector<Diagnosis> find_bypassed(const HostEvidence& evidence) {
   return found;
 }
 
+/// Both ends agree on the smaller MTU, so such a port works, and costs too little to show as slow.
+std::vector<Diagnosis> find_small_mtus(const CaseTally& tally, const std::vector<Finding>& named) {
+  std::vector<Diagnosis> found;
+  for (const Endpoint& endpoint : tally.endpoints()) {
+    if (!tally.workloads()[0].has_part(endpoint.rank) || !has_small_mtu(endpoint)) continue;
+    const auto is_its = [&](const auto& row) {
+      return row.host == endpoint.host && row.device == endpoint.device;
+    };
+    if (std::ranges::any_of(named, is_its) ||
+        std::ranges::any_of(tally.header().checks, [&](const CheckRecord& check) {
+          return check.check == "mtu" && is_its(check);
+        }))
+      continue;
+    found.push_back({.part = {PartKind::nic, endpoint.rank},
+                     .kind = FindingKind::small_mtu,
+                     .proof = Proof::direct});
+  }
+  return found;
+}
+
+std::vector<Diagnosis> find_untested(const CaseTally& tally, const WorkloadSettings& settings) {
+  std::vector<Diagnosis> found;
+  if (!settings.pattern.from.empty() || !settings.pattern.to.empty() ||
+      settings.pattern.host_slice || tally.workloads()[0].effective.contains(resting_key))
+    return found;
+  // A resumed run also lists the endpoints of its other launches. Format 1 has no placements.
+  const auto& launched = tally.evidence().placements;
+  for (const Endpoint& endpoint : tally.endpoints()) {
+    if (tally.workloads()[0].has_part(endpoint.rank) ||
+        (!launched.empty() && !launched.contains(endpoint.rank)))
+      continue;
+    found.push_back({.part = {PartKind::nic, endpoint.rank},
+                     .kind = FindingKind::untested,
+                     .severity = Verdict::fail,
+                     .proof = Proof::direct});
+  }
+  return found;
+}
+
 Verdict worst_of(const Judgement& judgement, const CaseProblems& problems) {
   Verdict worst = verdict_of(problems);
   for (const CriterionRecord& criterion : judgement.criteria) {
@@ -58,47 +97,6 @@ std::vector<ImpactRecord> CaseJudge::impacts(const CaseTally& tally, const Case&
         std::back_inserter(rows));
   }
   return rows;
-}
-
-/// Both ends agree on the smaller MTU, so such a port works, and costs too little to show as slow.
-std::vector<Diagnosis> CaseJudge::find_small_mtus(const CaseTally& tally,
-                                                  const std::vector<Finding>& named) const {
-  std::vector<Diagnosis> found;
-  for (const Endpoint& endpoint : header_->endpoints) {
-    if (!tally.workloads()[0].has_part(endpoint.rank) || !has_small_mtu(endpoint)) continue;
-    const auto is_its = [&](const auto& row) {
-      return row.host == endpoint.host && row.device == endpoint.device;
-    };
-    if (std::ranges::any_of(named, is_its) ||
-        std::ranges::any_of(header_->checks, [&](const CheckRecord& check) {
-          return check.check == "mtu" && is_its(check);
-        }))
-      continue;
-    found.push_back({.part = {PartKind::nic, endpoint.rank},
-                     .kind = FindingKind::small_mtu,
-                     .proof = Proof::direct});
-  }
-  return found;
-}
-
-std::vector<Diagnosis> CaseJudge::find_untested(const CaseTally& tally,
-                                                const WorkloadSettings& settings) const {
-  std::vector<Diagnosis> found;
-  if (!settings.pattern.from.empty() || !settings.pattern.to.empty() ||
-      settings.pattern.host_slice || tally.workloads()[0].effective.contains(resting_key))
-    return found;
-  // A resumed run also lists the endpoints of its other launches. Format 1 has no placements.
-  const auto& launched = tally.evidence().placements;
-  for (const Endpoint& endpoint : header_->endpoints) {
-    if (tally.workloads()[0].has_part(endpoint.rank) ||
-        (!launched.empty() && !launched.contains(endpoint.rank)))
-      continue;
-    found.push_back({.part = {PartKind::nic, endpoint.rank},
-                     .kind = FindingKind::untested,
-                     .severity = Verdict::fail,
-                     .proof = Proof::direct});
-  }
-  return found;
 }
 
 Finding CaseJudge::finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
@@ -145,17 +143,18 @@ std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally,
                                                        const Case& asked) const {
   // Without a topology, NICs of different subnets are at least a router apart.
   Strings switches;
-  for (const Endpoint& each : header_->endpoints)
+  for (const Endpoint& each : tally.endpoints())
     switches.push_back(each.switch_name.empty() ? host_facts_.fact(each.host, each.device, "subnet")
                                                 : each.switch_name);
   BlameParameters parameters = blame_parameters_of(tally, asked, switches);
-  const Endpoint& first = header_->endpoints.at(0);
+  const Endpoint& first = tally.endpoints().at(0);
   parameters.rails_are_apart = !host_facts_.fact(first.host, first.device, cabled_to_fact).empty();
   earlier_.complete(parameters, tally, asked);
   auto traces = earlier_.traces_of(asked.workloads[0].settings.transport);
   traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());
-  return std::make_unique<FaultLocator>(header_->endpoints, header_->cables, std::move(parameters),
-                                        tally.log().observations(), std::move(traces));
+  return std::make_unique<FaultLocator>(tally.endpoints(), tally.header().cables,
+                                        std::move(parameters), tally.log().observations(),
+                                        std::move(traces));
 }
 
 Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
@@ -168,7 +167,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
       std::ranges::count(blame.diagnoses, FindingKind::isolated_rails, &Diagnosis::kind) > 0) {
     if (blame.diagnoses.size() == 1)
       return {{case_id, Verdict::skipped,
-               wording_.reason({}, {RailsApart()}, tally, header_->endpoints)},
+               wording_.reason({}, {RailsApart()}, tally, tally.endpoints())},
               {}};
     std::erase_if(blame.diagnoses,
                   [](const Diagnosis& each) { return each.kind == FindingKind::isolated_rails; });
@@ -201,7 +200,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   judgement.links = clear_links(case_id, evidence, blame);
   const CaseProblems problems = find_problems(tally, !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, problems),
-                       wording_.reason(judgement, problems, tally, header_->endpoints)};
+                       wording_.reason(judgement, problems, tally, tally.endpoints())};
   number_findings(judgement);
   return judgement;
 }

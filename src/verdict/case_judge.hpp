@@ -27,7 +27,7 @@ class CaseJudge {
  public:
   /// `header` must outlive it.
   CaseJudge(const RunHeader& header, CaseWording wording)
-      : header_(&header), wording_(wording), host_facts_(header), earlier_(header) {}
+      : wording_(wording), host_facts_(header), earlier_(header) {}
 
   /// Takes all that has been judged, in order, since what comes later builds on it.
   void remember(const CaseTally& tally, const Case& asked, const Judgement& judgement);
@@ -44,12 +44,7 @@ class CaseJudge {
   std::vector<ImpactRecord> impacts(const CaseTally& tally, const Case& asked) const;
   Finding finding_of(Diagnosis diagnosis, const CaseTally& tally, const Case& asked,
                      const Fabric& fabric) const;
-  std::vector<Diagnosis> find_small_mtus(const CaseTally& tally,
-                                         const std::vector<Finding>& named) const;
-  std::vector<Diagnosis> find_untested(const CaseTally& tally,
-                                       const WorkloadSettings& settings) const;
 
-  const RunHeader* header_;
   CaseWording wording_;
   HostFacts host_facts_;
   EarlierFindings earlier_;
