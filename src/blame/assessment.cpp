@@ -26,7 +26,7 @@ class Assessor {
                              .may_have_collided = may_have_collided,
                              .alone = observed.exclusive && !may_have_collided &&
                                       !sharing[index].way_back && !sharing[index].hosts,
-                             .is_by_totals = is_by_totals(observed)});
+                             .is_by_totals = !observed.retest && !parameters.totals.empty()});
     }
   }
 
@@ -44,10 +44,6 @@ class Assessor {
   }
 
  private:
-  bool is_by_totals(const Observation& observed) const {
-    return !observed.retest && !parameters_.totals.empty();
-  }
-
   bool leaves_switch(const Observation& observed) const {
     return fabric_.switch_of(observed.path.from) != fabric_.switch_of(observed.path.to);
   }
@@ -74,7 +70,7 @@ class Assessor {
     std::vector<double> alone;
     for (std::size_t index = 0; index < sharing_.size() && parameters_.may_hide_a_limit; ++index) {
       const Observation& observed = *result_.all[index].observed;
-      if (!is_by_totals(observed) && (observed.retest || sharing_[index].hosts))
+      if (!result_.all[index].is_by_totals && (observed.retest || sharing_[index].hosts))
         (sharing_[index].hosts ? together : alone).push_back(score_of(observed));
     }
     const double shared = usual_speed_of(together).score;
@@ -101,7 +97,7 @@ class Assessor {
     for (const Assessment& each : result_.all) {
       const Observation& observed = *each.observed;
       const double score = score_of(observed);
-      if (std::isnan(score) || is_by_totals(observed)) continue;
+      if (std::isnan(score) || each.is_by_totals) continue;
       (observed.retest ? by_retest[observed.window] : in_case).push_back(score);
       if (!observed.exclusive || each.is_limited_by_host) continue;
       const bool across = is_between_known_switches(observed);
@@ -189,7 +185,7 @@ class Assessor {
       assessment.clears_nics = {true, true};
       return;
     }
-    if (is_by_totals(observed)) return assess_totals(assessment);
+    if (assessment.is_by_totals) return assess_totals(assessment);
     // Where the CPU sets the rate, a flow alone is faster than any beside others.
     const bool by_case = !observed.exclusive || assessment.is_limited_by_host ||
                          (!observed.retest && parameters_.slow_below < threshold::slow);
@@ -250,7 +246,7 @@ class Assessor {
 
   void count_stalls() {
     for (const Assessment& each : result_.all) {
-      if (!is_by_totals(*each.observed)) continue;
+      if (!each.is_by_totals) continue;
       for (const NicSide side : sides_of(each.observed->path))
         stalled_less_moving_[{each.observed->window, side.index()}] +=
             has_stalled(*each.observed) ? 1 : -1;
@@ -258,9 +254,10 @@ class Assessor {
   }
 
   /// One flow of many on a NIC can lose out to the others for long, but most of them cannot.
-  bool is_an_outage(const Observation& observed) const {
+  bool is_an_outage(const Assessment& assessment) const {
+    const Observation& observed = *assessment.observed;
     return has_stalled(observed) &&
-           (!is_by_totals(observed) ||
+           (!assessment.is_by_totals ||
             std::ranges::any_of(sides_of(observed.path), [&](NicSide side) {
               return stalled_less_moving_.at({observed.window, side.index()}) >=
                      threshold::confirmations;
@@ -277,10 +274,10 @@ class Assessor {
     } else if (observed.traffic != RetestTraffic::same) {
       const bool lost = observed.traffic == RetestTraffic::paced && observed.losses > 0;
       assessment.symptom = lost ? FindingKind::lossy : FindingKind::none;
-    } else if (!is_by_totals(observed) && has_lost(observed) &&
+    } else if (!assessment.is_by_totals && has_lost(observed) &&
                observed.loss() > (slow ? overflow_when_slow_ : overflow_)) {
       assessment.symptom = FindingKind::lossy;
-    } else if (is_an_outage(observed)) {
+    } else if (is_an_outage(assessment)) {
       assessment.symptom = FindingKind::intermittent;
     }
     if (assessment.symptom != FindingKind::unreachable)
@@ -288,7 +285,7 @@ class Assessor {
     if (assessment.symptom == FindingKind::none) return;
     assessment.good = false;
     // The NIC at one end of a slow flow may still have its full total.
-    if (!is_by_totals(observed) || is_broken_or_stalled(assessment.symptom))
+    if (!assessment.is_by_totals || is_broken_or_stalled(assessment.symptom))
       assessment.clears_nics = {};
     if (is_broken(assessment.symptom)) return;
     for (const auto& [rank, share] : {std::pair(observed.path.from, observed.foreign_tx),

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/random.hpp"
+
 namespace fabricmark {
 namespace {
 
@@ -12,6 +14,14 @@ namespace {
 constexpr std::array smallest_first{PartKind::path,         PartKind::nic,     PartKind::link,
                                     PartKind::host,         PartKind::stretch, PartKind::uplinks,
                                     PartKind::whole_switch, PartKind::cluster, PartKind::rail};
+
+struct PartHash {
+  std::size_t operator()(const Part& part) const {
+    return scramble(
+        static_cast<std::uint64_t>(part.index) << 32 | static_cast<std::uint64_t>(part.peer) << 8 |
+        static_cast<std::uint64_t>(part.kind) << 2 | static_cast<std::uint64_t>(part.direction));
+  }
+};
 
 /// Returns the binary entropy of the paths' being bad or good, times their number, in nats.
 double information(double bad, double good) {
@@ -94,7 +104,6 @@ class Inference {
         return each.hint == symptom && has_an_open_end(each);
       });
     }
-
     return std::move(found_);
   }
 
@@ -207,21 +216,19 @@ class Inference {
   /// A part that holds smaller ones needs evidence that no one of them would give.
   bool is_spread_over(const Part& part, const Candidate& candidate, const Histories& bad) const {
     const auto end_in = [&](const PathHistory* each) {
-      const Rank from = each->path.from;
-      const bool sends = (part.kind == PartKind::host ? fabric_.host_of(from) : from) == part.index;
-      return std::pair(sends ? from : each->path.to, sends);
+      return own_side(fabric_, part, each->path);
     };
     const auto varies = [&](auto member) {
       return std::ranges::any_of(
           bad, [&](auto* each) { return end_in(each).*member != end_in(bad[0]).*member; });
     };
-    using End = std::pair<Rank, bool>;
-    const bool has_its_directions = part.direction != Direction::both || varies(&End::second);
+    const bool has_its_directions =
+        part.direction != Direction::both || varies(&NicSide::direction);
     const bool is_mostly_bad = bad.size() > candidate.worked.size();
     switch (part.kind) {
       case PartKind::nic:
       case PartKind::path: return has_its_directions;
-      case PartKind::host: return has_its_directions && varies(&End::first) && is_mostly_bad;
+      case PartKind::host: return has_its_directions && varies(&NicSide::rank) && is_mostly_bad;
       case PartKind::whole_switch:
       case PartKind::rail:
       case PartKind::cluster: return is_mostly_bad && !have_a_common_end(bad);

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "base/random.hpp"
-
 namespace fabricmark {
 namespace {
 
@@ -15,14 +13,13 @@ std::string link_end(const std::string& name, const std::string& port) {
 
 }  // namespace
 
-std::size_t PartHash::operator()(const Part& part) const {
-  return scramble(
-      static_cast<std::uint64_t>(part.index) << 32 | static_cast<std::uint64_t>(part.peer) << 8 |
-      static_cast<std::uint64_t>(part.kind) << 2 | static_cast<std::uint64_t>(part.direction));
-}
-
 bool is_among(const Part& part, const std::vector<Part>& parts) {
   return part.is_on_a_host() && std::ranges::count(parts, Part{part.kind, part.index}) > 0;
+}
+
+NicSide own_side(const Fabric& fabric, const Part& part, const KeyedPath& path) {
+  const Rank sender = part.kind == PartKind::host ? fabric.host_of(path.from) : path.from;
+  return sides_of(path).at(sender == part.index ? 0 : 1);
 }
 
 void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part>& parts) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "blame/nic_side.hpp"
 #include "fabric/fabric.hpp"
 #include "model/findings.hpp"
 
@@ -27,12 +28,10 @@ struct Part {
   auto operator<=>(const Part&) const = default;
 };
 
-struct PartHash {
-  std::size_t operator()(const Part& part) const;
-};
-
 /// Says whether it is a NIC or host that `parts` has, in whichever direction.
 bool is_among(const Part& part, const std::vector<Part>& parts);
+/// Returns the end of the path that lies in this NIC or host.
+NicSide own_side(const Fabric& fabric, const Part& part, const KeyedPath& path);
 /// Appends the links, switches and uplinks that a route crosses.
 void add_fabric_parts(const Fabric& fabric, const Route& route, std::vector<Part>& parts);
 /// Returns all the parts that the data of a path crosses.

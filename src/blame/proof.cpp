@@ -102,11 +102,6 @@ class Prover {
     return false;
   }
 
-  NicSide own_side(const KeyedPath& path) const {
-    const Rank sender = part_.kind == PartKind::host ? fabric_.host_of(path.from) : path.from;
-    return sides_of(path).at(sender == part_.index ? 0 : 1);
-  }
-
   /// A flow that is only slow does not bear out loss, nor one that works a failure. Nor does
   /// one that crosses a suspected link.
   bool confirms(const PathHistory& history) const {
@@ -177,13 +172,14 @@ class Prover {
 
   /// It is bad with two partners that are fine with others, one of them on its own switch.
   bool follows_the_nic() {
-    const NicSide side = own_side(state_.best_path->path);
+    const NicSide side = own_side(fabric_, part_, state_.best_path->path);
     const int leaf = fabric_.switch_of(side.rank);
     std::vector<Rank> healthy =
         avoided_.partners_for(side, suspect_.symptom, threshold::keys_at_a_time);
     for (const PathHistory* each : suspect_.paths) {
       const Rank partner = each->path.from == side.rank ? each->path.to : each->path.from;
-      if (own_side(each->path).rank == side.rank && std::ranges::count(healthy, partner) == 0)
+      if (own_side(fabric_, part_, each->path).rank == side.rank &&
+          std::ranges::count(healthy, partner) == 0)
         healthy.push_back(partner);
     }
     std::erase_if(healthy, [&](Rank rank) {
