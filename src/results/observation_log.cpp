@@ -125,7 +125,7 @@ void ObservationLog::count_losses(const FlowInWindow& flow, Observation& observe
       std::max(joins_messages ? 0 : record.ops.value_or(0), bytes / mtu) + events);
 }
 
-Observation ObservationLog::observe(const FlowInWindow& flow) const {
+Observation ObservationLog::observe(const FlowInWindow& flow, bool retest) const {
   const FlowRecord& record = flow.record;
   const bool pulls = flow.workload->op == Operation::read;
   const bool timed = flow.workload->measure != Measure::bandwidth;
@@ -136,6 +136,7 @@ Observation ObservationLog::observe(const FlowInWindow& flow) const {
       .path = path,
       .window = record.window,
       .status = record.status,
+      .retest = retest,
       .exclusive = from.initiated + from.targeted + to.initiated + to.targeted == 2,
       .out_of_cpu = from.out_of_cpu || to.out_of_cpu,
       .ceiling = std::fmin(from.ceiling[0], to.ceiling[1]),
@@ -185,11 +186,8 @@ void ObservationLog::add_paths(const FlowInWindow& flow, Observation whole) {
 }
 
 void ObservationLog::close_window(const WindowRecord& window) {
-  const auto first = std::ssize(observations_);
-  for (const auto& [ends, flow] : flows_) add_paths(flow, observe(flow));
+  for (const auto& [ends, flow] : flows_) add_paths(flow, observe(flow, window.retest));
   flows_.clear();
-  for (auto each = observations_.begin() + first; each != observations_.end(); ++each)
-    each->retest = window.retest;
   for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) {
     const RankInWindow its = std::exchange(ranks_[rank], {});
     contended_ = contended_ || its.initiated > 1 || its.targeted > 1;

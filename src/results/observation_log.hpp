@@ -57,7 +57,7 @@ class ObservationLog {
     std::vector<PathRecord> paths{};
   };
 
-  Observation observe(const FlowInWindow& flow) const;
+  Observation observe(const FlowInWindow& flow, bool retest) const;
   void count_losses(const FlowInWindow& flow, Observation& observed) const;
   void add_paths(const FlowInWindow& flow, Observation whole);
 
