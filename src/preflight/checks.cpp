@@ -1,9 +1,9 @@
 #include "preflight/checks.hpp"
-#include "model/gid_kind.hpp"
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
 #include "fabric/expected_links.hpp"
+#include "model/gid_kind.hpp"
 #include "model/pcie_link.hpp"
 #include "model/scenario.hpp"
 

@@ -58,7 +58,7 @@ Strings HostFacts::differences_of_host(const Endpoint& first,
   Strings found = differences_of(first.host);
   for (const Endpoint& nic : std::span(endpoints).subspan(first.rank)) {
     if (nic.host != first.host) continue;
-    for (const auto& difference : differences_of(nic))
+    for (const auto& difference : differences_of(nic.host, &nic))
       found.push_back(nic.device + " " + difference);
   }
   return found;
@@ -82,7 +82,7 @@ void HostFacts::describe(const Endpoint& endpoint, Finding& finding) const {
       identify(name, fact(endpoint.host, endpoint.device, name));
     for (const auto& shortfall : shortfalls_of(endpoint))
       differences.push_back("it has " + shortfall);
-    std::ranges::move(differences_of(endpoint), std::back_inserter(differences));
+    std::ranges::move(differences_of(endpoint.host, &endpoint), std::back_inserter(differences));
   }
   std::ranges::move(differences_of(endpoint.host), std::back_inserter(differences));
   finding.identity = join(identity);

@@ -34,9 +34,6 @@ class HostFacts {
   bool differs(const std::string& value, const Endpoint* nic, const std::string& name) const {
     return !value.empty() && !usual(nic, name).empty() && value != usual(nic, name);
   }
-  /// Returns lines such as "firmware is 28.39, not 28.41", for the host or for the NIC alone.
-  Strings differences_of(const std::string& host) const { return differences_of(host, nullptr); }
-  Strings differences_of(const Endpoint& nic) const { return differences_of(nic.host, &nic); }
   /// Returns the differences of a host and of all its NICs. `first` is its first endpoint.
   Strings differences_of_host(const Endpoint& first, const std::vector<Endpoint>& endpoints) const;
 
@@ -44,7 +41,8 @@ class HostFacts {
   void describe(const Endpoint& endpoint, Finding& finding) const;
 
  private:
-  Strings differences_of(const std::string& host, const Endpoint* nic) const;
+  /// Returns lines such as "firmware is 28.39, not 28.41", for the NIC or else the host alone.
+  Strings differences_of(const std::string& host, const Endpoint* nic = nullptr) const;
 
   std::map<std::pair<std::string, std::string>, std::vector<const EnvironmentRecord*>> facts_;
   /// The key is a fact's name and the rail, which is -1 for a host's fact.

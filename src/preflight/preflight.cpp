@@ -58,7 +58,7 @@ class Preflight {
         if (const auto result = check.run(each, context))
           outcomes.push_back({&each, result->outcome, wording_.result(*result, each, context)});
       }
-      record(check.name, check.kind, check.part, outcomes);
+      record(check, outcomes);
     }
     if (run_.preflight) warn_of_skips();
   }
@@ -100,31 +100,30 @@ class Preflight {
   }
 
   /// What is wrong everywhere, or only warns, is one finding. A failure of some names each.
-  void record(const char* name, FindingKind kind, PartKind part,
-              const std::vector<Outcome>& outcomes) {
+  void record(const Check& check, const std::vector<Outcome>& outcomes) {
     std::map<std::pair<Verdict, std::string>, std::vector<const Outcome*>> alike;
     for (const Outcome& each : outcomes) {
       const Verdict outcome = each.verdict;
       const auto& [found, fix] = each.words;
       header_.checks.push_back({each.endpoint->host,
-                                part == PartKind::nic ? each.endpoint->device : "", name, outcome,
-                                found, fix});
+                                check.part == PartKind::nic ? each.endpoint->device : "",
+                                check.name, outcome, found, fix});
       if (outcome == Verdict::fail || outcome == Verdict::warn)
         alike[{outcome, found}].push_back(&each);
     }
     for (const auto& [key, group] : alike) {
-      Finding finding{.kind = kind,
+      Finding finding{.kind = check.kind,
                       .direction = Direction::both,
                       .evidence = key.second,
                       .next_step = group[0]->words.fix,
                       .severity = key.first,
-                      .part = part,
+                      .part = check.part,
                       .found_utc = header_.info.started_utc};
       const bool everywhere = group.size() == outcomes.size();
       const bool others_are_better = std::ranges::any_of(
           outcomes, [&](const Outcome& each) { return is_worse(finding.severity, each.verdict); });
       const bool decides_standing =
-          key.first == Verdict::fail || info_of(kind).group == FindingGroup::gpus;
+          key.first == Verdict::fail || info_of(check.kind).group == FindingGroup::gpus;
       if (group.size() == 1 ||
           (decides_standing && (others_are_better || nics_.devices_by_host.size() == 1))) {
         for (const Outcome* each : group)
@@ -134,7 +133,7 @@ class Preflight {
       Strings hosts;
       for (const Outcome* each : group) hosts.push_back(each->endpoint->host);
       finding.part = PartKind::cluster;
-      finding.evidence += wording_.extent(part, hosts, everywhere);
+      finding.evidence += wording_.extent(check.part, hosts, everywhere);
       findings_.push_back(std::move(finding));
     }
   }
