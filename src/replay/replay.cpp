@@ -16,45 +16,27 @@ concept TalliedByWindow =
   row.window;
 };
 
-class WindowFeeder {
- public:
-  using Tallies = std::vector<CaseTally*>;
+using Tallies = std::vector<CaseTally*>;
+/// Gives the rows that one table has for a window to each tally. Windows must come in order.
+using TableFeeder = std::function<void(const WindowRecord&, const Tallies&)>;
 
-  explicit WindowFeeder(ResultReader& file) {
-    Tables::for_each([&]<class Record>(std::type_identity<Record>) {
-      if constexpr (TalliedByWindow<Record>)
-        tables_.emplace_back(Table<Record>{RowCursor<Record>(file)});
+/// Of a trial, the tallies get only its outcome.
+template <class Record>
+TableFeeder feeder_of(ResultReader& file) {
+  return [cursor = RowCursor<Record>(file)](const WindowRecord& window,
+                                            const Tallies& tallies) mutable {
+    cursor.take_while([&](const Record& row) {
+      if (row.window != window.window) return false;
+      for (CaseTally* tally : tallies) {
+        if (!window.trial || std::is_same_v<Record, TrialRecord>) tally->add(row);
+      }
+      return true;
     });
-  }
-
-  /// Gives the window's rows to each of `tallies`. Of a trial, they get only its outcome.
-  void feed(const WindowRecord& window, const Tallies& tallies) {
-    for (auto& feed_table : tables_) feed_table(window, tallies);
-    for (CaseTally* tally : tallies) {
-      if (!window.trial) tally->add(window);
-    }
-  }
-
- private:
-  template <class Record>
-  struct Table {
-    RowCursor<Record> cursor;
-
-    void operator()(const WindowRecord& window, const Tallies& tallies) {
-      cursor.take_while([&](const Record& row) {
-        if (row.window != window.window) return false;
-        for (CaseTally* tally : tallies) {
-          if (!window.trial || std::is_same_v<Record, TrialRecord>) tally->add(row);
-        }
-        return true;
-      });
-    }
   };
+}
 
-  std::vector<std::function<void(const WindowRecord&, const Tallies&)>> tables_;
-};
-
-/// A judgement for each case, and last one that holds the findings about the run as a whole.
+/// Returns a judgement for each case, and last one that holds the findings about the run as a
+/// whole.
 std::vector<Judgement> stored_judgements(ResultReader& file, const RunHeader& header) {
   std::vector<Judgement> judgements(header.cases.size() + 1);
   for (std::int32_t id = 0; id < std::ssize(header.cases); ++id)
@@ -85,7 +67,10 @@ std::vector<Judgement> stored_judgements(ResultReader& file, const RunHeader& he
 class CaseFeeder {
  public:
   CaseFeeder(ResultReader& file, const RunHeader& header, Report& report)
-      : header_(header), report_(report), feeder_(file), traces_(file) {
+      : header_(header), report_(report), traces_(file) {
+    Tables::for_each([&]<class Record>(std::type_identity<Record>) {
+      if constexpr (TalliedByWindow<Record>) tables_.push_back(feeder_of<Record>(file));
+    });
     if (!report.judges()) return;
     for (const auto& row : file.read<WindowVerdict>()) soaks_.insert(row.case_id);
     for (const auto& row : file.read<RetestRecord>())
@@ -95,16 +80,15 @@ class CaseFeeder {
   void add(const WindowRecord& window) {
     if (window.retest) {
       CaseTally retest(header_, window.case_id);
-      feeder_.feed(window, {&retest});
+      feed(window, {&retest});
       // A retest that was cut short has no row that says what it was.
       if (traffic_.contains(window.window))
         examined(window.case_id).add_retest(retest, traffic_[window.window]);
     } else if (soaks_.contains(window.case_id)) {
       close_soak_window();
-      feeder_.feed(window,
-                   {&tally_of(window.case_id), &soak_window_.emplace(header_, window.case_id)});
+      feed(window, {&tally_of(window.case_id), &soak_window_.emplace(header_, window.case_id)});
     } else {
-      feeder_.feed(window, {&tally_of(window.case_id)});
+      feed(window, {&tally_of(window.case_id)});
     }
     if (!report_.judges()) return;
     traces_.take_while([&](const TraceRecord& trace) {
@@ -122,6 +106,13 @@ class CaseFeeder {
   }
 
  private:
+  void feed(const WindowRecord& window, const Tallies& tallies) {
+    for (TableFeeder& table : tables_) table(window, tallies);
+    for (CaseTally* tally : tallies) {
+      if (!window.trial) tally->add(window);
+    }
+  }
+
   CaseTally& tally_of(std::int32_t id) {
     return open_.try_emplace(id, header_, id, report_.judges() && !soaks_.contains(id))
         .first->second;
@@ -135,12 +126,12 @@ class CaseFeeder {
 
   const RunHeader& header_;
   Report& report_;
-  WindowFeeder feeder_;
+  std::vector<TableFeeder> tables_;
   RowCursor<TraceRecord> traces_;
   std::set<std::int32_t> soaks_;
-  /// By window.
+  /// Each retest has its kind of traffic here, under its window.
   std::map<std::int32_t, RetestTraffic> traffic_;
-  /// The cases of a comparison take turns.
+  /// Several cases can be open, since those of a comparison take turns.
   std::map<std::int32_t, CaseTally> open_;
   std::optional<CaseTally> soak_window_;
 };

@@ -67,7 +67,8 @@ std::vector<CopyRecord> GpuTally::copies() const { return values_of(copies_); }
 
 std::vector<GroupSummary> GpuTally::groups() const {
   std::map<Rank, GroupSummary> groups;
-  // In a pattern it is that of the member with the most flows.
+  // A group's bus bandwidth is its algorithm bandwidth times this factor. In a pattern, the member
+  // with the most flows sets it.
   std::map<Rank, double> factors;
   for (const auto& [rank, member] : members_) {
     GroupSummary& group =

@@ -15,7 +15,7 @@ struct RetestPlan {
   RetestTraffic traffic{};
   Nanos duration{};
   Nanos warmup{};
-  /// The rate of paced flows.
+  /// Paced flows run at this rate.
   double gbps{};
 
   bool is_empty() const { return traces.empty() && flows.empty() && gpu_groups.empty(); }
