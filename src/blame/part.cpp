@@ -112,7 +112,7 @@ std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding) 
     case PartKind::link:
       for (int number = 0; number < std::ssize(fabric.links()); ++number) {
         const SwitchLink& link = fabric.links()[number];
-        if (link.to_address == finding.peer_port ||
+        if ((!link.to_address.empty() && link.to_address == finding.peer_port) ||
             (link.to_port == finding.peer_port && link.port == finding.port &&
              fabric.switch_name(link.to) == finding.peer_switch &&
              fabric.switch_name(link.from) == finding.switch_name))

@@ -332,5 +332,18 @@ TEST(BlameSimulation, EveryCountInAFindingIsThatOfItsRows) {
   }));
 }
 
+TEST(LinkBlame, AnAccusedLinkWithoutAPeerPortIsFoundAgainByItsSwitches) {
+  const std::vector<Endpoint> endpoints{{.rank = 0, .host = "a", .switch_name = "leaf0"},
+                                        {.rank = 1, .host = "b", .switch_name = "leaf1"}};
+  const std::vector<CableRecord> cables{{.from = "leaf0", .port = "1", .to = "spine"},
+                                        {.from = "leaf1", .port = "1", .to = "spine"}};
+  const Fabric fabric(endpoints, cables, {});
+  ASSERT_EQ(fabric.links().size(), 2);
+  for (int link = 0; link < 2; ++link) {
+    const Part part{PartKind::link, link, Direction::tx};
+    EXPECT_TRUE(part_named_by(fabric, finding_about(fabric, part)) == part) << link;
+  }
+}
+
 }  // namespace
 }  // namespace fabricmark::link_blame_test
