@@ -20,6 +20,11 @@ void WorkloadCeilings::add(const CeilingRecord& ceiling) {
   tighter = ceiling.direction;
 }
 
+std::optional<double> WorkloadCeilings::of(NicSide side) const {
+  const auto mean = expected_at_endpoints.find({side.rank, side.direction});
+  return mean != expected_at_endpoints.end() ? mean->second.value() : std::nullopt;
+}
+
 void HostEvidence::add(const CounterRecord& counter) {
   CounterTotal& total = counters
                             .try_emplace({counter.rank, counter.port, counter.source, counter.name},

@@ -2,10 +2,12 @@
 
 // What the hosts and their ports recorded beside the traffic, added up over a case's windows.
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
 #include "base/arithmetic.hpp"
+#include "blame/nic_side.hpp"
 #include "model/evidence.hpp"
 #include "model/run_record.hpp"
 
@@ -40,6 +42,7 @@ struct MeanCpuLoad {
   Mean stolen;
 };
 
+/// A workload's ceilings, as means over its windows.
 struct WorkloadCeilings {
   Mean negotiated;
   Mean expected;
@@ -48,6 +51,11 @@ struct WorkloadCeilings {
   std::map<std::pair<Rank, Direction>, Mean> expected_at_endpoints;
 
   void add(const CeilingRecord& ceiling);
+  std::optional<double> of(NicSide side) const;
+  /// Returns the expected ceiling of a flow that has both its NICs to itself.
+  std::optional<double> of(const KeyedPath& path) const {
+    return std::min(of(sides_of(path)[0]), of(sides_of(path)[1]));
+  }
 };
 
 struct HostEvidence {

@@ -99,10 +99,7 @@ void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoi
     const DirectionTotal& tx = workload.tx[rank];
     const DirectionTotal& rx = workload.rx[rank];
     const auto share = [&](const DirectionTotal& side, Direction direction) {
-      const auto& expected = workload.ceilings.expected_at_endpoints;
-      const auto its = expected.find({rank, direction});
-      return its == expected.end() ? std::nullopt
-                                   : ratio_of(gbps_of(side, side.seconds), its->second.value());
+      return ratio_of(gbps_of(side, side.seconds), workload.ceilings.of(NicSide{rank, direction}));
     };
     const auto ceiling = endpoints[rank].ceiling_gbps();
     const auto exceeds = [&](const DirectionTotal& side) {

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 #include <vector>
-#include "blame/nic_side.hpp"
+
 #include "model/operations.hpp"
 #include "model/run_record.hpp"
 #include "results/extra_counts.hpp"
@@ -145,6 +145,12 @@ struct WorkloadTally {
   StreamCounts count_streams() const;
   const DirectionTotal& at(NicSide side) const {
     return (side.direction == Direction::tx ? tx : rx)[side.rank];
+  }
+  /// Every side that had a flow has a ceiling.
+  bool has_all_ceilings() const {
+    return std::ranges::all_of(all_sides(std::ssize(tx)), [&](NicSide side) {
+      return !at(side).has_flow || ceilings.of(side);
+    });
   }
   double seconds() const;
   /// Returns the value of this setting if the rank used only one, and else nothing.

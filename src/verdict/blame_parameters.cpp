@@ -57,7 +57,7 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked, const Strin
     parameters.fails_below = std::min(parameters.fails_below, threshold::behind);
   if (parameters.timed) return;
 
-  const EndpointCeilings ceilings(workload);
+  const WorkloadCeilings& ceilings = workload.ceilings;
   double highest = 0;
   for (const NicSide side : all_sides(std::ssize(tally.endpoints()))) {
     // A NIC that had no flow one way may get one in a retest.
@@ -66,7 +66,7 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked, const Strin
         std::max(highest, parameters.ceilings.emplace_back(ceilings.of(side).value_or(opposite)));
   }
   std::ranges::replace(parameters.ceilings, 0.0, highest);
-  if (!ceilings.complete() || highest == 0) parameters.ceilings.clear();
+  if (!workload.has_all_ceilings() || highest == 0) parameters.ceilings.clear();
   parameters.hosts_limit_nics = !parameters.ceilings.empty() && hosts_limit_nics(tally, asked);
   parameters.may_hide_a_limit =
       std::ranges::any_of(tally.endpoints(), &Endpoint::pcie_hidden) && is_bulk_rdma(tally, asked);

@@ -44,7 +44,7 @@ std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Cas
   if (settings.size < large_message) return FloorObstacle::small_messages;
   if (asked.workloads.size() > 1) return FloorObstacle::shared_nic;
   if (is_tuned_down(settings, tally.endpoints())) return FloorObstacle::tuned_queues;
-  if (!EndpointCeilings(workload).complete()) return FloorObstacle::unknown_rate;
+  if (!workload.has_all_ceilings()) return FloorObstacle::unknown_rate;
   const auto is_in_hardware = [&](const FlowTotal& flow) {
     return !tally.endpoints()[flow.src].is_virtual && !tally.endpoints()[flow.dst].is_virtual;
   };
@@ -141,15 +141,6 @@ std::optional<Diagnosis> find_shared_miss(const CaseTally& tally, const Case& as
     miss.severity = Verdict::fail;
   }
   return miss;
-}
-
-EndpointCeilings::EndpointCeilings(const WorkloadTally& workload) {
-  const auto& means = workload.ceilings.expected_at_endpoints;
-  for (const NicSide side : all_sides(std::ssize(workload.tx))) {
-    const auto mean = means.find({side.rank, side.direction});
-    by_side_.push_back(mean != means.end() ? mean->second.value() : std::nullopt);
-    if (workload.at(side).has_flow && !by_side_.back()) complete_ = false;
-  }
 }
 
 }  // namespace fabricmark

@@ -46,22 +46,4 @@ bool has_gpudirect_floor(const CaseTally& tally, const Case& asked);
 std::optional<Diagnosis> find_shared_miss(const CaseTally& tally, const Case& asked,
                                           const Conclusions& conclusions);
 
-/// The expected ceilings of a workload's endpoints, as means over its windows.
-class EndpointCeilings {
- public:
-  explicit EndpointCeilings(const WorkloadTally& workload);
-
-  std::optional<double> of(NicSide side) const { return by_side_[side.index()]; }
-  /// Returns the ceiling of a flow that has both its NICs to itself.
-  std::optional<double> of(const KeyedPath& path) const {
-    return std::min(of(sides_of(path)[0]), of(sides_of(path)[1]));
-  }
-  /// Every side that had a flow has a ceiling.
-  bool complete() const { return complete_; }
-
- private:
-  std::vector<std::optional<double>> by_side_;
-  bool complete_ = true;
-};
-
 }  // namespace fabricmark

@@ -61,7 +61,7 @@ class WorkloadLimits {
         settings_(asked.workloads.at(workload.record.workload).settings),
         evidence_(evidence),
         blame_(blame),
-        ceilings_(workload) {}
+        has_ceilings_(workload.has_all_ceilings()) {}
 
   std::vector<LimitOutcome> check_all(const std::vector<ImpactRecord>& impacts) && {
     using enum Bound;
@@ -180,7 +180,8 @@ class WorkloadLimits {
   }
 
   Figure in_unit(const FlowTotal& flow, Figure gbps) const {
-    return check_.is_share() ? percent_of(gbps, ceilings_.of(workload_.path_of(flow))) : gbps;
+    return check_.is_share() ? percent_of(gbps, workload_.ceilings.of(workload_.path_of(flow)))
+                             : gbps;
   }
 
   Figure rate_of(const FlowTotal& flow) const {
@@ -214,11 +215,11 @@ class WorkloadLimits {
       if (!workload_.at(side).has_flow || !chosen(side)) continue;
       const auto& rates = summary().endpoints[side.rank];
       const Figure gbps = side.direction == Direction::tx ? rates.tx_gbps : rates.rx_gbps;
-      check_.add(check_.is_share() ? percent_of(gbps, ceilings_.of(side)) : gbps,
+      check_.add(check_.is_share() ? percent_of(gbps, workload_.ceilings.of(side)) : gbps,
                  [&] { return fmt::format("{} {}", name_at(side.rank), name_of(side.direction)); },
                  {side.rank});
     }
-    finish(check_.is_share() && !ceilings_.complete() ? NoFigure::no_ceiling : NoFigure::no_flow);
+    finish(check_.is_share() && !has_ceilings_ ? NoFigure::no_ceiling : NoFigure::no_flow);
   }
 
   void check_direction(Direction wanted) {
@@ -244,7 +245,7 @@ class WorkloadLimits {
     const auto without_others = [&](const FlowTotal& flow) {
       const Figure alone = in_unit(flow, figure_alone(flow));
       if (alone || !has_collided(flow)) return alone;
-      const Figure ceiling = ceilings_.complete() ? ceilings_.of(workload_.path_of(flow)) : 1;
+      const Figure ceiling = has_ceilings_ ? workload_.ceilings.of(workload_.path_of(flow)) : 1;
       return in_unit(flow, blame_.usual * ceiling.value_or(1));
     };
     check_flows(
@@ -328,7 +329,7 @@ class WorkloadLimits {
   const WorkloadSettings& settings_;
   const PathEvidence& evidence_;
   const Conclusions& blame_;
-  EndpointCeilings ceilings_;
+  bool has_ceilings_;
   LimitCheck check_;
   std::vector<LimitOutcome> outcomes_;
 };

@@ -4,7 +4,7 @@
 
 #include "base/rate.hpp"
 #include "blame/usual_speed.hpp"
-#include "verdict/default_limits.hpp"
+#include "model/queue_pairs.hpp"
 
 namespace fabricmark {
 namespace {
@@ -45,10 +45,10 @@ struct SideLoad {
 /// Returns an entry for each NicSide::index. Without `switches`, no flow is local.
 std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& switches) {
   std::vector<SideLoad> loads;
-  const EndpointCeilings ceilings(workload);
+  const bool has_ceilings = workload.has_all_ceilings();
   for (const NicSide side : all_sides(std::ssize(workload.tx))) {
     const DirectionTotal& sums = workload.at(side);
-    const double ceiling = ceilings.complete() ? ceilings.of(side).value_or(1) : 1;
+    const double ceiling = has_ceilings ? workload.ceilings.of(side).value_or(1) : 1;
     loads.push_back({side});
     if (sums.seconds > 0)
       loads.back().score = gigabits_per_second(sums.bytes, sums.seconds) / ceiling;
