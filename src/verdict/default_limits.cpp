@@ -30,6 +30,13 @@ bool is_placed_normally(const WindowSettings& window) {
   return window.cores.empty() && std::ranges::all_of(window.numa_rules(), is_automatic);
 }
 
+/// Says whether this holds for some endpoint that took part in the case.
+bool any_nic_in(const CaseTally& tally, const std::function<bool(const Endpoint&)>& holds) {
+  return std::ranges::any_of(tally.endpoints(), [&](const Endpoint& each) {
+    return tally.workloads()[0].has_part(each.rank) && holds(each);
+  });
+}
+
 std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const WorkloadTally& workload = tally.workloads()[0];
@@ -45,15 +52,9 @@ std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Cas
   if (asked.workloads.size() > 1) return FloorObstacle::shared_nic;
   if (is_tuned_down(settings, tally.endpoints())) return FloorObstacle::tuned_queues;
   if (!workload.has_all_ceilings()) return FloorObstacle::unknown_rate;
-  const auto is_in_hardware = [&](const FlowTotal& flow) {
-    return !tally.endpoints()[flow.src].is_virtual && !tally.endpoints()[flow.dst].is_virtual;
-  };
-  if (!std::ranges::all_of(workload.flows, is_in_hardware)) return FloorObstacle::virtual_device;
-  const auto is_unbonded = [&](const FlowTotal& flow) {
-    return tally.endpoints()[flow.src].bond_members <= 1 &&
-           tally.endpoints()[flow.dst].bond_members <= 1;
-  };
-  if (!std::ranges::all_of(workload.flows, is_unbonded)) return FloorObstacle::bond;
+  if (any_nic_in(tally, &Endpoint::is_virtual)) return FloorObstacle::virtual_device;
+  if (any_nic_in(tally, [](const Endpoint& each) { return each.bond_members > 1; }))
+    return FloorObstacle::bond;
   return std::nullopt;
 }
 
@@ -107,10 +108,7 @@ bool has_gpudirect_floor(const CaseTally& tally, const Case& asked) {
   WorkloadSettings& settings = in_host_memory.workloads[0].settings;
   settings.buffers.memory = settings.buffers.src_memory = settings.buffers.dst_memory =
       Memory::host;
-  const auto has_a_short_way = [&](const Endpoint& each) {
-    return !tally.workloads()[0].has_part(each.rank) || each.gpu_path != GpuPath::other;
-  };
-  return std::ranges::all_of(tally.endpoints(), has_a_short_way) &&
+  return !any_nic_in(tally, [](const Endpoint& each) { return each.gpu_path == GpuPath::other; }) &&
          !why_no_default_floors(tally, in_host_memory);
 }
 
