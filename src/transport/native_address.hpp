@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <cstring>
+#include <random>
 #include "base/ip_address.hpp"
 
 namespace fabricmark {
@@ -12,6 +13,27 @@ struct SocketAddress {
   std::uint16_t port{};
 };
 
+/// Where an endpoint listens for TCP or rdma_cm, and the token that its callers must send.
+struct ListenerAddress {
+  SocketAddress listener;
+  std::uint64_t token{};
+  /// This errno says why it cannot listen.
+  int error{};
+};
+
+/// What a caller sends first, to say which lane it is.
+struct CallerHello {
+  std::uint64_t token;
+  std::int32_t rank;
+  std::int32_t stream;
+};
+
+inline std::uint64_t random_token() {
+  std::random_device random;
+  return std::uniform_int_distribution<std::uint64_t>()(random);
+}
+
+/// An address in the form that system calls take.
 class NativeAddress {
  public:
   NativeAddress() = default;

@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <random>
-
 #include "base/port_range.hpp"
 #include "base/units.hpp"
 #include "transport/socket/socket_options.hpp"
@@ -23,9 +21,8 @@ Handshake::Handshake(const EngineSetup& setup, const Interface& interface)
                                     [&](std::uint16_t port) { return listen_on(port); });
   }
   if (address_.error != 0) return;
-  std::random_device random;
   address_.listener.port = port_of(listener_.get());
-  address_.token = std::uniform_int_distribution<std::uint64_t>()(random);
+  address_.token = random_token();
 }
 
 /// Returns 0 or an errno.
@@ -36,7 +33,7 @@ int Handshake::listen_on(std::int32_t port) {
   return 0;
 }
 
-std::vector<Streams> Handshake::connect(const std::vector<TcpAddress>& remote) {
+std::vector<Streams> Handshake::connect(const std::vector<ListenerAddress>& remote) {
   results_.resize(setup_.ends.size());
   for (std::size_t end = 0; end < setup_.ends.size(); ++end) {
     results_[end].sockets.resize(setup_.qps);
@@ -74,7 +71,7 @@ std::vector<Streams> Handshake::connect(const std::vector<TcpAddress>& remote) {
 
 /// Returns 0 or an errno.
 int Handshake::call_from(std::int32_t port, std::size_t end, std::int32_t stream,
-                         const TcpAddress& remote) {
+                         const ListenerAddress& remote) {
   Descriptor socket = open_tuned_socket(interface_, setup_.workload.settings, port);
   if (!socket) return errno;
   const int error = begin_connect(socket.get(), remote.listener);
@@ -85,7 +82,7 @@ int Handshake::call_from(std::int32_t port, std::size_t end, std::int32_t stream
   return error;
 }
 
-void Handshake::begin_calls(std::size_t end, const TcpAddress& remote) {
+void Handshake::begin_calls(std::size_t end, const ListenerAddress& remote) {
   const auto pinned = setup_.ends[end].pinned.src_port;
   for (std::int32_t stream = 0; stream < setup_.qps; ++stream) {
     const auto call = [&](std::int32_t port) { return call_from(port, end, stream, remote); };
@@ -114,7 +111,7 @@ void Handshake::hear(Caller& caller) {
   caller.received += count;
   if (caller.received < sizeof caller.hello) return;
   Descriptor socket = std::move(caller.socket);
-  const Hello& hello = caller.hello;
+  const CallerHello& hello = caller.hello;
   const auto end = answering_ends_.find(hello.rank);
   if (hello.token == address_.token && end != answering_ends_.end() && hello.stream >= 0 &&
       hello.stream < setup_.qps) {

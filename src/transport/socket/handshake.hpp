@@ -5,14 +5,6 @@
 
 namespace fabricmark {
 
-/// Where an endpoint listens, and the token that its callers must send.
-struct TcpAddress {
-  SocketAddress listener;
-  std::uint64_t token{};
-  /// This errno says why it cannot listen.
-  int error{};
-};
-
 /// One end's streams, and why it does not have them all.
 struct Streams {
   /// The socket is empty for a stream that did not connect.
@@ -27,31 +19,27 @@ class Handshake {
  public:
   Handshake(const EngineSetup& setup, const Interface& interface);
 
-  const TcpAddress& address() const { return address_; }
+  const ListenerAddress& address() const { return address_; }
 
   /// Calls and answers all at once, for at most the flow timeout. Each end has a result.
-  std::vector<Streams> connect(const std::vector<TcpAddress>& remote);
+  std::vector<Streams> connect(const std::vector<ListenerAddress>& remote);
 
  private:
-  struct Hello {
-    std::uint64_t token;
-    Rank rank;
-    std::int32_t stream;
-  };
   struct Call {
     Descriptor socket;
     std::size_t end;
-    Hello hello;
+    CallerHello hello;
   };
   struct Caller {
     Descriptor socket;
-    Hello hello{};
+    CallerHello hello{};
     std::size_t received = 0;
   };
 
   int listen_on(std::int32_t port);
-  int call_from(std::int32_t port, std::size_t end, std::int32_t stream, const TcpAddress& remote);
-  void begin_calls(std::size_t end, const TcpAddress& remote);
+  int call_from(std::int32_t port, std::size_t end, std::int32_t stream,
+                const ListenerAddress& remote);
+  void begin_calls(std::size_t end, const ListenerAddress& remote);
   void finish_call(Call& call);
   void hear(Caller& caller);
   void take_callers();
@@ -63,7 +51,7 @@ class Handshake {
   const EngineSetup& setup_;
   const Interface& interface_;
   Descriptor listener_;
-  TcpAddress address_;
+  ListenerAddress address_;
   std::map<Rank, std::size_t> answering_ends_;
   std::vector<Call> calls_;
   std::vector<Caller> callers_;

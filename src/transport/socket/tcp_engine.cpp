@@ -62,7 +62,7 @@ class TcpEngine final : public LaneEngine {
   }
 
   void connect(const std::vector<Bytes>& remote) override {
-    for (const auto& bytes : remote) remote_.push_back(unpack<TcpAddress>(bytes));
+    for (const auto& bytes : remote) remote_.push_back(unpack<ListenerAddress>(bytes));
     auto streams = handshake_.connect(remote_);
     for (std::size_t worker = 0; worker < workers().size(); ++worker) {
       const auto& members = workers()[worker].members;
@@ -163,7 +163,7 @@ class TcpEngine final : public LaneEngine {
 
   Interface interface_;
   Handshake handshake_;
-  std::vector<TcpAddress> remote_;
+  std::vector<ListenerAddress> remote_;
   StringMap granted_;
   /// These are in the order of the lanes' reports.
   std::vector<Attempt> attempts_ = std::vector<Attempt>(setup().ends.size() * setup().qps);

@@ -1,7 +1,5 @@
 #include "transport/trace/hop_counter.hpp"
 
-#include <random>
-
 namespace fabricmark {
 namespace {
 
@@ -21,9 +19,8 @@ HopCounter::HopCounter(const ProbeOrigin& origin) : address_{{*origin.interface.
   set_option(socket_.get(), ipv4 ? IPPROTO_IP : IPPROTO_IPV6, ipv4 ? IP_RECVTTL : IPV6_RECVHOPLIMIT,
              1);
   set_option(socket_.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20);
-  std::random_device random;
   address_.socket.port = port_of(socket_.get());
-  address_.token = std::uniform_int_distribution<std::uint64_t>()(random);
+  address_.token = random_token();
 }
 
 void HopCounter::read(std::map<Rank, int>& hops) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <random>
 #include "base/port_range.hpp"
 #include "base/units.hpp"
 #include "base/waiting.hpp"
@@ -38,9 +37,8 @@ ConnectionManager::ConnectionManager(const EngineSetup& setup, const PairSetting
   address_.error = id == nullptr ? errno : take_data_port(setup.window.data_ports, bind_to);
   if (address_.error == 0) address_.error = error_of(rdma_listen(id, backlog));
   if (address_.error != 0) return;
-  std::random_device random;
   address_.listener.port = be16toh(rdma_get_src_port(id));
-  address_.token = std::uniform_int_distribution<std::uint64_t>()(random);
+  address_.token = random_token();
 }
 
 void ConnectionManager::connect(const std::vector<PairToConnect>& wanted_pairs, Strings& problems) {
@@ -111,7 +109,7 @@ void ConnectionManager::take_events() {
        await_readable(channel_->fd, patience) && rdma_get_cm_event(channel_.get(), &event) == 0;
        patience = 0) {
     const rdma_cm_event taken = *event;
-    Hello hello{};
+    CallerHello hello{};
     if (taken.event == RDMA_CM_EVENT_CONNECT_REQUEST &&
         taken.param.conn.private_data_len >= sizeof hello)
       std::memcpy(&hello, taken.param.conn.private_data, sizeof hello);
@@ -138,7 +136,7 @@ bool ConnectionManager::is_ours(const rdma_cm_id* id) const {
          id->port_num == settings_.port;
 }
 
-void ConnectionManager::answer(rdma_cm_id* id, const Hello& hello) {
+void ConnectionManager::answer(rdma_cm_id* id, const CallerHello& hello) {
   Id owner(id);
   const auto awaited = awaited_.find({hello.rank, hello.stream});
   if (hello.token != address_.token || awaited == awaited_.end()) return;
@@ -164,7 +162,7 @@ int ConnectionManager::proceed(Attempt& attempt, rdma_cm_id* id, rdma_cm_event_t
       settle(attempt, "the peer's address leads out of another NIC; check the routes");
       return 0;
     case RDMA_CM_EVENT_ROUTE_RESOLVED: {
-      const Hello hello{request.remote.token, setup_.rank, request.stream};
+      const CallerHello hello{request.remote.token, setup_.rank, request.stream};
       auto wanted = parameters(request);
       wanted.private_data = &hello;
       wanted.private_data_len = sizeof hello;

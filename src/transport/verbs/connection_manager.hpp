@@ -13,14 +13,6 @@ namespace fabricmark {
 /// addresses. It must outlive their traffic.
 class ConnectionManager {
  public:
-  /// Where an endpoint listens, and the token that its callers must send.
-  struct Address {
-    SocketAddress listener;
-    std::uint64_t token{};
-    /// This errno says why it cannot listen.
-    int error{};
-  };
-
   /// One queue pair to connect. Its path's MTU, GID and traffic class become those that were used.
   struct PairToConnect {
     std::size_t end;
@@ -29,13 +21,13 @@ class ConnectionManager {
     unsigned remote_access;
     std::uint32_t flow_label;
     Path* path;
-    Address remote;
+    ListenerAddress remote;
   };
 
   ConnectionManager(const EngineSetup& setup, const PairSettings& settings,
                     const std::string& device, const IpAddress& local);
 
-  const Address& address() const { return address_; }
+  const ListenerAddress& address() const { return address_; }
 
   /// Calls and answers all at once, until nothing has happened for the flow timeout. Writes the
   /// cause into `problems` for each end that fails.
@@ -44,12 +36,6 @@ class ConnectionManager {
  private:
   using Id = Owned<rdma_cm_id, rdma_destroy_id>;
 
-  struct Hello {
-    std::uint64_t token;
-    Rank rank;
-    std::int32_t stream;
-  };
-
   struct Attempt {
     PairToConnect request;
     bool settled = false;
@@ -57,7 +43,7 @@ class ConnectionManager {
 
   void call(Attempt& attempt);
   void take_events();
-  void answer(rdma_cm_id* id, const Hello& hello);
+  void answer(rdma_cm_id* id, const CallerHello& hello);
   int proceed(Attempt& attempt, rdma_cm_id* id, rdma_cm_event_type event);
   int bring_up(const PairToConnect& request, rdma_cm_id* id) const;
   rdma_conn_param parameters(const PairToConnect& request) const;
@@ -67,7 +53,7 @@ class ConnectionManager {
   const EngineSetup& setup_;
   PairSettings settings_;
   std::string device_;
-  Address address_;
+  ListenerAddress address_;
   Owned<rdma_event_channel, rdma_destroy_event_channel> channel_;
   std::vector<Id> ids_;
 

@@ -97,7 +97,7 @@ std::vector<Bytes> Connections::addresses() const {
                        {},
                        pair_settings_.first_sequence,
                        pair_settings_.queue_key,
-                       manager_ ? manager_->address() : ConnectionManager::Address{}};
+                       manager_ ? manager_->address() : ListenerAddress{}};
     for (const Pair& pair : pairs) address.pairs.push_back(pair.address);
     all.push_back(pack(address));
   }

@@ -51,7 +51,7 @@ class Connections {
     std::vector<PairAddress> pairs;
     std::uint32_t first_sequence{};
     std::uint32_t queue_key{};
-    ConnectionManager::Address manager;
+    ListenerAddress manager;
 
     static auto members(auto& self) {
       return std::tie(self.port, self.pairs, self.first_sequence, self.queue_key, self.manager);
