@@ -235,6 +235,10 @@ StringMap LaneEngine::effective() const {
   }
   if (!workers_.empty()) values["qps"] = std::to_string(setup_.qps);
   if (!protocol_.plain) values["loop"] = "per_operation";
+  if (!protocol_.plain && !workers_.empty() && workers_.front().sends()) {
+    const WorkerPlan& plan = *workers_.front().plan;
+    values["depth"] = std::to_string(protocol_.scatters ? plan.scattered_depth : plan.depth);
+  }
   if (stall_timeout() != setup_.window.flow_timeout)
     values["flow_timeout"] = fmt::format("{:.1f}", to_seconds(stall_timeout()));
   return values;

@@ -30,6 +30,14 @@ class LaneEngine : public Engine {
   void fail_to_connect(std::size_t end, const std::string& cause);
   bool is_connected(std::size_t end) const { return connect_errors_[end].empty(); }
   void abandon();
+  /// Calls `visit(worker, lane, member)` for every lane, the passive ones too.
+  template <class Visit>
+  void for_each_lane(Visit&& visit) const {
+    for (std::size_t worker = 0; worker < workers_.size(); ++worker) {
+      const auto& members = workers_[worker].members;
+      for (Lane lane = 0; lane < members.size(); ++lane) visit(worker, lane, members[lane]);
+    }
+  }
   /// Returns the index of the report that counts that lane.
   std::size_t report_of(const WorkerLanes::Member& member, ReportScope scope) const {
     return scope == ReportScope::flow ? member.end : member.end * setup_.qps + member.stream;

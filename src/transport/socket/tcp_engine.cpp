@@ -63,28 +63,19 @@ class TcpEngine final : public LaneEngine {
 
   void connect(const std::vector<Bytes>& remote) override {
     for (const auto& bytes : remote) remote_.push_back(unpack<ListenerAddress>(bytes));
-    auto streams = handshake_.connect(remote_);
-    for (std::size_t worker = 0; worker < workers().size(); ++worker) {
-      const auto& members = workers()[worker].members;
-      for (Lane lane = 0; lane < members.size(); ++lane) {
-        const auto [end, stream] = members[lane];
-        attempts_[report_of(members[lane], ReportScope::lane)] = {
-            streams[end].ports[stream], static_cast<bool>(streams[end].sockets[stream])};
-        if (!streams[end].error.empty()) {
-          fail_to_connect(end, streams[end].error);
-          continue;
-        }
-        tune_stream(streams[end].sockets[stream].get(), unsent_limit());
-        if (granted_.empty())
-          note_granted(streams[end].sockets[stream].get(), interface_, settings(), granted_);
-        sockets_.emplace_back(members[lane], streams[end].sockets[stream].get());
-        if (protocol().plain) {
-          links_[worker].attach(lane, std::move(streams[end].sockets[stream]));
-        } else {
-          channels_[worker].attach(lane, std::move(streams[end].sockets[stream]));
-        }
-      }
-    }
+    auto connections = handshake_.connect(remote_);
+    for_each_lane([&](std::size_t worker, Lane lane, const WorkerLanes::Member& member) {
+      Streams& streams = connections[member.end];
+      Descriptor& socket = streams.sockets[member.stream];
+      attempts_[report_of(member, ReportScope::lane)] = {streams.ports[member.stream],
+                                                         static_cast<bool>(socket)};
+      if (!streams.error.empty()) return fail_to_connect(member.end, streams.error);
+      tune_stream(socket.get(), unsent_limit());
+      if (granted_.empty()) note_granted(socket.get(), interface_, settings(), granted_);
+      sockets_.emplace_back(member, socket.get());
+      if (protocol().plain) return links_[worker].attach(lane, std::move(socket));
+      channels_[worker].attach(lane, std::move(socket));
+    });
   }
 
   std::vector<FlowEndReport> reports(ReportScope scope) const override {
@@ -108,10 +99,6 @@ class TcpEngine final : public LaneEngine {
       if (protocol().plain) {
         values["batch"] = std::to_string(messages_per_send(settings()));
         values["bytes_per_send"] = std::to_string(bytes_per_call(settings(), Role::sender));
-      } else {
-        const WorkerPlan& worker_plan = *workers().front().plan;
-        values["depth"] =
-            std::to_string(protocol().scatters ? worker_plan.scattered_depth : worker_plan.depth);
       }
       values["unsent_limit"] = std::to_string(unsent_limit());
     }

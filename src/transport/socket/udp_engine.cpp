@@ -49,30 +49,26 @@ class UdpEngine final : public LaneEngine {
 
   void connect(const std::vector<Bytes>& remote) override {
     for (const auto& bytes : remote) remote_.push_back(unpack<UdpAddress>(bytes));
-    for (std::size_t worker = 0; worker < workers().size(); ++worker) {
-      for (Lane lane = 0; lane < workers()[worker].members.size(); ++lane)
-        connect_lane(worker, lane);
-    }
+    for_each_lane([&](std::size_t worker, Lane lane, const WorkerLanes::Member& member) {
+      connect_lane(channels_[worker], lane, member);
+    });
   }
 
   std::vector<FlowEndReport> reports(ReportScope scope) const override {
     auto reports = LaneEngine::reports(scope);
     std::vector<DatagramChannel::Reception> sums(reports.size());
-    for (std::size_t worker = 0; worker < workers().size(); ++worker) {
-      for (Lane lane = 0;
-           workers()[worker].role == Role::receiver && lane < workers()[worker].members.size();
-           ++lane) {
-        const auto index = report_of(workers()[worker].members[lane], scope);
-        const auto reception = channels_[worker].reception(lane);
-        auto& sum = sums[index];
-        sum.jitter_ns += reception.jitter_ns;
-        sum.jitter_samples += reception.jitter_samples;
-        add_to(reports[index].health.socket_drops, reception.socket_drops);
-        if (sum.jitter_samples > 0)
-          reports[index].health.jitter_us =
-              sum.jitter_ns / static_cast<double>(sum.jitter_samples) / 1e3;
-      }
-    }
+    for_each_lane([&](std::size_t worker, Lane lane, const WorkerLanes::Member& member) {
+      if (setup().ends[member.end].initiator) return;
+      const auto index = report_of(member, scope);
+      const auto reception = channels_[worker].reception(lane);
+      auto& sum = sums[index];
+      sum.jitter_ns += reception.jitter_ns;
+      sum.jitter_samples += reception.jitter_samples;
+      add_to(reports[index].health.socket_drops, reception.socket_drops);
+      if (sum.jitter_samples > 0)
+        reports[index].health.jitter_us =
+            sum.jitter_ns / static_cast<double>(sum.jitter_samples) / 1e3;
+    });
     return reports;
   }
 
@@ -81,11 +77,8 @@ class UdpEngine final : public LaneEngine {
     values.insert(granted_.begin(), granted_.end());
     // Where a rank sends, that side decides, since only it can find that the device refuses trains.
     values["offload"] = channels_.front().uses_trains() ? "true" : "false";
-    if (const WorkerPlan& worker_plan = *workers().front().plan; workers().front().sends()) {
-      values["batch"] = std::to_string(std::min(worker_plan.batch, worker_plan.depth));
-      values["depth"] =
-          std::to_string(protocol().scatters ? worker_plan.scattered_depth : worker_plan.depth);
-    }
+    if (const WorkerLanes& first = workers().front(); first.sends())
+      values["batch"] = std::to_string(std::min(first.plan->batch, first.plan->depth));
     return values;
   }
 
@@ -122,8 +115,8 @@ class UdpEngine final : public LaneEngine {
     setup().keep_alive();
   }
 
-  void connect_lane(std::size_t worker, Lane lane) {
-    const auto [end, stream] = workers()[worker].members[lane];
+  void connect_lane(DatagramChannel& channel, Lane lane, const WorkerLanes::Member& member) {
+    const auto [end, stream] = member;
     const UdpAddress& remote = remote_[end];
     if (const int error = local_[end].error != 0 ? local_[end].error : remote.error)
       return fail_to_connect(end, "an end cannot use its address: " + errno_text(error));
@@ -139,7 +132,7 @@ class UdpEngine final : public LaneEngine {
     const auto mtu = ipv4 ? get_option<int>(socket, IPPROTO_IP, IP_MTU)
                           : get_option<int>(socket, IPPROTO_IPV6, IPV6_MTU);
     const int unfragmented = mtu.value_or(0) - (ipv4 ? 20 : 40) - 8;
-    channels_[worker].attach(lane, socket, unfragmented);
+    channel.attach(lane, socket, unfragmented);
     if (granted_.empty()) note_granted(socket, interface_, settings(), granted_);
     if (mtu && largest_message_ > unfragmented) granted_["fragmented"] = "true";
     setup().keep_alive();

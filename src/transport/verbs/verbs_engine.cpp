@@ -179,19 +179,16 @@ void VerbsEngine::take_problems() {
 void VerbsEngine::connect(const std::vector<Bytes>& remote) {
   connections_->connect(remote);
   take_problems();
-  for (std::size_t worker = 0; worker < workers().size(); ++worker) {
-    for (Lane lane = 0; lane < workers()[worker].members.size(); ++lane) {
-      const WorkerLanes::Member& member = workers()[worker].members[lane];
-      if (!is_connected(member.end)) continue;
-      const Destination destination = connections_->destination(member);
-      if (auto* sender = std::get_if<PlainSender>(&links_[worker]))
-        sender->set_destination(lane, destination);
-      if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker])) receiver->load(lane);
-      if (auto* channel = std::get_if<VerbsChannel>(&links_[worker]))
-        channel->open(lane, destination);
-      setup().keep_alive();
-    }
-  }
+  for_each_lane([&](std::size_t worker, Lane lane, const WorkerLanes::Member& member) {
+    if (!is_connected(member.end)) return;
+    const Destination destination = connections_->destination(member);
+    if (auto* sender = std::get_if<PlainSender>(&links_[worker]))
+      sender->set_destination(lane, destination);
+    if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker])) receiver->load(lane);
+    if (auto* channel = std::get_if<VerbsChannel>(&links_[worker]))
+      channel->open(lane, destination);
+    setup().keep_alive();
+  });
 }
 
 void VerbsEngine::accept(const std::vector<Bytes>& remote) {
@@ -218,18 +215,14 @@ std::vector<FlowEndReport> VerbsEngine::reports(ReportScope scope) const {
   auto reports = LaneEngine::reports(scope);
   if (!protocol().validate || !uses(settings(), is_atomic)) return reports;
   buffers_->enter_gpu();
-  for (std::size_t index = 0; index < workers().size(); ++index) {
-    const WorkerLanes& worker = workers()[index];
-    for (Lane lane = 0; lane < worker.members.size(); ++lane) {
-      const LanePlan& plan = worker.plan->lanes[lane];
-      auto& atomics = reports[report_of(worker.members[lane], scope)].atomics;
-      atomics =
-          atomics.value_or(0) +
-          (plan.initiator ? std::get<VerbsChannel>(links_[index]).atomics_completed(lane)
-                          : slots_.atomics_seen(plan, buffers_->region_of(worker.members[lane]),
-                                                accesses_[index]));
-    }
-  }
+  for_each_lane([&](std::size_t worker, Lane lane, const WorkerLanes::Member& member) {
+    const LanePlan& plan = workers()[worker].plan->lanes[lane];
+    auto& atomics = reports[report_of(member, scope)].atomics;
+    atomics = atomics.value_or(0) +
+              (plan.initiator
+                   ? std::get<VerbsChannel>(links_[worker]).atomics_completed(lane)
+                   : slots_.atomics_seen(plan, buffers_->region_of(member), accesses_[worker]));
+  });
   return reports;
 }
 
