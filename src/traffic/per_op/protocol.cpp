@@ -51,18 +51,11 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
   for (const MessageKind& kind : kinds_of(settings)) {
     specs.push_back(rdma ? verbs_spec(*this, kind) : socket_spec(*this, kind, timed || any_read));
   }
-  only_reads = std::all_of(specs.begin(), specs.end(),
-                           [](const MessageSpec& spec) { return spec.is_read(); });
+  only_reads = std::ranges::all_of(specs, &MessageSpec::is_read);
   two_way = any_read && !only_reads;
   initiator_decides = !lossy && (rdma || any(&MessageSpec::answered));
-  target_counts = !any_read && std::all_of(specs.begin(), specs.end(),
-                                           [](const MessageSpec& spec) { return spec.seen; });
+  target_counts = !any_read && std::ranges::all_of(specs, &MessageSpec::seen);
   probes = lossy && rdma && validate && uses(settings, is_write);
-}
-
-bool Protocol::any(bool MessageSpec::*trait) const {
-  return std::any_of(specs.begin(), specs.end(),
-                     [&](const MessageSpec& spec) { return spec.*trait; });
 }
 
 MessageSequence::MessageSequence(const Protocol& protocol, const std::vector<std::int64_t>& weights,

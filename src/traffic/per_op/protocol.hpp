@@ -33,7 +33,7 @@ struct MessageSpec {
 struct Protocol {
   Protocol(const WindowSettings& window, const WorkloadSettings& settings);
 
-  bool any(bool MessageSpec::*trait) const;
+  bool any(bool MessageSpec::*trait) const { return std::ranges::any_of(specs, trait); }
   /// Reading the clock once more would lengthen the latencies of a closed loop.
   bool tracks_busy_time() const { return !timed || paced; }
 

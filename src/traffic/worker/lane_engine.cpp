@@ -29,8 +29,7 @@ void LaneEngine::fail_to_connect(std::size_t end, const std::string& cause) {
 }
 
 std::size_t LaneEngine::worker_count() const {
-  return std::count_if(workers_.begin(), workers_.end(),
-                       [](const WorkerLanes& worker) { return worker.role != Role::passive; });
+  return workers_.size() - std::ranges::count(workers_, Role::passive, &WorkerLanes::role);
 }
 
 /// Only an end that knows of arrival has a series.
@@ -83,7 +82,7 @@ void LaneEngine::collect(SampleBatch& batch) {
 }
 
 bool LaneEngine::drained() const {
-  return std::all_of(workers_.begin(), workers_.end(), [](const WorkerLanes& worker) {
+  return std::ranges::all_of(workers_, [](const WorkerLanes& worker) {
     return !worker.sends() || worker.context->drained || worker.thread->finished();
   });
 }
@@ -227,10 +226,7 @@ std::vector<WorkerTiming> LaneEngine::worker_timings() const {
 StringMap LaneEngine::effective() const {
   StringMap values;
   for (const Role role : {Role::sender, Role::receiver, Role::both}) {
-    const auto count =
-        std::count_if(workers_.begin(), workers_.end(),
-                      [&](const WorkerLanes& worker) { return worker.role == role; });
-    if (count > 0)
+    if (const auto count = std::ranges::count(workers_, role, &WorkerLanes::role); count > 0)
       values[role == Role::receiver ? "receiving_threads" : "threads"] = std::to_string(count);
   }
   if (!workers_.empty()) values["qps"] = std::to_string(setup_.qps);

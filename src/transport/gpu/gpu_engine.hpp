@@ -4,7 +4,6 @@
 
 #include "gpu/gpu.hpp"
 #include "host/nic_choice.hpp"
-#include "model/settings_fwd.hpp"
 #include "model/workload_settings.hpp"
 #include "traffic/engine.hpp"
 #include "traffic/worker/worker.hpp"

@@ -39,9 +39,8 @@ DatagramChannel::DatagramChannel(const WorkerPlan& worker_plan, LaneStates& lane
 }
 
 bool DatagramChannel::uses_trains() const {
-  return std::any_of(ports_.begin(), ports_.end(), [](const Port& port) {
-    return port.largest_in_train > 0 && port.longest_train > 1;
-  });
+  return std::ranges::any_of(
+      ports_, [](const Port& port) { return port.largest_in_train > 0 && port.longest_train > 1; });
 }
 
 void DatagramChannel::attach(Lane lane, int socket, std::int64_t largest_unfragmented) {

@@ -6,8 +6,6 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <cstring>
-
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include "base/error.hpp"
@@ -79,9 +77,8 @@ Descriptor accept_stream(int listener) {
 }
 
 int take_error(int socket) {
-  int error = 0;
-  socklen_t size = sizeof error;
-  return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+  const auto error = get_option<int>(socket, SOL_SOCKET, SO_ERROR);
+  return error ? *error : errno;
 }
 
 void confirm_end_of_stream(int socket) { send(socket, "", 1, MSG_NOSIGNAL); }

@@ -3,15 +3,12 @@
 #include "gpu/gpu_backend.hpp"
 #include "model/workload_settings.hpp"
 #include "transport/verbs/queue_sizes.hpp"
-#include "transport/verbs/work_request.hpp"
 
 namespace fabricmark {
 namespace {
 
 Slots shared_slots(const WorkloadSettings& settings) {
-  return Slots(
-      largest_message(settings) + (settings.transport == Transport::ud ? datagram_header : 0),
-      settings.buffers.working_set);
+  return Slots(largest_message(settings) + receive_offset(settings), settings.buffers.working_set);
 }
 
 }  // namespace
@@ -54,10 +51,7 @@ RegisteredBuffer::Options VerbsBuffers::options(bool initiator, unsigned access,
 
 /// Lanes share the slots, unless each needs its own.
 void VerbsBuffers::create(const SlotMap& map, bool initiator) {
-  const auto& ends = setup_.ends;
-  const auto lanes = setup_.qps * std::count_if(ends.begin(), ends.end(), [&](const FlowEnd& end) {
-                       return end.initiator == initiator;
-                     });
+  const auto lanes = setup_.qps * std::ranges::count(setup_.ends, initiator, &FlowEnd::initiator);
   if (lanes == 0) return;
   Slots slots = shared_slots(settings_);
   std::int64_t parts = settings_.buffers.region_per_qp ? lanes : 1;

@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <infiniband/verbs.h>
 #include <net/if.h>
 #include <poll.h>
 
@@ -11,7 +10,6 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/owned.hpp"
 #include "host/own_addresses.hpp"
 #include "transport/verbs/data_direct.hpp"
 
@@ -79,8 +77,6 @@ bool is_management_device(const Sysfs& sysfs, const std::string& name, const Str
 }
 
 }  // namespace
-
-void Device::Close::operator()(ibv_context* context) const { ibv_close_device(context); }
 
 Device::Device(const std::string& name) : name_(name) {
   if (const auto hang = driver_hang(name); !hang.empty()) throw DeviceError(hang);
@@ -185,16 +181,12 @@ std::vector<RdmaPort> list_rdma_ports(const Sysfs& sysfs, const DriverWait& wait
   }
   // Without these, a host with a broken verbs set-up would pass for one that has only TCP.
   for (const auto& name : sysfs.entries("class/infiniband")) {
-    if (std::find(names.begin(), names.end(), name) != names.end() ||
-        is_management_device(sysfs, name, names))
-      continue;
+    if (std::ranges::count(names, name) > 0 || is_management_device(sysfs, name, names)) continue;
     add_unusable(name,
                  "libibverbs does not offer it; install its provider (ibverbs-providers), load "
                  "ib_uverbs, and pass /dev/infiniband into any container");
   }
-  std::stable_sort(ports.begin(), ports.end(), [](const RdmaPort& a, const RdmaPort& b) {
-    return natural_less(a.device, b.device);
-  });
+  std::ranges::stable_sort(ports, natural_less, &RdmaPort::device);
   return ports;
 }
 

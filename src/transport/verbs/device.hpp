@@ -1,11 +1,10 @@
 #pragma once
 
-#include <memory>
+#include <infiniband/verbs.h>
 
+#include "base/owned.hpp"
 #include "host/nic.hpp"
 #include "transport/verbs/driver_calls.hpp"
-
-struct ibv_context;
 
 namespace fabricmark {
 
@@ -34,11 +33,8 @@ class Device {
   Strings take_events();
 
  private:
-  struct Close {
-    void operator()(ibv_context* context) const;
-  };
   std::string name_;
-  std::unique_ptr<ibv_context, Close> context_;
+  Owned<ibv_context, ibv_close_device> context_;
 };
 
 }  // namespace fabricmark

@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <chrono>
-#include <future>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "gpu/background_call.hpp"
 
 namespace fabricmark {
 namespace {
@@ -41,14 +39,11 @@ std::string driver_hang(const std::string& device) {
 
 void call_driver(const std::string& device, const DriverWait& wait, std::function<void()> calls) {
   if (const auto hang = driver_hang(device); !hang.empty()) throw DeviceError(hang);
-  std::packaged_task<void()> task(std::move(calls));
-  std::future<void> result = task.get_future();
-  std::thread(std::move(task)).detach();
+  auto result = call_in_background(std::move(calls));
   // It counts looks and not time, so that a job that was suspended does not blame the driver.
   std::int64_t seen = driver_progress;
   for (Nanos still = 0; still < wait.patience; still += driver_look_period) {
-    if (result.wait_for(std::chrono::nanoseconds(driver_look_period)) == std::future_status::ready)
-      return result.get();
+    if (returns_within(result, driver_look_period)) return result.get();
     wait.keep_alive();
     if (const std::int64_t now = driver_progress; std::exchange(seen, now) != now) still = 0;
   }

@@ -102,9 +102,8 @@ Path find_path(const PortOffer& local, const PortOffer& remote) {
   Path path;
   path.problem = mismatch(local, remote);
   if (!path.problem.empty()) return path;
-  const auto same_kind = [](const GidChoice& a, const GidChoice& b) { return a.kind == b.kind; };
-  const auto ours = std::find_first_of(local.gids.begin(), local.gids.end(), remote.gids.begin(),
-                                       remote.gids.end(), same_kind);
+  const auto ours =
+      std::ranges::find_first_of(local.gids, remote.gids, {}, &GidChoice::kind, &GidChoice::kind);
   if (ours == local.gids.end()) {
     path.problem = fmt::format(
         "the ends have no kind of GID in common, [{}] and [{}]; give them addresses of one family",
@@ -112,9 +111,7 @@ Path find_path(const PortOffer& local, const PortOffer& remote) {
     return path;
   }
   path.local_gid = *ours;
-  path.remote_gid =
-      *std::find_if(remote.gids.begin(), remote.gids.end(),
-                    [&](const GidChoice& theirs) { return same_kind(*ours, theirs); });
+  path.remote_gid = *std::ranges::find(remote.gids, ours->kind, &GidChoice::kind);
   path.local_lid = local.lid;
   path.remote_lid = remote.lid;
   path.global = local.link_layer == LinkLayer::roce || local.needs_grh || remote.needs_grh;

@@ -2,7 +2,6 @@
 
 #include "traffic/tuning.hpp"
 #include "transport/verbs/slot_map.hpp"
-#include "transport/verbs/work_request.hpp"
 
 namespace fabricmark {
 
@@ -20,8 +19,7 @@ std::int64_t sender_depth(const WorkerLanes& worker, const EngineSetup& setup,
   // A receiver must keep up with the deepest sender, which is the one with the fewest flows.
   const auto flows = worker.role == Role::receiver
                          ? setup.flow_counts.fewest_initiated
-                         : std::count_if(setup.ends.begin(), setup.ends.end(),
-                                         [](const FlowEnd& end) { return end.initiator; });
+                         : std::ranges::count(setup.ends, true, &FlowEnd::initiator);
   return settings.depth.value_or(std::max(default_depth(settings.size, port.gbps, flows, setup.qps),
                                           settings.verbs.signal_interval.value_or(1)));
 }
@@ -62,13 +60,18 @@ std::int64_t inline_bytes(const WorkloadSettings& settings) {
   return largest;
 }
 
+std::int64_t receive_offset(const WorkloadSettings& settings) {
+  constexpr std::int64_t routing_header = 40;
+  return settings.transport == Transport::ud ? routing_header : 0;
+}
+
 std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role) {
   std::int64_t payload = 1;
   for (const MessageSpec& spec : protocol.specs) {
     if (is_send(spec.op))
       payload = std::max(payload, role == Role::sender ? spec.answer_size : spec.size);
   }
-  return payload + (settings.transport == Transport::ud ? datagram_header : 0);
+  return payload + receive_offset(settings);
 }
 
 QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const Protocol& protocol,

@@ -16,6 +16,8 @@ int deepest_queue(const RdmaPort& port);
 
 /// Returns the largest write or send that is to travel inside its request, or zero.
 std::int64_t inline_bytes(const WorkloadSettings& settings);
+/// Returns where a receive's payload starts. Over UD it begins with room for a routing header.
+std::int64_t receive_offset(const WorkloadSettings& settings);
 /// Returns the length of a receive on the lanes of a worker in that role.
 std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role);
 /// Returns the requests that one operation takes in the send queue.

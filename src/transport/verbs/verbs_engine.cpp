@@ -145,15 +145,15 @@ void VerbsEngine::create_link(std::size_t index) {
                                           signal_interval_of(index), info});
   } else {
     if (worker.sends()) worker.plan->depth = depth_of(index);
-    VerbsChannel::Setup channel{.plan = *worker.plan,
-                                .slots = slots_,
-                                .access = accesses_[index],
-                                .signal_interval = worker.sends() ? signal_interval_of(index) : 1,
-                                .regions = {},
-                                .receive_room = static_cast<std::uint32_t>(room),
-                                .receive_offset = static_cast<std::uint32_t>(
-                                    settings().transport == Transport::ud ? datagram_header : 0),
-                                .receive_slots = {}};
+    VerbsChannel::Setup channel{
+        .plan = *worker.plan,
+        .slots = slots_,
+        .access = accesses_[index],
+        .signal_interval = worker.sends() ? signal_interval_of(index) : 1,
+        .regions = {},
+        .receive_room = static_cast<std::uint32_t>(room),
+        .receive_offset = static_cast<std::uint32_t>(receive_offset(settings())),
+        .receive_slots = {}};
     for (const WorkerLanes::Member& member : worker.members)
       channel.regions.push_back(buffers_->region_of(member));
     const QueueShape& shape = queues.shape();

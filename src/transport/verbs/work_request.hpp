@@ -5,9 +5,6 @@
 
 namespace fabricmark {
 
-/// A UD receive begins with room for a routing header.
-inline constexpr std::int64_t datagram_header = 40;
-
 /// What a lane needs of its other end.
 struct Destination {
   RemoteRegion region;
