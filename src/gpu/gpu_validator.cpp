@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/units.hpp"
-#include "gpu/gpu_error.hpp"
+#include "gpu/gpu_backend.hpp"
 
 namespace fabricmark {
 
@@ -47,8 +47,8 @@ void GpuValidator::wait() {
     const bool late = monotonic_now() > deadline;
     if (stream_->is_idle()) return;
     if (late) {
-      throw GpuStall("the GPU has finished nothing for " + format_duration(patience_) +
-                     "; see nvidia-smi and the host's kernel log");
+      throw GpuStall("the GPU has finished nothing for " + format_duration(patience_) + "; see " +
+                     gpu_vendor().smi_tool + " and the host's kernel log");
     }
     if (meanwhile_) meanwhile_();
   }

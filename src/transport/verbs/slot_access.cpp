@@ -19,9 +19,9 @@ void SlotAccess::enter() const {
   if (gpu_ != nullptr) gpu_->enter();
 }
 
-std::string_view SlotAccess::flush_name() const {
-  if (gpu_ == nullptr) return "";
-  return loopback_ ? "loopback_read" : gpu_->info().orders_writes ? "not_needed" : "cuda";
+std::string SlotAccess::flush_name() const {
+  if (loopback_) return "loopback_read";
+  return gpu_->info().orders_writes ? "not_needed" : lower_case(gpu_vendor().runtime_name);
 }
 
 void SlotAccess::flush(const Region& region, const std::byte* written) const {

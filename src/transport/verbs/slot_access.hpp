@@ -16,8 +16,8 @@ class SlotAccess {
 
   /// A thread calls it before its first use.
   void enter() const;
-  /// Names how the NIC's writes are made visible to the GPU, or returns "" without a GPU.
-  std::string_view flush_name() const;
+  /// Names how the NIC's writes are made visible to the GPU. It needs a GPU.
+  std::string flush_name() const;
 
   void stamp(const Region& region, std::span<std::byte> slot, const Payload& payload) const;
   /// Checks a whole message, as ValidationResult::check does.
