@@ -10,7 +10,7 @@
 
 namespace fabricmark {
 
-/// For a call into a driver that may never return. Unlike std::async's, its future can be dropped
+/// Makes a call into a driver that may never return. Unlike std::async's, its future can be dropped
 /// without waiting, so `call` must own all that it uses.
 template <class Call>
 auto call_in_background(Call call) {

@@ -15,7 +15,7 @@
 namespace fabricmark {
 namespace {
 
-/// In kibibytes, as /proc/meminfo gives it.
+/// Returns a figure of /proc/meminfo, in kibibytes.
 std::int64_t memory_figure(std::string_view name, std::int64_t otherwise) {
   std::ifstream info("/proc/meminfo");
   for (std::string word; info >> word;) {

@@ -45,7 +45,7 @@ WIDEST_VECTORS bool blocks_match(const std::byte* in, std::int64_t blocks, std::
   return (wrong[0] | wrong[1] | wrong[2] | wrong[3]) == 0;
 }
 
-/// Of an odd number, modulo 2^64, by Newton's method.
+/// Returns the inverse of an odd number, modulo 2^64, by Newton's method.
 constexpr std::uint64_t inverse(std::uint64_t odd) {
   std::uint64_t result = odd;
   for (int step = 0; step < 5; ++step) result *= 2 - odd * result;

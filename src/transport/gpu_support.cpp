@@ -11,7 +11,7 @@
 namespace fabricmark {
 namespace {
 
-/// What can be known without a library that may be missing.
+/// Returns what `ask` gives, or "" if its library is missing.
 template <class Ask>
 std::string or_unknown(Ask&& ask) {
   try {

@@ -14,7 +14,7 @@ extern "C" const unsigned char fabricmark_kernel_image[];
 namespace fabricmark {
 namespace {
 
-/// Enough to fill a multiprocessor.
+/// This many blocks fill a multiprocessor.
 constexpr int blocks_per_processor = 8;
 constexpr std::int64_t bytes_per_thread = 16;
 
@@ -27,7 +27,7 @@ CUdevice device_of(int ordinal) {
   return device;
 }
 
-/// Zero if the driver is too old to know it.
+/// Returns zero if the driver is too old to know it.
 int attribute(CUdevice device, CUdevice_attribute which) {
   int value = 0;
   return cuda().device_attribute(&value, which, device) == CUDA_SUCCESS ? value : 0;

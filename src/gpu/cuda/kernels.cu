@@ -15,7 +15,7 @@ __device__ void for_each_index(std::int64_t first, std::int64_t end, Visit visit
     visit(index);
 }
 
-/// None, if the address does not suit them.
+/// Returns how many units fit, or none if the address does not suit them.
 template <class Unit>
 __device__ std::int64_t whole_units(const std::byte* data, std::int64_t size) {
   constexpr std::int64_t unit = sizeof(Unit);

@@ -1,4 +1,3 @@
-
 #include <fmt/core.h>
 #include <nvml.h>
 #include <algorithm>
@@ -35,7 +34,7 @@ bool succeeds(const char* name, Arguments... arguments) {
   return function != nullptr && function(arguments...) == NVML_SUCCESS;
 }
 
-/// For a query whose last argument takes a number.
+/// Makes a query whose last argument takes a number.
 template <class Pointer, class... Arguments>
 std::optional<int> number(const char* name, Arguments... arguments) {
   unsigned value = 0;

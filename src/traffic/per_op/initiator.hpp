@@ -22,11 +22,11 @@ class Initiator {
         stats_(stats),
         window_(context.timeline),
         ring_size_(std::bit_ceil(worker_plan.depth)),
-        sources_(worker_plan, context.timeline),
-        lanes_(sources_.lane_count()),
+        schedule_(worker_plan, context.timeline),
+        lanes_(schedule_.lane_count()),
         pending_(lanes_.size() * ring_size_) {}
 
-  OperationSchedule& sources() { return sources_; }
+  OperationSchedule& schedule() { return schedule_; }
   std::int64_t retired(Lane lane) const { return lanes_[lane].retired; }
 
   /// Posts some of what is due, and says whether there was any.
@@ -35,7 +35,7 @@ class Initiator {
     const int most_turns = protocol_.timed ? 1 : 32;
     int turns = 0;
     for (; turns < most_turns; ++turns) {
-      OperationSource* source = sources_.take_due(now);
+      OperationSource* source = schedule_.take_due(now);
       if (source == nullptr) break;
       serve(*source, now);
       review(*source, now);
@@ -92,12 +92,12 @@ class Initiator {
   /// The time is up: post no more.
   void stop(Nanos now) {
     issue(now);
-    sources_.stop();
+    schedule_.stop();
     review_all(now);
   }
 
   void review_all(Nanos now) {
-    for (OperationSource& source : sources_.all()) review(source, now);
+    for (OperationSource& source : schedule_.all()) review(source, now);
   }
 
   bool drained() const {
@@ -113,14 +113,14 @@ class Initiator {
     LaneState& state = lanes_[lane];
     const bool moved = std::exchange(state.retired_at_last_look, state.retired) != state.retired;
     const bool waits_for_release =
-        plan_.lanes[lane].releases && state.sent == state.next && sources_.may_get_more();
+        plan_.lanes[lane].releases && state.sent == state.next && schedule_.may_get_more();
     return channel_.made_progress(lane) || moved || waits_for_release ||
            (state.retired == state.next && !state.ended);
   }
 
   /// Counts what was due and never posted. It takes a while, so it comes after all traffic.
   void count_backlog() {
-    for (OperationSource& source : sources_.all()) {
+    for (OperationSource& source : schedule_.all()) {
       if (!source.pacer || !source.ended_at) continue;
       const Timeline& timeline = context_.timeline;
       const Lane lane = source.first_lane;
@@ -185,8 +185,8 @@ class Initiator {
   void serve(OperationSource& source, Nanos now) {
     Lane staged_lane = 0;
     std::uint32_t staged = 0;
-    for (std::uint32_t count = 0; count < plan_.batch && sources_.may_post(source); ++count) {
-      const Nanos due = sources_.next_due(source, now);
+    for (std::uint32_t count = 0; count < plan_.batch && schedule_.may_post(source); ++count) {
+      const Nanos due = schedule_.next_due(source, now);
       if (due > now) break;
       const auto lane = pick(source);
       if (!lane) {
@@ -284,7 +284,7 @@ class Initiator {
 
   void retire(Lane lane, Nanos now) {
     LaneState& state = lanes_[lane];
-    OperationSource& source = sources_.of(lane);
+    OperationSource& source = schedule_.of(lane);
     for (; state.retired < state.sent && !at(lane, state.retired).awaits_answer; ++state.retired)
       --source.in_flight;
     source.blocked = false;
@@ -294,7 +294,7 @@ class Initiator {
   /// What it had in flight is kept as a lower bound.
   void drop(Lane lane, Nanos now) {
     LaneState& state = lanes_[lane];
-    OperationSource& source = sources_.of(lane);
+    OperationSource& source = schedule_.of(lane);
     for (auto sequence = state.retired; sequence < state.next; ++sequence, --source.in_flight) {
       const Pending& operation = at(lane, sequence);
       const bool open = protocol_.specs[operation.kind].ends_with_answer ? operation.awaits_answer
@@ -310,8 +310,8 @@ class Initiator {
   }
 
   void review(OperationSource& source, Nanos now) {
-    sources_.enqueue(source, now);
-    if (source.in_flight > 0 || !sources_.is_done(source) || std::exchange(source.finished, true))
+    schedule_.enqueue(source, now);
+    if (source.in_flight > 0 || !schedule_.is_done(source) || std::exchange(source.finished, true))
       return;
     if (!source.ended_at) source.ended_at = now;
     for (Lane lane = source.first_lane; lane < source.first_lane + source.lane_count; ++lane) {
@@ -326,7 +326,7 @@ class Initiator {
   WorkerStats& stats_;
   WindowBounds window_;
   std::size_t ring_size_;
-  OperationSchedule sources_;
+  OperationSchedule schedule_;
   std::vector<LaneState> lanes_;
   std::vector<Pending> pending_;
   std::size_t open_lanes_ = SIZE_MAX;

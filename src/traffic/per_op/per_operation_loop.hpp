@@ -76,7 +76,7 @@ class PerOperationLoop {
  private:
   void end_turn(bool had_work) {
     if (had_work) return context_.busy_time.note_work();
-    channel_.idle(context_.yields, std::min(initiator_.sources().earliest() - now_, second));
+    channel_.idle(context_.yields, std::min(initiator_.schedule().earliest() - now_, second));
     if (tracks_busy_time_) context_.busy_time.note_idle(now_, Clock::now());
   }
 
@@ -98,10 +98,10 @@ class PerOperationLoop {
   void keep_step() {
     responder_.release_up_to(lockstep_->received());
     if (lockstep_->is_complete() && lockstep_->begin_next(now_)) {
-      initiator_.sources().allow_one_more();
+      initiator_.schedule().allow_one_more();
       initiator_.review_all(now_);
     } else if (lockstep_->is_over() && !std::exchange(left_lockstep_, true)) {
-      initiator_.sources().allow_no_more();
+      initiator_.schedule().allow_no_more();
       initiator_.review_all(now_);
     }
   }

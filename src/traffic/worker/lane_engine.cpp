@@ -13,7 +13,7 @@ namespace fabricmark {
 
 namespace {
 
-/// Longer than the gaps in a queue that is draining, and than most paths.
+/// This is longer than the gaps in a queue that is draining, and than most paths.
 constexpr Nanos lossy_linger = 250 * millisecond;
 
 }  // namespace
@@ -44,7 +44,7 @@ std::vector<std::optional<SampleAggregator::Track>> LaneEngine::tracks_of(
         continue;
       const bool read = protocol_.only_reads || way == 1;
       track = {flow.initiator != read ? Direction::tx : Direction::rx,
-               series_.follows_flows() ? std::optional(end) : std::nullopt};
+               aggregator_.follows_flows() ? std::optional(end) : std::nullopt};
     }
   }
   return tracks;
@@ -57,7 +57,7 @@ void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> pl
       if (!is_connected(worker.members[lane].end)) worker.lane_states.close(lane);
     }
     worker.context = std::make_unique<WorkerContext>(timeline, worker.lane_states,
-                                                     series_.add_worker(tracks_of(worker)),
+                                                     aggregator_.add_worker(tracks_of(worker)),
                                                      2 * setup_.rank_timeout);
     worker.context->flow_timeout = stall_timeout();
     worker.context->yields = places[index].yields;
@@ -78,7 +78,7 @@ void LaneEngine::collect(SampleBatch& batch) {
           "samples came faster than they could be saved; raise interval or rank_timeout");
     }
   }
-  series_.collect(workers_, batch);
+  aggregator_.collect(workers_, batch);
 }
 
 bool LaneEngine::drained() const {
@@ -199,7 +199,7 @@ std::vector<FlowEndReport> LaneEngine::reports(ReportScope scope) const {
       if (!is_connected(end) && connected_alone(member)) report.status = FlowStatus::unconfirmed;
       continue;
     }
-    report.health.worst_gbps = series_.worst_gbps(end);
+    report.health.worst_gbps = aggregator_.worst_gbps(end);
     if (report.status != FlowStatus::ok && !report.broke)
       report.cause += " (" + describe_path(end) + ")";
     if (report.broke || (setup_.ends[end].initiator && (protocol_.lossy || protocol_.validate)))

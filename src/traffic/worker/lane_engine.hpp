@@ -74,7 +74,7 @@ class LaneEngine : public Engine {
   Protocol protocol_;
   std::deque<WorkerLanes> workers_;
   Strings connect_errors_;
-  SampleAggregator series_{setup_};
+  SampleAggregator aggregator_{setup_};
 };
 
 }  // namespace fabricmark

@@ -31,7 +31,7 @@ std::int64_t lanes_per_worker(const EngineSetup& setup) {
   return divide_up(setup.flow_counts.fewest_initiated * setup.qps, setup.workload.settings.threads);
 }
 
-/// On all the lanes of a worker that scatters.
+/// Returns the operations in flight on all the lanes of a worker that scatters.
 std::int64_t scattered_depth(const EngineSetup& setup, std::int64_t size) {
   const auto& settings = setup.workload.settings;
   const auto depth = wanted_depth(setup, size, 1, 1);
@@ -132,15 +132,15 @@ std::int64_t agreed_depth(const EngineSetup& setup, const Protocol& protocol) {
 std::deque<WorkerLanes> assign_lanes(const EngineSetup& setup, const Protocol& protocol) {
   std::deque<WorkerLanes> workers;
   for (const Role role : {Role::sender, Role::receiver, Role::both, Role::passive}) {
-    const auto hands =
+    const auto threads =
         static_cast<std::size_t>(role == Role::passive ? 1 : setup.workload.settings.threads);
     std::vector<std::vector<WorkerLanes::Member>> dealt;
     std::size_t turn = 0;
     for (std::size_t end = 0; end < setup.ends.size(); ++end) {
       if (role_of(setup, protocol, setup.ends[end]) != role) continue;
       for (std::int64_t stream = 0; stream < setup.qps; ++stream, ++turn) {
-        if (turn < hands) dealt.emplace_back();
-        dealt[turn % hands].push_back({end, stream});
+        if (turn < threads) dealt.emplace_back();
+        dealt[turn % threads].push_back({end, stream});
       }
     }
     for (auto& members : dealt) workers.emplace_back(role, std::move(members));

@@ -12,7 +12,7 @@
 namespace fabricmark {
 namespace {
 
-/// The same on every member, since each waits for the one with the most peers.
+/// The time is the same on every member, since each waits for the one with the most peers.
 Nanos time_to_connect(const EngineSetup& setup) {
   const WorkloadSettings& settings = setup.workload.settings;
   const auto members = std::ssize(setup.group.members);

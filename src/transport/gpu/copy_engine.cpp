@@ -111,7 +111,7 @@ class CopyEngine final : public GpuEngine {
   /// A slot for each of the group's `sources`, or the one in host memory.
   std::unique_ptr<GpuBuffer> offered_;
   std::vector<std::unique_ptr<PeerBuffer>> peers_;
-  /// In the order of the group's `targets`.
+  /// These are in the order of the group's `targets`.
   std::deque<CopyLane> lanes_;
 };
 

@@ -20,7 +20,7 @@ class GpuEngine : public Engine {
   void collect(SampleBatch& batch) final;
   bool drained() const final { return done_ || worker_->finished(); }
   void stop() override { worker_->check(setup_.rank_timeout); }
-  std::vector<FlowEndReport> reports(ReportScope /*grain*/) const final {
+  std::vector<FlowEndReport> reports(ReportScope /*scope*/) const final {
     return std::vector<FlowEndReport>(setup_.ends.size());
   }
   std::vector<WorkerTiming> worker_timings() const final;

@@ -22,7 +22,8 @@ GpuLane::GpuLane(const Gpu& gpu, const EngineSetup& setup, std::function<void()>
   times_.reserve_all();
 }
 
-/// Enough that the GPU does not wait for the CPU, and so little that the drain is short.
+/// The depth is enough that the GPU does not wait for the CPU, and so small that the drain is
+/// short.
 std::int64_t GpuLane::depth_for(const WorkloadSettings& settings) {
   constexpr std::int64_t bytes_in_flight = 256 * mebibyte;
   if (settings.validate) return 1;
@@ -79,7 +80,7 @@ void GpuLane::queue(bool checked) {
   validator_.end_checks();
 }
 
-void GpuLane::take_verdict() {
+void GpuLane::take_check_result() {
   if (result().empty()) return;
   ++figures_.checked_ops;
   const auto wrong = validator_.first_wrong();
@@ -92,7 +93,7 @@ void GpuLane::run_checked() {
   attempt([&] {
     queue(true);
     await([&] { return stream().is_idle(); }, "an operation");
-    take_verdict();
+    take_check_result();
     ++figures_.total_ops;
   });
 }
@@ -106,7 +107,7 @@ void GpuLane::take_finished(const Timeline& timeline) {
   const Nanos now = monotonic_now();
   const bool inside = now >= timeline.opens && now < timeline.closes();
   for (; !is_idle() && stream().has_reached(mark_after(finished_ + 1)); ++finished_) {
-    if (checks_all_) take_verdict();
+    if (checks_all_) take_check_result();
     const auto length = batch_lengths_[mark_after(finished_ + 1)];
     figures_.total_ops += length;
     last_progress_ = now;

@@ -58,7 +58,7 @@ class GpuLane {
 
   std::size_t mark_after(std::int64_t batches) const { return batches % (depth_ + 1); }
   void queue(bool checked);
-  void take_verdict();
+  void take_check_result();
   void take_finished(const Timeline& timeline);
   void fail(FlowStatus status, const std::string& cause);
 

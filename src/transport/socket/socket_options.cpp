@@ -11,7 +11,7 @@ namespace fabricmark {
 
 namespace {
 
-/// Enough for a receiver to miss a few milliseconds at 10 Gb/s.
+/// This is enough for a receiver to miss a few milliseconds at 10 Gb/s.
 constexpr std::int64_t usual_datagram_buffer = 4 * mebibyte;
 
 std::optional<std::int64_t> receive_buffer_of(const WorkloadSettings& settings) {

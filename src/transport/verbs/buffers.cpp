@@ -71,8 +71,8 @@ void VerbsBuffers::create(const SlotMap& map, bool initiator) {
 
 /// The ends of one side are neighbours, so their lanes get different parts.
 Region VerbsBuffers::region_of(const WorkerLanes::Member& member) const {
-  const auto& arena = setup_.ends[member.end].initiator ? initiators_ : targets_;
-  return arena->part(member.end * setup_.qps + member.stream);
+  const auto& buffer = setup_.ends[member.end].initiator ? initiators_ : targets_;
+  return buffer->part(member.end * setup_.qps + member.stream);
 }
 
 Region VerbsBuffers::add_receive_slots(const Slots& slots, bool initiator) {

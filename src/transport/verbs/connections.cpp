@@ -110,8 +110,8 @@ Bytes Connections::address_of_unusable_port(const std::string& problem) {
   return pack(address);
 }
 
-/// The same at both ends. The queue pairs that a user asks for get consecutive labels, and so
-/// different source ports. Those that only fill the link share their flow's route.
+/// The label is the same at both ends. The queue pairs that a user asks for get consecutive labels,
+/// and so different source ports. Those that only fill the link share their flow's route.
 std::uint32_t Connections::flow_label(std::size_t end, std::int64_t stream) const {
   const auto first = lane_seed(setup_, {end, 0}, scramble(setup_.seed)) % distinct_labels;
   const auto usual = static_cast<std::uint32_t>(settings_.verbs.flow_label.value_or(

@@ -22,7 +22,7 @@ struct DriverHangs {
   StringMap by_device;
 };
 
-/// Never destroyed, since a thread that was left behind may wake at any time.
+/// It is never destroyed, since a thread that was left behind may wake at any time.
 DriverHangs& driver_hangs() {
   static auto* const hangs = new DriverHangs;
   return *hangs;

@@ -35,7 +35,7 @@ std::vector<GpuRoute> routes_for(const PairedGpu& gpu, Registration wanted) {
   return routes;
 }
 
-/// Empty if it works.
+/// Returns why the route fails, or "" if it works.
 std::string try_route(GpuRoute route, const ChosenNic& nic, const Gpu& gpu, ibv_pd* domain) {
   if (route == GpuRoute::data_direct && !nic.gpu.data_direct)
     return "the NIC has no Data Direct function beside this GPU, or rdma-core is too old to know";

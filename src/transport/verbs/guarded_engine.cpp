@@ -32,8 +32,8 @@ class GuardedEngine final : public Engine {
     EngineSetup own{
         inner_->workload,  inner_->window, rank, ends,         flow_counts, qps,  flow_series,
         fastest_link_gbps, seed,           salt, rank_timeout, keep_alive,  group};
-    own.keep_alive = [main = std::this_thread::get_id(), poll = setup.keep_alive] {
-      std::this_thread::get_id() == main ? poll() : note_driver_progress();
+    own.keep_alive = [main = std::this_thread::get_id(), on_main = setup.keep_alive] {
+      std::this_thread::get_id() == main ? on_main() : note_driver_progress();
     };
     guarded([own, make](SelfContainedEngine& inner) { inner.engine = make(own, inner.nic); });
   }
@@ -101,7 +101,7 @@ class GuardedEngine final : public Engine {
   DriverWait wait_;
   std::size_t ends_;
   std::size_t lanes_;
-  /// Null once it is closed, or the device has failed.
+  /// It is null once it is closed, or the device has failed.
   std::shared_ptr<SelfContainedEngine> inner_;
   std::string problem_;
 };

@@ -33,7 +33,7 @@ struct PostingPlan {
   std::int64_t size{};
   std::uint32_t batch{};
   std::uint32_t signal_interval{};
-  std::int64_t info{};
+  std::int64_t ring_number{};
 };
 
 /// Posts one kind of operation. A request counts as in flight until its own or a later completion
@@ -47,7 +47,7 @@ class PlainSender {
         plan_(plan),
         local_address_(local.address()),
         flags_(queues.shape().inline_size > 0 ? IBV_SEND_INLINE : 0),
-        ring_(local, plan.size, plan.batch, plan.info),
+        ring_(local, plan.size, plan.batch, plan.ring_number),
         in_flight_(lane_states.size()),
         targets_(lane_states.size()),
         signalled_(plan.batch),
@@ -171,11 +171,11 @@ class PlainSender {
 class PlainReceiver {
  public:
   PlainReceiver(WorkerQueues& queues, LaneStates& lane_states, const Region& region,
-                std::int64_t size, std::int64_t room, std::int64_t info)
+                std::int64_t size, std::int64_t room, std::int64_t ring_number)
       : queues_(queues),
         lane_states_(lane_states),
         shared_(queues.shape().shares_receives),
-        ring_(region, room, longest_list, info),
+        ring_(region, room, longest_list, ring_number),
         owed_(lane_states.size()),
         least_list_(std::clamp(queues.shape().receive_depth / 8, 1U, longest_list)),
         completed_(size) {}

@@ -24,7 +24,7 @@ std::int64_t sender_depth(const WorkerLanes& worker, const EngineSetup& setup,
                                           settings.verbs.signal_interval.value_or(1)));
 }
 
-/// Deep, so that a receiver that is briefly off its core does not make the sender back off.
+/// The queue is deep, so that a receiver that is briefly off its core does not stop the sender.
 std::int64_t default_receives(const WorkerLanes& worker, const Protocol& protocol,
                               std::int64_t depth, std::int64_t room, bool shared) {
   const auto lanes = std::ssize(worker.members);

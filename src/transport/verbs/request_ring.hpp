@@ -13,14 +13,14 @@ namespace fabricmark {
 template <class Request>
 class RequestRing {
  public:
-  /// Rings with different `info`s start on different slots.
+  /// Rings with different numbers start on different slots.
   RequestRing(const Region& region, std::int64_t size, std::uint32_t longest_list,
-              std::int64_t info)
+              std::int64_t ring_number)
       : requests_(std::bit_ceil(std::max(longest_list, 64U))),
         segments_(requests_.size()),
         mask_(static_cast<std::uint32_t>(requests_.size()) - 1) {
     for (std::uint32_t i = 0; i <= mask_; ++i) {
-      const auto offset = region.slots.offset(info * (mask_ + 2) + i);
+      const auto offset = region.slots.offset(ring_number * (mask_ + 2) + i);
       segments_[i] = {region.address() + offset, static_cast<std::uint32_t>(size),
                       region.local_key};
       requests_[i].sg_list = &segments_[i];

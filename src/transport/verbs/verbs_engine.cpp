@@ -139,10 +139,10 @@ void VerbsEngine::create_link(std::size_t index) {
   if (protocol().plain && worker.role == Role::receiver) {
     link.emplace<PlainReceiver>(queues, worker.lane_states, first, settings().size, room, index);
   } else if (protocol().plain) {
-    const auto info = setup().rank * settings().threads + static_cast<std::int64_t>(index);
+    const auto ring_number = setup().rank * settings().threads + static_cast<std::int64_t>(index);
     link.emplace<PlainSender>(queues, worker.lane_states, first,
                               PostingPlan{settings().op, settings().size, batch_of(index),
-                                          signal_interval_of(index), info});
+                                          signal_interval_of(index), ring_number});
   } else {
     if (worker.sends()) worker.plan->depth = depth_of(index);
     VerbsChannel::Setup channel{
