@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from harness import mpirun, preload
+from harness import BRIEF, mpirun, preload
 
 OPERATIONS = {
     "rc": ["write", "write_imm", "read", "send", "send_imm", "fetch_add", "compare_swap"],
@@ -112,3 +112,13 @@ def test_every_measure_and_load(provider):
         assert workload["gbps"] > 0 and workload["coverage"] in (None, 1)
         if workload["measure"] != "bandwidth":
             assert workload["latency_us"]["count"] == 40
+
+
+def test_the_default_settings_run_on_the_ideal_nic(here):
+    """The benchmarks run it so. It has only the calls that the program was known to make."""
+    launcher = f"-x {preload('ideal_nic')} -x IDEAL_NIC_LOG=log"
+    outcome = here(mpirun(2, f"{BRIEF} -p one_to_one", launcher)).expect()
+    (workload,) = outcome.workloads()
+    assert (workload["transport"], workload["effective"]["ece"]) == ("rc", "unsupported")
+    posted = sum(int(line.split()[0]) for line in (outcome.folder / "log").open())
+    assert 0 < workload["flows"][0]["ops"] <= posted
