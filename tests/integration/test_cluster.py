@@ -110,6 +110,12 @@ def test_a_sites_own_choice_of_mpi_interfaces_is_kept(cluster, choice):
     assert "btl_tcp_if_include" not in outcome.expect().json()["launcher"]
 
 
+def test_the_labs_head_keeps_its_mac_address_when_hosts_are_deleted(cluster):
+    show = "cat /sys/class/net/mgmt0/address"
+    script = f"for k in 1 2 3 4; do {show}; ip link delete admin$k; done; {show}"
+    assert len(set(cluster(script).expect().out.split())) == 1
+
+
 def test_hosts_and_interfaces_are_never_guessed(cluster):
     cluster(mpirun(4, "", FOUR_HOSTS)).refused("several interfaces (data0, mgmt0)", "--devices")
     cluster(on_four_hosts("--hosts 'node[1-3,5]'")).refused("--hosts", "on node5", "unlisted node4")

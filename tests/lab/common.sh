@@ -40,6 +40,12 @@ enter_namespaces() { # UNSHARE-OPTION...
   mount -t tmpfs -o exec none /run
 }
 
+# Joins the head node to the hosts. A bridge without an address of its own borrows a port's, and when
+# that port's host is deleted, the other hosts lose the head until their ARP entries expire.
+add_management_bridge() {
+  ip link add mgmt0 address 02:00:00:00:00:fe up type bridge && ip address add 198.19.0.254/24 dev mgmt0
+}
+
 # Has mpirun enter a host's namespace in place of ssh, and keep to the management interface.
 set_up_mpirun() { # STATE-FOLDER INTERFACE
   cat >"$1/remote" <<'REMOTE'
