@@ -1,1 +1,1 @@
-layer(host USES gpu model WRAPS system::numa system::hwloc system::nl-route-3 system::nl-3)
+layer(host USES gpu model WRAPS system::numa system::hwloc system::nl-3)

@@ -16,4 +16,7 @@ StringMap parse_dcb(std::string_view attributes);
 /// The next hops of the routes that leave by this interface, in any routing table.
 std::vector<IpAddress> gateways_of(const std::string& interface);
 
+/// Adds those of one route, from its attributes. `interface` is the interface's index.
+void add_gateways(std::string_view route, int interface, std::vector<IpAddress>& gateways);
+
 }  // namespace fabricmark

@@ -1,5 +1,7 @@
 #include "results/host_evidence.hpp"
 
+#include <linux/rtnetlink.h>
+
 #include "fabric/ceiling.hpp"
 #include "fabric/expected_links.hpp"
 #include "fixture_host.hpp"
@@ -286,6 +288,26 @@ TEST(Environment, HasTheQosOfADcbAnswer) {
             (StringMap{{"pfc", "3,5"}, {"trust", "dscp"}, {"dscp_priorities", "26-27:3 48:6"}}));
   EXPECT_EQ(parse_dcb(attribute(13, attribute(3, ""))).at("trust"), "pcp");
   EXPECT_THAT(parse_dcb(answer.substr(0, 20)), IsEmpty());
+}
+
+TEST(Routes, GiveTheGatewaysOfOneInterfaceHoweverTheyAreReached) {
+  const auto by = [](char interface) { return attribute(RTA_OIF, {interface, 0, 0, 0}); };
+  const auto gateway = [](char last) { return attribute(RTA_GATEWAY, {10, 0, 0, last}); };
+  const auto hop = [](char interface, const std::string& body) {
+    return std::string{static_cast<char>(body.size() + 8), 0, 0, 0, interface, 0, 0, 0} + body;
+  };
+  const auto srv6 = attribute(RTA_ENCAP, attribute(1, "")) + attribute(RTA_ENCAP_TYPE, {5, 0});
+  const auto via_ipv6 =
+      attribute(RTA_VIA, std::string{10, 0, '\xfe', '\x80'} + std::string(13, 0) + '\1');
+  const auto multipath =
+      attribute(RTA_MULTIPATH, hop(8, gateway(3)) + hop(7, "") + hop(7, srv6 + gateway(4)));
+  std::vector<IpAddress> gateways;
+  for (const auto& route : {by(7), gateway(1) + by(7), gateway(1) + by(7), gateway(9) + by(8),
+                            gateway(2) + by(7) + srv6, via_ipv6 + by(7), multipath})
+    add_gateways(route, 7, gateways);
+  Strings texts;
+  for (const IpAddress& each : gateways) texts.push_back(each.text());
+  EXPECT_EQ(join(texts), "10.0.0.1, 10.0.0.2, fe80::1, 10.0.0.4");
 }
 
 TEST(Environment, IsReadAsTheKernelWritesItAndIsEmptyWhereMissing) {
