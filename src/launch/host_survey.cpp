@@ -81,12 +81,12 @@ void answer_survey(const std::string& question_text) {
   try {
     Json::parse(question_text).get_to(question);
     for (const auto& [name, value] : question.env) setenv(name.c_str(), value.c_str(), 1);
+    answer.aliases = names_of_this_host();
     look_at_nics(question, answer);
   } catch (const std::exception& error) {
     answer.error = error.what();
   }
   answer.host = host_name();
-  answer.aliases = names_of_this_host();
   try {
     ScenarioSource source;
     source.path = question.scenario;
