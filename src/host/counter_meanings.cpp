@@ -120,9 +120,12 @@ bool sounds_like_error(std::string_view name) {
 }  // namespace
 
 Meaning meaning_of(CounterSource source, std::string_view name) {
-  static const std::array by_source{dictionary_of(port_names), dictionary_of(hardware_names),
-                                    dictionary_of(ethtool_names), dictionary_of(interface_names)};
-  const Dictionary& words = by_source.at(static_cast<std::size_t>(source));
+  static const std::map<CounterSource, Dictionary> by_source{
+      {CounterSource::port, dictionary_of(port_names)},
+      {CounterSource::hardware, dictionary_of(hardware_names)},
+      {CounterSource::ethtool, dictionary_of(ethtool_names)},
+      {CounterSource::interface, dictionary_of(interface_names)}};
+  const Dictionary& words = by_source.at(source);
   if (const auto found = words.find(without_numbers(name)); found != words.end())
     return found->second;
   return sounds_like_error(name) ? Meaning::other_error : Meaning::none;
