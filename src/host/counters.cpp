@@ -33,7 +33,7 @@ void read_interface(const Sysfs& sysfs, const std::string& name, CounterValues& 
   if (const auto downs = sysfs.number(folder + "carrier_down_count"))
     values[{name, CounterSource::interface, "carrier_down_count"}] = *downs;
   for (const auto& port : physical_interfaces(sysfs, name)) {
-    for (const auto& [counter, value] : Ethtool(port).statistics()) {
+    for (const auto& [counter, value] : ethtool_statistics(port)) {
       if (value > INT64_MAX || counts_one_queue(counter)) continue;
       values[{port, CounterSource::ethtool, counter}] = static_cast<std::int64_t>(value);
     }

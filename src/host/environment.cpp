@@ -180,7 +180,7 @@ std::vector<EnvironmentRecord> nic_environment(const Sysfs& sysfs, const Sysfs& 
   const auto port = nic.interface ? physical_interfaces(sysfs, nic.interface->name)[0] : "";
   const auto folder = nic.port ? "class/infiniband/" + nic.port->device : "class/net/" + port;
   const auto device = folder + "/device";
-  StringMap ethtool = Ethtool(port).settings();
+  StringMap ethtool = ethtool_settings(port);
   const auto driver_path = sysfs.real_path(device + "/driver");
 
   facts.compared("driver",

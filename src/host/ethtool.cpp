@@ -9,6 +9,8 @@
 
 #include <cstring>
 
+#include "base/owned.hpp"
+
 namespace fabricmark {
 namespace {
 
@@ -40,26 +42,21 @@ const char* fec_name(std::uint32_t mode) {
   return (mode & ETHTOOL_FEC_OFF) != 0 ? "off" : "";
 }
 
+bool ask_driver(const std::string& interface, void* command) {
+  const Descriptor any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq request{};
+  interface.copy(request.ifr_name, IFNAMSIZ - 1);
+  request.ifr_data = static_cast<char*>(command);
+  return ioctl(any_socket.get(), SIOCETHTOOL, &request) == 0;
+}
+
 }  // namespace
 
-Ethtool::Ethtool(std::string interface)
-    : interface_(std::move(interface)), socket_(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)) {}
-
-bool Ethtool::ask(void* command) const {
-  ifreq request{};
-  interface_.copy(request.ifr_name, IFNAMSIZ - 1);
-  request.ifr_data = static_cast<char*>(command);
-  return ioctl(socket_.get(), SIOCETHTOOL, &request) == 0;
-}
-
-std::uint32_t Ethtool::statistics_count() const {
+std::vector<std::pair<std::string, std::uint64_t>> ethtool_statistics(
+    const std::string& interface) {
   ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO};
-  return ask(&info) ? info.n_stats : 0;
-}
-
-std::vector<std::pair<std::string, std::uint64_t>> Ethtool::statistics() const {
-  const std::uint32_t count = statistics_count();
-  if (count == 0) return {};
+  if (!ask_driver(interface, &info) || info.n_stats == 0) return {};
+  const std::uint32_t count = info.n_stats;
   Command<ethtool_gstrings> names((count + spare_entries) * ETH_GSTRING_LEN);
   names->cmd = ETHTOOL_GSTRINGS;
   names->string_set = ETH_SS_STATS;
@@ -67,7 +64,8 @@ std::vector<std::pair<std::string, std::uint64_t>> Ethtool::statistics() const {
   Command<ethtool_stats> values((count + spare_entries) * sizeof(std::uint64_t));
   values->cmd = ETHTOOL_GSTATS;
   values->n_stats = count;
-  if (!ask(names.get()) || !ask(values.get()) || names->len != count || values->n_stats != count)
+  if (!ask_driver(interface, names.get()) || !ask_driver(interface, values.get()) ||
+      names->len != count || values->n_stats != count)
     return {};
   std::vector<std::pair<std::string, std::uint64_t>> all;
   all.reserve(count);
@@ -78,20 +76,20 @@ std::vector<std::pair<std::string, std::uint64_t>> Ethtool::statistics() const {
   return all;
 }
 
-StringMap Ethtool::settings() const {
+StringMap ethtool_settings(const std::string& interface) {
   StringMap found;
-  if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask(&info)) {
+  if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask_driver(interface, &info)) {
     found["driver"] = text_in(info.driver, sizeof info.driver);
     found["driver_version"] = text_in(info.version, sizeof info.version);
     found["firmware"] = text_in(info.fw_version, sizeof info.fw_version);
   }
-  if (ethtool_pauseparam pause{.cmd = ETHTOOL_GPAUSEPARAM}; ask(&pause)) {
+  if (ethtool_pauseparam pause{.cmd = ETHTOOL_GPAUSEPARAM}; ask_driver(interface, &pause)) {
     found["pause"] =
         fmt::format("rx {}, tx {}", on_or_off(pause.rx_pause), on_or_off(pause.tx_pause));
   }
-  if (ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM}; ask(&rings))
+  if (ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM}; ask_driver(interface, &rings))
     found["rings"] = fmt::format("rx {}, tx {}", rings.rx_pending, rings.tx_pending);
-  if (ethtool_fecparam fec{.cmd = ETHTOOL_GFECPARAM}; ask(&fec))
+  if (ethtool_fecparam fec{.cmd = ETHTOOL_GFECPARAM}; ask_driver(interface, &fec))
     found["fec"] = fec_name(fec.active_fec);
   return found;
 }
