@@ -26,6 +26,17 @@ bool head_has_terminal() { return environment(variable) == "terminal"; }
 void announce_relaunch() { setenv(relaunch_variable, "1", 1); }
 bool is_relaunch() { return !environment(relaunch_variable).empty(); }
 
+std::string encode_loss(const HostLoss& loss) {
+  return fmt::format("{}/{}/{}", loss.host, loss.peer, static_cast<int>(loss.sign));
+}
+
+std::optional<HostLoss> decode_loss(std::string_view word) {
+  const Strings fields = split(word, '/');
+  const auto sign = fields.size() == 3 ? whole_number(fields[2]) : std::nullopt;
+  if (!sign || *sign > static_cast<int>(HostLoss::Sign::dead)) return std::nullopt;
+  return HostLoss{static_cast<HostLoss::Sign>(*sign), fields[0], fields[1]};
+}
+
 void announce_losses(const std::vector<HostLoss>& losses) {
   Strings words;
   for (const HostLoss& loss : losses) words.push_back(encode_loss(loss));

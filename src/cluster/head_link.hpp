@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "cluster/host_loss.hpp"
+#include "model/host_loss.hpp"
 
 namespace fabricmark {
 
@@ -52,6 +52,9 @@ bool is_relaunch();
 /// The head also announces the losses that it knows of, and the file may not.
 void announce_losses(const std::vector<HostLoss>& losses);
 std::vector<HostLoss> announced_losses();
+/// Writes a loss as one word, to pass between the head and the ranks.
+std::string encode_loss(const HostLoss& loss);
+std::optional<HostLoss> decode_loss(std::string_view word);
 
 /// Reports an event to the head, if there is one.
 void tell_head(HeadEvent event, const std::string& detail = "");

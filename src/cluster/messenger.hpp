@@ -10,8 +10,8 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "base/wire.hpp"
-#include "cluster/host_loss.hpp"
 #include "model/endpoint.hpp"
+#include "model/host_loss.hpp"
 
 namespace fabricmark {
 

@@ -2,8 +2,8 @@
 
 // What the messages of ssh and the launchers say about a host.
 
-#include "cluster/host_loss.hpp"
 #include "launch/survey.hpp"
+#include "model/host_loss.hpp"
 
 namespace fabricmark {
 

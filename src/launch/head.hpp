@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "base/error.hpp"
-#include "cluster/host_loss.hpp"
+#include "model/host_loss.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark {

@@ -2,7 +2,7 @@
 
 // The findings about hosts that a run lost on its way.
 
-#include "cluster/host_loss.hpp"
+#include "model/host_loss.hpp"
 #include "model/run_record.hpp"
 
 namespace fabricmark {
