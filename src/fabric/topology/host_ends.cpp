@@ -1,8 +1,10 @@
-#include "fabric/topology/host_ends.hpp"
+// Which ends in a list of cables are hosts, and which are switches.
 
 #include <algorithm>
 #include <functional>
 #include <set>
+
+#include "fabric/topology/formats.hpp"
 
 namespace fabricmark {
 namespace {

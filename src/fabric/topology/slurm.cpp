@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
+#include "base/ranges.hpp"
 #include "fabric/topology/formats.hpp"
-#include "fabric/topology/slurm_units.hpp"
 
 namespace fabricmark {
 namespace {
@@ -56,7 +57,45 @@ std::optional<SlurmUnit> slurm_unit_of(const FileLine& line) {
       fmt::format("has {} but no SwitchName; add it", has_switches ? "Switches" : "Nodes"));
 }
 
+/// `scontrol show topology` also lists the nodes below a spine.
+const std::string& names_below(const SlurmUnit& unit) {
+  return unit.switches.empty() ? unit.nodes : unit.switches;
+}
+
+void wire_slurm_unit(const SlurmUnit& unit, const std::set<std::string>& defined, Wiring& wiring) {
+  for (const auto& below : expand_names(names_below(unit))) {
+    if (unit.switches.empty()) {
+      wiring.attachments.add({below}, {unit.name}, unit.place);
+    } else if (defined.contains(below)) {
+      wiring.cables.add({unit.name}, {below});
+    } else {
+      throw InputError(fmt::format(
+          "names the switch {}, which no line defines; define it, or correct the name", below));
+    }
+  }
+}
+
 }  // namespace
+
+Wiring wire_slurm_units(std::span<const SlurmUnit> units) {
+  std::set<std::string> defined;
+  NameBudget budget;
+  for (const SlurmUnit& unit : units) {
+    defined.insert(unit.name);
+    if (!names_below(unit).empty())
+      at_place(unit.place, [&] { budget.spend(count_names(names_below(unit))); });
+  }
+  Wiring wiring;
+  for (const SlurmUnit& unit : units) {
+    if (!names_below(unit).empty())
+      at_place(unit.place, [&] { wire_slurm_unit(unit, defined, wiring); });
+  }
+  const auto other =
+      std::ranges::find_if(units, [](const SlurmUnit& unit) { return unit.kind != "switch"; });
+  if (other != units.end())
+    wiring.notes.push_back(fmt::format("each {} is taken for a leaf switch", other->kind));
+  return wiring;
+}
 
 std::optional<Wiring> read_slurm_topology(std::span<const FileLine> lines) {
   if (std::ranges::none_of(lines, is_slurm)) return std::nullopt;

@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/ranges.hpp"
 #include "fabric/topology/formats.hpp"
-#include "fabric/topology/slurm_units.hpp"
 
 namespace fabricmark {
 namespace {

@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "base/ranges.hpp"
 #include "fabric/topology/formats.hpp"
-#include "fabric/topology/host_ends.hpp"
 #include "model/scenario.hpp"
 #include "text/text_file.hpp"
 
