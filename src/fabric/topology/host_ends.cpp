@@ -105,7 +105,7 @@ Wiring separate_hosts(const Cables& cables, const std::vector<RunNic>& nics, con
     const bool to_host = is_in_run(other.name);
     if (!from_host && !to_host) wiring.cables.add(one, other);
     if (from_host != to_host)
-      wiring.attachments.add(from_host ? one : other, from_host ? other : one, path);
+      wiring.attachments.push_back({from_host ? one : other, from_host ? other : one, path});
   }
   return wiring;
 }

@@ -22,12 +22,12 @@ std::int64_t count_nics(const Strings& fields) {
   return count_names(fields[0]) * (fields[1].empty() ? 1 : count_names(fields[1]));
 }
 
-void add_nic_row(const TableRow& row, Attachments& attachments) {
+void add_nic_row(const TableRow& row, std::vector<Attachment>& attachments) {
   const auto& device = row.fields[1];
   const Strings devices = device.empty() || device == "*" ? Strings{""} : expand_names(device);
   for (const auto& host : expand_names(row.fields[0])) {
     for (const auto& each : devices)
-      attachments.add({host, each}, {row.fields[2], row.fields[3]}, row.place);
+      attachments.push_back({{host, each}, {row.fields[2], row.fields[3]}, row.place});
   }
 }
 

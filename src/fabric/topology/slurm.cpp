@@ -65,7 +65,7 @@ const std::string& names_below(const SlurmUnit& unit) {
 void wire_slurm_unit(const SlurmUnit& unit, const std::set<std::string>& defined, Wiring& wiring) {
   for (const auto& below : expand_names(names_below(unit))) {
     if (unit.switches.empty()) {
-      wiring.attachments.add({below}, {unit.name}, unit.place);
+      wiring.attachments.push_back({{below}, {unit.name}, unit.place});
     } else if (defined.contains(below)) {
       wiring.cables.add({unit.name}, {below});
     } else {

@@ -32,17 +32,25 @@ Wiring read_wiring(const std::string& path, const std::string& text, std::vector
   return std::move(*wiring);
 }
 
+/// A device's first port needs no number, so mlx5_0, mlx5_0:1 and mlx5_0/1 are one.
+std::string device_key(const std::string& device) {
+  auto key = lower_case(device);
+  std::ranges::replace(key, '/', ':');
+  if (key.size() > 2 && key.ends_with(":1")) key.resize(key.size() - 2);
+  return key;
+}
+
 }  // namespace
 
 Topology::Topology(const std::string& path, const std::string& text,
-                   const std::vector<RunNic>& nics, const Strings& idle_hosts, HostNames names) {
-  for (const RunNic& nic : nics) names.add(nic.host);
+                   const std::vector<RunNic>& nics, const Strings& idle_hosts, HostNames names)
+    : names_(std::move(names)) {
+  for (const RunNic& nic : nics) names_.add(nic.host);
   for (const auto& host : idle_hosts) {
-    if (names.find(host).empty()) names.add(host);
+    if (names_.find(host).empty()) names_.add(host);
   }
-  Wiring wiring = read_wiring(path, text, nics, idle_hosts, names);
-  attachments_ = std::move(wiring.attachments);
-  attachments_.index(std::move(names));
+  const Wiring wiring = read_wiring(path, text, nics, idle_hosts, names_);
+  for (const Attachment& each : wiring.attachments) attach(each);
   for (const auto& [one, other] : wiring.cables.all()) {
     for (const auto& [from, to] : {std::tie(one, other), std::tie(other, one)})
       cables_.push_back({from.name, from.port, from.address, to.name, to.port, to.address});
@@ -58,6 +66,39 @@ Topology::Topology(const std::string& path, const std::string& text,
                                  counted(std::ranges::count_if(nics, is_unknown), "NIC"),
                                  first->host, first->device));
   }
+}
+
+void Topology::attach(const Attachment& attachment) {
+  const auto& [nic, switch_port, place] = attachment;
+  const HostAnd key(host_key(nic.name), device_key(nic.port));
+  CableEnd& known = by_device_.emplace(key, switch_port).first->second;
+  if (known.name != switch_port.name) {
+    conflicts_.emplace(
+        key, fmt::format("{}: {} is on {} and on {}; {}", place, nic.text(), known.name,
+                         switch_port.name,
+                         nic.port.empty() ? "to give each NIC its switch, use a CSV with the "
+                                            "heading host,device,switch,port"
+                                          : "keep one line"));
+  }
+  // Of several ports on one switch, any may be the NIC's.
+  if (known.port != switch_port.port) known.port.clear();
+  if (!nic.address.empty()) by_address_.emplace(HostAnd(key.first, nic.address), switch_port);
+}
+
+const CableEnd* Topology::find(const RunNic& nic) const {
+  const auto host = host_key(nic.host);
+  const auto by_device = [&](const std::string& device) -> const CableEnd* {
+    const HostAnd key(host, device_key(device));
+    if (const auto conflict = conflicts_.find(key); conflict != conflicts_.end())
+      throw InputError(conflict->second);
+    const auto found = by_device_.find(key);
+    return found != by_device_.end() ? &found->second : nullptr;
+  };
+  for (const auto& device : {nic.device, nic.alias.empty() ? nic.device : nic.alias}) {
+    if (const auto* end = by_device(device)) return end;
+  }
+  const auto found = by_address_.find({host, nic.address});
+  return found != by_address_.end() ? &found->second : by_device("");
 }
 
 Topology read_topology(const Scenario& scenario, const std::vector<RunNic>& nics,

@@ -17,15 +17,26 @@ class Topology {
   Topology(const std::string& path, const std::string& text, const std::vector<RunNic>& nics,
            const Strings& idle_hosts = {}, HostNames names = {});
 
-  /// The switch port of a NIC. Null if the file has none.
-  const CableEnd* find(const RunNic& nic) const { return attachments_.find(nic); }
+  /// Finds a NIC's switch port by either name of the device, or else by its address, or else by its
+  /// host; null if none fits. Throws an InputError if the file has the NIC on two switches, which
+  /// is harmless outside the run.
+  const CableEnd* find(const RunNic& nic) const;
   /// The cables between switches, with a row for each direction.
   const std::vector<CableRecord>& cables() const { return cables_; }
   /// What the user should know about how it was read.
   const Strings& notes() const { return notes_; }
 
  private:
-  Attachments attachments_;
+  using HostAnd = std::pair<std::string, std::string>;
+
+  std::string host_key(const std::string& host) const { return lower_case(names_.own_name(host)); }
+  void attach(const Attachment& attachment);
+
+  HostNames names_;
+  std::map<HostAnd, CableEnd> by_device_;
+  std::map<HostAnd, CableEnd> by_address_;
+  /// The complaint about each entry of `by_device_` that a later line contradicts.
+  std::map<HostAnd, std::string> conflicts_;
   std::vector<CableRecord> cables_;
   Strings notes_;
 };

@@ -14,6 +14,8 @@ struct CableEnd {
   std::string name;
   std::string port{};
   std::string address{};
+
+  std::string text() const { return port.empty() ? name : name + ":" + port; }
 };
 
 /// A NIC of the run, by all that a file may call it.
@@ -24,36 +26,13 @@ struct RunNic {
   std::string address{};
 };
 
-/// The switch port that each NIC is cabled to.
-class Attachments {
- public:
-  /// An end without a port stands for all NICs of its host. `place` is where the file says so.
-  void add(const CableEnd& nic, const CableEnd& switch_port, const std::string& place);
-  /// Indexes what was added by the hosts' own names. `find` needs it.
-  void index(HostNames names);
-  /// Finds a NIC's switch port by either name of the device, or else by its address, or else by its
-  /// host; null if none fits. Throws an InputError if the file has the NIC on two switches, which
-  /// is harmless outside the run.
-  const CableEnd* find(const RunNic& nic) const;
-  bool empty() const { return added_.empty(); }
-
- private:
-  using HostAnd = std::pair<std::string, std::string>;
-  struct Added {
-    CableEnd nic;
-    CableEnd switch_port;
-    std::string place;
-  };
-
-  std::string host_key(const std::string& host) const { return lower_case(names_.own_name(host)); }
-  void index_one(const CableEnd& nic, const CableEnd& switch_port, const std::string& place);
-
-  std::vector<Added> added_;
-  HostNames names_;
-  std::map<HostAnd, CableEnd> by_device_;
-  std::map<HostAnd, CableEnd> by_address_;
-  /// The complaint about each entry of `by_device_` that a later line contradicts.
-  std::map<HostAnd, std::string> conflicts_;
+/// The switch port that a NIC is cabled to.
+struct Attachment {
+  /// An end without a port stands for all NICs of its host.
+  CableEnd nic;
+  CableEnd switch_port;
+  /// This is where the file says so.
+  std::string place;
 };
 
 /// Cables, each of which a file may list from one end or from both.
@@ -73,7 +52,7 @@ class Cables {
 };
 
 struct Wiring {
-  Attachments attachments;
+  std::vector<Attachment> attachments;
   /// These are only the cables between switches.
   Cables cables;
   /// The ends that were taken for hosts by their likeness to those of the run.
