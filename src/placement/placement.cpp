@@ -15,7 +15,6 @@
 #include "host/rdma_cards.hpp"
 #include "model/scenario.hpp"
 #include "placement/cabling.hpp"
-#include "placement/down_ports.hpp"
 #include "placement/gpu_placement.hpp"
 #include "placement/inventory.hpp"
 #include "placement/nccl_timeout.hpp"

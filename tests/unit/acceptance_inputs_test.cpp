@@ -1,7 +1,7 @@
 #include "fixture_host.hpp"
 #include "host/rdma_cards.hpp"
 #include "launch/launch_plan.hpp"
-#include "placement/down_ports.hpp"
+#include "placement/inventory.hpp"
 #include "placement/nccl_timeout.hpp"
 #include "scenario/scenario.hpp"
 
