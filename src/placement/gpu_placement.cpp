@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <set>
 
 #include "base/ranges.hpp"
@@ -17,11 +18,18 @@
 namespace fabricmark {
 namespace {
 
-bool any_workload(const Scenario& scenario, bool (*is_meant)(const WorkloadSettings&)) {
-  return std::ranges::any_of(scenario.cases, [&](const Case& each) {
-    return std::ranges::any_of(each.workloads,
-                               [&](const Workload& one) { return is_meant(one.settings); });
-  });
+bool is_collective(const Workload& workload) {
+  return transport_info(workload.settings.transport).traffic == Traffic::collectives;
+}
+
+bool runs_collectives(const Case& each) {
+  return !each.skipped() && std::ranges::any_of(each.workloads, is_collective);
+}
+
+/// A case counts even if it is skipped.
+bool mentions_gpus(const Case& each) {
+  return std::ranges::any_of(each.workloads,
+                             [](const Workload& one) { return needs_gpu(one.settings); });
 }
 
 /// The memory of the ends that this rank is, in any round; host memory for one that it is not.
@@ -63,32 +71,6 @@ void check_domain(const EndpointTable& table, const Ranks& members, const Worklo
       gpu_vendor().smi_tool));
 }
 
-void check_groups(const EndpointTable& table, const Workload& workload) {
-  const WorkloadSettings& settings = workload.settings;
-  const GroupMap map(table, workload);
-  const auto has_flow = [&](Rank rank) { return !map.part_of(rank).targets.empty(); };
-  if (map.groups().empty() ||
-      (follows_pattern(settings) && std::ranges::none_of(map.groups()[0], has_flow))) {
-    throw Unsupported(
-        ExitStatus::could_not_run,
-        fmt::format("{} {} with group {} finds no two GPUs that work together; start a rank for "
-                    "each GPU, or change group",
-                    name_of(settings.transport), name_of(settings.op),
-                    name_of(grouping_of(settings))));
-  }
-  for (const Ranks& members : map.groups()) {
-    if (transport_info(settings.transport).traffic == Traffic::copies) {
-      if (!copies_with_host(settings.op)) check_domain(table, members, workload);
-    } else if (collective_size(settings.op, settings.size, std::ssize(members)) == 0) {
-      throw Unsupported(
-          ExitStatus::bad_input,
-          fmt::format("{}: {} among {} needs at least {}; raise it", workload.origins.of("size"),
-                      name_of(settings.op), counted(std::ssize(members), "GPU"),
-                      format_bytes(std::ssize(members) * piece_alignment)));
-    }
-  }
-}
-
 bool yields_gpu(const Placement& placement, Rank self) {
   const auto ordinal = placement.nic.gpu.ordinal;
   if (!ordinal || !list_gpus().at(*ordinal).exclusive) return false;
@@ -107,7 +89,7 @@ std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
                                          const Scenario& scenario, ChosenNic& nic, Strings& notes,
                                          const std::function<void()>& keep_alive) {
   if (!scenario.run.preflight && scenario.run.gpu_count.value_or(0) == 0 &&
-      !any_workload(scenario, needs_gpu))
+      std::ranges::none_of(scenario.cases, mentions_gpus))
     return {};
   std::vector<ChosenNic> nics;
   Strings names;
@@ -126,11 +108,7 @@ std::vector<EnvironmentRecord> claim_gpu(const HostNics& host,
       return {};
     }
   }
-  const bool with_nccl = std::ranges::any_of(scenario.cases, [](const Case& each) {
-    return !each.skipped() && std::ranges::any_of(each.workloads, [](const Workload& one) {
-      return transport_info(one.settings.transport).traffic == Traffic::collectives;
-    });
-  });
+  const bool with_nccl = std::ranges::any_of(scenario.cases, runs_collectives);
   if (with_nccl) point_nccl_at(nics);
   // The preflight's own cases state none.
   const Case& most_patient = *std::ranges::max_element(
@@ -148,8 +126,8 @@ void check_own_gpu(const Placement& placement, Rank self, const Workload& worklo
   const WorkloadSettings& settings = workload.settings;
   if (!needs_gpu(settings)) return;
   const auto takes_part = [&] {
-    return !has_flows(settings.transport) ? !GroupMap(table, workload).part_of(self).members.empty()
-                                          : needs_gpu(as_seen_by(table, self, workload));
+    return has_flows(settings.transport) ? needs_gpu(as_seen_by(table, self, workload))
+                                         : !GroupMap(table, workload).part_of(self).members.empty();
   };
   if (yields_gpu(placement, self)) {
     if (!takes_part()) return;
@@ -178,8 +156,31 @@ GpuAvailability gpu_availability(const Placement& placement, Rank self,
                                   : GpuAvailability::not_built_for_it;
 }
 
-void check_gpu_groups(const Placement& placement, const Workload& workload) {
-  if (!has_flows(workload.settings.transport)) check_groups(*placement.table, workload);
+void check_gpu_groups(const EndpointTable& table, const Workload& workload) {
+  const WorkloadSettings& settings = workload.settings;
+  if (has_flows(settings.transport)) return;
+  const GroupMap map(table, workload);
+  const auto has_flow = [&](Rank rank) { return !map.part_of(rank).targets.empty(); };
+  if (map.groups().empty() ||
+      (follows_pattern(settings) && std::ranges::none_of(map.groups()[0], has_flow))) {
+    throw Unsupported(
+        ExitStatus::could_not_run,
+        fmt::format("{} {} with group {} finds no two GPUs that work together; start a rank for "
+                    "each GPU, or change group",
+                    name_of(settings.transport), name_of(settings.op),
+                    name_of(grouping_of(settings))));
+  }
+  for (const Ranks& members : map.groups()) {
+    if (transport_info(settings.transport).traffic == Traffic::copies) {
+      if (!copies_with_host(settings.op)) check_domain(table, members, workload);
+    } else if (collective_size(settings.op, settings.size, std::ssize(members)) == 0) {
+      throw Unsupported(
+          ExitStatus::bad_input,
+          fmt::format("{}: {} among {} needs at least {}; raise it", workload.origins.of("size"),
+                      name_of(settings.op), counted(std::ssize(members), "GPU"),
+                      format_bytes(std::ssize(members) * piece_alignment)));
+    }
+  }
 }
 
 void check_communicators(const Placement& placement, Rank self, const Case& each) {
@@ -193,7 +194,7 @@ void check_communicators(const Placement& placement, Rank self, const Case& each
   };
   bool has_one = false;
   for (const Workload& workload : each.workloads) {
-    if (transport_info(workload.settings.transport).traffic != Traffic::collectives) continue;
+    if (!is_collective(workload)) continue;
     const GroupMap map(table, workload);
     if (std::ranges::none_of(map.groups(), uses_own_gpu)) continue;
     if (std::exchange(has_one, true))
@@ -201,6 +202,32 @@ void check_communicators(const Placement& placement, Rank self, const Case& each
                        ": two nccl workloads of one test share a GPU, where they can deadlock; "
                        "give them endpoints with different GPUs, or use verbs for one");
   }
+}
+
+int nccl_ib_timeout(Nanos flow_timeout, std::int64_t retries) {
+  // These are the lowest and the highest default that NCCL has had.
+  constexpr int least = 14;
+  constexpr int most = 20;
+  constexpr Nanos unit = 4096;
+  // InfiniBand lets a NIC wait up to four times as long as it is told to.
+  constexpr int slack = 4;
+  int exponent = most;
+  while (exponent > least && slack * (retries + 1) * (unit << exponent) >= flow_timeout) --exponent;
+  return exponent;
+}
+
+void fit_nccl_timeout(const Scenario& scenario) {
+  constexpr const char* variable = "NCCL_IB_TIMEOUT";
+  constexpr std::int64_t most_retries = 7;
+  std::optional<Nanos> shortest;
+  for (const Case& each : scenario.cases) {
+    if (runs_collectives(each))
+      shortest = std::min(shortest.value_or(INT64_MAX), each.window.flow_timeout);
+  }
+  if (!shortest || !environment(variable).empty()) return;
+  const auto retries = whole_number(environment("NCCL_IB_RETRY_CNT")).value_or(most_retries);
+  const int exponent = nccl_ib_timeout(*shortest, std::min(retries, most_retries));
+  setenv(variable, std::to_string(exponent).c_str(), 1);
 }
 
 }  // namespace fabricmark

@@ -31,9 +31,16 @@ GpuAvailability gpu_availability(const Placement& placement, Rank self,
                                  const WorkloadSettings& settings, bool bus_has_gpus);
 
 /// Throws unless the groups of a workload on GPUs are sound.
-void check_gpu_groups(const Placement& placement, const Workload& workload);
+void check_gpu_groups(const EndpointTable& table, const Workload& workload);
 
 /// Throws if this rank is in two of a case's communicators, which NCCL may deadlock.
 void check_communicators(const Placement& placement, Rank self, const Case& each);
+
+/// The NCCL_IB_TIMEOUT with which a queue pair's `retries` end within `flow_timeout`.
+int nccl_ib_timeout(Nanos flow_timeout, std::int64_t retries);
+
+/// Sets it for the scenario's NCCL tests, unless the user has, so that NCCL names a dead peer
+/// before we abort it. NCCL reads it once in a process, so the shortest `flow_timeout` decides.
+void fit_nccl_timeout(const Scenario& scenario);
 
 }  // namespace fabricmark

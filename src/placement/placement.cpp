@@ -17,7 +17,6 @@
 #include "placement/cabling.hpp"
 #include "placement/gpu_placement.hpp"
 #include "placement/inventory.hpp"
-#include "placement/nccl_timeout.hpp"
 #include "results/expected_port_bytes.hpp"
 #include "scenario/device_lists.hpp"
 #include "transport/gpu_support.hpp"

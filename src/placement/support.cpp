@@ -48,7 +48,7 @@ std::vector<UnableRank> skip_unsupported(Messenger& messenger, const Placement& 
       try {
         for (const Workload& workload : each.workloads) {
           check_own_gpu(placement, messenger.rank(), workload);
-          check_gpu_groups(placement, workload);
+          check_gpu_groups(*placement.table, workload);
           check_workload(each.window, workload, placement.nic);
         }
         check_communicators(placement, messenger.rank(), each);
