@@ -1,9 +1,10 @@
 #include "host/addressing.hpp"
-#include "base/enum_order.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "base/enum_order.hpp"
 
 namespace fabricmark {
 namespace {

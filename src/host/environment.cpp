@@ -54,17 +54,13 @@ Text selected(const Text& choices) {
 /// Gives "none" for a file in which an empty line is an answer.
 Text or_none(const Text& list) { return list && list->empty() ? "none" : list; }
 
-Text distinct(const std::set<std::string>& values) {
-  return join({values.begin(), values.end()}, "/");
-}
-
 Text governors(const Sysfs& sysfs) {
   const std::string folder = "devices/system/cpu/cpufreq";
   std::set<std::string> found;
   for (const auto& policy : sysfs.entries(folder)) {
     if (auto name = sysfs.text(folder + "/" + policy + "/scaling_governor")) found.insert(*name);
   }
-  return distinct(found);
+  return join({found.begin(), found.end()}, "/");
 }
 
 Text memory_size(const Sysfs& proc) {

@@ -175,8 +175,7 @@ void complete_from_sysfs(const Sysfs& sysfs, RdmaPort& port) {
   port.cable = cable_of_port(sysfs, port);
 
   const auto add_interface = [&names = port.interfaces](const std::string& name) {
-    if (!name.empty() && std::find(names.begin(), names.end(), name) == names.end())
-      names.push_back(name);
+    if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(name);
   };
   for (const auto& entry : port.gids) add_interface(entry.interface);
   for (const auto& name : sysfs.entries(directory + "/device/net")) {

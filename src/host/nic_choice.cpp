@@ -88,11 +88,8 @@ std::optional<ChosenNic> by_interface_name(const HostNics& host, const std::stri
     ChosenNic nic{name, std::nullopt, interface, true};
     if (!interface.up) nic.problem = "it is down";
     for (const auto& port : host.ports) {
-      const auto& names = port.interfaces;
-      if (!nic.port && port.problem.empty() &&
-          std::find(names.begin(), names.end(), name) != names.end()) {
+      if (!nic.port && port.problem.empty() && std::ranges::count(port.interfaces, name) > 0)
         nic.port = port;
-      }
     }
     return nic;
   }
@@ -179,10 +176,8 @@ bool chooses_traffic_class(const WorkloadSettings& settings) {
 }
 
 GidFilter gid_filter(const ChosenNic& nic, const WorkloadSettings& settings) {
-  GidFilter filter{settings.verbs.gid_index, std::nullopt, nic.named_by_interface ? nic.name : "",
-                   nic.preferred_addresses};
-  filter.subnet = settings.verbs.gid_subnet;
-  return filter;
+  return {settings.verbs.gid_index, settings.verbs.gid_subnet,
+          nic.named_by_interface ? nic.name : "", nic.preferred_addresses};
 }
 
 void describe_nic(const ChosenNic& nic, Endpoint& endpoint, const WorkloadSettings& settings) {

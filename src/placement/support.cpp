@@ -7,7 +7,6 @@
 #include "transport/transports.hpp"
 
 namespace fabricmark {
-
 namespace {
 
 struct Refusal {

@@ -48,7 +48,7 @@ std::vector<Finding> findings_of_unfit(const std::vector<UnfitRank>& all,
   for (const UnfitRank& each : all) ++unfit_on_rail[{each.case_id, table.rail_of(each.rank)}];
 
   std::vector<Finding> findings;
-  std::map<std::tuple<std::string, std::string, FindingKind>, std::size_t> origins;
+  std::map<std::tuple<std::string, std::string, FindingKind>, std::size_t> positions;
   for (const auto& [rank, case_id, kind, cause] : all) {
     const EndpointInfo& info = table.info(rank);
     const auto unfit = unfit_on_rail[{case_id, table.rail_of(rank)}];
@@ -65,7 +65,7 @@ std::vector<Finding> findings_of_unfit(const std::vector<UnfitRank>& all,
                     .proof = is_needed && 2 * unfit <= peers ? Proof::direct : Proof::none};
     describe_unfit_nic(finding, cause, unfit, peers);
     const auto [place, is_new] =
-        origins.try_emplace({info.host, info.device, kind}, findings.size());
+        positions.try_emplace({info.host, info.device, kind}, findings.size());
     if (is_new) findings.push_back(finding);
     if (finding.accuses() && !findings[place->second].accuses()) findings[place->second] = finding;
   }
