@@ -1,5 +1,7 @@
 #include "launch/diagnosis.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 #include <span>
@@ -58,6 +60,35 @@ std::string why_silent(const SurveyResult& result, Nanos timeout) {
          (result.may_be_starting
               ? "; Slurm holds it to be up, so a prolog may need a longer --launch-timeout"
               : "");
+}
+
+std::string why_unfit(const SurveyResult& result) {
+  const std::string same_build = "install one build on every host";
+  if (result.answer && result.answer->build == own_build()) return "";
+  if (result.answer) {
+    return fmt::format("fabricmark is {} there, but {} here; {}", result.answer->build, own_build(),
+                       same_build);
+  }
+  std::string said;
+  for (const auto& line : result.output) said += std::string(trim(line)) + " ";
+  if (has_one_of(said, {"unknown command \"survey\""}))
+    return "fabricmark is an older version; " + same_build;
+  if (has_one_of(said, {"an executable", "specified executable", "execve()"})) {
+    return fmt::format(
+        "{} is missing or cannot be executed; install it at that path on every host, or start it "
+        "from a shared file system",
+        own_path());
+  }
+  if (!result.timed_out && std::ranges::any_of(result.output, blames_pmix))
+    return "Slurm cannot use PMIx; install the PMIx library, or give --launcher mpirun";
+  if (has_one_of(said, {"error while loading shared libraries"}))
+    return complaint_in(result.output) + "; install that library, or set LD_LIBRARY_PATH here";
+  if (has_one_of(said, {"orted: command not found", "prted: command not found", "orted: not found",
+                        "prted: not found", "orted: No such file", "prted: No such file"})) {
+    return "Open MPI is not on the PATH that ssh gives; install it, or give mpirun's full path "
+           "with --launcher";
+  }
+  return "";
 }
 
 bool blames_pmix(const std::string& line) {

@@ -11,6 +11,8 @@ namespace fabricmark {
 std::string complaint_in(const Strings& output);
 /// Says why a host gave no answer to the survey.
 std::string why_silent(const SurveyResult& result, Nanos timeout);
+/// Says what is wrong with the software of a host that was reached, and the remedy; or nothing.
+std::string why_unfit(const SurveyResult& result);
 
 /// Whether this line of srun says that it or a node cannot load PMIx.
 bool blames_pmix(const std::string& line);

@@ -17,39 +17,6 @@ namespace {
 
 constexpr int loopback_ranks = 4;
 
-/// What is wrong with the software of a host that was reached, and the remedy; or empty.
-std::string why_unfit(const SurveyResult& result) {
-  const std::string same_build = "install one build on every host";
-  if (result.answer && result.answer->build == own_build()) return "";
-  if (result.answer) {
-    return fmt::format("fabricmark is {} there, but {} here; {}", result.answer->build, own_build(),
-                       same_build);
-  }
-  std::string said;
-  for (const auto& line : result.output) said += std::string(trim(line)) + " ";
-  const auto says = [&](std::initializer_list<const char*> phrases) {
-    return std::ranges::any_of(
-        phrases, [&](const char* phrase) { return said.find(phrase) != std::string::npos; });
-  };
-  if (says({"unknown command \"survey\""})) return "fabricmark is an older version; " + same_build;
-  if (says({"an executable", "specified executable", "execve()"})) {
-    return fmt::format(
-        "{} is missing or cannot be executed; install it at that path on every host, or start it "
-        "from a shared file system",
-        own_path());
-  }
-  if (!result.timed_out && std::ranges::any_of(result.output, blames_pmix))
-    return "Slurm cannot use PMIx; install the PMIx library, or give --launcher mpirun";
-  if (says({"error while loading shared libraries"}))
-    return complaint_in(result.output) + "; install that library, or set LD_LIBRARY_PATH here";
-  if (says({"orted: command not found", "prted: command not found", "orted: not found",
-            "prted: not found", "orted: No such file", "prted: No such file"})) {
-    return "Open MPI is not on the PATH that ssh gives; install it, or give mpirun's full path "
-           "with --launcher";
-  }
-  return "";
-}
-
 void refuse_unfit(const std::vector<SurveyResult>& results) {
   std::map<std::string, Strings> hosts_by_cause;
   for (const SurveyResult& result : results) {
