@@ -33,8 +33,17 @@ std::string encode_loss(const HostLoss& loss) {
 std::optional<HostLoss> decode_loss(std::string_view word) {
   const Strings fields = split(word, '/');
   const auto sign = fields.size() == 3 ? whole_number(fields[2]) : std::nullopt;
-  if (!sign || *sign > static_cast<int>(HostLoss::Sign::dead)) return std::nullopt;
-  return HostLoss{static_cast<HostLoss::Sign>(*sign), fields[0], fields[1]};
+  if (!sign) return std::nullopt;
+  using enum HostLoss::Sign;
+  const HostLoss loss{static_cast<HostLoss::Sign>(*sign), fields[0], fields[1]};
+  switch (loss.sign) {
+    case silent:
+    case unheard:
+    case dropped:
+    case refused:
+    case dead: return loss;
+  }
+  return std::nullopt;
 }
 
 void announce_losses(const std::vector<HostLoss>& losses) {

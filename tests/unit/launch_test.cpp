@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
+#include "cluster/head_link.hpp"
 #include "host/machine.hpp"
 #include "launch/command.hpp"
 #include "launch/diagnosis.hpp"
@@ -20,6 +21,13 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
+
+TEST(HeadLink, PassesALossOnAndRefusesAGarbledOne) {
+  const HostLoss loss{HostLoss::Sign::dead, "gpu01", "gpu02"};
+  EXPECT_EQ(decode_loss(encode_loss(loss)), loss);
+  EXPECT_EQ(decode_loss("gpu01/gpu02/9"), std::nullopt);
+  EXPECT_EQ(decode_loss("gpu01/gpu02"), std::nullopt);
+}
 
 TEST(Inventory, AnAbsentHostIsAccusedUnlessItIsUnconfirmed) {
   const auto findings = find_absent(
