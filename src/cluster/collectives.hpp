@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
-#include <span>
 
 #include "cluster/messenger.hpp"
 #include "cluster/tree.hpp"

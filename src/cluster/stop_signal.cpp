@@ -9,7 +9,6 @@ namespace fabricmark {
 namespace {
 
 std::atomic<int> caught = 0;
-
 std::atomic<int> interrupts = 0;
 
 void remember(int number) {

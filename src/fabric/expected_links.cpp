@@ -86,7 +86,7 @@ bool is_one_host(const std::vector<Endpoint>& endpoints) {
                      [&](const Endpoint& each) { return each.host == endpoints[0].host; });
 }
 
-/// Hosts, each with perhaps a device.
+/// A set of hosts, each of which may stand for itself or for some of its devices.
 class Parts {
  public:
   void add(const std::string& host, const std::string& device) { devices_[host].insert(device); }
@@ -100,7 +100,7 @@ class Parts {
     return count;
   }
 
-  /// "gpu[01-03]:mlx5_[0-7],gpu09:mlx5_2"
+  /// Writes them as in "gpu[01-03]:mlx5_[0-7], gpu09:mlx5_2".
   std::string text() const {
     std::map<std::string, Strings> hosts_by_devices;
     for (const auto& [host, devices] : devices_)

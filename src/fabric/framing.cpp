@@ -7,12 +7,12 @@
 namespace fabricmark {
 namespace {
 
-/// Preamble and gap 20, header 14, FCS 4.
+/// The preamble and gap take 20 bytes, the header 14 and the FCS 4.
 constexpr std::int64_t ethernet = 38;
 constexpr std::int64_t smallest_ethernet_payload = 46;
-/// LRH 8, VCRC 2, delimiters 2.
+/// The LRH takes 8 bytes, the VCRC 2 and the delimiters 2.
 constexpr std::int64_t infiniband = 12;
-/// BTH 12, ICRC 4.
+/// The BTH takes 12 bytes and the ICRC 4.
 constexpr std::int64_t rdma_header = 16;
 constexpr std::int64_t datagram_header = 8;
 constexpr std::int64_t global_header = 40;

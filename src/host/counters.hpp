@@ -15,9 +15,7 @@ struct CounterId {
   CounterSource source{};
   std::string name;
 
-  bool operator<(const CounterId& other) const {
-    return std::tie(port, source, name) < std::tie(other.port, other.source, other.name);
-  }
+  auto operator<=>(const CounterId&) const = default;
 };
 
 /// Holds only the counters that could be read.

@@ -50,20 +50,17 @@ std::optional<std::vector<int>> number_direct_cables(const std::vector<NicWiring
   std::map<std::pair<std::string, std::string>, int> seen;
   std::map<std::pair<std::string, int>, int> cables;
   std::vector<int> numbers;
-  std::map<int, std::set<int>> rails_of_cable;
-  std::map<int, int> ends_of_cable;
+  std::map<int, std::vector<int>> rails_at_ends;
   for (const NicWiring& end : ends) {
     const int turn = seen[{end.subnet, end.subnet.empty() ? "" : end.host}]++;
     const int cable =
         cables.try_emplace({end.subnet, turn}, static_cast<int>(cables.size())).first->second;
     numbers.push_back(cable);
-    rails_of_cable[cable].insert(end.rail);
-    ++ends_of_cable[cable];
+    rails_at_ends[cable].push_back(end.rail);
   }
   std::set<int> rails;
-  for (const auto& [cable, its_rails] : rails_of_cable) {
-    if (ends_of_cable[cable] < 2) continue;
-    if (its_rails.size() > 1 || !rails.insert(*its_rails.begin()).second) return numbers;
+  for (const auto& [cable, its] : rails_at_ends) {
+    if (its.size() == 2 && (its[0] != its[1] || !rails.insert(its[0]).second)) return numbers;
   }
   return std::nullopt;
 }

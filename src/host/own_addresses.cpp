@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <ifaddrs.h>
-#include <net/if.h>
 
 #include <algorithm>
 #include <bit>

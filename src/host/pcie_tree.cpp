@@ -74,7 +74,7 @@ PciFunctions ask_hwloc(const std::string& sysfs_root) {
   return functions;
 }
 
-/// Like 0000:18:00.0; VMD has longer domains.
+/// An address is like 0000:18:00.0; VMD has longer domains.
 bool is_pci_address(const std::string& name) {
   return name.size() >= 12 && std::ranges::count(name, ':') == 2 && name[name.size() - 2] == '.';
 }

@@ -64,7 +64,7 @@ class NetworkCounts {
   std::map<std::string, Members> members_;
 };
 
-/// By partition: how many ports are full members, and the sum of its places in the tables.
+/// Each partition has its number of full members, and the sum of its places in the ports' tables.
 using PartitionCounts = std::map<int, std::pair<std::int64_t, std::int64_t>>;
 
 PartitionCounts count_partitions(const std::vector<AddressOptions>& nics) {

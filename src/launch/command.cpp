@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Linux allows 128 KiB.
+/// Linux allows 128 KiB in one argument.
 constexpr std::size_t longest_argument = 100'000;
 
 void append(Strings& words, const Strings& more) {
@@ -49,7 +49,8 @@ std::string launcher_in_job() {
   return has_pmix ? "srun" : "mpirun";
 }
 
-/// That of the library which we have loaded, since another's ranks would not find each other.
+/// Finds the mpirun of the MPI library that we have loaded, since another's ranks would not find
+/// each other.
 std::string own_mpirun() {
   const auto beside = mpi_prefix() + "/bin/mpirun";
   return !mpi_prefix().empty() && access(beside.c_str(), X_OK) == 0 ? beside : "mpirun";
@@ -61,7 +62,7 @@ std::int64_t count_ranks(const std::vector<HostSlots>& hosts) {
   return ranks;
 }
 
-/// A host for each rank. Where host by host is too long, round by round folds into ranges.
+/// Lists a host for each rank. Where host by host is too long, round by round folds into ranges.
 std::string host_of_each_rank(const std::vector<HostSlots>& hosts) {
   Strings in_blocks;
   std::vector<Strings> rounds;

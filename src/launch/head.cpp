@@ -23,7 +23,7 @@
 namespace fabricmark {
 namespace {
 
-/// Launches in a row that may break off without getting further.
+/// So many launches in a row may break off without getting further.
 constexpr int most_idle_launches = 3;
 
 /// How long rank 0 has said nothing, against how long it may.

@@ -21,7 +21,8 @@ namespace fabricmark {
 namespace {
 
 constexpr std::size_t most_at_once = 32;
-constexpr std::size_t pieces = 16;
+/// The silent hosts of a group are asked again in so many smaller ones.
+constexpr std::size_t subgroups = 16;
 /// Launchers that start side by side fail now and then, which is not the host's fault.
 constexpr int tries_alone = 3;
 /// Lets the daemons of the launch before end.
@@ -29,7 +30,7 @@ constexpr Nanos pause_between_tries = 500 * millisecond;
 constexpr Nanos progress_period = 15 * second;
 
 struct HostGroup {
-  /// Positions in the list of hosts.
+  /// The members are positions in the list of hosts.
   std::vector<std::size_t> members;
   int tries = 0;
   Nanos not_before = 0;
@@ -135,7 +136,8 @@ class Survey {
     for (const auto member : slow.members) results_[member].may_be_starting = true;
   }
 
-  /// A last try with no other launcher running. Where many hosts fail, chance is not the cause.
+  /// Makes a last try with no other launcher running. Where many hosts fail, chance is not the
+  /// cause.
   void ask_in_turn() {
     std::vector<std::size_t> failed;
     for (std::size_t member = 0; member < results_.size(); ++member) {
@@ -210,7 +212,7 @@ class Survey {
         silent.push_back(member);
       }
     }
-    const auto size = (silent.size() + pieces - 1) / pieces;
+    const auto size = (silent.size() + subgroups - 1) / subgroups;
     for (std::size_t index = 0; index < silent.size(); ++index) {
       if (index % size == 0) waiting_.emplace_back();
       waiting_.back().members.push_back(silent[index]);

@@ -14,11 +14,11 @@
 namespace fabricmark {
 namespace {
 
-/// What the calls have given.
+/// What the first calls into the GPU's libraries have given.
 struct GpuTrial {
   PairedGpu gpu{};
   Strings in_cuda{};
-  /// As in GpuCheck.
+  /// These two become the facts gpu_problem and gpu_withheld.
   std::string problem{};
   std::string withheld{};
   GpuReadiness gpudirect{};
