@@ -38,6 +38,7 @@ void refuse_other_formats(const std::string& path, const std::string& text,
 
 /// A table of from, port, to and to_port. It does not say which ends are hosts.
 std::optional<Cables> read_cable_table(std::span<const FileLine> lines);
+
 /// Turns the cables of the run's hosts into attachments, and drops those of other hosts. A host
 /// that is expected but has no rank is among `nics` without a device.
 Wiring separate_hosts(const Cables& cables, const std::vector<RunNic>& nics, const HostNames& names,
