@@ -20,8 +20,8 @@ std::string counted_streams(std::int64_t count, Traffic traffic) {
 
 class ProblemText {
  public:
-  ProblemText(const CaseTally& tally, const std::vector<Endpoint>& endpoints)
-      : counts_operations_(tally.record().iterations.has_value()), endpoints_(endpoints) {}
+  explicit ProblemText(const CaseTally& tally)
+      : counts_operations_(tally.record().iterations.has_value()), endpoints_(tally.endpoints()) {}
 
   std::string operator()(const FailedStreams& failed) const {
     return fmt::format("{} of {} failed", failed.count,
@@ -134,13 +134,13 @@ class ProblemText {
 }  // namespace
 
 std::string reason_of_case(const Judgement& judgement, const CaseProblems& problems,
-                           const CaseTally& tally, const std::vector<Endpoint>& endpoints) {
+                           const CaseTally& tally) {
   Strings reasons;
   if (const auto bypassed =
           std::ranges::count(judgement.findings, FindingKind::bypassed, &Finding::kind))
     reasons.push_back("the bytes did not go through " + counted(bypassed, "named NIC"));
   for (const CaseProblem& problem : problems)
-    reasons.push_back(std::visit(ProblemText(tally, endpoints), problem));
+    reasons.push_back(std::visit(ProblemText(tally), problem));
   Strings missed;
   for (const CriterionRecord& criterion : judgement.criteria) {
     if (criterion.is_missed() && std::ranges::count(missed, criterion.name) == 0)

@@ -6,7 +6,7 @@ namespace fabricmark {
 
 /// Explains a case's verdict by its problems and the limits that it missed, or else its findings.
 std::string reason_of_case(const Judgement& judgement, const CaseProblems& problems,
-                           const CaseTally& tally, const std::vector<Endpoint>& endpoints);
+                           const CaseTally& tally);
 
 /// Returns the words for all that a CaseJudge decides.
 CaseWording case_wording();

@@ -118,7 +118,7 @@ class JsonReport final : public Report {
     object["clearances"] = to_json(judgement.clearances);
     links_.add(judgement.links);
     object.update(evidence_of(tally.evidence(), tally.endpoints()));
-    std::ranges::move(comparison_.add(tally, tally.header()), std::back_inserter(arms_));
+    std::ranges::move(comparison_.add(tally), std::back_inserter(arms_));
     open_list(object, "workloads");
     for (const auto& workload : tally.workloads()) add_workload(tally, workload);
     close_list();

@@ -52,7 +52,7 @@ class TextReport final : public Report {
     summary_.add_case(tally, judgement);
     lines_->print(drop_curve_.add(tally));
     ladder_.add(tally);
-    if (const auto arms = comparison_.add(tally, tally.header()); !arms.empty())
+    if (const auto arms = comparison_.add(tally); !arms.empty())
       lines_->print("\nplacements compared\n" + describe_comparison(arms));
     std::fflush(out_);
   }

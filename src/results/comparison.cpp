@@ -42,14 +42,15 @@ void compare(ComparisonArm& arm, const ComparisonArm& baseline) {
 
 }  // namespace
 
-std::vector<ComparisonArm> Comparison::add(const CaseTally& tally, const RunHeader& header) {
+std::vector<ComparisonArm> Comparison::add(const CaseTally& tally) {
   const CaseRecord& record = tally.record();
   if (!record.comparison) return {};
   if (!tally.windows().empty()) {
     for (const auto& workload : tally.workloads()) arms_.push_back(arm_of(tally, workload));
   }
+  const auto& cases = tally.header().cases;
   const auto next = static_cast<std::size_t>(record.case_id) + 1;
-  if (next < header.cases.size() && header.cases[next].comparison == record.comparison) return {};
+  if (next < cases.size() && cases[next].comparison == record.comparison) return {};
 
   auto arms = std::exchange(arms_, {});
   if (arms.size() <= tally.workloads().size()) return {};

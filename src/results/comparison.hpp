@@ -39,7 +39,7 @@ struct ComparisonArm {
 class Comparison {
  public:
   /// Takes each case in order. After a comparison's last, returns its arms, if two were measured.
-  std::vector<ComparisonArm> add(const CaseTally& tally, const RunHeader& header);
+  std::vector<ComparisonArm> add(const CaseTally& tally);
 
  private:
   std::vector<ComparisonArm> arms_;

@@ -166,9 +166,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   if (asked.window.optional &&
       std::ranges::count(blame.diagnoses, FindingKind::isolated_rails, &Diagnosis::kind) > 0) {
     if (blame.diagnoses.size() == 1)
-      return {{case_id, Verdict::skipped,
-               wording_.reason({}, {RailsApart()}, tally, tally.endpoints())},
-              {}};
+      return {{case_id, Verdict::skipped, wording_.reason({}, {RailsApart()}, tally)}, {}};
     std::erase_if(blame.diagnoses,
                   [](const Diagnosis& each) { return each.kind == FindingKind::isolated_rails; });
   }
@@ -200,7 +198,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   judgement.links = clear_links(case_id, evidence, blame);
   const CaseProblems problems = find_problems(tally, !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, problems),
-                       wording_.reason(judgement, problems, tally, tally.endpoints())};
+                       wording_.reason(judgement, problems, tally)};
   number_findings(judgement);
   return judgement;
 }

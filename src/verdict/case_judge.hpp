@@ -17,8 +17,7 @@ struct CaseWording {
   /// The finding's other columns are filled in already.
   void (*finding)(Finding&, const Diagnosis&, const Fabric&, const Case&, const CaseTally&);
   CriterionRecord (*limit)(const LimitOutcome&);
-  std::string (*reason)(const Judgement&, const CaseProblems&, const CaseTally&,
-                        const std::vector<Endpoint>&);
+  std::string (*reason)(const Judgement&, const CaseProblems&, const CaseTally&);
 };
 
 /// Gives each case of a run, and each window of a soak, its whole judgement: whether it worked,

@@ -105,7 +105,7 @@ TEST(GpuJudge, NcclThatLeavesTheRdmaPortsIdleIsNoticedUnlessNvlinkJoinsTheHosts)
     }
     const CaseProblems doubts = find_problems(tally, false);
     EXPECT_NE(verdict_of(doubts), Verdict::fail);
-    return reason_of_case({}, doubts, tally, header.endpoints);
+    return reason_of_case({}, doubts, tally);
   };
   EXPECT_THAT(doubts_at(4096, ""), HasSubstr("took sockets"));
   EXPECT_THAT(doubts_at(100 * mebibyte, ""), IsEmpty());
@@ -128,7 +128,7 @@ TEST(GpuJudge, CountsFailedAndStarvedStreamsOfEveryKind) {
 
   EXPECT_FALSE(tally.workloads()[0].carried_data);
   EXPECT_TRUE(tally.workloads()[1].carried_data);
-  EXPECT_EQ(reason_of_case({}, find_problems(tally), tally, header.endpoints),
+  EXPECT_EQ(reason_of_case({}, find_problems(tally), tally),
             "1 of 2 NCCL ranks failed; 1 of 2 copy streams failed; "
             "1 of 2 NCCL ranks of reduce completed nothing inside the window");
 }

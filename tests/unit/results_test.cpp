@@ -45,9 +45,9 @@ CaseTally tally_of(const RunHeader& header, const std::vector<std::vector<FlowRe
   return tally;
 }
 
-CaseVerdict verdict_on(const CaseTally& tally, const RunHeader& header) {
+CaseVerdict verdict_on(const CaseTally& tally) {
   const CaseProblems doubts = find_problems(tally);
-  return {0, verdict_of(doubts), reason_of_case({}, doubts, tally, header.endpoints)};
+  return {0, verdict_of(doubts), reason_of_case({}, doubts, tally)};
 }
 
 TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
@@ -169,7 +169,7 @@ TEST(RateSearch, AFlowThatFailedInATrialFailsTheCase) {
   auto tally = tally_of(header, {{flow(0, 2, 1)}});
   tally.add(TrialRecord{.offered_gbps = 1});
   tally.add(TrialRecord{.offered_gbps = 2, .outcome = TrialOutcome::failed});
-  EXPECT_EQ(verdict_on(tally, header).verdict, Verdict::fail);
+  EXPECT_EQ(verdict_on(tally).verdict, Verdict::fail);
   EXPECT_EQ(result_of(tally.trials()).limited_by, "failure");
 }
 
@@ -245,14 +245,14 @@ TEST(Summary, IsNullAndNotZeroWhenNothingWorked) {
 TEST(Judge, WarnsOfATotalAboveTheLinkAndOfALateStart) {
   auto header = header_for();
   const std::vector flows{flow(0, 2, 6), flow(1, 2, 6)};
-  EXPECT_EQ(verdict_on(tally_of(header, {flows}), header).verdict, Verdict::pass);
+  EXPECT_EQ(verdict_on(tally_of(header, {flows})).verdict, Verdict::pass);
   header.endpoints[2].link_gbps = 10;
-  EXPECT_THAT(verdict_on(tally_of(header, {flows}), header).reason,
+  EXPECT_THAT(verdict_on(tally_of(header, {flows})).reason,
               HasSubstr("faster than the link at ranks 2"));
   header.endpoints[2].is_virtual = true;
   auto tally = tally_of(header, {flows});
   tally.add(TimingRecord{.rank = 1, .last_start_us = 200'000});
-  EXPECT_EQ(verdict_on(tally, header).reason,
+  EXPECT_EQ(verdict_on(tally).reason,
             "rank 1 started 200.0 ms late, after the window had opened; raise warmup");
 }
 
@@ -261,14 +261,14 @@ TEST(Judge, WarnsOfAStarvedFlowAnEventAndAnAbsentWorker) {
   auto tally = tally_of(header, {{flow(0, 2, 6), flow(1, 2, 0, FlowStatus::starved)}});
   tally.add(EventRecord{.rank = 3, .event = "port error"});
   tally.add(TimingRecord{.rank = 1, .paused_us = 400'000});
-  const auto verdict = verdict_on(tally, header);
+  const auto verdict = verdict_on(tally);
   EXPECT_EQ(verdict.verdict, Verdict::warn);
   EXPECT_THAT(verdict.reason, AllOf(HasSubstr("1 flow of w completed nothing"),
                                     HasSubstr("h1:d1 reported \"port error\""),
                                     HasSubstr("rank 1 did not run for 400.0 ms")));
   const auto worse = tally_of(
       header, {{flow(0, 2, 0, FlowStatus::starved)}, {flow(0, 2, 0, FlowStatus::stalled)}});
-  EXPECT_EQ(verdict_on(worse, header).verdict, Verdict::fail);
+  EXPECT_EQ(verdict_on(worse).verdict, Verdict::fail);
 }
 
 TEST(FlowOutcome, TakesTheDecidersCountAndFlagsIt) {
