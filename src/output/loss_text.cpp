@@ -21,6 +21,17 @@ std::string describe_sources(const WorkloadSummary& summary) {
   return join(parts);
 }
 
+const char* describe_search_limit(SearchLimit limit) {
+  switch (limit) {
+    case SearchLimit::loss: return "1% more loses too much";
+    case SearchLimit::rate: return "the upper bound";
+    case SearchLimit::generator: return "the most that the sender could post";
+    case SearchLimit::failure: return "a flow failed above it";
+    case SearchLimit::trials: break;
+  }
+  return "the last trial was reached";
+}
+
 }  // namespace
 
 void print_loss(const TextLines& out, const WorkloadSummary& summary) {
@@ -48,13 +59,8 @@ void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTa
   }
   out.print(format_table(rows, "    ", "lrrrrl"));
   const auto [gbps, limited_by] = result_of(trials);
-  const StringMap reasons{{"loss", "1% more loses too much"},
-                          {"rate", "the upper bound"},
-                          {"generator", "the most that the sender could post"},
-                          {"failure", "a flow failed above it"},
-                          {"trials", "the last trial was reached"}};
   out.item("found", {gbps ? fmt::format("{} Gb/s per flow ({}); measured again below", figure(gbps),
-                                        reasons.at(limited_by))
+                                        describe_search_limit(*limited_by))
                           : "no rate; below is the last that was tried"});
 }
 

@@ -50,8 +50,8 @@ void add_search_problems(const CaseTally& tally, CaseProblems& problems) {
   } else if (loss > first.loss_limit) {
     problems.emplace_back(LossAtFoundRate{loss});
   }
-  if (found.limited_by == "generator" || found.limited_by == "trials")
-    problems.emplace_back(SearchEndedEarly{found.limited_by == "generator"});
+  if (found.limited_by == SearchLimit::generator || found.limited_by == SearchLimit::trials)
+    problems.emplace_back(SearchEndedEarly{found.limited_by == SearchLimit::generator});
 }
 
 void add_load_problems(const WorkloadTally& workload, const WorkloadSummary& summary,

@@ -93,11 +93,13 @@ SearchStep next_step(const std::vector<TrialRecord>& trials) {
 SearchResult result_of(const std::vector<TrialRecord>& trials) {
   const auto [passed, refused] = bracket_of(trials);
   if (passed == nullptr) return {};
-  if (refused == nullptr) return {passed->rate_gbps(), passed->offered_gbps ? "rate" : "generator"};
-  if (refused->outcome == TrialOutcome::failed) return {passed->rate_gbps(), "failure"};
-  if (refused->rate_gbps() > passed->rate_gbps() * resolution)
-    return {passed->rate_gbps(), "trials"};
-  return {passed->rate_gbps(), refused->outcome == TrialOutcome::behind ? "generator" : "loss"};
+  const double gbps = passed->rate_gbps();
+  if (refused == nullptr)
+    return {gbps, passed->offered_gbps ? SearchLimit::rate : SearchLimit::generator};
+  if (refused->outcome == TrialOutcome::failed) return {gbps, SearchLimit::failure};
+  if (refused->rate_gbps() > gbps * resolution) return {gbps, SearchLimit::trials};
+  return {gbps,
+          refused->outcome == TrialOutcome::behind ? SearchLimit::generator : SearchLimit::loss};
 }
 
 }  // namespace fabricmark

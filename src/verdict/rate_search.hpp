@@ -19,11 +19,16 @@ struct SearchStep {
 /// Narrows the gap between the highest rate that passed and the lowest that did not to 1%.
 SearchStep next_step(const std::vector<TrialRecord>& trials);
 
+/// What stopped a search from going higher.
+enum class SearchLimit : std::int8_t { loss, generator, rate, failure, trials };
+constexpr auto names_of(SearchLimit) {
+  return std::to_array<std::string_view>({"loss", "generator", "rate", "failure", "trials"});
+}
+
 struct SearchResult {
-  /// This is the rate of each flow. There is none if no trial passed.
+  /// `gbps` is the rate of each flow. Both are nullopt if no trial passed.
   std::optional<double> gbps;
-  /// What stopped it from going higher: loss, generator, rate, failure or trials.
-  std::string limited_by;
+  std::optional<SearchLimit> limited_by;
 };
 
 SearchResult result_of(const std::vector<TrialRecord>& trials);

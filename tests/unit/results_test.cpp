@@ -161,7 +161,7 @@ TEST(RateSearch, EndsWithinOnePercentBelowALinkEvenIfOverloadMakesItCollapse) {
       EXPECT_EQ(result_of(trials).gbps, step.gbps);
     }
   }
-  EXPECT_EQ(result_of({{.sent_gbps = 40}}).limited_by, "generator");
+  EXPECT_EQ(result_of({{.sent_gbps = 40}}).limited_by, SearchLimit::generator);
 }
 
 TEST(RateSearch, AFlowThatFailedInATrialFailsTheCase) {
@@ -170,7 +170,7 @@ TEST(RateSearch, AFlowThatFailedInATrialFailsTheCase) {
   tally.add(TrialRecord{.offered_gbps = 1});
   tally.add(TrialRecord{.offered_gbps = 2, .outcome = TrialOutcome::failed});
   EXPECT_EQ(verdict_on(tally).verdict, Verdict::fail);
-  EXPECT_EQ(result_of(tally.trials()).limited_by, "failure");
+  EXPECT_EQ(result_of(tally.trials()).limited_by, SearchLimit::failure);
 }
 
 TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
