@@ -11,6 +11,7 @@
 #include "host/netlink.hpp"
 #include "host/pcie_paths.hpp"
 #include "host/pcie_tree.hpp"
+#include "model/fact_values.hpp"
 
 namespace fabricmark {
 namespace {
@@ -99,9 +100,10 @@ void add_pcie(const Sysfs& sysfs, const Sysfs& proc, const ChosenNic& nic, Facts
     facts.individual("root_complex", "NVIDIA");
   if (!nic.port || nic.port->data_direct_path.empty()) return;
   const auto shares = shares_iommu_group_with_gpu(sysfs, nic.port->data_direct_path);
-  facts.compared("data_direct", !shares   ? "no GPU's IOMMU group is shown"
-                                : *shares ? "in its GPU's IOMMU group"
-                                          : "outside its GPU's IOMMU group");
+  const auto group = !shares   ? DataDirectGroup::unknown
+                     : *shares ? DataDirectGroup::with_gpu
+                               : DataDirectGroup::apart;
+  facts.compared("data_direct", std::string(name_of(group)));
 }
 
 Text interrupt_cores(const Sysfs& sysfs, const Sysfs& proc, const std::string& device) {

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/owned.hpp"
+#include "model/fact_values.hpp"
 
 namespace fabricmark {
 namespace {
@@ -32,8 +33,6 @@ class Command {
 std::string text_in(const char* field, std::size_t size) {
   return std::string(trim({field, strnlen(field, size)}));
 }
-
-const char* on_or_off(std::uint32_t flag) { return flag != 0 ? "on" : "off"; }
 
 const char* fec_name(std::uint32_t mode) {
   if ((mode & ETHTOOL_FEC_RS) != 0) return "RS";
@@ -83,10 +82,8 @@ StringMap ethtool_settings(const std::string& interface) {
     found["driver_version"] = text_in(info.version, sizeof info.version);
     found["firmware"] = text_in(info.fw_version, sizeof info.fw_version);
   }
-  if (ethtool_pauseparam pause{.cmd = ETHTOOL_GPAUSEPARAM}; ask_driver(interface, &pause)) {
-    found["pause"] =
-        fmt::format("rx {}, tx {}", on_or_off(pause.rx_pause), on_or_off(pause.tx_pause));
-  }
+  if (ethtool_pauseparam pause{.cmd = ETHTOOL_GPAUSEPARAM}; ask_driver(interface, &pause))
+    found["pause"] = pause_fact(pause.rx_pause != 0, pause.tx_pause != 0);
   if (ethtool_ringparam rings{.cmd = ETHTOOL_GRINGPARAM}; ask_driver(interface, &rings))
     found["rings"] = fmt::format("rx {}, tx {}", rings.rx_pending, rings.tx_pending);
   if (ethtool_fecparam fec{.cmd = ETHTOOL_GFECPARAM}; ask_driver(interface, &fec))

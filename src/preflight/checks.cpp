@@ -3,6 +3,7 @@
 #include "base/ranges.hpp"
 #include "base/units.hpp"
 #include "fabric/expected_links.hpp"
+#include "model/fact_values.hpp"
 #include "model/gid_kind.hpp"
 #include "model/pcie_link.hpp"
 #include "model/scenario.hpp"
@@ -117,7 +118,8 @@ Result check_qos(const Endpoint& nic, const CheckContext& context) {
     if (context.host_facts.differs(fact(nic, context, name), &nic, name))
       return CheckResult{Verdict::fail, CheckReason::qos_unlike_peers, name};
   }
-  if (pfc == "off" && fact(nic, context, "pause").find(" on") == std::string::npos)
+  const auto pause = fact(nic, context, "pause");
+  if (pfc == "off" && (pause.empty() || pause == pause_fact(false, false)))
     return warned(CheckReason::pfc_off);
   if (pfc == "off") return passed(CheckReason::pfc_fits);
   // rdma_cm will choose the class.
@@ -142,9 +144,9 @@ Result check_acs(const Endpoint& nic, const CheckContext& context) {
   if (nic.is_virtual || nic.rdma_device.empty()) return std::nullopt;
   // Data Direct needs some ACS bits on, and its traffic does not pass the NIC's own function.
   if (const auto group = fact(nic, context, "data_direct"); !group.empty()) {
-    return group.starts_with("in ")        ? passed(CheckReason::data_direct_set_up)
-           : group.starts_with("outside ") ? warned(CheckReason::data_direct_apart)
-                                           : skipped(CheckReason::data_direct_unknown);
+    return group == name_of(DataDirectGroup::with_gpu) ? passed(CheckReason::data_direct_set_up)
+           : group == name_of(DataDirectGroup::apart)  ? warned(CheckReason::data_direct_apart)
+                                                       : skipped(CheckReason::data_direct_unknown);
   }
   const auto bridges = fact(nic, context, "acs");
   if (bridges.empty()) return skipped(CheckReason::acs_unknown);
@@ -156,7 +158,8 @@ Result check_acs(const Endpoint& nic, const CheckContext& context) {
 
 Result check_iommu(const Endpoint& nic, const CheckContext& context) {
   if (nic.is_virtual || nic.rdma_device.empty()) return std::nullopt;
-  if (!fact(nic, context, "iommu").starts_with("DMA"))
+  // These are the kernel's two types of IOMMU group that translate addresses.
+  if (const auto type = fact(nic, context, "iommu"); type != "DMA" && type != "DMA-FQ")
     return passed(CheckReason::iommu_passes_through);
   if (fact(nic, context, "root_complex") == "NVIDIA" || !fact(nic, context, "data_direct").empty())
     return passed(CheckReason::iommu_expected);
