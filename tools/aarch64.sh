@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/fabricmark-aarch64
 root=$cache/root
-libraries=(libopenmpi-dev libibverbs-dev librdmacm-dev libnuma-dev libhwloc-dev libhdf5-dev libnl-route-3-dev
+libraries=(libopenmpi-dev libibverbs-dev librdmacm-dev libnuma-dev libhwloc-dev libhdf5-dev libnl-3-dev
   libfmt-dev nlohmann-json3-dev libcli11-dev libyaml-cpp-dev libgtest-dev libgmock-dev librapidcheck-dev)
 
 if [ ! -d "$root" ]; then

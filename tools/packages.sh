@@ -4,7 +4,7 @@
 build_packages=(g++ cmake ninja-build ccache git libopenmpi-dev openmpi-bin libibverbs-dev
   librdmacm-dev ibverbs-providers libnuma-dev libhwloc-dev libhdf5-dev libfmt-dev
   nlohmann-json3-dev libcli11-dev
-  libyaml-cpp-dev libnl-route-3-dev)
+  libyaml-cpp-dev libnl-3-dev)
 guest_packages=(qemu-system-x86 kmod cpio xz-utils zstd iproute2)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-h5py
   python3-jsonschema perftest iproute2 nftables procps slurmctld slurmd slurm-client munge libpmix-dev
