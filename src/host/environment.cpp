@@ -6,6 +6,7 @@
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
+#include "host/acs.hpp"
 #include "host/ethtool.hpp"
 #include "host/machine.hpp"
 #include "host/netlink.hpp"

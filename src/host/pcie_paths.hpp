@@ -25,8 +25,4 @@ void describe_pcie_paths(const Sysfs& sysfs, const Sysfs& proc, Endpoint& endpoi
 /// driver demands. Nullopt if the host shows no such GPU. `folder` is the function's.
 std::optional<bool> shares_iommu_group_with_gpu(const Sysfs& sysfs, const std::string& folder);
 
-/// The PCIe switch ports above a device whose access control sends peer traffic through the root
-/// complex, or "off". Nullopt if they cannot be read, which takes root.
-std::optional<std::string> redirecting_bridges(const Sysfs& sysfs, const std::string& address);
-
 }  // namespace fabricmark

@@ -22,18 +22,6 @@ std::string evidence_of(const HostLoss& loss) {
       "it lost contact with {} in mid-run, and nothing shows which of them is at fault", loss.peer);
 }
 
-const char* remedy_for_unfit_nic(FindingKind kind) {
-  switch (kind) {
-    case FindingKind::wrong_gid:
-    case FindingKind::unreachable: return "give its interface an address in the fabric's subnet";
-    case FindingKind::wrong_pkey: return "add the port to the partition in the subnet manager";
-    case FindingKind::small_mtu: return "raise the MTU of its interface and its switch port";
-    default:
-      return "run `fabricmark devices` there, and read the kernel's log; check the card, its "
-             "driver and its cable";
-  }
-}
-
 }  // namespace
 
 void describe_absence(Finding& finding, const std::string& cause) {
@@ -58,22 +46,6 @@ void describe_down_port(Finding& finding, std::int64_t hosts_up, std::int64_t ho
   finding.next_step = fmt::format(
       "check {}; if it is unused on purpose, name the NICs to test in --devices",
       finding.accuses() ? "its cable and its switch port" : "the switches of that rail");
-}
-
-void describe_unfit_nic(Finding& finding, const std::string& cause, std::int64_t unfit,
-                        std::int64_t all) {
-  finding.evidence = cause;
-  finding.next_step = remedy_for_unfit_nic(finding.kind);
-  if (finding.accuses()) return;
-  finding.evidence +=
-      fmt::format("; {} of {} on its rail cannot take part", unfit, counted(all, "NIC"));
-  finding.next_step = "check that the settings fit this rail; if they do, " + finding.next_step;
-}
-
-void describe_loose_end(Finding& finding, const std::string& subnet) {
-  finding.evidence =
-      fmt::format("no other host of the run is in its subnet {}, and it has no router", subnet);
-  finding.next_step = "add the host at the other end of its cable, and check both ends' addresses";
 }
 
 void describe_loss(Finding& finding, const HostLoss& loss) {

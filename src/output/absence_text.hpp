@@ -1,7 +1,7 @@
 #pragma once
 
 // These functions write the evidence and next step of findings about hosts and NICs that are
-// missing from a run or cannot take part in it. The other columns are filled in already.
+// missing from a run. The other columns are filled in already.
 
 #include "model/host_loss.hpp"
 #include "model/run_record.hpp"
@@ -13,13 +13,6 @@ void describe_absence(Finding& finding, const std::string& cause);
 
 void describe_down_port(Finding& finding, std::int64_t hosts_up, std::int64_t hosts_down,
                         const std::string& state);
-
-/// `unfit` of the `all` NICs on its rail have such a trouble.
-void describe_unfit_nic(Finding& finding, const std::string& cause, std::int64_t unfit,
-                        std::int64_t all);
-
-/// Describes a NIC of a cluster without a switch that has no peer on its subnet.
-void describe_loose_end(Finding& finding, const std::string& subnet);
 
 void describe_loss(Finding& finding, const HostLoss& loss);
 

@@ -6,6 +6,7 @@
 #include "fabric/expected_links.hpp"
 #include "model/pcie_link.hpp"
 #include "model/run_settings.hpp"
+#include "output/gpu_check_text.hpp"
 
 namespace fabricmark {
 namespace {
@@ -19,37 +20,6 @@ constexpr const char* fix_gid =
     "give its interface an address in the fabric's subnet, or choose with gid_subnet";
 constexpr const char* fix_pkey =
     "add the port to the partition as a full member in the subnet manager, or choose with pkey";
-constexpr const char* to_do_without_gpus = "to accept hosts without their GPUs, set gpu_count to 0";
-
-std::string gpu_shortfall(const GpuCheck& check) {
-  const auto others = join(check.lacking);
-  if (check.kind == FindingKind::missing_gpu)
-    return fmt::format("it has {}, not {}{}", counted(check.count, "GPU"), check.expected,
-                       others.empty() ? "" : ", and none at " + others);
-  if (check.count >= check.expected) return "a rank cannot use its GPU";
-  return fmt::format("CUDA offers {} of its {}{}", check.count, counted(check.expected, "GPU"),
-                     others.empty() ? "" : ", and not " + others);
-}
-
-std::string gpu_remedy(const GpuCheck& check) {
-  if (!check.withheld.empty() ||
-      (check.kind == FindingKind::unusable_gpu && check.outcome == Verdict::warn))
-    return fmt::format(
-        "give the job all GPUs of each host, whole and idle, as with --gpus-per-node under Slurm, "
-        "and see nvidia-smi inside it; {}",
-        to_do_without_gpus);
-  if (check.kind == FindingKind::unusable_gpu)
-    return "see nvidia-smi there, the kernel log for an Xid, and the driver and libraries";
-  return "see `lspci -d 10de:` there and the kernel log for an Xid, then power-cycle "
-         "it or reseat the GPU; if it is built so, state the number with gpu_count";
-}
-
-CheckWords describe_gpu_check(const GpuCheck& check) {
-  if (check.outcome == Verdict::pass) return {counted(check.count, "GPU")};
-  Strings clauses{gpu_shortfall(check), check.withheld, check.problem};
-  std::erase(clauses, "");
-  return {join(clauses, "; "), gpu_remedy(check)};
-}
 
 std::string pcie_text(const std::string& link) { return parse_pcie_link(link).value().text(); }
 
@@ -229,13 +199,5 @@ CheckWords describe_skips(std::int64_t skipped, std::int64_t all, double allowed
 }  // namespace
 
 CheckWording check_wording() { return {describe_check, describe_extent, describe_skips}; }
-
-CheckWords describe_missed_gpu_test(const std::string& test, const std::string& cause,
-                                    const std::string& example) {
-  return {example.empty()
-              ? fmt::format("it could not take part in \"{}\": {}", test, cause)
-              : fmt::format("no host could take part in \"{}\"; {}: {}", test, example, cause),
-          fmt::format("see `fabricmark devices` there; {}", to_do_without_gpus)};
-}
 
 }  // namespace fabricmark

@@ -7,9 +7,4 @@ namespace fabricmark {
 /// Returns the words for the checks of the set-up, and for their findings.
 CheckWording check_wording();
 
-/// Describes a test that a host's ranks could not run. `cause` is what one of them said. If
-/// no host could, `example` is the host of that rank.
-CheckWords describe_missed_gpu_test(const std::string& test, const std::string& cause,
-                                    const std::string& example);
-
 }  // namespace fabricmark

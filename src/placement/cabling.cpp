@@ -7,7 +7,7 @@
 #include "host/netlink.hpp"
 #include "host/shared_addresses.hpp"
 #include "model/run_settings.hpp"
-#include "output/absence_text.hpp"
+#include "output/unfit_text.hpp"
 #include "preflight/host_facts.hpp"
 
 namespace fabricmark {

@@ -13,25 +13,6 @@
 #include "scenario/host_list.hpp"
 
 namespace fabricmark {
-namespace {
-
-Finding down_port(const std::string& host, const Candidate& nic, std::int64_t hosts_up,
-                  std::int64_t hosts_down) {
-  // Where most hosts have it down, the others may be the ones with a cable too many.
-  const bool is_usual = hosts_up >= hosts_down;
-  Finding finding{.kind = FindingKind::port_down,
-                  .host = host,
-                  .device = nic.name,
-                  .direction = Direction::both,
-                  .severity = Verdict::fail,
-                  .part = PartKind::nic,
-                  .rail = nic.rail,
-                  .proof = is_usual ? Proof::direct : Proof::none};
-  describe_down_port(finding, hosts_up, hosts_down, nic.problem);
-  return finding;
-}
-
-}  // namespace
 
 Strings order_hosts(const Strings& launched, const Scenario& scenario) {
   if (const auto unwanted = HostSet(scenario.run.exclude).among(launched); !unwanted.empty()) {
@@ -83,6 +64,7 @@ std::vector<Finding> find_absent(const RunSettings& run) {
     Finding& finding = findings.emplace_back();
     finding.host = part.substr(0, colon);
     finding.direction = Direction::both;
+
     finding.severity = Verdict::fail;
     if (colon == std::string::npos) {
       finding.kind = FindingKind::unreachable_host;
@@ -99,43 +81,6 @@ std::vector<Finding> find_absent(const RunSettings& run) {
     describe_absence(finding, cause);
   }
   std::ranges::stable_sort(findings, natural_less, &Finding::host);
-  return findings;
-}
-
-std::vector<Candidate> ports_for_ranks(const Inventory& host) {
-  auto nics = host.nics;
-  auto spare_ranks = host.ranks - std::ranges::count_if(nics, &Candidate::is_taken);
-  for (Candidate& nic : nics) {
-    if (!nic.problem.empty() && nic.rail >= 0 && spare_ranks-- > 0) nic.problem.clear();
-  }
-  return nics;
-}
-
-std::vector<Finding> find_down_ports(const std::vector<Inventory>& hosts,
-                                     const std::vector<Endpoint>& endpoints,
-                                     const RunSettings& run) {
-  std::map<int, std::int64_t> up_on_rail;
-  std::map<int, std::int64_t> down_on_rail;
-  std::set<std::string> with_rank;
-  for (const Endpoint& each : endpoints) {
-    ++up_on_rail[each.rail];
-    with_rank.insert(each.name());
-  }
-  std::vector<std::pair<const Inventory*, const Candidate*>> down;
-  for (const Inventory& host : hosts) {
-    if (run.nics && std::ranges::count_if(host.nics, &Candidate::is_taken) >= *run.nics) continue;
-    for (const Candidate& nic : host.nics) {
-      if (nic.problem.empty() || !up_on_rail.contains(nic.rail)) continue;
-      // Its own rank reports it.
-      if (with_rank.contains(host.host + ":" + nic.name)) continue;
-      ++down_on_rail[nic.rail];
-      if (!run.absent.contains(host.host + ":" + nic.name)) down.emplace_back(&host, &nic);
-    }
-  }
-  std::vector<Finding> findings;
-  findings.reserve(down.size());
-  for (const auto& [host, nic] : down)
-    findings.push_back(down_port(host->host, *nic, up_on_rail[nic->rail], down_on_rail[nic->rail]));
   return findings;
 }
 

@@ -2,7 +2,6 @@
 
 // The hosts and NICs that a scenario expects, beside those that have ranks.
 
-#include "host/rails.hpp"
 #include "model/run_record.hpp"
 #include "model/settings_fwd.hpp"
 #include "patterns/endpoint_table.hpp"
@@ -18,16 +17,6 @@ std::vector<std::int32_t> rails_present(const std::string& host, const RunSettin
 
 /// Makes a finding for each entry of `absent`.
 std::vector<Finding> find_absent(const RunSettings& run);
-
-/// A launcher that was told the usual number of ranks has also started one for a port that is down.
-/// That port is offered too, so that its rank can report it.
-std::vector<Candidate> ports_for_ranks(const Inventory& host);
-
-/// Where no `devices` are named, makes a finding for each compute port that is down, on a rail that
-/// other hosts bring to the run. `hosts` are as match_rails left them.
-std::vector<Finding> find_down_ports(const std::vector<Inventory>& hosts,
-                                     const std::vector<Endpoint>& endpoints,
-                                     const RunSettings& run);
 
 /// Lists what is absent or excluded, as HOST or HOST:DEVICE.
 Strings excused_names(const EndpointTable& table, const RunSettings& run);

@@ -15,6 +15,7 @@
 #include "host/rdma_cards.hpp"
 #include "model/scenario.hpp"
 #include "placement/cabling.hpp"
+#include "placement/down_ports.hpp"
 #include "placement/gpu_placement.hpp"
 #include "placement/inventory.hpp"
 #include "results/expected_port_bytes.hpp"

@@ -7,7 +7,7 @@
 #include "cluster/collectives.hpp"
 #include "host/bus_gpus.hpp"
 #include "model/scenario.hpp"
-#include "output/check_text.hpp"
+#include "output/gpu_check_text.hpp"
 #include "patterns/group_map.hpp"
 #include "placement/gpu_placement.hpp"
 #include "transport/transport_info.hpp"

@@ -9,7 +9,7 @@
 #include "base/units.hpp"
 #include "cluster/collectives.hpp"
 #include "model/scenario.hpp"
-#include "output/absence_text.hpp"
+#include "output/unfit_text.hpp"
 #include "placement/unable_ranks.hpp"
 #include "transport/transports.hpp"
 #include "transport/unfit_nic.hpp"

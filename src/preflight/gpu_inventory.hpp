@@ -1,6 +1,6 @@
 #pragma once
 
-// The preflight's checks of a host's GPUs. output/check_text.cpp has the words.
+// The preflight's checks of a host's GPUs. output/gpu_check_text.cpp has the words.
 
 #include <set>
 

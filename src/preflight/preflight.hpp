@@ -27,9 +27,4 @@ struct CheckWording {
 void run_checks(const Scenario& scenario, RunHeader& header, std::vector<Finding>& findings,
                 const CheckWording& wording);
 
-/// RC hides loss from its users, so only a port's count of sequence errors shows it. Says which
-/// RDMA NICs have no such counter by a name that is known.
-Strings note_uncounted_loss(const std::vector<Endpoint>& endpoints,
-                            const std::vector<CounterName>& counters);
-
 }  // namespace fabricmark

@@ -1,11 +1,11 @@
 #include "results/summary.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "base/units.hpp"
-#include "results/expected_port_bytes.hpp"
+#include "results/confidence.hpp"
+#include "results/loss_sources.hpp"
 
 namespace fabricmark {
 namespace {
@@ -33,15 +33,6 @@ std::vector<double> known_values(const Rows& rows, Figure&& figure) {
     if (const std::optional<double> value = std::invoke(figure, row)) values.push_back(*value);
   }
   return values;
-}
-
-/// The 97.5th percentile of Student's t. From 6 degrees on, a series around the normal one is
-/// within 0.1%.
-double students_t(std::size_t degrees) {
-  constexpr std::array few{12.706, 4.303, 3.182, 2.776, 2.571};
-  if (degrees <= few.size()) return few[degrees - 1];
-  const double inverse = 1 / static_cast<double>(degrees);
-  return 1.95996 + inverse * (2.37228 + inverse * (2.8225 + inverse * 2.5558));
 }
 
 template <class Count>
@@ -203,63 +194,7 @@ std::optional<double> share_leaving_switch(const WorkloadTally& workload,
                    : std::nullopt;
 }
 
-/// To UC and UD, a missing receive is a drop.
-bool counts_drops(CounterSource source, Meaning meaning, bool verbs) {
-  if (!verbs)
-    return meaning == Meaning::nic_drop &&
-           (source == CounterSource::ethtool || source == CounterSource::interface);
-  return (meaning == Meaning::nic_drop || meaning == Meaning::rnr) &&
-         source != CounterSource::interface;
-}
-
-/// Fills in where a workload's messages were lost. What neither the target's socket nor its NIC
-/// counted is put down to the network, which includes the sender's own queues. If no counter was
-/// read, `nic_drops` stays null and `network_drops` includes them.
-void summarise_losses(const CaseTally& tally, const WorkloadTally& workload,
-                      WorkloadFigures& figures) {
-  if (!workload.lossy) return;
-  const bool verbs = transport_info(workload.record.transport).uses_rdma_port();
-  const auto ports = first_on_port(tally.endpoints(), verbs);
-  std::map<Rank, std::int64_t> unexplained;
-  for (const FlowTotal& flow : workload.flows) {
-    const FlowExtraCounts& extras = workload.detail_of(flow).extras;
-    unexplained[ports.at(flow.dst)] += extras.lost_ops - extras.socket_drops.value_or(0);
-  }
-
-  // A port's counters overlap, so the largest stands for all.
-  std::map<Rank, std::int64_t> dropped;
-  for (const auto& [key, counter] : tally.evidence().counters) {
-    if (!counts_drops(counter.source, counter.meaning, verbs)) continue;
-    auto& most = dropped[ports.at(counter.rank)];
-    most = std::max(most, counter.change.value_or(0));
-  }
-
-  figures.network_drops = 0;
-  const auto is_telling = [&](const CounterName& name) {
-    return counts_drops(name.source, name.meaning, verbs);
-  };
-  if (!tally.evidence().counters.empty() &&
-      std::ranges::any_of(tally.header().counter_names, is_telling))
-    figures.nic_drops = 0;
-  for (const auto& [port, lost] : unexplained) {
-    const auto at_nic = std::min(lost, dropped[port]);
-    if (figures.nic_drops) *figures.nic_drops += at_nic;
-    *figures.network_drops += lost - at_nic;
-  }
-}
-
 }  // namespace
-
-Confidence confidence_of(const std::vector<double>& values, double rounding) {
-  if (values.size() < 2) return {};
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  const double margin =
-      students_t(values.size() - 1) * std::sqrt(squares / (count - 1) / count) + rounding * mean;
-  return {std::ssize(values), mean, mean - margin, mean + margin};
-}
 
 Spread spread_of(std::vector<double> values) {
   if (values.empty()) return {};
@@ -279,7 +214,8 @@ Times times_of(const LatencyFigures& figures, double factor) {
           scaled(figures.max_us)};
 }
 
-WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload) {
+WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload,
+                          const RunHeader& header) {
   WorkloadSummary summary;
   if (workload.windows.empty()) return summary;
   static_cast<SummaryKey&>(summary) = {workload.record.case_id, workload.windows.back().window,
@@ -287,19 +223,19 @@ WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload)
   summary.windows = std::ssize(workload.windows);
   summarise_flows(workload, summary);
   summarise_totals(workload, summary);
-  summarise_endpoints(workload, tally.endpoints(), summary);
+  summarise_endpoints(workload, header.endpoints, summary);
   summarise_times(workload, summary);
   summarise_extras(workload, workload.extras, summary);
   summary.repeated_gbps = confidence_of(known_values(workload.repeats, &RepeatTotal::gbps));
   summary.straggler = find_straggler(workload);
-  summary.leaving_switch = share_leaving_switch(workload, tally.endpoints());
+  summary.leaving_switch = share_leaving_switch(workload, header.endpoints);
   summary.busy_share = workload.busiest.busy_share;
   summary.cpu_share = workload.most_cpu_share;
   if (summary.busy_share) {
     const bool got_its_rate = summary.flows_behind == 0 && workload.extras.lost_ops == 0;
     summary.generator_limited = !workload.saturated_ranks.empty() && !got_its_rate;
   }
-  summarise_losses(tally, workload, summary);
+  summarise_losses(tally, workload, header, summary);
   return summary;
 }
 

@@ -102,7 +102,7 @@ void CaseTally::add_retest(const CaseTally& retest, RetestTraffic traffic) {
 const WorkloadSummary& CaseTally::summary(const WorkloadTally& workload) const {
   WorkloadSummary& its = summaries_[workload.record.workload];
   if (its.windows != std::ssize(windows_) || its.endpoints.size() != header_->endpoints.size())
-    its = summarise(*this, workload);
+    its = summarise(*this, workload, *header_);
   return its;
 }
 

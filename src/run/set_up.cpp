@@ -18,6 +18,7 @@
 #include "placement/name_exchange.hpp"
 #include "placement/support.hpp"
 #include "placement/unfit_nics.hpp"
+#include "preflight/loss_counters.hpp"
 #include "preflight/preflight.hpp"
 #include "settings/settings_record.hpp"
 #include "store/result_claim.hpp"

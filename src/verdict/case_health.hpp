@@ -111,10 +111,6 @@ using CaseProblem =
                  EventRecord, SlowGpuLinks, ThrottledGpus, RailsApart>;
 using CaseProblems = std::vector<CaseProblem>;
 
-/// Finds the GPUs whose PCIe link was narrower or slower than is usual for their model. The maximum
-/// is no measure, since healthy machines give some GPUs half their lanes or less.
-std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally);
-
 /// The problems that fail the case come first. Those about its figures need `figures_count`.
 CaseProblems find_problems(const CaseTally& tally, bool figures_count = true);
 

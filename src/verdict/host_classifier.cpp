@@ -5,8 +5,8 @@
 #include "base/ranges.hpp"
 #include "model/scenario.hpp"
 #include "transport/transport_info.hpp"
-#include "verdict/case_health.hpp"
 #include "verdict/earlier_findings.hpp"
+#include "verdict/gpu_health.hpp"
 
 namespace fabricmark {
 namespace {

@@ -1,8 +1,8 @@
 #include "fixture_host.hpp"
 #include "host/rdma_cards.hpp"
 #include "launch/launch_plan.hpp"
+#include "placement/down_ports.hpp"
 #include "placement/gpu_placement.hpp"
-#include "placement/inventory.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark::acceptance_inputs_test {

@@ -9,7 +9,7 @@
 #include "host/direct_cables.hpp"
 #include "host/shared_addresses.hpp"
 #include "memory/host_buffer.hpp"
-#include "preflight/preflight.hpp"
+#include "preflight/loss_counters.hpp"
 #include "support.hpp"
 #include "transport/verbs/device.hpp"
 

@@ -105,7 +105,7 @@ TEST(Straggler, IsOnlyARankThatCostsTheOthersMuchOfTheirTime) {
       cluster.tally->add(WaitRecord{0, 0, rank, 3, 900, waited_seconds * 1e6});
       cluster.tally->add(WaitRecord{0, 0, rank, 2, 100, for_another * 1e6});
     }
-    return summarise(*cluster.tally, cluster.tally->workloads()[0]).straggler;
+    return summarise(*cluster.tally, cluster.tally->workloads()[0], cluster.header).straggler;
   };
   // The window lasts 10 s.
   EXPECT_EQ(straggler_after(0.88, 0.12), std::nullopt);

@@ -3,7 +3,7 @@
 #include "preflight/preflight.hpp"
 
 #include "fixture_host.hpp"
-#include "host/pcie_paths.hpp"
+#include "host/acs.hpp"
 #include "output/check_text.hpp"
 #include "tests/unit/simulated_cluster.hpp"
 #include "tests/unit/support.hpp"

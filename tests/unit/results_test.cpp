@@ -4,6 +4,7 @@
 #include "output/case_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/rows.hpp"
+#include "results/confidence.hpp"
 #include "results/summary.hpp"
 #include "store/result_reader.hpp"
 #include "store/result_writer.hpp"
@@ -183,7 +184,7 @@ TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
   lossy.lost_ops = 100;
   lossy.socket_drops = 10;
   auto tally = tally_of(header, {{lossy}});
-  EXPECT_EQ(summarise(tally, tally.workloads()[0]).nic_drops, std::nullopt);
+  EXPECT_EQ(summarise(tally, tally.workloads()[0], header).nic_drops, std::nullopt);
   for (const auto& [rank, name, change] :
        {std::tuple(2, "a", 30), std::tuple(2, "b", 25), std::tuple(3, "a", 500)}) {
     tally.add(CounterRecord{.rank = rank,
@@ -192,7 +193,7 @@ TEST(LossSources, GiveTheNicOnlyWhatItsOwnPortCounted) {
                             .meaning = Meaning::nic_drop,
                             .change = change});
   }
-  const auto sources = summarise(tally, tally.workloads()[0]);
+  const auto sources = summarise(tally, tally.workloads()[0], header);
   EXPECT_EQ(std::tuple(*sources.socket_drops, *sources.nic_drops, *sources.network_drops),
             std::tuple(10, 30, 60));
 }

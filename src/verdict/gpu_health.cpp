@@ -1,0 +1,88 @@
+#include "verdict/gpu_health.hpp"
+
+#include <algorithm>
+
+#include "model/gpu_work.hpp"
+#include "preflight/host_facts.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// The least that a collective must send between hosts that NVLink does not join: for each
+/// operation of such a group, one rank's piece.
+WideCount bytes_between_hosts(const WorkloadTally& workload,
+                              const std::vector<Endpoint>& endpoints) {
+  const auto island_of = [&](Rank rank) {
+    const Endpoint& endpoint = endpoints.at(rank);
+    return endpoint.nvlink_domain.empty() ? endpoint.host : endpoint.nvlink_domain;
+  };
+  std::map<Rank, std::int64_t> by_group;
+  for (const CollectiveRecord& member : workload.gpus.members()) {
+    if (member.status != FlowStatus::ok || island_of(member.rank) == island_of(member.group))
+      continue;
+    by_group[member.group] = member.total_ops * (member.size / member.group_size);
+  }
+  WideCount sum = 0;
+  for (const auto& [group, bytes] : by_group) sum += bytes;
+  return sum;
+}
+
+void add_nccl_off_rdma(const CaseTally& tally, CaseProblems& problems) {
+  const auto counted_bytes = tally.gpu_usages().sum_of(&GpuUsage::rdma_tx_bytes);
+  WideCount least = 0;
+  for (const auto& workload : tally.workloads())
+    least += bytes_between_hosts(workload, tally.endpoints());
+  if (counted_bytes && *counted_bytes < least / 10 * 9)
+    problems.emplace_back(NcclOffRdma{least, *counted_bytes});
+}
+
+void add_throttling(const CaseTally& tally, CaseProblems& problems) {
+  std::map<std::string, std::set<Rank>> throttled;
+  for (const GpuUsage& usage : tally.gpu_usages().all()) {
+    // A healthy GPU under load runs into its power cap.
+    if (!usage.throttled.empty() && usage.throttles() != std::vector{Throttle::power_cap})
+      throttled[usage.throttled].insert(usage.rank);
+  }
+  for (const auto& [cause, ranks] : throttled) problems.emplace_back(ThrottledGpus{cause, ranks});
+}
+
+}  // namespace
+
+std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally) {
+  const std::vector<Endpoint>& endpoints = tally.endpoints();
+  // Slots may differ by design, so the same slot of other hosts comes first.
+  using Slot = std::pair<std::string, std::string>;
+  std::map<Slot, std::map<GpuLink, int>> counts;
+  std::map<Rank, GpuLink> links;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const GpuUsage& usage : tally.gpu_usages().all()) {
+    const Endpoint& its = endpoints.at(usage.rank);
+    if (!usage.pcie_generation || !usage.pcie_width || !seen.emplace(its.host, its.gpu).second)
+      continue;
+    const GpuLink link = links[usage.rank] = {*usage.pcie_generation, *usage.pcie_width};
+    ++counts[{its.gpu_name, its.gpu}][link];
+    ++counts[{its.gpu_name, ""}][link];
+  }
+  std::map<std::pair<GpuLink, GpuLink>, std::set<Rank>> slow;
+  for (const auto& [rank, link] : links) {
+    const auto& in_slot = counts[{endpoints[rank].gpu_name, endpoints[rank].gpu}];
+    const auto& peers = in_slot.size() > 1 || in_slot.at(link) > 1
+                            ? in_slot
+                            : counts[{endpoints[rank].gpu_name, ""}];
+    const GpuLink usual = commonest(peers).value_or(peers.rbegin()->first);
+    if (link.generation < usual.generation || link.width < usual.width)
+      slow[{link, usual}].insert(rank);
+  }
+  std::vector<SlowGpuLinks> found;
+  found.reserve(slow.size());
+  for (const auto& [both, ranks] : slow) found.push_back({both.first, both.second, ranks});
+  return found;
+}
+
+void add_gpu_problems(const CaseTally& tally, CaseProblems& problems) {
+  add_nccl_off_rdma(tally, problems);
+  for (const SlowGpuLinks& links : find_slow_gpu_links(tally)) problems.emplace_back(links);
+  add_throttling(tally, problems);
+}
+
+}  // namespace fabricmark

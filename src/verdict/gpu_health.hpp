@@ -1,0 +1,14 @@
+#pragma once
+
+#include "verdict/case_health.hpp"
+
+namespace fabricmark {
+
+/// Finds the GPUs whose PCIe link was narrower or slower than is usual for their model. The maximum
+/// is no measure, since healthy machines give some GPUs half their lanes or less.
+std::vector<SlowGpuLinks> find_slow_gpu_links(const CaseTally& tally);
+
+/// Adds what only GPUs can have: NCCL traffic that avoided RDMA, slow PCIe links and throttling.
+void add_gpu_problems(const CaseTally& tally, CaseProblems& problems);
+
+}  // namespace fabricmark
