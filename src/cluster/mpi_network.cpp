@@ -52,12 +52,14 @@ bool is_set(const char* parameter) {
 
 /// A list to include, beside anybody's list to exclude, would turn MPI's TCP off. A child asks,
 /// because MPI's tool interface loads every plugin, and some of those hook signals and allocation.
-bool interfaces_are_chosen() {
+bool interfaces_are_chosen(Nanos patience) {
   if (any_set({"OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_btl_tcp_if_exclude"})) return true;
   constexpr int chosen = 100;
   std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = fork();
   if (child == 0) {
+    // A plugin that hangs here hangs again when MPI starts, which reports it.
+    alarm(patience / second + 1);
     int granted = 0;
     MPI_T_init_thread(MPI_THREAD_SINGLE, &granted);
     _exit(is_set("btl_tcp_if_include") || is_set("btl_tcp_if_exclude") ? chosen : 0);
@@ -68,14 +70,14 @@ bool interfaces_are_chosen() {
 
 }  // namespace
 
-void prefer_management_network(const LauncherEnvironment& launch) {
+void prefer_management_network(const LauncherEnvironment& launch, Nanos patience) {
   if (!any_set({"OMPI_MCA_pml", "OMPI_MCA_mtl"})) {
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", own_transports(), 0);
     setenv("OMPI_MCA_osc", "^ucx", 0);
     setenv("OMPI_MCA_coll", "^hcoll,ucc", 0);
   }
-  if (!launch.spans_hosts || interfaces_are_chosen()) return;
+  if (!launch.spans_hosts || interfaces_are_chosen(patience)) return;
   const auto interface = management_interface();
   if (!interface.empty()) setenv("OMPI_MCA_btl_tcp_if_include", interface.c_str(), 0);
 }

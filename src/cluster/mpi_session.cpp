@@ -44,15 +44,15 @@ class Watchdog {
 }  // namespace
 
 MpiSession::MpiSession(const LauncherEnvironment& launch, Nanos launch_timeout) {
-  // The head or rank 0 speaks first, and the launcher then ends the rest.
   const Nanos deadline = start_deadline(launch_timeout);
+  prefer_management_network(launch, deadline);
+  // The head or rank 0 speaks first, and the launcher then ends the rest.
   const Watchdog watchdog(
       std::chrono::nanoseconds(deadline) + seconds(launch.rank == 0 && !has_head() ? 0 : 15),
       ExitStatus::could_not_run,
       fmt::format("MPI has not started on {} after {}; check that every rank was launched and that "
                   "the hosts reach each other, or raise --launch-timeout",
                   host_name(), format_duration(deadline)));
-  prefer_management_network(launch);
   int granted = 0;
   if (MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted) != MPI_SUCCESS) {
     throw RunError("MPI did not start; see the launcher's messages");
