@@ -38,5 +38,6 @@ PKG_CONFIG_LIBDIR=$root cmake -S . -B build-aarch64 -G Ninja --log-level=WARNING
   "-DHDF5_C_INCLUDE_DIR=$root/usr/include/hdf5/serial" "-DCMAKE_LIBRARY_PATH=$lib/hdf5/serial" \
   -DFABRICMARK_GPU=OFF -DFABRICMARK_TESTS=ON -DFABRICMARK_WERROR=ON
 cmake --build build-aarch64 --parallel "$(nproc)" --target fabricmark unit_tests
-# The simulation takes too long in an emulator.
-qemu-aarch64 -L "$root" build-aarch64/tests/unit_tests --gtest_brief=1 '--gtest_filter=-BlameSimulation.*'
+# The simulation takes too long in the emulator, which also passes no advice on pages to the kernel.
+qemu-aarch64 -L "$root" build-aarch64/tests/unit_tests --gtest_brief=1 \
+  '--gtest_filter=-BlameSimulation.*:HostBuffer.AsksTheKernelForTransparentHugePages'
