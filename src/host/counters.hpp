@@ -14,7 +14,7 @@ struct CounterId {
   std::string port;
   CounterSource source{};
   std::string name;
-
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the ordering's 0 for a pointer
   auto operator<=>(const CounterId&) const = default;
 };
 
