@@ -11,6 +11,8 @@ from harness import BRIEF, PROGRAM, fabricmark, mpirun, shape
 FOUR = "-o run.h5 --hosts 'node[1-4]' -d data0"
 SHAPED = "".join(shape(port, 100) for port in range(1, 5))
 SHORT = "--duration 600ms --warmup 300ms --send-buffer 128KiB"
+# BBR can begin so slowly that it spends the shaper's bucket inside the window, above the rate.
+UNPACED = "--congestion-control reno"
 
 
 def outcomes(result, check):
@@ -111,7 +113,7 @@ def test_the_lines_that_reproduce_a_fault_run_and_show_it(guest):
 @pytest.mark.shaped
 def test_limits_fail_a_uniformly_slow_cluster_and_show_judges_it_again(cluster):
     run = f"{PROGRAM} run {FOUR} {SHORT} --link-rate 200Mbps --min-share 90% --min-fairness 0.99"
-    outcome = cluster(SHAPED + run).expect(1)
+    outcome = cluster(f"{SHAPED}{run} {UNPACED}").expect(1)
     criteria = {row["name"]: row for row in outcome.json()["cases"][0]["criteria"]}
     assert (criteria["min_share"]["outcome"], criteria["min_share"]["missed"]) == ("fail", 4)
     # The shaper counts no preamble, gap or checksum, and the ceiling does.
@@ -186,7 +188,7 @@ def test_a_shared_port_has_an_impact_and_disjoint_ports_have_none(cluster, tmp_p
     tests = [study("shared", 1), study("apart", 3), study("queue", 1, measure="latency")]
     (tmp_path / "s.json").write_text(json.dumps({"pattern": "explicit", "tests": tests}))
     run = f"{PROGRAM} run s.json {FOUR} --duration 2s --warmup 500ms --send-buffer 128KiB"
-    cases = cluster(SHAPED + run).expect().json()["cases"]
+    cases = cluster(f"{SHAPED}{run} {UNPACED}").expect().json()["cases"]
     assert [case["baseline"] for case in cases] == [None, 0, None, 2, None, 4]
     shared, apart, queue = ({row["figure"]: row for row in case["impacts"]} for case in cases[1::2])
     # The victim has one of four streams.
