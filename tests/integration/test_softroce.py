@@ -91,8 +91,10 @@ def test_no_bytes_or_resends_fall_outside_those_cases(counted):
     assert resends_of(counted.table("counters")) == now - then
 
 
-def test_an_incast_gets_the_shaped_rate_shared_evenly_with_default_settings(guest):
-    (workload,) = guest(shape(0, 30) + mpirun(4, "--pattern many_to_one")).expect().workloads()
+def test_an_incast_gets_the_shaped_rate_shared_evenly_with_default_queues(guest):
+    # A resend in the guest can stall one flow for 300 ms, which is 3% of the default window.
+    run = mpirun(4, "--pattern many_to_one --duration 25s")
+    (workload,) = guest(shape(0, 30) + run).expect().workloads()
     assert workload["gbps"] == pytest.approx(goodput_gbps(30), rel=0.03)
     for flow in workload["flows"]:
         assert flow["gbps"] == pytest.approx(goodput_gbps(30) / 3, rel=0.03)
