@@ -4,11 +4,11 @@
 build_packages=(g++ cmake ninja-build ccache git libopenmpi-dev openmpi-bin libibverbs-dev
   librdmacm-dev ibverbs-providers libnuma-dev libhwloc-dev libhdf5-dev libfmt-dev
   nlohmann-json3-dev libcli11-dev
-  libyaml-cpp-dev libnl-3-dev)
+  libyaml-cpp-dev libnl-3-dev libibnetdisc-dev libibmad-dev libibumad-dev liblldpctl-dev)
 guest_packages=(qemu-system-x86 kmod cpio xz-utils zstd iproute2)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-h5py
   python3-jsonschema perftest iproute2 nftables procps slurmctld slurmd slurm-client munge libpmix-dev
-  dpkg-dev file groff-base python3-pytest-xdist ibsim-utils opensm infiniband-diags iperf3)
+  dpkg-dev file groff-base python3-pytest-xdist ibsim-utils opensm infiniband-diags iperf3 lldpd)
 report_packages=(python3-h5py python3-numpy python3-pandas python3-plotly python3-jinja2)
 report_test_packages=(python3-venv python3-selenium)
 browser_packages=(chromium chromium-driver)
@@ -18,7 +18,7 @@ cross_packages=(g++-aarch64-linux-gnu qemu-user)
 lint_packages=(clang-format clang-tidy shellcheck python3-venv)
 
 # These packages bring a service of the same name. The lab starts its own copies.
-service_packages=(iperf3 munge opensm slurmctld slurmd)
+service_packages=(iperf3 lldpd munge opensm slurmctld slurmd)
 
 say() { echo "dev: $*" >&2; }
 

@@ -87,6 +87,8 @@ struct Endpoint {
   std::string expected_pcie_to_gpu;
   bool pcie_hidden{};
   bool numa_hidden{};
+  std::string guid;
+  std::string mac;
 
   std::string name() const { return host + ":" + device; }
 
@@ -142,7 +144,8 @@ struct Endpoint {
             .since(2),
         column("expected_pcie_gbps", &R::expected_pcie_gbps, "Gb/s", "the rail's commonest")
             .since(2),
-        column("switch", &R::switch_name, "", "the switch that `topology` cables it to").since(3),
+        column("switch", &R::switch_name, "", "the switch that it is cabled to, where known")
+            .since(3),
         column("switch_port", &R::switch_port, "", "the port of that switch, if given").since(3),
         column("gpu", &R::gpu, "", "PCI address of its GPU; empty unless the run uses GPUs")
             .since(3),
@@ -173,6 +176,8 @@ struct Endpoint {
         column("numa_hidden", &R::numa_hidden, "",
                "the host has several NUMA nodes, and does not say which has the NIC")
             .since(4),
+        column("guid", &R::guid, "", "the GUID of its InfiniBand port").since(4),
+        column("mac", &R::mac, "", "the MAC address of its Ethernet interface").since(4),
     };
   }
 };

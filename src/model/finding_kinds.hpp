@@ -42,7 +42,19 @@ enum class FindingKind : std::int8_t {
   low_memlock,
   no_huge_pages,
   differs_from_peers,
-  checks_skipped
+  checks_skipped,
+  swapped_cables,
+  wrong_port,
+  wrong_rail,
+  missing_cable,
+  extra_cable,
+  few_uplinks,
+  narrow_link,
+  missing_routes,
+  wrong_topology,
+  link_errors,
+  weak_signal,
+  rerouted
 };
 
 /// The group of a kind decides which hosts its findings keep from being cleared.
@@ -105,6 +117,18 @@ constexpr FindingKindInfo info_of(FindingKind kind) {
     case no_huge_pages: return {"no_huge_pages"};
     case differs_from_peers: return {"differs_from_peers"};
     case checks_skipped: return {"checks_skipped"};
+    case swapped_cables: return {"swapped_cables"};
+    case wrong_port: return {"wrong_port"};
+    case wrong_rail: return {"wrong_rail"};
+    case missing_cable: return {"missing_cable"};
+    case extra_cable: return {"extra_cable"};
+    case few_uplinks: return {"few_uplinks"};
+    case narrow_link: return {"narrow_link"};
+    case missing_routes: return {"missing_routes"};
+    case wrong_topology: return {"wrong_topology"};
+    case link_errors: return {"link_errors"};
+    case weak_signal: return {"weak_signal"};
+    case rerouted: return {"rerouted"};
   }
   return {};
 }

@@ -3,6 +3,7 @@
 // The ways that traffic takes through the fabric. Each record is a table of the result file.
 
 #include "model/choices.hpp"
+#include "model/fabric_map.hpp"
 #include "model/flow_records.hpp"
 
 namespace fabricmark {
@@ -107,31 +108,6 @@ struct TraceRecord {
                    "spaces between them"),
             column("complete", &R::complete, "",
                    "the number of hops is known, so that the last is the destination's switch")});
-  }
-};
-
-/// One direction of a cable between two switches.
-struct CableRecord {
-  std::string from;
-  std::string port;
-  std::string address;
-  std::string to;
-  std::string to_port;
-  std::string to_address;
-
-  static constexpr const char* table = "cables";
-  static constexpr int since = 4;
-  static constexpr auto columns() {
-    using R = CableRecord;
-    return std::tuple{
-        column("from", &R::from, "", "the sending switch, by `topology`; each direction has a row"),
-        column("port", &R::port, "",
-               "its port; a row with neither port may stand for several cables"),
-        column("address", &R::address, "", "that port's IP address, if given"),
-        column("to", &R::to, "", "the receiving switch"),
-        column("to_port", &R::to_port, "", "its port"),
-        column("to_address", &R::to_address, "", "that port's IP address, if given"),
-    };
   }
 };
 

@@ -183,14 +183,15 @@ struct RunHeader {
   std::vector<EnvironmentRecord> environment;
   std::vector<CounterName> counter_names;
   std::vector<CheckRecord> checks;
-  std::vector<CableRecord> cables;
+  FabricMap fabric;
 
   /// Calls `visit` with each member that is a whole table.
   static void for_each_table(auto& self, auto&& visit) {
     std::apply(
         [&](auto&... rows) { (visit(rows), ...); },
         std::tie(self.endpoints, self.notes, self.launches, self.cases, self.swept, self.workloads,
-                 self.environment, self.counter_names, self.checks, self.cables));
+                 self.environment, self.counter_names, self.checks, self.fabric.switches,
+                 self.fabric.nics, self.fabric.cables, self.fabric.forwarding));
   }
 };
 

@@ -44,11 +44,13 @@ struct RunSettings {
   std::optional<std::int64_t> nics;
   std::optional<std::int64_t> gpu_count;
   std::string topology;
+  std::optional<bool> discover;
   bool acceptance{};
   bool preflight{};
   bool preflight_only{};
   std::optional<double> max_skipped;
 
+  bool discovers() const { return discover.value_or(preflight || acceptance); }
   std::optional<double> link_gbps() const {
     return link_rate ? std::optional(link_rate->per_second / 1e9) : std::nullopt;
   }

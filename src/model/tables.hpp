@@ -21,13 +21,14 @@ struct TableList {
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
               WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord,
-              CableRecord, Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample,
-              WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord,
-              TimingRecord, EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
-              CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
-              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
-              CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord,
-              HostVerdict, RunVerdict, WorkloadFigures, EndpointSummary, HostSummary, FlowSummary,
-              RepeatSummary, BucketSummary, StreamSummary>;
+              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, Sample, OperationRecord,
+              LatencyRecord, HistogramRecord, LatencySample, WaitRecord, CollectiveRecord,
+              CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord, EffectiveRecord,
+              EventRecord, CeilingRecord, CounterName, CounterRecord, CounterSample, PortTraffic,
+              PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict, Finding, AlternativeRecord,
+              ObservationRecord, ClearanceRecord, LinkVerdict, CheckRecord, CriterionRecord,
+              RetestRecord, ImpactRecord, WindowVerdict, OutageRecord, HostVerdict, RunVerdict,
+              WorkloadFigures, EndpointSummary, HostSummary, FlowSummary, RepeatSummary,
+              BucketSummary, StreamSummary>;
 
 }  // namespace fabricmark

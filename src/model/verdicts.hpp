@@ -251,20 +251,22 @@ constexpr auto names_of(HostStanding) {
 
 /// One direction of a cable between switches, as one case left it.
 struct LinkVerdict {
-  std::int32_t case_id{};
+  std::optional<std::int32_t> case_id;
   std::string switch_name;
   std::string port;
   std::string peer_switch;
   std::string peer_port;
   bool crossed{};
   HostStanding standing = HostStanding::untested;
+  std::optional<std::int64_t> bytes{};
 
   static constexpr const char* table = "verdicts/links";
   static constexpr int since = 4;
   static constexpr auto columns() {
     using R = LinkVerdict;
     return std::tuple{
-        case_column<R>(),
+        column("case", &R::case_id, "",
+               "row of `cases`; null if it rests on the ports' counters over the whole run"),
         column("switch", &R::switch_name, "", "the sending end, by its name or else an address"),
         column("port", &R::port, "", "its port, where known"),
         column("peer_switch", &R::peer_switch, "", "the receiving end"),
@@ -272,6 +274,8 @@ struct LinkVerdict {
         column("crossed", &R::crossed, "", "a flow is known to have been sent across it"),
         column("standing", &R::standing, "",
                "good if one crossed it at the usual rate, bad if a finding accuses it"),
+        column("bytes", &R::bytes, "B",
+               "what the case's flows of known route sent across it, or what its port counted"),
     };
   }
 };

@@ -1,1 +1,1 @@
-layer(placement USES cluster output scenario transport)
+layer(placement USES cluster discovery output scenario transport)

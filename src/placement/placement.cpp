@@ -168,7 +168,7 @@ void apply_topology(const Scenario& scenario, const HostNames& names,
     nics.push_back({each.host, each.device, infos[each.rank].alias, each.address});
   const Topology topology = read_topology(scenario, nics, names);
   add_warnings(placement, topology.notes());
-  placement.cables = topology.cables();
+  placement.fabric.cables = topology.cables();
   for (Endpoint& each : placement.endpoints) {
     if (const auto* end = topology.find(nics[each.rank])) {
       infos[each.rank].switch_name = each.switch_name = end->name;

@@ -26,7 +26,7 @@ struct Placement {
 
   // These are filled in only on rank 0.
   std::vector<Endpoint> endpoints;
-  std::vector<CableRecord> cables;
+  FabricMap fabric;
   std::vector<EnvironmentRecord> environment;
   std::vector<CounterName> counter_names;
   Strings warnings;

@@ -51,7 +51,8 @@ std::vector<Judgement> stored_judgements(ResultReader& file, const RunHeader& he
   share_out(&Judgement::retests);
   share_out(&Judgement::impacts);
   share_out(&Judgement::clearances);
-  share_out(&Judgement::links);
+  for (const auto& link : file.read<LinkVerdict>())
+    judgements.at(link.case_id.value_or(header.cases.size())).links.push_back(link);
   for (const auto& finding : file.read<Finding>())
     judgements.at(finding.case_id.value_or(header.cases.size())).findings.push_back(finding);
   const auto attach = [&]<class Record>(std::vector<Record> Finding::*rows) {

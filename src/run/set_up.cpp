@@ -130,7 +130,7 @@ RunHeader SetUp::make_header(const ScenarioSource& source, const Strings& comman
                  environment("SLURM_JOB_ID"),
                  environment("SLURM_JOB_NODELIST")};
   header.endpoints = placement_.endpoints;
-  header.cables = placement_.cables;
+  header.fabric = placement_.fabric;
   Strings hosts;
   for (const Endpoint& each : header.endpoints) hosts.push_back(each.host);
   const RunInfo& info = header.info;

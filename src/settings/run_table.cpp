@@ -142,9 +142,13 @@ std::vector<Setting> run_settings() {
            "the commonest number, which only the preflight checks. With 0, no GPU has to work."},
       {.name = "topology",
        .field = field<&RunSettings::topology>(),
-       .help = "A file that says how NICs and switches are cabled: Slurm's topology.conf, a CSV of "
-               "host, device, switch and port, or a CSV of cables with the heading "
-               "from,port,to,to_port. Only rank 0 reads it."},
+       .help = "A file, or a folder of files, that says how NICs and switches are cabled, in any "
+               "format that `fabricmark topology` reads. What `discover` finds is checked against "
+               "it. Only rank 0 reads it."},
+      {.name = "discover",
+       .field = field<&RunSettings::discover>(),
+       .help = "Ask the fabric how it is cabled, and read its ports' error counts before and after "
+               "the tests. It only reads. auto does so with `preflight` or `acceptance`."},
       {.name = "acceptance",
        .field = field<&RunSettings::acceptance>(),
        .help =

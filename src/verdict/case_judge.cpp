@@ -152,7 +152,7 @@ std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally,
   earlier_.complete(parameters, tally, asked);
   auto traces = earlier_.traces_of(asked.workloads[0].settings.transport);
   traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());
-  return std::make_unique<FaultLocator>(tally.endpoints(), tally.header().cables,
+  return std::make_unique<FaultLocator>(tally.endpoints(), tally.header().fabric.cables,
                                         std::move(parameters), tally.log().observations(),
                                         std::move(traces));
 }

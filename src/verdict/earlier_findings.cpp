@@ -121,7 +121,7 @@ ExcludedParts EarlierFindings::resting_in(const Case& asked,
   }
   if (faults.empty()) return {};
   const bool by_host = !has_flows(asked.workloads[0].settings.transport);
-  const Fabric fabric(header_->endpoints, header_->cables,
+  const Fabric fabric(header_->endpoints, header_->fabric.cables,
                       traces_.empty() ? traces_ : traces_of(traces_[0].transport));
   ExcludedParts resting{std::vector<int>(fabric.size()), {}};
   std::set<std::string> names;

@@ -20,6 +20,8 @@ struct RunJudgement {
   /// These findings are about the run as a whole.
   std::vector<Finding> findings;
   std::vector<HostVerdict> hosts;
+  /// These rest on the ports' counters over the whole run.
+  std::vector<LinkVerdict> links{};
 };
 
 /// Gives the findings their numbers, and their rows the case and number that they belong to.

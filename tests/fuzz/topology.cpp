@@ -13,9 +13,10 @@ void fabricmark::try_input(const std::string& text) {
   if (const auto* end = topology->find(nic))
     require(!end->name.empty(), "a NIC's cable leads to a switch");
   std::set<Strings> rows;
-  for (const auto& [from, port, address, to, to_port, to_address] : topology->cables())
-    require(rows.insert({from, port, address, to, to_port, to_address}).second, "no row repeats");
-  for (const auto& [from, port, address, to, to_port, to_address] : topology->cables())
-    require(rows.contains({to, to_port, to_address, from, port, address}),
+  for (const CableRecord& it : topology->cables())
+    require(rows.insert({it.from, it.port, it.address, it.to, it.to_port, it.to_address}).second,
+            "no row repeats");
+  for (const CableRecord& it : topology->cables())
+    require(rows.contains({it.to, it.to_port, it.to_address, it.from, it.port, it.address}),
             "each row has its reverse");
 }

@@ -95,7 +95,7 @@ class FaultCampaign {
     const SimulatedFabric& fabric = cluster.fabric;
     Finding named = finding;
     for (int wire = fabric.first_trunk;
-         wire < std::ssize(fabric.wires) && cluster.header.cables.empty(); ++wire) {
+         wire < std::ssize(fabric.wires) && cluster.header.fabric.cables.empty(); ++wire) {
       if (finding.part == PartKind::link && fabric.address_of(wire) == finding.peer_port)
         return name_of_trunk(wire, finding.kind);
       if (fabric.address_of(wire) == finding.switch_name)

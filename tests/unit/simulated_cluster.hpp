@@ -76,7 +76,7 @@ class SimulatedCluster {
            .interface_mtu = interface_mtu,
            .switch_name = topology == Topo::none ? "" : fabric.names[fabric.leaf_of(rank)]});
     }
-    if (topology == Topo::cables) header.cables = fabric.cables();
+    if (topology == Topo::cables) header.fabric.cables = fabric.cables();
   }
 
   /// On one switch, without a topology.

@@ -21,7 +21,8 @@ Strings rows_of(const std::string& text, const std::vector<RunNic>& nics = {our_
                 const Strings& idle_hosts = {}) {
   const Topology topology("t", plain_text("t", text), nics, idle_hosts);
   Strings rows;
-  for (const auto& [from, port, address, to, to_port, to_address] : topology.cables())
+  for (const auto& [from, port, address, to, to_port, to_address, lanes, speed, gbps, most_lanes,
+                    top_speed] : topology.cables())
     rows.push_back(join({from, port, address, to, to_port, to_address}, ","));
   return rows;
 }

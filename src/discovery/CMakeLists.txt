@@ -1,0 +1,1 @@
+layer(discovery USES fabric host WRAPS ${CMAKE_DL_LIBS})

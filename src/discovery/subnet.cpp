@@ -1,0 +1,1 @@
+#include "model/fabric_map.hpp"
