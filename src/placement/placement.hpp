@@ -23,6 +23,9 @@ struct Placement {
   std::shared_ptr<const EndpointTable> table;
   std::optional<double> fastest_link_gbps;
   bool cluster_has_rdma{};
+  /// The subnet of `fabric` that this rank discovered through `nic.port`, and so may read again.
+  /// Each discovered subnet has one such rank, and a subnet that only a file gave has none.
+  std::optional<std::int32_t> reads_subnet;
 
   // These are filled in only on rank 0.
   std::vector<Endpoint> endpoints;
