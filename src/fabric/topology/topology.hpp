@@ -1,6 +1,8 @@
 #pragma once
 
+#include "fabric/topology/nic_matching.hpp"
 #include "fabric/topology/wiring.hpp"
+#include "model/fabric_map.hpp"
 #include "model/paths.hpp"
 #include "model/settings_fwd.hpp"
 
@@ -45,5 +47,32 @@ class Topology {
 /// none of them.
 Topology read_topology(const Scenario& scenario, const std::vector<RunNic>& nics,
                        const HostNames& names = {});
+
+/// What topology files say.
+struct TopologyReading {
+  FabricMap map{};
+  /// What the user should know about how they were read.
+  Strings notes{};
+  /// For each of the run's NICs, its row of `map.nics`, as `match_nics` gives it.
+  NicRows rows{};
+};
+
+struct TopologyFile {
+  std::string path;
+  /// The text is as `plain_text` gives it.
+  std::string text;
+};
+
+/// Reads files of any of the formats into one map, and matches the run's NICs, if there are any.
+/// Throws an InputError with the path and line.
+TopologyReading parse_topology(const std::vector<TopologyFile>& files, const RunHosts& run = {});
+
+/// Does as `parse_topology` for these files, and for all files in and below these folders.
+TopologyReading read_topology_files(const Strings& paths, const RunHosts& run = {});
+
+/// Reads the scenario's topology, which is empty if it names none, and notes the NICs that it
+/// lacks. Throws an InputError if it has none of them.
+TopologyReading read_run_topology(const Scenario& scenario, const std::vector<RunNic>& nics,
+                                  const HostNames& names = {});
 
 }  // namespace fabricmark

@@ -6,6 +6,7 @@
 
 #include "base/host_names.hpp"
 #include "base/text.hpp"
+#include "fabric/topology/run_nic.hpp"
 
 namespace fabricmark {
 
@@ -16,14 +17,6 @@ struct CableEnd {
   std::string address{};
 
   std::string text() const { return port.empty() ? name : name + ":" + port; }
-};
-
-/// A NIC of the run, by all that a file may call it.
-struct RunNic {
-  std::string host;
-  std::string device;
-  std::string alias{};
-  std::string address{};
 };
 
 /// The switch port that a NIC is cabled to.
