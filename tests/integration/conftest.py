@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 from guest import Guest
-from harness import BRIEF, LAB, cannot_run, mpirun, shell, strict_launcher
+from harness import BRIEF, BUILD, LAB, cannot_run, mpirun, shell, strict_launcher
 from jobs import Job
 
 
@@ -94,6 +94,19 @@ def cluster(as_root, tmp_path):
 
     def run(script, *options):
         return shell(tmp_path, script, [*as_root, str(LAB / "netns-cluster"), *options, "--"])
+
+    return run
+
+
+@pytest.fixture
+def ib_fabric(as_root, tmp_path):
+    """Runs a script beside a simulated InfiniBand subnet."""
+    if not shutil.which("ibsim"):
+        cannot_run("the InfiniBand lab needs ibsim; run ./dev test")
+
+    def run(script, *options):
+        lab = ["env", f"FABRICMARK_BUILD={BUILD}", str(LAB / "ib-fabric"), *options, "--"]
+        return shell(tmp_path, script, [*as_root, *lab])
 
     return run
 

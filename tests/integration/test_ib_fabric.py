@@ -2,11 +2,10 @@
 
 import csv
 import re
-import shutil
 from collections import Counter
 
 import pytest
-from harness import LAB, cannot_run, shell
+from harness import PROGRAM
 
 TWO_HOSTS = ("--leaves", "2", "--hosts-per-leaf", "1")
 # A line of `ibnetdiscover --ports`: near port, width, far port, and both names.
@@ -19,15 +18,8 @@ route() { on-fabric ibtracert $(lid node1) $(lid node2) | grep -Po -- '->.*"\K\w
 
 
 @pytest.fixture
-def fabric(as_root, tmp_path):
-    if not shutil.which("ibsim"):
-        cannot_run("the InfiniBand lab needs ibsim; run ./dev test")
-
-    def run(script, *options):
-        lab = [*as_root, str(LAB / "ib-fabric"), *options, "--"]
-        return shell(tmp_path, SHELL_FUNCTIONS + script, lab)
-
-    return run
+def fabric(ib_fabric):
+    return lambda script, *options: ib_fabric(SHELL_FUNCTIONS + script, *options)
 
 
 def test_discovery_finds_the_cables_of_three_tiers_and_the_narrow_link(fabric, tmp_path):
@@ -83,6 +75,20 @@ def test_a_port_with_errors_drops_datagrams_and_the_status_comes_back(fabric):
     script = """query="on-fabric smpquery nodedesc $(lid leaf2)"; $query
         simulate 'Error "leaf1"[1] 100' >&2; $query || exit 7"""
     assert fabric(script, *TWO_HOSTS).expect(7).out.count("leaf2") == 1
+
+
+@pytest.mark.shaped
+def test_data_takes_the_route_of_ibtracert_at_its_rate_and_is_counted(fabric):
+    script = rf"""spine=$(route | cut -d' ' -f2); cable leaf1 $spine slow 40mbit
+        {PROGRAM} run -o run.h5 --hosts $IB_HOSTS -p one_to_one --size 16KiB -D 1s --warmup 200ms
+        for port in $((${{spine#spine}} + 1)) $((4 - ${{spine#spine}})); do
+          on-fabric perfquery -x $(lid leaf1) $port
+        done"""
+    outcome = fabric(script, *TWO_HOSTS, "--nics").expect()
+    (flow,) = outcome.table("flows")
+    assert flow["bytes"] * 8 == pytest.approx(40e6, rel=0.15)
+    used, idle = (4 * int(it) for it in re.findall(r"PortXmitData:\.+(\d+)", outcome.out))
+    assert used > flow["bytes"] > 10 * idle
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,24 @@
 // The LIDs, GIDs and P_Keys of the ports, and where an address vector leads.
 #pragma once
 
+#include <endian.h>
 #include <infiniband/verbs.h>
 
 #include <cstring>
 #include <optional>
 
-#include "knobs.hpp"
+#include "subnet.hpp"
 
 namespace strict {
 
 constexpr int nowhere = -1;
 
-inline int lid_of(int device) { return 1 + device; }
+inline int lid_of(int device) {
+  return subnet() != nullptr ? static_cast<int>(subnet()->adapters[device].lid) : 1 + device;
+}
+inline std::uint64_t guid_of(int device) {
+  return subnet() != nullptr ? subnet()->adapters[device].guid : 1 + device;
+}
 inline int gid_table_length() { return knobs().roce ? 16 : knobs().router ? 2 : 1; }
 /// The LID by which other subnets reach the port.
 inline int floating_lid_of(int device) { return 0x4000 + lid_of(device); }
@@ -46,7 +52,7 @@ struct Gid {
       return {{0xfe, 0xc0, 0, 0, high, low, 0, host, 0, 0, 0, 0, 0, 0, 0, host}};
     }
     if (ipv4) return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 192, 0, 2, host}};
-    return {{0xfe, 0x80, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, host}};
+    return {.global = {htobe64(0xfe80ULL << 48), htobe64(guid_of(device))}};
   }
 };
 
@@ -78,6 +84,10 @@ inline void check_address(int device, const ibv_ah_attr& address) {
 
 /// The device that a checked address leads to from `device`, or `nowhere`.
 inline int route(int device, const ibv_ah_attr& address) {
+  for (int each = 0; subnet() != nullptr; ++each) {
+    if (each == subnet()->adapter_count) return nowhere;
+    if (lid_of(each) == address.dlid) return each;
+  }
   const bool is_routed = knobs().router && address.is_global != 0;
   const int found = knobs().roce ? address.grh.dgid.raw[15] - 1
                                  : address.dlid - (is_routed ? floating_lid_of(0) : lid_of(0));

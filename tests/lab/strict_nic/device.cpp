@@ -10,18 +10,28 @@ using namespace strict;
 
 namespace {
 
-ibv_device devices[most_devices];
+ibv_device devices[most_adapters];
 
 void describe_devices() {
   if (knobs().devices < 0 || knobs().devices > most_devices) die("STRICT_DEVICES", "0 to 8");
-  for (int index = 0; index < most_devices; ++index) {
+  for (int index = 0; index < most_adapters; ++index) {
     ibv_device& device = devices[index];
     device.node_type = IBV_NODE_CA;
     device.transport_type = IBV_TRANSPORT_IB;
-    std::snprintf(device.name, sizeof device.name, "strict%d", index);
-    std::snprintf(device.ibdev_path, sizeof device.ibdev_path, "/sys/class/infiniband/strict%d",
-                  index);
+    const std::string name = subnet() != nullptr
+                                 ? "mlx5_" + std::to_string(subnet()->adapters[index].rail)
+                                 : "strict" + std::to_string(index);
+    std::snprintf(device.name, sizeof device.name, "%s", name.c_str());
+    std::snprintf(device.ibdev_path, sizeof device.ibdev_path, "/sys/class/infiniband/%s",
+                  name.c_str());
   }
+}
+
+bool is_offered(int index) {
+  if (subnet() == nullptr) return index < knobs().devices;
+  char host[64]{};
+  gethostname(host, sizeof host - 1);
+  return host == "node" + std::to_string(subnet()->adapters[index].host);
 }
 
 int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attributes,
@@ -38,6 +48,10 @@ int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attribute
                       .phys_state = 5};
   if (lacks(own(context).device, Lack::mtu)) known.active_mtu = IBV_MTU_1024;
   if (lacks(own(context).device, Lack::link)) known.state = IBV_PORT_DOWN;
+  if (subnet() != nullptr) {
+    known.active_width = subnet()->adapters[own(context).device].lanes == 1 ? 1 : 2;
+    known.active_speed = 64;  // HDR
+  }
   if (knobs().roce) {
     known.link_layer = IBV_LINK_LAYER_ETHERNET;
     known.flags = IBV_QPF_GRH_REQUIRED;
@@ -56,16 +70,21 @@ int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attribute
 ibv_device** ibv_get_device_list(int* count) {
   static std::once_flag described;
   std::call_once(described, describe_devices);
-  auto** list = new ibv_device* [most_devices + 1] {};
-  for (int index = 0; index < knobs().devices; ++index) list[index] = &devices[index];
-  if (count != nullptr) *count = static_cast<int>(knobs().devices);
+  auto** list = new ibv_device* [most_adapters + 1] {};
+  int offered = 0;
+  for (int index = 0; index < most_adapters; ++index) {
+    if (is_offered(index)) list[offered++] = &devices[index];
+  }
+  if (count != nullptr) *count = offered;
   return list;
 }
 
 void ibv_free_device_list(ibv_device** list) { delete[] list; }
 const char* ibv_get_device_name(ibv_device* device) { return device->name; }
 int ibv_get_device_index(ibv_device* /*device*/) { return -1; }
-__be64 ibv_get_device_guid(ibv_device* device) { return htobe64(1 + (device - devices)); }
+__be64 ibv_get_device_guid(ibv_device* device) {
+  return htobe64(guid_of(static_cast<int>(device - devices)));
+}
 
 ibv_context* ibv_open_device(ibv_device* device) {
   const auto index = static_cast<int>(device - devices);

@@ -141,7 +141,7 @@ struct Region {
 
 struct Fabric {
   std::atomic<std::uint32_t> domains_made;
-  Lock atomic_units[most_devices];
+  Lock atomic_units[most_adapters];
   Table<Endpoint> endpoints;
   Table<Region> regions;
 };

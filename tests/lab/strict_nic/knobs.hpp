@@ -3,6 +3,7 @@
 //
 //   STRICT_FABRIC=FILE     where the processes of a job meet; absent or empty at the start
 //   STRICT_DEVICES=N       offer strict0 to strict<N-1>; 4 by default, 8 at most
+//   STRICT_SUBNET=FILE     offer this host's adapters in tests/lab/ib-fabric instead
 //   STRICT_FLAVOUR=NAME    connectx (the default), broadcom, intel or ionic
 //   STRICT_LINK=roce       make connectx RoCE, as the others are
 //   STRICT_LOG=FILE        append a JSON line for each queue pair that is destroyed
@@ -52,6 +53,8 @@
 namespace strict {
 
 constexpr int most_devices = 8;
+/// A simulated subnet has more, of which each host sees its own.
+constexpr int most_adapters = 64;
 constexpr int most_segments = 4;
 constexpr int most_requests = 32768;
 constexpr int most_completions = (1 << 22) - 1;

@@ -90,6 +90,8 @@ struct Request {
   int destination;
   bool global;
   Nanos due;
+  /// It has been queued on the links of a simulated subnet.
+  bool is_on_its_way;
 
   bool is_send() const { return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM; }
   bool is_write() const {

@@ -61,7 +61,8 @@ void copy_inline_data(const Pair& pair, Request& request) {
 
 Nanos due_time(int source, int destination) {
   const long lid = knobs().delayed_lid;
-  const bool applies = lid < 0 || lid == lid_of(source) || lid == lid_of(destination);
+  const bool applies =
+      lid < 0 || lid == lid_of(source) || (destination != nowhere && lid == lid_of(destination));
   return knobs().delay_us > 0 && applies ? now() + knobs().delay_us * microsecond : 0;
 }
 

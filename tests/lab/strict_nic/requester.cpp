@@ -49,14 +49,36 @@ bool may_use_local_memory(const Pair& pair, const Request& request) {
 }
 
 bool destination_is_gone(const Pair& pair, const Request& request) {
-  return lid_of(request.destination) == knobs().failing_lid &&
+  return request.destination != nowhere && lid_of(request.destination) == knobs().failing_lid &&
          pair.executed >= operations_before_failure;
+}
+
+/// Returns the devices that the request's data leaves and reaches.
+std::pair<int, int> ends_of(const Pair& pair, const Request& request) {
+  const int own = pair.endpoint->device;
+  return request.is_read() ? std::pair(request.destination, own)
+                           : std::pair(own, request.destination);
+}
+
+/// RC needs the way back too.
+bool is_cut_off(const Pair& pair, const Request& request) {
+  if (subnet() == nullptr || request.destination == nowhere) return false;
+  const auto [from, to] = ends_of(pair, request);
+  return subnet()->is_cut(from, to) || (pair.qp_type == IBV_QPT_RC && subnet()->is_cut(to, from));
+}
+
+/// Only a queue pair's first request waits on the links, so that the pairs share them evenly.
+void put_on_links(const Pair& pair, Request& request) {
+  if (subnet() == nullptr || request.destination == nowhere || request.is_on_its_way) return;
+  const auto [from, to] = ends_of(pair, request);
+  request.due = std::max(request.due, subnet()->carry(from, to, request.length));
+  request.is_on_its_way = true;
 }
 
 void send_unreliably(Pair& pair, const Request& request) {
   const long interval = knobs().loss_interval;
-  const bool lost =
-      destination_is_gone(pair, request) || (interval > 0 && (pair.executed + 1) % interval == 0);
+  const bool lost = destination_is_gone(pair, request) || is_cut_off(pair, request) ||
+                    (interval > 0 && (pair.executed + 1) % interval == 0);
   const ibv_wc_status answer = lost ? no_answer : deliver(pair, request);
   pair.tally.dropped += answer != IBV_WC_SUCCESS ? 1 : 0;
   pair.tally.dropped_for_no_receive += answer == no_receive ? 1 : 0;
@@ -75,7 +97,7 @@ std::optional<ibv_wc_status> attempt(Pair& pair, const Request& request) {
     raise_event(pair, IBV_EVENT_QP_FATAL);
     return no_answer;
   }
-  const ibv_wc_status answer = deliver(pair, request);
+  const ibv_wc_status answer = is_cut_off(pair, request) ? no_answer : deliver(pair, request);
   if ((answer == no_answer || answer == no_receive) && keeps_trying(pair, answer))
     return std::nullopt;
   pair.obstacle = IBV_WC_SUCCESS;
@@ -110,7 +132,8 @@ void finish(Pair& pair, const Request& request, ibv_wc_status status) {
 long take_turn(Pair& pair) {
   long effort = 0;
   while (effort < effort_per_turn && !pair.waiting.empty()) {
-    const Request& request = pair.waiting.front();
+    Request& request = pair.waiting.front();
+    put_on_links(pair, request);
     const auto status = attempt(pair, request);
     if (!status) break;
     finish(pair, request, *status);
