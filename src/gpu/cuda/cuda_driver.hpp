@@ -4,7 +4,8 @@
 #include <cudaTypedefs.h>
 #include <string>
 
-#include "gpu/library.hpp"
+#include "base/library.hpp"
+#include "gpu/gpu_error.hpp"
 
 namespace fabricmark {
 
@@ -15,8 +16,8 @@ class CudaDriver {
   }
   void* address_of(const char* name, int since) const;
 
-  Library library_{"libcuda.so.1",
-                   "install NVIDIA's driver, or give the job or container its GPUs"};
+  Library<GpuError> library_{"libcuda.so.1",
+                             "install NVIDIA's driver, or give the job or container its GPUs"};
 
  public:
 #define CUDA_FUNCTION(member, name, version) \

@@ -1,9 +1,10 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
+#include "base/library.hpp"
 #include "base/wire.hpp"
 #include "gpu/cuda/cuda_backend.hpp"
-#include "gpu/library.hpp"
+#include "gpu/gpu_error.hpp"
 
 namespace fabricmark {
 namespace {
@@ -26,7 +27,7 @@ class Nccl {
     return address;
   }
 
-  Library library_{"libnccl.so.2", nccl_remedy};
+  Library<GpuError> library_{"libnccl.so.2", nccl_remedy};
 
  public:
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a name, not an expression

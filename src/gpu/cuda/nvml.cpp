@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/library.hpp"
 #include "gpu/cuda/cuda_backend.hpp"
-#include "gpu/library.hpp"
+#include "gpu/gpu_error.hpp"
 
 // Their successors are missing from the drivers that many clusters run.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -14,9 +15,9 @@ namespace {
 
 constexpr const char* nvml_remedy = "install the utilities of NVIDIA's driver, in the same version";
 
-const Library& nvml() {
-  static const Library library = [] {
-    const Library loaded("libnvidia-ml.so.1", nvml_remedy);
+const Library<GpuError>& nvml() {
+  static const Library<GpuError> library = [] {
+    const Library<GpuError> loaded("libnvidia-ml.so.1", nvml_remedy);
     const auto init = loaded.find<decltype(&nvmlInit_v2)>("nvmlInit_v2");
     const nvmlReturn_t result = init != nullptr ? init() : NVML_ERROR_FUNCTION_NOT_FOUND;
     if (result != NVML_SUCCESS) {
