@@ -55,3 +55,22 @@ if(missing)
   message(FATAL_ERROR "These libraries are missing (Debian's and Fedora's packages in brackets):${missing}\n"
     "Install them, or add their prefix to CMAKE_PREFIX_PATH.")
 endif()
+
+# Discovery opens these at run time, so it needs only their headers, and builds without them.
+function(find_optional_headers name purpose packages)
+  set(folders "")
+  foreach(header ${ARGN})
+    get_filename_component(stem ${header} NAME_WE)
+    find_path(${stem}_INCLUDE_DIR ${header})
+    if(NOT ${stem}_INCLUDE_DIR)
+      message(NOTICE "Without ${header} (${packages}), this build cannot ${purpose}.")
+      return()
+    endif()
+    list(APPEND folders "${${stem}_INCLUDE_DIR}")
+  endforeach()
+  set(${name}_INCLUDE_DIRS ${folders} PARENT_SCOPE)
+endfunction()
+find_optional_headers(MAD "read InfiniBand subnets"
+  "libibnetdisc-dev, libibmad-dev and libibumad-dev, or rdma-core-devel"
+  infiniband/ibnetdisc.h infiniband/mad.h infiniband/umad.h)
+find_optional_headers(LLDP "ask lldpd" "liblldpctl-dev, lldpd-devel" lldpctl.h)
