@@ -103,6 +103,7 @@ struct CableRecord {
   std::optional<double> gbps{};
   std::optional<std::int32_t> enabled_lanes{};
   std::string enabled_speed{};
+  bool traced{};
 
   static constexpr const char* table = "fabric/cables";
   static constexpr int since = 4;
@@ -116,7 +117,9 @@ struct CableRecord {
                    column("to", &R::to, "", "the receiving switch"),
                    column("to_port", &R::to_port, "", "its port"),
                    column("to_address", &R::to_address, "", "that port's IP address, if given")},
-        link_rate_columns<R>());
+        link_rate_columns<R>(),
+        std::tuple{column("traced", &R::traced, "",
+                          "only traces showed it, so there may be others that they missed")});
   }
 };
 
