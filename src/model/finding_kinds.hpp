@@ -53,6 +53,8 @@ enum class FindingKind : std::int8_t {
   missing_routes,
   wrong_topology,
   link_errors,
+  link_down,
+  retrained,
   weak_signal,
   rerouted
 };
@@ -67,6 +69,8 @@ enum class FindingGroup : std::int8_t {
   unmeasured,
   /// GPUs are missing or unusable. Even a warning keeps their hosts from being cleared.
   gpus,
+  /// The ports' counters or modules show it. A resumed run judges their rows anew.
+  link_health,
   other
 };
 
@@ -126,8 +130,10 @@ constexpr FindingKindInfo info_of(FindingKind kind) {
     case narrow_link: return {"narrow_link"};
     case missing_routes: return {"missing_routes"};
     case wrong_topology: return {"wrong_topology"};
-    case link_errors: return {"link_errors"};
-    case weak_signal: return {"weak_signal"};
+    case link_errors: return {"link_errors", link_health};
+    case link_down: return {"link_down", link_health};
+    case retrained: return {"retrained", link_health};
+    case weak_signal: return {"weak_signal", link_health};
     case rerouted: return {"rerouted"};
   }
   return {};

@@ -2,6 +2,7 @@
 // all follow it, and a record that it lacks can be neither written nor read.
 #pragma once
 
+#include "model/link_health.hpp"
 #include "model/run_record.hpp"
 #include "model/summaries.hpp"
 
@@ -21,14 +22,14 @@ struct TableList {
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
               WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord,
-              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, Sample, OperationRecord,
-              LatencyRecord, HistogramRecord, LatencySample, WaitRecord, CollectiveRecord,
-              CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord, EffectiveRecord,
-              EventRecord, CeilingRecord, CounterName, CounterRecord, CounterSample, PortTraffic,
-              PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict, Finding, AlternativeRecord,
-              ObservationRecord, ClearanceRecord, LinkVerdict, CheckRecord, CriterionRecord,
-              RetestRecord, ImpactRecord, WindowVerdict, OutageRecord, HostVerdict, RunVerdict,
-              WorkloadFigures, EndpointSummary, HostSummary, FlowSummary, RepeatSummary,
-              BucketSummary, StreamSummary>;
+              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, PortRecord, ModuleRecord,
+              Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample, WaitRecord,
+              CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord,
+              EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
+              CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
+              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
+              PortCoverage, CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict,
+              OutageRecord, HostVerdict, RunVerdict, WorkloadFigures, EndpointSummary, HostSummary,
+              FlowSummary, RepeatSummary, BucketSummary, StreamSummary>;
 
 }  // namespace fabricmark

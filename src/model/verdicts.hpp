@@ -266,7 +266,7 @@ struct LinkVerdict {
     using R = LinkVerdict;
     return std::tuple{
         column("case", &R::case_id, "",
-               "row of `cases`; null if it rests on the ports' counters over the whole run"),
+               "row of `cases`; null for the whole run, where such a row holds over the cases'"),
         column("switch", &R::switch_name, "", "the sending end, by its name or else an address"),
         column("port", &R::port, "", "its port, where known"),
         column("peer_switch", &R::peer_switch, "", "the receiving end"),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/link_health.hpp"
 #include "results/tally.hpp"
 
 namespace fabricmark {
@@ -22,6 +23,8 @@ struct RunJudgement {
   std::vector<HostVerdict> hosts;
   /// These rest on the ports' counters over the whole run.
   std::vector<LinkVerdict> links{};
+  /// This is empty if there was no port to read.
+  std::optional<PortCoverage> ports{};
 };
 
 /// Gives the findings their numbers, and their rows the case and number that they belong to.
