@@ -34,17 +34,28 @@ struct TableRoute {
 /// Switches and NICs go by their rows in the map, which need not outlive this.
 class ForwardingTables {
  public:
-  ForwardingTables() = default;
+  /// No subnet is wider than the 64 hops of a directed route, so a longer walk is a loop.
+  static constexpr int most_hops = 64;
+
   explicit ForwardingTables(const FabricMap& map);
 
-  bool is_empty() const { return !has_tables_; }
-  /// The switch of a NIC that has a LID.
+  /// Makes a switch send these LIDs, as in "3,7-9", out of a port, or out of none that is known.
+  void set(int at, std::optional<int> port, const std::string& lids);
+
+  std::optional<int> switch_named(const std::string& name) const;
+  /// The switch of a NIC, if the NIC has a LID.
   std::optional<int> switch_of(int nic) const;
-  /// Follows the tables from a switch to a NIC of its subnet for which `switch_of` has a value.
-  /// With an LMC, that is the route to its base LID.
+  std::optional<int> port_for(int at, int lid) const;
+  /// The row of the map's `cables` that leaves a switch by a port.
+  std::optional<int> cable_at(int at, int port) const;
+
+  /// Follows the tables from a switch to a NIC for which `switch_of` has a value. With an LMC, that
+  /// is the route to its base LID.
   TableRoute walk(int from_switch, int to_nic) const;
 
  private:
+  static constexpr std::uint8_t no_port = 255;
+
   struct Switch {
     /// The port for each LID.
     std::vector<std::uint8_t> ports;
@@ -52,16 +63,16 @@ class ForwardingTables {
     std::vector<int> cables;
   };
   struct Destination {
-    int leaf = -1;
-    std::optional<int> port;
+    std::optional<int> leaf{};
+    std::optional<int> port{};
     int lid{};
   };
 
+  std::unordered_map<std::string, int> rows_by_name_;
   std::vector<Switch> switches_;
   std::vector<Destination> nics_;
   /// The switch to which each cable leads.
   std::vector<int> far_ends_;
-  bool has_tables_ = false;
 };
 
 /// The route from the NICs on a switch to a NIC, which does not arrive. All are rows of the map.
