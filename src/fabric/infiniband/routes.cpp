@@ -4,13 +4,12 @@
 #include <map>
 
 #include "base/ranges.hpp"
+#include "fabric/infiniband/subnet_map.hpp"
 
 namespace fabricmark {
 namespace {
 
 constexpr std::size_t most_unresolved_routes = 10;
-
-bool is_unicast_lid(int lid) { return lid > 0 && lid < 0xc000; }
 
 std::optional<int> table_port_of(const std::string& text) {
   std::uint8_t port = 0;

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ namespace fabricmark {
 
 /// The entry of a forwarding table for a LID that the switch has no route to.
 inline constexpr std::uint8_t no_route = 255;
+
+inline constexpr int last_unicast_lid = 0xbfff;
+constexpr bool is_unicast_lid(int lid) { return lid > 0 && lid <= last_unicast_lid; }
 
 /// Writes a GUID as a FabricMap has it.
 std::string guid_text(std::uint64_t guid);
@@ -50,7 +54,8 @@ struct SubnetAdapterPort {
 };
 
 /// Gathers one or more subnets, in any order. A part may be added again, as a link is from its
-/// other end. What contradicts an earlier call throws an InputError without a place.
+/// other end; the first description counts, and the lower rate. What else contradicts an earlier
+/// call throws an InputError without a place.
 class SubnetMapBuilder {
  public:
   void add_switch(const SubnetSwitch& added);
@@ -63,10 +68,12 @@ class SubnetMapBuilder {
   /// Adds entries of a switch's linear forwarding table. The first of `ports` is for `first_lid`.
   void add_forwarding(std::uint64_t guid, int first_lid, std::span<const std::uint8_t> ports);
 
+  bool has_switch(std::uint64_t guid) const { return switches_.contains(guid); }
+
   /// Switches are in the order of their names, and each connected group of them is a subnet. A
   /// switch that only a link names is called by its GUID. Tiers and ranks are left empty.
   FabricMap finish() const;
-  /// What the map leaves out, in words for the user.
+  /// What the map leaves out or doubts, in words for the user.
   Strings notes() const;
 
  private:
@@ -76,14 +83,20 @@ class SubnetMapBuilder {
     SubnetSwitchPort trunk{};
     SubnetAdapterPort adapter{};
     LinkRate rate{};
+    bool has_two_rates{};
+
+    bool is_nic() const;
   };
 
-  void connect(SubnetSwitchPort at, const Peer& peer);
+  Peer& connect(SubnetSwitchPort at, const Peer& peer);
+  std::string port_text(SubnetSwitchPort at) const;
+  std::map<std::uint64_t, int> subnets_of(std::span<const std::uint64_t> in_order) const;
 
   std::map<std::uint64_t, SubnetSwitch> switches_;
-  std::map<SubnetSwitchPort, Peer> peers_;
+  /// What each cabled port of each switch leads to.
+  std::map<std::uint64_t, std::map<int, Peer>> peers_;
   std::map<std::uint64_t, SubnetSwitchPort> adapter_places_;
-  std::vector<std::uint64_t> without_switch_;
+  std::set<std::uint64_t> without_switch_;
   std::map<std::uint64_t, std::vector<std::uint8_t>> tables_;
 };
 
