@@ -19,7 +19,7 @@ class InfinibandDumps {
   /// format. Ask this reader first, since the others take # for a comment.
   bool add(const std::string& path, const std::string& text);
   /// The map of all the files, which is empty if there was none. A NIC's `host` and `device` are
-  /// what its description says, if anything; `device` is empty for HCA-1.
+  /// what its description says, if anything, such as mlx5_0 or HCA-1.
   FabricMap finish();
   /// What `finish` left out, in words for the user.
   const Strings& notes() const;
