@@ -39,6 +39,11 @@ class EndpointTable {
   void keep_rails_apart() { rails_are_apart_ = true; }
   bool rails_are_apart() const { return rails_are_apart_; }
 
+  void set_switch(Rank rank, const std::string& name) { infos_[rank].switch_name = name; }
+  /// Call it on a table that stands in for that of a run which will discover its switches.
+  void await_switches() { awaits_switches_ = true; }
+  bool awaits_switches() const { return awaits_switches_; }
+
  private:
   std::vector<EndpointInfo> infos_;
   std::vector<int> host_of_;
@@ -47,6 +52,7 @@ class EndpointTable {
   HostNames names_;
   std::set<std::string> excused_;
   bool rails_are_apart_ = false;
+  bool awaits_switches_ = false;
 };
 
 }  // namespace fabricmark

@@ -137,7 +137,7 @@ std::vector<Round> scheduled_rounds(const PatternInput& input) {
 }  // namespace
 
 void require_switches(const EndpointTable& table, const Workload& workload) {
-  if (workload.settings.pattern.schedule != Schedule::uplinks) return;
+  if (workload.settings.pattern.schedule != Schedule::uplinks || table.awaits_switches()) return;
   for (Rank rank = 0; rank < table.size(); ++rank) {
     if (!table.info(rank).switch_name.empty()) return;
   }
