@@ -37,6 +37,7 @@ struct PortRecord {
   std::optional<double> first_gbps{};
   std::optional<double> bits{};
   Count tx_bytes{};
+  Count tx_packets{};
   Count rx_bytes{};
   Count symbol_errors{};
   Count uncorrectable_blocks{};
@@ -78,6 +79,7 @@ struct PortRecord {
         column("first_gbps", &R::first_gbps, "Gb/s", "its rate at the launch's first reading"),
         column("bits", &R::bits, "", "the bits that reached it, idle ones included"),
         column("tx_bytes", &R::tx_bytes, "B", "what it sent, for any job"),
+        column("tx_packets", &R::tx_packets, "", "in so many packets"),
         column("rx_bytes", &R::rx_bytes, "B", "what it received"),
         column("symbol_errors", &R::symbol_errors, "", "wrong symbols that FEC did not correct"),
         column("uncorrectable_blocks", &R::uncorrectable_blocks, "", "FEC blocks that were lost"),
@@ -105,7 +107,7 @@ struct PortRecord {
   static constexpr std::array other_counts{
       &PortRecord::tx_bytes,       &PortRecord::rx_bytes,         &PortRecord::marked_packets,
       &PortRecord::corrected_bits, &PortRecord::corrected_blocks, &PortRecord::discards,
-      &PortRecord::transmit_wait};
+      &PortRecord::transmit_wait,  &PortRecord::tx_packets};
 };
 
 /// FEC blocks that had from `low` to `high` wrong symbols.
