@@ -193,7 +193,7 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
 void plan_command(const PlanOptions& options) {
   const ParsedScenario parsed = with_launch_hosts(options.source);
   const auto prepared =
-      options.survey ? prepare_launch(parsed, survey_for(parsed), false) : Preparation{};
+      options.survey ? prepare_launch(parsed, survey_for(parsed), {}) : Preparation{};
   const Scenario& written = parsed.provisional();
   const auto assume = DeviceLists(written.run.devices).differ() ? listed_cluster : assume_cluster;
   const AssumedCluster cluster =

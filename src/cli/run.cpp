@@ -17,8 +17,10 @@ ExitStatus run_command(const RunOptions& options) {
   if (options.json &&
       std::ranges::count(options.source.flags, "perftest_output", &FlagValue::name) > 0)
     throw InputError("--json: perftest's --output has standard output to itself; keep one of them");
-  if (!read_launch().by_launcher)
-    return launch_ranks(options.source, options.json, add_losses_to_file);
+  if (!read_launch().by_launcher) {
+    return launch_ranks(options.source, {"run", options.json ? Strings{"--json"} : Strings()},
+                        add_losses_to_file);
+  }
   std::FILE* out = result_stream();
   const RunOutcome ending = drive_run(
       options.source, options.command_line,

@@ -229,14 +229,14 @@ void forget_job_layout(bool with_gres) {
 
 std::string own_path() { return fs::read_symlink("/proc/self/exe"); }
 
-Strings run_arguments(const ScenarioSource& source, bool json) {
+Strings run_arguments(const ScenarioSource& source, const RankCommand& command) {
   // mpirun takes a lone colon, or a word such as --mca, for its own wherever it stands.
-  Strings words{"run"};
+  Strings words{command.name};
   if (!source.path.empty())
     words.push_back(source.path.find_first_of("-:") == 0 ? "./" + source.path : source.path);
   for (const auto& [name, text] : source.flags)
     words.push_back(text.empty() ? "--set=" + name + "=" : flag_of(name) + "=" + text);
-  if (json) words.emplace_back("--json");
+  append(words, command.options);
   return words;
 }
 

@@ -48,8 +48,17 @@ void forget_job_layout(bool with_gres);
 
 std::string own_path();
 
-/// The arguments of a `run` that gets this scenario and these flags.
-Strings run_arguments(const ScenarioSource& source, bool json);
+/// The command that the ranks run.
+struct RankCommand {
+  std::string name = "run";
+  /// These words follow the scenario and its flags.
+  Strings options{};
+
+  bool writes_result() const { return name == "run"; }
+};
+
+/// The arguments that give `command` this scenario and these flags.
+Strings run_arguments(const ScenarioSource& source, const RankCommand& command);
 
 /// Splits at blanks outside quotes, and expands nothing. Throws an InputError without a place.
 Strings split_arguments(std::string_view text);

@@ -216,8 +216,8 @@ void announce(const Preparation& prepared) {
 /// The launches of one run.
 class Head {
  public:
-  Head(const ScenarioSource& source, bool json)
-      : scenario_(with_launch_hosts(source)), json_(json) {}
+  Head(const ScenarioSource& source, RankCommand command)
+      : scenario_(with_launch_hosts(source)), command_(std::move(command)) {}
 
   ExitStatus run() {
     ExitStatus status{};
@@ -229,11 +229,10 @@ class Head {
     }
     const auto cause = relay_.finish();
     if (cause.empty()) return status;
-    throw RunError(fmt::format(
-        "cannot write the output: {}{}", cause,
-        file_.empty() ? ""
-                      : "; to see it, run: " + shell_line({"fabricmark", "show", file_}) +
-                            (json_ ? " --json" : "")));
+    Strings show{"fabricmark", "show", file_};
+    std::ranges::copy(command_.options, std::back_inserter(show));
+    throw RunError(fmt::format("cannot write the output: {}{}", cause,
+                               file_.empty() ? "" : "; to see it, run: " + shell_line(show)));
   }
 
   void hand_over_losses(const LossKeeper& keep) const {
@@ -252,7 +251,7 @@ class Head {
   ExitStatus launch_until_done() {
     results_ = survey_for(scenario_);
     while (true) {
-      const Preparation prepared = prepare_launch(scenario_, results_, json_);
+      const Preparation prepared = prepare_launch(scenario_, results_, command_);
       announce(prepared);
       announce_losses(losses_);
       RunningLaunch launch(prepared, scenario_.run(), relay_,
@@ -306,7 +305,7 @@ class Head {
   }
 
   ParsedScenario scenario_;
-  bool json_;
+  RankCommand command_;
   ResultRelay relay_;
   std::vector<SurveyResult> results_;
   std::string file_;
@@ -319,8 +318,8 @@ class Head {
 
 }  // namespace
 
-ExitStatus launch_ranks(const ScenarioSource& source, bool json, const LossKeeper& keep) {
-  Head head(source, json);
+ExitStatus launch_ranks(const ScenarioSource& source, const RankCommand& command, const LossKeeper& keep) {
+  Head head(source, command);
   raise_limits();
   catch_stop_signals();
   const ScopeExit hand_over([&] { head.hand_over_losses(keep); });

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "base/error.hpp"
+#include "launch/command.hpp"
 #include "model/host_loss.hpp"
 #include "scenario/scenario.hpp"
 
@@ -17,6 +18,6 @@ using LossKeeper = std::function<void(const std::string&, const std::vector<Host
 /// A run that no launcher started: surveys the hosts, starts the ranks, passes on their output and
 /// any request to stop, and returns rank 0's status. A soak or an acceptance run that loses a host
 /// goes on without it. `keep` gets the losses that no later launch has stored.
-ExitStatus launch_ranks(const ScenarioSource& source, bool json, const LossKeeper& keep);
+ExitStatus launch_ranks(const ScenarioSource& source, const RankCommand& command, const LossKeeper& keep);
 
 }  // namespace fabricmark

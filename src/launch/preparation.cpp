@@ -102,10 +102,10 @@ ScenarioSource for_ranks(const ParsedScenario& parsed, const LaunchPlan& launch_
   return source;
 }
 
-Strings rank_arguments(ScenarioSource source, bool json) {
+Strings rank_arguments(ScenarioSource source, const RankCommand& command) {
   // The command shows these already, and mpirun would look into them for its own options.
   for (const char* name : {"launcher", "launcher_args"}) source.replace_flags(name, {});
-  return run_arguments(source, json);
+  return run_arguments(source, command);
 }
 
 }  // namespace
@@ -135,7 +135,7 @@ std::vector<SurveyResult> survey_for(const ParsedScenario& parsed,
 }
 
 Preparation prepare_launch(ParsedScenario parsed, const std::vector<SurveyResult>& results,
-                           bool json) {
+                           const RankCommand& command) {
   refuse_doubles(results, parsed.provisional());
   Preparation prepared;
   for (const SurveyResult& result : results) prepared.names.add(result.own_name(), result.names);
@@ -157,7 +157,7 @@ Preparation prepare_launch(ParsedScenario parsed, const std::vector<SurveyResult
   prepared.launch_input.host_names = names_to_tell(results, launch_plan);
   const HostSurvey& first =
       *std::ranges::find(results, launch_plan.hosts[0].host, &SurveyResult::host)->answer;
-  require_folder(first, scenario.run);
+  if (command.writes_result()) require_folder(first, scenario.run);
 
   auto given = for_ranks(parsed, launch_plan);
   if (!source.path.empty() && first.scenario_digest != digest_of(source.text)) {
@@ -168,7 +168,7 @@ Preparation prepare_launch(ParsedScenario parsed, const std::vector<SurveyResult
   if (!source.text.empty() && scenario.run.launch_timeout != default_settings().run.launch_timeout)
     given.replace_flags("launch_timeout", {format_duration(scenario.run.launch_timeout)});
   prepared.command =
-      launcher_for(scenario, prepared).command(launch_plan.hosts, rank_arguments(given, json));
+      launcher_for(scenario, prepared).command(launch_plan.hosts, rank_arguments(given, command));
   if (!launch_plan.shared_devices.empty()) {
     prepared.notes.push_back(
         fmt::format("{} is the only NIC, so two ranks share it and no cable is tested",
@@ -183,7 +183,7 @@ Strings assumed_command(const ParsedScenario& parsed, std::int64_t ranks_per_hos
   const DeviceLists lists(scenario.run.devices);
   for (const auto& host : hosts_to_ask(scenario))
     hosts.push_back({host, lists.differ() ? std::ssize(lists.of(host)) : ranks_per_host});
-  return Launcher(scenario, job_gres()).command(hosts, rank_arguments(parsed.source(), false));
+  return Launcher(scenario, job_gres()).command(hosts, rank_arguments(parsed.source(), {}));
 }
 
 }  // namespace fabricmark

@@ -3,6 +3,7 @@
 // From a scenario to the command that launches it.
 
 #include "cluster/head_input.hpp"
+#include "launch/command.hpp"
 #include "launch/host_choice.hpp"
 #include "launch/launch_plan.hpp"
 
@@ -21,7 +22,7 @@ struct Preparation {
 std::vector<SurveyResult> survey_for(const ParsedScenario& parsed,
                                      const std::vector<SurveyResult>& earlier = {});
 Preparation prepare_launch(ParsedScenario parsed, const std::vector<SurveyResult>& results,
-                           bool json);
+                           const RankCommand& command);
 
 /// The command if every host answers and gets so many ranks. It asks no host.
 Strings assumed_command(const ParsedScenario& parsed, std::int64_t ranks_per_host);
