@@ -79,6 +79,8 @@ FabricMap InfinibandDumps::finish() {
   }
   state_->tables.check_lids(map);
   for (auto& note : state_->builder.notes()) state_->notes.push_back(std::move(note));
+  for (auto& note : state_->tables.forget_omitted_lids(map))
+    state_->notes.push_back(std::move(note));
   if (auto note = note_on_missing_tables(map)) state_->notes.push_back(std::move(*note));
   return map;
 }

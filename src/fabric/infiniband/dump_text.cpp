@@ -71,8 +71,7 @@ std::string DumpText::place(std::size_t at) const { return fmt::format("{}:{}", 
 
 void DumpText::refuse_line(std::size_t at, std::string_view tool) const {
   throw InputError(
-      fmt::format("{0}: this line of {1}'s output is cut short or changed; save the output again "
-                  "with {1} > FILE",
+      fmt::format("{}: this line is cut short or changed; save the output again with {} > FILE",
                   place(at), tool));
 }
 

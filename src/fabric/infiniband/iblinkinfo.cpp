@@ -155,10 +155,17 @@ PortListing read_iblinkinfo(const DumpText& dump) {
   } else {
     find_peers_by_lid(dump, listing.ports);
   }
-  if (std::ranges::all_of(listing.ports, [](const ListedPort& port) {
-        return port.near.type == NodeType::switch_node;
-      }))
+  const auto is_of_switch = [](const ListedPort& port) {
+    return port.near.type == NodeType::switch_node;
+  };
+  if (std::ranges::all_of(listing.ports, is_of_switch)) {
     accept_unlisted_adapters(dump, listing);
+  } else if (is_of_switch(listing.ports.back())) {
+    // The node that the tool ran on comes last. A cut before it may take both lines of a cable.
+    listing.notes.push_back(
+        dump.place(listing.ports.back().line) +
+        ": ends with a switch, so it may be cut short unless iblinkinfo ran on that switch");
+  }
   if (!silent_peers.empty()) {
     listing.notes.push_back(
         fmt::format("ports that are up, but whose peer did not answer: {}, first at {}",

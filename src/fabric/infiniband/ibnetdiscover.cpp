@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "fabric/infiniband/port_listing.hpp"
 
 namespace fabricmark {
@@ -151,6 +153,19 @@ PortListing read_ibnetdiscover_ports(const DumpText& dump) {
     if (!take_listed_cable(fields, port)) dump.refuse_line(at, listing.tool);
     port.switch_ports = port.near.port;
     listing.ports.push_back(std::move(port));
+  }
+  if (listing.ports.empty()) return listing;
+  // A switch's ports are listed down to the first. A cut there may take both lines of a cable.
+  const ListedPort& last = listing.ports.back();
+  const auto is_first_port = [&](const ListedPort& port) {
+    return port.near.guid == last.near.guid && port.near.port == 1;
+  };
+  if (last.near.type == NodeType::switch_node &&
+      std::ranges::none_of(listing.ports, is_first_port)) {
+    throw InputError(
+        fmt::format("{}: the list ends before port 1 of \"{}\", so the file is cut short; save the "
+                    "whole output of {}",
+                    dump.place(last.line), last.near.description, listing.tool));
   }
   return listing;
 }

@@ -34,10 +34,12 @@ bool TableDumps::read(const DumpText& dump) {
     has_table = true;
     Table table{dump.place(at)};
     const auto guid = guid_behind(" guid 0x", fields.rest());
+    int first_lid = 0;
     if (!guid || !dump.lines[at].ends_with("):") || !fields.take("0x") ||
-        !fields.take_number(table.first_lid, 16) || !fields.take("-0x") ||
+        !fields.take_number(first_lid, 16) || !fields.take("-0x") ||
         !fields.take_number(table.last_lid, 16))
       dump.refuse_line(at, "ibroute");
+    if (first_lid > 1) refuse_table(table.place, "this table has only a range of its LIDs");
     table.node_guid = *guid;
     if (int lid = 0; fields.take("] of switch Lid") && fields.take_number(lid))
       destinations_.try_emplace({*guid, lid}, table.place);
@@ -68,10 +70,10 @@ std::size_t TableDumps::read_entries(const DumpText& dump, std::size_t heading, 
     const auto port = whole_number(digits);
     if (!has_lid || !port || digits.size() != 3 || *port > no_route)
       dump.refuse_line(at, "ibroute");
-    if (lid < table.first_lid + std::ssize(table.ports) || lid > table.last_lid)
+    if (lid < std::ssize(table.ports) || lid > table.last_lid)
       refuse_table(dump.place(at), fmt::format("LID {:#06x} is out of order in its table", lid));
     const bool is_illegal = fields.rest().ends_with("illegal port)");
-    table.ports.resize(lid - table.first_lid, no_route);
+    table.ports.resize(lid, no_route);
     table.ports.push_back(is_illegal ? no_route : static_cast<std::uint8_t>(*port));
     ++entries;
     last_entry = at;
@@ -84,7 +86,7 @@ std::size_t TableDumps::read_entries(const DumpText& dump, std::size_t heading, 
     }
   }
   // Old versions of ibroute fail behind the last entry, before they print the count.
-  if (table.first_lid + std::ssize(table.ports) <= table.last_lid) {
+  if (!table.has_last_lid()) {
     refuse_table(dump.place(last_entry),
                  fmt::format("the table that begins in line {} is cut short here, before its last "
                              "LID, {:#06x}",
@@ -104,7 +106,7 @@ void TableDumps::add_to(SubnetMapBuilder& builder) const {
                       "give the output of ibnetdiscover for its subnet too",
                       table.place, guid_text(table.node_guid)));
     }
-    add_from_line(table.place, [&] { builder.add_forwarding(guid, table.first_lid, table.ports); });
+    add_from_line(table.place, [&] { builder.add_forwarding(guid, 0, table.ports); });
   }
 }
 
@@ -122,6 +124,28 @@ void TableDumps::check_lids(const FabricMap& map) const {
                                    lid, *mapped));
     });
   }
+}
+
+Strings TableDumps::forget_omitted_lids(FabricMap& map) const {
+  constexpr int lids_in_block = 64;
+  std::map<std::string, int> omitted_by_id;
+  for (const Table& table : tables_) {
+    if (table.last_lid % lids_in_block != 0 || table.has_last_lid()) continue;
+    omitted_by_id[guid_text(table.node_guid)] = table.last_lid;
+    if (table.port_guid) omitted_by_id[guid_text(*table.port_guid)] = table.last_lid;
+  }
+  std::map<std::string, int> omitted_by_name;
+  for (const SwitchRecord& each : map.switches) omitted_by_name[each.name] = omitted_by_id[each.id];
+  Strings notes;
+  for (NicPortRecord& nic : map.nics) {
+    if (nic.lid != omitted_by_name.at(nic.switch_name)) continue;
+    notes.push_back(
+        fmt::format("the routes to port {} of {} are not known, since ibroute and dump_fts leave "
+                    "out a last LID such as {}",
+                    nic.switch_port, nic.switch_name, *nic.lid));
+    nic.lid.reset();
+  }
+  return notes;
 }
 
 }  // namespace fabricmark
