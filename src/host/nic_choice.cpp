@@ -103,6 +103,15 @@ NicTrouble trouble_of_down(const ChosenNic& nic) {
           "repair it, or leave it out of --devices"};
 }
 
+/// On InfiniBand, GID 0 ends in the port's GUID.
+std::string port_guid(const RdmaPort& port) {
+  const auto first = std::ranges::find(port.gids, 0, &GidEntry::index);
+  if (first == port.gids.end()) return "";
+  std::uint64_t guid = 0;
+  for (std::size_t n = 8; n < 16; ++n) guid = guid << 8 | first->gid.bytes[n];
+  return guid != 0 ? fmt::format("{:#018x}", guid) : "";
+}
+
 void describe_port(const ChosenNic& nic, const WorkloadSettings& settings, Endpoint& endpoint) {
   const RdmaPort& port = *nic.port;
   endpoint.rdma_device = port.device;
@@ -117,7 +126,10 @@ void describe_port(const ChosenNic& nic, const WorkloadSettings& settings, Endpo
   if (settings.verbs.connect == Connection::direct || chooses_traffic_class(settings) ||
       port.traffic_class)
     endpoint.traffic_class = traffic_class_of(settings, port.traffic_class.value_or(0));
-  if (port.link_layer == LinkLayer::infiniband) endpoint.lid = port.lid;
+  if (port.link_layer == LinkLayer::infiniband) {
+    endpoint.lid = port.lid;
+    endpoint.guid = port_guid(port);
+  }
   if (const auto index = pkey_index(port, partition_of(nic, settings)))
     endpoint.pkey = port.pkeys[*index];
   if (const auto gids = usable_gids(port, gid_filter(nic, settings)); !gids.empty()) {
