@@ -30,7 +30,10 @@ enum class SubnetObstacle : std::int8_t {
   no_answer,
   /// The port is cabled straight to another adapter.
   no_switch,
-  out_of_time
+  out_of_time,
+  /// The search broke off, or the answers contradict each other, as with a GUID that two nodes
+  /// have.
+  failed
 };
 
 /// Why a subnet could not be read. `output/subnet_text.hpp` words it, with the remedy.
@@ -69,14 +72,25 @@ struct SubnetDiscovery {
   /// The GUID of every adapter port that was found, sorted and written as `Endpoint::guid` is. An
   /// endpoint that is among them is on this subnet, and needs no other reader.
   Strings port_guids{};
+  /// What `map` leaves out, as the readers of dumps say it.
+  Strings notes{};
 
   bool is_complete() const { return !refusal && silent.empty(); }
 
   static auto members(auto& self) {
     return std::tie(self.refusal, self.map, self.silent, self.inactive, self.without_table,
-                    self.port_guids);
+                    self.port_guids, self.notes);
   }
 };
+
+struct LocalSubnetPort {
+  std::string device;
+  int port{};
+  std::string guid;
+};
+
+/// Lists this host's InfiniBand ports whose link is up, as libibumad sees them; none without it.
+std::vector<LocalSubnetPort> list_subnet_ports();
 
 /// Returns what keeps this process from reading the subnet at a port of an RDMA device. It asks
 /// only the port and its neighbour, which takes a millisecond, or a second if they are silent.

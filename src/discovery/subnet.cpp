@@ -1,1 +1,0 @@
-#include "model/fabric_map.hpp"
