@@ -2,7 +2,11 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+if(NOT MAD_INCLUDE_DIRS)
+  list(FILTER unit_sources EXCLUDE REGEX subnet_reading_test)
+endif()
 add_executable(unit_tests ${unit_sources})
+target_include_directories(unit_tests SYSTEM PRIVATE ${MAD_INCLUDE_DIRS})
 target_link_libraries(unit_tests PRIVATE fabricmark_run fabricmark_peers GTest::gmock GTest::gtest_main rapidcheck)
 # Optimising the tests themselves only costs build time.
 target_compile_options(unit_tests PRIVATE -O0)

@@ -12,3 +12,9 @@ endif()
 
 add_executable(blame_simulation blame_simulation.cpp)
 target_link_libraries(blame_simulation PRIVATE fabricmark_output fabricmark_scenario)
+
+add_executable(read_subnet read_subnet.cpp)
+target_link_libraries(read_subnet PRIVATE fabricmark_discovery)
+if(FABRICMARK_SANITIZE)
+  target_link_libraries(read_subnet PRIVATE sanitizer_defaults)
+endif()
