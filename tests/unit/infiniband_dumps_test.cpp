@@ -330,7 +330,9 @@ TEST(InfinibandDumps, TheLastLidThatTheToolsLeaveOutIsNoBrokenRoute) {
 }
 
 TEST(InfinibandDumps, LidsRepeatAcrossSubnets) {
-  const auto other = [](const std::string& text) { return replaced(text, "0x00", "0x10"); };
+  const auto other = [](const std::string& text) {
+    return replaced(text, "0x00000000", "0x10000000");
+  };
   const auto [map, notes] = read({blocks, other(port_list), other(second_table), second_table});
   Strings switches;
   for (const SwitchRecord& it : map.switches)
