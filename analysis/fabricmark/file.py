@@ -29,7 +29,7 @@ Array = NDArray[Any]
 Block = dict[str, Array]
 Row = dict[str, Any]
 
-FOLDERS = ("verdicts", "summaries")
+FOLDERS = ("fabric", "verdicts", "summaries")
 ALWAYS_THERE = ("endpoints", "cases", "workloads", "windows", "flows", "totals", "verdicts/run")
 # h5py turns the errors of HDF5 into any of these.
 HDF5_ERRORS = (OSError, KeyError, RuntimeError, TypeError, ValueError)
@@ -234,7 +234,10 @@ class ResultFile:
 
     def rows(self, table: str) -> list[Row]:
         """Reads a small table whole, with None for null."""
-        frame = self.frame(table)
+        return self.rows_of(self.frame(table), table)
+
+    def rows_of(self, frame: pd.DataFrame, table: str) -> list[Row]:
+        """Takes a frame that was made from that table."""
         columns = {str(name): list(map(native, frame[name].tolist())) for name in frame.columns}
         rows = zip(*columns.values(), strict=True)
         return [Columns(self, table, zip(columns, row, strict=True)) for row in rows]

@@ -11,6 +11,8 @@ import pandas as pd
 
 from fabricmark.file import Array, ResultFile, Row
 from fabricmark.legacy.old_formats import is_old, swept_in_name
+from fabricmark.links import read_links
+from fabricmark.ports import read_ports
 from fabricmark.summary import read_summaries
 from fabricmark.workload import Case, Workload
 
@@ -93,6 +95,38 @@ class Run:
     @cached_property
     def findings(self) -> pd.DataFrame:
         return self.file.frame("verdicts/findings")
+
+    @cached_property
+    def switches(self) -> pd.DataFrame:
+        """Like the three tables below, this is empty if the run had no map of the fabric."""
+        return self.file.frame("fabric/switches")
+
+    @cached_property
+    def nics(self) -> pd.DataFrame:
+        return self.file.frame("fabric/nics")
+
+    @cached_property
+    def cables(self) -> pd.DataFrame:
+        return self.file.frame("fabric/cables")
+
+    @cached_property
+    def forwarding(self) -> pd.DataFrame:
+        return self.file.frame("fabric/forwarding")
+
+    @cached_property
+    def ports(self) -> pd.DataFrame:
+        """A row for each port of a switch or NIC that was read, with its counts over the run."""
+        return read_ports(self.file)
+
+    @cached_property
+    def modules(self) -> pd.DataFrame:
+        """The figures of the NICs' optical modules."""
+        return self.file.frame("fabric/modules")
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        """A row for each direction of each trunk that was judged, with its state and its load."""
+        return read_links(self.file)
 
     @cached_property
     def cases(self) -> pd.DataFrame:
