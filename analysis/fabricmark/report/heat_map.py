@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,6 +12,7 @@ from fabricmark.flows import Flows
 from fabricmark.report import charts, text
 from fabricmark.report.overview import Finding
 from fabricmark.report.parts import Chart, Charts, Section, Table, case_title, left_out
+from fabricmark.report.text import natural
 from fabricmark.run import Run
 from fabricmark.workload import Workload
 
@@ -23,11 +23,6 @@ BYTE_BUDGET = 8_000_000
 FLOWS_PER_STEP = 1 << 20
 MOST_MARKS = 12
 MOST_CAUSES = 20
-
-
-def natural(name: object) -> list[str | int]:
-    """Sorts gpu2 before gpu10."""
-    return [int(it) if at % 2 else it for at, it in enumerate(re.split("([0-9]+)", str(name)))]
 
 
 def groupings(run: Run) -> list[Row]:

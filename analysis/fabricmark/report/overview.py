@@ -6,21 +6,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fabricmark.file import Row
+from fabricmark.findings import fault_of, joined, key_of, part_of
 from fabricmark.flows import WITHOUT_FIGURE
 from fabricmark.legacy.old_formats import implied_severity
+from fabricmark.links import FAULTY, UNCROSSED
 from fabricmark.report import text
 from fabricmark.report.parts import Badge, Cell, Section, Table, case_title
 from fabricmark.run import Run
 from fabricmark.workload import Case
 
-DIRECTIONS = {"tx": "sending", "rx": "receiving", "both": ""}
-PART_KEY = (
-    *("kind", "part", "direction", "rail", "host", "device", "switch", "port"),
-    *("peer_host", "peer_device", "peer_switch", "peer_port"),
-)
 # A host that was tested may still be in doubt.
 STANDINGS = {"bad": "bad", "untested": "not cleared"}
-LINK_STATES = ("bad", "never seen crossed", "not cleared", "good")
 TICKET = {
     "alternatives": "Or else",
     "partners": "Tried with",
@@ -29,11 +25,6 @@ TICKET = {
     "identity": "Identity",
     "found_utc": "Last seen",
 }
-
-
-def joined(owner: str | None, member: str | None) -> str:
-    """Returns HOST:DEVICE or SWITCH:PORT, as far as it is known."""
-    return ":".join(filter(None, (owner, member)))
 
 
 @dataclass
@@ -46,35 +37,11 @@ class Finding:
 
     @property
     def part(self) -> str:
-        record = self.record
-
-        def nic(end: str = "") -> str:
-            return joined(record.get(f"{end}host"), record.get(f"{end}device"))
-
-        def switch(end: str = "") -> str:
-            """Without a topology, a switch may be known only by a NIC on it."""
-            named = joined(record.get(f"{end}switch"), record.get(f"{end}port"))
-            return named or (f"the switch of {nic(end)}" if nic(end) else "an unknown switch")
-
-        arrow = "↔" if record["direction"] == "both" else "→"
-        names = {
-            "path": f"{nic()} {arrow} {nic('peer_')}",
-            "link": f"the link {switch()} → {switch('peer_')}",
-            "stretch": f"the stretch {switch()} {arrow} {switch('peer_')}",
-            "switch": f"switch {record['switch']}" if record.get("switch") else switch(),
-            "rail": f"rail {record.get('rail')}",
-            "uplinks": f"the uplinks of {switch()}",
-            "cluster": "the cluster",
-        }
-        return names.get(record["part"]) or nic() or "the run"
+        return part_of(self.record)
 
     @property
     def fault(self) -> str:
-        kind = (self.record["kind"] or "").replace("_", " ")
-        direction = DIRECTIONS.get(self.record["direction"])
-        has_arrow = self.record["part"] in ("path", "link", "stretch")
-        has_direction = direction and not has_arrow and self.part != "the run"
-        return f"{kind} when {direction}" if has_direction else kind
+        return fault_of(self.record)
 
     @property
     def figures(self) -> str:
@@ -129,7 +96,7 @@ def findings_of(run: Run) -> list[Finding]:
     kept: list[Finding] = []
     firsts: dict[tuple[object, ...], Finding] = {}
     for finding in sorted(each, key=lambda it: it.badness):
-        first = firsts.setdefault(tuple(finding.record.get(it) for it in PART_KEY), finding)
+        first = firsts.setdefault(key_of(finding.record), finding)
         # Two of one case, or of the whole run, are two events, such as outages or failed checks.
         if first.cases and finding.cases and finding.cases[0] not in first.cases:
             first.cases += finding.cases
@@ -184,9 +151,11 @@ def coverage_of(run: Run, findings: list[Finding]) -> list[Coverage]:
     flows = sum(workload.flow_count for workload in run.workloads)
     failed_flows = sum(workload.failed_flows for workload in run.workloads)
     unjudged = sum(it.count(f"{status}_flows") for it in run.workloads for status in WITHOUT_FIGURE)
+    links = Counter(run.links["state"])
     rows = [
         Coverage("Hosts", len(tested_hosts), len(bad_hosts), len(all_hosts - tested_hosts)),
         Coverage("NICs", len(tested_nics), len(failed_nics), len({*nics, *absent} - tested_nics)),
+        Coverage("Links", len(run.links) - links[UNCROSSED], links[FAULTY], links[UNCROSSED]),
         Coverage("Cases", len(run.case_list) - not_run, cases["fail"], not_run),
         Coverage("Flows", flows - unjudged, failed_flows, unjudged),
     ]
@@ -304,35 +273,6 @@ def hosts_table(run: Run) -> Table:
     return Table("Hosts that are not good", ("Standing", "Hosts", "Why"), rows)
 
 
-def links_of(run: Run) -> dict[tuple[str, str], str]:
-    """Maps each link's two ends to its state over all cases, the worst first."""
-    rows: dict[tuple[str, str], list[Row]] = {}
-    for row in run.file.rows("verdicts/links"):
-        ends = (joined(row["switch"], row["port"]), joined(row["peer_switch"], row["peer_port"]))
-        rows.setdefault(ends, []).append(row)
-
-    def state(its: list[Row]) -> str:
-        standings = {row["standing"] for row in its}
-        if known := [standing for standing in ("bad", "good") if standing in standings]:
-            return known[0]
-        return "not cleared" if any(row["crossed"] for row in its) else "never seen crossed"
-
-    states = {ends: state(its) for ends, its in rows.items()}
-    return dict(sorted(states.items(), key=lambda it: LINK_STATES.index(it[1])))
-
-
-def links_table(run: Run) -> Table:
-    links = links_of(run)
-    counts = ", ".join(f"{count:,} {state}" for state, count in Counter(links.values()).items())
-    rows: list[list[Cell]] = [[Badge(state), *ends] for ends, state in links.items()]
-    return Table(
-        f"Links between switches: {counts}",
-        ("Standing", "From", "To"),
-        rows,
-        "Each direction of a cable is a link. A good one carried a flow at the usual rate.",
-    )
-
-
 def outages_table(run: Run) -> Table:
     rows = [
         [
@@ -348,5 +288,5 @@ def outages_table(run: Run) -> Table:
 
 
 def judgements(run: Run) -> Section:
-    tables = (criteria_table, hosts_table, links_table, outages_table, retests_table, checks_table)
+    tables = (criteria_table, hosts_table, outages_table, retests_table, checks_table)
     return Section("judgements", "What the verdict rests on", [table(run) for table in tables])

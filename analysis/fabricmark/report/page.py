@@ -21,12 +21,22 @@ from fabricmark.report import (
     text,
     timeline,
 )
+from fabricmark.report.fabric.section import fabric_section
 from fabricmark.report.overview import Finding
 from fabricmark.report.parts import Badge, Section
 from fabricmark.run import Run
 from fabricmark.workload import Workload
 
 MOST_FINDINGS = 1000
+STYLES = ("page.css", "fabric.css")
+SCRIPTS = (
+    "heat_map.js",
+    "fabric_svg.js",
+    "fabric_tiers.js",
+    "fabric_load.js",
+    "fabric.js",
+    "page.js",
+)
 
 
 def asset(name: str) -> str:
@@ -57,6 +67,7 @@ def sections_of(run: Run, findings: list[Finding], asked: Sequence[int]) -> list
     workloads = by_interest(run, findings, asked)
     cases = list({it.case.number: it.case for it in workloads}.values())
     return [
+        fabric_section(run, findings),
         heat_map.section(run, workloads, findings),
         figures.cases(run),
         overview.judgements(run),
@@ -101,6 +112,6 @@ def render(run: Run, comparison: Comparison | None = None, first_cases: Sequence
             "names": [charts.plain(name) for name in run.endpoint_names],
             "groupings": heat_map.groupings(run),
         },
-        style=Markup(asset("page.css")),
-        scripts=[Markup(it) for it in (get_plotlyjs(), asset("heat_map.js"), asset("page.js"))],
+        style=Markup("".join(map(asset, STYLES))),
+        scripts=[Markup(it) for it in (get_plotlyjs(), *map(asset, SCRIPTS))],
     )

@@ -51,7 +51,7 @@ class Table:
 @dataclass
 class Chart:
     title: str
-    # This holds Plotly's data and layout, or else what `heat_map.js` draws.
+    # This holds Plotly's data and layout, or else what `heat_map.js` or `fabric.js` draws.
     figure: dict[str, Any]
     note: str = ""
 
@@ -70,10 +70,19 @@ class Charts:
 
 
 @dataclass
+class Paragraph:
+    words: str
+    kind: str = "paragraph"
+
+    def __bool__(self) -> bool:
+        return bool(self.words)
+
+
+@dataclass
 class Section:
     name: str
     title: str
-    parts: list[Table | Charts] = field(default_factory=list)
+    parts: list[Table | Charts | Paragraph] = field(default_factory=list)
     intro: str = ""
 
     def __post_init__(self) -> None:

@@ -45,6 +45,20 @@ def utc(unix_ns: int) -> str:
     return datetime.fromtimestamp(unix_ns // 10**9, timezone.utc).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 
+def amount(count: float | None) -> str:
+    """Writes a number of bytes to three digits, in the decimal units that rates have."""
+    if count is None:
+        return NULL
+    rounded = float(f"{count:.3g}")
+    power = min(int(math.log10(max(rounded, 1))) // 3, 6)
+    return f"{rounded / 1000**power:g}\N{NO-BREAK SPACE}{' kMGTPE'[power].strip()}B"
+
+
+def natural(name: object) -> list[str | int]:
+    """Sorts gpu2 before gpu10."""
+    return [int(it) if at % 2 else it for at, it in enumerate(re.split("([0-9]{1,99})", str(name)))]
+
+
 def some(names: Iterable[str], most: int = 8) -> str:
     listed = list(names)
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""

@@ -13,6 +13,7 @@ function draw(figure) {
   const spec = JSON.parse(figure.querySelector("script").textContent);
   const element = figure.querySelector(".drawing");
   if (spec.heat_map) drawHeatMap(element, spec.heat_map);
+  else if (spec.fabric) drawFabric(element, spec.fabric);
   else plot(element, spec);
 }
 

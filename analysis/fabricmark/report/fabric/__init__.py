@@ -1,0 +1,1 @@
+"""The picture of the fabric, and the tables beside it."""

@@ -1,0 +1,214 @@
+"""The switches, trunks and NICs of a run, from its map and from the links that it judged."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from fabricmark.file import Row
+from fabricmark.findings import joined
+from fabricmark.links import ENDS, STATES_WORST_FIRST, UNCROSSED
+from fabricmark.report.text import natural
+from fabricmark.run import Run
+
+# A trace may show a switch that never gave its address.
+UNNAMED = "(unknown switch)"
+# These are the sending switch and port, and the receiving switch and port.
+Ends = tuple[str, str, str, str]
+
+
+@dataclass(eq=False)
+class Nic:
+    host: str
+    device: str
+    switch: str
+    port: str
+    id: str = ""
+    rate: str = ""
+    # This is None for a NIC that was not in the run.
+    rail: int | None = None
+
+    @property
+    def name(self) -> str:
+        return joined(self.host, self.device) or self.id or "an unnamed NIC"
+
+
+@dataclass(eq=False)
+class Switch:
+    name: str
+    id: str = ""
+    tier: int | None = None
+    nics: list[Nic] = field(default_factory=list)
+    neighbours: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Link:
+    """One direction of a trunk."""
+
+    ends: Ends
+    state: str = UNCROSSED
+    sent: int | None = None
+    rate: str = ""
+    # This is the sending port's, if the port has no name.
+    address: str = ""
+    # The run has a verdict on it, so the program's line of links counts it.
+    is_judged: bool = False
+
+
+@dataclass(eq=False)
+class Trunk:
+    """A cable between two switches. Traces may have shown only one of its directions."""
+
+    lower: Switch
+    upper: Switch
+    up: Link | None
+    down: Link | None
+
+    @property
+    def links(self) -> list[Link]:
+        return [link for link in (self.up, self.down) if link]
+
+    @property
+    def state(self) -> str:
+        return min((link.state for link in self.links), key=STATES_WORST_FIRST.index)
+
+
+@dataclass
+class Graph:
+    switches: dict[str, Switch]
+    trunks: list[Trunk]
+    links: list[Link]
+
+
+def ends_of(row: Row) -> Ends:
+    switch, port, peer, peer_port = (row.get(column) or "" for column in ENDS)
+    return switch or UNNAMED, port, peer or UNNAMED, peer_port
+
+
+def rate_of(row: Row) -> str:
+    lanes = row["lanes"] and f"{row['lanes']}x"
+    return " ".join(filter(None, (lanes, row["speed"], row["gbps"] and f"{row['gbps']:g} Gb/s")))
+
+
+def links_of(run: Run) -> list[Link]:
+    links = {}
+    for row in run.file.rows("fabric/cables"):
+        ends = (
+            row["from"],
+            row["port"] or "",
+            row["to"],
+            row["to_port"] or row["to_address"] or "",
+        )
+        links[ends] = Link(ends, rate=rate_of(row), address=row["address"] or "")
+    for row in run.file.rows_of(run.links, "verdicts/links"):
+        link = links.setdefault(ends_of(row), Link(ends_of(row)))
+        link.state, link.sent, link.is_judged = row["state"], row["bytes"], True
+    # A row without ports stands for whichever cables the run saw between its switches.
+    judged = {(it.ends[0], "", it.ends[2], "") for it in links.values() if it.is_judged}
+    return [link for link in links.values() if link.is_judged or link.ends not in judged]
+
+
+def first_hops(run: Run) -> dict[int, str]:
+    """Without a map, a leaf goes by the address from which it answers its NICs' traces."""
+    if not run.file.length("traces"):
+        return {}
+    traces = run.file.frame("traces", ["src", "hops"]).dropna()
+    hops = traces.assign(hop=traces["hops"].map(lambda hops: hops.partition(" ")[0]))
+    answered = hops[hops["hop"] != "*"].drop_duplicates("src")
+    return dict(zip(answered["src"], answered["hop"], strict=True))
+
+
+def nics_of(run: Run, linked: set[str]) -> list[Nic]:
+    """Returns those whose switch is known. `linked` are the switches that links name."""
+    endpoints = run.file.rows("endpoints")
+    is_placed = all(it.get("switch") for it in endpoints)
+    gateways = {} if is_placed else first_hops(run)
+    nics = {}
+    for it in endpoints:
+        gateway = gateways.get(it["rank"])
+        if switch := it.get("switch") or (gateway if gateway in linked else None):
+            place = (switch, it.get("switch_port") or "", it.get("guid") or it.get("mac") or "")
+            nics[it["host"], it["device"]] = Nic(it["host"], it["device"], *place, rail=it["rail"])
+    others = []
+    for row in run.file.rows("fabric/nics"):
+        its = {} if row["rank"] is None else endpoints[row["rank"]]
+        nic = nics.get((its.get("host"), its.get("device")))
+        if nic and nic.switch == row["switch"] and nic.port == (row["switch_port"] or ""):
+            nic.rate = rate_of(row)
+        elif row["switch"]:
+            names = (row["host"] or row["description"], row["device"], row["switch"])
+            host, device, switch, port, id = (
+                it or "" for it in (*names, row["switch_port"], row["id"])
+            )
+            others.append(Nic(host, device, switch, port, id, rate_of(row), its.get("rail")))
+    return [*nics.values(), *others]
+
+
+def complete_tiers(switches: dict[str, Switch]) -> None:
+    """A switch without a stored tier is a leaf if it has NICs, and else one above its neighbour."""
+    for switch in switches.values():
+        if switch.tier is None and switch.nics:
+            switch.tier = 1
+    waiting = deque(
+        sorted((it for it in switches.values() if it.tier), key=lambda it: it.tier or 0)
+    )
+    while waiting:
+        switch = waiting.popleft()
+        for neighbour in map(switches.__getitem__, switch.neighbours):
+            if neighbour.tier is None:
+                neighbour.tier = (switch.tier or 0) + 1
+                waiting.append(neighbour)
+
+
+def paired(ups: list[Link], downs: list[Link]) -> Iterable[tuple[Link | None, Link | None]]:
+    """Pairs the directions of each cable by their ends, and the rest in their order."""
+    unpaired = {link.ends: link for link in downs}
+    left = []
+    for up in sorted(ups, key=lambda it: (natural(it.ends[1]), natural(it.ends[3]))):
+        lower, port, upper, far = up.ends
+        if down := unpaired.pop((upper, far if port else "", lower, port or up.address), None):
+            yield up, down
+        else:
+            left.append(up)
+    yield from zip_longest(left, sorted(unpaired.values(), key=lambda it: natural(it.ends[3])))
+
+
+def trunks_of(switches: dict[str, Switch], links: list[Link]) -> list[Trunk]:
+    by_height = sorted(switches.values(), key=lambda it: (it.tier or 0, natural(it.name)))
+    heights = {switch.name: place for place, switch in enumerate(by_height)}
+    between: dict[tuple[str, str], tuple[list[Link], list[Link]]] = defaultdict(lambda: ([], []))
+    for link in links:
+        lower, upper = sorted(link.ends[::2], key=heights.__getitem__)
+        between[lower, upper][link.ends[0] != lower].append(link)
+    trunks = []
+    for (lower, upper), (ups, downs) in between.items():
+        # A way back that nothing has shown is not known to be crossed.
+        if lower != upper:
+            ups, downs = (
+                ups or [Link((lower, "", upper, ""))],
+                downs or [Link((upper, "", lower, ""))],
+            )
+        trunks += [Trunk(switches[lower], switches[upper], *pair) for pair in paired(ups, downs)]
+    return trunks
+
+
+def graph_of(run: Run) -> Graph:
+    switches = {
+        row["name"]: Switch(row["name"], row["id"] or "", row["tier"])
+        for row in run.file.rows("fabric/switches")
+    }
+
+    def switch(name: str) -> Switch:
+        return switches.get(name) or switches.setdefault(name, Switch(name))
+
+    links = links_of(run)
+    for link in links:
+        sender, receiver = link.ends[::2]
+        switch(sender).neighbours.add(receiver)
+        switch(receiver).neighbours.add(sender)
+    nics = nics_of(run, set(switches))
+    for nic in sorted(nics, key=lambda it: (natural(it.port), natural(it.name))):
+        switch(nic.switch).nics.append(nic)
+    complete_tiers(switches)
+    return Graph(switches, trunks_of(switches, links), links)

@@ -1,0 +1,126 @@
+"""The section of the fabric: the counts of its links, its picture, and its tables."""
+
+from collections import Counter
+from statistics import median
+
+from fabricmark.findings import joined
+from fabricmark.links import CLEARED, FAULTY, NOT_CLEARED, STATES_WORST_FIRST, UNCROSSED
+from fabricmark.report import text
+from fabricmark.report.fabric.graph import Graph, Link, graph_of
+from fabricmark.report.fabric.layout import Tier, tier_name, tiers_of
+from fabricmark.report.fabric.marks import Mark, marks_of
+from fabricmark.report.fabric.picture import picture
+from fabricmark.report.fabric.port_tables import corrections_table, errors_table, port_coverage
+from fabricmark.report.overview import Finding, host_standings
+from fabricmark.report.parts import Badge, Cell, Chart, Charts, Paragraph, Section, Table
+from fabricmark.run import Run
+
+MOST_MARKS_LISTED = 200
+# The program's line of links has this order.
+COUNTED_STATES = (CLEARED, FAULTY, NOT_CLEARED, UNCROSSED)
+
+
+def headline(run: Run, graph: Graph) -> str:
+    judged = Counter(link.state for link in graph.links if link.is_judged)
+    unjudged = len(graph.links) - judged.total()
+    sentences = []
+    if judged:
+        counts = ", ".join(f"{judged[state]:,} {state}" for state in COUNTED_STATES)
+        sentences.append(f"{text.counted(judged.total(), 'link')} between switches: {counts}.")
+    if unjudged:
+        sentences.append(
+            f"The map has {text.counted(unjudged, 'more link' if judged else 'link')} that the "
+            "run did not judge, drawn as never seen crossed."
+        )
+    if graph.links:
+        sentences.append("Each direction of a trunk is a link.")
+    elif len(graph.switches) > 1:
+        sentences.append("No link between switches was seen, and none is cleared.")
+    drawn = {(nic.host, nic.device) for it in graph.switches.values() for nic in it.nics}
+    ours = set(zip(run.endpoints["host"], run.endpoints["device"], strict=True))
+    if unplaced := len(ours - drawn):
+        sentences.append(f"The switch of {unplaced:,} of the run's {len(ours):,} NICs is unknown.")
+    return " ".join(sentences)
+
+
+def load_note(run: Run) -> str:
+    loaded = run.links.dropna(subset=["bytes"])
+    counted = int(loaded["counted"].sum())
+    by_flows = "what the flows of known route sent across it, so it may have carried more"
+    if counted == 0:
+        return f"A link's load is {by_flows}." if len(loaded) else ""
+    others = f" For {text.counted(len(loaded) - counted, 'link')} it is {by_flows}."
+    by_counters = "A link's load is what its port counted during the run, for other jobs too."
+    return by_counters + (others if counted < len(loaded) else "")
+
+
+def marks_table(marks: list[Mark]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            str(number),
+            Badge("faulty" if mark.is_faulty else "doubtful"),
+            *(mark.label, mark.finding.fault, mark.finding.figures),
+            mark.finding.record.get("alternatives") or "",
+        ]
+        for number, mark in enumerate(marks, 1)
+    ]
+    headings = (">No.", "State", "Part", "Fault", "Figure", "Or else")
+    note = "The findings at the top of the page have the evidence and the next step."
+    return Table("Marked in the picture", headings, rows, note, most_rows=MOST_MARKS_LISTED)
+
+
+def tiers_table(graph: Graph, tiers: list[Tier]) -> Table:
+    rows = []
+    for tier in tiers:
+        trunks = [it for it in graph.trunks if it.lower.tier == tier.number]
+        links = [link for trunk in trunks for link in trunk.links]
+        states = Counter(link.state for link in links if link.is_judged)
+        loads = [link.sent for link in links if link.sent is not None]
+        nics = sum(len(switch.nics) for switch in tier.switches)
+        rows.append(
+            [
+                tier_name(tier.number),
+                *(
+                    f"{count:,}" if count else ""
+                    for count in (len(tier.switches), nics, len(trunks))
+                ),
+                *(f"{states[state]:,}" if states else "" for state in COUNTED_STATES),
+                *(text.amount(of(loads)) if loads else "" for of in (min, median, max)),
+            ]
+        )
+    headings = (
+        *("Tier", ">Switches", ">NICs", ">Trunks"),
+        *(f">{state.capitalize()}" for state in COUNTED_STATES),
+        *(">Least load", ">Median", ">Most"),
+    )
+    note = "A tier has the trunks that go up from it or stay in it. States and loads are of links."
+    return Table("Tiers", headings, rows, note if graph.trunks else "")
+
+
+def open_links_table(graph: Graph) -> Table:
+    def order(link: Link) -> tuple[object, ...]:
+        return STATES_WORST_FIRST.index(link.state), *map(text.natural, link.ends)
+
+    links = sorted((it for it in graph.links if it.state != CLEARED), key=order)
+    rows: list[list[Cell]] = [
+        [Badge(it.state), joined(*it.ends[:2]), joined(*it.ends[2:]), it.rate, text.amount(it.sent)]
+        for it in links
+    ]
+    note = "For every link that the run judged: fabricmark show RUN.h5 --csv links."
+    return Table("Links that are not cleared", ("State", "From", "To", "Rate", ">Load"), rows, note)
+
+
+def fabric_section(run: Run, findings: list[Finding]) -> Section:
+    graph = graph_of(run)
+    ports: list[Paragraph | Table] = [
+        Paragraph(port_coverage(run)),
+        errors_table(run),
+        corrections_table(run),
+    ]
+    if not graph.switches:
+        return Section("fabric", "The fabric", [*ports])
+    tiers, marks = tiers_of(graph), marks_of(graph, findings)
+    good_hosts = {row["host"] for row in host_standings(run) if row["standing"] == "good"}
+    chart = Chart("", {"fabric": picture(graph, tiers, marks, good_hosts)}, load_note(run))
+    tables = [marks_table(marks), tiers_table(graph, tiers), *ports, open_links_table(graph)]
+    return Section("fabric", "The fabric", [Charts([chart]), *tables], headline(run, graph))
