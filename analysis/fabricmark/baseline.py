@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fabricmark import collisions, environment, noise
+from fabricmark import collisions, environment, fabric_changes, noise
 from fabricmark.file import Array
+from fabricmark.findings import fault_of, part_of
 from fabricmark.latency import PERCENTILES, percentiles_of_each_endpoint
 from fabricmark.legacy.old_formats import IMPLIED_SETTINGS
 from fabricmark.run import Run
@@ -64,6 +65,7 @@ class Comparison:
     gone_endpoints: list[str] = field(default_factory=list)
     new_endpoints: list[str] = field(default_factory=list)
     environment_changes: list[environment.Change] = field(default_factory=list)
+    finding_changes: list[fabric_changes.FindingChange] = field(default_factory=list)
 
     def with_outcome(self, outcome: str) -> list[Change]:
         return [change for change in self.changes if change.outcome == outcome]
@@ -332,9 +334,15 @@ def compare(old: Run, new: Run, tolerance: float = DEFAULT_TOLERANCE) -> Compari
                 result.retuned.append((after.title, ", ".join(differences.values())))
         else:
             result.unmatched.append((after.title, "no figure that both runs have"))
+    result.finding_changes = fabric_changes.finding_changes(old, new)
+    result.changes += [
+        Change("the fabric", part_of(it), "finding", "", "no failure", fault_of(it), "regression")
+        for it in (each.record for each in result.finding_changes if each.is_regression)
+    ]
     result.changes.sort(key=badness)
     old_names, new_names = set(old.endpoint_names), set(new.endpoint_names)
     result.gone_endpoints = [name for name in old.endpoint_names if name not in new_names]
     result.new_endpoints = [name for name in new.endpoint_names if name not in old_names]
     result.environment_changes = environment.changes_between(old, new)
+    result.environment_changes += fabric_changes.cabling_changes(old, new)
     return result

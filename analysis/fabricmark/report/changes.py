@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fabricmark.baseline import Change, Comparison
+from fabricmark.findings import fault_of, part_of
 from fabricmark.report import text
 from fabricmark.report.parts import Badge, Cell, Section, Table
 
@@ -21,7 +22,7 @@ def describe_doubt(change: Change) -> str:
 
 
 def headline(comparison: Comparison) -> str:
-    if not comparison.matched:
+    if not comparison.matched and not comparison.changes:
         return "nothing could be compared: no case has the same traffic and a figure in both runs"
     regressions, improvements = map(comparison.with_outcome, ("regression", "improvement"))
     counts = [
@@ -36,6 +37,8 @@ def headline(comparison: Comparison) -> str:
     ):
         if listed:
             counts.append(f"{len(listed):,} {words}")
+    if added := sum(it.is_new for it in comparison.finding_changes):
+        counts.append(f"{text.counted(added, 'new finding')} about the fabric")
     if comparison.environment_changes:
         counts.append(
             f"{text.counted(len(comparison.environment_changes), 'change')} in the set-up"
@@ -55,6 +58,19 @@ def changes_table(title: str, changes: list[Change], folded: bool = False) -> Ta
     ]
     headings = ("Outcome", "Case", "Figure", ">Baseline", ">Now", ">Change", ">Noise")
     return Table(title, headings, rows, folded=folded)
+
+
+def findings_table(comparison: Comparison) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            "this run" if it.is_new else "the baseline",
+            *(Badge(it.record["severity"]), part_of(it.record), fault_of(it.record)),
+            "" if it.was_sought else "could not have found it",
+        ]
+        for it in comparison.finding_changes
+    ]
+    headings = ("Only in", "Severity", "Part", "Fault", "The other run")
+    return Table("Findings about the fabric", headings, rows)
 
 
 def section(comparison: Comparison) -> Section:
@@ -78,6 +94,7 @@ def section(comparison: Comparison) -> Section:
         [
             changes_table("Beyond the noise", beyond),
             changes_table("Worse, but possibly by chance", comparison.with_outcome("unsure")),
+            findings_table(comparison),
             Table("Changes in the set-up", ("Fact", "Baseline", "Now", "Where"), setup),
             Table("Changes in the settings", ("Case", "Settings"), comparison.retuned),
             Table("Endpoints of one run only", ("Only in", "Endpoints"), endpoints),
