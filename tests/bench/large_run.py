@@ -27,6 +27,10 @@ def device_of(rank: int) -> str:
     return f"mlx5_{rank % RAILS}"
 
 
+def switch_of(rank: int) -> str:
+    return f"leaf{rank // RAILS // HOSTS_PER_SWITCH}-{rank % RAILS}"
+
+
 def write_texts(file: Any, path: str, texts: Any) -> None:
     """Replaces a text column, since h5py would cut texts to the width that it has."""
     cells = np.char.encode(np.array(texts, str), "utf-8")
@@ -75,8 +79,9 @@ def empty_tables(file: Any) -> None:
 def add_endpoints(file: Any, count: int) -> None:
     ranks = range(count)
     hosts, devices = list(map(host_of, ranks)), list(map(device_of, ranks))
-    switches = [f"leaf{rank // RAILS // HOSTS_PER_SWITCH}-{rank % RAILS}" for rank in ranks]
-    places = {"rank": ranks, "rail": np.array(ranks) % RAILS, "switch": switches}
+    ports = [str(rank // RAILS % HOSTS_PER_SWITCH + 1) for rank in ranks]
+    places = {"rank": ranks, "rail": np.array(ranks) % RAILS, "switch_port": ports}
+    places["switch"] = list(map(switch_of, ranks))
     link = {"link_layer": "InfiniBand", "link_gbps": 400, "mtu": 4096}
     append(file, "endpoints", count, host=hosts, device=devices, **places, **link)
     for fact in range(20):

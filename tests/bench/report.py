@@ -1,4 +1,4 @@
-"""The time, memory and size of the report on an all-to-all of 4,096 endpoints."""
+"""The time, memory and size of the report on an all-to-all of 4,096 endpoints in three tiers."""
 
 import os
 import resource
@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from large_fabric import add_fabric
 from large_run import make_large
 from rounds import BUILD, MPIRUN, PROGRAM, ROOT, hold
 
@@ -23,6 +24,7 @@ def main() -> int:
         flags = "--transport tcp --devices lo,lo --pattern all_to_all --duration 100ms --warmup 0"
         subprocess.run([*launch, *flags.split(), "-o", run], check=False, capture_output=True)
         make_large(run, ENDPOINTS, SLOW_RANK)
+        add_fabric(run, tiers=3)
         print(f"the result file has {run.stat().st_size / 1e6:.0f} MB")
         launcher = resource.getrusage(resource.RUSAGE_CHILDREN)
         began = time.monotonic()

@@ -31,6 +31,12 @@ const [row, column, side] = arguments;
 return [area.left + area.width * (column + 0.5) / side,
         area.top + area.height * (row + 0.5) / side];
 """
+MIDDLE_OF = """
+const element = document.querySelector(arguments[0]);
+element.scrollIntoView({block: "center"});
+const box = element.getBoundingClientRect();
+return [box.left + box.width / 2, box.top + box.height / 2];
+"""
 
 
 def unpack(packed, folder):
@@ -201,6 +207,19 @@ class Browser:
             "return document.querySelector(`#${arguments[0]} figure:not([hidden]) .drawing`).data"
         )
         return {trace.get("name"): trace for trace in reversed(self.run(script, section))}
+
+    def point_at(self, selector, answer, clicks=False):
+        """Moves the mouse to an element, and returns the texts that then show under `answer`."""
+        x, y = self.run(MIDDLE_OF, selector)
+        button = {"button": "left", "clickCount": 1}
+
+        def texts():
+            for kind in ("mousePressed", "mouseReleased") if clicks else ("mouseMoved",):
+                event = {"type": kind, "x": x, "y": y, **(button if clicks else {})}
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", event)
+            return self.texts(answer)
+
+        return wait_for(texts, answer)
 
     def point_at_cell(self, row, column, side):
         """What the heat map says when the mouse is on a cell."""

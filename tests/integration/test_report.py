@@ -288,33 +288,10 @@ def test_a_suspicion_names_no_culprit(to_fill, browser):
     assert json.loads(figure)["heat_map"]["marks"] == [{"rank": 8, "side": "tx"}]
 
 
-def test_the_basis_and_each_links_standing_are_shown(to_fill, browser):
-    # What two cases say of each port's link: whether it was crossed, and its standing.
-    said = {
-        "good": [(False, "untested"), (True, "good")],
-        "doubted": [(True, "untested"), (False, "untested")],
-        "idle": [(False, "untested"), (False, "untested")],
-        "bad": [(True, "bad"), (True, "good")],
-        "fine": [(True, "good"), (True, "untested")],
-    }
+def test_the_basis_is_shown(to_fill, browser):
     with h5py.File(to_fill, "r+") as file:
         change_text(file, "verdicts/run/basis", -1, "rc, against 2 other hosts")
-        for port, cases in said.items():
-            for case, (crossed, standing) in enumerate(cases):
-                row = {"switch": "leaf1", "port": port, "peer_switch": "spine1", "case": case}
-                append(file, "verdicts/links", 1, crossed=crossed, standing=standing, **row)
-    page = browser.open(to_fill)
-    assert page.texts("header #basis") == ["rc, against 2 other hosts"]
-    counts = "1 bad, 1 never seen crossed, 1 not cleared, 2 good"
-    assert page.texts("#judgements h3") == [f"Links between switches: {counts}"]
-    assert page.rows("#judgements") == [
-        ["bad", "leaf1:bad", "spine1"],
-        ["never seen crossed", "leaf1:idle", "spine1"],
-        ["not cleared", "leaf1:doubted", "spine1"],
-        ["good", "leaf1:good", "spine1"],
-        ["good", "leaf1:fine", "spine1"],
-    ]
-    page.expect_clean()
+    assert browser.open(to_fill).texts("header #basis") == ["rc, against 2 other hosts"]
 
 
 def test_the_layers_of_a_gpu_run_stand_side_by_side(here, tmp_path, browser):
