@@ -405,8 +405,12 @@ TEST(InfinibandDumps, OtherFormatsAreLeftAlone) {
     EXPECT_FALSE(dumps.add("a", text)) << text;
   EXPECT_TRUE(dumps.finish().is_empty());
   EXPECT_THAT(dumps.notes(), IsEmpty());
-  EXPECT_THAT(refusal({"Switch\t : 0x0000000000000010 ports 5 \"leaf1\"\n"}),
-              StartsWith("a:1: this is a list of InfiniBand nodes"));
+}
+
+TEST(InfinibandDumps, AListOfNodesIsNotEnough) {
+  const std::string list = "Switch\t : 0x0000000000000010 ports 5 \"leaf1\"\n";
+  EXPECT_THAT(refusal({list}), StartsWith("a:1: this is a list of InfiniBand nodes"));
+  EXPECT_THAT(read({list, blocks}).notes.at(0), StartsWith("a: passed over"));
 }
 
 Strings switch_names(const Strings& descriptions) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "fabric/infiniband/port_listing.hpp"
@@ -10,23 +11,16 @@
 namespace fabricmark {
 namespace {
 
-/// Refuses the output of the InfiniBand tools that has neither a cable nor a table.
-void refuse_dump_without_cables(const DumpText& dump) {
+/// Finds the first line that ibswitches, ibhosts or ibnetdiscover --list has printed.
+std::optional<std::size_t> find_node_list(const DumpText& dump) {
   for (std::size_t at = 0; at < dump.lines.size(); ++at) {
     FieldScanner fields(dump.lines[at]);
     std::uint64_t guid = 0;
     if ((fields.take("Switch") || fields.take("Ca")) && fields.take(":") && fields.take("0x") &&
-        fields.take_guid(guid) && fields.take("ports")) {
-      throw InputError(dump.place(at) +
-                       ": this is a list of InfiniBand nodes without their cables; save the "
-                       "output of ibnetdiscover without options");
-    }
-    if (dump.lines[at].starts_with("vendid=0x")) {
-      throw InputError(dump.place(dump.lines.size() - 1) +
-                       ": the output of ibnetdiscover ends here without a cable; save it again "
-                       "with ibnetdiscover > FILE");
-    }
+        fields.take_guid(guid) && fields.take("ports"))
+      return at;
   }
+  return std::nullopt;
 }
 
 std::optional<std::string> note_on_missing_tables(const FabricMap& map) {
@@ -46,7 +40,8 @@ std::optional<std::string> note_on_missing_tables(const FabricMap& map) {
 struct InfinibandDumps::State {
   SubnetMapBuilder builder;
   TableDumps tables;
-  std::optional<std::string> first_path;
+  /// It is the error if the files have no switch, and is empty until one is added.
+  std::string lack_of_switches;
   Strings notes;
 };
 
@@ -63,20 +58,31 @@ bool InfinibandDumps::add(const std::string& path, const std::string& text) {
     is_dump = is_dump || !listing.ports.empty();
   }
   is_dump = state_->tables.read(dump) || is_dump;
-  if (!is_dump) refuse_dump_without_cables(dump);
-  if (is_dump && !state_->first_path) state_->first_path = path;
-  return is_dump;
+  if (is_dump) {
+    state_->lack_of_switches = path +
+                               ": has no cable of an InfiniBand switch; give the output of "
+                               "ibnetdiscover for a subnet with switches";
+    return true;
+  }
+  if (std::ranges::any_of(dump.lines, [](auto line) { return line.starts_with("vendid=0x"); })) {
+    throw InputError(dump.place(dump.lines.size() - 1) +
+                     ": the output of ibnetdiscover ends here without a cable; save it again with "
+                     "ibnetdiscover > FILE");
+  }
+  const auto list = find_node_list(dump);
+  if (!list) return false;
+  state_->notes.push_back(path + ": passed over, since it lists nodes without their cables");
+  state_->lack_of_switches = dump.place(*list) +
+                             ": this is a list of InfiniBand nodes without their cables; save the "
+                             "output of ibnetdiscover without options";
+  return true;
 }
 
 FabricMap InfinibandDumps::finish() {
-  if (!state_->first_path) return {};
+  if (state_->lack_of_switches.empty()) return {};
   state_->tables.add_to(state_->builder);
   FabricMap map = state_->builder.finish();
-  if (map.is_empty()) {
-    throw InputError(*state_->first_path +
-                     ": has no cable of an InfiniBand switch; give the output of ibnetdiscover for "
-                     "a subnet with switches");
-  }
+  if (map.is_empty()) throw InputError(state_->lack_of_switches);
   state_->tables.check_lids(map);
   for (auto& note : state_->builder.notes()) state_->notes.push_back(std::move(note));
   for (auto& note : state_->tables.forget_omitted_lids(map))

@@ -111,7 +111,7 @@ void accept_unlisted_adapters(const DumpText& dump, PortListing& listing) {
     port.is_listed_once = true;
   }
   listing.notes.push_back(dump.path +
-                          " has lines only for switches, so every other peer is taken for a NIC");
+                          ": has lines only for switches, so every other peer is taken for a NIC");
 }
 
 }  // namespace
