@@ -40,6 +40,21 @@ void read_interface(const Sysfs& sysfs, const std::string& name, CounterValues& 
   }
 }
 
+/// A counter that went back was reset, unless it is a driver's that was near the top of 32 bits.
+std::optional<std::int64_t> step_of(const CounterId& id, std::int64_t from, std::int64_t to) {
+  if (is_saturated(id, to)) return std::nullopt;
+  if (to >= from) {
+    if (to - from > largest_step) return std::nullopt;
+    const bool in_words = id.source == CounterSource::port && id.name.ends_with("_data");
+    return (to - from) * (in_words ? 4 : 1);
+  }
+  const bool wrapped =
+      id.source == CounterSource::hardware && from < two_to_32 && from - to > two_to_32 / 4 * 3;
+  return wrapped ? std::optional(to + two_to_32 - from) : std::nullopt;
+}
+
+}  // namespace
+
 /// An InfiniBand port counter stops at its largest value. Those of data and packets have 32 bits
 /// on old devices, and on others pass through that one value unnoticed.
 bool is_saturated(const CounterId& id, std::int64_t value) {
@@ -59,21 +74,6 @@ bool is_saturated(const CounterId& id, std::int64_t value) {
   const auto known = widths.find(id.name);
   return value == (std::int64_t{1} << (known != widths.end() ? known->second : 32)) - 1;
 }
-
-/// A counter that went back was reset, unless it is a driver's that was near the top of 32 bits.
-std::optional<std::int64_t> step_of(const CounterId& id, std::int64_t from, std::int64_t to) {
-  if (is_saturated(id, to)) return std::nullopt;
-  if (to >= from) {
-    if (to - from > largest_step) return std::nullopt;
-    const bool in_words = id.source == CounterSource::port && id.name.ends_with("_data");
-    return (to - from) * (in_words ? 4 : 1);
-  }
-  const bool wrapped =
-      id.source == CounterSource::hardware && from < two_to_32 && from - to > two_to_32 / 4 * 3;
-  return wrapped ? std::optional(to + two_to_32 - from) : std::nullopt;
-}
-
-}  // namespace
 
 CounterValues read_counters(const Sysfs& sysfs, const ChosenNic& nic, CounterSelection selection) {
   CounterValues values;

@@ -29,6 +29,9 @@ struct CounterSelection {
 
 CounterValues read_counters(const Sysfs& sysfs, const ChosenNic& nic, CounterSelection selection);
 
+/// Says whether the counter has stopped at `value`.
+bool is_saturated(const CounterId& id, std::int64_t value);
+
 /// For how long the kernel may answer with old values.
 Nanos counter_cache_time(const Sysfs& sysfs, const ChosenNic& nic);
 

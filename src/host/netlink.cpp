@@ -4,56 +4,14 @@
 #include <linux/dcbnl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <netlink/msg.h>
 
 #include <algorithm>
 
-#include "base/owned.hpp"
 #include "base/ranges.hpp"
+#include "host/netlink_request.hpp"
 
 namespace fabricmark {
 namespace {
-
-using NetlinkMessage = Owned<nl_msg, nlmsg_free>;
-
-/// Begins a request whose messages have `head` before their attributes.
-template <class Head>
-NetlinkMessage make_request(int type, int flags, Head head) {
-  NetlinkMessage request(nlmsg_alloc_simple(type, flags));
-  nlmsg_append(request.get(), &head, sizeof head, NLMSG_ALIGNTO);
-  return request;
-}
-
-/// Calls `take` with the attributes of each message of the answer, and not at all if the kernel
-/// refuses.
-template <class Head, class Take>
-void ask_kernel(const NetlinkMessage& request, Take take) {
-  const auto on_message = [](nl_msg* message, void* taker) -> int {
-    const nlmsghdr* header = nlmsg_hdr(message);
-    const std::string_view attributes(
-        reinterpret_cast<const char*>(nlmsg_attrdata(header, sizeof(Head))),
-        nlmsg_attrlen(header, sizeof(Head)));
-    (*static_cast<Take*>(taker))(attributes);
-    return NL_OK;
-  };
-  const Owned<nl_sock, nl_socket_free> kernel(nl_socket_alloc());
-  nl_socket_modify_cb(kernel.get(), NL_CB_VALID, NL_CB_CUSTOM, on_message, &take);
-  if (nl_connect(kernel.get(), NETLINK_ROUTE) == 0 &&
-      nl_send_auto(kernel.get(), request.get()) >= 0)
-    nl_recvmsgs_default(kernel.get());
-}
-
-const nlattr* find_attribute(std::string_view attributes, int type) {
-  return nla_find(reinterpret_cast<const nlattr*>(attributes.data()),
-                  static_cast<int>(attributes.size()), type);
-}
-
-/// An attribute that is missing has an empty payload.
-std::string_view payload_of(const nlattr* attribute) {
-  if (attribute == nullptr) return {};
-  return {static_cast<const char*>(nla_data(attribute)),
-          static_cast<std::size_t>(nla_len(attribute))};
-}
 
 std::string lossless_priorities(const nlattr* attribute) {
   ieee_pfc pfc{};
@@ -110,7 +68,7 @@ StringMap read_dcb(const std::string& interface) {
   const auto request = make_request(RTM_GETDCB, 0, dcbmsg{.cmd = DCB_CMD_IEEE_GET});
   nla_put_string(request.get(), DCB_ATTR_IFNAME, interface.c_str());
   StringMap found;
-  ask_kernel<dcbmsg>(request, [&](std::string_view answer) { found = parse_dcb(answer); });
+  ask_kernel<dcbmsg>(NETLINK_ROUTE, request, [&](std::string_view answer) { found = parse_dcb(answer); });
   return found;
 }
 
@@ -132,7 +90,7 @@ void add_gateways(std::string_view route, int interface, std::vector<IpAddress>&
 std::vector<IpAddress> gateways_of(const std::string& interface) {
   const int index = static_cast<int>(if_nametoindex(interface.c_str()));
   std::vector<IpAddress> gateways;
-  ask_kernel<rtmsg>(make_request(RTM_GETROUTE, NLM_F_DUMP, rtmsg{}),
+  ask_kernel<rtmsg>(NETLINK_ROUTE, make_request(RTM_GETROUTE, NLM_F_DUMP, rtmsg{}),
                     [&](std::string_view route) { add_gateways(route, index, gateways); });
   return gateways;
 }
