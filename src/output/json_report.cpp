@@ -6,6 +6,7 @@
 #include "output/rows.hpp"
 #include "results/comparison.hpp"
 #include "results/summary.hpp"
+#include "verdict/link_health.hpp"
 
 namespace fabricmark {
 namespace {
@@ -130,7 +131,8 @@ class JsonReport final : public Report {
     for (std::size_t index = 0; index < findings_.size(); ++index)
       rest["findings"][index]["observations"] = to_json(findings_[index].observations);
     rest["hosts"] = to_json(run.hosts);
-    rest["links"] = to_json(links_.records());
+    rest["links"] = to_json(links_of_run(links_, run.links));
+    if (run.ports) rest["ports"] = to_json(row_of(*run.ports));
     rest.update(to_json(row_of(run.verdict)));
     fmt::print(out_, "],\n{}\n", dump(rest).substr(1));
   }

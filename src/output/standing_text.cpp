@@ -75,7 +75,10 @@ std::string reason_of_run(const VerdictBasis& basis, const std::vector<Finding>&
   if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
   const auto lost = std::ranges::count(findings, FindingKind::lost_host, &Finding::kind);
   if (lost > 0) reasons.push_back("contact with " + counted(lost, "host") + " was lost");
-  if (const auto rest = std::ssize(findings) - untested - lost; rest > 0)
+  const auto of_links = std::ranges::count(findings, FindingGroup::link_health,
+                                           [](auto& each) { return info_of(each.kind).group; });
+  if (of_links > 0) reasons.push_back(counted(of_links, "finding") + " about the links' health");
+  if (const auto rest = std::ssize(findings) - untested - lost - of_links; rest > 0)
     reasons.push_back(counted(rest, "finding") + " about the set-up");
   return join(reasons, "; ");
 }

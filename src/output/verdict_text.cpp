@@ -7,6 +7,7 @@
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
+#include "output/link_health_text.hpp"
 #include "output/slurm_nodes.hpp"
 #include "output/text_table.hpp"
 
@@ -215,13 +216,16 @@ std::string RunSummaryText::finish(const RunJudgement& run, const RunHeader& hea
   }
   const auto hosts = as_slurm_nodes(run.hosts, header);
   const auto drains = drain_lines(hosts);
-  if (hosts.size() < 2 || (!judged_hosts_ && drains.empty())) return text;
   const auto add_item = [&](std::string_view title, const Strings& lines) {
     for (const auto& line : lines) {
       if (!line.empty()) text += format_line("{:13}{}", std::exchange(title, ""), line);
     }
   };
-  add_item("links", describe(links_.records(), header.endpoints));
+  if (run.ports) add_item("ports", {describe_port_coverage(*run.ports)});
+  const bool lists_hosts = hosts.size() > 1 && (judged_hosts_ || !drains.empty());
+  if (lists_hosts || !run.links.empty())
+    add_item("links", describe(links_of_run(links_, run.links), header.endpoints));
+  if (!lists_hosts) return text;
   add_item("good hosts", {host_list(hosts, HostStanding::good)});
   add_item("bad hosts", {host_list(hosts, HostStanding::bad)});
   add_item("not cleared", {host_list(hosts, HostStanding::untested)});

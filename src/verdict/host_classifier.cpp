@@ -22,6 +22,16 @@ bool reaches(const Finding& finding, const Endpoint& endpoint) {
           group == FindingGroup::symptom);
 }
 
+/// A warning about the set-up, or about a signal that still carries everything, is advice. Any
+/// other is a suspicion.
+bool is_advice(const Finding& finding) {
+  if (finding.severity == Verdict::fail || finding.case_id) return false;
+  const FindingGroup group = info_of(finding.kind).group;
+  if (group == FindingGroup::link_health) return finding.kind == FindingKind::weak_signal;
+  return group != FindingGroup::unmeasured && group != FindingGroup::gpus &&
+         finding.kind != FindingKind::lost_host;
+}
+
 }  // namespace
 
 bool accepts_hosts(const RunSettings& run) { return run.acceptance && !run.preflight_only; }
@@ -30,11 +40,8 @@ void HostClassifier::add(const Finding& finding, Hosts& hosts) const {
   const HostReason reason{HostReasonKind::named_by_finding, std::make_shared<Finding>(finding)};
   if ((finding.part == PartKind::nic || finding.part == PartKind::host) && finding.accuses())
     return hosts.bad[finding.host].push_back(reason);
-  // A warning about the set-up is advice, and any other is a suspicion.
-  if (finding.severity != Verdict::fail && !finding.case_id &&
-      !finding.is_about_an_unmeasured_nic() && info_of(finding.kind).group != FindingGroup::gpus &&
-      finding.kind != FindingKind::lost_host)
-    return;
+  // A link has a host only if its NIC is not in the run.
+  if (is_advice(finding) || (finding.part == PartKind::link && !finding.host.empty())) return;
   for (const auto* host : {&finding.host, &finding.peer_host}) {
     if (!host->empty()) hosts.uncleared.emplace(*host, reason);
   }
