@@ -57,16 +57,23 @@ class Rejudged final : public Report {
   }
 
   void end(const RunJudgement& stored) override {
+    RunJudgement run = describe_run(classify(stored));
+    run.links = stored.links;
+    run.ports = stored.ports;
+    report_->end(run);
+  }
+
+ private:
+  RunClassification classify(const RunJudgement& stored) const {
     if (stored.verdict.verdict == Verdict::incomplete)
-      return report_->end(describe_run(classifier_->with_verdict(stored.verdict, stored.findings)));
+      return classifier_->with_verdict(stored.verdict, stored.findings);
     RunClassification run = classifier_->judge_run(
         cases_, stored.findings, accepts_hosts(read_settings_record(header_.info.settings).run));
     if (legacy::hides_unsupported_skips(header_) && cases_passed_)
       worsen(run.verdict.verdict, stored.verdict.verdict);
-    report_->end(describe_run(run));
+    return run;
   }
 
- private:
   std::unique_ptr<Report> report_;
   std::vector<FlagValue> flags_;
   RunHeader header_;

@@ -164,6 +164,8 @@ void replay_cases(ResultReader& file, const RunHeader& header, Report& report,
       judgements.back().findings));
   // The standings that a run stored hold, whatever the rules were then.
   if (auto hosts = file.read<HostVerdict>(); !hosts.empty()) run.hosts = std::move(hosts);
+  run.links = judgements.back().links;
+  for (const auto& ports : file.read<PortCoverage>()) run.ports = ports;
   report.end(run);
 }
 

@@ -186,6 +186,7 @@ void join_findings(const std::vector<Finding>& earlier, ResumeState& state) {
   std::set<decltype(key_of({}))> current;
   for (const Finding& finding : state.findings) current.insert(key_of(finding));
   for (const Finding& finding : earlier) {
+    if (info_of(finding.kind).group == FindingGroup::link_health) continue;
     const bool stays = state.run_progress.windows > 0 || finding.kind == FindingKind::lost_host;
     if (stays && !finding.case_id && !current.contains(key_of(finding)))
       state.findings.push_back(finding);

@@ -7,6 +7,7 @@
 
 #include "cluster/head_link.hpp"
 #include "model/scenario.hpp"
+#include "output/link_health_text.hpp"
 #include "output/standing_text.hpp"
 #include "replay/replay.hpp"
 
@@ -17,6 +18,8 @@ Coordinator::Coordinator(Messenger& messenger, const Scenario& scenario, const P
                          const std::function<void()>& keep_alive)
     : run_(scenario, resumed, std::move(report), keep_alive),
       sequence_(make_case_sequence(run_, messenger, placement)) {
+  if (scenario.run.discovers()) sequence_ = with_port_readings(run_, std::move(sequence_));
+  if (resumed.run_progress.windows > 0) run_.add_link_rows(resumed.earlier->read<PortRecord>());
   run_.report->begin(run_.header());
   if (resumed.kept) restore(keep_alive);
   run_.recorder.save();
@@ -106,15 +109,21 @@ RunJudgement Coordinator::finish(const std::vector<Finding>& lost, const std::st
   run_.add_findings(lost);
   run_.display.clear();
   HostClassifier& classifier = run_.classifier;
+  LinkHealth& links = run_.link_health;
   RunJudgement run;
   try {
     sequence_->cut_short();
-    for (const auto& [id, unfinished] : run_.open)
+    for (const auto& [id, unfinished] : run_.open) {
       classifier.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
+      if (unfinished.judgement) links.add_case(*unfinished.judgement);
+    }
+    run_.add_findings(describe_link_faults(links.find_faults(run_.findings), run_.header()));
     run = describe_run(
         reason.empty()
             ? classifier.judge_run(run_.cases, run_.findings, run_.accepts_hosts)
             : classifier.with_verdict({Verdict::incomplete, reason, "", stopped}, run_.findings));
+    run.links = links.judge_trunks(run_.findings);
+    run.ports = links.coverage();
     run_.recorder.finish(run, reason.empty());
   } catch (const std::exception& error) {
     end_report(describe_run(classifier.with_verdict(

@@ -21,6 +21,7 @@ class Coordinator {
   /// `running` is the case as `step` runs it. Both must last until the sink is closed.
   RowSink& begin_window(const Step& step, const Case& running);
   void take_traces(std::vector<TraceRecord> traces);
+  void take(const StepResult& result);
 
   /// Judges the run, closes the file and ends the report. `lost` are findings about lost hosts. A
   /// `reason` means that the run was cut short, perhaps `stopped` by a signal.
@@ -29,7 +30,6 @@ class Coordinator {
  private:
   void restore(const std::function<void()>& keep_alive);
   void end_window(const Step& step, const WindowRecord& window);
-  void take(const StepResult& result);
   void end_report(const RunJudgement& run);
 
   RunState run_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/link_quality.hpp"
 #include "run/run_state.hpp"
 
 namespace fabricmark {
@@ -7,6 +8,7 @@ namespace fabricmark {
 /// What a step gave, beside the rows of a window, which are already in the step's tallies.
 struct StepResult {
   std::vector<TraceRecord> traces{};
+  LinkQuality links{};
 };
 
 /// Decides on rank 0 what runs next. A procedure may pass on the steps of others.
@@ -29,6 +31,9 @@ class Procedure {
 /// repeat each, so that a drift of the machine falls on all alike.
 std::unique_ptr<Procedure> make_case_sequence(RunState& run, Messenger& messenger,
                                               const Placement& placement);
+
+/// Has the ports read before, between and after the steps of `cases`, and writes what they counted.
+std::unique_ptr<Procedure> with_port_readings(RunState& run, std::unique_ptr<Procedure> cases);
 
 /// Runs the trials of a case that searches, and leaves it at the rate that they found.
 std::unique_ptr<Procedure> make_rate_search(RunState& run, std::int32_t case_id);

@@ -42,6 +42,8 @@ void Recorder::publish(bool carried_data) {
 }
 
 void Recorder::finish(const RunJudgement& run, bool reached_end) {
+  write(run.links);
+  if (run.ports) write(std::vector{*run.ports});
   write(run.hosts);
   write(std::vector{run.verdict});
   file_.finish();

@@ -12,6 +12,7 @@
 #include "host/machine.hpp"
 #include "replay/lost_hosts.hpp"
 #include "run/coordinator.hpp"
+#include "run/port_reader.hpp"
 #include "run/set_up.hpp"
 #include "transport/verbs/driver_calls.hpp"
 #include "window/window_run.hpp"
@@ -93,7 +94,13 @@ class RunDriver {
     const Scenario& plan = set_up_.scenario();
     RankSession session{messenger_, set_up_.placement(), set_up_.cores(), plan.run.rank_timeout};
     session.clock.add(compare_clocks(messenger_));
+    PortReader ports(messenger_, set_up_.placement());
     for (Step step = next_step(); step.kind != Step::Kind::end_of_run; step = next_step()) {
+      if (step.kind == Step::Kind::read_ports) {
+        const StepResult result{.links = ports.read()};
+        agree_with_root(messenger_, [&] { coordinator_->take(result); });
+        continue;
+      }
       const Case current = case_in(step, plan.cases[step.key.case_id]);
       if (step.kind == Step::Kind::trace) {
         const auto traces = trace_paths(session, current, step.traces);

@@ -55,6 +55,7 @@ void RunState::report_closed_cases() {
     const OpenCase closed = std::move(open.extract(open.begin()).mapped());
     judge.remember(closed.tally, cases[reported], *closed.judgement);
     classifier.add_case(closed.tally, *closed.judgement);
+    link_health.add_case(*closed.judgement);
     ++reported;
     display.clear();
     report->add_case(closed.tally, *closed.judgement);

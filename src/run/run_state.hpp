@@ -8,6 +8,7 @@
 #include "run/step.hpp"
 #include "verdict/case_judge.hpp"
 #include "verdict/host_classifier.hpp"
+#include "verdict/link_health.hpp"
 
 namespace fabricmark {
 
@@ -32,6 +33,11 @@ struct RunState {
   Step step_in(std::int32_t case_id);
   /// Adds findings about the run as a whole.
   void add_findings(const std::vector<Finding>& more);
+  /// Adds rows of the ports' counts or of their modules.
+  void add_link_rows(const auto& rows) {
+    recorder.write(rows);
+    link_health.add(rows);
+  }
   void close_case(const Judgement& judgement);
   /// Prints the closed cases whose turn has come.
   void report_closed_cases();
@@ -49,6 +55,7 @@ struct RunState {
   ProgressDisplay display;
   CaseJudge judge{header(), case_wording()};
   HostClassifier classifier{header()};
+  LinkHealth link_health{header()};
   std::map<std::int32_t, OpenCase> open;
   /// How many cases have been printed.
   std::int32_t reported = 0;
