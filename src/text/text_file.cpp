@@ -5,11 +5,11 @@
 
 #include <bit>
 #include <cstdio>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/owned.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 
 namespace fabricmark {
 namespace {
@@ -30,9 +30,36 @@ std::string from_utf16(const std::string& path, std::string bytes) {
   return text.substr(0, text.size() - out_left);
 }
 
+void refuse_packed(const std::string& path, std::string_view bytes) {
+  constexpr std::size_t tar_mark = 257;
+  const auto refuse = [&](const char* what, const Strings& command) {
+    throw InputError(fmt::format("{}: is {}; unpack it with `{}`, and give what comes out", path,
+                                 what, shell_line(command)));
+  };
+  if (bytes.starts_with("PK\3\4") && (path.ends_with(".xlsx") || path.ends_with(".ods")))
+    throw InputError(path + ": is a spreadsheet's own file; save the sheet as CSV");
+  if (bytes.starts_with("PK\3\4")) refuse("a ZIP archive", {"unzip", path});
+  if (bytes.size() > tar_mark && bytes.substr(tar_mark).starts_with("ustar") &&
+      bytes.find('\0') < tar_mark)
+    refuse("an archive", {"tar", "-xf", path});
+  for (const auto& [mark, program] :
+       {std::pair("\x1f\x8b", "gzip"),
+        std::pair("\xfd"
+                  "7zXZ",
+                  "xz"),
+        std::pair("BZh9", "bzip2"), std::pair("(\xb5/\xfd", "zstd")}) {
+    if (!bytes.starts_with(mark)) continue;
+    for (const char* ending : {".tar.", ".tgz", ".txz", ".tbz", ".tzst"}) {
+      if (path.find(ending) != std::string::npos) refuse("an archive", {"tar", "-xf", path});
+    }
+    refuse("compressed", {program, "-dk", path});
+  }
+}
+
 }  // namespace
 
 std::string plain_text(const std::string& path, std::string bytes, const std::string& noun) {
+  refuse_packed(path, bytes);
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
     bytes = from_utf16(path, bytes);
   if (bytes.starts_with("\ufeff")) bytes.erase(0, 3);
@@ -49,11 +76,16 @@ std::string plain_text(const std::string& path, std::string bytes, const std::st
   return without_no_break_spaces(join(lines, "\n"));
 }
 
-std::string read_text_file(const std::string& path, const std::string& noun) {
-  constexpr std::int64_t largest_file = 16 * mebibyte;
-  std::string bytes(largest_file + 1, '\0');
+std::string read_text_file(const std::string& path, const std::string& noun,
+                           std::int64_t largest_file) {
+  std::string bytes;
+  std::string piece(64 * kibibyte, '\0');
   const Owned<std::FILE, std::fclose> file(std::fopen(path.c_str(), "re"));
-  if (file) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
+  while (file && std::ssize(bytes) <= largest_file) {
+    const auto size = std::fread(piece.data(), 1, piece.size(), file.get());
+    bytes.append(piece, 0, size);
+    if (size < piece.size()) break;
+  }
   if (!file || std::ferror(file.get()) != 0) {
     throw InputError(
         fmt::format("{}: cannot read the {}: {}; check the path", path, noun, errno_text(errno)));

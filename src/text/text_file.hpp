@@ -5,6 +5,8 @@
 
 #include <string>
 
+#include "base/units.hpp"
+
 namespace fabricmark {
 
 /// Turns the bytes of a file into UTF-8 with plain line feeds and spaces, however it was saved.
@@ -13,6 +15,7 @@ std::string plain_text(const std::string& path, std::string bytes,
                        const std::string& noun = "file");
 
 /// Reads a file or a pipe, and returns its plain text.
-std::string read_text_file(const std::string& path, const std::string& noun = "scenario");
+std::string read_text_file(const std::string& path, const std::string& noun = "scenario",
+                           std::int64_t largest_file = 16 * mebibyte);
 
 }  // namespace fabricmark
