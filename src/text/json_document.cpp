@@ -76,8 +76,9 @@ std::string explain_mistake(std::string_view text, std::size_t start, const std:
 /// Builds the tree from the parser's events, each of which stands for the next token of the text.
 class TreeBuilder final : public Json::json_sax_t {
  public:
-  TreeBuilder(const std::string& path, const std::string& text)
-      : path_(path), written_(text), strict_(as_strict_json(text)) {}
+  TreeBuilder(const std::string& path, const std::string& text,
+              const std::vector<int>& line_numbers)
+      : path_(path), written_(text), line_numbers_(line_numbers), strict_(as_strict_json(text)) {}
 
   JsonNode build() {
     if (trim(strict_).empty())
@@ -126,7 +127,12 @@ class TreeBuilder final : public Json::json_sax_t {
 
  private:
   [[noreturn]] void refuse(const std::string& cause) const {
-    throw InputError(fmt::format("{}:{}:{}: {}", path_, line_, column_, cause));
+    throw InputError(fmt::format("{}:{}:{}: {}", path_, line(), column_, cause));
+  }
+
+  int line() const {
+    if (line_numbers_.empty()) return line_;
+    return line_numbers_[std::min<std::size_t>(line_, line_numbers_.size()) - 1];
   }
 
   std::size_t next_token() const { return strict_.find_first_not_of(" \t\r\n,:", token_end_); }
@@ -143,7 +149,7 @@ class TreeBuilder final : public Json::json_sax_t {
   /// Makes a node of the next token. A member stands where its key does.
   JsonNode take(JsonNode::Type type = JsonNode::Type::scalar) {
     move_to(next_token());
-    auto node = std::exchange(member_, {}).value_or(JsonNode{.line = line_, .column = column_});
+    auto node = std::exchange(member_, {}).value_or(JsonNode{.line = line(), .column = column_});
     node.type = type;
     node.text = first_json_token(std::string_view(strict_).substr(offset_));
     token_end_ = offset_ + node.text.size();
@@ -170,6 +176,7 @@ class TreeBuilder final : public Json::json_sax_t {
 
   const std::string& path_;
   const std::string& written_;
+  const std::vector<int>& line_numbers_;
   std::string strict_;
   std::vector<JsonNode> open_{1};
   /// The member whose key has been read, and whose value comes next.
@@ -183,8 +190,9 @@ class TreeBuilder final : public Json::json_sax_t {
 
 }  // namespace
 
-JsonNode parse_json_document(const std::string& path, const std::string& text) {
-  return TreeBuilder(path, text).build();
+JsonNode parse_json_document(const std::string& path, const std::string& text,
+                             const std::vector<int>& line_numbers) {
+  return TreeBuilder(path, text, line_numbers).build();
 }
 
 }  // namespace fabricmark

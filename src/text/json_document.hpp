@@ -18,7 +18,9 @@ struct JsonNode {
   std::vector<JsonNode> children;
 };
 
-/// Accepts comments and trailing commas. Throws an InputError that starts with `path`.
-JsonNode parse_json_document(const std::string& path, const std::string& text);
+/// Accepts comments and trailing commas. Throws an InputError that starts with `path`. If the
+/// text is a part of that file, `line_numbers` has the number of each of its lines there.
+JsonNode parse_json_document(const std::string& path, const std::string& text,
+                             const std::vector<int>& line_numbers = {});
 
 }  // namespace fabricmark
