@@ -26,15 +26,18 @@ std::optional<std::int64_t> ranks_per_host(const std::string& text, std::int64_t
   return ranks / hosts;
 }
 
-void assume_switches(Scenario& scenario, std::vector<EndpointInfo>& infos, const HostNames& names) {
+/// Returns whether the run may find NICs that only their ids tell.
+bool assume_switches(Scenario& scenario, std::vector<EndpointInfo>& infos, const HostNames& names) {
   std::vector<RunNic> nics;
   nics.reserve(infos.size());
   for (const EndpointInfo& info : infos) nics.push_back({info.host, info.device, info.alias});
-  const Topology topology = read_topology(scenario, nics, names);
-  std::ranges::copy(topology.notes(), std::back_inserter(scenario.warnings));
+  const TopologyReading topology = read_run_topology(scenario, nics, names);
+  std::ranges::copy(topology.notes, std::back_inserter(scenario.warnings));
   for (std::size_t index = 0; index < infos.size(); ++index) {
-    if (const auto* end = topology.find(nics[index])) infos[index].switch_name = end->name;
+    if (const auto row = topology.rows[index])
+      infos[index].switch_name = topology.map.nics[*row].switch_name;
   }
+  return topology.awaits_ids;
 }
 
 }  // namespace
@@ -104,8 +107,9 @@ EndpointTable lay_out_on(const AssumedCluster& cluster, const HostNames& names,
                          Scenario& scenario) {
   auto infos = cluster.infos;
   Scenario laid_out = scenario;
-  assume_switches(laid_out, infos, names);
+  const bool awaits_ids = assume_switches(laid_out, infos, names);
   EndpointTable table(std::move(infos), cluster.hosts, names);
+  if (awaits_ids) table.await_switches();
   lay_out_cases(table, laid_out.cases);
   scenario = std::move(laid_out);
   return table;

@@ -165,14 +165,15 @@ void apply_topology(const Scenario& scenario, const HostNames& names,
   std::vector<RunNic> nics;
   nics.reserve(infos.size());
   for (const Endpoint& each : placement.endpoints)
-    nics.push_back({each.host, each.device, infos[each.rank].alias, each.address});
-  const Topology topology = read_topology(scenario, nics, names);
-  add_warnings(placement, topology.notes());
-  placement.fabric.cables = topology.cables();
+    nics.push_back(
+        {each.host, each.device, infos[each.rank].alias, each.address, each.guid, each.mac});
+  const TopologyReading topology = read_run_topology(scenario, nics, names);
+  add_warnings(placement, topology.notes);
+  placement.fabric = topology.map;
   for (Endpoint& each : placement.endpoints) {
-    if (const auto* end = topology.find(nics[each.rank])) {
-      infos[each.rank].switch_name = each.switch_name = end->name;
-      each.switch_port = end->port;
+    if (const auto row = topology.rows[each.rank]) {
+      infos[each.rank].switch_name = each.switch_name = topology.map.nics[*row].switch_name;
+      each.switch_port = topology.map.nics[*row].switch_port;
     }
   }
 }

@@ -91,7 +91,7 @@ std::optional<std::vector<TableRow>> host_column_of(const std::string& path,
 std::vector<FileLine> host_texts_of(const std::string& path, const std::string& text) {
   std::vector<FileLine> texts;
   if (const auto rows = host_column_of(path, text)) {
-    for (const auto& [place, fields] : *rows) texts.push_back({place, fields[0]});
+    for (const TableRow& row : *rows) texts.push_back({row.place, row.fields[0]});
     return texts;
   }
   for (const auto& line : split_lines(without_comments(path, text)))

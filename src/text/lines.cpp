@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cctype>
+#include <set>
 
 #include "base/error.hpp"
 
@@ -14,9 +15,12 @@ Strings fields_of(const FileLine& line, char separator) {
   Strings fields(1);
   bool quoted = false;
   int depth = 0;
-  for (const char c : line.text) {
-    depth += c == '[' ? 1 : c == ']' ? -1 : 0;
-    if (c == '"') {
+  for (std::size_t at = 0; at < line.text.size(); ++at) {
+    const char c = line.text[at];
+    if (!quoted) depth += c == '[' ? 1 : c == ']' ? -1 : 0;
+    if (c == '"' && quoted && line.text[at + 1] == '"') {
+      fields.back() += line.text[++at];
+    } else if (c == '"') {
       quoted = !quoted;
     } else if (c == separator && !quoted && depth <= 0) {
       fields.emplace_back();
@@ -66,8 +70,10 @@ std::optional<std::vector<std::size_t>> as_heading(const Strings& fields,
                                                    const TitleIndex& titles) {
   std::vector<std::size_t> positions(columns.size(), SIZE_MAX);
   auto best = positions;
+  std::set<std::string> seen;
   for (std::size_t at = 0; at < fields.size(); ++at) {
-    const auto title = titles.find(title_key(fields[at]));
+    const auto key = title_key(fields[at]);
+    const auto title = titles.find(seen.insert(key).second ? key : key + "2");
     if (title == titles.end()) continue;
     const auto [column, order] = title->second;
     if (order >= best[column]) continue;
@@ -141,7 +147,7 @@ std::optional<std::vector<TableRow>> rows_below_heading(std::span<const FileLine
       positions = std::move(heading);
       if (separator != ' ') of_heading = separator;
     } else if (positions) {
-      TableRow& row = rows.emplace_back(TableRow{line.place, {}});
+      TableRow& row = rows.emplace_back(TableRow{line.place, {}, fields.size()});
       for (const auto at : *positions) row.fields.push_back(at < fields.size() ? fields[at] : "");
     }
   }

@@ -23,7 +23,7 @@ Strings words_and_assignments(std::string_view line);
 /// A column of a table.
 struct TableColumn {
   /// What a heading may call it, the likeliest first. Only letters and digits count, and "name",
-  /// "number" or "id" may follow.
+  /// "number" or "id" may follow. The second of two equal titles counts as if a 2 followed it.
   Strings names;
   bool required{};
 };
@@ -32,6 +32,8 @@ struct TableRow {
   std::string place;
   /// There is a field for each column that was asked for, which is empty where the row has none.
   Strings fields;
+  /// The row has so many cells in all, where it is below a heading.
+  std::size_t cells{};
 };
 
 /// The rows below the first heading that has all required columns, or nullopt if there is no such

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "base/ranges.hpp"
-#include "fabric/topology/topology.hpp"
 #include "scenario/host_file.hpp"
 #include "scenario/scenario.hpp"
-#include "support.hpp"
 #include "text/text_file.hpp"
+#include "topology_support.hpp"
 
 namespace fabricmark::site_files_test {
 namespace {
@@ -28,10 +27,7 @@ std::string repeated(const std::string& line, int times) {
 }
 
 std::string port_of(const std::string& text, const std::string& device = "mlx5_0") {
-  const RunNic nic{"n2", device};
-  const Topology topology("t", plain_text("t", text), {nic});
-  const auto* end = topology.find(nic);
-  return end != nullptr ? end->name + "/" + end->port : "none";
+  return switch_port_of(text, {"n2", device});
 }
 
 std::string refusal(const std::string& text) {
@@ -96,10 +92,10 @@ const std::string flat = "- topology: plain\n  flat: true\n";
 
 TEST(SlurmYaml, TakesTheTopologyThatSaysMostAboutTheRun) {
   EXPECT_EQ(port_of("---\n" + flat + blocks + tree), "s2/");
-  EXPECT_EQ(Topology("t", tree, {{"n2", "ib0"}}).cables().size(), 4);
-  const Topology of_blocks("t", tree + blocks, {{"n2", "ib0"}, {"n4", "ib0"}});
-  EXPECT_THAT(of_blocks.notes(), ElementsAre("t: each block is taken for a leaf switch",
-                                             "t: of its topologies, \"racks\" is used"));
+  EXPECT_EQ(topology_in(tree).map.cables.size(), 4);
+  const auto of_blocks = topology_in(tree + blocks, {{{"n2", "ib0"}, {"n4", "ib0"}}});
+  EXPECT_THAT(of_blocks.notes, ElementsAre("t: each block is taken for a leaf switch",
+                                           "t: of its topologies, \"racks\" is used"));
   EXPECT_EQ(port_of("- topology: r\n  ring:\n    rings:\n    - ring: r0\n      nodes: n[1-8]"),
             "r0/");
 }
@@ -135,20 +131,32 @@ TEST(Topology, KnowsADevicesFirstPortWithOrWithoutItsNumber) {
 TEST(Topology, ReadsAHeadingOrNamesIt) {
   for (const std::string heading :
        {"Hostname,HCA Name,Switch Name,Switch Port", "Server,IB device,Leaf-Switch,Port #",
-        "Source Device,Source Port,Destination Device,Destination Port"})
+        "Source Device,Source Port,Destination Device,Destination Port", "Node1,Port1,Node2,Port2"})
     EXPECT_EQ(port_of(heading + "\nn2,mlx5_1,b,1\nn2,mlx5_0,leaf#1,7 # new"), "leaf#1/7")
         << heading;
-  for (const std::string heading : {"Rechner,Karte,Anschluss,Verteiler", "Node1,Port1,Node2,Port2"})
+  for (const std::string heading : {"Rechner,Karte,Anschluss,Verteiler", "Box1,Port1,Box2,Port2"})
     EXPECT_THAT(refusal(heading + "\nn2,mlx5_0,a,7"), HasSubstr("unknown heading \"" + heading));
   for (const char* row : {"n2,mlx5_0,7,a", "n2,mlx5_0,192.0.2.1/31,a,7,192.0.2.0/31"})
     EXPECT_THAT(refusal(row), HasSubstr("t:1: cannot tell the columns"));
 }
 
 TEST(Topology, NamesAFormatThatItDoesNotRead) {
-  EXPECT_THAT(refusal("vendid=0x2c9\nswitchguid=0x1(1)\n"), HasSubstr("output of ibnetdiscover"));
-  EXPECT_THAT(refusal("{\n \"lldp\": {}\n}\n"), HasSubstr("LLDP"));
-  EXPECT_THAT(refusal("graph G {\n\"n2\":\"eth0\" -- \"a\":\"swp1\"\n}"), HasSubstr("Graphviz"));
-  EXPECT_THAT(refusal(std::string("PK\3\4\0\0", 6)), HasSubstr("binary"));
+  EXPECT_THAT(refusal("lldp.eth0.via=LLDP\n"), HasSubstr("`lldpctl -f json`"));
+  EXPECT_THAT(refusal("{\n \"pattern\": \"ring\"\n}\n"),
+              HasSubstr("t:1: is JSON, but no topology"));
+  EXPECT_THAT(refusal(std::string("\177ELF\0\0", 6)), HasSubstr("binary"));
+}
+
+TEST(Topology, GivesTheCommandThatUnpacksAFile) {
+  const auto advice = [](const std::string& path, const std::string& bytes) {
+    return complaint([&] { plain_text(path, bytes + '\0'); });
+  };
+  EXPECT_THAT(advice("a b.gz", "\x1f\x8b"), HasSubstr("`gzip -dk 'a b.gz'`"));
+  EXPECT_THAT(advice("a.xz", "\3757zXZ"), HasSubstr("`xz -dk a.xz`"));
+  EXPECT_THAT(advice("a.txz", "\3757zXZ"), HasSubstr("`tar -xf a.txz`"));
+  EXPECT_THAT(advice("a", std::string(257, '\0') + "ustar"), HasSubstr("`tar -xf a`"));
+  EXPECT_THAT(advice("a.zip", "PK\3\4"), HasSubstr("`unzip a.zip`"));
+  EXPECT_THAT(advice("a.xlsx", "PK\3\4"), HasSubstr("save the sheet as CSV"));
 }
 
 }  // namespace

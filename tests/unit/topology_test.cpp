@@ -1,8 +1,7 @@
 #include "fabric/topology/topology.hpp"
 
 #include "patterns/flow_map.hpp"
-#include "support.hpp"
-#include "text/text_file.hpp"
+#include "topology_support.hpp"
 
 namespace fabricmark::topology_test {
 namespace {
@@ -11,19 +10,14 @@ using testing::UnorderedElementsAre;
 
 const RunNic our_nic{"GPU02.example.org", "mlx5_1", "ib1", "192.0.2.2"};
 
-std::string cable_of(const std::string& text) {
-  const Topology topology("t", plain_text("t", text), {our_nic});
-  const auto* end = topology.find(our_nic);
-  return end != nullptr ? end->name + "/" + end->port : "none";
-}
+std::string cable_of(const std::string& text) { return switch_port_of(text, our_nic); }
 
 Strings rows_of(const std::string& text, const std::vector<RunNic>& nics = {our_nic},
                 const Strings& idle_hosts = {}) {
-  const Topology topology("t", plain_text("t", text), nics, idle_hosts);
+  const FabricMap map = topology_in(text, {nics, idle_hosts}).map;
   Strings rows;
-  for (const auto& [from, port, address, to, to_port, to_address, lanes, speed, gbps, most_lanes,
-                    top_speed] : topology.cables())
-    rows.push_back(join({from, port, address, to, to_port, to_address}, ","));
+  for (const CableRecord& it : map.cables)
+    rows.push_back(join({it.from, it.port, it.address, it.to, it.to_port, it.to_address}, ","));
   return rows;
 }
 

@@ -21,30 +21,29 @@ struct SlurmUnit {
 };
 
 /// Joins the units' switches and nodes. Throws an InputError with the place.
-Wiring wire_slurm_units(std::span<const SlurmUnit> units);
+Wiring wire_slurm_units(const std::string& path, std::span<const SlurmUnit> units);
 
 /// Slurm's topology.conf, or the output of `scontrol show topology`.
-std::optional<Wiring> read_slurm_topology(std::span<const FileLine> lines);
+std::optional<Wiring> read_slurm_topology(const std::string& path, std::span<const FileLine> lines);
 
 bool is_slurm_yaml(std::span<const FileLine> lines);
-/// Reads Slurm's topology.yaml. Of several topologies, it takes the one that says most about
-/// `nics`.
-Wiring read_slurm_yaml(const std::string& path, const std::string& text,
-                       const std::vector<RunNic>& nics, const HostNames& names);
+/// Reads Slurm's topology.yaml. Of several topologies, it takes the one that says most about the
+/// run.
+Wiring read_slurm_yaml(const std::string& path, const std::string& text, const RunHosts& run);
+
+/// A Graphviz graph whose edges are cables.
+std::optional<Wiring> read_graphviz_plan(const std::string& path, const std::string& text);
+
+/// The output of `lldpctl -f json` or `json0`, of one host or several.
+std::optional<Wiring> read_lldp_neighbours(const std::string& path, const std::string& text);
+
+/// A table with both ends of a cable in each row.
+std::optional<Wiring> read_cable_table(const std::string& path, const std::string& text);
+
+/// A table of host, device, switch and port. It may do without a heading, so it is tried last.
+std::optional<Wiring> read_nic_table(std::span<const FileLine> lines, bool needs_heading);
 
 /// Names a well-known format that has no reader, before it can be taken for a table.
-void refuse_other_formats(const std::string& path, const std::string& text,
-                          std::span<const FileLine> lines);
-
-/// A table of from, port, to and to_port. It does not say which ends are hosts.
-std::optional<Cables> read_cable_table(std::span<const FileLine> lines);
-
-/// Turns the cables of the run's hosts into attachments, and drops those of other hosts. A host
-/// that is expected but has no rank is among `nics` without a device.
-Wiring separate_hosts(const Cables& cables, const std::vector<RunNic>& nics, const HostNames& names,
-                      const std::string& path);
-
-/// A table of host, device, switch and port. It needs no heading, so it is tried last.
-Wiring read_nic_table(std::span<const FileLine> lines);
+void refuse_other_formats(const std::string& path, std::span<const FileLine> lines);
 
 }  // namespace fabricmark

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/ranges.hpp"
 #include "fabric/topology/formats.hpp"
+#include "fabric/topology/names.hpp"
 
 namespace fabricmark {
 namespace {
@@ -22,12 +23,17 @@ std::int64_t count_nics(const Strings& fields) {
   return count_names(fields[0]) * (fields[1].empty() ? 1 : count_names(fields[1]));
 }
 
-void add_nic_row(const TableRow& row, std::vector<Attachment>& attachments) {
+void add_nic_row(const TableRow& row, Wiring& wiring) {
   const auto& device = row.fields[1];
   const Strings devices = device.empty() || device == "*" ? Strings{""} : expand_names(device);
   for (const auto& host : expand_names(row.fields[0])) {
-    for (const auto& each : devices)
-      attachments.push_back({{host, each}, {row.fields[2], row.fields[3]}, row.place});
+    for (const auto& each : devices) {
+      wiring.cables.push_back(
+          {.one = {host, each, EndKind::host},
+           .other = {row.fields[2], plain_port(row.fields[3]), EndKind::fabric_switch},
+           .place = row.place,
+           .shares_ports = true});
+    }
   }
 }
 
@@ -54,7 +60,7 @@ bool looks_like_heading(const Strings& fields) {
 std::vector<TableRow> nic_rows_in_order(std::span<const FileLine> lines) {
   refuse_heading_of_cables(lines);
   auto rows = rows_in_order(lines);
-  for (auto& [place, fields] : rows) {
+  for (auto& [place, fields, cells] : rows) {
     while (!fields.empty() && fields.back().empty()) fields.pop_back();
     const bool is_heading = looks_like_heading(fields);
     if (is_heading || fields.size() > nic_columns ||
@@ -71,19 +77,20 @@ std::vector<TableRow> nic_rows_in_order(std::span<const FileLine> lines) {
 
 }  // namespace
 
-Wiring read_nic_table(std::span<const FileLine> lines) {
+std::optional<Wiring> read_nic_table(std::span<const FileLine> lines, bool needs_heading) {
   auto rows = rows_below_heading(
       lines, {{{"host", "node", "server", "hosts", "nodes"}, true},
               {{"device", "hca", "rdma device", "ib device", "ibdev", "nic", "adapter",
                 "host interface", "interface", "netdev", "host port"}},
               {{"switch", "leaf", "leaf switch", "tor"}, true},
               {{"switch port", "leaf port", "switch interface", "port"}}});
+  if (!rows && needs_heading) return std::nullopt;
   if (!rows) rows = nic_rows_in_order(lines);
   NameBudget budget;
   for (const TableRow& row : *rows)
     at_place(row.place, [&] { budget.spend(count_nics(row.fields)); });
   Wiring wiring;
-  for (const TableRow& row : *rows) add_nic_row(row, wiring.attachments);
+  for (const TableRow& row : *rows) add_nic_row(row, wiring);
   return wiring;
 }
 

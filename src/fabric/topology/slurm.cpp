@@ -62,12 +62,14 @@ const std::string& names_below(const SlurmUnit& unit) {
   return unit.switches.empty() ? unit.nodes : unit.switches;
 }
 
+CableEnd slurm_switch(const std::string& name) { return {name, "", EndKind::fabric_switch}; }
+
 void wire_slurm_unit(const SlurmUnit& unit, const std::set<std::string>& defined, Wiring& wiring) {
   for (const auto& below : expand_names(names_below(unit))) {
     if (unit.switches.empty()) {
-      wiring.attachments.push_back({{below}, {unit.name}, unit.place});
+      wiring.cables.push_back({{below, "", EndKind::host}, slurm_switch(unit.name), unit.place});
     } else if (defined.contains(below)) {
-      wiring.cables.add({unit.name}, {below});
+      wiring.cables.push_back({slurm_switch(unit.name), slurm_switch(below), unit.place});
     } else {
       throw InputError(fmt::format(
           "names the switch {}, which no line defines; define it, or correct the name", below));
@@ -77,7 +79,7 @@ void wire_slurm_unit(const SlurmUnit& unit, const std::set<std::string>& defined
 
 }  // namespace
 
-Wiring wire_slurm_units(std::span<const SlurmUnit> units) {
+Wiring wire_slurm_units(const std::string& path, std::span<const SlurmUnit> units) {
   std::set<std::string> defined;
   NameBudget budget;
   for (const SlurmUnit& unit : units) {
@@ -93,18 +95,20 @@ Wiring wire_slurm_units(std::span<const SlurmUnit> units) {
   const auto other =
       std::ranges::find_if(units, [](const SlurmUnit& unit) { return unit.kind != "switch"; });
   if (other != units.end())
-    wiring.notes.push_back(fmt::format("each {} is taken for a leaf switch", other->kind));
+    wiring.notes.push_back(
+        fmt::format("{}: each {} is taken for a leaf switch", path, other->kind));
   return wiring;
 }
 
-std::optional<Wiring> read_slurm_topology(std::span<const FileLine> lines) {
+std::optional<Wiring> read_slurm_topology(const std::string& path,
+                                          std::span<const FileLine> lines) {
   if (std::ranges::none_of(lines, is_slurm)) return std::nullopt;
   std::vector<SlurmUnit> units;
   for (const FileLine& line : lines) {
     if (auto unit = at_place(line.place, [&] { return slurm_unit_of(line); }))
       units.push_back(std::move(*unit));
   }
-  return wire_slurm_units(units);
+  return wire_slurm_units(path, units);
 }
 
 }  // namespace fabricmark

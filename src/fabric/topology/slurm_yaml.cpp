@@ -127,8 +127,7 @@ bool is_slurm_yaml(std::span<const FileLine> lines) {
   });
 }
 
-Wiring read_slurm_yaml(const std::string& path, const std::string& text,
-                       const std::vector<RunNic>& nics, const HostNames& names) {
+Wiring read_slurm_yaml(const std::string& path, const std::string& text, const RunHosts& run) {
   SlurmYaml file(path);
   std::vector<NamedTopology> topologies;
   try {
@@ -143,12 +142,12 @@ Wiring read_slurm_yaml(const std::string& path, const std::string& text,
                      "switch; give a CSV of cables, or leave the topology out");
   }
   std::set<std::string> hosts;
-  for (const RunNic& nic : nics) hosts.insert(nic.host);
+  for (const RunNic& nic : run.nics) hosts.insert(nic.host);
   const NamedTopology& best = *std::ranges::max_element(
-      topologies, {}, [&](const NamedTopology& each) { return score_of(each, hosts, names); });
-  Wiring wiring = wire_slurm_units(best.units);
+      topologies, {}, [&](const NamedTopology& each) { return score_of(each, hosts, run.names); });
+  Wiring wiring = wire_slurm_units(path, best.units);
   if (topologies.size() > 1)
-    wiring.notes.push_back(fmt::format("of its topologies, \"{}\" is used", best.name));
+    wiring.notes.push_back(fmt::format("{}: of its topologies, \"{}\" is used", path, best.name));
   return wiring;
 }
 

@@ -1,57 +1,86 @@
 #pragma once
 
-// What a topology file says, in the same terms for every format.
+// What topology files say, in the same terms for every format, and the steps from that to a map.
 
-#include <map>
-
-#include "base/host_names.hpp"
-#include "base/text.hpp"
+#include "fabric/link_rate.hpp"
 #include "fabric/topology/run_nic.hpp"
+#include "model/fabric_map.hpp"
 
 namespace fabricmark {
 
-/// One end of a cable. Its port and address are empty where the file has none.
+/// What is `other` is no part of the fabric, such as a patch panel or a management switch.
+enum class EndKind : std::int8_t { unknown, host, fabric_switch, other };
+
+/// One end of a cable. What the file does not say is empty.
 struct CableEnd {
   std::string name;
+  /// On a host this is the device, and an end without one stands for all its NICs.
   std::string port{};
+  EndKind kind{};
+  /// LLDP's capabilities only suggest a kind, since a host may bridge or route too.
+  EndKind likely_kind{};
   std::string address{};
+  /// This is a GUID, or else a chassis ID.
+  std::string id{};
+  std::string mac{};
+  std::string description{};
+  std::optional<std::int32_t> lid{};
+  std::optional<std::int32_t> adapter_port{};
+  std::optional<std::int32_t> port_count{};
+  std::optional<std::int32_t> subnet{};
+  Routing routing{};
+
+  /// The name is a file's, and may lack the domain that other lines give it.
+  bool is_named_by_file{};
 
   std::string text() const { return port.empty() ? name : name + ":" + port; }
+  bool is_host() const { return kind == EndKind::host; }
+  bool is_switch() const { return kind == EndKind::fabric_switch; }
 };
 
-/// The switch port that a NIC is cabled to.
-struct Attachment {
-  /// An end without a port stands for all NICs of its host.
-  CableEnd nic;
-  CableEnd switch_port;
-  /// This is where the file says so.
-  std::string place;
-};
-
-/// Cables, each of which a file may list from one end or from both.
-class Cables {
- public:
-  using Cable = std::pair<CableEnd, CableEnd>;
-
-  /// Throws an InputError if it leads from a port to itself, or contradicts an earlier one.
-  void add(const CableEnd& one, const CableEnd& other);
-  /// Each cable comes once, in the order of the file.
-  const std::vector<Cable>& all() const { return cables_; }
-
- private:
-  std::vector<Cable> cables_;
-  /// Positions in `cables_`, by a name and a port, or by both names if no port is known.
-  std::map<Strings, std::size_t> positions_;
+/// A cable as one line lists it. Another may list it again, from either end.
+struct ListedCable {
+  CableEnd one;
+  CableEnd other;
+  /// The place is written PATH:LINE.
+  std::string place{};
+  LinkRate rate{};
+  /// Other cables may have the same ports, as where one row stands for a range of hosts.
+  bool shares_ports{};
+  /// Only a trace showed it, so its addresses tell it from others between the same switches.
+  bool traced{};
+  /// The files are numbered as they are joined.
+  int file{};
 };
 
 struct Wiring {
-  std::vector<Attachment> attachments;
-  /// These are only the cables between switches.
-  Cables cables;
-  /// The ends that were taken for hosts by their likeness to those of the run.
-  Strings other_hosts;
+  std::vector<ListedCable> cables{};
+  /// These switches are named apart from any cable.
+  std::vector<CableEnd> switches{};
   /// What the user should know about how it was read.
-  Strings notes;
+  Strings notes{};
+
+  /// Adds what another file says.
+  void append(Wiring more);
 };
+
+/// Lists each cable of a map once, with the NIC first.
+Wiring wiring_of(const FabricMap& map, const std::string& place = "");
+
+// The steps come in this order. Their notes begin with `source`, and the names of `run` must
+// include its hosts.
+
+/// Decides for each end whether it is a host or a switch.
+void decide_kinds(Wiring& wiring, const RunHosts& run, const std::string& source);
+/// Drops the cables of management networks, and those that end on no switch.
+void keep_fabric_cables(Wiring& wiring, const RunHosts& run, const std::string& source);
+/// Gives each switch one name that no other has. Throws an InputError with the place.
+void name_switches(Wiring& wiring, const std::string& source);
+/// Merges the cables that are listed several times. Throws an InputError with the place of a
+/// contradiction.
+FabricMap map_of(const Wiring& wiring, const RunHosts& run);
+
+/// Writes a few of the names for a note, with ranges.
+std::string some_names(const Strings& names);
 
 }  // namespace fabricmark
