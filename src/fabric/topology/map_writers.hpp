@@ -1,6 +1,7 @@
 #pragma once
 
-// A map as a file that `parse_topology` reads again, without its forwarding tables and ranks.
+// A map as a file that `parse_topology` reads again, without its forwarding tables, tiers and
+// ranks.
 
 #include "model/fabric_map.hpp"
 
