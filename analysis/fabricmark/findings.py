@@ -24,6 +24,11 @@ def joined(owner: str | None, member: str | None) -> str:
     return ":".join(filter(None, (owner, member)))
 
 
+def link_end(switch: str | None, port: str | None) -> str:
+    """A switch that goes by the address of a port needs that address only once."""
+    return joined(switch, None if port == switch else port)
+
+
 def key_of(record: Row) -> tuple[object, ...]:
     """Two findings have the same key if they are about the same fault of the same part."""
     return tuple(record.get(column) for column in PART_KEY)
@@ -35,7 +40,7 @@ def part_of(record: Row) -> str:
 
     def switch(end: str = "") -> str:
         """Without a topology, a switch may be known only by a NIC on it."""
-        named = joined(record.get(f"{end}switch"), record.get(f"{end}port"))
+        named = link_end(record.get(f"{end}switch"), record.get(f"{end}port"))
         return named or (f"the switch of {nic(end)}" if nic(end) else "an unknown switch")
 
     arrow = "↔" if record["direction"] == "both" else "→"

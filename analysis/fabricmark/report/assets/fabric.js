@@ -42,7 +42,7 @@ function readFabric(spec) {
   return { switches, nics, tiers, trunks, marks, matrices };
 }
 
-const withPort = ({ name }, port) => (port ? `${name}:${port}` : name);
+const withPort = ({ name }, port) => (port && port !== name ? `${name}:${port}` : name);
 const markWords = (mark) => `${mark.number}. ${mark.state}: ${mark.fault}`;
 const nicState = (nic) => NIC_STATES[nic.state] ?? nic.state;
 

@@ -42,7 +42,7 @@ function addCells(parent, cells, loadOf, most) {
   const signed = cells.filter((it) => it.trunk.state !== "cleared");
   // A frame sets a few uncrossed trunks off. Around very many, it would hide their loads.
   const uncrossed = cells.filter((it) => it.trunk.state === "uncrossed");
-  if (uncrossed.length < cells.length / 4) addSvg(parent, "path", { class: "sign", d: uncrossed.map((it) => boxPath(it.box)).join("") });
+  if (uncrossed.length < cells.length / 10) addSvg(parent, "path", { class: "sign", d: uncrossed.map((it) => boxPath(it.box)).join("") });
   for (const [state, its] of gather(signed, (it) => it.trunk.state)) {
     addSvg(parent, "path", { class: `sign ${state}`, d: its.map(({ box }) => signPath(state, hasFigures ? { ...box, width: 18 } : box)).join("") });
   }
@@ -105,9 +105,17 @@ function drawMatrix(parent, fabric, matrix) {
     left += block.columns.length * width;
   }
   for (const { trunk, box } of cells) if (trunk.marks[0]?.number <= MOST_NUMBERS) spots.push({ mark: trunk.marks[0], box });
+  const taken = spots.map((it) => it.box);
   for (const { mark, box } of spots) {
-    addSvg(numbers, "rect", { class: `ring ${mark.state}`, ...grown(box, width < 20 ? 3 : 0), rx: 2 });
-    addNumber(numbers, mark, { x: Math.min(box.x + box.width + (width < 20 ? 10 : -4), FABRIC_WIDTH - 8), y: box.y - (width < 20 ? 8 : -2) });
+    const ring = grown(box, width < 20 ? 3 : 0);
+    addSvg(numbers, "rect", { class: `ring ${mark.state}`, ...ring, rx: 2 });
+    // The number stands at a corner of its cell, where it hides no other fault.
+    const corners = [ring.y - 15, ring.y + ring.height - 2].flatMap((y) => [ring.x + ring.width - 2, ring.x - 18].map((x) => ({ x, y, width: 20, height: 17 })));
+    const isFree = (place) => place.x + place.width <= FABRIC_WIDTH + 10 && !taken.some((it) => it !== box && overlaps(it, place));
+    const place = width < 20 ? corners.find(isFree) : { ...box, x: box.x + box.width - 20, width: 20 };
+    if (!place) continue;
+    taken.push(place);
+    addNumber(numbers, mark, middleOf(place));
   }
   const paint = (loadOf, most) => {
     painted.replaceChildren();

@@ -6,9 +6,11 @@
 const MOST_SINGLE_TRUNKS = 150;
 // Over the bundles, a state's trunks are drawn singly if there are no more than this.
 const MOST_LINES = { faulty: 200, doubtful: 100, uncrossed: 24, open: 24, cleared: 0 };
-const MOST_PLATES = 12;
+// So many trunks, switches or NICs have their names beside them. Among more, only the worst have.
+const MOST_PLATES = 8;
+const PLATES_IN_A_CROWD = 3;
 const MOST_NUMBERS = 60;
-const TIERS = { left: 64, band: 150, switchHeight: 22, nicsHeight: 128, plateHeight: 20 };
+const TIERS = { left: 64, band: 150, crowdedBand: 260, switchHeight: 22, nicsHeight: 128, plateHeight: 20 };
 
 function placeSwitches(fabric) {
   const room = FABRIC_WIDTH - TIERS.left;
@@ -30,7 +32,8 @@ function placeSwitches(fabric) {
       x += gap;
     }
     tier.y = y;
-    y += TIERS.switchHeight + (fabric.trunks.length ? TIERS.band : 60);
+    const faults = fabric.marks.filter((mark) => mark.trunks[0]?.upper.tier === tier).length;
+    y += TIERS.switchHeight + (fabric.trunks.length === 0 ? 60 : faults > MOST_PLATES / 2 ? TIERS.crowdedBand : TIERS.band);
   }
 }
 
@@ -125,8 +128,11 @@ function addBundles(parent, fabric) {
 
 function addBundleLabels(parent, bundles, taken) {
   for (const { lowerEdge: edge, trunks } of bundles) {
-    const left = trunks.filter((it) => it.state === "uncrossed").length;
-    const lines = [`${inFull(trunks.length)} trunks`, ...(left ? [`${left === trunks.length ? "all" : inFull(left)} uncrossed`] : [])];
+    const lines = [`${inFull(trunks.length)} trunks`];
+    for (const [state, words] of [["uncrossed", "uncrossed"], ["open", "not cleared"]]) {
+      const count = trunks.filter((it) => it.state === state).length;
+      if (count) lines.push(`${count === trunks.length ? "all" : inFull(count)} ${words}`);
+    }
     const width = largest(lines.map((it) => textWidth(it)));
     if (width > edge.width + 12) continue;
     const [x, y] = [edge.x + edge.width / 2, edge.y - 13 * lines.length + 7];
@@ -184,7 +190,7 @@ function addNics(parent, fabric, bottom) {
 
 // Draws what a finding names, and returns the points at which its label may be tied on.
 function addMarked(parent, mark) {
-  const along = (curve) => [0.5, 0.65, 0.35, 0.8, 0.22].map(curve.at);
+  const along = (curve) => [0.5, 0.6, 0.4, 0.7, 0.3, 0.8, 0.22].map(curve.at);
   if (mark.trunks.length) return along(curveOf(mark.trunks[0]));
   if (mark.switches.length === 2) {
     const curve = curveBetween(mark.switches[0].box, mark.switches[1].box, 0.6);
@@ -212,11 +218,14 @@ function freePlace(points, width, height, top, taken) {
 
 function addLabels(parent, fabric, points, bottom, taken) {
   const leaders = addSvg(parent, "g");
-  for (const mark of fabric.marks.slice(0, MOST_NUMBERS)) {
-    const hasPlate = mark.number <= MOST_PLATES;
+  const alike = gather(points.keys(), (mark) => (mark.trunks.length ? "trunks" : mark.nics.length ? "nics" : "switches"));
+  const plated = [...alike.values()].flatMap((marks) => (marks.length > MOST_PLATES ? marks.slice(0, PLATES_IN_A_CROWD) : marks));
+  for (const mark of new Set([...plated, ...points.keys()])) {
+    const hasPlate = plated.includes(mark);
     const label = fitted(mark.label, 420);
     const width = hasPlate ? 34 + textWidth(label) + textWidth(mark.fault, 11, 700) : 20;
-    const top = mark.nics.length && mark.nics[0].switch.tier === fabric.tiers[0] ? bottom + 20 : 0;
+    const isBelow = mark.switches.length < 2 && (mark.nics[0]?.switch ?? mark.switches[0])?.tier === fabric.tiers[0];
+    const top = isBelow ? bottom + 20 : 0;
     const place = freePlace(points.get(mark), width, TIERS.plateHeight, top, taken);
     if (!place) continue;
     const { box, point } = place;
@@ -256,12 +265,13 @@ function drawTiers(parent, fabric) {
   const taken = [{ x: 0, y: fabric.tiers[0].y, width: FABRIC_WIDTH, height: bottom - fabric.tiers[0].y }];
 
   const bundles = fabric.isBundled ? addBundles(bulk, fabric) : [];
+  faults.classList.toggle("crowd", fabric.trunks.filter((it) => it.marks.length).length > MOST_PLATES);
   const labelled = new Set(fabric.marks.slice(0, MOST_NUMBERS).flatMap((mark) => mark.trunks));
   for (const state of [...FABRIC_WORST_FIRST].reverse()) {
     const trunks = (byState.get(state) ?? []).filter((it) => fabric.single.includes(state) || labelled.has(it));
     for (const trunk of trunks) addTrunk(state === "faulty" || state === "doubtful" ? faults : bulk, trunk);
   }
-  addBundleLabels(bulk, bundles, taken);
+  addBundleLabels(addSvg(parts, "g", { class: "bulk" }), bundles, taken);
   addSwitches(parts, fabric, bottom, taken);
   addNics(parts, fabric, bottom);
   const points = new Map(fabric.marks.slice(0, MOST_NUMBERS).map((mark) => [mark, addMarked(parts, mark)]));

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from fabricmark.findings import joined
+from fabricmark.findings import link_end
 from fabricmark.links import CLEARED, FAULTY, NOT_CLEARED, STATES_WORST_FIRST, UNCROSSED
 from fabricmark.report import text
 from fabricmark.report.fabric.graph import Graph, Link, graph_of
@@ -103,7 +103,7 @@ def open_links_table(graph: Graph) -> Table:
 
     links = sorted((it for it in graph.links if it.state != CLEARED), key=order)
     rows: list[list[Cell]] = [
-        [Badge(it.state), joined(*it.ends[:2]), joined(*it.ends[2:]), it.rate, text.amount(it.sent)]
+        [Badge(it.state), link_end(*it.ends[:2]), link_end(*it.ends[2:]), it.rate, text.amount(it.sent)]
         for it in links
     ]
     note = "For every link that the run judged: fabricmark show RUN.h5 --csv links."
