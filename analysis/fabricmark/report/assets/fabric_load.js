@@ -93,6 +93,11 @@ function drawMatrix(parent, fabric, matrix) {
         if (isBlank) spots.push({ mark, box: { x: left + column * width, y: 10 + row * height, width, height } });
       }
     }
+    if (new Set(block.rows).size < block.rows.length) {
+      // Rules show which rows are the parallel trunks of one switch.
+      const firsts = [...block.rows.keys()].filter((row) => row > 0 && block.rows[row] !== block.rows[row - 1]);
+      addSvg(names, "path", { class: "rule", d: firsts.map((row) => `M${left} ${10 + row * height}h${block.columns.length * width}`).join("") });
+    }
     for (const { name, middle } of margin ? everyFew(block.rows, height) : []) {
       addSvg(names, "text", { x: left - 4, y: 13.5 + middle, "text-anchor": "end" }, fitted(name, LOADS.mostMargin, 10));
     }

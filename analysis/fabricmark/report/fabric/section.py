@@ -39,7 +39,7 @@ def headline(run: Run, graph: Graph) -> str:
     drawn = {(nic.host, nic.device) for it in graph.switches.values() for nic in it.nics}
     ours = set(zip(run.endpoints["host"], run.endpoints["device"], strict=True))
     if unplaced := len(ours - drawn):
-        sentences.append(f"The switch of {unplaced:,} of the run's {len(ours):,} NICs is unknown.")
+        sentences.append(f"The switch is unknown for {text.counted(unplaced, 'NIC')} of the run.")
     return " ".join(sentences)
 
 
