@@ -12,8 +12,9 @@ namespace {
 
 std::string port_end_text(const std::string& switch_name, const std::string& host,
                           const std::string& device, const std::string& port) {
-  const auto name = !switch_name.empty() ? switch_name : host.empty() ? device : host + ":" + device;
-  if (name.empty()) return "its switch";
+  const auto name = !switch_name.empty() ? switch_name
+                    : host.empty()       ? device
+                                         : host + ":" + device;
   return port.empty() || port == device ? name : name + " port " + port;
 }
 
@@ -42,9 +43,9 @@ std::string error_rate_text(const LinkSign& sign, std::string_view of_what) {
 
 std::string module_sign_text(const LinkSign& sign) {
   const ModuleRecord& module = sign.module;
-  const auto limit = fmt::format("{} its own {} limit of {:.1f}",
-                                 sign.measured < sign.limit ? "under" : "over",
-                                 sign.severity == Verdict::fail ? "alarm" : "warning", *sign.limit);
+  const auto limit =
+      fmt::format("{} its own {} limit of {:.1f}", sign.measured < sign.limit ? "under" : "over",
+                  sign.severity == Verdict::fail ? "alarm" : "warning", *sign.limit);
   if (!module.lane) return fmt::format("has a module at {:.1f} C, {}", module.value, limit);
   return fmt::format("has a module that {} {:.1f} dBm on lane {}, {}",
                      module.quantity == ModuleQuantity::rx_power ? "receives" : "sends",
@@ -73,7 +74,8 @@ std::string link_sign_text(const LinkSign& sign, const PortRecord& port) {
     case LinkSymptom::recoveries:
       return fmt::format("had to recover from a burst of errors {}{}", how_often(sign.count), span);
     case LinkSymptom::raw_errors:
-      return "corrected " + counted(sign.count, "bit") + span + error_rate_text(sign, " before FEC");
+      return "corrected " + counted(sign.count, "bit") + span +
+             error_rate_text(sign, " before FEC");
     case LinkSymptom::fec_margin:
       return fmt::format("had FEC blocks with {} or more wrong symbols, of the {} that it corrects",
                          sign.count, port.most_correctable.value_or(0));
@@ -86,10 +88,10 @@ std::string link_fault_evidence(const LinkFault& fault) {
   const PortRecord& port = fault.port;
   Strings clauses;
   for (const LinkSign& sign : fault.signs) clauses.push_back(link_sign_text(sign, port));
-  auto text = fmt::format(
-      "{}, cabled to {}, {}", port_end_text(port.switch_name, port.host, port.device, port.port),
-      port_end_text(port.peer_switch, port.peer_host, port.peer_device, port.peer_port),
-      join(clauses, "; it "));
+  auto text = port_end_text(port.switch_name, port.host, port.device, port.port);
+  const auto peer =
+      port_end_text(port.peer_switch, port.peer_host, port.peer_device, port.peer_port);
+  text += (peer.empty() ? " " : ", cabled to " + peer + ", ") + join(clauses, "; it ");
   if (fault.links > 0)
     return fmt::format("{} of the {} that were read show it; for one, {}", fault.links,
                        counted(fault.of, "cable"), text);
@@ -109,11 +111,13 @@ std::string link_fault_remedy(const LinkFault& fault) {
   if (sign.symptom == LinkSymptom::module && !sign.module.lane)
     return "check the airflow at the module, and replace it if its neighbours are cooler";
   if (sign.symptom == LinkSymptom::bad_packets)
-    return "see whether the switch receives bad packets on another port; if not, replace this cable";
+    return "see whether the switch receives bad packets on another port; if not, replace this "
+           "cable";
   if (sign.symptom == LinkSymptom::went_down && sign.severity == Verdict::warn)
     return "unless somebody touched it, reseat the cable at both ends, and run again";
   if (fault.kind() == FindingKind::link_errors && sign.severity == Verdict::warn)
-    return "this does not prove it faulty; run for longer, and replace the cable if the errors go on";
+    return "this does not prove it faulty; run for longer, and replace the cable if the errors go "
+           "on";
   return "clean and reseat the cable at both ends, and replace it or its modules if that does not "
          "help";
 }

@@ -80,7 +80,9 @@ PortSample sample_of_reading(const PortReading& reading, const PortRecord& names
   take(&PortRecord::link_downs, counts.link_downed);
   take(&PortRecord::recoveries, counts.link_recoveries);
   take(&PortRecord::integrity_errors, counts.integrity_errors);
-  take(&PortRecord::corrected_bits, counts.fec_corrected_symbols);
+  // A healthy link fills this counter within hours, and would then seem better than its peers.
+  if (const auto& symbols = counts.fec_corrected_symbols; symbols && !symbols->saturated)
+    take(&PortRecord::corrected_bits, symbols);
   take(&PortRecord::corrected_blocks, counts.fec_corrected_blocks);
   take(&PortRecord::discards, counts.transmit_discards);
   take(&PortRecord::transmit_wait, counts.transmit_wait);

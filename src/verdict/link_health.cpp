@@ -107,17 +107,21 @@ class PartsNamedBefore {
         !finding.alternatives.empty())
       return;
     if (kind == lossy) lossy_.insert(key_of(finding));
-    if (kind == intermittent || kind == unreachable || kind == port_down || kind == missing_cable)
+    if (kind == intermittent || kind == outage || kind == unreachable || kind == port_down || kind == missing_cable)
       interrupted_.insert(key_of(finding));
   }
 
-  bool has(Finding finding) const {
+  bool has(const LinkFault& fault, Finding finding) const {
     if (finding.kind == FindingKind::link_errors) return lossy_.contains(key_of(finding));
     if (finding.kind != FindingKind::link_down) return false;
-    if (lost_hosts_.contains(finding.host) || interrupted_.contains(key_of(finding)) ||
-        (finding.part == PartKind::nic &&
-         interrupted_.contains({PartKind::host, Strings{finding.host, ""}})))
-      return true;
+    if (lost_hosts_.contains(finding.host) || interrupted_.contains(key_of(finding))) return true;
+    if (finding.part == PartKind::nic) {
+      const PortRecord& port = fault.port;
+      const std::string& leaf = port.switch_name.empty() ? port.peer_switch : port.switch_name;
+      return interrupted_.contains(key_of({.host = finding.host, .part = PartKind::host})) ||
+             interrupted_.contains(key_of({.part = PartKind::whole_switch, .switch_name = leaf})) ||
+             interrupted_.contains(key_of({.part = PartKind::cluster}));
+    }
     if (finding.part != PartKind::link) return false;
     std::swap(finding.switch_name, finding.peer_switch);
     std::swap(finding.port, finding.peer_port);
@@ -231,7 +235,7 @@ std::vector<LinkFault> LinkHealth::find_faults(const std::vector<Finding>& findi
     for (const Finding& each : *list) named.add(each);
   }
   std::erase_if(faults, [&](const LinkFault& each) {
-    return named.has(finding_about(each, header_->endpoints));
+    return named.has(each, finding_about(each, header_->endpoints));
   });
   std::stable_partition(faults.begin(), faults.end(), [](const LinkFault& each) {
     return each.signs[0].severity == Verdict::fail;

@@ -218,6 +218,15 @@ TEST(LinkHealth, WhatMostLinksShareDrainsNobody) {
   }
   EXPECT_THAT(rebooted.judge(), ElementsAre("switch leaf2: link down?"));
 
+  Subnet blamed(4, 3, 3);
+  blamed.read_and_run();
+  for (const int port : {1, 2, 3}) *blamed.at("leaf2", port).link_downs += 2;
+  blamed.earlier_case.findings.push_back({.kind = FindingKind::intermittent,
+                                          .severity = Verdict::fail,
+                                          .part = PartKind::whole_switch,
+                                          .switch_name = "leaf2"});
+  EXPECT_THAT(blamed.judge(), IsEmpty());
+
   Subnet noisy;
   noisy.read_and_run();
   for (PortSample& each : noisy.ports) {

@@ -103,6 +103,19 @@ TEST(LinkQuality, AnInfinibandPortIsReadFromSysfs) {
   EXPECT_TRUE(read().is_saturated);
 }
 
+TEST(LinkQuality, AnEthernetPortThatCountsNothingSaysWhy) {
+  const TemporaryFolder sys;
+  sys.write("class/net/lo/carrier", "1");
+  sys.write("class/net/lo/speed", "25000");
+  ChosenNic nic{.interface = Interface{.name = "lo"}};
+  EXPECT_TRUE(read_link_quality(Sysfs(sys / ""), nic, {true, true}).ports.empty());
+  nic.interface->slot.is_virtual = false;
+  const PortSample sample = read_link_quality(Sysfs(sys / ""), nic, {true, true}).ports.at(0);
+  EXPECT_FALSE(sample.time_ns);
+  EXPECT_EQ(sample.port.gbps, 25);
+  EXPECT_THAT(sample.port.unread, AllOf(HasSubstr("counters: "), HasSubstr("FEC: "), HasSubstr("module: ")));
+}
+
 /// It notes every byte that is read, as bus address, page and offset.
 struct Module {
   using Place = std::tuple<int, int, int>;
