@@ -12,7 +12,7 @@ target_link_libraries(unit_tests PRIVATE fabricmark_run fabricmark_peers GTest::
 target_compile_options(unit_tests PRIVATE -O0)
 
 # Stand-ins, for LD_PRELOAD.
-foreach(source failing_storage.cpp ideal_nic.c skewed_clock.cpp tamper.cpp)
+foreach(source failing_storage.cpp ideal_nic.c optical_nic.cpp skewed_clock.cpp tamper.cpp)
   get_filename_component(name ${source} NAME_WE)
   add_library(${name} MODULE lab/${source})
   set_target_properties(${name} PROPERTIES PREFIX "")
@@ -20,6 +20,7 @@ foreach(source failing_storage.cpp ideal_nic.c skewed_clock.cpp tamper.cpp)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
   target_compile_options(${name} PRIVATE -Wno-unused-parameter)
 endforeach()
+target_link_libraries(optical_nic PRIVATE system::nl-3)
 
 file(GLOB strict_nic_sources CONFIGURE_DEPENDS lab/strict_nic/*.cpp)
 add_library(strict_nic MODULE ${strict_nic_sources})
