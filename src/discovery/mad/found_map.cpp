@@ -102,7 +102,9 @@ class FoundMap {
     const ibnd_port_t* peer = port != nullptr ? port->remoteport : nullptr;
     const auto here = found_port_info(port);
     const auto there = found_port_info(peer);
-    if (here && !here->is_link_up() && peer == nullptr) return;
+    // The library does not follow a link that is recovering from an error, although it is active.
+    if (here && !here->is_link_up() && here->state() == SubnetPortState::down && peer == nullptr)
+      return;
     if (!here || !there || !descriptions_.contains(peer->node))
       silent_.emplace(guid_text(node.guid), number);
     if (peer == nullptr) return;
