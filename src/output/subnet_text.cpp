@@ -49,6 +49,7 @@ std::string first_few_of(Strings names) {
 
 std::string subnet_ports_text(const std::vector<SubnetPort>& ports) {
   Strings names;
+  names.reserve(ports.size());
   for (const auto& each : ports)
     names.push_back(fmt::format("{} port {}", each.switch_name, each.port));
   return first_few_of(names);
@@ -64,7 +65,7 @@ std::string subnet_refusal_text(const SubnetRefusal& refusal) {
 
 std::string subnet_remedy_text(const SubnetRefusal& refusal) {
   if (refusal.obstacle == SubnetObstacle::no_switch) return "There is no fabric to discover.";
-  const std::string remedy = words_for(refusal.obstacle).remedy;
+  std::string remedy = words_for(refusal.obstacle).remedy;
   if (refusal.obstacle == SubnetObstacle::port_down) return remedy;
   Strings options{"-C", refusal.device, "-P", std::to_string(refusal.port)};
   std::string where;

@@ -4,10 +4,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <tuple>
 
 #include "discovery/mad/counter_reading.hpp"
+#include "discovery/mad/node_search.hpp"
 #include "discovery/mad/port_info.hpp"
 #include "discovery/mad/switch_tables.hpp"
 #include "fabric/infiniband/subnet_map.hpp"
@@ -65,6 +68,7 @@ struct TableChannel : MadChannel {
   std::size_t most_pending = 0;
   MadAsker asker{*this, [] {}, monotonic_now() + 60 * second};
 
+  std::size_t window() const override { return 8; }
   bool send(std::uint32_t id, const ib_portid_t& address, MadQuery query, Nanos timeout) override {
     const auto found = answers.find({address.lid, query.attribute, query.selector});
     const bool lost = ++sent[address.lid] <= losses_first || found == answers.end();
@@ -111,7 +115,7 @@ TEST(MadAsker, SilentNodesAreAwaitedTogetherWithPulsesAndUntilTheDeadline) {
       channel, [&] { ++pulses; }, monotonic_now() + 300 * millisecond);
   const auto answers = asker.ask(port_queries(100, 1));
   EXPECT_EQ(answers.size(), 100U);
-  EXPECT_GT(channel.most_pending, mads_in_flight);
+  EXPECT_GT(channel.most_pending, channel.window());
   EXPECT_FALSE(channel.pending.empty());
   EXPECT_GT(pulses, 0);
 }
@@ -197,11 +201,11 @@ TEST(SwitchTables, AreComparedOnlyIfReadWholeFromTheSameSwitch) {
 }
 
 /// Port 3 of one switch, at 4x NDR.
-struct PortCounters : testing::Test {
+struct SubnetPortCounters : testing::Test {
   TableChannel subnet;
   TableChannel performance;
 
-  PortCounters() {
+  SubnetPortCounters() {
     subnet.answers[{1, 0x11, 0}] = switch_node_info(5);
     subnet.answers[{1, 0x15, 0}] = subnet.answers[{1, 0x15, 3}] = port_info(2, 4, 8);
     performance.answers[{1, 0x12, 3}] = attribute(
@@ -239,7 +243,7 @@ struct PortCounters : testing::Test {
   }
 };
 
-TEST_F(PortCounters, NarrowOnesSaturateAndWhatIsNotCountedIsEmpty) {
+TEST_F(SubnetPortCounters, NarrowOnesSaturateAndWhatIsNotCountedIsEmpty) {
   const PortReading port = read(0);
   EXPECT_EQ(port.gbps, 400);
   EXPECT_EQ(port.state, SubnetPortState::active);
@@ -253,7 +257,7 @@ TEST_F(PortCounters, NarrowOnesSaturateAndWhatIsNotCountedIsEmpty) {
   EXPECT_FALSE(counts.transmit_wait || counts.fec_corrected_blocks);
 }
 
-TEST_F(PortCounters, WideOnesAreTakenWhereTheNodeHasThem) {
+TEST_F(SubnetPortCounters, WideOnesAreTakenWhereTheNodeHasThem) {
   EXPECT_EQ(read(1 << 10).counts.symbol_errors->value, 0xffffU);
   const PortCounts c = read(1 << 9 | 1 << 12, 2).counts;
   std::vector<std::uint64_t> values;
@@ -266,14 +270,14 @@ TEST_F(PortCounters, WideOnesAreTakenWhereTheNodeHasThem) {
   EXPECT_TRUE(c.received_bytes->saturated);
 }
 
-TEST_F(PortCounters, ANarrowOneNeverStandsInForALostWideOne) {
+TEST_F(SubnetPortCounters, ANarrowOneNeverStandsInForALostWideOne) {
   performance.answers.erase({1, 0x1d, 3});
   EXPECT_FALSE(read(1 << 9).counts.received_bytes);
   const PortReading port = read(1 << 9, 2);
   EXPECT_FALSE(port.time || port.counts.symbol_errors);
 }
 
-TEST_F(PortCounters, FecIsReadInTheLayoutOfItsMode) {
+TEST_F(SubnetPortCounters, FecIsReadInTheLayoutOfItsMode) {
   const PortCounts reed_solomon = with_fec(4);
   EXPECT_EQ(reed_solomon.fec_corrected_blocks->value, 11U);
   EXPECT_EQ(reed_solomon.fec_uncorrectable_blocks->value, 12U);
@@ -284,10 +288,53 @@ TEST_F(PortCounters, FecIsReadInTheLayoutOfItsMode) {
   EXPECT_FALSE(with_fec(0).fec_uncorrectable_blocks);
 }
 
-TEST_F(PortCounters, AnotherNodeAtTheLidIsNotRead) {
+TEST_F(SubnetPortCounters, AnotherNodeAtTheLidIsNotRead) {
   subnet.answers[{1, 0x11, 0}] = switch_node_info(6);
   EXPECT_FALSE(read(0).time);
   EXPECT_TRUE(performance.sent.empty());
+}
+
+TEST(FoundNodes, APortIsSilentUnlessItIsDownOrItsFarEndAnswered) {
+  ibnd_node_t leaf{};
+  ibnd_node_t adapter{};
+  std::array<ibnd_port_t, 7> ports{};
+  for (auto& port : ports) {
+    port.node = &leaf;
+    std::copy_n(port_info(2, 4, 8).data(), sizeof port.info, port.info);
+  }
+  // Port 1 has the adapter, 2 is down, 3 leads to no answer, 4 is recovering, and 5 gave none.
+  std::array<ibnd_port_t*, 6> of_leaf{&ports[0], &ports[1], &ports[2],
+                                      &ports[3], &ports[4], nullptr};
+  ports[1].remoteport = &ports[6];
+  ports[6].node = &adapter;
+  ports[6].guid = 0xabc;
+  ports[2].info[32] = 0x71;
+  ports[2].info[33] = 0x20;
+  ports[4].info[33] = 0x60;
+  leaf.guid = 1;
+  leaf.type = IB_NODE_SWITCH;
+  leaf.numports = 5;
+  leaf.ports = of_leaf.data();
+  leaf.nodedesc[0] = 'L';
+  leaf.next = &adapter;
+  adapter.type = IB_NODE_CA;
+  ibnd_fabric_t fabric{};
+  fabric.nodes = fabric.switches = &leaf;
+
+  TableChannel channel;
+  const auto silent = [&] {
+    std::vector<int> numbers;
+    for (const auto& port : map_found_nodes(fabric, channel.asker).silent)
+      numbers.push_back(port.port);
+    return numbers;
+  };
+  EXPECT_THAT(silent(), ElementsAre(1, 3, 4, 5));
+  channel.answers[{0, 0x10, 0}] = attribute({{0, 1, 'n'}});
+  EXPECT_THAT(silent(), ElementsAre(3, 4, 5));
+  const SubnetDiscovery found = map_found_nodes(fabric, channel.asker);
+  EXPECT_EQ(found.map.nics.at(0).description, "n");
+  EXPECT_EQ(found.without_table.size(), 1U);
+  EXPECT_THAT(found.port_guids, ElementsAre("0x0000000000000abc"));
 }
 
 TEST(SubnetText, GivesTheAdministratorsCommands) {

@@ -17,7 +17,7 @@ FoundNodes search_nodes(const UmadPort& port, const KeepAlive& keep_alive, Nanos
   // The call blocks and cannot be told to stop, so it gets a thread that can be cancelled.
   std::thread search([from = port, done = std::move(promise)]() mutable {
     ibnd_config_t config{};
-    config.max_smps = mads_in_flight;
+    config.max_smps = subnet_mads_in_flight;
     config.timeout_ms = 250;
     config.retries = 3;
     config.flags = IBND_CONFIG_MLX_EPI;

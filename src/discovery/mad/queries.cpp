@@ -11,7 +11,7 @@ namespace {
 constexpr std::array mad_timeouts{100 * millisecond, 200 * millisecond, 700 * millisecond};
 constexpr int most_mads_lost = 2;
 /// A query that is this old is probably lost, and lets another be sent, up to `most_mads_awaited`.
-constexpr Nanos mad_overdue = 5 * millisecond;
+constexpr Nanos mad_overdue = 20 * millisecond;
 constexpr std::size_t most_mads_awaited = 512;
 
 /// Where the asking of one node stands.
@@ -24,10 +24,12 @@ struct MadTurn {
 };
 
 /// The queries are in the order of their sending.
-bool has_room_for_mad(const std::map<std::uint32_t, MadTurn>& awaited, Nanos now) {
-  if (awaited.size() < mads_in_flight) return true;
+bool has_room_for_mad(const std::map<std::uint32_t, MadTurn>& awaited, std::size_t window,
+                      Nanos now) {
+  if (awaited.size() < window) return true;
   return awaited.size() < most_mads_awaited &&
-         now - std::prev(awaited.end(), mads_in_flight)->second.sent > mad_overdue;
+         now - std::prev(awaited.end(), static_cast<std::ptrdiff_t>(window))->second.sent >
+             mad_overdue;
 }
 
 }  // namespace
@@ -59,7 +61,7 @@ std::vector<std::vector<MadAnswer>> MadAsker::ask(const std::vector<NodeQueries>
       keep_alive_();
       next_pulse = now + 100 * millisecond;
     }
-    if (!waiting.empty() && has_room_for_mad(awaited, now)) {
+    if (!waiting.empty() && has_room_for_mad(awaited, channel_.window(), now)) {
       MadTurn turn = waiting.front();
       waiting.pop_front();
       turn.sent = now;

@@ -15,7 +15,9 @@ namespace fabricmark {
 /// How long one reading of a subnet may take, and the search for its nodes.
 inline constexpr Nanos subnet_patience = 120 * second;
 /// Switches drop the subnet management packets that they have no room for, so few are in flight.
-inline constexpr std::size_t mads_in_flight = 8;
+inline constexpr std::size_t subnet_mads_in_flight = 8;
+/// Those of performance management have flow control, as data has.
+inline constexpr std::size_t performance_mads_in_flight = 32;
 
 struct MadQuery {
   unsigned attribute{};
@@ -51,6 +53,8 @@ class MadChannel {
   };
 
   virtual ~MadChannel() = default;
+  /// How many may be in flight.
+  virtual std::size_t window() const = 0;
   /// Returns whether it was sent. If so it has one arrival, which after `timeout` has no answer.
   virtual bool send(std::uint32_t id, const ib_portid_t& address, MadQuery query,
                     Nanos timeout) = 0;

@@ -27,6 +27,9 @@ class UmadChannel final : public MadChannel {
   ~UmadChannel() override { close(); }
 
   int port_number() const { return port_.number; }
+  std::size_t window() const override {
+    return management_ == Management::subnet ? subnet_mads_in_flight : performance_mads_in_flight;
+  }
   bool send(std::uint32_t id, const ib_portid_t& address, MadQuery query, Nanos timeout) override;
   std::optional<Arrival> receive(Nanos patience) override;
 
