@@ -122,29 +122,34 @@ def test_the_counters_are_those_of_perfquery_and_are_not_reset(
         assert count * unit <= int(read) <= int(after[name]) * unit
 
 
-def test_what_changes_or_does_not_answer_is_named(ib_fabric: Fabric, tmp_path: Path) -> None:
-    script = rf"""cat >unplug <<END
+def test_a_cable_that_is_unplugged_after_discovery_is_down_and_changes_tables(
+    ib_fabric: Fabric,
+) -> None:
+    script = f"""cat >unplug <<END
           simulate 'Unlink "leaf2"[3]' >/dev/null
-          while on-fabric ibroute -n $(lid leaf2) | grep -q '^0x.* 003'; do sleep 0.1; done
+          until on-fabric ibroute -n $(lid leaf2) >table && ! grep -q '^0x.* 003' table; do
+            sleep 0.1
+          done
 END
-        on-fabric {READ} ibsim0 'env -u LD_PRELOAD bash unplug' >unplugged
-        simulate 'ReLink "leaf2"[3]' >/dev/null
-        until on-fabric ibroute -n $(lid leaf2) | grep -q '^0x.* 003' &&
-            ! on-fabric iblinkinfo | grep -Eq 'Init|Armed'; do sleep 0.1; done
+        on-fabric {READ} ibsim0 'env -u LD_PRELOAD bash unplug'"""
+    rows = rows_of(ib_fabric(FUNCTIONS + script, "--leaves", "2").expect().out)
+    assert rows["down"] == [("leaf2", "3"), ("spine1", "2")]
+    assert ("leaf2",) in rows["changed"]
+
+
+def test_what_is_inactive_or_does_not_answer_is_named(ib_fabric: Fabric, tmp_path: Path) -> None:
+    # The subnet manager would make the link active again. /proc shows only the lab's processes.
+    script = rf"""kill -KILL $(grep -lx opensm /proc/[0-9]*/comm | cut -d/ -f3)
         on-fabric ibportstate $(lid leaf1) 2 down >/dev/null
         on-fabric {READ} ibsim0 >inactive
-        echo "simulate 'Error \"leaf3\" 100' >/dev/null" >kill
-        on-fabric {READ} ibsim0 'env -u LD_PRELOAD bash kill' >dying
+        echo "simulate 'Error \"leaf3\" 100' >/dev/null" >mute
+        on-fabric {READ} ibsim0 'env -u LD_PRELOAD bash mute' >dying
         on-fabric {READ} ibsim0 >dead 2>errors
         on-fabric node5 {READ} ibsim0 >behind 2>>errors"""
     ib_fabric(FUNCTIONS + script, "--leaves", "3").expect()
-    unplugged, inactive, dying, dead, behind = (
-        rows_of((tmp_path / name).read_text())
-        for name in ("unplugged", "inactive", "dying", "dead", "behind")
+    inactive, dying, dead, behind = (
+        rows_of((tmp_path / name).read_text()) for name in ("inactive", "dying", "dead", "behind")
     )
-    assert unplugged["down"] == [("leaf2", "3"), ("spine1", "2")]
-    assert ("leaf2",) in unplugged["changed"]
-
     assert inactive["inactive"] == [("leaf1", "2")]
     assert (len(inactive["nic"]), inactive["silent"]) == (6, [])
 

@@ -35,6 +35,16 @@ Path path_between(const RdmaPort& a, const RdmaPort& b) {
   return find_path(make_offer(a, {}, {}), make_offer(b, {}, {}));
 }
 
+TEST(Gids, OnlyOnInfinibandTheFirstEndsInThePortsGuid) {
+  const auto guid_of = [](RdmaPort port) {
+    Endpoint endpoint;
+    describe_nic({.name = "mlx5_0", .port = std::move(port)}, endpoint);
+    return endpoint.guid;
+  };
+  EXPECT_EQ(guid_of(infiniband_port(1, "fec0::7:2:c903:a:bcde")), "0x0002c903000abcde");
+  EXPECT_EQ(guid_of(roce_port({gid(0, "fe80::1", false)})), "");
+}
+
 TEST(Gids, TheBestIsFoundInUsualAndSparseTables) {
   const auto best = [](std::vector<GidEntry> table) {
     return usable_gids(roce_port(std::move(table)), {}).at(0).index;
