@@ -2,6 +2,8 @@
 // This folder works out a fabric's tiers, and checks its cabling against a plan or against itself.
 // output/cabling_text.hpp has the words.
 
+#include <set>
+
 #include "fabric/cabling/cabling_fault.hpp"
 
 namespace fabricmark {
@@ -15,25 +17,34 @@ struct LeafSharing {
 
 /// How far the plan could be held against what was found.
 enum class PlanStanding : std::int8_t { none, unverified, verified, fits_few, contradicted };
+constexpr auto names_of(PlanStanding) {
+  return std::to_array<std::string_view>(
+      {"none", "unverified", "verified", "fits_few", "contradicted"});
+}
+
+/// Counts the plan's cables of NICs, or those between switches.
+struct PlanAgreement {
+  std::int64_t planned{};
+  std::int64_t compared{};
+  /// These are missing, or join other switches.
+  std::int64_t differing{};
+  /// The plan numbers most ports in another way, so only switches were compared.
+  bool ignores_ports{};
+};
 
 struct CablingCheck {
   /// The gravest come first.
   std::vector<CablingFault> faults{};
   PlanStanding plan{};
-  /// So many of the plan's cables could be compared with what was found, and so many of them
-  /// agreed.
-  std::int64_t planned_cables{};
-  std::int64_t compared_cables{};
-  std::int64_t agreeing_cables{};
-  /// The plan has so many of the run's NICs.
+  PlanAgreement planned_nics{};
+  PlanAgreement planned_trunks{};
+  /// The run has so many NICs, and the plan so many of them.
   std::int64_t run_nics{};
   std::int64_t planned_run_nics{};
-  /// These NICs of the run were compared with the plan, and these with their rail.
-  std::vector<Rank> held_to_plan{};
-  std::vector<Rank> held_to_rail{};
-  /// So many cables between switches were found, and so many links of any kind had a known rate.
+  /// This says what the cable of each NIC of the run was held to, if anything.
+  std::map<Rank, CablingReference> held{};
+  /// So many cables between switches were found with their ports.
   std::int64_t trunks{};
-  std::int64_t rated_links{};
   /// So many routes were followed through the forwarding tables.
   std::int64_t routes{};
   std::int64_t resolved_routes{};
