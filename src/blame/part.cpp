@@ -140,7 +140,8 @@ std::optional<Part> part_named_by(const Fabric& fabric, const Finding& finding) 
 }
 
 std::string part_name(const Finding& finding) {
-  auto nic = finding.host + (finding.device.empty() ? "" : ":" + finding.device);
+  auto nic =
+      finding.host + (finding.host.empty() || finding.device.empty() ? "" : ":") + finding.device;
   switch (finding.part) {
     case PartKind::path:
       return fmt::format("the path {} {} {}:{}", nic,
@@ -152,12 +153,16 @@ std::string part_name(const Finding& finding) {
              (finding.switch_name.empty() ? "the switch of " + nic : finding.switch_name);
     case PartKind::whole_switch: return "switch " + finding.switch_name;
     case PartKind::link:
-      return fmt::format("the link {} -> {}", link_end(finding.switch_name, finding.port),
+      if (!nic.empty())
+        return fmt::format("the link {} <-> {}", nic, link_end(finding.switch_name, finding.port));
+      return fmt::format("the link {} {} {}", link_end(finding.switch_name, finding.port),
+                         finding.direction == Direction::both ? "<->" : "->",
                          link_end(finding.peer_switch, finding.peer_port));
     case PartKind::stretch:
       return fmt::format("the fabric between {} and {}", finding.switch_name, finding.peer_switch);
     case PartKind::cluster: return "the cluster";
-    case PartKind::nic:
+    // A finding about a NIC's cable has the port at its other end.
+    case PartKind::nic: return finding.port.empty() ? nic : nic + " on " + finding.switch_name;
     case PartKind::host: break;
   }
   return nic;
