@@ -1,9 +1,7 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
+#include "output/json_rows.hpp"
 #include "output/report.hpp"
-#include "output/rows.hpp"
 #include "results/comparison.hpp"
 #include "results/summary.hpp"
 #include "verdict/link_health.hpp"
@@ -11,39 +9,9 @@
 namespace fabricmark {
 namespace {
 
-using OrderedJson = nlohmann::ordered_json;
-
-OrderedJson to_json(const Row& row) {
-  OrderedJson object = OrderedJson::object();
-  for (const auto& [name, cell] : row.cells) {
-    const auto dot = name.find('.');
-    OrderedJson& member =
-        dot == std::string::npos ? object[name] : object[name.substr(0, dot)][name.substr(dot + 1)];
-    std::visit(
-        [&]<class T>(const T& value) {
-          if constexpr (!std::is_same_v<T, std::monostate>) member = value;
-        },
-        cell);
-  }
-  return object;
-}
-
-template <Tabular Record>
-OrderedJson to_json(const std::vector<Record>& records, std::string_view first = {},
-                    std::string_view last = {}) {
-  OrderedJson list = OrderedJson::array();
-  for (const auto& record : records) list.push_back(to_json(row_of(record, first, last)));
-  return list;
-}
-
 OrderedJson parse_or_null(const std::string& text) {
   OrderedJson parsed = OrderedJson::parse(text, nullptr, false);
   return parsed.is_discarded() ? OrderedJson() : parsed;
-}
-
-std::string dump(const OrderedJson& value) {
-  // In ASCII, no character can act on a terminal.
-  return value.dump(-1, ' ', true, OrderedJson::error_handler_t::replace);
 }
 
 /// Numbers and booleans keep their type. A setting of which ranks used several values is a list.
