@@ -3,6 +3,7 @@
 // This folder is the command line. main.cpp parses the arguments, and each command has a file.
 
 #include "base/error.hpp"
+#include "output/topology_report.hpp"
 #include "scenario/scenario.hpp"
 
 namespace fabricmark {
@@ -24,6 +25,13 @@ struct PlanOptions {
 void plan_command(const PlanOptions& options);
 
 void devices_command();
+
+struct TopologyOptions {
+  Strings paths;
+  Strings plan_paths;
+  TopologyForm form{};
+};
+ExitStatus topology_command(const TopologyOptions& options);
 
 void scenarios_command();
 

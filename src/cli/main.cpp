@@ -145,6 +145,7 @@ class CommandLine {
     add_check();
     app_.add_subcommand("devices", "List this host's NICs, and which a run would take");
 
+    add_topology();
     add_show();
 
     for (const Peer& peer : peers()) add_front_end(app_, peer);
@@ -175,7 +176,8 @@ class CommandLine {
           "\"{0}\" stands alone; join it to its switch, as in --bidirectional={0}", word));
     }
     if (app_.get_subcommands().empty())
-      throw InputError("no command; choose from run, plan, check, devices, show, or see --help");
+      throw InputError(
+          "no command; choose from run, plan, check, devices, topology, show, or see --help");
     run_.command_line = words;
     return true;
   }
@@ -187,6 +189,7 @@ class CommandLine {
     if (name == "devices") devices_command();
     if (name == "survey") answer_survey(question_);
     if (read_launch().rank != 0) return ExitStatus::pass;
+    if (name == "topology") return topology_command(topology_);
     if (name == "plan") plan_command(plan_);
     if (name == "show") show_command(show_options());
     if (name == "settings") fmt::print("{}", schema_ ? scenario_schema() : settings_reference());
@@ -211,6 +214,32 @@ class CommandLine {
       if (concerns_preflight(setting) && !setting.name.starts_with("preflight"))
         add_setting(*check, setting, run_.source);
     }
+  }
+
+  void add_topology() {
+    auto* topology =
+        app_.add_subcommand("topology", "Show a fabric's tiers and links, and check its cabling");
+    topology
+        ->add_option("files", topology_.paths,
+                     wrapped("Output of ibnetdiscover, iblinkinfo, ibroute, dump_fts or lldpctl, "
+                             "Slurm's topology, "
+                             "a DOT or CSV file of cables, a folder of these, or a result file"))
+        ->type_name("FILE");
+    topology
+        ->add_option("--plan", topology_.plan_paths,
+                     wrapped("Hold the fabric to this plan, in any of those formats but the last"))
+        ->allow_extra_args(false)
+        ->type_name("FILE");
+    const auto add_form = [&](const char* flag, TopologyForm form, const char* help) {
+      return topology->add_flag_callback(
+          flag, [this, form] { topology_.form = form; }, help);
+    };
+    auto* json =
+        add_form("--json", TopologyForm::json, "Print switches, NICs, links and findings as JSON");
+    auto* csv =
+        add_form("--csv", TopologyForm::csv, "Print the cables as CSV, which can serve as a plan")
+            ->excludes(json);
+    add_form("--dot", TopologyForm::dot, "Print them for Graphviz, likewise")->excludes(json, csv);
   }
 
   void add_show() {
@@ -257,6 +286,7 @@ class CommandLine {
       "fabricmark"};
   RunOptions run_;
   PlanOptions plan_;
+  TopologyOptions topology_;
   ShowOptions show_;
   std::string question_;
   CLI::Option* csv_ = nullptr;

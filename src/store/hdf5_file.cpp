@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <map>
 
 #include "store/hdf5_column.hpp"
@@ -117,6 +118,12 @@ Hdf5File::Hdf5File(const std::string& path, Mode mode) : handles_(std::make_uniq
 }
 
 Hdf5File::~Hdf5File() = default;
+
+bool Hdf5File::is_one(const std::string& path) {
+  set_up_thread();
+  std::error_code missing;
+  return std::filesystem::is_regular_file(path, missing) && H5Fis_hdf5(path.c_str()) > 0;
+}
 
 int Hdf5File::descriptor() const {
   void* descriptor = nullptr;

@@ -20,6 +20,9 @@ class Hdf5File {
   /// another opened.
   static void set_up_thread();
 
+  /// Says whether a path is that of an HDF5 file, whole or not. It never reads from a pipe.
+  static bool is_one(const std::string& path);
+
   /// Returns the library's own descriptor of the file.
   int descriptor() const;
 
