@@ -112,7 +112,7 @@ struct ObservationRecord {
         port_columns<R>(),
         std::tuple{
             column("through", &R::through, "",
-                   "it went through the part; if not, the same two NICs went around it"),
+                   "it went through the part; if not, one or both of the same NICs went around it"),
             column("retest", &R::retest, "", "its window was a retest"),
             column("alone", &R::alone, "",
                    "no other flow of ours was on its hosts, or on a link that it may have crossed"),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/link_health.hpp"
+#include "model/reroutes.hpp"
 #include "model/run_record.hpp"
 #include "model/summaries.hpp"
 
@@ -22,10 +23,10 @@ struct TableList {
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
               WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord,
-              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, PortRecord, ModuleRecord,
-              Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample, WaitRecord,
-              CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord,
-              EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
+              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, RerouteRecord, PortRecord,
+              ModuleRecord, Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample,
+              WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord,
+              TimingRecord, EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
               CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
               Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
               PortCoverage, CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict,

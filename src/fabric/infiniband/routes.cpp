@@ -1,6 +1,5 @@
 #include "fabric/infiniband/routes.hpp"
 
-#include <charconv>
 #include <map>
 
 #include "base/ranges.hpp"
@@ -12,10 +11,8 @@ namespace {
 constexpr std::size_t most_unresolved_routes = 10;
 
 std::optional<int> table_port_of(const std::string& text) {
-  std::uint8_t port = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, port);
-  return error == std::errc() && end == last ? std::optional<int>(port) : std::nullopt;
+  const auto port = whole_number(text);
+  return port >= 0 && port < UINT8_MAX ? std::optional(static_cast<int>(*port)) : std::nullopt;
 }
 
 }  // namespace
@@ -47,10 +44,10 @@ ForwardingTables::ForwardingTables(const FabricMap& map)
 
 void ForwardingTables::set(int at, std::optional<int> port, const std::string& lids) {
   std::vector<std::uint8_t>& ports = switches_[at].ports;
-  const auto entry = port >= 0 && port < no_port ? static_cast<std::uint8_t>(*port) : no_port;
+  const auto entry = port >= 0 && port < no_route ? static_cast<std::uint8_t>(*port) : no_route;
   for (const int lid : expand_numbers(lids)) {
     if (!is_unicast_lid(lid)) continue;
-    if (lid >= std::ssize(ports)) ports.resize(lid + 1, no_port);
+    if (lid >= std::ssize(ports)) ports.resize(lid + 1, no_route);
     ports[lid] = entry;
   }
 }
@@ -64,7 +61,7 @@ std::optional<int> ForwardingTables::switch_of(int nic) const { return nics_[nic
 
 std::optional<int> ForwardingTables::port_for(int at, int lid) const {
   const std::vector<std::uint8_t>& ports = switches_[at].ports;
-  if (lid < 0 || lid >= std::ssize(ports) || ports[lid] == no_port) return std::nullopt;
+  if (lid < 0 || lid >= std::ssize(ports) || ports[lid] == no_route) return std::nullopt;
   return ports[lid];
 }
 

@@ -54,8 +54,6 @@ class ForwardingTables {
   TableRoute walk(int from_switch, int to_nic) const;
 
  private:
-  static constexpr std::uint8_t no_port = 255;
-
   struct Switch {
     /// The port for each LID.
     std::vector<std::uint8_t> ports;
