@@ -40,6 +40,7 @@ class Assessor {
     count_stalls();
     for (Assessment& each : result_.all) assess_symptom(each);
     for (Assessment& each : result_.all) find_other_cause(each);
+    find_flows_on_degraded_links();
     return std::move(result_);
   }
 
@@ -317,6 +318,31 @@ class Assessor {
     if (result_.busy_ports.contains(observed.path.from) ||
         result_.busy_ports.contains(observed.path.to))
       assessment.other_cause = OtherCause::foreign_traffic;
+  }
+
+  /// A link that is known to be narrow or slow explains the slow flows that may cross it, and the
+  /// low totals of their NICs.
+  void find_flows_on_degraded_links() {
+    if (parameters_.degraded_links.empty()) return;
+    std::set<std::size_t> sides;
+    for (Assessment& each : result_.all) {
+      const bool is_slow = each.symptom == FindingKind::slow;
+      if (!is_slow && (!each.is_by_totals || (each.clears_nics[0] && each.clears_nics[1])))
+        continue;
+      for (const int link : fabric_.candidate_links(each.observed->path).links) {
+        if (!parameters_.degraded_links.contains(link)) continue;
+        if (is_slow) each.other_cause = OtherCause::degraded_link;
+        result_.slowing_links.insert(link);
+        for (const NicSide side : sides_of(each.observed->path)) sides.insert(side.index());
+      }
+    }
+    for (Assessment& each : result_.all) {
+      const auto [tx, rx] = sides_of(each.observed->path);
+      if (each.symptom == FindingKind::slow && each.is_by_totals &&
+          (each.clears_nics[0] || sides.contains(tx.index())) &&
+          (each.clears_nics[1] || sides.contains(rx.index())))
+        each.other_cause = OtherCause::degraded_link;
+    }
   }
 
   const Fabric& fabric_;

@@ -24,8 +24,8 @@ constexpr bool is_graver(FindingKind symptom, FindingKind than) {
   return std::ranges::find(mildest_first, symptom) > std::ranges::find(mildest_first, than);
 }
 
-/// A cause that explains a symptom without any faulty part.
-enum class OtherCause : std::int8_t { none, foreign_traffic, worker, rails_apart };
+/// A cause that explains a symptom without a new faulty part.
+enum class OtherCause : std::int8_t { none, foreign_traffic, worker, rails_apart, degraded_link };
 
 /// The judgement of one observation: its symptom, and how far that can be trusted.
 struct Assessment {
@@ -75,6 +75,8 @@ struct Assessments {
   bool hosts_may_limit_nics{};
   /// These ports carried another job's traffic. The value is its largest share.
   std::map<Rank, double> busy_ports;
+  /// Slow flows crossed these of the `degraded_links`, or may have.
+  std::set<int> slowing_links;
   /// These pairs of rails have reached each other. The lower rail comes first.
   std::set<std::pair<int, int>> connected_rails;
 

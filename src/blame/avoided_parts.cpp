@@ -7,6 +7,8 @@ namespace fabricmark {
 AvoidedParts::AvoidedParts(const PathEvidence& evidence, const std::vector<Suspect>& suspects,
                            const std::vector<Part>& accused)
     : evidence_(evidence) {
+  for (const int link : evidence.parameters().degraded_links)
+    parts_[{PartKind::link, link, Direction::tx}] = false;
   for (const Part& part : accused) parts_[part] = true;
   // A larger suspect is tested by going through it.
   for (const Suspect& each : suspects) {
@@ -28,7 +30,7 @@ bool AvoidedParts::contains(NicSide side) const {
   return false;
 }
 
-bool AvoidedParts::are_on(const KeyedPath& path) const {
+bool AvoidedParts::are_on(const KeyedPath& path, const Part& except) const {
   if (parts_.empty()) return false;
   const Fabric& fabric = evidence_.fabric();
   for (const bool back : {false, true}) {
@@ -44,7 +46,7 @@ bool AvoidedParts::are_on(const KeyedPath& path) const {
     }
     for (const Part& part : crossed) {
       const auto entry = parts_.find(part);
-      if (entry != parts_.end() && (!back || entry->second)) return true;
+      if (entry != parts_.end() && part != except && (!back || entry->second)) return true;
     }
   }
   return false;
@@ -76,7 +78,11 @@ std::vector<Rank> AvoidedParts::partners_for(NicSide side, FindingKind symptom,
   std::vector<Rank> best;
   for (auto end = all.end(); end != all.begin() && best.size() < most; --end) {
     std::pop_heap(all.begin(), end, std::greater());
-    if (const Rank rank = std::prev(end)->rank; !contains(side.facing(rank))) best.push_back(rank);
+    const Rank rank = std::prev(end)->rank;
+    const KeyedPath path = side.path_with(rank);
+    const bool is_spoilt =
+        fabric.tables().are_worth_reading() && fabric.route(path).is_by_tables() && are_on(path);
+    if (!is_spoilt && !contains(side.facing(rank))) best.push_back(rank);
   }
   return best;
 }

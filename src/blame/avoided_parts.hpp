@@ -17,9 +17,10 @@ class AvoidedParts {
   }
   bool contains(int link) const { return parts_.contains({PartKind::link, link, Direction::tx}); }
   /// Says whether the path's data or acknowledgements cross such a part between the switches.
-  bool are_on(const KeyedPath& path) const;
+  bool are_on(const KeyedPath& path, const Part& except = {}) const;
   /// Returns the endpoints that could test this side. The best come first: those that are free of
-  /// the symptom, on its rail, on its switch, and near it in rank.
+  /// the symptom, on its rail, on its switch, and near it in rank. Those whose only route would
+  /// meet such a part are left out.
   std::vector<Rank> partners_for(NicSide side, FindingKind symptom, std::size_t most) const;
 
  private:

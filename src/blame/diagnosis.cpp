@@ -48,6 +48,7 @@ class Diagnoser {
     note_pairs();
     for (const Suspect& suspect : suspects_) diagnose(suspect);
     find_apart_rails();
+    find_rerouted();
     for (const auto& [rank, share] : evidence_.assessments().busy_ports)
       find_busy_port(rank, share);
     find_slow_under_load();
@@ -74,6 +75,12 @@ class Diagnoser {
     for (const Assessment& each : evidence_.assessments().all) {
       const Observation& observed = *each.observed;
       const std::pair ends(observed.path.from, observed.path.to);
+      if (each.other_cause == OtherCause::degraded_link)
+        result_.pair_outcomes[ends] = PairOutcome::blamed;
+      if (each.good && observed.exclusive) {
+        const auto& links = fabric_.route(observed.path).unconfirmed_links;
+        passed_by_the_tables_.insert(links.begin(), links.end());
+      }
       if (!observed.retest && each.may_have_collided && !is_broken(each.symptom))
         result_.pair_outcomes.emplace(ends, PairOutcome::collided);
       if (!observed.retest || observed.traffic != RetestTraffic::same ||
@@ -162,6 +169,22 @@ class Diagnoser {
            });
   }
 
+  std::vector<Part> links_to_check(const Suspect& suspect) const {
+    std::map<int, std::size_t> crossings;
+    for (const PathHistory* each : suspect.paths) {
+      for (const int link : fabric_.route(each->path).unconfirmed_links) ++crossings[link];
+      if (suspect.symptom != FindingKind::unreachable) continue;
+      for (const int link : fabric_.route(evidence_.reversed(each->path)).unconfirmed_links)
+        ++crossings[link];
+    }
+    std::vector<Part> links;
+    for (const auto& [link, count] : crossings) {
+      if (count >= suspect.paths.size() && !passed_by_the_tables_.contains(link))
+        links.push_back({PartKind::link, link, Direction::tx});
+    }
+    return links;
+  }
+
   void diagnose(const Suspect& suspect) {
     const ProofState proof = prove(evidence_, suspect, suspects_, avoided_);
     Diagnosis found{.part = suspect.part,
@@ -181,8 +204,11 @@ class Diagnoser {
     }
     found.by_totals = std::ranges::all_of(assessments, &Assessment::is_by_totals);
     add_rows(assessments, true, found);
-    if (proof.around != nullptr && suspect.part.is_indivisible())
-      add_rows({proof.around->assessments.back()}, false, found);
+    for (const PathHistory* each : proof.around) {
+      if (suspect.part.is_indivisible()) add_rows({each->assessments.back()}, false, found);
+    }
+    if (proof.best_path != nullptr) found.tables = fabric_.route(proof.best_path->path).tables;
+    if (!suspect.part.is_indivisible()) found.links_to_check = links_to_check(suspect);
     const double share = measure(assessments, found);
 
     // A NIC that an earlier window has proved faulty needs no new experiment.
@@ -242,6 +268,15 @@ class Diagnoser {
         .kind = FindingKind::isolated_rails, .severity = Verdict::fail, .proof = Proof::direct};
     add_rows(assessments_where([](const Assessment& each) {
                return each.other_cause == OtherCause::rails_apart && !each.observed->retest;
+             }),
+             true, found);
+    if (!found.observations.empty()) result_.diagnoses.push_back(std::move(found));
+  }
+
+  void find_rerouted() {
+    Diagnosis found{.kind = FindingKind::rerouted, .proof = Proof::direct};
+    add_rows(assessments_where([&](const Assessment& each) {
+               return fabric_.route(each.observed->path).tables == TableStanding::rerouted;
              }),
              true, found);
     if (!found.observations.empty()) result_.diagnoses.push_back(std::move(found));
@@ -341,6 +376,8 @@ class Diagnoser {
   AvoidedParts avoided_;
   /// Collisions of our own flows would explain these suspects as well.
   std::set<Part> may_collide_;
+  /// Unconfirmed tables lead good flows across these links.
+  std::set<int> passed_by_the_tables_;
   Conclusions result_;
 };
 

@@ -30,6 +30,10 @@ struct Diagnosis {
   Proof proof = Proof::none;
   WhyUnproven why_unproven{};
   std::vector<Part> alternatives{};
+  /// This is what the forwarding tables say of the path that shows the fault best.
+  TableStanding tables{};
+  /// Unconfirmed forwarding tables lead all its bad paths across these links, and no good one.
+  std::vector<Part> links_to_check{};
   /// These went through the part or around it, and the first shows the fault best. Whoever stores
   /// them fills in the case and the finding.
   std::vector<ObservationRecord> observations{};

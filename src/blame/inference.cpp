@@ -64,7 +64,8 @@ std::vector<Part> parts_behind(const PathEvidence& evidence, const KeyedPath& pa
   if (is_open(there, back))
     std::erase_if(parts, [](const Part& part) { return part.kind == PartKind::link; });
   if (!is_open(back, there)) add_fabric_parts(fabric, back, parts);
-  if (is_bad) {
+  // Links that no table leads to are idle too.
+  if (is_bad && (there.is_traced || !fabric.tables().are_worth_reading())) {
     add_links_by_elimination(evidence, there, parts);
     add_links_by_elimination(evidence, back, parts);
   }

@@ -20,6 +20,8 @@ struct Observation {
   bool out_of_cpu{};
   /// This is its whole flow's goodput in Gb/s or median latency in us, or else NaN.
   double figure = NAN;
+  /// Its key carried so many bytes.
+  std::int64_t bytes{};
   /// This is the lower of its two NICs' expected ceilings in that window, or else NaN.
   float ceiling = NAN;
   /// The losses are NaN where they cannot be counted.

@@ -74,6 +74,10 @@ struct BlameParameters {
   std::vector<bool> cleared_before;
   /// Earlier cases have accused these parts.
   std::vector<Finding> known_faults;
+  /// The set-up has found these cables between switches to be narrow or slow. The FaultLocator
+  /// turns them into the numbers of both their links.
+  std::vector<Finding> degraded_cables;
+  std::set<int> degraded_links;
   /// These endpoints may have lost flows, since such parts rested.
   std::set<Rank> left_without_flows;
 

@@ -155,4 +155,13 @@ bool PathEvidence::is_free_of(FindingKind symptom, NicSide side) const {
                                               : state.cleared || was_cleared(side);
 }
 
+std::vector<int> links_behind(const PathEvidence& evidence, const KeyedPath& path,
+                              FindingKind symptom) {
+  std::vector<int> links = evidence.fabric().route(path).links;
+  if (symptom == FindingKind::unreachable)
+    std::ranges::copy(evidence.fabric().route(evidence.reversed(path)).links,
+                      std::back_inserter(links));
+  return links;
+}
+
 }  // namespace fabricmark

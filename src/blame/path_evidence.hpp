@@ -76,6 +76,9 @@ class PathEvidence {
   /// Data or acknowledgements have got across.
   bool has_carried(int link) const { return links_[link].carried; }
   bool is_cleared(int link) const { return links_[link].cleared; }
+  bool is_free_of(FindingKind symptom, int link) const {
+    return symptom == FindingKind::unreachable ? has_carried(link) : is_cleared(link);
+  }
 
  private:
   struct SideState {
@@ -105,5 +108,10 @@ class PathEvidence {
   std::vector<SideState> sides_;
   std::vector<LinkState> links_;
 };
+
+/// Returns the known links that can give the path this symptom. A cut also stops the flows whose
+/// acknowledgements cross it.
+std::vector<int> links_behind(const PathEvidence& evidence, const KeyedPath& path,
+                              FindingKind symptom);
 
 }  // namespace fabricmark

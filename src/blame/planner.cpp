@@ -252,6 +252,8 @@ void Planner::add_open_links(const State& state, RetestWindow& window) {
       for (const int link : fabric.route(each->path).links) is_open_link[link] = false;
     }
   }
+  add_crossings(state, is_open_link, window);
+
   const auto open_parts_on = [&](const Route& route) {
     std::vector<Part> parts;
     for (const int link : route.links) {

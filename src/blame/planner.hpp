@@ -52,6 +52,8 @@ class Planner {
   void add_open_nics(const State& state, RetestWindow& window);
   void add_unexplained_flows(const State& state, RetestWindow& window);
   void add_open_links(const State& state, RetestWindow& window);
+  void add_crossings(const State& state, const std::vector<bool>& is_open_link,
+                     RetestWindow& window);
 
   std::map<std::pair<KeyedPath, RetestTraffic>, int> asked_;
   std::map<Part, int> tries_;

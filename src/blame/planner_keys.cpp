@@ -29,7 +29,7 @@ std::vector<KeyedPath> keys_to_trace_again(const Fabric& fabric) {
 }  // namespace
 
 KeyedPath Planner::with_fresh_key(const State& state, KeyedPath path) {
-  if (!has_ports_) return path;
+  if (!has_ports_ || state.fabric.route(path).is_by_tables()) return path;
   Random random(seed_of({path.from, path.to, ++keys_drawn_}));
   const PortRange ports = state.evidence.parameters().ports.value_or(usual_socket_ports);
   const auto socket_port = [&] {

@@ -10,14 +10,17 @@ namespace fabricmark {
 struct ProofState {
   /// This path shows the fault best. It is null if the suspect has no bad path.
   const PathHistory* best_path{};
-  /// This path joins the same two NICs, on a key that goes around the part.
-  const PathHistory* around{};
+  /// These good paths go around the part. One joins the same two NICs on another key, or where they
+  /// have only one route, each NIC has one with another partner.
+  Histories around{};
   bool reproduces{};
   bool follows{};
   /// These retests would take the proof further. A key without ports stands for any.
   std::vector<std::pair<KeyedPath, RetestTraffic>> wanted{};
   /// Other keys between the ends of `best_path` should be traced.
   bool wants_keys{};
+  /// Some pair whose other links have passed should cross the link.
+  bool wants_a_crossing{};
   /// The proof still needs a fan of these flows.
   std::vector<KeyedPath> fan{};
 

@@ -21,7 +21,7 @@ bool RetestWindow::add(const Retest& retest, bool alone) {
   const KeyedPath& path = retest.path;
   if (!is_free(path.from) || !is_free(path.to)) return false;
   const std::vector<int>& known = fabric.route(path).links;
-  if (std::ranges::any_of(known, [&](int link) { return used_.contains(link); })) return false;
+  if (std::ranges::any_of(known, [&](int link) { return uses(link); })) return false;
 
   CandidateLinks load = fabric.candidate_links(path);
   if (alone) {

@@ -21,6 +21,7 @@ class RetestWindow {
 
   /// Where hosts limit their NICs together, a host has only one retest.
   bool is_free(Rank rank) const;
+  bool uses(int link) const { return used_.contains(link); }
   /// Returns whether it fits. One that must be `alone` shares neither a host nor a link that it may
   /// cross. A good result needs no such care, since sharing can only make a flow worse.
   bool add(const Retest& retest, bool alone);

@@ -15,11 +15,15 @@ void add_window(const Fabric& fabric, std::span<const Observation> window, bool 
     CandidateLinks back;
     bool faces_another = false;
   };
-  // Keys that were not traced may all take the same links between two switches.
+  // Keys of unknown route may all take the same links between two switches.
   const auto group_of = [&](const KeyedPath& path) {
-    return fabric.route(path).is_traced
+    const Route& route = fabric.route(path);
+    const bool has_its_own =
+        route.is_traced || route.is_by_tables() ||
+        (fabric.tables().are_worth_reading() && fabric.route({path.to, path.from}).is_by_tables());
+    return has_its_own
                ? path
-               : KeyedPath{fabric.switch_of(path.from), fabric.switch_of(path.to)};
+               : KeyedPath{-1 - fabric.switch_of(path.from), -1 - fabric.switch_of(path.to)};
   };
   std::map<KeyedPath, Group> groups;
   std::unordered_map<int, int> on_link;

@@ -30,22 +30,23 @@ std::vector<TraceRecord> silent_after_the_first_hop(std::vector<TraceRecord> tra
 
 }  // namespace
 
-Fabric::Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
-               const std::vector<TraceRecord>& traces)
+Fabric::Fabric(const std::vector<Endpoint>& endpoints, const FabricMap& map,
+               const std::vector<TraceRecord>& traces, const TableReadings& readings)
     : endpoints_(&endpoints),
       one_host_(std::ranges::all_of(
           endpoints, [&](const Endpoint& each) { return each.host == endpoints[0].host; })),
-      graph_(planned_graph(endpoints, cables)) {
+      graph_(planned_graph(endpoints, map.cables)) {
   std::map<std::string, Rank> first_ranks;
   for (const Endpoint& each : endpoints)
     hosts_.push_back(one_host_ ? each.rank
                                : first_ranks.emplace(each.host, each.rank).first->second);
   compare_repeated(traces);
   if (is_adaptive_) {
-    lay_out(cables, silent_after_the_first_hop(traces));
+    lay_out(map.cables, silent_after_the_first_hop(traces));
   } else {
-    lay_out(cables, traces);
+    lay_out(map.cables, traces);
   }
+  tables_.emplace(endpoints, map, graph_, readings);
 }
 
 /// A single key that has moved may have been rerouted.
@@ -114,9 +115,32 @@ const Route& Fabric::route(const KeyedPath& path) const {
   if (found != nullptr) return *found;
   if (const auto traced = traces_.find(path); traced != traces_.end())
     return *(found = &traced->second);
-  const auto [entry, is_new] = untraced_.try_emplace({switch_of(path.from), switch_of(path.to)});
-  if (is_new) entry->second = follow(path, {});
-  return *(found = &entry->second);
+  return *(found = &untraced_route(path));
+}
+
+const Route& Fabric::untraced_route(const KeyedPath& path) const {
+  const int from = switch_of(path.from);
+  const int to = switch_of(path.to);
+  const auto [standing, by_tables] = tables().find(from, path.to);
+  const auto [entry, is_new] = untraced_.try_emplace({from, to, standing, by_tables});
+  Route& route = entry->second;
+  if (!is_new) return route;
+  switch (standing) {
+    case TableStanding::exact:
+      route.switches = {from};
+      for (const int link : by_tables) cross(link, route);
+      break;
+    // Even the only shortest way may not be the one that was taken.
+    case TableStanding::rerouted:
+    case TableStanding::adaptive: route = {{from, to}, {}, {{from, to}}}; break;
+    case TableStanding::unconfirmed:
+    case TableStanding::none:
+      route = follow(path, {});
+      route.unconfirmed_links = by_tables;
+      break;
+  }
+  route.tables = standing;
+  return route;
 }
 
 Route Fabric::follow(const KeyedPath& path, const Strings& hops) const {

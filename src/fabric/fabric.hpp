@@ -3,7 +3,7 @@
 // This folder knows the fabric: its hosts, NICs, switches and links, the route that a path key
 // takes across them, and where that route is unknown.
 
-#include "fabric/graph.hpp"
+#include "fabric/table_routes.hpp"
 
 namespace fabricmark {
 
@@ -23,7 +23,11 @@ struct Route {
   bool has_silence{};
   /// The routers on it, if its trace is complete.
   int counted_hops{};
+  TableStanding tables{};
+  /// Tables that are unconfirmed lead it across these links.
+  std::vector<int> unconfirmed_links{};
 
+  bool is_by_tables() const { return tables == TableStanding::exact; }
   bool stays_in_switch() const { return switches.size() == 1; }
 };
 
@@ -43,8 +47,8 @@ class Fabric {
  public:
   /// `endpoints` must outlive it. The traces are of one transport. They stand in for the cables if
   /// those have none of their addresses.
-  Fabric(const std::vector<Endpoint>& endpoints, const std::vector<CableRecord>& cables,
-         const std::vector<TraceRecord>& traces);
+  Fabric(const std::vector<Endpoint>& endpoints, const FabricMap& map,
+         const std::vector<TraceRecord>& traces, const TableReadings& readings = {});
 
   /// Adds traces, or returns false and adds none if the graph must be made anew with them. That is
   /// so unless earlier ones have agreed with the cables, and when a key is traced again.
@@ -78,6 +82,7 @@ class Fabric {
 
   /// The paths that were traced.
   const std::map<KeyedPath, Route>& traces() const { return traces_; }
+  const TableRoutes& tables() const { return *tables_; }
   const Route& route(const KeyedPath& path) const;
 
   /// For each hop of the shortest ways through a stretch, the links that it may take. Only a
@@ -95,6 +100,7 @@ class Fabric {
 
   void compare_repeated(const std::vector<TraceRecord>& traces);
   void lay_out(const std::vector<CableRecord>& cables, const std::vector<TraceRecord>& traces);
+  const Route& untraced_route(const KeyedPath& path) const;
   void follow_traces(const std::vector<TraceRecord>& traces);
   Route follow(const KeyedPath& path, const Strings& hops) const;
   void go_to(int target, Route& route) const;
@@ -110,13 +116,15 @@ class Fabric {
   /// It has links, and each of them ends at a switch with NICs.
   bool has_two_tiers_ = false;
   std::map<KeyedPath, Route> traces_;
+  std::optional<TableRoutes> tables_;
   // These three are indexed by switch.
   std::vector<std::vector<Rank>> ranks_on_;
   std::vector<std::vector<int>> leaving_;
   std::vector<std::vector<int>> entering_;
 
-  /// The routes of keys that were not traced, by their first and last switch.
-  mutable std::map<std::pair<int, int>, Route> untraced_;
+  /// The routes of keys that were not traced, by their first and last switch and what the tables
+  /// say of them.
+  mutable std::map<std::tuple<int, int, TableStanding, std::vector<int>>, Route> untraced_;
   mutable std::unordered_map<KeyedPath, const Route*, PathHash> routes_;
   mutable std::map<std::pair<int, int>, std::vector<std::vector<int>>> ways_;
 };

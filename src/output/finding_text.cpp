@@ -44,13 +44,12 @@ class FindingText {
       for (const auto& shortfall : shortfalls_of(fabric_.endpoint(part_.index)))
         clauses.push_back("it has " + shortfall);
     }
-    if (fabric_.is_adaptive() && !part_.is_on_a_host() && part_.kind != PartKind::cluster)
-      clauses.emplace_back("the switches send one key by several routes, so no cable can be named");
+    if (!part_.is_on_a_host() && part_.kind != PartKind::cluster) clauses.push_back(why_no_cable());
     std::erase(clauses, "");
     finding_.evidence = join(clauses, "; ");
     finding_.next_step = next_step_for(found_, fabric_, asked_);
     if (part_.is_on_a_host()) finding_.partners = names_of_partners();
-    if (bad_.empty() || asked_.workloads.size() > 1) return;
+    if (bad_.empty() || asked_.workloads.size() > 1 || found_.kind == FindingKind::rerouted) return;
     const ObservationRecord& shown = *bad_[0];
     finding_.reproduce = reproduction(
         asked_,
@@ -155,6 +154,16 @@ class FindingText {
                        extent());
   }
 
+  std::string reroutes() const {
+    std::set<std::pair<Rank, Rank>> paths;
+    for (const ObservationRecord& row : finding_.observations)
+      paths.emplace(row.transmitter, row.receiver);
+    return fmt::format(
+        "the forwarding tables have changed since they were last read, so the flows on {} accuse "
+        "and clear no link",
+        counted(std::ssize(paths), "path"));
+  }
+
   std::string symptom() const {
     if (found_.link_downs > 0) {
       return fmt::format(
@@ -187,6 +196,7 @@ class FindingText {
       case FindingKind::unsettled:
         return fmt::format("traffic was bad {} that have no part in common", extent());
       case FindingKind::isolated_rails: return rails();
+      case FindingKind::rerouted: return reroutes();
       case FindingKind::failed: return "the collective failed with it, and worked without it";
       default: return fmt::format("traffic {} failed", extent());
     }
@@ -196,7 +206,7 @@ class FindingText {
     const auto& rows = finding_.observations;
     const auto is_its = [](const ObservationRecord& row) { return row.retest && row.through; };
     const auto tries = std::ranges::count_if(rows, is_its);
-    if (tries == 0) return "";
+    if (tries == 0 || found_.kind == FindingKind::rerouted) return "";
     const auto showed = std::ranges::count_if(rows, [&](const ObservationRecord& row) {
       return is_its(row) && row.symptom == shown_as();
     });
@@ -218,9 +228,34 @@ class FindingText {
     const auto around =
         std::ranges::find(finding_.observations, false, &ObservationRecord::through);
     if (around == finding_.observations.end()) return "";
-    return fmt::format("{} -> {} is bad through it and fine by way of {}",
-                       fabric_.endpoint(around->transmitter).name(),
-                       fabric_.endpoint(around->receiver).name(), around->route);
+    const auto ends_of = [&](const ObservationRecord& row) {
+      return fabric_.endpoint(row.transmitter).name() + " -> " +
+             fabric_.endpoint(row.receiver).name();
+    };
+    const ObservationRecord& last = finding_.observations.back();
+    if (&*around == &last)
+      return fmt::format("{} is bad through it and fine by way of {}", ends_of(last), last.route);
+    return fmt::format("{} is bad through it, while {} and {} are fine around it",
+                       ends_of(finding_.observations.front()), ends_of(*around), ends_of(last));
+  }
+
+  std::string why_no_cable() const {
+    if (fabric_.is_adaptive())
+      return "the switches send one key by several routes, so no cable can be named";
+    if (part_.kind == PartKind::link) return "";
+    switch (found_.tables) {
+      case TableStanding::adaptive:
+        return "the subnet routes adaptively, so no flow can name a cable";
+      case TableStanding::rerouted: return "its routes changed meanwhile, so no cable can be named";
+      case TableStanding::unconfirmed: break;
+      case TableStanding::exact:
+      case TableStanding::none: return "";
+    }
+    Strings links;
+    for (const Part& link : found_.links_to_check)
+      links.push_back(part_name(finding_about(fabric_, link)));
+    return "the forwarding tables were not confirmed, so no cable is accused" +
+           (links.empty() ? "" : ", but by them its bad flows all cross " + join(links, " and "));
   }
 
   std::string why_unproven() const {

@@ -81,6 +81,9 @@ std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, cons
     case FindingKind::isolated_rails:
       return "if the rails are meant to be apart, set rails to same; if not, check the routes and "
              "the spine";
+    case FindingKind::rerouted:
+      return "look in the subnet manager's log for a link or switch that went down or came up, and "
+             "run it again";
     default: break;
   }
   if (auto step = step_to_settle(diagnosis, asked); !step.empty()) return step;
@@ -90,6 +93,12 @@ std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, cons
                : "raise the MTU of the switch ports on the way to that of the hosts";
   if (diagnosis.kind == FindingKind::failed)
     return "read NCCL's messages from that host, and check its GPUs, NVLinks and NICs";
+  const bool hides_a_link = diagnosis.part.kind == PartKind::stretch ||
+                            diagnosis.part.kind == PartKind::uplinks ||
+                            diagnosis.part.kind == PartKind::path;
+  if (hides_a_link && diagnosis.tables == TableStanding::adaptive)
+    return "only the switch ports' counters can name the cable: see the findings about links, and "
+           "`show --csv ports`";
   switch (diagnosis.part.kind) {
     case PartKind::host:
       return "check what its NICs share: PCIe, memory, CPU governor, firmware and other jobs";

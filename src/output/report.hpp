@@ -17,9 +17,11 @@ class Report {
   /// `header` outlives the report.
   virtual void begin(const RunHeader& /*header*/) {}
   virtual void add_case(const CaseTally& /*tally*/, const Judgement& /*judgement*/) {}
-  /// A report that judges a stored run again needs each case's observations. It takes each window
-  /// of a soak by itself before its case, as any report of a live run does.
+  /// A report that judges a stored run again needs each case's observations, and first the findings
+  /// about the run. It takes each window of a soak by itself before its case, as any report of a
+  /// live run does.
   virtual bool judges() const { return false; }
+  virtual void add_set_up(const std::vector<Finding>& /*about_the_run*/) {}
   virtual void add_soak_window(const CaseTally& /*alone*/) {}
   virtual void end(const RunJudgement& /*run*/) {}
 };

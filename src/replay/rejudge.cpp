@@ -29,6 +29,10 @@ class Rejudged final : public Report {
 
   bool judges() const override { return true; }
 
+  void add_set_up(const std::vector<Finding>& about_the_run) override {
+    case_judge_->remember_set_up(about_the_run);
+  }
+
   void add_soak_window(const CaseTally& alone) override {
     const Case& asked = cases_.at(alone.record().case_id);
     const Judgement judgement = case_judge_->judge(alone, asked);

@@ -11,7 +11,7 @@ namespace {
 template <class Record>
 concept TalliedByWindow =
     !std::is_same_v<Record, WindowRecord> && !std::is_same_v<Record, TraceRecord> &&
-    requires(CaseTally & tally, const Record& row) {
+    !std::is_same_v<Record, RerouteRecord> && requires(CaseTally & tally, const Record& row) {
   tally.add(row);
   row.window;
 };
@@ -68,7 +68,7 @@ std::vector<Judgement> stored_judgements(ResultReader& file, const RunHeader& he
 class CaseFeeder {
  public:
   CaseFeeder(ResultReader& file, const RunHeader& header, Report& report)
-      : header_(header), report_(report), traces_(file) {
+      : header_(header), report_(report), traces_(file), reroutes_(file) {
     Tables::for_each([&]<class Record>(std::type_identity<Record>) {
       if constexpr (TalliedByWindow<Record>) tables_.push_back(feeder_of<Record>(file));
     });
@@ -97,6 +97,10 @@ class CaseFeeder {
         throw std::out_of_range("a trace's rank");
       if (trace.window <= window.window) examined(window.case_id).add(trace);
       return trace.window <= window.window;
+    });
+    reroutes_.take_while([&](const RerouteRecord& reroute) {
+      if (reroute.window <= window.window) examined(window.case_id).add(reroute);
+      return reroute.window <= window.window;
     });
   }
 
@@ -129,6 +133,7 @@ class CaseFeeder {
   Report& report_;
   std::vector<TableFeeder> tables_;
   RowCursor<TraceRecord> traces_;
+  RowCursor<RerouteRecord> reroutes_;
   std::set<std::int32_t> soaks_;
   /// Each retest has its kind of traffic here, under its window.
   std::map<std::int32_t, RetestTraffic> traffic_;
@@ -142,6 +147,7 @@ void replay_cases(ResultReader& file, const RunHeader& header, Report& report,
   const std::vector<Judgement> judgements = stored_judgements(file, header);
   const auto endings = file.read<RunVerdict>();
   report.begin(header);
+  report.add_set_up(judgements.back().findings);
   RowCursor<WindowRecord> windows(file);
   CaseFeeder cases(file, header, report);
   HostClassifier classifier(header);

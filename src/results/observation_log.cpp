@@ -139,6 +139,7 @@ Observation ObservationLog::observe(const FlowInWindow& flow, bool retest) const
       .retest = retest,
       .exclusive = from.initiated + from.targeted + to.initiated + to.targeted == 2,
       .out_of_cpu = from.out_of_cpu || to.out_of_cpu,
+      .bytes = record.bytes.value_or(0),
       .ceiling = std::fmin(from.ceiling[0], to.ceiling[1]),
       .stall_seconds = stall_seconds_of(record.longest_stall_us, record, record.bytes.value_or(0),
                                         *flow.workload),
@@ -168,6 +169,7 @@ void ObservationLog::add_paths(const FlowInWindow& flow, Observation whole) {
           observed.path.key.reversed(transport_info(flow.workload->transport).uses_rdma_port());
     if (is_spread) {
       observed.exclusive = false;
+      observed.bytes = path.bytes.value_or(0);
       // The flow's failure is that of some lanes, unless only its two ends together could tell.
       if (std::ranges::any_of(flow.paths, is_failure, &PathRecord::status))
         observed.status = path.status;

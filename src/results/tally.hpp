@@ -2,6 +2,7 @@
 // live run and `show` feed it the same records, so they cannot disagree.
 #pragma once
 
+#include "model/reroutes.hpp"
 #include "model/summaries.hpp"
 #include "results/observation_log.hpp"
 #include "results/workload_tally.hpp"
@@ -43,6 +44,7 @@ class CaseTally {
 
   // What blame added after the windows. None of it counts in the case's figures.
   void add(const TraceRecord& trace) { traces_.push_back(trace); }
+  void add(const RerouteRecord& reroute) { reroutes_.push_back(reroute); }
   void add_retest(const CaseTally& retest, RetestTraffic traffic);
 
   const RunHeader& header() const { return *header_; }
@@ -59,6 +61,12 @@ class CaseTally {
   const GpuUsages& gpu_usages() const { return gpu_usages_; }
   const ObservationLog& log() const { return log_; }
   const std::vector<TraceRecord>& traces() const { return traces_; }
+  const std::vector<RerouteRecord>& reroutes() const { return reroutes_; }
+  /// The forwarding tables were read after the last of its flows.
+  bool ends_with_a_reading() const {
+    return !reroutes_.empty() && (log_.observations().empty() ||
+                                  reroutes_.back().window >= log_.observations().back().window);
+  }
   /// Each window that retested a collective has its members here.
   const std::vector<std::vector<CollectiveRecord>>& retested_collectives() const {
     return retested_collectives_;
@@ -82,6 +90,7 @@ class CaseTally {
   mutable std::map<std::int32_t, WorkloadSummary> summaries_;
   ObservationLog log_;
   std::vector<TraceRecord> traces_;
+  std::vector<RerouteRecord> reroutes_;
   std::vector<std::vector<CollectiveRecord>> retested_collectives_;
   std::vector<WindowRecord> windows_;
   std::vector<WorkloadTally> workloads_;

@@ -9,6 +9,8 @@ namespace fabricmark {
 struct StepResult {
   std::vector<TraceRecord> traces{};
   LinkQuality links{};
+  /// The fabric, with the forwarding tables as they have just been read.
+  FabricMap fabric{};
 };
 
 /// Decides on rank 0 what runs next. A procedure may pass on the steps of others.

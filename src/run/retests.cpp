@@ -11,6 +11,10 @@ std::optional<Step> Retests::next() {
   const RetestPlan& plan = blame_.plan();
   const EndpointRowMap& ranks = run_.recorder.ranks();
   Step step = run_.step_in(case_id_);
+  if (plan.reads_tables) {
+    step.kind = Step::Kind::read_tables;
+    return step;
+  }
   if (!plan.traces.empty()) {
     step.kind = Step::Kind::trace;
     step.traces = ranks.with_ranks(plan.traces);
@@ -32,6 +36,8 @@ std::optional<Step> Retests::next() {
 }
 
 void Retests::take(const StepResult& result) {
+  if (blame_.plan().reads_tables)
+    return run_.recorder.write(blame_.add_tables(result.fabric, run_.progress.windows - 1));
   if (blame_.plan().traces.empty()) return blame_.add_window(*window_);
   blame_.add_traces(result.traces);
 }

@@ -12,6 +12,7 @@
 #include "host/machine.hpp"
 #include "replay/lost_hosts.hpp"
 #include "run/coordinator.hpp"
+#include "run/forwarding_step.hpp"
 #include "run/port_reader.hpp"
 #include "run/set_up.hpp"
 #include "transport/verbs/driver_calls.hpp"
@@ -105,6 +106,9 @@ class RunDriver {
       if (step.kind == Step::Kind::trace) {
         const auto traces = trace_paths(session, current, step.traces);
         agree_with_root(messenger_, [&] { coordinator_->take_traces(traces); });
+      } else if (step.kind == Step::Kind::read_tables) {
+        const StepResult result{.fabric = reread_forwarding(messenger_, set_up_.placement())};
+        agree_with_root(messenger_, [&] { coordinator_->take(result); });
       } else {
         if (coordinator_) session.sink = &coordinator_->begin_window(step, current);
         run_window(session, current, step.key, step.flows);

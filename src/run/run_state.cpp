@@ -23,7 +23,9 @@ RunState::RunState(const Scenario& scenario, const ResumeState& resumed,
       findings(resumed.findings),
       recorder(scenario.run, resumed, keep_alive),
       report(std::move(output)),
-      display(resolve(scenario.run.progress), cases) {}
+      display(resolve(scenario.run.progress), cases) {
+  judge.remember_set_up(findings);
+}
 
 RunState::OpenCase& RunState::open_case(std::int32_t case_id) {
   if (!open.contains(case_id))

@@ -14,7 +14,7 @@ struct RetestShape {
 
 /// One thing that all ranks do together, as rank 0 announces it.
 struct Step {
-  enum class Kind : std::int8_t { window, trace, read_ports, end_of_run };
+  enum class Kind : std::int8_t { window, trace, read_tables, read_ports, end_of_run };
 
   Kind kind{};
   WindowKey key{};

@@ -5,6 +5,7 @@
 #include "blame/part.hpp"
 #include "fabric/expected_links.hpp"
 #include "model/case.hpp"
+#include "transport/transport_info.hpp"
 #include "verdict/blame_parameters.hpp"
 #include "verdict/clearing.hpp"
 #include "verdict/gpu_blame.hpp"
@@ -139,8 +140,8 @@ Finding CaseJudge::finding_of(Diagnosis diagnosis, const CaseTally& tally, const
   return finding;
 }
 
-std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally,
-                                                       const Case& asked) const {
+std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally, const Case& asked,
+                                                       bool will_read_tables) const {
   // Without a topology, NICs of different subnets are at least a router apart.
   Strings switches;
   for (const Endpoint& each : tally.endpoints())
@@ -152,9 +153,20 @@ std::unique_ptr<FaultLocator> CaseJudge::locate_faults(const CaseTally& tally,
   earlier_.complete(parameters, tally, asked);
   auto traces = earlier_.traces_of(asked.workloads[0].settings.transport);
   traces.insert(traces.end(), tally.traces().begin(), tally.traces().end());
-  return std::make_unique<FaultLocator>(tally.endpoints(), tally.header().fabric.cables,
+  // An IP address may be reached through another port of its host, and so by another LID.
+  TableReadings readings{
+      .are_followed =
+          std::ranges::all_of(asked.workloads,
+                              [](const Workload& each) {
+                                return transport_info(each.settings.transport).uses_rdma_port();
+                              }),
+      .are_confirmed = will_read_tables || tally.ends_with_a_reading(),
+      .first_window = tally.windows().empty() ? 0 : tally.windows().front().window,
+      .reroutes = earlier_.reroutes()};
+  std::ranges::copy(tally.reroutes(), std::back_inserter(readings.reroutes));
+  return std::make_unique<FaultLocator>(tally.endpoints(), tally.header().fabric,
                                         std::move(parameters), tally.log().observations(),
-                                        std::move(traces));
+                                        std::move(traces), std::move(readings));
 }
 
 Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
@@ -195,7 +207,8 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   for (const LimitOutcome& each : check_limits(tally, asked, judgement.impacts, evidence, blame))
     judgement.criteria.push_back(wording_.limit(each));
   if (!shared_miss) judgement.clearances = clear_nics(tally, asked, evidence, blame);
-  judgement.links = clear_links(case_id, evidence, blame);
+  judgement.links = clear_links(
+      tally, evidence, blame, std::ranges::any_of(judgement.criteria, &CriterionRecord::is_missed));
   const CaseProblems problems = find_problems(tally, !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, problems),
                        wording_.reason(judgement, problems, tally)};

@@ -30,10 +30,13 @@ class CaseJudge {
 
   /// Takes all that has been judged, in order, since what comes later builds on it.
   void remember(const CaseTally& tally, const Case& asked, const Judgement& judgement);
+  void remember_set_up(const std::vector<Finding>& findings) { earlier_.add_set_up(findings); }
   const EarlierFindings& memory() const { return earlier_; }
 
-  /// Begins blame, with any traces and retests that the tally has.
-  std::unique_ptr<FaultLocator> locate_faults(const CaseTally& tally, const Case& asked) const;
+  /// Begins blame, with any traces and retests that the tally has. It goes by the forwarding tables
+  /// only if they were read after the last window, or `will_read_tables`.
+  std::unique_ptr<FaultLocator> locate_faults(const CaseTally& tally, const Case& asked,
+                                              bool will_read_tables = false) const;
   Judgement judge(const CaseTally& tally, const Case& asked, const FaultLocator& locator) const;
   Judgement judge(const CaseTally& tally, const Case& asked) const {
     return judge(tally, asked, *locate_faults(tally, asked));

@@ -6,6 +6,29 @@
 #include "model/case.hpp"
 
 namespace fabricmark {
+namespace {
+
+/// The observations lack most flows of a NIC that has many, but the tables need none of them.
+std::vector<std::int64_t> bytes_across_links(const CaseTally& tally, const Fabric& fabric) {
+  std::vector<std::int64_t> bytes(fabric.links().size());
+  for (const Observation& observed : tally.log().observations()) {
+    const Route& route = fabric.route(observed.path);
+    if (route.is_by_tables() && !observed.retest) continue;
+    for (const int link : route.links) bytes[link] += observed.bytes;
+  }
+  if (!fabric.tables().are_worth_reading()) return bytes;
+  for (const WorkloadTally& workload : tally.workloads()) {
+    for (const FlowTotal& flow : workload.flows) {
+      const KeyedPath path = workload.path_of(flow);
+      const auto [standing, links] = fabric.tables().find(fabric.switch_of(path.from), path.to);
+      if (standing != TableStanding::exact) continue;
+      for (const int link : links) bytes[link] += flow.bytes;
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
 
 void Clearances::add(NicSide side, Reference reference) {
   references_.resize(std::max(references_.size(), side.index() + 1));
@@ -36,11 +59,11 @@ std::vector<ClearanceRecord> Clearances::records(std::int32_t case_id) const {
 
 void LinkCoverage::add(const std::vector<LinkVerdict>& records) {
   for (const LinkVerdict& record : records) {
-    LinkVerdict& known =
-        links_
-            .try_emplace({record.switch_name, record.port, record.peer_switch, record.peer_port},
-                         record)
-            .first->second;
+    const auto [entry, is_new] = links_.try_emplace(
+        {record.switch_name, record.port, record.peer_switch, record.peer_port}, record);
+    if (is_new) continue;
+    LinkVerdict& known = entry->second;
+    if (record.bytes) known.bytes = known.bytes.value_or(0) + *record.bytes;
     known.crossed = known.crossed || record.crossed;
     if (known.standing != HostStanding::bad && record.standing != HostStanding::untested)
       known.standing = record.standing;
@@ -88,8 +111,8 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
   return met.records(tally.record().case_id);
 }
 
-std::vector<LinkVerdict> clear_links(std::int32_t case_id, const PathEvidence& evidence,
-                                     const Conclusions& conclusions) {
+std::vector<LinkVerdict> clear_links(const CaseTally& tally, const PathEvidence& evidence,
+                                     const Conclusions& conclusions, bool missed_a_limit) {
   const Fabric& fabric = evidence.fabric();
   std::map<int, HostStanding> named;
   for (const Diagnosis& each : conclusions.diagnoses) {
@@ -98,15 +121,22 @@ std::vector<LinkVerdict> clear_links(std::int32_t case_id, const PathEvidence& e
     if (each.part.kind == PartKind::link)
       named[each.part.index] = accuses ? HostStanding::bad : HostStanding::untested;
   }
-  if (!evidence.parameters().surveys_links && named.empty()) return {};
+  const std::set<int>& slowing = evidence.assessments().slowing_links;
+  if (!evidence.parameters().surveys_links && named.empty() && (!missed_a_limit || slowing.empty()))
+    return {};
+  const std::vector<std::int64_t> bytes = bytes_across_links(tally, fabric);
   std::vector<LinkVerdict> rows;
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
     const Finding place = finding_about(fabric, {PartKind::link, link});
-    rows.push_back({case_id, place.switch_name, place.port, place.peer_switch, place.peer_port,
-                    evidence.was_crossed(link) || named.contains(link),
-                    named.contains(link)        ? named[link]
-                    : evidence.is_cleared(link) ? HostStanding::good
-                                                : HostStanding::untested});
+    const bool crossed = evidence.was_crossed(link) || named.contains(link) || bytes[link] > 0;
+    const HostStanding standing = evidence.parameters().degraded_links.contains(link)
+                                      ? HostStanding::bad
+                                  : named.contains(link)      ? named[link]
+                                  : evidence.is_cleared(link) ? HostStanding::good
+                                                              : HostStanding::untested;
+    rows.push_back({tally.record().case_id, place.switch_name, place.port, place.peer_switch,
+                    place.peer_port, crossed, standing,
+                    bytes[link] > 0 ? std::optional(bytes[link]) : std::nullopt});
   }
   return rows;
 }

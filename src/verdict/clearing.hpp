@@ -24,7 +24,7 @@ class Clearances {
   std::vector<Reference> references_;
 };
 
-/// A link is bad if any case says so, and else good if any does.
+/// A link is bad if any case says so, and else good if any does. Its bytes add up.
 class LinkCoverage {
  public:
   void add(const std::vector<LinkVerdict>& records);
@@ -40,8 +40,9 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
                                         const PathEvidence& evidence,
                                         const Conclusions& conclusions);
 
-/// Returns a row for each known link, if the case tried them or accuses one.
-std::vector<LinkVerdict> clear_links(std::int32_t case_id, const PathEvidence& evidence,
-                                     const Conclusions& conclusions);
+/// Returns a row for each known link, if the case tried them or accuses one, or if one that is
+/// known to be narrow or slow may be why it missed a limit.
+std::vector<LinkVerdict> clear_links(const CaseTally& tally, const PathEvidence& evidence,
+                                     const Conclusions& conclusions, bool missed_a_limit);
 
 }  // namespace fabricmark

@@ -38,12 +38,21 @@ std::pair<Transport, bool> EarlierFindings::kind_of(const Case& asked) {
   return {settings.transport, needs_gpu(settings)};
 }
 
+void EarlierFindings::add_set_up(const std::vector<Finding>& findings) {
+  std::ranges::copy_if(findings, std::back_inserter(degraded_cables_), [](const Finding& each) {
+    return each.part == PartKind::link &&
+           (each.kind == FindingKind::narrow_link || each.kind == FindingKind::slow_link);
+  });
+}
+
 void EarlierFindings::add(const CaseTally& tally, const Case& asked, const Judgement& judgement) {
   if (tally.windows().empty()) return;
   const Transport transport = asked.workloads[0].settings.transport;
   // A soak would add keys for ever, and those of the first survey show the whole fabric.
   if (!surveyed_.contains(transport))
     traces_.insert(traces_.end(), tally.traces().begin(), tally.traces().end());
+  std::ranges::copy_if(tally.reroutes(), std::back_inserter(reroutes_),
+                       [](const RerouteRecord& each) { return !each.switch_name.empty(); });
   if (can_survey(asked)) surveyed_.insert(transport);
   if (asked.is_soak()) {
     SoakState& soak = soaks_[tally.record().case_id];
@@ -79,6 +88,7 @@ void EarlierFindings::complete(BlameParameters& parameters, const CaseTally& tal
   const WorkloadSettings& settings = asked.workloads[0].settings;
   parameters.surveys_links = can_survey(asked) && is_due_for_a_survey(tally, asked);
   parameters.known_faults = faults_;
+  parameters.degraded_cables = degraded_cables_;
   // Retests avoid what is known to be faulty, and a soak must see whether a link still is.
   if (asked.is_soak())
     std::erase_if(parameters.known_faults, [](const Finding& each) {
@@ -119,9 +129,12 @@ ExcludedParts EarlierFindings::resting_in(const Case& asked,
     std::ranges::copy_if(set_up, std::back_inserter(faults),
                          [](const Finding& each) { return each.accuses() && !each.host.empty(); });
   }
+  // Blame can tell which flows a narrow link has slowed, but not which member of a collective.
+  if (transport_info(asked.workloads[0].settings.transport).traffic == Traffic::collectives)
+    faults.insert(faults.end(), degraded_cables_.begin(), degraded_cables_.end());
   if (faults.empty()) return {};
   const bool by_host = !has_flows(asked.workloads[0].settings.transport);
-  const Fabric fabric(header_->endpoints, header_->fabric.cables,
+  const Fabric fabric(header_->endpoints, header_->fabric,
                       traces_.empty() ? traces_ : traces_of(traces_[0].transport));
   ExcludedParts resting{std::vector<int>(fabric.size()), {}};
   std::set<std::string> names;

@@ -28,8 +28,12 @@ class EarlierFindings {
   /// Takes a finished case, or one window of a soak.
   void add(const CaseTally& tally, const Case& asked, const Judgement& judgement);
 
+  /// Takes the findings about the run as a whole, before the first case.
+  void add_set_up(const std::vector<Finding>& findings);
+
   void complete(BlameParameters& parameters, const CaseTally& tally, const Case& asked) const;
   std::vector<TraceRecord> traces_of(Transport transport) const;
+  const std::vector<RerouteRecord>& reroutes() const { return reroutes_; }
   /// In a case on GPUs, what the findings about the `set_up` accuse rests too: one bad member fails
   /// a collective, and a NIC that has lost its GPU would pass for slow.
   ExcludedParts resting_in(const Case& asked, const std::vector<Finding>& set_up = {}) const;
@@ -42,7 +46,9 @@ class EarlierFindings {
 
   const RunHeader* header_;
   std::vector<TraceRecord> traces_;
+  std::vector<RerouteRecord> reroutes_;
   std::vector<Finding> faults_;
+  std::vector<Finding> degraded_cables_;
   std::set<Transport> surveyed_;
   struct SoakState {
     std::int64_t windows = 0;

@@ -74,6 +74,7 @@ void HostClassifier::add_unexplained(const CaseTally& tally, const Judgement& ju
   }
   const bool is_located =
       !uncleared.empty() ||
+      std::ranges::count(judgement.links, HostStanding::bad, &LinkVerdict::standing) > 0 ||
       std::ranges::count(judgement.findings, Verdict::fail, &Finding::severity) > 0;
   for (const Endpoint& endpoint : header_->endpoints) {
     const auto took_part = [&](const WorkloadTally& each) { return each.has_part(endpoint.rank); };

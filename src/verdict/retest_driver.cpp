@@ -15,7 +15,7 @@ RetestDriver::RetestDriver(const CaseJudge& case_judge, CaseTally& tally, const 
     : case_judge_(case_judge),
       tally_(tally),
       asked_(asked),
-      locator_(case_judge.locate_faults(tally, asked)) {
+      locator_(case_judge.locate_faults(tally, asked, is_retested(asked))) {
   plan_next();
 }
 
@@ -35,6 +35,17 @@ void RetestDriver::plan_next() {
     purposes_[{path.from, path.to}] = part_name(finding_about(fabric, part));
   }
   if (!experiment.retests.empty()) choose_window(experiment.retests);
+  const PathEvidence& evidence = locator_->evidence();
+  // Where no route has mattered, the case is judged without them.
+  plan_.reads_tables =
+      plan_.is_empty() && relies_on_unread_tables() &&
+      (evidence.parameters().surveys_links || windows_ > 0 ||
+       std::ranges::any_of(evidence.assessments().all, &Assessment::shows_a_fault));
+}
+
+bool RetestDriver::relies_on_unread_tables() const {
+  return is_retested(asked_) && locator_->evidence().fabric().tables().are_worth_reading() &&
+         !tally_.ends_with_a_reading();
 }
 
 /// A retest lasts as long as a healthy flow needs to show its rate and loss.
@@ -73,6 +84,13 @@ void RetestDriver::add_traces(const std::vector<TraceRecord>& traces) {
   plan_next();
 }
 
+std::vector<RerouteRecord> RetestDriver::add_tables(const FabricMap& now, std::int32_t window) {
+  auto rows = locator_->add_tables(now, window);
+  for (const RerouteRecord& each : rows) tally_.add(each);
+  plan_next();
+  return rows;
+}
+
 void RetestDriver::add_window(const CaseTally& window) {
   const auto known = std::ssize(tally_.log().observations());
   tally_.add_retest(window, plan_.traffic);
@@ -84,7 +102,8 @@ void RetestDriver::add_window(const CaseTally& window) {
 }
 
 Judgement RetestDriver::judge() const {
-  Judgement judgement = case_judge_.judge(tally_, asked_, *locator_);
+  Judgement judgement = relies_on_unread_tables() ? case_judge_.judge(tally_, asked_)
+                                                  : case_judge_.judge(tally_, asked_, *locator_);
   const PathEvidence& evidence = locator_->evidence();
   for (const Assessment& each : evidence.assessments().all) {
     const Observation& observed = *each.observed;

@@ -5,7 +5,8 @@
 
 namespace fabricmark {
 
-/// What every rank must do next for blame: trace some keys, or run one window.
+/// What every rank must do next for blame: trace some keys, read the forwarding tables, or run one
+/// window.
 struct RetestPlan {
   std::vector<KeyedPath> traces;
   /// The flows run in the direction of their data.
@@ -17,8 +18,11 @@ struct RetestPlan {
   Nanos warmup{};
   /// Paced flows run at this rate.
   double gbps{};
+  bool reads_tables{};
 
-  bool is_empty() const { return traces.empty() && flows.empty() && gpu_groups.empty(); }
+  bool is_empty() const {
+    return traces.empty() && flows.empty() && gpu_groups.empty() && !reads_tables;
+  }
 };
 
 /// Leads one finished case, or one window of a soak, through its traces and retests to its
@@ -32,12 +36,15 @@ class RetestDriver {
   const RetestPlan& plan() const { return plan_; }
   std::int64_t windows() const { return windows_; }
   void add_traces(const std::vector<TraceRecord>& traces);
+  /// Takes the fabric with its tables as they were read after `window`. Returns the rows to store.
+  std::vector<RerouteRecord> add_tables(const FabricMap& now, std::int32_t window);
   void add_window(const CaseTally& window);
 
   Judgement judge() const;
 
  private:
   void plan_next();
+  bool relies_on_unread_tables() const;
   void choose_window(const std::vector<Retest>& retests);
 
   const CaseJudge& case_judge_;

@@ -39,31 +39,36 @@ int main(int count, char** words) try {
     print_shares(given);
     return 0;
   }
-  const Strings fabrics{"cables", "traced", "silent", "sprayed", "shapes"};
+  const Strings fabrics{"cables", "traced", "silent",   "sprayed",
+                        "shapes", "tables", "adaptive", "subnets"};
   if (given.size() < 3 || std::ranges::count(fabrics, given[0]) == 0)
     throw InputError(
-        "usage: blame_simulation cables|traced|silent|sprayed|shapes FIRST-SEED SEEDS [HOSTS]\n    "
-        "   "
-        "blame_simulation shares HOSTS HOSTS-PER-LEAF SPINES [FROM TO SPEED]...");
+        "usage: blame_simulation " + join(fabrics, "|") +
+        " FIRST-SEED SEEDS [HOSTS]\n"
+        "       blame_simulation shares HOSTS HOSTS-PER-LEAF SPINES [FROM TO SPEED]...");
   // Each rail has two pods, so that its flows cross the cores.
   const int hosts = given.size() > 3 ? static_cast<int>(parse_count(given[3])) : 512;
   const int radix = hosts >= 256 ? 16 : 4;
-  const FabricShape shape{.hosts = hosts,
-                          .rails = 8,
-                          .hosts_per_leaf = radix,
-                          .spines = radix,
-                          .leaves_per_pod = hosts / radix / 2,
-                          .cores_per_spine = hosts / radix / 2,
-                          .sprays = given[0] == "sprayed",
-                          .answers_traces = given[0] != "silent"};
+  FabricShape shape{.hosts = hosts,
+                    .rails = 8,
+                    .hosts_per_leaf = radix,
+                    .spines = radix,
+                    .leaves_per_pod = hosts / radix / 2,
+                    .cores_per_spine = hosts / radix / 2,
+                    .sprays = given[0] == "sprayed" || given[0] == "adaptive",
+                    .answers_traces = given[0] != "silent"};
   CampaignScore score;
   const auto first = static_cast<int>(parse_count(given[1]));
   for (int seed = first; seed < first + parse_count(given[2]); ++seed) {
     const bool has_cables = given[0] == "cables" || (given[0] != "traced" && seed % 2 == 0);
-    const bool is_small = given[0] == "shapes";
+    const bool is_small = given[0] == "shapes" || given[0] == "subnets";
+    const bool is_subnet = given[0] == "tables" || given[0] == "adaptive" || given[0] == "subnets";
+    const auto subnet = is_subnet ? std::optional(Topo::subnet) : std::nullopt;
+    shape.tables = static_cast<Dealing>(seed % 3);
     FaultCampaign campaign =
-        is_small ? draw_fabric(seed)
-                 : FaultCampaign(shape, has_cables ? Topo::cables : Topo::none, seed);
+        is_small
+            ? draw_fabric(seed, subnet)
+            : FaultCampaign(shape, subnet.value_or(has_cables ? Topo::cables : Topo::none), seed);
     campaign.draw_faults(is_small ? 3 : 20);
     const Judgement judgement = campaign.run(score);
     if (given[2] != "1") continue;
@@ -72,7 +77,7 @@ int main(int count, char** words) try {
       fmt::print("{} {}: {} [{}]\n", each.accuses() ? "accused" : "suspected", headline(each),
                  each.evidence, each.alternatives);
   }
-  const bool names_links = given[0] == "cables" || given[0] == "traced";
+  const bool names_links = given[0] == "cables" || given[0] == "traced" || given[0] == "tables";
   for (const auto& [title, list] :
        {std::pair("wrongly accused", &score.wrongly_accused), {"missed", &score.missed}}) {
     if (names_links && !list->empty()) fmt::print("{}:\n  {}\n", title, join(*list, "\n  "));
@@ -83,6 +88,8 @@ int main(int count, char** words) try {
        {std::pair("healthy hosts drained", &score.healthy_hosts_drained),
         {"drained while alone on an unknown InfiniBand leaf", &score.lone_hosts_drained},
         {"broken hosts cleared", &score.broken_hosts_cleared},
+        {"healthy links accused", &score.healthy_links_accused},
+        {"broken links cleared", &score.broken_links_cleared},
         {"wrong verdicts", &score.wrong_verdicts}})
     fmt::print("{}: {} {}\n", title, list->size(), join(*list));
   fmt::print("at most {} windows of retests, and {:.1f} s of blame\n", score.most_retest_windows,

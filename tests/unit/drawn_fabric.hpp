@@ -6,12 +6,13 @@
 
 namespace fabricmark {
 
-inline FaultCampaign draw_fabric(int seed) {
+/// With a `subnet`, it is InfiniBand, and one in five routes adaptively.
+inline FaultCampaign draw_fabric(int seed, std::optional<Topo> subnet = std::nullopt) {
   Random random(seed_of({seed, 2}));
   const auto pick = [&](const std::vector<int>& values) {
     return values[random.below(static_cast<std::uint32_t>(values.size()))];
   };
-  enum Routing : std::int8_t { traced, silent, sprayed, without_keys };
+  enum Way : std::int8_t { traced, silent, sprayed, without_keys };
   const int routing = pick({traced, traced, silent, sprayed, without_keys});
   const int per_leaf = pick({1, 2, 3, 4, 8});
   const int leaves = per_leaf == 1 ? pick({4, 8}) : pick({2, 3, 4, 8});
@@ -30,7 +31,9 @@ inline FaultCampaign draw_fabric(int seed) {
                     .routes_by_destination = routing == without_keys};
   const auto topology = static_cast<Topo>(pick({0, 1, 2}));
   shape.hosts_in_leaf_order = pick({0, 1}) == 1;
-  return {shape, topology, seed};
+  if (!subnet) return {shape, topology, seed};
+  shape.tables = static_cast<Dealing>(pick({0, 1, 2}));
+  return {shape, *subnet, seed};
 }
 
 }  // namespace fabricmark

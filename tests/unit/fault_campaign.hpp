@@ -12,6 +12,10 @@ struct CampaignScore {
   int right = 0;
   Strings wrongly_accused;
   Strings missed;
+  /// Those of the wrongly accused that are links with no fault at all, and the links with
+  /// one that were cleared.
+  Strings healthy_links_accused;
+  Strings broken_links_cleared;
   Strings healthy_hosts_drained;
   /// Those that no traffic can tell from their uplinks, which are not counted above.
   Strings lone_hosts_drained;
@@ -56,7 +60,15 @@ class FaultCampaign {
         ++score.right;
       } else {
         note(score.wrongly_accused, headline(finding) + ": " + finding.evidence);
+        if (finding.part == PartKind::link &&
+            is_healthy_link(finding.switch_name, finding.port).value_or(false))
+          note(score.healthy_links_accused, headline(finding));
       }
+    }
+    for (const LinkVerdict& link : judgement.links) {
+      if (link.standing == HostStanding::good &&
+          !is_healthy_link(link.switch_name, link.port).value_or(true))
+        note(score.broken_links_cleared, link.switch_name + " port " + link.port);
     }
     for (const auto& name : left) note(score.missed, name);
     const std::string classifier = cluster.classifier(judgement);
@@ -77,6 +89,17 @@ class FaultCampaign {
   SimulatedCluster cluster;
 
  private:
+  /// Gives nullopt if no link leaves a switch of that name by that port.
+  std::optional<bool> is_healthy_link(const std::string& from, const std::string& port) const {
+    const SimulatedFabric& fabric = cluster.fabric;
+    const auto trunks = fabric.trunks_from(fabric.switch_named(from));
+    for (const int wire : trunks) {
+      const SimulatedFabric::Wire& its = fabric.wires[wire];
+      if (its.port == port) return its.loss == 0 && its.speed == fabric.shape.trunk_speed;
+    }
+    return std::nullopt;
+  }
+
   /// There are neither keys nor a topology, and no healthy host shares its leaf.
   bool is_alone_on_an_unknown_leaf(int host) const {
     const SimulatedFabric& fabric = cluster.fabric;
@@ -145,6 +168,9 @@ class FaultCampaign {
     const int wire = fabric.first_trunk + pick(std::ssize(fabric.wires) - fabric.first_trunk);
     const int from = fabric.wires[wire].from;
     const int to = fabric.wires[wire].to;
+    if (!cluster.header.fabric.forwarding.empty() && !fabric.shape.sprays &&
+        !fabric.is_on_a_route(wire))
+      return;
     if (bad_switches_.contains(from) || bad_switches_.contains(to) ||
         !bad_cables_.insert(wire / 2).second)
       return;

@@ -337,7 +337,7 @@ TEST(LinkBlame, AnAccusedLinkWithoutAPeerPortIsFoundAgainByItsSwitches) {
                                         {.rank = 1, .host = "b", .switch_name = "leaf1"}};
   const std::vector<CableRecord> cables{{.from = "leaf0", .port = "1", .to = "spine"},
                                         {.from = "leaf1", .port = "1", .to = "spine"}};
-  const Fabric fabric(endpoints, cables, {});
+  const Fabric fabric(endpoints, {.cables = cables}, {});
   ASSERT_EQ(fabric.links().size(), 2);
   for (int link = 0; link < 2; ++link) {
     const Part part{PartKind::link, link, Direction::tx};

@@ -22,8 +22,8 @@
 
 namespace fabricmark {
 
-/// What `--topology` says.
-enum class Topo { none, leaves, cables };
+/// What `--topology` says, or with `subnet` what discovery finds on InfiniBand.
+enum class Topo { none, leaves, cables, dumped_subnet, subnet };
 
 /// What happens to a flow beside what the fabric does to it.
 struct Fate {
@@ -77,6 +77,17 @@ class SimulatedCluster {
            .switch_name = topology == Topo::none ? "" : fabric.names[fabric.leaf_of(rank)]});
     }
     if (topology == Topo::cables) header.fabric.cables = fabric.cables();
+    if (topology != Topo::subnet && topology != Topo::dumped_subnet) return;
+    fabric.shape.routes_by_destination = true;
+    header.fabric = fabric.subnet(topology == Topo::dumped_subnet ? Routing::unknown
+                                  : shape.sprays                  ? Routing::adaptive
+                                                                  : Routing::by_table);
+    for (Endpoint& each : header.endpoints) each.lid = SimulatedFabric::lid_of(each.rank);
+    for (int wire = fabric.first_trunk; wire < std::ssize(fabric.wires); ++wire) {
+      const CableRecord& cable = header.fabric.cables[wire - fabric.first_trunk];
+      fabric.wires[wire].port = cable.port;
+      fabric.wires[wire].to_port = cable.to_port;
+    }
   }
 
   /// On one switch, without a topology.
@@ -110,7 +121,11 @@ class SimulatedCluster {
                          settings.size, settings.pattern.rails, false,
                          settings_record(asked.window, settings)}};
     tally.emplace(header, 0);
-    for (const auto& flows : rounds) feed(*tally, flows, world, {.window = windows_++}, seconds, 1);
+    for (auto& flows : rounds) {
+      if (is_read())
+        std::ranges::for_each(flows, [](KeyedPath& each) { std::swap(each.from, each.to); });
+      feed(*tally, flows, world, {.window = windows_++}, seconds, 1);
+    }
 
     blame_time = 0;
     const auto timed = [&](auto&& step) {
@@ -118,11 +133,18 @@ class SimulatedCluster {
       step();
       blame_time += monotonic_now() - began;
     };
-    if (!case_judge) case_judge.emplace(header, case_wording());
+    if (!case_judge) case_judge.emplace(header, case_wording()).remember_set_up(set_up);
     std::optional<RetestDriver> retesting;
     timed([&] { retesting.emplace(*case_judge, *tally, asked); });
     while (!retesting->plan().is_empty()) {
       const RetestPlan plan = retesting->plan();
+      if (plan.reads_tables) {
+        FabricMap now = fabric.sweeps == 0 ? header.fabric : fabric.subnet(Routing::by_table);
+        if (!answers_management) now.forwarding.clear();
+        ++readings;
+        timed([&] { retesting->add_tables(now, windows_ - 1); });
+        continue;
+      }
       if (plan.traces.empty()) {
         CaseTally retest(header, 0);
         feed(retest, plan.flows, world,
@@ -155,20 +177,27 @@ class SimulatedCluster {
   SimulatedFabric fabric;
   RunHeader header;
   Case asked;
+  std::vector<Finding> set_up;
   double noise = 0;
   double seconds = 10;
   Random random{1};
+  bool answers_management = true;
 
   std::optional<CaseJudge> case_judge;
   std::optional<CaseTally> tally;
+  std::map<int, std::int64_t> bytes_on_wires;
   Nanos blame_time = 0;
   std::int64_t retest_windows = 0;
+  int readings = 0;
 
  private:
   double gaussian() {
     return std::sqrt(-2 * std::log(1 - random.fraction())) *
            std::cos(2 * std::numbers::pi * random.fraction());
   }
+
+  /// The flows run in the direction of their data, which a read's initiator receives.
+  bool is_read() const { return asked.workloads[0].settings.op == Operation::read; }
 
   bool is_verbs_case() const {
     return transport_info(asked.workloads[0].settings.transport).uses_rdma_port();
@@ -209,7 +238,9 @@ class SimulatedCluster {
             double length, double pace) {
     const WorkloadSettings& settings = asked.workloads[0].settings;
     const std::int32_t window = situation.window;
-    std::ranges::sort(flows);
+    std::ranges::sort(flows, {}, [&](const KeyedPath& each) {
+      return is_read() ? KeyedPath{each.to, each.from, each.key} : each;
+    });
     situation.flows = flows;
     std::vector<Fate> fates;
     for (KeyedPath& path : flows) {
@@ -221,7 +252,8 @@ class SimulatedCluster {
     fates = cross_fabric(flows, fates);
     Ceiling ceiling(header.endpoints, settings);
     for (std::size_t flow = 0; flow < flows.size(); ++flow) {
-      const auto& [src, dst, key] = flows[flow];
+      auto [src, dst, key] = flows[flow];
+      if (is_read()) std::swap(src, dst);
       const Fate& fate = fates[flow];
       // Go-back-N resends much for each packet that is lost.
       const double recovery =
@@ -267,6 +299,7 @@ class SimulatedCluster {
             static_cast<std::int64_t>(static_cast<double>(bytes) / (1 - fate.foreign))});
       }
       ceiling.add_flow(src, dst);
+      for (const int wire : fabric.route(flows[flow])) bytes_on_wires[wire] += bytes;
     }
     for (const CeilingRecord& row : ceiling.records()) into.add(row);
     into.add(WindowRecord{.window = window,

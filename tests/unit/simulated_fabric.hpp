@@ -15,6 +15,10 @@
 
 namespace fabricmark {
 
+/// How destinations are dealt to a switch's ports: by a hash that all switches of a tier share, by
+/// one of its own, or in turn, as in a fat tree.
+enum class Dealing { hashed, hashed_by_switch, in_turn };
+
 struct FabricShape {
   int hosts{};
   int rails = 1;
@@ -39,6 +43,7 @@ struct FabricShape {
   bool routes_by_destination = false;
   /// Otherwise neighbours in rank are on different leaves.
   bool hosts_in_leaf_order = true;
+  Dealing tables = Dealing::hashed;
 };
 
 class SimulatedFabric {
@@ -61,10 +66,12 @@ class SimulatedFabric {
     const int sets = shape.rails_share_leaves ? 1 : shape.rails;
     leaves_ = shape.hosts_per_leaf > 0 ? per_rail * sets : 1;
     for (int leaf = 0; leaf < leaves_; ++leaf) names.push_back(fmt::format("leaf{}", leaf + 1));
+    std::vector<int> on_leaf(leaves_);
     for (Rank rank = 0; rank < shape.hosts * shape.rails; ++rank) {
       const int host = rank / shape.rails;
       const int place = shape.hosts_in_leaf_order ? host / per_leaf : host % per_rail;
       const int leaf = leaves_ == 1 ? 0 : rank % sets * per_rail + place;
+      places_.push_back(on_leaf[leaf]++);
       wires.insert(wires.end(), {{.to = leaf}, {.from = leaf}});
     }
     first_trunk = static_cast<int>(wires.size());
@@ -81,6 +88,8 @@ class SimulatedFabric {
   int switch_named(const std::string& name) const {
     return static_cast<int>(std::ranges::find(names, name) - names.begin());
   }
+
+  Wires trunks_from(int at) const { return at < std::ssize(leaving_) ? leaving_[at] : Wires(); }
 
   /// The address of a wire's receiving port.
   std::string address_of(int wire) const {
@@ -99,6 +108,66 @@ class SimulatedFabric {
     return rows;
   }
 
+  static int lid_of(Rank rank) { return 100 + rank; }
+
+  /// The wire by which a switch sends what is for that NIC, where it routes by destination.
+  int wire_for(int at, Rank to) const {
+    if (at == leaf_of(to)) return wire_to(to);
+    const Wires& choices = next_hops(at, leaf_of(to));
+    const auto count = static_cast<std::uint32_t>(choices.size());
+    const int tier = at < leaves_ ? 0 : 1;
+    if (shape.tables == Dealing::hashed_by_switch)
+      return choices[reduce_to(seed_of({at, to, sweeps}), count)];
+    if (shape.tables == Dealing::hashed)
+      return choices[reduce_to(seed_of({tier, to + sweeps}), count)];
+    const int leaf = leaf_of(to);
+    const int place = places_[to] + sweeps;
+    return choices[(tier == 0 ? place : place / (shape.spines * shape.parallel_links) + leaf) %
+                   count];
+  }
+
+  /// Says whether a flow between two hosts can take the wire, where switches route by destination.
+  bool is_on_a_route(int wire) const {
+    for (Rank to = 0; wire_to(to) < first_trunk; ++to) {
+      if (wire_for(wires[wire].from, to) != wire) continue;
+      for (Rank from = 0; wire_to(from) < first_trunk; ++from) {
+        if (from / shape.rails != to / shape.rails &&
+            std::ranges::count(route({from, to}), wire) > 0)
+          return true;
+      }
+    }
+    return false;
+  }
+
+  /// What a subnet manager would say. The ports are numbered by the order of their wires.
+  FabricMap subnet(Routing routing) const {
+    FabricMap map;
+    for (const auto& name : names)
+      map.switches.push_back({.name = name, .subnet = 0, .routing = routing});
+    std::vector<int> ports(wires.size());
+    std::vector<int> used(names.size());
+    for (int wire = 0; wire < std::ssize(wires); ++wire) {
+      if (wires[wire].from >= 0) ports[wire] = ++used[wires[wire].from];
+    }
+    for (Rank rank = 0; wire_to(rank) < first_trunk; ++rank) {
+      map.nics.push_back({.switch_name = names[leaf_of(rank)],
+                          .switch_port = std::to_string(ports[wire_to(rank)]),
+                          .lid = lid_of(rank)});
+    }
+    for (int wire = first_trunk; wire < std::ssize(wires); ++wire) {
+      map.cables.push_back({names[wires[wire].from], std::to_string(ports[wire]), "",
+                            names[wires[wire].to], std::to_string(ports[wire ^ 1]), ""});
+    }
+    for (int at = 0; at < std::ssize(names); ++at) {
+      std::map<int, Strings> lids;
+      for (Rank to = 0; wire_to(to) < first_trunk; ++to)
+        lids[ports[wire_for(at, to)]].push_back(std::to_string(lid_of(to)));
+      for (const auto& [port, its] : lids)
+        map.forwarding.push_back({names[at], port, join(its, ",")});
+    }
+    return map;
+  }
+
   /// `salt` tells apart the packets of a sprayed flow.
   Wires route(const KeyedPath& path, std::int64_t salt = 0) const {
     Wires taken{wire_from(path.from)};
@@ -106,10 +175,10 @@ class SimulatedFabric {
     for (int at = leaf_of(path.from); at != target; at = wires[taken.back()].to) {
       const Wires& choices = next_hops(at, target);
       const auto hash =
-          shape.routes_by_destination
-              ? seed_of({at < leaves_ ? 0 : 1, path.to})
-              : seed_of({at, path.from, path.to, path.key.src_port, path.key.dst_port, salt});
-      taken.push_back(choices[reduce_to(hash, static_cast<std::uint32_t>(choices.size()))]);
+          seed_of({at, path.from, path.to, path.key.src_port, path.key.dst_port, salt});
+      taken.push_back(shape.routes_by_destination && !shape.sprays
+                          ? wire_for(at, path.to)
+                          : choices[reduce_to(hash, static_cast<std::uint32_t>(choices.size()))]);
     }
     taken.push_back(wire_to(path.to));
     return taken;
@@ -192,6 +261,8 @@ class SimulatedFabric {
   /// Two for each NIC, and from `first_trunk` on, two for each cable between switches.
   std::vector<Wire> wires;
   int first_trunk = 0;
+  /// How often the subnet manager has dealt the destinations anew.
+  int sweeps = 0;
 
  private:
   void lay(int lower, int upper) {
@@ -248,6 +319,8 @@ class SimulatedFabric {
   }
 
   int leaves_ = 0;
+  /// Each NIC's place on its leaf.
+  std::vector<int> places_;
   std::map<std::pair<int, int>, Wires> between_;
   std::vector<Wires> leaving_;
   mutable std::map<int, std::vector<Wires>> next_hops_;
