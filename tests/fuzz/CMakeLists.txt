@@ -9,6 +9,7 @@ foreach(name host_ranges scenario sysfs topology units)
   endif()
   target_link_libraries(fuzz_${name} PRIVATE fabricmark_scenario fabricmark_fabric fabricmark_host GTest::gmock)
 endforeach()
+target_link_libraries(fuzz_topology PRIVATE fabricmark_output)
 
 if(FABRICMARK_FUZZ)
   foreach(layer base model text patterns settings scenario fabric host)

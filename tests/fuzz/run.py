@@ -16,13 +16,16 @@ DOCA_FILE = {
     "msgSize": 4096,
     "Duration": 1,
 }
+TOPOLOGIES = {path.name: path.read_text() for path in sorted(ROOT.glob("tests/fuzz/topologies/*"))}
+SUBNET = TOPOLOGIES["ibnetdiscover.txt"] + "\f" + TOPOLOGIES["dump_fts.txt"]
 SEEDS = {
     "units": ["64 KiB", "1e6", "1.5min", "500ms", "100 Gb/s", "10kops", "0.1%", "8589934591GiB"],
     "host_ranges": ["gpu[01-03,7]-ib[0-1],login", "0-2,8", "a slots=2 # x\nb:4\n", "host,n\na,1"],
     "topology": [
-        "SwitchName=s0 Nodes=gpu[01-04] LinkSpeed=1\nSwitchName=top Switches=s0\n",
-        "from,port,address,to,to_port\ngpu01,mlx5_0,,a,1\na,2,192.0.2.1/31,b,1\nb,1,::1,a,2\n",
-        "host,device,switch,port\ngpu[01-02],mlx5_0,leaf1,1\n",
+        *TOPOLOGIES.values(),
+        *(plan + "\v" + SUBNET for plan in TOPOLOGIES.values()),
+        TOPOLOGIES["plan.dot"] + "\v" + TOPOLOGIES["lldpctl.json"],
+        TOPOLOGIES["nics.csv"] + "\f" + TOPOLOGIES["iblinkinfo.txt"],
     ],
     "sysfs": [
         chr(file) + text
