@@ -31,8 +31,9 @@ std::string trained_rate_text(const LinkRate& rate) {
 CablingWords words_of_swap(const CablingFault& fault) {
   const bool by_plan = fault.reference == CablingReference::plan;
   const auto& [from, to] = fault.cable;
-  return {fmt::format("the other is {} to {}; {} the other way round", cable_end_text(fault.other->from), cable_end_text(fault.other->to),
-by_plan    ? "the plan has them"
+  return {fmt::format("the other is {} to {}; {} the other way round",
+                      cable_end_text(fault.other->from), cable_end_text(fault.other->to),
+                      by_plan    ? "the plan has them"
                       : from.nic ? "going by the hosts beside them, they belong"
                                  : "going by the other switches of their tier, they belong"),
           fmt::format("swap the cables at {} and {}{}", cable_end_text(to),
@@ -54,8 +55,9 @@ CablingWords words_of_wrong_port(const CablingFault& fault) {
   }
   const std::string proper = cable_end_text(fault.proper->to);
   if (fault.reference != CablingReference::plan) {
-    return {fmt::format("on the other switches of its tier, port {} leads to {}", from.port, proper),
-            "move the cable to " + proper + ", unless it is meant so"};
+    return {
+        fmt::format("on the other switches of its tier, port {} leads to {}", from.port, proper),
+        "move the cable to " + proper + ", unless it is meant so"};
   }
   return {fmt::format("the plan has {} to {}", cable_end_text(fault.proper->from), proper),
           "cable it as planned, or correct the plan"};
@@ -203,25 +205,23 @@ std::string describe_plan_standing(const CablingCheck& check) {
     counts.push_back(
         cables.compared == 0
             ? fmt::format("none of its {} could be compared", counted(cables.planned, noun))
-            : fmt::format("of {} compared, {} not on the planned switches{}",
-                          counted(cables.compared, noun),
-                          cables.differing == 1 ? "1 is" : fmt::format("{} are", cables.differing),
-                          cables.ignores_ports
-                              ? " (it numbers the ports otherwise, so those were ignored)"
-                              : ""));
+            : fmt::format(
+                  "{} compared, {} on the planned switches{}", counted(cables.compared, noun),
+                  cables.differing == 0 ? "all" : fmt::format("{} not", cables.differing),
+                  cables.ignores_ports ? " (it numbers the ports otherwise, so those were ignored)"
+                                       : ""));
   }
   switch (check.plan) {
     case PlanStanding::none: return "there is no plan";
     case PlanStanding::unverified:
-      return "the plan is not verified, since nothing showed how the fabric is cabled";
+      return "the plan is not verified, since none of its cables was seen";
     case PlanStanding::verified: return join(counts, "; ");
     case PlanStanding::contradicted: return "the plan is not believed: " + join(counts, "; ");
     case PlanStanding::fits_few: break;
   }
-  return check.run_nics == 0
-             ? "the plan is not believed: it has no cable that can be compared with this fabric's"
-             : fmt::format("the plan is not believed: it has {} of the run's {}",
-                           check.planned_run_nics, counted(check.run_nics, "NIC"));
+  return check.run_nics == 0 ? "the plan is not believed: it has none of this fabric's switches"
+                             : fmt::format("the plan is not believed: it has {} of the run's {}",
+                                           check.planned_run_nics, counted(check.run_nics, "NIC"));
 }
 
 std::string describe_route_count(const CablingCheck& check) {

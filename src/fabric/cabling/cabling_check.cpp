@@ -16,7 +16,7 @@ bool contradicts_plan(const PlanAgreement& cables) {
          (cables.differing > 4 && 3 * cables.differing > cables.compared);
 }
 
-PlanStanding standing_of_plan(const CablingCheck& check, const FabricMap& found) {
+PlanStanding standing_of_plan(const CablingCheck& check, const PlanOverlay& overlay) {
   const PlanAgreement& nics = check.planned_nics;
   const PlanAgreement& trunks = check.planned_trunks;
   const bool is_compared = nics.compared + trunks.compared > 0;
@@ -24,7 +24,10 @@ PlanStanding standing_of_plan(const CablingCheck& check, const FabricMap& found)
   if (2 * check.planned_run_nics < check.run_nics && !is_of_trunks) return PlanStanding::fits_few;
   if (contradicts_plan(nics) || contradicts_plan(trunks)) return PlanStanding::contradicted;
   if (is_compared) return PlanStanding::verified;
-  return check.run_nics == 0 && !found.is_empty() ? PlanStanding::fits_few : PlanStanding::unverified;
+  bool is_of_another_fabric = check.run_nics == 0 && overlay.found().size() > 0;
+  for (int at = 0; at < overlay.found().size(); ++at)
+    is_of_another_fabric = is_of_another_fabric && !overlay.planned_switch(at);
+  return is_of_another_fabric ? PlanStanding::fits_few : PlanStanding::unverified;
 }
 
 /// Returns nothing of a plan that is not believed.
@@ -34,6 +37,8 @@ PlanComparison hold_to_plan(const CablingGraph& found, const FabricMap& plan,
   const CablingGraph planned(plan);
   const PlanOverlay overlay(found, planned);
   PlanComparison comparison;
+  comparison.is_of_a_dump = std::ranges::any_of(
+      plan.switches, [](const SwitchRecord& each) { return each.subnet.has_value(); });
   comparison.nics.planned = std::ssize(plan.nics);
   comparison.trunks.planned = std::ranges::count_if(planned.trunks(), &Trunk::has_ports);
   compare_nics_with_plan(overlay, comparison);
@@ -42,12 +47,13 @@ PlanComparison hold_to_plan(const CablingGraph& found, const FabricMap& plan,
   compare_traces_with_plan(overlay, traced, comparison);
   check.planned_nics = comparison.nics;
   check.planned_trunks = comparison.trunks;
-  check.planned_run_nics =
-      std::ranges::count_if(plan.nics, [](const NicPortRecord& nic) { return nic.rank.has_value(); });
-  check.plan = standing_of_plan(check, found.map());
+  check.planned_run_nics = std::ranges::count_if(
+      plan.nics, [](const NicPortRecord& nic) { return nic.rank.has_value(); });
+  check.plan = standing_of_plan(check, overlay);
   if (check.believes_plan()) return comparison;
   check.faults.push_back(
-      {FindingKind::wrong_topology, is_seen || traced.empty() ? CablingReference::plan : CablingReference::traces,
+      {FindingKind::wrong_topology,
+       is_seen || traced.empty() ? CablingReference::plan : CablingReference::traces,
        check.plan == PlanStanding::contradicted && is_seen ? Verdict::fail : Verdict::warn});
   return {};
 }
@@ -77,14 +83,15 @@ void check_table_routes(const FabricMap& found, CablingCheck& check) {
 /// A run is not failed for a NIC outside it, nor for a rate that it expects of its own.
 void weigh_for_run(CablingFault& fault, const std::vector<Endpoint>& endpoints) {
   if (!fault.cable.from.nic) return;
-  if (fault.kind == FindingKind::swapped_cables && !fault.cable.from.rank() && fault.other->from.rank())
+  if (fault.kind == FindingKind::swapped_cables && !fault.cable.from.rank() &&
+      fault.other->from.rank())
     fault = seen_from_other(fault);
   const auto rank = fault.cable.from.rank();
   if (!rank) {
     fault.severity = Verdict::warn;
   } else if (const Endpoint& its = endpoints.at(*rank);
-             fault.reference == CablingReference::peers && fault.rate.lanes != 1 && its.expected_gbps &&
-             !falls_short(fault.rate.gbps, its.expected_gbps)) {
+             fault.reference == CablingReference::peers && fault.rate.lanes != 1 &&
+             its.expected_gbps && !falls_short(fault.rate.gbps, its.expected_gbps)) {
     fault.severity = Verdict::warn;
   }
 }

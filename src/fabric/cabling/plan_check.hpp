@@ -12,11 +12,14 @@ struct PlanComparison {
   std::vector<CablingFault> faults{};
   PlanAgreement nics{};
   PlanAgreement trunks{};
-  /// The plan settles where these NICs belong, and which trunks these switches have.
+  /// These NICs were compared.
   std::set<int> held_nics{};
-  std::set<int> held_switches{};
-  /// The plan has these NICs in the right group of leaves, and does not say on which of them.
-  std::set<int> grouped_nics{};
+  /// No majority is to be asked where these NICs belong, or which trunks these switches should
+  /// have.
+  std::set<int> settled_nics{};
+  std::set<int> settled_switches{};
+  /// A dump says how a fabric once was, and not how it is meant, so it excuses nothing.
+  bool is_of_a_dump{};
   /// Only traces have held these NICs to the plan.
   std::set<Rank> traced_ranks{};
   std::map<int, LinkRate> nic_rates{};

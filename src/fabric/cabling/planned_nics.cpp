@@ -31,8 +31,8 @@ class PlannedNics {
       if (pair.place == Place::unknown) continue;
       comparison_.held_nics.insert(pair.nic);
       comparison_.nic_rates[pair.nic] = LinkRate::of(planned(pair));
-      if (pair.place == Place::as_planned && is_of_a_group(pair))
-        comparison_.grouped_nics.insert(pair.nic);
+      if (pair.place != Place::as_planned || (!is_of_a_group(pair) && !comparison_.is_of_a_dump))
+        comparison_.settled_nics.insert(pair.nic);
       ++comparison_.nics.compared;
       if (pair.place == Place::other_switch) ++comparison_.nics.differing;
     }
@@ -52,7 +52,9 @@ class PlannedNics {
     Place place{};
   };
 
-  const NicPortRecord& planned(const Pair& pair) const { return plan_.map().nics[pair.planned_nic]; }
+  const NicPortRecord& planned(const Pair& pair) const {
+    return plan_.map().nics[pair.planned_nic];
+  }
   const NicPortRecord& seen(const Pair& pair) const { return found_.map().nics[pair.nic]; }
 
   void pair_up() {
@@ -84,16 +86,19 @@ class PlannedNics {
   bool is_of_a_group(const Pair& pair) const {
     const Majority<int>& leaves = found_leaves_.at(pair.planned_leaf);
     const auto leaf = overlay_.found_switch(pair.planned_leaf);
-    return planned(pair).switch_port.empty() && (!leaf || 3 * leaves.count(*leaf) < 2 * leaves.total);
+    return planned(pair).switch_port.empty() &&
+           (!leaf || 3 * leaves.count(*leaf) < 2 * leaves.total);
   }
 
   bool has_ports(const Pair& pair) const {
-    return !seen(pair).switch_port.empty() && overlay_.can_compare(pair.leaf, planned(pair).switch_port);
+    return !seen(pair).switch_port.empty() &&
+           overlay_.can_compare(pair.leaf, planned(pair).switch_port);
   }
 
   Place place_of(const Pair& pair) const {
     if (overlay_.found_switch(pair.planned_leaf) == pair.leaf) {
-      return has_ports(pair) && port_key(planned(pair).switch_port) != port_key(seen(pair).switch_port)
+      return has_ports(pair) &&
+                     port_key(planned(pair).switch_port) != port_key(seen(pair).switch_port)
                  ? Place::other_port
                  : Place::as_planned;
     }
@@ -136,12 +141,13 @@ class PlannedNics {
     const CablingEnds cable = found_.nic_cable(pair.nic);
     const bool is_certain =
         overlay_.found_switch(pair.planned_leaf) || overlay_.planned_switch(pair.leaf);
-    return {.kind = FindingKind::wrong_port,
-            .reference = CablingReference::plan,
-            .severity = pair.place == Place::other_switch && is_certain ? Verdict::fail : Verdict::warn,
-            .cable = cable,
-            .proper = CablingEnds{cable.from, overlay_.as_found(plan_.nic_cable(pair.planned_nic).to)},
-            .is_inferred = !is_certain};
+    return {
+        .kind = FindingKind::wrong_port,
+        .reference = CablingReference::plan,
+        .severity = pair.place == Place::other_switch && is_certain ? Verdict::fail : Verdict::warn,
+        .cable = cable,
+        .proper = CablingEnds{cable.from, overlay_.as_found(plan_.nic_cable(pair.planned_nic).to)},
+        .is_inferred = !is_certain};
   }
 
   void name_misplaced() {

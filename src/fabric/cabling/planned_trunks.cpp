@@ -40,9 +40,11 @@ class PlannedTrunks {
     }
     for (Planned& each : planned_) take_if_to_other_switch(each);
     for (const Planned& each : planned_) {
-      if (!each.is_done) add_differing({FindingKind::missing_cable, by_plan, Verdict::fail, each.ends});
+      if (!each.is_done)
+        add_differing({FindingKind::missing_cable, by_plan, Verdict::fail, each.ends});
     }
     name_extra();
+    settle_switches();
   }
 
  private:
@@ -72,7 +74,8 @@ class PlannedTrunks {
       if (!from || !to) {
         const int there = from ? trunk.from : trunk.to;
         const int at = from ? *from : *to;
-        if (!overlay_.is_vacant(at, trunk.port_at(there)) || beside_unplanned_.contains(at)) continue;
+        if (!overlay_.is_vacant(at, trunk.port_at(there)) || beside_unplanned_.contains(at))
+          continue;
         const int gone = trunk.other_than(there);
         const CablingEnds ends = trunk.seen_from(gone);
         CablingFault& fault = absent[gone];
@@ -80,14 +83,15 @@ class PlannedTrunks {
         ++fault.count;
         // A leaf may belong to a part that is not built yet, but a spine serves leaves that are.
         if (plan.is_uplink(trunk, there) && plan.tier(there) == 1) fault.severity = Verdict::fail;
-        comparison_.held_switches.insert(at);
+        planned_switches_.insert(at);
       } else if (overlay_.shows_all_ports(*from) && overlay_.shows_all_ports(*to)) {
         const CablingEnds ends = trunk.seen_from(trunk.from);
-        planned_.push_back({{socket_at(*from, trunk.cable.port), socket_at(*to, trunk.cable.to_port)},
-                            {overlay_.as_found(ends.from), overlay_.as_found(ends.to)},
-                            LinkRate::of(trunk.cable)});
+        planned_.push_back(
+            {{socket_at(*from, trunk.cable.port), socket_at(*to, trunk.cable.to_port)},
+             {overlay_.as_found(ends.from), overlay_.as_found(ends.to)},
+             LinkRate::of(trunk.cable)});
         for (const Socket& socket : planned_.back().sockets) {
-          comparison_.held_switches.insert(socket.first);
+          planned_switches_.insert(socket.first);
           if (!socket.second.empty()) planned_at_[socket] = planned_.size() - 1;
         }
       }
@@ -115,7 +119,8 @@ class PlannedTrunks {
 
   /// Returns an untaken trunk between the right switches, if it can be with a planned port.
   std::optional<int> best_between(const Planned& planned) {
-    const std::set<int>& trunks = untaken_between_[std::minmax(planned.sockets[0].first, planned.sockets[1].first)];
+    const std::set<int>& trunks =
+        untaken_between_[std::minmax(planned.sockets[0].first, planned.sockets[1].first)];
     for (const Socket& socket : planned.sockets) {
       if (const auto trunk = untaken_at(socket); trunk && trunks.contains(*trunk)) return trunk;
     }
@@ -125,7 +130,8 @@ class PlannedTrunks {
   void take(Planned& planned, int trunk) {
     planned.is_done = true;
     is_taken_[trunk] = true;
-    untaken_between_[std::minmax(found_.trunks()[trunk].from, found_.trunks()[trunk].to)].erase(trunk);
+    untaken_between_[std::minmax(found_.trunks()[trunk].from, found_.trunks()[trunk].to)].erase(
+        trunk);
     comparison_.trunk_rates[trunk] = planned.rate;
   }
 
@@ -144,7 +150,9 @@ class PlannedTrunks {
 
   void take_if_as_planned(Planned& planned) {
     const auto trunk = best_between(planned);
-    const auto fits = [&](const Socket& socket) { return socket.second.empty() || untaken_at(socket) == trunk; };
+    const auto fits = [&](const Socket& socket) {
+      return socket.second.empty() || untaken_at(socket) == trunk;
+    };
     if (trunk && std::ranges::all_of(planned.sockets, fits)) take(planned, *trunk);
   }
 
@@ -173,7 +181,8 @@ class PlannedTrunks {
   void take_if_on_other_ports(Planned& planned) {
     const auto trunk = best_between(planned);
     if (planned.is_done || !trunk) return;
-    port_faults_.push_back(fault_of(planned, *trunk, untaken_at(planned.sockets[1]) == trunk ? 1 : 0));
+    port_faults_.push_back(
+        fault_of(planned, *trunk, untaken_at(planned.sockets[1]) == trunk ? 1 : 0));
     take(planned, *trunk);
   }
 
@@ -191,10 +200,23 @@ class PlannedTrunks {
   void name_extra() {
     for (std::size_t each = 0; each < is_taken_.size(); ++each) {
       const Trunk& trunk = found_.trunks()[each];
-      if (!is_taken_[each] && comparison_.held_switches.contains(trunk.from) &&
-          comparison_.held_switches.contains(trunk.to))
+      if (!is_taken_[each] && planned_switches_.contains(trunk.from) &&
+          planned_switches_.contains(trunk.to))
         comparison_.faults.push_back(
             {FindingKind::extra_cable, by_plan, Verdict::warn, trunk.seen_from(trunk.from)});
+    }
+  }
+
+  void settle_switches() {
+    if (!comparison_.is_of_a_dump) comparison_.settled_switches = planned_switches_;
+    for (const CablingFault& fault : comparison_.faults) {
+      for (const auto& cable : {std::optional(fault.cable), fault.proper, fault.other}) {
+        if (!cable || cable->from.nic) continue;
+        for (const CablingEnd& end : {cable->from, cable->to}) {
+          if (const auto at = found_.find(end.switch_name))
+            comparison_.settled_switches.insert(*at);
+        }
+      }
     }
   }
 
@@ -206,6 +228,8 @@ class PlannedTrunks {
   std::map<Socket, int> found_at_;
   std::map<std::pair<int, int>, std::set<int>> untaken_between_;
   std::vector<bool> is_taken_;
+  /// The plan has trunks of these found switches.
+  std::set<int> planned_switches_;
   /// These switches have a neighbour that may be a planned one under another name.
   std::set<int> beside_unplanned_;
   /// These cables join the right switches.

@@ -157,9 +157,7 @@ std::vector<CablingFault> check_rails(const CablingGraph& graph, const PlanCompa
   std::map<std::string, std::set<std::string>> run_rails;
   const auto rail_name = [](const Endpoint& each) { return "rail " + std::to_string(each.rail); };
   for (const Endpoint& each : endpoints) run_rails[each.host].insert(rail_name(each));
-  for (const int nic : plan.held_nics) {
-    if (!plan.grouped_nics.contains(nic)) held.insert(nic);
-  }
+  held = plan.settled_nics;
   judge_rails(
       graph,
       [&](const NicPortRecord& nic) {

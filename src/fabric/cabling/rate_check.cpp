@@ -60,7 +60,7 @@ PeerOpinion with_single_lanes(PeerOpinion opinion, const LinkRate& rate, const R
 }
 
 std::optional<CablingFault> judge_link_rate(const LinkRate& rate, const LinkRate& planned,
-                                            const PeerOpinion& peers) {
+                                            bool is_meant, const PeerOpinion& peers) {
   const auto fault = [&](CablingReference reference, const LinkRate& expected) {
     const bool is_narrow = rate.lanes && expected.lanes > rate.lanes;
     return CablingFault{.kind = is_narrow ? FindingKind::narrow_link : FindingKind::slow_link,
@@ -69,16 +69,15 @@ std::optional<CablingFault> judge_link_rate(const LinkRate& rate, const LinkRate
                         .rate = rate,
                         .expected_rate = expected};
   };
-  // A plan that was made from a dump has the rates that its links happened to have, so it excuses
-  // nothing that the ports themselves show.
   if (falls_short(rate.gbps, planned.gbps)) return fault(CablingReference::plan, planned);
+  if (planned.gbps && is_meant && rate.lanes != 1) return std::nullopt;
   if (rate.lanes && (!peers.is_usual || (rate.lanes == 1 && rate.enabled_lanes > 1))) {
     const LinkRate enabled =
         infiniband_rate(rate.enabled_lanes.value_or(*rate.lanes),
                         rate.enabled_speed.empty() ? rate.speed : rate.enabled_speed);
     if (falls_short(rate.gbps, enabled.gbps)) return fault(CablingReference::enabled, enabled);
   }
-  if (peers.faster == nullptr || (planned.gbps && rate.lanes != 1)) return std::nullopt;
+  if (peers.faster == nullptr) return std::nullopt;
   return fault(CablingReference::peers, peers.faster->commonest_above(rate));
 }
 
@@ -114,7 +113,7 @@ void check_trunk_rates(const CablingGraph& graph, const PlanComparison& plan,
     }
     if (peers.is_usual) peers.faster = nullptr;
     if (auto fault =
-            judge_link_rate(rate, planned_rate_of(plan.trunk_rates, each),
+            judge_link_rate(rate, planned_rate_of(plan.trunk_rates, each), !plan.is_of_a_dump,
                             with_single_lanes(peers, rate, in_tier[graph.tier(trunk.from)]))) {
       fault->cable = trunk.seen_from(trunk.from);
       faults.push_back(*fault);
@@ -167,7 +166,7 @@ void check_nic_rates(const CablingGraph& graph, const PlanComparison& plan,
           stands_out && (is_named || like.faster_than(rate) > 2) ? &like : nullptr,
           like.others() > 0 && !stands_out};
       if (auto fault = judge_link_rate(rate, planned_rate_of(plan.nic_rates, row),
-                                       with_single_lanes(peers, rate, all))) {
+                                       !plan.is_of_a_dump, with_single_lanes(peers, rate, all))) {
         fault->cable = graph.nic_cable(row);
         faults.push_back(*fault);
       }

@@ -18,7 +18,8 @@ class UplinkCheck {
   explicit UplinkCheck(const CablingGraph& graph) : graph_(graph), switches_(graph.size()) {
     for (int at = 0; at < graph.size(); ++at) read_switch(at);
     for (int at = 0; at < graph.size(); ++at) {
-      for (const auto& [upper, trunks] : switches_[at].uplinks) switches_[upper].below.push_back(at);
+      for (const auto& [upper, trunks] : switches_[at].uplinks)
+        switches_[upper].below.push_back(at);
     }
   }
 
@@ -28,7 +29,8 @@ class UplinkCheck {
     for (int at = 0; at < graph_.size(); ++at) {
       if (switches_[at].uplinks.empty() || held.contains(at)) continue;
       std::map<int, int> cabling;
-      for (const auto& [upper, trunks] : switches_[at].uplinks) cabling[upper] = cables_between(at, upper);
+      for (const auto& [upper, trunks] : switches_[at].uplinks)
+        cabling[upper] = cables_between(at, upper);
       const auto [usual, is_new] = by_cabling.try_emplace(cabling);
       if (is_new) usual->second = usual_for(at);
       judge(at, usual->second);
@@ -58,7 +60,8 @@ class UplinkCheck {
   void read_switch(int at) {
     Switch& its = switches_[at];
     its.downlink_count = static_cast<int>(graph_.nics_at(at).size());
-    for (const int nic : graph_.nics_at(at)) its.cabled_ports.insert(graph_.map().nics[nic].switch_port);
+    for (const int nic : graph_.nics_at(at))
+      its.cabled_ports.insert(graph_.map().nics[nic].switch_port);
     int crosslinks = 0;
     for (const int each : graph_.trunks_at(at)) {
       const Trunk& trunk = graph_.trunks()[each];
@@ -104,16 +107,16 @@ class UplinkCheck {
   Usual usual_for(int at) const {
     Usual usual{like_of(at)};
     std::vector<int> uplinks;
-    
+
     std::map<int, std::vector<int>> cables_to;
     for (const int other : usual.like) {
       uplinks.push_back(switches_[other].uplink_count);
-      
+
       for (const auto& [upper, trunks] : switches_[other].uplinks)
         cables_to[upper].push_back(static_cast<int>(trunks.size()));
     }
     usual.uplinks = reached_by_most(uplinks);
-    
+
     int sum = 0;
     for (auto& [upper, counts] : cables_to) {
       counts.resize(usual.like.size());
@@ -138,7 +141,8 @@ class UplinkCheck {
     for (const int other : usual.like) {
       if (cables_between(other, upper) != usual.cables_to.at(upper)) continue;
       Strings its;
-      for (const Trunk* trunk : switches_[other].uplinks.at(upper)) its.push_back(trunk->cable.port);
+      for (const Trunk* trunk : switches_[other].uplinks.at(upper))
+        its.push_back(trunk->cable.port);
       ports.add(its);
     }
     return ports.value().value_or(Strings());
@@ -185,7 +189,8 @@ class UplinkCheck {
       for (const Trunk* trunk : trunks) {
         if (upper == lacking[0] || std::ranges::count(ports, trunk->cable.port) == 0) continue;
         const CablingEnds cable = trunk->seen_from(at);
-        if (const auto partner = unswapped_.find({lacking[0], upper}); partner != unswapped_.end()) {
+        if (const auto partner = unswapped_.find({lacking[0], upper});
+            partner != unswapped_.end()) {
           faults_[partner->second].kind = FindingKind::swapped_cables;
           faults_[partner->second].other = cable;
           unswapped_.erase(partner);
@@ -217,8 +222,11 @@ class UplinkCheck {
                        .cable = {{graph_.name(at)}},
                        .count = its.uplink_count,
                        .expected_count = usual.uplinks};
-    const bool has_ports = std::ranges::all_of(missing, [](const CablingEnds& cable) { return !cable.from.port.empty() || !cable.to.port.empty(); });
-    if (std::ssize(missing) != lacking || (lacking > 1 && !has_ports)) return faults_.push_back(fault);
+    const bool has_ports = std::ranges::all_of(missing, [](const CablingEnds& cable) {
+      return !cable.from.port.empty() || !cable.to.port.empty();
+    });
+    if (std::ssize(missing) != lacking || (lacking > 1 && !has_ports))
+      return faults_.push_back(fault);
     fault.kind = FindingKind::missing_cable;
     fault.is_inferred = true;
     for (const CablingEnds& cable : missing) faults_.emplace_back(fault).cable = cable;
@@ -234,7 +242,7 @@ class UplinkCheck {
 }  // namespace
 
 std::vector<CablingFault> check_uplinks(const CablingGraph& graph, const PlanComparison& plan) {
-  return UplinkCheck(graph).run(plan.held_switches);
+  return UplinkCheck(graph).run(plan.settled_switches);
 }
 
 }  // namespace fabricmark
