@@ -23,11 +23,13 @@ bool reaches(const Finding& finding, const Endpoint& endpoint) {
 }
 
 /// A warning about the set-up, or about a signal that still carries everything, is advice, unless
-/// it suspects a NIC. Any other is a suspicion.
+/// a NIC may be on the wrong leaf. Any other is a suspicion.
 bool is_advice(const Finding& finding) {
   if (finding.severity == Verdict::fail || finding.case_id) return false;
   const FindingGroup group = info_of(finding.kind).group;
-  if (finding.part == PartKind::nic && finding.proof == Proof::none) return false;
+  if (finding.kind == FindingKind::wrong_rail || finding.kind == FindingKind::wrong_port ||
+      finding.kind == FindingKind::swapped_cables)
+    return finding.proof != Proof::none;
   if (group == FindingGroup::link_health) return finding.kind == FindingKind::weak_signal;
   return group != FindingGroup::unmeasured && group != FindingGroup::gpus &&
          finding.kind != FindingKind::lost_host;
