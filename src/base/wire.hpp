@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,9 @@ concept Listed = requires(T value) {
   T::members(value);
 };
 
+template <class T>
+concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
+
 template <class T, class Visit>
 void for_each_member(T& value, Visit&& visit) {
   using Plain = std::remove_const_t<T>;
@@ -38,6 +42,9 @@ void put(Bytes& out, const T& value) {
     out.append(reinterpret_cast<const char*>(&value), sizeof value);
   } else if constexpr (Listed<T> || Tabular<T>) {
     for_each_member(value, [&](const auto& member) { put(out, member); });
+  } else if constexpr (Optional<T>) {
+    put(out, value.has_value());
+    if (value) put(out, *value);
   } else if constexpr (std::is_same_v<T, std::string>) {
     put(out, value.size());
     out += value;
@@ -62,6 +69,11 @@ void get(std::string_view& in, T& value) {
     std::memcpy(static_cast<void*>(&value), take(in, sizeof value).data(), sizeof value);
   } else if constexpr (Listed<T> || Tabular<T>) {
     for_each_member(value, [&](auto& member) { get(in, member); });
+  } else if constexpr (Optional<T>) {
+    bool has_value = false;
+    get(in, has_value);
+    value.reset();
+    if (has_value) get(in, value.emplace());
   } else {
     std::size_t size = 0;
     get(in, size);
