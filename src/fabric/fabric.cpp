@@ -68,11 +68,11 @@ void Fabric::lay_out(const std::vector<CableRecord>& cables,
   for (const TraceRecord& trace : traces) {
     const Strings hops = hops_of(trace);
     for (std::size_t hop = 0; hop < hops.size(); ++hop) {
-      answered = answered || (hops[hop] != silent_hop && (hop > 0 || cables.empty()));
+      answered = answered || (hops[hop] != silent_hop && (hop > 0 || !is_whole()));
       traces_fit_cables_ = traces_fit_cables_ || graph_.owners.contains(hops[hop]);
     }
   }
-  if (answered && !traces_fit_cables_) graph_ = traced_graph(*endpoints_, traces);
+  if (answered && !traces_fit_cables_) graph_ = traced_graph(*endpoints_, traces, cables);
 
   ranks_on_.resize(graph_.names.size());
   leaving_.resize(graph_.names.size());

@@ -34,13 +34,14 @@ struct SwitchGraph {
   bool is_whole{};
 };
 
+/// Cables that only traces have shown are left out.
 SwitchGraph planned_graph(const std::vector<Endpoint>& endpoints,
                           const std::vector<CableRecord>& cables);
 
-/// Infers the graph from traces. A switch has the name that `endpoints` gives it, or else one of
-/// its addresses.
+/// Infers the graph from traces. A switch has the name that `endpoints` gives it, or that the
+/// traced ones of `cables` do, or else one of its addresses.
 SwitchGraph traced_graph(const std::vector<Endpoint>& endpoints,
-                         const std::vector<TraceRecord>& traces);
+                         const std::vector<TraceRecord>& traces, const std::vector<CableRecord>& cables = {});
 
 inline constexpr std::string_view silent_hop = "*";
 Strings hops_of(const TraceRecord& trace);

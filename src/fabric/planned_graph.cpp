@@ -4,7 +4,7 @@ namespace fabricmark {
 
 SwitchGraph planned_graph(const std::vector<Endpoint>& endpoints,
                           const std::vector<CableRecord>& cables) {
-  SwitchGraph graph{.is_whole = !cables.empty()};
+  SwitchGraph graph;
   std::map<std::string, int> numbers;
   const auto number_of = [&](const std::string& name) {
     const int next = static_cast<int>(graph.names.size());
@@ -14,6 +14,8 @@ SwitchGraph planned_graph(const std::vector<Endpoint>& endpoints,
   };
   for (const Endpoint& each : endpoints) graph.leaves.push_back(number_of(each.switch_name));
   for (const CableRecord& cable : cables) {
+    if (cable.traced) continue;
+    graph.is_whole = true;
     const int from = number_of(cable.from);
     const int to = number_of(cable.to);
     graph.links.push_back({from, to, cable.port, cable.to_port, cable.to_address});

@@ -23,7 +23,7 @@ struct NodeTrace {
 /// A union-find over those nodes, which never joins switches that the topology tells apart.
 class Aliases {
  public:
-  Aliases(const std::vector<Endpoint>& endpoints, const std::vector<TraceRecord>& traces) {
+  Aliases(const std::vector<Endpoint>& endpoints, const std::vector<TraceRecord>& traces, const std::vector<CableRecord>& cables) {
     for (const Endpoint& each : endpoints) given_.push_back(each.switch_name);
     addresses_.resize(endpoints.size());
     for (const TraceRecord& trace : traces) add(trace);
@@ -35,6 +35,12 @@ class Aliases {
     for (const Endpoint& each : endpoints) {
       if (!each.switch_name.empty())
         join(first_on.emplace(each.switch_name, each.rank).first->second, each.rank);
+    }
+    for (const CableRecord& cable : cables) {
+      const auto node = nodes_.find(cable.to_address);
+      if (!cable.traced || node == nodes_.end()) continue;
+      join(first_on.emplace(cable.to, node->second).first->second, node->second);
+      earlier_names_[node->second] = cable.to;
     }
     join_leaves();
     while (join_predecessors()) continue;
@@ -53,6 +59,10 @@ class Aliases {
       if (made.names[number].empty()) made.names[number] = addresses_[node];
     };
     for (Rank rank = 0; rank < ranks; ++rank) made.leaves.push_back(number_of(rank));
+    for (const auto& [node, earlier] : earlier_names_) {
+      if (const int number = number_of(node); made.names[number].empty())
+        made.names[number] = earlier;
+    }
     for (const auto& [rank, gateway] : gateways_) name(made.leaves[rank], gateway);
 
     std::vector<std::set<int>> reached_from(addresses_.size());
@@ -168,6 +178,8 @@ class Aliases {
   std::vector<NodeTrace> traces_;
   std::unordered_map<std::string, int> nodes_;
   std::map<Rank, int> gateways_;
+  /// What discovery's traces called the switch of a node.
+  std::map<int, std::string> earlier_names_;
   // These three are indexed by node.
   Strings addresses_;
   Strings given_;
@@ -181,8 +193,8 @@ Strings hops_of(const TraceRecord& trace) {
 }
 
 SwitchGraph traced_graph(const std::vector<Endpoint>& endpoints,
-                         const std::vector<TraceRecord>& traces) {
-  return Aliases(endpoints, traces).graph(static_cast<Rank>(endpoints.size()));
+                         const std::vector<TraceRecord>& traces, const std::vector<CableRecord>& cables) {
+  return Aliases(endpoints, traces, cables).graph(static_cast<Rank>(endpoints.size()));
 }
 
 }  // namespace fabricmark
