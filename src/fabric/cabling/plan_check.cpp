@@ -96,7 +96,8 @@ void compare_traces_with_plan(const PlanOverlay& overlay, const std::vector<Leaf
   for (const Rank rank : suspects) {
     const std::set<Rank>& others = contradictions[rank];
     if (others.empty()) continue;
-    ++comparison.nics.differing;
+    // Of two NICs that contradict only each other, neither is borne out.
+    comparison.nics.differing += others.size() == 1 ? 2 : 1;
     comparison.faults.push_back({.kind = FindingKind::wrong_port,
                                  .reference = CablingReference::traces,
                                  .cable = overlay.plan().nic_cable(rows[rank]),
