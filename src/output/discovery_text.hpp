@@ -1,0 +1,19 @@
+#pragma once
+
+// The notes on what discovery could not find out, and on what an administrator can do about it.
+
+#include "discovery/fabric_join.hpp"
+#include "discovery/lldp_map.hpp"
+
+namespace fabricmark {
+
+/// A host whose subnet could not be read.
+using HostRefusal = std::pair<std::string, SubnetRefusal>;
+
+/// Each of these two gives one note for each kind of obstacle, however many hosts have it.
+Strings subnet_notes(const std::vector<HostRefusal>& refusals);
+Strings lldp_notes(const std::vector<LldpNic>& nics, const LldpMap& found);
+
+Strings plan_notes(const JoinedFabric& joined, const std::vector<Endpoint>& endpoints);
+
+}  // namespace fabricmark
