@@ -9,6 +9,7 @@
 #include "cluster/head_link.hpp"
 #include "model/scenario.hpp"
 #include "output/absence_text.hpp"
+#include "replay/launch_map.hpp"
 #include "replay/lost_hosts.hpp"
 
 namespace fabricmark {
@@ -146,6 +147,17 @@ void join_headers(const RunHeader& launch, ResumeState& state) {
     if (!known.contains({fact.host, fact.device})) header.environment.push_back(fact);
   }
   join_checks(launch.checks, header.checks);
+  FabricMap fabric = launch.fabric;
+  fabric.nics = state.rows.renumbered(std::move(fabric.nics));
+  if (state.run_progress.windows == 0) {
+    header.fabric = {};
+    for (const Endpoint& each : launch.endpoints) {
+      Endpoint& stored = header.endpoints[state.rows.row_of(each.rank)];
+      stored.switch_name = each.switch_name;
+      stored.switch_port = each.switch_port;
+    }
+  }
+  join_launch_map(std::move(fabric), header.fabric);
   for (const Note& note : launch.notes) {
     if (std::ranges::count(header.notes, note.text, &Note::text) == 0) header.notes.push_back(note);
   }
