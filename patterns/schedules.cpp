@@ -141,9 +141,10 @@ void require_switches(const EndpointTable& table, const Workload& workload) {
   for (Rank rank = 0; rank < table.size(); ++rank) {
     if (!table.info(rank).switch_name.empty()) return;
   }
-  throw InputError(workload.origins.of("schedule") +
-                   ": uplinks must know each NIC's switch; give a topology, or make the test "
-                   "optional to go by the order of the hosts");
+  throw InputError(
+      workload.origins.of("schedule") +
+      ": uplinks must know each NIC's switch; give a topology, add --discover, or make the test "
+      "optional to go by the order of the hosts");
 }
 
 std::int64_t count_scheduled_rounds(const PatternInput& input) {

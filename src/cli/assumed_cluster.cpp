@@ -109,7 +109,7 @@ EndpointTable lay_out_on(const AssumedCluster& cluster, const HostNames& names,
   Scenario laid_out = scenario;
   const bool awaits_ids = assume_switches(laid_out, infos, names);
   EndpointTable table(std::move(infos), cluster.hosts, names);
-  if (awaits_ids) table.await_switches();
+  if (awaits_ids || scenario.run.discovers()) table.await_switches();
   lay_out_cases(table, laid_out.cases);
   scenario = std::move(laid_out);
   return table;

@@ -6,8 +6,8 @@
 
 #include "base/ranges.hpp"
 #include "cluster/collectives.hpp"
+#include "discovery/lldp.hpp"
 #include "fabric/expected_links.hpp"
-#include "fabric/topology/topology.hpp"
 #include "host/environment.hpp"
 #include "host/machine.hpp"
 #include "host/pcie_paths.hpp"
@@ -123,6 +123,8 @@ Claim claim_nic(Messenger& messenger, const HostNics& nics, const NicRequest& re
 
   const Sysfs sysfs;
   const Sysfs proc("/proc");
+  if (const auto& interface = placement.nic.interface)
+    claim.endpoint.mac = mac_of(sysfs, interface->name);
   describe_pcie_paths(sysfs, proc, claim.endpoint);
   if (position == 0) claim.environment = host_environment(sysfs, proc);
   std::ranges::copy(gpu_facts, std::back_inserter(claim.environment));
@@ -160,26 +162,8 @@ void note_unused_nics(const std::map<std::string, Strings>& unused, const Scenar
   }
 }
 
-void apply_topology(const Scenario& scenario, const HostNames& names,
-                    std::vector<EndpointInfo>& infos, Placement& placement) {
-  std::vector<RunNic> nics;
-  nics.reserve(infos.size());
-  for (const Endpoint& each : placement.endpoints)
-    nics.push_back(
-        {each.host, each.device, infos[each.rank].alias, each.address, each.guid, each.mac});
-  const TopologyReading topology = read_run_topology(scenario, nics, names);
-  add_warnings(placement, topology.notes);
-  placement.fabric = topology.map;
-  for (Endpoint& each : placement.endpoints) {
-    if (const auto row = topology.rows[each.rank]) {
-      infos[each.rank].switch_name = each.switch_name = topology.map.nics[*row].switch_name;
-      each.switch_port = topology.map.nics[*row].switch_port;
-    }
-  }
-}
-
 RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
-                        const HostNames& names, Placement& placement) {
+                        Placement& placement) {
   std::set<std::string> seen;
   Strings launched;
   std::map<std::string, Strings> unused;
@@ -203,7 +187,6 @@ RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenar
   std::vector<NicWiring> wirings(claims.size());
   std::ranges::transform(claims, wirings.begin(), &Claim::wiring);
   layout.lacks_switches = follow_direct_cables(wirings, layout.infos, placement);
-  apply_topology(scenario, names, layout.infos, placement);
   const auto on_rdma_port = first_on_port(placement.endpoints, true);
   const auto on_interface = first_on_port(placement.endpoints, false);
   for (Rank rank = 0; rank < std::ssize(claims); ++rank)
@@ -286,7 +269,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   const auto claims = gather(messenger, std::vector{claim});
   RankLayout layout;
   agree_with_root(messenger, [&] {
-    layout = assign_ranks(claims, scenario, names, placement);
+    layout = assign_ranks(claims, scenario, placement);
     std::ranges::move(find_down_ports(inventories, placement.endpoints, scenario.run),
                       std::back_inserter(placement.findings));
     doubt_ends_of_dead_cables(layout.lacks_switches, layout.host_order.size(), placement.findings);
@@ -294,14 +277,18 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   layout = broadcast(messenger, layout);
   placement.fastest_link_gbps = layout.fastest_link_gbps;
   placement.counter_selection = layout.counter_selections[self];
-  auto table = std::make_shared<EndpointTable>(std::move(layout.infos), layout.host_order, names);
-  table->excuse(excused_names(*table, scenario.run));
-  if (layout.lacks_switches) table->keep_rails_apart();
-  placement.table = table;
-  messenger.set_names([table](Rank rank) {
-    return fmt::format("rank {} ({}, {})", rank, table->info(rank).host, table->info(rank).device);
-  });
+  EndpointTable table(std::move(layout.infos), layout.host_order, names);
+  table.excuse(excused_names(table, scenario.run));
+  if (layout.lacks_switches) table.keep_rails_apart();
+  use_table(messenger, std::move(table), placement);
   return placement;
+}
+
+void use_table(Messenger& messenger, EndpointTable table, Placement& placement) {
+  placement.table = std::make_shared<EndpointTable>(std::move(table));
+  messenger.set_names([kept = placement.table](Rank rank) {
+    return fmt::format("rank {} ({}, {})", rank, kept->info(rank).host, kept->info(rank).device);
+  });
 }
 
 }  // namespace fabricmark

@@ -39,4 +39,7 @@ struct Placement {
 /// Gives every rank its NIC and rail, and surveys the hosts. Every rank must call it.
 Placement place_ranks(Messenger& messenger, const Scenario& scenario, const HostNames& names);
 
+/// Makes `table` that of the placement, and has messages name the ranks by it.
+void use_table(Messenger& messenger, EndpointTable table, Placement& placement);
+
 }  // namespace fabricmark

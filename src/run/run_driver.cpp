@@ -45,7 +45,6 @@ class RunDriver {
   RunOutcome drive_run(const ScenarioSource& source, const Strings& command_line) {
     ExitStatus status = ExitStatus::pass;
     try {
-      check_world();
       set_up(source, command_line);
       run_steps();
       agree_with_root(messenger_, [&] { status = close_run(); });
@@ -69,13 +68,6 @@ class RunDriver {
   /// Ranks that did not find each other all believe that they are rank 0.
   bool is_root() const {
     return messenger_.rank() == 0 && (messenger_.size() > 1 || launch_.rank == 0);
-  }
-
-  void check_world() const {
-    if (messenger_.size() > 1) return;
-    throw AgreedError(ExitStatus::could_not_run,
-                      "the ranks did not find each other; use srun --mpi=pmix, or the mpirun of "
-                      "the MPI library that fabricmark was built with");
   }
 
   void set_up(const ScenarioSource& source, const Strings& command_line) {

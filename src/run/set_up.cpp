@@ -13,7 +13,9 @@
 #include "cluster/head_link.hpp"
 #include "host/machine.hpp"
 #include "launch/host_survey.hpp"
+#include "output/cabling_text.hpp"
 #include "output/check_text.hpp"
+#include "placement/fabric_discovery.hpp"
 #include "placement/inventory.hpp"
 #include "placement/name_exchange.hpp"
 #include "placement/support.hpp"
@@ -24,6 +26,7 @@
 #include "store/result_claim.hpp"
 #include "transport/transport_info.hpp"
 #include "window/counter_sampler.hpp"
+#include "window/window_run.hpp"
 
 namespace fabricmark {
 
@@ -53,8 +56,12 @@ Nanos find_launch_timeout(const ScenarioSource& source) {
   }
 }
 
-RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
-                     const std::string& mpi_library) {
+void SetUp::place(ScenarioSource& source, bool claims_result) {
+  if (messenger_.size() == 1) {
+    throw AgreedError(ExitStatus::could_not_run,
+                      "the ranks did not find each other; use srun --mpi=pmix, or the mpirun of "
+                      "the MPI library that fabricmark was built with");
+  }
   const auto build = own_build();
   const auto root_build = broadcast(messenger_, build);
   agree(messenger_, [&] {
@@ -71,7 +78,7 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
     source.text = launch_input.scenario;
     parsed.emplace(source.text.empty() ? with_text(source) : source).read_host_file();
     source = parsed->source();
-    claim_result(parsed->run());
+    if (claims_result) claim_result(parsed->run());
   });
   source = broadcast(messenger_, source);
   if (!parsed) parsed.emplace(source);
@@ -82,6 +89,30 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
   agree(messenger_, [&] { parsed->use_own_names(names); });
   placement_ = place_ranks(messenger_, parsed->provisional(), names);
   scenario_ = parsed->expand(automatic_transport(placement_.cluster_has_rdma));
+}
+
+CablingCheck SetUp::map_the_fabric(const Strings& plan_files) {
+  // The traces are addressed as the preflight's traffic is.
+  Case traced = scenario_.cases[0];
+  Transport& transport = traced.workloads[0].settings.transport;
+  transport = transport_info(transport).preflight;
+  RankSession session{messenger_, placement_, cores_, scenario_.run.rank_timeout};
+  return map_fabric(
+      messenger_, scenario_, plan_files,
+      [&](const std::vector<KeyedPath>& paths) { return trace_paths(session, traced, paths); },
+      placement_);
+}
+
+CablingCheck SetUp::discover(ScenarioSource source, const Strings& plan_files) {
+  place(source, false);
+  placement_.warnings.clear();
+  return map_the_fabric(plan_files);
+}
+
+RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
+                     const std::string& mpi_library) {
+  place(source, true);
+  const CablingCheck cabling = map_the_fabric({});
   decide_on_root(messenger_, scenario_.cases,
                  [&] { lay_out_what_is_left(*placement_.table, scenario_); });
   rest_unfit_nics(messenger_, placement_, scenario_);
@@ -98,6 +129,8 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
   agree_with_root(messenger_, [&] {
     header = make_header(source, command_line, mpi_library);
     run_checks(scenario_, header, placement_.findings, check_wording());
+    if (!header.fabric.is_empty() || cabling.plan != PlanStanding::none)
+      add_cabling_check(cabling, header, placement_.findings);
     add_missed_tests(unable_ranks, scenario_, header, placement_.findings);
     scenario_.run.output = claim_->path();
   });

@@ -2,6 +2,7 @@
 
 #include "cluster/head_input.hpp"
 #include "cluster/launcher_environment.hpp"
+#include "fabric/cabling/cabling_check.hpp"
 #include "model/scenario.hpp"
 #include "placement/core_plan.hpp"
 #include "scenario/scenario.hpp"
@@ -19,11 +20,18 @@ class SetUp {
   /// Every rank must call it, once. The header is whole only on rank 0.
   RunHeader run(ScenarioSource source, const Strings& command_line, const std::string& mpi_library);
 
+  /// Stops once the fabric is mapped, and claims no result. The placement's warnings are then only
+  /// those of that step. Every rank must call it, in place of `run`, and rank 0 gets the check.
+  CablingCheck discover(ScenarioSource source, const Strings& plan_files);
+
   const Scenario& scenario() const { return scenario_; }
   const Placement& placement() const { return placement_; }
   CorePlan& cores() { return cores_; }
 
  private:
+  /// Takes the ranks as far as their NICs, and gives them all rank 0's `source`.
+  void place(ScenarioSource& source, bool claims_result);
+  CablingCheck map_the_fabric(const Strings& plan_files);
   void claim_result(const RunSettings& run);
   RunHeader make_header(const ScenarioSource& source, const Strings& command_line,
                         const std::string& mpi_library) const;

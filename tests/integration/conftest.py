@@ -34,6 +34,8 @@ def private_temporary_folder():
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         os.chmod(folder, 0o1777)
         patch.setenv("TMPDIR", folder)
+        # No test asks this machine's own lldpd.
+        patch.setenv("FABRICMARK_LLDPD_SOCKET", f"{folder}/lldpd.socket")
         yield
 
 
