@@ -30,8 +30,13 @@ struct TopologyOptions {
   Strings paths;
   Strings plan_paths;
   TopologyForm form{};
+  bool discover{};
+  /// Its flags say where to start the ranks of a discovery.
+  ScenarioSource launch;
 };
 ExitStatus topology_command(const TopologyOptions& options);
+/// This is `topology --discover`, in which all files are the plan. Every rank must call it.
+ExitStatus discover_command(const TopologyOptions& options);
 
 void scenarios_command();
 

@@ -55,7 +55,7 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& flags, const s
       ->type_name("VALUE");
 }
 
-void add_setting(CLI::App& command, const Setting& setting, ScenarioSource& source) {
+CLI::Option* add_setting(CLI::App& command, const Setting& setting, ScenarioSource& source) {
   auto flags = flag_of(setting.name);
   if (setting.letter != 0) flags = fmt::format("-{},{}", setting.letter, flags);
   for (const auto& alias : setting.aliases) flags += "," + flag_of(alias);
@@ -66,6 +66,7 @@ void add_setting(CLI::App& command, const Setting& setting, ScenarioSource& sour
       add_repeatable(command, flags, setting.name, help, source)->group(group_of(setting));
   // A flag takes a value only after =, so that it cannot swallow the scenario's name.
   if (setting.kind == Kind::flag) option->expected(0)->type_name("");
+  return option;
 }
 
 void add_scenario_options(CLI::App& command, ScenarioSource& source) {
@@ -186,6 +187,7 @@ class CommandLine {
     const auto name = app_.get_subcommands().front()->get_name();
     if (name == "check") run_.source.flags.push_back({"preflight_only", "true"});
     if (name == "run" || name == "check") return run_command(run_);
+    if (name == "topology" && topology_.discover) return discover_command(topology_);
     if (name == "devices") devices_command();
     if (name == "survey") answer_survey(question_);
     if (read_launch().rank != 0) return ExitStatus::pass;
@@ -230,6 +232,15 @@ class CommandLine {
                      wrapped("Hold the fabric to this plan, in any of those formats but the last"))
         ->allow_extra_args(false)
         ->type_name("FILE");
+    auto* discover = topology->add_flag(
+        "--discover", topology_.discover,
+        wrapped(
+            "Ask the fabric, from this host or from all of --hosts; any file is then the plan"));
+    for (const char* name :
+         {"hosts", "host_file", "exclude", "devices", "ip_version", "env", "launcher",
+          "launcher_args", "launch_timeout", "rank_timeout", "absent", "unconfirmed"}) {
+      add_setting(*topology, *find_setting(name), topology_.launch)->needs(discover);
+    }
     const auto add_form = [&](const char* flag, TopologyForm form, const char* help) {
       return topology->add_flag_callback(
           flag, [this, form] { topology_.form = form; }, help);

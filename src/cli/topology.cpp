@@ -45,7 +45,8 @@ ShownFabric fabric_of_files(const Strings& paths) {
 
 ExitStatus topology_command(const TopologyOptions& options) {
   if (options.paths.empty())
-    throw InputError("topology needs a file, as in: fabricmark topology ibnetdiscover.txt");
+    throw InputError(
+        "topology needs a file or --discover, as in: fabricmark topology ibnetdiscover.txt");
   ShownFabric shown = fabric_of_files(options.paths);
   TopologyReading plan;
   if (!options.plan_paths.empty()) {
