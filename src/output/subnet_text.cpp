@@ -29,7 +29,7 @@ ObstacleWords words_for(SubnetObstacle obstacle) {
               "Run as a user who may, such as root."};
     case SubnetObstacle::no_management:
       return {"the port may not send management datagrams, as a virtual function may not", ""};
-    case SubnetObstacle::port_down: return {"its link is down", "Check its cable."};
+    case SubnetObstacle::port_down: return {"its link is down", "Check its cable"};
     case SubnetObstacle::no_answer:
       return {"the port or its switch does not answer, probably because the subnet has an M_Key",
               ""};
@@ -64,7 +64,7 @@ std::string subnet_refusal_text(const SubnetRefusal& refusal) {
 }
 
 std::string subnet_remedy_text(const SubnetRefusal& refusal) {
-  if (refusal.obstacle == SubnetObstacle::no_switch) return "There is no fabric to discover.";
+  if (refusal.obstacle == SubnetObstacle::no_switch) return "There is no fabric to discover";
   std::string remedy = words_for(refusal.obstacle).remedy;
   if (refusal.obstacle == SubnetObstacle::port_down) return remedy;
   Strings options{"-C", refusal.device, "-P", std::to_string(refusal.port)};
@@ -79,7 +79,7 @@ std::string subnet_remedy_text(const SubnetRefusal& refusal) {
     return shell_line(words);
   };
   return fmt::format(
-      "{} an administrator run `({}; {}) > subnet.txt`{}, and pass `--topology subnet.txt`.",
+      "{} an administrator run `({}; {}) > subnet.txt`{}, and pass `--topology subnet.txt`",
       remedy.empty() ? "Have" : remedy + " Or have", command({"ibnetdiscover"}),
       command({"dump_fts", "-n"}), where);
 }
