@@ -75,11 +75,11 @@ std::multiset<std::string> cabling_of(const FabricMap& map) {
   return rows;
 }
 
+/// A refusal of what was written is not caught, and so ends the fuzzer with its message.
 void require_round_trip(const FabricMap& map) {
   for (const std::string& written : {map_as_csv(map), map_as_dot(map)}) {
-    const auto again = if_accepted([&] { return read_files(written, {}); });
-    require(again.has_value(), "what is written can be read");
-    require(cabling_of(again->map) == cabling_of(map), "what is written reads as the same fabric");
+    require(cabling_of(read_files(written, {}).map) == cabling_of(map),
+            "what is written reads as the same fabric");
   }
 }
 
