@@ -119,7 +119,7 @@ void accept_unlisted_adapters(const DumpText& dump, PortListing& listing) {
 PortListing read_iblinkinfo(const DumpText& dump) {
   PortListing listing{"iblinkinfo"};
   std::optional<ListedEnd> node;
-  std::optional<bool> is_line_form;
+  bool is_line_form = false;
   std::vector<std::size_t> silent_peers;
   for (std::size_t at = 0; at < dump.lines.size(); ++at) {
     const auto line = dump.lines[at];
@@ -133,9 +133,9 @@ PortListing read_iblinkinfo(const DumpText& dump) {
     const bool has_name = has_guid && left.take_quoted(port.near.description);
     if (!take_lid_and_port(left, port.near)) continue;
     const auto close = line.find(")==>", open);
-    if (!is_line_form) is_line_form = has_name;
+    if (listing.ports.empty()) is_line_form = has_name;
     const bool fits_heading = node && has_guid == (node->type != NodeType::switch_node);
-    if (close == std::string_view::npos || has_name != *is_line_form || !(has_name || fits_heading))
+    if (close == std::string_view::npos || has_name != is_line_form || !(has_name || fits_heading))
       dump.refuse_line(at, listing.tool);
 
     FieldScanner right(line.substr(close + 4));
@@ -150,7 +150,7 @@ PortListing read_iblinkinfo(const DumpText& dump) {
   }
   if (listing.ports.empty()) return listing;
 
-  if (*is_line_form) {
+  if (is_line_form) {
     tell_switches_by_their_ports(listing.ports);
   } else {
     find_peers_by_lid(dump, listing.ports);
