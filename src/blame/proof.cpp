@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "blame/partner_proof.hpp"
 #include "blame/same_switch.hpp"
 
 namespace fabricmark {
@@ -153,43 +154,6 @@ class Prover {
     return false;
   }
 
-  /// Says whether the tables give every link that can be behind its symptom.
-  bool is_known_by_tables(const KeyedPath& path) const {
-    return fabric_.route(path).is_by_tables() &&
-           (suspect_.symptom != FindingKind::unreachable ||
-            fabric_.route(evidence_.reversed(path)).is_by_tables());
-  }
-
-  /// Where only the partner decides the route, the routes to several must have no link in common.
-  /// One cable can be bad both ways, so each direction counts by itself.
-  bool is_bad_with_partners_apart(NicSide side, const std::vector<Rank>& healthy) {
-    const auto also_crossed_by = [&](std::vector<int> links, const KeyedPath& path) {
-      const std::vector<int> its = links_behind(evidence_, path, suspect_.symptom);
-      std::erase_if(links, [&](int link) { return std::ranges::count(its, link) == 0; });
-      return links;
-    };
-    std::vector<KeyedPath> untried;
-    for (const NicSide own : {side, side.facing(side.rank)}) {
-      std::optional<std::vector<int>> common;
-      for (const PathHistory* each : suspect_.paths) {
-        if (own_side(fabric_, part_, each->path).index() != own.index() || !confirms(*each) ||
-            !is_known_by_tables(each->path))
-          continue;
-        common = also_crossed_by(
-            common.value_or(links_behind(evidence_, each->path, suspect_.symptom)), each->path);
-      }
-      if (!common) continue;
-      if (common->empty()) return true;
-      for (const Rank partner : healthy) {
-        const KeyedPath path = own.path_with(partner);
-        if (is_known_by_tables(path) && also_crossed_by(*common, path) != *common)
-          untried.push_back(path);
-      }
-    }
-    for (const KeyedPath& path : untried) want(path);
-    return false;
-  }
-
   std::vector<std::pair<KeyedPath, const Route*>> traces_between_its_ends() const {
     const KeyedPath& best_path = state_.best_path->path;
     std::vector<std::pair<KeyedPath, const Route*>> found;
@@ -241,7 +205,9 @@ class Prover {
       if (!has_its_switch)
         std::ranges::copy_if(healthy, std::back_inserter(untried), shares_switch);
     } else if (fabric_.route(state_.best_path->path).is_by_tables()) {
-      has_its_switch = is_bad_with_partners_apart(side, healthy);
+      Histories confirmed = suspect_.paths;
+      std::erase_if(confirmed, [&](const PathHistory* each) { return !confirms(*each); });
+      has_its_switch = is_bad_with_partners_apart(evidence_, suspect_, confirmed, healthy, state_);
     } else {
       has_its_switch = is_bad_on_whole_routes_apart();
     }
@@ -287,51 +253,6 @@ class Prover {
     return state_.wanted.size() == wanted;
   }
 
-  /// Two faults elsewhere can spoil the same routes as one link. So the link must be bad on a route
-  /// whose other links have passed, or are given as its alternatives.
-  bool is_the_only_link_in_doubt() {
-    if (part_.kind != PartKind::link) return is_known_by_tables(state_.best_path->path);
-    const auto is_settled = [&](int link) {
-      const Part other{PartKind::link, link, Direction::tx};
-      return other == part_ || evidence_.is_free_of(suspect_.symptom, link) ||
-             std::ranges::count(suspect_.alternatives, other) > 0;
-    };
-    state_.wants_a_crossing = std::ranges::none_of(suspect_.paths, [&](const PathHistory* each) {
-      return each->is_confirmed() && is_known_by_tables(each->path) &&
-             std::ranges::all_of(links_behind(evidence_, each->path, suspect_.symptom), is_settled);
-    });
-    return !state_.wants_a_crossing;
-  }
-
-  /// Two NICs that have only one route must each be fine with another partner since the fault
-  /// began, for one of them may have gone bad meanwhile.
-  bool its_ends_are_fine_around_it() {
-    const PathHistory& best_path = *state_.best_path;
-    for (const NicSide side : sides_of(best_path.path)) {
-      const auto control = std::ranges::find_if(evidence_.paths(), [&](const PathHistory& each) {
-        if ((side.direction == Direction::tx ? each.path.from : each.path.to) != side.rank)
-          return false;
-        const Assessment* pass = each.last_pass(suspect_.symptom, {PartKind::link});
-        return each.symptom == FindingKind::none && pass == each.assessments.back() &&
-               pass->observed->window >= best_path.since && !crosses_the_part(each.path);
-      });
-      if (control != evidence_.paths().end()) {
-        state_.around.push_back(&*control);
-        continue;
-      }
-      for (const Rank partner :
-           avoided_.partners_for(side, suspect_.symptom, threshold::keys_at_a_time)) {
-        const KeyedPath path = side.path_with(partner);
-        if (!crosses_the_part(path) &&
-            std::ranges::all_of(evidence_.between(path.from, path.to),
-                                [](auto& each) { return each.symptom == FindingKind::none; }))
-          want(path);
-      }
-    }
-    if (state_.around.size() < 2) state_.around.clear();
-    return !state_.around.empty();
-  }
-
   /// Both NICs are fine with others, and with each other on a key that goes around the part.
   bool follows_the_route() {
     const KeyedPath& best_path = state_.best_path->path;
@@ -340,9 +261,15 @@ class Prover {
         (part_.kind == PartKind::whole_switch && !fabric_.ranks_on(part_.index).empty());
     if (holds_nics) return true;
     if (!is_bad_on_a_whole_route() || !is_bad_beyond_one_link()) return false;
-    if (part_.is_indivisible() && (fabric_.route(best_path).is_by_tables() ||
-                                   fabric_.route(evidence_.reversed(best_path)).is_by_tables()))
-      return its_ends_are_fine_around_it() && is_the_only_link_in_doubt();
+    if (fabric_.route(best_path).is_by_tables() ||
+        fabric_.route(evidence_.reversed(best_path)).is_by_tables()) {
+      if (part_.is_indivisible())
+        return has_fine_ends_around_it(evidence_, suspect_, avoided_, state_) &&
+               is_the_only_part_in_doubt(evidence_, suspect_, state_);
+      if (part_.kind == PartKind::uplinks && part_.peer != Part::unseen &&
+          !is_the_only_part_in_doubt(evidence_, suspect_, state_))
+        return false;
+    }
     for (const PathHistory& other : evidence_.between(best_path.from, best_path.to)) {
       if (other.symptom == FindingKind::none &&
           other.last_pass(suspect_.symptom, part_) != nullptr &&

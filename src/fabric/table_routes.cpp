@@ -22,6 +22,7 @@ TableRoutes::TableRoutes(const std::vector<Endpoint>& endpoints, const FabricMap
       tables_(map),
       nics_(endpoints.size()),
       entering_(graph.names.size()),
+      rates_(graph.links.size()),
       changes_(map.switches.size()) {
   for (const auto& name : graph.names) rows_.push_back(tables_.switch_named(name));
   std::map<std::pair<std::string_view, std::string_view>, int> leaving_by;
@@ -33,6 +34,7 @@ TableRoutes::TableRoutes(const std::vector<Endpoint>& endpoints, const FabricMap
   for (const CableRecord& cable : map.cables) {
     const auto found = leaving_by.find({cable.from, cable.port});
     links_.push_back(found == leaving_by.end() ? std::nullopt : std::optional(found->second));
+    if (links_.back()) rates_[*links_.back()] = cable.gbps;
   }
 
   // A packet that one switch may divert can reach any other, so the whole subnet is adaptive.

@@ -52,6 +52,9 @@ class TableRoutes {
   bool are_worth_reading() const { return are_worth_reading_; }
   Found find(int leaf, Rank to) const;
 
+  /// The link's nominal rate, if the map has it.
+  std::optional<double> gbps_of(int link) const { return rates_[link]; }
+
   /// Returns the NICs to which some leaf's exact route crosses the link.
   const std::vector<Rank>& destinations_behind(int link) const;
   /// Calls `visit` with each switch whose packets for one of those NICs cross the link, for as long
@@ -76,8 +79,9 @@ class TableRoutes {
   // These two are indexed by switch.
   std::vector<std::optional<int>> rows_;
   std::vector<std::vector<int>> entering_;
-  /// The link of each of the map's cables.
+  /// These give the link of each of the map's cables, and the rate of each link.
   std::vector<std::optional<int>> links_;
+  std::vector<std::optional<double>> rates_;
   // These two are indexed by the map's switches. The second has the LIDs whose entries changed.
   std::vector<TableStanding> standings_;
   std::vector<std::vector<TableStanding>> changes_;

@@ -28,6 +28,27 @@ std::vector<std::int64_t> bytes_across_links(const CaseTally& tally, const Fabri
   return bytes;
 }
 
+/// Flows between switches are held to each other, since trunks may be slower than NICs by design.
+/// Where the subnet says that they are not, only a flow at a NIC's rate clears them.
+std::vector<bool> links_at_their_rate(const PathEvidence& evidence) {
+  const Fabric& fabric = evidence.fabric();
+  std::vector<bool> passed(fabric.links().size());
+  for (const Assessment& each : evidence.assessments().all) {
+    if (!each.good || !each.could_fill_links()) continue;
+    const KeyedPath& path = each.observed->path;
+    const Route& route = fabric.route(path);
+    const auto nics =
+        std::min(fabric.endpoint(path.from).link_gbps, fabric.endpoint(path.to).link_gbps);
+    const bool should_keep_up =
+        route.is_by_tables() && nics && std::ranges::all_of(route.links, [&](int link) {
+          return fabric.tables().gbps_of(link) >= nics;
+        });
+    if (should_keep_up && !each.clears_nics[0]) continue;
+    for (const int link : route.links) passed[link] = true;
+  }
+  return passed;
+}
+
 }  // namespace
 
 void Clearances::add(NicSide side, Reference reference) {
@@ -125,15 +146,16 @@ std::vector<LinkVerdict> clear_links(const CaseTally& tally, const PathEvidence&
   if (!evidence.parameters().surveys_links && named.empty() && (!missed_a_limit || slowing.empty()))
     return {};
   const std::vector<std::int64_t> bytes = bytes_across_links(tally, fabric);
+  const std::vector<bool> at_their_rate = links_at_their_rate(evidence);
   std::vector<LinkVerdict> rows;
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
     const Finding place = finding_about(fabric, {PartKind::link, link});
     const bool crossed = evidence.was_crossed(link) || named.contains(link) || bytes[link] > 0;
-    const HostStanding standing = evidence.parameters().degraded_links.contains(link)
-                                      ? HostStanding::bad
-                                  : named.contains(link)      ? named[link]
-                                  : evidence.is_cleared(link) ? HostStanding::good
-                                                              : HostStanding::untested;
+    const HostStanding standing =
+        evidence.parameters().degraded_links.contains(link) ? HostStanding::bad
+        : named.contains(link)                              ? named[link]
+        : evidence.is_cleared(link) && at_their_rate[link]  ? HostStanding::good
+                                                            : HostStanding::untested;
     rows.push_back({tally.record().case_id, place.switch_name, place.port, place.peer_switch,
                     place.peer_port, crossed, standing,
                     bytes[link] > 0 ? std::optional(bytes[link]) : std::nullopt});

@@ -73,6 +73,9 @@ int main(int count, char** words) try {
     const Judgement judgement = campaign.run(score);
     if (given[2] != "1") continue;
     fmt::print("faults: {}\n", join(campaign.faults()));
+    for (const CriterionRecord& each : judgement.criteria) {
+      if (each.is_missed()) fmt::print("missed {}: {}\n", each.name, each.ranks);
+    }
     for (const Finding& each : judgement.findings)
       fmt::print("{} {}: {} [{}]\n", each.accuses() ? "accused" : "suspected", headline(each),
                  each.evidence, each.alternatives);

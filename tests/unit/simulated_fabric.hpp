@@ -157,6 +157,7 @@ class SimulatedFabric {
     for (int wire = first_trunk; wire < std::ssize(wires); ++wire) {
       map.cables.push_back({names[wires[wire].from], std::to_string(ports[wire]), "",
                             names[wires[wire].to], std::to_string(ports[wire ^ 1]), ""});
+      map.cables.back().gbps = 400 * shape.trunk_speed;
     }
     for (int at = 0; at < std::ssize(names); ++at) {
       std::map<int, Strings> lids;

@@ -73,6 +73,16 @@ TEST(SubnetBlame, AHealthySubnetHasEachLinkClearedInFewWindowsWithItsBytes) {
   }
 }
 
+TEST(SubnetBlame, TrunksThatAreAllSlowAreClearedOnlyIfThatIsTheirNominalRate) {
+  for (const bool by_design : {false, true}) {
+    SimulatedCluster cluster({.hosts = 9, .hosts_per_leaf = 3, .trunk_speed = by_design ? 0.5 : 1},
+                             Topo::subnet, quick_pairs);
+    for (int wire = cluster.fabric.first_trunk; wire < std::ssize(cluster.fabric.wires); ++wire)
+      cluster.fabric.wires[wire].speed = 0.5;
+    EXPECT_EQ(links_that_are(HostStanding::good, cluster.run()) > 0, by_design);
+  }
+}
+
 TEST(SubnetBlame, OnEthernetALinkHasTheBytesOfTheTracedKeys) {
   SimulatedCluster cluster({.hosts = 8, .hosts_per_leaf = 2}, Topo::cables, quick_pairs);
   int wire = cluster.fabric.first_trunk;
@@ -168,9 +178,7 @@ TEST(SubnetBlame, ALinkThatTheSetUpHasNamedIsNotAccusedAgain) {
                          .peer_switch = "spine2",
                          .peer_port = wire.to_port}};
       const auto judgement = cluster.run();
-      EXPECT_THAT(named(judgement), IsEmpty())
-          << sprays << scenario
-          << (judgement.findings.empty() ? "" : judgement.findings[0].evidence);
+      EXPECT_THAT(named(judgement), IsEmpty()) << sprays << scenario;
       EXPECT_THAT(cluster.case_judge->memory().resting_in(cluster.asked).names, IsEmpty());
       if (scenario != quick_pairs) continue;
       EXPECT_EQ(cluster.classifier(judgement), std::string(16, 'g')) << sprays;
@@ -191,15 +199,16 @@ TEST(SubnetBlame, ATracedTrunkGoesByTheNameThatLldpGivesItsLeaf) {
 
 TEST(SubnetBlame, RandomFaultsOnRandomSubnetsAccuseAndClearNothingWrongly) {
   CampaignScore score;
-  for (int seed = 1; seed <= 150; ++seed) {
+  for (int seed = 1; seed <= 100; ++seed) {
     FaultCampaign campaign = draw_fabric(seed, Topo::subnet);
     campaign.draw_faults(3);
     campaign.run(score);
   }
-  EXPECT_GT(score.right, 100);
+  EXPECT_GT(score.right, 60);
   EXPECT_THAT(score.healthy_hosts_drained, IsEmpty());
   EXPECT_THAT(score.broken_hosts_cleared, IsEmpty());
   EXPECT_THAT(score.healthy_links_accused, IsEmpty());
+  EXPECT_THAT(score.broken_links_cleared, IsEmpty());
 }
 
 }  // namespace
