@@ -209,6 +209,10 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   if (!shared_miss) judgement.clearances = clear_nics(tally, asked, evidence, blame);
   judgement.links = clear_links(
       tally, evidence, blame, std::ranges::any_of(judgement.criteria, &CriterionRecord::is_missed));
+  // A usual rate that is too low is no reference for a link either.
+  for (LinkVerdict& link : judgement.links) {
+    if (shared_miss && link.standing == HostStanding::good) link.standing = HostStanding::untested;
+  }
   const CaseProblems problems = find_problems(tally, !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, problems),
                        wording_.reason(judgement, problems, tally)};
