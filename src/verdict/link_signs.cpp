@@ -89,8 +89,10 @@ FindingKind kind_of_symptom(LinkSymptom symptom) {
 /// blocks. An InfiniBand switch marks it, and the next port counts it apart.
 std::optional<std::int64_t> own_errors(const PortRecord& port) {
   if (port.is_infiniband) return std::max(port.symbol_errors, port.bad_packets);
-  return counts_below_packets(port) ? std::max(port.symbol_errors, port.uncorrectable_blocks)
-                                    : port.bad_packets;
+  if (!counts_below_packets(port)) return port.bad_packets;
+  // One lost block has many wrong symbols, and is still only one stray error.
+  return port.uncorrectable_blocks > 0 ? port.uncorrectable_blocks
+                                       : std::max(port.symbol_errors, port.uncorrectable_blocks);
 }
 
 std::optional<double> watched_bits(const PortRecord& port) {

@@ -285,6 +285,8 @@ TEST(LinkHealth, AnEthernetNicIsNotAccusedOfWhatASwitchPassesOn) {
   subnet.read_and_run();
   for (const char* host : {"node1", "node2", "node3"}) *subnet.at(host, 1).bad_packets += 900;
   *subnet.at("node3", 1).uncorrectable_blocks += 900;
+  *subnet.at("node1", 1).uncorrectable_blocks += 1;
+  *subnet.at("node1", 1).symbol_errors += 99;
   subnet.sample("node4", 1).histogram = {{0, 0, 900}, {1, 7, 90}, {8, 15, 6}};
   subnet.sample("node5", 1).histogram = {{0, 0, 900}, {1, 7, 90}, {8, 15, 5}};
   const auto light = [&](Rank rank, double dbm) {
