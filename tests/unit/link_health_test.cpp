@@ -92,7 +92,7 @@ struct Subnet {
     Strings names;
     for (const Finding& each : describe_link_faults(health.find_faults(findings), header)) {
       findings.push_back(each);
-      names.push_back(replaced(headline(each), "<->", "->") + (each.accuses() ? "" : "?"));
+      names.push_back(headline(each) + (each.accuses() ? "" : "?"));
     }
     trunks = health.judge_trunks(findings);
     coverage = health.coverage().value();
@@ -182,7 +182,7 @@ TEST(LinkHealth, EachKindOfCableHasItsOwnPart) {
       subnet.judge(),
       ElementsAre("node1:mlx5_0: link errors (rx)", bad_trunk, "node5:mlx5_0: link errors (tx)",
                   "node3:mlx5_0: link errors (rx)?",
-                  AllOf(HasSubstr("leaf4 port 2"), testing::EndsWith("link errors (rx)?"))));
+                  "the link node8:mlx5_0 <-> leaf4 port 2: link errors (rx)?"));
   EXPECT_THAT(subnet.findings[2].evidence,
               HasSubstr("leaf3 port 1, cabled to node5:mlx5_0 port 1, counted 99 symbol errors"));
   EXPECT_THAT(subnet.hosts_named(), ElementsAre("node1 bad", "node3 untested", "node5 bad"));
@@ -204,9 +204,9 @@ TEST(LinkHealth, ALinkThatWentDownIsNamedOnceAndARebootNotAtAll) {
   subnet.earlier_case.findings.push_back(
       {0, FindingKind::intermittent, "node2", "mlx5_0", {}, "", "", Verdict::fail});
   EXPECT_THAT(subnet.judge(),
-              testing::UnorderedElementsAre("the link spine1 port 2 -> leaf2 port 3: link down?",
-                                            "the link spine2 port 3 -> leaf3 port 4: retrained",
-                                            "the link leaf4 port 5 -> spine3 port 4: link down"));
+              testing::UnorderedElementsAre("the link spine1 port 2 <-> leaf2 port 3: link down?",
+                                            "the link spine2 port 3 <-> leaf3 port 4: retrained",
+                                            "the link leaf4 port 5 <-> spine3 port 4: link down"));
   EXPECT_EQ(subnet.trunks_not_cleared().size(), 6);
 }
 
