@@ -14,7 +14,7 @@ const LOAD_OF = {
   upwards: (trunk) => trunk.up?.bytes ?? null,
   downwards: (trunk) => trunk.down?.bytes ?? null,
 };
-const LOADS = { mostHeight: 400, mostColumn: 150, mostRow: 26, mostMargin: 130 };
+const LOADS = { mostHeight: 400, mostColumn: 150, mostRow: 26, mostMargin: 200, leastColumn: 6 };
 
 function signPath(state, box) {
   const { x, y } = middleOf(box);
@@ -68,8 +68,9 @@ function drawMatrix(parent, fabric, matrix) {
   const columns = blocks.flatMap((it) => it.columns);
   const rows = largest(blocks.map((it) => it.rows.length));
   const nameWidth = (switches) => Math.min(LOADS.mostMargin, largest(switches.map((it) => textWidth(it.name, 10)))) + 8;
-  // A few blocks have room for the names of their own rows.
-  const margin = blocks.length <= 4 ? nameWidth(blocks.flatMap((it) => it.rows)) + 6 : 0;
+  // Each block has the names of its rows beside it, if they leave room for the cells.
+  const wanted = nameWidth(blocks.flatMap((it) => it.rows)) + 6;
+  const margin = blocks.length === 1 || wanted * blocks.length + LOADS.leastColumn * columns.length <= FABRIC_WIDTH ? wanted : 0;
   const gap = margin || Math.min(6, FABRIC_WIDTH / 8 / blocks.length);
   const width = Math.min(LOADS.mostColumn, (FABRIC_WIDTH - gap * blocks.length) / columns.length);
   const height = Math.min(LOADS.mostRow, Math.max(width, 4), LOADS.mostHeight / rows);

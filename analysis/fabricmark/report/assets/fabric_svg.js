@@ -90,6 +90,6 @@ function addPatterns(parent) {
     addSvg(made, "rect", { width: 5, height: 5, fill: ground });
     return made;
   };
-  addSvg(pattern("fabric-hatch", "#fff"), "rect", { width: 1.1, height: 5, fill: "#8b929d" });
+  addSvg(pattern("fabric-hatch", "#fff"), "rect", { width: 1.1, height: 5, fill: "#b0b6bf" });
   addSvg(pattern("fabric-dots", "#f8f3df"), "circle", { cx: 2.5, cy: 2.5, r: 0.9, fill: "#8a7a45" });
 }

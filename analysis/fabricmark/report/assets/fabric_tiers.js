@@ -32,7 +32,7 @@ function placeSwitches(fabric) {
       x += gap;
     }
     tier.y = y;
-    const faults = fabric.marks.filter((mark) => mark.trunks[0]?.upper.tier === tier).length;
+    const faults = fabric.marks.filter((mark) => (mark.trunks[0]?.upper ?? mark.switches[1])?.tier === tier).length;
     y += TIERS.switchHeight + (fabric.trunks.length === 0 ? 60 : faults > MOST_PLATES / 2 ? TIERS.crowdedBand : TIERS.band);
   }
 }
@@ -167,10 +167,12 @@ function addSwitches(parent, fabric, bottom, taken) {
       const named = group.switches.filter((it) => addNamed(parent, it, `switch ${it.state ?? ""}`));
       taken.push(group.box);
       if (!group.label && named.length === group.switches.length) continue;
-      if (group.box.width < 36) continue;
       const below = tier === fabric.tiers[0] ? bottom + 13 : tier.y + TIERS.switchHeight + 17;
       const [x, y] = [middleOf(group.box).x, tier !== fabric.tiers[0] && tier === fabric.tiers.at(-1) ? tier.y - 9 : below];
-      const label = fitted(groupLabel(group), group.box.width);
+      // A cut would join the first name to the last, and so make a name that no switch has.
+      const choices = [groupLabel(group), `${group.switches[0].name} …`, ...(group.switches.length > 1 ? [`${group.switches.length} switches`] : [])];
+      const label = choices.find((it) => textWidth(it) <= group.box.width);
+      if (!label) continue;
       addSvg(parent, "text", { class: "haloed", x, y, "text-anchor": "middle" }, label);
       taken.push({ x: x - textWidth(label) / 2, y: y - 11, width: textWidth(label), height: 14 });
     }

@@ -107,7 +107,8 @@ def open_links_table(graph: Graph) -> Table:
         for it in links
     ]
     note = "For every link that the run judged: fabricmark show RUN.h5 --csv links."
-    return Table("Links that are not cleared", ("State", "From", "To", "Rate", ">Load"), rows, note)
+    title = f"Links that are not cleared: {len(rows):,}"
+    return Table(title, ("State", "From", "To", "Rate", ">Load"), rows, note)
 
 
 def fabric_section(run: Run, findings: list[Finding]) -> Section:
