@@ -18,6 +18,8 @@ def number(value: float | str | None, unit: str = "") -> str:
         return NULL
     if isinstance(value, int) or value == 0:
         text = f"{value:,.0f}"
+    elif abs(value) < 1e-5:
+        text = f"{value:.4g}"
     else:
         rounded = float(f"{value:.3e}")
         text = f"{value:,.{max(0, 3 - math.floor(math.log10(abs(rounded))))}f}"

@@ -3,7 +3,7 @@
 // Each trunk's load: a cell in the column of its lower switch and the row of its upper one.
 
 // The shades are light, so that the signs of faults stand out on all of them.
-const IDLE_TO_BUSY = ["#eaf5ee", "#d6ecdf", "#bfe1d2", "#a6d5c6", "#8bc7bd", "#6fb7b5", "#55a5ae", "#3d90a5"];
+const IDLE_TO_BUSY = ["#eaf5ee", "#d6ecdf", "#bfe1d2", "#a6d5c6", "#8bc7bd", "#6fb7b5", "#55a5ae", "#33849c"];
 const UNKNOWN_LOAD = "#d4d4d8";
 const LOAD_OF = {
   "the busier direction": (trunk) => {
@@ -48,7 +48,9 @@ function addCells(parent, cells, loadOf, most) {
   }
   for (const cell of hasFigures ? cells : []) {
     const { x, y } = middleOf(cell.box);
-    addSvg(parent, "text", { x: x + 4, y: y + 4, "text-anchor": "middle", style: cell.trunk.state === "faulty" ? "fill: #fff" : "" }, amount(loadOf(cell.trunk)));
+    const isDark = ["faulty", IDLE_TO_BUSY.at(-1)].includes(fillOf(cell));
+    const words = isGone(cell.trunk) ? "missing" : amount(loadOf(cell.trunk));
+    addSvg(parent, "text", { x: x + 4, y: y + 4, "text-anchor": "middle", style: isDark ? "fill: #fff" : "" }, words);
   }
 }
 

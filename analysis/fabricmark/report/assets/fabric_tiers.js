@@ -86,7 +86,7 @@ const addTrunk = (parent, trunk) => addLine(parent, curveOf(trunk), trunk.state,
 
 // A bundle is as wide as its share of its groups' trunks, and has a stripe for each state.
 function addBundles(parent, fabric) {
-  const bundles = [...gather(fabric.trunks, (it) => `${it.lower.group.index} ${it.upper.group.index}`).values()]
+  const bundles = [...gather(fabric.trunks.filter((it) => !isGone(it)), (it) => `${it.lower.group.index} ${it.upper.group.index}`).values()]
     .map((trunks) => ({ kind: "bundle", trunks, lower: trunks[0].lower.group, upper: trunks[0].upper.group }))
     .sort((a, b) => a.lower.index - b.lower.index || a.upper.index - b.upper.index);
   const across = bundles.filter((it) => it.lower.box.y !== it.upper.box.y);

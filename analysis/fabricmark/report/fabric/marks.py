@@ -30,6 +30,10 @@ class Mark:
         return self.finding.severity == "fail" and self.finding.names_a_culprit and not is_vague
 
     @property
+    def is_missing(self) -> bool:
+        return bool(self.finding.record["kind"] == "missing_cable")
+
+    @property
     def label(self) -> str:
         name = self.finding.part.removeprefix("the ").removeprefix("link ")
         if self.finding.record["part"] == "nic" and self.nics:

@@ -69,7 +69,7 @@ def picture(graph: Graph, tiers: list[Tier], marks: list[Mark], good_hosts: set[
                 "label": mark.label,
                 "fault": mark.finding.fault,
                 "state": "faulty" if mark.is_faulty else "doubtful",
-                "is_missing": mark.finding.record["kind"] == "missing_cable",
+                "is_missing": mark.is_missing,
                 "is_switch": mark.finding.record["part"] in ("switch", "uplinks"),
                 "trunks": [trunks[it] for it in mark.trunks],
                 "switches": [switches[it] for it in mark.switches],

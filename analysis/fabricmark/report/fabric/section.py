@@ -69,7 +69,8 @@ def marks_table(marks: list[Mark]) -> Table:
     return Table("Marked in the picture", headings, rows, note, most_rows=MOST_MARKS_LISTED)
 
 
-def tiers_table(graph: Graph, tiers: list[Tier]) -> Table:
+def tiers_table(graph: Graph, tiers: list[Tier], marks: list[Mark]) -> Table:
+    missing = {trunk for mark in marks if mark.is_missing for trunk in mark.trunks}
     rows = []
     for tier in tiers:
         trunks = [it for it in graph.trunks if it.lower.tier == tier.number]
@@ -82,7 +83,7 @@ def tiers_table(graph: Graph, tiers: list[Tier]) -> Table:
                 tier_name(tier.number),
                 *(
                     f"{count:,}" if count else ""
-                    for count in (len(tier.switches), nics, len(trunks))
+                    for count in (len(tier.switches), nics, len(set(trunks) - missing))
                 ),
                 *(f"{states[state]:,}" if states else "" for state in COUNTED_STATES),
                 *(text.amount(of(loads)) if loads else "" for of in (min, median, max)),
@@ -103,7 +104,13 @@ def open_links_table(graph: Graph) -> Table:
 
     links = sorted((it for it in graph.links if it.state != CLEARED), key=order)
     rows: list[list[Cell]] = [
-        [Badge(it.state), link_end(*it.ends[:2]), link_end(*it.ends[2:]), it.rate, text.amount(it.sent)]
+        [
+            Badge(it.state),
+            link_end(*it.ends[:2]),
+            link_end(*it.ends[2:]),
+            it.rate,
+            text.amount(it.sent),
+        ]
         for it in links
     ]
     note = "For every link that the run judged: fabricmark show RUN.h5 --csv links."
@@ -123,5 +130,5 @@ def fabric_section(run: Run, findings: list[Finding]) -> Section:
     tiers, marks = tiers_of(graph), marks_of(graph, findings)
     good_hosts = {row["host"] for row in host_standings(run) if row["standing"] == "good"}
     chart = Chart("", {"fabric": picture(graph, tiers, marks, good_hosts)}, load_note(run))
-    tables = [marks_table(marks), tiers_table(graph, tiers), *ports, open_links_table(graph)]
+    tables = [marks_table(marks), tiers_table(graph, tiers, marks), *ports, open_links_table(graph)]
     return Section("fabric", "The fabric", [Charts([chart]), *tables], headline(run, graph))
