@@ -4,7 +4,8 @@
 
 // The shades are light, so that the signs of faults stand out on all of them.
 const IDLE_TO_BUSY = ["#eaf5ee", "#d6ecdf", "#bfe1d2", "#a6d5c6", "#8bc7bd", "#6fb7b5", "#55a5ae", "#33849c"];
-const UNKNOWN_LOAD = "#d4d4d8";
+// A plain grey would pass for a load in a printout.
+const UNKNOWN_LOAD = "url(#fabric-stripes)";
 const LOAD_OF = {
   "the busier direction": (trunk) => {
     const known = trunk.links.map((it) => it.bytes).filter((it) => it !== null);

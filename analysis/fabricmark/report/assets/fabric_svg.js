@@ -85,11 +85,12 @@ function addLegend(parent, entries) {
 
 function addPatterns(parent) {
   const defs = addSvg(parent, "svg", { class: "defs", width: 0, height: 0 });
-  const pattern = (id, ground) => {
-    const made = addSvg(defs, "pattern", { id, width: 5, height: 5, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" });
-    addSvg(made, "rect", { width: 5, height: 5, fill: ground });
+  const pattern = (id, ground, side = 5, angle = 45) => {
+    const made = addSvg(defs, "pattern", { id, width: side, height: side, patternUnits: "userSpaceOnUse", patternTransform: `rotate(${angle})` });
+    addSvg(made, "rect", { width: side, height: side, fill: ground });
     return made;
   };
   addSvg(pattern("fabric-hatch", "#fff"), "rect", { width: 1.1, height: 5, fill: "#b0b6bf" });
+  addSvg(pattern("fabric-stripes", "#fff", 3, 0), "rect", { width: 1, height: 3, fill: "#c3c8d0" });
   addSvg(pattern("fabric-dots", "#f8f3df"), "circle", { cx: 2.5, cy: 2.5, r: 0.9, fill: "#8a7a45" });
 }
