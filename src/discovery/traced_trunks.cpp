@@ -54,6 +54,7 @@ Strings names_after_merging(const Fabric& fabric) {
   std::map<std::string, std::vector<const SwitchLink*>> by_address;
   for (const SwitchLink& link : fabric.links()) by_address[link.to_address].push_back(&link);
   Strings names;
+  names.reserve(fabric.switch_count());
   for (int number = 0; number < fabric.switch_count(); ++number)
     names.push_back(fabric.switch_name(number));
   for (const auto& [address, links] : by_address) {

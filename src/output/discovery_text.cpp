@@ -66,6 +66,7 @@ Strings lldp_notes(const std::vector<LldpNic>& nics, const LldpMap& found) {
       hosts_by_cause[lldp_obstacle_text(*obstacle, nic.answer.socket)].push_back(nic.host);
   }
   Strings notes;
+  notes.reserve(hosts_by_cause.size() + 2);
   for (const auto& [cause, hosts] : hosts_by_cause)
     notes.push_back(fmt::format("LLDP names no switch on {}, since {}", fold_names(hosts), cause));
   if (!found.silent.empty()) {

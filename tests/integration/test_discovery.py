@@ -50,10 +50,11 @@ def test_a_bad_trunk_is_named_by_switch_without_a_file(clos, tmp_path):
     flags = FLAGS.replace("quick", "uplinks")
     script = f"""cable leaf1 spine2 slow 4mbit
         {PROGRAM} run -o run.h5 {HOSTS} --discover {flags} {TCP_FLAGS}"""
-    result = clos(script, "--leaves 2 --rate 20mbit --lldp")
+    result = clos(script, "--leaves 3 --rate 20mbit --lldp")
     (finding,) = table(result.expect(1).file, "verdicts/findings")
     spine = {it["port"]: it["address"] for it in true_cables(tmp_path) if it["from"] == "spine2"}
     assert (finding["part"], finding["switch"]) == ("link", "leaf1")
+    assert (finding["proof"], finding["alternatives"]) == ("experiment", "")
     assert finding["peer_port"] == spine["to-leaf1"]
     assert finding["peer_switch"] in spine.values()
     assert finding["peer_switch"] in {it["name"] for it in table(result.file, "fabric/switches")}
@@ -89,9 +90,7 @@ def test_one_rank_discovers_an_infiniband_subnet_and_so_does_topology_alone(ib_f
     shape = ["--leaves", "2", "--hosts-per-leaf", "1", "--rails", "2"]
     result = ib_fabric(script, "--nics", *shape).expect()
     leaves = {(it["host"], it["rail"]): it["switch"] for it in table(result.file, "endpoints")}
-    assert leaves == {
-        (f"node{k}", rail): f"leaf{2 * rail + k}" for k in (1, 2) for rail in (0, 1)
-    }
+    assert leaves == {(f"node{k}", rail): f"leaf{2 * rail + k}" for k in (1, 2) for rail in (0, 1)}
     stored = {it["name"] for it in table(result.file, "fabric/switches")}
     alone = json.loads((tmp_path / "own.json").read_text())
     assert len(stored) == 6
