@@ -3,6 +3,7 @@
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "host/netlink_request.hpp"
@@ -81,8 +82,9 @@ FecStatistics read_fec_statistics(const std::string& interface) {
                                        ETHTOOL_FLAG_STATS | ETHTOOL_FLAG_COMPACT_BITSETS);
   if (!request) return {.refusal = ethtool_refusal(-NLE_OPNOTSUPP)};
   FecStatistics found;
-  const int error = ask_kernel<genlmsghdr>(
-      NETLINK_GENERIC, request, [&](std::string_view answer) { found = parse_fec_statistics(answer); });
+  const int error = ask_kernel<genlmsghdr>(NETLINK_GENERIC, request, [&](std::string_view answer) {
+    found = parse_fec_statistics(answer);
+  });
   if (error < 0) found.refusal = ethtool_refusal(error);
   return found;
 }

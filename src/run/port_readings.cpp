@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/units.hpp"
 #include "results/port_differences.hpp"

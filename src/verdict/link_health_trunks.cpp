@@ -36,9 +36,10 @@ struct TrunkDoubts {
       const TrunkKey key = key_of_trunk(finding);
       name(key, finding);
       if (finding.direction == Direction::both) name(reversed_trunk(key), finding);
-    } else if (group != FindingGroup::symptom && group != FindingGroup::link_health) {
       return;
-    } else if (finding.part == PartKind::cluster) {
+    }
+    if (group != FindingGroup::symptom && group != FindingGroup::link_health) return;
+    if (finding.part == PartKind::cluster) {
       is_everywhere = true;
     } else if (finding.part != PartKind::nic && finding.part != PartKind::host) {
       switches.insert({finding.switch_name, finding.peer_switch});

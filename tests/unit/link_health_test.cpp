@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/units.hpp"
 #include "output/finding_text.hpp"
 #include "output/link_health_text.hpp"
 #include "results/port_differences.hpp"
@@ -178,11 +179,10 @@ TEST(LinkHealth, EachKindOfCableHasItsOwnPart) {
        {std::pair("spine1", 2), {"node1", 1}, {"leaf3", 1}, {"node8", 1}})
     *subnet.at(name, port).symbol_errors += 99;
   *subnet.at("node3", 1).symbol_errors += 1;
-  EXPECT_THAT(
-      subnet.judge(),
-      ElementsAre("node1:mlx5_0: link errors (rx)", bad_trunk, "node5:mlx5_0: link errors (tx)",
-                  "node3:mlx5_0: link errors (rx)?",
-                  "the link node8:mlx5_0 <-> leaf4 port 2: link errors (rx)?"));
+  EXPECT_THAT(subnet.judge(),
+              ElementsAre("node1:mlx5_0: link errors (rx)", bad_trunk,
+                          "node5:mlx5_0: link errors (tx)", "node3:mlx5_0: link errors (rx)?",
+                          "the link node8:mlx5_0 <-> leaf4 port 2: link errors (rx)?"));
   EXPECT_THAT(subnet.findings[2].evidence,
               HasSubstr("leaf3 port 1, cabled to node5:mlx5_0 port 1, counted 99 symbol errors"));
   EXPECT_THAT(subnet.hosts_named(), ElementsAre("node1 bad", "node3 untested", "node5 bad"));
