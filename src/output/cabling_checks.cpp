@@ -73,7 +73,7 @@ void add_nic_cabling_checks(const CablingCheck& check, const std::vector<Finding
     CheckRecord& row = header.checks.emplace_back(check_of_held_nic(check, nic));
     if (wrong_plan != found.end()) record_finding(row, *wrong_plan, wrong_plan->evidence);
     for (const Finding* each : by_nic[{nic.host, nic.device}])
-      record_finding(row, *each, each->evidence);
+      record_finding(row, *each, replaced(name_of(each->kind), "_", " ") + ": " + each->evidence);
   }
 }
 

@@ -57,7 +57,7 @@ Strings describe(const Finding& finding) {
     if (!text.empty()) lines.push_back(title + text);
   };
   add("ambiguous: it may as well be ", finding.alternatives);
-  if (finding.part == PartKind::nic) add("switch: ", finding.switch_name);
+  if (finding.part == PartKind::nic && finding.port.empty()) add("switch: ", finding.switch_name);
   add("counters: ", finding.counters);
   add("differences: ", finding.differences);
   add("next: ", finding.next_step);

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import PROGRAM
+from harness import LAB, PROGRAM, shell
 
 
 def test_a_dump_shows_its_faults_by_itself_and_against_an_earlier_one(ib_fabric, here, tmp_path):
@@ -26,6 +26,17 @@ def test_a_dump_shows_its_faults_by_itself_and_against_an_earlier_one(ib_fabric,
     text = here(f"{PROGRAM} topology after.txt").expect(1).out
     assert "2:1 at leaf3" in text
     assert "the link leaf2 port 4 <-> spine2 port 2: narrow link: it runs at 1x HDR" in text
+
+
+def test_a_result_without_a_map_shows_what_its_traces_crossed(as_root, here, tmp_path):
+    script = f"""{PROGRAM} run -o run.h5 --hosts $CLOS_HOSTS -d data0 --transport tcp --blame \\
+        --pattern pairs --schedule quick -D 100ms --warmup 50ms --send-buffer 128KiB"""
+    lab = [*as_root, str(LAB / "clos-cluster"), *"--leaves 2 --spines 1 --rate 20mbit --".split()]
+    shell(tmp_path, script, lab)
+    document = json.loads(here(f"{PROGRAM} topology --json run.h5").expect().out)
+    assert [(tier["switches"], tier["nics"]) for tier in document["tiers"]] == [(2, 4), (1, 0)]
+    assert [link["traced"] for link in document["links"]] == [True, True]
+    here(f"{PROGRAM} topology run.h5 run.h5").refused("give it alone")
 
 
 def test_bad_arguments_are_refused(here):
