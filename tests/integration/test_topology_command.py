@@ -31,8 +31,8 @@ def test_a_dump_shows_its_faults_by_itself_and_against_an_earlier_one(ib_fabric,
 def test_a_result_without_a_map_shows_what_its_traces_crossed(as_root, here, tmp_path):
     script = f"""{PROGRAM} run -o run.h5 --hosts $CLOS_HOSTS -d data0 --transport tcp --blame \\
         --pattern pairs --schedule quick -D 100ms --warmup 50ms --send-buffer 128KiB"""
-    lab = [*as_root, str(LAB / "clos-cluster"), *"--leaves 2 --spines 1 --rate 20mbit --".split()]
-    shell(tmp_path, script, lab)
+    shape = ["--leaves", "2", "--spines", "1", "--rate", "20mbit"]
+    shell(tmp_path, script, [*as_root, str(LAB / "clos-cluster"), *shape, "--"])
     document = json.loads(here(f"{PROGRAM} topology --json run.h5").expect().out)
     assert [(tier["switches"], tier["nics"]) for tier in document["tiers"]] == [(2, 4), (1, 0)]
     assert [link["traced"] for link in document["links"]] == [True, True]

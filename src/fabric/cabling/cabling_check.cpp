@@ -87,13 +87,10 @@ void weigh_for_run(CablingFault& fault, const std::vector<Endpoint>& endpoints) 
       fault.other->from.rank())
     fault = seen_from_other(fault);
   const auto rank = fault.cable.from.rank();
-  if (!rank) {
-    fault.severity = Verdict::warn;
-  } else if (const Endpoint& its = endpoints.at(*rank);
-             fault.reference == CablingReference::peers && fault.rate.lanes != 1 &&
-             its.expected_gbps && !falls_short(fault.rate.gbps, its.expected_gbps)) {
-    fault.severity = Verdict::warn;
-  }
+  const std::optional<double> expected = rank ? endpoints.at(*rank).expected_gbps : std::nullopt;
+  const bool is_expected = fault.reference == CablingReference::peers && fault.rate.lanes != 1 &&
+                           expected && !falls_short(fault.rate.gbps, expected);
+  if (!rank || is_expected) fault.severity = Verdict::warn;
 }
 
 void sort_gravest_first(std::vector<CablingFault>& faults) {

@@ -76,7 +76,8 @@ class TierFinder {
     std::vector<int> nearer;
     std::ranges::copy_if(neighbours_[at], std::back_inserter(nearer),
                          [&](int other) { return distances_[other] == distances_[at] - 1; });
-    const int by_way_of = *std::ranges::max_element(nearer, {}, [&](int its) { return tiers_[its]; });
+    const int by_way_of =
+        *std::ranges::max_element(nearer, {}, [&](int its) { return tiers_[its]; });
     const int tier = tiers_[by_way_of];
     if (tier == 1) return 2;
     // A way that has begun to descend goes on downwards.
