@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 
@@ -116,6 +118,32 @@ std::vector<FileLine> lines_of(const std::string& path, const std::string& text)
     lines.back().text += goes_on ? line.substr(0, line.size() - 1) : line;
   }
   return lines;
+}
+
+std::string with_rows_on_one_line(const std::string& text) {
+  const auto is_border = [&](std::size_t at) {
+    return at >= text.size() ||
+           std::string_view(",;|\t\n").find(text[at]) != std::string_view::npos;
+  };
+  std::string joined;
+  std::size_t breaks = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    auto end = at;
+    if (text[at] == '"' && (at == 0 || is_border(at - 1))) {
+      end = text.find('"', at + 1);
+      while (end != std::string::npos && text[end + 1] == '"') end = text.find('"', end + 2);
+      if (end == std::string::npos || !is_border(end + 1)) end = at;
+    }
+    if (end > at) {
+      const auto cell = std::string_view(text).substr(at, end + 1 - at);
+      breaks += std::ranges::count(cell, '\n');
+      joined += replaced(cell, "\n", " ");
+      at = end;
+    } else {
+      joined.append(text[at] == '\n' ? 1 + std::exchange(breaks, 0) : 1, text[at]);
+    }
+  }
+  return joined;
 }
 
 Strings words_and_assignments(std::string_view line) {

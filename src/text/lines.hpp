@@ -17,6 +17,9 @@ struct FileLine {
 /// The lines of a text, without comments and blank lines. One that ends in a backslash goes on.
 std::vector<FileLine> lines_of(const std::string& path, const std::string& text);
 
+/// Turns the line breaks in a spreadsheet's quoted cells into blanks. Rows keep their numbers.
+std::string with_rows_on_one_line(const std::string& text);
+
 /// Splits at blanks outside square brackets, but keeps KEY = VALUE together as KEY=VALUE.
 Strings words_and_assignments(std::string_view line);
 
