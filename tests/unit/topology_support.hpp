@@ -24,6 +24,7 @@ inline std::string switch_port_of(const std::string& text, const RunNic& nic) {
 /// Each line is "HOST:DEVICE SWITCH:PORT".
 inline Strings nic_lines(const FabricMap& map) {
   Strings lines;
+  lines.reserve(map.nics.size());
   for (const NicPortRecord& it : map.nics)
     lines.push_back(it.host + ":" + it.device + " " + it.switch_name + ":" + it.switch_port);
   return lines;

@@ -16,6 +16,7 @@ Strings rows_of(const std::string& text, const std::vector<RunNic>& nics = {our_
                 const Strings& idle_hosts = {}) {
   const FabricMap map = topology_in(text, {nics, idle_hosts}).map;
   Strings rows;
+  rows.reserve(map.cables.size());
   for (const CableRecord& it : map.cables)
     rows.push_back(join({it.from, it.port, it.address, it.to, it.to_port, it.to_address}, ","));
   return rows;

@@ -52,6 +52,7 @@ EndKind stated_kind(const std::string& type) {
 }
 
 std::optional<std::int32_t> small_number(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);
   const auto number = whole_number(text);
   if (!number || *number > std::numeric_limits<std::int32_t>::max()) return std::nullopt;
   return static_cast<std::int32_t>(*number);
@@ -63,7 +64,8 @@ std::optional<std::int32_t> lanes_in(const std::string& text) {
 }
 
 /// A bare number counts Gb/s, unless it is one that only Mb/s would give, as 200000 in an NDT.
-std::optional<double> gbps_in(const std::string& text) {
+std::optional<double> gbps_in(const std::string& written) {
+  const auto text = replaced(replaced(written, ",000", "000"), " 000", "000");
   double number = 0;
   const char* end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data(), end, number);

@@ -14,52 +14,63 @@
 namespace fabricmark {
 namespace {
 
-/// A family of headings. The titles of an end's columns are its words with one of its forms.
+/// The titles of an end's columns are its words in one of its forms.
+struct EndTitles {
+  Strings forms;
+  Strings device_words;
+  Strings port_words;
+};
+
+/// A family of headings.
 struct CableHeading {
-  std::array<Strings, 2> forms;
-  std::array<Strings, 2> device_words;
-  std::array<Strings, 2> port_words;
+  EndTitles from;
+  EndTitles to;
 };
 
 const std::vector<CableHeading>& cable_headings() {
   const Strings devices{"device", "node", "host", "switch", ""};
   const Strings ports{"port", "interface", "termination"};
+  const Strings numbered{"device", "node"};
+  const Strings plain{"device", "name"};
   static const std::vector<CableHeading> headings{
       // NetBox's import has the port under side_a_name, and older exports the device under Side A.
-      {{{{"side a {}"}, {"side b {}"}}}, {{{"device"}, {"device"}}}, {{{"name"}, {"name"}}}},
-      {{{{"from {}", "source {}", "src {}", "start {}", "fields start {}", "local {}", "{}"},
-         {"to {}", "destination {}", "dest {}", "dst {}", "end {}", "remote {}", "peer {}"}}},
-       {devices, devices},
-       {ports, ports}},
-      {{{{"a {}", "{} a", "a side {}", "side a {}", "a end {}", "{} 1"},
-         {"z {}", "{} z", "z side {}", "side z {}", "z end {}", "b {}", "{} b", "b side {}",
-          "side b {}", "b end {}", "{} 2"}}},
-       {devices, devices},
-       {ports, ports}},
+      {{{"side a {}"}, {"device"}, {"name"}}, {{"side b {}"}, {"device"}, {"name"}}},
+      {{{"from {}", "source {}", "src {}", "start {}", "local {}", "{}"}, devices, ports},
+       {{"to {}", "destination {}", "dest {}", "dst {}", "end {}", "remote {}", "peer {}", "{} 2"},
+        devices,
+        ports}},
+      {{{"a {}", "{} a", "a side {}", "side a {}", "a end {}"}, devices, ports},
+       {{"z {}", "{} z", "z side {}", "side z {}", "z end {}", "b {}", "{} b", "b side {}",
+         "side b {}", "b end {}"},
+        devices,
+        ports}},
+      {{{"{} 1"}, numbered, ports}, {{"{} 2"}, numbered, ports}},
       // These have the same titles for both ends, as a P2P sheet for InfiniBand nearly has.
-      {{{{"{}"}, {"{} 2"}}}, {{{"device", "name"}, {"device", "name"}}}, {ports, ports}},
-      {{{{"{}"}, {"{}"}}}, {{{"name"}, {"name 2"}}}, {{{"hca/port"}, {"port"}}}}};
+      {{{"{}"}, plain, ports}, {{"{} 2"}, plain, ports}},
+      {{{"{}"}, {"name"}, {"hca/port"}}, {{"{}"}, {"name 2"}, {"port"}}}};
   return headings;
 }
 
-/// Each end has its name, port, location and details. The cable's details and its state follow.
+/// Each end has its name, port, location and details. The cable's details, use and state
+/// follow.
 std::vector<TableColumn> columns_of(const CableHeading& heading) {
   std::vector<TableColumn> columns;
-  for (const std::size_t side : {0, 1}) {
+  for (const EndTitles& end : {heading.from, heading.to}) {
     const auto add = [&](const Strings& words, bool is_required, bool may_be_bare) {
       Strings& titles = columns.emplace_back(TableColumn{{}, is_required}).names;
-      for (const auto& form : heading.forms[side]) {
+      for (const auto& form : end.forms) {
         if (form == "{}" && !may_be_bare) continue;
         for (const auto& word : words) titles.push_back(replaced(form, "{}", word));
       }
     };
-    const bool has_only_bare_titles = heading.forms[side].size() == 1;
-    add(heading.device_words[side], true, has_only_bare_titles);
-    add(heading.port_words[side], true, true);
+    const bool has_only_bare_titles = end.forms.size() == 1;
+    add(end.device_words, true, has_only_bare_titles);
+    add(end.port_words, true, true);
     add({"device location", "location", "rack"}, false, false);
     for (const Strings& key : keys_of_ends()) add(key, false, key[0] == "address");
   }
   for (const Strings& key : keys_of_cables()) columns.push_back({key});
+  columns.push_back({{"link type", "protocol", "type", "cable type"}});
   columns.push_back({{"state", "status"}});
   return columns;
 }
@@ -111,9 +122,11 @@ class CableTableReader {
       const auto port = next();
       locations[side] = next();
       ends[side] = details_.read_end(name, port, next_details(keys_of_ends()), row.place);
-      refuse_second_kind(ends[side]);
     }
     const StringMap details = next_details(keys_of_cables());
+    static const Strings other_uses{"power",      "console", "serial", "mgmt",
+                                    "management", "oob",     "nvlink"};
+    if (has_word(next(), other_uses)) ends[0].kind = ends[1].kind = EndKind::other;
     const auto is_there = [](const CableEnd& end) {
       return !end.name.empty() || (end.is_host() && !end.description.empty());
     };
@@ -132,13 +145,6 @@ class CableTableReader {
           fmt::format("has nothing under \"{}\"; name both ends of the cable, or remove the line",
                       is_there(ends[0]) ? "to" : "from"));
     }
-  }
-
-  /// A switch with an id is not the host of the same name.
-  void refuse_second_kind(const CableEnd& end) {
-    if (!end.is_host() && !(end.is_switch() && end.id.empty())) return;
-    if (kinds_.emplace(lower_case(end.name), end.kind).first->second != end.kind)
-      throw InputError(end.name + " is a host on one line and a switch on another; keep one type");
   }
 
   /// The last row is cut short if it alone lacks cells, and something that all others say.
@@ -195,7 +201,6 @@ class CableTableReader {
   DetailReader details_;
   /// These are the locations of both ends of each cable.
   std::vector<std::array<std::string, 2>> locations_;
-  std::map<std::string, EndKind> kinds_;
   Strings loose_ends_;
 };
 

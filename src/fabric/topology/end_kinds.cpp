@@ -28,7 +28,10 @@ struct NameForms {
 
   void add(const std::string& name, const Strings& its_ports) {
     names.insert(form_of(forms_of_name(name).back()));
-    for (const auto& port : its_ports) ports.insert(form_of(port));
+    for (const auto& port : its_ports) {
+      // Both hosts and switches may be managed through this one.
+      if (port != "eth0") ports.insert(form_of(port));
+    }
   }
 };
 
@@ -56,14 +59,14 @@ class KindDecider {
     for (const ListedCable& cable : wiring.cables) {
       CabledDevice& one = add_end(cable.one);
       CabledDevice& other = add_end(cable.other);
+      const auto forms = std::pair(form_of(cable.one.port), form_of(cable.other.port));
+      for (const auto& form : {forms.first, forms.second})
+        at_both_ends[form] += forms.first == forms.second ? 1 : -1;
       if (cable.one.kind == EndKind::other || cable.other.kind == EndKind::other) continue;
       one.ports.push_back(cable.one.port);
       other.ports.push_back(cable.other.port);
       one.neighbours.push_back(&other);
       other.neighbours.push_back(&one);
-      const auto forms = std::pair(form_of(cable.one.port), form_of(cable.other.port));
-      for (const auto& form : {forms.first, forms.second})
-        at_both_ends[form] += forms.first == forms.second ? 1 : -1;
     }
     for (const auto& [form, excess] : at_both_ends) {
       if (excess > 0) common_port_forms_.insert(form);
@@ -78,7 +81,9 @@ class KindDecider {
 
   void decide() {
     learn();
-    apply([&](const CabledDevice& device) { return by_port_names(device); });
+    // Some switches call their ports eth1 or ib1 too.
+    apply([&](const CabledDevice& device) { return by_port_names(device, {"eth#", "ib#"}); });
+    apply([&](const CabledDevice& device) { return by_port_names(device, {}); });
     apply([](const CabledDevice& device) { return device.likely_kind; });
     apply([&](const CabledDevice& device) { return by_likeness(device); });
     apply(kind_by_words);
@@ -102,8 +107,8 @@ class KindDecider {
 
  private:
   CabledDevice& add_end(const CableEnd& end) {
-    CabledDevice& device = devices_.try_emplace(lower_case(end.name), CabledDevice{end.name})
-                               .first->second;
+    CabledDevice& device =
+        devices_.try_emplace(lower_case(end.name), CabledDevice{end.name}).first->second;
     if (end.is_host() || end.is_switch()) device.kind = end.kind;
     if (end.likely_kind != EndKind::unknown) device.likely_kind = end.likely_kind;
     return device;
@@ -129,11 +134,11 @@ class KindDecider {
   }
 
   /// A name says nothing where the switches' ports have it too.
-  EndKind by_port_names(const CabledDevice& device) const {
+  EndKind by_port_names(const CabledDevice& device, const Strings& ignored_forms) const {
     const auto of_nics = std::ranges::count_if(device.ports, [&](const std::string& port) {
       const auto form = form_of(port);
       return is_named_like_nic(port) && !common_port_forms_.contains(form) &&
-             !switches_.ports.contains(form);
+             !switches_.ports.contains(form) && std::ranges::count(ignored_forms, form) == 0;
     });
     const auto of_switches = std::ranges::count_if(device.ports, [&](const std::string& port) {
       return is_named_like_switch_port(port) &&
@@ -171,7 +176,7 @@ class KindDecider {
   static EndKind by_shape(const CabledDevice& device, std::size_t most_cables) {
     const auto cables = device.ports.size();
     const bool is_at_edge = std::ranges::all_of(device.neighbours, [&](const CabledDevice* far) {
-      return far->ports.size() > cables || far->kind == EndKind::fabric_switch;
+      return far->ports.size() > cables || far->likely_kind == EndKind::fabric_switch;
     });
     return cables <= most_cables && is_at_edge ? EndKind::host : EndKind::unknown;
   }

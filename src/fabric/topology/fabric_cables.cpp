@@ -46,8 +46,9 @@ class ManagementNetwork {
 
  private:
   bool is_management_port(const CableEnd& end) const {
-    static const Strings of_hosts{"bmc", "ipmi", "idrac", "ilo"};
-    static const Strings of_switches{"mgmt", "management", "ma", "me", "fxp"};
+    static const Strings of_hosts{"bmc", "ipmi", "idrac", "ilo", "psu", "power", "console"};
+    static const Strings of_switches{"mgmt", "management", "ma",    "me",
+                                     "fxp",  "psu",        "power", "console"};
     if (!end.is_switch()) return has_word(end.port, of_hosts);
     const auto word = end.port.substr(0, end.port.find_first_of(decimal_digits));
     return std::ranges::count(of_switches, lower_case(trim(word))) > 0 ||

@@ -84,7 +84,7 @@ void read_lldp_port(const JsonNode& port, CableEnd& end) {
   const bool is_one_word = !description.empty() && description.find(' ') == std::string::npos;
   const bool is_better =
       !end.mac.empty() || (whole_number(id) && description.find('/') != std::string::npos);
-  end.port = is_one_word && is_better ? description : end.mac.empty() ? plain_port(id) : end.mac;
+  end.port = is_one_word && is_better ? description : end.mac.empty() ? id : end.mac;
 }
 
 /// Takes node1 out of lldp/node1.json, lldpctl-node1.txt or node1/lldp.json.
@@ -165,14 +165,14 @@ class LldpReader {
     // srun's labels are numbers.
     auto name = whole_number(dump.prefix) ? "" : dump.prefix;
     if (dumps_.size() == 1 && name.empty())
-      return {.name = host_in_path(path_), .is_named_by_file = true};
+      return {.name = host_in_path(path_), .name_source = NameSource::file};
     if (name.empty() && !dump.heading.empty()) name = host_in_path(dump.heading);
     if (name.empty() || !names_.insert(name).second) {
       throw InputError(place_of(*dump.neighbours) +
                        ": nothing says which host these neighbours are of; save `lldpcli -f json "
                        "show chassis` before each host's, or give each host a file with its name");
     }
-    return {name};
+    return {.name = name, .name_source = NameSource::label};
   }
 
   /// A port may also hear a NIC's firmware or a virtual machine, or one switch in two protocols.
@@ -191,6 +191,7 @@ class LldpReader {
                        "output of `lldpctl -f json`");
     }
     read_lldp_port(*ports[0], far);
+    far.port = plain_port(far.port);
     return far;
   }
 
@@ -206,7 +207,7 @@ class LldpReader {
     CableEnd near = local_end_of(dump);
     std::set<Strings> far_ports;
     for (const auto& [interface, neighbours] : by_interface) {
-      near.port = interface;
+      near.port = plain_port(interface);
       const auto credit = [](const Neighbour& it) { return credit_of(*it.first, it.second); };
       const Neighbour& best = *std::ranges::max_element(neighbours, {}, credit);
       const CableEnd& far = best.second;

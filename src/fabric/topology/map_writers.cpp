@@ -17,7 +17,7 @@ std::string csv_cell(const std::string& value) {
   if (const auto first = text.find_first_of("=+-@");
       first != std::string::npos && first == text.find_first_not_of('\''))
     text.insert(0, "'");
-  if (text.find_first_of(",;|\"#[]{}\\=$`") == std::string::npos) return text;
+  if (text.find_first_of(" ,;|\"#[]{}\\=$`") == std::string::npos) return text;
   return '"' + replaced(text, "\"", "\"\"") + '"';
 }
 
@@ -27,6 +27,7 @@ std::string dot_id(const std::string& text) {
 
 std::string dot_attributes(const StringMap& details) {
   Strings pairs;
+  pairs.reserve(details.size());
   for (const auto& [key, value] : details) pairs.push_back(key + "=" + dot_id(value));
   return pairs.empty() ? "" : " [" + join(pairs, " ") + "]";
 }
@@ -81,6 +82,7 @@ std::string map_as_csv(const FabricMap& map) {
   std::string text = join(columns, ",") + '\n';
   for (StringMap& row : rows) {
     Strings cells;
+    cells.reserve(columns.size());
     for (const auto& column : columns) cells.push_back(csv_cell(row[column]));
     text += join(cells, ",") + '\n';
   }

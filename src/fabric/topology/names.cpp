@@ -51,7 +51,9 @@ std::string port_key(std::string_view port) {
 }
 
 std::string plain_port(const std::string& port) {
-  const auto key = port_key(port);
+  auto key = port_key(port);
+  // pandas writes a column of numbers so if it has an empty cell.
+  if (key.ends_with(".0")) key.resize(key.size() - 2);
   return whole_number(key) ? key : port;
 }
 

@@ -6,7 +6,7 @@
 
 namespace fabricmark {
 
-/// Turns "Port 21" into 21, and leaves other names as they are.
+/// Turns "Port 21" and 21.0 into 21, and leaves other names as they are.
 std::string plain_port(const std::string& port);
 
 /// Is the same for all spellings of a switch's port, such as 21, 021 and "Port 21", or Eth1/1 and

@@ -84,6 +84,14 @@ std::optional<Wiring> read_nic_table(std::span<const FileLine> lines, bool needs
                 "host interface", "interface", "netdev", "host port"}},
               {{"switch", "leaf", "leaf switch", "tor"}, true},
               {{"switch port", "leaf port", "switch interface", "port"}}});
+  // A list of cables may have host and switch in its columns of types.
+  const auto is_of_types = [](const TableRow& row) {
+    return lower_case(row.fields[0]) == "switch";
+  };
+  if (rows && (rows->empty() || std::ranges::any_of(*rows, is_of_types))) {
+    refuse_heading_of_cables(lines);
+    if (!rows->empty()) rows.reset();
+  }
   if (!rows && needs_heading) return std::nullopt;
   if (!rows) rows = nic_rows_in_order(lines);
   NameBudget budget;

@@ -69,6 +69,23 @@ class SwitchNamer {
   std::set<std::string> second_names_;
 };
 
+/// Only an id tells a switch from a host of the same name.
+void refuse_second_kinds(const Wiring& wiring) {
+  std::map<std::string, EndKind> kinds;
+  for (const CableEnd& end : wiring.switches) {
+    if (end.id.empty()) kinds.emplace(lower_case(end.name), end.kind);
+  }
+  for (const ListedCable& cable : wiring.cables) {
+    for (const CableEnd* end : {&cable.one, &cable.other}) {
+      if (end->is_switch() && !end->id.empty()) continue;
+      if (kinds.emplace(lower_case(end->name), end->kind).first->second == end->kind) continue;
+      throw InputError(
+          fmt::format("{}: {} is both a host and a switch; correct its type or one of the names",
+                      cable.place, end->name));
+    }
+  }
+}
+
 }  // namespace
 
 void name_switches(Wiring& wiring, const std::string& source) {
@@ -83,6 +100,7 @@ void name_switches(Wiring& wiring, const std::string& source) {
   SwitchNamer namer;
   for_each_switch([&](const CableEnd& end) { namer.add(end); });
   for_each_switch([&](CableEnd& end) { namer.rename(end); });
+  refuse_second_kinds(wiring);
   namer.add_notes(wiring.notes, source);
 }
 

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <set>
 
+#include "base/containers.hpp"
 #include "base/error.hpp"
 #include "base/ranges.hpp"
 #include "fabric/infiniband/dump_files.hpp"
@@ -42,28 +43,44 @@ std::optional<Wiring> read_wiring(const TopologyFile& file, const RunHosts& run)
   const auto text = without_prompt_lines(file.text);
   if (auto wiring = read_graphviz_plan(path, text)) return wiring;
   if (auto wiring = read_lldp_neighbours(path, text)) return wiring;
-  const auto lines = lines_of(path, text);
+  const auto table = with_rows_on_one_line(text);
+  const auto lines = lines_of(path, table);
   if (is_slurm_yaml(lines)) return read_slurm_yaml(path, text, run);
   if (!file.is_in_folder) refuse_other_formats(path, lines);
+  if (auto wiring = read_cable_table(path, table)) return wiring;
   if (auto wiring = read_slurm_topology(path, lines)) return wiring;
-  if (auto wiring = read_cable_table(path, text)) return wiring;
   return read_nic_table(lines, file.is_in_folder);
 }
 
-/// Gives an end that is named after its file the domain that its neighbours know it by.
-void complete_file_names(Wiring& wiring, const std::string& source) {
+/// Gives the host of a dump the domain that other lines know it by.
+void complete_dump_names(Wiring& wiring, const std::string& source) {
+  const auto is_complete = [](const ListedCable& it) {
+    return it.one.name_source == NameSource::content;
+  };
+  if (std::ranges::all_of(wiring.cables, is_complete)) return;
   HostNames names;
   for (const ListedCable& cable : wiring.cables) {
-    if (cable.one.is_named_by_file) names.add(cable.other.name);
+    names.add(cable.other.name);
+    if (is_complete(cable)) names.add(cable.one.name);
   }
   std::set<std::string> guessed;
   for (ListedCable& cable : wiring.cables) {
-    if (cable.one.is_named_by_file) guessed.insert(cable.one.name = names.own_name(cable.one.name));
+    if (!is_complete(cable)) cable.one.name = names.own_name(cable.one.name);
+    if (cable.one.name_source == NameSource::file) guessed.insert(cable.one.name);
   }
   if (guessed.empty()) return;
   wiring.notes.push_back(
       fmt::format("{}: lldpctl does not name its own host, so the file's name is taken for it: {}",
                   source, some_names({guessed.begin(), guessed.end()})));
+}
+
+/// A dump lists every NIC on its `switches`, so Slurm's hosts there would count twice.
+void drop_whole_hosts(Wiring& wiring, const Strings& switches) {
+  const std::set<std::string> dumped(switches.begin(), switches.end());
+  std::erase_if(wiring.cables, [&](const ListedCable& cable) {
+    return cable.file >= 0 && cable.one.is_host() && cable.one.port.empty() &&
+           cable.other.port.empty() && dumped.contains(cable.other.name);
+  });
 }
 
 /// Gathers files one at a time, so that only one is in memory.
@@ -121,14 +138,15 @@ class TopologyGatherer {
     for (ListedCable& cable : all.cables) cable.file = -1;
     std::ranges::move(wiring_.cables, std::back_inserter(all.cables));
     std::ranges::move(wiring_.switches, std::back_inserter(all.switches));
-    complete_file_names(all, source_);
+    complete_dump_names(all, source_);
     decide_kinds(all, run_, source_);
     keep_fabric_cables(all, run_, source_);
     name_switches(all, source_);
-    FabricMap map = map_of(all, run_);
     StringMap new_names;
     for (std::size_t at = 0; at < subnets.switches.size(); ++at)
       new_names[subnets.switches[at].name] = all.switches[at].name;
+    if (run_.nics.empty()) drop_whole_hosts(all, values_of(new_names));
+    FabricMap map = map_of(all, run_);
     for (const ForwardingRecord& entry : subnets.forwarding)
       map.forwarding.emplace_back(entry).switch_name = new_names[entry.switch_name];
     std::ranges::move(all.notes, std::back_inserter(wiring_.notes));
@@ -144,7 +162,7 @@ class TopologyGatherer {
 };
 
 std::string name_of_files(const Strings& paths) {
-  if (paths.size() <= 2) return join(paths, " and ");
+  if (paths.size() <= 1) return join(paths);
   return fmt::format("{} and {}", paths[0], counted(std::ssize(paths) - 1, "other file"));
 }
 
@@ -195,6 +213,7 @@ TopologyReading gather_files(const Strings& paths, const RunHosts& run, const st
 
 TopologyReading parse_topology(const std::vector<TopologyFile>& files, const RunHosts& run) {
   Strings paths;
+  paths.reserve(files.size());
   for (const TopologyFile& file : files) paths.push_back(file.path);
   TopologyGatherer gatherer(run, name_of_files(paths));
   for (const TopologyFile& file : files) gatherer.add(file);
@@ -224,9 +243,17 @@ TopologyReading read_run_topology(const Scenario& scenario, const std::vector<Ru
       std::ranges::all_of(nics,
                           [](auto& nic) { return (nic.guid + nic.mac + nic.address).empty(); });
   if (unknown == std::ssize(nics) && !reading.awaits_ids) {
-    throw InputError(fmt::format(
-        "{}: {} has none of the run's NICs, such as {}:{}; name hosts and devices as the run does",
-        place, settings.topology, example.host, example.device));
+    const auto& listed = reading.map.nics;
+    const auto own =
+        listed.empty()
+            ? "it has only switches"
+            : "it has " +
+                  CableEnd{listed[0].host.empty() ? listed[0].id : listed[0].host, listed[0].device}
+                      .text();
+    throw InputError(
+        fmt::format("{}: {} has none of the run's NICs, such as {}:{}; {}; name hosts and devices "
+                    "as the run does",
+                    place, settings.topology, example.host, example.device, own));
   }
   reading.notes.push_back(fmt::format(
       "{} has no switch for {}, such as {}:{}{}", settings.topology, counted(unknown, "NIC"),

@@ -11,6 +11,9 @@ namespace fabricmark {
 /// What is `other` is no part of the fabric, such as a patch panel or a management switch.
 enum class EndKind : std::int8_t { unknown, host, fabric_switch, other };
 
+/// A dump's host may be known only by a label beside it or by its file, and then lack its domain.
+enum class NameSource : std::int8_t { content, label, file };
+
 /// One end of a cable. What the file does not say is empty.
 struct CableEnd {
   std::string name;
@@ -30,8 +33,7 @@ struct CableEnd {
   std::optional<std::int32_t> subnet{};
   Routing routing{};
 
-  /// The name is a file's, and may lack the domain that other lines give it.
-  bool is_named_by_file{};
+  NameSource name_source{};
 
   std::string text() const { return port.empty() ? name : name + ":" + port; }
   bool is_host() const { return kind == EndKind::host; }
