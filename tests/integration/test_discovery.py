@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from blame import FLAGS, TCP_FLAGS
+from blame import TCP_FLAGS
 from harness import LAB, PROGRAM, shell, table
 
 HOSTS = "--hosts $CLOS_HOSTS -d data0"
@@ -47,8 +47,8 @@ def test_two_swapped_host_cables_are_named_against_the_plan(clos, tmp_path):
 
 @pytest.mark.shaped
 def test_a_bad_trunk_is_named_by_switch_without_a_file(clos, tmp_path):
-    flags = FLAGS.replace("quick", "uplinks")
-    script = f"""cable leaf1 spine2 slow 4mbit
+    flags = "--pattern pairs --schedule uplinks -D 400ms --warmup 300ms --cooldown 20ms"
+    script = f"""cable leaf1 spine2 slow 2mbit
         {PROGRAM} run -o run.h5 {HOSTS} --discover {flags} {TCP_FLAGS}"""
     result = clos(script, "--leaves 3 --rate 20mbit --lldp")
     (finding,) = table(result.expect(1).file, "verdicts/findings")
