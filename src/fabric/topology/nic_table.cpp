@@ -29,7 +29,7 @@ void add_nic_row(const TableRow& row, Wiring& wiring) {
   for (const auto& host : expand_names(row.fields[0])) {
     for (const auto& each : devices) {
       wiring.cables.push_back(
-          {.one = {host, each, EndKind::host},
+          {.one = {host, plain_port(each), EndKind::host},
            .other = {row.fields[2], plain_port(row.fields[3]), EndKind::fabric_switch},
            .place = row.place,
            .shares_ports = true});
