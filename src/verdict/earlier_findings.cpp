@@ -40,7 +40,7 @@ std::pair<Transport, bool> EarlierFindings::kind_of(const Case& asked) {
 
 void EarlierFindings::add_set_up(const std::vector<Finding>& findings) {
   std::ranges::copy_if(findings, std::back_inserter(degraded_cables_), [](const Finding& each) {
-    return each.part == PartKind::link &&
+    return each.accuses() && each.part == PartKind::link &&
            (each.kind == FindingKind::narrow_link || each.kind == FindingKind::slow_link);
   });
 }

@@ -172,6 +172,7 @@ TEST(SubnetBlame, ALinkThatTheSetUpHasNamedIsNotAccusedAgain) {
       Wire& wire = cluster.fabric.trunk("leaf1", "spine2");
       wire.speed = cluster.fabric.trunk("spine2", "leaf1").speed = 0.1;
       cluster.set_up = {{.kind = FindingKind::narrow_link,
+                         .severity = Verdict::fail,
                          .part = PartKind::link,
                          .switch_name = "leaf1",
                          .port = wire.port,
