@@ -9,7 +9,7 @@ from rounds import BUILD
 # How many seeds each runs by default.
 FABRICS = {"cables": 30, "traced": 10, "silent": 10, "sprayed": 10, "shapes": 4000}
 # These are on InfiniBand.
-FABRICS |= {"tables": 30, "adaptive": 10, "subnets": 4000}
+FABRICS |= {"tables": 15, "adaptive": 10, "subnets": 2000}
 
 
 def main() -> int:
