@@ -91,12 +91,11 @@ class CounterReading {
         readings_(unread_ports(nodes)) {
     const auto class_infos = ask_each_node(performance, nodes_, {CLASS_PORT_INFO});
     for (std::size_t n = 0; n < nodes.size(); ++n) {
-      const auto abilities =
-          class_infos[n] ? std::optional(abilities_in(class_infos[n])) : std::nullopt;
       for (const auto& [number, speed] : nodes[n].speeds) {
         // An adapter's LID leads to one of its ports, and the adapter has said to which.
         const unsigned asked = nodes[n].is_switch() ? number : nodes_[n].info[IB_NODE_LOCAL_PORT_F];
-        ports_.push_back({n, asked, speed == "QDR", abilities});
+        ports_.push_back({n, asked, speed == "QDR"});
+        if (class_infos[n]) ports_.back().abilities = abilities_in(class_infos[n]);
       }
     }
   }

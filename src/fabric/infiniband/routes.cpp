@@ -95,12 +95,12 @@ TableRoute ForwardingTables::walk(int from_switch, int to_nic) const {
 
 /// All the NICs of a leaf have the same route to a destination, so it is walked once.
 RouteCount count_routes(const FabricMap& map) {
-  struct Subnet {
+  struct SubnetNics {
     std::vector<int> nics;
     std::map<int, std::int64_t> nics_on_leaf;
   };
   const ForwardingTables tables(map);
-  std::map<std::optional<std::int32_t>, Subnet> subnets;
+  std::map<std::optional<std::int32_t>, SubnetNics> subnets;
   for (const ForwardingRecord& row : map.forwarding) {
     if (const auto at = tables.switch_named(row.switch_name))
       subnets.try_emplace(map.switches[*at].subnet);
