@@ -81,6 +81,21 @@ TEST(CableTable, PassesOverRemarksAndTellsNamesakesApartByLocation) {
   EXPECT_THAT(plan.notes, Contains(AllOf(HasSubstr("several locations"), HasSubstr(": top"))));
 }
 
+TEST(CableTable, TakesNoPlaceholderForAHost) {
+  const auto read = topology_in(
+      cables + "n1,ib0,leaf,1\nleaf,2,N/A,N/A\nleaf,3,N/A,N/A\n-,-,leaf,4\nleaf,5,Spare,");
+  EXPECT_THAT(nic_lines(read.map), ElementsAre("n1:ib0 leaf:1"));
+  EXPECT_THAT(read.notes, Contains(HasSubstr("t:3: left out 4 rows")));
+}
+
+TEST(CableTable, DoubtsALastRowThatMayBeCutInItsPort) {
+  EXPECT_THAT(
+      topology_in(
+          "from,port,to,to_port,label\nn1,ib0,l,11,a\nn2,ib0,l,12,b\nn3,ib0,l,13,c\nn4,ib0,l,1")
+          .notes,
+      Contains(HasSubstr("t:5: this last row")));
+}
+
 TEST(CableTable, RefusesAContradictionOrACutRowByItsLine) {
   EXPECT_THAT(
       refusal(cables + "leaf,Port 21,spine,1\nleaf,21,spine,2"),

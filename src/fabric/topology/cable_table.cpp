@@ -88,13 +88,22 @@ std::string cell_text(const std::string& cell) {
              : cell;
 }
 
+/// Sheets that list every port have such a word where nothing is cabled.
+bool is_placeholder(const CableEnd& end) {
+  static const Strings words{
+      "-",     "--",     "---",      "?",        "n/a",          "#n/a",  "na",
+      "nc",    "n/c",    "tbd",      "tba",      "none",         "empty", "free",
+      "spare", "unused", "not used", "reserved", "not connected"};
+  return end.kind == EndKind::unknown && std::ranges::count(words, lower_case(end.name)) > 0;
+}
+
 class CableTableReader {
  public:
   explicit CableTableReader(const std::string& path) : path_(path) {}
 
   Wiring read(const std::vector<TableRow>& rows) {
     for (const TableRow& row : rows) at_place(row.place, [&] { read_row(row); });
-    refuse_cut_row(rows);
+    check_last_row(rows);
     tell_namesakes_apart();
     details_.add_notes(wiring_.notes);
     if (!loose_ends_.empty()) {
@@ -130,7 +139,9 @@ class CableTableReader {
     const auto is_there = [](const CableEnd& end) {
       return !end.name.empty() || (end.is_host() && !end.description.empty());
     };
-    if (is_there(ends[0]) && is_there(ends[1])) {
+    if (std::ranges::any_of(ends, is_placeholder)) {
+      loose_ends_.push_back(row.place);
+    } else if (is_there(ends[0]) && is_there(ends[1])) {
       wiring_.cables.push_back(details_.read_cable(ends[0], ends[1], details, row.place));
       locations_.push_back(locations);
     } else if (is_there(ends[0]) && ends[0].is_switch() && ends[0].port.empty()) {
@@ -147,22 +158,24 @@ class CableTableReader {
     }
   }
 
-  /// The last row is cut short if it alone lacks cells, and something that all others say.
-  static void refuse_cut_row(const std::vector<TableRow>& rows) {
+  /// The last row is cut short if it alone lacks cells, and something that all others say. If it
+  /// only lacks cells, it may be.
+  void check_last_row(const std::vector<TableRow>& rows) {
     if (rows.size() < 4) return;
     const TableRow& last = rows.back();
     const auto others = std::span(rows).first(rows.size() - 1);
     if (std::ranges::any_of(others, [&](const TableRow& row) { return row.cells <= last.cells; }))
       return;
+    const std::string doubt =
+        last.place + ": this last row has fewer cells than all others; is the file cut short?";
     const std::size_t to_port = 3 + keys_of_ends().size() + 1;
     const std::size_t to_type = to_port + 3;
     for (const auto column : {to_port, to_type}) {
       if (!last.fields[0].empty() && last.fields[column].empty() &&
-          std::ranges::none_of(others, [&](auto& row) { return row.fields[column].empty(); })) {
-        throw InputError(last.place +
-                         ": this last row has fewer cells than all others; is the file cut short?");
-      }
+          std::ranges::none_of(others, [&](auto& row) { return row.fields[column].empty(); }))
+        throw InputError(doubt);
     }
+    if (!last.fields[0].empty()) wiring_.notes.push_back(doubt);
   }
 
   /// A name that has the same port in two locations is that of two devices.
