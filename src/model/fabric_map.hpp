@@ -35,6 +35,8 @@ struct SwitchRecord {
   std::optional<std::int32_t> ports{};
   std::optional<std::int32_t> tier{};
   Routing routing{};
+  /// Only its neighbours' LLDP output shows it, so it may have more cables. This is not stored.
+  bool is_heard_only{};
 
   static constexpr const char* table = "fabric/switches";
   static constexpr int since = 4;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "fabric/topology/map_writers.hpp"
 #include "topology_support.hpp"
 
 namespace fabricmark::lldp_files_test {
@@ -159,6 +160,18 @@ TEST(TopologyFiles, AreFoundBelowAFolder) {
   const auto read = read_topology_files({folder / ""});
   EXPECT_THAT(nic_lines(read.map), ElementsAre("n1:eth0 l1.lab:swp1", "n2:eth0 l2.lab:swp1"));
   EXPECT_THAT(read.notes, Contains(AllOf(HasSubstr("passed over 1 file"), HasSubstr("README"))));
+}
+
+TEST(LldpFiles, SayWhichSwitchesWereOnlyHeard) {
+  const FabricMap map =
+      topology_in(own("s1.lab") + dump({on_leaf("swp1", 1, "swp31"), on_leaf("swp2", 2, "swp31")}))
+          .map;
+  for (const FabricMap& its :
+       {map, topology_in(map_as_csv(map)).map, topology_in(map_as_dot(map)).map}) {
+    ASSERT_EQ(its.switches.size(), 3);
+    for (const SwitchRecord& each : its.switches)
+      EXPECT_EQ(each.is_heard_only, each.name != "s1.lab") << each.name;
+  }
 }
 
 }  // namespace

@@ -132,7 +132,7 @@ const std::vector<Strings>& keys_of_ends() {
       {"lldp_id"},           {"lid"},
       {"adapter_port"},      {"port_count"},
       {"ib_subnet"},         {"routing"},
-      {"description"}};
+      {"heard_only"},        {"description"}};
   return keys;
 }
 
@@ -158,6 +158,7 @@ StringMap details_of(const CableEnd& end) {
                         {"port_count", detail_text(end.port_count)},
                         {"ib_subnet", detail_text(end.subnet)},
                         {"routing", end.routing == Routing::unknown ? "" : std::string(routing)},
+                        {"heard_only", end.is_heard_only ? "yes" : ""},
                         {"description", end.description}});
 }
 
@@ -198,7 +199,8 @@ CableEnd DetailReader::read_end(const std::string& name, const std::string& port
                .adapter_port = number("adapter_port"),
                .port_count = number("port_count"),
                .subnet = number("ib_subnet"),
-               .routing = read(details, "routing", place, routing_in).value_or(Routing::unknown)};
+               .routing = read(details, "routing", place, routing_in).value_or(Routing::unknown),
+               .is_heard_only = detail_of(details, "heard_only") == "yes"};
   split_adapter_name(end);
   return end;
 }

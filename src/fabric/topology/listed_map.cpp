@@ -191,8 +191,10 @@ std::vector<ListedCable> merged_cables(const Wiring& wiring, const HostNames& na
 std::vector<SwitchRecord> listed_switches(const Wiring& wiring) {
   std::vector<SwitchRecord> switches;
   std::map<std::string, std::size_t> positions;
+  std::set<std::string> listed;
   const auto add = [&](const CableEnd& end) {
     if (!end.is_switch()) return;
+    if (!end.is_heard_only && !end.port.empty()) listed.insert(end.name);
     const auto [position, is_new] = positions.emplace(end.name, switches.size());
     if (is_new) switches.push_back({end.name, end.id});
     SwitchRecord& record = switches[position->second];
@@ -201,6 +203,8 @@ std::vector<SwitchRecord> listed_switches(const Wiring& wiring) {
     fill_blank(record.lid, end.lid);
     fill_blank(record.ports, end.port_count);
     fill_blank(record.routing, end.routing);
+    record.is_heard_only =
+        (record.is_heard_only || end.is_heard_only) && !listed.contains(end.name);
   };
   std::ranges::for_each(wiring.switches, add);
   for (const ListedCable& cable : wiring.cables) {

@@ -192,6 +192,7 @@ class LldpReader {
     }
     read_lldp_port(*ports[0], far);
     far.port = plain_port(far.port);
+    far.is_heard_only = true;
     return far;
   }
 

@@ -21,7 +21,8 @@ CableEnd cable_end_of(const SwitchRecord& record) {
           .lid = record.lid,
           .port_count = record.ports,
           .subnet = record.subnet,
-          .routing = record.routing};
+          .routing = record.routing,
+          .is_heard_only = record.is_heard_only};
 }
 
 CableEnd cable_end_of(const NicPortRecord& nic) {

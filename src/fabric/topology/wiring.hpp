@@ -32,6 +32,8 @@ struct CableEnd {
   std::optional<std::int32_t> port_count{};
   std::optional<std::int32_t> subnet{};
   Routing routing{};
+  /// The end is a neighbour in another device's LLDP output.
+  bool is_heard_only{};
 
   NameSource name_source{};
 
