@@ -31,7 +31,7 @@ std::string trained_rate_text(const LinkRate& rate) {
 CablingWords words_of_swap(const CablingFault& fault) {
   const bool by_plan = fault.reference == CablingReference::plan;
   const auto& [from, to] = fault.cable;
-  return {fmt::format("the other is {} to {}; {} the other way round",
+  return {fmt::format("the other cable is {} to {}; {} the other way round",
                       cable_end_text(fault.other->from), cable_end_text(fault.other->to),
                       by_plan    ? "the plan has them"
                       : from.nic ? "going by the hosts beside them, they belong"
@@ -54,6 +54,10 @@ CablingWords words_of_wrong_port(const CablingFault& fault) {
             "see which switch its cable reaches, or run lldpd on the hosts, which tells"};
   }
   const std::string proper = cable_end_text(fault.proper->to);
+  if (fault.reference == CablingReference::rail) {
+    return {"it is on a switch above the leaves; the hosts beside it have this NIC on " + proper,
+            "move the cable to " + proper + ", unless it is meant so"};
+  }
   if (fault.reference != CablingReference::plan) {
     return {
         fmt::format("on the other switches of its tier, port {} leads to {}", from.port, proper),
@@ -74,21 +78,21 @@ CablingWords words_of_wrong_rail(const CablingFault& fault) {
 }
 
 std::string uplinks_text(const CablingFault& fault) {
-  return fmt::format("{} has {}, where its like have {}", fault.cable.from.switch_name,
+  return fmt::format("{} has {}, where similar switches have {}", fault.cable.from.switch_name,
                      counted(fault.count, "uplink"), fault.expected_count);
 }
 
 CablingWords words_of_missing(const CablingFault& fault) {
   constexpr const char* look =
-      "see that the cable is seated at both ends and both ports are enabled, and else replace it";
+      "see that the cable is seated at both ends and both ports are enabled; if so, replace it";
   if (fault.proper) {
-    return {fmt::format(
-                "it was not found, and its planned cables ({}) have no link, as from {} to {}",
-                fault.count, cable_end_text(fault.proper->from), cable_end_text(fault.proper->to)),
+    return {fmt::format("the switch was not found; the plan gives it {}, such as {} to {}",
+                        counted(fault.count, "cable"), cable_end_text(fault.proper->from),
+                        cable_end_text(fault.proper->to)),
             "see that the switch has power and is cabled, or take it out of the plan"};
   }
   if (fault.is_inferred)
-    return {uplinks_text(fault) + "; this cable is inferred from theirs", look};
+    return {uplinks_text(fault) + "; the ports are inferred from theirs", look};
   if (!fault.cable.from.nic) return {"the plan has this cable, and it has no link", look};
   return {"the plan has this cable, and the switch's port has no link",
           "see that the host is on, and that the cable is seated at both ends"};
@@ -97,7 +101,7 @@ CablingWords words_of_missing(const CablingFault& fault) {
 CablingWords words_of_rate(const CablingFault& fault) {
   const char* reference = fault.reference == CablingReference::plan      ? "the plan has"
                           : fault.reference == CablingReference::enabled ? "both ends have enabled"
-                                                                         : "its like run at";
+                                                                         : "similar links run at";
   return {fmt::format("it runs at {}, but {} {}", trained_rate_text(fault.rate), reference,
                       trained_rate_text(fault.expected_rate)),
           "see which widths and speeds both ports have enabled; then reseat or replace the cable"};
@@ -206,15 +210,20 @@ std::string describe_plan_standing(const CablingCheck& check) {
         cables.compared == 0
             ? fmt::format("none of its {} could be compared", counted(cables.planned, noun))
             : fmt::format(
-                  "{} compared, {} on the planned switches{}", counted(cables.compared, noun),
+                  "{} compared, {} on the planned switches{}",
+                  cables.compared < cables.planned
+                      ? fmt::format("{} of its {}", cables.compared, counted(cables.planned, noun))
+                      : counted(cables.compared, noun),
                   cables.differing == 0 ? "all" : fmt::format("{} not", cables.differing),
-                  cables.ignores_ports ? " (it numbers the ports otherwise, so those were ignored)"
-                                       : ""));
+                  cables.ignores_ports
+                      ? " (it numbers the ports differently, so those were ignored)"
+                      : ""));
   }
   switch (check.plan) {
     case PlanStanding::none: return "there is no plan";
     case PlanStanding::unverified:
-      return "the plan is not verified, since none of its cables was seen";
+      return "the plan is not verified, since none of its cables could be matched with what was "
+             "found";
     case PlanStanding::verified: return join(counts, "; ");
     case PlanStanding::contradicted: return "the plan is not believed: " + join(counts, "; ");
     case PlanStanding::fits_few: break;

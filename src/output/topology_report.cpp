@@ -17,7 +17,13 @@ namespace {
 
 constexpr std::size_t most_findings_of_a_kind = 12;
 
-Verdict verdict_of_topology(const std::vector<Finding>& findings) {
+/// Nothing passes that was not checked.
+Verdict verdict_of_topology(const CablingCheck& check, const std::vector<Finding>& findings) {
+  const bool is_checked =
+      check.plan == PlanStanding::verified ||
+      check.checked_nics + check.checked_switches + check.checked_rates + check.resolved_routes > 0;
+  if (findings.empty() && (!is_checked || check.plan == PlanStanding::unverified))
+    return Verdict::skipped;
   Verdict verdict = Verdict::pass;
   for (const Finding& each : findings) worsen(verdict, each.severity);
   return verdict;
@@ -51,7 +57,7 @@ std::string describe_map_nics(const FabricMap& map) {
     unnamed += nic.host.empty() ? 1 : 0;
     has_ports = has_ports || nic.host.empty() || !nic.device.empty() || !nic.id.empty();
   }
-  if (map.nics.empty()) return "none is known";
+  if (map.nics.empty()) return "none are known";
   if (!has_ports) return counted(std::ssize(hosts), "host") + ", whose NICs are not known";
   std::string text = counted(std::ssize(map.nics), "port") + rates_of_links(rates);
   if (!hosts.empty()) text += "; " + counted(std::ssize(hosts), "host");
@@ -74,7 +80,7 @@ std::string describe_map_trunks(const CablingGraph& graph) {
     pieces.push_back(fmt::format("{} that traces crossed, which may not be all", traced));
   if (const auto rest = std::ssize(graph.trunks()) - std::ssize(rates) - traced; rest > 0)
     pieces.push_back(fmt::format("{} without ports, each of which may be several cables", rest));
-  return pieces.empty() ? "none between switches is known" : join(pieces, "; ");
+  return pieces.empty() ? "no cables between switches are known" : join(pieces, "; ");
 }
 
 std::string describe_map_routing(const FabricMap& map, const CablingCheck& check) {
@@ -93,6 +99,26 @@ std::string describe_map_routing(const FabricMap& map, const CablingCheck& check
   return join(pieces, "; ");
 }
 
+std::string describe_checked_parts(const FabricMap& map, const CablingCheck& check) {
+  const auto switches = check.checked_switches;
+  return fmt::format("the place of {} of {}; the uplinks of {} switch{}; the rate of {} of {}",
+                     check.checked_nics, counted(std::ssize(map.nics), "NIC"), switches,
+                     switches == 1 ? "" : "es", check.checked_rates,
+                     counted(std::ssize(map.nics) + check.trunks, "link"));
+}
+
+std::string conclusion_of_topology(const CablingCheck& check,
+                                   const std::vector<Finding>& findings) {
+  const Verdict verdict = verdict_of_topology(check, findings);
+  if (verdict == Verdict::pass) return "no anomaly was found in what was checked";
+  if (verdict != Verdict::skipped)
+    return upper_case(name_of(verdict)) + ": " + counted(std::ssize(findings), "finding");
+  return check.plan == PlanStanding::none
+             ? "NOT CHECKED: these cables have nothing to be compared with; give a plan with --plan"
+             : "NOT CHECKED against the plan: it needs the names or ids of this fabric's NICs, or "
+               "the ports of its trunks";
+}
+
 std::string table_of_tiers(const std::vector<Tier>& tiers) {
   const auto count = [](std::int64_t number) { return number > 0 ? std::to_string(number) : ""; };
   const auto ratio = [](double value) { return fmt::format("{:.3g}:1", value); };
@@ -101,8 +127,8 @@ std::string table_of_tiers(const std::vector<Tier>& tiers) {
   for (const Tier& tier : tiers) {
     std::string shares = tier.oversubscription ? ratio(*tier.oversubscription) : "";
     if (tier.worst_oversubscription > 1 && ratio(*tier.worst_oversubscription) != shares)
-      shares +=
-          fmt::format(", and {} at {}", ratio(*tier.worst_oversubscription), tier.worst_switch);
+      shares += fmt::format(", at worst {} on {}", ratio(*tier.worst_oversubscription),
+                            tier.worst_switch);
     rows.push_back({tier.tier ? std::to_string(*tier.tier) : "unknown", count(tier.switches),
                     count(tier.nics), count(tier.uplinks), count(tier.crosslinks), shares});
   }
@@ -151,13 +177,12 @@ void print_topology_text(std::FILE* out, const CablingGraph& graph, const Cablin
   item("links", describe_map_trunks(graph));
   item("routes", describe_map_routing(map, check));
   if (check.plan != PlanStanding::none) item("plan", describe_plan_standing(check));
+  item("checked", describe_checked_parts(map, check));
   for (const std::string& note : notes) item("note", note);
   if (!map.is_empty()) fmt::print(out, "\n{}", table_of_tiers(summarise_tiers(graph)));
   print_topology_findings(out, findings);
   print_line(out, "");
-  if (findings.empty()) return print_line(out, "no anomaly was found");
-  print_line(out, "{}: {}", upper_case(name_of(verdict_of_topology(findings))),
-             counted(std::ssize(findings), "finding"));
+  print_line(out, "{}", conclusion_of_topology(check, findings));
 }
 
 void print_topology_json(std::FILE* out, const CablingGraph& graph, const CablingCheck& check,
@@ -172,9 +197,13 @@ void print_topology_json(std::FILE* out, const CablingGraph& graph, const Cablin
     plan.add(name + ".planned", cables.planned)
         .add(name + ".compared", cables.compared)
         .add(name + ".differing", cables.differing);
-  const OrderedJson document{{"verdict", name_of(verdict_of_topology(findings))},
+  const OrderedJson checked{{"nics", check.checked_nics},
+                            {"switches", check.checked_switches},
+                            {"rates", check.checked_rates}};
+  const OrderedJson document{{"verdict", name_of(verdict_of_topology(check, findings))},
                              {"notes", notes},
                              {"plan", to_json(plan)},
+                             {"checked", checked},
                              {"routes", check.routes},
                              {"resolved_routes", check.resolved_routes},
                              {"tiers", to_json(summarise_tiers(graph))},
@@ -191,7 +220,7 @@ ExitStatus print_topology(std::FILE* out, TopologyForm form, const FabricMap& ma
                           const CablingCheck& check, const Strings& notes) {
   std::vector<Finding> findings = cabling_findings(check);
   for (std::int32_t number = 0; Finding & each : findings) each.number = number++;
-  const Verdict verdict = verdict_of_topology(findings);
+  const Verdict verdict = verdict_of_topology(check, findings);
   switch (form) {
     case TopologyForm::text:
       print_topology_text(out, CablingGraph(map), check, notes, findings);

@@ -2,6 +2,7 @@
 
 #include "output/cabling_text.hpp"
 #include "output/finding_text.hpp"
+#include "output/topology_report.hpp"
 #include "tests/unit/cabled_fabric.hpp"
 #include "tests/unit/support.hpp"
 #include "verdict/host_classifier.hpp"
@@ -82,7 +83,7 @@ TEST(Cabling, AMissingUplinkIsNamedOnceWithBothPorts) {
               ElementsAre("warn the link leaf2 port 8 <-> spine2 port 4: missing cable",
                           "warn the link spine3 port 6 <-> core2 port 3: missing cable"));
   EXPECT_THAT(cabling_findings(check_cabling(found.map, {}, {}))[0].evidence,
-              AllOf(HasSubstr("3 uplinks, where its like have 4"), HasSubstr("inferred")));
+              AllOf(HasSubstr("3 uplinks, where similar switches have 4"), HasSubstr("inferred")));
   EXPECT_THAT(named(found.map, plan.map),
               ElementsAre("fail the link leaf2 port 8 <-> spine2 port 4: missing cable",
                           "fail the link spine3 port 6 <-> core2 port 3: missing cable"));
@@ -340,6 +341,78 @@ TEST(Cabling, APlanExcusesWhatItStatesButADumpDoesNot) {
               ElementsAre(HasSubstr("slow"), HasSubstr("swapped"), HasSubstr("missing")));
   for (SwitchRecord& each : plan.switches) each.subnet.reset();
   EXPECT_THAT(named(found.map, plan), IsEmpty());
+}
+
+FabricMap as_ethernet(FabricMap map) {
+  for (SwitchRecord& each : map.switches) each.subnet.reset();
+  return map;
+}
+
+TEST(Cabling, ALeafThatLostAllItsUplinksIsNamedButASeparateNetworkIsNot) {
+  CabledFabric plan({.leaves = 4});
+  for (const char* host : {"store1", "store2"}) plan.add_nic(host, "mlx5_0", "island");
+  CabledFabric found = plan;
+  for (const char* port : {"5", "6"}) found.unplug("leaf2", port);
+  EXPECT_THAT(named(as_ethernet(found.map)),
+              ElementsAre(AllOf(HasSubstr("leaf2"), HasSubstr("few uplinks"))));
+  EXPECT_THAT(named(as_ethernet(found.map), as_ethernet(plan.map)),
+              ElementsAre("fail the link leaf2 port 5 <-> spine1 port 2: missing cable",
+                          "fail the link leaf2 port 6 <-> spine2 port 2: missing cable"));
+  EXPECT_THAT(named(as_ethernet(found.map), as_ethernet(found.map)), IsEmpty());
+}
+
+TEST(Cabling, NoCableIsMissingBetweenSwitchesThatWereOnlyHeard) {
+  const CabledFabric plan({.leaves = 4});
+  CabledFabric found = plan;
+  for (const char* leaf : {"leaf3", "leaf4"}) found.unplug(leaf, "6");
+  found.map = as_ethernet(found.map);
+  const auto hear_only = [&](const Strings& names) {
+    for (SwitchRecord& each : found.map.switches)
+      each.is_heard_only = std::ranges::count(names, each.name) > 0;
+  };
+  hear_only({"leaf3", "leaf4", "spine2"});
+  EXPECT_THAT(named(found.map), IsEmpty());
+  EXPECT_THAT(named(found.map, plan.map), IsEmpty());
+  EXPECT_THAT(describe_plan_standing(check_cabling(found.map, plan.map, {})),
+              HasSubstr("6 of its 8 trunks"));
+  hear_only({"leaf3", "leaf4"});
+  EXPECT_THAT(named(found.map), testing::SizeIs(2));
+  EXPECT_THAT(named(found.map, plan.map), testing::SizeIs(2));
+}
+
+TEST(Cabling, ACableIntoTheWrongTierIsNamedWithoutAPlan) {
+  CabledFabric found({.leaves = 2, .hosts_per_leaf = 8, .rails = 3});
+  found.move_cable(found.nic("node3"), "spine1");
+  found.unplug("leaf4", "9");
+  found.plug("leaf4", "9", "leaf5", "20");
+  EXPECT_THAT(named(found.map),
+              ElementsAre("warn the link leaf4 port 9 <-> leaf5 port 20: wrong port",
+                          "warn the link node3:mlx5_0 <-> spine1 port 7: wrong port"));
+}
+
+TEST(Cabling, SeveralSlowLinksOnOneLeafDoNotExcuseEachOther) {
+  CabledFabric found({.leaves = 4, .spines = 4, .hosts_per_leaf = 8, .rails = 2});
+  for (const char* port : {"1", "2", "3", "9", "10", "11"})
+    found.train("leaf1", port, infiniband_rate(4, "EDR"));
+  EXPECT_THAT(named(found.map), AllOf(testing::SizeIs(6), testing::Each(HasSubstr("slow link"))));
+}
+
+std::string printed(const FabricMap& found, const FabricMap& plan = {}) {
+  std::string text(4096, '\0');
+  std::FILE* out = fmemopen(text.data(), text.size(), "w");
+  print_topology(out, TopologyForm::text, found, check_cabling(found, plan, {}), {});
+  EXPECT_EQ(std::fclose(out), 0);
+  return text.substr(0, text.find('\0'));
+}
+
+TEST(Cabling, TheOutputSaysHowMuchWasChecked) {
+  const CabledFabric fabric({.leaves = 2, .rails = 2});
+  EXPECT_THAT(printed(fabric.map),
+              AllOf(HasSubstr("16 of 16 NICs; the uplinks of 4 switches; the rate of 24 of 24"),
+                    HasSubstr("no anomaly")));
+  const FabricMap hosts{{{"leaf1"}}, {{"other1", "", "leaf1"}, {"other2", "", "leaf1"}}};
+  EXPECT_THAT(printed(hosts), HasSubstr("NOT CHECKED: "));
+  EXPECT_THAT(printed(fabric.map, hosts), HasSubstr("NOT CHECKED against the plan"));
 }
 
 TEST(Cabling, RoutesThatDoNotResolveAreOneFindingButAMissingTableIsNone) {

@@ -126,14 +126,21 @@ CablingCheck check_cabling(const FabricMap& found, const FabricMap& plan,
 
   const PlanComparison planned = hold_to_plan(graph, plan, traced, check);
   std::set<int> held;
+  std::set<int> held_switches;
   for (const auto& faults : {planned.faults, check_rails(graph, planned, endpoints, held),
-                             check_uplinks(graph, planned), check_link_rates(graph, planned)})
+                             check_uplinks(graph, planned, held_switches),
+                             check_link_rates(graph, planned, check.checked_rates)})
     check.faults.insert(check.faults.end(), faults.begin(), faults.end());
   check_table_routes(found, check);
 
+  check.checked_switches = std::ranges::count_if(held_switches, [&](int at) {
+    return std::ranges::any_of(
+        graph.trunks_at(at), [&](int trunk) { return graph.is_uplink(graph.trunks()[trunk], at); });
+  });
   for (const Rank rank : planned.traced_ranks) check.held[rank] = CablingReference::traces;
   for (int row = 0; row < std::ssize(found.nics); ++row) {
     const auto rank = found.nics[row].rank;
+    check.checked_nics += held.contains(row) || planned.held_nics.contains(row) ? 1 : 0;
     if (rank && held.contains(row)) check.held[*rank] = CablingReference::rail;
     if (rank && planned.held_nics.contains(row)) check.held[*rank] = CablingReference::plan;
   }

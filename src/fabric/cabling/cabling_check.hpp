@@ -45,6 +45,10 @@ struct CablingCheck {
   std::map<Rank, CablingReference> held{};
   /// So many cables between switches were found with their ports.
   std::int64_t trunks{};
+  /// So many NICs' switches, switches' uplinks and links' rates had something to be held to.
+  std::int64_t checked_nics{};
+  std::int64_t checked_switches{};
+  std::int64_t checked_rates{};
   /// So many routes were followed through the forwarding tables.
   std::int64_t routes{};
   std::int64_t resolved_routes{};

@@ -31,6 +31,7 @@ class CablingGraph {
   int size() const { return static_cast<int>(map_->switches.size()); }
   const std::string& name(int at) const { return map_->switches[at].name; }
   std::optional<int> find(const std::string& switch_name) const;
+  bool is_heard_only(int at) const { return map_->switches[at].is_heard_only; }
   /// A switch that no cables join to a NIC has tier 0.
   int tier(int at) const { return tiers_[at]; }
 

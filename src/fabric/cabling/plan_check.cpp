@@ -30,7 +30,7 @@ PlanOverlay::PlanOverlay(const CablingGraph& found, const CablingGraph& plan)
     for (const int trunk : found.trunks_at(at)) {
       const std::string& port = found.trunks()[trunk].port_at(at);
       add(port);
-      ports.are_all = ports.are_all || !port.empty();
+      ports.are_all = ports.are_all || (!port.empty() && !found.is_heard_only(at));
     }
   }
   // A port that was not found may be spelt unlike all that were, as an only uplink is. It can be

@@ -41,8 +41,8 @@ class PlanOverlay {
 
   /// Says whether a port is spelt as those of a found switch are, so that it can be compared.
   bool can_compare(int found, const std::string& port) const;
-  /// Says whether a port of a found switch is known to have no cable. Only a switch whose trunks
-  /// were seen shows all of its ports.
+  /// Says whether a port of a found switch is known to have no cable. Only a switch that lists
+  /// its own trunks shows all of its ports.
   bool is_vacant(int found, const std::string& port) const;
   bool shows_all_ports(int found) const { return ports_[found].are_all; }
 

@@ -84,7 +84,7 @@ class PlannedTrunks {
         // A leaf may belong to a part that is not built yet, but a spine serves leaves that are.
         if (plan.is_uplink(trunk, there) && plan.tier(there) == 1) fault.severity = Verdict::fail;
         planned_switches_.insert(at);
-      } else if (overlay_.shows_all_ports(*from) && overlay_.shows_all_ports(*to)) {
+      } else if (overlay_.shows_all_ports(*from) || overlay_.shows_all_ports(*to)) {
         const CablingEnds ends = trunk.seen_from(trunk.from);
         planned_.push_back(
             {{socket_at(*from, trunk.cable.port), socket_at(*to, trunk.cable.to_port)},
@@ -208,7 +208,15 @@ class PlannedTrunks {
   }
 
   void settle_switches() {
-    if (!comparison_.is_of_a_dump) comparison_.settled_switches = planned_switches_;
+    if (!comparison_.is_of_a_dump) {
+      comparison_.settled_switches = planned_switches_;
+      // A plan that has trunks means a switch without any to stand alone.
+      for (int at = 0; at < found_.size() && !planned_.empty(); ++at) {
+        const auto planned = overlay_.planned_switch(at);
+        if (planned && overlay_.plan().trunks_at(*planned).empty() && found_.trunks_at(at).empty())
+          comparison_.settled_switches.insert(at);
+      }
+    }
     for (const CablingFault& fault : comparison_.faults) {
       for (const auto& cable : {std::optional(fault.cable), fault.proper, fault.other}) {
         if (!cable || cable->from.nic) continue;

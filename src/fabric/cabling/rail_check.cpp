@@ -42,8 +42,10 @@ class RailMajority {
     std::vector<Stray> strays;
     for (const RailHost& host : hosts_) {
       for (const RailNic& nic : host) {
-        if (!rail_of_.contains(nic.leaf) || !held.insert(nic.row).second) continue;
         const auto proper = proper_leaf(host, nic);
+        const bool is_on_a_spine = proper && graph_.tier(nic.leaf) > graph_.tier(*proper);
+        if ((!rail_of_.contains(nic.leaf) && !is_on_a_spine) || !held.insert(nic.row).second)
+          continue;
         if (!fits(nic) || proper.value_or(nic.leaf) != nic.leaf) strays.push_back({&nic, proper});
       }
     }
@@ -101,14 +103,17 @@ class RailMajority {
         continue;
       }
       const Majority<std::string>& rails = rails_on_.at(nic->leaf);
-      // Another leaf of the right rail is no fault, unless a swap explains it.
-      CablingFault fault{.kind = fits(*nic) ? FindingKind::none : FindingKind::wrong_rail,
+      CablingFault fault{.kind = FindingKind::wrong_port,
                          .reference = CablingReference::rail,
                          .cable = cable,
-                         .is_inferred = true,
-                         .count = rails.count(rail_of_.at(nic->leaf)),
-                         .expected_count = rails.total,
-                         .leaf_rail = fits(*nic) ? "" : rail_of_.at(nic->leaf)};
+                         .is_inferred = true};
+      if (const auto rail = rail_of_.find(nic->leaf); rail != rail_of_.end()) {
+        // Another leaf of the right rail is no fault, unless a swap explains it.
+        fault.kind = fits(*nic) ? FindingKind::none : FindingKind::wrong_rail;
+        fault.count = rails.count(rail->second);
+        fault.expected_count = rails.total;
+        fault.leaf_rail = fits(*nic) ? "" : rail->second;
+      }
       if (proper) {
         fault.proper = {cable.from, {graph_.name(*proper)}};
         unswapped.emplace(std::pair(nic->leaf, *proper), named.size());

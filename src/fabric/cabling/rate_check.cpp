@@ -44,18 +44,29 @@ class RatesOfLinks {
   int total_ = 0;
 };
 
-/// What the like of a link say of its rate.
+/// What the peers of a link say of its rate.
 struct PeerOpinion {
   /// These run faster, and no design explains that.
   const RatesOfLinks* faster = nullptr;
-  /// Its like run as it does, as they would with a slower kind of cable.
+  /// Its peers run as it does, as they would with a slower kind of cable.
   bool is_usual{};
+  bool has_any{};
 };
 
-/// No port is split into single lanes where others of its like are not.
+struct JudgedRates {
+  std::vector<CablingFault> faults{};
+  std::int64_t checked{};
+};
+
+/// Says whether anything tells what rate a link should have.
+bool has_reference(const LinkRate& rate, const LinkRate& planned, const PeerOpinion& peers) {
+  return peers.has_any || planned.gbps || rate.enabled_lanes || !rate.enabled_speed.empty();
+}
+
+/// No port is split into single lanes where its peers are not.
 PeerOpinion with_single_lanes(PeerOpinion opinion, const LinkRate& rate, const RatesOfLinks& all) {
   if (rate.lanes == 1 && all.is_mostly_faster(rate) && all.commonest_above(rate).lanes > 1)
-    return {&all};
+    return {&all, false, true};
   return opinion;
 }
 
@@ -85,9 +96,9 @@ LinkRate planned_rate_of(const std::map<int, LinkRate>& rates, int link) {
   return rates.contains(link) ? rates.at(link) : LinkRate();
 }
 
-/// An older switch slows all of its own links, so a faulty one is slower than those at both ends.
-void check_trunk_rates(const CablingGraph& graph, const PlanComparison& plan,
-                       std::vector<CablingFault>& faults) {
+/// An older switch slows all of its own links, so a faulty one is slower than most at one of its
+/// ends, and than some at the other.
+void check_trunk_rates(const CablingGraph& graph, const PlanComparison& plan, JudgedRates& judged) {
   // The links of a switch are grouped by the tier that they lead to.
   std::map<std::pair<int, int>, RatesOfLinks> at_switch;
   std::map<int, RatesOfLinks> in_tier;
@@ -104,19 +115,21 @@ void check_trunk_rates(const CablingGraph& graph, const PlanComparison& plan,
     const LinkRate rate = LinkRate::of(trunk.cable);
     if (!rate.gbps) continue;
     PeerOpinion peers;
+    bool has_older_end = false;
     for (const RatesOfLinks* end : ends_of(trunk)) {
-      if (end->is_mostly_faster(rate)) {
-        peers.faster = end;
-      } else if (end->others() > 0) {
-        peers.is_usual = true;
-      }
+      if (end->others() == 0) continue;
+      peers.has_any = true;
+      has_older_end = has_older_end || end->faster_than(rate) == 0;
+      if (end->is_mostly_faster(rate)) peers.faster = end;
     }
-    if (peers.is_usual) peers.faster = nullptr;
-    if (auto fault =
-            judge_link_rate(rate, planned_rate_of(plan.trunk_rates, each), !plan.is_of_a_dump,
-                            with_single_lanes(peers, rate, in_tier[graph.tier(trunk.from)]))) {
+    if (has_older_end) peers.faster = nullptr;
+    peers.is_usual = peers.has_any && peers.faster == nullptr;
+    peers = with_single_lanes(peers, rate, in_tier[graph.tier(trunk.from)]);
+    const LinkRate planned = planned_rate_of(plan.trunk_rates, each);
+    judged.checked += has_reference(rate, planned, peers) ? 1 : 0;
+    if (auto fault = judge_link_rate(rate, planned, !plan.is_of_a_dump, peers)) {
       fault->cable = trunk.seen_from(trunk.from);
-      faults.push_back(*fault);
+      judged.faults.push_back(*fault);
     }
   }
 }
@@ -139,14 +152,15 @@ std::vector<std::pair<std::string, bool>> kinds_of_nics(const std::vector<NicPor
   return kinds;
 }
 
-void check_nic_rates(const CablingGraph& graph, const PlanComparison& plan,
-                     std::vector<CablingFault>& faults) {
+void check_nic_rates(const CablingGraph& graph, const PlanComparison& plan, JudgedRates& judged) {
   const std::vector<NicPortRecord>& nics = graph.map().nics;
   const auto kinds = kinds_of_nics(nics);
   RatesOfLinks all;
   std::map<std::string, RatesOfLinks> of_kind;
+  std::map<std::string, RatesOfLinks> of_host;
   for (std::size_t row = 0; row < nics.size(); ++row) {
     all.add(LinkRate::of(nics[row]));
+    of_host[nics[row].host].add(LinkRate::of(nics[row]));
     of_kind[kinds[row].first].add(LinkRate::of(nics[row]));
   }
   for (int leaf = 0; leaf < graph.size(); ++leaf) {
@@ -157,18 +171,26 @@ void check_nic_rates(const CablingGraph& graph, const PlanComparison& plan,
       const LinkRate rate = LinkRate::of(nics[row]);
       if (!rate.gbps) continue;
       const auto& [kind, is_named] = kinds[row];
-      // A newer pod has its own leaves, so the like on its leaf come first.
+      // A newer pod has its own leaves, so the peers on its leaf come first.
       const RatesOfLinks& like = on_leaf[kind].others() > 0 ? on_leaf[kind] : of_kind[kind];
-      const bool is_class =
-          like.has_class_of(rate) || (!is_named && of_kind[kind].has_class_of(rate));
+      // Older hosts are slower on all rails, so a few that are slower on one leaf only are no
+      // class.
+      const RatesOfLinks& own = of_host[nics[row].host];
+      const bool is_only_here = is_named && !of_kind[kind].has_class_of(rate) &&
+                                own.is_mostly_faster(rate) && like.is_mostly_faster(rate) &&
+                                own.commonest_above(rate).gbps == like.commonest_above(rate).gbps;
+      const bool is_class = (like.has_class_of(rate) && !is_only_here) ||
+                            (!is_named && of_kind[kind].has_class_of(rate));
       const bool stands_out = like.is_mostly_faster(rate) && !is_class;
-      const PeerOpinion peers{
-          stands_out && (is_named || like.faster_than(rate) > 2) ? &like : nullptr,
-          like.others() > 0 && !stands_out};
-      if (auto fault = judge_link_rate(rate, planned_rate_of(plan.nic_rates, row),
-                                       !plan.is_of_a_dump, with_single_lanes(peers, rate, all))) {
+      const PeerOpinion peers = with_single_lanes(
+          {stands_out && (is_named || like.faster_than(rate) > 2) ? &like : nullptr,
+           like.others() > 0 && !stands_out, like.others() > 0},
+          rate, all);
+      const LinkRate planned = planned_rate_of(plan.nic_rates, row);
+      judged.checked += has_reference(rate, planned, peers) ? 1 : 0;
+      if (auto fault = judge_link_rate(rate, planned, !plan.is_of_a_dump, peers)) {
         fault->cable = graph.nic_cable(row);
-        faults.push_back(*fault);
+        judged.faults.push_back(*fault);
       }
     }
   }
@@ -176,11 +198,13 @@ void check_nic_rates(const CablingGraph& graph, const PlanComparison& plan,
 
 }  // namespace
 
-std::vector<CablingFault> check_link_rates(const CablingGraph& graph, const PlanComparison& plan) {
-  std::vector<CablingFault> faults;
-  check_trunk_rates(graph, plan, faults);
-  check_nic_rates(graph, plan, faults);
-  return faults;
+std::vector<CablingFault> check_link_rates(const CablingGraph& graph, const PlanComparison& plan,
+                                           std::int64_t& checked) {
+  JudgedRates judged;
+  check_trunk_rates(graph, plan, judged);
+  check_nic_rates(graph, plan, judged);
+  checked = judged.checked;
+  return std::move(judged.faults);
 }
 
 }  // namespace fabricmark

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "fabric/cabling/peer_checks.hpp"
+#include "fabric/topology/names.hpp"
 
 namespace fabricmark {
 namespace {
@@ -23,8 +24,9 @@ class UplinkCheck {
     }
   }
 
-  std::vector<CablingFault> run(const std::set<int>& held) {
-    // Switches that are cabled alike have the same like, so that is worked out once.
+  std::vector<CablingFault> run(std::set<int>& held) {
+    name_isolated_leaves(held);
+    // Switches that are cabled alike have the same peers, so those are worked out once.
     std::map<std::map<int, int>, Usual> by_cabling;
     for (int at = 0; at < graph_.size(); ++at) {
       if (switches_[at].uplinks.empty() || held.contains(at)) continue;
@@ -33,6 +35,9 @@ class UplinkCheck {
         cabling[upper] = cables_between(at, upper);
       const auto [usual, is_new] = by_cabling.try_emplace(cabling);
       if (is_new) usual->second = usual_for(at);
+      if (usual->second.peers.size() < 2 || (graph_.is_heard_only(at) && usual->second.is_partial))
+        continue;
+      held.insert(at);
       judge(at, usual->second);
     }
     return faults_;
@@ -49,13 +54,46 @@ class UplinkCheck {
   };
 
   struct Usual {
-    std::vector<int> like;
+    std::vector<int> peers;
     int uplinks = 0;
     /// This is the most that one of them has below so many uplinks.
     int downlinks = 0;
     /// This has the usual number of cables to each switch, if those add up to `uplinks`.
     std::map<int, int> cables_to;
+    /// A switch above them does not list its own cables.
+    bool is_partial{};
   };
+
+  /// A leaf without trunks is cut off if NICs like its own are mostly on leaves that have uplinks.
+  void name_isolated_leaves(std::set<int>& held) {
+    const auto kind_of = [&](int at, int row) {
+      const NicPortRecord& nic = graph_.map().nics[row];
+      return std::tuple(graph_.map().switches[at].subnet, form_of(nic.host), nic.device);
+    };
+    std::map<decltype(kind_of(0, 0)), std::vector<int>> uplinks_of_kind;
+    for (int at = 0; at < graph_.size(); ++at) {
+      for (const int row : graph_.nics_at(at))
+        uplinks_of_kind[kind_of(at, row)].push_back(switches_[at].uplink_count);
+    }
+    for (auto& [kind, uplinks] : uplinks_of_kind) std::ranges::sort(uplinks);
+    for (int at = 0; at < graph_.size(); ++at) {
+      if (!graph_.trunks_at(at).empty() || graph_.nics_at(at).empty() || graph_.is_heard_only(at) ||
+          held.contains(at))
+        continue;
+      std::vector<int> usual;
+      for (const int row : graph_.nics_at(at)) {
+        const std::vector<int>& uplinks = uplinks_of_kind.at(kind_of(at, row));
+        usual.push_back(uplinks[uplinks.size() / 2]);
+      }
+      const int expected = reached_by_most(usual);
+      if (expected == 0) continue;
+      held.insert(at);
+      faults_.push_back({.kind = FindingKind::few_uplinks,
+                         .reference = CablingReference::peers,
+                         .cable = {{graph_.name(at)}},
+                         .expected_count = expected});
+    }
+  }
 
   void read_switch(int at) {
     Switch& its = switches_[at];
@@ -86,9 +124,9 @@ class UplinkCheck {
     return found != switches_[lower].uplinks.end() ? static_cast<int>(found->second.size()) : 0;
   }
 
-  /// The like of a switch, itself included, share at least half of the switches above it, or else
+  /// The peers of a switch, itself included, share at least half of the switches above it, or else
   /// any.
-  std::vector<int> like_of(int at) const {
+  std::vector<int> peers_of(int at) const {
     std::map<int, std::size_t> shared;
     for (const auto& [upper, trunks] : switches_[at].uplinks) {
       for (const int other : switches_[upper].below) {
@@ -105,13 +143,11 @@ class UplinkCheck {
   }
 
   Usual usual_for(int at) const {
-    Usual usual{like_of(at)};
+    Usual usual{peers_of(at)};
     std::vector<int> uplinks;
-
     std::map<int, std::vector<int>> cables_to;
-    for (const int other : usual.like) {
+    for (const int other : usual.peers) {
       uplinks.push_back(switches_[other].uplink_count);
-
       for (const auto& [upper, trunks] : switches_[other].uplinks)
         cables_to[upper].push_back(static_cast<int>(trunks.size()));
     }
@@ -119,7 +155,8 @@ class UplinkCheck {
 
     int sum = 0;
     for (auto& [upper, counts] : cables_to) {
-      counts.resize(usual.like.size());
+      counts.resize(usual.peers.size());
+      usual.is_partial = usual.is_partial || graph_.is_heard_only(upper);
       sum += usual.cables_to[upper] = reached_by_most(counts);
     }
     // Where many lack a cable each, no count of uplinks is usual, though every cable is.
@@ -128,17 +165,17 @@ class UplinkCheck {
     } else {
       usual.uplinks = sum;
     }
-    for (const int other : usual.like) {
+    for (const int other : usual.peers) {
       if (switches_[other].uplink_count == usual.uplinks)
         usual.downlinks = std::max(usual.downlinks, switches_[other].downlink_count);
     }
     return usual;
   }
 
-  /// Returns the ports by which most of the like reach a switch.
+  /// Returns the ports by which most of the peers reach a switch.
   Strings usual_ports(const Usual& usual, int upper) const {
     Majority<Strings> ports;
-    for (const int other : usual.like) {
+    for (const int other : usual.peers) {
       if (cables_between(other, upper) != usual.cables_to.at(upper)) continue;
       Strings its;
       for (const Trunk* trunk : switches_[other].uplinks.at(upper))
@@ -178,12 +215,12 @@ class UplinkCheck {
   }
 
   /// With all its uplinks, a switch may still have one that leads elsewhere than that port of its
-  /// like does.
+  /// peers does.
   void name_misplaced(int at, const Usual& usual) {
     std::vector<int> lacking;
     for (const auto& [upper, cables] : usual.cables_to)
       lacking.insert(lacking.end(), std::max(0, cables - cables_between(at, upper)), upper);
-    if (lacking.size() != 1 || usual.like.size() < 3) return;
+    if (lacking.size() != 1 || usual.peers.size() < 3) return;
     const Strings ports = usual_ports(usual, lacking[0]);
     for (const auto& [upper, trunks] : switches_[at].uplinks) {
       for (const Trunk* trunk : trunks) {
@@ -204,6 +241,18 @@ class UplinkCheck {
                                   .is_inferred = true});
       }
     }
+  }
+
+  /// Returns a trunk that stays in its tier, from a port by which the peers reach a switch.
+  std::optional<CablingEnds> stray_uplink(int at, const Usual& usual, int upper) const {
+    const Strings ports = usual_ports(usual, upper);
+    for (const int each : graph_.trunks_at(at)) {
+      const Trunk& trunk = graph_.trunks()[each];
+      if (graph_.tier(trunk.from) == graph_.tier(trunk.to) &&
+          std::ranges::count(ports, trunk.port_at(at)) > 0)
+        return trunk.seen_from(at);
+    }
+    return std::nullopt;
   }
 
   void judge(int at, const Usual& usual) {
@@ -229,6 +278,14 @@ class UplinkCheck {
       return faults_.push_back(fault);
     fault.kind = FindingKind::missing_cable;
     fault.is_inferred = true;
+    if (lacking == 1 && usual.peers.size() > 2) {
+      const std::string& upper = missing[0].to.switch_name;
+      if (const auto stray = stray_uplink(at, usual, graph_.find(upper).value())) {
+        fault.kind = FindingKind::wrong_port;
+        fault.proper = CablingEnds{stray->from, {upper}};
+        missing = {*stray};
+      }
+    }
     for (const CablingEnds& cable : missing) faults_.emplace_back(fault).cable = cable;
   }
 
@@ -241,8 +298,10 @@ class UplinkCheck {
 
 }  // namespace
 
-std::vector<CablingFault> check_uplinks(const CablingGraph& graph, const PlanComparison& plan) {
-  return UplinkCheck(graph).run(plan.settled_switches);
+std::vector<CablingFault> check_uplinks(const CablingGraph& graph, const PlanComparison& plan,
+                                        std::set<int>& held) {
+  held = plan.settled_switches;
+  return UplinkCheck(graph).run(held);
 }
 
 }  // namespace fabricmark
