@@ -24,7 +24,7 @@ def test_a_dump_shows_its_faults_by_itself_and_against_an_earlier_one(ib_fabric,
         (tmp_path / "plan").write_text(plan)
         assert faults("--plan plan after.txt") == [narrow, "fail missing_cable leaf3 3 spine1 3"]
     text = here(f"{PROGRAM} topology after.txt").expect(1).out
-    assert "2:1 at leaf3" in text
+    assert "at worst 2:1 on leaf3" in text
     assert "the link leaf2 port 4 <-> spine2 port 2: narrow link: it runs at 1x HDR" in text
 
 
