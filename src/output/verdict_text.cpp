@@ -93,7 +93,9 @@ Strings describe(const std::vector<LinkVerdict>& links, const std::vector<Endpoi
       "crossed",
       links.size(), count(HostStanding::good), count(HostStanding::bad),
       count(HostStanding::untested) - std::ssize(missed), missed.size())};
-  std::ranges::move(first_few(missed, "--csv links"), std::back_inserter(lines));
+  // A run that leaves most trunks out, such as a check, was not meant to cross them.
+  if (2 * missed.size() <= links.size())
+    std::ranges::move(first_few(missed, "--csv links"), std::back_inserter(lines));
   return lines;
 }
 
