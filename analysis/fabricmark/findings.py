@@ -9,7 +9,7 @@ PART_KEY = (
 )
 CABLING_KINDS = (
     *("swapped_cables", "wrong_port", "wrong_rail", "missing_cable", "extra_cable", "few_uplinks"),
-    *("narrow_link", "slow_link", "missing_routes"),
+    *("narrow_link", "slow_link", "missing_routes", "inactive_link"),
 )
 HEALTH_KINDS = ("link_errors", "link_down", "retrained", "weak_signal")
 # These concern the run as a whole. Each comes with the table that its findings rest on.

@@ -55,7 +55,8 @@ ShownFabric fabric_of_result(const std::string& path) {
         "fabric's own files");
   }
   for (const Finding& each : file.read<Finding>()) {
-    if (each.part != PartKind::cluster || each.kind == FindingKind::wrong_topology)
+    if (each.part != PartKind::cluster || each.kind == FindingKind::wrong_topology ||
+        each.kind == FindingKind::incomplete_discovery)
       shown.notes.push_back("the run itself named " + headline(each));
   }
   shown.notes = first_few(shown.notes, "--csv findings");

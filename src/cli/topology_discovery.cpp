@@ -48,6 +48,7 @@ void read_own_subnets(FoundFabric& found, Strings& notes) {
     if (const auto refusal = check_subnet_access(device, 1, [] {}))
       refusals.emplace_back(host_name(), *refusal);
   }
+  for (const auto& [host, refusal] : refusals) found.add_refusal(refusal);
   append_strings(notes, subnet_notes(refusals));
 }
 

@@ -11,7 +11,8 @@ namespace fabricmark {
 namespace {
 
 /// A subnet manager may give out new LIDs whenever it starts, and tables hold only for the old.
-std::optional<Rank> find_stale_lid(const FabricMap& plan, const FabricMap& found, const std::vector<Endpoint>& endpoints) {
+std::optional<Rank> find_stale_lid(const FabricMap& plan, const FabricMap& found,
+                                   const std::vector<Endpoint>& endpoints) {
   if (plan.forwarding.empty()) return std::nullopt;
   // The tables of a subnet that was found are its own.
   const auto found_rows = rows_by_rank(found, endpoints);
@@ -22,9 +23,37 @@ std::optional<Rank> find_stale_lid(const FabricMap& plan, const FabricMap& found
   return std::nullopt;
 }
 
-bool rests_on_an_absence(const CablingFault& fault) {
-  return fault.kind == FindingKind::missing_cable || fault.kind == FindingKind::few_uplinks ||
-         fault.kind == FindingKind::missing_routes;
+/// A cable is known to be missing only if a switch at one of its ends has answered for all its
+/// ports, and the other end is not silent.
+void drop_doubtful_absences(const FoundFabric& found, std::vector<CablingFault>& faults) {
+  if (found.gaps.silent.empty()) return;
+  std::set<std::string> whole;
+  for (const SwitchRecord& each : found.map.switches) whole.insert(each.name);
+  std::set<std::pair<std::string, std::string>> silent;
+  for (const CablingEnd& each : found.gaps.silent) {
+    whole.erase(each.switch_name);
+    silent.emplace(each.switch_name, each.port);
+  }
+  std::erase_if(faults, [&](const CablingFault& fault) {
+    if (fault.kind != FindingKind::missing_cable && fault.kind != FindingKind::few_uplinks)
+      return fault.kind == FindingKind::missing_routes;
+    const auto& [from, to] = fault.cable;
+    return (!whole.contains(from.switch_name) && !whole.contains(to.switch_name)) ||
+           silent.contains({from.switch_name, from.port}) ||
+           silent.contains({to.switch_name, to.port});
+  });
+}
+
+/// Each cable comes once, although both of its ends may be inactive.
+std::vector<CablingEnds> inactive_trunks(const FoundFabric& found) {
+  std::set<std::pair<std::string, std::string>> ends;
+  for (const CablingEnd& each : found.inactive) ends.emplace(each.switch_name, each.port);
+  std::vector<CablingEnds> trunks;
+  for (const CableRecord& each : found.map.cables) {
+    if (ends.erase({each.from, each.port}) + ends.erase({each.to, each.to_port}) > 0)
+      trunks.push_back({{each.from, each.port}, {each.to, each.to_port}});
+  }
+  return trunks;
 }
 
 /// A dump shows how its links had trained, but it may be old. So it can only warn, and says nothing
@@ -57,9 +86,22 @@ void drop_doubted_nics(const CablingCheck& check, FabricMap& plan) {
 }  // namespace
 
 void FoundFabric::add_subnet(SubnetDiscovery subnet, std::int32_t number) {
-  has_gaps = has_gaps || !subnet.is_complete();
   for (SwitchRecord& each : subnet.map.switches) each.subnet = number;
   add(std::move(subnet.map));
+  StringMap names;
+  for (const SwitchRecord& each : map.switches) names[each.id] = each.name;
+  for (const SubnetPort& each : subnet.silent)
+    gaps.silent.push_back({names[each.switch_id], std::to_string(each.port)});
+  for (const SubnetPort& each : subnet.inactive)
+    inactive.push_back({names[each.switch_id], std::to_string(each.port)});
+  std::ranges::move(subnet.without_table, std::back_inserter(gaps.without_table));
+}
+
+/// A port that is down, or cabled to another adapter, hides no subnet.
+void FoundFabric::add_refusal(const SubnetRefusal& refusal) {
+  if (refusal.obstacle != SubnetObstacle::port_down &&
+      refusal.obstacle != SubnetObstacle::no_switch)
+    ++gaps.unread_subnets;
 }
 
 void FoundFabric::add(FabricMap part) {
@@ -81,7 +123,8 @@ void FoundFabric::add(FabricMap part) {
   std::ranges::move(part.forwarding, std::back_inserter(map.forwarding));
 }
 
-JoinedFabric join_fabric(FoundFabric found, FabricMap plan, std::vector<Endpoint>& endpoints, PlanUse use) {
+JoinedFabric join_fabric(FoundFabric found, FabricMap plan, std::vector<Endpoint>& endpoints,
+                         PlanUse use) {
   JoinedFabric joined;
   if (use == PlanUse::complete) joined.stale_lid = find_stale_lid(plan, found.map, endpoints);
   if (joined.stale_lid) plan.forwarding.clear();
@@ -92,7 +135,9 @@ JoinedFabric join_fabric(FoundFabric found, FabricMap plan, std::vector<Endpoint
     sharing = find_leaf_sharing(endpoints, found.traces, plan);
   }
   joined.check = check_cabling(found.map, plan, endpoints, sharing);
-  if (found.has_gaps) std::erase_if(joined.check.faults, rests_on_an_absence);
+  drop_doubtful_absences(found, joined.check.faults);
+  if (!found.map.is_empty()) joined.check.gaps = found.gaps;
+  joined.check.inactive = inactive_trunks(found);
   const bool completes = use == PlanUse::complete && joined.check.believes_plan();
   if (completes && has_a_subnet(plan) && !has_a_subnet(found.map)) {
     const auto faults = faults_in_dump(plan, endpoints);

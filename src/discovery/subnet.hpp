@@ -75,8 +75,6 @@ struct SubnetDiscovery {
   /// What `map` leaves out, as the readers of dumps say it.
   Strings notes{};
 
-  bool is_complete() const { return !refusal && silent.empty(); }
-
   static auto members(auto& self) {
     return std::tie(self.refusal, self.map, self.silent, self.inactive, self.without_table,
                     self.port_guids, self.notes);

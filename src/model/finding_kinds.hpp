@@ -52,6 +52,8 @@ enum class FindingKind : std::int8_t {
   narrow_link,
   missing_routes,
   wrong_topology,
+  incomplete_discovery,
+  inactive_link,
   link_errors,
   link_down,
   retrained,
@@ -130,6 +132,8 @@ constexpr FindingKindInfo info_of(FindingKind kind) {
     case narrow_link: return {"narrow_link"};
     case missing_routes: return {"missing_routes"};
     case wrong_topology: return {"wrong_topology"};
+    case incomplete_discovery: return {"incomplete_discovery"};
+    case inactive_link: return {"inactive_link"};
     case link_errors: return {"link_errors", link_health};
     case link_down: return {"link_down", link_health};
     case retrained: return {"retrained", link_health};

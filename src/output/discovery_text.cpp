@@ -5,7 +5,9 @@
 #include <set>
 
 #include "base/ranges.hpp"
+#include "output/finding_text.hpp"
 #include "output/subnet_text.hpp"
+#include "output/text_table.hpp"
 
 namespace fabricmark {
 namespace {
@@ -38,6 +40,33 @@ std::string some_nics(const Strings& names) {
   return distinct.size() == 1
              ? names[0]
              : fmt::format("{}, such as {}", counted(std::ssize(distinct), "NIC"), names[0]);
+}
+
+Finding finding_of_gaps(const DiscoveryGaps& gaps) {
+  Strings causes;
+  Strings steps;
+  if (!gaps.silent.empty()) {
+    const CablingEnd& first = gaps.silent[0];
+    causes.push_back(fmt::format(
+        "no answer came at or behind {} port {}{}", first.switch_name, first.port,
+        gaps.silent.size() > 1 ? " and " + counted(std::ssize(gaps.silent) - 1, "other port")
+                               : ""));
+    steps.emplace_back("see whether the switch or host there has hung");
+  }
+  if (!gaps.without_table.empty()) {
+    causes.push_back("the forwarding table of " + abridge(fold_names(gaps.without_table)) +
+                     " could not be read");
+    steps.emplace_back("see the subnet manager's log");
+  }
+  if (gaps.unread_subnets > 0) {
+    causes.push_back("the subnet could not be read from " + counted(gaps.unread_subnets, "port"));
+    steps.emplace_back("see the note on that subnet");
+  }
+  return {.kind = FindingKind::incomplete_discovery,
+          .direction = Direction::both,
+          .evidence = join(causes, "; ") + ", so a part of the fabric is not checked",
+          .next_step = join(steps, "; ") + ", and discover again",
+          .part = PartKind::cluster};
 }
 
 }  // namespace
@@ -104,6 +133,38 @@ Strings plan_notes(const JoinedFabric& joined, const std::vector<Endpoint>& endp
         "answer from their loopback addresses, or those of the topology are wrong");
   }
   return notes;
+}
+
+std::vector<Finding> discovery_findings(const CablingCheck& check) {
+  std::vector<Finding> findings;
+  if (!check.gaps.is_empty()) findings.push_back(finding_of_gaps(check.gaps));
+  for (const auto& [from, to] : check.inactive) {
+    findings.push_back({.kind = FindingKind::inactive_link,
+                        .direction = Direction::both,
+                        .evidence = "it is up but not active, so it carries no data",
+                        .next_step = "discover again; if it stays so, see the subnet manager's log",
+                        .part = PartKind::link,
+                        .switch_name = from.switch_name,
+                        .port = from.port,
+                        .peer_switch = to.switch_name,
+                        .peer_port = to.port});
+  }
+  return findings;
+}
+
+void add_discovery_check(const CablingCheck& check, RunHeader& header,
+                         std::vector<Finding>& findings) {
+  for (Finding& finding : discovery_findings(check)) {
+    for (CheckRecord& row : header.checks) {
+      if (row.outcome != Verdict::pass || (row.check != "trunks" && row.check != "routes"))
+        continue;
+      row.outcome = Verdict::warn;
+      row.found += "; " + headline(finding);
+      row.fix = finding.next_step;
+    }
+    finding.found_utc = header.info.started_utc;
+    findings.push_back(std::move(finding));
+  }
 }
 
 }  // namespace fabricmark

@@ -1,12 +1,14 @@
 #include "output/topology_report.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
 #include "fabric/cabling/tiers.hpp"
 #include "fabric/topology/map_writers.hpp"
 #include "output/cabling_text.hpp"
+#include "output/discovery_text.hpp"
 #include "output/finding_text.hpp"
 #include "output/json_rows.hpp"
 #include "output/text_lines.hpp"
@@ -26,7 +28,9 @@ Verdict verdict_of_topology(const CablingCheck& check, const std::vector<Finding
     return Verdict::skipped;
   Verdict verdict = Verdict::pass;
   for (const Finding& each : findings) worsen(verdict, each.severity);
-  return verdict;
+  const bool has_gaps =
+      std::ranges::count(findings, FindingKind::incomplete_discovery, &Finding::kind) > 0;
+  return has_gaps && verdict != Verdict::fail ? Verdict::incomplete : verdict;
 }
 
 /// Lists how many links have each rate, the commonest first.
@@ -219,6 +223,7 @@ void print_topology_json(std::FILE* out, const CablingGraph& graph, const Cablin
 ExitStatus print_topology(std::FILE* out, TopologyForm form, const FabricMap& map,
                           const CablingCheck& check, const Strings& notes) {
   std::vector<Finding> findings = cabling_findings(check);
+  std::ranges::move(discovery_findings(check), std::back_inserter(findings));
   for (std::int32_t number = 0; Finding & each : findings) each.number = number++;
   const Verdict verdict = verdict_of_topology(check, findings);
   switch (form) {
@@ -236,6 +241,7 @@ ExitStatus print_topology(std::FILE* out, TopologyForm form, const FabricMap& ma
         print_line(stderr, "note: the fabric has {}; the plain output lists them",
                    counted(std::ssize(findings), "finding"));
   }
+  if (verdict == Verdict::incomplete) return ExitStatus::could_not_run;
   return verdict == Verdict::fail ? ExitStatus::fail : ExitStatus::pass;
 }
 

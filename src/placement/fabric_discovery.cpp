@@ -141,8 +141,10 @@ class FabricMapping {
       }
       if (!by_subnet.empty()) match_nics(found_.map, nics_, names());
       std::vector<HostRefusal> refusals;
-      for (const auto& [rank, refusal] : readers.refusals())
+      for (const auto& [rank, refusal] : readers.refusals()) {
         refusals.emplace_back(endpoints_[rank].host, refusal);
+        found_.add_refusal(refusal);
+      }
       add_notes(subnet_notes(refusals));
     });
     by_subnet = broadcast(messenger_, by_subnet);

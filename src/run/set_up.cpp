@@ -15,6 +15,7 @@
 #include "launch/host_survey.hpp"
 #include "output/cabling_text.hpp"
 #include "output/check_text.hpp"
+#include "output/discovery_text.hpp"
 #include "placement/fabric_discovery.hpp"
 #include "placement/inventory.hpp"
 #include "placement/name_exchange.hpp"
@@ -131,6 +132,7 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
     run_checks(scenario_, header, placement_.findings, check_wording());
     if (!header.fabric.is_empty() || cabling.plan != PlanStanding::none)
       add_cabling_check(cabling, header, placement_.findings);
+    add_discovery_check(cabling, header, placement_.findings);
     add_missed_tests(unable_ranks, scenario_, header, placement_.findings);
     scenario_.run.output = claim_->path();
   });

@@ -32,6 +32,17 @@ struct PlanAgreement {
   bool ignores_ports{};
 };
 
+/// What a discovery of subnets has left open.
+struct DiscoveryGaps {
+  /// No answer came from these ports of switches, or from behind them.
+  std::vector<CablingEnd> silent{};
+  Strings without_table{};
+  /// At so many ports of hosts, the subnet could not be read although something else was found.
+  std::int64_t unread_subnets{};
+
+  bool is_empty() const { return silent.empty() && without_table.empty() && unread_subnets == 0; }
+};
+
 struct CablingCheck {
   /// The gravest come first.
   std::vector<CablingFault> faults{};
@@ -52,6 +63,9 @@ struct CablingCheck {
   /// So many routes were followed through the forwarding tables.
   std::int64_t routes{};
   std::int64_t resolved_routes{};
+  DiscoveryGaps gaps{};
+  /// These trunks are up, but the subnet manager has not let them carry data.
+  std::vector<CablingEnds> inactive{};
 
   /// The run must not go by a plan that is not believed.
   bool believes_plan() const {
