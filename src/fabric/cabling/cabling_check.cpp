@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "fabric/cabling/peer_checks.hpp"
+#include "fabric/cabling/run_reach.hpp"
 #include "fabric/expected_links.hpp"
 
 namespace fabricmark {
@@ -80,9 +81,18 @@ void check_table_routes(const FabricMap& found, CablingCheck& check) {
   }
 }
 
-/// A run is not failed for a NIC outside it, nor for a rate that it expects of its own.
-void weigh_for_run(CablingFault& fault, const std::vector<Endpoint>& endpoints) {
-  if (!fault.cable.from.nic) return;
+/// A run is not failed for a NIC outside it, for a trunk that its traffic cannot cross, nor for a
+/// rate that it expects of its own.
+void weigh_for_run(CablingFault& fault, const std::vector<Endpoint>& endpoints,
+                   const RunReach& reach) {
+  if (!fault.cable.from.nic) {
+    const auto is_reached = [&](const std::optional<CablingEnds>& cable) {
+      return cable && reach.has_trunk(cable->from.switch_name, cable->to.switch_name);
+    };
+    if (!is_reached(fault.cable) && !is_reached(fault.proper) && !is_reached(fault.other))
+      fault.severity = Verdict::warn;
+    return;
+  }
   if (fault.kind == FindingKind::swapped_cables && !fault.cable.from.rank() &&
       fault.other->from.rank())
     fault = seen_from_other(fault);
@@ -145,7 +155,8 @@ CablingCheck check_cabling(const FabricMap& found, const FabricMap& plan,
     if (rank && planned.held_nics.contains(row)) check.held[*rank] = CablingReference::plan;
   }
   if (!endpoints.empty()) {
-    for (CablingFault& fault : check.faults) weigh_for_run(fault, endpoints);
+    const RunReach reach(graph, endpoints);
+    for (CablingFault& fault : check.faults) weigh_for_run(fault, endpoints, reach);
   }
   sort_gravest_first(check.faults);
   return check;
