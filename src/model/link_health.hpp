@@ -169,6 +169,8 @@ struct ModuleRecord {
 struct PortCoverage {
   std::int64_t clean{};
   std::int64_t with_errors{};
+  std::int64_t with_stray_errors{};
+  std::int64_t stray_errors{};
   std::int64_t saturated{};
   std::int64_t reset{};
   std::int64_t unread{};
@@ -183,7 +185,11 @@ struct PortCoverage {
     using R = PortCoverage;
     return std::tuple{
         column("clean", &R::clean, "", "ports that were read throughout and counted no error"),
-        column("with_errors", &R::with_errors, "", "ports that counted errors, or went down"),
+        column("with_errors", &R::with_errors, "",
+               "ports whose errors count against them, or that went down"),
+        column("with_stray_errors", &R::with_stray_errors, "",
+               "ports with too few errors to show a fault"),
+        column("stray_errors", &R::stray_errors, "", "the errors of those ports"),
         column("saturated", &R::saturated, "", "others, with an error counter at its limit"),
         column("reset", &R::reset, "", "others, whose counters were reset meanwhile"),
         column("unread", &R::unread, "", "others, which could not be read throughout"),

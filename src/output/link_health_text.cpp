@@ -64,6 +64,7 @@ std::string link_sign_text(const LinkSign& sign, const PortRecord& port) {
                          *sign.measured,
                          port.lanes ? ", and runs on " + counted(*port.lanes, "lane") : "");
     case LinkSymptom::errors:
+    case LinkSymptom::more_than_peers:
       return "counted " + counted_errors_text(port) + span + error_rate_text(sign, "");
     case LinkSymptom::bad_packets:
       return "counted " + counted_errors_text(port) + span +
@@ -88,10 +89,14 @@ std::string link_fault_evidence(const LinkFault& fault) {
   const PortRecord& port = fault.port;
   Strings clauses;
   for (const LinkSign& sign : fault.signs) clauses.push_back(link_sign_text(sign, port));
+  if (fault.is_sum)
+    return fmt::format("{} of the {} at {:g} Gb/s had a few errors each; together their ports {}",
+                       fault.links, counted(fault.of, "cable"), port.gbps.value_or(0), clauses[0]);
   auto text = port_end_text(port.switch_name, port.host, port.device, port.port);
   const auto peer =
       port_end_text(port.peer_switch, port.peer_host, port.peer_device, port.peer_port);
   text += (peer.empty() ? " " : ", cabled to " + peer + ", ") + join(clauses, "; it ");
+  if (fault.is_out_of_reach) text += "; the run's traffic does not go there";
   if (fault.links > 0)
     return fmt::format("{} of the {} that were read show it; for one, {}", fault.links,
                        counted(fault.of, "cable"), text);
@@ -155,7 +160,8 @@ std::vector<Finding> describe_link_faults(const std::vector<LinkFault>& faults,
 }
 
 std::string describe_port_coverage(const PortCoverage& ports) {
-  const auto read = ports.clean + ports.with_errors + ports.saturated + ports.reset;
+  const auto read =
+      ports.clean + ports.with_errors + ports.with_stray_errors + ports.saturated + ports.reset;
   Strings groups;
   const auto add = [&](std::int64_t count, const std::string& what) {
     if (count > 0) groups.push_back(fmt::format("{} {}", count, what));
@@ -165,6 +171,8 @@ std::string describe_port_coverage(const PortCoverage& ports) {
           ? fmt::format("clean for {} s, so their bit error rate is under {:.1e} (95%)",
                         format_figure(*ports.seconds), rounded_up_bound(*ports.ber_bound))
           : "clean, with too little counted to bound their bit error rate");
+  add(ports.with_stray_errors,
+      "with " + counted(ports.stray_errors, "stray error") + " in all, too few to name a link");
   add(ports.with_errors, "with errors or a lost link");
   add(ports.saturated, "with a saturated counter, which shows nothing until it is cleared");
   add(ports.reset, "whose counters were reset meanwhile");

@@ -1,8 +1,10 @@
 #include "verdict/link_health.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
+#include "fabric/cabling/run_reach.hpp"
 #include "results/port_differences.hpp"
 #include "verdict/link_health_limits.hpp"
 
@@ -96,6 +98,54 @@ void join_common_faults(std::vector<LinkFault>& faults, const std::vector<PortRe
   }
 }
 
+/// Errors that are stray at each port may still be too many for all together. That fails only if
+/// most cables have some.
+std::vector<LinkFault> faults_of_sums(const std::vector<const PortRecord*>& ports,
+                                      const PortErrorJudge& judge) {
+  std::map<PortErrorJudge::Kind, std::vector<const PortRecord*>> kinds;
+  for (const PortRecord* port : ports) {
+    if (own_errors(*port) && watched_bits(*port) > 0)
+      kinds[PortErrorJudge::kind_of(*port)].push_back(port);
+  }
+  std::vector<LinkFault> faults;
+  for (const auto& [kind, alike] : kinds) {
+    PortRecord sum{.is_infiniband = alike[0]->is_infiniband};
+    std::set<std::string> read;
+    std::set<std::string> erring;
+    double seconds = 0;
+    for (const PortRecord* port : alike) {
+      add_port_row(sum, *port);
+      seconds = std::max(seconds, port->seconds);
+      read.insert(key_of_cable(*port));
+      if (own_errors(*port) > 0) erring.insert(key_of_cable(*port));
+    }
+    sum.seconds = seconds;
+    auto sign = judge.sign_of_sum(sum);
+    if (!sign || erring.size() <= 2) continue;
+    if (2 * erring.size() <= read.size()) sign->severity = Verdict::warn;
+    faults.push_back({.port = sum,
+                      .signs = {*sign},
+                      .part = PartKind::cluster,
+                      .links = std::ssize(erring),
+                      .of = std::ssize(read),
+                      .is_sum = true});
+  }
+  return faults;
+}
+
+void weigh_by_reach(std::vector<LinkFault>& faults, const RunHeader& header) {
+  if (faults.empty()) return;
+  const CablingGraph graph(header.fabric);
+  const RunReach reach(graph, header.endpoints);
+  for (LinkFault& fault : faults) {
+    const PortRecord& port = fault.port;
+    fault.is_out_of_reach =
+        fault.part == PartKind::whole_switch
+            ? !reach.has_switch(fault.switch_name)
+            : fault.part == PartKind::link && !reach.has_trunk(port.switch_name, port.peer_switch);
+  }
+}
+
 /// Blame has the NICs' own counts of lost links, and accuses a part that loses packets.
 class PartsNamedBefore {
  public:
@@ -107,7 +157,8 @@ class PartsNamedBefore {
         !finding.alternatives.empty())
       return;
     if (kind == lossy) lossy_.insert(key_of(finding));
-    if (kind == intermittent || kind == outage || kind == unreachable || kind == port_down || kind == missing_cable)
+    if (kind == intermittent || kind == outage || kind == unreachable || kind == port_down ||
+        kind == missing_cable)
       interrupted_.insert(key_of(finding));
   }
 
@@ -160,7 +211,7 @@ Finding finding_about(const LinkFault& fault, const std::vector<Endpoint>& endpo
   const Direction seen = direction_at_port(fault.signs[0]);
   Finding finding{.kind = fault.kind(),
                   .direction = Direction::both,
-                  .severity = fault.signs[0].severity,
+                  .severity = fault.severity(),
                   .part = fault.part,
                   .switch_name = fault.switch_name,
                   .found_utc = port.read_utc,
@@ -220,16 +271,23 @@ std::vector<LinkFault> LinkHealth::find_faults(const std::vector<Finding>& findi
   std::vector<LinkFault> faults = values_of(trained);
   std::erase_if(faults, [](const LinkFault& each) { return is_outside_the_run(each.port); });
   const PortErrorJudge judge(ports_);
+  std::vector<const PortRecord*> without_signs;
   for (const PortRecord& port : ports_) {
+    if (trained.contains(key_of_cable(port))) continue;
     std::vector<LinkSign> signs = judge.signs_of(port);
+    if (signs.empty() && !is_outside_the_run(port)) without_signs.push_back(&port);
     if (const auto module = modules_.find({port.rank.value_or(-1), port.port});
         module != modules_.end() && port.switch_name.empty() && port.is_up != false) {
       if (const auto sign = sign_of_module(module->second)) signs.push_back(*sign);
     }
-    if (!signs.empty() && !trained.contains(key_of_cable(port)))
-      faults.push_back(fault_at(port, std::move(signs)));
+    if (!signs.empty()) faults.push_back(fault_at(port, std::move(signs)));
   }
   join_common_faults(faults, ports_);
+  if (std::ranges::none_of(faults, [](const LinkFault& each) {
+        return each.part == PartKind::cluster && each.kind() == FindingKind::link_errors;
+      }))
+    std::ranges::move(faults_of_sums(without_signs, judge), std::back_inserter(faults));
+  weigh_by_reach(faults, *header_);
   PartsNamedBefore named;
   for (const auto* list : {&case_findings_, &findings}) {
     for (const Finding& each : *list) named.add(each);
@@ -237,9 +295,8 @@ std::vector<LinkFault> LinkHealth::find_faults(const std::vector<Finding>& findi
   std::erase_if(faults, [&](const LinkFault& each) {
     return named.has(each, finding_about(each, header_->endpoints));
   });
-  std::stable_partition(faults.begin(), faults.end(), [](const LinkFault& each) {
-    return each.signs[0].severity == Verdict::fail;
-  });
+  std::stable_partition(faults.begin(), faults.end(),
+                        [](const LinkFault& each) { return each.severity() == Verdict::fail; });
   return faults;
 }
 
@@ -248,9 +305,11 @@ std::optional<PortCoverage> LinkHealth::coverage() const {
   PortCoverage sums{.modules = std::ssize(modules_)};
   std::map<std::string, std::int64_t> reasons;
   bool has_bound = true;
+  const PortErrorJudge judge(ports_);
   for (const PortRecord& port : ports_) {
-    if (own_errors(port) > 0 || port.recoveries > 0 || port.integrity_errors > 0 ||
-        sign_of_training(port)) {
+    const std::int64_t errors =
+        std::max({own_errors(port), port.recoveries, port.integrity_errors}).value_or(0);
+    if (sign_of_training(port) || (errors > 0 && !judge.signs_of(port).empty())) {
       ++sums.with_errors;
     } else if (port.gap == CounterGap::saturated) {
       ++sums.saturated;
@@ -259,6 +318,9 @@ std::optional<PortCoverage> LinkHealth::coverage() const {
     } else if (port.gap == CounterGap::unread || !own_errors(port) || port.is_up == false) {
       ++sums.unread;
       if (!port.unread.empty()) ++reasons[port.unread];
+    } else if (errors > 0) {
+      ++sums.with_stray_errors;
+      sums.stray_errors += errors;
     } else {
       ++sums.clean;
       sums.seconds = std::min(sums.seconds.value_or(port.seconds), port.seconds);

@@ -19,8 +19,13 @@ struct LinkFault {
   std::string switch_name{};
   std::int64_t links{};
   std::int64_t of{};
+  /// No link has enough errors by itself, and `port` has the sum of all that were read.
+  bool is_sum{};
+  /// The run's traffic cannot cross it, so it only warns.
+  bool is_out_of_reach{};
 
   FindingKind kind() const { return kind_of_symptom(signs.front().symptom); }
+  Verdict severity() const { return is_out_of_reach ? Verdict::warn : signs.front().severity; }
 };
 
 /// Returns a finding that names the fault's part, kind, direction and severity, and has no words.

@@ -23,11 +23,14 @@ inline constexpr ErrorRates infiniband_blocks{5e-12, 1e-11};
 /// FEC cannot keep its promise over IEEE's 2.4e-4. Acceptance scripts in use draw the line at 1e-5.
 inline constexpr ErrorRates before_fec{1e-5, 2.4e-4};
 
-/// A count proves a rate only if a link at that rate would reach it this rarely, since a fabric has
-/// tens of thousands of ports.
-inline constexpr double chance = 1e-6;
-/// One burst can count as several errors. NVIDIA's fabric manager isolates a port for over three.
-inline constexpr std::int64_t fewest_errors = 4;
+/// A count shows a rate only if, among all the ports that were read, links at the limit would give
+/// one so high in at most this share of the runs.
+inline constexpr double chance_to_warn = 1e-2;
+inline constexpr double chance_to_fail = 1e-4;
+/// One burst can count as several errors. NVIDIA's fabric manager objects to over 2.88 in 12
+/// minutes, and to over three in 125.
+inline constexpr std::int64_t fewest_errors_to_warn = 3;
+inline constexpr std::int64_t fewest_errors_to_fail = 4;
 /// No error in N bits shows a rate under this over N, at 95% confidence.
 inline constexpr double errors_at_95_percent = 3;
 

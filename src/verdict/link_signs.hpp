@@ -17,6 +17,8 @@ enum class LinkSymptom : std::int8_t {
   errors,
   /// Packets were bad at a port without FEC counts, so a switch may only have passed them on.
   bad_packets,
+  /// Its errors after FEC are within the limit, but far over those of its peers.
+  more_than_peers,
   lost_blocks,
   recoveries,
   raw_errors,
@@ -54,12 +56,17 @@ class PortErrorJudge {
  public:
   explicit PortErrorJudge(const std::vector<PortRecord>& ports);
   std::vector<LinkSign> signs_of(const PortRecord& port) const;
+  /// Holds the sum of the counts of several ports of one kind to the limits.
+  std::optional<LinkSign> sign_of_sum(const PortRecord& sum) const;
 
- private:
   using Kind = std::tuple<bool, std::optional<double>, std::optional<std::int32_t>>;
   static Kind kind_of(const PortRecord& port) {
     return {port.is_infiniband, port.gbps, port.lanes};
   }
+
+ private:
+  /// The more ports there are, the more errors the unluckiest has by chance.
+  double ports_;
   /// These are the median rates after and before FEC.
   std::map<Kind, double> usual_;
   std::map<Kind, double> usual_raw_;

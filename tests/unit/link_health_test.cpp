@@ -4,10 +4,13 @@
 
 #include <fmt/core.h>
 
+#include <random>
+
 #include "base/units.hpp"
 #include "output/finding_text.hpp"
 #include "output/link_health_text.hpp"
-#include "results/port_differences.hpp"
+#include "results/port_watch.hpp"
+#include "tests/unit/cabled_fabric.hpp"
 #include "tests/unit/support.hpp"
 #include "verdict/host_classifier.hpp"
 
@@ -153,7 +156,8 @@ TEST(LinkHealth, OldErrorsCongestionAndPassedOnErrorsAreNobodysFault) {
 
 TEST(LinkHealth, ACountFailsOnlyIfItProvesTheRate) {
   constexpr auto symbols = &PortRecord::symbol_errors;
-  EXPECT_THAT(after_rise(symbols, 1, 60), ElementsAre(bad_trunk + "?"));
+  EXPECT_THAT(after_rise(symbols, 2, 1), IsEmpty());
+  EXPECT_THAT(after_rise(symbols, 4, 60), ElementsAre(bad_trunk + "?"));
   EXPECT_THAT(after_rise(symbols, 3, 1), ElementsAre(bad_trunk + "?"));
   EXPECT_THAT(after_rise(symbols, 10, 60), ElementsAre(bad_trunk));
   EXPECT_THAT(after_rise(&PortRecord::bad_packets, 10, 60), ElementsAre(bad_trunk));
@@ -162,12 +166,75 @@ TEST(LinkHealth, ACountFailsOnlyIfItProvesTheRate) {
   EXPECT_THAT(after_rise(symbols, 40, 7500), ElementsAre(bad_trunk + "?"));
   EXPECT_THAT(after_rise(symbols, 100, 7500), ElementsAre(bad_trunk));
   EXPECT_THAT(after_rise(&PortRecord::uncorrectable_blocks, 1000, 60), ElementsAre(bad_trunk));
-  EXPECT_THAT(after_rise(&PortRecord::recoveries, 1, 60), ElementsAre(bad_trunk + "?"));
+  EXPECT_THAT(after_rise(&PortRecord::recoveries, 1, 60), IsEmpty());
+  EXPECT_THAT(after_rise(&PortRecord::recoveries, 3, 60), ElementsAre(bad_trunk + "?"));
+  EXPECT_THAT(after_rise(&PortRecord::integrity_errors, 1, 60), ElementsAre(bad_trunk + "?"));
+}
+
+/// Gives each port the errors that chance gives it at this bit error rate, and returns their sum.
+std::int64_t run_at_error_rate(Subnet& subnet, double rate, int seconds) {
+  subnet.read_and_run(seconds);
+  std::mt19937 random(seconds);
+  std::poisson_distribution<std::int64_t> errors(rate * 400e9 * seconds);
+  std::int64_t sum = 0;
+  for (PortSample& each : subnet.ports) {
+    const std::int64_t its = errors(random);
+    *each.port.symbol_errors += its;
+    sum += its;
+  }
+  return sum;
+}
+
+TEST(LinkHealth, ThousandsOfAdaptersWithinThePublishedLimitsHaveOnlyStrayErrors) {
+  for (const auto& [rate, seconds] : {std::pair(1e-15, 60), {4e-15, 720}}) {
+    Subnet subnet(128, 32, 32);
+    const std::int64_t errors = run_at_error_rate(subnet, rate, seconds);
+    EXPECT_THAT(subnet.judge(), IsEmpty());
+    EXPECT_THAT(subnet.trunks_not_cleared(), IsEmpty());
+    EXPECT_EQ(subnet.coverage.stray_errors, errors);
+    EXPECT_EQ(subnet.coverage.clean,
+              std::ranges::count(subnet.ports, 9,
+                                 [](const PortSample& each) { return *each.port.symbol_errors; }));
+    EXPECT_THAT(describe_port_coverage(subnet.coverage),
+                testing::AllOf(HasSubstr("16384 of 16384"),
+                               HasSubstr(fmt::format("with {} stray errors", errors))));
+  }
+}
+
+TEST(LinkHealth, StrayErrorsOnTooManyLinksAreTheClustersFault) {
+  Subnet everywhere;
+  everywhere.read_and_run();
+  for (PortSample& each : everywhere.ports) *each.port.symbol_errors += 2;
+  EXPECT_THAT(everywhere.judge(), ElementsAre("the cluster: link errors"));
+  EXPECT_THAT(everywhere.findings[0].evidence,
+              HasSubstr("76 symbol errors in 60.00 s, a bit error rate of 8.3e-14"));
+  EXPECT_THAT(everywhere.hosts_named(), testing::Each(testing::EndsWith("untested")));
+
+  Subnet some;
+  some.read_and_run(1);
+  for (const int port : {1, 2, 3, 4}) *some.at("spine1", port).symbol_errors += 2;
+  EXPECT_THAT(some.judge(), ElementsAre("the cluster: link errors?"));
+}
+
+TEST(LinkHealth, ATrunkThatTheRunCannotCrossOnlyWarns) {
+  Subnet subnet;
+  CabledFabric fabric({.spines = 3, .hosts_per_leaf = 2});
+  subnet.header.endpoints = fabric.run_on(4);
+  subnet.header.fabric = fabric.map;
+  subnet.read_and_run();
+  for (const int port : {2, 4}) *subnet.at("spine1", port).symbol_errors += 99;
+  EXPECT_THAT(subnet.judge(),
+              ElementsAre(bad_trunk, "the link leaf4 port 3 -> spine1 port 4: link errors?"));
+  EXPECT_THAT(subnet.trunks_not_cleared(),
+              ElementsAre("leaf2>spine1 bad", "leaf4>spine1 untested"));
 }
 
 TEST(LinkHealth, ALinkWithinItsLimitWarnsAmongCleanPeers) {
   EXPECT_THAT(after_rise(&PortRecord::symbol_errors, 2, 600, 100), IsEmpty());
-  EXPECT_THAT(after_rise(&PortRecord::symbol_errors, 30, 600, 100), ElementsAre(bad_trunk + "?"));
+  EXPECT_THAT(after_rise(&PortRecord::symbol_errors, 30, 600, 100),
+              ElementsAre(HasSubstr("weak signal?")));
+  // This is over the limit, although not by enough to prove it.
+  EXPECT_THAT(after_rise(&PortRecord::symbol_errors, 70, 600, 100), ElementsAre(bad_trunk + "?"));
   EXPECT_THAT(after_rise(&PortRecord::corrected_bits, 24'000'000, 60),
               ElementsAre(HasSubstr("weak signal?")));
 }
@@ -178,7 +245,8 @@ TEST(LinkHealth, EachKindOfCableHasItsOwnPart) {
   for (const auto& [name, port] :
        {std::pair("spine1", 2), {"node1", 1}, {"leaf3", 1}, {"node8", 1}})
     *subnet.at(name, port).symbol_errors += 99;
-  *subnet.at("node3", 1).symbol_errors += 1;
+  *subnet.at("node3", 1).symbol_errors += 4;
+  *subnet.at("node4", 1).symbol_errors += 1;
   EXPECT_THAT(subnet.judge(),
               ElementsAre("node1:mlx5_0: link errors (rx)", bad_trunk,
                           "node5:mlx5_0: link errors (tx)", "node3:mlx5_0: link errors (rx)?",
@@ -250,7 +318,7 @@ TEST(LinkHealth, APortWithAGapClearsNothingAndStillAccuses) {
   EXPECT_THAT(subnet.trunks_not_cleared(),
               ElementsAre("leaf1>spine1 untested", "leaf1>spine2 untested", "leaf1>spine3 untested",
                           "leaf2>spine1 bad"));
-  EXPECT_THAT(subnet.coverage, testing::FieldsAre(36, 1, 1, 1, 1, "", 60, testing::_, 0));
+  EXPECT_THAT(subnet.coverage, testing::FieldsAre(36, 1, 0, 0, 1, 1, 1, "", 60, testing::_, 0));
 }
 
 TEST(LinkHealth, ManagementPacketsAreNoLoadAndCountersDoNotClearASlowStretch) {
@@ -320,6 +388,47 @@ TEST(PortDifferences, RowsAddUpOverASilentReading) {
   EXPECT_EQ(rows[0].seconds, 20);
   EXPECT_EQ(rows[0].tx_bytes, 2 * gibibyte);
   EXPECT_EQ(rows[0].gap, CounterGap::none);
+}
+
+TEST(PortWatch, ReadsOnceAMinuteOrLessIfThatTakesLong) {
+  const Subnet subnet(1, 1, 1);
+  PortWatch watch;
+  EXPECT_TRUE(watch.is_due(0));
+  watch.add(subnet.ports, 0, second, "");
+  EXPECT_FALSE(watch.is_due(60 * second));
+  EXPECT_TRUE(watch.is_due(61 * second));
+  EXPECT_FALSE(watch.take_last_rows());
+  watch.add(subnet.ports, 70 * second, 80 * second, "");
+  EXPECT_FALSE(watch.is_due(279 * second));
+  EXPECT_TRUE(watch.is_due(280 * second));
+
+  PortWatch without_ports;
+  without_ports.add({}, 0, 0, "");
+  EXPECT_FALSE(without_ports.is_due(3600 * second));
+}
+
+TEST(PortWatch, WritesErrorsAtOnceAndEveryMinuteOnlyOnce) {
+  Subnet subnet(1, 1, 1);
+  PortWatch watch;
+  std::vector<PortRecord> rows;
+  std::vector<std::size_t> written;
+  for (int minute = 0; minute <= 6; ++minute) {
+    for (PortSample& each : subnet.ports) each.time_ns = 60 * second * minute;
+    if (minute == 4) *subnet.at("spine1", 1).symbol_errors += 7;
+    watch.add(subnet.ports, 0, 0, "");
+    const auto more = minute < 6 ? watch.take_interim_rows() : watch.take_last_rows().value();
+    written.push_back(more.size());
+    rows.insert(rows.end(), more.begin(), more.end());
+  }
+  EXPECT_THAT(written, ElementsAre(0, 4, 0, 4, 1, 0, 4));
+  LinkHealth health(subnet.header);
+  health.add(rows);
+  EXPECT_EQ(health.coverage()->clean, 3);
+  EXPECT_EQ(health.coverage()->seconds, 360);
+  const auto faults = health.find_faults({});
+  ASSERT_EQ(faults.size(), 1);
+  EXPECT_EQ(faults[0].port.symbol_errors, 7);
+  EXPECT_EQ(faults[0].port.seconds, 360);
 }
 
 TEST(LinkHealth, OneBadTrunkIsFoundAmongThousandsOfAdapters) {

@@ -59,6 +59,8 @@ def port_coverage(run: Run) -> str:
         return ""
     row = rows[-1]
     counts = [f"{row['clean']:,} clean", f"{row['with_errors']:,} with errors or a lost link"]
+    if row["with_stray_errors"]:
+        counts.append(f"{row['with_stray_errors']:,} with too few errors to name a link")
     counts += [f"{row[gap]:,} with {words}" for gap, words in GAPS.items() if row[gap]]
     sentence = f"Ports: {', '.join(counts)}" + (
         f" ({row['why_unread']})." if row["why_unread"] else "."
