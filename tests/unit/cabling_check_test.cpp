@@ -293,7 +293,7 @@ TEST(Cabling, ALinkThatTrainedLowFailsUnlessItsNicIsOutsideTheRun) {
   const std::string trunk = "fail the link leaf1 port 5 <-> spine1 port 1: narrow link";
   EXPECT_THAT(named(fabric.map),
               ElementsAre(trunk, "fail the link node6:mlx5_0 <-> leaf2 port 2: slow link"));
-  const auto few = fabric.run_on(2);
+  const auto few = fabric.run_on(5);
   EXPECT_THAT(named(fabric.map, {}, few),
               ElementsAre(trunk, "warn the link node6:mlx5_0 <-> leaf2 port 2: slow link"));
   const auto all = fabric.run_on(8);
