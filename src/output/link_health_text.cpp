@@ -37,8 +37,8 @@ std::string error_rate_text(const LinkSign& sign, std::string_view of_what) {
   if (!sign.measured) return "";
   const auto rate = fmt::format(", a bit error rate{} of {:.1e}", of_what, *sign.measured);
   if (sign.limit) return fmt::format("{}, over the limit of {:g}", rate, *sign.limit);
-  return sign.peers > 0 ? fmt::format("{}, where its like have {:.1e}", rate, *sign.peers)
-                        : rate + ", where most of its like have none";
+  return sign.peers > 0 ? fmt::format("{}, where similar ports have {:.1e}", rate, *sign.peers)
+                        : rate + ", where most similar ports have none";
 }
 
 std::string module_sign_text(const LinkSign& sign) {

@@ -17,7 +17,7 @@ constexpr const char* nvml_remedy = "install the utilities of NVIDIA's driver, i
 
 const Library<GpuError>& nvml() {
   static const Library<GpuError> library = [] {
-    const Library<GpuError> loaded("libnvidia-ml.so.1", nvml_remedy);
+    Library<GpuError> loaded("libnvidia-ml.so.1", nvml_remedy);
     const auto init = loaded.find<decltype(&nvmlInit_v2)>("nvmlInit_v2");
     const nvmlReturn_t result = init != nullptr ? init() : NVML_ERROR_FUNCTION_NOT_FOUND;
     if (result != NVML_SUCCESS) {
