@@ -41,7 +41,8 @@ SwitchGraph planned_graph(const std::vector<Endpoint>& endpoints,
 /// Infers the graph from traces. A switch has the name that `endpoints` gives it, or that the
 /// traced ones of `cables` do, or else one of its addresses.
 SwitchGraph traced_graph(const std::vector<Endpoint>& endpoints,
-                         const std::vector<TraceRecord>& traces, const std::vector<CableRecord>& cables = {});
+                         const std::vector<TraceRecord>& traces,
+                         const std::vector<CableRecord>& cables = {});
 
 inline constexpr std::string_view silent_hop = "*";
 Strings hops_of(const TraceRecord& trace);

@@ -23,7 +23,8 @@ struct NodeTrace {
 /// A union-find over those nodes, which never joins switches that the topology tells apart.
 class Aliases {
  public:
-  Aliases(const std::vector<Endpoint>& endpoints, const std::vector<TraceRecord>& traces, const std::vector<CableRecord>& cables) {
+  Aliases(const std::vector<Endpoint>& endpoints, const std::vector<TraceRecord>& traces,
+          const std::vector<CableRecord>& cables) {
     for (const Endpoint& each : endpoints) given_.push_back(each.switch_name);
     addresses_.resize(endpoints.size());
     for (const TraceRecord& trace : traces) add(trace);
@@ -193,7 +194,8 @@ Strings hops_of(const TraceRecord& trace) {
 }
 
 SwitchGraph traced_graph(const std::vector<Endpoint>& endpoints,
-                         const std::vector<TraceRecord>& traces, const std::vector<CableRecord>& cables) {
+                         const std::vector<TraceRecord>& traces,
+                         const std::vector<CableRecord>& cables) {
   return Aliases(endpoints, traces, cables).graph(static_cast<Rank>(endpoints.size()));
 }
 

@@ -40,7 +40,8 @@ constexpr auto ethernet_count_names = std::to_array<PortCountName>({
 });
 
 void note_unread(PortRecord& port, std::string_view what, const std::string& why) {
-  if (!why.empty()) port.unread += fmt::format("{}{}: {}", port.unread.empty() ? "" : "; ", what, why);
+  if (!why.empty())
+    port.unread += fmt::format("{}{}: {}", port.unread.empty() ? "" : "; ", what, why);
 }
 
 PortSample read_infiniband_port(const Sysfs& sysfs, const RdmaPort& rdma) {

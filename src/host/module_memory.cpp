@@ -91,7 +91,8 @@ class ModuleReader {
 
   /// All three standards list the limits as high alarm, low alarm, high warning and low warning.
   void add(ModuleQuantity quantity, ModuleRange values, int lanes,
-           std::optional<ModuleRange> limits, const ModuleCalibration& calibrate = std::identity()) {
+           std::optional<ModuleRange> limits,
+           const ModuleCalibration& calibrate = std::identity()) {
     const bool is_power = quantity != ModuleQuantity::temperature;
     const auto figure_of = [&](std::uint16_t word) {
       return is_power ? 10 * std::log10(std::max(1.0, calibrate(word)) / 1e4)

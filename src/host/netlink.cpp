@@ -68,7 +68,8 @@ StringMap read_dcb(const std::string& interface) {
   const auto request = make_request(RTM_GETDCB, 0, dcbmsg{.cmd = DCB_CMD_IEEE_GET});
   nla_put_string(request.get(), DCB_ATTR_IFNAME, interface.c_str());
   StringMap found;
-  ask_kernel<dcbmsg>(NETLINK_ROUTE, request, [&](std::string_view answer) { found = parse_dcb(answer); });
+  ask_kernel<dcbmsg>(NETLINK_ROUTE, request,
+                     [&](std::string_view answer) { found = parse_dcb(answer); });
   return found;
 }
 

@@ -318,7 +318,8 @@ class Head {
 
 }  // namespace
 
-ExitStatus launch_ranks(const ScenarioSource& source, const RankCommand& command, const LossKeeper& keep) {
+ExitStatus launch_ranks(const ScenarioSource& source, const RankCommand& command,
+                        const LossKeeper& keep) {
   Head head(source, command);
   raise_limits();
   catch_stop_signals();

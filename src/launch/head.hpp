@@ -18,6 +18,7 @@ using LossKeeper = std::function<void(const std::string&, const std::vector<Host
 /// A run that no launcher started: surveys the hosts, starts the ranks, passes on their output and
 /// any request to stop, and returns rank 0's status. A soak or an acceptance run that loses a host
 /// goes on without it. `keep` gets the losses that no later launch has stored.
-ExitStatus launch_ranks(const ScenarioSource& source, const RankCommand& command, const LossKeeper& keep);
+ExitStatus launch_ranks(const ScenarioSource& source, const RankCommand& command,
+                        const LossKeeper& keep);
 
 }  // namespace fabricmark

@@ -55,8 +55,8 @@ void add_histogram_growth(const std::vector<FecBin>& from, const std::vector<Fec
 }  // namespace
 
 std::string key_of_port(const PortRecord& port) {
-  return join({port.switch_name, port.host, port.device, port.port, port.peer_switch, port.peer_host,
-               port.peer_device, port.peer_port, port.rank ? "in the run" : ""},
+  return join({port.switch_name, port.host, port.device, port.port, port.peer_switch,
+               port.peer_host, port.peer_device, port.peer_port, port.rank ? "in the run" : ""},
               "\n");
 }
 

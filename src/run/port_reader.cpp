@@ -63,7 +63,8 @@ std::map<std::pair<std::string, std::string>, PortRecord> ports_of_map(const Fab
 PortSample sample_of_reading(const PortReading& reading, const PortRecord& names) {
   PortSample sample{names, reading.time};
   PortRecord& port = sample.port;
-  const auto take = [&](PortRecord::Count PortRecord::*count, const std::optional<PortCount>& read) {
+  const auto take = [&](PortRecord::Count PortRecord::*count,
+                        const std::optional<PortCount>& read) {
     if (!read || read->value > INT64_MAX) return;
     port.*count = static_cast<std::int64_t>(read->value);
     if (read->saturated && std::ranges::count(PortRecord::error_counts, count) > 0)
@@ -87,7 +88,8 @@ PortSample sample_of_reading(const PortReading& reading, const PortRecord& names
   take(&PortRecord::discards, counts.transmit_discards);
   take(&PortRecord::transmit_wait, counts.transmit_wait);
   port.is_infiniband = true;
-  if (reading.state != SubnetPortState::unknown) port.is_up = reading.state != SubnetPortState::down;
+  if (reading.state != SubnetPortState::unknown)
+    port.is_up = reading.state != SubnetPortState::down;
   port.lanes = reading.lanes;
   port.gbps = reading.gbps;
   return sample;
@@ -158,9 +160,9 @@ std::vector<PortSample> PortReader::read_subnet() const {
   const auto names = ports_of_map(*subnet_);
   std::vector<PortSample> samples;
   for (const PortReading& reading : counters.ports) {
-    const auto found = names.find({reading.switch_name, reading.switch_name.empty()
-                                                            ? reading.id
-                                                            : std::to_string(reading.port)});
+    const auto found =
+        names.find({reading.switch_name,
+                    reading.switch_name.empty() ? reading.id : std::to_string(reading.port)});
     if (found == names.end()) continue;
     samples.push_back(sample_of_reading(reading, found->second));
     if (!reading.time) samples.back().port.unread = why_unread;

@@ -1,6 +1,6 @@
 // Preloaded, it answers ethtool's netlink requests for FEC counts and module memory, as Linux 6.18
-// does for a NIC with a QSFP28 module. The host in OPTICAL_NIC_ERRING loses 5,000 FEC blocks between
-// two requests, and the one in OPTICAL_NIC_DIM receives -11 dBm on its second lane.
+// does for a NIC with a QSFP28 module. The host in OPTICAL_NIC_ERRING loses 5,000 FEC blocks
+// between two requests, and the one in OPTICAL_NIC_DIM receives -11 dBm on its second lane.
 
 #include <dlfcn.h>
 #include <linux/ethtool_netlink.h>

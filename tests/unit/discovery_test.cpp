@@ -152,7 +152,8 @@ struct RoutedFabric {
     }
     for (const int leaf : used) map.switches.push_back({fmt::format("leaf{}", leaf)});
     for (int spine = 0; has_trunks && spine < spines; ++spine) {
-      const std::string upper = map.switches.emplace_back(SwitchRecord{fmt::format("spine{}", spine)}).name;
+      const std::string upper =
+          map.switches.emplace_back(SwitchRecord{fmt::format("spine{}", spine)}).name;
       for (const int leaf : used) {
         const auto lower = fmt::format("leaf{}", leaf);
         const auto down = address(leaf, spine, false);
@@ -168,11 +169,12 @@ struct RoutedFabric {
     FoundFabric found;
     for (const Endpoint& each : endpoints)
       found.traces.subnets.push_back(fmt::format("10.200.{}.0/24", each.rank / per_leaf));
-    for (const auto& [from, to, key] : choose_traces(endpoints, found.traces.subnets, {}, planned)) {
+    for (const auto& [from, to, key] :
+         choose_traces(endpoints, found.traces.subnets, {}, planned)) {
       const int spine = (from * 7 + to * 5 + key.src_port * 3) % spines;
-      const auto hops = fmt::format("10.200.{}.254 {} {}", from / per_leaf,
-                                    address(from / per_leaf, spine, false),
-                                    address(to / per_leaf, spine, true));
+      const auto hops =
+          fmt::format("10.200.{}.254 {} {}", from / per_leaf,
+                      address(from / per_leaf, spine, false), address(to / per_leaf, spine, true));
       found.traces.records.push_back(
           {0, {}, from, to, key.src_port, key.dst_port, answers ? hops : "* * *", true});
     }

@@ -113,7 +113,8 @@ TEST(LinkQuality, AnEthernetPortThatCountsNothingSaysWhy) {
   const PortSample sample = read_link_quality(Sysfs(sys / ""), nic, {true, true}).ports.at(0);
   EXPECT_FALSE(sample.time_ns);
   EXPECT_EQ(sample.port.gbps, 25);
-  EXPECT_THAT(sample.port.unread, AllOf(HasSubstr("counters: "), HasSubstr("FEC: "), HasSubstr("module: ")));
+  EXPECT_THAT(sample.port.unread,
+              AllOf(HasSubstr("counters: "), HasSubstr("FEC: "), HasSubstr("module: ")));
 }
 
 /// It notes every byte that is read, as bus address, page and offset.

@@ -29,7 +29,8 @@ class NicMatcher {
     std::map<std::string, std::set<HostAndKey>> holders;
     for (const RunNic& nic : nics_) {
       names_.add(nic.host);
-      holders[nic.mac].emplace(nic.host, std::min(nic.device, nic.alias.empty() ? nic.device : nic.alias));
+      holders[nic.mac].emplace(nic.host,
+                               std::min(nic.device, nic.alias.empty() ? nic.device : nic.alias));
       devices_[nic.host].insert(nic.device);
     }
     for (RunNic& nic : nics_) {
