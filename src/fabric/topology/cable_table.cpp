@@ -139,9 +139,8 @@ class CableTableReader {
     const auto is_there = [](const CableEnd& end) {
       return !end.name.empty() || (end.is_host() && !end.description.empty());
     };
-    if (std::ranges::any_of(ends, is_placeholder)) {
-      loose_ends_.push_back(row.place);
-    } else if (is_there(ends[0]) && is_there(ends[1])) {
+    if (std::ranges::any_of(ends, is_placeholder)) return loose_ends_.push_back(row.place);
+    if (is_there(ends[0]) && is_there(ends[1])) {
       wiring_.cables.push_back(details_.read_cable(ends[0], ends[1], details, row.place));
       locations_.push_back(locations);
     } else if (is_there(ends[0]) && ends[0].is_switch() && ends[0].port.empty()) {
