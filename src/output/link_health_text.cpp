@@ -57,6 +57,7 @@ std::string link_sign_text(const LinkSign& sign, const PortRecord& port) {
   const auto span = fmt::format(" in {} s", format_figure(port.seconds));
   switch (sign.symptom) {
     case LinkSymptom::stayed_down: return "lost its link during the run, and is still down";
+    case LinkSymptom::saturated: return "has had so many errors that a counter is at its limit";
     case LinkSymptom::went_down:
       return fmt::format("lost its link {}{}, and is up again", how_often(sign.count), span);
     case LinkSymptom::retrained:
@@ -115,6 +116,9 @@ std::string link_fault_remedy(const LinkFault& fault) {
     return "see the switch's log, power, fans and firmware before you touch its cables";
   if (sign.symptom == LinkSymptom::module && !sign.module.lane)
     return "check the airflow at the module, and replace it if its neighbours are cooler";
+  if (sign.symptom == LinkSymptom::saturated)
+    return "the errors may be old; have an administrator clear the counters with perfquery -R, and "
+           "run again";
   if (sign.symptom == LinkSymptom::bad_packets)
     return "see whether the switch receives bad packets on another port; if not, replace this "
            "cable";

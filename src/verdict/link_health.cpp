@@ -287,6 +287,12 @@ std::vector<LinkFault> LinkHealth::find_faults(const std::vector<Finding>& findi
         return each.part == PartKind::cluster && each.kind() == FindingKind::link_errors;
       }))
     std::ranges::move(faults_of_sums(without_signs, judge), std::back_inserter(faults));
+  // A link that has filled an error counter may still be erring, so its host is not cleared. These
+  // are never joined, since a warning about a switch would clear the hosts again.
+  for (const PortRecord* port : without_signs) {
+    if (port->rank && port->gap == CounterGap::saturated)
+      faults.push_back(fault_at(*port, {{LinkSymptom::saturated, Verdict::warn}}));
+  }
   weigh_by_reach(faults, *header_);
   PartsNamedBefore named;
   for (const auto* list : {&case_findings_, &findings}) {

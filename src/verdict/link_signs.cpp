@@ -106,6 +106,7 @@ FindingKind kind_of_symptom(LinkSymptom symptom) {
     case LinkSymptom::errors:
     case LinkSymptom::bad_packets:
     case LinkSymptom::lost_blocks:
+    case LinkSymptom::saturated:
     case LinkSymptom::recoveries: return FindingKind::link_errors;
     case LinkSymptom::more_than_peers:
     case LinkSymptom::raw_errors:

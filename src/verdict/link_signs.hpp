@@ -23,6 +23,7 @@ enum class LinkSymptom : std::int8_t {
   recoveries,
   raw_errors,
   fec_margin,
+  saturated,
   module
 };
 

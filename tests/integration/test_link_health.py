@@ -44,12 +44,17 @@ def test_a_narrow_an_unplugged_and_an_erring_trunk_are_named_and_nothing_else(ib
     assert fabricmark("show", outcome.file).stdout == outcome.out
 
 
-def test_old_errors_are_no_finding_and_counters_clear_only_the_loaded_trunks(ib_fabric):
+def test_old_errors_accuse_nobody_and_counters_clear_only_what_they_saw(ib_fabric):
     old = count("spine1", 1, "SymbolErrorCounter", 900) + " "
     old += count("leaf2", 1, "LinkDownedCounter", 255)
     outcome = ib_fabric(RUN + f"simulate {old} >/dev/null; run", *SHAPE).expect()
     result = outcome.json()
-    assert result["findings"] == []
+    # The saturated counter would hide new errors on node2's cable.
+    named = [(each["host"], each["kind"], each["severity"]) for each in result["findings"]]
+    assert named == [("node2", "link_errors", "warn")]
+    assert "perfquery -R" in result["findings"][0]["next_step"]
+    (host,) = (each for each in result["hosts"] if each["host"] == "node2")
+    assert (host["standing"], "link errors" in host["reason"]) == ("untested", True)
     ports = result["ports"]
     assert (ports["clean"], ports["saturated"], ports["unread"]) == (23, 1, 0)
     assert ports["ber_bound"] * 200e9 * ports["seconds"] == pytest.approx(3)
