@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NoReturn, TextIO
@@ -12,6 +13,7 @@ from fabricmark.legacy.crash_guard import damage, in_own_process
 from fabricmark.report.changes import describe, describe_doubt, headline
 from fabricmark.report.page import render
 from fabricmark.run import Run, load
+from fabricmark.version import VERSION
 
 REGRESSION, BAD_INPUT, NOT_COMPARED = 1, 2, 3
 CHANGES_PRINTED = 10
@@ -27,6 +29,21 @@ class InputError(Exception):
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see {self.prog} --help")
+
+
+class Once(argparse.Action):
+    """Refuses a second value, which would silently replace the first."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: str | Sequence[object] | None,
+        option_string: str | None = None,
+    ) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{self.option_strings[-1]} is given twice, and takes one value")
+        setattr(namespace, self.dest, values)
 
 
 def say(line: str, file: TextIO | None = None) -> None:
@@ -46,19 +63,28 @@ def percentage(text: str) -> float:
 def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = Parser(
         prog="fabricmark-report",
-        description="Draws a result file as one HTML page that needs no network.",
+        description="Writes the sign-off of one or several result files as one HTML page that "
+        "needs no network. The latest evidence on each host and link stands.",
         epilog="Exit status: 0 written, 1 a regression since the baseline, 2 bad input, "
         "3 the run is incomplete, has nothing in common with the baseline, or is worse in a "
         "figure whose noise is unknown.",
     )
-    parser.add_argument("run", type=Path, metavar="RUN.h5")
+    parser.add_argument("runs", type=Path, nargs=1, metavar="RUN.h5")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     parser.add_argument(
-        "-o", "--output", type=Path, metavar="REPORT.html", help="default: RUN.html, beside the run"
+        *("-o", "--output"),
+        type=Path,
+        action=Once,
+        metavar="REPORT.html",
+        help="default: RUN.html beside one run, and sign-off.html beside the latest of several",
     )
-    parser.add_argument("--baseline", type=Path, metavar="OLD.h5", help="an earlier run to compare")
+    parser.add_argument(
+        "--baseline", type=Path, action=Once, metavar="OLD.h5", help="an earlier run to compare"
+    )
     parser.add_argument(
         "--tolerance",
         type=percentage,
+        action=Once,
         metavar="PERCENT",
         help="the least change in bandwidth that counts; twice it for the median latency, and "
         f"four times for p99 (default: {DEFAULT_TOLERANCE:.0%}%)",
@@ -71,7 +97,10 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         metavar="N",
         help="draw this case's heat map and time series first, by its number in the page",
     )
-    options = parser.parse_args(arguments)
+    options = parser.parse_intermixed_args(arguments)
+    for flag, is_given in (("--baseline", options.baseline), ("--case", options.case)):
+        if is_given and len(options.runs) > 1:
+            parser.error(f"{flag} is about one run, and {len(options.runs)} are given; give one")
     if options.tolerance is None:
         options.tolerance = DEFAULT_TOLERANCE
     elif options.baseline is None:
@@ -110,7 +139,7 @@ def conclude(run: Run, comparison: Comparison) -> int:
 
 def report(options: argparse.Namespace) -> int:
     with ExitStack() as files:
-        run = files.enter_context(load(options.run))
+        run = files.enter_context(load(options.runs[0]))
         for number in options.case:
             if not 1 <= number <= len(run.case_list):
                 raise InputError(f"--case {number}: the run has cases 1 to {len(run.case_list)}")
@@ -119,7 +148,7 @@ def report(options: argparse.Namespace) -> int:
             comparison = compare(
                 files.enter_context(load(options.baseline)), run, options.tolerance
             )
-        output = options.output or options.run.with_suffix(".html")
+        output = options.output or options.runs[0].with_suffix(".html")
         write(render(run, comparison, [number - 1 for number in options.case]), output)
         status = conclude(run, comparison) if comparison else 0
         say(f"wrote {output}")
@@ -132,7 +161,7 @@ def refuse(error: Exception) -> int:
 
 
 def files_read(options: argparse.Namespace) -> list[Path]:
-    return [options.run, *([options.baseline] if options.baseline else [])]
+    return [*options.runs, *([options.baseline] if options.baseline else [])]
 
 
 def report_or_refuse(options: argparse.Namespace) -> int:

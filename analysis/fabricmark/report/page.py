@@ -1,12 +1,6 @@
 """Puts the sections together."""
 
-import json
 from collections.abc import Sequence
-from importlib.resources import files
-
-import jinja2
-from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
 from fabricmark.baseline import Comparison
 from fabricmark.report import (
@@ -21,31 +15,14 @@ from fabricmark.report import (
     text,
     timeline,
 )
+from fabricmark.report.document import document
 from fabricmark.report.fabric.section import fabric_section
 from fabricmark.report.overview import Finding
-from fabricmark.report.parts import Badge, Section
+from fabricmark.report.parts import Section
 from fabricmark.run import Run
 from fabricmark.workload import Workload
 
 MOST_FINDINGS = 1000
-STYLES = ("page.css", "fabric.css")
-SCRIPTS = (
-    "heat_map.js",
-    "fabric_svg.js",
-    "fabric_tiers.js",
-    "fabric_load.js",
-    "fabric.js",
-    "page.js",
-)
-
-
-def asset(name: str) -> str:
-    return files(__package__).joinpath("assets").joinpath(name).read_text(encoding="utf-8")
-
-
-def as_json(data: object) -> Markup:
-    """Returns JSON that is safe inside a script element."""
-    return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
 
 
 def by_interest(run: Run, findings: list[Finding], asked: Sequence[int]) -> list[Workload]:
@@ -89,12 +66,8 @@ def render(run: Run, comparison: Comparison | None = None, first_cases: Sequence
     findings = overview.findings_of(run)
     sections = [changes.section(comparison)] if comparison else []
     sections += sections_of(run, findings, first_cases)
-    jinja = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    jinja.filters |= {"json": as_json, "number": text.number, "counted": text.counted}
-    jinja.tests["badge"] = lambda cell: isinstance(cell, Badge)
-    return jinja.from_string(asset("page.html")).render(
+    return document(
+        "page.html",
         info=run.info,
         hosts=text.as_ranges(run.endpoints["host"], 3),
         endpoint_count=len(run.endpoints),
@@ -112,6 +85,4 @@ def render(run: Run, comparison: Comparison | None = None, first_cases: Sequence
             "names": [charts.plain(name) for name in run.endpoint_names],
             "groupings": heat_map.groupings(run),
         },
-        style=Markup("".join(map(asset, STYLES))),
-        scripts=[Markup(it) for it in (get_plotlyjs(), *map(asset, SCRIPTS))],
     )

@@ -79,10 +79,22 @@ class Paragraph:
 
 
 @dataclass
+class Listing:
+    """Text that keeps its lines, folded."""
+
+    title: str
+    lines: str
+    kind: str = "listing"
+
+    def __bool__(self) -> bool:
+        return bool(self.lines)
+
+
+@dataclass
 class Section:
     name: str
     title: str
-    parts: list[Table | Charts | Paragraph] = field(default_factory=list)
+    parts: list[Table | Charts | Paragraph | Listing] = field(default_factory=list)
     intro: str = ""
 
     def __post_init__(self) -> None:

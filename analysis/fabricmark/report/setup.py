@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fabricmark import environment
 from fabricmark.report import text
-from fabricmark.report.parts import Section, Table, case_title
+from fabricmark.report.parts import Listing, Section, Table, case_title
 from fabricmark.run import Run
 
 MOST_VALUES = 3
@@ -101,4 +101,5 @@ def provenance(run: Run) -> Section:
         ["Resumed", f"{it['started_utc']} at window {it['first_window']}, on {it['hosts']}"]
         for it in run.file.rows("launches")[1:]
     ]
-    return Section("run", "The run", [Table("", ("", ""), rows)])
+    scenario = Listing("Scenario", info.get("scenario") or "")
+    return Section("run", "The run", [Table("", ("", ""), rows), scenario])

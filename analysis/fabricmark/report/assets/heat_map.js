@@ -10,7 +10,7 @@ const MOST_CELLS_WITH_SIGNS = 64;
 const MOST_BORDERS = 64;
 const MAP_SHARE = 0.86;
 
-const ENDPOINTS = JSON.parse(document.getElementById("endpoints").textContent);
+const ENDPOINTS = JSON.parse(document.getElementById("endpoints")?.textContent ?? "null");
 
 function unpack(text, Type) {
   return new Type(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
