@@ -20,6 +20,21 @@ std::string whole_percent(double share) {
                                    : fmt::format("{:.0f}", 100 * share);
 }
 
+const char* plural_of(PartKind part) {
+  switch (part) {
+    case PartKind::nic: return "NICs";
+    case PartKind::host: return "hosts";
+    case PartKind::rail: return "rails";
+    case PartKind::path: return "paths";
+    case PartKind::uplinks: return "switches' uplinks";
+    case PartKind::whole_switch: return "switches";
+    case PartKind::link: return "links";
+    case PartKind::stretch:
+    case PartKind::cluster: break;
+  }
+  return "parts of the fabric";
+}
+
 class FindingText {
  public:
   FindingText(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric, const Case& asked)
@@ -289,8 +304,7 @@ class FindingText {
 }  // namespace
 
 std::string headline(const Finding& finding) {
-  std::string kind(name_of(finding.kind));
-  std::ranges::replace(kind, '_', ' ');
+  const auto kind = replaced(name_of(finding.kind), "_", " ");
   const char* verb = !info_of(finding.kind).is_adjective ? ":"
                      : finding.part == PartKind::uplinks ? " are"
                                                          : " is";
@@ -299,6 +313,24 @@ std::string headline(const Finding& finding) {
                      finding.direction == Direction::both || name_has_direction
                          ? ""
                          : fmt::format(" ({})", name_of(finding.direction)));
+}
+
+std::string headline_of_many(const Finding& finding, std::int64_t count) {
+  const auto kind = replaced(name_of(finding.kind), "_", " ");
+  return fmt::format(
+      fmt::runtime(info_of(finding.kind).is_adjective ? "{0} {1} are {2}" : "{2}, on {0} {1}"),
+      count, plural_of(finding.part), kind);
+}
+
+std::string doubt_about(const Finding& finding) {
+  if (!finding.alternatives.empty()) return ", ambiguous";
+  return finding.proof == Proof::none ? ", suspected" : "";
+}
+
+std::string next_step_of(const Finding& finding) {
+  if (!finding.accuses() || finding.part == PartKind::cluster) return finding.next_step;
+  return finding.next_step + (finding.next_step.empty() ? "" : "; then ") +
+         "run `fabricmark retest`";
 }
 
 void describe_diagnosis(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric,

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "output/screen.hpp"
 #include "verdict/judgement.hpp"
 
 namespace fabricmark {
@@ -26,7 +27,7 @@ class Report {
   virtual void end(const RunJudgement& /*run*/) {}
 };
 
-std::unique_ptr<Report> text_report(std::FILE* out);
+std::unique_ptr<Report> text_report(std::FILE* out, TextStyle style = {});
 std::unique_ptr<Report> json_report(std::FILE* out);
 std::unique_ptr<Report> cases_csv_report(std::FILE* out);
 std::unique_ptr<Report> flows_csv_report(std::FILE* out);

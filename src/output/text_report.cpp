@@ -136,6 +136,8 @@ class TextReport final : public Report {
 
 }  // namespace
 
-std::unique_ptr<Report> text_report(std::FILE* out) { return std::make_unique<TextReport>(out); }
+std::unique_ptr<Report> text_report(std::FILE* out, TextStyle /*style*/) {
+  return std::make_unique<TextReport>(out);
+}
 
 }  // namespace fabricmark
