@@ -9,6 +9,8 @@
 #include "model/evidence.hpp"
 #include "model/gpu.hpp"
 #include "model/latency.hpp"
+#include "model/retest_basis.hpp"
+#include "model/stored_plan.hpp"
 #include "model/verdicts.hpp"
 
 namespace fabricmark {
@@ -184,14 +186,17 @@ struct RunHeader {
   std::vector<CounterName> counter_names;
   std::vector<CheckRecord> checks;
   FabricMap fabric;
+  StoredPlan plan{};
+  RetestBasis retest{};
 
   /// Calls `visit` with each member that is a whole table.
   static void for_each_table(auto& self, auto&& visit) {
-    std::apply(
-        [&](auto&... rows) { (visit(rows), ...); },
-        std::tie(self.endpoints, self.notes, self.launches, self.cases, self.swept, self.workloads,
-                 self.environment, self.counter_names, self.checks, self.fabric.switches,
-                 self.fabric.nics, self.fabric.cables, self.fabric.forwarding));
+    std::apply([&](auto&... rows) { (visit(rows), ...); },
+               std::tie(self.endpoints, self.notes, self.launches, self.cases, self.swept,
+                        self.workloads, self.environment, self.counter_names, self.checks,
+                        self.fabric.switches, self.fabric.nics, self.fabric.cables,
+                        self.fabric.forwarding, self.plan.switches, self.plan.nics,
+                        self.plan.cables, self.retest.runs, self.retest.hosts, self.retest.rates));
   }
 };
 

@@ -23,7 +23,8 @@ struct TableList {
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
               WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord,
-              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, RerouteRecord, PortRecord,
+              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, PlannedSwitch, PlannedNic,
+              PlannedCable, EarlierRun, RetestHost, EarlierRate, RerouteRecord, PortRecord,
               ModuleRecord, Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample,
               WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord,
               TimingRecord, EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,

@@ -139,10 +139,10 @@ struct RetestRecord {
   }
 };
 
-/// What a rate can be held to, from the weakest to the strongest.
-enum class Reference : std::int8_t { none, peers, ceiling, limit };
+/// What a rate can be held to. `earlier` is the rate of healthy NICs in the run that is retested.
+enum class Reference : std::int8_t { none, peers, ceiling, limit, earlier };
 constexpr auto names_of(Reference) {
-  return std::to_array<std::string_view>({"none", "peers", "ceiling", "limit"});
+  return std::to_array<std::string_view>({"none", "peers", "ceiling", "limit", "earlier"});
 }
 
 /// The endpoints whose rate in one direction met a reference in a case.
@@ -159,8 +159,10 @@ struct ClearanceRecord {
     return std::tuple{
         case_column<R>(),
         column("direction", &R::direction, "", "whether the data left them or reached them"),
-        column("reference", &R::reference, "",
-               "what they met: a stated limit, their ceiling, or the rate of two other hosts"),
+        column(
+            "reference", &R::reference, "",
+            "what they met: a stated limit, their ceiling, the rate of the run that is retested, "
+            "or that of two other hosts"),
         column("ranks", &R::ranks, "", "the endpoints, as ranges"),
     };
   }

@@ -38,7 +38,10 @@ std::string format_reference() {
   for (const auto* table : all_tables()) {
     page += fmt::format(
         "\n## {}\n\n{}| Column | Type | Unit | Meaning |\n|---|---|---|---|\n", table->path,
-        table->first_format > 1 ? fmt::format("From format {}.\n\n", table->first_format) : "");
+        table->first_format > 1
+            ? fmt::format("From format {}.{}\n\n", table->first_format,
+                          table->is_sparse ? " A file has it only if it has rows." : "")
+            : "");
     for (const auto& spec : table->columns) {
       page += fmt::format(
           "| `{}` | {} | {} | {}{} |\n", spec.name, type_name(spec), spec.unit, spec.help,

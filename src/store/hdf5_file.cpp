@@ -61,7 +61,7 @@ ColumnData repeated(const ColumnData& cells, std::size_t count) {
 }  // namespace
 
 struct Hdf5File::Handles {
-  /// A column that came after the file's format is null.
+  /// A column that came after the file's format is null, as are those of a table that it lacks.
   using Columns = std::vector<std::optional<StoredColumn>>;
 
   Handle file;
@@ -71,8 +71,10 @@ struct Hdf5File::Handles {
   Columns& columns(const TableSpec& table) {
     if (const auto found = tables.find(table.path); found != tables.end()) return found->second;
     Columns opened;
+    const bool is_absent =
+        table.is_sparse && H5Lexists(file.get(), table.path.c_str(), H5P_DEFAULT) <= 0;
     for (const auto& column : table.columns) {
-      if (std::max(table.first_format, column.first_format) > format) {
+      if (is_absent || std::max(table.first_format, column.first_format) > format) {
         opened.emplace_back();
         continue;
       }
@@ -169,8 +171,8 @@ void Hdf5File::create_table(const TableSpec& table) {
 }
 
 std::int64_t Hdf5File::rows(const TableSpec& table) {
-  if (table.first_format > handles_->format) return 0;
-  return static_cast<std::int64_t>(handles_->columns(table).front()->length());
+  const auto& first = handles_->columns(table).front();
+  return first ? static_cast<std::int64_t>(first->length()) : 0;
 }
 
 void Hdf5File::append(const TableSpec& table, const TableData& data) {

@@ -78,9 +78,14 @@ void ResultWriter::write_header(const RunHeader& header) {
   twin_->set_attribute("format_version", format_version);
   for_each_column<RunInfo>(
       [&](const auto& each) { twin_->set_attribute(each.name, header.info.*each.member); });
-  for (const auto* table : all_tables()) twin_->create_table(*table);
+  for (const auto* table : all_tables()) {
+    if (!table->is_sparse) twin_->create_table(*table);
+  }
   const auto write_table = [&]<class Record>(const std::vector<Record>& rows) {
-    twin_->append(table_spec<Record>(), to_columns(rows));
+    const TableSpec& table = table_spec<Record>();
+    if (rows.empty()) return;
+    if (table.is_sparse) twin_->create_table(table);
+    twin_->append(table, to_columns(rows));
   };
   write_table(std::vector{header.info});
   RunHeader::for_each_table(header, write_table);

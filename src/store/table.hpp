@@ -32,6 +32,8 @@ struct TableSpec {
   std::string path;
   std::vector<ColumnSpec> columns;
   int first_format = 1;
+  /// It is part of the header, and a file has it only if it has rows.
+  bool is_sparse{};
 };
 
 namespace stored {
@@ -114,6 +116,7 @@ const TableSpec& table_spec() {
   static const TableSpec spec = [] {
     TableSpec made{Record::table, {}};
     if constexpr (requires { Record::since; }) made.first_format = Record::since;
+    if constexpr (requires { Record::is_sparse; }) made.is_sparse = Record::is_sparse;
     stored::for_each_cell<Record>(
         [&]<class T>(std::type_identity<T>, ColumnSpec its, auto cell_in) {
           const Record blank{};

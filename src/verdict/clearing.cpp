@@ -54,7 +54,7 @@ std::vector<bool> links_at_their_rate(const PathEvidence& evidence) {
 void Clearances::add(NicSide side, Reference reference) {
   references_.resize(std::max(references_.size(), side.index() + 1));
   using enum Reference;
-  constexpr std::array weakest_first{none, peers, ceiling, limit};
+  constexpr std::array weakest_first{none, peers, earlier, ceiling, limit};
   Reference& met = references_[side.index()];
   if (place_in(weakest_first, reference) > place_in(weakest_first, met)) met = reference;
 }
