@@ -54,6 +54,7 @@ void add_children(const hwloc_obj* parent, const PciFunction& above, PciFunction
 PciFunctions ask_hwloc(const std::string& sysfs_root) {
   // Only the PCI bus is read: no cores, no plugins, and no XML file that a site keeps for MPI.
   const TemporaryVariable components("HWLOC_COMPONENTS", "-linux:cpu,linux,no_os,stop");
+  const TemporaryVariable plugins("HWLOC_PLUGINS_PATH", "");
   const TemporaryVariable root("HWLOC_FSROOT", sysfs_root + "/..");
   const TemporaryVariable quiet("HWLOC_HIDE_ERRORS", "2");
   hwloc_topology_t topology = nullptr;

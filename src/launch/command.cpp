@@ -227,7 +227,15 @@ void forget_job_layout(bool with_gres) {
   for (const auto& name : names) unsetenv(name.c_str());
 }
 
-std::string own_path() { return fs::read_symlink("/proc/self/exe"); }
+std::string own_bundle() {
+  const auto folder = fs::read_symlink("/proc/self/exe").parent_path();
+  return folder.filename() == "libexec" && fs::exists(folder / "orted") ? folder.parent_path() : "";
+}
+
+std::string own_path() {
+  if (const auto bundle = own_bundle(); !bundle.empty()) return bundle + "/bin/fabricmark";
+  return fs::read_symlink("/proc/self/exe");
+}
 
 Strings run_arguments(const ScenarioSource& source, const RankCommand& command) {
   // mpirun takes a lone colon, or a word such as --mca, for its own wherever it stands.

@@ -46,6 +46,10 @@ class Launcher {
 /// what would make it hand out GPUs otherwise.
 void forget_job_layout(bool with_gres);
 
+/// The top folder of the bundle that this program is part of, or nothing.
+std::string own_bundle();
+
+/// What starts this program. In a bundle, that is a script which first tells MPI its folders.
 std::string own_path();
 
 /// The command that the ranks run.

@@ -13,6 +13,7 @@ namespace fabricmark {
 namespace {
 
 constexpr std::size_t longest_cause = 200;
+constexpr std::string_view bundle_mark = "fabricmark bundle: error: ";
 
 bool has_one_of(std::string_view line, std::initializer_list<std::string_view> phrases) {
   return std::ranges::any_of(
@@ -73,7 +74,16 @@ std::string why_unfit(const SurveyResult& result) {
   for (const auto& line : result.output) said += std::string(trim(line)) + " ";
   if (has_one_of(said, {"unknown command \"survey\""}))
     return "fabricmark is an older version; " + same_build;
-  if (has_one_of(said, {"an executable", "specified executable", "execve()"})) {
+  // The bundle's script marks its refusals, which have their own remedy.
+  for (const auto& line : result.output) {
+    if (const auto at = line.find(bundle_mark); at != std::string::npos)
+      return line.substr(at + bundle_mark.size());
+  }
+  const bool lacks_daemon =
+      has_one_of(said, {"orted: command not found", "prted: command not found", "orted: not found",
+                        "prted: not found", "orted: No such file", "prted: No such file"});
+  if (has_one_of(said, {"an executable", "specified executable", "execve()"}) ||
+      (lacks_daemon && !own_bundle().empty())) {
     return fmt::format(
         "{} is missing or cannot be executed; install it at that path on every host, or start it "
         "from a shared file system",
@@ -83,8 +93,9 @@ std::string why_unfit(const SurveyResult& result) {
     return "Slurm cannot use PMIx; install the PMIx library, or give --launcher mpirun";
   if (has_one_of(said, {"error while loading shared libraries"}))
     return complaint_in(result.output) + "; install that library, or set LD_LIBRARY_PATH here";
-  if (has_one_of(said, {"orted: command not found", "prted: command not found", "orted: not found",
-                        "prted: not found", "orted: No such file", "prted: No such file"})) {
+  if (has_one_of(said, {"' not found (required by "}))
+    return complaint_in(result.output) + "; its libraries are older than this build needs";
+  if (lacks_daemon) {
     return "Open MPI is not on the PATH that ssh gives; install it, or give mpirun's full path "
            "with --launcher";
   }
