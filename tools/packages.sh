@@ -5,10 +5,12 @@ build_packages=(g++ cmake ninja-build ccache git libopenmpi-dev openmpi-bin libi
   librdmacm-dev ibverbs-providers libnuma-dev libhwloc-dev libhdf5-dev libfmt-dev
   nlohmann-json3-dev libcli11-dev
   libyaml-cpp-dev libnl-3-dev libibnetdisc-dev libibmad-dev libibumad-dev liblldpctl-dev)
+bundle_packages=(patchelf python3 rpm)
 guest_packages=(qemu-system-x86 kmod cpio xz-utils zstd iproute2)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-h5py
   python3-jsonschema perftest iproute2 nftables procps slurmctld slurmd slurm-client munge libpmix-dev
-  dpkg-dev file groff-base python3-pytest-xdist ibsim-utils opensm infiniband-diags iperf3 lldpd)
+  dpkg-dev file groff-base python3-pytest-xdist ibsim-utils opensm infiniband-diags iperf3 lldpd
+  "${bundle_packages[@]}" openssh-server openssh-client)
 report_packages=(python3-h5py python3-numpy python3-pandas python3-plotly python3-jinja2)
 report_test_packages=(python3-venv python3-selenium)
 browser_packages=(chromium chromium-driver)
@@ -17,8 +19,8 @@ fuzz_packages=(clang libclang-rt-dev llvm)
 cross_packages=(g++-aarch64-linux-gnu qemu-user)
 lint_packages=(clang-format clang-tidy shellcheck python3-venv)
 
-# These packages bring a service of the same name. The lab starts its own copies.
-service_packages=(iperf3 lldpd munge opensm slurmctld slurmd)
+# These packages bring a service of the same name, or of that after a colon. The lab starts its own copies.
+service_packages=(iperf3 lldpd munge opensm slurmctld slurmd openssh-server:ssh)
 
 say() { echo "dev: $*" >&2; }
 
@@ -64,7 +66,7 @@ install_missing() { # PACKAGE...
     as_root=(sudo)
   fi
   for package in "${service_packages[@]}"; do
-    if [[ " ${missing[*]} " == *" $package "* ]]; then services+=" $package"; fi
+    if [[ " ${missing[*]} " == *" ${package%:*} "* ]]; then services+=" ${package#*:}"; fi
   done
   say "installing: ${missing[*]}"
   "${as_root[@]}" bash -c "$(declare -f install_without_services); install_without_services \"\$@\"" - "$services" "${missing[@]}" ||

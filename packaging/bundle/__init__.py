@@ -1,0 +1,1 @@
+"""Makes the bundle: the program with its libraries, as an archive and as an RPM."""
