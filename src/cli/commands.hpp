@@ -12,6 +12,7 @@ struct RunOptions {
   ScenarioSource source;
   Strings command_line;
   bool json{};
+  bool verbose{};
 };
 ExitStatus run_command(const RunOptions& options);
 
@@ -55,6 +56,7 @@ struct ShowOptions {
   bool junit{};
   /// Its flags are limits to judge the run by again.
   ScenarioSource limits;
+  bool verbose{};
 };
 void show_command(const ShowOptions& options);
 

@@ -69,6 +69,10 @@ CLI::Option* add_setting(CLI::App& command, const Setting& setting, ScenarioSour
   return option;
 }
 
+void add_verbose(CLI::App& command, bool& verbose) {
+  command.add_flag("--verbose", verbose, "Print every figure of each case, and not one row");
+}
+
 void add_scenario_options(CLI::App& command, ScenarioSource& source) {
   command
       .add_option("scenario", source.path,
@@ -134,6 +138,7 @@ class CommandLine {
     auto* run = app_.add_subcommand(
         "run", "Measure; it starts a rank per NIC, or runs under your launcher");
     run->add_flag("--json", run_.json, "Print the results as JSON, at the end");
+    add_verbose(*run, run_.verbose);
     add_scenario_options(*run, run_.source);
 
     auto* plan = app_.add_subcommand("plan", "Show cases, flows, memory and time; send nothing");
@@ -208,6 +213,7 @@ class CommandLine {
     auto* check =
         app_.add_subcommand("check", "Check every endpoint's set-up and reachability, in seconds");
     check->add_flag("--json", run_.json, "Print the results as JSON, at the end");
+    add_verbose(*check, run_.verbose);
     check
         ->add_option("scenario", run_.source.path,
                      wrapped("Its hosts, devices, addressing and expected links are checked"))
@@ -274,6 +280,7 @@ class CommandLine {
     for (std::size_t index = 0; index < forms.size(); ++index) {
       for (std::size_t other = 0; other < index; ++other) forms[index]->excludes(forms[other]);
     }
+    add_verbose(*show, show_.verbose);
     add_repeatable(*show, "--set", "set", "Set one test's limit, as in --set halves.min_gbps=370.",
                    show_.limits);
     for (const auto& setting : settings_table()) {

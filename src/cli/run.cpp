@@ -18,13 +18,19 @@ ExitStatus run_command(const RunOptions& options) {
       std::ranges::count(options.source.flags, "perftest_output", &FlagValue::name) > 0)
     throw InputError("--json: perftest's --output has standard output to itself; keep one of them");
   if (!read_launch().by_launcher) {
-    return launch_ranks(options.source, {"run", options.json ? Strings{"--json"} : Strings()},
-                        add_losses_to_file);
+    RankCommand command;
+    if (options.json) command.options.emplace_back("--json");
+    if (options.verbose) command.options.emplace_back("--verbose");
+    announce_colour(takes_colour(stdout));
+    return launch_ranks(options.source, command, add_losses_to_file);
   }
   std::FILE* out = result_stream();
-  const RunOutcome ending = drive_run(
-      options.source, options.command_line,
-      with_perftest_results(out, options.json ? std::make_unique<Report>() : text_report(out)));
+  // mpirun gives a rank a terminal wherever its own output goes, so only a head can tell.
+  const TextStyle style{.verbose = options.verbose, .colour = head_takes_colour()};
+  const RunOutcome ending =
+      drive_run(options.source, options.command_line,
+                with_perftest_results(
+                    out, options.json ? std::make_unique<Report>() : text_report(out, style)));
   // Afterwards, so that no rank waits while millions of flows are printed, and since Open MPI 5
   // moves the start of a long line to standard error if a progress line comes in between.
   if (options.json && !ending.saved_path.empty()) {

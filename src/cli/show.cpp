@@ -38,7 +38,8 @@ std::unique_ptr<Report> choose_report(const ShowOptions& options) {
     return host_list_report(stdout, options.good_hosts ? HostStanding::good : HostStanding::bad);
   if (options.drain) return drain_report(stdout);
   if (options.junit) return junit_report(stdout);
-  if (options.csv_table.empty()) return text_report(stdout);
+  if (options.csv_table.empty())
+    return text_report(stdout, {.verbose = options.verbose, .colour = takes_colour(stdout)});
   if (options.csv_table == "cases") return cases_csv_report(stdout);
   if (options.csv_table == "flows") return flows_csv_report(stdout);
   Strings known{"cases", "flows"};

@@ -14,6 +14,7 @@ namespace {
 // mpirun passes on every variable with this prefix. So it needs no argument, and the command that
 // `plan` prints also works by itself.
 constexpr const char* variable = "OMPI_FABRICMARK_HEAD";
+constexpr const char* colour_variable = "OMPI_FABRICMARK_COLOUR";
 constexpr const char* relaunch_variable = "OMPI_FABRICMARK_RELAUNCH";
 constexpr const char* losses_variable = "OMPI_FABRICMARK_LOSSES";
 constexpr std::string_view mark = "@fabricmark-news ";
@@ -23,6 +24,8 @@ constexpr std::string_view mark = "@fabricmark-news ";
 void ask_for_events() { setenv(variable, isatty(STDERR_FILENO) != 0 ? "terminal" : "log", 1); }
 bool has_head() { return !environment(variable).empty(); }
 bool head_has_terminal() { return environment(variable) == "terminal"; }
+void announce_colour(bool wanted) { setenv(colour_variable, wanted ? "1" : "0", 1); }
+bool head_takes_colour() { return environment(colour_variable) == "1"; }
 void announce_relaunch() { setenv(relaunch_variable, "1", 1); }
 bool is_relaunch() { return !environment(relaunch_variable).empty(); }
 

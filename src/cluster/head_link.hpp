@@ -46,6 +46,9 @@ void ask_for_events();
 /// Whether this process was started by a fabricmark.
 bool has_head();
 bool head_has_terminal();
+/// The head announces whether its standard output takes colour, and rank 0 asks.
+void announce_colour(bool wanted);
+bool head_takes_colour();
 /// The head announces that it launches again to continue a file, and the ranks ask whether it has.
 void announce_relaunch();
 bool is_relaunch();
