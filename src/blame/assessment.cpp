@@ -34,6 +34,7 @@ class Assessor {
     if (parameters_.judges_speed) {
       find_host_limit();
       find_usual_speeds();
+      if (parameters_.earlier) raise_usual_speeds(*parameters_.earlier);
     }
     for (Assessment& each : result_.all) assess_speed(each);
     find_overflows();
@@ -129,8 +130,20 @@ class Assessor {
     }
     // Each NIC then has its own retest, and a window may have only one.
     if (result_.hosts_limit_nics) alone = std::max(alone, usual_speed_of(retested).score);
-    across_ = std::max(planned_across, usual_across_switches());
-    across_ = across_ > 0 ? std::min(across_, alone) : alone;
+    const double across = std::max(planned_across, usual_across_switches());
+    result_.usual_across = across > 0 ? std::min(across, alone) : alone;
+    result_.slow_below = std::min(parameters_.slow_below, 1 - threshold::deviations * noise_);
+  }
+
+  /// What was slow in the earlier run is slow in this one, however many of its flows are so.
+  void raise_usual_speeds(const HealthyScores& earlier) {
+    result_.slow_below = std::max(result_.slow_below, earlier.slow_below);
+    const auto raise = [&](double& usual, double then) {
+      usual = std::max(usual, then * earlier.slow_below / result_.slow_below);
+    };
+    raise(result_.usual_in_case, earlier.in_case);
+    raise(result_.usual_alone, earlier.alone);
+    raise(result_.usual_across, earlier.across_switches);
   }
 
   /// Each route counts once, since bad ones are retested most. Two that keep up with the NICs show
@@ -156,7 +169,7 @@ class Assessor {
   }
 
   double slow_threshold(double usual) const {
-    const double by_peers = std::min(parameters_.slow_below, 1 - threshold::deviations * noise_);
+    const double by_peers = result_.slow_below;
     // A floor that the usual flow misses is the cluster's matter.
     const double floor = parameters_.floor / parameters_.as_floors_count(usual);
     return floor < 1 - noise_ ? std::max(by_peers, floor) : by_peers;
@@ -193,7 +206,7 @@ class Assessor {
     const double of_nics = by_case ? result_.usual_in_case : result_.usual_alone;
     const bool by_trunks =
         is_between_known_switches(observed) && observed.exclusive && !assessment.is_limited_by_host;
-    const double usual = by_trunks ? std::min(of_nics, across_) : of_nics;
+    const double usual = by_trunks ? std::min(of_nics, result_.usual_across) : of_nics;
     const double score = score_of(observed);
     if (usual == 0 || std::isnan(score)) return;
     assessment.share = score / usual;
@@ -349,7 +362,6 @@ class Assessor {
   const BlameParameters& parameters_;
   std::span<const Sharing> sharing_;
   Assessments result_;
-  double across_ = 0;
   double noise_ = 0;
   /// The share of its packets that a flow may lose to queues of our own.
   double overflow_ = 0;

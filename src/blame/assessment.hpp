@@ -67,6 +67,10 @@ struct Assessments {
   /// They are 0 if no flow shows them.
   double usual_in_case = 0;
   double usual_alone = 0;
+  /// This is the score of the latter between two switches.
+  double usual_across = 0;
+  /// A flow under this share of its peers' score is slow.
+  double slow_below = 0;
   /// Some flow that shows `usual_alone` cannot have collided with another.
   bool usual_is_uncontended{};
   /// A NIC reaches its rate only while the rest of its host is idle.

@@ -29,6 +29,15 @@ struct NicSideComparison {
   bool is_congested{};
 };
 
+/// What healthy flows score, and the share of that under which a flow is slow. A score is 0 if no
+/// flow shows it.
+struct HealthyScores {
+  double in_case = 0;
+  double alone = 0;
+  double across_switches = 0;
+  double slow_below = 0;
+};
+
 /// What blame must know of a case beside its observations. Vectors are by NicSide::index.
 struct BlameParameters {
   bool verbs{};
@@ -53,6 +62,8 @@ struct BlameParameters {
   /// Nobody stated the floors, so they give way where the usual flow is a little under its ceiling.
   bool has_default_floors{};
   std::vector<double> ceilings;
+  /// The run that is retested had these in the same case. No flow is held to less.
+  std::optional<HealthyScores> earlier;
   /// The PCIe tree shows that NICs of one host cannot all reach their ceilings at once.
   bool hosts_limit_nics{};
   /// The tree is hidden, so only a NIC that runs alone can show that.

@@ -33,8 +33,9 @@ std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patie
 }  // namespace
 
 std::string announce_launch_input(const LaunchInput& launch_input) {
-  auto bytes =
-      launch_input.scenario.empty() && launch_input.host_names.empty() ? "" : pack(launch_input);
+  auto bytes = pack(launch_input);
+  // A launcher need pass its input on only if there is something to say.
+  if (bytes == pack(LaunchInput())) bytes.clear();
   setenv(launch_input_variable, std::to_string(bytes.size()).c_str(), 1);
   return bytes;
 }

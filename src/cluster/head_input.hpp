@@ -7,6 +7,8 @@
 
 #include "base/owned.hpp"
 #include "base/text.hpp"
+#include "model/retest_basis.hpp"
+#include "model/stored_plan.hpp"
 
 namespace fabricmark {
 
@@ -16,8 +18,13 @@ struct LaunchInput {
   std::string scenario;
   /// Names that the ranks do not know. Each list has a host's own name, and then others.
   std::vector<Strings> host_names;
+  /// These two come from the run that is retested.
+  RetestBasis retest{};
+  StoredPlan plan{};
 
-  static auto members(auto& self) { return std::tie(self.scenario, self.host_names); }
+  static auto members(auto& self) {
+    return std::tie(self.scenario, self.host_names, self.retest, self.plan);
+  }
 };
 
 /// The scenario has this path when its text comes in the launch input.

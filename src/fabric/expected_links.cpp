@@ -15,6 +15,9 @@ namespace {
 constexpr std::size_t most_notes = 12;
 constexpr std::size_t most_values_named = 3;
 
+/// The NICs that say what is usual on a rail, each with its number of votes.
+using RailVotes = std::vector<std::pair<const Endpoint*, int>>;
+
 /// The mode of the values. A tie goes to the larger, since links degrade and do not improve.
 template <class T>
 std::optional<T> commonest_of(const std::map<T, int>& counts) {
@@ -26,11 +29,11 @@ std::optional<T> commonest_of(const std::map<T, int>& counts) {
 }
 
 template <class T>
-std::optional<T> commonest_on_rail(const std::vector<Endpoint*>& rail,
+std::optional<T> commonest_on_rail(const RailVotes& votes,
                                    std::optional<T> (*of)(const Endpoint&)) {
   std::map<T, int> counts;
-  for (const Endpoint* endpoint : rail) {
-    if (const auto value = of(*endpoint)) ++counts[*value];
+  for (const auto& [endpoint, weight] : votes) {
+    if (const auto value = of(*endpoint)) counts[*value] += weight;
   }
   return commonest_of(counts);
 }
@@ -49,12 +52,13 @@ void apply_stated_mtu(Endpoint& endpoint, std::int64_t stated) {
 }
 
 /// Links are compared place by place, among the NICs that have as many.
-void expect_shared_links(const std::vector<Endpoint*>& rail, std::string Endpoint::*actual,
-                         std::string Endpoint::*expected) {
+void expect_shared_links(const std::vector<Endpoint*>& rail, const RailVotes& votes,
+                         std::string Endpoint::*actual, std::string Endpoint::*expected) {
   std::map<std::pair<std::size_t, std::size_t>, std::map<double, int>> counts;
-  for (const Endpoint* endpoint : rail) {
+  for (const auto& [endpoint, weight] : votes) {
     const auto links = parse_shared_links(endpoint->*actual);
-    for (std::size_t at = 0; at < links.size(); ++at) ++counts[{links.size(), at}][links[at].gbps];
+    for (std::size_t at = 0; at < links.size(); ++at)
+      counts[{links.size(), at}][links[at].gbps] += weight;
   }
   for (Endpoint* endpoint : rail) {
     auto links = parse_shared_links(endpoint->*actual);
@@ -64,12 +68,14 @@ void expect_shared_links(const std::vector<Endpoint*>& rail, std::string Endpoin
   }
 }
 
-void expect_on_rail(const std::vector<Endpoint*>& rail, const StatedLink& stated) {
-  const auto gbps = commonest_on_rail<double>(rail, [](auto& each) { return each.ceiling_gbps(); });
-  const auto pcie = commonest_on_rail<double>(rail, [](auto& each) { return each.pcie_gbps; });
-  const auto mtu = commonest_on_rail<std::int32_t>(rail, rdma_mtu);
+void expect_on_rail(const std::vector<Endpoint*>& rail, const RailVotes& votes,
+                    const StatedLink& stated) {
+  const auto gbps =
+      commonest_on_rail<double>(votes, [](auto& each) { return each.ceiling_gbps(); });
+  const auto pcie = commonest_on_rail<double>(votes, [](auto& each) { return each.pcie_gbps; });
+  const auto mtu = commonest_on_rail<std::int32_t>(votes, rdma_mtu);
   const auto interface_mtu =
-      commonest_on_rail<std::int32_t>(rail, [](auto& each) { return each.interface_mtu; });
+      commonest_on_rail<std::int32_t>(votes, [](auto& each) { return each.interface_mtu; });
   for (Endpoint* endpoint : rail) {
     endpoint->expected_gbps = stated.gbps || endpoint->is_virtual ? stated.gbps : gbps;
     if (!endpoint->is_virtual) endpoint->expected_pcie_gbps = pcie;
@@ -77,8 +83,8 @@ void expect_on_rail(const std::vector<Endpoint*>& rail, const StatedLink& stated
     if (!endpoint->interface.empty()) endpoint->expected_interface_mtu = interface_mtu;
     if (stated.mtu) apply_stated_mtu(*endpoint, *stated.mtu);
   }
-  expect_shared_links(rail, &Endpoint::pcie_above, &Endpoint::expected_pcie_above);
-  expect_shared_links(rail, &Endpoint::pcie_to_gpu, &Endpoint::expected_pcie_to_gpu);
+  expect_shared_links(rail, votes, &Endpoint::pcie_above, &Endpoint::expected_pcie_above);
+  expect_shared_links(rail, votes, &Endpoint::pcie_to_gpu, &Endpoint::expected_pcie_to_gpu);
 }
 
 bool is_one_host(const std::vector<Endpoint>& endpoints) {
@@ -187,11 +193,20 @@ bool has_small_mtu(const Endpoint& its) {
          falls_short(its.interface_mtu, its.expected_interface_mtu);
 }
 
-Strings expect_links(std::vector<Endpoint>& endpoints, const StatedLink& stated) {
+Strings expect_links(std::vector<Endpoint>& endpoints, const StatedLink& stated,
+                     const std::vector<Endpoint>& usual) {
   const bool one_host = is_one_host(endpoints);
   std::map<int, std::vector<Endpoint*>> rails;
   for (Endpoint& endpoint : endpoints) rails[one_host ? 0 : endpoint.rail].push_back(&endpoint);
-  for (const auto& [number, rail] : rails) expect_on_rail(rail, stated);
+  for (const auto& [number, rail] : rails) {
+    RailVotes votes;
+    for (const Endpoint* endpoint : rail) votes.emplace_back(endpoint, 1);
+    for (const Endpoint& each : usual) {
+      if (one_host || each.rail == number)
+        votes.emplace_back(&each, static_cast<int>(rail.size()) + 1);
+    }
+    expect_on_rail(rail, votes, stated);
+  }
 
   std::map<std::string, Parts> shortfalls;
   for (const Endpoint& endpoint : endpoints) {

@@ -27,8 +27,10 @@ bool falls_short(const std::optional<T>& actual, const std::optional<T>& expecte
 Strings shortfalls_of(const Endpoint& its);
 bool has_small_mtu(const Endpoint& its);
 
-/// Fills in the endpoints' expected values. Returns notes on those that fall short of them.
-Strings expect_links(std::vector<Endpoint>& endpoints, const StatedLink& stated);
+/// Fills in the endpoints' expected values. Returns notes on those that fall short of them. The
+/// `usual` NICs of an earlier run outvote those on their rail.
+Strings expect_links(std::vector<Endpoint>& endpoints, const StatedLink& stated,
+                     const std::vector<Endpoint>& usual = {});
 
 /// A note for each fact in which some hosts differ from the rest.
 Strings find_differences(const std::vector<EnvironmentRecord>& facts,

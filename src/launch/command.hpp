@@ -2,6 +2,7 @@
 
 // The command line of mpirun or srun.
 
+#include "cluster/head_input.hpp"
 #include "launch/slurm_job.hpp"
 #include "model/settings_fwd.hpp"
 #include "scenario/scenario.hpp"
@@ -57,6 +58,8 @@ struct RankCommand {
   std::string name = "run";
   /// These words follow the scenario and its flags.
   Strings options{};
+  /// Rank 0 gets this, with what the survey adds.
+  LaunchInput input{};
 
   bool writes_result() const { return name == "run"; }
 };

@@ -137,7 +137,7 @@ std::vector<SurveyResult> survey_for(const ParsedScenario& parsed,
 Preparation prepare_launch(ParsedScenario parsed, const std::vector<SurveyResult>& results,
                            const RankCommand& command) {
   refuse_doubles(results, parsed.provisional());
-  Preparation prepared;
+  Preparation prepared{.launch_input = command.input};
   for (const SurveyResult& result : results) prepared.names.add(result.own_name(), result.names);
   parsed.use_own_names(prepared.names);
   const ScenarioSource& source = parsed.source();

@@ -27,11 +27,17 @@ class FabricMapping {
 
   void read_plan(const Scenario& scenario, const Strings& files) {
     agree_with_root(messenger_, [&] {
+      if (!placement_.plan.is_empty()) {
+        plan_ = placement_.plan.map();
+        match_nics(plan_, nics_, names());
+        return;
+      }
       TopologyReading reading =
           files.empty() ? read_run_topology(scenario, nics_, names())
                         : read_topology_files(files, {nics_, scenario.run.exclude, names()});
       add_notes(reading.notes);
       plan_ = std::move(reading.map);
+      placement_.plan = StoredPlan::of(plan_);
     });
   }
 

@@ -93,11 +93,11 @@ Strings excused_names(const EndpointTable& table, const RunSettings& run) {
   return names;
 }
 
-void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario) {
+void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario, bool is_retest) {
   try {
     lay_out_cases(table, scenario.cases);
   } catch (const InputError&) {
-    if (scenario.run.absent.empty() && scenario.run.exclude.empty()) throw;
+    if (!is_retest && scenario.run.absent.empty() && scenario.run.exclude.empty()) throw;
     for (Case& each : scenario.cases) {
       try {
         std::vector alone{each};

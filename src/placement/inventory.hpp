@@ -23,6 +23,6 @@ Strings excused_names(const EndpointTable& table, const RunSettings& run);
 
 /// As lay_out_cases, but where something is absent or excluded, a case that cannot do without it
 /// is skipped, so that the others still run.
-void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario);
+void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario, bool is_retest);
 
 }  // namespace fabricmark

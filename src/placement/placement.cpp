@@ -163,7 +163,7 @@ void note_unused_nics(const std::map<std::string, Strings>& unused, const Scenar
 }
 
 RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenario,
-                        Placement& placement) {
+                        const std::vector<Endpoint>& usual, Placement& placement) {
   std::set<std::string> seen;
   Strings launched;
   std::map<std::string, Strings> unused;
@@ -198,7 +198,7 @@ RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenar
     placement.warnings.push_back(fmt::format("on {}, {}", fold_names(hosts), note));
   note_unused_nics(unused, scenario, placement);
   add_warnings(placement, expect_links(placement.endpoints,
-                                       {scenario.run.link_gbps(), scenario.run.link_mtu}));
+                                       {scenario.run.link_gbps(), scenario.run.link_mtu}, usual));
   add_warnings(placement, find_differences(placement.environment, placement.endpoints));
   layout.host_order = order_hosts(launched, scenario);
   return layout;
@@ -206,7 +206,8 @@ RankLayout assign_ranks(const std::vector<Claim>& claims, const Scenario& scenar
 
 }  // namespace
 
-Placement place_ranks(Messenger& messenger, const Scenario& scenario, const HostNames& names) {
+Placement place_ranks(Messenger& messenger, const Scenario& scenario, const HostNames& names,
+                      const std::vector<Endpoint>& usual) {
   const Rank self = messenger.rank();
   HostNics nics;
   agree(messenger, [&] {
@@ -269,7 +270,7 @@ Placement place_ranks(Messenger& messenger, const Scenario& scenario, const Host
   const auto claims = gather(messenger, std::vector{claim});
   RankLayout layout;
   agree_with_root(messenger, [&] {
-    layout = assign_ranks(claims, scenario, placement);
+    layout = assign_ranks(claims, scenario, usual, placement);
     std::ranges::move(find_down_ports(inventories, placement.endpoints, scenario.run),
                       std::back_inserter(placement.findings));
     doubt_ends_of_dead_cables(layout.lacks_switches, layout.host_order.size(), placement.findings);

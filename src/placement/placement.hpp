@@ -30,14 +30,17 @@ struct Placement {
   // These are filled in only on rank 0.
   std::vector<Endpoint> endpoints;
   FabricMap fabric;
+  StoredPlan plan;
   std::vector<EnvironmentRecord> environment;
   std::vector<CounterName> counter_names;
   Strings warnings;
   std::vector<Finding> findings;
 };
 
-/// Gives every rank its NIC and rail, and surveys the hosts. Every rank must call it.
-Placement place_ranks(Messenger& messenger, const Scenario& scenario, const HostNames& names);
+/// Gives every rank its NIC and rail, and surveys the hosts. Every rank must call it. In a retest,
+/// rank 0 has the `usual` NICs of the first run.
+Placement place_ranks(Messenger& messenger, const Scenario& scenario, const HostNames& names,
+                      const std::vector<Endpoint>& usual);
 
 /// Makes `table` that of the placement, and has messages name the ranks by it.
 void use_table(Messenger& messenger, EndpointTable table, Placement& placement);

@@ -24,9 +24,11 @@ Strings addresses_lacking(const std::set<std::string>& all, const std::set<std::
 }  // namespace
 
 GpuInventory::GpuInventory(const RunSettings& run, const HostFacts& host_facts,
-                           const std::vector<Endpoint>& endpoints)
+                           const std::vector<Endpoint>& endpoints,
+                           const std::vector<UsualGpuCount>& earlier)
     : stated_(run.gpu_count) {
   if (stated_ == 0) return;
+  for (const UsualGpuCount& each : earlier) earlier_.emplace(each.product, each.count);
   for (const Endpoint& each : endpoints) {
     const auto host_fact = [&](const char* name) { return host_facts.fact(each.host, "", name); };
     const auto on_bus = whole_number(host_fact("gpus_on_bus"));
@@ -64,13 +66,23 @@ const GpuInventory::Peers& GpuInventory::peers_of(const Host& host) const {
   return alike.hosts > 1 ? alike : all_;
 }
 
+std::vector<UsualGpuCount> GpuInventory::usual_counts() const {
+  if (hosts_.empty()) return {};
+  std::vector<UsualGpuCount> counts{{"", all_.usual()}};
+  for (const auto& [product, peers] : by_product_) {
+    if (!product.empty() && peers.hosts > 1) counts.push_back({product, peers.usual()});
+  }
+  return counts;
+}
+
 std::optional<GpuCheck> GpuInventory::check_count(const std::string& name) const {
   if (!hosts_.contains(name)) return std::nullopt;
   const Host& host = hosts_.at(name);
   const Peers& peers = peers_of(host);
-  const auto most = stated_.value_or(peers.counts.rbegin()->first);
+  const auto earlier = earlier_.find(earlier_.contains(host.product) ? host.product : "");
+  const auto usual = stated_.value_or(earlier != earlier_.end() ? earlier->second : peers.usual());
+  const auto most = stated_.value_or(std::max(usual, peers.counts.rbegin()->first));
   if (most == 0) return std::nullopt;
-  const auto usual = stated_.value_or(commonest(peers.counts).value_or(most));
   GpuCheck check{FindingKind::missing_gpu, Verdict::pass, host.all(),
                  host.all() < usual ? usual : most};
   if (check.count >= check.expected) return check;

@@ -27,8 +27,12 @@ struct GpuCheck {
 /// Compares the GPUs of each host with those of its peers.
 class GpuInventory {
  public:
+  /// The `earlier` counts take the place of the peers'.
   GpuInventory(const RunSettings& run, const HostFacts& host_facts,
-               const std::vector<Endpoint>& endpoints);
+               const std::vector<Endpoint>& endpoints,
+               const std::vector<UsualGpuCount>& earlier = {});
+
+  std::vector<UsualGpuCount> usual_counts() const;
 
   // Each check gives nullopt where it has no meaning.
 
@@ -57,11 +61,14 @@ class GpuInventory {
     std::map<std::int64_t, int> counts;
     std::map<std::int64_t, std::string> examples;
     int hosts = 0;
+
+    std::int64_t usual() const { return commonest(counts).value_or(counts.rbegin()->first); }
   };
 
   const Peers& peers_of(const Host& host) const;
 
   std::optional<std::int64_t> stated_;
+  std::map<std::string, std::int64_t> earlier_;
   std::map<std::string, Host> hosts_;
   std::map<std::string, Peers> by_product_;
   Peers all_;

@@ -26,6 +26,16 @@ HostFacts::HostFacts(const RunHeader& header) {
       ++counts[{each.name, rail != rails.end() ? rail->second : of_host}][each.value];
   }
   for (const auto& [key, by_value] : counts) usual_[key] = commonest(by_value).value_or("");
+  for (const UsualFact& each : header.retest.set_up.facts)
+    usual_[{each.name, each.rail}] = each.value;
+}
+
+std::vector<UsualFact> HostFacts::usual_facts() const {
+  std::vector<UsualFact> facts;
+  for (const auto& [key, value] : usual_) {
+    if (!value.empty()) facts.push_back({key.first, key.second, value});
+  }
+  return facts;
 }
 
 std::string HostFacts::fact(const std::string& host, const std::string& device,

@@ -27,8 +27,11 @@ class HostFacts {
   /// A fact that could not be read is empty. An empty `device` means the host itself.
   std::string fact(const std::string& host, const std::string& device,
                    const std::string& name) const;
-  /// Returns what most NICs on its rail have, or without a NIC most hosts. A tie gives nothing.
+  /// Returns what most NICs on its rail have, or without a NIC most hosts. A tie gives nothing. In
+  /// a retest, they are those of the first run.
   std::string usual(const Endpoint* nic, const std::string& name) const;
+
+  std::vector<UsualFact> usual_facts() const;
 
   /// Says whether `value` is not the usual one. An unreadable fact and a tie are no difference.
   bool differs(const std::string& value, const Endpoint* nic, const std::string& name) const {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/scenario.hpp"
+#include "preflight/usual_set_up.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -33,7 +34,7 @@ class Preflight {
         findings_(findings),
         wording_(wording),
         host_facts_(header),
-        gpus_(run_, host_facts_, header.endpoints) {
+        gpus_(run_, host_facts_, header.endpoints, header.retest.set_up.gpu_counts) {
     count_nics();
     make_contexts();
   }
@@ -77,25 +78,19 @@ class Preflight {
   void count_nics() {
     for (const Endpoint& each : header_.endpoints)
       nics_.devices_by_host[each.host].insert(each.device);
-    std::map<std::int64_t, int> counts;
-    for (const auto& [host, devices] : nics_.devices_by_host) ++counts[std::ssize(devices)];
-    if (!counts.empty())
-      nics_.expected = run_.nics.value_or(commonest(counts).value_or(counts.rbegin()->first));
+    nics_.expected = run_.nics.value_or(
+        header_.retest.set_up.nic_count.value_or(usual_nic_count(header_.endpoints)));
   }
 
   void make_contexts() {
     const int service_level = static_cast<int>(first_verbs_settings(scenario_).verbs.service_level);
-    std::map<int, std::map<std::string, int>> kinds;
-    std::map<int, std::map<std::int32_t, int>> partitions;
-    for (const Endpoint& each : header_.endpoints) {
-      if (!each.gid_kind.empty()) ++kinds[each.rail][each.gid_kind];
-      if (each.pkey) ++partitions[each.rail][*each.pkey | 0x8000];
-    }
+    auto usual = usual_addressing(header_.retest.set_up.nics);
+    usual.merge(usual_addressing(header_.endpoints));
     for (const Endpoint& each : header_.endpoints) {
       contexts_.emplace(
           each.rail,
           CheckContext{scenario_, run_, host_facts_, header_.endpoints, nics_, gpus_, service_level,
-                       commonest(kinds[each.rail]).value_or(""), commonest(partitions[each.rail])});
+                       usual[each.rail].gid_kind, usual[each.rail].partition});
     }
   }
 

@@ -77,7 +77,7 @@ void SetUp::place(ScenarioSource& source, bool claims_result) {
     launch_input = head_.read_launch_input();
     tell_head(HeadEvent::started);
     source.text = launch_input.scenario;
-    parsed.emplace(source.text.empty() ? with_text(source) : source).read_host_file();
+    parsed.emplace(with_text(source)).read_host_file();
     source = parsed->source();
     if (claims_result) claim_result(parsed->run());
   });
@@ -88,7 +88,10 @@ void SetUp::place(ScenarioSource& source, bool claims_result) {
 
   const HostNames names = exchange_host_names(messenger_, parsed->run(), launch_input.host_names);
   agree(messenger_, [&] { parsed->use_own_names(names); });
-  placement_ = place_ranks(messenger_, parsed->provisional(), names);
+  placement_ =
+      place_ranks(messenger_, parsed->provisional(), names, launch_input.retest.set_up.nics);
+  placement_.plan = std::move(launch_input.plan);
+  retest_ = std::move(launch_input.retest);
   scenario_ = parsed->expand(automatic_transport(placement_.cluster_has_rdma));
 }
 
@@ -115,7 +118,7 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
   place(source, true);
   const CablingCheck cabling = map_the_fabric({});
   decide_on_root(messenger_, scenario_.cases,
-                 [&] { lay_out_what_is_left(*placement_.table, scenario_); });
+                 [&] { lay_out_what_is_left(*placement_.table, scenario_, !retest_.is_empty()); });
   rest_unfit_nics(messenger_, placement_, scenario_);
   const auto unable_ranks = skip_unsupported(messenger_, placement_, cores_, scenario_);
   describe_cores(messenger_, cores_, *std::ranges::min_element(scenario_.cases, {}, &Case::skipped),
@@ -166,6 +169,8 @@ RunHeader SetUp::make_header(const ScenarioSource& source, const Strings& comman
                  environment("SLURM_JOB_NODELIST")};
   header.endpoints = placement_.endpoints;
   header.fabric = placement_.fabric;
+  header.plan = placement_.plan;
+  header.retest = retest_;
   Strings hosts;
   for (const Endpoint& each : header.endpoints) hosts.push_back(each.host);
   const RunInfo& info = header.info;

@@ -40,6 +40,8 @@ class SetUp {
   HeadInput& head_;
   std::optional<ResultClaim>& claim_;
   Scenario scenario_;
+  /// Only rank 0 has it.
+  RetestBasis retest_;
   Placement placement_;
   CorePlan cores_{messenger_, placement_};
 };

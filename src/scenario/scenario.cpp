@@ -83,7 +83,7 @@ void ScenarioSource::replace_flags(const std::string& setting, const Strings& te
 }
 
 ScenarioSource with_text(ScenarioSource source) {
-  if (source.path.empty()) return source;
+  if (source.path.empty() || !source.text.empty()) return source;
   source.path = locate_scenario(source.path);
   source.text = read_text_file(source.path);
   return source;

@@ -22,7 +22,8 @@ struct ScenarioSource {
   static auto members(auto& self) { return std::tie(self.path, self.text, self.flags); }
 };
 
-/// Fills in the text, unless the path is empty. The path may be a shipped scenario's name.
+/// Fills in the text, unless it is there or the path is empty. The path may be a shipped scenario's
+/// name.
 ScenarioSource with_text(ScenarioSource source);
 
 /// Parses and expands a scenario in one step. `transport: auto` becomes `automatic`. Throws an

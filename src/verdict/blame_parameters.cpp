@@ -7,6 +7,7 @@
 #include "model/case.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/default_limits.hpp"
+#include "verdict/earlier_rates.hpp"
 #include "verdict/totals.hpp"
 
 namespace fabricmark {
@@ -74,6 +75,8 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked, const Strin
     parameters.totals = compare_totals(tally, switches, loss_limit_of(settings));
     return;
   }
+  if (const EarlierRate* rate = earlier_rate_of(tally))
+    parameters.earlier = scores_of(*rate, parameters.ceilings);
   parameters.failing_floor =
       std::max({settings.limits.min_gbps, settings.limits.min_tx_gbps, settings.limits.min_rx_gbps})
           .value_or(0);

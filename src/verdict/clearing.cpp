@@ -126,6 +126,7 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
       if (!parameters.judges_speed || is_paced(settings) || !keeps_up) continue;
       if (parameters.floor > 0 && !has_limit && conclusions.usual >= parameters.usual_floor())
         met.add(side, Reference::ceiling);
+      if (parameters.earlier) met.add(side, Reference::earlier);
       if (total.has_peers && (total.is_bottleneck || !worked)) met.add(side, Reference::peers);
     }
   }

@@ -34,8 +34,8 @@ class LinkCoverage {
   std::map<Strings, LinkVerdict> links_;
 };
 
-/// Returns the NICs whose rate the case held to a stated limit, to their ceiling, or to two other
-/// hosts.
+/// Returns the NICs whose rate the case held to a stated limit, to their ceiling, to the run
+/// that is retested, or to two other hosts.
 std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& asked,
                                         const PathEvidence& evidence,
                                         const Conclusions& conclusions);

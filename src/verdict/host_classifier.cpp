@@ -6,6 +6,7 @@
 #include "model/scenario.hpp"
 #include "transport/transport_info.hpp"
 #include "verdict/earlier_findings.hpp"
+#include "verdict/earlier_rates.hpp"
 #include "verdict/gpu_health.hpp"
 
 namespace fabricmark {
@@ -121,6 +122,23 @@ void HostClassifier::add_case(const CaseTally& tally, const Judgement& judgement
     }
   }
   clearances_.add(judgement.clearances);
+  if (earlier_rate_of(tally) == nullptr) return;
+  for (const Endpoint& each : header_->endpoints) {
+    if (tally.workloads()[0].has_part(each.rank)) held_to_earlier_.insert(each.rank);
+  }
+}
+
+/// The few hosts of a retest may all be slow. They are a reference for each other only where the
+/// first run gives none, and no more than half of them were faulty.
+std::vector<bool> HostClassifier::find_ranks_that_peers_can_clear() const {
+  std::set<std::string_view> present;
+  for (const Endpoint& each : header_->endpoints) present.insert(each.host);
+  const auto faulty = std::ranges::count_if(header_->retest.hosts, [&](const RetestHost& each) {
+    return each.standing == HostStanding::bad && present.contains(each.host);
+  });
+  std::vector<bool> can(header_->endpoints.size(), 2 * faulty <= std::ssize(present));
+  for (const Rank rank : held_to_earlier_) can[rank] = false;
+  return can;
 }
 
 /// Endpoints go by their names here, since a resumed run may list an endpoint twice.
@@ -142,10 +160,13 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
                                                     .subject = coverage.curtailed_test});
     }
   }
+  const std::vector<bool> by_peers = find_ranks_that_peers_can_clear();
   for (const Direction side : {Direction::tx, Direction::rx}) {
     std::set<std::string> cleared;
     for (const Endpoint& each : header_->endpoints) {
-      if (clearances_.of({each.rank, side}) != Reference::none) cleared.insert(each.name());
+      const Reference met = clearances_.of({each.rank, side});
+      if (met == Reference::peers ? by_peers[each.rank] : met != Reference::none)
+        cleared.insert(each.name());
     }
     for (const Endpoint& each : header_->endpoints) {
       if (cleared.contains(each.name())) continue;

@@ -90,12 +90,15 @@ class HostClassifier {
   void add(const Finding& finding, Hosts& hosts) const;
   void add_unexplained(const CaseTally& tally, const Judgement& judgement);
   void add_gpu_traffic(const CaseTally& tally, const Judgement& judgement);
+  std::vector<bool> find_ranks_that_peers_can_clear() const;
   void add_uncleared(Hosts& hosts) const;
 
   const RunHeader* header_;
   std::vector<CaseVerdict> verdicts_;
   std::set<Transport> transports_;
   Clearances clearances_;
+  /// These took part in a case that had a rate from the run that is retested.
+  std::set<Rank> held_to_earlier_;
   std::map<Transport, GpuCoverage> gpu_coverage_;
   Hosts hosts_;
 };
