@@ -1,0 +1,1 @@
+"""The steps of `fabricmark.signoff`. Each module follows its namesake in src/signoff/."""
