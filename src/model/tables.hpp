@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/link_health.hpp"
+#include "model/link_rate_record.hpp"
 #include "model/reroutes.hpp"
 #include "model/run_record.hpp"
 #include "model/summaries.hpp"
@@ -29,7 +30,7 @@ using Tables =
               WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord,
               TimingRecord, EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
               CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
-              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
+              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict, LinkRateRecord,
               PortCoverage, CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict,
               OutageRecord, HostVerdict, RunVerdict, WorkloadFigures, EndpointSummary, HostSummary,
               FlowSummary, RepeatSummary, BucketSummary, StreamSummary>;

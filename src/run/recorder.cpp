@@ -32,6 +32,7 @@ void Recorder::write_case(const CaseTally& tally, const Judgement& judgement) {
   write(judgement.impacts);
   write(judgement.clearances);
   write(judgement.links);
+  write(judgement.link_rates);
   store_summaries(tally, file_);
 }
 

@@ -168,6 +168,7 @@ void Hdf5File::create_table(const TableSpec& table) {
                  group_properties(H5P_GROUP_CREATE).get(), H5P_DEFAULT));
   for (const auto& column : table.columns)
     StoredColumn::create(file, path_of(table, column), column);
+  handles_->tables.erase(table.path);
 }
 
 std::int64_t Hdf5File::rows(const TableSpec& table) {
@@ -176,11 +177,16 @@ std::int64_t Hdf5File::rows(const TableSpec& table) {
 }
 
 void Hdf5File::append(const TableSpec& table, const TableData& data) {
+  if (!handles_->columns(table).front()) {
+    if (std::visit([](const auto& cells) { return cells.empty(); }, data.front())) return;
+    create_table(table);
+  }
   auto cells = data.begin();
   for (auto& column : handles_->columns(table)) column->append(*cells++);
 }
 
 void Hdf5File::copy_next(const TableSpec& table, Hdf5File& from, std::int64_t count) {
+  if (!handles_->columns(table).front()) create_table(table);
   auto source = from.handles_->columns(table).begin();
   for (auto& column : handles_->columns(table)) column->copy_next(**source++, count);
 }

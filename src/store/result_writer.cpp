@@ -82,10 +82,7 @@ void ResultWriter::write_header(const RunHeader& header) {
     if (!table->is_sparse) twin_->create_table(*table);
   }
   const auto write_table = [&]<class Record>(const std::vector<Record>& rows) {
-    const TableSpec& table = table_spec<Record>();
-    if (rows.empty()) return;
-    if (table.is_sparse) twin_->create_table(table);
-    twin_->append(table, to_columns(rows));
+    twin_->append(table_spec<Record>(), to_columns(rows));
   };
   write_table(std::vector{header.info});
   RunHeader::for_each_table(header, write_table);

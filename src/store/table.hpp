@@ -32,7 +32,7 @@ struct TableSpec {
   std::string path;
   std::vector<ColumnSpec> columns;
   int first_format = 1;
-  /// It is part of the header, and a file has it only if it has rows.
+  /// A file has it only if it has rows.
   bool is_sparse{};
 };
 

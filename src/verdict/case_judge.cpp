@@ -9,6 +9,7 @@
 #include "verdict/blame_parameters.hpp"
 #include "verdict/clearing.hpp"
 #include "verdict/gpu_blame.hpp"
+#include "verdict/link_rates.hpp"
 
 namespace fabricmark {
 namespace {
@@ -213,6 +214,7 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
   for (LinkVerdict& link : judgement.links) {
     if (shared_miss && link.standing == HostStanding::good) link.standing = HostStanding::untested;
   }
+  judgement.link_rates = link_rates(case_id, evidence);
   const CaseProblems problems = find_problems(tally, !only_has_to_work);
   judgement.verdict = {case_id, worst_of(judgement, problems),
                        wording_.reason(judgement, problems, tally)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/link_health.hpp"
+#include "model/link_rate_record.hpp"
 #include "results/tally.hpp"
 
 namespace fabricmark {
@@ -14,6 +15,7 @@ struct Judgement {
   std::vector<ImpactRecord> impacts{};
   std::vector<ClearanceRecord> clearances{};
   std::vector<LinkVerdict> links{};
+  std::vector<LinkRateRecord> link_rates{};
 };
 
 struct RunJudgement {

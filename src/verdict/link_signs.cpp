@@ -142,15 +142,18 @@ std::optional<LinkSign> sign_of_training(const PortRecord& port) {
                   downs >= link_limit::failing_downs ? Verdict::fail : Verdict::warn, downs};
 }
 
+bool is_unused_lane(const ModuleRecord& figure) {
+  return figure.lane && (figure.value < link_limit::no_light_dbm ||
+                         figure.value + link_limit::unused_lane_db < figure.low_alarm);
+}
+
 std::optional<LinkSign> sign_of_module(const std::vector<ModuleRecord>& figures) {
   std::optional<LinkSign> worst;
   const auto gravity = [](const LinkSign& sign) {
     return std::pair(sign.severity == Verdict::fail, std::abs(*sign.measured - *sign.limit));
   };
   for (const ModuleRecord& each : figures) {
-    const bool is_dark = each.value < link_limit::no_light_dbm ||
-                         each.value + link_limit::unused_lane_db < each.low_alarm;
-    if (each.lane && is_dark) continue;
+    if (is_unused_lane(each)) continue;
     const auto hold_to = [&](std::optional<double> low, std::optional<double> high,
                              Verdict severity) {
       if (!low || !high || *low > *high || (each.value >= *low && each.value <= *high)) return;

@@ -49,6 +49,9 @@ std::optional<double> watched_bits(const PortRecord& port);
 /// Returns the sign of a link that went down or trained lower, which both of its ends show.
 std::optional<LinkSign> sign_of_training(const PortRecord& port);
 
+/// The lane has too little light for a link that is up.
+bool is_unused_lane(const ModuleRecord& figure);
+
 /// Returns the sign of the figure that is furthest beyond a limit of its module.
 std::optional<LinkSign> sign_of_module(const std::vector<ModuleRecord>& figures);
 
