@@ -10,9 +10,11 @@ from typing import NoReturn, TextIO
 from fabricmark.baseline import DEFAULT_TOLERANCE, Comparison, compare
 from fabricmark.file import ResultError, one_line
 from fabricmark.legacy.crash_guard import damage, in_own_process
+from fabricmark.report import trend as trend_page
 from fabricmark.report.changes import describe, describe_doubt, headline
 from fabricmark.report.page import render
 from fabricmark.run import Run, load
+from fabricmark.trend import find_trend, read_history
 from fabricmark.version import VERSION
 
 REGRESSION, BAD_INPUT, NOT_COMPARED = 1, 2, 3
@@ -69,7 +71,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         "3 the run is incomplete, has nothing in common with the baseline, or is worse in a "
         "figure whose noise is unknown.",
     )
-    parser.add_argument("runs", type=Path, nargs=1, metavar="RUN.h5")
+    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN.h5")
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     parser.add_argument(
         *("-o", "--output"),
@@ -97,7 +99,15 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         metavar="N",
         help="draw this case's heat map and time series first, by its number in the page",
     )
+    parser.add_argument(
+        "--trend",
+        action="store_true",
+        help="write a page of the NICs and links that drift over the runs, by default as "
+        "trend.html beside the latest; its status is 3 if some file could not be read",
+    )
     options = parser.parse_intermixed_args(arguments)
+    if options.trend and (options.baseline or options.case):
+        parser.error("--trend takes neither --baseline nor --case")
     for flag, is_given in (("--baseline", options.baseline), ("--case", options.case)):
         if is_given and len(options.runs) > 1:
             parser.error(f"{flag} is about one run, and {len(options.runs)} are given; give one")
@@ -137,7 +147,23 @@ def conclude(run: Run, comparison: Comparison) -> int:
     return NOT_COMPARED if run.verdict == "incomplete" or is_open else 0
 
 
+def report_trend(options: argparse.Namespace) -> int:
+    history = read_history(options.runs)
+    if not history.runs:
+        raise InputError(history.unread[0])
+    for line in history.unread:
+        say(f"fabricmark-report: warning: {line}", file=sys.stderr)
+    trend = find_trend(history)
+    output = options.output or history.runs[0].path.with_name("trend.html")
+    write(trend_page.render(trend), output)
+    say(trend_page.headline(trend))
+    say(f"wrote {output}")
+    return NOT_COMPARED if history.unread else 0
+
+
 def report(options: argparse.Namespace) -> int:
+    if options.trend:
+        return report_trend(options)
     with ExitStack() as files:
         run = files.enter_context(load(options.runs[0]))
         for number in options.case:

@@ -13,7 +13,7 @@ from fabricmark.workload import Workload
 
 COLUMNS = [
     *("case", "workload", "rank", "host", "device", "direction", "quantity", "unit"),
-    *("figure", "worst", "is_total", "has_neighbour"),
+    *("figure", "worst", "is_total", "partners", "neighbours"),
     *("reference", "limit", "ceiling", "usual", "met"),
 ]
 RATE_LIMITS = {
@@ -36,9 +36,10 @@ def nic_figures(run: Run) -> pd.DataFrame:
                    spoils; its total if `is_total`; NaN if none of its flows worked
     worst          its worst flow that worked, without retests
     is_total       NICs had several flows at once
-    has_neighbour  one of its partners is known to be on its own switch
-    reference      what it was held to: `limit`, `ceiling`, `peers` or `none`
-    limit          the stated limit or default floor, in `unit`, or NaN
+    partners       how many NICs it had a working flow with
+    neighbours     those of them on its own switch; NaN if its switch is unknown
+    reference      what it was held to: `limit`, `ceiling`, `earlier`, `peers` or `none`
+    limit          the stated limit, the default floor or a retest's floor, in `unit`, or NaN
     ceiling        its expected ceiling, or NaN
     usual          the median figure of the NICs with the same link rate
     met            True if it met the reference, False if it missed it or the case found it faulty,
@@ -112,6 +113,17 @@ class NicFigures:
         ranks = rows["transmitter" if side == "tx" else "receiver"].to_numpy()
         return extremes(self.count, ranks, rows["gbps"].to_numpy())[1]
 
+    def earlier_floor(self, workload: Workload, ceiling: Array) -> Array:
+        """A retest holds its flows to a share of the first run's healthy rate."""
+        for it in self.file.rows("retest/earlier_rates"):
+            if it["case"] == workload.case.number:
+                healthy = min(it["in_case_gbps"] or np.inf, it["alone_gbps"] or np.inf)
+                scale = np.nan_to_num(ceiling / (it["ceiling_gbps"] or np.nan), nan=1)
+                return np.asarray(
+                    scale * healthy * it["slow_below"] if healthy < np.inf else np.nan
+                )
+        return np.asarray(np.nan)
+
     def rates(self, workload: Workload, flows: Flows, side: str, is_total: bool) -> pd.DataFrame:
         senders, receivers = flows.data_ends()
         own, other = (senders, receivers) if side == "tx" else (receivers, senders)
@@ -147,9 +159,10 @@ class NicFigures:
                 cleared = self.marks(row["ranks"]) & (workload.is_alone | ~np.isnan(limit))
                 reference[cleared], met[cleared] = row["reference"], True
         missed = (figure < limit) | (doubted & (worst < limit))
+        limit = np.where(np.isnan(limit), self.earlier_floor(workload, ceiling), limit)
         return self.table(
             workload,
-            (own, other),
+            (own, other, flows.status == 0),
             (met, missed),
             **{"direction": side, "quantity": "rate", "unit": "Gb/s", "is_total": is_total},
             **{"figure": figure, "worst": worst, "ceiling": ceiling},
@@ -176,7 +189,7 @@ class NicFigures:
         missed = (figure > limit) | (self.marks(rule["ranks"]) & (worst > limit))
         return self.table(
             workload,
-            (flows.src, flows.dst),
+            (flows.src, flows.dst, flows.status == 0),
             (figure <= limit, missed),
             **{"direction": "both", "quantity": quantity, "unit": "us", "is_total": False},
             **{"figure": figure, "worst": worst, "ceiling": np.nan},
@@ -197,18 +210,20 @@ class NicFigures:
     def table(
         self,
         workload: Workload,
-        ends: tuple[Array, Array],
+        flows: tuple[Array, Array, Array],
         met_and_missed: tuple[Array, Array],
         **columns: Any,
     ) -> pd.DataFrame:
-        """Takes the NICs' own end of each flow first, and keeps the NICs that had a flow."""
-        (own, other), (met, missed) = ends, met_and_missed
+        """Takes each flow's own end, its other end and whether it worked."""
+        (own, other, worked), (met, missed) = flows, met_and_missed
         missed = missed | self.accused(workload, columns["direction"])
-        is_local = (self.switches[own] == self.switches[other]) & (self.switches[own] >= 0)
+        is_local = self.switches[own] == self.switches[other]
+        neighbours = np.bincount(own[worked & is_local], minlength=self.count)
         table = self.endpoints[["rank", "host", "device"]].assign(
             case=workload.case.number,
             workload=workload.number,
-            has_neighbour=np.bincount(own[is_local], minlength=self.count) > 0,
+            partners=np.bincount(own[worked], minlength=self.count),
+            neighbours=np.where(self.switches >= 0, neighbours, np.nan),
             met=pd.arrays.BooleanArray(met & ~missed, ~(met | missed)),
             **columns,
         )

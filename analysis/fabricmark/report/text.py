@@ -10,6 +10,12 @@ NULL = "\N{EN DASH}"
 VERDICTS_WORST_FIRST = ("fail", "incomplete", "warn", "pass", "skipped")
 
 
+def rate_unit(gbps: float) -> tuple[str, float]:
+    """Returns the unit in which a rate is at least 1, and how many of those make 1 Gb/s."""
+    units = (("Gb/s", 1.0), ("Mb/s", 1e3), ("kb/s", 1e6), ("b/s", 1e9))
+    return next((it for it in units if abs(gbps) * it[1] >= 0.99995), units[0])
+
+
 def number(value: float | str | None, unit: str = "") -> str:
     """Writes a count in full, and anything else to four digits."""
     if isinstance(value, str):
