@@ -10,7 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/flow_count.hpp"
 #include "launch/preparation.hpp"
-#include "output/progress.hpp"
+#include "output/time_left.hpp"
 #include "output/text_table.hpp"
 #include "results/tally.hpp"
 #include "scenario/device_lists.hpp"

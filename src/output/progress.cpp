@@ -17,65 +17,48 @@ void overwrite_line(const std::string& text) { fmt::print(stderr, "{}\x1b[K\x1b[
 
 }  // namespace
 
-Nanos traffic_time(const WindowSettings& window) {
-  constexpr Nanos slow_operation = millisecond;
-  if (window.iterations)
-    return std::min(*window.iterations, second / slow_operation) * slow_operation;
-  return window.warmup + window.duration + window.cooldown;
+std::string describe_time_left(const TimeLeft::Range& left) {
+  const std::string least = format_rough_duration(left.least);
+  if (!left.most) return "at least " + least;
+  const std::string most = format_rough_duration(*left.most);
+  return most == least ? most : least + " to " + most;
 }
 
-ProgressDisplay::ProgressDisplay(ProgressStyle style, const std::vector<Case>& cases)
-    : style_(style) {
-  for (const Case& each : cases) {
-    windows_ += each.windows();
-    traffic_left_ += each.windows() * traffic_time(each.window);
-  }
+ProgressDisplay::ProgressDisplay(ProgressStyle style, bool on_terminal,
+                                 const std::vector<Case>& cases)
+    : style_(style == ProgressStyle::automatic && on_terminal ? ProgressStyle::bar : style) {
+  for (const Case& each : cases) left_.plan(each.windows(), traffic_time(each.window));
 }
 
-void ProgressDisplay::begin_window(const std::string& title, Nanos traffic) {
+void ProgressDisplay::begin_window(const std::string& title, const ExpectedWindow& window) {
   title_ = printable(title);
-  window_traffic_ = traffic;
-  window_began_ = monotonic_now();
-  draw(window_began_);
-}
-
-void ProgressDisplay::end_window() {
-  overhead_so_far_ += monotonic_now() - window_began_ - window_traffic_;
-  traffic_left_ -= window_traffic_;
-  ++windows_done_;
-  title_.clear();
-}
-
-Nanos ProgressDisplay::time_left(Nanos now) const {
-  const Nanos overhead =
-      windows_done_ > 0 ? overhead_so_far_ / windows_done_ : usual_window_overhead;
-  return traffic_left_ + (windows_ - windows_done_) * overhead -
-         std::min(now - window_began_, window_traffic_ + overhead);
+  left_.begin_window(window, monotonic_now());
+  if (style_ != ProgressStyle::automatic) next_draw_ = 0;
+  tick();
 }
 
 void ProgressDisplay::tick() {
-  if (const Nanos now = monotonic_now(); !title_.empty() && now >= next_draw_) draw(now);
-}
-
-void ProgressDisplay::draw(Nanos now) {
-  if (style_ == ProgressStyle::off) return;
-  const Nanos left = time_left(now);
-  const double share = to_seconds(now - run_began_) / to_seconds(now - run_began_ + left + 1);
-  const auto status = fmt::format("{:3.0f}%, {} left", 100 * share, format_rough_duration(left));
-  if (style_ == ProgressStyle::lines) {
-    fmt::print(stderr, "{}: {}\n", status, title_);
+  const Nanos now = monotonic_now();
+  if (style_ == ProgressStyle::off || title_.empty() || now < next_draw_) return;
+  const TimeLeft::Range left = left_.at(now);
+  const double share = to_seconds(now - run_began_) / to_seconds(now - run_began_ + left.least + 1);
+  const auto status = fmt::format("{:3}%, {}{} left: {}", static_cast<int>(100 * share),
+                                  rate_.empty() ? "" : rate_ + ", ", describe_time_left(left), title_);
+  if (style_ != ProgressStyle::bar) {
+    fmt::print(stderr, "{}\n", status);
     next_draw_ = now + 30 * second;
     return;
   }
-  constexpr std::size_t cells = 20;
+  constexpr std::size_t cells = 10;
   const std::string filled(static_cast<std::size_t>(share * cells), '#');
   // A line that wrapped could not be drawn over, and mpirun hides the terminal's width.
-  overwrite_line(fmt::format("[{:-<{}}] {}: {}", filled, cells, status, title_).substr(0, 79));
+  overwrite_line(fmt::format("[{:-<{}}] {:.66}", filled, cells, status));
   bar_on_screen_ = true;
   next_draw_ = now + 200 * millisecond;
 }
 
 void ProgressDisplay::clear() {
+  title_.clear();
   if (!std::exchange(bar_on_screen_, false)) return;
   overwrite_line("");
   let_launcher_forward();

@@ -2,56 +2,38 @@
 
 #include <string>
 
-#include "model/case.hpp"
-#include "model/settings_fwd.hpp"
+#include "output/time_left.hpp"
 
 namespace fabricmark {
-
-/// A guess at the time to connect, drain and save one window, until a run has shown its own.
-inline constexpr Nanos usual_window_overhead = 150 * millisecond;
-
-/// Returns the length of warm-up, window and cool-down. With iterations it is only a guess.
-Nanos traffic_time(const WindowSettings& window);
 
 /// A launcher forwards standard output and error apart. This pause keeps them in order.
 inline void let_launcher_forward() { sleep_for(20 * millisecond); }
 
-/// Shows how far a run has come and how long it has left, on standard error.
+/// Words a range as "2 min 5 s", "40 s to 1 min 5 s" or "at least 40 s".
+std::string describe_time_left(const TimeLeft::Range& left);
+
+/// Shows on standard error how far a run has come, its latest rate, and how long it has left.
 class ProgressDisplay {
  public:
-  /// `style` is not automatic.
-  ProgressDisplay(ProgressStyle style, const std::vector<Case>& cases);
+  /// `automatic` is a bar if `on_terminal`, and else a line at the start and every 30 s.
+  ProgressDisplay(ProgressStyle style, bool on_terminal, const std::vector<Case>& cases);
 
-  /// Adds a window that was not planned, such as a trial of a search.
-  void expect_another(Nanos traffic) {
-    ++windows_;
-    traffic_left_ += traffic;
-  }
   /// Takes off the windows that an earlier launch has run.
-  void skip(std::int64_t windows, Nanos traffic) {
-    windows_ -= windows;
-    traffic_left_ -= windows * traffic;
-  }
-  void begin_window(const std::string& title, Nanos traffic);
-  void end_window();
+  void skip(std::int64_t windows, Nanos traffic) { left_.skip(windows, traffic); }
+  void begin_window(const std::string& title, const ExpectedWindow& window);
+  /// The rate is shown until the next call. An empty one shows none.
+  void set_rate(std::string rate) { rate_ = std::move(rate); }
   /// Redraws if it is due, and is cheap otherwise.
   void tick();
-  /// Takes the bar off the screen before other output.
+  /// Takes the bar off the screen, and keeps it off until the next window.
   void clear();
 
  private:
-  Nanos time_left(Nanos now) const;
-  void draw(Nanos now);
-
   ProgressStyle style_;
-  std::int64_t windows_ = 0;
-  std::int64_t windows_done_ = 0;
-  Nanos traffic_left_ = 0;
-  Nanos overhead_so_far_ = 0;
+  TimeLeft left_;
   Nanos run_began_ = monotonic_now();
   std::string title_;
-  Nanos window_traffic_ = 0;
-  Nanos window_began_ = 0;
+  std::string rate_;
   Nanos next_draw_ = 0;
   bool bar_on_screen_ = false;
 };

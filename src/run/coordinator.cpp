@@ -4,14 +4,27 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "cluster/head_link.hpp"
 #include "model/scenario.hpp"
+#include "output/figures.hpp"
 #include "output/link_health_text.hpp"
 #include "output/standing_text.hpp"
 #include "replay/replay.hpp"
 
 namespace fabricmark {
+namespace {
+
+/// A case that only times its operations moves next to no data.
+std::string describe_live_rate(const LiveRate::Total& total, const Case& running) {
+  const bool moves_data = std::ranges::any_of(running.workloads, [](const Workload& each) {
+    return each.settings.measure == Measure::bandwidth;
+  });
+  return (moves_data ? format_gbps(total.gbps) : format_mops(total.mops)) + " in all";
+}
+
+}  // namespace
 
 Coordinator::Coordinator(Messenger& messenger, const Scenario& scenario, const Placement& placement,
                          const ResumeState& resumed, std::unique_ptr<Report> report,
@@ -63,10 +76,20 @@ RowSink& Coordinator::begin_window(const Step& step, const Case& running) {
   auto title = step.title;
   if (running.rounds > 1 && !step.key.retest)
     title += fmt::format(", round {} of {}", step.key.round + 1, running.rounds);
-  if (step.key.trial || step.key.retest) run_.display.expect_another(traffic_time(running.window));
-  run_.display.begin_window(title, traffic_time(running.window));
-  return sink_.emplace(run_.recorder.open_window(
+  // The last window's rate stands until this one has its own, if both carry the same traffic.
+  const bool is_planned = !step.key.trial && !step.key.retest;
+  const auto shown_case = is_planned ? std::optional(step.key.case_id) : std::nullopt;
+  if (std::exchange(shown_case_, shown_case) != shown_case || !is_planned)
+    run_.display.set_rate("");
+  run_.display.begin_window(
+      title, {traffic_time(running.window), is_planned,
+              step.key.trial ? std::nullopt : std::optional(step.retests_left)});
+  RowSink& sink = sink_.emplace(run_.recorder.open_window(
       running, step.tallies, [&](const WindowRecord& window) { end_window(step, window); }));
+  sink.on_rate([&](const LiveRate::Total& total) {
+    run_.display.set_rate(describe_live_rate(total, running));
+  });
+  return sink;
 }
 
 void Coordinator::end_window(const Step& step, const WindowRecord& window) {
@@ -85,7 +108,6 @@ void Coordinator::end_window(const Step& step, const WindowRecord& window) {
     run_.recorder.write(workload.window_latencies);
     carried_data = carried_data || workload.carried_data;
   }
-  run_.display.end_window();
   take({});
   run_.recorder.publish(carried_data);
   if (!window.trial) tell_head(HeadEvent::saved, std::to_string(window.window));

@@ -36,6 +36,8 @@ class Coordinator {
   std::unique_ptr<Procedure> sequence_;
   /// The sink of the latest window.
   std::optional<RowSink> sink_;
+  /// The latest window's case, unless that was a trial or a retest.
+  std::optional<std::int32_t> shown_case_;
 };
 
 }  // namespace fabricmark

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -31,6 +33,8 @@ std::optional<Step> Retests::next() {
               each.key.reversed(transport_info(settings.transport).uses_rdma_port())};
   }
   step.title += fmt::format(", retest {}", blame_.windows() + 1);
+  step.retests_left =
+      std::max<std::int64_t>(run_.cases[case_id_].window.retests - blame_.windows() - 1, 0);
   step.tallies = {&window_.emplace(run_.header(), case_id_)};
   return step;
 }

@@ -6,14 +6,6 @@
 #include "model/scenario.hpp"
 
 namespace fabricmark {
-namespace {
-
-ProgressStyle resolve(ProgressStyle style) {
-  if (style != ProgressStyle::automatic) return style;
-  return errors_reach_terminal() ? ProgressStyle::bar : ProgressStyle::lines;
-}
-
-}  // namespace
 
 RunState::RunState(const Scenario& scenario, const ResumeState& resumed,
                    std::unique_ptr<Report> output, const std::function<void()>& keep_alive)
@@ -23,7 +15,7 @@ RunState::RunState(const Scenario& scenario, const ResumeState& resumed,
       findings(resumed.findings),
       recorder(scenario.run, resumed, keep_alive),
       report(std::move(output)),
-      display(resolve(scenario.run.progress), cases) {
+      display(scenario.run.progress, errors_reach_terminal(), cases) {
   judge.remember_set_up(findings);
 }
 

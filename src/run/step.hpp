@@ -33,6 +33,8 @@ struct Step {
   std::vector<KeyedPath> traces{};
   /// What the progress display calls the window.
   std::string title{};
+  /// So many retests may follow this one.
+  std::int64_t retests_left{};
   /// The window's rows are added to each of these.
   std::vector<CaseTally*> tallies{};
 

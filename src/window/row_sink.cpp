@@ -12,7 +12,8 @@ RowSink::RowSink(ResultWriter& file, const EndpointRowMap& ranks,
       running_(running),
       tallies_(std::move(tallies)),
       on_close_(std::move(on_close)),
-      port_bytes_(launched) {
+      port_bytes_(launched),
+      live_rate_(running) {
   for (const Workload& workload : running.workloads)
     ceilings_.emplace_back(launched, workload.settings);
 }
@@ -24,7 +25,18 @@ void RowSink::expect(const std::vector<FlowRecord>& flows) {
   }
 }
 
+void RowSink::report_rate() {
+  if (const auto total = live_rate_.take(); total && on_rate_) on_rate_(*total);
+}
+
+void RowSink::save_segment() {
+  report_rate();
+  file_.commit();
+}
+
 void RowSink::close(const WindowRecord& window) {
+  // Flows that count iterations end one by one, so their last samples give no common rate.
+  if (!running_.window.iterations) report_rate();
   for (std::int32_t workload = 0; workload < std::ssize(ceilings_); ++workload) {
     auto rows = ceilings_[workload].records();
     for (CeilingRecord& row : rows) {

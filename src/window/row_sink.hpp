@@ -5,6 +5,7 @@
 #include "results/expected_port_bytes.hpp"
 #include "results/tally.hpp"
 #include "store/result_writer.hpp"
+#include "window/live_rate.hpp"
 
 namespace fabricmark {
 
@@ -22,13 +23,16 @@ class RowSink {
   template <Tabular Record>
   void add(const std::vector<Record>& rows) {
     if constexpr (std::is_same_v<Record, FlowRecord>) expect(rows);
+    if constexpr (std::is_same_v<Record, Sample>) live_rate_.add(rows);
     if (ranks_.is_identity()) return store(rows);
     store(ranks_.renumbered(rows));
   }
 
   const ExpectedPortBytes& port_bytes() const { return port_bytes_; }
   /// Saves what a window that is still running has given so far.
-  void save_segment() { file_.commit(); }
+  void save_segment();
+  /// Has the rate of each segment's samples passed to `show`.
+  void on_rate(std::function<void(const LiveRate::Total&)> show) { on_rate_ = std::move(show); }
   void close(const WindowRecord& window);
 
   /// Whether `tally` holds only a part of this window, and so must not be shown.
@@ -49,6 +53,7 @@ class RowSink {
   }
 
   void expect(const std::vector<FlowRecord>& flows);
+  void report_rate();
 
   ResultWriter& file_;
   const EndpointRowMap& ranks_;
@@ -57,6 +62,8 @@ class RowSink {
   std::function<void(const WindowRecord&)> on_close_;
   std::vector<Ceiling> ceilings_;
   ExpectedPortBytes port_bytes_;
+  LiveRate live_rate_;
+  std::function<void(const LiveRate::Total&)> on_rate_;
   bool is_half_added_ = false;
 };
 

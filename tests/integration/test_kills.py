@@ -17,7 +17,8 @@ MOMENTS = [(VICTIMS[seed % len(VICTIMS)], seed) for seed in range(int(os.getenv(
 def test_a_kill_loses_no_finished_window_and_leaves_no_process(background, victim, seed):
     dice = random.Random(seed)
     head = f"{PROGRAM} run -o run.h5 --transport tcp --devices lo,lo,lo,lo {MANY_WINDOWS}"
-    job = background(head if victim == "the head" else mpirun(4, MANY_WINDOWS))
+    command = head if victim == "the head" else mpirun(4, MANY_WINDOWS)
+    job = background(f"{command} --progress lines")
     pid = job.launcher.pid
     if "rank" in victim:
         rank = 0 if victim == "rank 0" else dice.randint(1, 3)

@@ -96,7 +96,8 @@ def test_the_lines_that_reproduce_a_slow_trunk_show_it_with_iperf3(as_root, tmp_
 @pytest.mark.shaped
 def test_a_soak_finds_loss_that_begins_after_its_first_window(as_root, tmp_path):
     script = f"""{PROGRAM} run soak -o run.h5 --hosts $CLOS_HOSTS -d data0 {TCP_FLAGS} \\
-            --size 64KiB --soak 2s -D 1s --warmup 300ms --topology $CLOS_CABLES 2>progress &
+            --size 64KiB --soak 2s -D 1s --warmup 300ms --topology $CLOS_CABLES \\
+            --progress lines 2>progress &
         until grep -q 'window 2 of' progress; do kill -0 $! || exit; sleep 0.05; done
         date +%s%N >damaged; cable leaf1 spine2 lose 3; cable leaf2 node3 lose 3; wait $!"""
     lab = [*as_root, LAB / "clos-cluster", "--leaves", "3", "--rate", "20mbit", "--"]
