@@ -4,15 +4,23 @@
 #include "output/csv.hpp"
 #include "replay/rejudge.hpp"
 #include "replay/replay.hpp"
+#include "replay/sample_columns.hpp"
 
 namespace fabricmark {
 namespace {
 
 template <Tabular Record>
 void print_table(ResultReader& file) {
-  print_csv_names(stdout, row_of(Record{}));
-  RowCursor<Record>(file).take_while([](const Record& row) {
-    print_csv_values(stdout, row_of(row));
+  const SampleColumns place_and_time(file);
+  const auto cells_of = [&](const Record& record) {
+    Row row = row_of(record);
+    if constexpr (TimeSample<Record>)
+      row.add_all(place_and_time.of(record.window, record.rank, record.start_seconds));
+    return row;
+  };
+  print_csv_names(stdout, cells_of(Record{}));
+  RowCursor<Record>(file).take_while([&](const Record& record) {
+    print_csv_values(stdout, cells_of(record));
     return true;
   });
 }
