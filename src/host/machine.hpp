@@ -11,7 +11,7 @@
 namespace fabricmark {
 
 /// The name in results: Slurm's for this node where it started us, and else the system's.
-/// FABRICMARK_HOST_NAME replaces it, for tests.
+/// FABRICMARK_HOST_NAME replaces it, as in a pod, whose own name is not its node's.
 std::string host_name();
 std::string system_host_name();
 
