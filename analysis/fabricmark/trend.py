@@ -45,7 +45,8 @@ class Scale:
 
     def figures(self, values: Array) -> Array:
         if self.offset is None:
-            return self.sign * values
+            # The addition turns a negative zero into zero.
+            return self.sign * values + 0.0
         figures = np.exp(self.sign * values) - self.offset
         return np.where(figures <= self.offset * 1e-3, 0, figures)
 

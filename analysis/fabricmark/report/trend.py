@@ -53,6 +53,8 @@ def parts_of(measure: Measure) -> str:
 def figure_text(measure: Measure, figure: float) -> str:
     if measure.quantity == "corrected_bits":
         return f"{figure:.1e}"
+    if measure.quantity == "light":
+        return f"{figure:.1f} dBm"
     return text.number(figure, WORDS[measure.quantity][1])
 
 
@@ -62,7 +64,7 @@ def change_cells(measure: Measure, before: float, latest: float) -> list[str]:
     elif measure.quantity in ("rate", "p50"):
         change = text.percent(latest / before - 1, "+") if before else text.NULL
     else:
-        change = f"\N{MULTIPLICATION SIGN} {text.number(latest / before)}" if before else "new"
+        change = f"\N{MULTIPLICATION SIGN} {latest / before:,.1f}" if before else "new"
     return [figure_text(measure, before), figure_text(measure, latest), change]
 
 
@@ -82,7 +84,7 @@ def chart_of(series: Series, part: DriftingPart | None = None) -> Chart:
     lines = [line(0, f"the usual {parts_of(measure)[:-1]}", series.usual)]
     if part:
         lines.append(line(5, part.name, part.figures))
-    y = charts.axis(f"{name}, {unit}" if unit else name)
+    y = charts.axis(unit or name)
     if measure.quantity == "corrected_bits":
         y |= {"type": "log", "exponentformat": "e", "hoverformat": ".1e"}
     elif measure.quantity in ("rate", "p50", "light"):
