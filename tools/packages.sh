@@ -20,7 +20,7 @@ cross_packages=(g++-aarch64-linux-gnu qemu-user)
 lint_packages=(clang-format clang-tidy shellcheck python3-venv)
 
 # These packages bring a service of the same name, or of that after a colon. The lab starts its own copies.
-service_packages=(iperf3 lldpd munge opensm slurmctld slurmd openssh-server:ssh)
+service_packages=(iperf3 lldpd munge opensm prometheus slurmctld slurmd openssh-server:ssh)
 
 say() { echo "dev: $*" >&2; }
 
