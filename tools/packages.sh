@@ -10,7 +10,7 @@ guest_packages=(qemu-system-x86 kmod cpio xz-utils zstd iproute2)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-h5py
   python3-jsonschema perftest iproute2 nftables procps slurmctld slurmd slurm-client munge libpmix-dev
   dpkg-dev file groff-base python3-pytest-xdist ibsim-utils opensm infiniband-diags iperf3 lldpd
-  "${bundle_packages[@]}" openssh-server openssh-client)
+  "${bundle_packages[@]}" openssh-server openssh-client prometheus)
 report_packages=(python3-h5py python3-numpy python3-pandas python3-plotly python3-jinja2)
 report_test_packages=(python3-venv python3-selenium)
 browser_packages=(chromium chromium-driver)
