@@ -1,0 +1,3 @@
+repo:
+  namespace: fabricmark
+  api: v2.0
