@@ -10,8 +10,9 @@
 #include "cli/commands.hpp"
 #include "cli/flow_count.hpp"
 #include "launch/preparation.hpp"
-#include "output/time_left.hpp"
+#include "output/pasted_command.hpp"
 #include "output/text_table.hpp"
+#include "output/time_left.hpp"
 #include "results/tally.hpp"
 #include "scenario/device_lists.hpp"
 #include "settings/legality.hpp"
@@ -218,7 +219,7 @@ void plan_command(const PlanOptions& options) {
     print_line(stdout, "  note: {}", masked_text(warning));
   fmt::print("\n");
   print_cases(table, scenario, cluster.link_gbps);
-  fmt::print("\nlaunch: {}\n", printable(masked_command(command)));
+  fmt::print("\nlaunch: {}\n", command_to_paste(command));
   if (!options.flows) return;
   for (const Case& each : scenario.cases) print_flows(table, each);
 }

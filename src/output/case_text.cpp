@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/ranges.hpp"
 #include "base/units.hpp"
+#include "output/figures.hpp"
 #include "output/finding_text.hpp"
 #include "output/limit_text.hpp"
+#include "settings/setting.hpp"
 
 namespace fabricmark {
 namespace {
@@ -29,25 +32,24 @@ class ProblemText {
   }
   std::string operator()(const FailedTrial& trial) const {
     return fmt::format(
-        "a flow failed in trial {} of the search; flow_errors has the cause, under window {}",
+        "a flow failed in trial {} of the search; `show --csv flow_errors` has the cause, under "
+        "window {}",
         trial.number, trial.window);
   }
   std::string operator()(NoRateFound /*none*/) const {
     return "no rate that was tried kept the loss under its limit";
   }
   std::string operator()(const LateStart& start) const {
-    return fmt::format("rank {} started {} ms late, after the window had opened; raise {}",
-                       start.rank, format_figure(start.late_us / 1e3),
-                       counts_operations_ ? "iterations" : "warmup");
+    return fmt::format("rank {} started {} late, after the window had opened; raise {}", start.rank,
+                       format_micros(start.late_us), counts_operations_ ? "iterations" : "warmup");
   }
   std::string operator()(const PausedWorker& worker) const {
-    return fmt::format(
-        "a worker of rank {} did not run for {} ms of the window; see that host's load",
-        worker.rank, format_figure(worker.paused_us / 1e3));
+    return fmt::format("a worker of rank {} did not run for {} of the window; see that host's load",
+                       worker.rank, format_micros(worker.paused_us));
   }
   std::string operator()(const LooseClocks& clocks) const {
-    return fmt::format("the clocks agree only within {} ms; raise {}",
-                       format_figure(clocks.uncertainty_us / 1e3),
+    return fmt::format("the clocks agree only within {}; raise {}",
+                       format_micros(clocks.uncertainty_us),
                        counts_operations_ ? "iterations" : "warmup and cooldown");
   }
   std::string operator()(const StarvedStreams& starved) const {
@@ -89,8 +91,8 @@ class ProblemText {
   }
   std::string operator()(const LossAtFoundRate& found) const {
     return fmt::format(
-        "measured again, the rate that was found lost {}%; raise duration or search_loss",
-        format_figure(100 * found.loss));
+        "measured again, the rate that was found lost {}; raise duration or search_loss",
+        format_share(found.loss));
   }
   std::string operator()(const SearchEndedEarly& search) const {
     return fmt::format("the search {}, so the network may carry more",
@@ -131,6 +133,24 @@ class ProblemText {
   const std::vector<Endpoint>& endpoints_;
 };
 
+/// A flow under the default floor that fails is also under the one that warns, so the first is
+/// enough.
+Strings describe_misses(const std::vector<CriterionRecord>& criteria, const CaseTally& tally) {
+  Strings misses;
+  bool missed_a_default = false;
+  for (const CriterionRecord& each : criteria) {
+    const bool is_default = find_setting(each.name) == nullptr;
+    if (!each.is_missed() || (is_default && std::exchange(missed_a_default, true))) continue;
+    misses.push_back(
+        fmt::format("{}{}{}",
+                    tally.workloads().size() > 1
+                        ? "in " + tally.workloads().at(each.workload).record.name + ", "
+                        : "",
+                    is_default ? "" : each.name + ": ", describe_criterion(each)));
+  }
+  return misses;
+}
+
 }  // namespace
 
 std::string reason_of_case(const Judgement& judgement, const CaseProblems& problems,
@@ -141,15 +161,12 @@ std::string reason_of_case(const Judgement& judgement, const CaseProblems& probl
     reasons.push_back("the bytes did not go through " + counted(bypassed, "named NIC"));
   for (const CaseProblem& problem : problems)
     reasons.push_back(std::visit(ProblemText(tally), problem));
-  Strings missed;
-  for (const CriterionRecord& criterion : judgement.criteria) {
-    if (criterion.is_missed() && std::ranges::count(missed, criterion.name) == 0)
-      missed.push_back(criterion.name);
-  }
-  if (!missed.empty()) reasons.push_back("it missed " + join(missed));
-  if (reasons.empty() && !judgement.findings.empty())
-    reasons.push_back(counted(std::ssize(judgement.findings), "finding"));
-  return join(reasons, "; ");
+  for (auto& miss : describe_misses(judgement.criteria, tally)) reasons.push_back(std::move(miss));
+  return reasons.empty() ? reason_of_findings(judgement.findings) : join(reasons, "; ");
+}
+
+std::string reason_of_findings(const std::vector<Finding>& findings) {
+  return findings.empty() ? "" : counted(std::ssize(findings), "finding");
 }
 
 CaseWording case_wording() { return {describe_diagnosis, describe_limit, reason_of_case}; }

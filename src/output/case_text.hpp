@@ -8,6 +8,9 @@ namespace fabricmark {
 std::string reason_of_case(const Judgement& judgement, const CaseProblems& problems,
                            const CaseTally& tally);
 
+/// Gives the reason of a case that has nothing against it but these findings.
+std::string reason_of_findings(const std::vector<Finding>& findings);
+
 /// Returns the words for all that a CaseJudge decides.
 CaseWording case_wording();
 

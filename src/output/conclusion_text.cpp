@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/printable.hpp"
 #include "base/ranges.hpp"
 #include "blame/part.hpp"
 #include "output/finding_text.hpp"
@@ -165,7 +166,8 @@ std::vector<FindingList::Entry> FindingList::merged() const {
   return kept;
 }
 
-void FindingList::print(const Screen& screen) const {
+std::set<std::string> FindingList::print(const Screen& screen) const {
+  std::set<std::string> steps;
   const auto entries = merged();
   std::vector<std::vector<const Entry*>> groups;
   std::map<std::tuple<decltype(gravity_of(Finding())), PartKind, FindingKind>, std::size_t> places;
@@ -181,6 +183,7 @@ void FindingList::print(const Screen& screen) const {
     groups[place->second].push_back(&entry);
   }
   for (const auto& alike : groups) {
+    steps.insert(alike[0]->finding.next_step);
     if (alike.size() > 1) {
       print_together(screen, alike);
       continue;
@@ -190,6 +193,7 @@ void FindingList::print(const Screen& screen) const {
   }
   if (groups.size() < entries.size())
     screen.line("`show --csv findings` has the evidence and the next step of each finding");
+  return steps;
 }
 
 void print_link_counts(const Screen& screen, const std::vector<LinkVerdict>& links) {
@@ -205,10 +209,11 @@ void print_link_counts(const Screen& screen, const std::vector<LinkVerdict>& lin
                                                          .peer_switch = link.peer_switch,
                                                          .peer_port = link.peer_port}));
   }
-  Strings lines{fmt::format(
-      "{} between switches: {} cleared, {} faulty, {} not cleared{}", links.size(),
-      counts[HostStanding::good], counts[HostStanding::bad], counts[HostStanding::untested],
-      missed.empty() ? "" : fmt::format(" (no flow was seen to cross {})", missed.size()))};
+  Strings lines{
+      fmt::format("{} between switches: {} cleared, {} faulty, {} crossed and not cleared, {} "
+                  "never seen crossed",
+                  links.size(), counts[HostStanding::good], counts[HostStanding::bad],
+                  counts[HostStanding::untested] - std::ssize(missed), missed.size())};
   // A run that leaves most trunks out, such as a check, was not meant to cross them.
   if (2 * missed.size() <= links.size()) {
     const auto most = screen.verbose() ? TextLines::most_listed : 2;
@@ -227,10 +232,16 @@ void print_drain_lines(const Screen& screen, const std::vector<HostVerdict>& nod
   screen.unwrapped("to drain", first_few(drain_lines(nodes), "--drain"));
 }
 
-void print_verdict(const Screen& screen, Verdict verdict, const std::string& reason) {
+void print_verdict(const Screen& screen, Verdict verdict, const std::string& reason,
+                   const std::string& basis) {
   const auto word = upper_case(name_of(verdict));
-  if (reason.empty()) return screen.word(word, colour_of(verdict));
-  screen.item(word + ":", {reason}, colour_of(verdict), 0);
+  auto rest = reason + (reason.empty() || basis.empty() ? "" : "; ") + basis;
+  if (rest.empty()) return screen.word(word, colour_of(verdict));
+  if (!screen.verbose() && columns_of(printable(word + ": " + rest)) > screen_width) {
+    screen.item("result", {reason});
+    rest = basis.empty() ? "see the result above" : basis;
+  }
+  screen.unwrapped(word + ":", {rest}, colour_of(verdict), 0);
 }
 
 }  // namespace fabricmark

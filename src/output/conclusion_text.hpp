@@ -3,6 +3,7 @@
 // The last lines of a run or a sign-off: findings, links, hosts, drain lines and the verdict.
 
 #include <map>
+#include <set>
 
 #include "model/verdicts.hpp"
 #include "output/screen.hpp"
@@ -20,8 +21,8 @@ class FindingList {
   void add(const Finding& finding, const std::string& seen_in = "");
   bool empty() const { return entries_.empty(); }
   /// Prints the gravest first, with evidence and next step. Where there are many, those of one kind
-  /// are printed together, with one example.
-  void print(const Screen& screen) const;
+  /// are printed together, with one example. Returns the next steps that it has printed.
+  std::set<std::string> print(const Screen& screen) const;
 
   struct Entry {
     /// This is the gravest and best proven of those that were added.
@@ -33,6 +34,7 @@ class FindingList {
   std::vector<Entry> merged() const;
 
   std::vector<Entry> entries_;
+
   /// The key is the headline, and the evidence of a finding that concerns no case.
   std::map<std::pair<std::string, std::string>, std::size_t> places_;
 };
@@ -45,7 +47,9 @@ void print_link_counts(const Screen& screen, const std::vector<LinkVerdict>& lin
 void print_host_lists(const Screen& screen, const std::vector<HostVerdict>& nodes);
 void print_drain_lines(const Screen& screen, const std::vector<HostVerdict>& nodes);
 
-/// Prints a line such as "FAIL: 2 hosts are faulty". The reason may be empty.
-void print_verdict(const Screen& screen, Verdict verdict, const std::string& reason);
+/// Prints a line such as "FAIL: 2 hosts are faulty". It is always the last line, and
+/// ends with the `basis`, so a reason that does not fit is printed above it. Both may be empty.
+void print_verdict(const Screen& screen, Verdict verdict, const std::string& reason,
+                   const std::string& basis = "");
 
 }  // namespace fabricmark

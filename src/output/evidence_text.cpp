@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
 #include "base/units.hpp"
+#include "output/figures.hpp"
 #include "output/gpu_text.hpp"
 #include "output/text_table.hpp"
 
@@ -19,8 +21,10 @@ std::string as_percent(double share) { return fmt::format("{:.1f}%", 100 * share
 
 std::string describe_bytes(const HostEvidence& evidence) {
   if (evidence.checked_payload_bytes == 0) return "no NIC has a byte count to confirm the path";
-  auto line = fmt::format("the NICs counted {} of the payload, headers included",
-                          as_percent(evidence.counted_bytes / evidence.checked_payload_bytes));
+  // Small messages are mostly headers, so the NICs count several times their payload.
+  const auto rough = [](double bytes) { return format_rough_bytes(static_cast<WideCount>(bytes)); };
+  auto line = fmt::format("the NICs counted {} with headers and other traffic, for {} of payload",
+                          rough(evidence.counted_bytes), rough(evidence.checked_payload_bytes));
   if (evidence.checked_payload_bytes < evidence.payload_bytes) {
     line += fmt::format(", leaving out the {} that none can confirm",
                         as_percent(1 - evidence.checked_payload_bytes / evidence.payload_bytes));
@@ -84,7 +88,11 @@ std::string describe_cost(const ComparisonArm& arm) {
 }
 
 /// Says whether the NICs counted the payload, and which error or congestion counters moved.
-Strings describe_counters(const HostEvidence& evidence, const TextLines& out) {
+Strings describe_counters(const CaseTally& tally, const TextLines& out) {
+  const HostEvidence& evidence = tally.evidence();
+  const bool has_resent = std::ranges::any_of(tally.workloads(), [&](const WorkloadTally& each) {
+    return tally.summary(each).retransmits > 0;
+  });
   std::map<std::pair<std::ptrdiff_t, std::string>, std::vector<const CounterTotal*>> symptoms;
   for (const auto& [key, total] : evidence.counters) {
     if (is_symptom(total.meaning))
@@ -93,7 +101,9 @@ Strings describe_counters(const HostEvidence& evidence, const TextLines& out) {
   Strings lines;
   if (evidence.payload_bytes > 0) lines.push_back(describe_bytes(evidence));
   if (evidence.checked_payload_bytes > 0 && symptoms.empty())
-    lines.back() += "; no error, drop or congestion counter moved";
+    lines.push_back(
+        fmt::format("their own counters show no error, drop or congestion{}",
+                    has_resent ? "; the resent segments were lost or late elsewhere" : ""));
   for (const auto& [key, ports] : symptoms) lines.push_back(describe_counter(ports, out));
   return first_few(lines, "--json", most_lines);
 }
@@ -145,20 +155,28 @@ void print_evidence(const TextLines& out, const CaseTally& tally) {
   out.item("placement", describe_placements(evidence, out.endpoints(), is_arm), "  ");
   out.item("host CPU", describe_host_load(evidence, out.endpoints()), "  ");
   out.item("GPUs", describe_gpus(tally, out), "  ");
-  out.item("counters", describe_counters(evidence, out), "  ");
+  out.item("counters", describe_counters(tally, out), "  ");
+}
+
+bool may_lack_cpu(const CaseTally& tally, const std::set<Rank>& ranks) {
+  // A worker that waits for a core adds that time to a latency, however little work it has.
+  return !ranks.empty() && std::ranges::any_of(tally.workloads(), [&](const WorkloadTally& each) {
+    return each.record.measure != Measure::bandwidth ||
+           tally.summary(each).busy_share.value_or(1) > 0.5;
+  });
 }
 
 Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,
                        const TextLines& out) {
   if (!summary.expected_gbps) return {};
   Strings lines{fmt::format(
-      "{}the expected {} Gb/s",
+      "{}the expected {}",
       summary.share_of_expected ? as_percent(*summary.share_of_expected) + " of " : "no share of ",
-      format_figure(*summary.expected_gbps))};
+      format_gbps(summary.expected_gbps))};
   if (summary.negotiated_gbps &&
       std::abs(*summary.negotiated_gbps / *summary.expected_gbps - 1) > 0.001)
     lines[0] +=
-        fmt::format("; as negotiated, the links allow {}", format_figure(*summary.negotiated_gbps));
+        fmt::format("; as negotiated, the links allow {}", format_gbps(summary.negotiated_gbps));
   if (summary.share_of_expected > 1.05) lines[0] += "; some link is faster than expected";
   // Among several endpoints on the side that limits the total, it names the slowest.
   std::vector<std::tuple<double, Rank, Direction>> shares;
@@ -181,9 +199,10 @@ std::string describe_comparison(const std::vector<ComparisonArm>& arms) {
   std::vector<Strings> rows{{"case", "far ranks", "figure", "", "repeats", "cost"}};
   std::string costs;
   for (const ComparisonArm& arm : arms) {
-    rows.push_back({arm.name, std::to_string(arm.far_ranks), figure(arm.figure),
-                    arm.is_latency ? "us, median" : "Gb/s",
-                    arm.least ? format_figure(*arm.least) + " to " + format_figure(*arm.most) : "",
+    const auto format = arm.is_latency ? format_micros : format_gbps;
+    rows.push_back({arm.name, std::to_string(arm.far_ranks), format(arm.figure),
+                    arm.is_latency ? "median" : "",
+                    arm.least ? format(arm.least) + " to " + format(arm.most) : "",
                     arm.cost                      ? fmt::format("{:+.1f}%", 100 * *arm.cost)
                     : arm.case_id == arm.baseline ? "baseline"
                                                   : ""});

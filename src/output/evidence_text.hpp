@@ -10,6 +10,9 @@ namespace fabricmark {
 
 void print_evidence(const TextLines& out, const CaseTally& tally);
 
+/// Whether workers that lacked a core of their own, at these `ranks`, may have changed the figures.
+bool may_lack_cpu(const CaseTally& tally, const std::set<Rank>& ranks);
+
 /// Compares a workload's rate with its ceiling.
 Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& summary,
                        const TextLines& out);

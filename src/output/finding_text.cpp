@@ -8,6 +8,7 @@
 #include "blame/part.hpp"
 #include "fabric/expected_links.hpp"
 #include "model/case.hpp"
+#include "output/figures.hpp"
 #include "output/next_steps.hpp"
 #include "output/reproduction.hpp"
 #include "transport/transport_info.hpp"
@@ -122,18 +123,18 @@ class FindingText {
     const double measured = *found_.measured;
     const double usual = *found_.usual;
     if (part_.kind == PartKind::cluster && finding_.observations.empty()) {
-      return timed
-                 ? fmt::format("the usual flow has a median latency of {} us, which is over {} us",
-                               format_figure(measured), format_figure(usual))
-                 : fmt::format("the usual NIC reaches {}% of its ceiling, and should reach {}%",
-                               format_figure(measured), format_figure(usual));
+      return timed ? fmt::format("the usual flow has a median latency of {}, which is over {}",
+                                 format_micros(measured), format_micros(usual))
+                   : fmt::format(
+                         "the usual NIC reaches {} of what its links allow, and should reach {}",
+                         format_share(measured / 100), format_share(usual / 100));
     }
     if (timed)
-      return fmt::format("has a median latency of {} us {}, where its peers have {}",
-                         format_figure(measured), extent(), format_figure(usual));
+      return fmt::format("has a median latency of {} {}, where its peers have {}",
+                         format_micros(measured), extent(), format_micros(usual));
     const auto rate =
-        fmt::format("{}% of its peers' rate ({} of {} Gb/s)", whole_percent(measured / usual),
-                    format_figure(measured), format_figure(usual));
+        fmt::format("{}% of its peers' rate ({} against {})", whole_percent(measured / usual),
+                    format_gbps(measured), format_gbps(usual));
     return !has_flows(settings_.transport) ? "its GPU reaches " + rate
                                            : fmt::format("{} at {} {}", subject(), rate, extent());
   }
@@ -141,7 +142,8 @@ class FindingText {
   std::string loss() const {
     // A timed flow has too few packets for a share.
     if (settings_.measure != Measure::bandwidth)
-      return fmt::format("packets {} are lost", extent());
+      return fmt::format("some of the packets {} are lost, but a latency test cannot tell how many",
+                         extent());
     if (found_.by_totals)
       return fmt::format("under full load, traffic {} lost several times as much as the rest",
                          extent());
@@ -152,8 +154,8 @@ class FindingText {
       sum += row->loss.value_or(0);
       ++count;
     }
-    return fmt::format("about {}% of the packets {} are lost",
-                       format_figure(100 * sum / std::max(1.0, count)), extent());
+    if (count == 0) return fmt::format("some of the packets {} are lost", extent());
+    return fmt::format("about {} of the packets {} are lost", format_share(sum / count), extent());
   }
 
   std::string rails() const {
@@ -174,8 +176,8 @@ class FindingText {
     for (const ObservationRecord& row : finding_.observations)
       paths.emplace(row.transmitter, row.receiver);
     return fmt::format(
-        "the forwarding tables have changed since they were last read, so the flows on {} accuse "
-        "and clear no link",
+        "the forwarding tables changed during the test, so it is not known which links the flows "
+        "on {} crossed",
         counted(std::ssize(paths), "path"));
   }
 
@@ -202,14 +204,15 @@ class FindingText {
         return fmt::format("a tiny message passes, but full-size packets {} do not", extent());
       case FindingKind::busy:
         return fmt::format(
-            "up to {:.0f}% of the bytes at its port were not ours, which explains its bad flows {}",
+            "up to {:.0f}% of the bytes at its port were other traffic, which explains its bad "
+            "flows {}",
             100 * found_.measured.value_or(0), extent());
       case FindingKind::congested:
-        if (bad_.empty()) return slowness() + ", but our own flows may have collided";
-        return fmt::format("traffic fell short {}, where our own flows may have collided",
-                           extent());
+        if (bad_.empty()) return slowness() + ", but the test's own flows may have shared a link";
+        return fmt::format(
+            "traffic fell short {}, where the test's own flows may have shared a link", extent());
       case FindingKind::unsettled:
-        return fmt::format("traffic was bad {} that have no part in common", extent());
+        return fmt::format("traffic was bad {}, which have no NIC or link in common", extent());
       case FindingKind::isolated_rails: return rails();
       case FindingKind::rerouted: return reroutes();
       case FindingKind::failed: return "the collective failed with it, and worked without it";
@@ -256,7 +259,7 @@ class FindingText {
 
   std::string why_no_cable() const {
     if (fabric_.is_adaptive())
-      return "the switches send one key by several routes, so no cable can be named";
+      return "the switches spread one flow over several routes, so no cable can be named";
     if (part_.kind == PartKind::link) return "";
     switch (found_.tables) {
       case TableStanding::adaptive:
@@ -269,7 +272,7 @@ class FindingText {
     Strings links;
     for (const Part& link : found_.links_to_check)
       links.push_back(part_name(finding_about(fabric_, link)));
-    return "the forwarding tables were not confirmed, so no cable is accused" +
+    return "the forwarding tables were not confirmed, so no cable can be called faulty" +
            (links.empty() ? "" : ", but by them its bad flows all cross " + join(links, " and "));
   }
 
@@ -277,9 +280,9 @@ class FindingText {
     switch (found_.why_unproven) {
       case WhyUnproven::not_retested: return "it was not retested";
       case WhyUnproven::not_reproduced:
-        return "it did not come twice on one key alone, so nothing is accused";
+        return "retests alone did not show it twice on the same route, so it is not proven";
       case WhyUnproven::no_control:
-        return "no healthy partner or other route showed that it follows this part";
+        return "this is not proven, for lack of a healthy partner or route to compare with";
       case WhyUnproven::under_load: return "alone it is fine, so it is slow only under load";
       case WhyUnproven::worker:
         return "a worker was paused or out of CPU meanwhile, which may be the cause";
@@ -327,10 +330,13 @@ std::string doubt_about(const Finding& finding) {
   return finding.proof == Proof::none ? ", suspected" : "";
 }
 
+std::string with_retest(const std::string& repair) {
+  return repair + (repair.empty() ? "" : "; then ") + "run `fabricmark retest`";
+}
+
 std::string next_step_of(const Finding& finding) {
   if (!finding.accuses() || finding.part == PartKind::cluster) return finding.next_step;
-  return finding.next_step + (finding.next_step.empty() ? "" : "; then ") +
-         "run `fabricmark retest`";
+  return with_retest(finding.next_step);
 }
 
 void describe_diagnosis(Finding& finding, const Diagnosis& diagnosis, const Fabric& fabric,

@@ -13,6 +13,8 @@ std::string headline(const Finding& finding);
 std::string headline_of_many(const Finding& finding, std::int64_t count);
 /// Gives ", suspected" or ", ambiguous" for a finding that proves nothing, and else nothing.
 std::string doubt_about(const Finding& finding);
+/// Adds the retest that follows a repair.
+std::string with_retest(const std::string& repair);
 /// Gives the finding's next step. That of a faulty part ends with the retest after its repair.
 std::string next_step_of(const Finding& finding);
 

@@ -4,6 +4,7 @@
 
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
+#include "output/figures.hpp"
 #include "output/text_table.hpp"
 #include "results/summary.hpp"
 #include "transport/transport_info.hpp"
@@ -16,7 +17,7 @@ constexpr std::size_t most_in_matrix = 16;
 
 /// NVIDIA's tools count in bytes.
 std::string in_both_units(double gbps) {
-  return fmt::format("{} Gb/s ({} GB/s)", figure(gbps), figure(gbps / 8));
+  return fmt::format("{} ({})", format_gbps(gbps), format_gbps_in_bytes(gbps));
 }
 
 std::string label_gpu(const TextLines& out, std::optional<Rank> rank) {
@@ -37,14 +38,18 @@ void print_checks(const TextLines& out, const GpuTally& gpus) {
 
 /// The most specific causes come first, since the others often only follow from them.
 template <class Record, class Label>
-void print_failures(const TextLines& out, std::vector<Record> streams, Label&& label) {
+Strings failures_among(std::vector<Record> streams, Label&& label) {
   std::erase_if(streams, [](const Record& each) { return each.status == FlowStatus::ok; });
   std::ranges::stable_sort(streams, [](auto& a, auto& b) { return is_worse(a.status, b.status); });
   Strings lines;
   for (const Record& each : streams)
     lines.push_back(fmt::format("{} {}: {}", label(each), name_of(each.status), each.cause));
-  if (lines.empty()) return;
-  out.item(is_failure(streams[0].status) ? "failed" : "no rate", first_few(lines));
+  return lines;
+}
+
+void print_failures(const TextLines& out, const WorkloadTally& workload) {
+  out.item(workload.count_streams().failed > 0 ? "failed" : "no rate",
+           first_few(describe_failed_gpu_streams(out, workload)));
 }
 
 void print_groups(const TextLines& out, const WorkloadTally& workload) {
@@ -86,8 +91,8 @@ void print_collective(const TextLines& out, const CaseTally& tally, const Worklo
     const char* whose = gpus.groups().size() > 1 ? ", in the slowest group" : "";
     out.item("bus", {in_both_units(*slowest->bus_gbps) + whose});
     out.item("algorithm",
-             {fmt::format("{}: {} in {} us at {}", in_both_units(*slowest->algorithm_gbps),
-                          format_bytes(slowest->size), figure(slowest->mean_us),
+             {fmt::format("{}: {} in {} at {}", in_both_units(*slowest->algorithm_gbps),
+                          format_bytes(slowest->size), format_micros(slowest->mean_us),
                           label_gpu(out, slowest->slowest))});
   } else {
     out.item("bus", {"not measured: a group has no rate"});
@@ -99,11 +104,10 @@ void print_collective(const TextLines& out, const CaseTally& tally, const Worklo
   std::optional<double> connecting;
   for (const CollectiveRecord& member : gpus.members())
     connecting = std::max(connecting, member.connect_seconds);
-  if (connecting) out.item("connected", {fmt::format("in {} s", figure(connecting))});
+  if (connecting) out.item("connected", {fmt::format("in {}", format_micros(*connecting * 1e6))});
   print_nic_bytes(out, tally);
   print_nccl_settings(out);
-  print_failures(out, gpus.members(),
-                 [&](const CollectiveRecord& member) { return label_gpu(out, member.rank); });
+  print_failures(out, workload);
 }
 
 /// Prints a table for each set of GPUs that copy among themselves, while there are few.
@@ -143,7 +147,7 @@ void print_copies(const TextLines& out, const CaseTally& tally, const WorkloadTa
                    return out.endpoints().at(copy.from.value_or(copy.rank)).host !=
                           out.endpoints().at(copy.to.value_or(copy.rank)).host;
                  }));
-  print_failures(out, copies, [&](const CopyRecord& copy) { return label_copy(out, copy); });
+  print_failures(out, workload);
   std::erase_if(copies, [](const CopyRecord& copy) { return !copy.gbps; });
   std::ranges::stable_sort(copies, {}, &CopyRecord::gbps);
   Strings slowest;
@@ -203,6 +207,15 @@ void print_gpu_workload(const TextLines& out, const CaseTally& tally,
   print_checks(out, workload.gpus);
 }
 
+Strings describe_failed_gpu_streams(const TextLines& out, const WorkloadTally& workload) {
+  if (workload.traffic() == Traffic::copies)
+    return failures_among(workload.gpus.copies(),
+                          [&](const CopyRecord& copy) { return label_copy(out, copy); });
+  return failures_among(workload.gpus.members(), [&](const CollectiveRecord& member) {
+    return label_gpu(out, member.rank);
+  });
+}
+
 Strings describe_gpus(const CaseTally& tally, const TextLines& out) {
   const auto usages = tally.gpu_usages().all();
   Strings parts;
@@ -249,10 +262,10 @@ std::string Ladder::table() const {
     const auto with_gpus = std::ranges::count(rungs, true, &Rung::uses_gpus);
     if (with_gpus == 0 || with_gpus == std::ssize(rungs)) continue;
     const auto best = std::ranges::max(rungs, {}, &Rung::gbps).gbps;
-    std::vector<Strings> rows{{"case", "layer", "total Gb/s", "of the best"}};
+    std::vector<Strings> rows{{"case", "layer", "total", "of the best"}};
     for (const Rung& rung : rungs) {
       rows.push_back(
-          {std::to_string(rung.case_id + 1), rung.layer, figure(rung.gbps),
+          {std::to_string(rung.case_id + 1), rung.layer, format_gbps(rung.gbps),
            rung.gbps && best > 0 ? fmt::format("{:.1f}%", 100 * *rung.gbps / *best) : ""});
     }
     text += fmt::format("\nlayers compared, {}\n{}", printable(key.first),

@@ -13,6 +13,9 @@ std::string describe_memory(const WorkloadRecord& workload);
 void print_gpu_workload(const TextLines& out, const CaseTally& tally,
                         const WorkloadTally& workload);
 
+/// Lists the members of a collective, or the copies, that have no rate, with their causes.
+Strings describe_failed_gpu_streams(const TextLines& out, const WorkloadTally& workload);
+
 /// Lists the load, clocks and links of the GPUs that the case used.
 Strings describe_gpus(const CaseTally& tally, const TextLines& out);
 

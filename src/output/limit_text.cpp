@@ -1,4 +1,5 @@
 #include "output/limit_text.hpp"
+#include "output/figures.hpp"
 
 #include <fmt/core.h>
 
@@ -20,12 +21,13 @@ std::string_view why_no_floors(FloorObstacle obstacle) {
     case FloorObstacle::bond: return "a queue pair uses one link of a bond";
     case FloorObstacle::placement:
       return "workers or buffers are placed by hand, or may be far from the NIC";
-    case FloorObstacle::short_window: return "the window is short or cold";
+    case FloorObstacle::short_window: return "the window is under 100 ms, or has no warm-up";
     case FloorObstacle::held_alone:
-      return "the hosts limit their NICs together, so retests hold each NIC to them alone";
+      return "a host cannot drive all its NICs at full rate at once, so each is held to them in a "
+             "retest alone";
     case FloorObstacle::crowded_cores: break;
   }
-  return "workers outnumber the cores";
+  return "workers had to share cores";
 }
 
 std::string_view why_no_figure(NoFigure cause) {
@@ -55,17 +57,13 @@ std::string latency_held_by(const std::string& key) {
 }
 
 std::string subject_of(const LimitOutcome& limit) {
-  const bool as_share = limit.row.unit == "%";
-  const char* of_ceiling = as_share ? ", of its ceiling," : "";
   switch (limit.subject) {
-    case Subject::flow_rate:
-      return as_share ? "each flow's share of its ceiling" : "each flow's goodput";
-    case Subject::limiting_total:
-      return as_share ? "each limiting NIC's share of its ceiling" : "each limiting NIC's total";
-    case Subject::sent: return fmt::format("what each endpoint sends{}", of_ceiling);
-    case Subject::received: return fmt::format("what each endpoint receives{}", of_ceiling);
+    case Subject::flow_rate: return "each flow's rate";
+    case Subject::limiting_total: return "the total of each NIC that flows share";
+    case Subject::sent: return "what each endpoint sends";
+    case Subject::received: return "what each endpoint receives";
     case Subject::sum: return "the sum of all flows";
-    case Subject::fairness: return "Jain's index";
+    case Subject::fairness: return "the fairness among the flows (Jain's index)";
     case Subject::copy_rate: return "each copy's rate";
     case Subject::bus_bandwidth: return "each group's bus bandwidth";
     case Subject::flow_latency: return "each flow's " + latency_held_by(limit.row.name);
@@ -80,7 +78,36 @@ std::string subject_of(const LimitOutcome& limit) {
   return fmt::format("the change of {} on each port", limit.counter);
 }
 
+bool is_a_rate(Subject subject) {
+  return subject == Subject::flow_rate || subject == Subject::limiting_total ||
+         subject == Subject::sent || subject == Subject::received;
+}
+
+/// A limit keeps every digit that the user gave it.
+std::string limit_in_words(double limit, const std::string& unit) {
+  if (unit == "Gb/s" && limit < 1) return fmt::format("{:.10g} Mb/s", limit * 1e3);
+  return fmt::format("{:.10g}{}{}", limit, unit.empty() || unit == "%" ? "" : " ", unit);
+}
+
+/// Rounding must not make a miss look as if it had met the limit.
+std::string worst_in_words(const CriterionRecord& row) {
+  auto rounded = format_in_unit(row.worst, row.unit);
+  return row.is_missed() && rounded == format_in_unit(row.limit, row.unit)
+             ? fmt::format("just {} that", row.worst < row.limit ? "under" : "over")
+             : rounded;
+}
+
 }  // namespace
+
+std::string describe_criterion(const CriterionRecord& criterion) {
+  auto text = criterion.rule;
+  if (criterion.missed > 0 && criterion.judged > 1)
+    text += fmt::format(", but {} of {} missed it", criterion.missed, criterion.judged);
+  if (criterion.worst)
+    text += fmt::format("; {} {}", criterion.judged > 1 ? "the worst was" : "it was",
+                        worst_in_words(criterion));
+  return text + (criterion.detail.empty() ? "" : " (" + criterion.detail + ")");
+}
 
 CriterionRecord describe_limit(const LimitOutcome& limit) {
   CriterionRecord row = limit.row;
@@ -89,16 +116,18 @@ CriterionRecord describe_limit(const LimitOutcome& limit) {
     row.detail = why_no_floors(*limit.obstacle);
     return row;
   }
-  row.rule = fmt::format("{} is at {} {:.10g}{}{}", subject_of(limit),
-                         limit.bound == Bound::at_least ? "least" : "most", *row.limit,
-                         row.unit.empty() || row.unit == "%" ? "" : " ", row.unit);
+  row.rule = fmt::format(
+      "{} should be at {} {}{}", subject_of(limit),
+      limit.bound == Bound::at_least ? "least" : "most", limit_in_words(*row.limit, row.unit),
+      row.unit == "%" && is_a_rate(limit.subject) ? " of what the links allow" : "");
   Strings details{limit.worst_place};
   if (row.judged == 0) details.emplace_back(why_no_figure(limit.no_figure));
   if (!limit.first_without_figure.empty())
     details.push_back(fmt::format("no figure for {}: {}", limit.first_without_figure,
                                   why_no_figure(limit.no_figure)));
   if (limit.excused > 0)
-    details.push_back(fmt::format("{} of the misses were not confirmed alone", limit.excused));
+    details.push_back(
+        fmt::format("no retest confirmed {} of the misses, so those only warn", limit.excused));
   std::erase(details, "");
   row.detail = join(details, "; ");
   return row;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "output/figures.hpp"
 #include "output/text_table.hpp"
 #include "verdict/rate_search.hpp"
 
@@ -42,7 +43,7 @@ void print_loss(const TextLines& out, const WorkloadSummary& summary) {
                                 percent(*summary.lost_ops, *summary.sent_ops),
                                 sources.empty() ? "" : ": ", sources)});
   if (!summary.reordered_ops) return;
-  const auto jitter = summary.jitter_us ? "; jitter " + figure(summary.jitter_us) + " us" : "";
+  const auto jitter = summary.jitter_us ? "; jitter " + format_micros(summary.jitter_us) : "";
   out.item("order", {fmt::format("{} late, {} twice{}", *summary.reordered_ops,
                                  summary.duplicate_ops.value_or(0), jitter)});
 }
@@ -50,16 +51,16 @@ void print_loss(const TextLines& out, const WorkloadSummary& summary) {
 void print_search(const TextLines& out, const CaseTally& tally, const WorkloadTally& workload) {
   const auto& trials = tally.trials();
   if (trials.empty() || trials[0].workload != workload.record.workload) return;
-  std::vector<Strings> rows{{"trial", "Gb/s per flow", "sent", "arrived", "loss", ""}};
+  std::vector<Strings> rows{{"trial", "per flow", "sent", "arrived", "loss", ""}};
   for (const TrialRecord& trial : trials) {
     rows.push_back({std::to_string(rows.size()),
-                    trial.offered_gbps ? figure(trial.offered_gbps) : "unpaced",
-                    figure(trial.sent_gbps), figure(trial.arrived_gbps),
-                    figure(100 * trial.loss) + "%", std::string(name_of(trial.outcome))});
+                    trial.offered_gbps ? format_gbps(trial.offered_gbps) : "unpaced",
+                    format_gbps(trial.sent_gbps), format_gbps(trial.arrived_gbps),
+                    format_share(trial.loss), std::string(name_of(trial.outcome))});
   }
   out.print(format_table(rows, "    ", "lrrrrl"));
   const auto [gbps, limited_by] = result_of(trials);
-  out.item("found", {gbps ? fmt::format("{} Gb/s per flow ({}); measured again below", figure(gbps),
+  out.item("found", {gbps ? fmt::format("{} per flow ({}); measured again below", format_gbps(gbps),
                                         describe_search_limit(*limited_by))
                           : "no rate; below is the last that was tried"});
 }
@@ -70,7 +71,7 @@ std::string DropCurve::add(const CaseTally& tally) {
     if (!summary.loss || !tally.trials().empty()) continue;
     loads_.insert(workload.record.load);
     rows_.push_back({tally.record().name, tally.workloads().size() > 1 ? workload.record.name : "",
-                     figure(summary.sent_gbps), figure(summary.gbps),
+                     format_gbps(summary.sent_gbps), format_gbps(summary.gbps),
                      percent(*summary.lost_ops, *summary.sent_ops), describe_sources(summary),
                      summary.flows_behind > 0 ? "below its rate" : ""});
   }
@@ -79,8 +80,7 @@ std::string DropCurve::add(const CaseTally& tally) {
   if (next < cases.size() && cases[next].test == tally.record().test) return "";
   auto rows = std::exchange(rows_, {});
   if (std::exchange(loads_, {}).size() < 2) return "";
-  rows.insert(rows.begin(),
-              {"case", "workload", "sent, Gb/s", "arrived", "loss", "lost", "sender"});
+  rows.insert(rows.begin(), {"case", "workload", "sent", "arrived", "loss", "lost", "sender"});
   return "\ndrop curve\n" + format_table(rows, "  ", "llrrrll");
 }
 

@@ -27,7 +27,9 @@ class Report {
   virtual void end(const RunJudgement& /*run*/) {}
 };
 
+/// Prints a row for each case and then the conclusions, unless the style is verbose.
 std::unique_ptr<Report> text_report(std::FILE* out, TextStyle style = {});
+std::unique_ptr<Report> verbose_report(std::FILE* out, TextStyle style);
 std::unique_ptr<Report> json_report(std::FILE* out);
 std::unique_ptr<Report> cases_csv_report(std::FILE* out);
 std::unique_ptr<Report> flows_csv_report(std::FILE* out);

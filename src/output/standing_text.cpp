@@ -20,9 +20,8 @@ ReasonAndStep words_for(const HostReason& why) {
     case HostReasonKind::alternative_in_finding:
       return {"it may be the cause of: " + headline(*why.finding), why.finding->next_step};
     case HostReasonKind::unexplained_failure:
-      return {
-          fmt::format("it failed in \"{}\", and no part that was named explains it", why.subject),
-          "run that test again with --blame"};
+      return {fmt::format("it failed in \"{}\", and no finding explains why", why.subject),
+              "run that test again with --blame"};
     case HostReasonKind::missed_a_launch:
       return {"it missed a part of the run", "run it again with this host"};
     case HostReasonKind::slow_gpu_link:
@@ -33,11 +32,12 @@ ReasonAndStep words_for(const HostReason& why) {
               "run it again beside hosts whose GPUs and NICs work"};
     case HostReasonKind::no_sending_reference:
     case HostReasonKind::no_receiving_reference:
-      return {fmt::format(
-                  "the {} rate of {} has not met a limit, its ceiling or that of two other hosts",
-                  why.kind == HostReasonKind::no_sending_reference ? "sending" : "receiving",
-                  why.subject),
-              "run acceptance on three or more hosts, or state a floor with --min-gbps"};
+      return {
+          fmt::format("nothing shows that the {} rate of {} is good: it met no stated limit, known "
+                      "link rate or rate of two other hosts",
+                      why.kind == HostReasonKind::no_sending_reference ? "sending" : "receiving",
+                      why.subject),
+          "run acceptance on three or more hosts, or state a floor with --min-gbps"};
     case HostReasonKind::incomplete_run: break;
   }
   return {"the run is incomplete", "continue it with --resume"};
@@ -51,11 +51,15 @@ HostVerdict describe_host(const HostState& state) {
     if (reasons.empty()) next_step = words.next_step;
     if (std::ranges::count(reasons, words.reason) == 0) reasons.push_back(words.reason);
   }
+  if (state.standing == HostStanding::bad) next_step = with_retest(next_step);
   return {state.host, state.standing, join(reasons, "; "), next_step};
 }
 
-std::string reason_of_run(const VerdictBasis& basis, const std::vector<Finding>& findings) {
+std::string reason_of_run(const VerdictBasis& basis, const std::vector<Finding>& findings,
+                          const std::vector<HostState>& hosts) {
   Strings reasons;
+  const auto faulty = std::ranges::count(hosts, HostStanding::bad, &HostState::standing);
+  if (faulty > 0) reasons.push_back(counted(faulty, "host") + " faulty");
   if (basis.open_hosts > 0) reasons.push_back(counted(basis.open_hosts, "host") + " not cleared");
   const auto of_cases = [&](Verdict verdict, std::string_view word) {
     const auto count = std::ranges::count(basis.cases, verdict, &CaseVerdict::verdict);
@@ -66,11 +70,15 @@ std::string reason_of_run(const VerdictBasis& basis, const std::vector<Finding>&
   of_cases(Verdict::fail, "failed");
   of_cases(Verdict::warn, "warned");
   const auto unsupported = std::ranges::count_if(basis.cases, &CaseVerdict::unsupported);
-  of_cases(Verdict::skipped,
-           unsupported > 0
-               ? fmt::format("skipped, {} for want of support in a NIC or host", unsupported)
-           : basis.optional_skips > 0 ? fmt::format("skipped, {} as optional", basis.optional_skips)
-                                      : "skipped as illegal");
+  const auto illegal = std::ranges::count(basis.cases, Verdict::skipped, &CaseVerdict::verdict) -
+                       unsupported - basis.optional_skips;
+  if (unsupported > 0)
+    reasons.push_back(counted(unsupported, "case") +
+                      " skipped for want of support in a NIC or host");
+  if (illegal > 0)
+    reasons.push_back(counted(illegal, "case") + " skipped for settings that do not go together");
+  if (basis.optional_skips > 0)
+    reasons.push_back(counted(basis.optional_skips, "optional case") + " skipped");
   const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
   if (untested > 0) reasons.push_back(counted(untested, "named NIC") + " went untested");
   const auto lost = std::ranges::count(findings, FindingKind::lost_host, &Finding::kind);
@@ -93,16 +101,16 @@ std::string basis_of_run(const VerdictBasis& basis) {
                                          {Reference::peers, "other hosts"}}) {
     if (basis.references.contains(reference)) references.emplace_back(words);
   }
-  return fmt::format(
-      "over {}, with rates {}", join(transports, " and "),
-      references.empty() ? "that met no reference" : "held to " + join(references, " and "));
+  return fmt::format("over {}, {}", join(transports, " and "),
+                     references.empty() ? "with no reference for the rates"
+                                        : "against " + join(references, " and "));
 }
 
 }  // namespace
 
 RunJudgement describe_run(RunClassification run) {
   if (run.basis) {
-    run.verdict.reason = reason_of_run(*run.basis, run.findings);
+    run.verdict.reason = reason_of_run(*run.basis, run.findings, run.hosts);
     run.verdict.basis = basis_of_run(*run.basis);
   }
   std::vector<HostVerdict> hosts(run.hosts.size());

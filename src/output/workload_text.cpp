@@ -7,6 +7,7 @@
 #include "base/printable.hpp"
 #include "base/ranges.hpp"
 #include "output/evidence_text.hpp"
+#include "output/figures.hpp"
 #include "output/gpu_text.hpp"
 #include "output/loss_text.hpp"
 #include "output/text_table.hpp"
@@ -18,6 +19,11 @@ namespace {
 
 std::string name_of_kind(const MessageKind& kind) {
   return fmt::format("{} {}", name_of(kind.op), format_bytes(kind.size));
+}
+
+/// The arrow follows the data.
+std::string label_flow(const TextLines& out, const WorkloadTally& workload, const FlowTotal& flow) {
+  return out.label(workload.transmitter(flow)) + " -> " + out.label(workload.receiver(flow));
 }
 
 class WorkloadText {
@@ -66,9 +72,11 @@ class WorkloadText {
     print_workers();
     print_failures();
     if (summary_.coarse_flows > 0 && !is_timed()) {
-      out_.item("coarse", {fmt::format("in {}, one completion is over 1% of the figure; go by "
-                                       "endpoint totals, or raise duration",
-                                       counted(summary_.coarse_flows, "flow"))});
+      out_.item(
+          "coarse",
+          {fmt::format(
+              "{} completed so few messages that the rate may be off by over 1%; raise duration",
+              counted(summary_.coarse_flows, "flow"))});
     }
     print_set_up();
   }
@@ -92,10 +100,7 @@ class WorkloadText {
            (used("zero_copy") ? " without copies" : "") + describe_memory(record_);
   }
 
-  /// The arrow follows the data.
-  std::string label(const FlowTotal& flow) const {
-    return out_.label(workload_.transmitter(flow)) + " -> " + out_.label(workload_.receiver(flow));
-  }
+  std::string label(const FlowTotal& flow) const { return label_flow(out_, workload_, flow); }
 
   /// Returns the flows with the highest `badness`, worst first. One whose badness is NaN has none.
   std::vector<FlowTotal> worst_flows(std::size_t most, auto&& badness) const {
@@ -112,15 +117,15 @@ class WorkloadText {
   void print_total() const {
     const char* summed = summary_.sums_both_directions ? ", both directions summed" : "";
     out_.item("total",
-              {summary_.gbps ? fmt::format("{} Gb/s, {} Mop/s{}{}", figure(summary_.gbps),
-                                           figure(summary_.mops), summed,
+              {summary_.gbps ? fmt::format("{}, {}{}{}", format_gbps(summary_.gbps),
+                                           format_mops(summary_.mops), summed,
                                            workload_.windows.size() > workload_.repeats.size()
                                                ? ", in an average round"
                                                : "")
                              : "not measured: no flow has a rate"});
     if (summary_.sent_gbps)
-      out_.item("sent", {fmt::format("{} Gb/s{}, whether it arrived or not",
-                                     figure(summary_.sent_gbps), summed)});
+      out_.item("sent", {fmt::format("{}{}, whether it arrived or not",
+                                     format_gbps(summary_.sent_gbps), summed)});
   }
 
   void print_mix() const {
@@ -128,9 +133,10 @@ class WorkloadText {
     for (const auto& [kind, ops] : workload_.operations) all += ops;
     Strings lines;
     for (const auto& [kind, ops] : workload_.operations) {
-      lines.push_back(fmt::format(
-          "{}: {} of the operations, {} Gb/s", name_of_kind(kind), percent(ops, all),
-          figure(gigabits_per_second(static_cast<double>(ops * kind.size), workload_.seconds()))));
+      lines.push_back(fmt::format("{}: {} of the operations, {}", name_of_kind(kind),
+                                  percent(ops, all),
+                                  format_gbps(gigabits_per_second(
+                                      static_cast<double>(ops * kind.size), workload_.seconds()))));
     }
     out_.item("mix", first_few(lines));
   }
@@ -143,14 +149,14 @@ class WorkloadText {
     }
     const auto spread = spread_of(totals);
     Strings lines{spread.min
-                      ? fmt::format("{} to {} Gb/s over {}", figure(spread.min), figure(spread.max),
-                                    counted(std::ssize(totals), "repeat"))
+                      ? fmt::format("{} to {} over {}", format_gbps(spread.min),
+                                    format_gbps(spread.max), counted(std::ssize(totals), "repeat"))
                       : "none measured"};
     Strings intervals;
     const auto add = [&](const char* name, const Confidence& confidence, const char* unit) {
       if (confidence.mean)
-        intervals.push_back(fmt::format("{}{} +- {} {}", name, figure(confidence.mean),
-                                        figure(*confidence.high - *confidence.mean), unit));
+        intervals.push_back(fmt::format("{}{} +- {}", name, format_in_unit(confidence.mean, unit),
+                                        format_in_unit(*confidence.high - *confidence.mean, unit)));
     };
     add("", summary_.repeated_gbps, "Gb/s");
     add("p50 ", summary_.repeated_p50_us, "us");
@@ -161,13 +167,13 @@ class WorkloadText {
 
   void print_times() const {
     std::vector<Strings> rows{
-        {"us", "samples", "min", "mean", "p50", "p90", "p99", "p99.9", "p99.99", "max"}};
+        {"", "samples", "min", "mean", "p50", "p90", "p99", "p99.9", "p99.99", "max"}};
     const auto add = [&](const std::string& title, const Times& times) {
       if (!times.count) return;
       Strings& row = rows.emplace_back(Strings{title, std::to_string(*times.count)});
       for (const auto value : {times.min, times.mean, times.p50, times.p90, times.p99, times.p999,
                                times.p9999, times.max})
-        row.push_back(value ? format_figure(*value) : "");
+        row.push_back(value ? format_micros(value) : "");
     };
     const std::string span = record_.measure == Measure::pingpong ? "round trip" : "latency";
     add(workload_.paced ? span + ", from due" : span, summary_.latency_us);
@@ -200,10 +206,10 @@ class WorkloadText {
     for (const FlowTotal& flow : worst_flows(TextLines::slowest_listed, tail)) {
       const auto figures = figures_of(workload_.detail_of(flow).latency);
       lines.push_back(figures.p99_us
-                          ? fmt::format("p99 {} us, p50 {} us  {}", figure(figures.p99_us),
-                                        figure(figures.p50_us), label(flow))
-                          : fmt::format("max {} us, mean {} us  {}", figure(figures.max_us),
-                                        figure(figures.mean_us), label(flow)));
+                          ? fmt::format("p99 {}, p50 {}  {}", format_micros(figures.p99_us),
+                                        format_micros(figures.p50_us), label(flow))
+                          : fmt::format("max {}, mean {}  {}", format_micros(figures.max_us),
+                                        format_micros(figures.mean_us), label(flow)));
     }
     out_.item("slowest", lines);
   }
@@ -212,31 +218,40 @@ class WorkloadText {
     double all_us = 0;
     for (const auto& [other, waits] : workload_.straggler_waits) all_us += waits.waited_us;
     const StragglerWaits& its = workload_.straggler_waits.at(rank);
-    out_.item("straggler",
-              {fmt::format(
-                  "{}: last {} times; peers waited {} ms for it alone, {:.0f}% of all such waiting",
-                  out_.label(rank), its.times_last, figure(its.waited_us / 1e3),
-                  all_us > 0 ? 100 * its.waited_us / all_us : 0)});
+    out_.item(
+        "straggler",
+        {fmt::format("{}: last {} times; peers waited {} for it alone, {:.0f}% of all such waiting",
+                     out_.label(rank), its.times_last, format_micros(its.waited_us),
+                     all_us > 0 ? 100 * its.waited_us / all_us : 0)});
   }
 
   void print_spreads() const {
-    std::vector<Strings> rows{{"Gb/s", "min", "median", "max"}};
+    std::vector<Strings> rows{{"", "min", "median", "max"}};
     const auto add = [&](const char* title, const Spread& spread) {
       if (spread.min)
-        rows.push_back({title, figure(spread.min), figure(spread.median), figure(spread.max)});
+        rows.push_back(
+            {title, format_gbps(spread.min), format_gbps(spread.median), format_gbps(spread.max)});
     };
     add("per flow", summary_.flow_gbps);
     add("per endpoint, tx", summary_.endpoint_tx_gbps);
     add("per endpoint, rx", summary_.endpoint_rx_gbps);
-    add("per host, tx", summary_.host_tx_gbps);
-    add("per host, rx", summary_.host_rx_gbps);
+    // A host with one NIC at work has that NIC's figures.
+    const auto add_hosts = [&](const char* title, const Spread& spread,
+                               bool EndpointSummary::*has_flow) {
+      std::set<std::string> hosts;
+      const auto ranks = summary_.ranks_that_are(has_flow);
+      for (const Rank rank : ranks) hosts.insert(out_.endpoints()[rank].host);
+      if (hosts.size() < ranks.size()) add(title, spread);
+    };
+    add_hosts("per host, tx", summary_.host_tx_gbps, &EndpointSummary::has_tx_flow);
+    add_hosts("per host, rx", summary_.host_rx_gbps, &EndpointSummary::has_rx_flow);
     out_.print(format_table(rows, "    ", "lrrr"));
     if (summary_.fairness)
       out_.item("fairness", {fmt::format("{:.4f} (Jain's index)", *summary_.fairness)});
     Strings slowest;
     const auto slowness = [](const FlowTotal& flow) { return -flow.gbps().value_or(NAN); };
     for (const auto& flow : worst_flows(TextLines::slowest_listed, slowness))
-      slowest.push_back(fmt::format("{} Gb/s  {}", figure(flow.gbps()), label(flow)));
+      slowest.push_back(fmt::format("{}  {}", format_gbps(flow.gbps()), label(flow)));
     out_.item("slowest", slowest);
   }
 
@@ -248,10 +263,10 @@ class WorkloadText {
     };
     Strings lines;
     for (const FlowTotal& flow : worst_flows(1, dip))
-      lines.push_back(fmt::format("interval {} Gb/s  {}", figure(flow.worst_gbps), label(flow)));
+      lines.push_back(fmt::format("interval {}  {}", format_gbps(flow.worst_gbps), label(flow)));
     for (const FlowTotal& flow : worst_flows(1, stall))
       lines.push_back(
-          fmt::format("stall {} ms  {}", figure(flow.longest_stall_us / 1e3), label(flow)));
+          fmt::format("stall {}  {}", format_micros(flow.longest_stall_us), label(flow)));
     out_.item("worst", lines);
   }
 
@@ -278,8 +293,8 @@ class WorkloadText {
     print_loss(out_, summary_);
     if (summary_.retransmits)
       out_.item("TCP",
-                {fmt::format("{} resent; round trip {} us",
-                             counted(*summary_.retransmits, "segment"), figure(summary_.rtt_us))});
+                {fmt::format("{} resent; round trip {}", counted(*summary_.retransmits, "segment"),
+                             format_micros(summary_.rtt_us))});
     const WorkloadExtraCounts& extras = workload_.extras;
     if (const auto arrived = extras.checked_bytes + extras.unchecked_bytes; arrived > 0) {
       out_.item("checked", {fmt::format("{}, {} of what arrived; {} wrong",
@@ -290,17 +305,9 @@ class WorkloadText {
   }
 
   void print_failures() const {
-    Strings lines;
-    for (const auto& flow : workload_.flows) {
-      if (flow.ok() || flow.status == FlowStatus::unconfirmed ||
-          lines.size() == TextLines::most_listed)
-        continue;
-      lines.push_back(
-          fmt::format("{} {}: {}", label(flow), name_of(flow.status), workload_.cause_of(flow)));
-    }
     out_.item(summary_.failed_flows > 0 ? "failed" : "no rate",
-              first_few(lines, "--csv flows", TextLines::most_listed,
-                        summary_.failed_flows + summary_.starved_flows));
+              first_few(describe_failed_flows(out_, workload_), "--csv flows",
+                        TextLines::most_listed, summary_.failed_flows + summary_.starved_flows));
   }
 
   std::string describe_ranks(const std::vector<Rank>& ranks) const {
@@ -334,6 +341,20 @@ class WorkloadText {
 };
 
 }  // namespace
+
+Strings describe_failed_flows(const TextLines& out, const WorkloadTally& workload) {
+  Strings lines;
+  for (const bool failed : {true, false}) {
+    for (const FlowTotal& flow : workload.flows) {
+      if (lines.size() == TextLines::most_listed) return lines;
+      if (flow.ok() || flow.status == FlowStatus::unconfirmed || is_failure(flow.status) != failed)
+        continue;
+      lines.push_back(fmt::format("{} {}: {}", label_flow(out, workload, flow),
+                                  name_of(flow.status), workload.cause_of(flow)));
+    }
+  }
+  return lines;
+}
 
 void print_reach(const TextLines& out, const CaseTally& tally) {
   WorkloadText(out, tally, tally.workloads()[0]).print_reach();

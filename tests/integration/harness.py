@@ -136,6 +136,11 @@ class Outcome:
     def errors(self):
         return [line for line in self.err.splitlines() if "fabricmark: error:" in line]
 
+    @property
+    def details(self):
+        """What `--verbose` prints of the run."""
+        return fabricmark("show", self.file, "--verbose").stdout
+
     def expect(self, status=0):
         assert self.status == status, self.out + self.err
         return self

@@ -75,7 +75,7 @@ def test_each_end_chooses_its_memory(on_strict):
         assert ("registration" in workload["effective"]) == on_gpu
         inlines = workload["op"] != "read" and workload["src_memory"] != "gpu"
         assert (workload["effective"]["inline"] > 0) == inlines
-    assert "pinned host memory at the initiator and GPU at the target" in outcome.out
+    assert "pinned host memory at the initiator and GPU at the target" in outcome.details
 
 
 def test_every_kind_of_workload_keeps_the_cpu_off_gpu_memory(on_strict):
@@ -120,9 +120,9 @@ def test_without_gpudirect_the_error_says_what_to_install(on_strict, knobs, phra
 def test_pinned_memory_works_on_an_integrated_gpu_and_is_not_called_gpudirect(on_strict):
     outcome = on_strict(f"{BRIEFLY} --memory pinned --validate", integrated=1, gpus=1).expect()
     assert_checked_in_full(outcome.workloads()[0])
-    assert "pinned host memory" in outcome.out
-    assert "GPUDirect" not in outcome.out
-    assert "registration" not in outcome.out
+    assert "pinned host memory" in outcome.details
+    assert "GPUDirect" not in outcome.details
+    assert "registration" not in outcome.details
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,8 @@ def test_collectives_give_the_bandwidths_of_nccl_tests(on_gpus):
         checked = [member["checked_ops"] for member in workload["members"]]
         assert checked == ([0, 0, 14, 0] if op == "reduce" else [14] * 4)
         assert {(m["size"], m["corrupt_ops"]) for m in workload["members"]} == {(size, 0)}
-    assert "NCCL_ALGO=Ring" in outcome.out
-    assert "NCCL_SOCKET_IFNAME==lo" in outcome.out
+    assert "NCCL_ALGO=Ring" in outcome.details
+    assert "NCCL_SOCKET_IFNAME==lo" in outcome.details
     assert fabricmark("show", outcome.file).stdout == outcome.out
 
 
@@ -189,7 +189,9 @@ def test_the_smoke_test_fills_the_matrix(on_gpus):
             assert (copy["ops"], copy["checked_ops"]) == (12, 2)
             pulled = workload["op"] in ("read", "host_to_gpu")
             assert copy["rank"] == (target if pulled else source)
-    assert ["from", "rank", "1", "100.0", "-", "50.00"] in map(str.split, outcome.out.splitlines())
+    assert ["from", "rank", "1", "100.0", "-", "50.00"] in map(
+        str.split, outcome.details.splitlines()
+    )
 
 
 @pytest.mark.parametrize(("knob", "link"), [("WIDTH=4", "gen5 x4"), ("GENERATION=1", "gen1 x8")])
@@ -253,7 +255,7 @@ def test_optional_tests_are_skipped_without_a_warning(on_gpus):
     shown = on_gpus("s.json", 2, scenario, without=["cuda"]).expect().json()
     first, *others = shown["cases"]
     assert shown["verdict"] == first["verdict"]
-    assert "2 as optional" in shown["reason"]
+    assert "2 optional cases skipped" in shown["reason"]
     assert [(c["verdict"], "libcuda.so.1" in c["reason"]) for c in others] == [
         ("skipped", True)
     ] * 2
@@ -292,10 +294,10 @@ def test_the_gpu_scenarios_run(here, tmp_path, name):
     arguments = f"s.json {BRIEFLY} --size 4KiB --devices strict0,strict1"
     outcome = here(written(tests, **scenario) + mpirun(2, arguments, variables)).expect()
     assert all(workload["gbps"] > 0 for workload in outcome.measured())
-    assert "NCCL_IB_HCA==strict0:1,strict1:1" in outcome.out
-    assert "NCCL_IB_TIMEOUT=" in outcome.out
+    assert "NCCL_IB_HCA==strict0:1,strict1:1" in outcome.details
+    assert "NCCL_IB_TIMEOUT=" in outcome.details
     if name == "ladder":
-        rungs = outcome.out.partition("layers compared, ring 4KiB")[2].splitlines()[2:5]
+        rungs = outcome.details.partition("layers compared, ring 4KiB")[2].splitlines()[2:5]
         assert [rung.split()[1] for rung in rungs] == ["rc", "rc,", "nccl"]
 
 

@@ -81,7 +81,7 @@ def test_a_cut_trunk_is_told_from_the_cable_beside_it(tmp_path):
 @pytest.mark.shaped
 def test_the_lines_that_reproduce_a_slow_trunk_show_it_with_iperf3(as_root, tmp_path):
     script = f"""cable leaf1 spine2 slow 5mbit
-        {PROGRAM} run -o run.h5 --hosts $CLOS_HOSTS -d data0 {FLAGS} {TCP_FLAGS} >report
+        {PROGRAM} run -o run.h5 --hosts $CLOS_HOSTS -d data0 {FLAGS} {TCP_FLAGS} --verbose >report
         mapfile -t lines < <(grep -o 'iperf3 .*' report); cat report
         on_its_host() {{ ip netns exec "${{1##*# on }}" bash -c "${{1%#*}} $2"; }}
         on_its_host "${{lines[0]}}" >server &

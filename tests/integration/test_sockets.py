@@ -33,7 +33,7 @@ def test_udp_loss_in_a_switch_is_counted_exactly_and_blamed_on_the_network(clust
     assert workload["lost_ops"] == workload["network_drops"] == counted_by_rule(outcome)
     assert workload["loss"] == pytest.approx(0.02, abs=0.005)
     assert (workload["socket_drops"], workload["nic_drops"], workload["corrupt_ops"]) == (0, 0, 0)
-    assert "in the network" in outcome.out and "socket buffer" not in outcome.out
+    assert "in the network" in outcome.details and "socket buffer" not in outcome.details
 
 
 @pytest.mark.parametrize("offload", ["false", "true"])
@@ -48,7 +48,7 @@ def test_a_tiny_receive_buffer_is_blamed(cluster, offload):
     overflows = int(values[names.index("RcvbufErrors")])
     # The kernel counts a train once.
     assert workload["socket_drops"] == overflows or offload == "true"
-    assert "in the socket buffer" in outcome.out
+    assert "in the socket buffer" in outcome.details
 
 
 @pytest.mark.serial
@@ -97,7 +97,7 @@ def test_a_drop_curve_bends_at_the_links_rate(cluster):
     for rung, gbps in zip(rungs, (0.05, 0.2, 0.4), strict=True):
         assert rung["due_ops"] == pytest.approx(3 * gbps * 1e9 / 8 / 1472, abs=1)
         assert rung["sent_ops"] >= 0.95 * rung["due_ops"] or rung["flows_behind"]
-    assert len(outcome.out.split("drop curve")[1].split("in the network")) == 3
+    assert len(outcome.details.split("drop curve")[1].split("in the network")) == 3
 
 
 def test_tcp_shows_its_retransmissions_and_carries_its_class(cluster):
@@ -161,7 +161,7 @@ def test_udp_with_every_measure_and_load(here):
 def test_zero_copy_moves_the_same_bytes_and_is_labelled(here):
     outcome = here(mpirun(2, f"--zero-copy --op write,read {BRIEF}")).expect()
     assert all(row["src_total_bytes"] == row["dst_total_bytes"] for row in outcome.table("flows"))
-    assert "tcp write 64KiB without copies" in outcome.out
+    assert "tcp write 64KiB without copies" in outcome.details
 
 
 def test_a_buffer_that_the_kernel_caps_says_so(here):

@@ -297,8 +297,8 @@ def test_loss_shows_in_the_counters_and_a_shaped_link_as_a_share(guest):
     rows = [row for row in outcome.table("counters") if row["source"] == "hw_counters"]
     assert {(row["port"], row["name"]): row["change"] for row in rows} == moved
     assert moved["rxe2", "out_of_seq_request"] > 0 and moved["rxe0", "completer_retry_err"] > 0
-    assert "sequence_error: out_of_seq_request +" in outcome.out
-    assert "retransmit: completer_retry_err +" in outcome.out
+    assert "sequence_error: out_of_seq_request +" in outcome.details
+    assert "retransmit: completer_retry_err +" in outcome.details
     course = [
         row["change"]
         for row in outcome.table("counter_samples")

@@ -73,7 +73,7 @@ def test_damage_is_caught_and_named(provider, damage, cause):
         (flow,) = workload["flows"]
         assert (flow["status"], flow["gbps"], flow["corrupt_ops"]) == ("corrupt", None, 1)
         assert re.search(cause, flow["cause"])
-    assert re.search(r"0 -> \S+1 corrupt: message 20", outcome.out)
+    assert re.search(r"0 -> \S+1 corrupt: message 20", outcome.details)
 
 
 def test_every_measure_and_load(provider):

@@ -38,7 +38,7 @@ def test_check_names_a_small_mtu_a_missing_nic_and_a_switch_that_drops_large_pac
     assert fabricmark("show", outcome.file, "--bad-hosts").stdout == "node[2,4,6]\n"
     # A check measures no rate, and only that keeps the others from being cleared.
     assert fabricmark("show", outcome.file, "--good-hosts").stdout == ""
-    unmeasured = [each["host"] for each in result["hosts"] if "has not met a" in each["reason"]]
+    unmeasured = [each["host"] for each in result["hosts"] if "it met no" in each["reason"]]
     assert unmeasured == ["node1", "node3", "node5"]
 
 

@@ -3,11 +3,11 @@
 import os
 import re
 
-PAUSE = r"a worker of rank \d+ did not run for [\d.]+ ms of the window; see that host's load"
+PAUSE = r"a worker of rank \d+ did not run for [\d.]+ [mu]?s of the window; see that host's load"
 # Ranks that wait for a core start late, and are slow to answer when clocks are compared.
 CROWDING = (
-    r"rank \d+ started [\d.]+ ms late, after the window had opened; raise (warmup|iterations)"
-    r"|the clocks agree only within [\d.]+ ms; raise (warmup and cooldown|iterations)"
+    r"rank \d+ started [\d.]+ [mu]?s late, after the window had opened; raise (warmup|iterations)"
+    r"|the clocks agree only within [\d.]+ [mu]?s; raise (warmup and cooldown|iterations)"
 )
 
 

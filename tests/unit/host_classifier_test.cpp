@@ -33,7 +33,7 @@ TEST(HostClassifier, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
   classifier.add_case(*cluster.tally, judgement);
   const RunJudgement run = describe_run(classifier.judge_run({cluster.asked}, {}, true));
   EXPECT_EQ(run.verdict.verdict, Verdict::warn);
-  EXPECT_EQ(run.verdict.basis, "over tcp, with rates that met no reference");
+  EXPECT_EQ(run.verdict.basis, "over tcp, with no reference for the rates");
   EXPECT_THAT(run.hosts[0].next_step, HasSubstr("three or more hosts"));
 }
 

@@ -2,10 +2,10 @@
 
 #include "discovery/fabric_join.hpp"
 #include "output/cabling_text.hpp"
+#include "output/conclusion_text.hpp"
 #include "output/discovery_text.hpp"
 #include "output/finding_text.hpp"
 #include "output/topology_report.hpp"
-#include "output/verdict_text.hpp"
 #include "tests/unit/cabled_fabric.hpp"
 #include "tests/unit/support.hpp"
 
@@ -113,12 +113,16 @@ TEST(SmallRun, FailsOnlyForATrunkThatItsTrafficMayCross) {
 }
 
 TEST(SmallRun, UncrossedTrunksAreListedOnlyIfTheyAreTheException) {
-  RunJudgement run;
+  std::vector<LinkVerdict> links;
   for (const char* spine : {"spine1", "spine2", "spine3"})
-    run.links.push_back({{}, "leaf1", spine, spine, "1"});
-  const auto summary = [&] { return RunSummaryText().finish(run, {}); };
+    links.push_back({{}, "leaf1", spine, spine, "1"});
+  const auto summary = [&] {
+    testing::internal::CaptureStdout();
+    print_link_counts(Screen(stdout, {}), links);
+    return testing::internal::GetCapturedStdout();
+  };
   EXPECT_THAT(summary(), testing::EndsWith("3 never seen crossed\n"));
-  run.links[0].crossed = run.links[1].crossed = true;
+  links[0].crossed = links[1].crossed = true;
   EXPECT_THAT(summary(), HasSubstr("never seen crossed: the link leaf1 port spine3"));
 }
 

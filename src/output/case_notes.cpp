@@ -1,0 +1,142 @@
+#include "output/case_notes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/ranges.hpp"
+#include "output/case_columns.hpp"
+#include "output/case_text.hpp"
+#include "output/evidence_text.hpp"
+#include "output/gpu_text.hpp"
+#include "output/text_table.hpp"
+#include "output/workload_text.hpp"
+
+namespace fabricmark {
+namespace {
+
+/// So many remarks are printed for each verdict, and twice as many doubts.
+constexpr std::size_t most_reasons = 6;
+
+std::string numbers_of_cases(const std::vector<int>& cases) {
+  return (cases.size() == 1 ? "case " : "cases ") + abridge(fold_numbers(cases));
+}
+
+std::string first_failure_of(const TextLines& names, const CaseTally& tally) {
+  for (const WorkloadTally& workload : tally.workloads()) {
+    const Strings failures = has_flows(workload.record.transport)
+                                 ? describe_failed_flows(names, workload)
+                                 : describe_failed_gpu_streams(names, workload);
+    if (!failures.empty()) return failures[0];
+  }
+  return "";
+}
+
+std::string hosts_of_ranks(const TextLines& names, const std::vector<Rank>& ranks) {
+  Strings hosts;
+  for (const Rank rank : ranks) hosts.push_back(names.endpoints().at(rank).host);
+  return abridge(fold_names(hosts));
+}
+
+/// These have no figures, so that the cases of a sweep share them.
+void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTally& workload,
+                Strings& doubts) {
+  const WorkloadSummary& summary = tally.summary(workload);
+  if (summary.generator_limited == true)
+    doubts.emplace_back("the CPU and not the network was the limit; raise threads and qps");
+  if (summary.coarse_flows > 0 && workload.record.measure == Measure::bandwidth)
+    doubts.emplace_back(
+        "few messages completed, so a flow's rate may be off by over 1%; raise duration");
+  if (summary.share_of_expected > 1.05)
+    doubts.emplace_back("the rate is above the ceiling, so some link is faster than expected");
+  if (summary.straggler)
+    doubts.push_back("the others waited most for " + names.label(*summary.straggler));
+  const auto resting = summary.ranks_that_are(&EndpointSummary::resting);
+  // The workloads of one case often share the hosts out among them.
+  const auto has_a_part = [&](Rank rank) {
+    return std::ranges::any_of(tally.workloads(), [&](auto& each) { return each.has_part(rank); });
+  };
+  std::vector<Rank> idle;
+  std::ranges::remove_copy_if(resting, std::back_inserter(idle), has_a_part);
+  if (!idle.empty())
+    doubts.push_back(fmt::format("{} on {} took no part", counted(std::ssize(idle), "NIC"),
+                                 hosts_of_ranks(names, idle)));
+}
+
+Strings doubts_about(const TextLines& names, const CaseTally& tally) {
+  Strings doubts;
+  for (const WorkloadTally& workload : tally.workloads()) {
+    if (!PlannedWorkload(tally.header(), workload.record).only_has_to_work)
+      add_doubts(names, tally, workload, doubts);
+  }
+  if (may_lack_cpu(tally, tally.ranks_that_yielded()))
+    doubts.emplace_back("workers had to share cores, which may have slowed them; give each a core");
+  if (may_lack_cpu(tally, tally.ranks_without_spare_core()))
+    doubts.emplace_back("no core was spare for the main thread, which may have slowed a worker");
+  const HostEvidence& evidence = tally.evidence();
+  const auto is_far = [](const auto& each) { return each.second.far; };
+  if (!tally.record().comparison && std::ranges::any_of(evidence.placements, is_far))
+    doubts.emplace_back("some ranks ran on a NUMA node that is far from their NIC");
+  if (evidence.payload_bytes > 0 && evidence.checked_payload_bytes == 0)
+    doubts.emplace_back("no NIC has a byte count to confirm the path");
+  std::map<std::ptrdiff_t, std::string> meanings;
+  for (const auto& [key, total] : evidence.counters) {
+    if (is_symptom(total.meaning)) meanings[place_in_lists(total.meaning)] = name_of(total.meaning);
+  }
+  Strings moved;
+  for (const auto& [place, meaning] : meanings) moved.push_back(meaning);
+  if (!moved.empty())
+    doubts.push_back("the NICs' counters of " + join(moved) + " moved or could not be read");
+  for (const GpuUsage& usage : tally.gpu_usages().all()) {
+    if (!usage.throttled.empty()) doubts.push_back("a GPU was held down by " + usage.throttled);
+  }
+  for (const EventRecord& event : tally.events())
+    doubts.push_back(fmt::format("a NIC reported \"{}\"", event.event));
+  return doubts;
+}
+
+}  // namespace
+
+void CaseNotes::note(const std::string& text, Verdict verdict, const CaseTally& tally) {
+  if (text.empty()) return;
+  const auto [place, is_new] = places_.try_emplace(text, remarks_.size());
+  if (is_new) remarks_.push_back({text, verdict});
+  std::vector<int>& cases = remarks_[place->second].cases;
+  const int number = tally.record().case_id + 1;
+  if (cases.empty() || cases.back() != number) cases.push_back(number);
+}
+
+void CaseNotes::add(const TextLines& names, const CaseTally& tally, const Judgement& judgement) {
+  const auto& [id, verdict, reason, unsupported] = judgement.verdict;
+  if (verdict == Verdict::skipped) return note("skipped: " + reason, verdict, tally);
+  // The findings are printed by themselves.
+  Strings clauses{reason == reason_of_findings(judgement.findings) ? "" : reason};
+  if (const auto failure = first_failure_of(names, tally); !failure.empty())
+    clauses.push_back("for example, " + failure);
+  std::erase(clauses, "");
+  note(join(clauses, "; "), verdict, tally);
+  for (const auto& doubt : doubts_about(names, tally)) note(doubt, Verdict::pass, tally);
+}
+
+void CaseNotes::print(const Screen& screen) const {
+  using enum Verdict;
+  for (const Verdict verdict : {fail, incomplete, warn, skipped, pass}) {
+    std::size_t room = verdict == pass ? 2 * most_reasons : most_reasons;
+    std::set<int> left_out;
+    for (const Remark& remark : remarks_) {
+      if (remark.verdict != verdict) continue;
+      if (room == 0) {
+        left_out.insert(remark.cases.begin(), remark.cases.end());
+        continue;
+      }
+      --room;
+      screen.line(numbers_of_cases(remark.cases) + ": " + remark.text);
+    }
+    if (!left_out.empty())
+      screen.line(numbers_of_cases({left_out.begin(), left_out.end()}) +
+                  ": more notes like these; `show --verbose` has them");
+  }
+}
+
+}  // namespace fabricmark
