@@ -1,5 +1,7 @@
 #include "output/case_columns.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -83,7 +85,7 @@ std::string group_cell(const MeasuredWorkload& its) {
 std::string impact_cell(const MeasuredWorkload& its, std::string_view figure) {
   for (const ImpactRecord& each : its.judgement.impacts) {
     if (each.workload == its.workload.record.workload && each.figure == figure && each.impact)
-      return format_figure(*each.impact) + " x";
+      return fmt::format("{:.{}f}x", *each.impact, *each.impact < 99 ? 2 : 0);
   }
   return "";
 }
@@ -98,13 +100,13 @@ std::string confidence_cell(const MeasuredWorkload& its) {
 }  // namespace
 
 PlannedWorkload::PlannedWorkload(const RunHeader& header, const WorkloadRecord& workload)
-    : record(&workload) {
+    : record(&workload), has_ceiling(std::ranges::any_of(header.endpoints, [](const Endpoint& each) { return each.expected_gbps.has_value(); })) {
   auto settings = nlohmann::json::parse(workload.settings, nullptr, false);
   if (!settings.is_object()) return;
   const CaseRecord& its_case = header.cases.at(workload.case_id);
   only_has_to_work = has_flows(workload.transport) && settings["expect"] == name_of(Expect::works);
   lockstep = settings["lockstep"].is_boolean() && settings["lockstep"].get<bool>();
-  searches = settings["search_loss"].is_number();
+  searches = !settings["search_loss"].is_null();
   has_impact =
       its_case.baseline && settings["victim"].is_boolean() && settings["victim"].get<bool>();
   is_repeated = its_case.planned_windows > its_case.rounds;
@@ -125,16 +127,16 @@ std::span<const CaseColumn> case_columns() {
        [](Measured its) { return std::to_string(its.summary.flow_count); }},
       {"found/flow", 10, 0, [](Planned its) { return its.searches; },
        [](Measured its) { return cell_of(format_gbps, result_of(its.tally.trials()).gbps); }},
-      {"sent", 10, 1, can_lose, rate_cell<&Figures::sent_gbps>},
+      {"sent", 10, 2, can_lose, rate_cell<&Figures::sent_gbps>},
       {"total", 10, 0, has_a_total, rate_cell<&Figures::gbps>},
       {"NIC min", 10, 0, bandwidth, nic_cell<&Spread::min>},
-      {"NIC median", 10, 0, bandwidth, nic_cell<&Spread::median>},
-      {"of ceiling", 10, 1, bandwidth,
+      {"NIC median", 10, 1, bandwidth, nic_cell<&Spread::median>},
+      {"of ceiling", 10, 2, [](Planned its) { return its.has_ceiling && measures<Measure::bandwidth>(its); },
        [](Measured its) { return cell_of(format_share, its.summary.share_of_expected); }},
       {"copy min", 10, 0, carries<Traffic::copies>, slowest_copy_cell},
-      {"messages", 11, 2, measures_flows,
+      {"messages", 11, 3, measures_flows,
        [](Measured its) { return cell_of(format_mops, its.summary.mops); }},
-      {"loss", 9, 0, can_lose,
+      {"loss", 10, 0, can_lose,
        [](Measured its) { return cell_of(format_share, its.summary.loss); }},
       {"lat p50", 8, 0, latency, time_cell<&Figures::latency_us, &Times::p50>},
       {"lat p99", 8, 0, latency, time_cell<&Figures::latency_us, &Times::p99>},
@@ -142,14 +144,14 @@ std::span<const CaseColumn> case_columns() {
       {"RTT p99", 8, 0, round_trips, time_cell<&Figures::latency_us, &Times::p99>},
       {"max", 8, 5, times_flows, time_cell<&Figures::latency_us, &Times::max>},
       {"iter p50", 8, 0, in_lockstep, time_cell<&Figures::iteration_us, &Times::p50>},
-      {"iter p99", 8, 1, in_lockstep, time_cell<&Figures::iteration_us, &Times::p99>},
+      {"iter p99", 8, 2, in_lockstep, time_cell<&Figures::iteration_us, &Times::p99>},
       {"time", 8, 5, collectives, group_cell<format_micros, &GroupSummary::mean_us>},
       {"algbw", 10, 5, collectives,
        group_cell<format_gbps_in_bytes, &GroupSummary::algorithm_gbps>},
       {"busbw", 10, 0, collectives, group_cell<format_gbps_in_bytes, &GroupSummary::bus_gbps>},
-      {"+-", 7, 3, [](Planned its) { return its.is_repeated; }, confidence_cell},
-      {"impact", 7, 0, has_impact, [](Measured its) { return impact_cell(its, "mean"); }},
-      {"at p99", 7, 0, has_impact, [](Measured its) { return impact_cell(its, "p99"); }}};
+      {"+- (95%)", 8, 3, [](Planned its) { return its.is_repeated; }, confidence_cell},
+      {"impact", 6, 0, has_impact, [](Measured its) { return impact_cell(its, "mean"); }},
+      {"at p99", 6, 1, has_impact, [](Measured its) { return impact_cell(its, "p99"); }}};
   return columns;
 }
 

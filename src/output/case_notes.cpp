@@ -16,8 +16,11 @@
 namespace fabricmark {
 namespace {
 
-/// So many remarks are printed for each verdict, and twice as many doubts.
-constexpr std::size_t most_reasons = 6;
+constexpr std::size_t note_title_width = 6;
+
+std::size_t most_remarks_on(Verdict verdict) {
+  return verdict == Verdict::pass ? 12 : verdict == Verdict::skipped ? 3 : 6;
+}
 
 std::string numbers_of_cases(const std::vector<int>& cases) {
   return (cases.size() == 1 ? "case " : "cases ") + abridge(fold_numbers(cases));
@@ -66,13 +69,15 @@ void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTa
 
 Strings doubts_about(const TextLines& names, const CaseTally& tally) {
   Strings doubts;
+  bool has_figures = false;
   for (const WorkloadTally& workload : tally.workloads()) {
-    if (!PlannedWorkload(tally.header(), workload.record).only_has_to_work)
-      add_doubts(names, tally, workload, doubts);
+    if (PlannedWorkload(tally.header(), workload.record).only_has_to_work) continue;
+    has_figures = true;
+    add_doubts(names, tally, workload, doubts);
   }
-  if (may_lack_cpu(tally, tally.ranks_that_yielded()))
+  if (has_figures && may_lack_cpu(tally, tally.ranks_that_yielded()))
     doubts.emplace_back("workers had to share cores, which may have slowed them; give each a core");
-  if (may_lack_cpu(tally, tally.ranks_without_spare_core()))
+  if (has_figures && may_lack_cpu(tally, tally.ranks_without_spare_core()))
     doubts.emplace_back("no core was spare for the main thread, which may have slowed a worker");
   const HostEvidence& evidence = tally.evidence();
   const auto is_far = [](const auto& each) { return each.second.far; };
@@ -121,8 +126,11 @@ void CaseNotes::add(const TextLines& names, const CaseTally& tally, const Judgem
 
 void CaseNotes::print(const Screen& screen) const {
   using enum Verdict;
+  const auto print_note = [&](const std::vector<int>& cases, const std::string& text) {
+    screen.item("note:", {numbers_of_cases(cases) + ": " + text}, Colour::none, note_title_width);
+  };
   for (const Verdict verdict : {fail, incomplete, warn, skipped, pass}) {
-    std::size_t room = verdict == pass ? 2 * most_reasons : most_reasons;
+    std::size_t room = most_remarks_on(verdict);
     std::set<int> left_out;
     for (const Remark& remark : remarks_) {
       if (remark.verdict != verdict) continue;
@@ -131,11 +139,10 @@ void CaseNotes::print(const Screen& screen) const {
         continue;
       }
       --room;
-      screen.line(numbers_of_cases(remark.cases) + ": " + remark.text);
+      print_note(remark.cases, remark.text);
     }
     if (!left_out.empty())
-      screen.line(numbers_of_cases({left_out.begin(), left_out.end()}) +
-                  ": more notes like these; `show --verbose` has them");
+      print_note({left_out.begin(), left_out.end()}, "more notes like these; `show --verbose` has them");
   }
 }
 

@@ -14,9 +14,6 @@ namespace {
 
 constexpr std::size_t verdict_width = 6;
 constexpr std::size_t column_gap = 2;
-/// The number of a case and its gap take no more than this in all but the longest sweeps.
-constexpr std::size_t number_room = 5;
-constexpr std::size_t row_room = screen_width - verdict_width - number_room + column_gap;
 constexpr int traffic_priority = 4;
 constexpr int lowest_priority = 6;
 
@@ -103,7 +100,9 @@ void CaseTable::add_test(Block test) {
   blocks_.push_back(std::move(test));
 }
 
-bool CaseTable::lay_out(Block& block) {
+bool CaseTable::lay_out(Block& block) const {
+ // The last cell needs no gap.
+ const auto row_room = screen_width - verdict_width - number_cell("").size() + column_gap;
   block.labels.clear();
   block.figures.clear();
   std::size_t taken = 0;
@@ -151,6 +150,13 @@ void CaseTable::print(const Screen& screen, const CaseTally& tally, const Judgem
       heading += padded_cell(each->heading, each->width, true);
     screen.blank_line();
     screen.unwrapped("", {without_end_blanks(heading)}, Colour::none, verdict_width);
+  }
+  if (judgement.verdict.verdict == Verdict::skipped && lines_[id].size() > 1) {
+    // One row stands for all of its workloads.
+    Line whole = lines_[id][0];
+    for (const char* heading : {"workload", "traffic"}) whole.labels.erase(heading);
+    const WorkloadTally& first = tally.workloads().at(0);
+    return print_row(screen, block, whole, {tally, first, tally.summary(first), judgement});
   }
   for (std::size_t index = 0; index < lines_[id].size(); ++index) {
     const WorkloadTally& workload = tally.workloads().at(index);

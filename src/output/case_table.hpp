@@ -35,7 +35,7 @@ class CaseTable {
   };
 
   /// Chooses the block's columns, and returns whether those that it needs fit the screen.
-  static bool lay_out(Block& block);
+  bool lay_out(Block& block) const;
   void add_test(Block test);
   void print_row(const Screen& screen, const Block& block, const Line& line,
                  const MeasuredWorkload& measured) const;

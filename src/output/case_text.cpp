@@ -10,7 +10,6 @@
 #include "output/figures.hpp"
 #include "output/finding_text.hpp"
 #include "output/limit_text.hpp"
-#include "settings/setting.hpp"
 
 namespace fabricmark {
 namespace {
@@ -139,7 +138,7 @@ Strings describe_misses(const std::vector<CriterionRecord>& criteria, const Case
   Strings misses;
   bool missed_a_default = false;
   for (const CriterionRecord& each : criteria) {
-    const bool is_default = find_setting(each.name) == nullptr;
+    const bool is_default = each.name.starts_with(default_floor_prefix);
     if (!each.is_missed() || (is_default && std::exchange(missed_a_default, true))) continue;
     misses.push_back(
         fmt::format("{}{}{}",

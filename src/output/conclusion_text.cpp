@@ -235,12 +235,19 @@ void print_drain_lines(const Screen& screen, const std::vector<HostVerdict>& nod
 void print_verdict(const Screen& screen, Verdict verdict, const std::string& reason,
                    const std::string& basis) {
   const auto word = upper_case(name_of(verdict));
-  auto rest = reason + (reason.empty() || basis.empty() ? "" : "; ") + basis;
-  if (rest.empty()) return screen.word(word, colour_of(verdict));
-  if (!screen.verbose() && columns_of(printable(word + ": " + rest)) > screen_width) {
-    screen.item("result", {reason});
-    rest = basis.empty() ? "see the result above" : basis;
+  if (reason.empty() && basis.empty()) return screen.word(word, colour_of(verdict));
+  const auto with_basis = [&](const std::string& text) {
+    return text + (text.empty() || basis.empty() ? "" : "; ") + basis;
+  };
+  // The line keeps as many of the reason's clauses as fit.
+  auto kept = reason;
+  while (!screen.verbose() && !kept.empty() &&
+         columns_of(printable(word + ": " + with_basis(kept))) > screen_width) {
+    const auto clause = kept.rfind("; ");
+    kept.resize(clause == std::string::npos ? 0 : clause);
   }
+  if (kept != reason) screen.item("result", {reason});
+  const auto rest = kept.empty() && basis.empty() ? "see the result above" : with_basis(kept);
   screen.unwrapped(word + ":", {rest}, colour_of(verdict), 0);
 }
 

@@ -13,14 +13,13 @@ std::string step_to_settle(const Diagnosis& found, const Case& asked) {
     case WhyUnproven::not_retested:
       if (!has_flows(asked.workloads[0].settings.transport))
         return "check that GPU's clocks, PCIe link and NVLinks, and run it again";
-      return "run pairs on these hosts, or this test with --blame and more --retests, before you "
-             "act on it";
+      return "before you act on it, run `--pattern pairs` on these hosts, or this test with --blame and more --retests";
     case WhyUnproven::not_reproduced:
       return asked.is_soak()
                  ? "look in the logs of its ports for that time"
                  : "look in the logs of its ports for that time, and watch it with a soak";
     case WhyUnproven::no_control:
-      return "run pairs again with two healthy hosts, one of them on the same switch";
+      return "test it again beside two healthy hosts, one of them on its switch; see `fabricmark retest`";
     case WhyUnproven::under_load:
       return "check what it shares under load: PCIe, memory, CPU, and the uplinks of its switch";
     case WhyUnproven::worker:
@@ -31,7 +30,7 @@ std::string step_to_settle(const Diagnosis& found, const Case& asked) {
   }
   return found.alternatives.empty()
              ? ""
-             : "run pairs again with another host, or swap cables, to tell which it is";
+             : "to tell which part it is, test again beside another host, or swap cables";
 }
 
 std::string step_for_cluster(const Diagnosis& found, const Case& asked) {
@@ -57,7 +56,7 @@ std::string step_for_nic(FindingKind kind) {
     case FindingKind::slow:
       return "check its link rate, PCIe link, firmware and switch port, then its cable";
     case FindingKind::lossy:
-      return "clean or replace its cable and optics, and compare its PFC with the switch port's";
+      return "clean or replace its cable and optics, and check PFC at both ends";
     case FindingKind::intermittent:
       return "reseat or replace its cable and optics, and read the switch port's log";
     case FindingKind::corrupting:
@@ -77,7 +76,7 @@ std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, cons
     case FindingKind::untested:
       return "add a host that has a NIC on its rail, or leave it out of devices";
     case FindingKind::congested:
-      return "run it with --blame to tell collisions from faults, or spread flows with more qps";
+      return "run it with --blame to tell a shared link from a fault, or spread the flows with more --qps";
     case FindingKind::isolated_rails:
       return "if the rails are meant to be apart, set rails to same; if not, check the routes and "
              "the spine";

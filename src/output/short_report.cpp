@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/ranges.hpp"
 #include "output/case_notes.hpp"
@@ -87,15 +88,16 @@ class ShortReport final : public Report {
       comparisons_ += "\nplacements compared\n" + describe_comparison(arms);
     for (const Finding& finding : judgement.findings)
       findings_.add(finding, tally.header().cases.size() > 1 ? tally.record().test : "");
-    if (has_no_row(tally, judgement)) return;
-    table_->print(screen_, tally, judgement);
-    notes_.add(*names_, tally, judgement);
+    if (!has_no_row(tally, judgement)) {
+      table_->print(screen_, tally, judgement);
+      notes_.add(*names_, tally, judgement);
+    }
+    if (tally.record().case_id + 1 == std::ssize(tally.header().cases)) end_table();
     std::fflush(out_);
   }
 
   void end(const RunJudgement& run) override {
-    notes_.print(screen_);
-    for (const auto& line : split_lines(comparisons_)) screen_.line(line);
+    end_table();
     screen_.blank_line();
     for (const Finding& finding : run.findings) findings_.add(finding);
     const auto steps = findings_.print(screen_);
@@ -104,6 +106,11 @@ class ShortReport final : public Report {
   }
 
  private:
+  void end_table() {
+    std::exchange(notes_, {}).print(screen_);
+    for (const auto& line : split_lines(std::exchange(comparisons_, ""))) screen_.line(line);
+  }
+
   std::FILE* out_;
   Screen screen_;
   std::optional<TextLines> names_;

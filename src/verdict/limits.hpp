@@ -7,6 +7,9 @@
 
 namespace fabricmark {
 
+/// The names of the default floors begin so, and no key of `expect` does.
+inline constexpr std::string_view default_floor_prefix = "default_";
+
 enum class Bound : std::int8_t { at_least, at_most };
 
 /// The figures that a limit holds. With the unit "%", rates are shares of their ceilings.
