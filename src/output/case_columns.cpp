@@ -100,7 +100,9 @@ std::string confidence_cell(const MeasuredWorkload& its) {
 }  // namespace
 
 PlannedWorkload::PlannedWorkload(const RunHeader& header, const WorkloadRecord& workload)
-    : record(&workload), has_ceiling(std::ranges::any_of(header.endpoints, [](const Endpoint& each) { return each.expected_gbps.has_value(); })) {
+    : record(&workload),
+      has_ceiling(std::ranges::any_of(
+          header.endpoints, [](const Endpoint& each) { return each.expected_gbps.has_value(); })) {
   auto settings = nlohmann::json::parse(workload.settings, nullptr, false);
   if (!settings.is_object()) return;
   const CaseRecord& its_case = header.cases.at(workload.case_id);
@@ -131,7 +133,8 @@ std::span<const CaseColumn> case_columns() {
       {"total", 10, 0, has_a_total, rate_cell<&Figures::gbps>},
       {"NIC min", 10, 0, bandwidth, nic_cell<&Spread::min>},
       {"NIC median", 10, 1, bandwidth, nic_cell<&Spread::median>},
-      {"of ceiling", 10, 2, [](Planned its) { return its.has_ceiling && measures<Measure::bandwidth>(its); },
+      {"of ceiling", 10, 2,
+       [](Planned its) { return its.has_ceiling && measures<Measure::bandwidth>(its); },
        [](Measured its) { return cell_of(format_share, its.summary.share_of_expected); }},
       {"copy min", 10, 0, carries<Traffic::copies>, slowest_copy_cell},
       {"messages", 11, 3, measures_flows,

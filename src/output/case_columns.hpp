@@ -13,7 +13,7 @@ struct PlannedWorkload {
   PlannedWorkload(const RunHeader& header, const WorkloadRecord& workload);
 
   const WorkloadRecord* record;
- bool has_ceiling{};
+  bool has_ceiling{};
   /// Its flows only have to work, and its figures would mislead.
   bool only_has_to_work{};
   bool lockstep{};

@@ -142,7 +142,8 @@ void CaseNotes::print(const Screen& screen) const {
       print_note(remark.cases, remark.text);
     }
     if (!left_out.empty())
-      print_note({left_out.begin(), left_out.end()}, "more notes like these; `show --verbose` has them");
+      print_note({left_out.begin(), left_out.end()},
+                 "more notes like these; `show --verbose` has them");
   }
 }
 

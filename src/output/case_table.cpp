@@ -101,8 +101,8 @@ void CaseTable::add_test(Block test) {
 }
 
 bool CaseTable::lay_out(Block& block) const {
- // The last cell needs no gap.
- const auto row_room = screen_width - verdict_width - number_cell("").size() + column_gap;
+  // The last cell needs no gap.
+  const auto row_room = screen_width - verdict_width - number_cell("").size() + column_gap;
   block.labels.clear();
   block.figures.clear();
   std::size_t taken = 0;

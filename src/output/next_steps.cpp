@@ -13,13 +13,15 @@ std::string step_to_settle(const Diagnosis& found, const Case& asked) {
     case WhyUnproven::not_retested:
       if (!has_flows(asked.workloads[0].settings.transport))
         return "check that GPU's clocks, PCIe link and NVLinks, and run it again";
-      return "before you act on it, run `--pattern pairs` on these hosts, or this test with --blame and more --retests";
+      return "before you act on it, run `--pattern pairs` on these hosts, or this test with "
+             "--blame and more --retests";
     case WhyUnproven::not_reproduced:
       return asked.is_soak()
                  ? "look in the logs of its ports for that time"
                  : "look in the logs of its ports for that time, and watch it with a soak";
     case WhyUnproven::no_control:
-      return "test it again beside two healthy hosts, one of them on its switch; see `fabricmark retest`";
+      return "test it again beside two healthy hosts, one of them on its switch; see `fabricmark "
+             "retest`";
     case WhyUnproven::under_load:
       return "check what it shares under load: PCIe, memory, CPU, and the uplinks of its switch";
     case WhyUnproven::worker:
@@ -76,7 +78,8 @@ std::string next_step_for(const Diagnosis& diagnosis, const Fabric& fabric, cons
     case FindingKind::untested:
       return "add a host that has a NIC on its rail, or leave it out of devices";
     case FindingKind::congested:
-      return "run it with --blame to tell a shared link from a fault, or spread the flows with more --qps";
+      return "run it with --blame to tell a shared link from a fault, or spread the flows with "
+             "more --qps";
     case FindingKind::isolated_rails:
       return "if the rails are meant to be apart, set rails to same; if not, check the routes and "
              "the spine";

@@ -101,7 +101,7 @@ class ShortReport final : public Report {
     screen_.blank_line();
     for (const Finding& finding : run.findings) findings_.add(finding);
     const auto steps = findings_.print(screen_);
- ending_.print(screen_, run, names_->header(), steps);
+    ending_.print(screen_, run, names_->header(), steps);
     std::fflush(out_);
   }
 

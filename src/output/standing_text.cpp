@@ -75,8 +75,7 @@ std::string reason_of_run(const VerdictBasis& basis, const std::vector<Finding>&
   if (unsupported > 0)
     reasons.push_back(counted(unsupported, "case") +
                       " skipped for want of support in a NIC or host");
-  if (illegal > 0)
-    reasons.push_back(counted(illegal, "case") + " skipped as impossible here");
+  if (illegal > 0) reasons.push_back(counted(illegal, "case") + " skipped as impossible here");
   if (basis.optional_skips > 0)
     reasons.push_back(counted(basis.optional_skips, "optional case") + " skipped");
   const auto untested = std::ranges::count(findings, FindingKind::untested, &Finding::kind);
@@ -99,7 +98,7 @@ std::string basis_of_run(const VerdictBasis& basis) {
   for (const auto& [reference, words] : {std::pair(Reference::limit, "the stated limits"),
                                          {Reference::ceiling, "the ceilings"},
                                          {Reference::earlier, "the first run's rates"},
-{Reference::peers, "other hosts"}}) {
+                                         {Reference::peers, "other hosts"}}) {
     if (basis.references.contains(reference)) references.emplace_back(words);
   }
   return fmt::format("over {}, {}", join(transports, " and "),
