@@ -186,13 +186,15 @@ class Run:
             swept[row["case"]][row["key"]] = row["value"]
         cases = []
         seen: Counter[tuple[object, ...]] = Counter()
-        for number, row in enumerate(self.file.rows("cases")):
+        rows = self.file.rows("cases")
+        baselines = {row.get("baseline") for row in rows}
+        for number, row in enumerate(rows):
             ending = verdicts.get(number, {"verdict": "incomplete", "reason": None})
             named = (number, row["name"] or "", row["test"] or "")
             values = swept_in_name(*named[1:]) if is_old(self.file.format) else swept[number]
-            seen[key := (row["test"], *values.items())] += 1
+            seen[key := (row["test"], number in baselines, *values.items())] += 1
             outcome = (ending["verdict"], ending["reason"], windows[number])
-            cases.append(Case(*named, *outcome, row, values, seen[key]))
+            cases.append(Case(*named, *outcome, row, values, seen[key], number in baselines))
         return cases
 
     def case(self, number: int) -> Case:

@@ -29,6 +29,8 @@ class Case:
     swept: dict[str, str]
     # This counts from 1 among the cases of the same test and swept values.
     occurrence: int
+    # The victims of a congestion study ran alone in it.
+    is_baseline: bool
 
     @property
     def window_numbers(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""Curves through the cases of a sweep: size, load and loss."""
+"""Curves through the cases of a sweep: size, load, loss and any other setting."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -11,8 +11,15 @@ from fabricmark.workload import Case, Workload
 Curves = dict[str, list[Workload]]
 
 RATES = ("rate", "total_rate")
-LOADS = (*RATES, "depth", "qps", "senders")
+LOADS = (*RATES, "depth", "qps")
+# Unless the load that was carried grows by this factor, its points would all lie at one x.
+LEAST_LOAD_SPREAD = 1.25
 MOST_CURVES = 8
+
+
+def setting_of(key: str) -> str:
+    """A swept key is SETTING or WORKLOAD.SETTING."""
+    return key.rpartition(".")[2]
 
 
 def curves_over(
@@ -22,20 +29,23 @@ def curves_over(
 
     def unswept(case: Case) -> list[str]:
         pairs = case.swept.items()
-        return [f"{key}={value}" for key, value in pairs if key.rpartition(".")[2] not in swept]
+        return [f"{key}={value}" for key, value in pairs if not {key, setting_of(key)} & {*swept}]
 
     tests: dict[str, Curves] = defaultdict(lambda: defaultdict(list))
     for workload in workloads:
         case = workload.case
         words = unswept(case) + ([f"({case.occurrence})"] if case.occurrence > 1 else [])
+        words += ["victims alone"] * case.is_baseline
         rest = [" ".join(words), "" if workload.is_alone else workload.name]
         tests[case.test][": ".join(filter(None, rest))].append(workload)
     for test, curves in tests.items():
         members = [workload for curve in curves.values() for workload in curve]
-        if len(members) == len(curves) and len({it.name for it in members}) == 1:
+        if len(members) == len(curves):
             # Settings that are zipped with the swept one leave a single point on each curve.
-            is_zipped = all(len(unswept(it.case)) < len(it.case.swept) for it in members)
-            curves = {"": members} if is_zipped else {}
+            curves = defaultdict(list)
+            for it in members:
+                if len(unswept(it.case)) < len(it.case.swept) and not it.case.is_baseline:
+                    curves["" if it.is_alone else it.name].append(it)
         kept = [(name or test, it) for name, it in curves.items() if len(set(map(point, it))) > 1]
         for first in range(0, len(kept), MOST_CURVES):
             part = f", part {first // MOST_CURVES + 1}" if len(kept) > MOST_CURVES else ""
@@ -144,9 +154,54 @@ def loads(run: Run) -> Section:
             x_of, title = all_gbps, "load carried by all workloads, Gb/s"
         else:
             x_of, title = own_kops, "load carried by all flows, thousand operations/s"
-        drawn.append(latency_chart(test, curves, x_of, charts.axis(title)))
+        carried = [list(map(x_of, curve)) for curve in curves.values()]
+        if any(max(its) > LEAST_LOAD_SPREAD * min(its) for its in carried):
+            drawn.append(latency_chart(test, curves, x_of, charts.axis(title)))
     intro = "Points follow the sweep, so a curve that turns up or back has met saturation."
     return Section("loads", "Latency against load", [Charts(drawn)], intro)
+
+
+def setting_charts(key: str, workloads: list[Workload]) -> Iterable[Chart]:
+    """Draws goodput and latency over one swept key, whose values stand at even steps."""
+
+    def value_of(workload: Workload) -> str:
+        return workload.case.swept[key]
+
+    def axis_of(curves: Curves) -> tuple[Callable[[Workload], float], charts.Spec]:
+        labels = list(dict.fromkeys(value_of(it) for curve in curves.values() for it in curve))
+        if all(label.isdecimal() for label in labels):
+            labels.sort(key=text.natural)
+        places = {label: place for place, label in enumerate(labels)}
+        for curve in curves.values():
+            curve.sort(key=lambda it: places[value_of(it)])
+        x = charts.labelled_axis(charts.plain(key), labels, range=[-0.3, len(labels) - 0.7])
+        return lambda it: places[value_of(it)], x
+
+    rated = (it for it in workloads if it.measures_bandwidth)
+    for test, curves in curves_over(rated, [key], value_of):
+        x_of, x = axis_of(curves)
+        traces, failed = [], []
+        for index, (name, curve) in enumerate(curves.items()):
+            hover = points(curve, (text.number(it.gbps, "Gb/s") for it in curve))
+            rates = (it.gbps for it in curve)
+            traces.append(charts.line(index, name, map(x_of, curve), rates, **hover))
+            failed += [(x_of(it), it.gbps) for it in curve if it.failed_flows]
+        figure = charts.figure(traces + rings(failed), x, charts.axis("total goodput, Gb/s"))
+        yield Chart(f"{test}: goodput against {key}", figure)
+    timed = (it for it in workloads if it.count("latency_us_count"))
+    for test, curves in curves_over(timed, [key], value_of):
+        yield latency_chart(f"{test}: latency against {key}", curves, *axis_of(curves))
+
+
+def settings(run: Run) -> Section:
+    """A workload's own size has a section of its own."""
+    by_key: dict[str, list[Workload]] = defaultdict(list)
+    for it in (it for it in run.workloads if it.case.windows):
+        for key in it.case.swept:
+            if key not in ("size", f"{it.name}.size"):
+                by_key[key].append(it)
+    drawn = [chart for key, its in by_key.items() for chart in setting_charts(key, its)]
+    return Section("settings", "Against the swept settings", [Charts(drawn)])
 
 
 def losses_of(workload: Workload) -> str:
