@@ -77,6 +77,7 @@ class Merge:
     def __init__(self, notes: list[str]) -> None:
         self.notes = notes
         self.times: list[RunTime] = []
+        self.nics_by_rank: list[list[Part]] = []
         self.names = PartNames()
         self.histories: dict[Part, History] = {}
         self.objections: dict[tuple[tuple[str, ...], str, frozenset[str]], OpenObjection] = {}
@@ -116,6 +117,7 @@ class Merge:
                 "findings about links and switches"
             )
         self.times.append(run.time)
+        self.nics_by_rank.append(nics)
         if not run.time.is_complete:
             self.unfinished[self.now] = hosts
         self.add_nics(run, nics)

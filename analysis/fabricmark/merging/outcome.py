@@ -105,6 +105,8 @@ class SignOff:
     verdict: str = "pass"
     reason: str = ""
     basis: str = ""
+    # Each run has the NIC of each of its ranks here, whatever name it had for it.
+    nics_by_rank: list[list[Nic | None]] = field(default_factory=list)
 
 
 def natural(*names: str) -> list[list[str]]:
@@ -224,6 +226,7 @@ def outcome_of(merge: Merge) -> SignOff:
         for name, (run, row) in sorted(merge.unjudged.items())
     ]
     merged = SignOff([it.run for it in merge.times], [], [], [], findings, unjudged, merge.notes)
+    nics = {}
     for part, its in merge.histories.items():
         if part.kind == "host":
             merged.hosts.append(Host(its.name.name, **vars(state_of_host(merge, part, holders))))
@@ -231,12 +234,13 @@ def outcome_of(merge: Merge) -> SignOff:
         state = vars(state_of(its, holders.get(part, [])))
         if part.kind == "nic":
             host = merge.histories[part.host].name.name
-            merged.nics.append(Nic(host, part.member, its.replaced, **state))
+            nics[part] = Nic(host, part.member, its.replaced, **state)
         else:
             _, switch, port, peer_switch, peer_port = its.name
             merged.links.append(Link(switch, port, peer_switch, peer_port, its.crossed, **state))
     merged.hosts.sort(key=lambda it: natural(it.host))
-    merged.nics.sort(key=lambda it: natural(it.host, it.device))
+    merged.nics = sorted(nics.values(), key=lambda it: natural(it.host, it.device))
+    merged.nics_by_rank = [list(map(nics.get, its)) for its in merge.nics_by_rank]
     merged.links.sort(key=lambda it: natural(it.switch, it.port, it.peer_switch, it.peer_port))
     if len(merged.runs) > 1:
         add_verdict(merged, sum(map(bool, merge.unfinished.values())))
