@@ -14,6 +14,7 @@ from fabricmark.report import trend as trend_page
 from fabricmark.report.changes import describe, describe_doubt, headline
 from fabricmark.report.page import render
 from fabricmark.run import Run, load
+from fabricmark.signoff import sign_off
 from fabricmark.trend import find_trend, read_history
 from fabricmark.version import VERSION
 
@@ -165,7 +166,8 @@ def report(options: argparse.Namespace) -> int:
     if options.trend:
         return report_trend(options)
     with ExitStack() as files:
-        run = files.enter_context(load(options.runs[0]))
+        merged = sign_off(files.enter_context(load(path)) for path in options.runs)
+        run = merged.runs[-1]
         for number in options.case:
             if not 1 <= number <= len(run.case_list):
                 raise InputError(f"--case {number}: the run has cases 1 to {len(run.case_list)}")
@@ -174,8 +176,10 @@ def report(options: argparse.Namespace) -> int:
             comparison = compare(
                 files.enter_context(load(options.baseline)), run, options.tolerance
             )
-        output = options.output or options.runs[0].with_suffix(".html")
-        write(render(run, comparison, [number - 1 for number in options.case]), output)
+        latest, is_alone = Path(run.file.path), len(options.runs) == 1
+        default = latest.with_suffix(".html") if is_alone else latest.with_name("sign-off.html")
+        output = options.output or default
+        write(render(merged, comparison, [number - 1 for number in options.case]), output)
         status = conclude(run, comparison) if comparison else 0
         say(f"wrote {output}")
         return status

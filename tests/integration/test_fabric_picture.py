@@ -13,11 +13,14 @@ from large_run import append, change_text, make_large
 from reports import FIXTURES, report, unpack
 
 import fabricmark
-from fabricmark.report.fabric.graph import graph_of
+from fabricmark.report.fabric import graph as graphs
 from fabricmark.report.fabric.layout import tiers_of
 from fabricmark.report.fabric.marks import marks_of
-from fabricmark.report.fabric.section import fabric_section
+from fabricmark.report.fabric.port_tables import ports_section
 from fabricmark.report.overview import findings_of
+from fabricmark.report.page import fabric_of
+from fabricmark.report.sign_off.states import link_states
+from fabricmark.signoff import sign_off
 
 MARKUP = '</script><img src="x" onerror="window.ran=1"><b>{{ 7*7 }}'
 TIP = ".tip:not([hidden])"
@@ -46,7 +49,11 @@ def add_finding(file, kind, *ends, severity="fail", part="link", **more):
 
 def section_of(path):
     with fabricmark.load(path) as run:
-        return fabric_section(run, findings_of(run))
+        return fabric_of(sign_off([run]), findings_of(run))[0]
+
+
+def graph_of(run):
+    return graphs.graph_of([run], link_states(sign_off([run])))
 
 
 def rows_of(section, title):
@@ -78,6 +85,8 @@ def test_links_have_the_programs_counts_and_the_counters_load(path):
             for row in rows:
                 cells = dict(zip(("case", "crossed", "standing", "bytes"), row, strict=True))
                 append(file, "verdicts/links", 1, switch="a", port=port, peer_switch="b", **cells)
+        for port in ("bad", "accused"):
+            add_finding(file, "lossy", "a", port, "b", "", case=0)
     with fabricmark.load(path) as run:
         links = run.links.set_index("port")
     assert {
@@ -104,8 +113,8 @@ def test_each_fault_of_a_large_fabric_is_labelled_and_can_be_found(path, browser
         return "{}:{} {arrow} {}:{}".format(*faults[kind], arrow=arrow)
 
     assert page.texts(".tiers .label.faulty > text") == [
-        f"{named('lossy', '→')} lossy",
         f"{named('link_errors', '→')} link errors",
+        f"{named('lossy', '→')} lossy",
         "gpu042:mlx5_5 on leaf1-5:11 slow when sending",
     ]
     assert page.texts(".tiers .label.doubtful > text") == [
@@ -117,7 +126,7 @@ def test_each_fault_of_a_large_fabric_is_labelled_and_can_be_found(path, browser
     assert [it for it in page.texts(".tiers text") if "rail" in it] == [
         f"rail {it}" for it in range(8)
     ]
-    assert ["Links", "1,010", "2", "12"] in page.rows("#coverage")
+    assert page.texts("#states tr:last-child strong") == ["1,008", "2", "12"]
 
     (tip,) = page.point_at(".loads .area.doubtful", TIP)
     stored = next(
@@ -156,9 +165,7 @@ def test_a_map_that_the_run_did_not_judge_looks_untested_and_its_names_stay_text
         add_finding(file, "missing_cable", leaf, "9", MARKUP, "9", severity="warn")
         append(file, "fabric/ports", 1, switch=leaf, port=MARKUP, symbol_errors=1)
     page = browser.open(path)
-    assert page.texts("#fabric .intro")[0].startswith(
-        "The map has 6 links that the run did not judge"
-    )
+    assert page.texts("#fabric .intro")[0].startswith("The map has 6 links that no run judged")
     assert page.texts(".tiers .cleared") == []
     assert set(page.texts(".loads .cells text")) == {"unknown"}
     assert find(page, leaf)[0][0] == f"{leaf}:2"
@@ -239,7 +246,8 @@ def test_the_worst_ports_are_added_up_and_have_their_bound(path):
         append(file, "fabric/ports", 1, port="4", symbol_errors=0, gap="saturated", **far)
         append(file, "fabric/ports", 1, port="5", gap="unread", **far)
         append(file, "verdicts/ports", 1, clean=1, with_errors=2, seconds=2.5, ber_bound=3e-12)
-    section = section_of(path)
+    with fabricmark.load(path) as run:
+        section = ports_section(run)
     assert rows_of(section, "The ports with most errors") == [
         ["leaf1:2", "spine1:7", "80", "4.0e-11", "1.5e-12", ""],
         ["leaf1:1", "spine1:7", "50", "5.0e-11", "3.0e-12", ""],
@@ -271,4 +279,4 @@ def test_a_new_failure_of_a_link_is_a_regression_only_if_the_baseline_looked(pat
 def test_a_file_without_a_map_has_empty_tables_and_no_picture(tmp_path):
     with fabricmark.load(unpack(FIXTURES[0], tmp_path)) as run:
         assert all(it.empty for it in (run.switches, run.nics, run.cables, run.links, run.ports))
-        assert fabric_section(run, findings_of(run)).parts == []
+    assert section_of(run.file.path).parts == []

@@ -36,7 +36,7 @@ BLACK_HOLE = """nft 'add table bridge lab;
 
 
 def figure_in(label):
-    return float(re.search(r"([0-9.]+) Gb/s", label)[1])
+    return float(re.search(r"([0-9.]+) Mb/s", label)[1]) / 1000
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +63,9 @@ def test_a_slow_port_is_named_first_and_its_cell_has_the_stored_value(faults, br
     (finding, *_) = (it for it in table(path, "verdicts/findings") if it["host"] == "node3")
     for column in ("evidence", "identity", "partners", "found_utc", "reproduce"):
         assert " ".join(finding[column].split()) in page.texts(".finding[open] dd")
-    assert page.rows("#criteria")[0][0] == "fail"
-    for part in ("#verdict", ".finding", "#coverage", "#criteria"):
+    assert page.rows("#judgements")[0][0] == "fail"
+    assert page.rows("#states")[0][2] == "1 node3"
+    for part in ("#verdict", "#states", ".finding"):
         assert page.is_on_first_screen(part)
     expect_the_programs_figures(path)
 
@@ -96,8 +97,8 @@ def test_failed_and_untested_cells_have_no_figure(faults, browser):
             failed = row != column and 1 in (row, column)
             assert (traces["failed"]["z"][row][column] is not None) == failed
             assert (traces["figures"]["z"][row][column] is None) == (failed or row == column)
-    coverage = {row[0]: row[1:] for row in page.rows("#coverage")}
-    assert (coverage["Flows"], coverage["NICs"]) == (["12", "6", "0"], ["4", "1", "0"])
+    assert ["Flows", "12", "6", "0"] in page.rows("#outcome")
+    assert page.rows("#states")[1][2] == "1 node2:data0"
     assert not {"sizes", "layers", "tails", "loads", "drops", "congestion"} & set(page.sections())
     page.expect_clean()
 
@@ -131,13 +132,13 @@ def test_curves_have_the_programs_figures_and_units(sweeps, browser):
     assert {"layers", "tails", "time", "skew", "setup"} <= set(page.sections())
     page.draw_everything()
     for title in page.texts(".drawing text[class^='y'][class$='title']"):
-        assert re.search("Gb/s|µs|%|counts per|sender", title)
+        assert re.search("b/s|µs|%|counts per|sender", title)
 
 
 def test_names_stay_text(sweeps, browser):
     page = browser.open(sweeps.file, "--baseline", sweeps.file)
     page.draw_everything()
-    assert MARKUP in page.texts("header p")
+    assert page.rows("#runs")[0][4].count(MARKUP) == 3
     assert MARKUP in page.texts("#sizes .legendtext")
     assert page.run("return [window.ran, document.querySelectorAll('img, b').length]") == [None, 0]
     page.expect_clean()
@@ -176,7 +177,7 @@ def test_a_killed_run_is_incomplete_with_all_that_it_has(tmp_path, browser):
             running.send_signal(signal.SIGTERM)
     page = browser.open(path)
     assert page.texts("#verdict") == ["incomplete"]
-    assert ["Cases", "1", "0", "2"] in page.rows("#coverage")
+    assert ["Cases", "1", "0", "2"] in page.rows("#outcome")
     page.choose("#time select", "cut")
     rates = next(iter(page.traces("time").values()))["y"]
     assert len(rates) > 20
@@ -203,7 +204,7 @@ def test_one_slow_nic_shows_among_blocks(small_run, tmp_path, browser):
         page.choose("select.grouping", grouping)
         place = np.argsort(order)
         worst = np.full((count // block, count // block), np.nan)
-        np.fmin.at(worst, (place[src] // block, place[dst] // block), gbps)
+        np.fmin.at(worst, (place[src] // block, place[dst] // block), gbps * 1000)
         traces = page.traces("heat-map")
         cells = np.array(traces["figures"]["z"], float)
         np.testing.assert_allclose(cells, worst)
@@ -211,6 +212,35 @@ def test_one_slow_nic_shows_among_blocks(small_run, tmp_path, browser):
         assert np.argmin(traces["tx"]["x"]) == place[slow]
     assert f"{name} →" in page.point_at_cell(int(place[slow]) // block, 3, count // block)
     page.expect_clean()
+
+
+def test_an_even_run_has_one_colour_and_a_slow_nic_another(small_run, tmp_path, browser):
+    path, slow = shutil.copy(small_run, tmp_path / "run.h5"), 5
+    make_large(path, 32, slow)
+    with h5py.File(path, "r+") as file:
+        # Healthy flows now lie within 3% of each other.
+        wobble = 1 + np.arange(len(file["flows/src"])) % 7 / 200
+        moved = 10**9 * wobble * np.where(file["flows/src"][:] == slow, 0.8, 1)
+        file["flows/bytes"][:], file["flows/gbps"][:] = moved, moved * 8e-10
+    trace = browser.open(path).traces("heat-map")["figures"]
+    places = np.array(trace["z"], float) / trace["zmax"]
+    stops, colours = zip(*trace["colorscale"], strict=True)
+    reds = np.interp(places, stops, [int(it[1:3], 16) for it in colours])
+    healthy = np.delete(reds, slow, axis=0)
+    assert np.nanmin(healthy) == np.nanmax(healthy) > np.nanmax(reds[slow]) + 50
+
+
+def test_a_sweep_of_incast_degree_is_drawn_against_it(here, browser):
+    victim = {"name": "victim", "victim": True, "pattern": "one_to_one", "measure": "latency"}
+    incast = {"name": "incast", "pattern": "many_to_one", "senders": [2, 1]}
+    flags = "--transport tcp --devices lo,lo,lo --duration 100ms --warmup 30ms --cooldown 10ms"
+    outcome = here(written([{"workloads": [victim, incast]}]) + mpirun(3, f"s.json {flags}"))
+    page = browser.open(outcome.file)
+    chart = page.run("return [...document.querySelectorAll('#settings .drawing')].at(-1).data[0]")
+    _, two, one = (it["latency_us"]["p50"] for it in outcome.workloads() if it["name"] == "victim")
+    assert (chart["x"], chart["y"]) == ([0, 1], pytest.approx([one, two]))
+    assert page.texts("#settings .xtick")[-2:] == ["1", "2"]
+    assert "loads" not in page.sections()
 
 
 def test_counters_and_differences_are_drawn(small_run, tmp_path, browser):
@@ -244,6 +274,7 @@ def to_fill(small_run, tmp_path):
         for column in file["verdicts/findings"].values():
             column.resize((0,))
         append(file, "cases", 2, name=["second", "third"])
+        append(file, "workloads", 2, case=[1, 2], transport="tcp", settings="{}")
     return path
 
 
@@ -263,9 +294,9 @@ def test_links_and_stretches_are_titled_and_kept_apart(to_fill, browser):
             append(file, "verdicts/findings", 1, kind="lossy", severity="fail", **each)
     page = browser.open(to_fill)
     assert page.texts(".finding summary") == [
+        "fail the link leaf1 → 198.19.1.2 lossy",
         "fail the link leaf1:p1 → spine1:q1 lossy",
         "fail the link leaf1:p2 → spine1:q2 lossy",
-        "fail the link leaf1 → 198.19.1.2 lossy",
         "fail the stretch leaf1 → leaf2 lossy",
         "fail the stretch leaf1 → leaf3 lossy",
         "fail the uplinks of the switch of gpu001:mlx5_0 lossy when receiving",
@@ -282,8 +313,7 @@ def test_a_suspicion_names_no_culprit(to_fill, browser):
         "fail gpu001:mlx5_0 slow when sending",
         "fail gpu000:mlx5_0 slow when sending suspected",
     ]
-    coverage = {row[0]: row[1:] for row in page.rows("#coverage")}
-    assert (coverage["Hosts"], coverage["NICs"]) == (["2", "1", "0"], ["16", "1", "0"])
+    assert [row[2] for row in page.rows("#states")] == ["1 gpu001", "1 gpu001:mlx5_0"]
     (figure,) = page.texts("#heat-map figure script")
     assert json.loads(figure)["heat_map"]["marks"] == [{"rank": 8, "side": "tx"}]
 
@@ -291,7 +321,7 @@ def test_a_suspicion_names_no_culprit(to_fill, browser):
 def test_the_basis_is_shown(to_fill, browser):
     with h5py.File(to_fill, "r+") as file:
         change_text(file, "verdicts/run/basis", -1, "rc, against 2 other hosts")
-    assert browser.open(to_fill).texts("header #basis") == ["rc, against 2 other hosts"]
+    assert browser.open(to_fill).texts("header #basis") == ["Judged rc, against 2 other hosts"]
 
 
 def test_the_layers_of_a_gpu_run_stand_side_by_side(here, tmp_path, browser):

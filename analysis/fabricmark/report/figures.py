@@ -31,7 +31,8 @@ def cases(run: Run) -> Section:
     rows: list[list[Cell]] = []
     for it in run.workloads:
         rates = [
-            text.number(it.figure(name)) for name in ("gbps", "flow_gbps_min", "flow_gbps_median")
+            text.number(it.figure(name), "Gb/s")
+            for name in ("gbps", "flow_gbps_min", "flow_gbps_median")
         ]
         if it.figure("sums_both_directions") and it.gbps is not None:
             rates[0] += "*"
@@ -46,8 +47,8 @@ def cases(run: Run) -> Section:
             ]
         )
     headings = (
-        *("Verdict", "Case", "Traffic", ">Total, Gb/s", ">Of ceiling", ">Slowest flow, Gb/s"),
-        *(">Median flow, Gb/s", ">p50, µs", ">p99, µs", ">Lost", ">Failed"),
+        *("Verdict", "Case", "Traffic", ">Total", ">Of ceiling", ">Slowest flow"),
+        *(">Median flow", ">p50, µs", ">p99, µs", ">Lost", ">Failed"),
     )
     note = "A dash is a figure that was not measured."
     if any(it.figure("sums_both_directions") and it.measures_bandwidth for it in run.workloads):
@@ -62,7 +63,7 @@ def cases(run: Run) -> Section:
         if case.reason
     ]
     crowded = sum(lacked_cores(run, case) for case in run.case_list)
-    caveat = "workers outnumbered the cores, so the CPU may have set the rate"
+    caveat = "some workers had to share a core"
     return Section(
         "cases",
         "Cases",

@@ -103,18 +103,22 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
         worst = [worst_of_each_block(flows, badness, it["order"], block) for it in orders]
         kept = np.unique(np.concatenate(worst))
     transmitters, receivers = flows.data_ends(kept)
+    fastest = float(np.nan_to_num(figures[kept]).max(initial=0))
+    unit, factor = text.rate_unit(fastest) if is_rate else ("µs", 1.0)
     spec = {
-        **{
-            "quantity": "goodput" if is_rate else "mean latency",
-            "unit": "Gb/s" if is_rate else "µs",
-        },
+        **{"quantity": "goodput" if is_rate else "mean latency", "unit": unit},
         **{"high_is_good": is_rate, "block": block},
         **{"tx": packed(transmitters, "<u4"), "rx": packed(receivers, "<u4")},
-        **{"values": packed(figures[kept], "<f8"), "status": packed(flows.status[kept], "u1")},
+        **{
+            "values": packed(figures[kept] * factor, "<f8"),
+            "status": packed(flows.status[kept], "u1"),
+        },
         "statuses": [charts.plain(name.replace("_", " ")) for name in flows.statuses],
         "first_failure": flows.first_failure,
         "totals": {
-            it: packed(workload.by_endpoint(f"{it}_gbps"), "<f8") for it in ("tx", "rx") if is_rate
+            it: packed(workload.by_endpoint(f"{it}_gbps") * factor, "<f8")
+            for it in ("tx", "rx")
+            if is_rate
         },
         "marks": marks_for(run, workload, findings),
     }
@@ -159,13 +163,13 @@ def failures_table(run: Run) -> Table:
     return Table("Why flows failed", ("Case", "Flow", "Cause"), rows, note, len(rows) > 8, 200)
 
 
-def section(run: Run, workloads: list[Workload], findings: list[Finding]) -> Section:
-    """`workloads` are in the order of their interest."""
+def section(run: Run, workloads: list[Workload], findings: list[Finding], share: float) -> Section:
+    """`workloads` are in the order of their interest. The run has `share` of the page's bytes."""
     orders = groupings(run)
     wanted = [it for it in workloads if it.flow_count]
     drawn: list[Chart] = []
     spent = 0
-    while len(drawn) < len(wanted) and spent < BYTE_BUDGET:
+    while len(drawn) < len(wanted) and spent < BYTE_BUDGET * share:
         drawn.append(heat_map(run, wanted[len(drawn)], orders, findings))
         spent += len(json.dumps(drawn[-1].figure))
     note = left_out(case_title(it.case, it.title) for it in wanted[len(drawn) :])

@@ -1,22 +1,17 @@
-"""The first screen: coverage, criteria and findings, as the run stored them."""
+"""A run's findings, criteria and checks, as it stored them."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from fabricmark.file import Row
 from fabricmark.findings import fault_of, joined, key_of, part_of
 from fabricmark.flows import WITHOUT_FIGURE
 from fabricmark.legacy.old_formats import implied_severity
-from fabricmark.links import FAULTY, UNCROSSED
 from fabricmark.report import text
 from fabricmark.report.parts import Badge, Cell, Section, Table, case_title
 from fabricmark.run import Run
 from fabricmark.workload import Case
 
-# A host that was tested may still be in doubt.
-STANDINGS = {"bad": "bad", "untested": "not cleared"}
 TICKET = {
     "alternatives": "Or else",
     "partners": "Tried with",
@@ -105,111 +100,22 @@ def findings_of(run: Run) -> list[Finding]:
     return kept
 
 
-def unexplained_cases(run: Run, findings: list[Finding]) -> list[Case]:
-    """Returns the cases that warned or failed without a finding, the worst first."""
-    explained = {case for finding in findings for case in finding.cases}
-    left = [case for case in run.case_list if case not in explained]
-    return [case for verdict in ("fail", "warn") for case in left if case.verdict == verdict]
-
-
-@dataclass(frozen=True)
-class Coverage:
-    what: str
-    tested: int
-    # This many of the tested have failed.
-    failed: int
-    not_tested: int
-
-
-def coverage_of(run: Run, findings: list[Finding]) -> list[Coverage]:
-    tested = np.zeros(len(run.endpoints), bool)
-    for workload in run.workloads:
-        if workload.flow_count:
-            tested |= workload.by_endpoint("has_tx_flow") | workload.by_endpoint("has_rx_flow")
-        if workload.is_collective:
-            tested[[stream["rank"] for stream in workload.streams]] = True
-    nics = list(zip(run.endpoints["host"], run.endpoints["device"], strict=True))
-    tested_nics = {nic for nic, is_tested in zip(nics, tested, strict=True) if is_tested}
-    absent = {
-        (it.record["host"], it.record["device"])
-        for it in findings
-        if it.record["kind"] == "missing_nic"
-    }
-    failures = [it.record for it in findings if it.severity == "fail" and it.names_a_culprit]
-    named = {(it["host"], it["device"]) for it in failures if it["part"] == "nic"}
-    named_hosts = {it["host"] for it in failures if it["part"] == "host"}
-    failed_nics = {nic for nic in tested_nics if nic in named or nic[0] in named_hosts}
-
-    standings = host_standings(run)
-    bad_hosts = {row["host"] for row in standings if row["standing"] == "bad"}
-    if not standings:
-        bad_hosts = {host for host, _ in failed_nics}
-    tested_hosts = bad_hosts | {host for host, _ in tested_nics}
-    all_hosts = {row["host"] for row in standings} | {host for host, _ in nics}
+def coverage_table(run: Run) -> Table:
     cases = Counter(case.verdict for case in run.case_list)
     not_run = cases["incomplete"] + cases["skipped"]
     flows = sum(workload.flow_count for workload in run.workloads)
     failed_flows = sum(workload.failed_flows for workload in run.workloads)
     unjudged = sum(it.count(f"{status}_flows") for it in run.workloads for status in WITHOUT_FIGURE)
-    links = Counter(run.links["state"])
-    rows = [
-        Coverage("Hosts", len(tested_hosts), len(bad_hosts), len(all_hosts - tested_hosts)),
-        Coverage("NICs", len(tested_nics), len(failed_nics), len({*nics, *absent} - tested_nics)),
-        Coverage("Links", len(run.links) - links[UNCROSSED], links[FAULTY], links[UNCROSSED]),
-        Coverage("Cases", len(run.case_list) - not_run, cases["fail"], not_run),
-        Coverage("Flows", flows - unjudged, failed_flows, unjudged),
-    ]
-    return [row for row in rows if row.tested or row.not_tested]
-
-
-def host_standings(run: Run) -> list[Row]:
-    return list({row["host"]: row for row in run.file.rows("verdicts/hosts")}.values())
-
-
-def hosts_by_standing(run: Run) -> dict[str, str]:
-    standings = host_standings(run)
-    names = {
-        word: text.as_ranges(row["host"] for row in standings if row["standing"] == standing)
-        for standing, word in STANDINGS.items()
+    counts = {
+        "Cases": (len(run.case_list) - not_run, cases["fail"], not_run),
+        "Flows": (flows - unjudged, failed_flows, unjudged),
     }
-    return {standing: hosts for standing, hosts in names.items() if hosts}
+    rows = [[what, *map(text.number, its)] for what, its in counts.items() if any(its)]
+    return Table("", ("", ">Measured", ">Of those, failed", ">Not measured"), rows)
 
 
 def worst_first(rows: list[Row], column: str) -> list[Row]:
     return sorted(rows, key=lambda row: text.VERDICTS_WORST_FIRST.index(row[column]))
-
-
-@dataclass(frozen=True)
-class Criterion:
-    outcome: str
-    rule: str
-    detail: str
-
-
-def closeness(row: Row) -> tuple[int, float]:
-    """The least is the widest miss, or else the narrowest pass, whether of a floor or a limit."""
-    known = row["worst"] is not None and row["limit"]
-    distance = abs(row["worst"] / row["limit"] - 1) if known else np.inf
-    outcome = text.VERDICTS_WORST_FIRST.index(row["outcome"])
-    return outcome, distance if row["outcome"] == "pass" else -distance
-
-
-def criteria_of(run: Run) -> list[Criterion]:
-    """Lists each rule once, by its worst case."""
-    rules: dict[str, list[Row]] = {}
-    for row in sorted(run.file.rows("verdicts/criteria"), key=closeness):
-        rules.setdefault(row["rule"] or row["name"], []).append(row)
-    criteria = []
-    for rule, (first, *others) in rules.items():
-        detail = case_title(run.case(first["case"]))
-        if first["worst"] is not None:
-            detail = f"worst {text.number(first['worst'], first['unit'] or '')}, in {detail}"
-        elif first["detail"]:
-            detail = f"{detail}: {first['detail']}"
-        if missed := sum(row["outcome"] in ("warn", "fail") for row in others):
-            detail += f"; missed in {missed} more"
-        criteria.append(Criterion(first["outcome"], rule, detail))
-    return criteria
 
 
 def criteria_table(run: Run) -> Table:
@@ -261,18 +167,6 @@ def retests_table(run: Run) -> Table:
     return Table("Retests", headings, rows, note)
 
 
-def hosts_table(run: Run) -> Table:
-    alike: dict[tuple[str, str], list[str]] = {}
-    for row in sorted(host_standings(run), key=lambda row: row["standing"]):
-        if row["standing"] != "good":
-            alike.setdefault((row["standing"], row["reason"] or ""), []).append(row["host"])
-    rows: list[list[Cell]] = [
-        [Badge(STANDINGS.get(standing, standing)), text.as_ranges(hosts, len(hosts)), reason]
-        for (standing, reason), hosts in alike.items()
-    ]
-    return Table("Hosts that are not good", ("Standing", "Hosts", "Why"), rows)
-
-
 def outages_table(run: Run) -> Table:
     rows = [
         [
@@ -288,5 +182,5 @@ def outages_table(run: Run) -> Table:
 
 
 def judgements(run: Run) -> Section:
-    tables = (criteria_table, hosts_table, outages_table, retests_table, checks_table)
+    tables = (criteria_table, outages_table, retests_table, checks_table)
     return Section("judgements", "What the verdict rests on", [table(run) for table in tables])

@@ -1,88 +1,100 @@
-"""Puts the sections together."""
+"""Puts the page together: the sign-off, and then the details of each run."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from fabricmark.baseline import Comparison
-from fabricmark.report import (
-    changes,
-    charts,
-    figures,
-    gpu_tables,
-    heat_map,
-    overview,
-    setup,
-    sweeps,
-    text,
-    timeline,
-)
+from fabricmark.merging.stored_run import runs_in_order
+from fabricmark.report import changes, overview, text
 from fabricmark.report.document import document
+from fabricmark.report.fabric.graph import graph_of
 from fabricmark.report.fabric.section import fabric_section
 from fabricmark.report.overview import Finding
 from fabricmark.report.parts import Section
-from fabricmark.run import Run
-from fabricmark.workload import Workload
+from fabricmark.report.run_details import detailed_runs, details_of
+from fabricmark.report.sign_off import gaps, nic_tables, repairs, runs, states
+from fabricmark.signoff import SignOff
 
-MOST_FINDINGS = 1000
-
-
-def by_interest(run: Run, findings: list[Finding], asked: Sequence[int]) -> list[Workload]:
-    """Sorts first those asked for, then those of the worst finding, the failed and the broadest."""
-    of_worst = {case.number for case in findings[0].cases} if findings else set()
-    return sorted(
-        run.workloads,
-        key=lambda it: (
-            it.case.number not in asked,
-            it.case.number not in of_worst,
-            it.case.verdict != "fail",
-            not it.measures_bandwidth,
-            -it.flow_count,
-        ),
-    )
+MOST_FINDINGS = 500
 
 
-def sections_of(run: Run, findings: list[Finding], asked: Sequence[int]) -> list[Section]:
-    workloads = by_interest(run, findings, asked)
-    cases = list({it.case.number: it.case for it in workloads}.values())
-    return [
-        fabric_section(run, findings),
-        heat_map.section(run, workloads, findings),
-        figures.cases(run),
-        overview.judgements(run),
-        sweeps.sizes(run),
-        figures.layers(run),
-        gpu_tables.section(run),
-        figures.tails(run),
-        sweeps.loads(run),
-        sweeps.drops(run),
-        figures.congestion(run),
-        timeline.section(run, cases),
-        figures.skew(run),
-        setup.section(run),
-        setup.provenance(run),
+def fabric_of(merged: SignOff, findings: list[Finding]) -> tuple[Section, Section]:
+    """Returns the picture and the gaps, which both rest on the map."""
+    graph = graph_of(merged.runs, states.link_states(merged))
+    nics = {
+        (host, device): text.STATES[nic.standing]
+        for run, its in zip(merged.runs, merged.nics_by_rank, strict=True)
+        for host, device, nic in zip(
+            run.endpoints["host"], run.endpoints["device"], its, strict=True
+        )
+        if nic
+    }
+    return fabric_section(merged.runs, graph, findings, nics), gaps.section(merged, graph)
+
+
+def notices_of(merged: SignOff) -> list[str]:
+    notices = [f"Note: {it}." for it in merged.notes]
+    for number, run in enumerate(merged.runs, 1):
+        if run.verdict == "incomplete":
+            which = f"Run {number}" if len(merged.runs) > 1 else "The run"
+            notices.append(f"{which} did not finish. Its figures are here, but it cleared no host.")
+    times, _ = runs_in_order(merged.runs)
+    pairs = enumerate(pairwise(times), 1)
+    if tied := [f"{number} and {number + 1}" for number, (a, b) in pairs if b.begun <= a.ended]:
+        notices.append(
+            f"Runs {text.some(tied)} overlap in time, so their order is unknown and neither "
+            "answers the findings of the other."
+        )
+    if left := len(merged.runs) - len(detailed_runs(len(merged.runs))):
+        notices.append(
+            f"The details of {text.counted(left, 'run')} are left out to keep the page small. "
+            "fabricmark-report draws them for one file at a time."
+        )
+    return notices
+
+
+def period_of(merged: SignOff) -> str:
+    starts = sorted({it.info["started_utc"] for it in merged.runs})
+    return " to ".join(map(text.moment, dict.fromkeys((starts[0], starts[-1]))))
+
+
+def render(
+    merged: SignOff, comparison: Comparison | None = None, first_cases: Sequence[int] = ()
+) -> str:
+    of_runs = [overview.findings_of(run) for run in merged.runs]
+    findings = states.open_findings(merged, of_runs)
+    standing = [it.finding for it in findings if it.finding]
+    figures = nic_tables.figures_of(merged)
+    fabric, not_covered = fabric_of(merged, standing)
+    sections = [
+        *([changes.section(comparison)] if comparison else []),
+        states.section(merged),
+        repairs.section(merged, figures),
+        not_covered,
+        fabric,
+        nic_tables.section(merged, figures),
+        runs.section(merged.runs),
     ]
-
-
-def render(run: Run, comparison: Comparison | None = None, first_cases: Sequence[int] = ()) -> str:
-    findings = overview.findings_of(run)
-    sections = [changes.section(comparison)] if comparison else []
-    sections += sections_of(run, findings, first_cases)
     return document(
         "page.html",
-        info=run.info,
-        hosts=text.as_ranges(run.endpoints["host"], 3),
-        endpoint_count=len(run.endpoints),
-        notes=[row["text"] for row in run.file.rows("notes")],
+        verdict=merged.verdict,
+        headline=states.headline(merged),
+        basis=merged.basis,
+        # A failure has its findings, but a warning may have no other words.
+        reason="" if merged.verdict in ("pass", "fail") else merged.reason,
+        hosts=text.cut(text.as_ranges((it.host for it in merged.hosts), 3), 60),
+        period=period_of(merged),
+        run_count=len(merged.runs),
+        notices=notices_of(merged),
+        states=list(text.STATES.values()),
+        counts=states.counts_of(merged),
         findings=findings[:MOST_FINDINGS],
         finding_count=len(findings),
-        unexplained=overview.unexplained_cases(run, findings),
-        coverage=overview.coverage_of(run, findings),
-        standings=overview.hosts_by_standing(run),
-        criteria=overview.criteria_of(run),
         comparison=comparison,
         comparison_headline=comparison and changes.headline(comparison),
         sections=[section for section in sections if section.parts],
-        endpoints={
-            "names": [charts.plain(name) for name in run.endpoint_names],
-            "groupings": heat_map.groupings(run),
-        },
+        records=[
+            details_of(merged.runs, place, of_runs[place], standing, first_cases)
+            for place in detailed_runs(len(merged.runs))
+        ],
     )

@@ -90,11 +90,49 @@ class Listing:
         return bool(self.lines)
 
 
+@dataclass(frozen=True)
+class Figure:
+    """A cell of a `NicTable`."""
+
+    value: str = ""
+    # This is empty where the column's heading has it.
+    held_to: str = ""
+    # This is "missed" or "unjudged", and empty if it met what it was held to.
+    outcome: str = ""
+    # This is the run's number, if that is not the row's.
+    run: int | None = None
+
+
+@dataclass
+class NicRow:
+    name: str
+    state: str
+    run: int | None
+    figures: list[Figure]
+
+
+@dataclass
+class NicTable:
+    title: str
+    # Each test has its name and its number of columns.
+    tests: list[tuple[str, int]]
+    # Each column has what it shows, its unit, and what most NICs were held to.
+    columns: list[tuple[str, str, str]]
+    rows: list[NicRow] = field(default_factory=list)
+    has_runs: bool = False
+    note: str = ""
+    folded: bool = False
+    kind: str = "nics"
+
+    def __bool__(self) -> bool:
+        return bool(self.rows and self.columns)
+
+
 @dataclass
 class Section:
     name: str
     title: str
-    parts: list[Table | Charts | Paragraph | Listing] = field(default_factory=list)
+    parts: list[Table | Charts | Paragraph | Listing | NicTable] = field(default_factory=list)
     intro: str = ""
 
     def __post_init__(self) -> None:

@@ -8,6 +8,9 @@ from itertools import groupby
 
 NULL = "\N{EN DASH}"
 VERDICTS_WORST_FIRST = ("fail", "incomplete", "warn", "pass", "skipped")
+# These are the words for the standings that a file stores.
+STATES = {"good": "cleared", "bad": "faulty", "untested": "not cleared"}
+STATES_WORST_FIRST = ("faulty", "not cleared", "cleared")
 
 
 def rate_unit(gbps: float) -> tuple[str, float]:
@@ -22,6 +25,9 @@ def number(value: float | str | None, unit: str = "") -> str:
         return value
     if value is None or not math.isfinite(value):
         return NULL
+    if unit == "Gb/s" and isinstance(value, float):
+        unit, factor = rate_unit(value)
+        value *= factor
     if isinstance(value, int) or value == 0:
         text = f"{value:,.0f}"
     elif abs(value) < 1e-5:
@@ -90,3 +96,20 @@ def as_ranges(names: Iterable[str], most: int = 8) -> str:
         inner = ",".join(spans)
         texts.append(f"{stem}[{inner}]{tail}" if len(numbers) > 1 else stem + inner + tail)
     return some(texts, most)
+
+
+def moment(iso: str) -> str:
+    """Takes a time as the file stores it."""
+    return iso.replace("T", " ").replace("Z", " UTC")
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def cut(listed: str, longest: int) -> str:
+    """Ends a long list at one of its commas."""
+    return listed if len(listed) <= longest else f"{listed[:longest].rpartition(',')[0]}, …"

@@ -197,12 +197,13 @@ def events_table(run: Run) -> Table:
     )
 
 
-def section(run: Run, cases: list[Case]) -> Section:
-    """`cases` are in the order of their interest."""
+def section(run: Run, cases: list[Case], share: float) -> Section:
+    """`cases` are in the order of their interest. The run has `share` of the page's charts."""
+    most = round(MOST_CHARTS * share)
     cut = unfinished_case(run)
     wanted = [case for case in cases if case.windows or case.number == cut]
-    drawn = [chart_of(run, case, case.number == cut) for case in wanted[:MOST_CHARTS]]
-    note = left_out(map(case_title, wanted[MOST_CHARTS:]))
+    drawn = [chart_of(run, case, case.number == cut) for case in wanted[:most]]
+    note = left_out(map(case_title, wanted[most:]))
     return Section(
         "time",
         "Throughput over time",

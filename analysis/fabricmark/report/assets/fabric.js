@@ -4,7 +4,7 @@
 
 // The file's links have these states, in this order.
 const LINK_STATES = ["faulty", "uncrossed", "open", "cleared"];
-const NIC_STATES = { cleared: "of a cleared host", open: "of a host that is not cleared", outside: "not in the run" };
+const NIC_STATES = { cleared: "cleared", open: "not cleared", faulty: "faulty", outside: "in no run" };
 const MOST_DETAILS = 200;
 const MOST_SWITCHES_UNBUNDLED = 8;
 

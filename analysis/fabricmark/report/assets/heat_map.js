@@ -1,7 +1,12 @@
 "use strict";
 
-// Figures are shades of one blue, so nothing that lacks a figure can pass for a slow flow.
-const SLOW_TO_FAST = ["#071d49", "#0b4a94", "#2b7bba", "#6baed6", "#b9d7ec"];
+// A colour says how a flow compares with the median one, so an even run has one colour. Slow flows
+// are shades of one blue, so nothing that lacks a figure can pass for a slow flow.
+const [USUAL, SLOW, FAST] = ["#c3dcef", "#0b4a94", "#e3f3d9"];
+const SHADES = {
+  rate: [[0, "#071d49"], [0.5, SLOW], [0.75, "#4a97cb"], [0.93, USUAL], [1.1, USUAL], [1.5, FAST]],
+  latency: [[0, FAST], [0.5, FAST], [0.8, USUAL], [1.25, USUAL], [1.6, "#4a97cb"], [2, SLOW], [3, "#071d49"]],
+};
 const FAILED = { colour: "#e8590c", symbol: "x-thin", sign: "×", label: "failed" };
 const NO_FIGURE = { colour: "#8b8b8b", symbol: "circle-open", sign: "○", label: "starved or unconfirmed" };
 const MOST_LABELS = 32;
@@ -9,8 +14,6 @@ const MOST_CELLS_WITH_FIGURES = 12;
 const MOST_CELLS_WITH_SIGNS = 64;
 const MOST_BORDERS = 64;
 const MAP_SHARE = 0.86;
-
-const ENDPOINTS = JSON.parse(document.getElementById("endpoints")?.textContent ?? "null");
 
 function unpack(text, Type) {
   return new Type(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
@@ -53,22 +56,18 @@ function spansOf({ order, groups }) {
   return spans;
 }
 
-function ticksOf(grouping, spans, marks) {
+function ticksOf(names, grouping, spans, marks) {
   if (grouping.order.length <= MOST_LABELS) {
-    const label = (rank) => (marks.some((mark) => mark.rank === rank) ? `<b>▶ ${ENDPOINTS.names[rank]}</b>` : ENDPOINTS.names[rank]);
+    const label = (rank) => (marks.some((mark) => mark.rank === rank) ? `<b>▶ ${names[rank]}</b>` : names[rank]);
     return { tickvals: grouping.order.map((_, place) => place), ticktext: grouping.order.map(label) };
   }
   const shown = spans.filter((_, at) => at % Math.ceil(spans.length / MOST_LABELS) === 0);
   return { tickvals: shown.map((it) => (it.first + it.last) / 2), ticktext: shown.map((it) => it.name) };
 }
 
-// At least a fifth of the figure wide, so that mere noise does not look like a fault.
-function colourRange(spec, flows) {
-  const values = flows.filter((flow) => !flow.state).map((flow) => flow.value);
-  const least = values.reduce((a, b) => Math.min(a, b), Infinity);
-  const most = values.reduce((a, b) => Math.max(a, b), 0);
-  if (values.length === 0) return [0, 1];
-  return spec.high_is_good ? [Math.min(least, 0.8 * most), most] : [least, Math.max(most, 1.25 * least)];
+function medianOf(flows) {
+  const values = Float64Array.from(flows.filter((flow) => !flow.state), (flow) => flow.value).sort();
+  return values[values.length >> 1];
 }
 
 function cellTraces(spec, flows, cells) {
@@ -77,17 +76,17 @@ function cellTraces(spec, flows, cells) {
   const each = (take) => cells.map((row) => row.map(take));
   const common = { type: "heatmap", x0: centre(0), dx: block, y0: centre(0), dy: block, hoverinfo: "skip",
                    xgap: cells.length <= MOST_LABELS ? 1 : 0, ygap: cells.length <= MOST_LABELS ? 1 : 0 };
-  const shades = spec.high_is_good ? SLOW_TO_FAST : [...SLOW_TO_FAST].reverse();
-  const [zmin, zmax] = colourRange(spec, flows);
+  const shades = spec.high_is_good ? SHADES.rate : SHADES.latency;
+  const [median, [most]] = [medianOf(flows) || 1, shades.at(-1)];
   const traces = [{
-    ...common, name: "figures", z: each((flow) => (flow && !flow.state ? flow.value : null)), zmin, zmax,
-    colorscale: shades.map((shade, at) => [at / (shades.length - 1), shade]),
+    ...common, name: "figures", z: each((flow) => (flow && !flow.state ? flow.value : null)), zmin: 0, zmax: most * median,
+    colorscale: shades.map(([times, shade]) => [times / most, shade]),
     showscale: flows.some((flow) => !flow.state),
     colorbar: { title: { text: `${spec.quantity} of ${block > 1 ? "the worst" : "a"} flow, ${spec.unit}`, side: "right" }, thickness: 14,
                 len: MAP_SHARE, y: 0, yanchor: "bottom", exponentformat: "none", outlinewidth: 0 },
     hoverinfo: "text",
     hovertext: each((flow) => (!flow ? "not tested" : `${block > 1 ? "the worst of this block:<br>" : ""}` +
-      `${ENDPOINTS.names[flow.tx]} → ${ENDPOINTS.names[flow.rx]}<br>${flow.words}`)),
+      `${spec.names[flow.tx]} → ${spec.names[flow.rx]}<br>${flow.words}`)),
   }];
   const placed = cells.flatMap((row, y) => row.flatMap((flow, x) => (flow ? [{ flow, x: centre(x), y: centre(y) }] : [])));
   const overlay = (chosen, more) => ({ type: "scatter", x: chosen.map((it) => it.x), y: chosen.map((it) => it.y), hoverinfo: "skip", ...more });
@@ -102,7 +101,7 @@ function cellTraces(spec, flows, cells) {
   }
   if (cells.length <= MOST_CELLS_WITH_FIGURES) {
     const chosen = placed.filter((it) => !it.flow.state);
-    const isDark = ({ flow }) => ((flow.value - zmin) / (zmax - zmin) < 0.62) === spec.high_is_good;
+    const isDark = ({ flow }) => (spec.high_is_good ? flow.value < 0.72 * median : flow.value > 1.65 * median);
     traces.push(overlay(chosen, { mode: "text", text: chosen.map((it) => fourDigits(it.flow.value)),
       textfont: { size: cells.length > 8 ? 10 : 12, color: chosen.map((it) => (isDark(it) ? "#fff" : "#111")) } }));
   }
@@ -120,7 +119,7 @@ function totalTraces(spec, order) {
       ...(side === "tx" ? { x: values, y: places, xaxis: "x2" } : { x: places, y: values, yaxis: "y2" }),
       marker: { size: known.map((it) => (named.has(it.rank) ? 10 : order.length > 256 ? 5 : 7)), opacity: 1,
                 color: known.map((it) => (named.has(it.rank) ? "#111" : "#2b7bba")), line: { width: 0 } },
-      hovertext: known.map((it) => `${ENDPOINTS.names[it.rank]} ${side === "tx" ? "sent" : "received"} ${fourDigits(it.total)} Gb/s`),
+      hovertext: known.map((it) => `${spec.names[it.rank]} ${side === "tx" ? "sent" : "received"} ${fourDigits(it.total)} ${spec.unit}`),
     };
   });
 }
@@ -129,7 +128,7 @@ function layoutOf(spec, grouping, places, traces) {
   const count = places.length;
   const spans = spansOf(grouping);
   const share = spec.high_is_good ? MAP_SHARE : 1;
-  const ticks = (side) => ticksOf(grouping, spans, spec.marks.filter((mark) => mark.side === side));
+  const ticks = (side) => ticksOf(spec.names, grouping, spans, spec.marks.filter((mark) => mark.side === side));
   const edge = { showgrid: false, zeroline: false, automargin: true,
                  domain: [0, share], showline: true, mirror: true, linecolor: "#9ca3af", ticks: "outside", ticklen: 3 };
   const total = (side, text) => {
@@ -144,32 +143,36 @@ function layoutOf(spec, grouping, places, traces) {
     height: Math.min(820, 380 + 30 * count), margin: { l: 90, r: 90, t: 34, b: 70 }, showlegend: false, hovermode: "closest", hoverdistance: 3,
     xaxis: { ...edge, ...ticks("rx"), range: [-0.5, count - 0.5], title: { text: `receiver, by ${grouping.name}`, standoff: 8 } },
     yaxis: { ...edge, ...ticks("tx"), range: [count - 0.5, -0.5], title: { text: `sender, by ${grouping.name}`, standoff: 8 } },
-    ...(spec.high_is_good && { xaxis2: { ...total("tx", "sent, Gb/s"), anchor: "y" }, yaxis2: { ...total("rx", "received,<br>Gb/s"), anchor: "x" } }),
+    ...(spec.high_is_good && { xaxis2: { ...total("tx", `sent, ${spec.unit}`), anchor: "y" }, yaxis2: { ...total("rx", `received,<br>${spec.unit}`), anchor: "x" } }),
     shapes: borders.flatMap((at) => [{ type: "line", x0: at, x1: at, y0: -0.5, y1: count - 0.5, line },
                                      { type: "line", y0: at, y1: at, x0: -0.5, x1: count - 0.5, line }]),
     // Where each endpoint has a label, that is marked instead.
     annotations: (count > MOST_LABELS ? spec.marks : []).map(({ rank, side }) => ({
-      text: `<b>${ENDPOINTS.names[rank]}</b>`, bgcolor: "#fff", bordercolor: "#111", font: { size: 11 }, arrowhead: 2, arrowwidth: 1.2,
+      text: `<b>${spec.names[rank]}</b>`, bgcolor: "#fff", bordercolor: "#111", font: { size: 11 }, arrowhead: 2, arrowwidth: 1.2,
       ...(side === "rx" ? { x: places[rank], yref: "paper", y: 1, ax: 0, ay: -22 }
                         : { y: places[rank], xref: "paper", x: share, ax: -24, ay: places[rank] < count / 2 ? 24 : -24, xanchor: "right" }),
     })),
   };
 }
 
-function addKey(element, flows, redraw) {
+function addKey(element, spec, flows, redraw) {
   const key = Object.assign(document.createElement("div"), { className: "key" });
-  if (ENDPOINTS.groupings.length > 1) {
+  if (spec.groupings.length > 1) {
     const label = Object.assign(document.createElement("label"), { className: "control", textContent: "Group by " });
     const select = label.appendChild(Object.assign(document.createElement("select"), { className: "grouping" }));
-    for (const { name } of ENDPOINTS.groupings) select.add(new Option(name));
-    select.addEventListener("change", () => redraw(ENDPOINTS.groupings[select.selectedIndex]));
+    for (const { name } of spec.groupings) select.add(new Option(name));
+    select.addEventListener("change", () => redraw(spec.groupings[select.selectedIndex]));
     key.append(label);
   }
   const untested = { colour: "#fff", sign: "", label: "not tested" };
-  const slow = { colour: SLOW_TO_FAST[0], sign: "", label: "slowest" };
-  const fast = { colour: SLOW_TO_FAST.at(-1), sign: "", label: "fastest" };
+  const median = medianOf(flows);
+  const compared = median === undefined ? [] : [
+    { colour: USUAL, sign: "", label: `near the median, ${fourDigits(median)} ${spec.unit}` },
+    { colour: SLOW, sign: "", label: "half as fast" },
+    { colour: FAST, sign: "", label: "much faster" },
+  ];
   const rare = flows.some((flow) => flow.state === NO_FIGURE) ? [NO_FIGURE] : [];
-  for (const { colour, sign, label } of [fast, slow, FAILED, ...rare, untested]) {
+  for (const { colour, sign, label } of [...compared, FAILED, ...rare, untested]) {
     const swatch = Object.assign(document.createElement("i"), { textContent: sign });
     swatch.style.background = colour;
     key.appendChild(document.createElement("span")).append(swatch, label);
@@ -177,7 +180,9 @@ function addKey(element, flows, redraw) {
   element.before(key);
 }
 
-function drawHeatMap(element, spec) {
+function drawHeatMap(element, figures) {
+  // All heat maps of a run share its endpoints' names and groupings.
+  const spec = { ...figures, ...JSON.parse(element.closest(".run").querySelector(".endpoints").textContent) };
   const flows = flowsOf(spec);
   const redraw = (grouping) => {
     const places = [];
@@ -185,6 +190,6 @@ function drawHeatMap(element, spec) {
     const data = [...cellTraces(spec, flows, cellsOf(flows, places, spec.block)), ...totalTraces(spec, grouping.order)];
     plot(element, { data, layout: layoutOf(spec, grouping, places, data) });
   };
-  addKey(element, flows, redraw);
-  redraw(ENDPOINTS.groupings[0]);
+  addKey(element, spec, flows, redraw);
+  redraw(spec.groupings[0]);
 }

@@ -20,18 +20,27 @@ function draw(figure) {
 for (const group of document.querySelectorAll(".charts")) {
   const figures = [...group.querySelectorAll("figure")];
   const picker = group.querySelector("select");
+  const run = group.closest(".run");
   const show = () => figures.forEach((figure, index) => {
     figure.hidden = picker !== null && index !== picker.selectedIndex;
-    if (!figure.hidden) draw(figure);
+    // A chart takes its width from the page, so it waits until its run is unfolded.
+    if (!figure.hidden && run?.open !== false) draw(figure);
   });
+  run?.addEventListener("toggle", show);
   picker?.addEventListener("change", show);
   show();
 }
 
-// Paper cannot be unfolded.
+// A link to a folded run unfolds it.
+for (const link of document.querySelectorAll("nav a")) {
+  const target = document.getElementById(link.hash.slice(1));
+  if (target?.matches("details")) link.addEventListener("click", () => { target.open = true; });
+}
+
+// Paper cannot be unfolded. An appendix is printed only if the reader has unfolded it.
 let foldedBeforePrint = [];
 addEventListener("beforeprint", () => {
-  foldedBeforePrint = [...document.querySelectorAll("details:not([open])")];
+  foldedBeforePrint = [...document.querySelectorAll("details:not([open], .appendix)")];
   for (const details of foldedBeforePrint) details.open = true;
 });
 addEventListener("afterprint", () => {

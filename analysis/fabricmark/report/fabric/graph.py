@@ -1,7 +1,7 @@
-"""The switches, trunks and NICs of a run, from its map and from the links that it judged."""
+"""The switches, trunks and NICs of some runs, from their maps and the links that they judged."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -91,19 +91,26 @@ def rate_of(row: Row) -> str:
     return " ".join(filter(None, (lanes, row["speed"], row["gbps"] and f"{row['gbps']:g} Gb/s")))
 
 
-def links_of(run: Run) -> list[Link]:
-    links = {}
+def cables_of(run: Run) -> Iterator[Link]:
     for row in run.file.rows("fabric/cables"):
-        ends = (
-            row["from"],
-            row["port"] or "",
-            row["to"],
-            row["to_port"] or row["to_address"] or "",
-        )
-        links[ends] = Link(ends, rate=rate_of(row), address=row["address"] or "")
-    for row in run.file.rows_of(run.links, "verdicts/links"):
-        link = links.setdefault(ends_of(row), Link(ends_of(row)))
-        link.state, link.sent, link.is_judged = row["state"], row["bytes"], True
+        far = row["to_port"] or row["to_address"] or ""
+        ends = (row["from"], row["port"] or "", row["to"], far)
+        yield Link(ends, rate=rate_of(row), address=row["address"] or "")
+
+
+def links_of(runs: Sequence[Run], states: Mapping[Ends, str]) -> list[Link]:
+    """A port leads where the latest map says. A link's load is the sum over all runs."""
+    links: dict[Ends, Link] = {}
+    for run in runs:
+        cables = {it.ends: it for it in cables_of(run)}
+        ports = {ends[:2] for ends in cables if ends[1]}
+        links = {ends: it for ends, it in links.items() if ends[:2] not in ports} | cables
+    for row in (row for run in runs for row in run.file.rows_of(run.links, "verdicts/links")):
+        if (ends := ends_of(row)) in states:
+            link = links.setdefault(ends, Link(ends))
+            link.state, link.is_judged = states[ends], True
+            if row["bytes"] is not None:
+                link.sent = (link.sent or 0) + row["bytes"]
     # A row without ports stands for whichever cables the run saw between its switches.
     judged = {(it.ends[0], "", it.ends[2], "") for it in links.values() if it.is_judged}
     return [link for link in links.values() if link.is_judged or link.ends not in judged]
@@ -143,6 +150,23 @@ def nics_of(run: Run, linked: set[str]) -> list[Nic]:
             )
             others.append(Nic(host, device, switch, port, id, rate_of(row), its.get("rail")))
     return [*nics.values(), *others]
+
+
+def latest_nics(runs: Sequence[Run], linked: set[str]) -> list[Nic]:
+    """A NIC is where the last run that tested it saw it. The latest map places the others."""
+    newest_first = [nics_of(run, linked) for run in reversed(runs)]
+    kept: list[Nic] = []
+    for were_tested in (True, False):
+        for nics in newest_first:
+            names = {it.name for it in kept if it.host or it.id}
+            taken = set() if were_tested else {(it.switch, it.port) for it in kept if it.port}
+            kept += [
+                it
+                for it in nics
+                if (it.rail is not None) == were_tested
+                if it.name not in names and (it.switch, it.port) not in taken
+            ]
+    return kept
 
 
 def complete_tiers(switches: dict[str, Switch]) -> None:
@@ -193,21 +217,23 @@ def trunks_of(switches: dict[str, Switch], links: list[Link]) -> list[Trunk]:
     return trunks
 
 
-def graph_of(run: Run) -> Graph:
+def graph_of(runs: Sequence[Run], states: Mapping[Ends, str]) -> Graph:
+    """Takes the runs in the order of their times, and the state of each link that they judged."""
     switches = {
         row["name"]: Switch(row["name"], row["id"] or "", row["tier"])
+        for run in runs
         for row in run.file.rows("fabric/switches")
     }
 
     def switch(name: str) -> Switch:
         return switches.get(name) or switches.setdefault(name, Switch(name))
 
-    links = links_of(run)
+    links = links_of(runs, states)
     for link in links:
         sender, receiver = link.ends[::2]
         switch(sender).neighbours.add(receiver)
         switch(receiver).neighbours.add(sender)
-    nics = nics_of(run, set(switches))
+    nics = latest_nics(runs, set(switches))
     for nic in sorted(nics, key=lambda it: (natural(it.port), natural(it.name))):
         switch(nic.switch).nics.append(nic)
     complete_tiers(switches)

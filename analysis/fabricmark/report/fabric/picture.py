@@ -8,12 +8,16 @@ from fabricmark.report.fabric.graph import Graph, Link, Nic, Trunk
 from fabricmark.report.fabric.layout import Tier, blocks_of, tier_name
 from fabricmark.report.fabric.marks import Mark
 
+# This has the state of each NIC of the sign-off, by its host and device.
+NicStates = dict[tuple[str, str], str]
+NIC_CLASSES = {"cleared": "cleared", "not cleared": "open", "faulty": "faulty", None: "outside"}
+
 
 def link_data(link: Link | None) -> list[object] | None:
     return [*link.ends[1::2], STATES_WORST_FIRST.index(link.state), link.sent] if link else None
 
 
-def picture(graph: Graph, tiers: list[Tier], marks: list[Mark], good_hosts: set[str]) -> Row:
+def picture(graph: Graph, tiers: list[Tier], marks: list[Mark], states: NicStates) -> Row:
     switches = {it: at for at, it in enumerate(it for tier in tiers for it in tier.switches)}
     trunks = {it: at for at, it in enumerate(graph.trunks)}
     nics = {it: at for at, it in enumerate(nic for switch in switches for nic in switch.nics)}
@@ -23,7 +27,7 @@ def picture(graph: Graph, tiers: list[Tier], marks: list[Mark], good_hosts: set[
         return rates.setdefault(words, len(rates))
 
     def nic_data(nic: Nic) -> list[object]:
-        state = "outside" if nic.rail is None else "cleared" if nic.host in good_hosts else "open"
+        state = NIC_CLASSES[states.get((nic.host, nic.device))]
         return [nic.name, nic.port, nic.id, rate(nic.rate), state]
 
     between: dict[tuple[int, int], list[Trunk]] = defaultdict(list)

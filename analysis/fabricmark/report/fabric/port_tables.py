@@ -8,7 +8,7 @@ from fabricmark.file import Row
 from fabricmark.findings import joined
 from fabricmark.ports import ERRORS
 from fabricmark.report import text
-from fabricmark.report.parts import Table
+from fabricmark.report.parts import Paragraph, Section, Table
 from fabricmark.run import Run
 
 MOST_PORTS = 20
@@ -109,3 +109,8 @@ def corrections_table(run: Run) -> Table:
     headings = ("Port", "Far end", ">Corrected bits", ">Bit error rate before FEC")
     note = "Corrections are normal. Look for a port that is far above the others."
     return Table("The ports at which FEC corrected most", headings, rows, note, True, MOST_PORTS)
+
+
+def ports_section(run: Run) -> Section:
+    parts = (Paragraph(port_coverage(run)), errors_table(run), corrections_table(run))
+    return Section("ports", "Ports' counters", [*parts])

@@ -1,18 +1,18 @@
 """The section of the fabric: the counts of its links, its picture, and its tables."""
 
 from collections import Counter
+from collections.abc import Sequence
 from statistics import median
 
 from fabricmark.findings import link_end
 from fabricmark.links import CLEARED, FAULTY, NOT_CLEARED, STATES_WORST_FIRST, UNCROSSED
 from fabricmark.report import text
-from fabricmark.report.fabric.graph import Graph, Link, graph_of
+from fabricmark.report.fabric.graph import Graph, Link
 from fabricmark.report.fabric.layout import Tier, tier_name, tiers_of
 from fabricmark.report.fabric.marks import Mark, marks_of
-from fabricmark.report.fabric.picture import picture
-from fabricmark.report.fabric.port_tables import corrections_table, errors_table, port_coverage
-from fabricmark.report.overview import Finding, host_standings
-from fabricmark.report.parts import Badge, Cell, Chart, Charts, Paragraph, Section, Table
+from fabricmark.report.fabric.picture import NicStates, picture
+from fabricmark.report.overview import Finding
+from fabricmark.report.parts import Badge, Cell, Chart, Charts, Section, Table
 from fabricmark.run import Run
 
 MOST_MARKS_LISTED = 200
@@ -20,7 +20,7 @@ MOST_MARKS_LISTED = 200
 COUNTED_STATES = (CLEARED, FAULTY, NOT_CLEARED, UNCROSSED)
 
 
-def headline(run: Run, graph: Graph) -> str:
+def headline(graph: Graph, nics: NicStates) -> str:
     judged = Counter(link.state for link in graph.links if link.is_judged)
     unjudged = len(graph.links) - judged.total()
     sentences = []
@@ -29,29 +29,29 @@ def headline(run: Run, graph: Graph) -> str:
         sentences.append(f"{text.counted(judged.total(), 'link')} between switches: {counts}.")
     if unjudged:
         sentences.append(
-            f"The map has {text.counted(unjudged, 'more link' if judged else 'link')} that the "
-            "run did not judge, drawn as never seen crossed."
+            f"The map has {text.counted(unjudged, 'more link' if judged else 'link')} that no "
+            "run judged, drawn as never seen crossed."
         )
     if graph.links:
         sentences.append("Each direction of a trunk is a link.")
     elif len(graph.switches) > 1:
         sentences.append("No link between switches was seen, and none is cleared.")
     drawn = {(nic.host, nic.device) for it in graph.switches.values() for nic in it.nics}
-    ours = set(zip(run.endpoints["host"], run.endpoints["device"], strict=True))
-    if unplaced := len(ours - drawn):
-        sentences.append(f"The switch is unknown for {text.counted(unplaced, 'NIC')} of the run.")
+    if unplaced := len(nics.keys() - drawn):
+        sentences.append(f"The switch is unknown for {text.counted(unplaced, 'NIC')}.")
     return " ".join(sentences)
 
 
-def load_note(run: Run) -> str:
-    loaded = run.links.dropna(subset=["bytes"])
-    counted = int(loaded["counted"].sum())
+def load_note(runs: Sequence[Run]) -> str:
+    loaded = [it for run in runs for it in run.links.dropna(subset=["bytes"])["counted"]]
+    counted = sum(loaded)
+    summed = " The loads of all runs are added up." if len(runs) > 1 else ""
     by_flows = "what the flows of known route sent across it, so it may have carried more"
     if counted == 0:
-        return f"A link's load is {by_flows}." if len(loaded) else ""
-    others = f" For {text.counted(len(loaded) - counted, 'link')} it is {by_flows}."
+        return f"A link's load is {by_flows}.{summed}" if loaded else ""
+    others = f" Where that was not read, it is {by_flows}."
     by_counters = "A link's load is what its port counted during the run, for other jobs too."
-    return by_counters + (others if counted < len(loaded) else "")
+    return by_counters + (others if counted < len(loaded) else "") + summed
 
 
 def marks_table(marks: list[Mark]) -> Table:
@@ -113,22 +113,18 @@ def open_links_table(graph: Graph) -> Table:
         ]
         for it in links
     ]
-    note = "For every link that the run judged: fabricmark show RUN.h5 --csv links."
+    note = "For every link that a run judged: fabricmark show RUN.h5 --csv links."
     title = f"Links that are not cleared: {len(rows):,}"
     return Table(title, ("State", "From", "To", "Rate", ">Load"), rows, note)
 
 
-def fabric_section(run: Run, findings: list[Finding]) -> Section:
-    graph = graph_of(run)
-    ports: list[Paragraph | Table] = [
-        Paragraph(port_coverage(run)),
-        errors_table(run),
-        corrections_table(run),
-    ]
+def fabric_section(
+    runs: Sequence[Run], graph: Graph, findings: list[Finding], nics: NicStates
+) -> Section:
+    """Draws the state that the runs leave together, with the findings that still stand."""
     if not graph.switches:
-        return Section("fabric", "The fabric", [*ports])
+        return Section("fabric", "The fabric")
     tiers, marks = tiers_of(graph), marks_of(graph, findings)
-    good_hosts = {row["host"] for row in host_standings(run) if row["standing"] == "good"}
-    chart = Chart("", {"fabric": picture(graph, tiers, marks, good_hosts)}, load_note(run))
-    tables = [marks_table(marks), tiers_table(graph, tiers, marks), *ports, open_links_table(graph)]
-    return Section("fabric", "The fabric", [Charts([chart]), *tables], headline(run, graph))
+    chart = Chart("", {"fabric": picture(graph, tiers, marks, nics)}, load_note(runs))
+    tables = [marks_table(marks), tiers_table(graph, tiers, marks), open_links_table(graph)]
+    return Section("fabric", "The fabric", [Charts([chart]), *tables], headline(graph, nics))

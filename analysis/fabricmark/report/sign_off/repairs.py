@@ -1,0 +1,69 @@
+"""The parts that were faulty and have since been cleared."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from fabricmark.file import Columns
+from fabricmark.findings import joined
+from fabricmark.report import text
+from fabricmark.report.overview import Finding
+from fabricmark.report.parts import Section, Table
+from fabricmark.report.sign_off.nic_tables import held_to, measure_of
+from fabricmark.report.sign_off.states import link_name
+from fabricmark.signoff import FormerFault, Nic, SignOff
+
+MOST_FIGURES = 2
+
+
+class Repairs:
+    def __init__(self, merged: SignOff, figures: pd.DataFrame) -> None:
+        self.merged, self.figures = merged, figures
+        self.rows_of_nics = figures.groupby(["run", "host", "device"]).indices
+        self.runs_by_file = {it.file: it for it in merged.runs}
+
+    def when(self, place: int) -> str:
+        return f"run {place + 1}, {text.moment(self.merged.runs[place].info['started_utc'])}"
+
+    def figures_of(self, nic: Nic, fault: FormerFault) -> str:
+        """Gives the NIC's figures in the case that found the fault, or else in those it met."""
+        places = self.rows_of_nics.get((fault.answered_in + 1, nic.host, nic.device), [])
+        rows: list[Any] = list(self.figures.iloc[places].dropna(subset=["figure"]).itertuples())
+        record, again = fault.finding, []
+        if isinstance(record, Columns) and record["case"] is not None:
+            name = self.runs_by_file[record.file].case(record["case"]).name
+            again = [it for it in rows if it.case_name == name]
+        return "; ".join(
+            f"{it.title}: {measure_of(it)} {text.number(it.figure, it.unit)} ({held_to(it)})"
+            for it in (again or [it for it in rows if it.is_met])[:MOST_FIGURES]
+        )
+
+    def row(self, part: str, fault: FormerFault, evidence: str) -> list[str]:
+        words = fault.headline
+        if fault.finding is not None:
+            finding = Finding(fault.finding, "fail")
+            words = ": ".join(filter(None, (finding.fault, finding.figures)))
+        return [part, words, self.when(fault.found_in), self.when(fault.answered_in), evidence]
+
+    def rows(self) -> Iterator[list[str]]:
+        """A host has a row of its own only if none of its NICs has one."""
+        listed = set()
+        for nic in self.merged.nics:
+            if nic.repaired and (fault := nic.former_fault):
+                listed.add(nic.host)
+                name = joined(nic.host, nic.device) + (", replaced" if nic.replaced else "")
+                yield self.row(name, fault, self.figures_of(nic, fault))
+        for host in self.merged.hosts:
+            if host.repaired and host.former_fault and host.host not in listed:
+                yield self.row(host.host, host.former_fault, "")
+        for link in self.merged.links:
+            if link.repaired and link.former_fault:
+                evidence = "flows crossed it at the rate of healthy links"
+                yield self.row(link_name(link), link.former_fault, evidence)
+
+
+def section(merged: SignOff, figures: pd.DataFrame) -> Section:
+    headings = ("Part", "Fault", "Found in", "Cleared in", "Figures in that run")
+    table = Table("", headings, list(Repairs(merged, figures).rows()))
+    return Section("repaired", "Repaired", [table])
