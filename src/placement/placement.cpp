@@ -9,6 +9,8 @@
 #include "discovery/lldp.hpp"
 #include "fabric/expected_links.hpp"
 #include "host/environment.hpp"
+#include "host/known_names.hpp"
+#include "preflight/host_facts.hpp"
 #include "host/machine.hpp"
 #include "host/pcie_paths.hpp"
 #include "host/rails.hpp"
@@ -126,7 +128,12 @@ Claim claim_nic(Messenger& messenger, const HostNics& nics, const NicRequest& re
   if (const auto& interface = placement.nic.interface)
     claim.endpoint.mac = mac_of(sysfs, interface->name);
   describe_pcie_paths(sysfs, proc, claim.endpoint);
-  if (position == 0) claim.environment = host_environment(sysfs, proc);
+  if (position == 0) {
+    claim.environment = host_environment(sysfs, proc);
+    const Strings names = names_of_this_host();
+    claim.environment.push_back(
+        {"", "", other_names_fact, join({names.begin() + 1, names.end()}, " "), false});
+  }
   std::ranges::copy(gpu_facts, std::back_inserter(claim.environment));
   // Asking about a NIC that has failed may hang.
   if (!placement.nic.problem.empty()) return claim;

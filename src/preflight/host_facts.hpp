@@ -17,6 +17,8 @@ std::optional<T> commonest(const std::map<T, int>& counts) {
 
 /// The fact that names the other end of a NIC's cable, where no switch joins the hosts.
 inline constexpr const char* cabled_to_fact = "cabled_to";
+/// This fact lists a host's further names and its addresses, with blanks between them.
+inline constexpr const char* other_names_fact = "other_names";
 
 /// What the run knows of each endpoint's set-up, beside its peers'.
 class HostFacts {
