@@ -53,6 +53,17 @@ void require_same_scenario(const std::string& path, const RunHeader& then, const
   }
 }
 
+/// Another launch would print the old findings as if they were new. The head's own relaunch may
+/// still have to end the run.
+void refuse_finished(const std::string& path, ResultReader& file) {
+  const auto endings = file.read<RunVerdict>();
+  if (is_relaunch() || endings.empty() || endings.back().verdict == Verdict::incomplete) return;
+  throw InputError(fmt::format(
+      "{0}: its run is finished, so there is nothing to resume; `fabricmark show {0}` prints it, "
+      "and `fabricmark retest {0} -o NEW.h5` tests its faulty and uncleared parts again",
+      path));
+}
+
 bool ran_on_these_ranks(ResultReader& file, std::int32_t window, const ResumeState& state) {
   std::vector<Rank> then;
   RowCursor<TimingRecord>(file).take_while([&](const TimingRecord& row) {
@@ -229,6 +240,7 @@ ResumeState find_resume_state(const Scenario& scenario, const RunHeader& header,
   }
   state.earlier = std::make_unique<ResultReader>(path);
   state.header = state.earlier->header();
+  refuse_finished(path, *state.earlier);
   require_same_scenario(path, state.header, header);
   state.rows = EndpointRowMap(state.launched, state.header.endpoints);
   choose_what_to_keep(scenario, state);
