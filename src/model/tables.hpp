@@ -6,6 +6,7 @@
 #include "model/link_rate_record.hpp"
 #include "model/reroutes.hpp"
 #include "model/run_record.hpp"
+#include "model/sign_off_records.hpp"
 #include "model/summaries.hpp"
 
 namespace fabricmark {
@@ -30,9 +31,10 @@ using Tables =
               WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord,
               TimingRecord, EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
               CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
-              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict, LinkRateRecord,
-              PortCoverage, CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict,
-              OutageRecord, HostVerdict, RunVerdict, WorkloadFigures, EndpointSummary, HostSummary,
+              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
+              LinkRateRecord, PortCoverage, CheckRecord, CriterionRecord, RetestRecord,
+              ImpactRecord, WindowVerdict, OutageRecord, HostVerdict, RunVerdict, PartRecord,
+              ObjectionRecord, PassRecord, WorkloadFigures, EndpointSummary, HostSummary,
               FlowSummary, RepeatSummary, BucketSummary, StreamSummary>;
 
 }  // namespace fabricmark

@@ -71,6 +71,16 @@ Strings drain_lines(const std::vector<HostVerdict>& nodes) {
   return lines;
 }
 
+Strings resume_lines(const Strings& nodes) {
+  Strings lines;
+  for (const auto& node : nodes) {
+    lines.push_back(parse_address(node)
+                        ? "# no name is known for " + node + "; find its node, and resume that"
+                        : shell_line({"scontrol", "update", "NodeName=" + node, "State=RESUME"}));
+  }
+  return lines;
+}
+
 std::unique_ptr<Report> host_list_report(std::FILE* out, HostStanding standing) {
   return std::make_unique<HostReport>(
       out, [standing](const auto& hosts) { return Strings{host_list(hosts, standing)}; });

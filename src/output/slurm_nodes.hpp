@@ -15,5 +15,7 @@ std::vector<HostVerdict> as_slurm_nodes(std::vector<HostVerdict> hosts, const Ru
 std::string host_list(const std::vector<HostVerdict>& nodes, HostStanding standing);
 /// Makes an scontrol command for each bad node, or a comment if it has only an address.
 Strings drain_lines(const std::vector<HostVerdict>& nodes);
+/// Makes the scontrol command that returns each of these nodes to service, likewise.
+Strings resume_lines(const Strings& nodes);
 
 }  // namespace fabricmark

@@ -1,1 +1,1 @@
-layer(run USES launch window)
+layer(run USES launch signoff window)

@@ -15,7 +15,8 @@ RunState::RunState(const Scenario& scenario, const ResumeState& resumed,
       findings(resumed.findings),
       recorder(scenario.run, resumed, keep_alive),
       report(std::move(output)),
-      display(scenario.run.progress, errors_reach_terminal(), cases) {
+      display(scenario.run.progress, errors_reach_terminal(), cases),
+      evidence(header(), scenario.run) {
   judge.remember_set_up(findings);
 }
 
@@ -47,6 +48,7 @@ void RunState::close_case(const Judgement& judgement) {
 void RunState::report_closed_cases() {
   while (!open.empty() && open.begin()->first == reported && open.begin()->second.judgement) {
     const OpenCase closed = std::move(open.extract(open.begin()).mapped());
+    evidence.add_case(closed.tally, cases[reported], *closed.judgement, judge);
     judge.remember(closed.tally, cases[reported], *closed.judgement);
     classifier.add_case(closed.tally, *closed.judgement);
     link_health.add_case(*closed.judgement);

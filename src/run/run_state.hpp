@@ -6,6 +6,7 @@
 #include "placement/unfit_nics.hpp"
 #include "run/recorder.hpp"
 #include "run/step.hpp"
+#include "signoff/evidence_log.hpp"
 #include "verdict/case_judge.hpp"
 #include "verdict/host_classifier.hpp"
 #include "verdict/link_health.hpp"
@@ -56,6 +57,7 @@ struct RunState {
   CaseJudge judge{header(), case_wording()};
   HostClassifier classifier{header()};
   LinkHealth link_health{header()};
+  EvidenceLog evidence;
   std::map<std::int32_t, OpenCase> open;
   /// How many cases have been printed.
   std::int32_t reported = 0;

@@ -43,13 +43,14 @@ auto ResultReader::call_hdf5(Call&& call) const {
   }
 }
 
-ResultReader::ResultReader(std::string path) : path_(std::move(path)) {
+ResultReader::ResultReader(std::string path, Header wanted) : path_(std::move(path)) {
   file_ = call_hdf5([&] { return open_file(path_); });
   header_.format = call_hdf5([&] { return read_format(); });
   file_->assume_format(header_.format);
   const auto info = read<RunInfo>();
   if (info.empty()) throw damaged("its table info is empty");
   header_.info = info.front();
+  if (wanted == Header::info_only) return;
   RunHeader::for_each_table(
       header_, [&]<class Record>(std::vector<Record>& rows) { rows = read<Record>(); });
 }

@@ -11,7 +11,10 @@ namespace fabricmark {
 /// the file. If damage crashes HDF5, the process ends with that error.
 class ResultReader {
  public:
-  explicit ResultReader(std::string path);
+  /// The header's tables are large on a large fabric. With `info_only` they stay empty.
+  enum class Header : std::int8_t { whole, info_only };
+
+  explicit ResultReader(std::string path, Header wanted = Header::whole);
 
   const RunHeader& header() const { return header_; }
 

@@ -10,10 +10,7 @@
 #include "verdict/gpu_health.hpp"
 
 namespace fabricmark {
-namespace {
 
-/// Says whether a finding that names no host leaves this endpoint in doubt. A link says nothing
-/// against the hosts beside it.
 bool reaches(const Finding& finding, const Endpoint& endpoint) {
   const FindingGroup group = info_of(finding.kind).group;
   if (finding.part == PartKind::rail) return endpoint.rail == finding.rail;
@@ -23,8 +20,6 @@ bool reaches(const Finding& finding, const Endpoint& endpoint) {
           group == FindingGroup::symptom);
 }
 
-/// A warning about the set-up, or about a signal that still carries everything, is advice, unless
-/// a NIC may be on the wrong leaf. Any other is a suspicion.
 bool is_advice(const Finding& finding) {
   if (finding.severity == Verdict::fail || finding.case_id) return false;
   const FindingGroup group = info_of(finding.kind).group;
@@ -35,8 +30,6 @@ bool is_advice(const Finding& finding) {
   return group != FindingGroup::unmeasured && group != FindingGroup::gpus &&
          finding.kind != FindingKind::lost_host;
 }
-
-}  // namespace
 
 bool accepts_hosts(const RunSettings& run) { return run.acceptance && !run.preflight_only; }
 

@@ -8,6 +8,14 @@
 
 namespace fabricmark {
 
+/// Says whether a finding that names no host leaves this endpoint in doubt. A link says nothing
+/// against the hosts beside it.
+bool reaches(const Finding& finding, const Endpoint& endpoint);
+
+/// A warning about the set-up, or about a signal that still carries everything, is advice, unless
+/// a NIC may be on the wrong leaf. Any other is a suspicion.
+bool is_advice(const Finding& finding);
+
 /// Says whether the run is to pass only if it clears every host.
 bool accepts_hosts(const RunSettings& run);
 

@@ -54,6 +54,10 @@ class LinkHealth {
   /// It is empty if there was no port to read.
   std::optional<PortCoverage> coverage() const;
 
+  /// Each port has its counts over the whole run.
+  const std::vector<PortRecord>& ports() const { return ports_; }
+  bool has_module(Rank rank, const std::string& port) const { return modules_.contains({rank, port}); }
+
  private:
   const RunHeader* header_;
   std::vector<PortRecord> ports_;

@@ -1,0 +1,1 @@
+layer(signoff USES replay WRAPS nlohmann_json::nlohmann_json)

@@ -1,0 +1,89 @@
+#include "signoff/evidence_log.hpp"
+
+#include <algorithm>
+
+#include "base/containers.hpp"
+#include "model/case.hpp"
+#include "model/run_settings.hpp"
+#include "signoff/case_evidence.hpp"
+#include "signoff/set_up_evidence.hpp"
+
+namespace fabricmark {
+namespace {
+
+std::optional<RateTest> as_first_rate_test(const WorkloadTest& test, const Judgement& judgement) {
+  Clearances met;
+  met.add(judgement.clearances);
+  const auto sides = all_sides(std::ssize(test.workload().tx));
+  const auto is_cleared = [&](NicSide side) {
+    return met.of(side) != Reference::none && met.of(side.facing(side.rank)) != Reference::none;
+  };
+  if (!test.measures_rate() || std::ranges::none_of(sides, is_cleared)) return std::nullopt;
+  RateTest rate{test.as_rate_test(), {}, INFINITY};
+  for (const NicSide side : sides) {
+    rate.least.push_back(test.least(side, Verdict::fail));
+    if (is_cleared(side)) rate.lowest = std::min(rate.lowest, rate.least.back());
+  }
+  return rate;
+}
+
+}  // namespace
+
+void EvidenceLog::add_case(const CaseTally& tally, const Case& asked, const Judgement& judgement,
+                           const CaseJudge& judge) {
+  links_.add(judgement.links);
+  if (tally.windows().empty() || judgement.verdict.verdict == Verdict::skipped) return;
+  const auto locator = judge.locate_faults(tally, asked);
+  CaseEvidence evidence(ledger_, tally, asked, judgement, locator->evidence());
+  evidence.add_passes();
+  const WorkloadTest& first = evidence.tests().front();
+  for (Claim& claim : evidence.claims()) {
+    if (first.measures_rate()) {
+      ledger_.add(std::move(claim));
+    } else {
+      without_rate_.push_back(std::move(claim));
+    }
+  }
+  if (!rate_test_) rate_test_ = as_first_rate_test(first, judgement);
+  for (const WorkloadTally& workload : tally.workloads()) {
+    TestKind carrier = carrier_of(workload.record);
+    carrier.text = "traffic " + carrier.text;
+    const bool uses_gpus = needs_gpu(asked.workloads.at(workload.record.workload).settings);
+    Carried& its = carried_.try_emplace(carrier.words, Carried{carrier, uses_gpus}).first->second;
+    for (const Endpoint& each : tally.endpoints()) {
+      if (workload.has_part(each.rank)) its.nics.insert(ledger_.nic(each.rank));
+    }
+  }
+}
+
+void EvidenceLog::need_rate(Claim& claim) {
+  if (!rate_test_) return;
+  for (const Direction direction : {Direction::tx, Direction::rx}) {
+    const TestKind test = rate_test_->test.with(name_of(direction));
+    for (const int number : claim.held) {
+      const PartRecord& part = ledger_.part(number);
+      if (!is_on_a_host(part)) continue;
+      const auto ranks = ledger_.ranks_of(part.name, part.member);
+      if (ranks.empty()) claim.need(test, number, rate_test_->lowest, true);
+      for (const Rank rank : ranks)
+        claim.need(test, ledger_.nic(rank), rate_test_->least[NicSide{rank, direction}.index()],
+                   true);
+    }
+  }
+}
+
+RunEvidence EvidenceLog::finish(const RunJudgement& run, const LinkHealth& ports) {
+  const std::vector<LinkVerdict> links = links_of_run(links_, run.links);
+  SetUpEvidence set_up(ledger_, *settings_, values_of(carried_), ports, links,
+                       rate_test_.has_value());
+  for (std::int32_t place = 0; place < std::ssize(run.findings); ++place)
+    without_rate_.push_back(set_up.claim_of(run.findings[place], place));
+  set_up.add_passes(run.findings);
+  for (Claim& claim : without_rate_) {
+    need_rate(claim);
+    ledger_.add(std::move(claim));
+  }
+  return ledger_.finish(run, links);
+}
+
+}  // namespace fabricmark

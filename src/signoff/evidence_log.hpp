@@ -1,0 +1,51 @@
+#pragma once
+
+#include "model/settings_fwd.hpp"
+#include "signoff/evidence_ledger.hpp"
+#include "verdict/case_judge.hpp"
+#include "verdict/link_health.hpp"
+
+namespace fabricmark {
+
+/// The first test of a run that cleared NICs. A part with a fault that shows in no rate must also
+/// pass this one, so that it is not cleared at a lower rate than the other parts were.
+struct RateTest {
+  TestKind test;
+  /// These are the least rates by NicSide::index, and that of a NIC which had no rank.
+  std::vector<double> least;
+  double lowest{};
+};
+
+/// Decides what a run is evidence for: what each finding and missed limit asks of a later run, and
+/// which tests each part has passed.
+class EvidenceLog {
+ public:
+  /// `header` and `settings` must outlive it.
+  EvidenceLog(const RunHeader& header, const RunSettings& settings)
+      : settings_(&settings), ledger_(header) {}
+
+  /// It must come before `judge` is told to remember the case.
+  void add_case(const CaseTally& tally, const Case& asked, const Judgement& judgement,
+                const CaseJudge& judge);
+  RunEvidence finish(const RunJudgement& run, const LinkHealth& ports);
+
+  /// The traffic of one transport and kind of memory, and the NICs that had a part in it.
+  struct Carried {
+    TestKind test;
+    bool uses_gpus{};
+    std::set<int> nics{};
+  };
+
+ private:
+  void need_rate(Claim& claim);
+
+  const RunSettings* settings_;
+  EvidenceLedger ledger_;
+  std::optional<RateTest> rate_test_;
+  /// These wait for the rate test, which may come later.
+  std::vector<Claim> without_rate_;
+  std::map<TestWords, Carried> carried_;
+  LinkCoverage links_;
+};
+
+}  // namespace fabricmark

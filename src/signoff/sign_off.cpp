@@ -1,0 +1,48 @@
+#include "signoff/sign_off.hpp"
+
+#include "output/slurm_nodes.hpp"
+#include "signoff/merge.hpp"
+
+namespace fabricmark {
+
+SignOff sign_off(const Strings& paths) {
+  Strings notes;
+  Merge merge;
+  for (const RunTime& time : runs_in_order(paths, notes))
+    merge.add(read_stored_run(time, merge.has_unseen_hosts()));
+  return std::move(merge).finish(std::move(notes));
+}
+
+std::vector<HostVerdict> SignOff::host_verdicts() const {
+  std::vector<HostVerdict> rows;
+  rows.reserve(hosts.size());
+  for (const SignedHost& each : hosts)
+    rows.push_back({each.host, each.standing, each.reason, each.next_step});
+  return rows;
+}
+
+std::vector<HostVerdict> SignOff::slurm_nodes() const {
+  RunHeader header;
+  header.launches = launches;
+  return as_slurm_nodes(host_verdicts(), header);
+}
+
+Strings SignOff::repaired_nodes() const {
+  const std::vector<HostVerdict> nodes = slurm_nodes();
+  Strings names;
+  for (std::size_t place = 0; place < hosts.size(); ++place) {
+    if (hosts[place].is_repaired()) names.push_back(nodes[place].host);
+  }
+  return names;
+}
+
+std::vector<LinkVerdict> SignOff::link_verdicts() const {
+  std::vector<LinkVerdict> rows;
+  rows.reserve(links.size());
+  for (const SignedLink& each : links)
+    rows.push_back({std::nullopt, each.switch_name, each.port, each.peer_switch, each.peer_port,
+                    each.crossed, each.standing});
+  return rows;
+}
+
+}  // namespace fabricmark
