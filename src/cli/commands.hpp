@@ -46,13 +46,15 @@ void scenarios_command();
 std::optional<Strings> native_command_line(const Strings& words);
 
 struct ShowOptions {
-  std::string path;
+  /// Several files are merged into one sign-off.
+  Strings paths;
   bool json{};
   /// This names the table to print as CSV, or is empty.
   std::string csv_table;
   bool good_hosts{};
   bool bad_hosts{};
   bool drain{};
+  bool undrain{};
   bool junit{};
   /// Its flags are limits to judge the run by again.
   ScenarioSource limits;

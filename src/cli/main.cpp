@@ -4,6 +4,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <utility>
+
 #include "base/build_info.hpp"
 #include "cli/commands.hpp"
 #include "cli/outline.hpp"
@@ -261,8 +263,8 @@ class CommandLine {
 
   void add_show() {
     auto* show =
-        app_.add_subcommand("show", "Print a stored run again, or judge it by other limits");
-    show->add_option("file", show_.path, "A result file")->type_name("RUN.h5");
+        app_.add_subcommand("show", "Print a stored run, judge it again, or merge several into a sign-off");
+    show->add_option("files", show_.paths, "A result file, or several to merge, in any order")->type_name("RUN.h5");
     csv_ = show->add_option("--csv", show_.csv_table,
                             wrapped("Print as CSV: cases (the default), flows, or a stored table, "
                                     "such as samples, latencies, findings, checks, hosts or links"))
@@ -276,6 +278,8 @@ class CommandLine {
         show->add_flag("--bad-hosts", show_.bad_hosts, "Print the hosts that were named, likewise"),
         show->add_flag("--drain", show_.drain,
                        "Print an scontrol line for each bad host; none is run"),
+        show->add_flag("--undrain", show_.undrain,
+"Print an scontrol line that resumes each repaired host; none is run"),
         show->add_flag("--junit", show_.junit, "Print the verdicts as JUnit XML")};
     for (std::size_t index = 0; index < forms.size(); ++index) {
       for (std::size_t other = 0; other < index; ++other) forms[index]->excludes(forms[other]);
@@ -291,9 +295,9 @@ class CommandLine {
   ShowOptions show_options() const {
     ShowOptions options = show_;
     // In `show --csv RUN.h5`, the file was taken for the table.
-    if (options.path.empty() && options.csv_table.find_first_of("./") != std::string::npos)
-      std::swap(options.path, options.csv_table);
-    if (options.path.empty())
+    if (options.csv_table.find_first_of("./") != std::string::npos)
+      options.paths.push_back(std::exchange(options.csv_table, ""));
+    if (options.paths.empty())
       throw InputError("show needs a result file, as in: fabricmark show run.h5");
     if (csv_->count() > 0 && options.csv_table.empty()) options.csv_table = "cases";
     return options;

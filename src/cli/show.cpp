@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
+#include "base/printable.hpp"
 #include "cli/commands.hpp"
 #include "output/csv.hpp"
+#include "output/slurm_nodes.hpp"
 #include "replay/rejudge.hpp"
 #include "replay/replay.hpp"
+#include "signoff/sign_off_report.hpp"
 #include "replay/sample_columns.hpp"
 
 namespace fabricmark {
@@ -56,9 +59,48 @@ std::unique_ptr<Report> choose_report(const ShowOptions& options) {
                                suggest(options.csv_table, known)));
 }
 
+template <Tabular Record>
+void print_rows(const std::vector<Record>& rows) {
+  print_csv_names(stdout, row_of(Record{}));
+  for (const Record& row : rows) print_csv_values(stdout, row_of(row));
+}
+
+void print_lines(const Strings& lines) {
+  for (const auto& line : lines) {
+    if (!line.empty()) print_line(stdout, "{}", line);
+  }
+}
+
+void show_sign_off(const ShowOptions& options) {
+  const std::string& table = options.csv_table;
+  if (!table.empty() && table != "hosts" && table != "links")
+    throw InputError(fmt::format(
+        "--csv {}: several files have only the tables hosts and links; choose one, or give one file",
+        table));
+  if (!options.limits.flags.empty())
+    throw InputError(
+        "a sign-off goes by the verdicts that its runs stored; remove the limits, or give one file "
+        "to judge again");
+  const SignOff merged = sign_off(options.paths);
+  if (options.json) return print_sign_off_json(stdout, merged);
+  if (options.junit) return print_sign_off_junit(stdout, merged);
+  if (options.good_hosts || options.bad_hosts)
+    return print_lines({host_list(merged.slurm_nodes(),
+                                  options.good_hosts ? HostStanding::good : HostStanding::bad)});
+  if (options.drain) return print_lines(drain_lines(merged.slurm_nodes()));
+  if (options.undrain) return print_lines(resume_lines(merged.repaired_nodes()));
+  if (table == "hosts") return print_rows(merged.host_verdicts());
+  if (table == "links") return print_rows(merged.link_verdicts());
+  print_sign_off(stdout, {.verbose = options.verbose, .colour = takes_colour(stdout)}, merged);
+}
+
 }  // namespace
 
 void show_command(const ShowOptions& options) {
+  if (options.paths.size() > 1) return show_sign_off(options);
+  if (options.undrain)
+    throw InputError(
+        "--undrain: one run shows no repair; give the file with the faults and that of its retest");
   auto report = stored_tables.contains(options.csv_table) ? nullptr : choose_report(options);
   if (const auto& limits = options.limits.flags; !limits.empty()) {
     if (!report)
@@ -67,7 +109,7 @@ void show_command(const ShowOptions& options) {
           options.csv_table));
     report = rejudged(std::move(report), limits);
   }
-  ResultReader file(options.path);
+  ResultReader file(options.paths.front());
   if (report) return replay(file, *report);
   stored_tables.at(options.csv_table)(file);
 }
