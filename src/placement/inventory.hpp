@@ -21,8 +21,8 @@ std::vector<Finding> find_absent(const RunSettings& run);
 /// Lists what is absent or excluded, as HOST or HOST:DEVICE.
 Strings excused_names(const EndpointTable& table, const RunSettings& run);
 
-/// As lay_out_cases, but where something is absent or excluded, a case that cannot do without it
-/// is skipped, so that the others still run.
+/// As lay_out_cases, but in a retest or where something is absent or excluded, a case that cannot
+/// do without it is skipped, so that the others still run.
 void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario, bool is_retest);
 
 }  // namespace fabricmark

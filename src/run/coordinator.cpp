@@ -163,7 +163,8 @@ void Coordinator::end_report(const RunJudgement& run) {
     run_.report->add_case(is_spoilt ? CaseTally(run_.header(), id) : left.tally,
                           left.judgement.value_or(Judgement{{.case_id = id}, {}}));
   }
-  run_.report->end(run);
+  // The head ends a retest with the sign-off of all its runs.
+  if (run_.header().retest.is_empty()) run_.report->end(run);
 }
 
 }  // namespace fabricmark
