@@ -81,9 +81,9 @@ RowSink& Coordinator::begin_window(const Step& step, const Case& running) {
   const auto shown_case = is_planned ? std::optional(step.key.case_id) : std::nullopt;
   if (std::exchange(shown_case_, shown_case) != shown_case || !is_planned)
     run_.display.set_rate("");
-  run_.display.begin_window(
-      title, {traffic_time(running.window), is_planned,
-              step.key.trial ? std::nullopt : std::optional(step.retests_left)});
+  run_.display.begin_window(title,
+                            {traffic_time(running.window), is_planned,
+                             step.key.trial ? std::nullopt : std::optional(step.retests_left)});
   RowSink& sink = sink_.emplace(run_.recorder.open_window(
       running, step.tallies, [&](const WindowRecord& window) { end_window(step, window); }));
   sink.on_rate([&](const LiveRate::Total& total) {
@@ -137,7 +137,9 @@ RunJudgement Coordinator::finish(const std::vector<Finding>& lost, const std::st
     sequence_->cut_short();
     for (const auto& [id, unfinished] : run_.open) {
       classifier.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
-      if (unfinished.judgement) links.add_case(*unfinished.judgement);
+      if (!unfinished.judgement) continue;
+      links.add_case(*unfinished.judgement);
+      run_.evidence.add_case(unfinished.tally, run_.cases[id], *unfinished.judgement, run_.judge);
     }
     run_.add_findings(describe_link_faults(links.find_faults(run_.findings), run_.header()));
     run = describe_run(
@@ -146,6 +148,10 @@ RunJudgement Coordinator::finish(const std::vector<Finding>& lost, const std::st
             : classifier.with_verdict({Verdict::incomplete, reason, "", stopped}, run_.findings));
     run.links = links.judge_trunks(run_.findings);
     run.ports = links.coverage();
+    const RunEvidence evidence = run_.evidence.finish(run, links);
+    run_.recorder.write(evidence.parts);
+    run_.recorder.write(evidence.objections);
+    run_.recorder.write(evidence.passes);
     run_.recorder.finish(run, reason.empty());
   } catch (const std::exception& error) {
     end_report(describe_run(classifier.with_verdict(
