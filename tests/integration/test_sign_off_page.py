@@ -24,7 +24,7 @@ def name_of(rank):
     return f"{host_of(rank)}:{device_of(rank)}"
 
 
-def add_table(file, name, **columns):
+def add_table(file, name, /, **columns):
     """Writes a table that a file has only if it has rows."""
     file.pop(name, None)
     for column, cells in columns.items():
