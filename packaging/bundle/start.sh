@@ -34,7 +34,7 @@ use_bundled_mpi() {
 case ${self##*/} in
   fabricmark)
     # Only a rank starts MPI. The head may be told to start another mpirun, which needs its own folders.
-    [ -z "${PMIX_RANK:-}${PMI_RANK:-}" ] || use_bundled_mpi
+    [ -z "${PMIX_RANK:-}${PMI_RANK:-}${SLURM_STEP_NUM_TASKS:-}" ] || use_bundled_mpi
     exec "$root/libexec/fabricmark" "$@"
     ;;
   mpirun)
