@@ -28,7 +28,7 @@ ConnectionManager::ConnectionManager(const EngineSetup& setup, const PairSetting
       channel_(rdma_create_event_channel()) {
   if (!channel_)
     throw RunError("cannot open rdma_cm: " + errno_text(errno) +
-                   "; load rdma_ucm, or connect direct");
+                   "; install librdmacm and load rdma_ucm, or connect direct");
   rdma_cm_id* id = nullptr;
   if (rdma_create_id(channel_.get(), &id, nullptr, RDMA_PS_TCP) == 0) ids_.emplace_back(id);
   const auto bind_to = [&](std::uint16_t port) {

@@ -182,9 +182,10 @@ std::vector<RdmaPort> list_rdma_ports(const Sysfs& sysfs, const DriverWait& wait
   // Without these, a host with a broken verbs set-up would pass for one that has only TCP.
   for (const auto& name : sysfs.entries("class/infiniband")) {
     if (std::ranges::count(names, name) > 0 || is_management_device(sysfs, name, names)) continue;
-    add_unusable(name,
-                 "libibverbs does not offer it; install its provider (ibverbs-providers), load "
-                 "ib_uverbs, and pass /dev/infiniband into any container");
+    add_unusable(
+        name,
+        "libibverbs does not offer it; install libibverbs and its provider "
+        "(ibverbs-providers), load ib_uverbs, and pass /dev/infiniband into any container");
   }
   std::ranges::stable_sort(ports, natural_less, &RdmaPort::device);
   return ports;
