@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def from_deb(folder):
     package = packed(folder, "DEB", "*.deb")
     depends = output_of("dpkg-deb", "--field", package, "Depends")
     assert all(name in depends for name in ("openmpi-bin", "libibverbs1", "libhdf5"))
+    assert "python3-h5py" in output_of("dpkg-deb", "--field", package, "Recommends")
     output_of("dpkg-deb", "--extract", package, folder / "root")
     return folder / "root/usr"
 
@@ -62,6 +64,8 @@ def from_deb(folder):
 def test_an_ordinary_user_runs_a_shipped_scenario_by_name(public, deliver):
     prefix = deliver(public)
     expected = [
+        "bin/fabricmark-report",
+        "share/fabricmark/python/fabricmark/cli.py",
         "share/man/man1/fabricmark.1",
         "share/bash-completion/completions/fabricmark",
         "share/fabricmark/scenarios/schema/scenario.schema.json",
@@ -84,6 +88,14 @@ def test_an_ordinary_user_runs_a_shipped_scenario_by_name(public, deliver):
     assert outcome.file.stat().st_uid != 0
     assert_run_passed(outcome.json())
     assert {each["settings"]["size"] for each in outcome.workloads()} == {4321}
+
+
+def test_the_installed_report_works_or_names_the_libraries_that_it_lacks(here, tmp_path, small_run):
+    (tmp_path / "report").symlink_to(installed_and_moved(tmp_path) / "bin/fabricmark-report")
+    here(f"{sys.executable} -I report {small_run} -o run.html").expect()
+    assert "all_to_all" in (tmp_path / "run.html").read_text()
+    outcome = here(f"{sys.executable} -I -S report {small_run}").expect(2)
+    assert outcome.err.endswith("pip install h5py jinja2 numpy pandas plotly\n")
 
 
 def test_a_file_here_comes_before_a_shipped_scenario(here, tmp_path):

@@ -48,6 +48,14 @@ TEST(Diagnosis, OnlyAFailureToConnectIsASignOfDeath) {
   EXPECT_FALSE(dead("bash: fork: retry: Resource temporarily unavailable", true));
 }
 
+TEST(Diagnosis, AHostWhoseLibrariesAreTooOldIsUnfit) {
+  const std::string line =
+      "/opt/bin/fabricmark: /lib64/libstdc++.so.6: version `GLIBCXX_3.4.29' not found (required by "
+      "/opt/bin/fabricmark)";
+  EXPECT_EQ(why_unfit({.host = "a", .output = {line}}),
+            line + "; its libraries are older than this build needs");
+}
+
 TEST(Diagnosis, AHeadThatReachesOnlyItselfAccusesNobody) {
   const auto alive = [](const std::string& host) {
     return SurveyResult{host, HostSurvey{.host = host}};
