@@ -70,6 +70,7 @@ def test_an_ordinary_user_runs_a_shipped_scenario_by_name(public, deliver):
         "share/bash-completion/completions/fabricmark",
         "share/fabricmark/scenarios/schema/scenario.schema.json",
         *(f"share/fabricmark/slurm/{path.name}" for path in ROOT.glob("slurm/*")),
+        *(f"share/fabricmark/monitoring/{path.name}" for path in ROOT.glob("monitoring/*")),
         *(f"share/doc/fabricmark/docs/{path.name}" for path in ROOT.glob("docs/*")),
     ]
     assert [name for name in expected if not (prefix / name).exists()] == []
