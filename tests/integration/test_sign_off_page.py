@@ -33,7 +33,7 @@ def add_table(file, name, /, **columns):
         file.create_dataset(f"{name}/{column}", data=np.array(cells, dtype))
 
 
-def made_up(small_run, path, day, faulty, nics=NICS):
+def made_up(small_run, path, day, faulty, nics=NICS, tiers=0):
     """Every NIC is held to 300 Gb/s. The first of the faulty ones sends at 234, the rest at 390."""
     shutil.copy(small_run, path)
     make_large(path, nics, faulty[0] if faulty else -1)
@@ -48,6 +48,9 @@ def made_up(small_run, path, day, faulty, nics=NICS):
         for rank in faulty:
             nic = {"host": host_of(rank), "device": device_of(rank), "evidence": MARKUP}
             append(file, "verdicts/findings", 1, case=0, **nic, **slow, measured=234, expected=390)
+    if tiers:
+        add_fabric(path, tiers)
+    with h5py.File(path, "r+") as file:
         append(file, "verdicts/hosts", len(hosts), host=hosts, standing="good")
         for rank in faulty:
             append(file, "verdicts/hosts", 1, host=host_of(rank), standing="bad")
@@ -78,8 +81,7 @@ def passed_by(path, ranks):
 def runs(small_run, tmp_path_factory):
     """Two NICs are slow. The retest has the first two hosts, whose NIC has been mended."""
     folder = tmp_path_factory.mktemp("runs")
-    first = made_up(small_run, folder / "first.h5", 0, [MENDED, BROKEN])
-    add_fabric(first, tiers=2)
+    first = made_up(small_run, folder / "first.h5", 0, [MENDED, BROKEN], tiers=2)
     retest = passed_by(made_up(small_run, folder / f"{MARKUP}.h5", 1, [], 16), range(16))
     return first, retest
 
