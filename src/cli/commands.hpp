@@ -56,6 +56,7 @@ struct ShowOptions {
   bool drain{};
   bool undrain{};
   bool junit{};
+  bool prometheus{};
   /// Its flags are limits to judge the run by again.
   ScenarioSource limits;
   bool verbose{};

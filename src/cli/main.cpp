@@ -262,9 +262,10 @@ class CommandLine {
   }
 
   void add_show() {
-    auto* show =
-        app_.add_subcommand("show", "Print a stored run, judge it again, or merge several into a sign-off");
-    show->add_option("files", show_.paths, "A result file, or several to merge, in any order")->type_name("RUN.h5");
+    auto* show = app_.add_subcommand(
+        "show", "Print a stored run, judge it again, or merge several into a sign-off");
+    show->add_option("files", show_.paths, "A result file, or several to merge, in any order")
+        ->type_name("RUN.h5");
     csv_ = show->add_option("--csv", show_.csv_table,
                             wrapped("Print as CSV: cases (the default), flows, or a stored table, "
                                     "such as samples, latencies, findings, checks, hosts or links"))
@@ -279,8 +280,10 @@ class CommandLine {
         show->add_flag("--drain", show_.drain,
                        "Print an scontrol line for each bad host; none is run"),
         show->add_flag("--undrain", show_.undrain,
-"Print an scontrol line that resumes each repaired host; none is run"),
-        show->add_flag("--junit", show_.junit, "Print the verdicts as JUnit XML")};
+                       "Print an scontrol line that resumes each repaired host; none is run"),
+        show->add_flag("--junit", show_.junit, "Print the verdicts as JUnit XML"),
+        show->add_flag("--prometheus", show_.prometheus,
+                       "Print metrics for node_exporter's textfile collector")};
     for (std::size_t index = 0; index < forms.size(); ++index) {
       for (std::size_t other = 0; other < index; ++other) forms[index]->excludes(forms[other]);
     }

@@ -6,8 +6,9 @@
 #include "output/slurm_nodes.hpp"
 #include "replay/rejudge.hpp"
 #include "replay/replay.hpp"
-#include "signoff/sign_off_report.hpp"
 #include "replay/sample_columns.hpp"
+#include "signoff/prometheus.hpp"
+#include "signoff/sign_off_report.hpp"
 
 namespace fabricmark {
 namespace {
@@ -74,9 +75,10 @@ void print_lines(const Strings& lines) {
 void show_sign_off(const ShowOptions& options) {
   const std::string& table = options.csv_table;
   if (!table.empty() && table != "hosts" && table != "links")
-    throw InputError(fmt::format(
-        "--csv {}: several files have only the tables hosts and links; choose one, or give one file",
-        table));
+    throw InputError(
+        fmt::format("--csv {}: several files have only the tables hosts and links; choose one, or "
+                    "give one file",
+                    table));
   if (!options.limits.flags.empty())
     throw InputError(
         "a sign-off goes by the verdicts that its runs stored; remove the limits, or give one file "
@@ -84,6 +86,7 @@ void show_sign_off(const ShowOptions& options) {
   const SignOff merged = sign_off(options.paths);
   if (options.json) return print_sign_off_json(stdout, merged);
   if (options.junit) return print_sign_off_junit(stdout, merged);
+  if (options.prometheus) return print_prometheus(stdout, merged);
   if (options.good_hosts || options.bad_hosts)
     return print_lines({host_list(merged.slurm_nodes(),
                                   options.good_hosts ? HostStanding::good : HostStanding::bad)});
@@ -97,7 +100,7 @@ void show_sign_off(const ShowOptions& options) {
 }  // namespace
 
 void show_command(const ShowOptions& options) {
-  if (options.paths.size() > 1) return show_sign_off(options);
+  if (options.paths.size() > 1 || options.prometheus) return show_sign_off(options);
   if (options.undrain)
     throw InputError(
         "--undrain: one run shows no repair; give the file with the faults and that of its retest");
