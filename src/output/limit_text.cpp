@@ -127,7 +127,7 @@ CriterionRecord describe_limit(const LimitOutcome& limit) {
                                   why_no_figure(limit.no_figure)));
   if (limit.excused > 0)
     details.push_back(
-        fmt::format("no retest confirmed {} of the misses, so those only warn", limit.excused));
+        fmt::format("{} of the misses only warn, since no retest confirmed them", limit.excused));
   std::erase(details, "");
   row.detail = join(details, "; ");
   return row;

@@ -14,7 +14,7 @@ namespace {
 
 bool is_a_long_plain_list(const std::string& word) {
   return word.size() > 2 * screen_width && word.find(",,") == std::string::npos &&
-         word.find(',') < word.size() - 1 && word.back() != ',' && word.front() != ',' &&
+         word.find(',') != std::string::npos && word.back() != ',' && word.front() != ',' &&
          std::ranges::all_of(word, [](unsigned char each) {
            return std::isalnum(each) != 0 ||
                   std::string_view(",.:=_-").find(each) != std::string::npos;
@@ -54,11 +54,12 @@ std::string list_by_its_ranges(const std::string& list) {
 }  // namespace
 
 std::string command_to_paste(const Strings& words) {
-  auto line = printable(masked_command(words));
+  auto line = printable(masked_command(words)) + " ";
   for (const auto& word : words) {
     if (is_a_long_plain_list(word))
       line = replaced(line, " " + word + " ", " " + list_by_its_ranges(word) + " ");
   }
+  line.pop_back();
   return line;
 }
 

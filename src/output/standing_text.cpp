@@ -16,7 +16,8 @@ struct ReasonAndStep {
 
 ReasonAndStep words_for(const HostReason& why) {
   switch (why.kind) {
-    case HostReasonKind::named_by_finding: return {headline(*why.finding), why.finding->next_step};
+    case HostReasonKind::named_by_finding:
+      return {headline(*why.finding) + doubt_about(*why.finding), why.finding->next_step};
     case HostReasonKind::alternative_in_finding:
       return {"it may be the cause of: " + headline(*why.finding), why.finding->next_step};
     case HostReasonKind::unexplained_failure:

@@ -66,8 +66,8 @@ class MadeUpCluster {
     placement_.table = std::make_shared<EndpointTable>(table_);
     if (messenger_.rank() == 0)
       coordinator_.emplace(messenger_, scenario_, placement_,
-                           find_resume_state(scenario_, make_header(), {}), text_report(stdout),
-                           [this] { messenger_.poll(); });
+                           find_resume_state(scenario_, make_header(), {}),
+                           text_report(stdout, {.verbose = true}), [this] { messenger_.poll(); });
   }
 
   void run() {

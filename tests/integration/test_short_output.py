@@ -33,7 +33,8 @@ def rows_of(text):
 def test_acceptance_of_eight_hosts_with_two_faults_takes_fifty_lines(cluster):
     ports = "".join(shape(port, 4 if port == 3 else 20) for port in range(1, 9))
     flags = "-o run.h5 --hosts 'node[1-8]' -d data0 --send-buffer 128KiB --flow-timeout 500ms"
-    window = "--set pairs.size=64KiB --duration 300ms --warmup 300ms --cooldown 20ms"
+    window = "--duration 200ms --warmup 300ms --cooldown 0 --set pairs.size=64KiB"
+    window += " --set uplinks.size=64KiB --set latency.duration=50ms --set latency.warmup=0"
     script = (
         f"{ports}ip -n node6 link set data0 mtu 1400\n{PROGRAM} run acceptance {flags} {window}"
     )
@@ -64,7 +65,7 @@ def test_long_names_and_many_keys_stay_within_the_width(here, tmp_path):
     workloads = [{"name": "w" * 40, "size": ["8B", "1KiB"]}, {"name": "x", "measure": "latency"}]
     scenario = {"tests": [{"name": "a long name " * 12, "workloads": workloads}]}
     (tmp_path / "s.json").write_text(json.dumps(scenario))
-    outcome = here(mpirun(2, f"s.json {QUICK}")).expect()
+    outcome = here(mpirun(2, f"s.json {QUICK} --progress off")).expect()
     assert_fits(outcome, 40)
     assert outcome.out.count("size=1KiB") == 2
     assert "lat p99" in outcome.out

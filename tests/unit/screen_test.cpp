@@ -124,7 +124,6 @@ TEST(ShortReport, StaysReadableWithAHundredSlowNicsOfFourThousand) {
   EXPECT_LE(widest_line(text), screen_width) << text;
   EXPECT_THAT(on_one_line(text), AllOf(HasSubstr("should be at least 90% of what the links allow"),
                                        Not(HasSubstr("default_")), HasSubstr("FAIL 1 test")));
-  if (std::getenv("SHOW")) fmt::print("{}", text);
 }
 
 TEST(ShortReport, KeepsFailedFlowsAndMissedLimits) {
