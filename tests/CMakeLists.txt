@@ -7,7 +7,7 @@ if(NOT MAD_INCLUDE_DIRS)
 endif()
 add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests SYSTEM PRIVATE ${MAD_INCLUDE_DIRS})
-target_link_libraries(unit_tests PRIVATE fabricmark_run fabricmark_peers GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(unit_tests PRIVATE fabricmark_run fabricmark_retest fabricmark_peers GTest::gmock GTest::gtest_main rapidcheck)
 # Optimising the tests themselves only costs build time.
 target_compile_options(unit_tests PRIVATE -O0)
 

@@ -1,0 +1,1 @@
+layer(retest USES signoff)
