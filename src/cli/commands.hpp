@@ -16,6 +16,21 @@ struct RunOptions {
 };
 ExitStatus run_command(const RunOptions& options);
 
+/// Returns the scenario's path and flags in a command line of `run` or `check`.
+ScenarioSource scenario_in(const Strings& command_line);
+
+struct RetestOptions {
+  Strings paths;
+  /// Each entry of these two may have ranges.
+  Strings only;
+  Strings partners;
+  bool lists_hosts{};
+  bool verbose{};
+  /// Its flags say where and how to launch.
+  ScenarioSource source;
+};
+ExitStatus retest_command(const RetestOptions& options);
+
 struct PlanOptions {
   ScenarioSource source;
   /// This is the text of --ranks, or empty.

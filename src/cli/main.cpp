@@ -13,6 +13,7 @@
 #include "cluster/result_stream.hpp"
 #include "launch/host_survey.hpp"
 #include "peers/peer.hpp"
+#include "retest/retest_scenario.hpp"
 #include "scenario/stored_cases.hpp"
 #include "scenario/studies.hpp"
 #include "settings/settings_record.hpp"
@@ -151,6 +152,7 @@ class CommandLine {
     add_scenario_options(*plan, plan_.source);
 
     add_check();
+    add_retest();
     app_.add_subcommand("devices", "List this host's NICs, and which a run would take");
 
     add_topology();
@@ -185,14 +187,18 @@ class CommandLine {
     }
     if (app_.get_subcommands().empty())
       throw InputError(
-          "no command; choose from run, plan, check, devices, topology, show, or see --help");
+          "no command; choose from run, plan, check, retest, devices, topology, show, or see "
+          "--help");
     run_.command_line = words;
+    if (app_.got_subcommand("check")) run_.source.flags.push_back({"preflight_only", "true"});
     return true;
   }
 
+  const ScenarioSource& scenario() const { return run_.source; }
+
   ExitStatus execute() {
     const auto name = app_.get_subcommands().front()->get_name();
-    if (name == "check") run_.source.flags.push_back({"preflight_only", "true"});
+    if (name == "retest") return retest_command(retest_);
     if (name == "run" || name == "check") return run_command(run_);
     if (name == "topology" && topology_.discover) return discover_command(topology_);
     if (name == "devices") devices_command();
@@ -224,6 +230,37 @@ class CommandLine {
       if (concerns_preflight(setting) && !setting.name.starts_with("preflight"))
         add_setting(*check, setting, run_.source);
     }
+  }
+
+  void add_retest() {
+    auto* retest = app_.add_subcommand(
+        "retest", "Test the faulty and not cleared hosts and links again, after a repair");
+    retest
+        ->add_option("files", retest_.paths,
+                     wrapped("The result file of a run, and those of its retests so far"))
+        ->type_name("RUN.h5");
+    const auto add_names = [&](const char* flag, Strings& names, const char* help) {
+      retest->add_option(flag, names, wrapped(help))->allow_extra_args(false)->type_name("NAMES");
+    };
+    add_names("--only", retest_.only, "Retest only these hosts, and the links at these switches");
+    add_names("--partners", retest_.partners,
+              "Run beside exactly these cleared hosts. Default: a few that are chosen by the "
+              "topology");
+    retest->add_flag(
+        "--list-hosts", retest_.lists_hosts,
+        wrapped("Print the hosts that it would take, as a Slurm list, and run nothing"));
+    add_verbose(*retest, retest_.verbose);
+    for (const auto& setting : settings_table()) {
+      if (concerns_retest(setting)) add_setting(*retest, setting, retest_.source);
+    }
+    for (const auto& [flag, help] :
+         {std::pair(
+              "--hosts",
+              "The hosts that it may choose from. Default: the Slurm allocation, or else all."),
+          {"--output", "The new result file."},
+          {"--devices", "The NICs, if their names have changed. Default: the first run's."},
+          {"--topology", "The cabling, if it has changed. Default: what the first run was given."}})
+      retest->get_option(flag)->description(wrapped(help));
   }
 
   void add_topology() {
@@ -310,6 +347,7 @@ class CommandLine {
       "Loads a cluster's network in one synchronised window, and stores what every flow carried.",
       "fabricmark"};
   RunOptions run_;
+  RetestOptions retest_;
   PlanOptions plan_;
   TopologyOptions topology_;
   ShowOptions show_;
@@ -332,6 +370,13 @@ ExitStatus run_program(int argc, char** argv) {
 }
 
 }  // namespace
+
+ScenarioSource scenario_in(const Strings& command_line) {
+  CommandLine stored;
+  stored.parse(command_line);
+  return stored.scenario();
+}
+
 }  // namespace fabricmark
 
 int main(int argc, char** argv) {

@@ -12,6 +12,7 @@
 #include "output/next_steps.hpp"
 #include "output/reproduction.hpp"
 #include "transport/transport_info.hpp"
+#include "verdict/earlier_rates.hpp"
 
 namespace fabricmark {
 namespace {
@@ -55,6 +56,7 @@ class FindingText {
   }
 
   void write(const CaseTally& tally) {
+    has_earlier_rate_ = earlier_rate_of(tally) != nullptr;
     Strings clauses{symptom(), retests(), control(), why_unproven()};
     if (part_.kind == PartKind::nic) {
       for (const auto& shortfall : shortfalls_of(fabric_.endpoint(part_.index)))
@@ -132,9 +134,9 @@ class FindingText {
     if (timed)
       return fmt::format("has a median latency of {} {}, where its peers have {}",
                          format_micros(measured), extent(), format_micros(usual));
-    const auto rate =
-        fmt::format("{}% of its peers' rate ({} against {})", whole_percent(measured / usual),
-                    format_gbps(measured), format_gbps(usual));
+    const auto rate = fmt::format("{}% of {} ({} against {})", whole_percent(measured / usual),
+                                  has_earlier_rate_ ? "a healthy rate" : "its peers' rate",
+                                  format_gbps(measured), format_gbps(usual));
     return !has_flows(settings_.transport) ? "its GPU reaches " + rate
                                            : fmt::format("{} at {} {}", subject(), rate, extent());
   }
@@ -302,6 +304,8 @@ class FindingText {
   /// The observations through it that had a symptom, and the other ends of those.
   std::vector<const ObservationRecord*> bad_;
   std::set<Rank> partners_;
+  /// In a retest, its peers may be as slow as it is.
+  bool has_earlier_rate_{};
 };
 
 }  // namespace
