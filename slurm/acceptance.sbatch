@@ -22,10 +22,5 @@ status=$?
 # Only a finished run clears a host.
 [ -n "$finished" ] || exit $status
 
-stem=${result%.h5}
-for list in good-hosts bad-hosts drain; do
-  "$fabricmark" show "$result" --$list >"$stem.$list" || exit 3
-done
-"$fabricmark" show "$result" --junit >"$stem.junit.xml" || exit 3
-echo "the lists of hosts are in $stem.good-hosts, $stem.bad-hosts and $stem.drain"
+write_lists "$result" || exit 3
 exit $status

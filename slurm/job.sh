@@ -34,11 +34,12 @@ is_finished() { # RESULT
   [[ $last = *'"verdict":"'* && ${last##*'"verdict":"'} != incomplete* ]]
 }
 
-# Returns the status of a run that gets the job's signals. Sets `warned` at the time limit's warning.
+# Returns the status of `run`, or of `subcommand`, which gets the job's signals.
+# Sets `warned` at the time limit's warning.
 run_with_signals() { # ARGUMENT...
   local child status
   warned=
-  "$fabricmark" run "$@" &
+  "$fabricmark" "${subcommand:-run}" "$@" &
   child=$!
   trap 'warned=1; kill -USR1 $child 2>/dev/null' USR1
   trap 'kill -TERM $child 2>/dev/null' TERM INT
@@ -82,4 +83,14 @@ measure() { # SCENARIO ARGUMENT...
     echo "to go on, submit this again with: --output $result --resume" >&2
   fi
   return $status
+}
+
+# Writes the lists of these files' hosts beside `result`.
+write_lists() { # FILE...
+  local stem=${result%.h5} list
+  for list in good-hosts bad-hosts drain; do
+    "$fabricmark" show "$@" --$list >"$stem.$list" || return
+  done
+  "$fabricmark" show "$@" --junit >"$stem.junit.xml" || return
+  echo "the lists of hosts are in $stem.good-hosts, $stem.bad-hosts and $stem.drain"
 }
