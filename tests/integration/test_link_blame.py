@@ -16,6 +16,7 @@ from blame import (
     run_case,
 )
 from harness import LAB, PROGRAM, shell, table
+from metrics import metrics_of
 
 PLAIN = Shape("plain", 3, 2, 2)
 OVERSUBSCRIBED = Shape("oversubscribed", 2, 2, 3, uplink_kbit=15_000)
@@ -91,6 +92,13 @@ def test_the_lines_that_reproduce_a_slow_trunk_show_it_with_iperf3(as_root, tmp_
     printed = shell(tmp_path, script, lab).expect().out
     megabits = re.search(r"([\d.]+) Mbits/sec +receiver", printed)[1]
     assert float(megabits) == pytest.approx(5 * 1448 / 1514, rel=0.2), printed
+    metrics, ends = metrics_of(tmp_path / "run.h5"), ("switch", "peer_switch")
+    rates = metrics.of("link_goodput_bytes_per_second", *ends)
+    (faulty,) = (
+        it for it, is_so in metrics.of("link_state", *ends, state="faulty").items() if is_so
+    )
+    assert rates.pop(faulty) == pytest.approx(5e6 / 8, rel=0.25)
+    assert max(rates.values()) == pytest.approx(20e6 / 8, rel=0.25)
 
 
 @pytest.mark.shaped
