@@ -76,6 +76,10 @@ def packed(numbers: Array, kind: str) -> str:
     return base64.b64encode(numbers.astype(kind).tobytes()).decode()
 
 
+def unit_of(rates: Array) -> tuple[str, float]:
+    return text.rate_unit(float(np.nan_to_num(rates).max(initial=0)))
+
+
 def marks_for(run: Run, workload: Workload, findings: list[Finding]) -> list[Row]:
     """The NICs that this case's findings name."""
     ranks = {name: rank for rank, name in enumerate(run.endpoint_names)}
@@ -103,8 +107,9 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
         worst = [worst_of_each_block(flows, badness, it["order"], block) for it in orders]
         kept = np.unique(np.concatenate(worst))
     transmitters, receivers = flows.data_ends(kept)
-    fastest = float(np.nan_to_num(figures[kept]).max(initial=0))
-    unit, factor = text.rate_unit(fastest) if is_rate else ("µs", 1.0)
+    totals = {it: workload.by_endpoint(f"{it}_gbps") for it in ("tx", "rx") if is_rate}
+    unit, factor = unit_of(figures[kept]) if is_rate else ("µs", 1.0)
+    total_unit, total_factor = unit_of(np.array(list(totals.values())))
     spec = {
         **{"quantity": "goodput" if is_rate else "mean latency", "unit": unit},
         **{"high_is_good": is_rate, "block": block},
@@ -115,11 +120,8 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
         },
         "statuses": [charts.plain(name.replace("_", " ")) for name in flows.statuses],
         "first_failure": flows.first_failure,
-        "totals": {
-            it: packed(workload.by_endpoint(f"{it}_gbps") * factor, "<f8")
-            for it in ("tx", "rx")
-            if is_rate
-        },
+        "totals": {side: packed(its * total_factor, "<f8") for side, its in totals.items()},
+        "total_unit": total_unit,
         "marks": marks_for(run, workload, findings),
     }
     notes = [

@@ -119,7 +119,7 @@ function totalTraces(spec, order) {
       ...(side === "tx" ? { x: values, y: places, xaxis: "x2" } : { x: places, y: values, yaxis: "y2" }),
       marker: { size: known.map((it) => (named.has(it.rank) ? 10 : order.length > 256 ? 5 : 7)), opacity: 1,
                 color: known.map((it) => (named.has(it.rank) ? "#111" : "#2b7bba")), line: { width: 0 } },
-      hovertext: known.map((it) => `${spec.names[it.rank]} ${side === "tx" ? "sent" : "received"} ${fourDigits(it.total)} ${spec.unit}`),
+      hovertext: known.map((it) => `${spec.names[it.rank]} ${side === "tx" ? "sent" : "received"} ${fourDigits(it.total)} ${spec.total_unit}`),
     };
   });
 }
@@ -143,7 +143,7 @@ function layoutOf(spec, grouping, places, traces) {
     height: Math.min(820, 380 + 30 * count), margin: { l: 90, r: 90, t: 34, b: 70 }, showlegend: false, hovermode: "closest", hoverdistance: 3,
     xaxis: { ...edge, ...ticks("rx"), range: [-0.5, count - 0.5], title: { text: `receiver, by ${grouping.name}`, standoff: 8 } },
     yaxis: { ...edge, ...ticks("tx"), range: [count - 0.5, -0.5], title: { text: `sender, by ${grouping.name}`, standoff: 8 } },
-    ...(spec.high_is_good && { xaxis2: { ...total("tx", `sent, ${spec.unit}`), anchor: "y" }, yaxis2: { ...total("rx", `received,<br>${spec.unit}`), anchor: "x" } }),
+    ...(spec.high_is_good && { xaxis2: { ...total("tx", `sent, ${spec.total_unit}`), anchor: "y" }, yaxis2: { ...total("rx", `received,<br>${spec.total_unit}`), anchor: "x" } }),
     shapes: borders.flatMap((at) => [{ type: "line", x0: at, x1: at, y0: -0.5, y1: count - 0.5, line },
                                      { type: "line", y0: at, y1: at, x0: -0.5, x1: count - 0.5, line }]),
     // Where each endpoint has a label, that is marked instead.
@@ -167,7 +167,7 @@ function addKey(element, spec, flows, redraw) {
   const untested = { colour: "#fff", sign: "", label: "not tested" };
   const median = medianOf(flows);
   const compared = median === undefined ? [] : [
-    { colour: USUAL, sign: "", label: `near the median, ${fourDigits(median)} ${spec.unit}` },
+    { colour: USUAL, sign: "", label: `near the median${spec.block > 1 ? " block" : ""}, ${fourDigits(median)} ${spec.unit}` },
     { colour: SLOW, sign: "", label: "half as fast" },
     { colour: FAST, sign: "", label: "much faster" },
   ];

@@ -150,7 +150,9 @@ def nic_tables(latest: pd.DataFrame, nics: Sequence[Nic], has_runs: bool) -> lis
 
     def badness(nic: Nic) -> tuple[object, ...]:
         order = text.STATES_WORST_FIRST.index(text.STATES[nic.standing])
-        return order, not nic.repaired, shares[nic.host, nic.device]
+        key = (nic.host, nic.device)
+        has_miss = any(it.outcome == "missed" for it in rows[key].figures)
+        return order, not has_miss, not nic.repaired, shares[key]
 
     def by_name(nic: Nic) -> tuple[object, ...]:
         return text.natural(nic.host), text.natural(nic.device)
