@@ -19,7 +19,6 @@ from fabricmark.report.fabric.marks import marks_of
 from fabricmark.report.fabric.port_tables import ports_section
 from fabricmark.report.overview import findings_of
 from fabricmark.report.page import fabric_of
-from fabricmark.report.sign_off.states import link_states
 from fabricmark.signoff import sign_off
 
 MARKUP = '</script><img src="x" onerror="window.ran=1"><b>{{ 7*7 }}'
@@ -49,11 +48,11 @@ def add_finding(file, kind, *ends, severity="fail", part="link", **more):
 
 def section_of(path):
     with fabricmark.load(path) as run:
-        return fabric_of(sign_off([run]), findings_of(run))[0]
+        return fabric_of(sign_off([run]), graph_of(run), findings_of(run))
 
 
 def graph_of(run):
-    return graphs.graph_of([run], link_states(sign_off([run])))
+    return graphs.graph_of(sign_off([run]))
 
 
 def rows_of(section, title):
@@ -166,6 +165,7 @@ def test_a_map_that_the_run_did_not_judge_looks_untested_and_its_names_stay_text
         append(file, "fabric/ports", 1, switch=leaf, port=MARKUP, symbol_errors=1)
     page = browser.open(path)
     assert page.texts("#fabric .intro")[0].startswith("The map has 6 links that no run judged")
+    assert page.texts("h1 span")[-1] == "6 links on the map, never tested"
     assert page.texts(".tiers .cleared") == []
     assert set(page.texts(".loads .cells text")) == {"unknown"}
     assert find(page, leaf)[0][0] == f"{leaf}:2"
@@ -218,6 +218,27 @@ def test_traces_alone_give_leaves_their_nics_and_findings_their_places(path):
     assert [it.name for it in stretch.switches] == ["g1", "g2"]
     assert [it.lower.name for it in suspicion.trunks] == ["g2"]
     assert not stretch.is_faulty and not suspicion.is_faulty
+
+
+def test_a_spine_that_two_runs_call_by_different_addresses_is_drawn_once(path, tmp_path):
+    later = shutil.copy(path, tmp_path / "later.h5")
+    for day, (each, spine) in enumerate(((path, "192.0.2.1"), (later, "192.0.2.3"))):
+        with h5py.File(each, "r+") as file:
+            file["windows/opened_unix_ns"][0] += day * 86400 * 10**9
+            append(file, "fabric/switches", 2, name=["leaf", spine], tier=[1, 2])
+            for ends in (("leaf", "", spine, "192.0.2.3"), (spine, "", "leaf", "192.0.2.4")):
+                link = {**dict(zip(ENDS, ends, strict=True)), "crossed": True, "bytes": 5}
+                append(file, "verdicts/links", 1, case=0, standing="good", **link)
+                cable = {"from": ends[0], "to": ends[2], "to_address": ends[3]}
+                append(file, "fabric/cables", 1, **cable)
+    with h5py.File(later, "r+") as file:
+        add_finding(file, "lossy", *ends, case=0)
+    with fabricmark.load(path) as first, fabricmark.load(later) as second:
+        graph = graphs.graph_of(sign_off([second, first]))
+        (mark,) = marks_of(graph, findings_of(second))
+    assert list(graph.switches) == ["leaf", "192.0.2.1"]
+    assert [(it.state, it.sent) for it in graph.links] == [("cleared", 10), ("faulty", 10)]
+    assert mark.trunks == graph.trunks
 
 
 def test_the_cable_of_a_nic_outside_the_run_is_marked_at_that_nic(path):

@@ -107,6 +107,8 @@ class SignOff:
     basis: str = ""
     # Each run has the NIC of each of its ranks here, whatever name it had for it.
     nics_by_rank: list[list[Nic | None]] = field(default_factory=list)
+    # A link is here under the switches and ports that each run named for it.
+    links_by_ends: dict[tuple[str, str, str, str], Link] = field(default_factory=dict)
 
 
 def natural(*names: str) -> list[list[str]]:
@@ -226,7 +228,7 @@ def outcome_of(merge: Merge) -> SignOff:
         for name, (run, row) in sorted(merge.unjudged.items())
     ]
     merged = SignOff([it.run for it in merge.times], [], [], [], findings, unjudged, merge.notes)
-    nics = {}
+    nics, links = {}, {}
     for part, its in merge.histories.items():
         if part.kind == "host":
             merged.hosts.append(Host(its.name.name, **vars(state_of_host(merge, part, holders))))
@@ -237,11 +239,14 @@ def outcome_of(merge: Merge) -> SignOff:
             nics[part] = Nic(host, part.member, its.replaced, **state)
         else:
             _, switch, port, peer_switch, peer_port = its.name
-            merged.links.append(Link(switch, port, peer_switch, peer_port, its.crossed, **state))
+            links[part] = Link(switch, port, peer_switch, peer_port, its.crossed, **state)
     merged.hosts.sort(key=lambda it: natural(it.host))
     merged.nics = sorted(nics.values(), key=lambda it: natural(it.host, it.device))
     merged.nics_by_rank = [list(map(nics.get, its)) for its in merge.nics_by_rank]
+    merged.links = list(links.values())
     merged.links.sort(key=lambda it: natural(it.switch, it.port, it.peer_switch, it.peer_port))
+    names = {it: it for it in links} | merge.names.parts
+    merged.links_by_ends = {it[1:]: links[first] for it, first in names.items() if first in links}
     if len(merged.runs) > 1:
         add_verdict(merged, sum(map(bool, merge.unfinished.values())))
     else:

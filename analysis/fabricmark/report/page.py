@@ -7,7 +7,7 @@ from fabricmark.baseline import Comparison
 from fabricmark.merging.stored_run import runs_in_order
 from fabricmark.report import changes, overview, text
 from fabricmark.report.document import document
-from fabricmark.report.fabric.graph import graph_of
+from fabricmark.report.fabric.graph import Graph, graph_of
 from fabricmark.report.fabric.section import fabric_section
 from fabricmark.report.overview import Finding
 from fabricmark.report.parts import Section
@@ -18,9 +18,7 @@ from fabricmark.signoff import SignOff
 MOST_FINDINGS = 500
 
 
-def fabric_of(merged: SignOff, findings: list[Finding]) -> tuple[Section, Section]:
-    """Returns the picture and the gaps, which both rest on the map."""
-    graph = graph_of(merged.runs, states.link_states(merged))
+def fabric_of(merged: SignOff, graph: Graph, findings: list[Finding]) -> Section:
     nics = {
         (host, device): text.STATES[nic.standing]
         for run, its in zip(merged.runs, merged.nics_by_rank, strict=True)
@@ -29,7 +27,7 @@ def fabric_of(merged: SignOff, findings: list[Finding]) -> tuple[Section, Sectio
         )
         if nic
     }
-    return fabric_section(merged.runs, graph, findings, nics), gaps.section(merged, graph)
+    return fabric_section(merged.runs, graph, findings, nics)
 
 
 def notices_of(merged: SignOff) -> list[str]:
@@ -44,11 +42,6 @@ def notices_of(merged: SignOff) -> list[str]:
         notices.append(
             f"Runs {text.some(tied)} overlap in time, so their order is unknown and neither "
             "answers the findings of the other."
-        )
-    if left := len(merged.runs) - len(detailed_runs(len(merged.runs))):
-        notices.append(
-            f"The details of {text.counted(left, 'run')} are left out to keep the page small. "
-            "fabricmark-report draws them for one file at a time."
         )
     return notices
 
@@ -65,26 +58,28 @@ def render(
     findings = states.open_findings(merged, of_runs)
     standing = [it.finding for it in findings if it.finding]
     figures = nic_tables.figures_of(merged)
-    fabric, not_covered = fabric_of(merged, standing)
+    checksums = list(map(runs.checksum, merged.runs))
+    graph = graph_of(merged)
     sections = [
         *([changes.section(comparison)] if comparison else []),
         states.section(merged),
         repairs.section(merged, figures),
-        not_covered,
-        fabric,
+        gaps.section(merged, graph),
+        fabric_of(merged, graph, standing),
         nic_tables.section(merged, figures),
-        runs.section(merged.runs),
+        runs.section(merged.runs, checksums),
     ]
     return document(
         "page.html",
         verdict=merged.verdict,
-        headline=states.headline(merged),
+        headline=states.headline(merged, sum(not it.is_judged for it in graph.links)),
         basis=merged.basis,
         # A failure has its findings, but a warning may have no other words.
         reason="" if merged.verdict in ("pass", "fail") else merged.reason,
         hosts=text.cut(text.as_ranges((it.host for it in merged.hosts), 3), 60),
         period=period_of(merged),
         run_count=len(merged.runs),
+        checksums=text.some(it[:12] for it in checksums),
         notices=notices_of(merged),
         states=list(text.STATES.values()),
         counts=states.counts_of(merged),

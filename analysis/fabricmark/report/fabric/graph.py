@@ -1,20 +1,17 @@
 """The switches, trunks and NICs of some runs, from their maps and the links that they judged."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from fabricmark.file import Row
 from fabricmark.findings import joined
-from fabricmark.links import ENDS, STATES_WORST_FIRST, UNCROSSED
+from fabricmark.links import STATES_WORST_FIRST, UNCROSSED
+from fabricmark.report.fabric.link_names import Ends, LinkNames, state_of, stored_ends
 from fabricmark.report.text import natural
 from fabricmark.run import Run
-
-# A trace may show a switch that never gave its address.
-UNNAMED = "(unknown switch)"
-# These are the sending switch and port, and the receiving switch and port.
-Ends = tuple[str, str, str, str]
+from fabricmark.signoff import SignOff
 
 
 @dataclass(eq=False)
@@ -79,11 +76,7 @@ class Graph:
     switches: dict[str, Switch]
     trunks: list[Trunk]
     links: list[Link]
-
-
-def ends_of(row: Row) -> Ends:
-    switch, port, peer, peer_port = (row.get(column) or "" for column in ENDS)
-    return switch or UNNAMED, port, peer or UNNAMED, peer_port
+    names: LinkNames
 
 
 def rate_of(row: Row) -> str:
@@ -91,24 +84,24 @@ def rate_of(row: Row) -> str:
     return " ".join(filter(None, (lanes, row["speed"], row["gbps"] and f"{row['gbps']:g} Gb/s")))
 
 
-def cables_of(run: Run) -> Iterator[Link]:
+def cables_of(run: Run, names: LinkNames) -> Iterator[Link]:
     for row in run.file.rows("fabric/cables"):
         far = row["to_port"] or row["to_address"] or ""
-        ends = (row["from"], row["port"] or "", row["to"], far)
+        ends = names.ends((row["from"], row["port"] or "", row["to"], far))
         yield Link(ends, rate=rate_of(row), address=row["address"] or "")
 
 
-def links_of(runs: Sequence[Run], states: Mapping[Ends, str]) -> list[Link]:
+def links_of(runs: Sequence[Run], names: LinkNames) -> list[Link]:
     """A port leads where the latest map says. A link's load is the sum over all runs."""
     links: dict[Ends, Link] = {}
     for run in runs:
-        cables = {it.ends: it for it in cables_of(run)}
+        cables = {it.ends: it for it in cables_of(run, names)}
         ports = {ends[:2] for ends in cables if ends[1]}
         links = {ends: it for ends, it in links.items() if ends[:2] not in ports} | cables
     for row in (row for run in runs for row in run.file.rows_of(run.links, "verdicts/links")):
-        if (ends := ends_of(row)) in states:
-            link = links.setdefault(ends, Link(ends))
-            link.state, link.is_judged = states[ends], True
+        if signed := names.links.get(stored := stored_ends(row)):
+            link = links.setdefault(ends := names.ends(stored), Link(ends))
+            link.state, link.is_judged = state_of(signed), True
             if row["bytes"] is not None:
                 link.sent = (link.sent or 0) + row["bytes"]
     # A row without ports stands for whichever cables the run saw between its switches.
@@ -126,14 +119,14 @@ def first_hops(run: Run) -> dict[int, str]:
     return dict(zip(answered["src"], answered["hop"], strict=True))
 
 
-def nics_of(run: Run, linked: set[str]) -> list[Nic]:
+def nics_of(run: Run, linked: set[str], known: LinkNames) -> list[Nic]:
     """Returns those whose switch is known. `linked` are the switches that links name."""
     endpoints = run.file.rows("endpoints")
     is_placed = all(it.get("switch") for it in endpoints)
     gateways = {} if is_placed else first_hops(run)
     nics = {}
     for it in endpoints:
-        gateway = gateways.get(it["rank"])
+        gateway = known.switch(gateways[it["rank"]]) if it["rank"] in gateways else None
         if switch := it.get("switch") or (gateway if gateway in linked else None):
             place = (switch, it.get("switch_port") or "", it.get("guid") or it.get("mac") or "")
             nics[it["host"], it["device"]] = Nic(it["host"], it["device"], *place, rail=it["rail"])
@@ -149,12 +142,12 @@ def nics_of(run: Run, linked: set[str]) -> list[Nic]:
                 it or "" for it in (*names, row["switch_port"], row["id"])
             )
             others.append(Nic(host, device, switch, port, id, rate_of(row), its.get("rail")))
-    return [*nics.values(), *others]
+    return [replace(it, switch=known.switch(it.switch)) for it in (*nics.values(), *others)]
 
 
-def latest_nics(runs: Sequence[Run], linked: set[str]) -> list[Nic]:
+def latest_nics(runs: Sequence[Run], linked: set[str], known: LinkNames) -> list[Nic]:
     """A NIC is where the last run that tested it saw it. The latest map places the others."""
-    newest_first = [nics_of(run, linked) for run in reversed(runs)]
+    newest_first = [nics_of(run, linked, known) for run in reversed(runs)]
     kept: list[Nic] = []
     for were_tested in (True, False):
         for nics in newest_first:
@@ -217,10 +210,10 @@ def trunks_of(switches: dict[str, Switch], links: list[Link]) -> list[Trunk]:
     return trunks
 
 
-def graph_of(runs: Sequence[Run], states: Mapping[Ends, str]) -> Graph:
-    """Takes the runs in the order of their times, and the state of each link that they judged."""
+def graph_of(merged: SignOff) -> Graph:
+    runs, names = merged.runs, LinkNames(merged)
     switches = {
-        row["name"]: Switch(row["name"], row["id"] or "", row["tier"])
+        (name := names.switch(row["name"])): Switch(name, row["id"] or "", row["tier"])
         for run in runs
         for row in run.file.rows("fabric/switches")
     }
@@ -228,13 +221,13 @@ def graph_of(runs: Sequence[Run], states: Mapping[Ends, str]) -> Graph:
     def switch(name: str) -> Switch:
         return switches.get(name) or switches.setdefault(name, Switch(name))
 
-    links = links_of(runs, states)
+    links = links_of(runs, names)
     for link in links:
         sender, receiver = link.ends[::2]
         switch(sender).neighbours.add(receiver)
         switch(receiver).neighbours.add(sender)
-    nics = latest_nics(runs, set(switches))
+    nics = latest_nics(runs, set(switches), names)
     for nic in sorted(nics, key=lambda it: (natural(it.port), natural(it.name))):
         switch(nic.switch).nics.append(nic)
     complete_tiers(switches)
-    return Graph(switches, trunks_of(switches, links), links)
+    return Graph(switches, trunks_of(switches, links), links, names)

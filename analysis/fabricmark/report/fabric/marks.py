@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from fabricmark.file import Row
 from fabricmark.findings import FABRIC_KINDS, joined
-from fabricmark.report.fabric.graph import Graph, Nic, Switch, Trunk, ends_of
+from fabricmark.report.fabric.graph import Graph, Nic, Switch, Trunk
+from fabricmark.report.fabric.link_names import stored_ends
 from fabricmark.report.overview import Finding
 
 # A warning about a NIC or a host is drawn only if it may concern the cable.
@@ -45,7 +46,7 @@ class Places:
     """Finds the parts that findings name."""
 
     def __init__(self, graph: Graph) -> None:
-        self.switches = graph.switches
+        self.switches, self.names = graph.switches, graph.names
         self.trunks = {link.ends: trunk for trunk in graph.trunks for link in trunk.links}
         self.nics: dict[str, list[Nic]] = defaultdict(list)
         for nic in (nic for switch in graph.switches.values() for nic in switch.nics):
@@ -59,11 +60,12 @@ class Places:
         """Without a topology, a switch may be known only by a NIC on it."""
         names = [record.get("switch") or next((it.switch for it in self.nics_at(record, "")), "")]
         names.append(record.get("peer_switch") or "")
-        return [self.switches[name] for name in names if name in self.switches]
+        known = (self.names.switch(name) for name in names if name)
+        return [self.switches[name] for name in known if name in self.switches]
 
     def link_mark(self, finding: Finding) -> Mark:
         """A link that is no trunk is a missing one, or the cable of a NIC outside the run."""
-        record, ends = finding.record, ends_of(finding.record)
+        record, ends = finding.record, self.names.ends(stored_ends(finding.record))
         if trunk := self.trunks.get(ends):
             return Mark(finding, trunks=[trunk])
         switches = self.switches_of(record)

@@ -21,13 +21,15 @@ from fabricmark.workload import Case, Workload
 HEADINGS = ("What", "Where", "Why")
 MOST_ROWS = 100
 MOST_REASONS = 2
+# Every preflight makes this check.
+PREFLIGHT_CHECK = "host"
 
 
 @dataclass
 class Coverage:
     """What became of one case in all runs. Each array has a flag for each NIC."""
 
-    name: str
+    case: Case
     planned: Array
     ran: Array
     compared: Array
@@ -63,7 +65,7 @@ class Cases:
         for case, its in workloads.items():
             key = (case.name, *map(traffic, its))
             flags = np.zeros((4, len(self.names)), bool)
-            coverage = self.by_key.setdefault(key, Coverage(case.name, *flags))
+            coverage = self.by_key.setdefault(key, Coverage(case, *flags))
             coverage.planned[places[is_known]] = True
             if case.verdict in ("skipped", "incomplete"):
                 coverage.why_not_run = f"{case.verdict}: {case.reason or 'the run ended before it'}"
@@ -74,7 +76,7 @@ class Cases:
             coverage.limited[ran] |= is_probe or case.number in limited
             coverage.compared[ran] |= case.number in compared
             coverage.why_no_limit = excuses.get(case.number) or coverage.why_no_limit
-            self.loaded[ran] |= not is_probe
+            self.loaded[ran] |= not is_probe and any(i.flow_count or i.is_collective for i in its)
 
     def named(self, flags: Array) -> str:
         if flags.all():
@@ -84,13 +86,20 @@ class Cases:
 
     def rows(self, gaps: Iterable[tuple[Coverage, Array, str]]) -> Iterator[list[str]]:
         """Cases that lack the same NICs for the same reason share a row."""
-        alike: dict[tuple[bytes, str], list[str]] = defaultdict(list)
+        alike: dict[tuple[bytes, str], list[Case]] = defaultdict(list)
         for coverage, flags, why in gaps:
             if flags.any():
-                alike[flags.tobytes(), why].append(coverage.name)
-        for (packed, why), names in alike.items():
-            what = f"Case{'s' if len(names) > 1 else ''} {text.some(f'“{it}”' for it in names)}"
-            yield [what, self.named(np.frombuffer(packed, bool)), why]
+                alike[flags.tobytes(), why].append(coverage.case)
+        for (packed, why), cases in alike.items():
+            yield [case_names(cases), self.named(np.frombuffer(packed, bool)), why]
+
+
+def case_names(cases: Sequence[Case]) -> str:
+    """The many cases of a sweep go by their test."""
+    tests = dict.fromkeys(it.test for it in cases)
+    if len(cases) > len(tests) + 1:
+        return f"{len(cases):,} cases of {text.some(f'“{it}”' for it in tests)}"
+    return f"Case{'s' if len(cases) > 1 else ''} {text.some(f'“{it.name}”' for it in cases)}"
 
 
 def counted_names(names: Sequence[str], noun: str, listed: str) -> str:
@@ -128,7 +137,7 @@ def untested_table(merged: SignOff, cases: Cases, graph: Graph) -> Table:
     if not cases.loaded.all():
         why = "no finished case measured them"
         rows.append(["Any rate or latency", cases.named(~cases.loaded), why])
-    resting = "they took no part: the case had no flow for them, or left them out as faulty"
+    resting = "left out as faulty, or the pattern had no flow there"
     rows += cases.rows(
         (it, it.planned & ~it.ran, it.why_not_run or resting) for it in cases.by_key.values()
     )
@@ -140,7 +149,7 @@ def unjudged_cases(cases: Cases) -> Iterator[tuple[Coverage, Array, str]]:
     for it in cases.by_key.values():
         bare = it.ran & ~it.limited
         floors = it.why_no_limit and f" (the default floors do not apply: {it.why_no_limit})"
-        yield it, bare & ~it.compared, f"no limit was set{floors}"
+        yield it, bare & ~it.compared, f"held to no limit or reference{floors}"
         why = "held only to the other hosts, so a rate that is low everywhere would pass"
         yield it, bare & it.compared, why
 
@@ -149,12 +158,12 @@ def skipped_checks(runs: Sequence[Run]) -> Iterator[list[str]]:
     """A check counts as skipped if no run made it there."""
     made, skipped = set(), {}
     for row in (row for run in runs for row in run.file.rows("verdicts/checks")):
-        key = (row["check"], joined(row["host"], row["device"]))
+        key = (row["check"], joined(row["host"], row["device"]) or "the fabric")
         if row["outcome"] == "skipped":
             skipped[key] = row["found"] or ""
         else:
             made.add(key)
-    if not made and not skipped:
+    if all(check != PREFLIGHT_CHECK for check, _ in made):
         yield ["The hosts' set-up", "all hosts", "no run had the preflight checks"]
     by_check: dict[str, dict[str, str]] = defaultdict(dict)
     for (check, place), why in skipped.items():

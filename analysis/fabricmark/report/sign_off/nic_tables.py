@@ -74,9 +74,9 @@ def held_to(row: Any, factor: float | None = None) -> str:
     return f"others {words(row.usual)}" if row.reference == "peers" else NO_LIMIT
 
 
-def summary_table(latest: pd.DataFrame, has_runs: bool) -> Table:
+def summary_table(latest: pd.DataFrame) -> Table:
     rows = []
-    for _, its in latest.groupby(["column", "run"]):
+    for _, its in latest.groupby("column"):
         first: Any = next(its.itertuples())
         is_rate, figures = first.quantity == "rate", its["figure"]
         # The NICs that missed a reference have no record of it, so the others speak for them.
@@ -87,14 +87,13 @@ def summary_table(latest: pd.DataFrame, has_runs: bool) -> Table:
         rows.append(
             [
                 *(first.title, first.traffic, measure_of(first)),
-                str(first.run) if has_runs else "",
-                text.some(references, 2) or NO_LIMIT,
+                text.some(references, 1 if len(references) > 2 else 2) or NO_LIMIT,
                 *(f"{count:,}" for count in counts),
                 *(text.number(float(it), first.unit) for it in (worst, figures.median(), best)),
             ]
         )
     headings = (
-        *("Test", "Traffic", "Figure", ">Run", "Held to", ">NICs that met it", ">Missed"),
+        *("Test", "Traffic", "Figure", "Held to", ">NICs that met it", ">Missed"),
         *(">Not judged", ">Worst", ">Median", ">Best"),
     )
     return Table("All NICs, by test", headings, rows)
@@ -190,7 +189,7 @@ def section(merged: SignOff, figures: pd.DataFrame) -> Section:
     return Section(
         "nics",
         "Figures and limits",
-        [limits, summary_table(latest, has_runs), *nic_tables(latest, merged.nics, has_runs)],
+        [limits, summary_table(latest), *nic_tables(latest, merged.nics, has_runs)],
         "A NIC's figure is its best flow, which a bad partner cannot spoil, unless another flow's "
         "miss counts against it. Where it had several flows at once, the figure is their total. "
         "≥ and ≤ mark a limit, and “others” the median of similar NICs.",

@@ -8,6 +8,7 @@ import pandas as pd
 from fabricmark.file import Columns
 from fabricmark.findings import joined
 from fabricmark.report import text
+from fabricmark.report.fabric.link_names import stored_ends
 from fabricmark.report.overview import Finding
 from fabricmark.report.parts import Section, Table
 from fabricmark.report.sign_off.nic_tables import held_to, measure_of
@@ -33,11 +34,26 @@ class Repairs:
         record, again = fault.finding, []
         if isinstance(record, Columns) and record["case"] is not None:
             name = self.runs_by_file[record.file].case(record["case"]).name
-            again = [it for it in rows if it.case_name == name]
+            sides = ("both", *(("tx", "rx") if record["direction"] == "both" else ()))
+            again = [
+                it
+                for it in rows
+                if it.case_name == name and it.direction in (record["direction"], *sides)
+            ]
         return "; ".join(
             f"{it.title}: {measure_of(it)} {text.number(it.figure, it.unit)} ({held_to(it)})"
             for it in (again or [it for it in rows if it.is_met])[:MOST_FIGURES]
         )
+
+    def fastest_flows(self) -> dict[tuple[int, int], float]:
+        """Gives the best rate across each link, by its `id` and by the run that cleared a link."""
+        faults = (it.former_fault for it in self.merged.links if it.former_fault)
+        fastest: dict[tuple[int, int], float] = {}
+        for place in {it.answered_in for it in faults}:
+            for row in self.merged.runs[place].file.rows("verdicts/link_rates"):
+                key = id(self.merged.links_by_ends.get(stored_ends(row))), place
+                fastest[key] = max(fastest.get(key, 0), row["gbps"])
+        return fastest
 
     def row(self, part: str, fault: FormerFault, evidence: str) -> list[str]:
         words = fault.headline
@@ -57,9 +73,11 @@ class Repairs:
         for host in self.merged.hosts:
             if host.repaired and host.former_fault and host.host not in listed:
                 yield self.row(host.host, host.former_fault, "")
+        fastest = self.fastest_flows()
         for link in self.merged.links:
             if link.repaired and link.former_fault:
-                evidence = "flows crossed it at the rate of healthy links"
+                rate = fastest.get((id(link), link.former_fault.answered_in))
+                evidence = f"a flow crossed it at {text.number(rate, 'Gb/s')}" if rate else ""
                 yield self.row(link_name(link), link.former_fault, evidence)
 
 

@@ -49,9 +49,9 @@ def runs_table(runs: Sequence[Run]) -> Table:
     return Table("", headings, rows, most_rows=len(rows))
 
 
-def checksums_table(runs: Sequence[Run]) -> Table:
+def checksums_table(runs: Sequence[Run], checksums: Sequence[str]) -> Table:
     rows = [
-        [run_numbers([number], len(runs)), Path(run.file.path).name, checksum(run)]
+        [run_numbers([number], len(runs)), Path(run.file.path).name, checksums[number - 1]]
         for number, run in enumerate(runs, 1)
     ]
     return Table("Checksums", (">Run", "File", "SHA-256"), rows, most_rows=len(rows))
@@ -69,11 +69,11 @@ def limits_table(runs: Sequence[Run]) -> Table:
     return Table("The limits that were applied", ("Limit", "Cases", ">Runs"), rows)
 
 
-def section(runs: Sequence[Run]) -> Section:
+def section(runs: Sequence[Run], checksums: Sequence[str]) -> Section:
     noted: dict[str, list[int]] = defaultdict(list)
     for number, run in enumerate(runs, 1):
         for row in run.file.rows("notes"):
             noted[row["text"] or ""].append(number)
     rows = [[run_numbers(numbers, len(runs)), note] for note, numbers in noted.items()]
     notes = Table("Notes", ("Runs" if len(runs) > 1 else "", ""), rows, most_rows=MOST_NOTES)
-    return Section("runs", "The runs", [runs_table(runs), checksums_table(runs), notes])
+    return Section("runs", "The runs", [runs_table(runs), checksums_table(runs, checksums), notes])

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fabricmark.findings import joined, key_of, link_end
-from fabricmark.links import CLEARED, FAULTY, NOT_CLEARED, UNCROSSED
 from fabricmark.report import text
-from fabricmark.report.fabric.graph import UNNAMED, Ends
 from fabricmark.report.overview import Finding
 from fabricmark.report.parts import Badge, Cell, Section, Table
 from fabricmark.report.sign_off.runs import run_numbers
@@ -45,16 +43,8 @@ def link_name(link: Link) -> str:
     return f"{link_end(link.switch, link.port)} → {link_end(link.peer_switch, link.peer_port)}"
 
 
-def link_states(merged: SignOff) -> dict[Ends, str]:
-    states = {}
-    for it in merged.links:
-        ends = (it.switch or UNNAMED, it.port, it.peer_switch or UNNAMED, it.peer_port)
-        undecided = NOT_CLEARED if it.crossed else UNCROSSED
-        states[ends] = {"good": CLEARED, "bad": FAULTY}.get(it.standing, undecided)
-    return states
-
-
-def headline(merged: SignOff) -> list[str]:
+def headline(merged: SignOff, unjudged_links: int) -> list[str]:
+    """A map may have links that no run has judged, which the sign-off does not count."""
     lines = []
     for noun, parts in (("host", merged.hosts), ("link", merged.links)):
         counts = Counter(it.standing for it in parts)
@@ -62,6 +52,9 @@ def headline(merged: SignOff) -> list[str]:
         if parts:
             cleared = f"{counts['good']:,} of {text.counted(len(parts), noun)} cleared"
             lines.append(", ".join([cleared, *others]))
+    if unjudged_links:
+        more = text.counted(unjudged_links, "more link" if merged.links else "link")
+        lines.append(f"{more} on the map, never tested")
     return lines
 
 
