@@ -28,7 +28,11 @@ ENDS = ("switch", "port", "peer_switch", "peer_port")
 
 @pytest.fixture
 def path(small_run, tmp_path):
-    return shutil.copy(small_run, tmp_path / "run.h5")
+    """Without its stored evidence, a sign-off goes by the findings that a test adds."""
+    with h5py.File(copy := shutil.copy(small_run, tmp_path / "run.h5"), "r+") as file:
+        for name in ("parts", "objections", "passes"):
+            file["verdicts"].pop(name, None)
+    return copy
 
 
 def add_cables(file, *cables):
