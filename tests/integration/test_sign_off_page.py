@@ -113,7 +113,7 @@ def test_a_retest_clears_the_mended_nic_alone(runs, tmp_path, browser):
         "run 2, 2030-01-02",
     )
     assert "measured 234.0 Gb/s" in fault
-    assert float(re.search(r"sent (\S+) Gb/s \(≥ 300.0 Gb/s\)", figures)[1]) > 350
+    assert float(re.search(r"sent (\S+) Gb/s, held to ≥ 300.0 Gb/s", figures)[1]) > 350
 
     nics = nic_rows(page)
     assert nics[name_of(MENDED)][:2] == ["cleared", "2"]

@@ -100,13 +100,15 @@ def summary_table(latest: pd.DataFrame) -> Table:
 
 
 def shown_columns(latest: pd.DataFrame) -> list[pd.DataFrame]:
-    """Keeps the tests' order. If there are too many, those that judged most NICs stay."""
+    """Keeps the tests' order. If there are too many, the last that judged most NICs stay."""
     columns = [its for _, its in latest.groupby("column")]
 
     def interest(its: pd.DataFrame) -> tuple[bool, int]:
         return not its["is_missed"].any(), -int(its["is_met"].sum())
 
-    return sorted(sorted(columns, key=interest)[:MOST_COLUMNS], key=lambda it: it["column"].iloc[0])
+    return sorted(
+        sorted(columns[::-1], key=interest)[:MOST_COLUMNS], key=lambda it: it["column"].iloc[0]
+    )
 
 
 def nic_tables(latest: pd.DataFrame, nics: Sequence[Nic], has_runs: bool) -> list[NicTable]:

@@ -41,7 +41,7 @@ class Repairs:
                 if it.case_name == name and it.direction in (record["direction"], *sides)
             ]
         return "; ".join(
-            f"{it.title}: {measure_of(it)} {text.number(it.figure, it.unit)} ({held_to(it)})"
+            f"{it.title}: {measure_of(it)} {text.number(it.figure, it.unit)}, held to {held_to(it)}"
             for it in (again or [it for it in rows if it.is_met])[:MOST_FIGURES]
         )
 

@@ -29,7 +29,8 @@ def scenario_of(run: Run) -> str:
     tests = text.some(dict.fromkeys(case.test for case in run.case_list), 12)
     settings = run.info["settings"]
     labels = [f"{name}: {value}." for name, value in settings.get("labels", {}).items()]
-    return " ".join(filter(None, (settings.get("description"), f"Tests: {tests}.", *labels)))
+    kind = "A retest." if run.file.length("retest/earlier_runs") else None
+    return " ".join(filter(None, (kind, settings.get("description"), f"Tests: {tests}.", *labels)))
 
 
 def runs_table(runs: Sequence[Run]) -> Table:

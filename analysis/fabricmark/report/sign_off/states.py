@@ -8,7 +8,7 @@ from typing import TypeVar
 from fabricmark.findings import joined, key_of, link_end
 from fabricmark.report import text
 from fabricmark.report.overview import Finding
-from fabricmark.report.parts import Badge, Cell, Section, Table
+from fabricmark.report.parts import Badge, Cell, Paragraph, Section, Table
 from fabricmark.report.sign_off.runs import run_numbers
 from fabricmark.signoff import Link, PartState, SignOff, StandingFinding
 
@@ -109,4 +109,9 @@ def section(merged: SignOff) -> Section:
     ]
     headings = ("State", "Hosts", "Why", "Next step", ">Run")
     table = Table("", headings, rows, most_rows=MOST_REASONS)
-    return Section("open", "Hosts that are faulty or not cleared", [table])
+    # The counts at the top have room only for a short list.
+    cleared = [it.host for it in merged.hosts if it.standing == "good"]
+    listed = text.as_ranges(cleared, len(cleared))
+    is_cut = listed != text.cut(text.as_ranges(cleared), LONGEST_LIST)
+    rest = Paragraph(f"The cleared hosts are {listed}." if is_cut else "")
+    return Section("open", "Hosts that are faulty or not cleared", [table, rest])
