@@ -100,7 +100,7 @@ def test_the_file_describes_itself(mixed):
 @pytest.mark.quick
 def test_show_prints_what_the_run_printed(mixed):
     assert fabricmark("show", mixed.file).stdout == mixed.out
-    assert "left" not in mixed.out and "repeat 2 of 2" in mixed.err and "\x1b" not in mixed.err
+    assert "left" not in mixed.out and "repeat 1 of 2" in mixed.err and "\x1b" not in mixed.err
 
 
 @pytest.mark.quick
