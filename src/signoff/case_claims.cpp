@@ -21,10 +21,14 @@ constexpr double share_of_soak = 0.5;
 
 bool is_upper_limit(const CriterionRecord& criterion) { return criterion.name.starts_with("max_"); }
 
-/// The figure is in the unit of the case's own figures, and is that of a healthy flow.
-std::optional<double> usual_figure(const Finding& finding) {
-  const bool has_one = finding.kind == FindingKind::slow && finding.part != PartKind::cluster;
-  return has_one ? finding.expected : std::nullopt;
+/// Returns the level of a healthy flow, if the finding has one. A suspicion may have come from
+/// peers that were fast by chance, so it asks for less.
+std::optional<double> usual_level(const Finding& finding, const WorkloadTest& test) {
+  if (finding.kind != FindingKind::slow || finding.part == PartKind::cluster || !finding.expected)
+    return std::nullopt;
+  const bool is_proven = finding.proof != Proof::none && finding.alternatives.empty();
+  const double level = test.level_of(*finding.expected);
+  return is_proven ? level : level - (1 - threshold::keeps_up) * std::abs(level);
 }
 
 }  // namespace
@@ -61,8 +65,8 @@ void CaseEvidence::need_of_nic(Claim& claim, Rank rank, const Finding& finding) 
       const NicSide side{rank, direction};
       if (!had_none && !test.took_part(side)) continue;
       double least = test.least(side, finding.severity);
-      if (const auto usual = usual_figure(finding); usual && !test.shares_nics())
-        least = std::max(least, test.least_beside(test.level_of(*usual), finding.severity));
+      if (const auto usual = usual_level(finding, test); usual && !test.shares_nics())
+        least = std::max(least, test.least_beside(*usual, finding.severity));
       // A whole cluster that is slow has only its ceilings to go by.
       if (finding.kind == FindingKind::slow && finding.unit == "%" && !test.shares_nics()) {
         if (const auto ceiling = test.workload().ceilings.of(side))
@@ -84,8 +88,8 @@ void CaseEvidence::need_of_fabric(Claim& claim, const Finding& finding) {
   if (asked_.is_soak()) {
     // A soak tells only of links, and has no figures for them.
     if (finding.part != PartKind::link) kind.words.erase("soak");
-  } else if (const auto usual = usual_figure(finding)) {
-    least = test.least_beside(test.level_of(*usual), finding.severity);
+  } else if (const auto usual = usual_level(finding, test)) {
+    least = test.least_beside(*usual, finding.severity);
   } else if (!link_levels_.empty()) {
     least = test.least_beside(upper_median(values_of(link_levels_)), finding.severity);
   }
@@ -138,6 +142,7 @@ Claim CaseEvidence::claim_of(const Finding& finding, std::int32_t place) {
     link.kind = finding.kind;
     link.severity = finding.severity;
     link.expected = finding.expected;
+    link.proof = Proof::none;
     claim.held.insert(ledger_.number_of(link_part(link)));
     need_of_fabric(claim, link);
   }

@@ -34,28 +34,34 @@ void CaseEvidence::add_passes() {
   add_fabric_passes();
 }
 
-/// A host passes at the level of its slowest NIC.
+/// A host passes at the level of its slowest NIC, and with a word for each NIC that took part.
 void CaseEvidence::add_nic_passes(const WorkloadTest& test) {
-  const auto& endpoints = tally_.endpoints();
-  std::map<std::string, std::set<int>> working;
+  struct Host {
+    double slowest = INFINITY;
+    std::set<int> nics{};
+    bool is_broken{};
+  };
+  std::set<int> working;
   for (const Direction direction : {Direction::tx, Direction::rx}) {
     const TestWords words = words_and(test.words(), name_of(direction));
-    std::map<std::string, double> slowest;
-    std::set<std::string> broken;
-    for (const Endpoint& each : endpoints) {
+    std::map<std::string, Host> hosts;
+    for (const Endpoint& each : tally_.endpoints()) {
       const NicSide side{each.rank, direction};
       if (!test.took_part(side)) continue;
-      if (!test.worked(side)) {
-        broken.insert(each.host);
-        continue;
-      }
+      Host& host = hosts[each.host];
+      host.is_broken = host.is_broken || !test.worked(side);
+      if (!test.worked(side)) continue;
       ledger_.pass(words, ledger_.nic(each.rank), test.level(side));
-      working[each.host].insert(ledger_.nic(each.rank));
-      double& level = slowest.try_emplace(each.host, INFINITY).first->second;
-      level = std::min(level, test.level(side));
+      working.insert(ledger_.nic(each.rank));
+      host.nics.insert(ledger_.nic(each.rank));
+      host.slowest = std::min(host.slowest, test.level(side));
     }
-    for (const auto& [host, level] : slowest) {
-      if (!broken.contains(host)) ledger_.pass(words, ledger_.number_of(host_part(host)), level);
+    for (const auto& [name, host] : hosts) {
+      if (host.is_broken) continue;
+      TestKind with_nics{words};
+      for (std::int64_t count = 1; count <= std::ssize(host.nics); ++count)
+        with_nics = with_nics.on_nics(count);
+      ledger_.pass(with_nics.words, ledger_.number_of(host_part(name)), host.slowest);
     }
   }
   std::vector<std::pair<TestWords, double>> further;
@@ -64,12 +70,8 @@ void CaseEvidence::add_nic_passes(const WorkloadTest& test) {
   if (test.loss_limit())
     further.emplace_back(words_and(test.words(), "loss_limit"), -*test.loss_limit());
   if (asked_.is_soak()) further.emplace_back(words_and(test.words(), "seconds"), tally_.seconds());
-  const TestWords counting = words_and(carrier_of(test.workload().record).words, "nics");
-  for (const auto& [host, nics] : working) {
-    ledger_.pass(counting, ledger_.number_of(host_part(host)), static_cast<double>(nics.size()));
-    for (const auto& [words, level] : further) {
-      for (const int nic : nics) ledger_.pass(words, nic, level);
-    }
+  for (const auto& [words, level] : further) {
+    for (const int nic : working) ledger_.pass(words, nic, level);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/containers.hpp"
 #include "base/ranges.hpp"
 #include "output/figures.hpp"
 #include "output/finding_text.hpp"
@@ -66,6 +67,11 @@ TestKind TestKind::with(std::string_view word) const {
   return more;
 }
 
+TestKind TestKind::on_nics(std::int64_t count) const {
+  if (count == 1) return *this;
+  return {with("nics>=" + std::to_string(count)).words, text + " on " + counted(count, "NIC")};
+}
+
 void Claim::need(const TestKind& test, int part, double least, bool is_rate) {
   Needs& its = needs.try_emplace(test.words, Needs{test.text}).first->second;
   double& known = its.least.try_emplace(part, least).first->second;
@@ -79,6 +85,11 @@ EvidenceLedger::EvidenceLedger(const RunHeader& header) : header_(&header) {
     ranks_by_host_[each.host].push_back(static_cast<Rank>(nics_.size()));
     nics_.push_back(number_of(nic_part(each)));
   }
+  std::map<std::string, std::int64_t> counts;
+  for (const PartRecord& each : parts_) {
+    if (each.kind == PartKind::nic) ++counts[each.name];
+  }
+  if (!counts.empty()) fewest_nics_ = std::ranges::min(values_of(counts));
 }
 
 int EvidenceLedger::number_of(const PartRecord& part) {

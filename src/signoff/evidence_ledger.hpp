@@ -22,6 +22,8 @@ struct TestKind {
   std::string text{};
 
   TestKind with(std::string_view word) const;
+  /// Returns the same test on at least so many NICs of a host.
+  TestKind on_nics(std::int64_t count) const;
 };
 
 inline TestKind any_traffic() {
@@ -57,6 +59,9 @@ class EvidenceLedger {
   /// Returns the ranks of a host, or those of one of its NICs.
   std::vector<Rank> ranks_of(const std::string& host, const std::string& device = "") const;
 
+  /// Returns how many NICs the host with the fewest has.
+  std::int64_t fewest_nics() const { return fewest_nics_; }
+
   /// Begins the claim of the finding that has this place among those of its case or of the run.
   /// It holds the parts that the finding keeps from being cleared.
   Claim claim_of(const Finding& finding, std::int32_t place);
@@ -77,6 +82,7 @@ class EvidenceLedger {
   std::map<PartRecord, int> numbers_;
   std::vector<int> nics_;
   std::map<std::string, std::vector<Rank>> ranks_by_host_;
+  std::int64_t fewest_nics_ = 1;
   std::vector<Claim> claims_;
   std::map<TestWords, std::map<int, double>> passes_;
 };

@@ -64,7 +64,9 @@ void EvidenceLog::need_rate(Claim& claim) {
       const PartRecord& part = ledger_.part(number);
       if (!is_on_a_host(part)) continue;
       const auto ranks = ledger_.ranks_of(part.name, part.member);
-      if (ranks.empty()) claim.need(test, number, rate_test_->lowest, true);
+      if (ranks.empty())
+        claim.need(test.on_nics(part.kind == PartKind::host ? ledger_.fewest_nics() : 1), number,
+                   rate_test_->lowest, true);
       for (const Rank rank : ranks)
         claim.need(test, ledger_.nic(rank), rate_test_->least[NicSide{rank, direction}.index()],
                    true);

@@ -45,15 +45,16 @@ void hold_state(PartState& state, const auto& objections, const std::string& hos
 /// The rows of one finding become one entry, which has the words of the weightiest and latest.
 Merge::Holders Merge::list_findings() {
   std::map<Strings, std::vector<const Objection*>> by_finding;
-  for (const auto& [key, objection] : objections_) by_finding[std::get<0>(key)].push_back(&objection);
+  for (const auto& [key, objection] : objections_)
+    by_finding[std::get<0>(key)].push_back(&objection);
   const auto gravity = [](const Objection* each) {
     return std::tuple(each->weight == Weight::fault, each->about.severity == Verdict::fail,
                       each->about.run);
   };
   auto groups = values_of(by_finding);
   for (auto& rows : groups) std::ranges::stable_sort(rows, std::greater(), gravity);
-  std::ranges::stable_sort(groups, {},
-                           [](const auto& rows) { return rows[0]->about.severity != Verdict::fail; });
+  std::ranges::stable_sort(
+      groups, {}, [](const auto& rows) { return rows[0]->about.severity != Verdict::fail; });
   Holders holders;
   for (const auto& rows : groups) {
     StandingFinding finding = rows[0]->about;
@@ -134,34 +135,39 @@ RunVerdict Merge::verdict() const {
   if (merged_.runs.size() == 1) return merged_.runs[0].verdict;
   RunVerdict whole{Verdict::pass};
   Strings reasons;
-  const auto add = [&](std::int64_t count, Verdict verdict, const char* noun, const char* words) {
-    if (count == 0) return;
-    reasons.push_back(fmt::format("{} {} {}", counted(count, noun), count == 1 ? "is" : "are", words));
+  const auto add = [&](bool holds, Verdict verdict, const std::string& words) {
+    if (!holds) return;
+    reasons.push_back(words);
     // A fault is known, however much is left undone.
     if (whole.verdict != Verdict::fail) worsen(whole.verdict, verdict);
+  };
+  const auto add_count = [&](std::int64_t count, Verdict verdict, const char* noun,
+                             const char* words) {
+    add(count > 0, verdict, counted(count, noun) + " " + words);
   };
   const auto count = [](const auto& parts, HostStanding standing) {
     return std::ranges::count(parts, standing, &PartState::standing);
   };
-  const auto findings = [&](Verdict severity) {
-    return std::ranges::count(merged_.findings, severity, &StandingFinding::severity);
+  const auto stands = [&](Verdict severity) {
+    return std::ranges::count(merged_.findings, severity, &StandingFinding::severity) > 0;
   };
-  add(count(merged_.hosts, HostStanding::bad), Verdict::fail, "host", "faulty");
-  add(count(merged_.links, HostStanding::bad), Verdict::fail, "link", "faulty");
-  add(findings(Verdict::fail), Verdict::fail, "failure", "open");
-  add(std::ranges::count_if(unfinished_, [](const auto& each) { return !each.second.empty(); }),
+  const auto is_open_link = [](const SignedLink& each) {
+    return each.standing == HostStanding::untested && each.crossed && each.run;
+  };
+  add_count(count(merged_.hosts, HostStanding::bad), Verdict::fail, "host", "faulty");
+  add_count(count(merged_.links, HostStanding::bad), Verdict::fail, "link", "faulty");
+  add(reasons.empty() && stands(Verdict::fail), Verdict::fail, "a failure stands");
+  add_count(
+      std::ranges::count_if(unfinished_, [](const auto& each) { return !each.second.empty(); }),
       Verdict::incomplete, "run", "incomplete");
-  add(count(merged_.hosts, HostStanding::untested), Verdict::warn, "host", "not cleared");
-  add(std::ranges::count_if(merged_.links,
-                            [](const SignedLink& each) {
-                              return each.standing == HostStanding::untested && each.crossed &&
-                                     each.run;
-                            }),
-      Verdict::warn, "link", "not cleared after a finding");
-  add(findings(Verdict::warn), Verdict::warn, "warning", "open");
-  add(std::ranges::count_if(merged_.unjudged,
+  add_count(count(merged_.hosts, HostStanding::untested), Verdict::warn, "host", "not cleared");
+  add_count(std::ranges::count_if(merged_.links, is_open_link), Verdict::warn, "link",
+            "not cleared after a finding");
+  add(reasons.empty() && stands(Verdict::warn), Verdict::warn, "a warning stands");
+  add_count(
+      std::ranges::count_if(merged_.unjudged,
                             [](const UnjudgedCase& each) { return each.verdict.unsupported; }),
-      Verdict::warn, "case", "not judged for want of support");
+      Verdict::warn, "case", "skipped for want of support");
   whole.reason = join(reasons, "; ");
   std::set<std::size_t> deciding;
   for (const SignedHost& each : merged_.hosts) {
@@ -181,16 +187,18 @@ SignOff Merge::finish(Strings notes) && {
     if (part.kind == PartKind::host) {
       merged_.hosts.push_back({state_of_host(part, holders), name.name});
     } else if (part.kind == PartKind::nic) {
-      merged_.nics.push_back({state_of(part, holders), histories_.at(host_part(part.name)).name.name,
-                              name.member, its.replaced});
+      merged_.nics.push_back({state_of(part, holders),
+                              histories_.at(host_part(part.name)).name.name, name.member,
+                              its.replaced});
     } else {
       merged_.links.push_back({state_of(part, holders), name.name, name.member, name.peer,
                                name.peer_member, its.crossed});
     }
   }
   std::ranges::sort(merged_.hosts, natural_less, &SignedHost::host);
-  std::ranges::sort(merged_.nics, is_naturally_before,
-                    [](const SignedNic& each) { return Strings{each.host, each.device}; });
+  std::ranges::sort(merged_.nics, is_naturally_before, [](const SignedNic& each) {
+    return Strings{each.host, each.device};
+  });
   std::ranges::sort(merged_.links, is_naturally_before, [](const SignedLink& each) {
     return Strings{each.switch_name, each.port, each.peer_switch, each.peer_port};
   });

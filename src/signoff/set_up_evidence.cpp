@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/containers.hpp"
 #include "model/run_settings.hpp"
 #include "verdict/host_classifier.hpp"
 
@@ -205,11 +204,9 @@ void SetUpEvidence::need_traffic(Claim& claim, const Finding& finding) {
         continue;
       has_missed = true;
       // Not every NIC has a GPU.
-      claim.need(each.test, each.uses_gpus ? host : number);
-      if (!is_absent_host || each.uses_gpus || nic_counts_.empty()) continue;
-      const std::int64_t fewest = std::ranges::min(values_of(nic_counts_));
-      claim.need({each.test.with("nics").words, each.test.text + " on " + counted(fewest, "NIC")},
-                 host, static_cast<double>(fewest));
+      const bool counts_nics = is_absent_host && !each.uses_gpus;
+      claim.need(each.test.on_nics(counts_nics ? ledger_.fewest_nics() : 1),
+                 each.uses_gpus ? host : number);
     }
     if (!has_missed)
       claim.need(is_of_gpus ? TestKind{{"src_gpu"}, "traffic from GPU memory"} : any_traffic(),

@@ -14,10 +14,10 @@ namespace fabricmark {
 namespace {
 
 /// A NIC that carries traffic has none of these faults.
-constexpr std::array found_by_any_traffic{
-    FindingKind::unreachable, FindingKind::absent,    FindingKind::unreachable_host,
-    FindingKind::lost_host,   FindingKind::port_down, FindingKind::missing_nic,
-    FindingKind::untested,    FindingKind::outage};
+constexpr std::array found_by_any_traffic{FindingKind::unreachable,      FindingKind::absent,
+                                          FindingKind::unreachable_host, FindingKind::lost_host,
+                                          FindingKind::port_down,        FindingKind::missing_nic,
+                                          FindingKind::untested,         FindingKind::outage};
 
 std::string size_word(std::int64_t size) {
   return size >= large_message ? "large" : fmt::format("size={}", size);
@@ -62,7 +62,8 @@ void WorkloadTest::choose_words(const CaseTally& tally, const Case& asked,
   traffic_.text = fmt::format("a test like \"{}\" {}", tally.record().name, traffic_.text);
   const std::int64_t size = largest_message(*settings_);
   for (const MessageKind& each : kinds_of(*settings_))
-    traffic_.words.emplace(is_write(each.op) || is_send(each.op) ? "write_or_send" : name_of(each.op));
+    traffic_.words.emplace(is_write(each.op) || is_send(each.op) ? "write_or_send"
+                                                                 : name_of(each.op));
   if (size > smallest_mtu) traffic_.words.insert(size_word(size));
   if (record.rails == Rails::all) traffic_.words.insert("across_rails");
   if (shares_nics_) traffic_.words.insert("full_load");
@@ -100,12 +101,16 @@ void WorkloadTest::measure_sides(const CaseTally& tally) {
       note({*to, Direction::rx}, stream.status, figure);
   });
   if (!has_levels_) return;
-  for (const Observation& each : tally.log().observations()) {
-    if (each.retest && each.traffic != RetestTraffic::same) continue;
-    for (const NicSide side : sides_of(each.path)) {
-      if (took_part(side)) note(side, each.status, each.figure);
+  const auto note_observations = [&](bool of_retests) {
+    for (const Observation& each : tally.log().observations()) {
+      if (each.retest != of_retests || (each.retest && each.traffic != RetestTraffic::same))
+        continue;
+      for (const NicSide side : sides_of(each.path)) {
+        if (took_part(side)) note(side, each.status, each.figure);
+      }
     }
-  }
+  };
+  note_observations(false);
   const bool by_totals = shares_nics_ && !is_timed_;
   const std::vector<bool> limiting = by_totals ? find_bottlenecks(*workload_) : std::vector<bool>();
   std::map<std::pair<int, Direction>, std::vector<double>> levels;
@@ -113,14 +118,16 @@ void WorkloadTest::measure_sides(const CaseTally& tally) {
     Side& side = sides_[where.index()];
     if (by_totals) {
       const EndpointSummary& total = tally.summary(*workload_).endpoints.at(where.rank);
-      side.level = (where.direction == Direction::tx ? total.tx_gbps : total.rx_gbps)
-                       .value_or(no_level);
+      side.level =
+          (where.direction == Direction::tx ? total.tx_gbps : total.rx_gbps).value_or(no_level);
       side.is_limiting = !side.took_part || limiting[where.index()];
     }
     if (side.level != no_level && side.is_limiting)
       levels[{(*endpoints_)[where.rank].rail, where.direction}].push_back(side.level);
   }
   for (const auto& [rail, its] : levels) usual_[rail] = upper_median(its);
+  // A retest shows what a NIC can reach, but is too short to set the usual level.
+  if (!by_totals) note_observations(true);
 }
 
 TestKind WorkloadTest::able_to_find(FindingKind kind) const {

@@ -196,26 +196,29 @@ def add_verdict(merged: SignOff, unfinished: int) -> None:
     def count(parts: list[Host] | list[Link], standing: str) -> int:
         return sum(it.standing == standing for it in parts)
 
-    severities = [it.severity for it in merged.findings]
+    reasons: list[str] = []
+
+    def add(holds: object, verdict: str, words: str) -> None:
+        """The gravest comes first. A fault is known, however much is left undone."""
+        if holds:
+            merged.verdict = merged.verdict if reasons else verdict
+            reasons.append(words)
+
+    def add_count(number: int, verdict: str, noun: str, words: str) -> None:
+        add(number, verdict, f"{number} {noun}{'' if number == 1 else 's'} {words}")
+
+    severities = {it.severity for it in merged.findings}
     doubted = [it for it in merged.links if it.crossed and it.run is not None]
+    add_count(count(merged.hosts, "bad"), "fail", "host", "faulty")
+    add_count(count(merged.links, "bad"), "fail", "link", "faulty")
+    add(not reasons and "fail" in severities, "fail", "a failure stands")
+    add_count(unfinished, "incomplete", "run", "incomplete")
+    add_count(count(merged.hosts, "untested"), "warn", "host", "not cleared")
+    add_count(count(doubted, "untested"), "warn", "link", "not cleared after a finding")
+    add(not reasons and "warn" in severities, "warn", "a warning stands")
     unsupported = sum(it.unsupported for it in merged.unjudged)
-    # The gravest comes first. A fault is known, however much is left undone.
-    grounds = (
-        (count(merged.hosts, "bad"), "fail", "host", "faulty"),
-        (count(merged.links, "bad"), "fail", "link", "faulty"),
-        (severities.count("fail"), "fail", "failure", "open"),
-        (unfinished, "incomplete", "run", "incomplete"),
-        (count(merged.hosts, "untested"), "warn", "host", "not cleared"),
-        (count(doubted, "untested"), "warn", "link", "not cleared after a finding"),
-        (severities.count("warn"), "warn", "warning", "open"),
-        (unsupported, "warn", "case", "not judged for want of support"),
-    )
-    merged.verdict = next((verdict for number, verdict, _, _ in grounds if number), "pass")
-    merged.reason = "; ".join(
-        f"{number} {noun}{' is' if number == 1 else 's are'} {words}"
-        for number, _, noun, words in grounds
-        if number
-    )
+    add_count(unsupported, "warn", "case", "skipped for want of support")
+    merged.reason = "; ".join(reasons)
     deciding = {it.run for it in merged.hosts if it.standing == "good"}
     bases = (run.info.get("basis") for place, run in enumerate(merged.runs) if place in deciding)
     merged.basis = ", and ".join(dict.fromkeys(filter(None, bases)))
