@@ -4,6 +4,7 @@ import csv
 
 import pytest
 from harness import BRIEF, PROGRAM, fabricmark, mpirun, preload
+from made_up_runs import UNFINISH
 
 SHAPE = ("--leaves", "3", "--spines", "3", "--hosts-per-leaf", "1", "--routing", "minhop", "--nics")
 # `during COMMAND...` has the simulator do these once the first window has begun.
@@ -79,7 +80,7 @@ def test_a_nic_is_named_for_its_fec_counts_or_its_light_and_only_once_after_a_re
     flags = f"--transport tcp -d data0 -p ring --expect works --discover --resume {BRIEF}"
     script = f"""mkdir -p sys/class/net/data0/device sys/devices; export FABRICMARK_SYSFS=$PWD/sys
         ln -s /sys/devices/system sys/devices; echo 100000 >sys/class/net/data0/speed
-        {mpirun(3, flags, launcher)}; {mpirun(3, flags, launcher)}"""
+        {mpirun(3, flags, launcher)}; {UNFINISH}; {mpirun(3, flags, launcher)}"""
     outcome = cluster(script, "--hosts", "3").expect(1)
     result = outcome.json()
     assert [

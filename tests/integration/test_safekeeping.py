@@ -22,6 +22,7 @@ from harness import (
     write_format_3,
 )
 from jobs import MANY_WINDOWS
+from made_up_runs import UNFINISH
 
 SECRET = "s3same"
 FORGERY = "x\nPASS\r\x1b[2K\x9b\uffff"
@@ -39,7 +40,7 @@ def test_no_secret_is_stored_or_printed_and_the_run_can_be_resumed(here, tmp_pat
     flags = f"s.json {BRIEF} --devices lo,lo --transport tcp -o run.h5"
     flags += f" --launcher-args '-x NGC_KEY={SECRET}' --env proxy=http://me:{SECRET}@127.0.0.1"
     outcome = here(f"""set -e; {PROGRAM} plan {flags}; {PROGRAM} run {flags}
-        {PROGRAM} run {flags} --resume --json; {REPORT} run.h5
+        {UNFINISH}; {PROGRAM} run {flags} --resume --json; {REPORT} run.h5
         {PROGRAM} perftest write_bw -d mlx5_0 node2 --dry-run -- --env HF_TOKEN={SECRET}""")
     outcome.expect()
     assert SECRET not in outcome.out + outcome.err + (tmp_path / "run.html").read_text()
