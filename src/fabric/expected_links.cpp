@@ -200,6 +200,7 @@ Strings expect_links(std::vector<Endpoint>& endpoints, const StatedLink& stated,
   for (Endpoint& endpoint : endpoints) rails[one_host ? 0 : endpoint.rail].push_back(&endpoint);
   for (const auto& [number, rail] : rails) {
     RailVotes votes;
+    votes.reserve(rail.size() + usual.size());
     for (const Endpoint* endpoint : rail) votes.emplace_back(endpoint, 1);
     for (const Endpoint& each : usual) {
       if (one_host || each.rail == number)
