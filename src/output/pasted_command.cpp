@@ -57,7 +57,8 @@ std::string command_to_paste(const Strings& words) {
   auto line = printable(masked_command(words)) + " ";
   for (const auto& word : words) {
     if (is_a_long_plain_list(word))
-      line = replaced(line, " " + word + " ", " " + list_by_its_ranges(word) + " ");
+      line =
+          replaced(line, fmt::format(" {} ", word), fmt::format(" {} ", list_by_its_ranges(word)));
   }
   line.pop_back();
   return line;

@@ -38,13 +38,13 @@ std::string evidence_over_time(const Finding& finding, const Recurrence& seen,
     return fmt::format("in {}; at first {}", share, finding.evidence);
   const bool depends_on_keys =
       finding.part == PartKind::path || (finding.host.empty() && !finding.switch_name.empty());
-  return fmt::format("{} over {}, between {} and {}; {}. At first {}: {}",
-                     counted(seen.outages, "outage"), share, format_utc(seen.first_began),
-                     finding.found_utc,
-                     seen.is_out       ? "it did not recover"
-                     : depends_on_keys ? "later windows, on other keys, did not show it"
-                                       : "it recovered",
-                     name_of(seen.first_kind), finding.evidence);
+  return fmt::format(
+      "{} over {}, between {} and {}; {}. At first {}: {}", counted(seen.outages, "outage"), share,
+      format_utc(seen.first_began), finding.found_utc,
+      seen.is_out       ? "it did not recover"
+      : depends_on_keys ? "later windows, which may have taken other routes, did not show it"
+                        : "it recovered",
+      name_of(seen.first_kind), finding.evidence);
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ def test_two_swapped_host_cables_are_named_against_the_plan(clos, tmp_path):
         ("swapped_cables", "node2", "node5"),
         ("swapped_cables", "node5", "node2"),
     ]
-    assert "swap the cables at leaf3 port to-node5 and leaf1 port to-node2" in result.out
+    assert "swap the cables at leaf3 port to-node5 and leaf1 port to-node2" in result.details
     endpoints = table(result.file, "endpoints")
     ports = {it["host"]: (it["switch"], it["switch_port"]) for it in endpoints}
     assert ports == true_ports(tmp_path)

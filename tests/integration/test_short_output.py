@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import PROGRAM, fabricmark, mpirun, shape
+from harness import PROGRAM, fabricmark, mpirun, shape, wait_for
 
 QUICK = "--transport tcp --devices lo,lo --duration 50ms --warmup 0 --cooldown 0"
 UNITS = {"kb/s": 1e-6, "Mb/s": 1e-3, "Gb/s": 1}
@@ -24,7 +24,7 @@ def rows_of(text):
         cells = re.split(r"  +", line.strip())
         if cells[0] == "#":
             headings = ["verdict", *cells]
-        elif re.match(r"(PASS|WARN|FAIL|SKIP) +\d+  ", line):
+        elif re.match(r"(PASS|WARN|FAIL|SKIP|PART) +\d+  ", line):
             rows.append(dict(zip(headings, cells, strict=False)))
     return rows
 
@@ -87,10 +87,14 @@ def test_colour_shows_only_on_a_terminal_that_wants_it(here, tmp_path):
         assert re.fullmatch(r"fabricmark[^\x1b]+", (tmp_path / name).read_text())
 
 
-def test_a_run_is_resumed_with_or_without_verbose(here):
-    run = f"{PROGRAM} run -o run.h5 {QUICK}"
-    outcome = here(f"{run} >short && {run} --resume --verbose").expect()
-    assert outcome.out == outcome.details != (outcome.folder / "short").read_text()
+def test_a_run_is_resumed_with_verbose_though_it_began_without(background, here):
+    run = f"{PROGRAM} run -o run.h5 {QUICK} --repeat 15"
+    job = background(run)
+    wait_for(lambda: job.rows("windows") > 0, "a window")
+    job.launcher.terminate()
+    assert rows_of(job.finish().expect(3).out)[0]["verdict"] == "PART"
+    outcome = here(f"{run} --resume --verbose").expect()
+    assert outcome.out == outcome.details
 
 
 @pytest.mark.parametrize("hosts", ["gpu[001-512]", "n[1-120],r[1-9]-gpu[01-40].ib,login"])
