@@ -36,12 +36,6 @@ std::string first_failure_of(const TextLines& names, const CaseTally& tally) {
   return "";
 }
 
-std::string hosts_of_ranks(const TextLines& names, const std::vector<Rank>& ranks) {
-  Strings hosts;
-  for (const Rank rank : ranks) hosts.push_back(names.endpoints().at(rank).host);
-  return abridge(fold_names(hosts));
-}
-
 /// These have no figures, so that the cases of a sweep share them.
 void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTally& workload,
                 Strings& doubts) {
@@ -55,16 +49,17 @@ void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTa
     doubts.emplace_back("the rate is above the ceiling, so some link is faster than expected");
   if (summary.straggler)
     doubts.push_back("the others waited most for " + names.label(*summary.straggler));
-  const auto resting = summary.ranks_that_are(&EndpointSummary::resting);
-  // The workloads of one case often share the hosts out among them.
-  const auto has_a_part = [&](Rank rank) {
-    return std::ranges::any_of(tally.workloads(), [&](auto& each) { return each.has_part(rank); });
-  };
-  std::vector<Rank> idle;
-  std::ranges::remove_copy_if(resting, std::back_inserter(idle), has_a_part);
-  if (!idle.empty())
-    doubts.push_back(fmt::format("{} on {} took no part", counted(std::ssize(idle), "NIC"),
-                                 hosts_of_ranks(names, idle)));
+}
+
+/// The workloads of one case often share the hosts out among them, so only a NIC that is in none
+/// counts.
+std::vector<Rank> idle_ranks_of(const CaseTally& tally) {
+  const auto& workloads = tally.workloads();
+  auto ranks = tally.summary(workloads.at(0)).ranks_that_are(&EndpointSummary::resting);
+  std::erase_if(ranks, [&](Rank rank) {
+    return std::ranges::any_of(workloads, [&](auto& each) { return each.has_part(rank); });
+  });
+  return ranks;
 }
 
 Strings doubts_about(const TextLines& names, const CaseTally& tally) {
@@ -122,6 +117,9 @@ void CaseNotes::add(const TextLines& names, const CaseTally& tally, const Judgem
   std::erase(clauses, "");
   note(join(clauses, "; "), verdict, tally);
   for (const auto& doubt : doubts_about(names, tally)) note(doubt, Verdict::pass, tally);
+  const auto idle = idle_ranks_of(tally);
+  if (!idle.empty()) cases_with_idle_nics_.push_back(id + 1);
+  for (const Rank rank : idle) hosts_with_idle_nics_.insert(names.endpoints().at(rank).host);
 }
 
 void CaseNotes::print(const Screen& screen) const {
@@ -145,6 +143,10 @@ void CaseNotes::print(const Screen& screen) const {
       print_note({left_out.begin(), left_out.end()},
                  "more notes like these; `show --verbose` has them");
   }
+  if (cases_with_idle_nics_.empty()) return;
+  const Strings hosts(hosts_with_idle_nics_.begin(), hosts_with_idle_nics_.end());
+  print_note(cases_with_idle_nics_,
+             fmt::format("one or more NICs of {} took no part", abridge(fold_names(hosts))));
 }
 
 }  // namespace fabricmark

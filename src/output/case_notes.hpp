@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "output/screen.hpp"
 #include "output/text_lines.hpp"
@@ -27,6 +28,8 @@ class CaseNotes {
 
   std::vector<Remark> remarks_;
   std::map<std::string, std::size_t> places_;
+  std::vector<int> cases_with_idle_nics_;
+  std::set<std::string> hosts_with_idle_nics_;
 };
 
 }  // namespace fabricmark

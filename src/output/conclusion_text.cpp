@@ -20,7 +20,7 @@ namespace {
 using ListedFinding = FindingList::Entry;
 
 constexpr std::size_t severity_width = 6;
-/// With more findings than this, those of one kind are printed together.
+/// With more findings than this, the faults of one kind are printed together, as doubts always are.
 constexpr std::size_t most_findings_apart = 10;
 constexpr std::size_t most_parts_named = 40;
 constexpr std::size_t most_tests_named = 3;
@@ -96,14 +96,14 @@ void print_together(const Screen& screen, const std::vector<const ListedFinding*
   print_title(screen, first,
               {fmt::format("{}{}: {}", headline_of_many(first, std::ssize(alike)),
                            doubt_about(first), names_of_parts(alike)),
-               "for example, " + title_of(*alike[0])});
+               "`show --csv findings` has each; for example, " + headline(first)});
   print_grounds(screen, first);
 }
 
 Strings why_not_cleared(const std::vector<HostVerdict>& hosts) {
   std::map<std::pair<std::string, std::string>, Strings> alike;
   for (const HostVerdict& each : hosts) {
-    if (each.standing == HostStanding::untested)
+    if (each.standing == HostStanding::untested && !each.reason.empty())
       alike[{each.reason, each.next_step}].push_back(each.host);
   }
   Strings lines;
@@ -173,7 +173,7 @@ std::set<std::string> FindingList::print(const Screen& screen) const {
   std::map<std::tuple<decltype(gravity_of(Finding())), PartKind, FindingKind>, std::size_t> places;
   for (const Entry& entry : entries) {
     const Finding& its = entry.finding;
-    if (entries.size() <= most_findings_apart || its.part == PartKind::cluster) {
+    if ((entries.size() <= most_findings_apart && its.accuses()) || its.part == PartKind::cluster) {
       groups.push_back({&entry});
       continue;
     }
@@ -183,7 +183,7 @@ std::set<std::string> FindingList::print(const Screen& screen) const {
     groups[place->second].push_back(&entry);
   }
   for (const auto& alike : groups) {
-    steps.insert(alike[0]->finding.next_step);
+    if (!alike[0]->finding.host.empty()) steps.insert(alike[0]->finding.next_step);
     if (alike.size() > 1) {
       print_together(screen, alike);
       continue;
@@ -191,8 +191,6 @@ std::set<std::string> FindingList::print(const Screen& screen) const {
     print_title(screen, alike[0]->finding, {title_of(*alike[0])});
     print_grounds(screen, alike[0]->finding);
   }
-  if (groups.size() < entries.size())
-    screen.line("`show --csv findings` has the evidence and the next step of each finding");
   return steps;
 }
 

@@ -20,8 +20,9 @@ class FindingList {
   /// `seen_in` names the test or the file that has it, and may be empty.
   void add(const Finding& finding, const std::string& seen_in = "");
   bool empty() const { return entries_.empty(); }
-  /// Prints the gravest first, with evidence and next step. Where there are many, those of one kind
-  /// are printed together, with one example. Returns the next steps that it has printed.
+  /// Prints the gravest first, with evidence and next step. Doubts of one kind are printed
+  /// together, with one example, and so are faults where there are many. Returns the next steps
+  /// that it has printed for parts on hosts.
   std::set<std::string> print(const Screen& screen) const;
 
   struct Entry {

@@ -44,7 +44,8 @@ void RunEnding::print(const Screen& screen, const RunJudgement& run, const RunHe
                       const std::set<std::string>& printed) const {
   auto hosts = as_slurm_nodes(run.hosts, header);
   for (HostVerdict& host : hosts) {
-    if (printed.contains(host.next_step)) host.next_step.clear();
+    if (host.standing == HostStanding::untested && printed.contains(host.next_step))
+      host.reason.clear();
   }
   if (run.ports) screen.item("ports", {describe_port_coverage(*run.ports)});
   const bool lists_hosts =

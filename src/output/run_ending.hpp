@@ -16,8 +16,8 @@ bool has_no_row(const CaseTally& tally, const Judgement& judgement);
 class RunEnding {
  public:
   void add_case(const CaseTally& tally, const Judgement& judgement);
-  /// Prints the ports, the links, the hosts and the verdict. It does not repeat the next steps that
-  /// are `printed` above.
+  /// Prints the ports, the links, the hosts and the verdict. It does not say again why a host is
+  /// not cleared if a finding with its next step is `printed` above.
   void print(const Screen& screen, const RunJudgement& run, const RunHeader& header,
              const std::set<std::string>& printed = {}) const;
 
