@@ -3,36 +3,50 @@
 #include <algorithm>
 #include <utility>
 
-#include "launch/preparation.hpp"
-#include "scenario/host_list.hpp"
+#include "launch/host_choice.hpp"
+#include "launch/slurm_job.hpp"
+#include "model/run_settings.hpp"
+#include "preflight/host_facts.hpp"
+#include "store/result_reader.hpp"
 
 namespace fabricmark {
 
-ReachableHosts::ReachableHosts(const SignOff& merged, const ParsedScenario& given)
-    : given_(given), offered_(given.run().hosts.empty() ? slurm_allocation() : given.run().hosts) {
-  const std::vector<HostVerdict> nodes = merged.slurm_nodes();
-  for (std::size_t place = 0; place < merged.hosts.size(); ++place) {
-    known_.add(merged.hosts[place].host, {nodes.at(place).host});
-    in_slurm_[merged.hosts[place].host] = nodes[place].host;
-  }
-  for (const auto& name : offered_) {
-    available_.insert(own_name(name));
-    names_[own_name(name)] = name;
-  }
-  for (const auto& name : given.run().exclude) excluded_.insert(own_name(name));
+ReachableHosts::ReachableHosts(const SignOff& merged, const RunSettings& given) {
+  learn_names(merged);
+  const Strings offered = own_names(given.hosts.empty() ? slurm_allocation() : given.hosts);
+  available_ = {offered.begin(), offered.end()};
+  const Strings excluded = own_names(given.exclude);
+  excluded_ = {excluded.begin(), excluded.end()};
+  Strings limits;
+  if (!offered.empty()) limits.emplace_back(given.hosts.empty() ? "this Slurm job" : "--hosts");
+  if (!excluded.empty()) limits.emplace_back("--exclude");
+  origin_ = limits.empty() ? "retest" : join(limits, " with ");
 }
 
+void ReachableHosts::learn_names(const SignOff& merged) {
+  const std::vector<HostVerdict> nodes = merged.slurm_nodes();
+  const HostNames in_job = slurm_allocation().empty() ? HostNames() : ask_node_names();
+  for (std::size_t place = 0; place < merged.hosts.size(); ++place) {
+    const std::string& host = merged.hosts[place].host;
+    in_slurm_[host] = in_job.own_name(nodes.at(place).host);
+    known_.add(host, {in_slurm_[host]});
+  }
+  for (const SignedRun& run : merged.runs) {
+    const ResultReader file(run.path);
+    for (const EnvironmentRecord& fact : file.header().environment) {
+      if (fact.name == other_names_fact) known_.add(own_name(fact.host), split_words(fact.value));
+    }
+  }
+}
+
+/// A host that was down has told no run its other names, but the resolver may know them.
 Strings ReachableHosts::own_names(Strings names) {
   Strings unknown = names;
   std::erase_if(unknown, [&](const std::string& name) { return !known_.find(name).empty(); });
-  if (!unknown.empty()) {
-    ScenarioSource source = given_.source();
-    source.replace_flags("hosts", {fold_in_order(unknown)});
-    for (const char* name : {"exclude", "devices"}) source.replace_flags(name, {});
-    const std::vector<SurveyResult> results = survey_for(with_launch_hosts(source));
-    for (std::size_t place = 0; place < results.size(); ++place) {
-      if (in_slurm_.contains(results[place].own_name()))
-        known_.add(results[place].own_name(), {unknown.at(place)});
+  for (const Strings& aliases : look_up_hosts(unknown)) {
+    for (const auto& alias : aliases) {
+      if (const Strings hosts = known_.find(alias); hosts.size() == 1)
+        known_.add(hosts[0], aliases);
     }
   }
   for (auto& name : names) {
@@ -42,27 +56,13 @@ Strings ReachableHosts::own_names(Strings names) {
   return names;
 }
 
-void ReachableHosts::look_for(const Strings& wanted) {
-  if (missing_of(wanted).empty() || std::exchange(has_asked_, true)) return;
-  for (const auto& host : own_names(offered_)) available_.insert(host);
-  for (const auto& name : given_.run().exclude) excluded_.insert(own_name(name));
-}
-
 bool ReachableHosts::has(const std::string& host) const {
-  return (offered_.empty() || available_.contains(host)) && !excluded_.contains(host);
+  return (available_.empty() || available_.contains(host)) && !excluded_.contains(host);
 }
 
 Strings ReachableHosts::missing_of(Strings hosts) const {
   std::erase_if(hosts, [&](const std::string& host) { return has(host); });
   return hosts;
-}
-
-std::string ReachableHosts::origin() const {
-  Strings limits;
-  if (!offered_.empty())
-    limits.emplace_back(given_.run().hosts.empty() ? "this Slurm job" : "--hosts");
-  if (!excluded_.empty()) limits.emplace_back("--exclude");
-  return limits.empty() ? "retest" : join(limits, " with ");
 }
 
 Strings ReachableHosts::slurm_names(Strings hosts) const {

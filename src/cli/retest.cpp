@@ -64,7 +64,6 @@ class RetestCommand {
     for (const auto& name : first_.hosts()) {
       if (seen.insert(reachable_.own_name(name)).second) order.push_back(reachable_.own_name(name));
     }
-    reachable_.look_for(open_.hosts);
     if (const auto why = first_.why_all_hosts(); !why.empty()) return all_hosts(order, why);
     leave_out_what_cannot_run(order);
     const Strings partners = options_.partners.empty() ? find_partners(order) : given_partners();
@@ -123,7 +122,6 @@ class RetestCommand {
   }
 
   Strings all_hosts(const Strings& order, const std::string& why) {
-    reachable_.look_for(order);
     if (const Strings missing = reachable_.missing_of(order); !missing.empty()) {
       throw InputError(fmt::format("{}: a retest of {} needs all its hosts, since {}; add {}",
                                    reachable_.origin(), first_.path(), why, fold_names(missing)));
@@ -255,7 +253,7 @@ ExitStatus retest_command(const RetestOptions& options) {
   given.read_host_file();
   check_retest_output(options, given.run().output);
   const SignOff merged = sign_off(options.paths);
-  ReachableHosts reachable(merged, given);
+  ReachableHosts reachable(merged, given.run());
   OpenParts open = at_place("--only", [&] {
     Strings only = options.only.empty() ? Strings() : expand_names(join(options.only, ","));
     for (auto& name : only) name = reachable.own_name(name);

@@ -24,7 +24,7 @@ Strings variables_for(const FirstRun& first, const RunSettings& given) {
   for (const auto& [name, value] : first.settings().env) {
     if (value.find("***") == std::string::npos || given.env.contains(name)) continue;
     throw InputError(
-        fmt::format("{0}: does not keep the secret in {1}; give it again with --env {1}=VALUE",
+        fmt::format("{0}: does not keep the secret in {1}; give the variable again with --env",
                     first.path(), name));
   }
   return format_entries(with_pairs(first.settings().env, given.env));
