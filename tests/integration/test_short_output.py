@@ -33,7 +33,7 @@ def rows_of(text):
 def test_acceptance_of_eight_hosts_with_two_faults_takes_fifty_lines(cluster):
     ports = "".join(shape(port, 4 if port == 3 else 20) for port in range(1, 9))
     flags = "-o run.h5 --hosts 'node[1-8]' -d data0 --send-buffer 128KiB --flow-timeout 500ms"
-    window = "--duration 100ms --warmup 0 --cooldown 0 --set uplinks.size=64KiB"
+    window = "--duration 200ms --warmup 100ms --cooldown 20ms --set uplinks.size=64KiB"
     window += " --set pairs.size=64KiB --set pairs.duration=500ms --set pairs.warmup=300ms"
     # So short a window would find faults that are not there.
     for test in ("uplinks", "across rails", "full load", "integrity"):
