@@ -140,19 +140,19 @@ def any_run(chance):
     tests = ["rc slow", "rc slow src_gpu", "tcp"]
     against = [
         (
-            chance.choice(["fault", "doubt", "advice"]),
+            chance.choice(["fault", "fault", "doubt", "advice"]),
             part,
             chance.choice(tests),
             chance.choice([None, 350]),
         )
-        for part in chance.sample(parts, chance.choice([0, 0, 1, 2]))
+        for part in chance.sample(parts, chance.choice([0, 0, 1, 1, 2]))
     ]
     spared = [it for it in parts if it not in [part for _, part, *_ in against]]
     return MadeUpRun(
         chance.randrange(30),
         nics,
         against,
-        [(it, chance.choice([300, 390, 390]), spared) for it in chance.sample(tests, 2)],
+        [(it, chance.choice([300, 390, 390]), spared) for it in tests if chance.random() < 0.9],
         chance.choice([[], [], [], nics, nics[:1]]),
         {link: chance.choice(["good", "untested", None]) if link in spared else "untested"},
         chance.choice([0, 1]),
@@ -168,7 +168,7 @@ def test_python_and_the_program_agree_on_made_up_sequences(tmp_path):
     for _ in range(30):
         whole = merged(*chance.sample(paths, chance.randint(2, 5)))
         seen |= {*letters(whole["hosts"]), whole["verdict"]}
-    assert seen >= {*"gbur", "fail", "pass", "incomplete"}
+    assert seen >= {*"gbur", "fail", "warn", "pass", "incomplete"}
 
 
 def test_each_format_says_in_a_sign_off_what_it_says_alone(tmp_path):
