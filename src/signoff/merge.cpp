@@ -106,7 +106,8 @@ void Merge::add_nics(const StoredRun& run) {
 
 void Merge::release(const Objection& objection, const PartRecord& part) {
   if (objection.weight != Weight::fault) return;
-  const FormerFault fault{objection.about.headline, objection.about.first_run, ends_.size() - 1};
+  const std::size_t now = ends_.size() - 1;
+  const FormerFault fault{objection.about.headline, objection.about.first_run, now, now};
   history_of(part).former_fault = fault;
   if (part.kind == PartKind::nic) history_of(host_part(part.name)).former_fault = fault;
 }
@@ -156,8 +157,12 @@ void Merge::raise(const StoredRun& run, const ObjectionRecord& row) {
   Objection& its = entry->second;
   Verdict severity = row.severity;
   if (!is_new) worsen(severity, its.about.severity);
-  its.about = {std::move(finding), row.headline, row.next_step, severity,
-               is_new ? now : its.about.first_run, now};
+  its.about = {std::move(finding),
+               row.headline,
+               row.next_step,
+               severity,
+               is_new ? now : its.about.first_run,
+               now};
   its.weight = row.weight;
   its.test = split_words(row.test);
   std::ranges::sort(its.test);
@@ -179,7 +184,9 @@ void Merge::raise(const StoredRun& run, const ObjectionRecord& row) {
 void Merge::clear(const StoredRun& run) {
   const std::size_t now = ends_.size() - 1;
   const auto clear_part = [&](History& part) {
-    if (is_later(run, part.doubted_in)) part.cleared_in = now;
+    if (!is_later(run, part.doubted_in)) return;
+    if (part.former_fault && !part.cleared_in) part.former_fault->cleared_in = now;
+    part.cleared_in = now;
   };
   std::set<std::string> faulty;
   for (const auto& [key, objection] : objections_) {

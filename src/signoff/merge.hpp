@@ -13,7 +13,7 @@ class Merge {
   void add(const StoredRun& run);
   /// Says whether a host has been named and has never had a rank, so that it may go by an alias.
   bool has_unseen_hosts() const;
-  SignOff finish(Strings notes) &&;
+  SignOff finish(const Strings& notes) &&;
 
  private:
   struct Objection {

@@ -180,7 +180,7 @@ RunVerdict Merge::verdict() const {
   return whole;
 }
 
-SignOff Merge::finish(Strings notes) && {
+SignOff Merge::finish(const Strings& notes) && {
   const Holders holders = list_findings();
   for (const auto& [part, its] : histories_) {
     const PartRecord& name = its.name;

@@ -1,5 +1,6 @@
 #include "signoff/sign_off.hpp"
 
+#include "blame/part.hpp"
 #include "output/slurm_nodes.hpp"
 #include "signoff/merge.hpp"
 
@@ -10,7 +11,15 @@ SignOff sign_off(const Strings& paths) {
   Merge merge;
   for (const RunTime& time : runs_in_order(paths, notes))
     merge.add(read_stored_run(time, merge.has_unseen_hosts()));
-  return std::move(merge).finish(std::move(notes));
+  return std::move(merge).finish(notes);
+}
+
+std::string name_of_link(const SignedLink& link) {
+  return part_name({.part = PartKind::link,
+                    .switch_name = link.switch_name,
+                    .port = link.port,
+                    .peer_switch = link.peer_switch,
+                    .peer_port = link.peer_port});
 }
 
 std::vector<HostVerdict> SignOff::host_verdicts() const {

@@ -42,6 +42,8 @@ struct FormerFault {
   std::string headline;
   std::size_t found_in{};
   std::size_t answered_in{};
+  /// This is a later run than that if the answer came from one that clears nothing.
+  std::size_t cleared_in{};
 };
 
 struct PartState {
@@ -79,6 +81,8 @@ struct SignedLink : PartState {
   /// Some run is known to have sent a flow across it.
   bool crossed{};
 };
+
+std::string name_of_link(const SignedLink& link);
 
 /// A case that one run skipped or did not finish, and that no run has judged.
 struct UnjudgedCase {

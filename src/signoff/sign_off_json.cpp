@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "blame/part.hpp"
 #include "output/json_rows.hpp"
 #include "output/junit.hpp"
 #include "signoff/sign_off_report.hpp"
@@ -72,7 +71,8 @@ void print_sign_off_json(std::FILE* out, const SignOff& merged) {
   });
   print_json_list(out, "nics", merged.nics, [](const SignedNic& each) {
     return json_of_part(
-        Row().add("host", each.host).add("device", each.device).add("replaced", each.replaced), each);
+        Row().add("host", each.host).add("device", each.device).add("replaced", each.replaced),
+        each);
   });
   print_json_list(out, "links", merged.links, [](const SignedLink& each) {
     return json_of_part(Row()
@@ -100,14 +100,8 @@ void print_sign_off_junit(std::FILE* out, const SignOff& merged) {
   for (const SignedHost& each : merged.hosts)
     hosts.tests.push_back({each.host, junit_verdict_of(each.standing), each.reason});
   JunitSuite links{"links"};
-  for (const SignedLink& each : merged.links) {
-    links.tests.push_back({part_name({.part = PartKind::link,
-                                      .switch_name = each.switch_name,
-                                      .port = each.port,
-                                      .peer_switch = each.peer_switch,
-                                      .peer_port = each.peer_port}),
-                           junit_verdict_of(each.standing), each.reason});
-  }
+  for (const SignedLink& each : merged.links)
+    links.tests.push_back({name_of_link(each), junit_verdict_of(each.standing), each.reason});
   const RunVerdict& whole = merged.verdict;
   print_junit(out, merged.runs.back().started_utc,
               {{"run", {{"verdict", whole.verdict, whole.reason, findings}}}, hosts, links});

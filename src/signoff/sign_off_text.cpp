@@ -42,22 +42,20 @@ Strings repair_lines(const SignOff& merged) {
     if (each.replaced) with_new_nic.insert(each.host);
   }
   Strings lines;
-  const auto add = [&](const PartState& part, const std::string& name, bool has_new_nic) {
-    if (!part.is_repaired()) return;
-    lines.push_back(fmt::format("{}{} is cleared by {}; {} had found that {}", name,
-                                has_new_nic ? ", with a new NIC," : "", merged.runs[*part.run].path,
-                                merged.runs[part.former_fault->found_in].path,
-                                part.former_fault->headline));
+  const auto add = [&](const FormerFault& fault, const std::string& name, const std::string& what) {
+    lines.push_back(fmt::format("{} is cleared by {}; {} had found {}", name,
+                                merged.runs[fault.cleared_in].path,
+                                merged.runs[fault.found_in].path, what));
   };
-  for (const SignedHost& each : merged.hosts) add(each, each.host, with_new_nic.contains(each.host));
-  for (const SignedLink& each : merged.links)
-    add(each,
-        part_name({.part = PartKind::link,
-                   .switch_name = each.switch_name,
-                   .port = each.port,
-                   .peer_switch = each.peer_switch,
-                   .peer_port = each.peer_port}),
-        false);
+  for (const SignedHost& each : merged.hosts) {
+    if (!each.is_repaired()) continue;
+    add(*each.former_fault,
+        each.host + (with_new_nic.contains(each.host) ? ", with a new NIC," : ""),
+        "that " + each.former_fault->headline);
+  }
+  for (const SignedLink& each : merged.links) {
+    if (each.is_repaired()) add(*each.former_fault, name_of_link(each), "it faulty");
+  }
   return first_few(lines, "--json");
 }
 

@@ -112,6 +112,7 @@ void check_references(const StoredRun& run) {
 
 std::vector<RunTime> runs_in_order(const Strings& paths, Strings& notes) {
   std::vector<RunTime> all;
+  all.reserve(paths.size());
   for (const auto& path : paths) all.push_back(read_time(path));
   // Of two copies, the one that has gone further stays.
   std::ranges::stable_sort(all, std::greater(), [](const RunTime& each) {
@@ -125,14 +126,13 @@ std::vector<RunTime> runs_in_order(const Strings& paths, Strings& notes) {
     if (is_new) {
       runs.push_back(std::move(each));
     } else {
-      notes.push_back(fmt::format("{} has the same run as {}, which counts once", each.path,
-                                  first->second));
+      notes.push_back(
+          fmt::format("{} has the same run as {}, which counts once", each.path, first->second));
     }
   }
   put_retests_later(runs);
-  std::ranges::sort(runs, {}, [](const RunTime& each) {
-    return std::tie(each.ended, each.begun, each.path);
-  });
+  std::ranges::sort(
+      runs, {}, [](const RunTime& each) { return std::tie(each.ended, each.begun, each.path); });
   return runs;
 }
 
@@ -143,9 +143,7 @@ StoredRun read_stored_run(const RunTime& time, bool wants_aliases) {
                 endings.empty()
                     ? RunVerdict{Verdict::incomplete, "the run is still going, or was killed"}
                     : endings.back(),
-                file.read<Endpoint>(),
-                file.read<LaunchRecord>(),
-                file.read<HostVerdict>()};
+                file.read<Endpoint>(), file.read<LaunchRecord>(), file.read<HostVerdict>()};
   try {
     read_links(file, run);
     read_cleared_nics(file, run);
