@@ -317,7 +317,8 @@ class CommandLine {
         show->add_flag("--drain", show_.drain,
                        "Print an scontrol line for each bad host; none is run"),
         show->add_flag("--undrain", show_.undrain,
-                       "Print an scontrol line that resumes each repaired host; none is run"),
+                       "Print an scontrol line that resumes each host that the latest run found "
+                       "repaired; none is run"),
         show->add_flag("--junit", show_.junit, "Print the verdicts as JUnit XML"),
         show->add_flag("--prometheus", show_.prometheus,
                        "Print metrics for node_exporter's textfile collector")};

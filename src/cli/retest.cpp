@@ -35,6 +35,7 @@ void check_retest_output(const RetestOptions& options, const std::string& output
 
 ExitStatus status_of_sign_off(const SignOff& merged) {
   if (merged.verdict.verdict == Verdict::fail) return ExitStatus::fail;
+  if (merged.verdict.verdict == Verdict::incomplete) return ExitStatus::could_not_run;
   const auto cleared = std::ranges::count(merged.hosts, HostStanding::good, &SignedHost::standing);
   return cleared == std::ssize(merged.hosts) ? ExitStatus::pass : ExitStatus::could_not_run;
 }
@@ -175,6 +176,7 @@ class RetestCommand {
       if (each.standing == HostStanding::good && reachable_.has(each.host))
         request.cleared.insert(each.host);
     }
+    for (const auto& host : open_.hosts) request.cleared.erase(host);
     request.nics = header.fabric.nics;
     request.nics.insert(request.nics.end(), header.plan.nics.begin(), header.plan.nics.end());
     request.doubts_tables = merged_.runs.back().path != first_.path();
@@ -202,8 +204,10 @@ class RetestCommand {
 
   void announce(const Strings& hosts, const Screen& screen) {
     Strings partners = hosts;
-    std::erase_if(partners,
-                  [&](const auto& host) { return standings_[host] != HostStanding::good; });
+    const std::set<std::string> retested(open_.hosts.begin(), open_.hosts.end());
+    std::erase_if(partners, [&](const auto& host) {
+      return standings_[host] != HostStanding::good || retested.contains(host);
+    });
     std::set<std::string> switches;
     for (const OpenPlace& each : open_.places) switches.insert(each.part.switch_name);
     Strings parts;

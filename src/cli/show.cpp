@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/printable.hpp"
 #include "cli/commands.hpp"
 #include "output/csv.hpp"
@@ -72,6 +74,19 @@ void print_lines(const Strings& lines) {
   }
 }
 
+void print_resume_lines(const SignOff& merged) {
+  const Strings nodes = merged.repaired_nodes();
+  if (const auto earlier =
+          std::ranges::count_if(merged.hosts, &SignedHost::is_repaired) - std::ssize(nodes);
+      earlier > 0) {
+    print_line(
+        stderr,
+        "fabricmark: note: earlier runs cleared {}; for those lines, leave out the later files",
+        counted(earlier, "other repaired host"));
+  }
+  print_lines(resume_lines(nodes));
+}
+
 void show_sign_off(const ShowOptions& options) {
   const std::string& table = options.csv_table;
   if (!table.empty() && table != "hosts" && table != "links")
@@ -91,7 +106,7 @@ void show_sign_off(const ShowOptions& options) {
     return print_lines({host_list(merged.slurm_nodes(),
                                   options.good_hosts ? HostStanding::good : HostStanding::bad)});
   if (options.drain) return print_lines(drain_lines(merged.slurm_nodes()));
-  if (options.undrain) return print_lines(resume_lines(merged.repaired_nodes()));
+  if (options.undrain) return print_resume_lines(merged);
   if (table == "hosts") return print_rows(merged.host_verdicts());
   if (table == "links") return print_rows(merged.link_verdicts());
   print_sign_off(stdout, {.verbose = options.verbose, .colour = takes_colour(stdout)}, merged);

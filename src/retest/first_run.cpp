@@ -27,6 +27,12 @@ bool names_endpoints(const Workload& workload) {
                              [](const MixEntry& each) { return !each.initiators.empty(); });
 }
 
+/// On fewer hosts, healthy ones would miss such a total, or be overloaded by it.
+bool counts_on_all_hosts(const Workload& workload) {
+  const WorkloadSettings& settings = workload.settings;
+  return settings.limits.min_total_gbps || settings.load.total_rate || settings.pattern.senders;
+}
+
 class RateCollector final : public Report {
  public:
   RateCollector(const RunHeader& header, const std::vector<Case>& cases)
@@ -158,6 +164,9 @@ std::string FirstRun::why_all_hosts() const {
   for (std::size_t id = 0; id < cases_.size(); ++id) {
     if (std::ranges::any_of(cases_[id].workloads, names_endpoints))
       return fmt::format("its test \"{}\" names its endpoints", header().cases[id].test);
+    if (std::ranges::any_of(cases_[id].workloads, counts_on_all_hosts))
+      return fmt::format("its test \"{}\" states a total or a number of senders",
+                         header().cases[id].test);
   }
   return "";
 }

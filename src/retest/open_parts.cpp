@@ -41,10 +41,13 @@ OpenParts find_open_parts(const SignOff& merged, const Strings& only) {
       open.runs.insert({merged.findings[place].first_run, merged.findings[place].run});
     if (part.run) open.runs.insert(*part.run);
   };
+  std::set<std::size_t> awaiting;
   for (const SignedHost& each : merged.hosts) {
-    if (each.standing == HostStanding::good || !filter.takes({each.host})) continue;
+    const bool is_cleared = each.standing == HostStanding::good;
+    if ((is_cleared && !each.awaited_by) || !filter.takes({each.host})) continue;
     open.hosts.push_back(each.host);
-    note_runs(each);
+    if (!is_cleared) note_runs(each);
+    if (each.awaited_by) awaiting.insert(*each.awaited_by);
   }
   for (const StandingFinding& each : merged.findings) {
     if (!each.finding || !is_between_switches(*each.finding) ||
@@ -68,6 +71,7 @@ OpenParts find_open_parts(const SignOff& merged, const Strings& only) {
                            is_in_doubt});
     if (is_in_doubt) note_runs(each);
   }
+  if (open.runs.empty()) open.runs = awaiting;
   if (const Strings unmatched = filter.unmatched(); !unmatched.empty()) {
     throw InputError(
         fmt::format("{} is neither a host that is faulty or not cleared, nor a switch at such a "

@@ -16,7 +16,7 @@ struct OpenPlace {
   bool is_in_doubt{};
 };
 
-/// What is faulty or not cleared.
+/// What is faulty or not cleared, and the hosts that a failure or an incomplete run waits for.
 struct OpenParts {
   Strings hosts;
   std::vector<OpenPlace> places;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/ranges.hpp"
@@ -72,6 +73,7 @@ void Merge::add(const StoredRun& run) {
   answer(run, is_same_fabric);
   for (const ObjectionRecord& row : run.evidence.objections) raise(run, row);
   clear(run);
+  note_repairs();
   add_cases(run);
 }
 
@@ -108,8 +110,10 @@ void Merge::release(const Objection& objection, const PartRecord& part) {
   if (objection.weight != Weight::fault) return;
   const std::size_t now = ends_.size() - 1;
   const FormerFault fault{objection.about.headline, objection.about.first_run, now, now};
-  history_of(part).former_fault = fault;
-  if (part.kind == PartKind::nic) history_of(host_part(part.name)).former_fault = fault;
+  for (const PartRecord& each : {part, is_on_a_host(part) ? host_part(part.name) : part}) {
+    history_of(each).former_fault = fault;
+    answered_.insert(each);
+  }
 }
 
 void Merge::answer(const StoredRun& run, bool is_same_fabric) {
@@ -184,9 +188,7 @@ void Merge::raise(const StoredRun& run, const ObjectionRecord& row) {
 void Merge::clear(const StoredRun& run) {
   const std::size_t now = ends_.size() - 1;
   const auto clear_part = [&](History& part) {
-    if (!is_later(run, part.doubted_in)) return;
-    if (part.former_fault && !part.cleared_in) part.former_fault->cleared_in = now;
-    part.cleared_in = now;
+    if (is_later(run, part.doubted_in)) part.cleared_in = now;
   };
   std::set<std::string> faulty;
   for (const auto& [key, objection] : objections_) {
@@ -215,6 +217,22 @@ void Merge::clear(const StoredRun& run) {
     if (!each.port.empty()) link.name = link_part(each);
     link.crossed = link.crossed || each.crossed;
     if (each.standing == HostStanding::good) clear_part(link);
+  }
+}
+
+/// A repair dates from the first run after which nothing is left to clear of the part.
+void Merge::note_repairs() {
+  std::set<PartRecord> held;
+  for (const auto& [key, objection] : objections_)
+    held.insert(objection.holds.begin(), objection.holds.end());
+  const auto is_cleared = [&](const PartRecord& part) {
+    return histories_.at(part).cleared_in.has_value() && !held.contains(part);
+  };
+  for (const PartRecord& part : std::exchange(answered_, {})) {
+    History& its = histories_.at(part);
+    its.former_fault->cleared_in = ends_.size() - 1;
+    if (!is_cleared(part) || !its.owed.empty() || !std::ranges::all_of(its.nics, is_cleared))
+      answered_.insert(part);
   }
 }
 

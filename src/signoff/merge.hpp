@@ -52,18 +52,22 @@ class Merge {
   void release(const Objection& objection, const PartRecord& part);
   void raise(const StoredRun& run, const ObjectionRecord& row);
   void clear(const StoredRun& run);
+  void note_repairs();
   void add_cases(const StoredRun& run);
 
   Holders list_findings();
   PartState state_of(const PartRecord& part, const Holders& holders) const;
   PartState state_of_host(const PartRecord& host, const Holders& holders) const;
   RunVerdict verdict() const;
+  std::map<PartRecord, std::size_t> awaited_hosts() const;
 
   SignOff merged_;
   std::vector<Moment> ends_;
   PartNames names_;
   std::map<PartRecord, History> histories_;
   std::map<ObjectionKey, Objection> objections_;
+  /// These parts' faults are answered, and they have not been cleared since.
+  std::set<PartRecord> answered_;
   /// Each incomplete run has its hosts here, until later runs have cleared them.
   std::map<std::size_t, std::set<PartRecord>> unfinished_;
   std::set<std::string> judged_cases_;

@@ -180,12 +180,28 @@ RunVerdict Merge::verdict() const {
   return whole;
 }
 
+std::map<PartRecord, std::size_t> Merge::awaited_hosts() const {
+  std::map<PartRecord, std::size_t> awaited;
+  for (const auto& [run, hosts] : unfinished_) {
+    for (const PartRecord& host : hosts) awaited[host] = run;
+  }
+  for (const auto& [key, objection] : objections_) {
+    if (objection.about.severity != Verdict::fail) continue;
+    for (const auto& [part, least] : objection.needs) {
+      if (is_on_a_host(part)) awaited[host_part(part.name)] = objection.about.first_run;
+    }
+  }
+  return awaited;
+}
+
 SignOff Merge::finish(const Strings& notes) && {
   const Holders holders = list_findings();
+  const auto awaited = awaited_hosts();
   for (const auto& [part, its] : histories_) {
     const PartRecord& name = its.name;
     if (part.kind == PartKind::host) {
       merged_.hosts.push_back({state_of_host(part, holders), name.name});
+      if (awaited.contains(part)) merged_.hosts.back().awaited_by = awaited.at(part);
     } else if (part.kind == PartKind::nic) {
       merged_.nics.push_back({state_of(part, holders),
                               histories_.at(host_part(part.name)).name.name, name.member,

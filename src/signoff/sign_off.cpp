@@ -40,7 +40,8 @@ Strings SignOff::repaired_nodes() const {
   const std::vector<HostVerdict> nodes = slurm_nodes();
   Strings names;
   for (std::size_t place = 0; place < hosts.size(); ++place) {
-    if (hosts[place].is_repaired()) names.push_back(nodes[place].host);
+    if (hosts[place].is_repaired() && hosts[place].former_fault->cleared_in + 1 == runs.size())
+      names.push_back(nodes[place].host);
   }
   return names;
 }

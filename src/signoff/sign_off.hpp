@@ -42,7 +42,7 @@ struct FormerFault {
   std::string headline;
   std::size_t found_in{};
   std::size_t answered_in{};
-  /// This is a later run than that if the answer came from one that clears nothing.
+  /// This run left it wholly cleared, or else is the latest.
   std::size_t cleared_in{};
 };
 
@@ -63,6 +63,9 @@ struct PartState {
 
 struct SignedHost : PartState {
   std::string host;
+  /// This run's failure, or its early end, stands until the host has run again, even if it is
+  /// cleared.
+  std::optional<std::size_t> awaited_by{};
 };
 
 struct SignedNic : PartState {
@@ -112,7 +115,8 @@ struct SignOff {
   std::vector<HostVerdict> host_verdicts() const;
   /// Does the same with their names in Slurm, for `host_list` and `drain_lines`.
   std::vector<HostVerdict> slurm_nodes() const;
-  /// Lists the repaired hosts by their names in Slurm, for `resume_lines`.
+  /// Lists the hosts whose repair the latest run cleared, by their names in Slurm. One that an
+  /// earlier run cleared may have been resumed since, and drained again for another reason.
   Strings repaired_nodes() const;
   std::vector<LinkVerdict> link_verdicts() const;
 };

@@ -23,7 +23,9 @@ OrderedJson json_of_part(Row name, const PartState& part) {
     former = to_json(Row()
                          .add("headline", fault->headline)
                          .add("found_in", fault->found_in)
-                         .add("answered_in", fault->answered_in));
+                         .add("answered_in", fault->answered_in)
+                         .add("cleared_in", part.is_repaired() ? std::optional(fault->cleared_in)
+                                                               : std::nullopt));
   }
   return object;
 }

@@ -68,11 +68,13 @@ void read_links(ResultReader& file, StoredRun& run) {
   }
 }
 
-/// A run that is incomplete clears no NIC. Format 3 tells only of whole hosts.
+/// A run that is incomplete clears no NIC. Format 3 tells only of whole hosts. The few hosts of a
+/// retest may all be slow, so its peers count only where it has cleared the whole host.
 void read_cleared_nics(ResultReader& file, StoredRun& run) {
   if (!run.time.is_complete) return;
   std::map<Direction, std::set<PartRecord>> met;
   for (const ClearanceRecord& each : file.read<ClearanceRecord>()) {
+    if (each.reference == Reference::peers && !run.time.retests.empty()) continue;
     for (const int rank : expand_numbers(each.ranks))
       met[each.direction].insert(nic_part(run.endpoints.at(rank)));
   }

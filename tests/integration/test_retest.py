@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from harness import LAB, PROGRAM, ROOT, fabricmark, shape, shell, table, write_format_3
+from harness import BRIEF, LAB, PROGRAM, ROOT, fabricmark, shape, shell, table, write_format_3
 from reports import report
 from test_resume import WAITS
 
@@ -116,6 +116,14 @@ def test_a_drained_node_is_retested_in_a_reservation_and_returns_to_service(clus
     assert re.findall(r"(\w+)=drain", after) == ["node4"], outcome.out
     assert (tmp_path / "retest.good-hosts").read_text() == "node[1-3,5]\n"
     assert "node2" in hosts_in(tmp_path / "retest.h5")
+
+
+def test_a_limit_on_the_total_needs_all_the_hosts_again(cluster, tmp_path):
+    run = f"{PROGRAM} run -o run.h5 --hosts node[1-3] -d data0 --transport tcp -p ring {BRIEF}"
+    cluster(f"{run} --min-total-gbps 9999", "--hosts", "3").expect(1)
+    listed = fabricmark("retest", tmp_path / "run.h5", "--only", "node2", "--list-hosts")
+    assert listed.stdout == "node[1-3]\n"
+    assert "states a total" in listed.stderr
 
 
 def test_an_old_file_has_nothing_to_retest_or_gets_one_error(tmp_path):

@@ -45,6 +45,9 @@ def merged(*paths):
         wanted = [["" if it[key] is None else it[key] for key in fields] for it in theirs[name]]
         got = [[getattr(it, key) for key in fields] for it in getattr(ours, name)]
         assert [["" if it is None else it for it in row] for row in got] == wanted, (name, paths)
+    for name in ("hosts", "nics", "links"):
+        wanted = [it["former_fault"]["cleared_in"] for it in theirs[name] if it["repaired"]]
+        assert [it.former_fault.cleared_in for it in getattr(ours, name) if it.repaired] == wanted
     whole = vars(ours)
     for key in ("verdict", "reason", "basis"):
         assert whole[key] == (theirs[key] or ""), paths
@@ -133,6 +136,41 @@ def test_the_latest_evidence_stands(tmp_path, runs, hosts, verdict):
     assert (letters(whole["hosts"]), whole["verdict"]) == (hosts, verdict)
 
 
+RESUME = "scontrol update NodeName=n1 State=RESUME\n"
+REPAIRED = MadeUpRun(9, NICS, passed=[GOOD])
+DOUBT = ("doubt", "n1:b", "tcp", None)
+REPAIRS = {
+    "and run again": ([REPAIRED, MadeUpRun(19, NICS)], 1),
+    "and left out later": ([REPAIRED, MadeUpRun(19, NICS[2:])], 1),
+    "and in doubt for a while": (
+        [REPAIRED, MadeUpRun(19, NICS, [DOUBT]), MadeUpRun(29, NICS, passed=[("tcp", None, NICS)])],
+        1,
+    ),
+    "one NIC at a time": (
+        [MadeUpRun(9, NICS[::2], passed=[("rc slow", 390, NICS[::2])]), MadeUpRun(19, NICS)],
+        2,
+    ),
+    "before a doubt is answered": (
+        [
+            MadeUpRun(9, NICS, [DOUBT]),
+            MadeUpRun(19, NICS, passed=[GOOD]),
+            MadeUpRun(29, NICS, passed=[("tcp", None, NICS)]),
+        ],
+        3,
+    ),
+}
+
+
+@pytest.mark.parametrize(("later", "cleared_in"), REPAIRS.values(), ids=REPAIRS)
+def test_a_host_is_resumed_once_by_the_run_that_wholly_clears_it(tmp_path, later, cleared_in):
+    paths = written(tmp_path, FIRST, *later)
+    assert merged(*paths)["hosts"][0]["former_fault"]["cleared_in"] == cleared_in
+    for last in range(1, len(paths)):
+        shown = fabricmark("show", *paths[: last + 1], "--undrain")
+        assert shown.stdout == (RESUME if last == cleared_in else "")
+    assert ("1 other repaired host" in shown.stderr) == (cleared_in < len(later))
+
+
 def any_run(chance):
     nics = chance.choice([NICS, NICS, NICS[::2], NICS[:4], LONG_NAMES])
     link = chance.choice([LINK, TRACED])
@@ -209,7 +247,7 @@ def test_each_form_of_a_sign_off(tmp_path):
         return fabricmark("show", *reversed(paths), *flags).stdout
 
     assert (shown("--good-hosts"), shown("--bad-hosts")) == ("n[1,3]\n", "n2\n")
-    assert shown("--undrain") == "scontrol update NodeName=n1 State=RESUME\n"
+    assert shown("--undrain") == RESUME
     assert shown("--drain").startswith("scontrol update NodeName=n2 State=DRAIN 'Reason=")
     rows = csv.DictReader(shown("--csv", "hosts").splitlines())
     assert [it["standing"] for it in rows] == ["good", "bad", "good"]

@@ -6,6 +6,7 @@
 
 #include "model/run_settings.hpp"
 #include "output/standing_text.hpp"
+#include "retest/open_parts.hpp"
 #include "signoff/evidence_log.hpp"
 #include "signoff/sign_off.hpp"
 #include "store/result_writer.hpp"
@@ -114,6 +115,39 @@ TEST_F(SignOffOfRuns, OfTwoFaultsTheRepairedOneIsCleared) {
   EXPECT_EQ(hosts(), "grgbgggg") << "full load hides loss";
   add(5, 1, pairs_test());
   EXPECT_EQ(hosts(), "grgrgggg");
+}
+
+TEST_F(SignOffOfRuns, TheHostsOfAStoppedRunAreRetestedThoughAnEarlierRunClearedThem) {
+  add(6, 1, pairs_test());
+  SimulatedCluster stopped(4, 1, pairs_test());
+  add(stopped, as_built, {}, true);
+  add(3, 1, pairs_test());
+  ASSERT_EQ(merged().verdict.verdict, Verdict::incomplete);
+  const OpenParts open = find_open_parts(merged(), {});
+  EXPECT_THAT(open.hosts, testing::ElementsAre("gpu003"));
+  EXPECT_THAT(open.runs, testing::ElementsAre(1U));
+  add(4, 1, pairs_test());
+  EXPECT_TRUE(find_open_parts(merged(), {}).is_empty());
+}
+
+TEST_F(SignOffOfRuns, AMissedTotalIsRetestedOnAllItsHostsThoughOneExplainsIt) {
+  add(6, 1, pairs_test(), with(1, {.speed = 0.5}));
+  EXPECT_THAT(find_open_parts(merged(), {}).hosts, testing::ElementsAre("gpu001"));
+  add(6, 1, pairs_test(R"("min_total_gbps": 2300)"), with(1, {.speed = 0.5}));
+  add(4, 1, pairs_test());
+  ASSERT_EQ(hosts(), "grgggg");
+  ASSERT_EQ(merged().verdict.verdict, Verdict::fail);
+  EXPECT_EQ(find_open_parts(merged(), {}).hosts.size(), 6U);
+}
+
+TEST_F(SignOffOfRuns, ARetestOfFaultyHostsAloneClearsNoneOfTheirNicsByTheOthers) {
+  SimulatedCluster retest(3, 1, R"({"pattern": "all_to_all"})");
+  retest.header.retest.runs = {{"first.h5", "2029-01-01T00:00:00Z", true}};
+  for (const Endpoint& each : retest.header.endpoints)
+    retest.header.retest.hosts.push_back({each.host, HostStanding::bad});
+  add(retest, everywhere({.speed = 0.5}));
+  ASSERT_EQ(hosts(), "uuu");
+  EXPECT_EQ(std::ranges::count(merged().nics, HostStanding::untested, &SignedNic::standing), 3);
 }
 
 TEST_F(SignOffOfRuns, WrongBytesAreAnsweredOnlyWithValidation) {

@@ -26,6 +26,8 @@ class FormerFault:
     finding: Row | None
     found_in: int
     answered_in: int
+    # This run left it wholly cleared, or else is the latest.
+    cleared_in: int
 
 
 @dataclass
@@ -81,6 +83,8 @@ class Merge:
         self.names = PartNames()
         self.histories: dict[Part, History] = {}
         self.objections: dict[tuple[tuple[str, ...], str, frozenset[str]], OpenObjection] = {}
+        # These parts' faults are answered, and they have not been cleared since.
+        self.answered: dict[Part, FormerFault] = {}
         # Each incomplete run has its hosts here, until later runs have cleared them.
         self.unfinished: dict[int, set[Part]] = {}
         self.judged_cases: set[str] = set()
@@ -126,6 +130,7 @@ class Merge:
             self.raise_objection(objection)
         self.clear_nics(run, nics)
         self.clear_hosts_and_links(run)
+        self.note_repairs()
         self.add_cases(run)
 
     def add_nics(self, run: StoredRun, nics: list[Part]) -> None:
@@ -158,9 +163,9 @@ class Merge:
     def release(self, objection: OpenObjection, part: Part) -> None:
         if (its := objection.latest).weight != "fault":
             return
-        fault = FormerFault(its.headline, its.finding, objection.first_run, self.now)
         for each in {part, part.host if part.kind == "nic" else part}:
-            self.history_of(each).former_fault = fault
+            fault = FormerFault(its.headline, its.finding, objection.first_run, self.now, self.now)
+            self.history_of(each).former_fault = self.answered[each] = fault
 
     def answer(self, run: StoredRun, is_same_fabric: bool) -> None:
         asked = {it.latest.test for it in self.objections.values()}
@@ -230,6 +235,17 @@ class Merge:
             link.crossed |= crossed
             if standing == "good":
                 self.clear(link)
+
+    def note_repairs(self) -> None:
+        """A repair dates from the first run after which nothing is left to clear of the part."""
+        held = {part for it in self.objections.values() for part in it.holds}
+        for part, fault in list(self.answered.items()):
+            its, fault.cleared_in = self.histories[part], self.now
+            if not its.owed and all(
+                self.histories[it].cleared_in is not None and it not in held
+                for it in (part, *its.nics)
+            ):
+                del self.answered[part]
 
     def add_cases(self, run: StoredRun) -> None:
         for name, verdict in run.cases:

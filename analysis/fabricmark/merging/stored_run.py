@@ -172,11 +172,17 @@ class StoredRun:
 
     @cached_property
     def cleared_nics(self) -> set[Part]:
-        """A run that is incomplete clears no NIC. Format 3 tells only of whole hosts."""
+        """A run that is incomplete clears no NIC. Format 3 tells only of whole hosts.
+
+        The few hosts of a retest may all be slow, so its peers count only where it has cleared the
+        whole host.
+        """
         if not self.time.is_complete:
             return set()
         met: dict[str, set[Part]] = defaultdict(set)
         for row in self.file.rows("verdicts/clearances"):
+            if row["reference"] == "peers" and self.time.retests:
+                continue
             met[row["direction"]].update(
                 self.at(self.endpoints, rank).nic for rank in numbers_in(row["ranks"])
             )

@@ -29,7 +29,7 @@ class Repairs:
 
     def figures_of(self, nic: Nic, fault: FormerFault) -> str:
         """Gives the NIC's figures in the case that found the fault, or else in those it met."""
-        places = self.rows_of_nics.get((fault.answered_in + 1, nic.host, nic.device), [])
+        places = self.rows_of_nics.get((fault.cleared_in + 1, nic.host, nic.device), [])
         rows: list[Any] = list(self.figures.iloc[places].dropna(subset=["figure"]).itertuples())
         record, again = fault.finding, []
         if isinstance(record, Columns) and record["case"] is not None:
@@ -49,7 +49,7 @@ class Repairs:
         """Gives the best rate across each link, by its `id` and by the run that cleared a link."""
         faults = (it.former_fault for it in self.merged.links if it.former_fault)
         fastest: dict[tuple[int, int], float] = {}
-        for place in {it.answered_in for it in faults}:
+        for place in {it.cleared_in for it in faults}:
             for row in self.merged.runs[place].file.rows("verdicts/link_rates"):
                 key = id(self.merged.links_by_ends.get(stored_ends(row))), place
                 fastest[key] = max(fastest.get(key, 0), row["gbps"])
@@ -60,7 +60,7 @@ class Repairs:
         if fault.finding is not None:
             finding = Finding(fault.finding, "fail")
             words = ": ".join(filter(None, (finding.fault, finding.figures)))
-        return [part, words, self.when(fault.found_in), self.when(fault.answered_in), evidence]
+        return [part, words, self.when(fault.found_in), self.when(fault.cleared_in), evidence]
 
     def rows(self) -> Iterator[list[str]]:
         """A host has a row of its own only if none of its NICs has one."""
@@ -76,7 +76,7 @@ class Repairs:
         fastest = self.fastest_flows()
         for link in self.merged.links:
             if link.repaired and link.former_fault:
-                rate = fastest.get((id(link), link.former_fault.answered_in))
+                rate = fastest.get((id(link), link.former_fault.cleared_in))
                 evidence = f"a flow crossed it at {text.number(rate, 'Gb/s')}" if rate else ""
                 yield self.row(link_name(link), link.former_fault, evidence)
 
