@@ -46,7 +46,7 @@ class Scale:
     def figures(self, values: Array) -> Array:
         if self.offset is None:
             # The addition turns a negative zero into zero.
-            return self.sign * values + 0.0
+            return np.asarray(self.sign * values + 0.0)
         figures = np.exp(self.sign * values) - self.offset
         return np.where(figures <= self.offset * 1e-3, 0, figures)
 

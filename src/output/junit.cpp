@@ -35,20 +35,20 @@ std::string element_of(const JunitTest& test, std::string_view suite) {
                      escaped(test.message), details);
 }
 
-  void print_suite(std::FILE* out, const JunitSuite& suite, const std::string& timestamp) {
- const auto& tests = suite.tests;
-    if (tests.empty()) return;
-    const auto count = [&](Verdict verdict) {
-      return std::ranges::count(tests, verdict, &JunitTest::verdict);
-    };
-    fmt::print(out,
-               "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
-               "timestamp=\"{}\">\n",
-               suite.name, tests.size(), count(Verdict::fail), count(Verdict::incomplete),
-               count(Verdict::skipped), escaped(timestamp));
-    for (const JunitTest& test : tests) fmt::print(out, "{}", element_of(test, suite.name));
-    fmt::print(out, "  </testsuite>\n");
-  }
+void print_suite(std::FILE* out, const JunitSuite& suite, const std::string& timestamp) {
+  const auto& tests = suite.tests;
+  if (tests.empty()) return;
+  const auto count = [&](Verdict verdict) {
+    return std::ranges::count(tests, verdict, &JunitTest::verdict);
+  };
+  fmt::print(out,
+             "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
+             "timestamp=\"{}\">\n",
+             suite.name, tests.size(), count(Verdict::fail), count(Verdict::incomplete),
+             count(Verdict::skipped), escaped(timestamp));
+  for (const JunitTest& test : tests) fmt::print(out, "{}", element_of(test, suite.name));
+  fmt::print(out, "  </testsuite>\n");
+}
 
 }  // namespace
 
@@ -61,7 +61,8 @@ Verdict junit_verdict_of(HostStanding standing) {
   return Verdict::skipped;
 }
 
-void print_junit(std::FILE* out, const std::string& timestamp, const std::vector<JunitSuite>& suites) {
+void print_junit(std::FILE* out, const std::string& timestamp,
+                 const std::vector<JunitSuite>& suites) {
   fmt::print(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"fabricmark\">\n");
   for (const JunitSuite& suite : suites) print_suite(out, suite, timestamp);
   fmt::print(out, "</testsuites>\n");

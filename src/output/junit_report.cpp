@@ -25,7 +25,7 @@ class JunitReport final : public Report {
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     JunitTest& test = cases_.emplace_back(
         JunitTest{tally.record().name, judgement.verdict.verdict, judgement.verdict.reason,
-                 finding_lines(judgement.findings), tally.seconds()});
+                  finding_lines(judgement.findings), tally.seconds()});
     if (test.verdict == Verdict::incomplete) test.message = "it did not finish";
     for (const CriterionRecord& each : judgement.criteria) {
       if (each.is_missed())
@@ -38,9 +38,12 @@ class JunitReport final : public Report {
     JunitSuite hosts{"hosts"};
     for (const HostVerdict& each : run.hosts)
       hosts.tests.push_back({each.host, junit_verdict_of(each.standing), each.reason});
-    print_junit(out_, header_->info.started_utc,
-                {{"run", {{"verdict", verdict.verdict, verdict.reason, finding_lines(run.findings)}}},
-                 {"checks", checks()}, {"cases", cases_}, hosts});
+    print_junit(
+        out_, header_->info.started_utc,
+        {{"run", {{"verdict", verdict.verdict, verdict.reason, finding_lines(run.findings)}}},
+         {"checks", checks()},
+         {"cases", cases_},
+         hosts});
   }
 
  private:

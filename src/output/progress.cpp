@@ -42,8 +42,9 @@ void ProgressDisplay::tick() {
   if (style_ == ProgressStyle::off || title_.empty() || now < next_draw_) return;
   const TimeLeft::Range left = left_.at(now);
   const double share = to_seconds(now - run_began_) / to_seconds(now - run_began_ + left.least + 1);
-  const auto status = fmt::format("{:3}%, {}{} left: {}", static_cast<int>(100 * share),
-                                  rate_.empty() ? "" : rate_ + ", ", describe_time_left(left), title_);
+  const auto status =
+      fmt::format("{:3}%, {}{} left: {}", static_cast<int>(100 * share),
+                  rate_.empty() ? "" : rate_ + ", ", describe_time_left(left), title_);
   if (style_ != ProgressStyle::bar) {
     fmt::print(stderr, "{}\n", status);
     next_draw_ = now + 30 * second;

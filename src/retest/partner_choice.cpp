@@ -176,15 +176,16 @@ class PartnerChooser {
     if (open.is_in_doubt) choice_.out_of_reach.push_back(part_name(open.part));
   }
 
-  /// Returns the leaves nearest to a switch, among those that are nearer to it than to `far_end`.
-  /// Those on a rail of `like` come first, and then those that have partners already.
-  std::vector<int> leaves_near(int at, std::optional<int> far_end, std::optional<int> like,
-                               std::size_t count, SwitchDistances& distances) const {
+  /// Returns the leaves nearest to a switch, among those that are nearer to it than to `far_end`,
+  /// if that is another. Those on a rail of `like` come first, and then those that have partners
+  /// already.
+  std::vector<int> leaves_near(int at, int far_end, std::optional<int> like, std::size_t count,
+                               SwitchDistances& distances) const {
     const std::vector<int>& near = distances.from(at);
-    const std::vector<int>& far = distances.from(far_end.value_or(at));
+    const std::vector<int>& far = distances.from(far_end);
     std::vector<std::tuple<bool, int, bool, bool, int>> ranking;
     for (const auto& [leaf, its] : leaves_) {
-      if (far_end && near[leaf] >= far[leaf]) continue;
+      if (far_end != at && near[leaf] >= far[leaf]) continue;
       ranking.emplace_back(like && !share_a_rail(*like, leaf), near[leaf],
                            its.hosts.size() < pair_of, its.taken == 0, leaf);
     }
@@ -199,11 +200,11 @@ class PartnerChooser {
   /// Returns nothing unless there are leaves on both sides.
   std::vector<int> leaves_around(const LocatedPlace& place, SwitchDistances& distances) const {
     const bool is_link = place.peer && place.open->part.part == PartKind::link;
-    const auto far_end = is_link ? place.peer : std::nullopt;
+    const int far_end = is_link ? *place.peer : place.at;
     const std::vector<int> first = leaves_near(place.at, far_end, {}, 1, distances);
     if (first.empty()) return {};
     if (!is_link) {
-      std::vector<int> leaves = leaves_near(place.at, {}, first[0], pair_of + 1, distances);
+      std::vector<int> leaves = leaves_near(place.at, place.at, first[0], pair_of + 1, distances);
       if (place.peer && leaves_.contains(*place.peer)) leaves.push_back(*place.peer);
       return leaves.size() < pair_of ? std::vector<int>() : leaves;
     }

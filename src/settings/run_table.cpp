@@ -46,8 +46,8 @@ std::vector<Setting> run_settings() {
       {.name = "progress",
        .field = field<&RunSettings::progress>(),
        .default_text = "auto",
-       .help =
-           "How progress shows on standard error. auto is a bar on a terminal, and in a log a line every 30 s; lines adds one for each window."},
+       .help = "How progress shows on standard error. auto is a bar on a terminal, and in a log a "
+               "line every 30 s; lines adds one for each window."},
       {.name = "perftest_output",
        .field = field<&RunSettings::perftest_output>(),
        .kind = Kind::choice,

@@ -25,9 +25,10 @@ class ImpliedEvidence {
     using enum FindingKind;
     const bool is_link = finding.part == PartKind::link && finding.host.empty();
     const bool names_host = finding.part == PartKind::nic || finding.part == PartKind::host;
-    const bool is_fault = finding.accuses() &&
-                          (is_link || (names_host && !finding.host.empty() &&
-                                       (standings_.empty() || is(finding.host, HostStanding::bad))));
+    const bool is_fault =
+        finding.accuses() &&
+        (is_link || (names_host && !finding.host.empty() &&
+                     (standings_.empty() || is(finding.host, HostStanding::bad))));
     const bool is_doubt = finding.severity == Verdict::fail || finding.case_id ||
                           finding.is_about_an_unmeasured_nic() || finding.kind == lost_host;
     ObjectionRecord row{is_fault   ? Weight::fault
@@ -40,10 +41,12 @@ class ImpliedEvidence {
                         finding.next_step};
     TestKind test{{}, "the same check"};
     if (finding.case_id) test = test_of_case(*finding.case_id, is_link);
-    if (!finding.case_id || std::ranges::count(std::array{slow, lossy, corrupting}, finding.kind) > 0)
+    if (!finding.case_id ||
+        std::ranges::count(std::array{slow, lossy, corrupting}, finding.kind) > 0)
       test.words.emplace(name_of(finding.kind));
     if (finding.kind == small_mtu && finding.case_id) test.words.insert("large");
-    if (finding.unit == "Gb/s" && finding.expected) row.least = threshold::failing * *finding.expected;
+    if (finding.unit == "Gb/s" && finding.expected)
+      row.least = threshold::failing * *finding.expected;
     if (finding.case_id && !is_link && finding.direction != Direction::both && names_host)
       test.words.emplace(name_of(finding.direction));
     add(row, test, is_link ? fabric_parts_of(finding) : nics_named_by(finding));
@@ -52,7 +55,10 @@ class ImpliedEvidence {
   /// Takes a failed case in which no finding names a part.
   void add(const std::string& name, const CaseVerdict& verdict,
            const std::vector<CriterionRecord>& criteria) {
-    ObjectionRecord row{Weight::doubt, Verdict::fail, verdict.case_id, std::nullopt,
+    ObjectionRecord row{Weight::doubt,
+                        Verdict::fail,
+                        verdict.case_id,
+                        std::nullopt,
                         fmt::format("\"{}\" failed: {}", name, verdict.reason),
                         "run that test again"};
     const TestKind test = test_of_case(verdict.case_id, false);
@@ -112,7 +118,8 @@ class ImpliedEvidence {
       const auto [entry, is_new] = numbers_.try_emplace(part, static_cast<int>(rows.parts.size()));
       if (is_new) rows.parts.push_back(part);
       needs.push_back(entry->second);
-      if (row.weight != Weight::advice && !(is_on_a_host(part) && is(part.name, HostStanding::good)))
+      if (row.weight != Weight::advice &&
+          !(is_on_a_host(part) && is(part.name, HostStanding::good)))
         holds.push_back(entry->second);
     }
     row.test = join({test.words.begin(), test.words.end()}, " ");

@@ -74,7 +74,8 @@ void PartNames::add_nics(const StoredRun& run) {
     }
     parts_.insert_or_assign(own, first);
     taken.insert(first);
-    for (const auto& name : names) learnt.emplace_back(PartRecord{PartKind::nic, host, name}, first);
+    for (const auto& name : names)
+      learnt.emplace_back(PartRecord{PartKind::nic, host, name}, first);
   }
   parts_.insert(learnt.begin(), learnt.end());
 }

@@ -56,7 +56,9 @@ class LinkHealth {
 
   /// Each port has its counts over the whole run.
   const std::vector<PortRecord>& ports() const { return ports_; }
-  bool has_module(Rank rank, const std::string& port) const { return modules_.contains({rank, port}); }
+  bool has_module(Rank rank, const std::string& port) const {
+    return modules_.contains({rank, port});
+  }
 
  private:
   const RunHeader* header_;

@@ -11,7 +11,8 @@ namespace fabricmark {
 
 LiveRate::LiveRate(const Case& running) {
   for (const Workload& each : running.workloads) {
-    is_counted_twice_.push_back(has_flows(each.settings.transport) && Protocol(running.window, each.settings).target_counts);
+    is_counted_twice_.push_back(has_flows(each.settings.transport) &&
+                                Protocol(running.window, each.settings).target_counts);
   }
 }
 
