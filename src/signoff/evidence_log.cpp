@@ -7,6 +7,7 @@
 #include "model/run_settings.hpp"
 #include "signoff/case_evidence.hpp"
 #include "signoff/set_up_evidence.hpp"
+#include "verdict/earlier_findings.hpp"
 
 namespace fabricmark {
 namespace {
@@ -27,6 +28,22 @@ std::optional<RateTest> as_first_rate_test(const WorkloadTest& test, const Judge
   return rate;
 }
 
+/// Returns nothing if the workload has no part for some other endpoint either, since it may then
+/// have none for these.
+std::vector<Rank> ranks_left_out(const CaseTally& tally, const WorkloadTally& workload,
+                                 bool uses_gpus) {
+  const auto& effective = tally.workloads()[0].effective;
+  const auto names = effective.find(resting_key);
+  if (names == effective.end()) return {};
+  std::vector<Rank> ranks;
+  for (const Endpoint& each : tally.endpoints()) {
+    if (workload.has_part(each.rank) || (uses_gpus && each.gpu.empty())) continue;
+    if (!names->second.contains(each.host) && !names->second.contains(each.name())) return {};
+    ranks.push_back(each.rank);
+  }
+  return ranks;
+}
+
 }  // namespace
 
 void EvidenceLog::add_case(const CaseTally& tally, const Case& asked, const Judgement& judgement,
@@ -37,13 +54,8 @@ void EvidenceLog::add_case(const CaseTally& tally, const Case& asked, const Judg
   CaseEvidence evidence(ledger_, tally, asked, judgement, locator->evidence());
   evidence.add_passes();
   const WorkloadTest& first = evidence.tests().front();
-  for (Claim& claim : evidence.claims()) {
-    if (first.measures_rate()) {
-      ledger_.add(std::move(claim));
-    } else {
-      without_rate_.push_back(std::move(claim));
-    }
-  }
+  for (Claim& claim : evidence.claims())
+    (first.measures_rate() ? with_rate_ : without_rate_).push_back(std::move(claim));
   if (!rate_test_) rate_test_ = as_first_rate_test(first, judgement);
   for (const WorkloadTally& workload : tally.workloads()) {
     TestKind carrier = carrier_of(workload.record);
@@ -53,6 +65,8 @@ void EvidenceLog::add_case(const CaseTally& tally, const Case& asked, const Judg
     for (const Endpoint& each : tally.endpoints()) {
       if (workload.has_part(each.rank)) its.nics.insert(ledger_.nic(each.rank));
     }
+    for (const Rank rank : ranks_left_out(tally, workload, uses_gpus))
+      its.left_out.insert(ledger_.nic(rank));
   }
 }
 
@@ -74,6 +88,16 @@ void EvidenceLog::need_rate(Claim& claim) {
   }
 }
 
+/// A faulty NIC rests in the later cases, so it has yet to carry their kinds of traffic.
+void EvidenceLog::need_missed_traffic(Claim& claim) const {
+  if (claim.about.weight != Weight::fault) return;
+  for (const auto& [words, each] : carried_) {
+    for (const int nic : claim.held) {
+      if (each.left_out.contains(nic) && !each.nics.contains(nic)) claim.need(each.test, nic);
+    }
+  }
+}
+
 RunEvidence EvidenceLog::finish(const RunJudgement& run, const LinkHealth& ports) {
   const std::vector<LinkVerdict> links = links_of_run(links_, run.links);
   SetUpEvidence set_up(ledger_, *settings_, values_of(carried_), ports, links,
@@ -83,6 +107,10 @@ RunEvidence EvidenceLog::finish(const RunJudgement& run, const LinkHealth& ports
   set_up.add_passes(run.findings);
   for (Claim& claim : without_rate_) {
     need_rate(claim);
+    with_rate_.push_back(std::move(claim));
+  }
+  for (Claim& claim : with_rate_) {
+    need_missed_traffic(claim);
     ledger_.add(std::move(claim));
   }
   return ledger_.finish(run, links);

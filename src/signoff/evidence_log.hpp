@@ -34,14 +34,18 @@ class EvidenceLog {
     TestKind test;
     bool uses_gpus{};
     std::set<int> nics{};
+    /// These were left out of a case in which all the others ran.
+    std::set<int> left_out{};
   };
 
  private:
   void need_rate(Claim& claim);
+  void need_missed_traffic(Claim& claim) const;
 
   const RunSettings* settings_;
   EvidenceLedger ledger_;
   std::optional<RateTest> rate_test_;
+  std::vector<Claim> with_rate_;
   /// These wait for the rate test, which may come later.
   std::vector<Claim> without_rate_;
   std::map<TestWords, Carried> carried_;

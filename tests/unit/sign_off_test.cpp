@@ -35,7 +35,8 @@ class SignOffOfRuns : public testing::Test {
 
   /// Stores the cluster's run, a minute after the one before.
   void add(SimulatedCluster& cluster, const World& world = as_built,
-           const std::vector<Finding>& set_up = {}, bool is_stopped = false) {
+           const std::vector<Finding>& set_up = {}, bool is_stopped = false,
+           const std::function<void(EvidenceLog&)>& add_later_case = {}) {
     const Judgement judgement = cluster.run(world);
     RunHeader& header = cluster.header;
     header.info.started_utc = fmt::format("2030-01-01T00:{:02}:00Z", paths_.size());
@@ -47,6 +48,7 @@ class SignOffOfRuns : public testing::Test {
     const RunSettings settings;
     EvidenceLog log(header, settings);
     log.add_case(*cluster.tally, cluster.asked, judgement, *cluster.case_judge);
+    if (add_later_case) add_later_case(log);
     const RunEvidence evidence = log.finish(run, LinkHealth(header));
 
     std::filesystem::create_directories(folder_);
@@ -148,6 +150,27 @@ TEST_F(SignOffOfRuns, ARetestOfFaultyHostsAloneClearsNoneOfTheirNicsByTheOthers)
   add(retest, everywhere({.speed = 0.5}));
   ASSERT_EQ(hosts(), "uuu");
   EXPECT_EQ(std::ranges::count(merged().nics, HostStanding::untested, &SignedNic::standing), 3);
+}
+
+TEST_F(SignOffOfRuns, AFaultyNicMustCarryTheTrafficThatItWasLeftOutOf) {
+  const auto add_first = [&](const char* ranks) {
+    SimulatedCluster first(6, 1, pairs_test());
+    SimulatedCluster rest(
+        6, 1, pairs_test(fmt::format(R"("transport": "tcp", "from": "{0}", "to": "{0}")", ranks)));
+    const Judgement judgement = rest.run();
+    rest.tally->add(EffectiveRecord{0, 0, resting_key, "gpu001:mlx5_0", "0"});
+    add(first, with(1, {.speed = 0.5}), {}, false, [&](EvidenceLog& log) {
+      log.add_case(*rest.tally, rest.asked, judgement, *rest.case_judge);
+    });
+  };
+  add_first("0,2-5");
+  add(4, 1, pairs_test());
+  EXPECT_EQ(hosts(), "gbgggg");
+  add(4, 1, pairs_test(R"("transport": "tcp")"));
+  EXPECT_EQ(hosts(), "grgggg");
+  add_first("2-5");
+  add(4, 1, pairs_test());
+  EXPECT_EQ(hosts(), "grgggg") << "that case was not for all hosts";
 }
 
 TEST_F(SignOffOfRuns, WrongBytesAreAnsweredOnlyWithValidation) {
