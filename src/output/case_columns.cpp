@@ -94,7 +94,9 @@ std::string confidence_cell(const MeasuredWorkload& its) {
   const Confidence& repeats = its.workload.record.measure == Measure::bandwidth
                                   ? its.summary.repeated_gbps
                                   : its.summary.repeated_p50_us;
-  return repeats.mean > 0 ? format_share(*repeats.high / *repeats.mean - 1) : "";
+  if (repeats.mean.value_or(0) <= 0) return "";
+  const double share = *repeats.high / *repeats.mean - 1;
+  return share < 1e-4 ? "<0.01%" : format_share(share);
 }
 
 }  // namespace

@@ -36,6 +36,30 @@ std::string first_failure_of(const TextLines& names, const CaseTally& tally) {
   return "";
 }
 
+/// A flow that waits long for each message adds few samples, so the percentiles can miss it.
+bool percentiles_miss_a_flow(const WorkloadTally& workload, const Times& pooled_us) {
+  if (!pooled_us.p99) return false;
+  const double far_nanos = 2 * *pooled_us.p99 * 1e3;
+  return std::ranges::any_of(workload.details, [&](const FlowDetail& flow) {
+    const auto& moments = flow.latency.moments();
+    if (moments.count == 0) return false;
+    const double mean = moments.sum / static_cast<double>(moments.count);
+    return flow.latency.percentile(0.5).value_or(mean) > far_nanos;
+  });
+}
+
+/// Names a retest that was bad, in a case that has no finding to show for it.
+std::string unconfirmed_symptom(const TextLines& names, const Judgement& judgement) {
+  if (!judgement.findings.empty()) return "";
+  const auto bad = std::ranges::find_if(judgement.retests, [](const RetestRecord& each) {
+    return each.symptom != FindingKind::none && each.probe != RetestTraffic::fan;
+  });
+  if (bad == judgement.retests.end()) return "";
+  return fmt::format(
+      "{} -> {} was bad in a retest, but no fault was confirmed; see `show --csv retests`",
+      names.label(bad->transmitter), names.label(bad->receiver));
+}
+
 /// These have no figures, so that the cases of a sweep share them.
 void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTally& workload,
                 Strings& doubts) {
@@ -44,7 +68,17 @@ void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTa
     doubts.emplace_back("the CPU and not the network was the limit; raise threads and qps");
   if (summary.coarse_flows > 0 && workload.record.measure == Measure::bandwidth)
     doubts.emplace_back(
-        "few messages completed, so a flow's rate may be off by over 1%; raise duration");
+        "the window was short for this rate, so a flow's figure may be off by over 1%; raise "
+        "duration");
+  if (percentiles_miss_a_flow(workload, summary.latency_us))
+    doubts.emplace_back(
+        "some flows usually took over twice the p99, but have few samples; --verbose names them");
+  if (summary.latency_us.unfinished > 0 || summary.iteration_us.unfinished > 0)
+    doubts.emplace_back("some samples never finished, so the longest times are lower bounds");
+  if (summary.socket_drops > 0)
+    doubts.emplace_back(
+        "a receiver's socket buffer lost messages that the network had delivered; raise "
+        "receive_buffer");
   if (summary.share_of_expected > 1.05)
     doubts.emplace_back("the rate is above the ceiling, so some link is faster than expected");
   if (summary.straggler)
@@ -116,6 +150,7 @@ void CaseNotes::add(const TextLines& names, const CaseTally& tally, const Judgem
     clauses.push_back("for example, " + failure);
   std::erase(clauses, "");
   note(join(clauses, "; "), verdict, tally);
+  note(unconfirmed_symptom(names, judgement), Verdict::pass, tally);
   for (const auto& doubt : doubts_about(names, tally)) note(doubt, Verdict::pass, tally);
   const auto idle = idle_ranks_of(tally);
   if (!idle.empty()) cases_with_idle_nics_.push_back(id + 1);

@@ -75,7 +75,7 @@ class WorkloadText {
       out_.item(
           "coarse",
           {fmt::format(
-              "{} completed so few messages that the rate may be off by over 1%; raise duration",
+              "the rate of {} may be off by over 1%, since the window was short; raise duration",
               counted(summary_.coarse_flows, "flow"))});
     }
     print_set_up();

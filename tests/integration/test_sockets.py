@@ -49,6 +49,7 @@ def test_a_tiny_receive_buffer_is_blamed(cluster, offload):
     # The kernel counts a train once.
     assert workload["socket_drops"] == overflows or offload == "true"
     assert "in the socket buffer" in outcome.details
+    assert "socket buffer lost messages" in outcome.out
 
 
 @pytest.mark.serial

@@ -137,5 +137,45 @@ TEST(ShortReport, KeepsFailedFlowsAndMissedLimits) {
             HasSubstr("the worst was just under that")));
 }
 
+TEST(ShortReport, NamesABadRetestThatLedToNoFinding) {
+  SimulatedCluster cluster(6, 1, full_pairs);
+  const auto note = HasSubstr("-> gpu002:mlx5_0 was bad in a retest");
+  EXPECT_THAT(short_report(cluster, cluster.run()), Not(note));
+  int bad_retests = 1;
+  const Judgement judgement = cluster.run([&](const Situation& flow) {
+    const bool is_slow = flow.to == 2 && (flow.retest ? bad_retests-- > 0 : flow.from == 0);
+    return is_slow ? Fate{.speed = 0.1} : healthy;
+  });
+  ASSERT_THAT(named(judgement), ElementsAre());
+  EXPECT_THAT(short_report(cluster, judgement), note);
+}
+
+/// Reports a window in which rank 0 has a thousand samples of 5 us, and rank 1 has three of `span`.
+std::string report_of_latencies(Nanos span) {
+  SimulatedCluster cluster(2, 1, R"({"pattern": "ring", "measure": "latency", "expect": "none"})");
+  const Judgement judgement = cluster.run();
+  CaseTally& tally = cluster.tally.emplace(cluster.header, 0);
+  for (const Rank rank : {0, 1}) {
+    Histogram histogram;
+    for (int left = rank == 0 ? 1000 : 3; left > 0; --left) histogram.add(rank == 0 ? 5000 : span);
+    tally.add(FlowRecord{.src = rank, .dst = 1 - rank, .status = FlowStatus::ok, .seconds = 1});
+    for (const auto peer : {std::optional<Rank>(), std::optional(1 - rank)}) {
+      const LatencyKey key{.rank = rank, .peer = peer};
+      tally.add(LatencyRecord{key, figures_of(histogram)});
+      histogram.for_each_bucket([&](int bucket, std::int64_t count) {
+        tally.add(HistogramRecord{key, Histogram::start_of(bucket), Histogram::start_of(bucket + 1),
+                                  count});
+      });
+    }
+  }
+  tally.add(WindowRecord{.seconds = 1});
+  return short_report(cluster, judgement);
+}
+
+TEST(ShortReport, SaysWhenThePercentilesMissASlowFlow) {
+  EXPECT_THAT(report_of_latencies(300'000'000), HasSubstr("over twice the p99"));
+  EXPECT_THAT(report_of_latencies(8000), Not(HasSubstr("over twice the p99")));
+}
+
 }  // namespace
 }  // namespace fabricmark::screen_test
