@@ -61,8 +61,10 @@ def test_a_slow_port_is_named_first_and_its_cell_has_the_stored_value(faults, br
     assert page.texts("#verdict") == ["fail"]
     assert page.texts(".finding summary")[0].startswith("fail node3:data0 slow when receiving")
     (finding, *_) = (it for it in table(path, "verdicts/findings") if it["host"] == "node3")
-    for column in ("evidence", "identity", "partners", "found_utc", "reproduce"):
+    for column in ("evidence", "identity", "partners", "reproduce"):
         assert " ".join(finding[column].split()) in page.texts(".finding[open] dd")
+    day, time = finding["found_utc"].removesuffix("Z").split("T")
+    assert f"{day} {time} UTC" in page.texts(".finding[open] dd")
     assert page.rows("#judgements")[0][0] == "fail"
     assert page.rows("#states")[0][2] == "1 node3"
     for part in ("#verdict", "#states", ".finding"):

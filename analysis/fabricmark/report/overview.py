@@ -13,12 +13,11 @@ from fabricmark.run import Run
 from fabricmark.workload import Case
 
 TICKET = {
-    "alternatives": "Or else",
+    "alternatives": "Other suspects",
     "partners": "Tried with",
     "counters": "Counters",
     "differences": "Differs in",
     "identity": "Identity",
-    "found_utc": "Last seen",
 }
 
 
@@ -52,6 +51,7 @@ class Finding:
         record = self.record
         lines = [("Evidence", record["evidence"])]
         lines += [(label, record.get(column)) for column, label in TICKET.items()]
+        lines.append(("Last seen", text.moment(record.get("found_utc") or "")))
         lines.append(("Switch", record.get("switch") if record["part"] == "nic" else None))
         lines.append(("Seen in", text.some(map(case_title, self.cases), 4)))
         lines.append(("Next step", record["next_step"]))

@@ -28,11 +28,12 @@ WORDS = {
     "light": ("light of the weakest lane", "dBm", "clean the connectors, or replace the module"),
 }
 METHOD = (
-    "Only runs with the same traffic are compared. What the parts of a run have in common is taken "
-    "out first, and is the cluster's. A part is named if most of its latest 3 to 30 results are "
-    "worse than the median of its earlier ones, by three standard deviations, and if such results "
-    "have been too rare for chance to explain that. The least change that counts is 2% of a rate, "
-    "10% of a latency, 1 dB of light, one more error a minute, or five times as many corrections. "
+    "Only runs with the same traffic are compared. A change that all NICs or links share is shown "
+    "as the whole cluster's, and counts against none of them. A NIC or link is named if most of "
+    "its latest 3 to 30 results are three standard deviations worse than the median of its earlier "
+    "ones, and if such results are so rare among the others that chance is unlikely. The least "
+    "change that counts is 2% of a rate, 10% of a latency, 1 dB of light, one more error a minute, "
+    "or five times as many corrections. "
     f"A part needs {LEAST_RESULTS} results, the last within {CURRENT.days} days of the latest run."
 )
 

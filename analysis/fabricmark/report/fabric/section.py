@@ -64,7 +64,7 @@ def marks_table(marks: list[Mark]) -> Table:
         ]
         for number, mark in enumerate(marks, 1)
     ]
-    headings = (">No.", "State", "Part", "Fault", "Figure", "Or else")
+    headings = (">No.", "State", "Part", "Fault", "Figure", "Other suspects")
     note = "The findings at the top of the page have the evidence and the next step."
     return Table("Marked in the picture", headings, rows, note, most_rows=MOST_MARKS_LISTED)
 
