@@ -312,21 +312,22 @@ class CommandLine {
         csv_,
         show->add_flag("--json", show_.json, "Print everything but the samples as JSON"),
         show->add_flag("--good-hosts", show_.good_hosts,
-                       "Print the hosts that were cleared, as a Slurm list"),
-        show->add_flag("--bad-hosts", show_.bad_hosts, "Print the hosts that were named, likewise"),
+                       "Print the cleared hosts, as a Slurm list"),
+        show->add_flag("--bad-hosts", show_.bad_hosts, "Print the faulty hosts, as a Slurm list"),
         show->add_flag("--drain", show_.drain,
-                       "Print an scontrol line for each bad host; none is run"),
+                       "Print an scontrol line that drains each faulty host; none is run"),
         show->add_flag("--undrain", show_.undrain,
-                       "Print an scontrol line that resumes each host that the latest run found "
-                       "repaired; none is run"),
+                       "The same, to resume each host that the latest run found repaired"),
         show->add_flag("--junit", show_.junit, "Print the verdicts as JUnit XML"),
         show->add_flag("--prometheus", show_.prometheus,
                        "Print metrics for node_exporter's textfile collector")};
     for (std::size_t index = 0; index < forms.size(); ++index) {
       for (std::size_t other = 0; other < index; ++other) forms[index]->excludes(forms[other]);
+      // Otherwise the help lists all the other forms beside each.
+      forms[index]->option_text(forms[index] == csv_ ? "TABLE" : " ");
     }
     add_verbose(*show, show_.verbose);
-    add_repeatable(*show, "--set", "set", "Set one test's limit, as in --set halves.min_gbps=370.",
+    add_repeatable(*show, "--set", "set", "Set one test's limit, as in --set pairs.min_gbps=370.",
                    show_.limits);
     for (const auto& setting : settings_table()) {
       if (can_be_rejudged(setting)) add_setting(*show, setting, show_.limits);
@@ -344,9 +345,8 @@ class CommandLine {
     return options;
   }
 
-  CLI::App app_{
-      "Loads a cluster's network in one synchronised window, and stores what every flow carried.",
-      "fabricmark"};
+  CLI::App app_{"Measures a whole cluster's network at once, and names the faulty parts.",
+                "fabricmark"};
   RunOptions run_;
   RetestOptions retest_;
   PlanOptions plan_;

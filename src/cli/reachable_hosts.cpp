@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/ranges.hpp"
 #include "launch/host_choice.hpp"
+#include "launch/notes.hpp"
 #include "launch/slurm_job.hpp"
 #include "model/run_settings.hpp"
 #include "preflight/host_facts.hpp"
@@ -17,6 +19,10 @@ ReachableHosts::ReachableHosts(const SignOff& merged, const RunSettings& given) 
   available_ = {offered.begin(), offered.end()};
   const Strings excluded = own_names(given.exclude);
   excluded_ = {excluded.begin(), excluded.end()};
+  Strings strangers = excluded;
+  std::erase_if(strangers, [&](const std::string& host) { return in_slurm_.contains(host); });
+  if (!strangers.empty())
+    print_note("--exclude: " + fold_names(strangers) + " is not among the hosts of these runs");
   Strings limits;
   if (!offered.empty()) limits.emplace_back(given.hosts.empty() ? "this Slurm job" : "--hosts");
   if (!excluded.empty()) limits.emplace_back("--exclude");

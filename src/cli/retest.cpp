@@ -76,11 +76,11 @@ class RetestCommand {
     }
     hosts.insert(hosts.end(), chosen.begin(), chosen.end());
     if (hosts.size() < std::min<std::size_t>(order.size(), 2) && is_in_doubt()) {
-      throw InputError(
-          fmt::format("{}: a retest needs two hosts or more, and {} can be had; `fabricmark retest "
-                      "--list-hosts` "
-                      "outside a job prints those to ask for",
-                      reachable_.origin(), hosts.empty() ? "none" : "only " + hosts[0]));
+      throw InputError(fmt::format(
+          "{}: a retest needs two hosts or more, and {} is available; `fabricmark retest "
+          "--list-hosts` "
+          "outside a job prints those to ask for",
+          reachable_.origin(), hosts.empty() ? "none" : "only " + hosts[0]));
     }
     return hosts;
   }
@@ -182,7 +182,7 @@ class RetestCommand {
     request.doubts_tables = merged_.runs.back().path != first_.path();
     const PartnerChoice choice = choose_partners(first_.fabric(), request);
     if (const auto count = std::ssize(choice.out_of_reach); count > 0) {
-      print_note(fmt::format("no cleared hosts can be had on both sides of {}{}",
+      print_note(fmt::format("cleared hosts are not available on both sides of {}{}",
                              choice.out_of_reach[0], count > 1 ? ", and of other parts" : ""));
     }
     return choice.partners;

@@ -58,8 +58,9 @@ std::unique_ptr<Report> choose_report(const ShowOptions& options) {
   if (options.csv_table == "flows") return flows_csv_report(stdout);
   Strings known{"cases", "flows"};
   for (const auto& [name, print] : stored_tables) known.push_back(name);
-  throw InputError(fmt::format("--csv: unknown table \"{}\"; {}", options.csv_table,
-                               suggest(options.csv_table, known)));
+  throw InputError(
+      fmt::format("--csv: unknown table \"{}\" (`fabricmark tables` describes them all); {}",
+                  options.csv_table, suggest(options.csv_table, known)));
 }
 
 template <Tabular Record>

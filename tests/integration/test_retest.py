@@ -72,6 +72,8 @@ def test_of_two_faults_the_repaired_one_alone_is_cleared(as_root, tmp_path):
     assert listed(first, "--only", "node3", "--exclude", "node[1-2]") == "node[3-5,7-8]"
     assert listed(first, "--partners", "node[7-8]") == "node[3,6-8]"
     assert listed(first, "--hosts", "node[3-8]") == "node[3-8]"
+    misspelt = fabricmark("retest", first, "--exclude", "nod1", "--list-hosts")
+    assert "--exclude: nod1 is not among the hosts" in misspelt.stderr
     (tmp_path / "link.h5").symlink_to(first)
     for flags, phrase in [
         ([first, "-o", tmp_path / "link.h5", "--force"], "is one of the runs to retest"),
