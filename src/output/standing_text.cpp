@@ -38,7 +38,7 @@ ReasonAndStep words_for(const HostReason& why) {
                       "link rate or rate of two other hosts",
                       why.kind == HostReasonKind::no_sending_reference ? "sending" : "receiving",
                       why.subject),
-          "run acceptance on three or more hosts, or state a floor with --min-gbps"};
+          "test it beside two healthy hosts, or state a floor with --min-gbps"};
     case HostReasonKind::incomplete_run: break;
   }
   return {"the run is incomplete", "continue it with --resume"};

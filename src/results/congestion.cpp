@@ -1,15 +1,56 @@
 #include "results/congestion.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace fabricmark {
+namespace {
+
+/// A flow that is held up takes few samples, so pooling them would hide it. As in GPCNeT, whose
+/// ranks all take the same number, each flow here has the same weight.
+VictimFigures weigh_flows_equally(const WorkloadTally& workload) {
+  // So large a weight makes the rounding of each bucket's share negligible.
+  std::int64_t weight_of_a_flow = 0;
+  for (const FlowDetail& flow : workload.details)
+    weight_of_a_flow = std::max(weight_of_a_flow, 1000 * flow.latency.moments().count);
+  const LatencyFigures pooled = workload.latency(Timed::due);
+  Histogram weighted;
+  std::vector<double> means;
+  bool has_all_buckets = true;
+  for (const FlowDetail& flow : workload.details) {
+    const Histogram::Moments& moments = flow.latency.moments();
+    if (moments.count == 0) continue;
+    const auto count = static_cast<double>(moments.count);
+    means.push_back(moments.sum / count);
+    if (!flow.latency.percentile(1)) {
+      has_all_buckets = false;
+      weighted.add(std::llround(means.back()), weight_of_a_flow);
+      continue;
+    }
+    const double scale = static_cast<double>(weight_of_a_flow) / count;
+    flow.latency.for_each_bucket([&](int bucket, std::int64_t times) {
+      const std::int64_t weight = std::llround(scale * static_cast<double>(times));
+      weighted.add_moments({.count = weight, .least = moments.least, .most = moments.most});
+      weighted.add_to_bucket(bucket, weight);
+    });
+  }
+  if (means.empty()) return {true, pooled.mean_us, pooled.p99_us};
+  const double mean =
+      std::accumulate(means.begin(), means.end(), 0.0) / static_cast<double>(means.size());
+  const auto p99_us = figures_of(weighted).p99_us;
+  // A flow without buckets stands at its mean, so only the pooled samples show its tail.
+  return {true, mean / 1e3, has_all_buckets ? p99_us : std::max(p99_us, pooled.p99_us)};
+}
+
+}  // namespace
 
 VictimFigures victim_figures(const WorkloadTally& workload, bool lockstep) {
-  if (lockstep || workload.record.measure != Measure::bandwidth) {
-    const LatencyFigures latency = workload.latency(lockstep ? Timed::iteration : Timed::due);
+  if (lockstep) {
+    const LatencyFigures latency = workload.latency(Timed::iteration);
     return {true, latency.mean_us, latency.p99_us};
   }
+  if (workload.record.measure != Measure::bandwidth) return weigh_flows_equally(workload);
   std::vector<double> rates;
   workload.for_each_stream(true, [&](const StreamResult& stream) {
     if (stream.gbps || stream.status == FlowStatus::starved)

@@ -12,6 +12,7 @@
 #include "output/link_health_text.hpp"
 #include "output/standing_text.hpp"
 #include "replay/replay.hpp"
+#include "verdict/blame_parameters.hpp"
 
 namespace fabricmark {
 namespace {
@@ -81,9 +82,12 @@ RowSink& Coordinator::begin_window(const Step& step, const Case& running) {
   const auto shown_case = is_planned ? std::optional(step.key.case_id) : std::nullopt;
   if (std::exchange(shown_case_, shown_case) != shown_case || !is_planned)
     run_.display.set_rate("");
+  // A soak's retests come again and again.
+  const Case& planned = run_.cases[step.key.case_id];
+  const bool is_open_ended = step.key.trial || (planned.is_soak() && is_retested(planned));
   run_.display.begin_window(title,
                             {traffic_time(running.window), is_planned,
-                             step.key.trial ? std::nullopt : std::optional(step.retests_left)});
+                             is_open_ended ? std::nullopt : std::optional(step.retests_left)});
   RowSink& sink = sink_.emplace(run_.recorder.open_window(
       running, step.tallies, [&](const WindowRecord& window) { end_window(step, window); }));
   sink.on_rate([&](const LiveRate::Total& total) {

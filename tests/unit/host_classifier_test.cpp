@@ -34,7 +34,7 @@ TEST(HostClassifier, AnAcceptanceThatLeavesAHostOpenDoesNotPass) {
   const RunJudgement run = describe_run(classifier.judge_run({cluster.asked}, {}, true));
   EXPECT_EQ(run.verdict.verdict, Verdict::warn);
   EXPECT_EQ(run.verdict.basis, "over tcp, with no reference for the rates");
-  EXPECT_THAT(run.hosts[0].next_step, HasSubstr("three or more hosts"));
+  EXPECT_THAT(run.hosts[0].next_step, HasSubstr("beside two healthy hosts"));
 }
 
 TEST(HostClassifier, WithoutRetestsAFailureDrainsNobodyAndClearsNeitherEnd) {

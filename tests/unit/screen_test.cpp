@@ -4,6 +4,7 @@
 #include "output/figures.hpp"
 #include "output/report.hpp"
 #include "output/standing_text.hpp"
+#include "tests/unit/uneven_latencies.hpp"
 #include "tests/unit/verdict_support.hpp"
 
 namespace fabricmark::screen_test {
@@ -150,25 +151,10 @@ TEST(ShortReport, NamesABadRetestThatLedToNoFinding) {
   EXPECT_THAT(short_report(cluster, judgement), note);
 }
 
-/// Reports a window in which rank 0 has a thousand samples of 5 us, and rank 1 has three of `span`.
 std::string report_of_latencies(Nanos span) {
   SimulatedCluster cluster(2, 1, R"({"pattern": "ring", "measure": "latency", "expect": "none"})");
   const Judgement judgement = cluster.run();
-  CaseTally& tally = cluster.tally.emplace(cluster.header, 0);
-  for (const Rank rank : {0, 1}) {
-    Histogram histogram;
-    for (int left = rank == 0 ? 1000 : 3; left > 0; --left) histogram.add(rank == 0 ? 5000 : span);
-    tally.add(FlowRecord{.src = rank, .dst = 1 - rank, .status = FlowStatus::ok, .seconds = 1});
-    for (const auto peer : {std::optional<Rank>(), std::optional(1 - rank)}) {
-      const LatencyKey key{.rank = rank, .peer = peer};
-      tally.add(LatencyRecord{key, figures_of(histogram)});
-      histogram.for_each_bucket([&](int bucket, std::int64_t count) {
-        tally.add(HistogramRecord{key, Histogram::start_of(bucket), Histogram::start_of(bucket + 1),
-                                  count});
-      });
-    }
-  }
-  tally.add(WindowRecord{.seconds = 1});
+  add_uneven_latencies(cluster.tally.emplace(cluster.header, 0), span);
   return short_report(cluster, judgement);
 }
 
