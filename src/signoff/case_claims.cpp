@@ -207,6 +207,7 @@ Claim CaseEvidence::claim_of(const CriterionRecord& criterion, const std::vector
 std::vector<Claim> CaseEvidence::claims() {
   std::vector<Claim> all;
   const auto& findings = judgement_.findings;
+  all.reserve(findings.size());
   for (std::int32_t place = 0; place < std::ssize(findings); ++place)
     all.push_back(claim_of(findings[place], place));
   const bool has_culprit =
