@@ -10,6 +10,7 @@ TEST(Impact, GivesAFlowThatIsHeldUpAsMuchWeightAsAQuickOne) {
     SimulatedCluster cluster(2, 1,
                              R"({"pattern": "ring", "measure": "latency", "expect": "none"})");
     cluster.run();
+    cluster.header.workloads[0].measure = Measure::latency;
     CaseTally& tally = cluster.tally.emplace(cluster.header, 0);
     add_uneven_latencies(tally, 100 * millisecond, with_flow_buckets);
     const VictimFigures figures = victim_figures(tally.workloads()[0], false);
