@@ -124,7 +124,7 @@ def test_ports_give_their_errors_and_what_is_unknown_has_no_series(sample):
 
 def test_a_sweep_on_ranks_that_share_a_nic_gives_a_bounded_number_of_series(here):
     sweep = f"--size {','.join(['1KiB', '2KiB', *map(str, range(1, 17))])} --transport tcp -d lo,lo"
-    run = here(mpirun(2, f"{sweep} -p ring --duration 20ms --warmup 0 --cooldown 0")).expect()
+    run = here(mpirun(2, f"{sweep} -p ring --iterations 100")).expect()
     metrics = metrics_of(run.file)
     assert len(metrics.of(GOODPUT, "device", "test", "direction")) == 2 * 16 * 2
     assert metrics.of("tests_left_out") == {"": 2}
