@@ -16,7 +16,8 @@ FULL_GBPS = 0.020 * 1448 / 1514
 def test_the_simulator_shares_links_as_the_lab_does(as_root, tmp_path):
     script = f"""cable leaf1 spine2 slow 5mbit; cp $CLOS_CABLES cables.csv
         {PROGRAM} run -o run.h5 --hosts $CLOS_HOSTS -d data0 --topology cables.csv --retests 1 \\
-            --pattern pairs --schedule uplinks -D 2s --warmup 500ms --send-buffer 64KiB"""
+            --pattern pairs --schedule uplinks -D 2s --warmup 500ms --send-buffer 64KiB \\
+            --congestion-control reno"""
     shape = f"--leaves {LEAVES} --spines {SPINES} --hosts-per-leaf {HOSTS_PER_LEAF} --rate 20mbit"
     shell(tmp_path, script, [*as_root, LAB / "clos-cluster", *shape.split(), "--"])
 
