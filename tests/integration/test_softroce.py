@@ -149,7 +149,7 @@ def test_huge_pages_are_taken_from_the_reserve_or_refused(guest):
 def test_a_black_hole_fails_its_flows_and_the_next_window_starts_afresh(guest):
     run = mpirun(4, f"--pattern all_to_all --op write,read,send {SHORT} --flow-timeout 2s")
     mend_after_first_case = """while read -r line; do echo "$line"
-        case $line in *FAIL*flows*) tc qdisc del dev port2 root;; esac; done"""
+        case $line in "FAIL  1  "*) tc qdisc del dev port2 root;; esac; done"""
     outcome = guest(
         "set -o pipefail\ntc qdisc add dev port2 root netem loss 100%\n"
         f"{run} | {mend_after_first_case}"
