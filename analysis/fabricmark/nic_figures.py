@@ -64,7 +64,9 @@ class NicFigures:
         self.run, self.file, self.endpoints = run, run.file, run.endpoints
         self.count = len(self.endpoints)
         self.criteria = self.file.rows("verdicts/criteria")
-        self.clearances = self.file.rows("verdicts/clearances")
+        self.clearances = [
+            it for it in self.file.rows("verdicts/clearances") if it["reference"] != "none"
+        ]
         self.retests = self.file.frame("verdicts/retests")
         self.switches = pd.factorize(self.column("switch"))[0]
 

@@ -15,7 +15,7 @@ class Assessor {
  public:
   Assessor(const Fabric& fabric, const BlameParameters& parameters,
            std::span<const Observation> observations, std::span<const Sharing> sharing)
-      : fabric_(fabric), parameters_(parameters), sharing_(sharing) {
+      : fabric_(fabric), parameters_(parameters) {
     for (std::size_t index = 0; index < observations.size(); ++index) {
       const Observation& observed = observations[index];
       const bool contended = sharing[index].links || (!observed.retest && parameters.shares_nics) ||
@@ -26,6 +26,7 @@ class Assessor {
                              .may_have_collided = may_have_collided,
                              .alone = observed.exclusive && !may_have_collided &&
                                       !sharing[index].way_back && !sharing[index].hosts,
+                             .shares_hosts = sharing[index].hosts,
                              .is_by_totals = !observed.retest && !parameters.totals.empty()});
     }
   }
@@ -70,10 +71,10 @@ class Assessor {
   void find_host_limit() {
     std::vector<double> together;
     std::vector<double> alone;
-    for (std::size_t index = 0; index < sharing_.size() && parameters_.may_hide_a_limit; ++index) {
-      const Observation& observed = *result_.all[index].observed;
-      if (!result_.all[index].is_by_totals && (observed.retest || sharing_[index].hosts))
-        (sharing_[index].hosts ? together : alone).push_back(score_of(observed));
+    for (const Assessment& each : result_.all) {
+      if (parameters_.may_hide_a_limit && !each.is_by_totals &&
+          (each.observed->retest || each.shares_hosts))
+        (each.shares_hosts ? together : alone).push_back(score_of(*each.observed));
     }
     const double shared = usual_speed_of(together).score;
     result_.hosts_may_limit_nics =
@@ -84,8 +85,8 @@ class Assessor {
         (shared < threshold::usual_of_ceiling && by_itself >= threshold::usual_of_ceiling);
     result_.hosts_limit_nics =
         parameters_.hosts_limit_nics || (result_.hosts_may_limit_nics && is_better_alone);
-    for (std::size_t index = 0; index < sharing_.size(); ++index)
-      result_.all[index].is_limited_by_host = result_.hosts_limit_nics && sharing_[index].hosts;
+    for (Assessment& each : result_.all)
+      each.is_limited_by_host = result_.hosts_limit_nics && each.shares_hosts;
   }
 
   /// Trunks may be slower than NICs by design, so flows between switches have a usual speed of
@@ -188,6 +189,7 @@ class Assessor {
         assessment.symptom = FindingKind::lossy;
       if (total.share < (total.is_congested ? std::min(line, threshold::far_behind) : line))
         assessment.symptom = FindingKind::slow;
+      assessment.nic_shares.at(end) = total.plain_share;
       assessment.clears_nics.at(end++) = !(total.plain_share < line) && !total.is_lossy;
     }
   }
@@ -210,6 +212,7 @@ class Assessor {
     const double score = score_of(observed);
     if (usual == 0 || std::isnan(score)) return;
     assessment.share = score / usual;
+    assessment.nic_shares.fill(score / of_nics);
     if (score > 0)
       assessment.usual = parameters_.timed ? 1 / usual : observed.figure / assessment.share;
     const double line = slow_threshold(usual);
@@ -360,7 +363,6 @@ class Assessor {
 
   const Fabric& fabric_;
   const BlameParameters& parameters_;
-  std::span<const Sharing> sharing_;
   Assessments result_;
   double noise_ = 0;
   /// The share of its packets that a flow may lose to queues of our own.

@@ -37,13 +37,17 @@ struct Assessment {
   double usual = NAN;
   /// It has no symptom, and is further from being slow than noise reaches.
   bool good{};
-  /// It is as fast as a healthy NIC, at its transmitter and at its receiver.
+  /// It lifts suspicion from the NIC of its transmitter, and from that of its receiver.
   std::array<bool, 2> clears_nics{};
+  /// This is the share of a healthy NIC's rate that it shows of each, or NaN if none is known.
+  std::array<double, 2> nic_shares{NAN, NAN};
   /// Another flow of ours is likely to have slowed it, or at least may have.
   bool contended{};
   bool may_have_collided{};
   bool alone{};
-  /// Another flow had one of its hosts, and the hosts limit their NICs together.
+  /// Another flow had one of its hosts.
+  bool shares_hosts{};
+  /// It shared a host, and the hosts limit their NICs together.
   bool is_limited_by_host{};
   /// It shared its NICs, and so is judged by their totals, which show neither loss nor small
   /// faults.

@@ -58,6 +58,7 @@ std::vector<Rank> AvoidedParts::partners_for(NicSide side, FindingKind symptom,
   struct Preference {
     bool on_another_rail{};
     bool unproven{};
+    bool is_behind{};
     bool on_another_switch{};
     Rank distance{};
     Rank rank{};
@@ -71,6 +72,7 @@ std::vector<Rank> AvoidedParts::partners_for(NicSide side, FindingKind symptom,
     if (evidence_.parameters().rails_are_apart && !fabric.are_peers(rank, side.rank)) continue;
     all.push_back({fabric.rail_of(rank) != fabric.rail_of(side.rank),
                    !evidence_.is_free_of(symptom, side.facing(rank)),
+                   symptom == FindingKind::slow && evidence_.is_behind(side.facing(rank)),
                    fabric.switch_of(rank) != fabric.switch_of(side.rank),
                    std::abs(rank - side.rank), rank});
   }

@@ -299,7 +299,13 @@ class Diagnoser {
   bool may_be_chance(const AssessmentList& assessments) const {
     // Timed flows put no load on a host, and what delayed them was not their NIC.
     if (parameters_.timed) return true;
-    if (parameters_.totals.empty()) return std::ranges::all_of(assessments, &Assessment::contended);
+    if (parameters_.totals.empty()) {
+      AssessmentList telling = assessments;
+      std::erase_if(telling, [](const Assessment* each) { return each->contended; });
+      // A flow that had its hosts to itself met no load that its retest lacked.
+      return flows_in(telling) < threshold::confirmations &&
+             std::ranges::none_of(telling, &Assessment::shares_hosts);
+    }
     std::set<KeyedPath> keys;
     for (const Assessment* each : assessments) keys.insert(each->observed->path);
     return std::ssize(keys) < threshold::keys_at_a_time &&

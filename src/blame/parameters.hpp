@@ -55,6 +55,9 @@ struct BlameParameters {
   /// A flow is slow, and fails, below these shares of the usual flow's score.
   double slow_below = threshold::slow;
   double fails_below = threshold::failing;
+  /// A NIC is cleared only from this share on. It is 0 for latencies, and where a stated floor says
+  /// what is enough.
+  double clears_from = 0;
   /// Every flow should score `floor`, and must score `failing_floor`. A score is a rate, as a share
   /// of its ceiling if there are `ceilings`, or else the inverse of a latency.
   double floor = 0;

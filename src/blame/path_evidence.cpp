@@ -116,10 +116,13 @@ void PathEvidence::note(const PathHistory& history) {
     side.intact = side.intact || (works && !is_broken(history.symptom));
     for (const Assessment* each : history.assessments) {
       const bool clears = history.symptom == FindingKind::none && each->clears_nics.at(end);
+      const bool is_borderline =
+          each->symptom == FindingKind::none && !each->good && !std::isnan(each->share);
+      const bool keeps_up = !(each->nic_shares.at(end) < parameters_.clears_from);
       side.cleared = side.cleared || clears;
-      side.passed_by_itself = side.passed_by_itself || (clears && !each->is_by_totals);
-      if (each->symptom == FindingKind::none && !each->good && !std::isnan(each->share))
-        ++side.borderline;
+      side.kept_up = side.kept_up || (keeps_up && (clears || is_borderline));
+      side.passed_by_itself = side.passed_by_itself || (keeps_up && clears && !each->is_by_totals);
+      if (is_borderline) ++side.borderline;
     }
     if (history.symptom != FindingKind::none) --side.borderline;
     ++end;
@@ -127,10 +130,12 @@ void PathEvidence::note(const PathHistory& history) {
   if (links_.empty()) return;
   const bool clears = history.symptom == FindingKind::none && last.symptom == FindingKind::none &&
                       last.could_fill_links() && last.good;
+  const bool keeps_up = parameters_.timed || !(last.share < threshold::clearing);
   for (const int link : fabric_.route(history.path).links) {
     links_[link].crossed = true;
     links_[link].carried = links_[link].carried || works;
     links_[link].cleared = links_[link].cleared || clears;
+    links_[link].kept_up = links_[link].kept_up || (clears && keeps_up);
   }
   // A plan without ports has links that stand for several cables, which one key cannot clear.
   for (const RouteGap& stretch : fabric_.route(history.path).stretches) {

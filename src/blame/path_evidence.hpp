@@ -60,9 +60,13 @@ class PathEvidence {
   }
   bool had_flows(NicSide side) const { return sides_[side.index()].had_flows; }
   bool was_retested(NicSide side) const { return sides_[side.index()].retested; }
-  /// It has carried data at a healthy NIC's rate.
+  /// It has carried data at a rate that raises no suspicion, which in a noisy case may be low.
   bool is_cleared(NicSide side) const { return sides_[side.index()].cleared; }
-  /// A flow that had the NIC to itself has cleared it.
+  /// It has also reached a healthy NIC's rate, as a verdict in its favour needs.
+  bool has_kept_up(NicSide side) const { return is_cleared(side) && sides_[side.index()].kept_up; }
+  /// It is too slow for that, and too fast to be suspected.
+  bool is_behind(NicSide side) const { return is_cleared(side) && !has_kept_up(side); }
+  /// A flow that had the NIC to itself has kept up.
   bool has_passed_by_itself(NicSide side) const { return sides_[side.index()].passed_by_itself; }
   /// An earlier case has cleared it, and its flows may only have collided beyond its switch.
   bool was_cleared(NicSide side) const {
@@ -76,6 +80,7 @@ class PathEvidence {
   /// Data or acknowledgements have got across.
   bool has_carried(int link) const { return links_[link].carried; }
   bool is_cleared(int link) const { return links_[link].cleared; }
+  bool has_kept_up(int link) const { return links_[link].kept_up; }
   bool is_free_of(FindingKind symptom, int link) const {
     return symptom == FindingKind::unreachable ? has_carried(link) : is_cleared(link);
   }
@@ -87,6 +92,7 @@ class PathEvidence {
     bool works = false;
     bool intact = false;
     bool cleared = false;
+    bool kept_up = false;
     bool passed_by_itself = false;
     /// This counts the assessments that are neither slow nor good, less the paths that are bad.
     int borderline = 0;
@@ -96,6 +102,7 @@ class PathEvidence {
     bool crossed = false;
     bool carried = false;
     bool cleared = false;
+    bool kept_up = false;
   };
 
   void note(const PathHistory& history);

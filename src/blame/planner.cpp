@@ -73,9 +73,10 @@ bool Planner::is_open(const State& state, NicSide side) {
   const BlameParameters& parameters = state.evidence.parameters();
   const bool is_wanted =
       state.evidence.had_flows(side) || parameters.left_without_flows.contains(side.rank);
-  const bool is_settled = parameters.surveys_links && !parameters.totals.empty()
-                              ? state.evidence.has_passed_by_itself(side)
-                              : state.evidence.is_cleared(side);
+  // A survey is to clear every NIC, while other cases only follow up suspicions.
+  const bool is_settled = !parameters.surveys_links   ? state.evidence.is_cleared(side)
+                          : parameters.totals.empty() ? state.evidence.has_kept_up(side)
+                                                      : state.evidence.has_passed_by_itself(side);
   return is_wanted && !is_settled && !state.evidence.was_cleared(side) &&
          !state.avoided.contains(side);
 }
@@ -112,11 +113,11 @@ void Planner::add_controls(const State& state, RetestWindow& window) {
   for (Rank rank = 0;
        rank < state.fabric.size() && std::ssize(window.retests()) < threshold::most_tries; ++rank) {
     const NicSide side{rank, Direction::tx};
-    if (!window.is_free(rank) || !state.evidence.is_cleared(side) || state.avoided.contains(side))
+    if (!window.is_free(rank) || !state.evidence.has_kept_up(side) || state.avoided.contains(side))
       continue;
     for (const Rank partner :
          state.avoided.partners_for(side, FindingKind::slow, threshold::most_tries)) {
-      if (state.evidence.is_cleared(side.facing(partner)) &&
+      if (state.evidence.has_kept_up(side.facing(partner)) &&
           add(window, {with_some_key(state, side.path_with(partner)), {}}, true))
         break;
     }
@@ -236,7 +237,9 @@ void Planner::add_open_links(const State& state, RetestWindow& window) {
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
     const Part part{PartKind::link, link, Direction::tx};
     const auto tries = tries_.find(part);
-    is_open_link[link] = !state.evidence.is_cleared(link) && !state.avoided.contains(link) &&
+    const bool is_settled =
+        surveys_ ? state.evidence.has_kept_up(link) : state.evidence.is_cleared(link);
+    is_open_link[link] = !is_settled && !state.avoided.contains(link) &&
                          (tries == tries_.end() || tries->second < threshold::most_tries);
   }
   for (const SuspectWithProof& suspect : state.suspects) {

@@ -12,6 +12,9 @@ namespace fabricmark::threshold {
 inline constexpr double slow = 0.93;
 /// A part under this fails, and above it only warns. Vendors' own checks draw the line here.
 inline constexpr double failing = 0.90;
+/// Only a part that has reached this is cleared. Noise and load lower the lines for accusing, but
+/// never this one, so that no test clears what a quieter one would fail.
+inline constexpr double clearing = failing;
 /// A flow is slow only so many standard deviations below its peers, which chance reaches rarely.
 inline constexpr double deviations = 3;
 /// Flows within this share of the upper quartile are the healthy ones that set the usual rate.

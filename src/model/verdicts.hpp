@@ -145,7 +145,7 @@ constexpr auto names_of(Reference) {
   return std::to_array<std::string_view>({"none", "peers", "ceiling", "limit", "earlier"});
 }
 
-/// The endpoints whose rate in one direction met a reference in a case.
+/// The endpoints whose rate in one direction met a reference in a case, or fell short of one.
 struct ClearanceRecord {
   std::int32_t case_id{};
   Direction direction{};
@@ -162,7 +162,7 @@ struct ClearanceRecord {
         column(
             "reference", &R::reference, "",
             "what they met: a stated limit, their ceiling, the rate of the run that is retested, "
-            "or that of two other hosts"),
+            "or that of two other hosts; `none` if they were too slow to clear, yet not suspected"),
         column("ranks", &R::ranks, "", "the endpoints, as ranges"),
     };
   }

@@ -15,6 +15,8 @@ struct ReasonAndStep {
 };
 
 ReasonAndStep words_for(const HostReason& why) {
+  const std::string rate = fmt::format(
+      "the {} rate of {}", why.direction == Direction::tx ? "sending" : "receiving", why.subject);
   switch (why.kind) {
     case HostReasonKind::named_by_finding:
       return {headline(*why.finding) + doubt_about(*why.finding), why.finding->next_step};
@@ -31,14 +33,16 @@ ReasonAndStep words_for(const HostReason& why) {
     case HostReasonKind::idle_gpu:
       return {fmt::format("a GPU of it had no traffic in \"{}\"", why.subject),
               "run it again beside hosts whose GPUs and NICs work"};
-    case HostReasonKind::no_sending_reference:
-    case HostReasonKind::no_receiving_reference:
+    case HostReasonKind::no_reference:
+      return {fmt::format("nothing shows that {} is good: it met no stated limit, known link rate "
+                          "or rate of two other hosts",
+                          rate),
+              "test it beside two healthy hosts, or state a floor with --min-gbps"};
+    case HostReasonKind::behind_peers:
       return {
-          fmt::format("nothing shows that the {} rate of {} is good: it met no stated limit, known "
-                      "link rate or rate of two other hosts",
-                      why.kind == HostReasonKind::no_sending_reference ? "sending" : "receiving",
-                      why.subject),
-          "test it beside two healthy hosts, or state a floor with --min-gbps"};
+          fmt::format("{} stayed under {:.0f}% of its peers', which load or the CPU may explain",
+                      rate, 100 * threshold::clearing),
+          "test it with --pattern pairs, or state the rate that you accept with --min-gbps"};
     case HostReasonKind::incomplete_run: break;
   }
   return {"the run is incomplete", "continue it with --resume"};

@@ -74,7 +74,9 @@ void read_cleared_nics(ResultReader& file, StoredRun& run) {
   if (!run.time.is_complete) return;
   std::map<Direction, std::set<PartRecord>> met;
   for (const ClearanceRecord& each : file.read<ClearanceRecord>()) {
-    if (each.reference == Reference::peers && !run.time.retests.empty()) continue;
+    if (each.reference == Reference::none ||
+        (each.reference == Reference::peers && !run.time.retests.empty()))
+      continue;
     for (const int rank : expand_numbers(each.ranks))
       met[each.direction].insert(nic_part(run.endpoints.at(rank)));
   }

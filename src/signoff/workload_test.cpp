@@ -42,8 +42,9 @@ WorkloadTest::WorkloadTest(const CaseTally& tally, const WorkloadTally& workload
       is_timed_(workload.record.measure != Measure::bandwidth),
       shares_nics_(tally.log().contended()),
       has_levels_(asked.workloads.size() == 1 && settings_->limits.expect == Expect::automatic),
-      warns_below_(parameters.slow_below),
-      fails_below_(is_timed_ ? parameters.slow_below : parameters.fails_below),
+      warns_below_(std::max(parameters.slow_below, parameters.clears_from)),
+      fails_below_(is_timed_ ? parameters.slow_below
+                             : std::max(parameters.fails_below, parameters.clears_from)),
       loss_limit_(parameters.loss_limit),
       sides_(2 * tally.endpoints().size()) {
   // Such figures change with the number of hosts, and differ among healthy ones.

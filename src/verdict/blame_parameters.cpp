@@ -57,6 +57,8 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked, const Strin
   if (may_be_far(tally))
     parameters.fails_below = std::min(parameters.fails_below, threshold::behind);
   if (parameters.timed) return;
+  if (!settings.limits.min_gbps && !settings.limits.min_share)
+    parameters.clears_from = threshold::clearing;
 
   const WorkloadCeilings& ceilings = workload.ceilings;
   double highest = 0;

@@ -43,7 +43,8 @@ std::vector<bool> links_at_their_rate(const PathEvidence& evidence) {
         route.is_by_tables() && nics && std::ranges::all_of(route.links, [&](int link) {
           return fabric.tables().gbps_of(link) >= nics;
         });
-    if (should_keep_up && !each.clears_nics[0]) continue;
+    if (should_keep_up && (!each.clears_nics[0] || each.nic_shares[0] < threshold::clearing))
+      continue;
     for (const int link : route.links) passed[link] = true;
   }
   return passed;
@@ -55,8 +56,8 @@ void Clearances::add(NicSide side, Reference reference) {
   references_.resize(std::max(references_.size(), side.index() + 1));
   using enum Reference;
   constexpr std::array weakest_first{none, peers, earlier, ceiling, limit};
-  Reference& met = references_[side.index()];
-  if (place_in(weakest_first, reference) > place_in(weakest_first, met)) met = reference;
+  auto& met = references_[side.index()];
+  if (!met || place_in(weakest_first, reference) > place_in(weakest_first, *met)) met = reference;
 }
 
 void Clearances::add(const std::vector<ClearanceRecord>& records) {
@@ -69,7 +70,7 @@ void Clearances::add(const std::vector<ClearanceRecord>& records) {
 std::vector<ClearanceRecord> Clearances::records(std::int32_t case_id) const {
   std::map<std::pair<Direction, Reference>, std::vector<int>> ranks;
   for (const NicSide side : all_sides((std::ssize(references_) + 1) / 2)) {
-    if (of(side) != Reference::none) ranks[{side.direction, of(side)}].push_back(side.rank);
+    if (was_compared(side)) ranks[{side.direction, of(side)}].push_back(side.rank);
   }
   std::vector<ClearanceRecord> rows;
   rows.reserve(ranks.size());
@@ -109,7 +110,6 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
     }
     for (const NicSide side : all_sides(fabric.size())) {
       const bool sends = side.direction == Direction::tx;
-      const bool keeps_up = evidence.is_cleared(side);
       const bool worked = workload.at(side).has_working_flow;
       const NicSideComparison total =
           parameters.totals.empty()
@@ -120,14 +120,17 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
           (sends ? settings.limits.min_tx_gbps || settings.limits.min_tx_share
                  : settings.limits.min_rx_gbps || settings.limits.min_rx_share) ||
           (total.is_bottleneck && (settings.limits.min_gbps || settings.limits.min_share));
-      if (has_limit && (parameters.retests > 0 ? keeps_up : worked))
+      if (has_limit && (parameters.retests > 0 ? evidence.is_cleared(side) : worked))
         met.add(side, Reference::limit);
       // A paced flow shows nothing of what its NIC can reach.
-      if (!parameters.judges_speed || is_paced(settings) || !keeps_up) continue;
+      if (!parameters.judges_speed || is_paced(settings) || !evidence.is_cleared(side)) continue;
+      const auto hold_to = [&](Reference reference) {
+        met.add(side, evidence.has_kept_up(side) ? reference : Reference::none);
+      };
       if (parameters.floor > 0 && !has_limit && conclusions.usual >= parameters.usual_floor())
-        met.add(side, Reference::ceiling);
-      if (parameters.earlier) met.add(side, Reference::earlier);
-      if (total.has_peers && (total.is_bottleneck || !worked)) met.add(side, Reference::peers);
+        hold_to(Reference::ceiling);
+      if (parameters.earlier) hold_to(Reference::earlier);
+      if (total.has_peers && (total.is_bottleneck || !worked)) hold_to(Reference::peers);
     }
   }
   return met.records(tally.record().case_id);
@@ -155,7 +158,7 @@ std::vector<LinkVerdict> clear_links(const CaseTally& tally, const PathEvidence&
     const HostStanding standing =
         evidence.parameters().degraded_links.contains(link) ? HostStanding::bad
         : named.contains(link)                              ? named[link]
-        : evidence.is_cleared(link) && at_their_rate[link]  ? HostStanding::good
+        : evidence.has_kept_up(link) && at_their_rate[link] ? HostStanding::good
                                                             : HostStanding::untested;
     rows.push_back({tally.record().case_id, place.switch_name, place.port, place.peer_switch,
                     place.peer_port, crossed, standing,

@@ -9,19 +9,25 @@
 
 namespace fabricmark {
 
-/// The strongest reference that each side of each NIC has met.
+/// The strongest reference that each side of each NIC has met. `none` stands for one that it fell
+/// short of, without a finding.
 class Clearances {
  public:
   void add(NicSide side, Reference reference);
   void add(const std::vector<ClearanceRecord>& records);
 
   Reference of(NicSide side) const {
-    return side.index() < references_.size() ? references_[side.index()] : Reference::none;
+    return was_compared(side) ? *references_[side.index()] : Reference::none;
   }
+  bool fell_short(NicSide side) const { return was_compared(side) && of(side) == Reference::none; }
   std::vector<ClearanceRecord> records(std::int32_t case_id) const;
 
  private:
-  std::vector<Reference> references_;
+  bool was_compared(NicSide side) const {
+    return side.index() < references_.size() && references_[side.index()];
+  }
+
+  std::vector<std::optional<Reference>> references_;
 };
 
 /// A link is bad if any case says so, and else good if any does. Its bytes add up.

@@ -163,11 +163,10 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
     }
     for (const Endpoint& each : header_->endpoints) {
       if (cleared.contains(each.name())) continue;
-      hosts.uncleared.emplace(
-          each.host,
-          HostReason{.kind = side == Direction::tx ? HostReasonKind::no_sending_reference
-                                                   : HostReasonKind::no_receiving_reference,
-                     .subject = each.device});
+      const HostReasonKind kind = clearances_.fell_short({each.rank, side})
+                                      ? HostReasonKind::behind_peers
+                                      : HostReasonKind::no_reference;
+      hosts.uncleared.emplace(each.host, HostReason{kind, {}, each.device, side});
     }
   }
 }

@@ -27,8 +27,8 @@ enum class HostReasonKind : std::int8_t {
   missed_a_launch,
   idle_gpu,
   slow_gpu_link,
-  no_sending_reference,
-  no_receiving_reference,
+  no_reference,
+  behind_peers,
   incomplete_run
 };
 
@@ -37,6 +37,7 @@ struct HostReason {
   std::shared_ptr<const Finding> finding{};
   /// This names the case that it failed in or missed, or the NIC or GPU that is meant.
   std::string subject{};
+  Direction direction{};
 };
 
 struct HostState {

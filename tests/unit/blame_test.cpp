@@ -134,6 +134,15 @@ TEST(Blame, NicsThatAreSlowOnlyUnderLoadAreNotCleared) {
   EXPECT_EQ(cluster.classifier(judgement), "gguggggg");
 }
 
+TEST(Blame, OneSlowFlowBesideCollisionsIsNoSignOfSlownessUnderLoad) {
+  // With one spine, the two NICs of a leaf collide whenever both leave it.
+  SimulatedCluster cluster({.hosts = 8, .hosts_per_leaf = 2, .spines = 1}, Topo::cables,
+                           quick_pairs);
+  const auto judgement = cluster.run(
+      [](auto& flow) { return Fate{flow.from == 2 && flow.to == 3 && !flow.retest ? 0.78 : 1}; });
+  EXPECT_THAT(named(judgement), IsEmpty());
+}
+
 TEST(Blame, AHostWhoseNicsAreAllSlowIsOneFinding) {
   const auto judgement = SimulatedCluster({8, 4}, Topo::leaves, quick_pairs).run([](auto& flow) {
     return Fate{flow.to / 4 == 2 ? 0.6 : 1};

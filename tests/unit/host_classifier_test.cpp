@@ -61,6 +61,60 @@ TEST(HostClassifier, ANicFarBehindItsLikeIsNotClearedByAnyPattern) {
   }
 }
 
+TEST(HostClassifier, NoLoadOrBusyCpuLowersTheRateThatClearsANic) {
+  for (const char* pattern : {"all_to_all", "ring", "pairs"}) {
+    for (const bool is_cpu_bound : {false, true}) {
+      for (const double speed : {0.25, 0.52, 0.7, 0.85, 0.98}) {
+        SimulatedCluster cluster(
+            12, 1, fmt::format(R"({{"pattern": "{}", "transport": "tcp"}})", pattern));
+        cluster.is_cpu_bound = is_cpu_bound;
+        cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = speed;
+        const std::string hosts = cluster.classifier(cluster.run());
+        SCOPED_TRACE(fmt::format("{} {} {}: {}", pattern, is_cpu_bound, speed, hosts));
+        EXPECT_EQ(hosts[2] == 'g', speed > 0.9);
+        EXPECT_EQ(hosts.substr(3), "ggggggggg");
+      }
+    }
+  }
+}
+
+TEST(HostClassifier, ANicThatIsOnlyBehindIsToldFromOneWithoutAReference) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all"})");
+  cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.7;
+  const auto judgement = cluster.run();
+  EXPECT_THAT(named(judgement), IsEmpty());
+  HostClassifier classifier(cluster.header);
+  classifier.add_case(*cluster.tally, judgement);
+  const HostVerdict host = describe_run(classifier.judge_run({cluster.asked}, {}, true)).hosts[2];
+  EXPECT_THAT(host.reason, HasSubstr("the receiving rate of mlx5_0 stayed under 90% of its peers"));
+}
+
+TEST(HostClassifier, AStatedFloorClearsANicThatIsBehindItsPeers) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "pairs", "transport": "tcp", "min_gbps": 200})");
+  cluster.is_cpu_bound = true;
+  cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.7;
+  EXPECT_EQ(cluster.classifier(cluster.run()), "gggggg");
+  EXPECT_EQ(cluster.retest_windows, 0);
+}
+
+TEST(HostClassifier, RetestsClearTheHealthyNicsThatNoiseOrASlowPartnerHeldBack) {
+  SimulatedCluster cluster(64, 1, R"({"pattern": "ring", "transport": "tcp", "blame": true})");
+  cluster.is_cpu_bound = true;
+  cluster.noise = 0.1;
+  cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.5;
+  EXPECT_EQ(cluster.classifier(cluster.run()), "ggu" + std::string(61, 'g'));
+}
+
+TEST(HostClassifier, ABusyCpuDoesNotLowerTheRateThatClearsALink) {
+  SimulatedCluster cluster({.hosts = 16, .hosts_per_leaf = 4, .spines = 4}, Topo::cables,
+                           R"({"pattern": "pairs", "transport": "tcp"})");
+  cluster.is_cpu_bound = true;
+  cluster.fabric.wires[cluster.fabric.first_trunk].speed = 0.5;
+  const auto links = cluster.run().links;
+  ASSERT_EQ(links.size(), 32U);
+  EXPECT_EQ(std::ranges::count(links, HostStanding::good, &LinkVerdict::standing), 31);
+}
+
 TEST(HostClassifier, ALinkThatWentDownOrAStallIsSeenInAnyPattern) {
   SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all"})");
   const auto judgement = cluster.run([](auto& flow) {

@@ -105,6 +105,28 @@ TEST_F(SignOffOfRuns, ASlowNicIsAnsweredOnlyByTheSameKindOfTestAtItsRate) {
   EXPECT_EQ(hosts(), "gbgggg") << "it came back";
 }
 
+TEST_F(SignOffOfRuns, ANicThatIsBehindItsPeersIsNotCleared) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all"})");
+  cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.7;
+  add(cluster);
+  EXPECT_EQ(hosts(), "gguggg");
+  add(6, 1, pairs_test());
+  EXPECT_EQ(hosts(), "gggggg");
+}
+
+TEST_F(SignOffOfRuns, ABusyCpuDoesNotLowerTheRateThatAnswersAFault) {
+  const auto add_busy = [&](int hosts, const World& world) {
+    SimulatedCluster cluster(hosts, 1, pairs_test(R"("transport": "tcp")"));
+    cluster.is_cpu_bound = true;
+    add(cluster, world);
+  };
+  add_busy(6, with(1, cut_off));
+  add_busy(3, everywhere({.speed = 0.5}));
+  EXPECT_EQ(hosts(), "gbgggg");
+  add_busy(3, as_built);
+  EXPECT_EQ(hosts(), "grgggg");
+}
+
 TEST_F(SignOffOfRuns, OfTwoFaultsTheRepairedOneIsCleared) {
   add(8, 1, pairs_test(), [](const Situation& flow) {
     return flow.to == 1 ? Fate{.speed = 0.5} : flow.to == 3 ? Fate{.loss = 0.001} : Fate();

@@ -179,6 +179,8 @@ class SimulatedCluster {
   Case asked;
   std::vector<Finding> set_up;
   double noise = 0;
+  /// Every worker is busy all the time, as TCP's are on a fast NIC.
+  bool is_cpu_bound = false;
   double seconds = 10;
   Random random{1};
   bool answers_management = true;
@@ -302,6 +304,10 @@ class SimulatedCluster {
       for (const int wire : fabric.route(flows[flow])) bytes_on_wires[wire] += bytes;
     }
     for (const CeilingRecord& row : ceiling.records()) into.add(row);
+    for (const Endpoint& each : header.endpoints) {
+      if (is_cpu_bound)
+        into.add(WorkerRecord{.window = window, .rank = each.rank, .busy_share = 1});
+    }
     into.add(WindowRecord{.window = window,
                           .seconds = length,
                           .warmup_seconds = 1,

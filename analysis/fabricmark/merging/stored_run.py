@@ -181,7 +181,7 @@ class StoredRun:
             return set()
         met: dict[str, set[Part]] = defaultdict(set)
         for row in self.file.rows("verdicts/clearances"):
-            if row["reference"] == "peers" and self.time.retests:
+            if row["reference"] == "none" or (row["reference"] == "peers" and self.time.retests):
                 continue
             met[row["direction"]].update(
                 self.at(self.endpoints, rank).nic for rank in numbers_in(row["ranks"])
