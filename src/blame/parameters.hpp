@@ -84,6 +84,8 @@ struct BlameParameters {
   std::optional<PortRange> ports;
   /// It is this case's job to try every link between switches, and every NIC by a flow of its own.
   bool surveys_links{};
+  /// The first such case tries each until it keeps up. Later ones only look for new faults.
+  bool is_first_survey{};
   /// An earlier case has cleared these sides. It is empty if none has.
   std::vector<bool> cleared_before;
   /// Earlier cases have accused these parts.

@@ -121,7 +121,7 @@ void PathEvidence::note(const PathHistory& history) {
       const bool keeps_up = !(each->nic_shares.at(end) < parameters_.clears_from);
       side.cleared = side.cleared || clears;
       side.kept_up = side.kept_up || (keeps_up && (clears || is_borderline));
-      side.passed_by_itself = side.passed_by_itself || (keeps_up && clears && !each->is_by_totals);
+      side.passed_by_itself = side.passed_by_itself || (clears && !each->is_by_totals);
       if (is_borderline) ++side.borderline;
     }
     if (history.symptom != FindingKind::none) --side.borderline;

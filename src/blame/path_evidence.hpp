@@ -66,7 +66,7 @@ class PathEvidence {
   bool has_kept_up(NicSide side) const { return is_cleared(side) && sides_[side.index()].kept_up; }
   /// It is too slow for that, and too fast to be suspected.
   bool is_behind(NicSide side) const { return is_cleared(side) && !has_kept_up(side); }
-  /// A flow that had the NIC to itself has kept up.
+  /// A flow that had the NIC to itself has cleared it.
   bool has_passed_by_itself(NicSide side) const { return sides_[side.index()].passed_by_itself; }
   /// An earlier case has cleared it, and its flows may only have collided beyond its switch.
   bool was_cleared(NicSide side) const {

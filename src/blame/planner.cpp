@@ -73,10 +73,11 @@ bool Planner::is_open(const State& state, NicSide side) {
   const BlameParameters& parameters = state.evidence.parameters();
   const bool is_wanted =
       state.evidence.had_flows(side) || parameters.left_without_flows.contains(side.rank);
-  // A survey is to clear every NIC, while other cases only follow up suspicions.
-  const bool is_settled = !parameters.surveys_links   ? state.evidence.is_cleared(side)
-                          : parameters.totals.empty() ? state.evidence.has_kept_up(side)
-                                                      : state.evidence.has_passed_by_itself(side);
+  const bool is_unsuspected = parameters.surveys_links && !parameters.totals.empty()
+                                  ? state.evidence.has_passed_by_itself(side)
+                                  : state.evidence.is_cleared(side);
+  const bool is_settled =
+      is_unsuspected && (!parameters.is_first_survey || state.evidence.has_kept_up(side));
   return is_wanted && !is_settled && !state.evidence.was_cleared(side) &&
          !state.avoided.contains(side);
 }
@@ -237,8 +238,9 @@ void Planner::add_open_links(const State& state, RetestWindow& window) {
   for (int link = 0; link < std::ssize(fabric.links()); ++link) {
     const Part part{PartKind::link, link, Direction::tx};
     const auto tries = tries_.find(part);
-    const bool is_settled =
-        surveys_ ? state.evidence.has_kept_up(link) : state.evidence.is_cleared(link);
+    const bool is_settled = state.evidence.parameters().is_first_survey
+                                ? state.evidence.has_kept_up(link)
+                                : state.evidence.is_cleared(link);
     is_open_link[link] = !is_settled && !state.avoided.contains(link) &&
                          (tries == tries_.end() || tries->second < threshold::most_tries);
   }

@@ -87,6 +87,7 @@ void EarlierFindings::complete(BlameParameters& parameters, const CaseTally& tal
                                const Case& asked) const {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   parameters.surveys_links = can_survey(asked) && is_due_for_a_survey(tally, asked);
+  parameters.is_first_survey = parameters.surveys_links && !surveyed_.contains(settings.transport);
   parameters.known_faults = faults_;
   parameters.degraded_cables = degraded_cables_;
   // Retests avoid what is known to be faulty, and a soak must see whether a link still is.

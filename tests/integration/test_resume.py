@@ -180,7 +180,7 @@ def test_a_soak_that_has_lost_its_root_keeps_its_windows(cluster, tmp_path):
 
 
 def test_a_host_that_joins_late_is_not_cleared(cluster):
-    run = f"{PROGRAM} run -o run.h5 -d data0 {SWEEP}"
+    run = f"{PROGRAM} run -o run.h5 -d data0 {SWEEP} {LOW_FLOOR}"
     script = f"{run} --hosts node[1-2] & windows 3; kill $!; wait; {run} --hosts node[1-3] --resume"
     hosts = cluster(WAITS + script).expect().json()["hosts"]
     assert [each["standing"] for each in hosts] == ["good", "good", "untested"]

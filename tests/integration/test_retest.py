@@ -48,6 +48,7 @@ def test_of_two_faults_the_repaired_one_alone_is_cleared(as_root, tmp_path):
         return fabricmark(*arguments).stdout.strip()
 
     assert shown("show", first, "--bad-hosts") == "node[3,6]"
+    assert shown("show", first, "--good-hosts") == "node[1-2,4-5,7-8]", shown("show", first)
     assert shown("show", *both, "--bad-hosts") == "node6"
     assert shown("show", *both, "--good-hosts") == "node[1-5,7-8]"
     assert re.findall(r"nodename=(\S+) state=(\w+)", outcome.out.lower()) == [

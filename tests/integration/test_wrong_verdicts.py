@@ -7,6 +7,9 @@ import pytest
 from gpu_lab import exported, gpu_variables, strict_variables
 from harness import LAB, PROGRAM, ROOT, by_rank, fabricmark, mpirun, shell
 
+from fabricmark import load
+from fabricmark.nic_figures import nic_figures
+
 SHORT = "--duration 600ms --warmup 300ms --cooldown 20ms --flow-timeout 1500ms"
 TCP = "--send-buffer 128KiB"
 PAIRS = f"-p pairs --schedule quick {SHORT}"
@@ -204,17 +207,29 @@ def test_a_slow_nic_is_cleared_by_neither_check_nor_all_to_all_and_a_soak_drains
         {run("-p all_to_all --duration 1s --warmup 300ms")}; mv run.h5 load.h5
         {run("soak --soak 2s --duration 1s --warmup 300ms")}"""
     outcome = switch(script).expect(1)
-    check, load = (
+    check, loaded = (
         json.loads(fabricmark("show", outcome.folder / name, "--json").stdout)
         for name in ("check.h5", "load.h5")
     )
     assert (check["verdict"], standing(check, "untested")) == ("pass", nodes(1, 2, 3, 4))
-    assert (load["verdict"], named(load)) == ("warn", [("slow", "node3")]), outcome.out
-    assert (standing(load, "untested"), standing(load, "good")) == (nodes(3), nodes(1, 2, 4))
+    assert (loaded["verdict"], named(loaded)) == ("warn", [("slow", "node3")]), outcome.out
+    assert (standing(loaded, "untested"), standing(loaded, "good")) == (nodes(3), nodes(1, 2, 4))
     soak = outcome.json()
     assert (standing(soak, "bad"), standing(soak, "good")) == (nodes(3), nodes(1, 2, 4))
     # What it sends is slow only because the acknowledgements queue on their way back.
     assert [(each["host"], each["direction"]) for each in soak["findings"]] == [("node3", "rx")]
+
+
+@pytest.mark.shaped
+def test_full_load_does_not_clear_a_nic_that_it_cannot_accuse(switch):
+    full_load = run("-p all_to_all --duration 1s --warmup 500ms --acceptance")
+    outcome = switch(f"rate 3 14; {full_load}").expect(3)
+    (host,) = (each for each in outcome.json()["hosts"] if each["host"] == "node3")
+    assert host["standing"] == "untested", outcome.out
+    assert "stayed under 90% of its peers'" in host["reason"]
+    with load(outcome.file) as result:
+        figures = nic_figures(result).query("host == 'node3' and direction == 'rx'")
+    assert figures["met"].isna().tolist() == [True]
 
 
 @pytest.mark.shaped

@@ -135,12 +135,14 @@ TEST(Blame, NicsThatAreSlowOnlyUnderLoadAreNotCleared) {
 }
 
 TEST(Blame, OneSlowFlowBesideCollisionsIsNoSignOfSlownessUnderLoad) {
-  // With one spine, the two NICs of a leaf collide whenever both leave it.
+  // Of the three flows from 3, one goes to the faulty NIC, and one shares its leaf's only uplink.
   SimulatedCluster cluster({.hosts = 8, .hosts_per_leaf = 2, .spines = 1}, Topo::cables,
                            quick_pairs);
-  const auto judgement = cluster.run(
-      [](auto& flow) { return Fate{flow.from == 2 && flow.to == 3 && !flow.retest ? 0.78 : 1}; });
-  EXPECT_THAT(named(judgement), IsEmpty());
+  const auto judgement = cluster.run([](auto& flow) {
+    return Fate{flow.to == 2 ? 0.4 : flow.from == 3 && !flow.retest ? 0.78 : 1};
+  });
+  EXPECT_THAT(named(judgement), ElementsAre("gpu002:mlx5_0 is slow (rx)"));
+  EXPECT_EQ(cluster.classifier(judgement), "ggbggggg");
 }
 
 TEST(Blame, AHostWhoseNicsAreAllSlowIsOneFinding) {
