@@ -189,9 +189,16 @@ class Assessor {
         assessment.symptom = FindingKind::lossy;
       if (total.share < (total.is_congested ? std::min(line, threshold::far_behind) : line))
         assessment.symptom = FindingKind::slow;
-      assessment.nic_shares.at(end) = total.plain_share;
+      assessment.keeps_up.at(end) = !(total.plain_share < parameters_.clears_from);
+      assessment.nic_shares.at(end) = total.share;
       assessment.clears_nics.at(end++) = !(total.plain_share < line) && !total.is_lossy;
     }
+  }
+
+  /// Returns the lowest score that was usual for a NIC in the run that is retested, or else 0.
+  double score_in_earlier_run() const {
+    const HealthyScores earlier = parameters_.earlier.value_or(HealthyScores());
+    return earlier.alone > 0 ? std::min(earlier.in_case, earlier.alone) : earlier.in_case;
   }
 
   void assess_speed(Assessment& assessment) const {
@@ -212,7 +219,11 @@ class Assessor {
     const double score = score_of(observed);
     if (usual == 0 || std::isnan(score)) return;
     assessment.share = score / usual;
-    assessment.nic_shares.fill(score / of_nics);
+    const double before = score_in_earlier_run();
+    assessment.keeps_up.fill(score >= parameters_.clears_from * std::max(of_nics, before) &&
+                             (parameters_.timed || score >= parameters_.stated_floor()));
+    if (!assessment.contended && !assessment.is_limited_by_host)
+      assessment.nic_shares.fill(score / std::max(usual, by_trunks ? 0 : before));
     if (score > 0)
       assessment.usual = parameters_.timed ? 1 / usual : observed.figure / assessment.share;
     const double line = slow_threshold(usual);

@@ -39,7 +39,9 @@ struct Assessment {
   bool good{};
   /// It lifts suspicion from the NIC of its transmitter, and from that of its receiver.
   std::array<bool, 2> clears_nics{};
-  /// This is the share of a healthy NIC's rate that it shows of each, or NaN if none is known.
+  /// It shows each of them to be fast enough for a verdict in its favour.
+  std::array<bool, 2> keeps_up{true, true};
+  /// This is the share of a healthy rate that each reached, or NaN if our own load may have set it.
   std::array<double, 2> nic_shares{NAN, NAN};
   /// Another flow of ours is likely to have slowed it, or at least may have.
   bool contended{};

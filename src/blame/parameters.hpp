@@ -97,6 +97,7 @@ struct BlameParameters {
   /// These endpoints may have lost flows, since such parts rested.
   std::set<Rank> left_without_flows;
 
+  double stated_floor() const { return has_default_floors ? 0 : failing_floor; }
   /// Returns the score that the usual flow needs.
   double usual_floor() const { return has_default_floors ? threshold::usual_of_ceiling : floor; }
   /// Returns the usual flow's score, raised to the ceiling where default floors give way.

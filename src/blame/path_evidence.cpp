@@ -118,9 +118,9 @@ void PathEvidence::note(const PathHistory& history) {
       const bool clears = history.symptom == FindingKind::none && each->clears_nics.at(end);
       const bool is_borderline =
           each->symptom == FindingKind::none && !each->good && !std::isnan(each->share);
-      const bool keeps_up = !(each->nic_shares.at(end) < parameters_.clears_from);
       side.cleared = side.cleared || clears;
-      side.kept_up = side.kept_up || (keeps_up && (clears || is_borderline));
+      side.kept_up = side.kept_up || (each->keeps_up.at(end) && (clears || is_borderline));
+      side.best_share = std::fmax(side.best_share, each->nic_shares.at(end));
       side.passed_by_itself = side.passed_by_itself || (clears && !each->is_by_totals);
       if (is_borderline) ++side.borderline;
     }
@@ -130,7 +130,10 @@ void PathEvidence::note(const PathHistory& history) {
   if (links_.empty()) return;
   const bool clears = history.symptom == FindingKind::none && last.symptom == FindingKind::none &&
                       last.could_fill_links() && last.good;
-  const bool keeps_up = parameters_.timed || !(last.share < threshold::clearing);
+  const double across = parameters_.earlier.value_or(HealthyScores()).across_switches;
+  const double of_earlier_run =
+      across > assessments_.usual_across ? assessments_.usual_across / across : 1;
+  const bool keeps_up = parameters_.timed || !(last.share * of_earlier_run < threshold::clearing);
   for (const int link : fabric_.route(history.path).links) {
     links_[link].crossed = true;
     links_[link].carried = links_[link].carried || works;

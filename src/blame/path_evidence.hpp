@@ -66,6 +66,8 @@ class PathEvidence {
   bool has_kept_up(NicSide side) const { return is_cleared(side) && sides_[side.index()].kept_up; }
   /// It is too slow for that, and too fast to be suspected.
   bool is_behind(NicSide side) const { return is_cleared(side) && !has_kept_up(side); }
+  /// Returns the most that it reached of a healthy rate, or NaN if no flow shows that.
+  double best_share(NicSide side) const { return sides_[side.index()].best_share; }
   /// A flow that had the NIC to itself has cleared it.
   bool has_passed_by_itself(NicSide side) const { return sides_[side.index()].passed_by_itself; }
   /// An earlier case has cleared it, and its flows may only have collided beyond its switch.
@@ -94,6 +96,7 @@ class PathEvidence {
     bool cleared = false;
     bool kept_up = false;
     bool passed_by_itself = false;
+    double best_share = NAN;
     /// This counts the assessments that are neither slow nor good, less the paths that are bad.
     int borderline = 0;
     std::vector<const Assessment*> fan;

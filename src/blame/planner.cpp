@@ -76,8 +76,10 @@ bool Planner::is_open(const State& state, NicSide side) {
   const bool is_unsuspected = parameters.surveys_links && !parameters.totals.empty()
                                   ? state.evidence.has_passed_by_itself(side)
                                   : state.evidence.is_cleared(side);
-  const bool is_settled =
-      is_unsuspected && (!parameters.is_first_survey || state.evidence.has_kept_up(side));
+  // Where the usual flow misses a stated floor, no retest will meet it.
+  const bool must_keep_up = parameters.is_first_survey &&
+                            state.evidence.assessments().usual_alone >= parameters.stated_floor();
+  const bool is_settled = is_unsuspected && (!must_keep_up || state.evidence.has_kept_up(side));
   return is_wanted && !is_settled && !state.evidence.was_cleared(side) &&
          !state.avoided.contains(side);
 }
@@ -111,14 +113,18 @@ void Planner::add_controls(const State& state, RetestWindow& window) {
   }
   if (!is_needed) return;
   has_controls_ = true;
+  // Controls also show whether a stated floor that all flows miss is met alone.
+  const auto can_be_a_control = [&](NicSide side) {
+    return parameters.stated_floor() > 0 ? state.evidence.is_cleared(side)
+                                         : state.evidence.has_kept_up(side);
+  };
   for (Rank rank = 0;
        rank < state.fabric.size() && std::ssize(window.retests()) < threshold::most_tries; ++rank) {
     const NicSide side{rank, Direction::tx};
-    if (!window.is_free(rank) || !state.evidence.has_kept_up(side) || state.avoided.contains(side))
-      continue;
+    if (!window.is_free(rank) || !can_be_a_control(side) || state.avoided.contains(side)) continue;
     for (const Rank partner :
          state.avoided.partners_for(side, FindingKind::slow, threshold::most_tries)) {
-      if (state.evidence.has_kept_up(side.facing(partner)) &&
+      if (can_be_a_control(side.facing(partner)) &&
           add(window, {with_some_key(state, side.path_with(partner)), {}}, true))
         break;
     }

@@ -151,6 +151,7 @@ struct ClearanceRecord {
   Direction direction{};
   Reference reference{};
   std::string ranks;
+  std::optional<std::int32_t> percent{};
 
   static constexpr const char* table = "verdicts/clearances";
   static constexpr int since = 4;
@@ -162,8 +163,11 @@ struct ClearanceRecord {
         column(
             "reference", &R::reference, "",
             "what they met: a stated limit, their ceiling, the rate of the run that is retested, "
-            "or that of two other hosts; `none` if they were too slow to clear, yet not suspected"),
+            "or that of two other hosts; `none` if they were too slow to be cleared"),
         column("ranks", &R::ranks, "", "the endpoints, as ranges"),
+        column("percent", &R::percent, "%",
+               "for `none`, their best share of a healthy NIC's rate, unless the run's own "
+               "congestion may have set it"),
     };
   }
 };

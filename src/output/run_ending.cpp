@@ -34,10 +34,12 @@ bool has_no_row(const CaseTally& tally, const Judgement& judgement) {
 void RunEnding::add_case(const CaseTally& tally, const Judgement& judgement) {
   links_.add(judgement.links);
   if (has_no_row(tally, judgement)) ++cases_not_run_;
-  judged_hosts_ = judged_hosts_ || !judgement.findings.empty() || !judgement.retests.empty() ||
-                  std::ranges::any_of(tally.workloads(), [](const WorkloadTally& each) {
-                    return each.record.pattern == "pairs";
-                  });
+  judged_hosts_ =
+      judged_hosts_ || !judgement.findings.empty() || !judgement.retests.empty() ||
+      std::ranges::any_of(judgement.clearances,
+                          [](const ClearanceRecord& each) { return each.percent.has_value(); }) ||
+      std::ranges::any_of(tally.workloads(),
+                          [](const WorkloadTally& each) { return each.record.pattern == "pairs"; });
 }
 
 void RunEnding::print(const Screen& screen, const RunJudgement& run, const RunHeader& header,

@@ -39,10 +39,12 @@ ReasonAndStep words_for(const HostReason& why) {
                           rate),
               "test it beside two healthy hosts, or state a floor with --min-gbps"};
     case HostReasonKind::behind_peers:
-      return {
-          fmt::format("{} stayed under {:.0f}% of its peers', which load or the CPU may explain",
-                      rate, 100 * threshold::clearing),
-          "test it with --pattern pairs, or state the rate that you accept with --min-gbps"};
+      return {why.percent
+                  ? fmt::format("{} was at best {}% of a healthy NIC's, and {:.0f}% would clear it",
+                                rate, *why.percent, 100 * threshold::clearing)
+                  : rate + " was too low to clear it, which other flows may have caused",
+              "test it alone with --pattern pairs; if it stays behind, check its link, PCIe link "
+              "and CPU, or accept its rate with --min-gbps"};
     case HostReasonKind::incomplete_run: break;
   }
   return {"the run is incomplete", "continue it with --resume"};

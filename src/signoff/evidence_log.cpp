@@ -1,5 +1,7 @@
 #include "signoff/evidence_log.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/containers.hpp"
@@ -25,6 +27,15 @@ std::optional<RateTest> as_first_rate_test(const WorkloadTest& test, const Judge
     rate.least.push_back(test.least(side, Verdict::fail));
     if (is_cleared(side)) rate.lowest = std::min(rate.lowest, rate.least.back());
   }
+  return rate;
+}
+
+/// As within a run, a NIC may answer under any load, and with any operation.
+RateTest as_answer_to_shortfalls(const WorkloadTest& test) {
+  RateTest rate{test.able_to_find_in_fabric(FindingKind::slow), {}};
+  rate.test.words.erase("soak");
+  for (const NicSide side : all_sides(std::ssize(test.workload().tx)))
+    rate.least.push_back(test.least(side, Verdict::fail));
   return rate;
 }
 
@@ -57,6 +68,9 @@ void EvidenceLog::add_case(const CaseTally& tally, const Case& asked, const Judg
   for (Claim& claim : evidence.claims())
     (first.measures_rate() ? with_rate_ : without_rate_).push_back(std::move(claim));
   if (!rate_test_) rate_test_ = as_first_rate_test(first, judgement);
+  shortfalls_.add_case(tally, judgement);
+  if (std::ranges::count(judgement.clearances, Reference::none, &ClearanceRecord::reference) > 0)
+    shortfall_tests_.emplace(tally.record().case_id, as_answer_to_shortfalls(first));
   for (const WorkloadTally& workload : tally.workloads()) {
     TestKind carrier = carrier_of(workload.record);
     carrier.text = "traffic " + carrier.text;
@@ -98,6 +112,31 @@ void EvidenceLog::need_missed_traffic(Claim& claim) const {
   }
 }
 
+/// A NIC that a finding holds needs no second claim, and our own congestion withdraws no clearance.
+void EvidenceLog::claim_shortfalls() {
+  std::set<int> held;
+  for (const Claim& claim : with_rate_) held.insert(claim.held.begin(), claim.held.end());
+  std::map<std::int32_t, Claim> by_case;
+  for (const NicSide side : all_sides(std::ssize(ledger_.header().endpoints))) {
+    const auto shortfall = shortfalls_.of(side);
+    const int nic = ledger_.nic(side.rank);
+    if (!shortfall || !shortfall->percent || held.contains(nic)) continue;
+    const std::int32_t case_id = shortfall->case_id;
+    Claim& claim = by_case[case_id];
+    claim.about = {Weight::doubt,
+                   Verdict::warn,
+                   case_id,
+                   std::nullopt,
+                   fmt::format("\"{}\" found NICs too slow to be cleared",
+                               ledger_.header().cases.at(case_id).name),
+                   "test them with `fabricmark retest`"};
+    claim.held.insert(nic);
+    const RateTest& answer = shortfall_tests_.at(case_id);
+    claim.need(answer.test.with(name_of(side.direction)), nic, answer.least[side.index()], true);
+  }
+  for (auto& [case_id, claim] : by_case) with_rate_.push_back(std::move(claim));
+}
+
 RunEvidence EvidenceLog::finish(const RunJudgement& run, const LinkHealth& ports) {
   const std::vector<LinkVerdict> links = links_of_run(links_, run.links);
   SetUpEvidence set_up(ledger_, *settings_, values_of(carried_), ports, links,
@@ -109,6 +148,7 @@ RunEvidence EvidenceLog::finish(const RunJudgement& run, const LinkHealth& ports
     need_rate(claim);
     with_rate_.push_back(std::move(claim));
   }
+  claim_shortfalls();
   for (Claim& claim : with_rate_) {
     need_missed_traffic(claim);
     ledger_.add(std::move(claim));

@@ -4,6 +4,7 @@
 #include "signoff/evidence_ledger.hpp"
 #include "verdict/case_judge.hpp"
 #include "verdict/link_health.hpp"
+#include "verdict/shortfalls.hpp"
 
 namespace fabricmark {
 
@@ -41,6 +42,7 @@ class EvidenceLog {
  private:
   void need_rate(Claim& claim);
   void need_missed_traffic(Claim& claim) const;
+  void claim_shortfalls();
 
   const RunSettings* settings_;
   EvidenceLedger ledger_;
@@ -50,6 +52,9 @@ class EvidenceLog {
   std::vector<Claim> without_rate_;
   std::map<TestWords, Carried> carried_;
   LinkCoverage links_;
+  Shortfalls shortfalls_;
+  /// Each case that has a shortfall gives the test that would answer it.
+  std::map<std::int32_t, RateTest> shortfall_tests_;
 };
 
 }  // namespace fabricmark

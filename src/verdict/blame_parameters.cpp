@@ -90,6 +90,7 @@ void add_speed_parameters(const CaseTally& tally, const Case& asked, const Strin
                      .value_or(0));
   }
   parameters.floor = parameters.failing_floor;
+  if (parameters.floor > 0) parameters.clears_from = 0;
   if (has_gpudirect_floor(tally, asked)) parameters.floor = threshold::behind;
   if (why_no_default_floors(tally, asked)) return;
   parameters.floor = threshold::expected_of_ceiling;

@@ -43,39 +43,67 @@ std::vector<bool> links_at_their_rate(const PathEvidence& evidence) {
         route.is_by_tables() && nics && std::ranges::all_of(route.links, [&](int link) {
           return fabric.tables().gbps_of(link) >= nics;
         });
-    if (should_keep_up && (!each.clears_nics[0] || each.nic_shares[0] < threshold::clearing))
-      continue;
+    if (should_keep_up && (!each.clears_nics[0] || !each.keeps_up[0])) continue;
     for (const int link : route.links) passed[link] = true;
   }
   return passed;
 }
 
+/// Returns nothing if our own congestion may have held it back. Rounding never lifts it to the
+/// line.
+std::optional<std::int32_t> percent_reached(const PathEvidence& evidence, NicSide side) {
+  const double share = evidence.best_share(side);
+  const double line = evidence.parameters().clears_from;
+  if (!(share < line)) return std::nullopt;
+  return static_cast<std::int32_t>(std::min(std::lround(100 * share), std::lround(100 * line) - 1));
+}
+
 }  // namespace
 
+Clearances::Side& Clearances::at(NicSide side) {
+  sides_.resize(std::max(sides_.size(), 2 * static_cast<std::size_t>(side.rank + 1)));
+  return sides_[side.index()];
+}
+
 void Clearances::add(NicSide side, Reference reference) {
-  references_.resize(std::max(references_.size(), side.index() + 1));
   using enum Reference;
   constexpr std::array weakest_first{none, peers, earlier, ceiling, limit};
-  auto& met = references_[side.index()];
-  if (!met || place_in(weakest_first, reference) > place_in(weakest_first, *met)) met = reference;
+  Reference& met = at(side).met;
+  if (place_in(weakest_first, reference) > place_in(weakest_first, met)) met = reference;
+}
+
+void Clearances::add_shortfall(NicSide side, std::optional<std::int32_t> percent) {
+  Side& its = at(side);
+  its.fell_short = true;
+  its.percent = std::max(its.percent, percent);
 }
 
 void Clearances::add(const std::vector<ClearanceRecord>& records) {
   for (const ClearanceRecord& record : records) {
-    for (const Rank rank : expand_numbers(record.ranks))
+    for (const Rank rank : expand_numbers(record.ranks)) {
       add({rank, record.direction}, record.reference);
+      if (record.reference == Reference::none)
+        add_shortfall({rank, record.direction}, record.percent);
+    }
   }
 }
 
 std::vector<ClearanceRecord> Clearances::records(std::int32_t case_id) const {
-  std::map<std::pair<Direction, Reference>, std::vector<int>> ranks;
-  for (const NicSide side : all_sides((std::ssize(references_) + 1) / 2)) {
-    if (was_compared(side)) ranks[{side.direction, of(side)}].push_back(side.rank);
+  std::map<std::tuple<Direction, Reference, std::optional<std::int32_t>>, std::vector<int>> ranks;
+  for (const NicSide side : all_sides(std::ssize(sides_) / 2)) {
+    const auto& [met, fell_short, percent] = sides_[side.index()];
+    if (met != Reference::none) {
+      ranks[{side.direction, met, std::nullopt}].push_back(side.rank);
+    } else if (fell_short) {
+      ranks[{side.direction, met, percent}].push_back(side.rank);
+    }
   }
   std::vector<ClearanceRecord> rows;
   rows.reserve(ranks.size());
-  for (const auto& [key, its] : ranks)
-    rows.push_back({case_id, key.first, key.second, fold_numbers(its)});
+  for (const auto& [key, its] : ranks) {
+    const auto& [direction, reference, percent] = key;
+    rows.push_back({case_id, direction, reference, fold_numbers(its), percent});
+  }
   return rows;
 }
 
@@ -120,12 +148,19 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
           (sends ? settings.limits.min_tx_gbps || settings.limits.min_tx_share
                  : settings.limits.min_rx_gbps || settings.limits.min_rx_share) ||
           (total.is_bottleneck && (settings.limits.min_gbps || settings.limits.min_share));
-      if (has_limit && (parameters.retests > 0 ? evidence.is_cleared(side) : worked))
-        met.add(side, Reference::limit);
+      // A total that misses its limit always fails, but a flow's miss may be excused.
+      const bool has_met_limit = parameters.retests == 0     ? worked
+                                 : parameters.totals.empty() ? evidence.has_kept_up(side)
+                                                             : evidence.is_cleared(side);
+      if (has_limit && has_met_limit) met.add(side, Reference::limit);
       // A paced flow shows nothing of what its NIC can reach.
-      if (!parameters.judges_speed || is_paced(settings) || !evidence.is_cleared(side)) continue;
+      if (!parameters.judges_speed || is_paced(settings)) continue;
       const auto hold_to = [&](Reference reference) {
-        met.add(side, evidence.has_kept_up(side) ? reference : Reference::none);
+        if (evidence.has_kept_up(side)) {
+          met.add(side, reference);
+        } else if (evidence.had_flows(side)) {
+          met.add_shortfall(side, percent_reached(evidence, side));
+        }
       };
       if (parameters.floor > 0 && !has_limit && conclusions.usual >= parameters.usual_floor())
         hold_to(Reference::ceiling);

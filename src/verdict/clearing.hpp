@@ -9,25 +9,28 @@
 
 namespace fabricmark {
 
-/// The strongest reference that each side of each NIC has met. `none` stands for one that it fell
-/// short of, without a finding.
+/// The strongest reference that each side of each NIC has met, or else how near it came.
 class Clearances {
  public:
   void add(NicSide side, Reference reference);
+  void add_shortfall(NicSide side, std::optional<std::int32_t> percent);
   void add(const std::vector<ClearanceRecord>& records);
 
   Reference of(NicSide side) const {
-    return was_compared(side) ? *references_[side.index()] : Reference::none;
+    return side.index() < sides_.size() ? sides_[side.index()].met : Reference::none;
   }
-  bool fell_short(NicSide side) const { return was_compared(side) && of(side) == Reference::none; }
   std::vector<ClearanceRecord> records(std::int32_t case_id) const;
 
  private:
-  bool was_compared(NicSide side) const {
-    return side.index() < references_.size() && references_[side.index()];
-  }
+  struct Side {
+    Reference met{};
+    bool fell_short{};
+    std::optional<std::int32_t> percent{};
+  };
 
-  std::vector<std::optional<Reference>> references_;
+  Side& at(NicSide side);
+
+  std::vector<Side> sides_;
 };
 
 /// A link is bad if any case says so, and else good if any does. Its bytes add up.
@@ -41,7 +44,7 @@ class LinkCoverage {
 };
 
 /// Returns the NICs whose rate the case held to a stated limit, to their ceiling, to the run
-/// that is retested, or to two other hosts.
+/// that is retested, or to two other hosts, and those that fell short of one of the last three.
 std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& asked,
                                         const PathEvidence& evidence,
                                         const Conclusions& conclusions);

@@ -115,6 +115,7 @@ void HostClassifier::add_case(const CaseTally& tally, const Judgement& judgement
     }
   }
   clearances_.add(judgement.clearances);
+  shortfalls_.add_case(tally, judgement);
   if (earlier_rate_of(tally) == nullptr) return;
   for (const Endpoint& each : header_->endpoints) {
     if (tally.workloads()[0].has_part(each.rank)) held_to_earlier_.insert(each.rank);
@@ -153,6 +154,14 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
                                                     .subject = coverage.curtailed_test});
     }
   }
+  for (const NicSide side : all_sides(std::ssize(header_->endpoints))) {
+    const Endpoint& its = header_->endpoints[side.rank];
+    if (const auto shortfall = shortfalls_.of(side))
+      hosts.uncleared.emplace(
+          its.host,
+          HostReason{
+              HostReasonKind::behind_peers, {}, its.device, side.direction, shortfall->percent});
+  }
   const std::vector<bool> by_peers = find_ranks_that_peers_can_clear();
   for (const Direction side : {Direction::tx, Direction::rx}) {
     std::set<std::string> cleared;
@@ -163,10 +172,8 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
     }
     for (const Endpoint& each : header_->endpoints) {
       if (cleared.contains(each.name())) continue;
-      const HostReasonKind kind = clearances_.fell_short({each.rank, side})
-                                      ? HostReasonKind::behind_peers
-                                      : HostReasonKind::no_reference;
-      hosts.uncleared.emplace(each.host, HostReason{kind, {}, each.device, side});
+      hosts.uncleared.emplace(each.host,
+                              HostReason{HostReasonKind::no_reference, {}, each.device, side});
     }
   }
 }

@@ -5,6 +5,7 @@
 #include "model/settings_fwd.hpp"
 #include "verdict/clearing.hpp"
 #include "verdict/judgement.hpp"
+#include "verdict/shortfalls.hpp"
 
 namespace fabricmark {
 
@@ -38,6 +39,8 @@ struct HostReason {
   /// This names the case that it failed in or missed, or the NIC or GPU that is meant.
   std::string subject{};
   Direction direction{};
+  /// It reached so much of a healthy NIC's rate, unless congestion hid that.
+  std::optional<std::int32_t> percent{};
 };
 
 struct HostState {
@@ -106,6 +109,7 @@ class HostClassifier {
   std::vector<CaseVerdict> verdicts_;
   std::set<Transport> transports_;
   Clearances clearances_;
+  Shortfalls shortfalls_;
   /// These took part in a case that had a rate from the run that is retested.
   std::set<Rank> held_to_earlier_;
   std::map<Transport, GpuCoverage> gpu_coverage_;

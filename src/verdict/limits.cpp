@@ -176,7 +176,7 @@ class WorkloadLimits {
   bool has_collided(const FlowTotal& flow) const {
     const auto [tx, rx] = sides_of(workload_.path_of(flow));
     return is_retested(asked_) && has_outcome(flow, PairOutcome::collided) &&
-           evidence_.is_cleared(tx) && evidence_.is_cleared(rx);
+           evidence_.has_kept_up(tx) && evidence_.has_kept_up(rx);
   }
 
   Figure in_unit(const FlowTotal& flow, Figure gbps) const {

@@ -213,7 +213,13 @@ def test_a_slow_nic_is_cleared_by_neither_check_nor_all_to_all_and_a_soak_drains
     )
     assert (check["verdict"], standing(check, "untested")) == ("pass", nodes(1, 2, 3, 4))
     assert (loaded["verdict"], named(loaded)) == ("warn", [("slow", "node3")]), outcome.out
-    assert (standing(loaded, "untested"), standing(loaded, "good")) == (nodes(3), nodes(1, 2, 4))
+    # TCP's unfairness can leave a healthy host behind the others, but never under suspicion.
+    doubted = [
+        (each["host"], each["standing"])
+        for each in loaded["hosts"]
+        if "is slow" in each["reason"] or each["standing"] == "bad"
+    ]
+    assert doubted == [("node3", "untested")]
     soak = outcome.json()
     assert (standing(soak, "bad"), standing(soak, "good")) == (nodes(3), nodes(1, 2, 4))
     # What it sends is slow only because the acknowledgements queue on their way back.
@@ -226,7 +232,10 @@ def test_full_load_does_not_clear_a_nic_that_it_cannot_accuse(switch):
     outcome = switch(f"rate 3 14; {full_load}").expect(3)
     (host,) = (each for each in outcome.json()["hosts"] if each["host"] == "node3")
     assert host["standing"] == "untested", outcome.out
-    assert "stayed under 90% of its peers'" in host["reason"]
+    # Its port carries 14 Mb/s, and the others 20.
+    percent = re.search(r"was at best (\d+)% of a healthy NIC's", host["reason"])[1]
+    assert int(percent) == pytest.approx(70, abs=12)
+    assert re.search(r"^not cleared ", outcome.out, re.MULTILINE), outcome.out
     with load(outcome.file) as result:
         figures = nic_figures(result).query("host == 'node3' and direction == 'rx'")
     assert figures["met"].isna().tolist() == [True]

@@ -3,6 +3,7 @@
 #include "output/soak_text.hpp"
 #include "output/standing_text.hpp"
 #include "tests/unit/verdict_support.hpp"
+#include "verdict/earlier_rates.hpp"
 
 namespace fabricmark::host_classifier_test {
 namespace {
@@ -86,7 +87,7 @@ TEST(HostClassifier, ANicThatIsOnlyBehindIsToldFromOneWithoutAReference) {
   HostClassifier classifier(cluster.header);
   classifier.add_case(*cluster.tally, judgement);
   const HostVerdict host = describe_run(classifier.judge_run({cluster.asked}, {}, true)).hosts[2];
-  EXPECT_THAT(host.reason, HasSubstr("the receiving rate of mlx5_0 stayed under 90% of its peers"));
+  EXPECT_THAT(host.reason, HasSubstr("the receiving rate of mlx5_0 was at best 70% of a healthy"));
 }
 
 TEST(HostClassifier, AStatedFloorClearsANicThatIsBehindItsPeers) {
@@ -95,6 +96,54 @@ TEST(HostClassifier, AStatedFloorClearsANicThatIsBehindItsPeers) {
   cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.7;
   EXPECT_EQ(cluster.classifier(cluster.run()), "gggggg");
   EXPECT_EQ(cluster.retest_windows, 0);
+}
+
+TEST(HostClassifier, AStatedFloorThatOnlyLoneFlowsMeetClearsNoSlowNic) {
+  SimulatedCluster cluster({.hosts = 8, .hosts_per_leaf = 4}, Topo::leaves,
+                           R"({"pattern": "pairs", "transport": "tcp", "min_gbps": 300})");
+  cluster.is_cpu_bound = true;
+  const auto judgement = cluster.run([](auto& flow) {
+    return Fate{flow.to == 2 ? 0.3 : flow.retest ? 1 : 0.7};
+  });
+  EXPECT_NE(cluster.classifier(judgement)[2], 'g');
+  EXPECT_EQ(judgement.verdict.verdict, Verdict::fail);
+}
+
+TEST(HostClassifier, OnlyMessagesAsLargeAnswerAShortfall) {
+  for (const char* pattern : {"all_to_all", "ring"}) {
+    SimulatedCluster behind(6, 1, fmt::format(R"({{"pattern": "{}", "size": "1MiB"}})", pattern));
+    behind.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.7;
+    const auto shortfall = behind.run();
+    for (const auto& [size, standing] :
+         {std::pair("4KiB", HostStanding::untested), {"64KiB", HostStanding::good}}) {
+      SimulatedCluster other(6, 1, fmt::format(R"({{"pattern": "pairs", "size": "{}"}})", size));
+      const auto pass = other.run();
+      HostClassifier classifier(behind.header);
+      classifier.add_case(*behind.tally, shortfall);
+      classifier.add_case(*other.tally, pass);
+      EXPECT_EQ(classifier.judge_run({behind.asked}, {}, false).hosts[2].standing, standing)
+          << pattern << size;
+    }
+  }
+}
+
+TEST(HostClassifier, ARetestIsHeldToTheRatesOfAFirstRunWhoseCpusWereBusy) {
+  for (const double speed : {0.4, 1.0}) {
+    const auto build = [] {
+      return SimulatedCluster({.hosts = 8, .hosts_per_leaf = 4}, Topo::cables,
+                              R"({"pattern": "pairs", "transport": "tcp"})");
+    };
+    SimulatedCluster first = build();
+    first.is_cpu_bound = true;
+    first.run();
+    const auto locator = first.case_judge->locate_faults(*first.tally, first.asked);
+    SimulatedCluster retest = build();
+    retest.header.retest.rates = {healthy_rate_in(*first.tally, locator->evidence()).value()};
+    const auto judgement = retest.run([&](auto&) { return Fate{speed}; });
+    EXPECT_EQ(retest.classifier(judgement), speed == 1 ? "gggggggg" : "uuuuuuuu");
+    EXPECT_EQ(std::ranges::count(judgement.links, HostStanding::good, &LinkVerdict::standing),
+              speed == 1 ? 8 : 0);
+  }
 }
 
 TEST(HostClassifier, RetestsClearTheHealthyNicsThatNoiseOrASlowPartnerHeldBack) {

@@ -105,13 +105,27 @@ TEST_F(SignOffOfRuns, ASlowNicIsAnsweredOnlyByTheSameKindOfTestAtItsRate) {
   EXPECT_EQ(hosts(), "gbgggg") << "it came back";
 }
 
-TEST_F(SignOffOfRuns, ANicThatIsBehindItsPeersIsNotCleared) {
+TEST_F(SignOffOfRuns, ANicThatFallsBehindItsPeersLosesItsClearance) {
+  add(6, 1, pairs_test());
   SimulatedCluster cluster(6, 1, R"({"pattern": "all_to_all"})");
   cluster.fabric.wires[SimulatedFabric::wire_to(2)].speed = 0.7;
   add(cluster);
   EXPECT_EQ(hosts(), "gguggg");
+  EXPECT_THAT(merged().hosts[2].reason, HasSubstr("at best 70%"));
+  add(6, 1, pairs_test(R"("size": "4KiB")"));
+  EXPECT_EQ(hosts(), "gguggg");
   add(6, 1, pairs_test());
   EXPECT_EQ(hosts(), "gggggg");
+  EXPECT_EQ(merged().verdict.verdict, Verdict::pass);
+}
+
+TEST_F(SignOffOfRuns, CollisionsWithdrawNoClearance) {
+  const FabricShape shape{.hosts = 12, .hosts_per_leaf = 5, .spines = 1};
+  for (const char* pattern : {"pairs", "all_to_all", "bisection"}) {
+    SimulatedCluster cluster(shape, Topo::cables, fmt::format(R"({{"pattern": "{}"}})", pattern));
+    add(cluster);
+    EXPECT_EQ(hosts(), "gggggggggggg") << pattern;
+  }
 }
 
 TEST_F(SignOffOfRuns, ABusyCpuDoesNotLowerTheRateThatAnswersAFault) {
