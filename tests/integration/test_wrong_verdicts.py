@@ -217,7 +217,7 @@ def test_a_slow_nic_is_cleared_by_neither_check_nor_all_to_all_and_a_soak_drains
     doubted = [
         (each["host"], each["standing"])
         for each in loaded["hosts"]
-        if "is slow" in each["reason"] or each["standing"] == "bad"
+        if "is slow" in (each["reason"] or "") or each["standing"] == "bad"
     ]
     assert doubted == [("node3", "untested")]
     soak = outcome.json()
