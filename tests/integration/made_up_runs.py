@@ -115,8 +115,12 @@ class MadeUpRun:
         utc = datetime.fromtimestamp(began, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
         fails = any(weight == "fault" for weight, *_ in self.against)
         verdict = "fail" if fails else "warn" if self.against else "pass"
-        measured = (str(rank) for rank, it in enumerate(self.nics) if it not in self.unmeasured)
-        ranks = ",".join(measured)
+        clearances = [
+            {"direction": direction, "ranks": str(rank)}
+            | {"reference": "none" if nic in self.unmeasured else "limit"}
+            for rank, nic in enumerate(self.nics)
+            for direction in ("tx", "rx")
+        ]
         tables = {
             **dict.fromkeys(EMPTY_TABLES, ()),
             "info": [{"started_utc": utc, "command_line": path.name, "settings": "{}"}],
@@ -131,7 +135,7 @@ class MadeUpRun:
             "windows": [{"opened_unix_ns": (began + 60 * it) * 10**9} for it in (0, self.minutes)],
             "verdicts/cases": [{"verdict": verdict}],
             "verdicts/findings": list(self.findings()),
-            "verdicts/clearances": [{"direction": it, "ranks": ranks} for it in ("tx", "rx")],
+            "verdicts/clearances": clearances,
             "verdicts/links": [
                 link_row(link)
                 | {"case": 0, "standing": it, "crossed": bool(it)}
