@@ -2,6 +2,7 @@
 // all follow it, and a record that it lacks can be neither written nor read.
 #pragma once
 
+#include "model/job_records.hpp"
 #include "model/link_health.hpp"
 #include "model/link_rate_record.hpp"
 #include "model/reroutes.hpp"
@@ -24,7 +25,7 @@ struct TableList {
 /// tables whose paths end alike, the first gets the short name in `show --csv`.
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
-              WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, TraceRecord,
+              WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, JobFile, TransferRecord, TraceRecord,
               SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, PlannedSwitch, PlannedNic,
               PlannedCable, EarlierRun, RetestHost, EarlierRate, RerouteRecord, PortRecord,
               ModuleRecord, Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample,

@@ -35,6 +35,12 @@ struct WindowSettings {
   std::optional<NumaChoice> dst_numa;
   std::optional<bool> blame;
   std::int64_t retests{};
+  std::optional<bool> trunk_loads;
+  /// This is no setting. It says that every workload of the case is a job.
+  bool has_only_jobs{};
+
+  /// Such a window lasts until its work is done, and not for `duration`.
+  bool is_open_ended() const { return iterations || has_only_jobs; }
 
   /// The rules of `numa`, `src_numa` and `dst_numa`, where the last two default to the first.
   std::array<NumaRule, 3> numa_rules() const {

@@ -9,6 +9,7 @@
 #include "base/rate.hpp"
 #include "base/text.hpp"
 #include "model/choices.hpp"
+#include "model/job_settings.hpp"
 #include "model/setting_origins.hpp"
 #include "model/setting_values.hpp"
 
@@ -71,6 +72,14 @@ struct LimitSettings {
   std::optional<double> max_loss;
   std::optional<double> min_checked;
   std::optional<double> max_impact;
+  std::optional<double> max_completion_us;
+  std::optional<double> max_completion_ratio;
+  std::optional<double> max_transfer_us;
+  std::optional<double> max_slowdown;
+  std::optional<double> max_convergence_us;
+  std::optional<double> max_trunk_share;
+  std::optional<double> max_imbalance;
+  std::optional<double> min_burst_us;
   StringMap max_counters;
 };
 
@@ -154,6 +163,7 @@ struct WorkloadSettings {
   VerbsSettings verbs;
   SocketSettings socket;
   GpuSettings gpu;
+  JobSettings job;
 };
 
 struct Workload {

@@ -12,6 +12,7 @@
 #include "host/cores.hpp"
 #include "model/gpu.hpp"
 #include "model/gpu_work.hpp"
+#include "model/job_records.hpp"
 #include "model/latency.hpp"
 #include "model/paths.hpp"
 #include "model/settings_fwd.hpp"
@@ -30,6 +31,8 @@ struct FlowEnd {
   std::vector<std::int64_t> weights{};
   /// A retest of one lane gives the ports that the initiator's packets are to have.
   PathKey pinned{};
+  /// It carries a job's notices and no data, on its first lane, and is no flow in the results.
+  bool for_notices{};
 };
 
 /// The counts of a workload's flows over the whole cluster.
@@ -59,6 +62,8 @@ struct EngineSetup {
   std::function<void()> keep_alive;
   /// Only collectives and copies have a group.
   GroupPart group{};
+  /// This is null unless the workload is a job. It outlives the engine.
+  const JobPart* job = nullptr;
 };
 
 /// What one end saw of a flow's health, as in FlowRecord. Each is null where this end cannot tell.
@@ -136,6 +141,8 @@ struct EngineRecords {
   std::vector<WaitRecord> waits;
   std::vector<CollectiveRecord> collectives;
   std::vector<CopyRecord> copies;
+  /// There is one for each of the rank's outgoing transfers, whatever became of it.
+  std::vector<TransferRecord> transfers;
 };
 
 struct WorkerPlace {

@@ -164,7 +164,7 @@ void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& 
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (is_plain(current.window, current.workloads[workload].settings)) continue;
     // This does not compile if EngineRecords has a table that is not named here.
-    auto [operations, latencies, histograms, waits, collectives, copies] =
+    auto [operations, latencies, histograms, waits, collectives, copies, transfers] =
         workloads[workload].engine ? workloads[workload].engine->records() : EngineRecords();
     const auto pass_on = [&](auto& rows) {
       for (auto& row : rows) {
@@ -177,6 +177,7 @@ void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& 
     pass_on(latencies);
     pass_on(histograms);
     pass_on(waits);
+    if (current.workloads[workload].settings.job.is_set()) pass_on(transfers);
     if (has_flows(current.workloads[workload].settings.transport)) continue;
     pass_on(collectives);
     pass_on(copies);

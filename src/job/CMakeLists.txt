@@ -1,0 +1,1 @@
+layer(job USES text patterns)
