@@ -1,7 +1,7 @@
 #pragma once
 
-// This folder makes a job's transfers: it reads them from a file or generates them, checks that they
-// can all run, and divides them among the ranks.
+// This folder makes a job's transfers: it reads them from a file or generates them, checks that
+// they can all run, and divides them among the ranks.
 
 #include <cstdint>
 

@@ -25,17 +25,17 @@ struct TableList {
 /// tables whose paths end alike, the first gets the short name in `show --csv`.
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
-              WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, JobFile, TransferRecord, TraceRecord,
-              SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord, PlannedSwitch, PlannedNic,
-              PlannedCable, EarlierRun, RetestHost, EarlierRate, RerouteRecord, PortRecord,
-              ModuleRecord, Sample, OperationRecord, LatencyRecord, HistogramRecord, LatencySample,
-              WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord, TrialRecord,
-              TimingRecord, EffectiveRecord, EventRecord, CeilingRecord, CounterName, CounterRecord,
-              CounterSample, PortTraffic, PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict,
-              Finding, AlternativeRecord, ObservationRecord, ClearanceRecord, LinkVerdict,
-              LinkRateRecord, PortCoverage, CheckRecord, CriterionRecord, RetestRecord,
-              ImpactRecord, WindowVerdict, OutageRecord, HostVerdict, RunVerdict, PartRecord,
-              ObjectionRecord, PassRecord, WorkloadFigures, EndpointSummary, HostSummary,
-              FlowSummary, RepeatSummary, BucketSummary, StreamSummary>;
+              WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, JobFile, TransferRecord,
+              TraceRecord, SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord,
+              PlannedSwitch, PlannedNic, PlannedCable, EarlierRun, RetestHost, EarlierRate,
+              RerouteRecord, PortRecord, ModuleRecord, Sample, OperationRecord, LatencyRecord,
+              HistogramRecord, LatencySample, WaitRecord, CollectiveRecord, CopyRecord, GpuUsage,
+              WorkerRecord, TrialRecord, TimingRecord, EffectiveRecord, EventRecord, CeilingRecord,
+              CounterName, CounterRecord, CounterSample, PortTraffic, PlacementRecord, HostLoad,
+              EnvironmentRecord, CaseVerdict, Finding, AlternativeRecord, ObservationRecord,
+              ClearanceRecord, LinkVerdict, LinkRateRecord, PortCoverage, CheckRecord,
+              CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord, HostVerdict,
+              RunVerdict, PartRecord, ObjectionRecord, PassRecord, WorkloadFigures, EndpointSummary,
+              HostSummary, FlowSummary, RepeatSummary, BucketSummary, StreamSummary>;
 
 }  // namespace fabricmark

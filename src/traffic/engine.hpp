@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -62,8 +63,8 @@ struct EngineSetup {
   std::function<void()> keep_alive;
   /// Only collectives and copies have a group.
   GroupPart group{};
-  /// This is null unless the workload is a job. It outlives the engine.
-  const JobPart* job = nullptr;
+  /// This is null unless the workload is a job.
+  std::shared_ptr<const JobPart> job{};
 };
 
 /// What one end saw of a flow's health, as in FlowRecord. Each is null where this end cannot tell.

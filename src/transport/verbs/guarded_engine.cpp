@@ -28,10 +28,10 @@ class GuardedEngine final : public Engine {
             SelfContainedEngine{setup.workload, setup.window, nic})) {
     // The binding stops compiling if EngineSetup gains a member.
     const auto& [workload, window, rank, ends, flow_counts, qps, flow_series, fastest_link_gbps,
-                 seed, salt, rank_timeout, keep_alive, group] = setup;
+                 seed, salt, rank_timeout, keep_alive, group, job] = setup;
     EngineSetup own{
-        inner_->workload,  inner_->window, rank, ends,         flow_counts, qps,  flow_series,
-        fastest_link_gbps, seed,           salt, rank_timeout, keep_alive,  group};
+        inner_->workload,  inner_->window, rank, ends,         flow_counts, qps,   flow_series,
+        fastest_link_gbps, seed,           salt, rank_timeout, keep_alive,  group, job};
     own.keep_alive = [main = std::this_thread::get_id(), on_main = setup.keep_alive] {
       std::this_thread::get_id() == main ? on_main() : note_driver_progress();
     };
