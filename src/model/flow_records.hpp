@@ -109,7 +109,8 @@ struct FlowRecord {
                "when it began to count, since the window opened")
             .since(2),
         column("seconds", &R::seconds, "s",
-               "how long it counted: the window less any start delay, or until its last iteration")
+               "how long it counted: the window less any start delay, or until its last iteration "
+               "or transfer")
             .since(2),
         column("reverse_bytes", &R::reverse_bytes, "B",
                "the part of bytes that was read, and so moved towards src")
@@ -153,7 +154,7 @@ struct FlowRecord {
                "drained")
             .since(2),
         column("worst_gbps", &R::worst_gbps, "Gb/s",
-               "its slowest interval inside the window; null with iterations")
+               "its slowest interval inside the window; null with iterations, and in a job")
             .since(2),
         column("longest_stall_us", &R::longest_stall_us, "us",
                "the longest that one of its queue pairs or sockets completed nothing inside the "

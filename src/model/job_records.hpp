@@ -63,6 +63,29 @@ struct TransferRecord {
   }
 };
 
+/// A notice tells one rank of an event on another that its transfers wait for.
+struct NoticeError {
+  std::int32_t window{};
+  std::int32_t workload{};
+  Rank src{};
+  Rank dst{};
+  std::string cause;
+
+  static constexpr const char* table = "notice_errors";
+  static constexpr int since = 4;
+  static constexpr bool is_sparse = true;
+  static constexpr auto columns() {
+    using R = NoticeError;
+    return std::tuple{
+        window_column<R>(),
+        workload_column<R>(),
+        column("src", &R::src, "", "the rank that had to pass on a trigger's signals"),
+        column("dst", &R::dst, "", "the rank that needed them"),
+        column("cause", &R::cause, "", "how their connection failed, and the path that was tried"),
+    };
+  }
+};
+
 /// A file that a job was made from.
 struct JobFile {
   std::string path;

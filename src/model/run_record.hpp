@@ -94,6 +94,9 @@ struct CaseRecord {
   std::optional<std::int64_t> iterations{};
   std::optional<std::int32_t> comparison{};
   std::optional<std::int32_t> baseline{};
+  bool has_only_jobs{};
+
+  bool is_open_ended() const { return iterations || has_only_jobs; }
 
   static constexpr const char* table = "cases";
   static constexpr auto columns() {
@@ -109,6 +112,9 @@ struct CaseRecord {
                "the first of the cases that differ only in placement, whose windows take turns")
             .since(2),
         column("baseline", &R::baseline, "", "the case in which its victims ran alone").since(3),
+        column("has_only_jobs", &R::has_only_jobs, "",
+               "every workload is a job, so each window lasts until the last transfer ends")
+            .since(4),
     };
   }
 };

@@ -26,7 +26,7 @@ struct TableList {
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
               WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, JobFile, TransferRecord,
-              TraceRecord, SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord,
+              NoticeError, TraceRecord, SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord,
               PlannedSwitch, PlannedNic, PlannedCable, EarlierRun, RetestHost, EarlierRate,
               RerouteRecord, PortRecord, ModuleRecord, Sample, OperationRecord, LatencyRecord,
               HistogramRecord, LatencySample, WaitRecord, CollectiveRecord, CopyRecord, GpuUsage,

@@ -39,8 +39,8 @@ struct WindowRecord {
         column("opened_unix_ns", &R::opened_unix_ns, "ns",
                "when it opened, by rank 0's wall clock"),
         column("seconds", &R::seconds, "s",
-               "its length, without warm-up and cool-down; with iterations, until the last flow "
-               "ended"),
+               "its length, without warm-up and cool-down; with iterations or only jobs, until "
+               "the last flow or transfer ended"),
         column("warmup_seconds", &R::warmup_seconds, "s", "how long traffic ran before it"),
         column("cooldown_seconds", &R::cooldown_seconds, "s", "how long traffic ran after it"),
         column("start_skew_us", &R::start_skew_us, "us",
