@@ -1,6 +1,7 @@
 #include "job/job_parts.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace fabricmark {
 namespace {
@@ -15,7 +16,10 @@ void add_peer(std::vector<Rank>& peers, Rank peer) {
 template <class Entry, class Key = std::identity>
 void keep_distinct(std::vector<Entry>& entries, Key key = {}) {
   std::ranges::sort(entries, {}, key);
-  entries.erase(std::ranges::unique(entries, {}, key).begin(), entries.end());
+  const auto are_equal = [&](const Entry& one, const Entry& other) {
+    return std::invoke(key, one) == std::invoke(key, other);
+  };
+  entries.erase(std::unique(entries.begin(), entries.end(), are_equal), entries.end());
   entries.shrink_to_fit();
 }
 
