@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/units.hpp"
 #include "model/workload_settings.hpp"
 #include "transport/transport_info.hpp"
 
@@ -134,6 +135,33 @@ Ceiling::Alone Ceiling::alone(Rank rank, Direction direction) {
           side.pcie_gbps * pcie_efficiency_};
 }
 
+PortCeilings Ceiling::ports() {
+  PortCeilings made;
+  using Links = std::map<std::tuple<std::string_view, std::string_view, Direction>, int>;
+  Links cables;
+  Links pcie_links;
+  const auto link_at = [&](Links& links, const Links::key_type& place, double gbps) {
+    const auto [found, is_new] = links.try_emplace(place, static_cast<int>(made.gbps.size()));
+    if (is_new) made.gbps.push_back(gbps);
+    made.gbps[found->second] = std::max(made.gbps[found->second], gbps);
+    return found->second;
+  };
+  for (Rank rank = 0; rank < std::ssize(endpoints_); ++rank) {
+    const Endpoint& its = endpoints_[rank];
+    const auto side_of = [&](const Side& side, Direction direction) {
+      PortCeilings::Side links{
+          link_at(cables, {its.host, its.cable, direction}, alone(rank, direction).wire_gbps)};
+      for (const SharedLink& link : side.pcie_links)
+        links.pcie.push_back(
+            link_at(pcie_links, {its.host, link.address, direction}, link.gbps * pcie_efficiency_));
+      return links;
+    };
+    made.ports.push_back({side_of(expected_.tx[rank], Direction::tx),
+                          side_of(expected_.rx[rank], Direction::rx), !its.is_virtual});
+  }
+  return made;
+}
+
 /// The endpoints that share a cable or a PCIe link get equal parts of it.
 std::map<Rank, double> Ceiling::limits(const Basis& basis, Direction direction) const {
   const auto& sides = direction == Direction::tx ? basis.tx : basis.rx;
@@ -186,6 +214,13 @@ std::vector<CeilingRecord> Ceiling::records() const {
         {0, 0, std::nullopt, tighter, if_limited(negotiated_total), if_limited(std::min(tx, rx))});
   }
   return rows;
+}
+
+PortCeilings job_ceilings(const std::vector<Endpoint>& endpoints, const WorkloadSettings& settings) {
+  WorkloadSettings in_chunks = settings;
+  // A larger message saves next to nothing in headers.
+  in_chunks.size = settings.job.chunk_size.value_or(mebibyte);
+  return Ceiling(endpoints, in_chunks).ports();
 }
 
 }  // namespace fabricmark

@@ -6,6 +6,7 @@
 #include "fabric/framing.hpp"
 #include "model/evidence.hpp"
 #include "model/pcie_link.hpp"
+#include "model/port_ceilings.hpp"
 #include "model/settings_fwd.hpp"
 
 namespace fabricmark {
@@ -31,6 +32,8 @@ class Ceiling {
     double gbps() const { return std::min(wire_gbps, pcie_gbps); }
   };
   Alone alone(Rank rank, Direction direction);
+  /// The same link by link, so that endpoints which share one can be seen to.
+  PortCeilings ports();
 
  private:
   struct Link {
@@ -80,5 +83,8 @@ class Ceiling {
   Basis negotiated_ = make_basis(false);
   Basis expected_ = make_basis(true);
 };
+
+/// Returns what the links should allow the transfers of a job, which travel in chunks.
+PortCeilings job_ceilings(const std::vector<Endpoint>& endpoints, const WorkloadSettings& settings);
 
 }  // namespace fabricmark

@@ -3,6 +3,7 @@
 // The transfers of a job, as a whole and as one rank holds them.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -47,6 +48,8 @@ struct Job {
   Rank nodes{};
   /// What the user must be told, such as the unit that was taken for `start`.
   Strings notes{};
+  /// The share of the senders' links that the transfers ask for, if they were drawn at a `load`.
+  std::optional<double> offered_load{};
 };
 
 /// The receiver's knowledge of a transfer.

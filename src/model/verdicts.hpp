@@ -181,6 +181,7 @@ struct ImpactRecord {
   std::optional<double> alone;
   std::optional<double> loaded;
   std::optional<double> impact;
+  bool is_lower_bound{};
 
   static constexpr const char* table = "verdicts/impacts";
   static constexpr int since = 3;
@@ -189,11 +190,14 @@ struct ImpactRecord {
     return std::tuple{
         case_column<R>(),
         workload_column<R>(),
-        column("figure", &R::figure, "", "mean or p99"),
-        column("unit", &R::unit, "", "us for a latency, Gb/s for a bandwidth"),
+        column("figure", &R::figure, "", "mean or p99, or a job's completion"),
+        column("unit", &R::unit, "", "us for a time, Gb/s for a bandwidth"),
         column("alone", &R::alone, "", "in the baseline case"),
         column("loaded", &R::loaded, "", "beside the congestors"),
         column("impact", &R::impact, "", "the slowdown; 1 is none"),
+        column("is_lower_bound", &R::is_lower_bound, "",
+               "the job did not finish beside the congestors, so the last two are lower bounds")
+            .since(4),
     };
   }
 };

@@ -1,1 +1,1 @@
-layer(results USES blame)
+layer(results USES blame job)

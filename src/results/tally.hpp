@@ -36,6 +36,10 @@ class CaseTally {
   void add(const HostLoad& load) { evidence_.add(load); }
   void add(const CollectiveRecord& row) { workloads_.at(row.workload).gpus.add(row); }
   void add(const CopyRecord& row) { workloads_.at(row.workload).gpus.add(row); }
+  void add(const TransferRecord& row) { workloads_.at(row.workload).job.add(row); }
+  void add(const JobStepRecord& row) { workloads_.at(row.workload).job.add(row); }
+  void add(const ChainLink& row) { workloads_.at(row.workload).job.add(row); }
+  void add(const JobRecord& row) { workloads_.at(row.workload).job.add(row); }
   void add(const GpuUsage& usage) { gpu_usages_.add(usage); }
   void add(const WorkloadFigures& row) { summaries_[row.workload] = {row, {}, {}}; }
   void add(const EndpointSummary& row) { summaries_.at(row.workload).endpoints.push_back(row); }

@@ -249,6 +249,7 @@ void WindowAccumulator::close(WorkloadTally& workload, const WindowRecord& windo
   repeat.any_ok = repeat.any_ok || sums.any_ok || gpu_gbps;
   workload.carried_data = sums.total.flows > sums.total.failed_flows || gpu_gbps;
   close_latencies(workload, window);
+  workload.job.close(window);
 }
 
 }  // namespace fabricmark

@@ -13,6 +13,7 @@
 #include "results/extra_counts.hpp"
 #include "results/gpu_tally.hpp"
 #include "results/host_evidence.hpp"
+#include "results/job_tally.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -135,6 +136,7 @@ struct WorkloadTally {
   WorkloadCeilings ceilings{};
   /// Collectives and copies keep their own columns here, and have no `flows`.
   GpuTally gpus{};
+  JobTally job{};
   /// Some stream carried data in the last window.
   bool carried_data{};
 

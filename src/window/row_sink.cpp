@@ -1,5 +1,7 @@
 #include "window/row_sink.hpp"
 
+#include <utility>
+
 #include "model/case.hpp"
 
 namespace fabricmark {
@@ -9,6 +11,7 @@ RowSink::RowSink(ResultWriter& file, const EndpointRowMap& ranks,
                  std::vector<CaseTally*> tallies, std::function<void(const WindowRecord&)> on_close)
     : file_(file),
       ranks_(ranks),
+      launched_(launched),
       running_(running),
       tallies_(std::move(tallies)),
       on_close_(std::move(on_close)),
@@ -20,9 +23,21 @@ RowSink::RowSink(ResultWriter& file, const EndpointRowMap& ranks,
 
 void RowSink::expect(const std::vector<FlowRecord>& flows) {
   for (const FlowRecord& flow : flows) {
-    ceilings_.at(flow.workload).add_flow(flow.src, flow.dst);
+    // A job's flows rest for much of the window, so their rates have no ceiling to reach.
+    if (!jobs_.contains(flow.workload)) ceilings_.at(flow.workload).add_flow(flow.src, flow.dst);
     port_bytes_.add(flow, running_.workloads[flow.workload].settings);
   }
+}
+
+void RowSink::expect_job(std::int32_t workload, const Job& job) {
+  const WorkloadSettings& settings = running_.workloads.at(workload).settings;
+  jobs_.try_emplace(workload, job, job_ceilings(launched_, settings), settings.load.start_delay,
+                    [this] { file_.keep_alive(); });
+}
+
+std::vector<TransferRecord> RowSink::with_ideal_times(std::vector<TransferRecord> rows) {
+  for (TransferRecord& row : rows) jobs_.at(row.workload).add(row);
+  return rows;
 }
 
 void RowSink::report_rate() {

@@ -3,6 +3,7 @@
 #include "fabric/ceiling.hpp"
 #include "replay/endpoint_row_map.hpp"
 #include "results/expected_port_bytes.hpp"
+#include "results/job_window.hpp"
 #include "results/tally.hpp"
 #include "store/result_writer.hpp"
 #include "window/live_rate.hpp"
@@ -10,7 +11,8 @@
 namespace fabricmark {
 
 /// Takes one window's rows as they reach rank 0, and passes them to the file and to some tallies.
-/// From the flows it also works out the ceilings, and what each port must have carried.
+/// From the flows it also works out the ceilings, and what each port must have carried, and
+/// from a job's transfers their ideal times and the job's figures.
 class RowSink {
  public:
   /// `running` is the case as this window runs it. `on_close` takes the window's own row, which
@@ -19,13 +21,21 @@ class RowSink {
           const Case& running, std::vector<CaseTally*> tallies,
           std::function<void(const WindowRecord&)> on_close);
 
+  /// Announces a workload's job, before any of its rows. `job` need not outlive the call.
+  void expect_job(std::int32_t workload, const Job& job);
+
   /// Takes rows that name this launch's ranks.
   template <Tabular Record>
   void add(const std::vector<Record>& rows) {
     if constexpr (std::is_same_v<Record, FlowRecord>) expect(rows);
     if constexpr (std::is_same_v<Record, Sample>) live_rate_.add(rows);
-    if (ranks_.is_identity()) return store(rows);
-    store(ranks_.renumbered(rows));
+    if constexpr (std::is_same_v<Record, TransferRecord>) {
+      store(ranks_.renumbered(with_ideal_times(rows)));
+    } else if (ranks_.is_identity()) {
+      store(rows);
+    } else {
+      store(ranks_.renumbered(rows));
+    }
   }
 
   const ExpectedPortBytes& port_bytes() const { return port_bytes_; }
@@ -53,14 +63,18 @@ class RowSink {
   }
 
   void expect(const std::vector<FlowRecord>& flows);
+  std::vector<TransferRecord> with_ideal_times(std::vector<TransferRecord> rows);
   void report_rate();
 
   ResultWriter& file_;
   const EndpointRowMap& ranks_;
+  const std::vector<Endpoint>& launched_;
   const Case& running_;
   std::vector<CaseTally*> tallies_;
   std::function<void(const WindowRecord&)> on_close_;
   std::vector<Ceiling> ceilings_;
+  /// Each job is here under its workload.
+  std::map<std::int32_t, JobWindow> jobs_;
   ExpectedPortBytes port_bytes_;
   LiveRate live_rate_;
   std::function<void(const LiveRate::Total&)> on_rate_;
