@@ -74,6 +74,10 @@ void store_summaries(const CaseTally& tally, ResultWriter& file) {
     file.append(bucket_summaries(workload, key));
     file.append(stream_summaries(workload, key));
     store_flows(workload, key, file);
+    if (!workload.job.is_measured()) continue;
+    file.append(std::vector{workload.job.figures(key)});
+    file.append(workload.job.size_classes(key));
+    file.append(workload.job.chain_ends(key));
   }
 }
 

@@ -60,6 +60,13 @@ void RowSink::close(const WindowRecord& window) {
     }
     add(rows);
   }
+  for (auto& [workload, job] : std::exchange(jobs_, {})) {
+    file_.keep_alive();
+    const JobWindow::Rows rows = std::move(job).close(window, workload);
+    add(rows.steps);
+    add(rows.chain);
+    add(std::vector{rows.job});
+  }
   on_close_(window);
 }
 
