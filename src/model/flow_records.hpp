@@ -80,6 +80,7 @@ struct FlowRecord {
   std::optional<double> worst_gbps;
   std::optional<double> longest_stall_us;
   std::optional<std::int64_t> needless_retransmits;
+  std::optional<std::int64_t> rounding_bytes;
 
   static constexpr const char* table = "flows";
   static constexpr auto columns() {
@@ -163,6 +164,10 @@ struct FlowRecord {
         column("needless_retransmits", &R::needless_retransmits, "segments",
                "those of `retransmits` that the receiver already had, as after reordering")
             .since(3),
+        column("rounding_bytes", &R::rounding_bytes, "B",
+               "how far a count of its bytes may be off: the largest completion of each queue pair "
+               "or socket, summed")
+            .since(4),
     };
   }
 };

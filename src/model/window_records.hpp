@@ -211,12 +211,12 @@ struct WorkerRecord {
   }
 };
 
-enum class TrialOutcome : std::int8_t { passed, lost, behind, failed };
+enum class TrialOutcome : std::int8_t { passed, lost, behind, failed, receiver };
 constexpr auto names_of(TrialOutcome) {
-  return std::to_array<std::string_view>({"passed", "lost", "behind", "failed"});
+  return std::to_array<std::string_view>({"passed", "lost", "behind", "failed", "receiver"});
 }
 
-/// One step of a search for the highest rate.
+/// One step of a search for the highest rate, or for the longest burst.
 struct TrialRecord {
   std::int32_t window{};
   std::int32_t workload{};
@@ -226,6 +226,10 @@ struct TrialRecord {
   double loss{};
   double loss_limit{};
   TrialOutcome outcome{};
+  std::optional<double> burst_us;
+  std::optional<double> rest_us;
+  std::optional<double> burst_bytes;
+  std::optional<double> burst_ops;
 
   double rate_gbps() const { return offered_gbps.value_or(sent_gbps); }
 
@@ -242,7 +246,15 @@ struct TrialRecord {
         column("loss", &R::loss, "", "the share of its messages that the worst flow lost"),
         column("loss_limit", &R::loss_limit, "", "the most that passes"),
         column("outcome", &R::outcome, "",
-               "behind if a generator could not hold the rate, failed if a flow did"),
+               "behind if a generator could not hold the rate, failed if a flow did, and receiver "
+               "if only the receiving hosts dropped a burst's messages"),
+        column("burst_us", &R::burst_us, "us", "each burst's length; null in a search for a rate")
+            .since(4),
+        column("rest_us", &R::rest_us, "us", "the pause after each").since(4),
+        column("burst_bytes", &R::burst_bytes, "B",
+               "the payload that all flows sent in one burst, on average")
+            .since(4),
+        column("burst_ops", &R::burst_ops, "operations", "messages, likewise").since(4),
     };
   }
 };

@@ -31,6 +31,7 @@ void set_counts(FlowRecord& flow, const FlowEndReport& src, const FlowEndReport&
     flow.bytes = decider.in_window->bytes;
     flow.ops = decider.in_window->ops;
     flow.reverse_bytes = decider.reverse_bytes;
+    flow.rounding_bytes = decider.rounding;
   }
   flow.src_bytes = bytes_in_window(src);
   flow.dst_bytes = bytes_in_window(dst);
