@@ -2,13 +2,15 @@
 // all follow it, and a record that it lacks can be neither written nor read.
 #pragma once
 
-#include "model/job_records.hpp"
+#include "model/job_summaries.hpp"
+#include "model/join_record.hpp"
 #include "model/link_health.hpp"
 #include "model/link_rate_record.hpp"
 #include "model/reroutes.hpp"
 #include "model/run_record.hpp"
 #include "model/sign_off_records.hpp"
 #include "model/summaries.hpp"
+#include "model/trunk_records.hpp"
 
 namespace fabricmark {
 
@@ -26,16 +28,18 @@ struct TableList {
 using Tables =
     TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
               WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, JobFile, TransferRecord,
-              NoticeError, TraceRecord, SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord,
-              PlannedSwitch, PlannedNic, PlannedCable, EarlierRun, RetestHost, EarlierRate,
-              RerouteRecord, PortRecord, ModuleRecord, Sample, OperationRecord, LatencyRecord,
-              HistogramRecord, LatencySample, WaitRecord, CollectiveRecord, CopyRecord, GpuUsage,
-              WorkerRecord, TrialRecord, TimingRecord, EffectiveRecord, EventRecord, CeilingRecord,
-              CounterName, CounterRecord, CounterSample, PortTraffic, PlacementRecord, HostLoad,
-              EnvironmentRecord, CaseVerdict, Finding, AlternativeRecord, ObservationRecord,
-              ClearanceRecord, LinkVerdict, LinkRateRecord, PortCoverage, CheckRecord,
-              CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord, HostVerdict,
-              RunVerdict, PartRecord, ObjectionRecord, PassRecord, WorkloadFigures, EndpointSummary,
-              HostSummary, FlowSummary, RepeatSummary, BucketSummary, StreamSummary>;
+              NoticeError, JobStepRecord, ChainLink, JobRecord, JoinRecord, TraceRecord, LaneTrace,
+              TrunkLoad, UplinkBalance, TrunkWindow, SwitchRecord, NicPortRecord, CableRecord,
+              ForwardingRecord, PlannedSwitch, PlannedNic, PlannedCable, EarlierRun, RetestHost,
+              EarlierRate, RerouteRecord, PortRecord, ModuleRecord, Sample, OperationRecord,
+              LatencyRecord, HistogramRecord, LatencySample, WaitRecord, CollectiveRecord,
+              CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord, EffectiveRecord,
+              EventRecord, CeilingRecord, CounterName, CounterRecord, CounterSample, PortTraffic,
+              PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict, Finding, AlternativeRecord,
+              ObservationRecord, ClearanceRecord, LinkVerdict, LinkRateRecord, PortCoverage,
+              CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord,
+              HostVerdict, RunVerdict, PartRecord, ObjectionRecord, PassRecord, WorkloadFigures,
+              EndpointSummary, HostSummary, FlowSummary, RepeatSummary, BucketSummary,
+              StreamSummary, JobFigures, SizeClassSummary, ChainEndSummary>;
 
 }  // namespace fabricmark
