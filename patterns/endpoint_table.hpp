@@ -34,6 +34,7 @@ class EndpointTable {
   /// Lets a selection name these hosts and HOST:DEVICE, which were expected but have no rank.
   void excuse(const Strings& absent);
   bool is_excused(const std::string& name) const;
+  const std::set<std::string>& excused() const { return excused_; }
 
   /// Call it where each rail is one cable, so that no flow can cross from one to another.
   void keep_rails_apart() { rails_are_apart_ = true; }

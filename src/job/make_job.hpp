@@ -1,0 +1,55 @@
+#pragma once
+
+// The one way from a workload's settings to its transfers.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/job.hpp"
+#include "model/workload_settings.hpp"
+#include "patterns/endpoint_table.hpp"
+
+namespace fabricmark {
+
+struct JobFile {
+  /// The setting that names the file, which is `traffic` or `flow_sizes`.
+  std::string setting;
+  std::string path;
+};
+
+/// A job needs at most one file.
+std::optional<JobFile> file_of_job(const JobSettings& settings);
+
+/// Reads the file as plain text. Throws an InputError if it cannot, or if the file is too large.
+std::string read_job_file(const JobFile& file);
+
+struct JobInput {
+  const EndpointTable& table;
+  /// Its `from`, `to`, `host_slice`, `rails` and `seed` choose the endpoints and the draws.
+  const Workload& workload;
+  /// The plain text of its file.
+  std::string_view text{};
+  /// `flow_sizes` draws transfers that start within this time.
+  Nanos duration{};
+  /// Each round has its own flows of a pattern, and its own draws.
+  std::int64_t round{};
+  /// The rate of each rank's link, of which `load` is a share. Without it, the table's
+  /// `ceiling_gbps` count.
+  std::vector<std::optional<double>> link_gbps{};
+  /// These are as in FlowMap. A generated job does without the ranks that have -1, and a file that
+  /// needs one of them is refused.
+  std::vector<int> groups{};
+  /// It is called now and then while a large job is made.
+  std::function<void()> keep_alive{};
+};
+
+/// Returns a job that has transfers, all of which can run. Their `src` and `dst` are ranks, and
+/// their starts leave `start_delay` out. The same input gives the same job. Throws Unsupported,
+/// with the status of bad input, where the endpoints are too few, and else an InputError.
+Job make_job(const JobInput& input);
+
+}  // namespace fabricmark
