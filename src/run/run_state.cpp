@@ -29,7 +29,7 @@ RunState::OpenCase& RunState::open_case(std::int32_t case_id) {
 Step RunState::step_in(std::int32_t case_id) {
   return {.key = {.case_id = case_id},
           .unable = cases[case_id].unable,
-          .search_gbps = open_case(case_id).search_gbps,
+          .search = open_case(case_id).search,
           .title = fmt::format("[{}/{}] {}", case_id + 1, cases.size(), cases[case_id].name)};
 }
 

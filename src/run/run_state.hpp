@@ -19,8 +19,8 @@ struct RunState {
   struct OpenCase {
     CaseTally tally;
     std::optional<Judgement> judgement{};
-    /// The rate of each flow that its search has come to.
-    std::optional<double> search_gbps{};
+    /// The load that its search has come to.
+    SearchLoad search{};
     /// The faulty parts that are left out of it. Its `groups` go by this launch's ranks.
     ExcludedParts resting{};
   };

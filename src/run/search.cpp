@@ -17,7 +17,7 @@ class RateSearch final : public Procedure {
     RunState::OpenCase& open = run_.open_case(case_id_);
     const auto& trials = open.tally.trials();
     const SearchStep search = trials.empty() ? SearchStep{highest_gbps()} : next_step(trials);
-    open.search_gbps = search.gbps;
+    open.search.gbps = search.gbps;
     if (search.is_result) return std::nullopt;
     Step step = run_.step_in(case_id_);
     step.key.trial = true;
@@ -29,7 +29,7 @@ class RateSearch final : public Procedure {
   void take(const StepResult& /*result*/) override {
     RunState::OpenCase& open = run_.open_case(case_id_);
     const TrialRecord trial =
-        judge_trial(trial_->workloads()[workload_], *settings().load.search_loss, open.search_gbps);
+        judge_trial(trial_->workloads()[workload_], *settings().load.search_loss, open.search.gbps);
     run_.recorder.write(std::vector{trial});
     open.tally.add(trial);
   }

@@ -50,12 +50,19 @@ void make_retest(Case& retest, const RetestShape& shape, std::int64_t flows) {
   if (shape.traffic == RetestTraffic::paced) make_paced(settings, shape.gbps);
 }
 
+void set_load(const SearchLoad& search, LoadSettings& load) {
+  if (search.gbps) load.rate = Rate{*search.gbps * 1e9, true};
+  if (search.burst_on == 0) return;
+  load.burst_on = search.burst_on;
+  load.burst_off = search.burst_off;
+}
+
 }  // namespace
 
 Case case_in(const Step& step, Case planned) {
   planned.unable = step.unable;
-  if (const auto searching = searching_workload(planned); searching && step.search_gbps)
-    planned.workloads[*searching].settings.load.rate = Rate{*step.search_gbps * 1e9, true};
+  if (const auto searching = searching_workload(planned))
+    set_load(step.search, planned.workloads[*searching].settings.load);
   if (step.key.retest) make_retest(planned, step.retest, std::ssize(step.flows.exact));
   return planned;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/search_load.hpp"
 #include "window/window_run.hpp"
 
 namespace fabricmark {
@@ -21,8 +22,8 @@ struct Step {
   WindowOverrides flows{};
   /// The ranks that cannot take part.
   Ranks unable{};
-  /// The rate of each flow in the workload that searches, unless it runs as planned.
-  std::optional<double> search_gbps{};
+  /// The load of the workload that searches. What is unset runs as planned.
+  SearchLoad search{};
   /// This counts only if `key.retest` is set.
   RetestShape retest{};
   /// The signal that has asked some rank to stop, or 0.
@@ -39,7 +40,7 @@ struct Step {
   std::vector<CaseTally*> tallies{};
 
   static auto members(auto& self) {
-    return std::tie(self.kind, self.key, self.flows, self.unable, self.search_gbps, self.retest,
+    return std::tie(self.kind, self.key, self.flows, self.unable, self.search, self.retest,
                     self.stop_signal);
   }
 };
@@ -47,7 +48,7 @@ struct Step {
 /// Returns the planned case as `step` runs it.
 Case case_in(const Step& step, Case planned);
 
-/// Returns the position of the workload that searches for its rate, if there is one.
+/// Returns the position of the workload that searches for its rate or burst, if there is one.
 std::optional<std::size_t> searching_workload(const Case& asked);
 
 }  // namespace fabricmark
