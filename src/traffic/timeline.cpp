@@ -10,7 +10,7 @@ namespace {
 
 WindowSettings with_an_end(WindowSettings settings) {
   constexpr Nanos ten_years = second * 3600 * 24 * 3650;
-  if (settings.iterations) settings.duration = ten_years;
+  if (settings.is_open_ended()) settings.duration = ten_years;
   return settings;
 }
 

@@ -8,14 +8,14 @@
 namespace fabricmark {
 
 /// Cuts warm-up, window and cool-down into sampling intervals, none of which straddles an edge of
-/// the window. Times count from the window's opening. A window of iterations has no end of its own.
+/// the window. Times count from the window's opening. An open-ended window has no end of its own.
 class Intervals {
  public:
   explicit Intervals(const WindowSettings& settings);
 
   std::int64_t count() const { return count_; }
   Nanos step() const { return settings_.interval; }
-  bool is_open_ended() const { return settings_.iterations.has_value(); }
+  bool is_open_ended() const { return settings_.is_open_ended(); }
   std::int64_t first_in_window() const { return first_in_window_; }
   std::int64_t first_after_window() const { return first_after_window_; }
   /// `begin(count())` is the end of the cool-down.

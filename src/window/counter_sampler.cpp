@@ -78,7 +78,7 @@ void CounterSampler::watch(const Timeline& timeline) {
   if (gpu_) gpu_->watch(timeline);
   if (session_.placement.first_on_host) {
     if (now >= opens_ && !std::exchange(opened_, true)) cpu_at_opening_ = read_cpu_time(proc_);
-    if (!settings_.iterations && now >= timeline.closes() && !std::exchange(closed_, true))
+    if (!settings_.is_open_ended() && now >= timeline.closes() && !std::exchange(closed_, true))
       cpu_at_closing_ = read_cpu_time(proc_);
   }
   if (settings_.counter_interval > 0 && now - last_reading_ >= settings_.counter_interval)

@@ -56,7 +56,7 @@ std::vector<FlowEnd> ends_of(const GroupPart& group, Transport transport, Rank s
 WindowSettings delayed(WindowSettings window, Nanos delay) {
   if (delay == 0) return window;
   window.warmup = 0;
-  if (!window.iterations) window.duration -= delay;
+  if (!window.is_open_ended()) window.duration -= delay;
   return window;
 }
 

@@ -127,14 +127,15 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
             std::max(last_end, to_seconds(local.start_delay + timing.stopped - timing.started));
       continue;
     }
-    FlowParameters parameters{
-        .length = local.window->iterations ? std::nullopt : std::optional(local.window->duration),
-        .start_delay = local.start_delay,
-        .flow_timeout = local.window->flow_timeout,
-        .lossy = transport_info(settings.transport).is_lossy(),
-        .paced = is_paced(settings),
-        .validate = settings.validate,
-        .timed = settings.measure != Measure::bandwidth};
+    FlowParameters parameters{.length = local.window->is_open_ended()
+                                            ? std::nullopt
+                                            : std::optional(local.window->duration),
+                              .start_delay = local.start_delay,
+                              .flow_timeout = local.window->flow_timeout,
+                              .lossy = transport_info(settings.transport).is_lossy(),
+                              .paced = is_paced(settings),
+                              .validate = settings.validate,
+                              .timed = settings.measure != Measure::bandwidth};
     for (std::size_t end = 0; end < ours.size() && local.ends[end].initiator; ++end) {
       const Rank peer = local.ends[end].peer;
       parameters.ceiling_gbps = lower_ceiling(table.info(self), table.info(peer));
@@ -234,7 +235,7 @@ WindowRecord record_timing(RankSession& session, const std::vector<LocalWorkload
       const Nanos delay = local.start_delay > 0 ? current.window.warmup + local.start_delay : 0;
       starts.include(to_microseconds(clock.to_reference(timing.started) -
                                      agreed_start.traffic_starts - delay));
-      if (!current.window.iterations)
+      if (!current.window.is_open_ended())
         stops.include(to_microseconds(clock.to_reference(timing.stopped) - traffic_stops));
     }
   }

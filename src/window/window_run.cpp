@@ -44,7 +44,7 @@ class WindowRun {
     record_effective(session_, workloads_, key_);
     sampler_.record_rest();
     auto window = record_timing(session_, workloads_, case_, key_, agreed_start_, crowding_);
-    if (case_.window.iterations) window.seconds = last_end;
+    if (case_.window.is_open_ended()) window.seconds = last_end;
     if (session_.sink != nullptr) session_.sink->close(window);
     for_each_engine([](Engine& engine) { engine.close(); });
   }
@@ -141,7 +141,7 @@ class WindowRun {
   }
 
   bool drained() const {
-    bool all = case_.window.iterations || monotonic_now() >= timeline_.traffic_stops();
+    bool all = case_.window.is_open_ended() || monotonic_now() >= timeline_.traffic_stops();
     for_each_engine([&](const Engine& engine) { all = all && engine.drained(); });
     return all;
   }
