@@ -1,6 +1,6 @@
 // This folder moves and measures traffic, whatever the transport. This header is the contract of an
 // engine. worker/ runs the threads and the plain loops, per_op/ is the loop that follows single
-// operations, and measure/ counts and times them.
+// operations, job/ the one that runs transfers, and measure/ counts and times them.
 #pragma once
 
 #include <functional>
@@ -102,7 +102,7 @@ struct FlowEndReport {
 
   // These times count from the opening of the workload's window.
   Nanos started{};
-  /// With iterations, this is when it counted the last one.
+  /// In an open-ended window, this is when it counted the last operation or chunk.
   std::optional<Nanos> finished{};
   /// This is rounded up to the end of an interval.
   Nanos last_moved{};
@@ -169,6 +169,17 @@ struct SampleBatch {
   Strings events;
 };
 
+/// How a rank's part of a job stands. It is a few milliseconds old.
+struct JobProgress {
+  /// It grows whenever a transfer becomes due, or a chunk or notice moves.
+  std::int64_t events{};
+  /// Something is in flight or waits for the clock. Otherwise only another rank can give it work.
+  bool is_busy{};
+};
+/// A lane has failed or never connected.
+bool has_failed{};
+};
+
 /// One workload on one rank, for one window. Its constructor prepares, and the main thread then
 /// calls the members in this order; its destructor abandons it at any point. A flow that fails is a
 /// result. An exception means that the run cannot go on.
@@ -184,11 +195,20 @@ class Engine {
   virtual void accept(const std::vector<Bytes>& /*remote*/) {}
 
   virtual std::size_t worker_count() const = 0;
+  /// A job times its flows' round trips while nothing else runs. Its workers answer the probes of
+  /// others until `end_probing`, which is for when every rank `has_probed`. That takes a bounded
+  /// time.
+  virtual void begin_probing(std::span<const WorkerPlace> /*places*/) {}
+  virtual bool has_probed() const { return true; }
+  virtual void end_probing() {}
   virtual void start(const Timeline& timeline, std::span<const WorkerPlace> places) = 0;
   /// It is called every few milliseconds while the workers run, and once after `stop`.
   virtual void collect(SampleBatch& batch) = 0;
   /// Says whether all that this rank sent has arrived or been given up.
   virtual bool drained() const = 0;
+  virtual JobProgress job_progress() const { return {}; }
+  /// Leaves a job's transfers as they stand. It has drained once what is in flight has arrived.
+  virtual void cut_off() {}
   /// Ends the workers, once every rank has drained.
   virtual void stop() = 0;
 

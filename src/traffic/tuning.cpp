@@ -28,6 +28,10 @@ std::int64_t typical_size(const WorkloadSettings& settings) {
   return std::llround(bytes / weight);
 }
 
+std::int64_t chunk_size_of(const WorkloadSettings& settings) {
+  return settings.job.chunk_size.value_or(64 * kibibyte);
+}
+
 std::int64_t default_depth(std::int64_t size, std::optional<double> link_gbps, std::int64_t flows,
                            std::int64_t qps) {
   const auto per_endpoint = std::max<std::int64_t>(2, divide_up(bytes_in_flight(link_gbps), size));

@@ -19,6 +19,9 @@ std::int64_t bytes_in_flight(std::optional<double> link_gbps);
 /// Returns the message size, or the weighted mean of a mix.
 std::int64_t typical_size(const WorkloadSettings& settings);
 
+/// Returns the size of a job's whole chunks.
+std::int64_t chunk_size_of(const WorkloadSettings& settings);
+
 /// Returns the operations in flight per queue pair, for an endpoint that initiates `flows` flows.
 std::int64_t default_depth(std::int64_t size, std::optional<double> link_gbps, std::int64_t flows,
                            std::int64_t qps);

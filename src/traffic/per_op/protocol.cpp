@@ -1,6 +1,7 @@
 #include "traffic/per_op/protocol.hpp"
 
 #include "model/workload_settings.hpp"
+#include "traffic/tuning.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -37,7 +38,8 @@ MessageSpec socket_spec(const Protocol& protocol, const MessageKind& kind, bool 
 }  // namespace
 
 Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& settings)
-    : plain(is_plain(window, settings)),
+    : job(settings.job.is_set()),
+      plain(!job && is_plain(window, settings)),
       lossy(transport_info(settings.transport).is_lossy()),
       timed(settings.measure != Measure::bandwidth),
       pingpong(settings.measure == Measure::pingpong),
@@ -48,8 +50,11 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
       shares_arrivals(settings.pattern.name == "uniform_random" && paced) {
   const bool rdma = transport_info(settings.transport).uses_rdma_port();
   const bool any_read = reads(settings);
-  for (const MessageKind& kind : kinds_of(settings)) {
-    specs.push_back(rdma ? verbs_spec(*this, kind) : socket_spec(*this, kind, timed || any_read));
+  for (const MessageKind& kind :
+       job ? std::vector<MessageKind>{{settings.op, chunk_size_of(settings)}}
+           : kinds_of(settings)) {
+    specs.push_back(rdma ? verbs_spec(*this, kind)
+                         : socket_spec(*this, kind, job || timed || any_read));
   }
   only_reads = std::ranges::all_of(specs, &MessageSpec::is_read);
   two_way = any_read && !only_reads;

@@ -39,6 +39,8 @@ struct Protocol {
 
   /// These are in the order of `kinds_of`.
   std::vector<MessageSpec> specs;
+  /// A job has one spec, which is that of a whole chunk.
+  bool job{};
   bool plain{};
   bool lossy{};
   bool timed{};

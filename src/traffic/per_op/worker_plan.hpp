@@ -24,6 +24,10 @@ struct LanePlan {
   double phase{};
   /// In lock-step without a flow back, the target's reply starts the next iteration.
   bool releases{};
+  /// In a job it carries notices, and no data. Only the first lane of such an end is used.
+  bool for_notices{};
+  /// In a job, this target's lane must hear of notices, or of some chunks.
+  bool listens{};
 
   std::uint64_t answer_key() const { return scramble(key); }
 };
@@ -41,6 +45,10 @@ struct WorkerPlan {
   Nanos reply_timeout{};
   std::int64_t iterations = INT64_MAX;
   bool flow_histograms{};
+  /// In a job no chunk is larger.
+  std::uint32_t chunk_size{};
+  /// In a job, the flows that have chunks to post share this many bytes in flight.
+  std::int64_t bytes_in_flight = INT64_MAX;
 };
 
 }  // namespace fabricmark

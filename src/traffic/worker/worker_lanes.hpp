@@ -8,7 +8,7 @@
 
 namespace fabricmark {
 
-/// A worker in lock-step has `both`. Passive lanes need no worker.
+/// A worker in lock-step or in a job has `both`. Passive lanes need no worker.
 enum class Role { sender, receiver, both, passive };
 
 /// The lanes of one worker.
