@@ -64,6 +64,10 @@ struct JobSettings {
   std::optional<std::int64_t> chunk_size;
 
   bool is_set() const { return !traffic.empty() || kind != JobKind::none; }
+  /// Its flows follow from its transfers, and not from a pattern.
+  bool has_own_flows() const { return is_set() && kind != JobKind::pattern; }
+  /// The workload's `size` says how much it moves.
+  bool has_size() const { return kind == JobKind::pattern || kind == JobKind::training; }
 };
 
 }  // namespace fabricmark

@@ -36,8 +36,12 @@ struct WindowSettings {
   std::optional<bool> blame;
   std::int64_t retests{};
   std::optional<bool> trunk_loads;
-  /// This is no setting. It says that every workload of the case is a job.
+  /// This is no setting. It says that every workload of the case is a job. It is false in a soak,
+  /// whose windows all have their `duration`.
   bool has_only_jobs{};
+  /// This is no setting. Such a case is cut off at a `duration` that the user gave, unless a job
+  /// draws its transfers for that time.
+  std::optional<Nanos> job_deadline;
 
   /// Such a window lasts until its work is done, and not for `duration`.
   bool is_open_ended() const { return iterations || has_only_jobs; }

@@ -186,14 +186,15 @@ RunHeader SetUp::make_header(const ScenarioSource& source, const Strings& comman
     const auto id = static_cast<std::int32_t>(header.cases.size());
     header.cases.push_back({id, each.test, each.name, static_cast<std::int32_t>(each.windows()),
                             static_cast<std::int32_t>(each.rounds), each.window.iterations,
-                            each.comparison, each.baseline});
+                            each.comparison, each.baseline, each.window.has_only_jobs});
     for (const auto& [key, value] : each.swept) header.swept.push_back({id, key, value});
     std::int32_t position = 0;
     for (const auto& [name, settings, origins] : each.workloads) {
       const bool mixed = !settings.mix.empty();
+      const bool has_size = settings.job.is_set() ? settings.job.has_size() : !mixed;
       header.workloads.push_back({id, position++, name, pattern_name(settings), settings.transport,
                                   mixed ? Operation::mix : settings.op,
-                                  mixed ? std::nullopt : std::optional(settings.size),
+                                  has_size ? std::optional(settings.size) : std::nullopt,
                                   settings.pattern.rails, settings.pattern.bidirectional,
                                   settings_record(each.window, settings), settings.measure,
                                   describe_load(each.window, settings), memory_at(settings, true),

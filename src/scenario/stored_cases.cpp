@@ -44,6 +44,8 @@ std::vector<Case> stored_cases(const RunHeader& header, const std::vector<FlagVa
   std::set<Assignment::Origin> used;
   for (const WorkloadRecord& record : header.workloads) {
     AllSettings all = read_settings_record(record.settings);
+    all.window.has_only_jobs = header.cases.at(record.case_id).has_only_jobs;
+    if (all.window.has_only_jobs) all.window.warmup = all.window.cooldown = 0;
     SettingOrigins origins;
     const bool only_has_to_work = all.workload.limits.expect == Expect::works;
     TestDraft& test = named(draft.tests, header.cases[record.case_id].test);

@@ -10,6 +10,7 @@
 
 #include <set>
 #include "scenario/sweep.hpp"
+#include "settings/legality.hpp"
 #include "settings/settings_record.hpp"
 #include "transport/transport_info.hpp"
 
@@ -99,6 +100,7 @@ Strings add_baselines(std::vector<Case>& cases) {
                   " has no effect, since the test has no workload that congests");
     } else if (!alone.workloads.empty() && !each.skipped()) {
       for (Workload& workload : alone.workloads) workload.settings.limits.max_impact.reset();
+      fit_window_to_jobs(alone, alone.workloads[0].origins.given("duration"));
       const auto [entry, is_new] =
           baselines.emplace(identity_of(alone), static_cast<std::int32_t>(all.size()));
       if (is_new) {

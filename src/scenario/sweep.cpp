@@ -53,6 +53,12 @@ bool sets(const std::vector<const Assignment*>& winners, std::string_view name) 
                              [&](const Assignment* each) { return each->setting->name == name; });
 }
 
+/// A training job has a collective on each rail, as NCCL lays out its rings.
+Rails default_rails(const WorkloadSettings& settings) {
+  if (!settings.job.has_own_flows()) return pattern_kind(settings.pattern.name).default_rails;
+  return settings.job.kind == JobKind::training ? Rails::same : Rails::all;
+}
+
 InputError not_swept(const Zip& zip, const std::string& key) {
   return InputError(fmt::format(
       "{}: \"{}\" is not swept beside the other keys; give it a list of values, or take it out",
@@ -159,19 +165,24 @@ class Expander {
     made.test_number = &test - draft_.tests.data();
     std::set<const Assignment*> used;
     Strings patterns;
-    for (std::size_t index = 0; index < resolved.winners.size(); ++index) {
-      AllSettings all = defaults_;
-      for (const auto* winner : resolved.winners[index]) {
-        winner->setting->field.set(all, winner->values[positions[winner]]);
-      }
+    std::vector<AllSettings> written(resolved.winners.size(), defaults_);
+    std::vector<const JobSettings*> jobs;
+    for (std::size_t index = 0; index < written.size(); ++index) {
+      for (const auto* winner : resolved.winners[index])
+        winner->setting->field.set(written[index], winner->values[positions[winner]]);
+      jobs.push_back(&written[index].workload.job);
+    }
+    for (std::size_t index = 0; index < written.size(); ++index) {
+      AllSettings& all = written[index];
+      fit_window_to_jobs(all.window, jobs, sets(resolved.winners[index], "duration"));
       auto& settings = all.workload;
       if (settings.transport == Transport::automatic) settings.transport = automatic_;
-      if (settings.pattern.rails == Rails::automatic)
-        settings.pattern.rails = pattern_kind(settings.pattern.name).default_rails;
       if (const TransportInfo& info = transport_info(settings.transport);
           info.traffic == Traffic::collectives && !sets(resolved.winners[index], "op"))
         settings.op = sets(resolved.winners[index], "pattern") ? Operation::send : info.default_op;
       const SettingOrigins origins = drop_idle_settings(all, resolved.winners[index], used);
+      if (settings.pattern.rails == Rails::automatic)
+        settings.pattern.rails = default_rails(settings);
       settings.forces_per_operation_loop =
           std::ranges::any_of(resolved.winners[index], [&](const Assignment* each) {
             const auto& name = each->setting->name;
@@ -179,9 +190,10 @@ class Expander {
                    origins.given(name);
           });
       fit_defaults(settings, origins);
+      check_size(settings, origins);
       check_placement(all.window, origins);
       check_limits(settings.limits, origins);
-      if (all.window.iterations) all.window.warmup = all.window.cooldown = 0;
+      if (all.window.is_open_ended()) all.window.warmup = all.window.cooldown = 0;
       const auto& name = resolved.workload_names[index];
       made.window = all.window;
       made.workloads.push_back({name.empty() ? pattern_name(settings) : name, settings, origins});

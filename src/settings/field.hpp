@@ -79,6 +79,7 @@ inline constexpr Nanos hour = 3600 * second;
 // The parts of the table, in its order.
 std::vector<Setting> run_settings();
 std::vector<Setting> pattern_settings();
+std::vector<Setting> job_settings();
 std::vector<Setting> traffic_settings();
 std::vector<Setting> load_settings();
 std::vector<Setting> verbs_settings();

@@ -29,7 +29,11 @@ struct WorkloadRules {
 
   void check_all() const {
     check_load();
-    for (const MessageKind& kind : kinds_of(settings)) check_kind(kind);
+    if (settings.job.is_set()) {
+      check_job();
+    } else {
+      for (const MessageKind& kind : kinds_of(settings)) check_kind(kind);
+    }
     check_search();
     check_soak();
     check_tuning();
@@ -42,6 +46,31 @@ struct WorkloadRules {
     if (settings.socket.zero_copy && !is_plain(window, settings))
       refuse({"zero_copy"},
              "is for a plain stream; remove it, or measure, mix, rates, iterations and validate");
+  }
+
+  void check_job() const {
+    const JobSettings& job = settings.job;
+    if (!job.traffic.empty() && job.kind != JobKind::none)
+      refuse({"job"}, origins.of("traffic") + " gives the transfers too; keep one of them");
+    if (!has_flows(settings.transport) || transport.is_lossy()) {
+      refuse({"transport"}, fmt::format("a job must know when each transfer has arrived, which {} "
+                                        "does not tell; use transport rc or tcp",
+                                        name_of(settings.transport)));
+    }
+    if (window.iterations)
+      refuse({"iterations"},
+             "a job beside other workloads needs a window of a set length; use duration");
+    if (job.kind == JobKind::flow_sizes && job.flow_sizes.empty())
+      refuse({"job"},
+             "flow_sizes needs a distribution; name its file, as in --flow-sizes sizes.txt");
+    if (job.kind == JobKind::flow_sizes && job.load == 0)
+      refuse({"load"}, "offers nothing; choose a share above 0%");
+    if (job.moe.experts && *job.moe.experts < job.moe.top_k)
+      refuse({"experts"},
+             fmt::format("is below the top_k of {}; raise it, or lower top_k", job.moe.top_k));
+    if (pattern_kind(settings.pattern.name).scatters)
+      refuse({"pattern"},
+             "uniform_random has no fixed flows to give a size; use all_to_all, or job flow_sizes");
   }
 
   void check_kind(const MessageKind& kind) const {
@@ -79,7 +108,8 @@ struct WorkloadRules {
     if ((settings.load.burst_on == 0) != (settings.load.burst_off == 0))
       refuse({"burst_on", "burst_off"},
              "bursts need both burst_on and burst_off; set the other too");
-    if (!window.iterations && settings.load.start_delay >= window.duration) {
+    if ((!window.is_open_ended() || window.job_deadline) &&
+        settings.load.start_delay >= window.duration) {
       refuse({"start_delay"},
              fmt::format("leaves nothing of a window of {}; lower it, or raise duration",
                          format_duration(window.duration)));
@@ -101,12 +131,15 @@ struct WorkloadRules {
     if (!transport.is_lossy())
       refuse({"search_loss"}, fmt::format("{} loses nothing; use transport udp, ud or uc",
                                           name_of(settings.transport)));
-    if (window.iterations || settings.load.total_rate || settings.load.burst_on > 0 ||
-        settings.pattern.name == "pairs" || settings.pattern.rounds > 1) {
+    if (window.iterations || settings.load.total_rate || settings.pattern.name == "pairs" ||
+        settings.pattern.rounds > 1) {
       refuse({"search_loss"},
-             "needs one steady set of flows for a duration; remove iterations, total_rate, "
-             "bursts and rounds");
+             "needs one steady set of flows for a duration; remove iterations, total_rate "
+             "and rounds");
     }
+    if (window.duration < 4 * (settings.load.burst_on + settings.load.burst_off))
+      refuse({"search_loss"},
+             "needs at least four periods of its bursts in a trial; raise duration");
   }
 
   void check_soak() const {
@@ -210,7 +243,8 @@ bool finishes_its_messages(const WindowSettings& window, const WorkloadSettings&
   const bool counts_bytes =
       transport_info(settings.transport).is_stream() && is_plain(window, settings);
   return !counts_bytes && has_flows(settings.transport) && !window.iterations &&
-         !is_paced(settings) && !pattern_kind(settings.pattern.name).scatters;
+         !settings.job.is_set() && !is_paced(settings) &&
+         !pattern_kind(settings.pattern.name).scatters;
 }
 
 void check_placement(const WindowSettings& window, const SettingOrigins& origins) {
@@ -228,6 +262,13 @@ void check_placement(const WindowSettings& window, const SettingOrigins& origins
 void check_limits(const LimitSettings& limits, const SettingOrigins& origins) {
   if (limits.min_fairness > 1)
     throw InputError(origins.of("min_fairness") + ": Jain's index is at most 1; write it like 0.9");
+  for (const auto& [name, most] : {std::pair("max_completion_ratio", limits.max_completion_ratio),
+                                   {"max_slowdown", limits.max_slowdown},
+                                   {"max_imbalance", limits.max_imbalance}}) {
+    if (most && *most < 1)
+      throw InputError(origins.of(name) +
+                       ": the ideal is 1, and no result is below it; write it like 1.15");
+  }
   for (const auto& [name, most] : limits.max_counters) {
     if (at_place(origins.of("max_counters"), [text = most] { return parse_count(text); }) < 0)
       throw InputError(fmt::format("{}: no count is as low as {}; write 0 or more",
@@ -235,11 +276,38 @@ void check_limits(const LimitSettings& limits, const SettingOrigins& origins) {
   }
 }
 
+void fit_window_to_jobs(WindowSettings& window, const std::vector<const JobSettings*>& jobs,
+                        bool is_duration_given) {
+  window.has_only_jobs = window.soak == 0 && std::ranges::all_of(jobs, &JobSettings::is_set);
+  if (!window.has_only_jobs) return;
+  window.warmup = window.cooldown = 0;
+  if (is_duration_given && std::ranges::count(jobs, JobKind::flow_sizes, &JobSettings::kind) == 0)
+    window.job_deadline = window.duration;
+}
+
+void fit_window_to_jobs(Case& each, bool is_duration_given) {
+  std::vector<const JobSettings*> jobs;
+  for (const Workload& workload : each.workloads) jobs.push_back(&workload.settings.job);
+  fit_window_to_jobs(each.window, jobs, is_duration_given);
+}
+
+void check_size(const WorkloadSettings& settings, const SettingOrigins& origins) {
+  if (settings.job.is_set() || settings.size <= largest_size) return;
+  throw InputError(fmt::format(
+      "{}: {} is out of range; choose from 1B to {}, or set job to pattern to move it in chunks",
+      origins.of("size"), format_bytes(settings.size), format_bytes(largest_size)));
+}
+
 void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins) {
   if (!settings.mix.empty()) return;
   const TransportInfo& transport = transport_info(settings.transport);
   if (has_flows(settings.transport) && !origins.given("op")) settings.op = transport.default_op;
   if (origins.given("size")) return;
+  if (settings.job.is_set()) {
+    constexpr std::int64_t usual_job_size = 256 * mebibyte;
+    if (settings.job.has_size()) settings.size = usual_job_size;
+    return;
+  }
   const bool is_small = is_atomic(settings.op) || settings.measure != Measure::bandwidth;
   settings.size = is_small ? std::max(atomic_size, transport.smallest_size(settings.validate))
                            : transport.default_size;

@@ -28,6 +28,8 @@ enum class Kind {
   duration,
   choice,
   text,
+  /// A file, which a scenario names relative to itself.
+  path,
   subnet,
   ports,
   names,
@@ -76,7 +78,16 @@ enum class Precondition {
   verbs,
   rc,
   lossy,
-  queue
+  queue,
+  job,
+  traffic_file,
+  drawn_job,
+  stepped_job,
+  moe_job,
+  training_job,
+  joins,
+  burst_search,
+  margins
 };
 
 struct AllSettings {

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include "base/error.hpp"
+#include "settings/field.hpp"
 
 namespace fabricmark {
 namespace {
@@ -33,7 +35,8 @@ Value from_json(const Setting& setting, const OrderedJson& held) {
     return held.get<double>();
   }
   if (setting.kind == Kind::names || setting.kind == Kind::endpoints) return held.get<Strings>();
-  if (setting.kind == Kind::text || setting.kind == Kind::endpoint) return held.get<std::string>();
+  if (setting.kind == Kind::text || setting.kind == Kind::path || setting.kind == Kind::endpoint)
+    return held.get<std::string>();
   return parse_values(setting,
                       held.is_array() ? held.get<Strings>() : Strings{held.get<std::string>()})[0];
 }
@@ -90,6 +93,7 @@ OrderedJson schema_of_one(const Setting& setting) {
       return {{"type", "object"},
               {"additionalProperties", {{"type", {"string", "number", "boolean"}}}}};
     case Kind::text:
+    case Kind::path:
     case Kind::subnet:
     case Kind::ports:
     case Kind::names:
@@ -147,6 +151,11 @@ std::string reference_table(std::string_view group) {
   return table;
 }
 
+bool is_job_setting(const Setting& setting) {
+  static const auto of_jobs = job_settings();
+  return std::ranges::count(of_jobs, setting.name, &Setting::name) > 0;
+}
+
 }  // namespace
 
 std::string settings_record(const WindowSettings& window, const WorkloadSettings& workload) {
@@ -198,6 +207,7 @@ std::string group_of(const Setting& setting) {
   if (setting.precondition == Precondition::sockets || setting.precondition == Precondition::tcp ||
       setting.precondition == Precondition::udp)
     return "Sockets";
+  if (is_job_setting(setting)) return "Jobs";
   if (setting.field.scope == Scope::run) return "Run";
   return setting.field.scope == Scope::test ? "Window" : "Workload";
 }
@@ -220,6 +230,7 @@ std::string accepted_values(const Setting& setting) {
     case Kind::pcie_link:
     case Kind::host_slice:
     case Kind::text: return "text";
+    case Kind::path: return "a path";
     case Kind::subnet: return "a subnet";
     case Kind::ports: return "FIRST-LAST";
     case Kind::names: return "names, with ranges";
@@ -240,10 +251,12 @@ std::string settings_reference() {
       "Each key is also a flag: `qp_timeout` is `--qp-timeout`. [Scenarios](scenarios.md) "
       "explains\n"
       "levels, units and sweeps. This page is the output of `fabricmark settings`.\n\n"
-      "## The run\n\n{}\n## A test's window\n\n{}\n## A workload\n\n{}\n## A verbs workload\n\n{}"
+      "## The run\n\n{}\n## A test's window\n\n{}\n## A workload\n\n{}\n## A job\n\n{}\n## A verbs "
+      "workload\n\n{}"
       "\n## Expectations\n\n{}\n## A socket workload\n\n{}",
       reference_table("Run"), reference_table("Window"), reference_table("Workload"),
-      reference_table("Verbs"), reference_table("Expectations"), reference_table("Sockets"));
+      reference_table("Jobs"), reference_table("Verbs"), reference_table("Expectations"),
+      reference_table("Sockets"));
 }
 
 }  // namespace fabricmark

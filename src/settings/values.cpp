@@ -81,7 +81,8 @@ StringMap parse_pair(std::string_view text) {
   return {{std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))}};
 }
 
-double parse_figure(Kind kind, std::string_view text) {
+double parse_figure(const Setting& setting, std::string_view text) {
+  const Kind kind = setting.kind;
   double number = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   const auto unit = trim(text.substr(static_cast<std::size_t>(rest - text.data())));
@@ -98,7 +99,8 @@ double parse_figure(Kind kind, std::string_view text) {
   if (is_number && kind == Kind::gbps) {
     if (const auto rate = parse_rate(text); rate && rate->in_bits) return rate->per_second / 1e9;
   }
-  throw InputError(fmt::format("\"{}\" is not a limit; write it like {}", text,
+  throw InputError(fmt::format("\"{}\" is not a {}; write it like {}", text,
+                               setting.is_expectation ? "limit" : "number of 0 or more",
                                kind == Kind::gbps     ? "370 or 100Mbps"
                                : kind == Kind::micros ? "4.2 or 1ms"
                                                       : "0.9"));
@@ -206,7 +208,7 @@ std::vector<Value> parse_text(const Setting& setting, std::string_view text) {
     case Kind::gbps:
     case Kind::micros:
     case Kind::percent:
-    case Kind::ratio: return {parse_figure(setting.kind, body)};
+    case Kind::ratio: return {parse_figure(setting, body)};
     case Kind::rate:
     case Kind::link_rate: return {parse_any_rate(setting.kind, body)};
     case Kind::share: return {parse_share(body)};
@@ -215,7 +217,8 @@ std::vector<Value> parse_text(const Setting& setting, std::string_view text) {
     case Kind::choice: return {parse_choice(setting, body)};
     case Kind::node: return {parse_numa(body)};
     case Kind::cores: return {parse_cores(body)};
-    case Kind::text: return {std::string(text)};
+    case Kind::text:
+    case Kind::path: return {std::string(text)};
     case Kind::subnet: return {spelled(parse_subnet, body)};
     case Kind::ports: return {unless_empty(parse_port_range)};
     case Kind::pcie_link: return {unless_empty(parse_stated_link)};

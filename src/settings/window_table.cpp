@@ -13,7 +13,8 @@ std::vector<Setting> window_settings() {
        .most = hour * 24 * 60,
        .letter = 'D',
        .precondition = Precondition::duration,
-       .help = "Length of the measured window."},
+       .help = "Length of the measured window. A test of only jobs lasts until they end, or is cut "
+               "off after a duration that is given; flow_sizes draws for this long."},
       {.name = "iterations",
        .field = field<&WindowSettings::iterations>(),
        .least = 1,
@@ -26,14 +27,14 @@ std::vector<Setting> window_settings() {
        .kind = Kind::duration,
        .default_text = "1s",
        .most = hour,
-       .precondition = Precondition::duration,
+       .precondition = Precondition::margins,
        .help = "How long traffic runs before the window."},
       {.name = "cooldown",
        .field = field<&WindowSettings::cooldown>(),
        .kind = Kind::duration,
        .default_text = "100ms",
        .most = hour,
-       .precondition = Precondition::duration,
+       .precondition = Precondition::margins,
        .help = "How long traffic runs after the window."},
       {.name = "interval",
        .field = field<&WindowSettings::interval>(),
@@ -80,6 +81,10 @@ std::vector<Setting> window_settings() {
        .help =
            "A workload with at most this many queue pairs or sockets in a window stores the path "
            "key and figures of each."},
+      {.name = "trunk_loads",
+       .field = field<&WindowSettings::trunk_loads>(),
+       .help = "Find the route of each queue pair or socket, and report the load on each cable "
+               "between switches; auto does where a limit needs it."},
       {.name = "soak",
        .field = field<&WindowSettings::soak>(),
        .kind = Kind::duration,

@@ -1,3 +1,4 @@
+#include "job/job_limits.hpp"
 #include "model/operations.hpp"
 #include "patterns/pattern.hpp"
 #include "settings/field.hpp"
@@ -29,8 +30,9 @@ std::vector<Setting> pattern_settings() {
       {.name = "rails",
        .field = field<&PatternSettings::rails>(),
        .default_text = "auto",
-       .help = "Whether flows may cross rails; auto is all for all_to_all, many_to_one, "
-               "one_to_many and uniform_random, and same for the rest."},
+       .help =
+           "Whether flows may cross rails; auto is all for all_to_all, many_to_one, "
+           "one_to_many, uniform_random and the jobs moe and flow_sizes, and same for the rest."},
       {.name = "root",
        .field = field<&PatternSettings::root>(),
        .kind = Kind::endpoint,
@@ -154,11 +156,12 @@ std::vector<Setting> traffic_settings() {
        .kind = Kind::bytes,
        .default_text = "64KiB",
        .least = 1,
-       .most = largest_size,
+       .most = largest_transfer,
        .letter = 's',
        .precondition = Precondition::no_mix,
-       .help = "Message size. Atomics, latency and pingpong default to 8B, and UD and UDP "
-               "otherwise to 1KiB, and nccl and gpu_copy to 256MiB."},
+       .help = "Message size, up to 2GiB; in a job, the bytes of each flow or of the collective. "
+               "Atomics, latency and pingpong default to 8B, and UD and UDP "
+               "otherwise to 1KiB, and nccl, gpu_copy and jobs to 256MiB."},
   };
 }
 
@@ -186,7 +189,8 @@ std::vector<Setting> load_settings() {
        .kind = Kind::share,
        .help =
            "Search for the highest rate per flow at which no flow loses more than this, such as 0 "
-           "or 0.1%, and then measure at it. rate is the upper bound. For UDP, UD and UC."},
+           "or 0.1%, and then measure at it. rate is the upper bound. With burst_on, search "
+           "instead for the longest burst, up to that length. For UDP, UD and UC."},
       {.name = "burst_on",
        .field = field<&LoadSettings::burst_on>(),
        .kind = Kind::duration,

@@ -38,12 +38,12 @@ Transport usual_transport_for(Operation op) {
 }
 
 bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
-  return transport_info(settings.transport).has_plain_loop && !settings.load.search_loss &&
-         !window.iterations && settings.measure == Measure::bandwidth && settings.mix.empty() &&
-         !settings.validate && !is_paced(settings) && settings.load.burst_on == 0 &&
-         !settings.load.lockstep && !settings.buffers.working_set &&
-         !settings.buffers.region_per_qp && !settings.forces_per_operation_loop &&
-         settings.pattern.name != "uniform_random";
+  return transport_info(settings.transport).has_plain_loop && !settings.job.is_set() &&
+         !settings.load.search_loss && !window.iterations &&
+         settings.measure == Measure::bandwidth && settings.mix.empty() && !settings.validate &&
+         !is_paced(settings) && settings.load.burst_on == 0 && !settings.load.lockstep &&
+         !settings.buffers.working_set && !settings.buffers.region_per_qp &&
+         !settings.forces_per_operation_loop && settings.pattern.name != "uniform_random";
 }
 
 bool needs_gpu(const WorkloadSettings& settings) {
@@ -64,6 +64,8 @@ bool follows_pattern(const WorkloadSettings& settings) {
 }
 
 std::string pattern_name(const WorkloadSettings& settings) {
+  if (!settings.job.traffic.empty()) return "traffic";
+  if (settings.job.has_own_flows()) return std::string(name_of(settings.job.kind));
   return follows_pattern(settings) ? settings.pattern.name
                                    : std::string(name_of(settings.transport));
 }

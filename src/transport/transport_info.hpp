@@ -106,7 +106,7 @@ bool needs_gpu(const WorkloadSettings& settings);
 bool needs_gpu(const Case& each);
 /// Says whether the pattern decides who sends to whom. Otherwise the operation and the groups do.
 bool follows_pattern(const WorkloadSettings& settings);
-/// Returns the name of the pattern that it follows, or else that of its transport.
+/// Returns the name of the pattern that it follows, or else that of its job or its transport.
 std::string pattern_name(const WorkloadSettings& settings);
 /// Returns `group`, with `auto` resolved.
 Grouping grouping_of(const WorkloadSettings& settings);
