@@ -16,7 +16,8 @@ namespace {
 constexpr const char* launch_input_variable = "OMPI_FABRICMARK_INPUT_SIZE";
 
 /// Reads `size` bytes, or gives nullopt if the input ends first or pauses for over `patience`.
-std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patience) {
+std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patience,
+                                        const std::function<void()>& keep_alive = {}) {
   std::string bytes(size, '\0');
   for (std::size_t got = 0; got < size;) {
     const Nanos deadline = monotonic_now() + patience;
@@ -26,6 +27,7 @@ std::optional<std::string> read_exactly(int input, std::size_t size, Nanos patie
     const auto count = read(input, &bytes[got], size - got);
     if (count <= 0) return std::nullopt;
     got += count;
+    if (keep_alive) keep_alive();
   }
   return bytes;
 }
@@ -50,10 +52,10 @@ HeadInput::HeadInput() {
   dup2(nothing.get(), STDIN_FILENO);
 }
 
-LaunchInput HeadInput::read_launch_input() {
+LaunchInput HeadInput::read_launch_input(const std::function<void()>& keep_alive) {
   const auto size = whole_number(environment(launch_input_variable)).value_or(0);
   if (!input_ || size == 0) return {};
-  if (const auto bytes = read_exactly(input_.get(), size, 20 * second))
+  if (const auto bytes = read_exactly(input_.get(), size, 20 * second, keep_alive))
     return unpack<LaunchInput>(*bytes);
   throw RunError(
       "the launcher does not pass its standard input to rank 0; take what redirects it out of "

@@ -2,11 +2,13 @@
 
 // What the head tells rank 0, through the launcher's standard input.
 
+#include <functional>
 #include <optional>
 #include <tuple>
 
 #include "base/owned.hpp"
 #include "base/text.hpp"
+#include "model/job_records.hpp"
 #include "model/retest_basis.hpp"
 #include "model/stored_plan.hpp"
 
@@ -21,9 +23,11 @@ struct LaunchInput {
   /// These two come from the run that is retested.
   RetestBasis retest{};
   StoredPlan plan{};
+  /// The files of the jobs, which only the head needs to see.
+  std::vector<JobFile> job_files{};
 
   static auto members(auto& self) {
-    return std::tie(self.scenario, self.host_names, self.retest, self.plan);
+    return std::tie(self.scenario, self.host_names, self.retest, self.plan, self.job_files);
   }
 };
 
@@ -41,7 +45,7 @@ class HeadInput {
   HeadInput();
 
   /// Reads the launch input. Throws a RunError if one was announced and does not come.
-  LaunchInput read_launch_input();
+  LaunchInput read_launch_input(const std::function<void()>& keep_alive = {});
   std::optional<int> read_stop_signal();
 
  private:

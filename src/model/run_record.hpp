@@ -8,6 +8,7 @@
 #include "model/choices.hpp"
 #include "model/evidence.hpp"
 #include "model/gpu.hpp"
+#include "model/job_records.hpp"
 #include "model/latency.hpp"
 #include "model/retest_basis.hpp"
 #include "model/stored_plan.hpp"
@@ -194,15 +195,17 @@ struct RunHeader {
   FabricMap fabric;
   StoredPlan plan{};
   RetestBasis retest{};
+  std::vector<JobFile> job_files{};
 
   /// Calls `visit` with each member that is a whole table.
   static void for_each_table(auto& self, auto&& visit) {
-    std::apply([&](auto&... rows) { (visit(rows), ...); },
-               std::tie(self.endpoints, self.notes, self.launches, self.cases, self.swept,
-                        self.workloads, self.environment, self.counter_names, self.checks,
-                        self.fabric.switches, self.fabric.nics, self.fabric.cables,
-                        self.fabric.forwarding, self.plan.switches, self.plan.nics,
-                        self.plan.cables, self.retest.runs, self.retest.hosts, self.retest.rates));
+    std::apply(
+        [&](auto&... rows) { (visit(rows), ...); },
+        std::tie(self.endpoints, self.notes, self.launches, self.cases, self.swept, self.workloads,
+                 self.environment, self.counter_names, self.checks, self.fabric.switches,
+                 self.fabric.nics, self.fabric.cables, self.fabric.forwarding, self.plan.switches,
+                 self.plan.nics, self.plan.cables, self.retest.runs, self.retest.hosts,
+                 self.retest.rates, self.job_files));
   }
 };
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.hpp"
 #include "base/ip_address.hpp"
@@ -170,6 +171,10 @@ struct Workload {
   std::string name;
   WorkloadSettings settings;
   SettingOrigins origins;
+  /// The ranks that send and that receive in its `traffic` file, in rising order. They are known
+  /// once the endpoints are.
+  std::vector<std::int32_t> file_senders{};
+  std::vector<std::int32_t> file_receivers{};
 };
 
 }  // namespace fabricmark
