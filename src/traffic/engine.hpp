@@ -176,9 +176,6 @@ struct JobProgress {
   /// Something is in flight or waits for the clock. Otherwise only another rank can give it work.
   bool is_busy{};
 };
-/// A lane has failed or never connected.
-bool has_failed{};
-};
 
 /// One workload on one rank, for one window. Its constructor prepares, and the main thread then
 /// calls the members in this order; its destructor abandons it at any point. A flow that fails is a
