@@ -128,8 +128,10 @@ void lay_out_cases(const EndpointTable& table, std::vector<Case>& cases) {
 }
 
 FlowMapKey flow_map_key(const WorkloadSettings& settings) {
-  if (follows_pattern(settings)) return {settings.pattern, settings.mix, std::nullopt};
-  return {settings.pattern, {}, std::tuple(settings.transport, settings.op, settings.gpu.group)};
+  PatternSettings pattern = settings.pattern;
+  if (settings.job.has_nodes()) pattern.to = pattern.from;
+  if (follows_pattern(settings)) return {pattern, settings.mix, std::nullopt};
+  return {pattern, {}, std::tuple(settings.transport, settings.op, settings.gpu.group)};
 }
 
 }  // namespace fabricmark

@@ -44,7 +44,9 @@ PatternInput::PatternInput(const EndpointTable& whole, const Workload& workload,
       cross_rails(rails_of(settings) == Rails::all && !whole.rails_are_apart()),
       round(its_round),
       may_initiate(membership(whole, settings.from, origins.of("from"))),
-      may_be_target(membership(whole, settings.to, origins.of("to"))) {
+      may_be_target(workload.settings.job.has_nodes()
+                        ? may_initiate
+                        : membership(whole, settings.to, origins.of("to"))) {
   const auto in_slice = hosts_in_slice(table.host_count(), settings.host_slice, settings.seed);
   for (int host = 0; host < table.host_count(); ++host) {
     if (!in_slice[host]) {

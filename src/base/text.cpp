@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <iterator>
 #include <sstream>
@@ -104,6 +105,14 @@ std::optional<std::int64_t> whole_number(std::string_view text) {
   if (text.find_first_not_of(decimal_digits) != std::string_view::npos) return std::nullopt;
   std::int64_t number = 0;
   if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) return {};
+  return number;
+}
+
+std::optional<double> number_in(std::string_view text) {
+  double number = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || rest != text.data() + text.size() || !std::isfinite(number))
+    return std::nullopt;
   return number;
 }
 

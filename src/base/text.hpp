@@ -33,6 +33,9 @@ std::string join(const Strings& pieces, std::string_view separator = ", ");
 /// Reads a number that has decimal digits and nothing else.
 std::optional<std::int64_t> whole_number(std::string_view text);
 
+/// Reads a finite number that fills the text, in any notation.
+std::optional<double> number_in(std::string_view text);
+
 /// Writes "1 flow" or "2 flows".
 std::string counted(WideCount count, std::string_view noun);
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <queue>
 #include <span>
+
+#include "job/triggers.hpp"
 
 namespace fabricmark {
 namespace {
@@ -23,33 +24,6 @@ void for_each_link(const PortCeilings& ceilings, Rank src, Rank dst, auto&& visi
 double seconds_to_carry(std::int64_t bytes, double gbps) {
   return static_cast<double>(bytes) * 8 / (gbps * 1e9);
 }
-
-/// Lists for each trigger the transfers that have some role in it.
-class TransfersByTrigger {
- public:
-  TransfersByTrigger(const Job& job, std::initializer_list<TriggerId Transfer::*> roles)
-      : starts_(job.triggers + 2) {
-    const auto for_each_entry = [&](auto&& visit) {
-      for (const Transfer& each : job.transfers) {
-        for (const auto role : roles) {
-          if (each.*role != no_trigger) visit(each.*role, each.id);
-        }
-      }
-    };
-    for_each_entry([&](TriggerId trigger, TransferId /*id*/) { ++starts_[trigger + 2]; });
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    ids_.resize(starts_.back());
-    for_each_entry([&](TriggerId trigger, TransferId id) { ids_[starts_[trigger + 1]++] = id; });
-  }
-
-  std::span<TransferId> of(TriggerId trigger) {
-    return {ids_.data() + starts_[trigger], ids_.data() + starts_[trigger + 1]};
-  }
-
- private:
-  std::vector<std::int32_t> starts_;
-  std::vector<TransferId> ids_;
-};
 
 /// Finds the earliest time at which each transfer could become due. A trigger's k-th signal comes
 /// no sooner than the k-th of its signallers could end alone, and its last no sooner than their

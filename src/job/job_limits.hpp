@@ -13,5 +13,6 @@ namespace fabricmark {
 inline constexpr std::int64_t most_transfers = 10'000'000;
 inline constexpr std::int64_t largest_traffic_file = 512 * mebibyte;
 inline constexpr std::int64_t largest_transfer = 1024 * gibibyte;
+inline constexpr Nanos latest_start = second * 3600 * 24;
 
 }  // namespace fabricmark

@@ -15,17 +15,17 @@
 
 namespace fabricmark {
 
-struct JobFile {
+struct JobFileName {
   /// The setting that names the file, which is `traffic` or `flow_sizes`.
   std::string setting;
   std::string path;
 };
 
 /// A job needs at most one file.
-std::optional<JobFile> file_of_job(const JobSettings& settings);
+std::optional<JobFileName> file_of_job(const JobSettings& settings);
 
-/// Reads the file as plain text. Throws an InputError if it cannot, or if the file is too large.
-std::string read_job_file(const JobFile& file);
+/// Throws an InputError, with the line, for a mistake that shows without the endpoints.
+void check_job_file(const JobSettings& settings, std::string_view text);
 
 struct JobInput {
   const EndpointTable& table;
@@ -35,21 +35,19 @@ struct JobInput {
   std::string_view text{};
   /// `flow_sizes` draws transfers that start within this time.
   Nanos duration{};
-  /// Each round has its own flows of a pattern, and its own draws.
+  /// Each round has its own flows of a pattern.
   std::int64_t round{};
-  /// The rate of each rank's link, of which `load` is a share. Without it, the table's
-  /// `ceiling_gbps` count.
+  /// The rate of each rank's link, of which `load` is a share.
   std::vector<std::optional<double>> link_gbps{};
-  /// These are as in FlowMap. A generated job does without the ranks that have -1, and a file that
-  /// needs one of them is refused.
+  /// These are as in FlowMap. A generated job does without the ranks that have -1, while a file's
+  /// nodes stay where they are.
   std::vector<int> groups{};
   /// It is called now and then while a large job is made.
-  std::function<void()> keep_alive{};
+  std::function<void()> keep_alive = [] {};
 };
 
-/// Returns a job that has transfers, all of which can run. Their `src` and `dst` are ranks, and
-/// their starts leave `start_delay` out. The same input gives the same job. Throws Unsupported,
-/// with the status of bad input, where the endpoints are too few, and else an InputError.
+/// Returns a job whose transfers can all run. Their `src` and `dst` are ranks, and their starts
+/// leave `start_delay` out. The same input gives the same job. Throws an InputError.
 Job make_job(const JobInput& input);
 
 }  // namespace fabricmark

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -41,5 +42,10 @@ struct Case {
                      : rounds * window.repeat;
   }
 };
+
+inline bool has_a_job(const Case& each) {
+  return std::ranges::any_of(each.workloads,
+                             [](const Workload& one) { return one.settings.job.is_set(); });
+}
 
 }  // namespace fabricmark

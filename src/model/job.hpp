@@ -44,8 +44,9 @@ struct Job {
   TriggerId triggers{};
   /// The file, which is empty for a generated job.
   std::string path{};
-  /// It needs this many endpoints.
+  /// A file needs this many endpoints, as that line of it shows.
   Rank nodes{};
+  std::int32_t nodes_line{};
   /// What the user must be told, such as the unit that was taken for `start`.
   Strings notes{};
   /// The share of the senders' links that the transfers ask for, if they were drawn at a `load`.

@@ -63,6 +63,15 @@ struct TransferRecord {
   }
 };
 
+inline TransferRecord unstarted_row(const Transfer& transfer) {
+  return {.transfer = transfer.id,
+          .origin = transfer.origin,
+          .src = transfer.src,
+          .dst = transfer.dst,
+          .bytes = transfer.bytes,
+          .status = TransferStatus::not_started};
+}
+
 /// A notice tells one rank of an event on another that its transfers wait for.
 struct NoticeError {
   std::int32_t window{};

@@ -66,6 +66,8 @@ struct JobSettings {
   bool is_set() const { return !traffic.empty() || kind != JobKind::none; }
   /// Its flows follow from its transfers, and not from a pattern.
   bool has_own_flows() const { return is_set() && kind != JobKind::pattern; }
+  /// The endpoints of `from` both send and receive.
+  bool has_nodes() const { return has_own_flows() && kind != JobKind::flow_sizes; }
   /// The workload's `size` says how much it moves.
   bool has_size() const { return kind == JobKind::pattern || kind == JobKind::training; }
 };

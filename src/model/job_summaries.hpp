@@ -38,8 +38,9 @@ struct JobTotals {
                "before their first post"),
         column("job_bytes", &R::job_bytes, "B", "the sizes of all transfers"),
         column("moved_bytes", &R::moved_bytes, "B", "the part that is known to have arrived"),
-        column("offered_load", &R::offered_load, "",
-               "of `flow_sizes`: the share of the senders' links that the drawn transfers ask for")};
+        column(
+            "offered_load", &R::offered_load, "",
+            "of `flow_sizes`: the share of the senders' links that the drawn transfers ask for")};
   }
 };
 
@@ -115,7 +116,8 @@ struct ChainLink {
         column("bytes", &R::bytes, "B", same),
         column("status", &R::status, "", same),
         column("due_seconds", &R::due_seconds, "s", same),
-        column("completion_us", &R::completion_us, "us", same),
+        column("completion_us", &R::completion_us, "us",
+               "the same, but at most until the next became due"),
         column("lost_us", &R::lost_us, "us", "its time beyond its ideal; null without one"),
         column("late_us", &R::late_us, "us",
                "the time before its first post if its flow was idle, and else 0")};
@@ -144,7 +146,8 @@ struct JobFigures : SummaryKey, JobTotals {
             column("repeated_completion_ratio", &R::repeated_completion_ratio, "", interval),
             column("transfer_us", &R::transfer_us, "us",
                    "completion times; lower bounds if any is unfinished"),
-            column("slowdown", &R::slowdown, "", "those over the ideal times, at least 1; likewise"),
+            column("slowdown", &R::slowdown, "",
+                   "those over the ideal times, at least 1; likewise"),
             column("step_us", &R::step_us, "us", "over `job_steps`; likewise"),
             column("chain_window", &R::chain_window, "", "the window in which it took longest"),
             column("chain_transfers", &R::chain_transfers, "transfers",

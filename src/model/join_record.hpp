@@ -37,8 +37,8 @@ struct JoinRecord {
         column("at_seconds", &R::at_seconds, "s", "when it joined, since the window opened"),
         column("outcome", &R::outcome, "", "whether the rates became fair, or why that is unknown"),
         column("convergence_us", &R::convergence_us, "us",
-               "from the join until every flow stayed within 10% of its fair share; at least the "
-               "resolution, and null unless fair"),
+               "from the join until every flow stayed within 10% of its fair share for 8 steps; at "
+               "least the resolution, and null unless fair"),
         column("resolution_us", &R::resolution_us, "us",
                "the step over which rates were taken; if too_coarse, the step that was needed"),
         column("flows", &R::flows, "flows", "those that joined, and that share their bottlenecks"),

@@ -53,13 +53,18 @@ std::string describe_load(const WindowSettings& window, const WorkloadSettings& 
   Strings parts;
   if (settings.load.rate) parts.push_back(format_rate(settings.load.rate) + " per flow");
   if (settings.load.total_rate) parts.push_back(format_rate(settings.load.total_rate) + " in all");
-  if (settings.load.search_loss)
-    parts.assign({fmt::format("the highest rate that loses at most {:.10g}%",
-                              100 * *settings.load.search_loss)});
+  if (settings.load.search_loss) {
+    const bool of_bursts = settings.load.burst_on > 0;
+    if (!of_bursts) parts.clear();
+    parts.push_back(fmt::format("the {} that loses at most {:.10g}%",
+                                of_bursts ? "longest burst" : "highest rate",
+                                100 * *settings.load.search_loss));
+  }
   if (is_paced(settings))
     parts.push_back(fmt::format("{} arrivals", name_of(settings.load.arrivals)));
   if (settings.load.burst_on > 0)
-    parts.push_back(fmt::format("{} on, {} off", format_duration(settings.load.burst_on),
+    parts.push_back(fmt::format("{}{} on, {} off", settings.load.search_loss ? "at most " : "",
+                                format_duration(settings.load.burst_on),
                                 format_duration(settings.load.burst_off)));
   if (window.iterations) parts.push_back(counted(*window.iterations, "iteration"));
   if (settings.load.lockstep) parts.emplace_back("in lock-step");

@@ -25,9 +25,9 @@ enum class TrunkDoubt : std::int8_t {
   no_plan
 };
 constexpr auto names_of(TrunkDoubt) {
-  return std::to_array<std::string_view>(
-      {"none", "untraced", "silent_hops", "ambiguous", "adaptive", "rerouted", "no_route",
-       "too_many_lanes", "uncounted", "unconfirmed_tables", "no_plan"});
+  return std::to_array<std::string_view>({"none", "untraced", "silent_hops", "ambiguous",
+                                          "adaptive", "rerouted", "no_route", "too_many_lanes",
+                                          "uncounted", "unconfirmed_tables", "no_plan"});
 }
 
 template <class R>
@@ -63,7 +63,8 @@ struct TrunkLoad {
         column("port", &R::port, "", "its port, if a topology names it"),
         column("peer_switch", &R::peer_switch, "", "the receiving end"),
         column("peer_port", &R::peer_port, "", "its port, or else the address that answered"),
-        column("uplink", &R::uplink, "", "it leads to a higher tier"),
+        column("uplink", &R::uplink, "",
+               "it leads to a higher tier, and some lane could have taken it"),
         column("bytes", &R::bytes, "B", "the payload that is known to have crossed it"),
         column("lanes", &R::lanes, "",
                "the queue pairs or sockets that sent it; null beyond `flow_paths`"),
@@ -132,8 +133,9 @@ struct TrunkWindow {
         window_column<R>(),
         column("bytes", &R::bytes, "B", "the payload of all flows, also of those within a switch"),
         column("unknown_bytes", &R::unknown_bytes, "B", "the part whose route is not wholly known"),
-        column("imbalance", &R::imbalance, "",
-               "the highest in `uplink_balance`; null if no uplink is known to have had a load"),
+        column(
+            "imbalance", &R::imbalance, "",
+            "the highest in `uplink_balance`; null if no uplink had a load, or a route is unknown"),
         column("worst_switch", &R::worst_switch, "", "the switch that had it"),
         column("lane_imbalance", &R::lane_imbalance, "", "the highest of any switch"),
         column("fairness", &R::fairness, "", "the lowest of any switch"),

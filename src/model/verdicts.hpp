@@ -196,7 +196,8 @@ struct ImpactRecord {
         column("loaded", &R::loaded, "", "beside the congestors"),
         column("impact", &R::impact, "", "the slowdown; 1 is none"),
         column("is_lower_bound", &R::is_lower_bound, "",
-               "the job did not finish beside the congestors, so the last two are lower bounds")
+               "the victim did not finish, or outlasted its congestors, so the impact is at least "
+               "that")
             .since(4),
     };
   }

@@ -171,10 +171,6 @@ struct Workload {
   std::string name;
   WorkloadSettings settings;
   SettingOrigins origins;
-  /// The ranks that send and that receive in its `traffic` file, in rising order. They are known
-  /// once the endpoints are.
-  std::vector<std::int32_t> file_senders{};
-  std::vector<std::int32_t> file_receivers{};
 };
 
 }  // namespace fabricmark

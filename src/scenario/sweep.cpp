@@ -55,8 +55,8 @@ bool sets(const std::vector<const Assignment*>& winners, std::string_view name) 
 
 /// A training job has a collective on each rail, as NCCL lays out its rings.
 Rails default_rails(const WorkloadSettings& settings) {
-  if (!settings.job.has_own_flows()) return pattern_kind(settings.pattern.name).default_rails;
-  return settings.job.kind == JobKind::training ? Rails::same : Rails::all;
+  if (settings.job.kind == JobKind::training) return Rails::same;
+  return pattern_kind(settings.pattern.name).default_rails;
 }
 
 InputError not_swept(const Zip& zip, const std::string& key) {
@@ -181,6 +181,8 @@ class Expander {
           info.traffic == Traffic::collectives && !sets(resolved.winners[index], "op"))
         settings.op = sets(resolved.winners[index], "pattern") ? Operation::send : info.default_op;
       const SettingOrigins origins = drop_idle_settings(all, resolved.winners[index], used);
+      // Until its transfers are made, any two of such a job's endpoints may have a flow.
+      if (settings.job.has_own_flows()) settings.pattern.name = "all_to_all";
       if (settings.pattern.rails == Rails::automatic)
         settings.pattern.rails = default_rails(settings);
       settings.forces_per_operation_loop =

@@ -37,7 +37,7 @@ std::string_view why_idle_in_job(const Setting& setting, const AllSettings& all)
   if (!job.is_set()) return {};
   if (job.has_own_flows() && of_patterns.contains(name))
     return " on a job that has flows of its own; remove it, or set job to pattern";
-  if (name == "to" && job.has_own_flows() && job.kind != JobKind::flow_sizes)
+  if (name == "to" && job.has_nodes())
     return " on this job, whose nodes both send and receive; select them with from";
   if (name == "rails" && !job.traffic.empty())
     return " beside traffic, which has its own flows; select one rail's endpoints with from";

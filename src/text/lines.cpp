@@ -104,10 +104,10 @@ std::size_t find_comment(const std::string& line) {
 
 }  // namespace
 
-std::vector<FileLine> lines_of(const std::string& path, const std::string& text) {
+std::vector<FileLine> lines_of(const std::string& path, const std::string& text, int lines_before) {
   std::vector<FileLine> lines;
   bool goes_on = false;
-  int number = 0;
+  int number = lines_before;
   for (auto& line : split_lines(text)) {
     ++number;
     line.resize(find_comment(line));

@@ -15,7 +15,9 @@ struct FileLine {
 };
 
 /// The lines of a text, without comments and blank lines. One that ends in a backslash goes on.
-std::vector<FileLine> lines_of(const std::string& path, const std::string& text);
+/// The file has `lines_before` more above the text.
+std::vector<FileLine> lines_of(const std::string& path, const std::string& text,
+                               int lines_before = 0);
 
 /// Turns the line breaks in a spreadsheet's quoted cells into blanks. Rows keep their numbers.
 std::string with_rows_on_one_line(const std::string& text);

@@ -91,7 +91,7 @@ std::string read_text_file(const std::string& path, const std::string& noun,
         fmt::format("{}: cannot read the {}: {}; check the path", path, noun, errno_text(errno)));
   }
   if (std::ssize(bytes) > largest_file) {
-    throw InputError(fmt::format("{}: is larger than {}, the limit for a {}; use ranges", path,
+    throw InputError(fmt::format("{}: is larger than {}, the limit for a {}; make it smaller", path,
                                  format_bytes(largest_file), noun));
   }
   return plain_text(path, std::move(bytes), noun);
