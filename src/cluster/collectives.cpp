@@ -7,6 +7,8 @@
 namespace fabricmark {
 namespace {
 
+constexpr std::size_t full_piece = 1 << 20;
+
 struct FirstError {
   std::int64_t ranks = 0;
   ExitStatus status{};
@@ -37,6 +39,60 @@ void run_and_share_error(Messenger& messenger, const std::function<void()>& step
   throw AgreedError(first_error.status, first_error.message);
 }
 
+/// Keeps the bytes that are for this rank, and joins the others into pieces for its children.
+class Distributor {
+ public:
+  explicit Distributor(Messenger& messenger)
+      : messenger_(messenger), children_(children_of(messenger.rank(), messenger.size())) {}
+
+  void add(Rank owner, std::string_view bytes) {
+    if (owner == messenger_.rank()) {
+      own_ += bytes;
+      return;
+    }
+    const Rank child = *std::prev(std::ranges::upper_bound(children_, owner));
+    while (!bytes.empty()) {
+      if (child != child_ || piece_.size() >= full_piece) pass_on();
+      child_ = child;
+      const auto fitting = wire::take(bytes, std::min(bytes.size(), full_piece - piece_.size()));
+      wire::put(piece_, Heading{owner, static_cast<std::uint32_t>(fitting.size())});
+      piece_ += fitting;
+    }
+  }
+
+  void add_piece(std::string_view piece) {
+    while (!piece.empty()) {
+      Heading heading;
+      wire::get(piece, heading);
+      add(heading.owner, wire::take(piece, heading.size));
+    }
+  }
+
+  /// An empty piece tells a child that there are no more.
+  Bytes finish() {
+    pass_on();
+    for (const Rank child : children_) messenger_.send(child, {});
+    return std::move(own_);
+  }
+
+ private:
+  struct Heading {
+    Rank owner{};
+    std::uint32_t size{};
+  };
+
+  void pass_on() {
+    if (!piece_.empty()) messenger_.hand_over(child_, std::exchange(piece_, {}));
+    messenger_.poll();
+  }
+
+  Messenger& messenger_;
+  std::vector<Rank> children_;
+  Rank child_ = 0;
+  Bytes piece_;
+  Bytes own_;
+};
+
 }  // namespace
 
 Bytes broadcast_bytes(Messenger& messenger, Bytes from_root) {
@@ -61,9 +117,21 @@ void agree_with_root(Messenger& messenger, const std::function<void()>& step) {
       messenger, messenger.rank() == 0 ? step : [] {}, "");
 }
 
+Bytes scatter_bytes_in_pieces(Messenger& messenger, const std::function<Bytes(Rank)>& produce) {
+  Distributor distributor(messenger);
+  if (messenger.rank() == 0) {
+    // The largest subtree comes first, since it takes the longest to pass its pieces on.
+    for (Rank rank = messenger.size() - 1; rank >= 0; --rank) distributor.add(rank, produce(rank));
+  } else {
+    const Rank parent = parent_of(messenger.rank());
+    for (Bytes piece = messenger.receive(parent); !piece.empty(); piece = messenger.receive(parent))
+      distributor.add_piece(piece);
+  }
+  return distributor.finish();
+}
+
 void gather_bytes_in_pieces(Messenger& messenger, const std::function<bool(Bytes&)>& produce,
                             const std::function<void(std::string_view)>& consume) {
-  constexpr std::size_t full_piece = 1 << 20;
   const Rank rank = messenger.rank();
   Bytes piece;
   const auto pass_on_from = [&](std::size_t size) {

@@ -58,6 +58,10 @@ void agree(Messenger& messenger, const std::function<void()>& step);
 /// Does as `agree`, for a step that only rank 0 takes. Its errors do not name the rank.
 void agree_with_root(Messenger& messenger, const std::function<void()>& step);
 
+/// Gives each rank the bytes that `produce` makes for it on rank 0. They come down in pieces of a
+/// MiB, so a rank holds only its own and two pieces of others'.
+Bytes scatter_bytes_in_pieces(Messenger& messenger, const std::function<Bytes(Rank)>& produce);
+
 /// Passes every rank's rows to `consume` on rank 0, in rank order. They are joined into pieces on
 /// the way up, so rank 0 takes a piece for each MiB and not for each rank, and no rank holds more
 /// than two. `produce` appends one packed row, or returns false.

@@ -43,7 +43,7 @@ struct Alarm {
   static auto members(auto& self) { return std::tie(self.message, self.losses); }
 };
 
-struct Transfer {
+struct PendingMessage {
   Rank peer;
   Bytes bytes;
   MPI_Request request = MPI_REQUEST_NULL;
@@ -60,20 +60,20 @@ struct Transfer {
 
 /// MPI may use a buffer until its transfer ends, so they live here, where no exception frees them.
 struct Messenger::Transfers {
-  std::list<Transfer> sends;
-  std::list<Transfer> pulses;
-  std::list<Transfer> receives;
+  std::list<PendingMessage> sends;
+  std::list<PendingMessage> pulses;
+  std::list<PendingMessage> receives;
 
-  static void begin_send(std::list<Transfer>& list, Rank to, int tag, Bytes bytes,
+  static void begin_send(std::list<PendingMessage>& list, Rank to, int tag, Bytes bytes,
                          bool synchronous = false) {
     if (bytes.size() > INT_MAX)
       throw RunError("a message between ranks is over MPI's limit of 2 GiB; use fewer hosts");
-    Transfer& transfer = list.emplace_back(Transfer{to, std::move(bytes)});
+    PendingMessage& transfer = list.emplace_back(PendingMessage{to, std::move(bytes)});
     check((synchronous ? MPI_Issend : MPI_Isend)(transfer.bytes.data(), transfer.size(), MPI_BYTE,
                                                  to, tag, MPI_COMM_WORLD, &transfer.request));
   }
 
-  static bool all_done(std::list<Transfer>& list) {
+  static bool all_done(std::list<PendingMessage>& list) {
     while (!list.empty() && list.front().done()) list.pop_front();
     return list.empty();
   }
@@ -131,7 +131,7 @@ bool Messenger::try_receive(Rank& from, int tag, Bytes& message) {
   check(MPI_Get_count(&status, MPI_BYTE, &size));
   from = status.MPI_SOURCE;
   auto& receives = transfers_->receives;
-  const auto transfer = receives.insert(receives.end(), Transfer{from, Bytes(size, '\0')});
+  const auto transfer = receives.insert(receives.end(), PendingMessage{from, Bytes(size, '\0')});
   check(MPI_Imrecv(transfer->bytes.data(), size, MPI_BYTE, &handle, &transfer->request));
   const Nanos began = monotonic_now();
   wait_until(transfer_sleep, [&] {
@@ -259,7 +259,7 @@ void Messenger::raise_alarm(const std::string& message) noexcept {
   try {
     Transfers::begin_send(transfers_->pulses, 0, alarm_tag, pack(Alarm{message, losses_}));
     while (monotonic_now() < deadline) {
-      for (Transfer& transfer : transfers_->pulses) transfer.done();
+      for (PendingMessage& transfer : transfers_->pulses) transfer.done();
       sleep_for(millisecond);
     }
   } catch (const std::exception&) {

@@ -1,6 +1,7 @@
 #include "fabric/ceiling.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -148,16 +149,25 @@ PortCeilings Ceiling::ports() {
   };
   for (Rank rank = 0; rank < std::ssize(endpoints_); ++rank) {
     const Endpoint& its = endpoints_[rank];
-    const auto side_of = [&](const Side& side, Direction direction) {
-      PortCeilings::Side links{
-          link_at(cables, {its.host, its.cable, direction}, alone(rank, direction).wire_gbps)};
-      for (const SharedLink& link : side.pcie_links)
-        links.pcie.push_back(
-            link_at(pcie_links, {its.host, link.address, direction}, link.gbps * pcie_efficiency_));
+    const Link& expected = expected_.links[rank];
+    const Link& negotiated = negotiated_.links[rank];
+    const double gbps = std::max(expected.gbps, if_limited(negotiated.gbps).value_or(0));
+    const auto mtu = static_cast<int>(
+        std::min<std::int64_t>(std::max(expected.mtu, negotiated.mtu), mtu_.value_or(INT_MAX)));
+    const double goodput = mtu < smallest_mtu ? unlimited : gbps * efficiency(expected_, rank, mtu);
+    const auto side_of = [&](std::vector<Side> Basis::*sides, Direction direction) {
+      const auto pcie_link_at = [&](const SharedLink& link) {
+        return link_at(pcie_links, {its.host, link.address, direction},
+                       link.gbps * pcie_efficiency_);
+      };
+      PortCeilings::Side links{link_at(cables, {its.host, its.cable, direction}, goodput)};
+      for (const SharedLink& link : (expected_.*sides)[rank].pcie_links)
+        links.pcie.push_back(pcie_link_at(link));
+      for (const SharedLink& link : (negotiated_.*sides)[rank].pcie_links) pcie_link_at(link);
       return links;
     };
-    made.ports.push_back({side_of(expected_.tx[rank], Direction::tx),
-                          side_of(expected_.rx[rank], Direction::rx), !its.is_virtual});
+    made.ports.push_back(
+        {side_of(&Basis::tx, Direction::tx), side_of(&Basis::rx, Direction::rx), !its.is_virtual});
   }
   return made;
 }
@@ -216,11 +226,11 @@ std::vector<CeilingRecord> Ceiling::records() const {
   return rows;
 }
 
-PortCeilings job_ceilings(const std::vector<Endpoint>& endpoints, const WorkloadSettings& settings) {
-  WorkloadSettings in_chunks = settings;
-  // A larger message saves next to nothing in headers.
-  in_chunks.size = settings.job.chunk_size.value_or(mebibyte);
-  return Ceiling(endpoints, in_chunks).ports();
+PortCeilings job_ceilings(const std::vector<Endpoint>& endpoints,
+                          const WorkloadSettings& settings) {
+  WorkloadSettings in_full_packets = settings;
+  in_full_packets.size = gibibyte;
+  return Ceiling(endpoints, in_full_packets).ports();
 }
 
 }  // namespace fabricmark

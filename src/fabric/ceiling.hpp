@@ -32,7 +32,8 @@ class Ceiling {
     double gbps() const { return std::min(wire_gbps, pcie_gbps); }
   };
   Alone alone(Rank rank, Direction direction);
-  /// The same link by link, so that endpoints which share one can be seen to.
+  /// Returns the ceiling of each cable and PCIe link. One that is slower than expected has the
+  /// expected rate, and one that is faster has its own.
   PortCeilings ports();
 
  private:
@@ -84,7 +85,7 @@ class Ceiling {
   Basis expected_ = make_basis(true);
 };
 
-/// Returns what the links should allow the transfers of a job, which travel in chunks.
+/// Returns what the links allow a job at best, which is in full packets, whatever its chunk size.
 PortCeilings job_ceilings(const std::vector<Endpoint>& endpoints, const WorkloadSettings& settings);
 
 }  // namespace fabricmark

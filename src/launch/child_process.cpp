@@ -105,9 +105,10 @@ Strings ChildProcess::Stream::take_lines(bool ended) {
 
 Strings ChildProcess::read_lines(Nanos patience) {
   send("");
-  std::array<pollfd, 2> readable{
-      {{errors_.pipe.get(), POLLIN, 0}, {output_.pipe.get(), POLLIN, 0}}};
-  poll(readable.data(), readable.size(), static_cast<int>(patience / millisecond));
+  std::array<pollfd, 3> ready{{{errors_.pipe.get(), POLLIN, 0},
+                               {output_.pipe.get(), POLLIN, 0},
+                               {unsent_.empty() ? -1 : input_.get(), POLLOUT, 0}}};
+  poll(ready.data(), ready.size(), static_cast<int>(patience / millisecond));
   // Its end counts, not the pipes', which an ssh that it left behind may hold open.
   const bool ended = reap(WNOHANG);
   errors_.read_all();
@@ -118,8 +119,11 @@ Strings ChildProcess::read_lines(Nanos patience) {
 void ChildProcess::send(const std::string& input) {
   unsent_ += input;
   if (unsent_.empty()) return;
-  const auto count = write(input_.get(), unsent_.data(), unsent_.size());
-  if (count > 0) unsent_.erase(0, count);
+  const auto count = write(input_.get(), unsent_.data() + sent_, unsent_.size() - sent_);
+  if (count > 0) sent_ += count;
+  if (sent_ < unsent_.size() && (count >= 0 || errno == EAGAIN || errno == EINTR)) return;
+  unsent_.clear();
+  sent_ = 0;
 }
 
 void ChildProcess::signal(int number) const {

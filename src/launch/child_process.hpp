@@ -54,6 +54,8 @@ class ChildProcess {
   Stream output_;
   Descriptor input_;
   std::string unsent_;
+  /// So much of `unsent_` has been written since it was last emptied.
+  std::size_t sent_ = 0;
   std::optional<int> status_;
   Nanos began_ = monotonic_now();
 };

@@ -19,6 +19,7 @@
 #include "launch/notes.hpp"
 #include "launch/preparation.hpp"
 #include "launch/result_relay.hpp"
+#include "scenario/job_files.hpp"
 
 namespace fabricmark {
 namespace {
@@ -217,7 +218,12 @@ void announce(const Preparation& prepared) {
 class Head {
  public:
   Head(const ScenarioSource& source, RankCommand command)
-      : scenario_(with_launch_hosts(source)), command_(std::move(command)) {}
+      : scenario_(with_launch_hosts(source)), command_(std::move(command)) {
+    if (!command_.writes_result()) return;
+    auto& files = command_.input.job_files;
+    files = read_job_files(scenario_, std::move(files));
+    check_job_files(scenario_.provisional(), files);
+  }
 
   ExitStatus run() {
     ExitStatus status{};

@@ -93,15 +93,20 @@ Strings excused_names(const EndpointTable& table, const RunSettings& run) {
   return names;
 }
 
-void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario, bool is_retest) {
+void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario, JobMaker& jobs,
+                          bool is_retest) {
+  const auto lay_out = [&](std::vector<Case>& cases) {
+    lay_out_cases(table, cases);
+    jobs.check(table, cases);
+  };
   try {
-    lay_out_cases(table, scenario.cases);
+    lay_out(scenario.cases);
   } catch (const InputError&) {
     if (!is_retest && scenario.run.absent.empty() && scenario.run.exclude.empty()) throw;
     for (Case& each : scenario.cases) {
       try {
         std::vector alone{each};
-        lay_out_cases(table, alone);
+        lay_out(alone);
         each = alone[0];
       } catch (const InputError& error) {
         each.skip_reason = std::string("with hosts or NICs absent or excluded, ") + error.what();

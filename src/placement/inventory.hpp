@@ -5,6 +5,7 @@
 #include "model/run_record.hpp"
 #include "model/settings_fwd.hpp"
 #include "patterns/endpoint_table.hpp"
+#include "scenario/job_maker.hpp"
 
 namespace fabricmark {
 
@@ -23,6 +24,7 @@ Strings excused_names(const EndpointTable& table, const RunSettings& run);
 
 /// As lay_out_cases, but in a retest or where something is absent or excluded, a case that cannot
 /// do without it is skipped, so that the others still run.
-void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario, bool is_retest);
+void lay_out_what_is_left(const EndpointTable& table, Scenario& scenario, JobMaker& jobs,
+                          bool is_retest);
 
 }  // namespace fabricmark

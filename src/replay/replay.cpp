@@ -10,7 +10,7 @@ namespace {
 /// A table whose rows belong to a window, and which a tally takes before the window's own row.
 template <class Record>
 concept TalliedByWindow =
-    !std::is_same_v<Record, WindowRecord> && !std::is_base_of_v<TraceRecord, Record> &&
+    !std::is_same_v<Record, WindowRecord> && !std::is_same_v<Record, TraceRecord> &&
     !std::is_same_v<Record, RerouteRecord> && requires(CaseTally & tally, const Record& row) {
   tally.add(row);
   row.window;

@@ -51,6 +51,11 @@ void require_same_scenario(const std::string& path, const RunHeader& then, const
     refuse(fmt::format("its case {} had {}", stored.case_id + 1,
                        first_difference(stored.settings, wanted.settings)));
   }
+  for (const JobFile& stored : then.job_files) {
+    const auto wanted = std::ranges::find(now.job_files, stored.path, &JobFile::path);
+    if (wanted != now.job_files.end() && wanted->text != stored.text)
+      refuse(stored.path + " has changed");
+  }
 }
 
 /// Another launch would print the old findings as if they were new. The head's own relaunch may

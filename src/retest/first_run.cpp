@@ -22,7 +22,7 @@ constexpr std::int64_t first_format_to_retest = 4;
 bool names_endpoints(const Workload& workload) {
   const PatternSettings& pattern = workload.settings.pattern;
   return !pattern.root.empty() || !pattern.from.empty() || !pattern.to.empty() ||
-         !pattern.flows.empty() || pattern.host_slice ||
+         !pattern.flows.empty() || pattern.host_slice || !workload.settings.job.traffic.empty() ||
          std::ranges::any_of(workload.settings.mix,
                              [](const MixEntry& each) { return !each.initiators.empty(); });
 }
@@ -30,7 +30,8 @@ bool names_endpoints(const Workload& workload) {
 /// On fewer hosts, healthy ones would miss such a total, or be overloaded by it.
 bool counts_on_all_hosts(const Workload& workload) {
   const WorkloadSettings& settings = workload.settings;
-  return settings.limits.min_total_gbps || settings.load.total_rate || settings.pattern.senders;
+  return settings.limits.min_total_gbps || settings.load.total_rate || settings.pattern.senders ||
+         settings.limits.max_completion_us;
 }
 
 class RateCollector final : public Report {

@@ -61,7 +61,7 @@ class CaseSequence final : public Procedure {
       return std::nullopt;
     }
     if (searching_workload(asked)) {
-      if (!search_) search_ = make_rate_search(run_, case_id);
+      if (!search_) search_ = make_loss_search(run_, case_id);
       if (auto trial = next_of(*search_)) return trial;
       search_.reset();
     }

@@ -142,7 +142,7 @@ RunJudgement Coordinator::finish(const std::vector<Finding>& lost, const std::st
     for (const auto& [id, unfinished] : run_.open) {
       classifier.add_case(unfinished.tally, unfinished.judgement.value_or(Judgement()));
       if (!unfinished.judgement) continue;
-      links.add_case(*unfinished.judgement);
+      links.add_case(*unfinished.judgement, has_a_job(run_.cases[id]));
       run_.evidence.add_case(unfinished.tally, run_.cases[id], *unfinished.judgement, run_.judge);
     }
     run_.add_findings(describe_link_faults(links.find_faults(run_.findings), run_.header()));

@@ -38,7 +38,7 @@ std::unique_ptr<Procedure> make_case_sequence(RunState& run, Messenger& messenge
 std::unique_ptr<Procedure> with_port_readings(RunState& run, std::unique_ptr<Procedure> cases);
 
 /// Runs the trials of a case that searches, and leaves it at the rate that they found.
-std::unique_ptr<Procedure> make_rate_search(RunState& run, std::int32_t case_id);
+std::unique_ptr<Procedure> make_loss_search(RunState& run, std::int32_t case_id);
 
 /// Runs each round of each repeat of a case, then its retests, and closes it.
 std::unique_ptr<Procedure> make_repeats(RunState& run, std::int32_t case_id);

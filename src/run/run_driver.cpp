@@ -12,10 +12,10 @@
 #include "host/machine.hpp"
 #include "replay/lost_hosts.hpp"
 #include "run/coordinator.hpp"
-#include "run/forwarding_step.hpp"
 #include "run/port_reader.hpp"
 #include "run/set_up.hpp"
 #include "transport/verbs/driver_calls.hpp"
+#include "window/forwarding.hpp"
 #include "window/window_run.hpp"
 
 namespace fabricmark {
@@ -86,6 +86,7 @@ class RunDriver {
   void run_steps() {
     const Scenario& plan = set_up_.scenario();
     RankSession session{messenger_, set_up_.placement(), set_up_.cores(), plan.run.rank_timeout};
+    session.jobs = &set_up_.jobs();
     session.clock.add(compare_clocks(messenger_));
     PortReader ports(messenger_, set_up_.placement());
     for (Step step = next_step(); step.kind != Step::Kind::end_of_run; step = next_step()) {

@@ -51,7 +51,7 @@ void RunState::report_closed_cases() {
     evidence.add_case(closed.tally, cases[reported], *closed.judgement, judge);
     judge.remember(closed.tally, cases[reported], *closed.judgement);
     classifier.add_case(closed.tally, *closed.judgement);
-    link_health.add_case(*closed.judgement);
+    link_health.add_case(*closed.judgement, has_a_job(cases[reported]));
     ++reported;
     display.clear();
     report->add_case(closed.tally, *closed.judgement);

@@ -1,23 +1,24 @@
 #include <fmt/core.h>
 
-#include "base/units.hpp"
 #include "run/procedure.hpp"
 #include "traffic/tuning.hpp"
-#include "verdict/rate_search.hpp"
+#include "verdict/loss_search.hpp"
 
 namespace fabricmark {
 namespace {
 
-class RateSearch final : public Procedure {
+class LossSearch final : public Procedure {
  public:
-  RateSearch(RunState& run, std::int32_t case_id)
+  LossSearch(RunState& run, std::int32_t case_id)
       : run_(run), case_id_(case_id), workload_(searching_workload(run.cases[case_id]).value()) {}
 
   std::optional<Step> next() override {
     RunState::OpenCase& open = run_.open_case(case_id_);
     const auto& trials = open.tally.trials();
-    const SearchStep search = trials.empty() ? SearchStep{highest_gbps()} : next_step(trials);
-    open.search.gbps = search.gbps;
+    const SearchStep search = trials.empty()
+                                  ? SearchStep{heaviest_load(settings(), typical_size(settings()))}
+                                  : next_step(trials);
+    open.search = search.load;
     if (search.is_result) return std::nullopt;
     Step step = run_.step_in(case_id_);
     step.key.trial = true;
@@ -28,8 +29,8 @@ class RateSearch final : public Procedure {
 
   void take(const StepResult& /*result*/) override {
     RunState::OpenCase& open = run_.open_case(case_id_);
-    const TrialRecord trial =
-        judge_trial(trial_->workloads()[workload_], *settings().load.search_loss, open.search.gbps);
+    const TrialRecord trial = judge_trial(*trial_, trial_->workloads()[workload_],
+                                          *settings().load.search_loss, open.search);
     run_.recorder.write(std::vector{trial});
     open.tally.add(trial);
   }
@@ -37,13 +38,6 @@ class RateSearch final : public Procedure {
  private:
   const WorkloadSettings& settings() const {
     return run_.cases[case_id_].workloads[workload_].settings;
-  }
-
-  /// The workload's own rate, if it has one, bounds the search.
-  std::optional<double> highest_gbps() const {
-    if (!settings().load.rate) return std::nullopt;
-    const auto size = static_cast<double>(typical_size(settings()));
-    return settings().load.rate->operations_per_second(size) * size * 8 / 1e9;
   }
 
   RunState& run_;
@@ -54,8 +48,8 @@ class RateSearch final : public Procedure {
 
 }  // namespace
 
-std::unique_ptr<Procedure> make_rate_search(RunState& run, std::int32_t case_id) {
-  return std::make_unique<RateSearch>(run, case_id);
+std::unique_ptr<Procedure> make_loss_search(RunState& run, std::int32_t case_id) {
+  return std::make_unique<LossSearch>(run, case_id);
 }
 
 }  // namespace fabricmark

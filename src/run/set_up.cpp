@@ -23,6 +23,7 @@
 #include "placement/unfit_nics.hpp"
 #include "preflight/loss_counters.hpp"
 #include "preflight/preflight.hpp"
+#include "scenario/job_files.hpp"
 #include "settings/settings_record.hpp"
 #include "store/result_claim.hpp"
 #include "transport/transport_info.hpp"
@@ -30,6 +31,22 @@
 #include "window/window_run.hpp"
 
 namespace fabricmark {
+namespace {
+
+/// Returns the rate of which a job's `load` is a share. A slow link is offered the load of a
+/// healthy one, and the endpoints of one cable divide it.
+std::vector<std::optional<double>> link_shares(const std::vector<Endpoint>& endpoints) {
+  std::map<std::pair<std::string_view, std::string_view>, int> sharers;
+  for (const Endpoint& each : endpoints) ++sharers[{each.host, each.cable}];
+  std::vector<std::optional<double>> shares;
+  for (const Endpoint& each : endpoints) {
+    auto& gbps = shares.emplace_back(each.expected_gbps ? each.expected_gbps : each.ceiling_gbps());
+    if (gbps) *gbps /= sharers[{each.host, each.cable}];
+  }
+  return shares;
+}
+
+}  // namespace
 
 void check_launch(const LauncherEnvironment& launch, const ScenarioSource& source) {
   if (launch.size.value_or(launch.by_launcher ? 2 : 1) > 1) return;
@@ -74,11 +91,12 @@ void SetUp::place(ScenarioSource& source, bool claims_result) {
   LaunchInput launch_input;
   std::optional<ParsedScenario> parsed;
   agree_with_root(messenger_, [&] {
-    launch_input = head_.read_launch_input();
+    launch_input = head_.read_launch_input([this] { messenger_.poll(); });
     tell_head(HeadEvent::started);
     source.text = launch_input.scenario;
     parsed.emplace(with_text(source)).read_host_file();
     source = parsed->source();
+    if (claims_result) job_files_ = read_job_files(*parsed, std::move(launch_input.job_files));
     if (claims_result) claim_result(parsed->run());
   });
   source = broadcast(messenger_, source);
@@ -117,8 +135,7 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
                      const std::string& mpi_library) {
   place(source, true);
   const CablingCheck cabling = map_the_fabric({});
-  decide_on_root(messenger_, scenario_.cases,
-                 [&] { lay_out_what_is_left(*placement_.table, scenario_, !retest_.is_empty()); });
+  decide_on_root(messenger_, scenario_.cases, [&] { lay_out(); });
   rest_unfit_nics(messenger_, placement_, scenario_);
   const auto unable_ranks = skip_unsupported(messenger_, placement_, cores_, scenario_);
   describe_cores(messenger_, cores_, *std::ranges::min_element(scenario_.cases, {}, &Case::skipped),
@@ -140,6 +157,13 @@ RunHeader SetUp::run(ScenarioSource source, const Strings& command_line,
     scenario_.run.output = claim_->path();
   });
   return header;
+}
+
+void SetUp::lay_out() {
+  jobs_ = JobMaker(std::move(job_files_), link_shares(placement_.endpoints),
+                   [this] { messenger_.poll(); });
+  lay_out_what_is_left(*placement_.table, scenario_, jobs_, !retest_.is_empty());
+  std::ranges::copy(jobs_.notes(), std::back_inserter(scenario_.warnings));
 }
 
 /// The claim comes before the file is read to be resumed, so that no other run adds to it
@@ -171,6 +195,7 @@ RunHeader SetUp::make_header(const ScenarioSource& source, const Strings& comman
   header.fabric = placement_.fabric;
   header.plan = placement_.plan;
   header.retest = retest_;
+  header.job_files = jobs_.files();
   Strings hosts;
   for (const Endpoint& each : header.endpoints) hosts.push_back(each.host);
   const RunInfo& info = header.info;

@@ -5,6 +5,7 @@
 #include "fabric/cabling/cabling_check.hpp"
 #include "model/scenario.hpp"
 #include "placement/core_plan.hpp"
+#include "scenario/job_maker.hpp"
 #include "scenario/scenario.hpp"
 #include "store/result_claim.hpp"
 
@@ -27,11 +28,13 @@ class SetUp {
   const Scenario& scenario() const { return scenario_; }
   const Placement& placement() const { return placement_; }
   CorePlan& cores() { return cores_; }
+  JobMaker& jobs() { return jobs_; }
 
  private:
   /// Takes the ranks as far as their NICs, and gives them all rank 0's `source`.
   void place(ScenarioSource& source, bool claims_result);
   CablingCheck map_the_fabric(const Strings& plan_files);
+  void lay_out();
   void claim_result(const RunSettings& run);
   RunHeader make_header(const ScenarioSource& source, const Strings& command_line,
                         const std::string& mpi_library) const;
@@ -40,8 +43,10 @@ class SetUp {
   HeadInput& head_;
   std::optional<ResultClaim>& claim_;
   Scenario scenario_;
-  /// Only rank 0 has it.
+  // Only rank 0 has these three.
   RetestBasis retest_;
+  std::vector<JobFile> job_files_;
+  JobMaker jobs_;
   Placement placement_;
   CorePlan cores_{messenger_, placement_};
 };

@@ -2,6 +2,7 @@
 
 #include "model/case.hpp"
 #include "model/queue_pairs.hpp"
+#include "verdict/blame_parameters.hpp"
 
 namespace fabricmark {
 namespace {
@@ -38,6 +39,7 @@ void make_paced(WorkloadSettings& settings, double gbps) {
 }
 
 void make_retest(Case& retest, const RetestShape& shape, std::int64_t flows) {
+  retest = as_retested(std::move(retest));
   retest.window.soak = 0;
   retest.window.duration = shape.duration;
   retest.window.warmup = shape.warmup;

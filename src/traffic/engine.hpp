@@ -34,6 +34,11 @@ struct FlowEnd {
   PathKey pinned{};
   /// It carries a job's notices and no data, on its first lane, and is no flow in the results.
   bool for_notices{};
+
+  /// A caller names only its rank and a stream. Those for notices follow those for data.
+  std::int32_t first_stream(std::int64_t qps) const {
+    return static_cast<std::int32_t>(for_notices ? qps : 0);
+  }
 };
 
 /// The counts of a workload's flows over the whole cluster.
@@ -175,6 +180,11 @@ struct JobProgress {
   std::int64_t events{};
   /// Something is in flight or waits for the clock. Otherwise only another rank can give it work.
   bool is_busy{};
+
+  void operator+=(const JobProgress& more) {
+    events += more.events;
+    is_busy = is_busy || more.is_busy;
+  }
 };
 
 /// One workload on one rank, for one window. Its constructor prepares, and the main thread then

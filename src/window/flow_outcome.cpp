@@ -12,8 +12,8 @@ std::optional<std::int64_t> bytes_in_window(const FlowEndReport& end) {
   return end.in_window ? std::optional(end.in_window->bytes) : std::nullopt;
 }
 
-/// With iterations, a flow lasts from the initiator's start to the last completion at the end that
-/// counts.
+/// With iterations or in a job, a flow lasts from the initiator's start to the last completion at
+/// the end that counts.
 void set_time(FlowRecord& flow, const FlowEndReport& src, const FlowEndReport& decider,
               const FlowParameters& parameters) {
   flow.start_seconds = to_seconds(parameters.start_delay);
@@ -126,6 +126,14 @@ FlowOutcome join_ends(const FlowEndReport& src, const FlowEndReport& dst,
     std::tie(flow.status, outcome.cause) = compare_ends(src, dst, parameters);
   if (flow.status != FlowStatus::ok) return outcome;
 
+  // A job's flow may have had no work, which shows neither that it is broken nor that it works.
+  if (parameters.in_job && (flow.bytes.value_or(0) == 0 || !flow.seconds)) {
+    flow.status = FlowStatus::unconfirmed;
+    outcome.cause = src.due_ops == 0
+                        ? "none of its transfers became due"
+                        : "the window ended before any of its data was known to arrive";
+    return outcome;
+  }
   // Zero would be a wrong number: data moved, but no completion fell inside the window.
   if (flow.bytes == 0 || !flow.seconds) {
     flow.status = FlowStatus::starved;

@@ -12,7 +12,7 @@ struct FlowOutcome {
 };
 
 struct FlowParameters {
-  /// The length of the workload's window; nullopt with iterations.
+  /// The length of the workload's window; nullopt with iterations, and in a job.
   std::optional<Nanos> length;
   std::optional<double> ceiling_gbps{};
   Nanos start_delay{};
@@ -21,6 +21,7 @@ struct FlowParameters {
   bool paced{};
   bool validate{};
   bool timed{};
+  bool in_job{};
 };
 
 /// Makes one flow's result from what its initiator and its target each know.

@@ -16,10 +16,11 @@ namespace {
 struct PeerMessage {
   std::size_t workload{};
   bool from_initiator{};
+  bool for_notices{};
   Bytes body;
 
   static auto members(auto& self) {
-    return std::tie(self.workload, self.from_initiator, self.body);
+    return std::tie(self.workload, self.from_initiator, self.for_notices, self.body);
   }
 };
 
@@ -57,14 +58,17 @@ WindowSettings delayed(WindowSettings window, Nanos delay) {
   if (delay == 0) return window;
   window.warmup = 0;
   if (!window.is_open_ended()) window.duration -= delay;
+  if (window.job_deadline) *window.job_deadline -= delay;
   return window;
 }
 
 FlowCounts count_flows(const std::vector<FlowEnd>& ends) {
-  const auto initiated =
-      std::count_if(ends.begin(), ends.end(), [](const FlowEnd& end) { return end.initiator; });
-  return {initiated, initiated > 0 ? initiated : INT64_MAX,
-          std::max(initiated, std::ssize(ends) - initiated)};
+  std::int64_t initiated = 0;
+  std::int64_t targeted = 0;
+  for (const FlowEnd& end : ends) {
+    if (!end.for_notices) ++(end.initiator ? initiated : targeted);
+  }
+  return {initiated, initiated > 0 ? initiated : INT64_MAX, std::max(initiated, targeted)};
 }
 
 FlowCounts combine(const FlowCounts& a, const FlowCounts& b) {
@@ -83,7 +87,8 @@ std::vector<std::vector<Bytes>> swap_with_peers(
     auto bodies = say(workloads[local]);
     for (std::size_t index = 0; index < bodies.size(); ++index) {
       const FlowEnd& end = workloads[local].ends[index];
-      messages[end.peer].push_back({local, end.initiator, std::move(bodies[index])});
+      messages[end.peer].push_back(
+          {local, end.initiator, end.for_notices, std::move(bodies[index])});
     }
   }
   std::map<Rank, Bytes> outgoing;
@@ -95,7 +100,8 @@ std::vector<std::vector<Bytes>> swap_with_peers(
   for (std::size_t local = 0; local < workloads.size(); ++local) {
     for (const FlowEnd& end : workloads[local].ends) {
       for (PeerMessage& message : messages[end.peer]) {
-        if (message.workload == local && message.from_initiator != end.initiator)
+        if (message.workload == local && message.from_initiator != end.initiator &&
+            message.for_notices == end.for_notices)
           answers[local].push_back(std::move(message.body));
       }
     }
@@ -132,10 +138,17 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
         !has_flows(transport)
             ? GroupMap(*placement.table, workload, round, choice.groups).part_of(messenger.rank())
             : GroupPart());
-    workloads.push_back({!has_flows(transport)
-                             ? ends_of(group, transport, messenger.rank())
-                             : ends_at(*placement.table, workload, round, choice, messenger.rank()),
-                         std::make_unique<WindowSettings>(delayed(current.window, delay)), delay});
+    LocalWorkload local{.window = std::make_unique<WindowSettings>(delayed(current.window, delay)),
+                        .start_delay = delay};
+    if (workload.settings.job.is_set()) {
+      local.job = scatter_job(session, current, key, workloads.size(), choice.groups);
+      local.ends = ends_in(*local.job.part);
+    } else if (has_flows(transport)) {
+      local.ends = ends_at(*placement.table, workload, round, choice, messenger.rank());
+    } else {
+      local.ends = ends_of(group, transport, messenger.rank());
+    }
+    workloads.push_back(std::move(local));
     flow_counts.push_back(count_flows(workloads.back().ends));
   }
   flow_counts = all_reduce(messenger, flow_counts, [](auto& all, const auto& more) {
@@ -164,7 +177,8 @@ std::vector<LocalWorkload> connect_workloads(RankSession& session, const Case& c
            .salt = seed_of({key.window, static_cast<std::int64_t>(index)}),
            .rank_timeout = session.rank_timeout,
            .keep_alive = [&messenger] { messenger.poll(); },
-           .group = groups[index]},
+           .group = groups[index],
+           .job = workloads[index].job.part},
           placement.nic);
     }
   });

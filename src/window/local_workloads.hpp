@@ -2,17 +2,21 @@
 
 #include "model/settings_fwd.hpp"
 #include "model/window_settings.hpp"
+#include "window/local_job.hpp"
 #include "window/window_run.hpp"
 
 namespace fabricmark {
 
 /// One workload on this rank.
 struct LocalWorkload {
-  /// The flows that this rank initiates come first, and each half is sorted by peer.
+  /// The flows that this rank initiates come first, and each half is sorted by peer. A job's ends
+  /// for notices follow, in the same order.
   std::vector<FlowEnd> ends;
   /// The case's window, less the start delay. The engine refers to it.
   std::unique_ptr<const WindowSettings> window;
   Nanos start_delay{};
+  /// This is empty unless the workload is a job.
+  LocalJob job{};
   /// Whether the workload has few enough lanes for each to be recorded.
   bool keeps_paths{};
   /// The engine is null if this rank takes no part.

@@ -19,6 +19,7 @@ RowSink::RowSink(ResultWriter& file, const EndpointRowMap& ranks,
       live_rate_(running) {
   for (const Workload& workload : running.workloads)
     ceilings_.emplace_back(launched, workload.settings);
+  if (wants_trunk_loads(running)) lane_loads_.emplace(running);
 }
 
 void RowSink::expect(const std::vector<FlowRecord>& flows) {
@@ -50,8 +51,8 @@ void RowSink::save_segment() {
 }
 
 void RowSink::close(const WindowRecord& window) {
-  // Flows that count iterations end one by one, so their last samples give no common rate.
-  if (!running_.window.iterations) report_rate();
+  // In an open-ended window the flows end one by one, so their last samples give no common rate.
+  if (!running_.window.is_open_ended()) report_rate();
   for (std::int32_t workload = 0; workload < std::ssize(ceilings_); ++workload) {
     auto rows = ceilings_[workload].records();
     for (CeilingRecord& row : rows) {
@@ -60,13 +61,16 @@ void RowSink::close(const WindowRecord& window) {
     }
     add(rows);
   }
-  for (auto& [workload, job] : std::exchange(jobs_, {})) {
+  for (auto& [workload, job] : jobs_) {
     file_.keep_alive();
+    add(job.missing_rows(window.window, workload));
     const JobWindow::Rows rows = std::move(job).close(window, workload);
     add(rows.steps);
     add(rows.chain);
     add(std::vector{rows.job});
   }
+  jobs_.clear();
+  add(joins_.records(window.window));
   on_close_(window);
 }
 

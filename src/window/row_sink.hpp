@@ -2,9 +2,11 @@
 
 #include "fabric/ceiling.hpp"
 #include "replay/endpoint_row_map.hpp"
+#include "results/convergence.hpp"
 #include "results/expected_port_bytes.hpp"
 #include "results/job_window.hpp"
 #include "results/tally.hpp"
+#include "results/trunk_loads.hpp"
 #include "store/result_writer.hpp"
 #include "window/live_rate.hpp"
 
@@ -29,6 +31,10 @@ class RowSink {
   void add(const std::vector<Record>& rows) {
     if constexpr (std::is_same_v<Record, FlowRecord>) expect(rows);
     if constexpr (std::is_same_v<Record, Sample>) live_rate_.add(rows);
+    if constexpr (requires { joins_.add(rows); }) joins_.add(rows);
+    if constexpr (requires { lane_loads_->add(rows); }) {
+      if (lane_loads_) lane_loads_->add(rows);
+    }
     if constexpr (std::is_same_v<Record, TransferRecord>) {
       store(ranks_.renumbered(with_ideal_times(rows)));
     } else if (ranks_.is_identity()) {
@@ -39,6 +45,8 @@ class RowSink {
   }
 
   const ExpectedPortBytes& port_bytes() const { return port_bytes_; }
+  /// Only a case that wants trunk loads has these.
+  const LaneLoads& lane_loads() const { return lane_loads_.value(); }
   /// Saves what a window that is still running has given so far.
   void save_segment();
   /// Has the rate of each segment's samples passed to `show`.
@@ -77,6 +85,8 @@ class RowSink {
   std::map<std::int32_t, JobWindow> jobs_;
   ExpectedPortBytes port_bytes_;
   LiveRate live_rate_;
+  std::optional<LaneLoads> lane_loads_;
+  JoinWatch joins_{running_, launched_};
   std::function<void(const LiveRate::Total&)> on_rate_;
   bool is_half_added_ = false;
 };

@@ -115,6 +115,7 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
   std::vector<FlowRecord> flows;
   std::vector<FlowError> errors;
   std::vector<PathRecord> paths;
+  std::vector<NoticeError> notice_errors;
   double last_end = 0;
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     const LocalWorkload& local = workloads[workload];
@@ -127,7 +128,7 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
             std::max(last_end, to_seconds(local.start_delay + timing.stopped - timing.started));
       continue;
     }
-    FlowParameters parameters{.length = local.window->is_open_ended()
+    FlowParameters parameters{.length = local.window->is_open_ended() || settings.job.is_set()
                                             ? std::nullopt
                                             : std::optional(local.window->duration),
                               .start_delay = local.start_delay,
@@ -135,12 +136,19 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
                               .lossy = transport_info(settings.transport).is_lossy(),
                               .paced = is_paced(settings),
                               .validate = settings.validate,
-                              .timed = settings.measure != Measure::bandwidth};
-    for (std::size_t end = 0; end < ours.size() && local.ends[end].initiator; ++end) {
+                              .timed = settings.measure != Measure::bandwidth,
+                              .in_job = settings.job.is_set()};
+    for (std::size_t end = 0; end < ours.size(); ++end) {
+      if (!local.ends[end].initiator) continue;
       const Rank peer = local.ends[end].peer;
       parameters.ceiling_gbps = lower_ceiling(table.info(self), table.info(peer));
       const auto target = unpack<EndResult>(theirs[workload][end]);
       auto outcome = join_ends(ours[end].flow, target.flow, parameters);
+      if (local.ends[end].for_notices) {
+        if (is_failure(outcome.record.status))
+          notice_errors.push_back({key.window, workload, self, peer, std::move(outcome.cause)});
+        continue;
+      }
       FlowRecord& flow = flows.emplace_back(outcome.record);
       flow.case_id = key.case_id;
       flow.window = key.window;
@@ -156,12 +164,14 @@ double record_flows(RankSession& session, const std::vector<LocalWorkload>& work
   record(session, flows);
   record(session, errors);
   record(session, paths);
-  return reduce(session.messenger, last_end,
-                [](double& all, double other) { all = std::max(all, other); });
+  if (has_a_job(current)) record(session, notice_errors);
+  return last_end;
 }
 
-void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& workloads,
-                        const Case& current, WindowKey key) {
+double record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                          const Case& current, WindowKey key, Nanos lasted) {
+  const double cut_off = to_seconds(std::min(lasted, current.window.job_deadline.value_or(0)));
+  double last_end = 0;
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (is_plain(current.window, current.workloads[workload].settings)) continue;
     // This does not compile if EngineRecords has a table that is not named here.
@@ -174,15 +184,21 @@ void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& 
       }
       record(session, rows);
     };
+    if (const LocalWorkload& local = workloads[workload]; local.job.part) {
+      complete_transfer_rows(local.job, local.start_delay, transfers);
+      last_end = std::max(last_end, last_end_of(transfers, cut_off));
+      pass_on(transfers);
+      continue;
+    }
     pass_on(operations);
     pass_on(latencies);
     pass_on(histograms);
     pass_on(waits);
-    if (current.workloads[workload].settings.job.is_set()) pass_on(transfers);
     if (has_flows(current.workloads[workload].settings.transport)) continue;
     pass_on(collectives);
     pass_on(copies);
   }
+  return last_end;
 }
 
 void record_workers(RankSession& session, const std::vector<LocalWorkload>& workloads,

@@ -14,13 +14,14 @@ void record(RankSession& session, const std::vector<Record>& rows) {
 }
 
 /// Joins the two ends of each flow, and records the flows, the causes of their failures and their
-/// lanes. Returns, on rank 0, when the last flow ended, in seconds since the window opened.
+/// lanes. Returns when this rank's last flow ended, in seconds since the window opened.
 double record_flows(RankSession& session, const std::vector<LocalWorkload>& workloads,
                     const Case& current, WindowKey key);
 
-/// Records latencies, the counts of a mix, and who was waited for.
-void record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& workloads,
-                        const Case& current, WindowKey key);
+/// Records latencies, the counts of a mix, who was waited for, and a job's transfers. Returns when
+/// the last of this rank's transfers ended, likewise. The window has `lasted` so long.
+double record_engine_rows(RankSession& session, const std::vector<LocalWorkload>& workloads,
+                          const Case& current, WindowKey key, Nanos lasted);
 
 void record_workers(RankSession& session, const std::vector<LocalWorkload>& workloads,
                     WindowKey key);

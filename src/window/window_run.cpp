@@ -5,6 +5,7 @@
 #include "placement/unable_ranks.hpp"
 #include "transport/transport_info.hpp"
 #include "window/counter_sampler.hpp"
+#include "window/trunk_survey.hpp"
 #include "window/window_results.hpp"
 
 namespace fabricmark {
@@ -12,12 +13,15 @@ namespace {
 
 /// How much of a long window a kill can cost.
 constexpr Nanos segment_length = 5 * second;
+/// A job that has nothing to do for this long has ended.
+constexpr Nanos idle_segment_length = second;
 constexpr Nanos watch_period = 10 * millisecond;
 
 /// What the ranks tell each other at the end of each segment.
 struct SegmentStatus {
   bool drained{};
   int signal{};
+  JobProgress jobs;
 };
 
 class WindowRun {
@@ -35,18 +39,28 @@ class WindowRun {
   void run() {
     start();
     watch();
+    const Nanos lasted = timeline_.since_opening(monotonic_now());
     session_.clock.add(compare_clocks(messenger_));
     record_samples();
     record(session_, events_);
-    const double last_end = record_flows(session_, workloads_, case_, key_);
-    record_engine_rows(session_, workloads_, case_, key_);
+    const double flows_end = record_flows(session_, workloads_, case_, key_);
+    const double transfers_end = record_engine_rows(session_, workloads_, case_, key_, lasted);
+    const double last_end = reduce(messenger_, std::max(flows_end, transfers_end),
+                                   [](double& all, double other) { all = std::max(all, other); });
     record_workers(session_, workloads_, key_);
     record_effective(session_, workloads_, key_);
     sampler_.record_rest();
     auto window = record_timing(session_, workloads_, case_, key_, agreed_start_, crowding_);
     if (case_.window.is_open_ended()) window.seconds = last_end;
+    const auto close_engines = [&] { for_each_engine([](Engine& engine) { engine.close(); }); };
+    const bool surveys_trunks = wants_trunk_loads(case_) && !key_.retest && !key_.trial;
+    if (surveys_trunks) {
+      // A key can be traced only once its connection is gone.
+      close_engines();
+      record_trunk_loads(session_, case_, window);
+    }
     if (session_.sink != nullptr) session_.sink->close(window);
-    for_each_engine([](Engine& engine) { engine.close(); });
+    if (!surveys_trunks) close_engines();
   }
 
  private:
@@ -76,8 +90,24 @@ class WindowRun {
     return places;
   }
 
+  /// Jobs time their round trips while no other traffic runs.
+  void probe(std::span<const WorkerPlace> places) {
+    for_each_engine([&](Engine& engine) {
+      engine.begin_probing(places.first(engine.worker_count()));
+      places = places.subspan(engine.worker_count());
+    });
+    const Nanos deadline = monotonic_now() + session_.rank_timeout / 2;
+    for_each_engine([&](const Engine& engine) {
+      for (; !engine.has_probed() && monotonic_now() < deadline; sleep_for(millisecond))
+        messenger_.poll();
+    });
+    any_rank(messenger_, false);
+    for_each_engine([](Engine& engine) { engine.end_probing(); });
+  }
+
   void start() {
     auto places = place_workers();
+    if (has_a_job(case_)) probe(places);
     ClockModel& clock = session_.clock;
     clock.add(compare_clocks(messenger_));
     const Nanos starts = agree_on_instant(messenger_);
@@ -151,11 +181,13 @@ class WindowRun {
       messenger_.poll();
       sleep_for(watch_period);
     }
-    return all_reduce(messenger_, SegmentStatus{drained(), stop_signal()},
-                      [](SegmentStatus& all, SegmentStatus other) {
-                        all.drained = all.drained && other.drained;
-                        all.signal = std::max(all.signal, other.signal);
-                      });
+    SegmentStatus own{drained(), stop_signal(), {}};
+    for_each_engine([&](const Engine& engine) { own.jobs += engine.job_progress(); });
+    return all_reduce(messenger_, own, [](SegmentStatus& all, SegmentStatus other) {
+      all.drained = all.drained && other.drained;
+      all.signal = std::max(all.signal, other.signal);
+      all.jobs += other.jobs;
+    });
   }
 
   /// Returns when every rank has drained and this one's workers have ended.
@@ -167,10 +199,15 @@ class WindowRun {
       if (outer_housekeeping) outer_housekeeping();
     });
     const ScopeExit restore([&] { messenger_.set_housekeeping(outer_housekeeping); });
+    JobProgress jobs{.is_busy = true};
     for (Nanos end = timeline_.traffic_starts() + segment_length;;
-         end = monotonic_now() + segment_length) {
+         end = monotonic_now() + (jobs.is_busy ? segment_length : idle_segment_length)) {
       const SegmentStatus status = await_segment_end(end);
       if (status.drained) break;
+      // What is left waits for transfers that have failed, or for notices that were lost.
+      if (!jobs.is_busy && !status.jobs.is_busy && status.jobs.events == jobs.events)
+        for_each_engine([](Engine& engine) { engine.cut_off(); });
+      if (case_.window.has_only_jobs) jobs = status.jobs;
       record_samples();
       if (status.signal != 0) throw Stopped(status.signal);
       if (session_.sink != nullptr) session_.sink->save_segment();

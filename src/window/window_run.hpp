@@ -3,14 +3,12 @@
 // This folder runs one window on every rank: it connects the flows, starts them at an agreed
 // instant, samples counters beside them, and sends the rows to rank 0. It also traces routes.
 
-#include <functional>
-#include <memory>
-
 #include "cluster/clock_model.hpp"
 #include "cluster/collectives.hpp"
 #include "cluster/stop_signal.hpp"
 #include "model/case.hpp"
 #include "placement/core_plan.hpp"
+#include "scenario/job_maker.hpp"
 #include "traffic/engine.hpp"
 #include "window/row_sink.hpp"
 #include "window/tracing.hpp"
@@ -33,11 +31,6 @@ struct WindowKey {
   bool retest{};
 };
 
-/// Gives the whole job of a workload in a window, with ranks for its nodes. `groups` are as in
-/// WindowOverrides.
-using JobSource = std::function<std::shared_ptr<const Job>(
-    const Case& current, WindowKey key, std::size_t workload, const std::vector<int>& groups)>;
-
 /// What lasts from one window to the next on a rank.
 struct RankSession {
   Messenger& messenger;
@@ -50,8 +43,8 @@ struct RankSession {
   TraceCache traces{};
   /// How often the port's link had gone down when its counters were last read.
   CounterValues link_downs{};
-  /// Only rank 0 calls it.
-  JobSource job_of{};
+  /// Only rank 0 makes whole jobs.
+  JobMaker* jobs = nullptr;
 };
 
 /// How a window departs from its case's pattern. Every rank must give the same.

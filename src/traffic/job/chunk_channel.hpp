@@ -48,8 +48,8 @@ struct ChunkListener {
 /// chunks or, if its plan has `for_notices`, notices, and keeps their order. A channel stamps and
 /// checks payloads, records a lane's failure in the LaneStates, and never blocks on one.
 ///
-/// The loop stages on one open lane at a time, at most the plan's `batch` before a flush, and at
-/// most its `chunk_size` in bytes. It keeps at most the plan's `depth` in flight on a lane.
+/// The loop stages on one open lane at a time, and at most the plan's `batch` before a flush. It
+/// keeps at most the plan's `depth` in flight on a lane.
 template <class C>
 concept ChunkChannel = requires(C channel, ChunkListener listener, Lane lane, Chunk chunk,
                                 const Notice& notice, bool yields, Nanos patience) {

@@ -40,7 +40,8 @@ std::vector<std::optional<SampleAggregator::Track>> LaneEngine::tracks_of(
     for (const auto& [end, stream] : worker.members) {
       const FlowEnd& flow = setup_.ends[end];
       auto& track = tracks.emplace_back();
-      if (!is_connected(end) || !(decides(end) || (!flow.initiator && protocol_.target_counts)))
+      if (!is_connected(end) || flow.for_notices ||
+          !(decides(end) || (!flow.initiator && protocol_.target_counts)))
         continue;
       const bool read = protocol_.only_reads || way == 1;
       track = {flow.initiator != read ? Direction::tx : Direction::rx,
@@ -50,22 +51,51 @@ std::vector<std::optional<SampleAggregator::Track>> LaneEngine::tracks_of(
   return tracks;
 }
 
-void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> places) {
-  for (std::size_t index = 0; index < worker_count(); ++index) {
-    WorkerLanes& worker = workers_[index];
-    for (Lane lane = 0; lane < worker.lane_states.size(); ++lane) {
-      if (!is_connected(worker.members[lane].end)) worker.lane_states.close(lane);
-    }
-    worker.context = std::make_unique<WorkerContext>(timeline, worker.lane_states,
-                                                     aggregator_.add_worker(tracks_of(worker)),
-                                                     2 * setup_.rank_timeout);
-    worker.context->flow_timeout = stall_timeout();
-    worker.context->yields = places[index].yields;
-    worker.context->linger = protocol_.lossy && worker.role == Role::receiver ? lossy_linger : 0;
-    worker.thread = std::make_unique<Worker>(
-        *worker.context, places[index].cores,
-        [this, index, &context = *worker.context] { work(index, context); });
+void LaneEngine::start_worker(std::size_t index, const Timeline& timeline,
+                              std::vector<std::uint32_t> columns, const WorkerPlace& place) {
+  WorkerLanes& worker = workers_[index];
+  for (Lane lane = 0; lane < worker.lane_states.size(); ++lane) {
+    if (!is_connected(worker.members[lane].end)) worker.lane_states.close(lane);
   }
+  worker.context = std::make_unique<WorkerContext>(timeline, worker.lane_states, std::move(columns),
+                                                   2 * setup_.rank_timeout);
+  worker.context->flow_timeout = stall_timeout();
+  worker.context->yields = place.yields;
+  worker.context->linger = protocol_.lossy && worker.role == Role::receiver ? lossy_linger : 0;
+  const auto loop = [this, index, &context = *worker.context] { work(index, context); };
+  if (worker.thread) return worker.thread->run_next(*worker.context, loop);
+  worker.thread = std::make_unique<Worker>(*worker.context, place.cores, loop);
+}
+
+void LaneEngine::begin_probing(std::span<const WorkerPlace> places) {
+  if (!protocol_.job) return;
+  std::vector<const WorkerPlan*> plans;
+  plans.reserve(workers_.size());
+  for (const WorkerLanes& worker : workers_) plans.push_back(worker.plan.get());
+  job_ = std::make_unique<JobState>(*setup_.job, setup_.rank, plans);
+  // Drawn transfers start until the window closes, so the last of them must be let finish.
+  if (const WindowSettings& window = setup_.window; settings().job.kind != JobKind::flow_sizes)
+    job_->deadline = window.is_open_ended() ? window.job_deadline : window.duration;
+  job_->is_probing = true;
+  for (std::size_t index = 0; index < workers_.size(); ++index)
+    start_worker(index, {Intervals(setup_.window), monotonic_now()}, {0}, places[index]);
+}
+
+void LaneEngine::end_probing() {
+  if (!job_) return;
+  stop();
+  for (WorkerLanes& worker : workers_) worker.thread->check(setup_.rank_timeout);
+  job_->is_probing = false;
+}
+
+void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> places) {
+  for (std::size_t index = 0; index < worker_count(); ++index)
+    start_worker(index, timeline, aggregator_.add_worker(tracks_of(workers_[index])),
+                 places[index]);
+}
+
+void LaneEngine::cut_off() {
+  if (job_) job_->is_cut_off = true;
 }
 
 void LaneEngine::collect(SampleBatch& batch) {
@@ -127,7 +157,8 @@ void LaneEngine::add_counts(FlowEndReport& report, std::size_t worker, Lane lane
   const WorkerContext& context = *workers_[worker].context;
   for (int way = 0; way < (protocol_.two_way ? 2 : 1); ++way) {
     const Lane entry = way * context.lanes.size() + lane;
-    const Counts inside = context.meter.in_window(entry);
+    const Counts inside =
+        protocol_.job ? context.meter.total(entry) : context.meter.in_window(entry);
     report.in_window = report.in_window.value_or(Counts{}) += inside;
     if (protocol_.only_reads || way == 1) report.reverse_bytes += inside.bytes;
     report.total_bytes = report.total_bytes.value_or(0) + context.meter.total(entry).bytes;
@@ -135,18 +166,20 @@ void LaneEngine::add_counts(FlowEndReport& report, std::size_t worker, Lane lane
     report.last_moved = std::max(report.last_moved, context.meter.last_moved(entry));
   }
   const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
-                        settings().load.burst_on > 0 || setup_.window.iterations;
+                        settings().load.burst_on > 0 || setup_.window.iterations || protocol_.job;
   auto& stall_us = report.health.longest_stall_us;
   if (!may_rest)
     stall_us = std::max(stall_us.value_or(0), to_microseconds(context.meter.longest_gap(lane)));
   report.started = std::min(report.started, context.started_at - context.timeline.opens);
+  // A job rests during the warm-up of others.
+  if (protocol_.job) report.started = 0;
   report.largest_completion = std::max(report.largest_completion, largest_completion(worker, lane));
   report.rounding += largest_completion(worker, lane);
 }
 
 void LaneEngine::add_stats(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const {
   const LaneStats& stats = worker.stats->lanes[lane];
-  if (setup_.window.iterations && stats.finished)
+  if ((setup_.window.iterations || protocol_.job) && stats.finished)
     report.finished =
         std::max(report.finished, std::optional(*stats.finished - worker.context->timeline.opens));
   if (stats.last_answer)
@@ -199,7 +232,7 @@ std::vector<FlowEndReport> LaneEngine::reports(ReportScope scope) const {
       if (!is_connected(end) && connected_alone(member)) report.status = FlowStatus::unconfirmed;
       continue;
     }
-    report.health.worst_gbps = aggregator_.worst_gbps(end);
+    if (!protocol_.job) report.health.worst_gbps = aggregator_.worst_gbps(end);
     if (report.status != FlowStatus::ok && !report.broke)
       report.cause += " (" + describe_path(end) + ")";
     if (report.broke || (setup_.ends[end].initiator && (protocol_.lossy || protocol_.validate)))
@@ -208,7 +241,10 @@ std::vector<FlowEndReport> LaneEngine::reports(ReportScope scope) const {
   return reports;
 }
 
-EngineRecords LaneEngine::records() const { return engine_records_of(workers_, protocol_, setup_); }
+EngineRecords LaneEngine::records() const {
+  if (job_) return {.transfers = job_->records(workers_[0].context->timeline)};
+  return engine_records_of(workers_, protocol_, setup_);
+}
 
 std::vector<WorkerTiming> LaneEngine::worker_timings() const {
   std::vector<WorkerTiming> worker_timings;
@@ -230,7 +266,8 @@ StringMap LaneEngine::effective() const {
       values[role == Role::receiver ? "receiving_threads" : "threads"] = std::to_string(count);
   }
   if (!workers_.empty()) values["qps"] = std::to_string(setup_.qps);
-  if (!protocol_.plain) values["loop"] = "per_operation";
+  if (!protocol_.plain) values["loop"] = protocol_.job ? "job" : "per_operation";
+  if (protocol_.job) values["chunk_size"] = std::to_string(protocol_.specs[0].size);
   if (!protocol_.plain && !workers_.empty() && workers_.front().sends()) {
     const WorkerPlan& plan = *workers_.front().plan;
     values["depth"] = std::to_string(protocol_.scatters ? plan.scattered_depth : plan.depth);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/workload_settings.hpp"
+#include "traffic/job/job_state.hpp"
 #include "traffic/measure/sample_aggregator.hpp"
 
 namespace fabricmark {
@@ -10,9 +11,14 @@ namespace fabricmark {
 class LaneEngine : public Engine {
  public:
   std::size_t worker_count() const final;
+  void begin_probing(std::span<const WorkerPlace> places) final;
+  bool has_probed() const final { return !job_ || drained(); }
+  void end_probing() final;
   void start(const Timeline& timeline, std::span<const WorkerPlace> places) final;
   void collect(SampleBatch& batch) override;
   bool drained() const final;
+  JobProgress job_progress() const final { return job_ ? job_->progress() : JobProgress(); }
+  void cut_off() final;
   void stop() final;
   std::vector<FlowEndReport> reports(ReportScope scope) const override;
   EngineRecords records() const final;
@@ -27,6 +33,8 @@ class LaneEngine : public Engine {
   const WorkloadSettings& settings() const { return setup_.workload.settings; }
   std::deque<WorkerLanes>& workers() { return workers_; }
   const std::deque<WorkerLanes>& workers() const { return workers_; }
+  /// Only a job has this, and only once its workers run.
+  JobState& job() { return *job_; }
   void fail_to_connect(std::size_t end, const std::string& cause);
   bool is_connected(std::size_t end) const { return connect_errors_[end].empty(); }
   void abandon();
@@ -44,7 +52,7 @@ class LaneEngine : public Engine {
   }
 
  private:
-  /// Runs the worker's whole window, by drive_sender, drive_receiver or run_per_operation.
+  /// Runs the worker's whole window, by drive_sender, drive_receiver, run_per_operation or run_job.
   virtual void work(std::size_t worker, WorkerContext& context) = 0;
   virtual std::string explain_completion(const Fault& fault) const {
     return errno_text(fault.code);
@@ -65,6 +73,8 @@ class LaneEngine : public Engine {
   bool counts(std::size_t end) const {
     return setup_.ends[end].initiator || protocol_.plain || protocol_.target_counts;
   }
+  void start_worker(std::size_t index, const Timeline& timeline, std::vector<std::uint32_t> columns,
+                    const WorkerPlace& place);
   std::vector<std::optional<SampleAggregator::Track>> tracks_of(const WorkerLanes& worker) const;
   void add_fault(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const;
   void add_counts(FlowEndReport& report, std::size_t worker, Lane lane) const;
@@ -72,6 +82,7 @@ class LaneEngine : public Engine {
 
   EngineSetup setup_;
   Protocol protocol_;
+  std::unique_ptr<JobState> job_;
   std::deque<WorkerLanes> workers_;
   Strings connect_errors_;
   SampleAggregator aggregator_{setup_};

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <semaphore>
 #include <thread>
 
 #include "host/cores.hpp"
@@ -9,7 +10,7 @@
 
 namespace fabricmark {
 
-/// A pinned thread that runs one timed loop. Destroying it abandons the loop.
+/// A pinned thread that runs one timed loop at a time. Destroying it abandons the loop.
 class Worker {
  public:
   Worker(WorkerContext& context, Cores cores, std::function<void()> loop);
@@ -17,12 +18,19 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
   ~Worker();
 
+  /// Runs another loop, once the last has finished. A queue pair must stay with one thread.
+  void run_next(WorkerContext& context, std::function<void()> loop);
   bool finished() const { return finished_; }
   /// Throws what the loop threw, or a RunError if it has not turned for `patience`.
   void check(Nanos patience);
 
  private:
-  WorkerContext& context_;
+  void run_loops(const Cores& cores);
+
+  WorkerContext* context_;
+  /// The thread ends when it is woken without a loop.
+  std::function<void()> loop_;
+  std::binary_semaphore wakes_{0};
   std::exception_ptr failure_;
   std::atomic<bool> finished_ = false;
   Nanos last_check_ = monotonic_now();

@@ -46,7 +46,7 @@ std::vector<Streams> Handshake::connect(const std::vector<ListenerAddress>& remo
     } else if (setup_.ends[end].initiator) {
       begin_calls(end, remote[end]);
     } else {
-      answering_ends_[setup_.ends[end].peer] = end;
+      answering_ends_[{setup_.ends[end].peer, setup_.ends[end].for_notices}] = end;
     }
   }
   // The deadline moves with progress, so that many slow connections do not add up to a failure.
@@ -78,7 +78,9 @@ int Handshake::call_from(std::int32_t port, std::size_t end, std::int32_t stream
   // Another stream has this port towards the same listener.
   if (error == EADDRNOTAVAIL && port != 0) return EADDRINUSE;
   results_[end].ports[stream] = port_of(socket.get());
-  if (error == 0) calls_.push_back({std::move(socket), end, {remote.token, setup_.rank, stream}});
+  if (error == 0)
+    calls_.push_back(
+        {std::move(socket), end, {remote.token, setup_.rank, first_stream(end) + stream}});
   return error;
 }
 
@@ -99,7 +101,7 @@ void Handshake::finish_call(Call& call) {
   if (error == 0 && send(socket.get(), &call.hello, sizeof call.hello, MSG_NOSIGNAL) < 0)
     error = errno;
   if (error != 0) return settle_stream(call.end, "cannot connect: " + errno_text(error));
-  keep(call.end, call.hello.stream, std::move(socket));
+  keep(call.end, call.hello.stream - first_stream(call.end), std::move(socket));
 }
 
 void Handshake::hear(Caller& caller) {
@@ -112,10 +114,10 @@ void Handshake::hear(Caller& caller) {
   if (caller.received < sizeof caller.hello) return;
   Descriptor socket = std::move(caller.socket);
   const CallerHello& hello = caller.hello;
-  const auto end = answering_ends_.find(hello.rank);
+  const auto end = answering_ends_.find({hello.rank, hello.stream >= setup_.qps});
   if (hello.token == address_.token && end != answering_ends_.end() && hello.stream >= 0 &&
-      hello.stream < setup_.qps) {
-    keep(end->second, hello.stream, std::move(socket));
+      hello.stream < 2 * setup_.qps) {
+    keep(end->second, hello.stream - first_stream(end->second), std::move(socket));
   }
 }
 

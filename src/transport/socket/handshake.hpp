@@ -36,6 +36,9 @@ class Handshake {
     std::size_t received = 0;
   };
 
+  std::int32_t first_stream(std::size_t end) const {
+    return setup_.ends[end].first_stream(setup_.qps);
+  }
   int listen_on(std::int32_t port);
   int call_from(std::int32_t port, std::size_t end, std::int32_t stream,
                 const ListenerAddress& remote);
@@ -52,7 +55,8 @@ class Handshake {
   const Interface& interface_;
   Descriptor listener_;
   ListenerAddress address_;
-  std::map<Rank, std::size_t> answering_ends_;
+  /// Each is here under its peer, and whether it is for notices.
+  std::map<std::pair<Rank, bool>, std::size_t> answering_ends_;
   std::vector<Call> calls_;
   std::vector<Caller> callers_;
   std::vector<Streams> results_;

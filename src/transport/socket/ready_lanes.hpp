@@ -81,7 +81,7 @@ class ReadyLanes {
   /// A channel waits here. Waking from sleep would be part of every sample, so a worker that times
   /// and has a core spins.
   void idle(const Protocol& protocol, bool yields, Nanos patience) {
-    spins_ = !yields && (protocol.timed || protocol.lockstep);
+    spins_ = !yields && (protocol.timed || protocol.lockstep || protocol.job);
     const Nanos sleep = spins_ ? 0 : safe_sleep(patience);
     wait(yields, sleep);
     if (yields && sleep == 0) sched_yield();

@@ -3,12 +3,14 @@
 #include <csignal>
 #include "base/arithmetic.hpp"
 #include "base/units.hpp"
+#include "traffic/job/job_loop.hpp"
 #include "traffic/per_op/per_operation_loop.hpp"
 #include "traffic/tuning.hpp"
 #include "traffic/worker/lane_engine.hpp"
 #include "transport/socket/handshake.hpp"
 #include "transport/socket/socket_options.hpp"
 #include "transport/socket/stream_channel.hpp"
+#include "transport/socket/stream_chunk_channel.hpp"
 #include "transport/socket/stream_link.hpp"
 #include "transport/transport_info.hpp"
 #include "transport/transports.hpp"
@@ -50,6 +52,9 @@ class TcpEngine final : public LaneEngine {
       if (protocol().plain) {
         links_.emplace_back(worker.role, worker.lane_states, settings().size,
                             bytes_per_call(settings(), worker.role), settings().socket.zero_copy);
+      } else if (protocol().job) {
+        chunk_channels_.emplace_back(*worker.plan, worker.lane_states, *worker.stats,
+                                     usual_call_bytes);
       } else {
         channels_.emplace_back(*worker.plan, worker.lane_states, *worker.stats, usual_call_bytes);
       }
@@ -74,6 +79,7 @@ class TcpEngine final : public LaneEngine {
       if (granted_.empty()) note_granted(socket.get(), interface_, settings(), granted_);
       sockets_.emplace_back(member, socket.get());
       if (protocol().plain) return links_[worker].attach(lane, std::move(socket));
+      if (protocol().job) return chunk_channels_[worker].attach(lane, std::move(socket));
       channels_[worker].attach(lane, std::move(socket));
     });
   }
@@ -110,6 +116,7 @@ class TcpEngine final : public LaneEngine {
   void close() override {
     links_.clear();
     channels_.clear();
+    chunk_channels_.clear();
   }
 
  private:
@@ -122,6 +129,9 @@ class TcpEngine final : public LaneEngine {
   std::int64_t unsent_limit() const { return 2 * bytes_in_flight(interface_.gbps); }
 
   void work(std::size_t worker, WorkerContext& context) override {
+    if (protocol().job)
+      return run_job(chunk_channels_[worker], job(), worker, *workers()[worker].plan, context,
+                     *workers()[worker].stats);
     if (!protocol().plain)
       return run_per_operation(channels_[worker], *workers()[worker].plan, context,
                                *workers()[worker].stats);
@@ -156,10 +166,12 @@ class TcpEngine final : public LaneEngine {
   std::vector<Attempt> attempts_ = std::vector<Attempt>(setup().ends.size() * setup().qps);
   /// The links own them.
   std::vector<std::pair<WorkerLanes::Member, int>> sockets_;
-  std::int64_t largest_message_ = largest_message(settings());
-  // Each worker has a link if the workload is plain, and otherwise a channel.
+  std::int64_t largest_message_ =
+      protocol().job ? chunk_size_of(settings()) : largest_message(settings());
+  // Each worker has a link if the workload is plain, and otherwise one of the channels.
   std::deque<StreamLink> links_;
   std::deque<StreamChannel> channels_;
+  std::deque<StreamChunkChannel> chunk_channels_;
 };
 
 std::unique_ptr<Engine> prepare_tcp(const EngineSetup& setup, const ChosenNic& nic) {

@@ -2,13 +2,14 @@
 
 #include "gpu/gpu_backend.hpp"
 #include "model/workload_settings.hpp"
+#include "traffic/job/chunk_channel.hpp"
 #include "transport/verbs/queue_sizes.hpp"
 
 namespace fabricmark {
 namespace {
 
 Slots shared_slots(const WorkloadSettings& settings) {
-  return Slots(largest_message(settings) + receive_offset(settings), settings.buffers.working_set);
+  return Slots(largest_request(settings) + receive_offset(settings), settings.buffers.working_set);
 }
 
 }  // namespace
@@ -27,6 +28,7 @@ VerbsBuffers::VerbsBuffers(const EngineSetup& setup, const Protocol& protocol, c
                            const ChosenNic& nic, ibv_pd* domain)
     : setup_(setup), protocol_(protocol), domain_(domain) {
   for (const FlowEnd& end : setup.ends) {
+    if (end.for_notices) continue;
     const Memory memory = memory_at(settings_, end.initiator);
     if (memory != Memory::host && gpu_ == nullptr) gpu_ = &open_gpu(nic.gpu.ordinal.value());
     if (memory == Memory::gpu && !route_)
@@ -51,7 +53,9 @@ RegisteredBuffer::Options VerbsBuffers::options(bool initiator, unsigned access,
 
 /// Lanes share the slots, unless each needs its own.
 void VerbsBuffers::create(const SlotMap& map, bool initiator) {
-  const auto lanes = setup_.qps * std::ranges::count(setup_.ends, initiator, &FlowEnd::initiator);
+  const auto lanes = setup_.qps * std::ranges::count_if(setup_.ends, [&](const FlowEnd& end) {
+                       return end.initiator == initiator && !end.for_notices;
+                     });
   if (lanes == 0) return;
   Slots slots = shared_slots(settings_);
   std::int64_t parts = settings_.buffers.region_per_qp ? lanes : 1;
@@ -69,8 +73,17 @@ void VerbsBuffers::create(const SlotMap& map, bool initiator) {
           setup_.keep_alive);
 }
 
-/// The ends of one side are neighbours, so their lanes get different parts.
+void VerbsBuffers::add_notice_rings(std::int64_t entries) {
+  const auto ends = std::ranges::count(setup_.ends, true, &FlowEnd::for_notices);
+  notices_.emplace(
+      domain_, Slots(entries * std::int64_t{sizeof(Notice)}).times(1), ends,
+      RegisteredBuffer::Options{.access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE},
+      setup_.keep_alive);
+}
+
+/// The ends of one side are neighbours, as are those for notices, so they get different parts.
 Region VerbsBuffers::region_of(const WorkerLanes::Member& member) const {
+  if (setup_.ends[member.end].for_notices) return notices_->part(member.end);
   const auto& buffer = setup_.ends[member.end].initiator ? initiators_ : targets_;
   return buffer->part(member.end * setup_.qps + member.stream);
 }

@@ -19,6 +19,8 @@ class VerbsBuffers {
   Region region_of(const WorkerLanes::Member& member) const;
   /// Registers more slots, for the receives that validation keeps apart.
   Region add_receive_slots(const Slots& slots, bool initiator);
+  /// Registers a ring of that many notices, in host memory, for each end that carries them.
+  void add_notice_rings(std::int64_t entries);
   /// Returns how GPU memory is registered, if an end of this rank uses any.
   std::optional<GpuRoute> route() const { return route_; }
   /// A thread calls this before it reads or frees the buffers.
@@ -38,6 +40,7 @@ class VerbsBuffers {
   std::optional<GpuRoute> route_;
   std::optional<RegisteredBuffer> initiators_;
   std::optional<RegisteredBuffer> targets_;
+  std::optional<RegisteredBuffer> notices_;
   std::deque<RegisteredBuffer> receives_;
 };
 

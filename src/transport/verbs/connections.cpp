@@ -74,13 +74,15 @@ Connections::Connections(const EngineSetup& setup, const ChosenNic& nic, const R
 }
 
 void Connections::adopt(const WorkerLanes::Member& member, ibv_qp* pair, const Region& region,
-                        unsigned remote_access) {
+                        unsigned remote_access, std::uint32_t receives) {
   Pair& adopted = pairs_[member.end][member.stream];
-  adopted = {
-      pair,
-      remote_access,
-      {pair->qp_num, {region.address(), region.remote_key, region.slots.count}, std::nullopt},
-      nullptr};
+  adopted = {pair,
+             remote_access,
+             {pair->qp_num,
+              receives,
+              {region.address(), region.remote_key, region.slots.count},
+              std::nullopt},
+             nullptr};
   if (manager_) return;
   if (const int error = initialise(pair, pair_settings_, offer_.pkey_index, remote_access)) {
     if (offer_.problem.empty())
@@ -198,9 +200,10 @@ void Connections::read_back_reads() {
 void Connections::connect_by_manager() {
   std::vector<ConnectionManager::PairToConnect> wanted_pairs;
   for (std::size_t end = 0; end < pairs_.size(); ++end) {
+    const auto first = setup_.ends[end].first_stream(setup_.qps);
     for (std::int32_t stream = 0; problems_[end].empty() && stream < setup_.qps; ++stream) {
       const Pair& pair = pairs_[end][stream];
-      wanted_pairs.push_back({end, stream, pair.queue_pair, pair.remote_access,
+      wanted_pairs.push_back({end, first + stream, pair.queue_pair, pair.remote_access,
                               flow_label(end, stream), &paths_[end], remote_[end].manager});
     }
   }
@@ -240,7 +243,7 @@ void Connections::accept(const std::vector<Bytes>& remote) {
 Destination Connections::destination(const WorkerLanes::Member& member) const {
   const PairAddress& remote = remote_[member.end].pairs[member.stream];
   ibv_ah* const handle = pairs_[member.end][member.stream].handle.get();
-  if (handle == nullptr) return {remote.region};
+  if (handle == nullptr) return {.region = remote.region, .receives = remote.receives};
   return {remote.region, handle, remote.number, remote_[member.end].queue_key};
 }
 

@@ -16,9 +16,9 @@ class Connections {
   /// `port` is `nic`'s, as it is now.
   Connections(const EngineSetup& setup, const ChosenNic& nic, const RdmaPort& port, ibv_pd* domain);
 
-  /// Takes a new queue pair, with the region that its peer may use.
+  /// Takes a new queue pair, with the region and, in a job, the receives that its peer may use.
   void adopt(const WorkerLanes::Member& member, ibv_qp* pair, const Region& region,
-             unsigned remote_access);
+             unsigned remote_access, std::uint32_t receives);
 
   // These work as in Engine. After `connect`, the addresses hold what the targets settled on.
   std::vector<Bytes> addresses() const;
@@ -42,6 +42,7 @@ class Connections {
  private:
   struct PairAddress {
     std::uint32_t number{};
+    std::uint32_t receives{};
     RemoteRegion region;
     std::optional<ibv_ece> options;
   };

@@ -50,6 +50,13 @@ class GuardedEngine final : public Engine {
   }
 
   std::size_t worker_count() const override { return inner_ ? inner_->engine->worker_count() : 0; }
+  void begin_probing(std::span<const WorkerPlace> places) override {
+    if (inner_) inner_->engine->begin_probing(places);
+  }
+  bool has_probed() const override { return !inner_ || inner_->engine->has_probed(); }
+  void end_probing() override {
+    if (inner_) inner_->engine->end_probing();
+  }
   void start(const Timeline& timeline, std::span<const WorkerPlace> places) override {
     if (inner_) inner_->engine->start(timeline, places);
   }
@@ -57,6 +64,12 @@ class GuardedEngine final : public Engine {
     if (inner_) inner_->engine->collect(batch);
   }
   bool drained() const override { return !inner_ || inner_->engine->drained(); }
+  JobProgress job_progress() const override {
+    return inner_ ? inner_->engine->job_progress() : JobProgress();
+  }
+  void cut_off() override {
+    if (inner_) inner_->engine->cut_off();
+  }
   void stop() override {
     if (inner_) inner_->engine->stop();
   }

@@ -1,5 +1,6 @@
 #include "transport/verbs/queue_sizes.hpp"
 
+#include "traffic/job/chunk_channel.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/verbs/slot_map.hpp"
 
@@ -36,6 +37,52 @@ std::int64_t default_receives(const WorkerLanes& worker, const Protocol& protoco
   return std::max(least, wanted);
 }
 
+/// Room for inline data makes every entry of a send queue larger, so a job asks only for what one
+/// of its notices or whole transfers can use.
+std::int64_t job_inline_bytes(const WorkerLanes& worker, const EngineSetup& setup) {
+  const auto& settings = setup.workload.settings;
+  if (settings.verbs.inline_size) return *settings.verbs.inline_size;
+  const auto sends_notices = [](const LanePlan& lane) {
+    return lane.for_notices && lane.initiator;
+  };
+  std::int64_t largest =
+      std::ranges::any_of(worker.plan->lanes, sends_notices) ? sizeof(Notice) : 0;
+  if (sends_from_gpu(settings)) return largest;
+  for (const Transfer& each : setup.job->outgoing) {
+    if (each.bytes <= default_inline_limit) largest = std::max(largest, each.bytes);
+  }
+  return largest;
+}
+
+/// Says whether any of the worker's lanes may get immediates, or the credit for them.
+bool job_needs_receives(const WorkerLanes& worker, const EngineSetup& setup,
+                        const Protocol& protocol) {
+  return protocol.target_counts ||
+         std::ranges::any_of(
+             worker.plan->lanes,
+             [](const LanePlan& lane) { return lane.listens || lane.for_notices; }) ||
+         std::ranges::any_of(setup.job->outgoing,
+                             [](const Transfer& each) { return each.on_received != no_trigger; });
+}
+
+/// Each queue pair has receives of its own, since a shared queue could promise no lane its credit.
+/// They have no buffers, and so cost little.
+void add_job_queues(QueueShape& shape, const WorkerLanes& worker, const EngineSetup& setup,
+                    const Protocol& protocol, const RdmaPort& port) {
+  // Both of a pair's queues must fit in one completion queue.
+  const auto most = std::min(port.most_requests, port.most_completions / 2);
+  const auto within = [&](std::int64_t entries) {
+    return static_cast<std::uint32_t>(std::min<std::int64_t>(entries, most));
+  };
+  const std::int64_t depth = worker.plan->depth;
+  shape.send_depth = within(depth);
+  shape.inline_size = static_cast<std::uint32_t>(job_inline_bytes(worker, setup));
+  if (!job_needs_receives(worker, setup, protocol)) return;
+  // Credit for a full send queue is then left while that for the last one is on its way.
+  const auto usual = std::max(4 * depth, usual_receives / std::ssize(worker.members));
+  shape.receive_depth = within(setup.workload.settings.verbs.receive_depth.value_or(usual));
+}
+
 }  // namespace
 
 ibv_qp_type pair_type(Transport transport) {
@@ -49,8 +96,13 @@ int deepest_queue(const RdmaPort& port) {
   return std::min(port.most_requests, port.most_completions);
 }
 
+std::int64_t largest_request(const WorkloadSettings& settings) {
+  return settings.job.is_set() ? chunk_size_of(settings) : largest_message(settings);
+}
+
 std::int64_t inline_bytes(const WorkloadSettings& settings) {
   if (sends_from_gpu(settings)) return 0;
+  if (settings.job.is_set()) return settings.verbs.inline_size.value_or(0);
   std::int64_t largest = 0;
   for (const auto& [op, size] : kinds_of(settings)) {
     if ((is_write(op) || is_send(op)) &&
@@ -83,6 +135,10 @@ QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const 
                    .type = pair_type(settings.transport)};
   if (worker.role == Role::passive) return shape;
   shape.sleeps = settings.verbs.completions == Completions::event;
+  if (protocol.job) {
+    add_job_queues(shape, worker, setup, protocol, port);
+    return shape;
+  }
   const auto within = [](std::int64_t entries, int limit) {
     return static_cast<std::uint32_t>(std::min<std::int64_t>(entries, limit));
   };

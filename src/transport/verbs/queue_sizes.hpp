@@ -14,6 +14,8 @@ inline constexpr std::int64_t receive_memory = 16 * mebibyte;
 ibv_qp_type pair_type(Transport transport);
 int deepest_queue(const RdmaPort& port);
 
+/// Returns the size of the largest message, which in a job is a whole chunk.
+std::int64_t largest_request(const WorkloadSettings& settings);
 /// Returns the largest write or send that is to travel inside its request, or zero.
 std::int64_t inline_bytes(const WorkloadSettings& settings);
 /// Returns where a receive's payload starts. Over UD it begins with room for a routing header.
@@ -22,7 +24,7 @@ std::int64_t receive_offset(const WorkloadSettings& settings);
 std::int64_t receive_room(const Protocol& protocol, const WorkloadSettings& settings, Role role);
 /// Returns the requests that one operation takes in the send queue.
 inline std::int64_t requests_per_operation(const Protocol& protocol) {
-  return protocol.any(&MessageSpec::noticed) ? 2 : 1;
+  return !protocol.job && protocol.any(&MessageSpec::noticed) ? 2 : 1;
 }
 
 /// Returns the queues that a worker asks for.

@@ -56,8 +56,8 @@ class Checker {
         abilities_(abilities_of(port_, wait)) {}
 
   void check_limits() const {
-    const auto size = largest_message(settings_);
-    const char* sized = settings_.mix.empty() ? "size" : "mix";
+    const auto size = largest_request(settings_);
+    const char* sized = protocol_.job ? "chunk_size" : settings_.mix.empty() ? "size" : "mix";
     const auto most = settings_.transport == Transport::ud
                           ? port_.mtu
                           : std::min(port_.largest_message, port_.largest_region);

@@ -2,6 +2,7 @@
 #include <set>
 #include <variant>
 #include "host/own_addresses.hpp"
+#include "traffic/job/job_loop.hpp"
 #include "traffic/per_op/per_operation_loop.hpp"
 #include "traffic/tuning.hpp"
 #include "traffic/worker/lane_engine.hpp"
@@ -14,6 +15,7 @@
 #include "transport/verbs/queue_sizes.hpp"
 #include "transport/verbs/support.hpp"
 #include "transport/verbs/verbs_channel.hpp"
+#include "transport/verbs/verbs_chunk_channel.hpp"
 
 namespace fabricmark {
 
@@ -33,7 +35,8 @@ class VerbsEngine final : public LaneEngine {
   void close() override;
 
  private:
-  using AnyLink = std::variant<std::monostate, PlainSender, PlainReceiver, VerbsChannel>;
+  using AnyLink =
+      std::variant<std::monostate, PlainSender, PlainReceiver, VerbsChannel, VerbsChunkChannel>;
 
   void work(std::size_t worker, WorkerContext& context) override;
   std::string explain_completion(const Fault& fault) const override;
@@ -49,6 +52,7 @@ class VerbsEngine final : public LaneEngine {
 
   void create_queues(std::size_t worker);
   void create_link(std::size_t worker);
+  std::vector<Region> regions_of(const WorkerLanes& worker) const;
   void take_problems();
   std::uint32_t depth_of(std::size_t worker) const;
   std::uint32_t batch_of(std::size_t worker) const;
@@ -57,7 +61,7 @@ class VerbsEngine final : public LaneEngine {
   RdmaPort port_;
   Device device_;
   Device::Abilities abilities_ = device_.abilities();
-  std::int64_t largest_message_ = largest_message(settings());
+  std::int64_t largest_message_ = largest_request(settings());
   SlotMap slots_{protocol(), agreed_depth(setup(), protocol())};
   // Each member below must outlive the next.
   Owned<ibv_pd, ibv_dealloc_pd> domain_;
@@ -90,15 +94,19 @@ VerbsEngine::VerbsEngine(const EngineSetup& wanted, const ChosenNic& nic)
 
 void VerbsEngine::create_queues(std::size_t index) {
   WorkerLanes& worker = workers()[index];
-  auto& queues = queues_.emplace_back(domain_.get(), port_,
-                                      shape_for(worker, setup(), protocol(), port_, abilities_),
-                                      worker.lane_states, worker.role != Role::passive);
+  const QueueShape wanted = shape_for(worker, setup(), protocol(), port_, abilities_);
+  if (protocol().job && std::ranges::any_of(worker.plan->lanes, &LanePlan::for_notices))
+    buffers_->add_notice_rings(std::max(wanted.send_depth, wanted.receive_depth));
+  auto& queues = queues_.emplace_back(domain_.get(), port_, wanted, worker.lane_states,
+                                      worker.role != Role::passive);
   for (Lane lane = 0; lane < worker.members.size(); ++lane) {
     const WorkerLanes::Member& member = worker.members[lane];
     const bool initiator = setup().ends[member.end].initiator;
     queues.add_pair();
+    const bool gives_credit = protocol().job && worker.plan->lanes[lane].listens;
     connections_->adopt(member, queues.pair(lane), buffers_->region_of(member),
-                        remote_access(protocol(), initiator));
+                        remote_access(protocol(), initiator),
+                        gives_credit ? queues.shape().receive_depth : 0);
     if (protocol().validate && !initiator)
       slots_.prepare_target(worker.plan->lanes[lane], buffers_->region_of(member),
                             accesses_[index]);
@@ -121,6 +129,10 @@ std::uint32_t VerbsEngine::batch_of(std::size_t worker) const {
 
 std::uint32_t VerbsEngine::signal_interval_of(std::size_t worker) const {
   if (protocol().timed || protocol().lockstep) return 1;
+  // Any chunk may end a transfer, whose time would otherwise include the chunks behind it.
+  if (protocol().job)
+    return std::min(static_cast<std::uint32_t>(settings().verbs.signal_interval.value_or(1)),
+                    batch_of(worker));
   const auto size = protocol().plain
                         ? largest_message_
                         : std::llround(workers()[worker].plan->lanes[0].messages.mean_size());
@@ -129,11 +141,28 @@ std::uint32_t VerbsEngine::signal_interval_of(std::size_t worker) const {
   return std::min(wanted, protocol().plain ? depth_of(worker) : batch_of(worker));
 }
 
+std::vector<Region> VerbsEngine::regions_of(const WorkerLanes& worker) const {
+  std::vector<Region> regions;
+  regions.reserve(worker.members.size());
+  for (const WorkerLanes::Member& member : worker.members)
+    regions.push_back(buffers_->region_of(member));
+  return regions;
+}
+
 void VerbsEngine::create_link(std::size_t index) {
   WorkerLanes& worker = workers()[index];
   WorkerQueues& queues = queues_[index];
   auto& link = links_.emplace_back();
   if (worker.role == Role::passive) return;
+  if (protocol().job) {
+    worker.plan->depth = depth_of(index);
+    worker.plan->batch = batch_of(index);
+    link.emplace<VerbsChunkChannel>(
+        queues, worker.lane_states, *worker.stats,
+        VerbsChunkChannel::Setup{*worker.plan, slots_, accesses_[index], signal_interval_of(index),
+                                 regions_of(worker)});
+    return;
+  }
   const auto room = receive_room(protocol(), settings(), worker.role);
   const Region first = buffers_->region_of(worker.members[0]);
   if (protocol().plain && worker.role == Role::receiver) {
@@ -150,12 +179,10 @@ void VerbsEngine::create_link(std::size_t index) {
         .slots = slots_,
         .access = accesses_[index],
         .signal_interval = worker.sends() ? signal_interval_of(index) : 1,
-        .regions = {},
+        .regions = regions_of(worker),
         .receive_room = static_cast<std::uint32_t>(room),
         .receive_offset = static_cast<std::uint32_t>(receive_offset(settings())),
         .receive_slots = {}};
-    for (const WorkerLanes::Member& member : worker.members)
-      channel.regions.push_back(buffers_->region_of(member));
     const QueueShape& shape = queues.shape();
     if (protocol().validate && shape.receive_depth > 0) {
       const auto receives =
@@ -187,6 +214,8 @@ void VerbsEngine::connect(const std::vector<Bytes>& remote) {
     if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker])) receiver->load(lane);
     if (auto* channel = std::get_if<VerbsChannel>(&links_[worker]))
       channel->open(lane, destination);
+    if (auto* channel = std::get_if<VerbsChunkChannel>(&links_[worker]))
+      channel->open(lane, destination);
     setup().keep_alive();
   });
 }
@@ -202,6 +231,9 @@ void VerbsEngine::work(std::size_t worker, WorkerContext& context) {
   if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker]))
     return drive_receiver(*receiver, context);
   accesses_[worker].enter();
+  if (auto* channel = std::get_if<VerbsChunkChannel>(&links_[worker]))
+    return run_job(*channel, job(), worker, *workers()[worker].plan, context,
+                   *workers()[worker].stats);
   run_per_operation(std::get<VerbsChannel>(links_[worker]), *workers()[worker].plan, context,
                     *workers()[worker].stats);
 }
@@ -239,7 +271,7 @@ std::string VerbsEngine::explain_completion(const Fault& fault) const {
 }
 
 std::int64_t VerbsEngine::largest_completion(std::size_t worker, Lane lane) const {
-  if (!protocol().plain)
+  if (!protocol().plain && !protocol().job)
     return largest_message_ * workers()[worker].stats->lanes[lane].most_per_completion;
   return largest_message_ * (workers()[worker].sends() ? signal_interval_of(worker) : 1);
 }
@@ -272,11 +304,13 @@ StringMap VerbsEngine::effective() const {
     if (!workers()[worker].sends()) continue;
     note("depth", protocol().scatters ? workers()[worker].plan->scattered_depth : depth_of(worker));
     note("inline", queues.shape().inline_size);
-    note("batch", batch_of(worker));
+    note("batch", protocol().job ? workers()[worker].plan->batch : batch_of(worker));
     note("signal_interval", signal_interval_of(worker));
   }
   for (const MessageSpec& spec : protocol().specs) {
-    if (spec.carried_as != spec.op || spec.noticed)
+    if (protocol().job && spec.noticed)
+      note("carried_as", name_of(Operation::write_imm));
+    else if (spec.carried_as != spec.op || spec.noticed)
       note("carried_as", spec.noticed ? "write+send_imm" : name_of(spec.carried_as));
   }
   buffers_->note_effective(note);

@@ -12,6 +12,8 @@ struct Destination {
   ibv_ah* handle = nullptr;
   std::uint32_t pair_number{};
   std::uint32_t queue_key{};
+  /// In a job, the peer keeps this many receives posted and returns credit for them.
+  std::uint32_t receives{};
 
   bool operator==(const Destination&) const = default;
 };

@@ -1,4 +1,4 @@
-#include "run/forwarding_step.hpp"
+#include "window/forwarding.hpp"
 
 #include <fmt/core.h>
 
