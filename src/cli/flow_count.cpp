@@ -58,11 +58,15 @@ std::optional<double> share_leaving_switch(const EndpointTable& table, const Wor
 FlowCount count_flows(const EndpointTable& table, const Workload& workload) {
   if (!follows_pattern(workload.settings)) return count_in_groups(table, workload);
   const FlowMap map(table, workload);
+  return count_flows(table.size(), [&](Rank rank) { return map.targets(rank); });
+}
+
+FlowCount count_flows(Rank ranks, const std::function<Ranks(Rank)>& targets_of) {
   FlowCount count;
-  std::vector<std::int32_t> ends(table.size());
-  std::vector<std::int32_t> arriving(table.size());
-  for (Rank rank = 0; rank < table.size(); ++rank) {
-    const auto targets = map.targets(rank);
+  std::vector<std::int32_t> ends(ranks);
+  std::vector<std::int32_t> arriving(ranks);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    const auto targets = targets_of(rank);
     count.flows += std::ssize(targets);
     if (!targets.empty())
       count.fewest_initiated = std::min(count.fewest_initiated, std::ssize(targets));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "patterns/flow_map.hpp"
 
 namespace fabricmark {
@@ -17,6 +19,7 @@ struct FlowCount {
 };
 
 FlowCount count_flows(const EndpointTable& table, const Workload& workload);
+FlowCount count_flows(Rank ranks, const std::function<Ranks(Rank)>& targets_of);
 
 /// Returns the share of flows that leave their switch. Of millions of flows, it takes a sample.
 std::optional<double> share_leaving_switch(const EndpointTable& table, const Workload& workload);

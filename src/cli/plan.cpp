@@ -9,12 +9,15 @@
 #include "cli/assumed_cluster.hpp"
 #include "cli/commands.hpp"
 #include "cli/flow_count.hpp"
+#include "cli/job_plan.hpp"
 #include "launch/preparation.hpp"
+#include "output/figures.hpp"
 #include "output/pasted_command.hpp"
 #include "output/text_table.hpp"
 #include "output/time_left.hpp"
 #include "results/tally.hpp"
 #include "scenario/device_lists.hpp"
+#include "scenario/job_files.hpp"
 #include "settings/legality.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transport_info.hpp"
@@ -46,7 +49,7 @@ Nanos most_retest_time(const Case& each, Rank ranks, std::optional<double> link_
   return each.window.retests * (traffic_time(window) + window_overhead(ranks));
 }
 
-void print_flows(const EndpointTable& table, const Case& each) {
+void print_flows(const EndpointTable& table, const Case& each, JobMaker& jobs) {
   const auto name = [&](Rank rank) {
     return fmt::format("{} ({}:{})", rank, table.info(rank).host, table.info(rank).device);
   };
@@ -57,10 +60,16 @@ void print_flows(const EndpointTable& table, const Case& each) {
       print_line(stdout, "{}{}{}", each.name, each.workloads.size() > 1 ? ", " + workload.name : "",
                  rounds > 1 ? fmt::format(", round {}", round + 1) : "");
       const FlowMap map(table, workload, round);
-      const auto in_groups = targets_in_groups(table, workload, round);
+      const bool is_job = workload.settings.job.is_set();
+      const auto listed =
+          is_job
+              ? plan_job(table, *jobs.job_of(table, each, &workload - each.workloads.data(), round),
+                         usual_gbps)
+                    .targets
+              : targets_in_groups(table, workload, round);
       for (Rank src = 0; src < table.size(); ++src) {
         for (const Rank dst :
-             follows_pattern(workload.settings) ? map.targets(src) : in_groups[src])
+             follows_pattern(workload.settings) && !is_job ? map.targets(src) : listed[src])
           print_line(stdout, "  {} -> {}", name(src), name(dst));
       }
     }
@@ -97,18 +106,21 @@ Strings describe(const EndpointTable& table, const Case& each, const WorkloadSet
           std::string(name_of(settings.transport)),
           std::string(name_of(mixed ? Operation::mix : settings.op)),
           settings.measure != Measure::bandwidth ? std::string(name_of(settings.measure)) : "",
-          mixed ? "" : format_bytes(settings.size),
+          mixed || (settings.job.is_set() && !settings.job.has_size())
+              ? ""
+              : format_bytes(settings.size),
           std::to_string(count.flows),
           count.resting > 0 ? std::to_string(count.resting) : "",
           count.leaving_switch ? fmt::format("{:.0f}%", 100 * *count.leaving_switch) : "",
           has_flows(settings.transport) ? std::to_string(lanes) : "",
           format_rough_bytes(buffer_bytes(window, settings, lanes, depth)),
           fmt::format("{} x {}", each.windows(),
-                      window.iterations ? counted(*window.iterations, "iteration")
-                                        : format_duration(window.duration))};
+                      window.has_only_jobs ? "the job"
+                      : window.iterations  ? counted(*window.iterations, "iteration")
+                                           : format_duration(window.duration))};
 }
 
-void print_cases(const EndpointTable& table, const Scenario& scenario,
+void print_cases(const EndpointTable& table, const Scenario& scenario, JobMaker& jobs,
                  std::optional<double> link_gbps) {
   std::vector<Strings> rows{{"", "case", "workload", "pattern", "rails", "transport", "op",
                              "measure", "size", "flows", "resting", "leave switch", "QPs/rank",
@@ -131,7 +143,7 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
       continue;
     }
     counts_iterations = counts_iterations || each.window.iterations > few_iterations;
-    const Nanos per_window = traffic_time(each.window) + window_overhead(table.size());
+    Nanos traffic = each.window.has_only_jobs ? 0 : traffic_time(each.window);
     retest_time += most_retest_time(each, table.size(), link_gbps);
     const bool searches = std::ranges::any_of(each.workloads, [](const Workload& one) {
       return one.settings.load.search_loss.has_value();
@@ -143,12 +155,23 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
     for (const Workload& workload : each.workloads) {
       const auto& settings = workload.settings;
       const auto key = flow_map_key(settings);
-      if (!counts.contains(key)) {
+      std::optional<JobPlan> job;
+      if (settings.job.is_set()) {
+        job = plan_job(table, *jobs.job_of(table, each, &workload - each.workloads.data()),
+                       gbps.value_or(usual_gbps));
+        if (each.window.has_only_jobs)
+          traffic = std::max(traffic, std::min(settings.load.start_delay + job->least_time,
+                                               each.window.job_deadline.value_or(INT64_MAX)));
+        notes.push_back(format_line("case {}, {}, has {}: at least {} at {}{:g} Gb/s", number,
+                                    workload.name, job->description,
+                                    format_micros(to_microseconds(job->least_time)),
+                                    gbps ? "" : "an assumed ", gbps.value_or(usual_gbps)));
+      } else if (!counts.contains(key)) {
         counts[key] = count_flows(table, workload);
         if (!scenario.run.topology.empty() && has_flows(settings.transport))
           counts[key].leaving_switch = share_leaving_switch(table, workload);
       }
-      const FlowCount& count = counts[key];
+      const FlowCount& count = job ? job->count : counts[key];
       drain = std::max(drain, drain_time(table, each, settings, count, gbps));
       flows += count.flows * each.rounds;
       most_flows = std::max(most_flows, flows);
@@ -157,9 +180,9 @@ void print_cases(const EndpointTable& table, const Scenario& scenario,
       for (auto& cell : describe(table, each, settings, count, link_gbps))
         row.push_back(std::move(cell));
     }
-    const Nanos case_time =
-        std::llround(std::min(longest_time, static_cast<double>(each.windows() + trials) *
-                                                static_cast<double>(per_window + drain)));
+    const Nanos case_time = std::llround(std::min(
+        longest_time, static_cast<double>(each.windows() + trials) *
+                          static_cast<double>(traffic + window_overhead(table.size()) + drain)));
     time += case_time;
     if (each.window.optional) optional_time += case_time;
     if (drain < second) continue;
@@ -205,6 +228,11 @@ void plan_command(const PlanOptions& options) {
   const EndpointTable table = options.survey ? lay_out_on(cluster, prepared.names, scenario)
                                              : lay_out_without_survey(cluster, scenario);
 
+  const double gbps = cluster.link_gbps.value_or(scenario.run.link_gbps().value_or(usual_gbps));
+  JobMaker jobs(read_job_files(parsed), std::vector(table.size(), std::optional(gbps)));
+  jobs.check(table, scenario.cases);
+  std::ranges::copy(jobs.notes(), std::back_inserter(scenario.warnings));
+
   print_line(stdout, "{}: {} {} {}", counted(table.size(), "endpoint"),
              abridge(fold_names(cluster.hosts)), assume == listed_cluster ? "with some of" : "x",
              abridge(join(cluster.devices, ","), 72));
@@ -218,10 +246,10 @@ void plan_command(const PlanOptions& options) {
   for (const auto& warning : scenario.warnings)
     print_line(stdout, "  note: {}", masked_text(warning));
   fmt::print("\n");
-  print_cases(table, scenario, cluster.link_gbps);
+  print_cases(table, scenario, jobs, cluster.link_gbps);
   fmt::print("\nlaunch: {}\n", command_to_paste(command));
   if (!options.flows) return;
-  for (const Case& each : scenario.cases) print_flows(table, each);
+  for (const Case& each : scenario.cases) print_flows(table, each, jobs);
 }
 
 }  // namespace fabricmark

@@ -196,6 +196,7 @@ class RetestCommand {
       input.retest.hosts.push_back(
           {host, standings_.contains(host) ? standings_[host] : HostStanding::untested});
     }
+    input.job_files = first_.header().job_files;
     input.retest.rates = first_.rates();
     input.retest.set_up = usual_set_up(first_.header(), first_.settings());
     if (given_.run().topology.empty()) input.plan = first_.header().plan;

@@ -13,14 +13,21 @@ struct PlannedWorkload {
   PlannedWorkload(const RunHeader& header, const WorkloadRecord& workload);
 
   const WorkloadRecord* record;
+  /// This is a job's kind, or the name of its file.
+  std::string job_name;
   bool has_ceiling{};
   /// Its flows only have to work, and its figures would mislead.
   bool only_has_to_work{};
   bool lockstep{};
   bool searches{};
+  bool has_bursts{};
+  bool joins_late{};
+  bool has_trunk_loads{};
   /// It is a victim beside congestors, and has also run alone.
   bool has_impact{};
   bool is_repeated{};
+
+  bool is_job() const { return !job_name.empty(); }
 };
 
 struct MeasuredWorkload {

@@ -10,7 +10,10 @@
 #include "output/case_text.hpp"
 #include "output/evidence_text.hpp"
 #include "output/gpu_text.hpp"
+#include "output/job_text.hpp"
+#include "output/join_text.hpp"
 #include "output/text_table.hpp"
+#include "output/trunk_text.hpp"
 #include "output/workload_text.hpp"
 
 namespace fabricmark {
@@ -66,7 +69,9 @@ void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTa
   const WorkloadSummary& summary = tally.summary(workload);
   if (summary.generator_limited == true)
     doubts.emplace_back("the CPU and not the network was the limit; raise threads and qps");
-  if (summary.coarse_flows > 0 && workload.record.measure == Measure::bandwidth)
+  std::ranges::move(doubts_about_job(workload.job), std::back_inserter(doubts));
+  if (summary.coarse_flows > 0 && workload.record.measure == Measure::bandwidth &&
+      !workload.job.is_measured())
     doubts.emplace_back(
         "the window was short for this rate, so a flow's figure may be off by over 1%; raise "
         "duration");
@@ -81,6 +86,8 @@ void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTa
         "receive_buffer");
   if (summary.share_of_expected > 1.05)
     doubts.emplace_back("the rate is above the ceiling, so some link is faster than expected");
+  if (auto doubt = doubt_about_joins(tally, workload); !doubt.empty())
+    doubts.push_back(std::move(doubt));
   if (summary.straggler)
     doubts.push_back("the others waited most for " + names.label(*summary.straggler));
 }
@@ -108,6 +115,7 @@ Strings doubts_about(const TextLines& names, const CaseTally& tally) {
     doubts.emplace_back("workers had to share cores, which may have slowed them; give each a core");
   if (has_figures && may_lack_cpu(tally, tally.ranks_without_spare_core()))
     doubts.emplace_back("no core was spare for the main thread, which may have slowed a worker");
+  if (auto doubt = doubt_about_trunks(tally); !doubt.empty()) doubts.push_back(std::move(doubt));
   const HostEvidence& evidence = tally.evidence();
   const auto is_far = [](const auto& each) { return each.second.far; };
   if (!tally.record().comparison && std::ranges::any_of(evidence.placements, is_far))

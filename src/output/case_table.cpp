@@ -37,16 +37,21 @@ std::string without_end_blanks(const std::string& text) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-/// Gives words such as "rc write 1MiB", less what the swept keys say.
-std::string traffic_of(const WorkloadRecord& workload, const StringMap& swept) {
+/// Gives words such as "rc write 1MiB" or "tcp moe", less what the swept keys say.
+std::string traffic_of(const PlannedWorkload& planned, const StringMap& swept) {
+  const WorkloadRecord& workload = *planned.record;
   Strings words;
   const auto add = [&](const std::string& key, std::string_view word) {
     if (!swept.contains(key) && !swept.contains(workload.name + "." + key))
       words.emplace_back(word);
   };
   add("transport", name_of(workload.transport));
-  add("op", name_of(workload.op));
-  if (workload.size) add("size", format_bytes(*workload.size));
+  if (planned.is_job()) {
+    if (!swept.contains(workload.name + ".traffic")) add("job", planned.job_name);
+  } else {
+    add("op", name_of(workload.op));
+    if (workload.size) add("size", format_bytes(*workload.size));
+  }
   return join(words, " ");
 }
 
@@ -75,7 +80,8 @@ CaseTable::CaseTable(const RunHeader& header) : lines_(header.cases.size()) {
     if (name != record.name) labels = {{"case", record.name}};
     for (Line& line : lines_[id]) {
       line.labels = labels;
-      line.labels["traffic"] = traffic_of(*line.planned.record, labels);
+      // A sweep of the setting `traffic` keeps this heading for itself.
+      line.labels.try_emplace("traffic", traffic_of(line.planned, labels));
       if (lines_[id].size() > 1) line.labels["workload"] = line.planned.record->name;
       for (auto& [heading, text] : line.labels) text = printable(text);
       test.lines.push_back(&line);
@@ -124,7 +130,8 @@ bool CaseTable::lay_out(Block& block) const {
   for (const auto& key : block.keys) add_label(key, true);
   add_label("workload", true);
   for (int priority = 0; priority <= lowest_priority; ++priority) {
-    if (priority == traffic_priority) add_label("traffic", false);
+    if (priority == traffic_priority && !has_key(block.keys, "traffic"))
+      add_label("traffic", false);
     for (const CaseColumn& column : case_columns()) {
       const auto applies = [&](const Line* line) { return column.applies(line->planned); };
       if (column.priority == priority && std::ranges::any_of(block.lines, applies) &&

@@ -10,6 +10,7 @@
 #include "output/figures.hpp"
 #include "output/finding_text.hpp"
 #include "output/limit_text.hpp"
+#include "output/loss_text.hpp"
 
 namespace fabricmark {
 namespace {
@@ -23,11 +24,26 @@ std::string counted_streams(std::int64_t count, Traffic traffic) {
 class ProblemText {
  public:
   explicit ProblemText(const CaseTally& tally)
-      : counts_operations_(tally.record().iterations.has_value()), endpoints_(tally.endpoints()) {}
+      : record_(tally.record()), endpoints_(tally.endpoints()) {}
 
   std::string operator()(const FailedStreams& failed) const {
     return fmt::format("{} of {} failed", failed.count,
                        counted_streams(failed.all, failed.traffic));
+  }
+  std::string operator()(const NoticeError& error) const {
+    return fmt::format("{} could not pass a trigger on to {}: {}", endpoints_.at(error.src).name(),
+                       endpoints_.at(error.dst).name(), error.cause);
+  }
+  std::string operator()(const UnfinishedJob& job) const {
+    return fmt::format("{} of {} of {} never finished{}", job.open_transfers,
+                       counted(job.transfers, "transfer"), job.workload,
+                       job.ran_out_of_time ? " inside the window; raise duration" : "");
+  }
+  std::string operator()(const ShortCongestion& short_of) const {
+    return fmt::format(
+        "the congestors ended before {} did, so its impact is a lower bound; give them more steps "
+        "or bytes",
+        short_of.victim);
   }
   std::string operator()(const FailedTrial& trial) const {
     return fmt::format(
@@ -35,21 +51,23 @@ class ProblemText {
         "window {}",
         trial.number, trial.window);
   }
-  std::string operator()(NoRateFound /*none*/) const {
-    return "no rate that was tried kept the loss under its limit";
+  std::string operator()(const NoLoadFound& none) const {
+    if (!none.of_bursts) return "no rate that was tried kept the loss under its limit";
+    if (none.limited_by == SearchLimit::loss)
+      return "no burst that was tried kept the loss under its limit";
+    return fmt::format("no burst passed, since the search {}", why_search_ended(none.limited_by));
   }
   std::string operator()(const LateStart& start) const {
-    return fmt::format("rank {} started {} late, after the window had opened; raise {}", start.rank,
-                       format_micros(start.late_us), counts_operations_ ? "iterations" : "warmup");
+    return fmt::format("rank {} started {} late, after the window had opened; {}", start.rank,
+                       format_micros(start.late_us), way_to_more_time("warmup"));
   }
   std::string operator()(const PausedWorker& worker) const {
     return fmt::format("a worker of rank {} did not run for {} of the window; see that host's load",
                        worker.rank, format_micros(worker.paused_us));
   }
   std::string operator()(const LooseClocks& clocks) const {
-    return fmt::format("the clocks agree only within {}; raise {}",
-                       format_micros(clocks.uncertainty_us),
-                       counts_operations_ ? "iterations" : "warmup and cooldown");
+    return fmt::format("the clocks agree only within {}; {}", format_micros(clocks.uncertainty_us),
+                       way_to_more_time("warmup and cooldown"));
   }
   std::string operator()(const StarvedStreams& starved) const {
     return fmt::format(
@@ -88,15 +106,20 @@ class ProblemText {
     return fmt::format("{} went on without waiting for ranks {}", left.workload,
                        fold_strided(left.ranks));
   }
-  std::string operator()(const LossAtFoundRate& found) const {
+  std::string operator()(const LossAtFoundLoad& found) const {
     return fmt::format(
-        "measured again, the rate that was found lost {}; raise duration or search_loss",
-        format_share(found.loss));
+        "measured again, the {} that was found lost {}; raise duration or search_loss",
+        found.of_bursts ? "burst" : "rate", format_share(found.loss));
   }
   std::string operator()(const SearchEndedEarly& search) const {
     return fmt::format("the search {}, so the network may carry more",
-                       search.at_the_senders_limit ? "ended at the most that the sender could post"
-                                                   : "did not settle");
+                       why_search_ended(search.limited_by));
+  }
+  std::string operator()(const LooselyTimedBursts& bursts) const {
+    return fmt::format(
+        "the senders keep time only within {}, which is over a tenth of the burst, so the network "
+        "may absorb less than was found",
+        format_micros(bursts.doubt_us));
   }
   std::string operator()(const NcclOffRdma& nccl) const {
     return fmt::format(
@@ -128,7 +151,12 @@ class ProblemText {
     return join(names);
   }
 
-  bool counts_operations_;
+  std::string way_to_more_time(const char* margins) const {
+    if (record_.has_only_jobs) return "that is over 1% of the job, so make the job longer";
+    return fmt::format("raise {}", record_.iterations ? "iterations" : margins);
+  }
+
+  const CaseRecord& record_;
   const std::vector<Endpoint>& endpoints_;
 };
 

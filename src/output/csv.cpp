@@ -5,6 +5,7 @@
 
 #include "base/printable.hpp"
 #include "output/report.hpp"
+#include "output/swept_columns.hpp"
 
 namespace fabricmark {
 namespace {
@@ -40,17 +41,20 @@ class CsvReport final : public Report {
 
   void begin(const RunHeader& header) override {
     const CaseTally blank(header, 0);
-    print_csv_names(out_, of_flows_ ? row_of_flow(blank, {}, {}) : row_of_workload(blank, {}, {}));
+    Row row = of_flows_ ? row_of_flow(blank, {}, {}) : row_of_workload(blank, {}, {});
+    swept_ = swept_columns(header, row);
+    print_csv_names(out_, row.add_all(swept_row(swept_, header, 0)));
   }
 
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
+    const Row swept = swept_row(swept_, tally.header(), tally.record().case_id);
     for (const auto& workload : tally.workloads()) {
       if (!of_flows_) {
-        print_csv_values(out_, row_of_workload(tally, judgement.verdict, workload));
+        print_csv_values(out_, row_of_workload(tally, judgement.verdict, workload).add_all(swept));
         continue;
       }
       for (const auto& flow : workload.flows)
-        print_csv_values(out_, row_of_flow(tally, workload, flow));
+        print_csv_values(out_, row_of_flow(tally, workload, flow).add_all(swept));
     }
   }
 
@@ -66,7 +70,11 @@ class CsvReport final : public Report {
         .add_all(summary_row(summary, "sent_gbps", "network_drops"))
         .add_all(search_row(tally, workload))
         .add_all(memory_row(workload.record))
-        .add_all(summary_row(summary, "algorithm_gbps", "bus_gbps"));
+        .add_all(summary_row(summary, "algorithm_gbps", "bus_gbps"))
+        .add_all(job_row(workload))
+        .add_all(burst_row(tally, workload))
+        .add_all(convergence_row(tally, workload))
+        .add_all(trunk_row(tally));
   }
 
   static Row row_of_flow(const CaseTally& tally, const WorkloadTally& workload,
@@ -88,16 +96,16 @@ class CsvReport final : public Report {
 
   std::FILE* out_;
   bool of_flows_;
+  std::vector<SweptColumn> swept_;
 };
 
 }  // namespace
 
 void print_csv_names(std::FILE* out, const Row& row) {
   Strings names;
-  for (const auto& [name, cell] : row.cells) names.push_back(name);
-  auto line = join(names, ",");
-  std::ranges::replace(line, '.', '_');
-  fmt::print(out, "{}\n", line);
+  for (const auto& [name, cell] : row.cells)
+    names.push_back(quoted(printable(replaced(name, ".", "_"))));
+  fmt::print(out, "{}\n", join(names, ","));
 }
 
 void print_csv_values(std::FILE* out, const Row& row) {

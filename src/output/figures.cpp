@@ -60,6 +60,14 @@ std::string format_share(std::optional<double> share) {
   return in_three_digits(100 * *share) + "%";
 }
 
+std::string format_factor(std::optional<double> factor) {
+  return factor ? fmt::format("{:.{}f}x", *factor, *factor < 99 ? 2 : 0) : "none";
+}
+
+std::string at_least(bool is_lower_bound, const std::string& figure) {
+  return is_lower_bound && !figure.empty() ? ">=" + figure : figure;
+}
+
 std::string format_in_unit(std::optional<double> value, const std::string& unit) {
   if (!value) return "none";
   if (unit == "Gb/s") return format_gbps(value);

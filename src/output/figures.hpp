@@ -17,6 +17,10 @@ std::string format_mops(std::optional<double> mops);
 std::string format_micros(std::optional<double> microseconds);
 /// Gives "5.36%" for 0.0536. Rounding never makes nearly all look like all.
 std::string format_share(std::optional<double> share);
+/// Gives words such as "1.04x" or "250x".
+std::string format_factor(std::optional<double> factor);
+/// Marks a figure that is a lower bound, as in ">=1.20 s". An empty one stays empty.
+std::string at_least(bool is_lower_bound, const std::string& figure);
 /// Takes the `unit` of a finding, limit or impact, and scales the figure if that unit can be.
 std::string format_in_unit(std::optional<double> value, const std::string& unit);
 

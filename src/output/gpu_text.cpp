@@ -245,7 +245,7 @@ void Ladder::add(const CaseTally& tally) {
   const WorkloadRecord& record = workload.record;
   const bool is_stream = record.op == Operation::write || record.op == Operation::send;
   if (!is_stream || transport_info(record.transport).traffic == Traffic::copies ||
-      record.measure != Measure::bandwidth)
+      record.measure != Measure::bandwidth || workload.job.is_measured())
     return;
   const auto memory = describe_memory(record);
   ladders_[{fmt::format("{}{} {}{}{}", record.bidirectional ? "bidirectional " : "", record.pattern,

@@ -36,6 +36,15 @@ OrderedJson operations_of(const WorkloadTally& workload) {
   return list;
 }
 
+OrderedJson job_of(const JobTally& job) {
+  OrderedJson object = to_json(row_of(job.figures(), "completion_seconds"));
+  object["size_classes"] = to_json(job.size_classes(), "min_bytes");
+  object["chain_ends"] = to_json(job.chain_ends(), "rank");
+  object["chain_links"] = to_json(job.chain_links(), "position");
+  object["windows"] = to_json(job.windows());
+  return object;
+}
+
 OrderedJson evidence_of(const HostEvidence& evidence, const std::vector<Endpoint>& endpoints) {
   OrderedJson counters = OrderedJson::array();
   for (const auto& [key, total] : evidence.counters) counters.push_back(to_json(row_of(total)));
@@ -79,6 +88,8 @@ class JsonReport final : public Report {
     object["windows"] = to_json(tally.windows());
     object["events"] = to_json(tally.events());
     object["trials"] = to_json(tally.trials());
+    object["trunks"] = to_json(tally.trunks());
+    object["joins"] = to_json(tally.joins());
     object["gpus"] = to_json(tally.gpu_usages().all());
     object["baseline"] = to_json(row_of(tally.record()))["baseline"];
     object["criteria"] = to_json(judgement.criteria);
@@ -114,12 +125,14 @@ class JsonReport final : public Report {
     add(summary_row(summary, "gbps", "coarse_flows"));
     add(summary_row(summary, "negotiated_gbps", "network_drops"));
     add(search_row(tally, workload));
+    add(burst_row(tally, workload).add_all(convergence_row(tally, workload)));
     object["settings"] = parse_or_null(workload.record.settings);
     object["effective"] = effective_values(workload);
     add(Row().add("measure", workload.record.measure));
     add(summary_row(summary, "sent_gbps", "repeated_p99_us"));
     object["operations"] = operations_of(workload);
     add(memory_row(workload.record).add_all(summary_row(summary, "algorithm_gbps", "bus_gbps")));
+    if (workload.job.is_measured()) object["job"] = job_of(workload.job);
     object["groups"] = to_json(workload.gpus.groups());
     object["members"] = to_json(workload.gpus.members());
     object["copies"] = to_json(workload.gpus.copies());

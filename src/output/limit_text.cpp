@@ -1,5 +1,6 @@
 #include "output/limit_text.hpp"
 #include "output/figures.hpp"
+#include "output/join_text.hpp"
 
 #include <fmt/core.h>
 
@@ -41,6 +42,21 @@ std::string_view why_no_figure(NoFigure cause) {
     case NoFigure::nothing_completed: return "nothing completed";
     case NoFigure::no_sample: return "it has no sample";
     case NoFigure::no_victim_figure: return "the victim gave none, alone or under load";
+    case NoFigure::bounded_impact:
+      return "the victim did not finish, or outlasted its congestors; a lower bound meets no limit";
+    case NoFigure::unfinished_job: return "it did not finish, and a lower bound meets no limit";
+    case NoFigure::no_round_trip: return "some flow's round trip at rest could not be measured";
+    case NoFigure::no_join: return "no steady workload joined with a start_delay";
+    case NoFigure::never_fair: return why_no_convergence(JoinOutcome::never_fair);
+    case NoFigure::coarse_series: return why_no_convergence(JoinOutcome::too_coarse);
+    case NoFigure::no_flow_series: return why_no_convergence(JoinOutcome::no_series);
+    case NoFigure::no_burst: return "no burst was found";
+    case NoFigure::burst_not_reached:
+      return "the search ended below that, before the network's limit";
+    case NoFigure::no_trunk_loads: return "the run took no trunk loads; set trunk_loads";
+    case NoFigure::inexact_trunk_loads: return "the trunks' loads are not exact";
+    case NoFigure::no_trunk_rate: return "a trunk's rate is unknown; give a topology that has it";
+    case NoFigure::no_trunk_crossed: return "no traffic crossed a trunk";
     case NoFigure::counter_unusable: return "it is saturated or was reset";
     case NoFigure::counter_unread: break;
   }
@@ -73,6 +89,14 @@ std::string subject_of(const LimitOutcome& limit) {
     case Subject::loss: return "each flow's loss";
     case Subject::checked_part: return "the checked part of each flow";
     case Subject::impact: return "the congestion impact";
+    case Subject::completion: return "the job's completion time";
+    case Subject::completion_ratio: return "the job's completion time over its ideal";
+    case Subject::transfer_time: return "the time of the longest transfer";
+    case Subject::slowdown: return "the largest slowdown of a transfer";
+    case Subject::convergence: return "the time until the rates are fair";
+    case Subject::burst: return "the longest burst that passes";
+    case Subject::trunk_share: return "the load of the busiest trunk";
+    case Subject::imbalance: return "the imbalance of each switch's uplinks";
     case Subject::counter: break;
   }
   return fmt::format("the change of {} on each port", limit.counter);
@@ -121,6 +145,7 @@ CriterionRecord describe_limit(const LimitOutcome& limit) {
       limit.bound == Bound::at_least ? "least" : "most", limit_in_words(*row.limit, row.unit),
       row.unit == "%" && is_a_rate(limit.subject) ? " of what the links allow" : "");
   Strings details{limit.worst_place};
+  if (limit.is_lower_bound) details.emplace_back("this is only a lower bound");
   if (row.judged == 0) details.emplace_back(why_no_figure(limit.no_figure));
   if (!limit.first_without_figure.empty())
     details.push_back(fmt::format("no figure for {}: {}", limit.first_without_figure,

@@ -1,8 +1,10 @@
 #include "output/rows.hpp"
 
+#include "results/convergence.hpp"
 #include "results/summary.hpp"
+#include "results/trunk_loads.hpp"
 #include "transport/transport_info.hpp"
-#include "verdict/rate_search.hpp"
+#include "verdict/loss_search.hpp"
 
 namespace fabricmark {
 namespace {
@@ -20,10 +22,27 @@ Row& Row::add_all(const Row& more, const std::string& prefix) {
 }
 
 Row search_row(const CaseTally& tally, const WorkloadTally& workload) {
-  const bool searched =
-      !tally.trials().empty() && tally.trials()[0].workload == workload.record.workload;
-  const SearchResult found = searched ? result_of(tally.trials()) : SearchResult();
-  return Row().add("found_gbps", found.gbps).add("search_limited_by", found.limited_by);
+  const SearchResult found = search_of(tally, workload);
+  return Row()
+      .add("found_gbps", found.gbps())
+      .add("search_limited_by", found.passed != nullptr ? found.limited_by : std::nullopt);
+}
+
+Row burst_row(const CaseTally& tally, const WorkloadTally& workload) {
+  const TrialRecord* passed = search_of(tally, workload).passed;
+  const TrialRecord trial = passed != nullptr ? *passed : TrialRecord();
+  return Row()
+      .add("found_burst_us", trial.burst_us)
+      .add("found_burst_bytes", trial.burst_bytes)
+      .add("found_burst_ops", trial.burst_ops);
+}
+
+Row convergence_row(const CaseTally& tally, const WorkloadTally& workload) {
+  const JoinRecord* worst = worst_join(tally.joins(), workload.record.workload);
+  const JoinRecord join = worst != nullptr ? *worst : JoinRecord();
+  const Row row =
+      Row().add("convergence_us", join.convergence_us).add("convergence_outcome", join.outcome);
+  return worst != nullptr ? row : blanked(row);
 }
 
 Row memory_row(const WorkloadRecord& workload) {
@@ -34,6 +53,21 @@ Row memory_row(const WorkloadRecord& workload) {
 Row summary_row(const WorkloadSummary& summary, std::string_view first, std::string_view last) {
   const Row row = row_of(summary, first, last);
   return summary.windows > 0 ? row : blanked(row);
+}
+
+Row job_row(const WorkloadTally& workload) {
+  const Row row = row_of(workload.job.figures(), "completion_seconds");
+  return workload.job.is_measured() ? row : blanked(row);
+}
+
+Row trunk_row(const CaseTally& tally) {
+  const TrunkSummary trunks = summarise_trunks(tally.trunks());
+  return Row()
+      .add("imbalance", trunks.imbalance)
+      .add("lane_imbalance", trunks.lane_imbalance)
+      .add("uplink_fairness", trunks.fairness)
+      .add("trunk_share", trunks.share)
+      .add("trunk_doubt", trunks.doubt);
 }
 
 Row case_row(const CaseTally& tally, const CaseVerdict& verdict) {

@@ -63,7 +63,13 @@ Row row_of(const Record& record, std::string_view first = {}, std::string_view l
 /// Takes a range of a summary's columns, all of which are null if no window has finished.
 Row summary_row(const WorkloadSummary& summary, std::string_view first, std::string_view last);
 Row search_row(const CaseTally& tally, const WorkloadTally& workload);
+Row burst_row(const CaseTally& tally, const WorkloadTally& workload);
+/// Takes the workload's worst join.
+Row convergence_row(const CaseTally& tally, const WorkloadTally& workload);
 Row memory_row(const WorkloadRecord& workload);
+/// Its cells are null for a workload that is no job.
+Row job_row(const WorkloadTally& workload);
+Row trunk_row(const CaseTally& tally);
 Row case_row(const CaseTally& tally, const CaseVerdict& verdict);
 Row flow_row(const WorkloadTally& workload, const FlowTotal& flow, bool with_extras, bool timed);
 

@@ -8,6 +8,7 @@
 #include "output/case_notes.hpp"
 #include "output/case_table.hpp"
 #include "output/evidence_text.hpp"
+#include "output/job_text.hpp"
 #include "output/placement_table.hpp"
 #include "output/report.hpp"
 #include "output/run_ending.hpp"
@@ -90,6 +91,7 @@ class ShortReport final : public Report {
       findings_.add(finding, tally.header().cases.size() > 1 ? tally.record().test : "");
     if (!has_no_row(tally, judgement)) {
       table_->print(screen_, tally, judgement);
+      jobs_.add(*names_, tally, judgement.verdict.verdict);
       notes_.add(*names_, tally, judgement);
     }
     if (tally.record().case_id + 1 == std::ssize(tally.header().cases)) end_table();
@@ -108,6 +110,7 @@ class ShortReport final : public Report {
  private:
   void end_table() {
     std::exchange(notes_, {}).print(screen_);
+    std::exchange(jobs_, {}).print(screen_);
     for (const auto& line : split_lines(std::exchange(comparisons_, ""))) screen_.line(line);
   }
 
@@ -116,6 +119,7 @@ class ShortReport final : public Report {
   std::optional<TextLines> names_;
   std::optional<CaseTable> table_;
   CaseNotes notes_;
+  JobBlocks jobs_;
   Comparison comparison_;
   std::string comparisons_;
   FindingList findings_;

@@ -9,6 +9,9 @@
 namespace fabricmark {
 namespace {
 
+constexpr const char* test_without_a_job =
+    "test its links in a run without the job, with --pattern pairs --blame";
+
 struct ReasonAndStep {
   std::string reason;
   std::string next_step;
@@ -25,6 +28,11 @@ ReasonAndStep words_for(const HostReason& why) {
     case HostReasonKind::unexplained_failure:
       return {fmt::format("it failed in \"{}\", and no finding explains why", why.subject),
               "run that test again with --blame"};
+    case HostReasonKind::failed_job:
+      return {fmt::format("it took part in the job of \"{}\", which failed", why.subject),
+              test_without_a_job};
+    case HostReasonKind::only_jobs:
+      return {"it ran only jobs, whose rates clear no host", test_without_a_job};
     case HostReasonKind::missed_a_launch:
       return {"it missed a part of the run", "run it again with this host"};
     case HostReasonKind::slow_gpu_link:

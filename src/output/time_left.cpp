@@ -8,6 +8,7 @@ Nanos traffic_time(const WindowSettings& window) {
   constexpr Nanos slow_operation = millisecond;
   if (window.iterations)
     return std::min(*window.iterations, second / slow_operation) * slow_operation;
+  if (window.has_only_jobs) return std::min(window.duration, second);
   return window.warmup + window.duration + window.cooldown;
 }
 

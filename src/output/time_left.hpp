@@ -10,7 +10,7 @@ namespace fabricmark {
 /// A guess at the time to connect, drain and save one window, until a run has shown its own.
 inline constexpr Nanos usual_window_overhead = 150 * millisecond;
 
-/// Returns the length of warm-up, window and cool-down. With iterations it is only a guess.
+/// Returns the length of warm-up, window and cool-down. For an open-ended window it is a guess.
 Nanos traffic_time(const WindowSettings& window);
 
 /// One window, as the estimate of the time left sees it.

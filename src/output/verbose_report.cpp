@@ -13,6 +13,7 @@
 #include "output/rows.hpp"
 #include "output/run_ending.hpp"
 #include "output/text_table.hpp"
+#include "output/trunk_text.hpp"
 #include "output/verdict_text.hpp"
 #include "output/workload_text.hpp"
 
@@ -71,6 +72,7 @@ class VerboseReport final : public Report {
     } else {
       print_window(tally);
       for (const auto& workload : tally.workloads()) print_workload(*lines_, tally, workload);
+      print_trunks(*lines_, tally);
       print_evidence(*lines_, tally);
     }
     print_judgement(*lines_, tally, judgement);
@@ -82,7 +84,7 @@ class VerboseReport final : public Report {
     Strings lines{fmt::format("{}{:g} s; start skew {}, {}clocks agree within {}",
                               count > 1 ? fmt::format("{} x ", count) : "", tally.window_seconds(),
                               worst_time(&WindowRecord::start_skew_us),
-                              tally.record().iterations
+                              tally.record().is_open_ended()
                                   ? ""
                                   : "stop skew " + worst_time(&WindowRecord::stop_skew_us) + ", ",
                               worst_time(&WindowRecord::clock_uncertainty_us))};

@@ -10,16 +10,22 @@
 #include "output/figures.hpp"
 #include "output/limit_text.hpp"
 #include "output/text_table.hpp"
+#include "results/congestion.hpp"
 
 namespace fabricmark {
 namespace {
 
 constexpr std::size_t most_summed_up = 40;
 
+std::string factor_of(const ImpactRecord& impact) {
+  return at_least(impact.is_lower_bound && impact.impact, figure(impact.impact));
+}
+
 std::string describe(const ImpactRecord& impact) {
-  return fmt::format("{} {} x ({} alone, {} loaded)", impact.figure, figure(impact.impact),
+  return fmt::format("{} {} x ({} alone, {} loaded)", impact.figure, factor_of(impact),
                      format_in_unit(impact.alone, impact.unit),
-                     format_in_unit(impact.loaded, impact.unit));
+                     at_least(impact.is_lower_bound && impact.unit == "us",
+                              format_in_unit(impact.loaded, impact.unit)));
 }
 
 Strings describe(const std::vector<RetestRecord>& retests) {
@@ -133,19 +139,22 @@ void RunSummaryText::add(const Finding& finding) {
 
 void RunSummaryText::add_case(const CaseTally& tally, const Judgement& judgement) {
   for (const Finding& finding : judgement.findings) add(finding);
-  const auto& impacts = judgement.impacts;
-  for (std::size_t index = 0; index + 1 < impacts.size(); index += 2) {
-    impacts_.push_back({tally.record().name,
-                        tally.workloads().at(impacts[index].workload).record.name,
-                        figure(impacts[index].impact), figure(impacts[index + 1].impact)});
+  for (const WorkloadTally& workload : tally.workloads()) {
+    StringMap cells;
+    for (const ImpactRecord& each : judgement.impacts) {
+      if (each.workload == workload.record.workload) cells[each.figure] = factor_of(each);
+    }
+    if (!cells.empty())
+      impacts_.push_back({tally.record().name, workload.record.name, cells["mean"], cells["p99"],
+                          cells[completion_figure]});
   }
 }
 
 std::string RunSummaryText::finish(const RunJudgement& run, const RunHeader& header) {
   std::string text;
   if (impacts_.size() > 1) {
-    impacts_.insert(impacts_.begin(), {"case", "victim", "mean", "p99"});
-    text += "congestion impact\n" + format_table(impacts_, "  ", "llrr") + "\n";
+    impacts_.insert(impacts_.begin(), {"case", "victim", "mean", "p99", completion_figure});
+    text += "congestion impact\n" + format_table(impacts_, "  ", "llrrr") + "\n";
   }
   for (const Finding& finding : run.findings) add(finding);
   if (header.cases.size() > 1 && !named_.empty()) {

@@ -9,6 +9,8 @@
 #include "output/evidence_text.hpp"
 #include "output/figures.hpp"
 #include "output/gpu_text.hpp"
+#include "output/job_text.hpp"
+#include "output/join_text.hpp"
 #include "output/loss_text.hpp"
 #include "output/text_table.hpp"
 #include "results/summary.hpp"
@@ -53,6 +55,13 @@ class WorkloadText {
       print_times();
       return print_set_up();
     }
+    if (workload_.job.is_measured()) {
+      print_job(out_, tally_, workload_);
+      print_extras();
+      print_workers();
+      print_failures();
+      return print_set_up();
+    }
     out_.print(format_line(
         "  {}{}{}, {} {}{}, rails {}, {}",
         record_.name == record_.pattern && alone ? "" : record_.name + ": ",
@@ -68,6 +77,7 @@ class WorkloadText {
     print_times();
     if (!is_timed() && summary_.flow_count > 1 && summary_.flow_gbps.min) print_spreads();
     print_steadiness();
+    print_joins(out_, tally_, workload_);
     print_extras();
     print_workers();
     print_failures();

@@ -15,8 +15,8 @@ ComparisonArm arm_of(const CaseTally& tally, const WorkloadTally& workload) {
     if (placement.far && workload.has_part(rank)) ++arm.far_ranks;
   }
   arm.is_latency = its.measure != Measure::bandwidth;
-  // A flow that failed would pass for the cost of a placement.
-  if (summary.failed_flows > 0) return arm;
+  // A flow that failed, or a job that was cut off, would pass for the cost of a placement.
+  if (summary.failed_flows > 0 || workload.job.figures().completion_is_lower_bound) return arm;
   arm.figure = arm.is_latency ? summary.latency_us.p50 : summary.gbps;
   std::vector<double> repeats;
   for (const RepeatTotal& repeat : workload.repeats) {

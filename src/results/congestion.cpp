@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/units.hpp"
+#include "model/case.hpp"
+
 namespace fabricmark {
 namespace {
 
@@ -43,9 +46,26 @@ VictimFigures weigh_flows_equally(const WorkloadTally& workload) {
   return {true, mean / 1e3, has_all_buckets ? p99_us : std::max(p99_us, pooled.p99_us)};
 }
 
+/// A job that did not finish alone gives nothing to compare with.
+ImpactRecord impact_on_job(const WorkloadRecord& victim, const VictimFigures& alone,
+                           const VictimFigures& loaded) {
+  ImpactRecord row{victim.case_id, victim.workload, completion_figure, "us"};
+  if (!alone.is_lower_bound) row.alone = alone.completion;
+  row.loaded = loaded.completion;
+  row.is_lower_bound = loaded.is_lower_bound;
+  if (row.alone > 0) row.impact = *row.loaded / *row.alone;
+  return row;
+}
+
 }  // namespace
 
 VictimFigures victim_figures(const WorkloadTally& workload, bool lockstep) {
+  if (workload.job.is_measured()) {
+    const JobFigures job = workload.job.figures();
+    return {.timed = true,
+            .completion = 1e6 * job.completion_seconds.value_or(0),
+            .is_lower_bound = job.completion_is_lower_bound};
+  }
   if (lockstep) {
     const LatencyFigures latency = workload.latency(Timed::iteration);
     return {true, latency.mean_us, latency.p99_us};
@@ -63,8 +83,31 @@ VictimFigures victim_figures(const WorkloadTally& workload, bool lockstep) {
           rates[rates.size() / 100]};
 }
 
+bool outlasted_its_congestors(const CaseTally& tally, const Case& asked,
+                              const WorkloadTally& victim) {
+  constexpr double least_overlap = 0.9;
+  const auto settings_of = [&](const WorkloadTally& each) -> const WorkloadSettings& {
+    return asked.workloads.at(each.record.workload).settings;
+  };
+  const auto end_of = [&](const WorkloadTally& each) {
+    if (!each.job.is_measured()) return tally.windows().back().seconds;
+    return to_seconds(settings_of(each).load.start_delay) +
+           each.job.figures().completion_seconds.value_or(0);
+  };
+  if (!tally.record().baseline || !settings_of(victim).victim || tally.windows().empty())
+    return false;
+  const double begin = to_seconds(settings_of(victim).load.start_delay);
+  std::optional<double> congested_until;
+  for (const WorkloadTally& each : tally.workloads()) {
+    if (!settings_of(each).victim)
+      congested_until = std::max(congested_until.value_or(0), end_of(each));
+  }
+  return congested_until && *congested_until - begin < least_overlap * (end_of(victim) - begin);
+}
+
 std::vector<ImpactRecord> impacts_on(const WorkloadRecord& victim, const VictimFigures& alone,
                                      const VictimFigures& loaded) {
+  if (loaded.completion) return {impact_on_job(victim, alone, loaded)};
   const bool timed = alone.timed || loaded.timed;
   std::vector<ImpactRecord> rows;
   for (const auto& [name, figure] :

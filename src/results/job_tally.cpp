@@ -63,8 +63,11 @@ void JobTally::add(const TransferRecord& transfer) {
   const double micros = transfer.completion_us.value_or(0);
   its.times.add(in_thousandths(micros), 1, finished);
   const bool has_ideal = transfer.ideal_us > 0;
-  its.slowdowns.add(in_thousandths(has_ideal ? std::max(1.0, micros / *transfer.ideal_us) : 1), 1,
-                    finished && has_ideal);
+  const double slowdown = has_ideal ? std::max(1.0, micros / *transfer.ideal_us) : 1;
+  its.slowdowns.add(in_thousandths(slowdown), 1, finished && has_ideal);
+  if (!transfer.completion_us) return;
+  if (!longest_.transfer || micros > longest_.figure) longest_ = {micros, transfer};
+  if (has_ideal && slowdown > most_slowed_.figure) most_slowed_ = {slowdown, transfer};
 }
 
 void JobTally::add(const JobStepRecord& step) {
@@ -116,7 +119,8 @@ JobFigures JobTally::figures(const SummaryKey& key) const {
   // Lower bounds give no interval.
   for (std::size_t at = 0; at < repeat_starts_.size() && !all.completion_is_lower_bound; ++at) {
     const auto end = at + 1 < repeat_starts_.size() ? repeat_starts_[at + 1] : windows_.size();
-    const JobTotals its = totals_of_jobs(std::span(windows_).first(end).subspan(repeat_starts_[at]));
+    const JobTotals its =
+        totals_of_jobs(std::span(windows_).first(end).subspan(repeat_starts_[at]));
     if (its.completion_seconds) times.push_back(*its.completion_seconds);
     if (its.completion_ratio) ratios.push_back(*its.completion_ratio);
   }

@@ -14,10 +14,19 @@ class JobTally {
   /// So many of a chain's transfers are kept. The result file has them all.
   static constexpr std::size_t most_links = 100;
 
+  /// The transfer that has the largest value of some figure.
+  struct Worst {
+    double figure = 0;
+    std::optional<TransferRecord> transfer;
+  };
+
   // A window's rows, and last its own.
   void add(const TransferRecord& transfer);
   void add(const JobStepRecord& step);
   void add(const ChainLink& link);
+  void add(const NoticeError& error) {
+    if (!first_notice_error_) first_notice_error_ = error;
+  }
   void add(const JobRecord& job) { open_ = job; }
   void close(const WindowRecord& window);
 
@@ -25,12 +34,17 @@ class JobTally {
   const std::vector<JobRecord>& windows() const { return windows_; }
   bool is_measured() const { return !windows_.empty(); }
 
+  const std::optional<NoticeError>& first_notice_error() const { return first_notice_error_; }
+
   JobFigures figures(const SummaryKey& key = {}) const;
   std::vector<SizeClassSummary> size_classes(const SummaryKey& key = {}) const;
   /// These two describe the chain of the slowest window. The ends that lost the most time come
   /// first. The links are those that lost the most, in the order of the chain.
   std::vector<ChainEndSummary> chain_ends(const SummaryKey& key = {}) const;
   const std::vector<ChainLink>& chain_links() const { return slowest_.links; }
+  /// The first figure is in microseconds. Both are exact, and leave out what was not started.
+  const Worst& longest_transfer() const { return longest_; }
+  const Worst& most_slowed_transfer() const { return most_slowed_; }
 
  private:
   struct SizeClass {
@@ -56,6 +70,9 @@ class JobTally {
 
   std::map<int, SizeClass> classes_;
   Histogram steps_;
+  std::optional<NoticeError> first_notice_error_;
+  Worst longest_;
+  Worst most_slowed_;
   std::optional<JobRecord> open_;
   Chain open_chain_;
   Chain slowest_;

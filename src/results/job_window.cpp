@@ -13,9 +13,18 @@ namespace {
 constexpr double least_late_share = 0.1;
 constexpr double least_late_us = 2;
 
+/// The receiver may release the next transfer before the sender knows that all has arrived.
+void end_where_next_begins(ChainLink& link, const ChainLink& next) {
+  const double overlap_us = std::clamp(
+      link.completion_us - 1e6 * (next.due_seconds - link.due_seconds), 0.0, link.completion_us);
+  link.completion_us -= overlap_us;
+  if (link.lost_us) link.lost_us = std::max(0.0, *link.lost_us - overlap_us);
+}
+
 }  // namespace
 
-JobWindow::JobWindow(const Job& job, PortCeilings ceilings, Nanos start_delay, const std::function<void()>& keep_alive)
+JobWindow::JobWindow(const Job& job, PortCeilings ceilings, Nanos start_delay,
+                     const std::function<void()>& keep_alive)
     : ceilings_(std::move(ceilings)),
       start_seconds_(to_seconds(start_delay)),
       is_generated_(job.path.empty()) {
@@ -33,6 +42,7 @@ void JobWindow::add(TransferRecord& row) {
   const auto seconds = ideal_seconds(ceilings_, row.src, row.dst, row.bytes);
   if (seconds && row.base_rtt_us) row.ideal_us = *row.base_rtt_us + *seconds * 1e6;
   Outcome& its = outcomes_.at(row.transfer);
+  its.has_row = true;
   its.released_by = row.released_by;
   its.status = row.status;
   its.due_seconds = row.due_seconds.value_or(0);
@@ -41,6 +51,16 @@ void JobWindow::add(TransferRecord& row) {
       row.ideal_us ? static_cast<float>(std::max(0.0, its.completion_us - *row.ideal_us)) : NAN;
   its.late_us = static_cast<float>(row.late_us.value_or(0));
   *record_.moved_bytes += row.moved_bytes;
+}
+
+std::vector<TransferRecord> JobWindow::missing_rows(std::int32_t window,
+                                                    std::int32_t workload) const {
+  std::vector<TransferRecord> rows;
+  for (TransferId id = 0; id < std::ssize(outcomes_); ++id) {
+    if (const Outcome& its = outcomes_[id]; !its.has_row)
+      rows.push_back({window, workload, id, its.origin, its.src, its.dst, its.bytes, its.status});
+  }
+  return rows;
 }
 
 /// A transfer that waited while its flow carried others was not held up by the tool. Of those that
@@ -117,6 +137,7 @@ std::vector<ChainLink> JobWindow::slowest_chain() const {
                      its.bytes, its.status, its.due_seconds, its.completion_us, std::nullopt,
                      its.late_us});
     if (!std::isnan(its.lost_us)) chain.back().lost_us = its.lost_us;
+    if (chain.size() > 1) end_where_next_begins(chain.back(), chain[chain.size() - 2]);
     id = its.released_by;
   }
   std::ranges::reverse(chain);

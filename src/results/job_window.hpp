@@ -19,11 +19,13 @@ class JobWindow {
   };
 
   /// The job begins `start_delay` after the window opens. It keeps no reference to `job`.
-  JobWindow(const Job& job, PortCeilings ceilings, Nanos start_delay, const std::function<void()>& keep_alive = {});
+  JobWindow(const Job& job, PortCeilings ceilings, Nanos start_delay,
+            const std::function<void()>& keep_alive = {});
 
   /// Takes a transfer's row, and fills in its `ideal_us`.
   void add(TransferRecord& row);
-  /// A transfer that has had no row counts as not started.
+  /// Makes a row, as not started, for each transfer that has had none.
+  std::vector<TransferRecord> missing_rows(std::int32_t window, std::int32_t workload) const;
   Rows close(const WindowRecord& window, std::int32_t workload) &&;
 
  private:
@@ -34,6 +36,7 @@ class JobWindow {
     std::int32_t origin{};
     std::optional<TransferId> released_by{};
     TransferStatus status = TransferStatus::not_started;
+    bool has_row = false;
     double due_seconds = 0;
     double completion_us = 0;
     /// It is NaN where unknown.

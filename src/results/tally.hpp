@@ -2,8 +2,10 @@
 // live run and `show` feed it the same records, so they cannot disagree.
 #pragma once
 
+#include "model/join_record.hpp"
 #include "model/reroutes.hpp"
 #include "model/summaries.hpp"
+#include "model/trunk_records.hpp"
 #include "results/observation_log.hpp"
 #include "results/workload_tally.hpp"
 
@@ -26,6 +28,7 @@ class CaseTally {
   void add(const WaitRecord& wait);
   void add(const WorkerRecord& worker);
   void add(const TrialRecord& trial) { trials_.push_back(trial); }
+  void add(const JoinRecord& join) { joins_.push_back(join); }
   void add(const EffectiveRecord& value);
   void add(const TimingRecord& timing);
   void add(const EventRecord& event) { events_.push_back(event); }
@@ -37,6 +40,8 @@ class CaseTally {
   void add(const CollectiveRecord& row) { workloads_.at(row.workload).gpus.add(row); }
   void add(const CopyRecord& row) { workloads_.at(row.workload).gpus.add(row); }
   void add(const TransferRecord& row) { workloads_.at(row.workload).job.add(row); }
+  void add(const NoticeError& row) { workloads_.at(row.workload).job.add(row); }
+  void add(const TrunkWindow& row) { trunks_.push_back(row); }
   void add(const JobStepRecord& row) { workloads_.at(row.workload).job.add(row); }
   void add(const ChainLink& row) { workloads_.at(row.workload).job.add(row); }
   void add(const JobRecord& row) { workloads_.at(row.workload).job.add(row); }
@@ -48,6 +53,8 @@ class CaseTally {
 
   // What blame added after the windows. None of it counts in the case's figures.
   void add(const TraceRecord& trace) { traces_.push_back(trace); }
+  /// Blame does not read the traces that were taken for trunk loads.
+  void add(const LaneTrace& trace) = delete;
   void add(const RerouteRecord& reroute) { reroutes_.push_back(reroute); }
   void add_retest(const CaseTally& retest, RetestTraffic traffic);
 
@@ -61,6 +68,8 @@ class CaseTally {
   const WorkloadSummary& summary(const WorkloadTally& workload) const;
   const std::vector<EventRecord>& events() const { return events_; }
   const std::vector<TrialRecord>& trials() const { return trials_; }
+  const std::vector<JoinRecord>& joins() const { return joins_; }
+  const std::vector<TrunkWindow>& trunks() const { return trunks_; }
   const HostEvidence& evidence() const { return evidence_; }
   const GpuUsages& gpu_usages() const { return gpu_usages_; }
   const ObservationLog& log() const { return log_; }
@@ -101,6 +110,8 @@ class CaseTally {
   std::vector<WindowAccumulator> open_;
   std::vector<EventRecord> events_;
   std::vector<TrialRecord> trials_;
+  std::vector<JoinRecord> joins_;
+  std::vector<TrunkWindow> trunks_;
   HostEvidence evidence_;
   GpuUsages gpu_usages_;
   std::set<Rank> ranks_that_yielded_;

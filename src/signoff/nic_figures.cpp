@@ -65,7 +65,10 @@ class NicFigureReport : public Report {
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     add_counters(tally);
     for (const WorkloadTally& workload : tally.workloads()) {
-      if (workload.flows.empty() || is_probe(tally.record(), workload.record)) continue;
+      // The rates of a job say nothing of a NIC.
+      if (workload.flows.empty() || workload.job.is_measured() ||
+          is_probe(tally.record(), workload.record))
+        continue;
       if (run_.tests.size() == most_tests_) {
         ++run_.tests_left_out;
         continue;

@@ -23,6 +23,12 @@ std::string size_word(std::int64_t size) {
   return size >= large_message ? "large" : fmt::format("size={}", size);
 }
 
+std::int64_t largest_chunk(const WorkloadTally& workload, const WorkloadSettings& settings) {
+  const auto classes = workload.job.size_classes();
+  return std::min(classes.empty() ? 0 : classes.back().max_bytes,
+                  settings.job.chunk_size.value_or(large_message));
+}
+
 }  // namespace
 
 TestKind carrier_of(const WorkloadRecord& workload) {
@@ -41,7 +47,8 @@ WorkloadTest::WorkloadTest(const CaseTally& tally, const WorkloadTally& workload
       settings_(&asked.workloads.at(workload.record.workload).settings),
       is_timed_(workload.record.measure != Measure::bandwidth),
       shares_nics_(tally.log().contended()),
-      has_levels_(asked.workloads.size() == 1 && settings_->limits.expect == Expect::automatic),
+      has_levels_(asked.workloads.size() == 1 && settings_->limits.expect == Expect::automatic &&
+                  !settings_->job.is_set()),
       warns_below_(std::max(parameters.slow_below, parameters.clears_from)),
       fails_below_(is_timed_ ? parameters.slow_below
                              : std::max(parameters.fails_below, parameters.clears_from)),
@@ -61,13 +68,15 @@ void WorkloadTest::choose_words(const CaseTally& tally, const Case& asked,
   const WorkloadRecord& record = workload_->record;
   traffic_ = carrier_of(record);
   traffic_.text = fmt::format("a test like \"{}\" {}", tally.record().name, traffic_.text);
-  const std::int64_t size = largest_message(*settings_);
+  const bool is_job = settings_->job.is_set();
+  const std::int64_t size =
+      is_job ? largest_chunk(*workload_, *settings_) : largest_message(*settings_);
   for (const MessageKind& each : kinds_of(*settings_))
     traffic_.words.emplace(is_write(each.op) || is_send(each.op) ? "write_or_send"
                                                                  : name_of(each.op));
   if (size > smallest_mtu) traffic_.words.insert(size_word(size));
   if (record.rails == Rails::all) traffic_.words.insert("across_rails");
-  if (shares_nics_) traffic_.words.insert("full_load");
+  if (shares_nics_ && !is_job) traffic_.words.insert("full_load");
   if (asked.workloads.size() > 1) traffic_.words.insert("mixed");
   if (asked.is_soak()) traffic_.words.insert("soak");
 

@@ -104,7 +104,8 @@ bool is_retested(const Case& asked) {
   if (asked.skipped() || asked.workloads.size() != 1 || asked.window.retests == 0) return false;
   const WorkloadSettings& settings = asked.workloads[0].settings;
   const bool by_default =
-      has_flows(settings.transport) && (settings.pattern.name == "pairs" || asked.is_soak());
+      has_flows(settings.transport) &&
+      ((settings.pattern.name == "pairs" && !settings.job.is_set()) || asked.is_soak());
   return settings.limits.expect != Expect::none &&
          transport_info(settings.transport).traffic != Traffic::copies &&
          asked.window.blame.value_or(by_default);
@@ -114,7 +115,7 @@ bool has_comparable_flows(const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   return asked.workloads.size() == 1 && settings.limits.expect == Expect::automatic &&
          settings.mix.empty() && !settings.load.lockstep && !settings.load.total_rate &&
-         !settings.load.search_loss &&
+         !settings.load.search_loss && !settings.job.is_set() &&
          (!asked.window.iterations || settings.measure != Measure::bandwidth);
 }
 
@@ -137,9 +138,12 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
     return parameters;
   parameters.link_downs = link_downs_in(tally);
   parameters.judges_stalls = all([](const WorkloadSettings& each) {
-    return each.limits.expect == Expect::automatic && !each.load.lockstep;
+    return each.limits.expect == Expect::automatic && !each.load.lockstep && !each.job.is_set();
   });
-  if (asked.workloads.size() > 1 || settings.limits.expect != Expect::automatic) return parameters;
+  // A job's transfers hold each other up and overflow queues by design.
+  if (asked.workloads.size() > 1 || settings.limits.expect != Expect::automatic ||
+      settings.job.is_set())
+    return parameters;
   // Without a retest, nothing tells a lost datagram from one that we sent too fast.
   if (parameters.retests > 0 || !transport_info(settings.transport).is_lossy())
     parameters.loss_limit = loss_limit_of(settings);
@@ -159,7 +163,20 @@ std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally) {
   return downs;
 }
 
-WindowSettings retest_window(const Case& asked, double gbps, int mtu) {
+Case as_retested(Case asked) {
+  WorkloadSettings& settings = asked.workloads[0].settings;
+  if (!settings.job.is_set()) return asked;
+  settings.size = settings.job.chunk_size.value_or(large_message);
+  settings.job = {};
+  asked.window.has_only_jobs = false;
+  asked.window.job_deadline.reset();
+  asked.window.duration =
+      std::max(asked.window.duration, threshold::shortest_retest + settings.load.start_delay);
+  return asked;
+}
+
+WindowSettings retest_window(const Case& planned, double gbps, int mtu) {
+  const Case asked = as_retested(planned);
   WindowSettings window = asked.window;
   const WorkloadSettings& settings = asked.workloads[0].settings;
   if (window.iterations || !has_flows(settings.transport)) return window;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "model/case.hpp"
+#include "results/congestion.hpp"
+#include "verdict/earlier_findings.hpp"
 #include "verdict/gpu_health.hpp"
-#include "verdict/rate_search.hpp"
+#include "verdict/loss_search.hpp"
 
 namespace fabricmark {
 namespace {
@@ -15,8 +18,10 @@ constexpr double scheduler_noise_us = 250e3;
 
 bool fails_its_case(const CaseProblem& problem) {
   return std::holds_alternative<FailedStreams>(problem) ||
+         std::holds_alternative<NoticeError>(problem) ||
+         std::holds_alternative<UnfinishedJob>(problem) ||
          std::holds_alternative<FailedTrial>(problem) ||
-         std::holds_alternative<NoRateFound>(problem);
+         std::holds_alternative<NoLoadFound>(problem);
 }
 
 void add_timing_problems(const CaseTally& tally, CaseProblems& problems) {
@@ -37,27 +42,44 @@ void add_timing_problems(const CaseTally& tally, CaseProblems& problems) {
 
 void add_search_problems(const CaseTally& tally, CaseProblems& problems) {
   if (tally.trials().empty()) return;
-  const TrialRecord& first = tally.trials().front();
   if (const TrialRecord& last = tally.trials().back(); last.outcome == TrialOutcome::failed) {
     problems.emplace_back(FailedTrial{std::ssize(tally.trials()), last.window});
     return;
   }
-  const SearchResult found = result_of(tally.trials());
-  const double loss = worst_loss(tally.workloads().at(first.workload));
-  if (!found.gbps) {
-    problems.emplace_back(NoRateFound());
-  } else if (loss > first.loss_limit) {
-    problems.emplace_back(LossAtFoundRate{loss});
+  const WorkloadTally& workload = tally.workloads().at(tally.trials().front().workload);
+  const bool of_bursts = tally.trials().front().burst_us.has_value();
+  const SearchResult found = search_of(tally, workload);
+  if (found.passed == nullptr) {
+    problems.emplace_back(NoLoadFound{of_bursts, *found.limited_by});
+    return;
   }
-  if (found.limited_by == SearchLimit::generator || found.limited_by == SearchLimit::trials)
-    problems.emplace_back(SearchEndedEarly{found.limited_by == SearchLimit::generator});
+  if (const auto loss = loss_after_search(tally, workload))
+    problems.emplace_back(LossAtFoundLoad{of_bursts, *loss});
+  if (found.ended_early()) problems.emplace_back(SearchEndedEarly{*found.limited_by});
+  if (const auto doubt_us = burst_timing_doubt_us(tally, workload))
+    problems.emplace_back(LooselyTimedBursts{*doubt_us});
+}
+
+void add_job_problems(const WorkloadTally& workload, const StreamCounts& streams,
+                      CaseProblems& problems) {
+  const auto& notice_error = workload.job.first_notice_error();
+  if (notice_error) problems.emplace_back(*notice_error);
+  const JobFigures job = workload.job.figures();
+  if (job.finished_transfers == job.transfers) return;
+  problems.emplace_back(UnfinishedJob{
+      workload.record.name, job.transfers - job.finished_transfers, job.transfers,
+      streams.failed == 0 && !notice_error && !workload.effective.contains(resting_key)});
 }
 
 void add_load_problems(const WorkloadTally& workload, const WorkloadSummary& summary,
                        const StreamCounts& streams, CaseProblems& problems) {
   const std::string& name = workload.record.name;
   const WorkloadExtraCounts& extras = workload.extras;
-  if (streams.unconfirmed > 0) problems.emplace_back(UnconfirmedWrites{name});
+  if (workload.job.is_measured()) {
+    add_job_problems(workload, streams, problems);
+  } else if (streams.unconfirmed > 0) {
+    problems.emplace_back(UnconfirmedWrites{name});
+  }
   if (summary.flows_behind > 0)
     problems.emplace_back(
         BehindRate{name, *summary.flows_behind,
@@ -115,6 +137,20 @@ CaseProblems find_problems(const CaseTally& tally, bool figures_count) {
   add_gpu_problems(tally, problems);
   std::stable_partition(problems.begin(), problems.end(), fails_its_case);
   return problems;
+}
+
+void judge_congestors(const CaseTally& tally, const Case& asked, CaseProblems& problems) {
+  if (!tally.record().baseline) return;
+  for (const WorkloadTally& workload : tally.workloads()) {
+    const std::string& name = workload.record.name;
+    if (outlasted_its_congestors(tally, asked, workload))
+      problems.emplace_back(ShortCongestion{name});
+    if (asked.workloads.at(workload.record.workload).settings.victim) continue;
+    std::erase_if(problems, [&](const CaseProblem& each) {
+      const auto* job = std::get_if<UnfinishedJob>(&each);
+      return job != nullptr && job->workload == name && job->ran_out_of_time;
+    });
+  }
 }
 
 Verdict verdict_of(const CaseProblems& problems) {

@@ -5,7 +5,9 @@
 
 #include <variant>
 
+#include "model/settings_fwd.hpp"
 #include "results/tally.hpp"
+#include "verdict/loss_search.hpp"
 
 namespace fabricmark {
 
@@ -16,11 +18,24 @@ struct FailedStreams {
   std::int64_t count{};
   std::int64_t all{};
 };
+struct UnfinishedJob {
+  std::string workload;
+  std::int64_t open_transfers{};
+  std::int64_t transfers{};
+  /// No flow has failed, and no endpoint was left out.
+  bool ran_out_of_time{};
+};
+struct ShortCongestion {
+  std::string victim;
+};
 struct FailedTrial {
   std::int64_t number{};
   std::int32_t window{};
 };
-struct NoRateFound {};
+struct NoLoadFound {
+  bool of_bursts{};
+  SearchLimit limited_by{};
+};
 
 // The ranks cannot prove that all of the window was under load.
 
@@ -70,11 +85,15 @@ struct TimedOutRanks {
   std::string workload;
   std::vector<Rank> ranks;
 };
-struct LossAtFoundRate {
+struct LossAtFoundLoad {
+  bool of_bursts{};
   double loss{};
 };
 struct SearchEndedEarly {
-  bool at_the_senders_limit{};
+  SearchLimit limited_by{};
+};
+struct LooselyTimedBursts {
+  double doubt_us{};
 };
 struct NcclOffRdma {
   WideCount least_bytes{};
@@ -105,14 +124,18 @@ struct ThrottledGpus {
 struct RailsApart {};
 
 using CaseProblem =
-    std::variant<FailedStreams, FailedTrial, NoRateFound, LateStart, PausedWorker, LooseClocks,
-                 StarvedStreams, OverCeiling, UnconfirmedWrites, BehindRate, UnfinishedOperations,
-                 UncheckedBytes, TimedOutRanks, LossAtFoundRate, SearchEndedEarly, NcclOffRdma,
-                 EventRecord, SlowGpuLinks, ThrottledGpus, RailsApart>;
+    std::variant<FailedStreams, NoticeError, UnfinishedJob, FailedTrial, NoLoadFound, LateStart,
+                 PausedWorker, LooseClocks, StarvedStreams, OverCeiling, UnconfirmedWrites,
+                 BehindRate, UnfinishedOperations, UncheckedBytes, TimedOutRanks, LossAtFoundLoad,
+                 SearchEndedEarly, LooselyTimedBursts, NcclOffRdma, EventRecord, SlowGpuLinks,
+                 ThrottledGpus, RailsApart, ShortCongestion>;
 using CaseProblems = std::vector<CaseProblem>;
 
 /// The problems that fail the case come first. Those about its figures need `figures_count`.
 CaseProblems find_problems(const CaseTally& tally, bool figures_count = true);
+
+/// A job that congests should outlast its victim. So it may be cut off, and must not end early.
+void judge_congestors(const CaseTally& tally, const Case& asked, CaseProblems& problems);
 
 Verdict verdict_of(const CaseProblems& problems);
 

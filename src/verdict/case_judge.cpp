@@ -93,10 +93,12 @@ std::vector<ImpactRecord> CaseJudge::impacts(const CaseTally& tally, const Case&
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
     if (!baseline || !settings.victim) continue;
     const auto alone = alone_.find({*baseline, workload.record.name});
-    std::ranges::move(
-        impacts_on(workload.record, alone != alone_.end() ? alone->second : VictimFigures(),
-                   victim_figures(workload, settings.load.lockstep)),
-        std::back_inserter(rows));
+    for (ImpactRecord& row :
+         impacts_on(workload.record, alone != alone_.end() ? alone->second : VictimFigures(),
+                    victim_figures(workload, settings.load.lockstep))) {
+      row.is_lower_bound = row.is_lower_bound || outlasted_its_congestors(tally, asked, workload);
+      rows.push_back(std::move(row));
+    }
   }
   return rows;
 }
@@ -215,7 +217,8 @@ Judgement CaseJudge::judge(const CaseTally& tally, const Case& asked,
     if (shared_miss && link.standing == HostStanding::good) link.standing = HostStanding::untested;
   }
   judgement.link_rates = link_rates(case_id, evidence);
-  const CaseProblems problems = find_problems(tally, !only_has_to_work);
+  CaseProblems problems = find_problems(tally, !only_has_to_work);
+  judge_congestors(tally, asked, problems);
   judgement.verdict = {case_id, worst_of(judgement, problems),
                        wording_.reason(judgement, problems, tally)};
   number_findings(judgement);

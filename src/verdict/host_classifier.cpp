@@ -73,13 +73,14 @@ void HostClassifier::add_unexplained(const CaseTally& tally, const Judgement& ju
       !uncleared.empty() ||
       std::ranges::count(judgement.links, HostStanding::bad, &LinkVerdict::standing) > 0 ||
       std::ranges::count(judgement.findings, Verdict::fail, &Finding::severity) > 0;
+  const auto kind = tally.workloads()[0].job.is_measured() ? HostReasonKind::failed_job
+                                                           : HostReasonKind::unexplained_failure;
   for (const Endpoint& endpoint : header_->endpoints) {
     const auto took_part = [&](const WorkloadTally& each) { return each.has_part(endpoint.rank); };
     if (is_located ? uncleared.contains(endpoint.rank)
                    : std::ranges::any_of(tally.workloads(), took_part)) {
-      hosts_.uncleared.emplace(
-          endpoint.host,
-          HostReason{.kind = HostReasonKind::unexplained_failure, .subject = tally.record().name});
+      hosts_.uncleared.emplace(endpoint.host,
+                               HostReason{.kind = kind, .subject = tally.record().name});
     }
   }
 }
@@ -103,6 +104,7 @@ void HostClassifier::add_case(const CaseTally& tally, const Judgement& judgement
   for (const WorkloadTally& workload : tally.workloads()) {
     if (!tally.windows().empty() && judgement.verdict.verdict != Verdict::skipped)
       transports_.insert(workload.record.transport);
+    (workload.job.is_measured() ? has_jobs_ : has_other_workloads_) = true;
   }
   for (const Finding& finding : judgement.findings) add(finding, hosts_);
   add_unexplained(tally, judgement);
@@ -162,6 +164,8 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
           HostReason{
               HostReasonKind::behind_peers, {}, its.device, side.direction, shortfall->percent});
   }
+  const auto unmet =
+      has_jobs_ && !has_other_workloads_ ? HostReasonKind::only_jobs : HostReasonKind::no_reference;
   const std::vector<bool> by_peers = find_ranks_that_peers_can_clear();
   for (const Direction side : {Direction::tx, Direction::rx}) {
     std::set<std::string> cleared;
@@ -172,8 +176,7 @@ void HostClassifier::add_uncleared(Hosts& hosts) const {
     }
     for (const Endpoint& each : header_->endpoints) {
       if (cleared.contains(each.name())) continue;
-      hosts.uncleared.emplace(each.host,
-                              HostReason{HostReasonKind::no_reference, {}, each.device, side});
+      hosts.uncleared.emplace(each.host, HostReason{unmet, {}, each.device, side});
     }
   }
 }

@@ -25,6 +25,8 @@ enum class HostReasonKind : std::int8_t {
   named_by_finding,
   alternative_in_finding,
   unexplained_failure,
+  failed_job,
+  only_jobs,
   missed_a_launch,
   idle_gpu,
   slow_gpu_link,
@@ -113,6 +115,8 @@ class HostClassifier {
   /// These took part in a case that had a rate from the run that is retested.
   std::set<Rank> held_to_earlier_;
   std::map<Transport, GpuCoverage> gpu_coverage_;
+  bool has_jobs_ = false;
+  bool has_other_workloads_ = false;
   Hosts hosts_;
 };
 

@@ -8,8 +8,12 @@
 
 #include "base/ranges.hpp"
 #include "model/case.hpp"
+#include "results/convergence.hpp"
+#include "results/trunk_loads.hpp"
 #include "verdict/blame_parameters.hpp"
+#include "verdict/loss_search.hpp"
 #include "verdict/totals.hpp"
+#include "verdict/worst_of_job.hpp"
 
 namespace fabricmark {
 namespace {
@@ -49,6 +53,13 @@ struct LimitCheck {
       outcome.worst_place = place();
     }
   }
+
+  /// A lower bound can show that a limit was missed, but never that it was met.
+  void add_lower_bound(Figure figure, const std::function<std::string()>& place) {
+    outcome.is_lower_bound = figure && !meets(figure);
+    if (outcome.is_lower_bound) return add(figure, place);
+    add(std::nullopt, [] { return "the job"; });
+  }
 };
 
 class WorkloadLimits {
@@ -82,6 +93,7 @@ class WorkloadLimits {
       check_one(summary().gbps);
     if (begin(at_least, "min_fairness", limits.min_fairness, fairness, ""))
       check_one(summary().fairness);
+    check_job(limits);
     if (asked_.workloads.size() == 1 && settings_.measure == Measure::bandwidth)
       check_default_floors();
     check_latency("max_mean_us", limits.max_mean_us, &LatencyFigures::mean_us);
@@ -109,6 +121,13 @@ class WorkloadLimits {
     for (const auto& [name, most] : limits.max_counters) {
       if (begin(at_most, "max_counters", parse_count(most), counter, "")) check_counter(name);
     }
+    if (begin(at_most, "max_convergence_us", limits.max_convergence_us, convergence, "us"))
+      check_convergence();
+    if (begin(at_least, "min_burst_us", limits.min_burst_us, burst, "us")) check_burst();
+    if (begin(at_most, "max_trunk_share", limits.max_trunk_share, trunk_share, "%"))
+      check_trunks(&TrunkWindow::share, &TrunkWindow::busiest_trunk);
+    if (begin(at_most, "max_imbalance", limits.max_imbalance, imbalance, ""))
+      check_trunks(&TrunkWindow::imbalance, &TrunkWindow::worst_switch);
     if (begin(at_most, "max_impact", limits.max_impact, impact, "")) check_impacts(impacts);
     return std::move(outcomes_);
   }
@@ -298,6 +317,48 @@ class WorkloadLimits {
     });
   }
 
+  /// The rates became fair somewhere in the last unfair step, so a limit inside it is undecided.
+  void check_convergence() {
+    const JoinRecord* worst = worst_join(tally_.joins(), workload_.record.workload);
+    if (worst == nullptr) return finish(NoFigure::no_join);
+    const Figure time = worst->convergence_us;
+    if (time && (check_.meets(time) ||
+                 *time - worst->resolution_us.value_or(0) >= check_.outcome.row.limit))
+      check_.add(time, [] { return ""; });
+    finish(worst->outcome == JoinOutcome::never_fair    ? NoFigure::never_fair
+           : worst->outcome == JoinOutcome::no_series   ? NoFigure::no_flow_series
+           : worst->outcome == JoinOutcome::flow_failed ? NoFigure::no_flow
+                                                        : NoFigure::coarse_series);
+  }
+
+  /// A burst that is too short counts against the network only if a longer one lost there.
+  void check_burst() {
+    const SearchResult found = search_of(tally_, workload_);
+    const Figure time = found.burst_us();
+    if (time && (check_.meets(time) || found.limited_by == SearchLimit::loss))
+      check_.add(time, [] { return ""; });
+    finish(time ? NoFigure::burst_not_reached : NoFigure::no_burst);
+  }
+
+  /// A window whose traffic stayed inside the leaves has no figure, and no miss.
+  void check_trunks(Figure TrunkWindow::*figure, std::string TrunkWindow::*place) {
+    NoFigure why_none =
+        tally_.trunks().empty() ? NoFigure::no_trunk_loads : NoFigure::no_trunk_crossed;
+    for (const TrunkWindow& each : tally_.trunks()) {
+      const bool is_exact = each.doubt == TrunkDoubt::none;
+      if (is_exact && each.busiest_trunk.empty()) continue;
+      const Figure value = check_.is_share() ? percent_of(each.*figure, 1) : each.*figure;
+      if (value && (is_exact || (gives_lower_bounds(each.doubt) && !check_.meets(value)))) {
+        check_.outcome.is_lower_bound = check_.outcome.is_lower_bound || !is_exact;
+        check_.add(value, [&] { return each.*place; });
+        continue;
+      }
+      why_none = is_exact ? NoFigure::no_trunk_rate : NoFigure::inexact_trunk_loads;
+      check_.add(std::nullopt, [] { return "the trunks"; });
+    }
+    finish(why_none);
+  }
+
   /// A counter that no port has cannot pass.
   void check_counter(const std::string& name) {
     const auto is_meant = [wanted = lower_case(name)](const auto& counter) {
@@ -316,11 +377,36 @@ class WorkloadLimits {
   }
 
   void check_impacts(const std::vector<ImpactRecord>& impacts) {
+    NoFigure why_none = NoFigure::no_victim_figure;
     for (const ImpactRecord& each : impacts) {
-      if (each.workload == workload_.record.workload)
+      if (each.workload != workload_.record.workload) continue;
+      if (each.is_lower_bound && each.impact) {
+        check_.add_lower_bound(each.impact, [&] { return each.figure; });
+        why_none = NoFigure::bounded_impact;
+      } else {
         check_.add(each.impact, [&] { return each.figure; });
+      }
     }
-    finish(NoFigure::no_victim_figure);
+    finish(why_none);
+  }
+
+  /// A job's transfers hold each other up by design, so a miss casts doubt on no rank.
+  void check_job(const LimitSettings& limits) {
+    const auto check = [&](const char* name, Figure most, Subject subject, const char* unit) {
+      if (!begin(Bound::at_most, name, most, subject, unit)) return;
+      const WorstOfJob worst = worst_of_job(tally_, workload_.job, subject);
+      const auto place = [&] { return worst.place; };
+      if (worst.doubt) {
+        check_.add_lower_bound(worst.figure, place);
+      } else {
+        check_.add(worst.figure, place);
+      }
+      finish(worst.doubt.value_or(NoFigure::no_flow));
+    };
+    check("max_completion_us", limits.max_completion_us, Subject::completion, "us");
+    check("max_completion_ratio", limits.max_completion_ratio, Subject::completion_ratio, "");
+    check("max_transfer_us", limits.max_transfer_us, Subject::transfer_time, "us");
+    check("max_slowdown", limits.max_slowdown, Subject::slowdown, "");
   }
 
   const CaseTally& tally_;

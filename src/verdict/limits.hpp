@@ -28,6 +28,14 @@ enum class Subject : std::int8_t {
   loss,
   checked_part,
   impact,
+  completion,
+  completion_ratio,
+  transfer_time,
+  slowdown,
+  convergence,
+  burst,
+  trunk_share,
+  imbalance,
   counter
 };
 
@@ -42,6 +50,19 @@ enum class NoFigure : std::int8_t {
   nothing_completed,
   no_sample,
   no_victim_figure,
+  bounded_impact,
+  unfinished_job,
+  no_round_trip,
+  no_join,
+  never_fair,
+  coarse_series,
+  no_flow_series,
+  no_burst,
+  burst_not_reached,
+  no_trunk_loads,
+  inexact_trunk_loads,
+  no_trunk_rate,
+  no_trunk_crossed,
   counter_unusable,
   counter_unread
 };
@@ -57,6 +78,8 @@ struct LimitOutcome {
   std::string worst_place{};
   std::string first_without_figure{};
   NoFigure no_figure{};
+  /// The true figure may be worse than the worst that was seen.
+  bool is_lower_bound{};
   /// So many of the misses only warn.
   std::int64_t excused{};
   /// This is set if the row stands for the default floors, which did not apply.

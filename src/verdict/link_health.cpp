@@ -252,7 +252,8 @@ void LinkHealth::add(const std::vector<ModuleRecord>& rows) {
   for (const ModuleRecord& row : rows) modules_[{row.rank, row.port}].push_back(row);
 }
 
-void LinkHealth::add_case(const Judgement& judgement) {
+void LinkHealth::add_case(const Judgement& judgement, bool has_a_job) {
+  has_a_job_ = has_a_job_ || has_a_job;
   case_links_.add(judgement.links);
   for (const Finding& finding : judgement.findings)
     case_findings_.emplace_back(finding).observations = {};

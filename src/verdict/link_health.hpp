@@ -44,7 +44,7 @@ class LinkHealth {
 
   void add(const std::vector<PortRecord>& rows);
   void add(const std::vector<ModuleRecord>& rows);
-  void add_case(const Judgement& judgement);
+  void add_case(const Judgement& judgement, bool has_a_job = false);
 
   /// Leaves out what a case, or one of the `findings` about the run, has named already.
   std::vector<LinkFault> find_faults(const std::vector<Finding>& findings) const;
@@ -67,6 +67,7 @@ class LinkHealth {
   std::map<std::pair<Rank, std::string>, std::vector<ModuleRecord>> modules_;
   std::vector<Finding> case_findings_;
   LinkCoverage case_links_;
+  bool has_a_job_ = false;
 };
 
 }  // namespace fabricmark

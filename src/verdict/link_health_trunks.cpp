@@ -25,9 +25,9 @@ bool has_carried_load(const PortRecord& sender) {
 /// What the findings hold against trunks.
 struct TrunkDoubts {
   /// The standing of each direction that is named is at best this.
-  std::map<TrunkKey, HostStanding> named;
+  std::map<TrunkKey, HostStanding> named{};
   /// Something on the way through these switches, or through all, is wrong or suspected.
-  std::set<std::string> switches;
+  std::set<std::string> switches{};
   bool is_everywhere{};
 
   void add(const Finding& finding) {
@@ -90,7 +90,8 @@ std::vector<LinkVerdict> LinkHealth::judge_trunks(const std::vector<Finding>& fi
     if (!judge.signs_of(port).empty()) unwell.insert(reversed_trunk(sent));
     if (sign_of_training(port)) unwell.insert({sent, reversed_trunk(sent)});
   }
-  TrunkDoubts doubts;
+  // A slow trunk that only a job has crossed would leave no symptom.
+  TrunkDoubts doubts{.is_everywhere = has_a_job_};
   for (const Finding& finding : findings) doubts.add(finding);
   std::set<std::string_view> switches;
   for (const SwitchRecord& each : header_->fabric.switches) switches.insert(each.name);
