@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from statistics import fmean
 
 import numpy as np
 
@@ -27,6 +28,8 @@ IDENTITY = (
     *("pattern", "transport", "op", "size", "mix", "measure", "bidirectional", "rails"),
     *("rate", "total_rate", "search_loss", "burst_on", "burst_off", "lockstep", "senders"),
     *("memory", "src_memory", "dst_memory", "group", "copier", "schedule"),
+    *("job", "traffic", "start_unit", "flow_sizes", "load", "collective", "steps", "compute"),
+    *("tokens", "hidden_size", "top_k", "experts", "skew", "dispatch_bytes", "combine_bytes"),
 )
 # These settings are stored only when set, so a run that lacks one did not set it.
 OPTIONAL = ("mix", "search_loss", "from", "to", "root", "flow_list", "cores", "congestion_control")
@@ -102,15 +105,15 @@ def judged(
     was, now = values
     if not was or now is None:
         return
-    is_latency = figure.startswith("latency")
+    is_time = figure.startswith(("latency", "completion"))
     relative = now / was - 1
-    worse = relative > 0 if is_latency else relative < 0
+    worse = relative > 0 if is_time else relative < 0
     allowed = None if margin is None else max(tolerance, margin)
     if allowed is not None and abs(relative) > allowed:
         outcome = "regression" if worse else "improvement"
     else:
         outcome = "unsure" if worse and abs(relative) > tolerance else "same"
-    unit = "µs" if is_latency else "Gb/s"
+    unit = "µs" if is_time else "Gb/s"
     yield Change(new.title, part, figure, unit, was, now, outcome, relative, allowed)
 
 
@@ -158,6 +161,32 @@ def health_changes(old: Workload, new: Workload) -> Iterator[Change]:
     was, now = old.figure("loss"), new.figure("loss")
     if was is not None and now is not None and max(was, now) > 2 * min(was, now) + LOSS_MARGIN:
         yield change("loss", "%", was * 100, now * 100, now > was)
+
+
+def completions_us(job: Workload) -> list[float]:
+    """Returns the mean of each repeat, or nothing if a transfer never finished."""
+    names = ("window", "completion_seconds", "completion_is_lower_bound")
+    times: dict[int, float] = {}
+    for block in job.file.blocks("jobs", names, job.case.window_numbers, job.number):
+        if block["completion_is_lower_bound"].any():
+            return []
+        times.update(zip(block["window"], 1e6 * block["completion_seconds"], strict=True))
+    return [fmean(times[it["window"]] for it in repeat) for repeat in job.case.repeats]
+
+
+def why_another_job(old: Workload, new: Workload) -> str | None:
+    if old.is_job != new.is_job:
+        return "only one is a job"
+    if not new.is_job:
+        return None
+    sizes = [(it.job_figure("job_bytes") or 0) / len(it.case.windows) for it in (old, new)]
+    if all(sizes) and not math.isclose(*sizes):
+        return "the jobs move different amounts"
+    files = [
+        [row["text"] for row in it.file.rows("job_files") if row["path"] in it.settings.values()]
+        for it in (old, new)
+    ]
+    return "the job's file has changed" if files[0] != files[1] else None
 
 
 class Comparer:
@@ -273,11 +302,22 @@ class Comparer:
         margin = widened(margin, ratio_of(values), "total")
         yield from judged(new, figure, values, self.tolerance, margin)
 
+    def job_changes(self, old: Workload, new: Workload) -> Iterator[Change]:
+        """A job that did not finish has failed its case, and has no time to compare."""
+        was, now = completions_us(old), completions_us(new)
+        if was and now:
+            factor = noise.factor_by_repeats(was, now, self.risk)
+            values = fmean(was), fmean(now)
+            margin = None if math.isinf(factor) else factor - 1
+            yield from judged(new, "completion", values, self.tolerance, margin)
+
     def changes(self, old: Workload, new: Workload) -> Iterator[Change]:
         yield from health_changes(old, new)
         if new.is_probe:
             return
-        if new.measures_bandwidth:
+        if new.is_job:
+            yield from self.job_changes(old, new)
+        elif new.measures_bandwidth:
             yield from self.bandwidth_changes(old, new)
         else:
             yield from self.latency_changes(old, new)
@@ -311,6 +351,8 @@ def obstacle(old: Workload, new: Workload) -> str | None:
     differences = setting_changes(old, new)
     if other := [differences[key] for key in IDENTITY if key in differences]:
         return f"not the same traffic: {', '.join(other)}"
+    if why := why_another_job(old, new):
+        return f"not the same traffic: {why}"
     return None
 
 

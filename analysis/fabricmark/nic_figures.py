@@ -27,7 +27,7 @@ LATENCY_LIMITS = {
 
 
 def nic_figures(run: Run) -> pd.DataFrame:
-    """Gives a row for each NIC, workload and direction that had flows. Probes have none.
+    """Gives a row for each NIC, workload and direction that had flows. Probes and jobs have none.
 
     quantity       `rate` in Gb/s, for the direction `tx` or `rx`; or a latency in us of the flows
                    that the NIC initiated, for `both`: `p50`, and `mean`, `p99`, `p999` or `max`
@@ -75,7 +75,7 @@ class NicFigures:
         return self.endpoints.get(name, pd.Series(np.nan, self.endpoints.index))
 
     def of(self, workload: Workload) -> list[pd.DataFrame]:
-        if workload.is_probe or not workload.flow_count:
+        if workload.is_probe or workload.is_job or not workload.flow_count:
             return []
         flows = workload.flows()
         if workload.measures_bandwidth:

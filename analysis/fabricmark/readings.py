@@ -84,6 +84,8 @@ def link_names(links: pd.DataFrame) -> list[str]:
 def why_left_out(workload: Workload) -> str | None:
     if not workload.is_alone:
         return "it runs beside other traffic"
+    if workload.is_job:
+        return "it times a job, and no single NIC"
     if not workload.flow_count:
         return "it measures GPUs, and no single NIC"
     return None

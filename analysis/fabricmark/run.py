@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from fabricmark.file import Array, ResultFile, Row
 from fabricmark.legacy.old_formats import is_old, swept_in_name
 from fabricmark.links import read_links
 from fabricmark.ports import read_ports
+from fabricmark.studies import STUDY_FIGURES, Studies
 from fabricmark.summary import read_summaries
 from fabricmark.workload import Case, Workload
 
@@ -23,8 +26,18 @@ FIGURES = (
     *("algorithm_gbps", "bus_gbps"),
 )
 COUNTS = {"flow_count": "Int64", "failed_flows": "Int64", "sums_both_directions": "boolean"}
+JOB_FIGURES = (
+    *("completion_seconds", "ideal_seconds", "completion_ratio", "offered_load"),
+    *(f"{kind}_{it}" for kind in ("transfer_us", "slowdown") for it in ("p50", "p99", "max")),
+)
+JOB_COUNTS = {
+    **dict.fromkeys(("transfers", "unfinished_transfers", "unstarted_transfers"), "Int64"),
+    "completion_is_lower_bound": "boolean",
+}
 TYPES = {
-    **dict.fromkeys(("seconds", "start_skew_us", *FIGURES), "float64"),
+    **dict.fromkeys(("seconds", "start_skew_us", *FIGURES, *JOB_FIGURES), "float64"),
+    **dict.fromkeys(STUDY_FIGURES, "float64"),
+    **JOB_COUNTS,
     **{"size": "Int64", "baseline": "Int64", **COUNTS},
 }
 
@@ -34,7 +47,7 @@ def load(path: str | os.PathLike[str]) -> "Run":
     return Run(ResultFile(path))
 
 
-def case_row(workload: Workload) -> Row:
+def case_row(workload: Workload, studies: Studies) -> Row:
     case, record = workload.case, workload.record
     return {
         **{"case": case.number, "name": case.name, "test": case.test},
@@ -45,8 +58,20 @@ def case_row(workload: Workload) -> Row:
         "seconds": sum(window["seconds"] for window in case.windows) if case.windows else None,
         "start_skew_us": case.worst("start_skew_us"),
         **{name: workload.figure(name) for name in FIGURES},
+        **{name: workload.job_figure(name) for name in (*JOB_FIGURES, *JOB_COUNTS)},
+        **{name: studies.figure(workload, name) for name in STUDY_FIGURES},
         "settings": workload.settings,
     }
+
+
+def swept_value(key: str, in_case: list[Workload]) -> object:
+    """A number is in bytes or seconds, or is a share of 1. A key may be WORKLOAD.SETTING."""
+    owner, _, setting = key.rpartition(".")
+    values = (it.settings.get(setting) for it in in_case if owner in ("", it.name))
+    numbers = (it for it in values if isinstance(it, int | float) and not isinstance(it, bool))
+    shown = in_case[0].case.swept[key]
+    is_share = re.fullmatch(r"[0-9]+(\.[0-9]+)?(e-?[0-9]+)?%", shown)
+    return next(numbers, float(shown[:-1]) / 100 if is_share else shown)
 
 
 class Run:
@@ -130,9 +155,33 @@ class Run:
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        """A row for each workload of each planned case, with its figures over all its windows."""
-        table = pd.DataFrame([case_row(workload) for workload in self.workloads])
+        """A row for each workload of each planned case, with its figures over all its windows.
+
+        Each swept key is a column, behind "swept_" if another column has that name.
+        """
+        rows = []
+        for case, members in groupby(self.workloads, lambda it: it.case):
+            in_case = list(members)
+            swept = {key: swept_value(key, in_case) for key in case.swept}
+            for row in (case_row(it, self.studies) for it in in_case):
+                rows.append(row | {f"swept_{k}" if k in row else k: v for k, v in swept.items()})
+        table = pd.DataFrame(rows)
         return table.astype({name: TYPES[name] for name in TYPES if name in table})
+
+    @cached_property
+    def studies(self) -> Studies:
+        return Studies(self.file, self.windows)
+
+    @cached_property
+    def transfers(self) -> pd.DataFrame:
+        """A row for each transfer of each window of a job, with its case and its slowdown."""
+        table = self.file.frame("transfers")
+        if table.columns.empty:
+            return table
+        cases = np.array([row["case"] for row in self.windows])
+        table = table[table["window"] < len(cases)]
+        slowdown = (table["completion_us"] / table["ideal_us"]).clip(lower=1)
+        return table.assign(case=cases[table["window"]], slowdown=slowdown)
 
     @cached_property
     def flows(self) -> pd.DataFrame:
@@ -213,11 +262,14 @@ class Run:
     def workloads(self) -> list[Workload]:
         records, stored = self.file.rows("workloads"), read_summaries(self.file)
         counts = Counter(it["case"] for it in records)
+        jobs = {(it["case"], it["workload"]): it for it in self.file.rows("summaries/jobs")}
         workloads = []
         for record in records:
-            case, summary = record["case"], stored.get((record["case"], record["workload"]))
-            is_alone = counts[case] == 1
-            workloads.append(Workload(self.file, self.case(case), record, is_alone, summary))
+            case, key = self.case(record["case"]), (record["case"], record["workload"])
+            is_alone = counts[case.number] == 1
+            workloads.append(
+                Workload(self.file, case, record, is_alone, stored.get(key), jobs.get(key))
+            )
         return workloads
 
     @cached_property

@@ -55,6 +55,8 @@ class Workload:
     # Its case has no other workload.
     is_alone: bool
     stored: Summary | None
+    # This is its row of `summaries/jobs`, which only a job in a finished case has.
+    job: Row | None = None
 
     @cached_property
     def settings(self) -> Row:
@@ -137,7 +139,16 @@ class Workload:
 
     @property
     def measures_bandwidth(self) -> bool:
-        return bool(self.record["measure"] == "bandwidth")
+        return bool(self.record["measure"] == "bandwidth") and not self.is_job
+
+    @property
+    def is_job(self) -> bool:
+        """Its answer is a time. Its flows rest by design, so their rates say nothing of a NIC."""
+        return bool(self.settings.get("traffic")) or self.settings.get("job", "none") != "none"
+
+    def job_figure(self, column: str) -> float | None:
+        """Takes the name of a column of `summaries/jobs`."""
+        return self.job[column] if self.job else None
 
     @property
     def is_probe(self) -> bool:

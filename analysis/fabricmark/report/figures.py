@@ -17,6 +17,8 @@ POINTS_PER_TAIL = 80
 
 def traffic(workload: Workload) -> str:
     record = workload.record
+    if workload.is_job:
+        return f"{record['pattern']}, {record['transport']} job"
     size = "" if record["size"] is None else text.size(record["size"])
     pattern = "" if record["pattern"] == record["transport"] else f"{record['pattern']}, "
     return f"{pattern}{record['transport']} {record['op']} {size}".strip()
@@ -208,7 +210,7 @@ def congestion(run: Run) -> Section:
         [
             *(titles.get((row["case"], row["workload"]), ""), row["figure"]),
             *(text.number(row[column], row["unit"] or "") for column in ("alone", "loaded")),
-            text.number(row["impact"]),
+            ("≥ " if row.get("is_lower_bound") else "") + text.number(row["impact"]),
         ]
         for row in impacts
     ]

@@ -168,7 +168,7 @@ def failures_table(run: Run) -> Table:
 def section(run: Run, workloads: list[Workload], findings: list[Finding], share: float) -> Section:
     """`workloads` are in the order of their interest. The run has `share` of the page's bytes."""
     orders = groupings(run)
-    wanted = [it for it in workloads if it.flow_count]
+    wanted = [it for it in workloads if it.flow_count and not it.is_job]
     drawn: list[Chart] = []
     spent = 0
     while len(drawn) < len(wanted) and spent < BYTE_BUDGET * share:

@@ -10,6 +10,7 @@ from fabricmark.report import (
     figures,
     gpu_tables,
     heat_map,
+    jobs,
     overview,
     setup,
     sweeps,
@@ -76,6 +77,8 @@ def sections_of(
     return [
         heat_map.section(run, workloads, findings, share),
         figures.cases(run),
+        jobs.section(run, workloads),
+        jobs.trunks(run),
         overview.judgements(run),
         ports_section(run),
         sweeps.sizes(run),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fabricmark import environment
 from fabricmark.report import text
+from fabricmark.report.jobs import completion
 from fabricmark.report.parts import Listing, Section, Table, case_title
 from fabricmark.run import Run
 
@@ -46,7 +47,7 @@ def placement_cases_table(run: Run) -> Table:
         if far or (it.case.windows and it.case.record.get("comparison") is not None):
             rate, median = ("gbps", "Gb/s"), ("latency_us_p50", "µs at p50")
             column, unit = rate if it.measures_bandwidth else median
-            figure = text.number(it.figure(column), unit)
+            figure = completion(it) if it.is_job else text.number(it.figure(column), unit)
             rows.append([case_title(it.case, it.title), text.as_ranges(far) or "none", figure])
     headings = ("Case", "Endpoints far from their NIC", ">Figure")
     return Table("Cases that differ in placement, or ran far from the NIC", headings, rows)

@@ -69,15 +69,15 @@ def points(workloads: list[Workload], figures: Iterable[str]) -> charts.Spec:
     return {"hovertext": labels, "hoverinfo": "text"}
 
 
-def rings(failed: list[tuple[float, float | None]]) -> list[charts.Spec]:
-    """Draws rings around the points in which flows failed, since those read too low."""
+def rings(
+    failed: list[tuple[float, float | None]], why: str = "some flows failed"
+) -> list[charts.Spec]:
+    """Draws rings around the points that read too low."""
     if not failed:
         return []
     x, y = zip(*failed, strict=True)
     ring = {"symbol": "circle-open", "size": 16, "color": "#d55e00", "line": {"width": 2}}
-    return [
-        charts.line(0, "some flows failed", x, y, mode="markers", marker=ring, hoverinfo="skip")
-    ]
+    return [charts.line(0, why, x, y, mode="markers", marker=ring, hoverinfo="skip")]
 
 
 def size_chart(test: str, curves: Curves) -> Chart:
@@ -161,8 +161,26 @@ def loads(run: Run) -> Section:
     return Section("loads", "Latency against load", [Charts(drawn)], intro)
 
 
-def setting_charts(key: str, workloads: list[Workload]) -> Iterable[Chart]:
-    """Draws goodput and latency over one swept key, whose values stand at even steps."""
+def study_figures(run: Run) -> dict[tuple[str, str], Callable[[Workload], float | None]]:
+    """The figures beside goodput and latency, by their names and the titles of their axes."""
+
+    def completion_ms(workload: Workload) -> float | None:
+        seconds = workload.job_figure("completion_seconds")
+        return None if seconds is None else 1e3 * seconds
+
+    def of_study(name: str) -> Callable[[Workload], float | None]:
+        return lambda it: run.studies.figure(it, name)
+
+    return {
+        ("completion time", "completion time, ms"): completion_ms,
+        ("imbalance", "busiest uplink over the mean"): of_study("imbalance"),
+        ("convergence", "time until the rates are fair, µs"): of_study("convergence_us"),
+        ("longest burst", "longest burst without loss, µs"): of_study("found_burst_us"),
+    }
+
+
+def setting_charts(run: Run, key: str, workloads: list[Workload]) -> Iterable[Chart]:
+    """Draws each figure over one swept key, whose values stand at even steps."""
 
     def value_of(workload: Workload) -> str:
         return workload.case.swept[key]
@@ -191,16 +209,36 @@ def setting_charts(key: str, workloads: list[Workload]) -> Iterable[Chart]:
     timed = (it for it in workloads if it.count("latency_us_count"))
     for test, curves in curves_over(timed, [key], value_of):
         yield latency_chart(f"{test}: latency against {key}", curves, *axis_of(curves))
+    for (figure_name, title), figure_of in study_figures(run).items():
+        having = (it for it in workloads if figure_of(it) is not None)
+        for test, curves in curves_over(having, [key], value_of):
+            x_of, x = axis_of(curves)
+            traces, failed = [], []
+            for index, (name, curve) in enumerate(curves.items()):
+                hover = points(curve, (text.number(figure_of(it)) for it in curve))
+                traces.append(
+                    charts.line(index, name, map(x_of, curve), map(figure_of, curve), **hover)
+                )
+                failed += [
+                    (x_of(it), figure_of(it))
+                    for it in curve
+                    if it.job_figure("completion_is_lower_bound")
+                    or (figure_name == "imbalance" and run.studies.has_inexact_trunks(it))
+                ]
+            figure = charts.figure(
+                traces + rings(failed, "only a lower bound"), x, charts.axis(title)
+            )
+            yield Chart(f"{test}: {figure_name} against {key}", figure)
 
 
 def settings(run: Run) -> Section:
-    """A workload's own size has a section of its own."""
+    """The size of a workload's own messages has a section of its own."""
     by_key: dict[str, list[Workload]] = defaultdict(list)
     for it in (it for it in run.workloads if it.case.windows):
         for key in it.case.swept:
-            if key not in ("size", f"{it.name}.size"):
+            if it.is_job or key not in ("size", f"{it.name}.size"):
                 by_key[key].append(it)
-    drawn = [chart for key, its in by_key.items() for chart in setting_charts(key, its)]
+    drawn = [chart for key, its in by_key.items() for chart in setting_charts(run, key, its)]
     return Section("settings", "Against the swept settings", [Charts(drawn)])
 
 
