@@ -12,7 +12,7 @@ test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python
   dpkg-dev file groff-base python3-pytest-xdist ibsim-utils opensm infiniband-diags iperf3 lldpd
   "${bundle_packages[@]}" openssh-server openssh-client prometheus)
 report_packages=(python3-h5py python3-numpy python3-pandas python3-plotly python3-jinja2)
-report_test_packages=(python3-venv python3-selenium)
+report_test_packages=(python3-venv python3-selenium python3-matplotlib)
 browser_packages=(chromium chromium-driver)
 bench_packages=(sockperf time)
 fuzz_packages=(clang libclang-rt-dev llvm)

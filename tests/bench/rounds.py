@@ -18,12 +18,14 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe"]
 IDEAL_NIC = str(BUILD / "tests" / "ideal_nic.so")
 
 
-def run_fabricmark(flags: str, exports: Sequence[str] = ()) -> Any:
-    """The one workload of a one_to_one run on two ranks."""
+def run_fabricmark(
+    flags: str, exports: Sequence[str] = (), pattern: str | None = "one_to_one"
+) -> Any:
+    """The one workload of a run on two ranks."""
     command = [*MPIRUN, "-np", "2"]
     for export in exports:
         command += ["-x", export]
-    command += [PROGRAM, "run", "--json", "--pattern", "one_to_one"]
+    command += [PROGRAM, "run", "--json", *(["--pattern", pattern] if pattern else [])]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
             command + flags.split(), cwd=folder, capture_output=True, check=True, timeout=120

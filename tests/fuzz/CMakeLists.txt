@@ -1,5 +1,5 @@
 # Without libFuzzer they are only compiled, so that they keep up with the code.
-foreach(name host_ranges scenario sysfs topology units)
+foreach(name host_ranges scenario sysfs topology traffic units)
   if(FABRICMARK_FUZZ)
     add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
@@ -12,7 +12,7 @@ endforeach()
 target_link_libraries(fuzz_topology PRIVATE fabricmark_output)
 
 if(FABRICMARK_FUZZ)
-  foreach(layer base model text patterns settings scenario fabric host)
+  foreach(layer base model text patterns job settings scenario fabric host)
     target_compile_options(fabricmark_${layer} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()

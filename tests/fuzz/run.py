@@ -27,6 +27,15 @@ SEEDS = {
         TOPOLOGIES["plan.dot"] + "\v" + TOPOLOGIES["lldpctl.json"],
         TOPOLOGIES["nics.csv"] + "\f" + TOPOLOGIES["iblinkinfo.txt"],
     ],
+    "traffic": [
+        "Nodes 4\nConnections 2\nTriggers 2\n0->1 id 1 start 5 size 9 send_done_trigger 1 prio 1\n"
+        "1->2 trigger 1 size 9 recv_done_trigger 2 msg\ntrigger id 1 multishot\n"
+        "trigger id 2 barrier count 1\n",
+        "2\n0 1 3 100 5000 2.0\n1 0 3 100 70 2.5\n",
+        'src,dst,bytes,start_us,id,after\n0,1,2KiB,1.5,"a",\n1,2,5,,,a\n',
+        ",a,b\na,0,5\nb,7,-\n",
+        "bytes cdf\n0 0\n1000 1 30%\n1e6 100\n",
+    ],
     "sysfs": [
         chr(file) + text
         for file in range(24)

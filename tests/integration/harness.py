@@ -62,9 +62,9 @@ def strict_launcher(**knobs):
     return " ".join(f"-x {each}" for each in exports)
 
 
-def shape(port, megabits):
+def shape(port, megabits, bucket_seconds=0.25):
     """The bucket holds 250 ms, so that a pause of the whole lab costs the link nothing."""
-    limits = f"rate {megabits}mbit burst {megabits * 31250} limit 8m"
+    limits = f"rate {megabits}mbit burst {int(megabits * 125_000 * bucket_seconds)} limit 8m"
     return f"tc qdisc add dev port{port} root tbf {limits}\n"
 
 

@@ -14,6 +14,7 @@ from harness import (
     mpirun,
     shape,
 )
+from shaped_jobs import expect_the_arithmetic, script_of
 from verdicts import assert_case_passed
 
 # Ethernet 14, IP 20, UDP 8, BTH 12 and ICRC 4. The kernel counts no preamble, gap or FCS.
@@ -321,3 +322,17 @@ def test_too_little_locked_memory_names_the_rank_and_the_limit(guest):
 
 def test_more_ranks_than_nics_is_refused(guest):
     guest(mpirun(5, "")).refused("5 ranks", "only 4 NICs (rxe0, rxe1, rxe2, rxe3)")
+
+
+def test_a_chain_an_incast_and_a_skewed_all_to_all_take_their_time(guest):
+    unit = 1_000_000
+    run = mpirun(4, "s.json --validate --chunk-size 16KiB")
+    outcome = guest(script_of(range(4), 10, unit) + run).expect()
+    expect_the_arithmetic(outcome, goodput_gbps(10) * 1e9, unit, 0.05)
+    assert all(it["checked_bytes"] == it["job"]["job_bytes"] for it in outcome.workloads())
+
+
+def test_a_job_passes_its_triggers_on_over_rdma_cm(guest):
+    flags = "--job pattern -p many_to_one --size 100000 --steps 3 --qps 2 --connect rdma_cm"
+    (workload,) = guest(mpirun(3, flags)).expect().workloads()
+    assert (workload["job"]["moved_bytes"], workload["job"]["chain_transfers"]) == (600000, 3)

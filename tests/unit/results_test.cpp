@@ -9,7 +9,7 @@
 #include "store/result_reader.hpp"
 #include "store/result_writer.hpp"
 #include "support.hpp"
-#include "verdict/rate_search.hpp"
+#include "verdict/loss_search.hpp"
 #include "window/flow_outcome.hpp"
 
 namespace fabricmark::results_test {
@@ -152,14 +152,14 @@ TEST(RateSearch, EndsWithinOnePercentBelowALinkEvenIfOverloadMakesItCollapse) {
       std::vector<TrialRecord> trials;
       SearchStep step;
       for (; !step.is_result; step = next_step(trials)) {
-        const double sent = step.gbps.value_or(40);
-        trials.push_back({.offered_gbps = step.gbps,
+        const double sent = step.load.gbps.value_or(40);
+        trials.push_back({.offered_gbps = step.load.gbps,
                           .sent_gbps = sent,
                           .arrived_gbps = sent <= link ? sent : link * under_overload,
                           .outcome = sent <= link ? TrialOutcome::passed : TrialOutcome::lost});
       }
-      EXPECT_THAT(*step.gbps / link, AllOf(testing::Le(1), testing::Ge(0.99)));
-      EXPECT_EQ(result_of(trials).gbps, step.gbps);
+      EXPECT_THAT(*step.load.gbps / link, AllOf(testing::Le(1), testing::Ge(0.99)));
+      EXPECT_EQ(result_of(trials).gbps(), step.load.gbps);
     }
   }
   EXPECT_EQ(result_of({{.sent_gbps = 40}}).limited_by, SearchLimit::generator);
