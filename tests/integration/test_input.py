@@ -18,7 +18,8 @@ SCHEMA = ROOT / "scenarios/schema/scenario.schema.json"
     [
         (4, "--patern ring", ["--patern", "did you mean --pattern?"]),
         (4, "--pattern rnig", ["--pattern", '"rnig"', 'did you mean "ring"?']),
-        (4, "--size 0", ["--size", "0 is out of range", "1B to 2GiB"]),
+        (4, "--size 0", ["--size", "0 is out of range", "1B to 1024GiB"]),
+        (4, "--size 3GiB", ["--size", "3GiB is out of range", "1B to 2GiB", "set job"]),
         (4, "--size", ["--size"]),
         (4, "--description --force", ["--description", "no value"]),
         (4, "--bidirectional false", ["--bidirectional=false"]),
