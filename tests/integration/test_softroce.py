@@ -251,7 +251,7 @@ def test_each_arm_of_the_numa_scenario_runs_where_it_says(guest):
         mkfifo /run/never && exec 3<>/run/never && rm /run/never
         while [ -e $rank/task ]; do
           for task in $rank/task/*; do
-            read -r name <$task/comm
+            read -r name <$task/comm || continue
             [[ $name = fm-worker && $task != "$seen" ]] || continue
             seen=$task
             kill -STOP ${{rank##*/}}
