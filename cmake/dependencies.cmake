@@ -56,12 +56,14 @@ if(missing)
     "Install them, or add their prefix to CMAKE_PREFIX_PATH.")
 endif()
 
-# Discovery opens these at run time, so it needs only their headers, and builds without them.
+# These are opened at run time, so the build needs only their headers, and can do without them.
+set(FABRICMARK_DPDK_PREFIX "" CACHE PATH "A further folder with DPDK's include/")
 function(find_optional_headers name purpose packages)
   set(folders "")
   foreach(header ${ARGN})
     get_filename_component(stem ${header} NAME_WE)
-    find_path(${stem}_INCLUDE_DIR ${header})
+    find_path(${stem}_INCLUDE_DIR ${header} PATHS "${FABRICMARK_DPDK_PREFIX}/include"
+      PATH_SUFFIXES dpdk ${CMAKE_LIBRARY_ARCHITECTURE}/dpdk openblas)
     if(NOT ${stem}_INCLUDE_DIR)
       message(NOTICE "Without ${header} (${packages}), this build cannot ${purpose}.")
       return()
@@ -74,3 +76,6 @@ find_optional_headers(MAD "read InfiniBand subnets"
   "libibnetdisc-dev, libibmad-dev and libibumad-dev, or rdma-core-devel"
   infiniband/ibnetdisc.h infiniband/mad.h infiniband/umad.h)
 find_optional_headers(LLDP "ask lldpd" "liblldpctl-dev, lldpd-devel" lldpctl.h)
+find_optional_headers(CPU_MATH "process data in host memory"
+  "libfftw3-dev and libblas-dev, or fftw-devel and openblas-devel" fftw3.h cblas.h)
+find_optional_headers(DPDK "use transport dpdk" "libdpdk-dev, dpdk-devel" rte_ethdev.h rte_config.h)

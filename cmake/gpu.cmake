@@ -1,4 +1,5 @@
-# Finds nvcc and the headers of CUDA, NCCL and NVML, and sets CUDA_FOUND, NCCL_FOUND and NVML_FOUND.
+# Finds nvcc and the headers of CUDA, NCCL, NVML, cuFFT and cuBLAS. It sets CUDA_FOUND, NCCL_FOUND,
+# NVML_FOUND, and for the last two CUDA_MATH_FOUND.
 
 set(FABRICMARK_GPU AUTO CACHE STRING "GPU support: AUTO, OFF, or ON to require all of it")
 set(FABRICMARK_GPU_ARCH all-major CACHE STRING "The GPUs to compile the kernels for, as nvcc's -arch")
@@ -40,6 +41,12 @@ endif()
 if(CUDA_FOUND)
   find_gpu_header(NCCL nccl.h)
   find_gpu_header(NVML nvml.h)
+  find_gpu_header(CUFFT cufft.h)
+  find_gpu_header(CUBLAS cublas_api.h)
+  if(CUFFT_FOUND AND CUBLAS_FOUND)
+    set(CUDA_MATH_FOUND TRUE)
+    set(CUDA_MATH_INCLUDE_DIR "${CUFFT_INCLUDE_DIR}" "${CUBLAS_INCLUDE_DIR}")
+  endif()
 endif()
 
 if(missing)

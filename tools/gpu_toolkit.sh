@@ -23,6 +23,8 @@ fetch_gpu_toolkit() {
   fi
   has_gpu_header nccl.h || wanted+=(nvidia-nccl-cu13==2.28.9)
   has_gpu_header nvml.h || wanted+=(nvidia-nvml-dev==13.0.87)
+  has_gpu_header cufft.h || wanted+=(nvidia-cufft==12.0.0.61)
+  has_gpu_header cublas_api.h || wanted+=(nvidia-cublas==13.1.0.3)
   [ ${#wanted[@]} != 0 ] || return 0
   say "fetching into $gpu_cache: ${wanted[*]}"
   install_missing python3-venv

@@ -5,6 +5,7 @@ build_packages=(g++ cmake ninja-build ccache git libopenmpi-dev openmpi-bin libi
   librdmacm-dev ibverbs-providers libnuma-dev libhwloc-dev libhdf5-dev libfmt-dev
   nlohmann-json3-dev libcli11-dev
   libyaml-cpp-dev libnl-3-dev libibnetdisc-dev libibmad-dev libibumad-dev liblldpctl-dev)
+math_packages=(libfftw3-dev libblas-dev libopenblas0-serial)
 bundle_packages=(patchelf python3 rpm)
 guest_packages=(qemu-system-x86 kmod cpio xz-utils zstd iproute2)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-pytest python3-h5py

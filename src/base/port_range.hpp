@@ -34,9 +34,10 @@ int take_free_port(std::optional<PortRange> range, Take&& take) {
 [[noreturn]] void refuse_full_range(PortRange data_ports);
 
 /// As take_free_port, for a flow and the setting data_ports. It throws if the range is used up,
-/// since that says nothing about the flow.
+/// since that says nothing about the flow. A port that a retest has `pinned` is tried first.
 template <class Take>
-int take_data_port(std::optional<PortRange> data_ports, Take&& take) {
+int take_data_port(std::optional<PortRange> data_ports, Take&& take, std::int32_t pinned = 0) {
+  if (pinned != 0 && take(static_cast<std::uint16_t>(pinned)) == 0) return 0;
   const int error = take_free_port(data_ports, take);
   if (error == EADDRINUSE && data_ports) refuse_full_range(*data_ports);
   return error;

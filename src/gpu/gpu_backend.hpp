@@ -6,6 +6,7 @@
 #include "gpu/communicator.hpp"
 #include "gpu/gpu.hpp"
 #include "gpu/gpu_monitor.hpp"
+#include "gpu/transform.hpp"
 
 namespace fabricmark {
 
@@ -52,6 +53,8 @@ class GpuBackend {
   virtual const GpuRuntime& runtime() const = 0;
   virtual const CollectiveLibrary& collectives() const = 0;
   virtual const GpuMonitor& monitor() const = 0;
+  virtual const GpuMathLibrary& ffts() const = 0;
+  virtual const GpuMathLibrary& matrix_products() const = 0;
 };
 
 /// Returns the first back end whose kernel module is loaded, or else the first of all, whose errors

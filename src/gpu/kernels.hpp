@@ -6,8 +6,9 @@
 
 namespace fabricmark {
 
-enum class Kernel { stamp, check, copy };
-inline constexpr std::array kernel_names{"fabricmark_stamp", "fabricmark_check", "fabricmark_copy"};
+enum class Kernel { stamp, check, copy, convert };
+inline constexpr std::array kernel_names{"fabricmark_stamp", "fabricmark_check", "fabricmark_copy",
+                                         "fabricmark_convert"};
 
 inline constexpr unsigned threads_per_block = 256;
 inline constexpr unsigned long long nothing_wrong = ~0ULL;
@@ -31,11 +32,25 @@ struct Content {
   }
 };
 
+/// Processing reads each four bytes as a signed sample, which becomes a float from -1 to 1. Taken
+/// as floats, arbitrary bytes would hold NaNs, and no result could be checked.
+constexpr float sample_of(std::int32_t word) { return static_cast<float>(word) * 0x1p-31F; }
+
+/// Samples that lie together. They become the floats from `first` on.
+struct SampleRun {
+  const std::byte* source;
+  std::int32_t first;
+  std::int32_t count;
+};
+
 struct KernelTask {
   std::byte* data{};
   std::int64_t size{};
   /// Only the copy kernel reads this.
   const std::byte* source{};
+  /// Only the kernel that converts reads these.
+  const SampleRun* runs{};
+  std::int64_t run_count{};
   /// The other two kernels stamp or check this.
   Content content{};
   /// A check lowers this word to `position` plus the offset of the first wrong byte.

@@ -96,4 +96,29 @@ std::vector<IpAddress> gateways_of(const std::string& interface) {
   return gateways;
 }
 
+IpAddress next_hop(const std::string& interface, const IpAddress& source, const IpAddress& target) {
+  const auto request = make_request(
+      RTM_GETROUTE, 0, rtmsg{.rtm_family = AF_INET, .rtm_dst_len = 32, .rtm_src_len = 32});
+  nla_put(request.get(), RTA_DST, 4, &target.bytes[12]);
+  nla_put(request.get(), RTA_SRC, 4, &source.bytes[12]);
+  nla_put_u32(request.get(), RTA_OIF, if_nametoindex(interface.c_str()));
+  std::optional<IpAddress> gateway;
+  ask_kernel<rtmsg>(NETLINK_ROUTE, request,
+                    [&](std::string_view route) { gateway = gateway_in(route); });
+  return gateway.value_or(target);
+}
+
+std::map<std::string, MacAddress> neighbours_on(const std::string& interface) {
+  const auto request = make_request(RTM_GETNEIGH, NLM_F_DUMP, ndmsg{});
+  nla_put_u32(request.get(), NDA_IFINDEX, if_nametoindex(interface.c_str()));
+  std::map<std::string, MacAddress> found;
+  ask_kernel<ndmsg>(NETLINK_ROUTE, request, [&](std::string_view entry) {
+    const auto address = payload_of(find_attribute(entry, NDA_DST));
+    const auto mac = payload_of(find_attribute(entry, NDA_LLADDR));
+    if ((address.size() == 4 || address.size() == 16) && mac.size() == sizeof(MacAddress))
+      std::ranges::copy(mac, found[IpAddress::of(address.data(), address.size()).text()].begin());
+  });
+  return found;
+}
+
 }  // namespace fabricmark

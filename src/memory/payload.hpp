@@ -24,6 +24,13 @@ class Payload {
     return static_cast<std::byte>(word(offset / 8) >> offset % 8 * 8);
   }
 
+  /// Returns the payload that begins `words` words into this one.
+  constexpr Payload from_word(std::int64_t words) const {
+    Payload rest = *this;
+    rest.first_word_ = word(words);
+    return rest;
+  }
+
   /// `part` begins `offset` bytes into the message.
   void stamp(std::span<std::byte> part, std::int64_t offset = 0) const;
   /// Returns the offset in the message of the first byte of `part` that is wrong.

@@ -25,7 +25,7 @@ struct Case {
   std::size_t test_number{};
   /// A repeat has this many windows. The number is known once the endpoints are.
   std::int64_t rounds = 1;
-  /// The first of the neighbouring cases that differ only in placement, if there are several.
+  /// The first of the neighbouring cases that differ only in placement or `process`, if any do.
   std::optional<std::int32_t> comparison{};
   /// The earlier case in which its victims run alone.
   std::optional<std::int32_t> baseline{};

@@ -9,10 +9,10 @@
 namespace fabricmark {
 
 // The result file stores these by number, so a new value goes at the end.
-enum class Transport : std::int8_t { automatic, rc, tcp, uc, ud, udp, nccl, gpu_copy };
+enum class Transport : std::int8_t { automatic, rc, tcp, uc, ud, udp, nccl, gpu_copy, dpdk };
 constexpr auto names_of(Transport) {
   return std::to_array<std::string_view>(
-      {"auto", "rc", "tcp", "uc", "ud", "udp", "nccl", "gpu_copy"});
+      {"auto", "rc", "tcp", "uc", "ud", "udp", "nccl", "gpu_copy", "dpdk"});
 }
 
 /// `mix` stands for all the operations of a workload that has several.
@@ -91,6 +91,16 @@ constexpr auto names_of(Grouping) {
 
 enum class Copier : std::int8_t { engine, kernel };
 constexpr auto names_of(Copier) { return std::to_array<std::string_view>({"engine", "kernel"}); }
+
+enum class Process : std::int8_t { none, fft, gemm };
+constexpr auto names_of(Process) {
+  return std::to_array<std::string_view>({"none", "fft", "gemm"});
+}
+
+enum class DpdkDriver : std::int8_t { automatic, mlx5, af_packet };
+constexpr auto names_of(DpdkDriver) {
+  return std::to_array<std::string_view>({"auto", "mlx5", "af_packet"});
+}
 
 enum class ProgressStyle : std::int8_t { automatic, bar, lines, off };
 constexpr auto names_of(ProgressStyle) {

@@ -41,6 +41,7 @@ enum class FindingKind : std::int8_t {
   unusable_gpu,
   low_memlock,
   no_huge_pages,
+  no_dpdk,
   differs_from_peers,
   checks_skipped,
   swapped_cables,
@@ -121,6 +122,7 @@ constexpr FindingKindInfo info_of(FindingKind kind) {
     case unusable_gpu: return {"unusable_gpu", gpus};
     case low_memlock: return {"low_memlock"};
     case no_huge_pages: return {"no_huge_pages"};
+    case no_dpdk: return {"no_dpdk"};
     case differs_from_peers: return {"differs_from_peers"};
     case checks_skipped: return {"checks_skipped"};
     case swapped_cables: return {"swapped_cables"};

@@ -81,6 +81,13 @@ struct FlowRecord {
   std::optional<double> longest_stall_us;
   std::optional<std::int64_t> needless_retransmits;
   std::optional<std::int64_t> rounding_bytes;
+  std::optional<std::int64_t> queue_drops;
+  std::optional<std::int64_t> processing_drops;
+
+  /// These reached the target's host, which had no room for them.
+  std::int64_t receiver_drops() const {
+    return socket_drops.value_or(0) + queue_drops.value_or(0) + processing_drops.value_or(0);
+  }
 
   static constexpr const char* table = "flows";
   static constexpr auto columns() {
@@ -167,6 +174,13 @@ struct FlowRecord {
         column("rounding_bytes", &R::rounding_bytes, "B",
                "how far a count of its bytes may be off: the largest completion of each queue pair "
                "or socket, summed")
+            .since(4),
+        column("queue_drops", &R::queue_drops, "operations",
+               "DPDK: the lost packets that the target's receive queue missed or had no buffer "
+               "for; an estimate where flows share a port")
+            .since(4),
+        column("processing_drops", &R::processing_drops, "operations",
+               "the lost messages that came while all buffers waited for `process`")
             .since(4),
     };
   }

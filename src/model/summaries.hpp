@@ -98,7 +98,10 @@ struct WorkloadFigures : SummaryKey, ExtraFigures<WideCount> {
   std::optional<bool> generator_limited;
   std::optional<std::int64_t> flows_behind;
   std::optional<Rank> straggler;
-  std::optional<WideCount> nic_drops, network_drops;
+  std::optional<WideCount> nic_drops, network_drops, queue_drops, processing_drops;
+  std::optional<WideCount> missed_packets, bad_packets, buffer_shortages;
+  std::optional<double> processed_gbps, processing_error;
+  std::optional<bool> processing_limited;
   std::optional<double> gbps, mops, sent_gbps, algorithm_gbps, bus_gbps, fairness, leaving_switch;
   std::optional<double> busy_share, cpu_share, negotiated_gbps, expected_gbps, share_of_expected;
   Spread flow_gbps, endpoint_tx_gbps, endpoint_rx_gbps, host_tx_gbps, host_rx_gbps;
@@ -152,7 +155,16 @@ struct WorkloadFigures : SummaryKey, ExtraFigures<WideCount> {
             column("algorithm_gbps", &R::algorithm_gbps, "Gb/s", "of NCCL's slowest group"),
             column("bus_gbps", &R::bus_gbps, "Gb/s", "of NCCL's slowest group"),
             column("leaving_switch", &R::leaving_switch, "", "the share of the flows that do"),
-            column("flows_over_ceiling", &R::flows_over_ceiling, "flows", "those so marked")});
+            column("flows_over_ceiling", &R::flows_over_ceiling, "flows", "those so marked"),
+            column("queue_drops", &R::queue_drops, "operations", "the sum in `flows`"),
+            column("missed_packets", &R::missed_packets, "packets", "the sum in `workers`"),
+            column("bad_packets", &R::bad_packets, "packets", "the sum in `workers`"),
+            column("buffer_shortages", &R::buffer_shortages, "", "the sum in `workers`"),
+            column("processing_drops", &R::processing_drops, "operations", "the sum in `flows`"),
+            column("processed_gbps", &R::processed_gbps, "Gb/s", "the input of all `processing`"),
+            column("processing_error", &R::processing_error, "", "the highest in `processing`"),
+            column("processing_limited", &R::processing_limited, "",
+                   "1 if some receiver's processing held its flows back, or lost messages")});
   }
 };
 

@@ -6,6 +6,7 @@
 #include "model/join_record.hpp"
 #include "model/link_health.hpp"
 #include "model/link_rate_record.hpp"
+#include "model/processing.hpp"
 #include "model/reroutes.hpp"
 #include "model/run_record.hpp"
 #include "model/sign_off_records.hpp"
@@ -25,21 +26,20 @@ struct TableList {
 
 /// A window's rows are replayed in this order, so `flows` precedes what adds to a flow. Of two
 /// tables whose paths end alike, the first gets the short name in `show --csv`.
-using Tables =
-    TableList<RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord,
-              WindowRecord, TotalRecord, FlowRecord, FlowError, PathRecord, JobFile, TransferRecord,
-              NoticeError, JobStepRecord, ChainLink, JobRecord, JoinRecord, TraceRecord, LaneTrace,
-              TrunkLoad, UplinkBalance, TrunkWindow, SwitchRecord, NicPortRecord, CableRecord,
-              ForwardingRecord, PlannedSwitch, PlannedNic, PlannedCable, EarlierRun, RetestHost,
-              EarlierRate, RerouteRecord, PortRecord, ModuleRecord, Sample, OperationRecord,
-              LatencyRecord, HistogramRecord, LatencySample, WaitRecord, CollectiveRecord,
-              CopyRecord, GpuUsage, WorkerRecord, TrialRecord, TimingRecord, EffectiveRecord,
-              EventRecord, CeilingRecord, CounterName, CounterRecord, CounterSample, PortTraffic,
-              PlacementRecord, HostLoad, EnvironmentRecord, CaseVerdict, Finding, AlternativeRecord,
-              ObservationRecord, ClearanceRecord, LinkVerdict, LinkRateRecord, PortCoverage,
-              CheckRecord, CriterionRecord, RetestRecord, ImpactRecord, WindowVerdict, OutageRecord,
-              HostVerdict, RunVerdict, PartRecord, ObjectionRecord, PassRecord, WorkloadFigures,
-              EndpointSummary, HostSummary, FlowSummary, RepeatSummary, BucketSummary,
-              StreamSummary, JobFigures, SizeClassSummary, ChainEndSummary>;
+using Tables = TableList<
+    RunInfo, Endpoint, Note, LaunchRecord, CaseRecord, SweptRecord, WorkloadRecord, WindowRecord,
+    TotalRecord, FlowRecord, FlowError, PathRecord, JobFile, TransferRecord, NoticeError,
+    JobStepRecord, ChainLink, JobRecord, JoinRecord, TraceRecord, LaneTrace, TrunkLoad,
+    UplinkBalance, TrunkWindow, SwitchRecord, NicPortRecord, CableRecord, ForwardingRecord,
+    PlannedSwitch, PlannedNic, PlannedCable, EarlierRun, RetestHost, EarlierRate, RerouteRecord,
+    PortRecord, ModuleRecord, Sample, OperationRecord, LatencyRecord, HistogramRecord,
+    LatencySample, WaitRecord, CollectiveRecord, CopyRecord, GpuUsage, WorkerRecord,
+    ProcessingRecord, TrialRecord, TimingRecord, EffectiveRecord, EventRecord, CeilingRecord,
+    CounterName, CounterRecord, CounterSample, PortTraffic, PlacementRecord, HostLoad,
+    EnvironmentRecord, CaseVerdict, Finding, AlternativeRecord, ObservationRecord, ClearanceRecord,
+    LinkVerdict, LinkRateRecord, PortCoverage, CheckRecord, CriterionRecord, RetestRecord,
+    ImpactRecord, WindowVerdict, OutageRecord, HostVerdict, RunVerdict, PartRecord, ObjectionRecord,
+    PassRecord, WorkloadFigures, EndpointSummary, HostSummary, FlowSummary, RepeatSummary,
+    BucketSummary, StreamSummary, JobFigures, SizeClassSummary, ChainEndSummary>;
 
 }  // namespace fabricmark

@@ -190,6 +190,9 @@ struct WorkerRecord {
   bool sends{};
   std::optional<double> cpu_share;
   std::optional<double> busy_share;
+  std::optional<std::int64_t> missed_packets;
+  std::optional<std::int64_t> bad_packets;
+  std::optional<std::int64_t> buffer_shortages;
 
   /// Whether the worker hardly ever waited, so that the network could have taken more.
   bool is_saturated() const { return busy_share >= 0.95; }
@@ -207,6 +210,12 @@ struct WorkerRecord {
                "its CPU time, polling included; null with iterations"),
         column("busy_share", &R::busy_share, "",
                "the part of the time in which it had work; null too for latency in a closed loop"),
+        column("missed_packets", &R::missed_packets, "packets",
+               "DPDK: its port's imissed, from connecting through the drain; of the workers that "
+               "share a port, the first has its counts")
+            .since(4),
+        column("bad_packets", &R::bad_packets, "packets", "ierrors, likewise").since(4),
+        column("buffer_shortages", &R::buffer_shortages, "", "rx_nombuf, likewise").since(4),
     };
   }
 };

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "model/choices.hpp"
 #include "model/job_settings.hpp"
+#include "model/processing.hpp"
 #include "model/setting_origins.hpp"
 #include "model/setting_values.hpp"
 
@@ -133,6 +134,10 @@ struct SocketSettings {
   std::optional<bool> offload;
 };
 
+struct DpdkSettings {
+  DpdkDriver driver{};
+};
+
 /// How collectives and copies run.
 struct GpuSettings {
   Grouping group{};
@@ -152,8 +157,8 @@ struct WorkloadSettings {
   Mix mix;
   Measure measure{};
   bool validate{};
-  /// This is no setting. A sweep of `working_set` or `region_per_qp` sets it, so that all of its
-  /// cases run the same loop.
+  /// This is no setting. `process`, and a sweep of `working_set` or `region_per_qp`, set it so that
+  /// the cases that are compared run the same loop.
   bool forces_per_operation_loop{};
 
   PatternSettings pattern;
@@ -165,6 +170,8 @@ struct WorkloadSettings {
   SocketSettings socket;
   GpuSettings gpu;
   JobSettings job;
+  DpdkSettings dpdk;
+  ProcessSettings process;
 };
 
 struct Workload {

@@ -153,6 +153,7 @@ PlannedWorkload::PlannedWorkload(const RunHeader& header, const WorkloadRecord& 
   searches = !settings["search_loss"].is_null();
   has_bursts = settings["burst_on"].is_number() && settings["burst_on"].get<double>() > 0;
   joins_late = settings["start_delay"].is_number() && settings["start_delay"].get<double>() > 0;
+  processes = settings["process"].is_string() && settings["process"] != name_of(Process::none);
   has_impact =
       its_case.baseline && settings["victim"].is_boolean() && settings["victim"].get<bool>();
   is_repeated = its_case.planned_windows > its_case.rounds;
@@ -180,6 +181,8 @@ std::span<const CaseColumn> case_columns() {
        [](Measured its) { return join_cell(its.tally, its.workload); }},
       {"sent", 10, 2, can_lose, rate_cell<&Figures::sent_gbps>},
       {"total", 10, 0, has_a_total, rate_cell<&Figures::gbps>},
+      {"processed", 10, 0, [](Planned its) { return its.processes; },
+       rate_cell<&Figures::processed_gbps>},
       {"NIC min", 10, 0, bandwidth, nic_cell<&Spread::min>},
       {"NIC median", 10, 1, bandwidth, nic_cell<&Spread::median>},
       {"of ceiling", 10, 2,

@@ -22,6 +22,7 @@ struct PlannedWorkload {
   bool searches{};
   bool has_bursts{};
   bool joins_late{};
+  bool processes{};
   bool has_trunk_loads{};
   /// It is a victim beside congestors, and has also run alone.
   bool has_impact{};

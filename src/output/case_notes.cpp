@@ -12,6 +12,7 @@
 #include "output/gpu_text.hpp"
 #include "output/job_text.hpp"
 #include "output/join_text.hpp"
+#include "output/processing_text.hpp"
 #include "output/text_table.hpp"
 #include "output/trunk_text.hpp"
 #include "output/workload_text.hpp"
@@ -84,6 +85,18 @@ void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTa
     doubts.emplace_back(
         "a receiver's socket buffer lost messages that the network had delivered; raise "
         "receive_buffer");
+  if (summary.queue_drops > 0)
+    doubts.emplace_back(
+        "a receiver's queue lost packets that the network had delivered; raise receive_depth, or "
+        "threads and qps");
+  if (auto limit = describe_processing_limit(names, workload); !limit.empty())
+    doubts.push_back(std::move(limit));
+  if (const auto drivers = workload.effective.find("dpdk_driver");
+      drivers != workload.effective.end() &&
+      drivers->second.contains(std::string(name_of(DpdkDriver::af_packet))))
+    doubts.emplace_back(
+        "DPDK used af_packet, which goes through the kernel and is far slower than a NIC's own "
+        "driver");
   if (summary.share_of_expected > 1.05)
     doubts.emplace_back("the rate is above the ceiling, so some link is faster than expected");
   if (auto doubt = doubt_about_joins(tally, workload); !doubt.empty())

@@ -45,6 +45,18 @@ class ProblemText {
         "or bytes",
         short_of.victim);
   }
+  std::string operator()(const WrongProcessing& wrong) const {
+    return fmt::format(
+        "process gave a wrong result at {}, off by {:.2g} of its size; that is a fault of the GPU "
+        "or "
+        "CPU there, or of its library, and not of the network",
+        names_of_ranks(wrong.ranks), wrong.error);
+  }
+  std::string operator()(const NothingProcessed& idle) const {
+    return fmt::format(
+        "process finished no call inside the window at {}, so its cost is unknown; raise duration",
+        names_of_ranks(idle.ranks));
+  }
   std::string operator()(const FailedTrial& trial) const {
     return fmt::format(
         "a flow failed in trial {} of the search; `show --csv flow_errors` has the cause, under "
@@ -141,6 +153,11 @@ class ProblemText {
   std::string operator()(RailsApart /*none*/) const { return "the rails do not reach each other"; }
 
  private:
+  std::string names_of_ranks(const std::set<Rank>& ranks) const {
+    const std::string first = endpoints_.at(*ranks.begin()).name();
+    return ranks.size() > 1 ? fmt::format("{} and {} more", first, ranks.size() - 1) : first;
+  }
+
   std::string gpus_of(const std::set<Rank>& ranks) const {
     std::map<std::string, std::set<std::string>> hosts_by_gpu;
     for (const Rank rank : ranks)

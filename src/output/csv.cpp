@@ -74,7 +74,8 @@ class CsvReport final : public Report {
         .add_all(job_row(workload))
         .add_all(burst_row(tally, workload))
         .add_all(convergence_row(tally, workload))
-        .add_all(trunk_row(tally));
+        .add_all(trunk_row(tally))
+        .add_all(summary_row(summary, "queue_drops", "processing_limited"));
   }
 
   static Row row_of_flow(const CaseTally& tally, const WorkloadTally& workload,

@@ -196,19 +196,24 @@ Strings describe_share(const WorkloadTally& workload, const WorkloadSummary& sum
 }
 
 std::string describe_comparison(const std::vector<ComparisonArm>& arms) {
-  std::vector<Strings> rows{{"case", "far ranks", "figure", "", "repeats", "cost"}};
+  const bool places = !compares_processing(arms) ||
+                      std::ranges::any_of(arms, [](const auto& arm) { return arm.far_ranks > 0; });
+  std::vector<Strings> rows{{"case", "far ranks", "figure", "", "repeats", "cost", "processing"}};
   std::string costs;
   for (const ComparisonArm& arm : arms) {
     const auto format = arm.is_latency ? format_micros : format_gbps;
-    rows.push_back({arm.name, std::to_string(arm.far_ranks), format(arm.figure),
+    rows.push_back({arm.name, places ? std::to_string(arm.far_ranks) : "", format(arm.figure),
                     arm.is_latency ? "median" : "",
                     arm.least ? format(arm.least) + " to " + format(arm.most) : "",
                     arm.cost                      ? fmt::format("{:+.1f}%", 100 * *arm.cost)
                     : arm.case_id == arm.baseline ? "baseline"
-                                                  : ""});
+                                                  : "",
+                    !arm.processing_limited   ? ""
+                    : *arm.processing_limited ? "was the limit"
+                                              : "kept up"});
     if (arm.cost && arm.crosses_sockets) costs += describe_cost(arm);
   }
-  return format_table(rows, "  ", "lrrlrr") + costs;
+  return format_table(rows, "  ", "lrrlrrl") + costs;
 }
 
 }  // namespace fabricmark

@@ -132,6 +132,7 @@ class JsonReport final : public Report {
     add(summary_row(summary, "sent_gbps", "repeated_p99_us"));
     object["operations"] = operations_of(workload);
     add(memory_row(workload.record).add_all(summary_row(summary, "algorithm_gbps", "bus_gbps")));
+    add(summary_row(summary, "queue_drops", "processing_limited"));
     if (workload.job.is_measured()) object["job"] = job_of(workload.job);
     object["groups"] = to_json(workload.gpus.groups());
     object["members"] = to_json(workload.gpus.members());

@@ -16,6 +16,10 @@ std::string describe_sources(const WorkloadSummary& summary) {
   Strings parts;
   if (summary.socket_drops > 0)
     parts.push_back(fmt::format("{} in the socket buffer", *summary.socket_drops));
+  if (summary.processing_drops > 0)
+    parts.push_back(fmt::format("{} behind the processing", *summary.processing_drops));
+  if (summary.queue_drops > 0)
+    parts.push_back(fmt::format("{} in the receive queue", *summary.queue_drops));
   if (summary.nic_drops > 0) parts.push_back(fmt::format("{} in the NIC", *summary.nic_drops));
   if (summary.network_drops > 0)
     parts.push_back(fmt::format("{} in the network{}", *summary.network_drops,
@@ -88,6 +92,12 @@ void print_loss(const TextLines& out, const WorkloadSummary& summary) {
                                 counted(*summary.sent_ops, "message"),
                                 percent(*summary.lost_ops, *summary.sent_ops),
                                 sources.empty() ? "" : ": ", sources)});
+  if (summary.missed_packets) {
+    out.item("DPDK",
+             {fmt::format("the receiving ports counted {} missed, {} bad, {} without a buffer",
+                          *summary.missed_packets, summary.bad_packets.value_or(0),
+                          summary.buffer_shortages.value_or(0))});
+  }
   if (!summary.reordered_ops) return;
   const auto jitter = summary.jitter_us ? "; jitter " + format_micros(summary.jitter_us) : "";
   out.item("order", {fmt::format("{} late, {} twice{}", *summary.reordered_ops,

@@ -13,6 +13,8 @@ const char* remedy_for_unfit_nic(FindingKind kind) {
     case FindingKind::unreachable: return "give its interface an address in the fabric's subnet";
     case FindingKind::wrong_pkey: return "add the port to the partition in the subnet manager";
     case FindingKind::small_mtu: return "raise the MTU of its interface and its switch port";
+    case FindingKind::no_huge_pages:
+    case FindingKind::no_dpdk: return "set this host up for DPDK as the others are";
     default:
       return "run `fabricmark devices` there, and read the kernel's log; check the card, its "
              "driver and its cable";

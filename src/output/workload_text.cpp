@@ -12,6 +12,7 @@
 #include "output/job_text.hpp"
 #include "output/join_text.hpp"
 #include "output/loss_text.hpp"
+#include "output/processing_text.hpp"
 #include "output/text_table.hpp"
 #include "results/summary.hpp"
 #include "transport/transport_info.hpp"
@@ -301,6 +302,7 @@ class WorkloadText {
                                      counted(*summary_.posted_ops, "operation"), *summary_.due_ops,
                                      percent(*summary_.posted_ops, *summary_.due_ops))});
     print_loss(out_, summary_);
+    print_processing(out_, workload_, summary_);
     if (summary_.retransmits)
       out_.item("TCP",
                 {fmt::format("{} resent; round trip {}", counted(*summary_.retransmits, "segment"),

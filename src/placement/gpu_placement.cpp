@@ -147,13 +147,11 @@ GpuAvailability gpu_availability(const Placement& placement, Rank self,
                                  const WorkloadSettings& settings, bool bus_has_gpus) {
   if (yields_gpu(placement, self)) return GpuAvailability::yields;
   const ChosenNic& nic = placement.nic;
-  const bool has_transport = !has_flows(settings.transport) ||
-                             (transport_info(settings.transport).takes_gpu_memory && nic.port);
   const bool has_gpu = nic.gpu.ordinal ? !uses_memory(settings, Memory::gpu) ||
                                              !list_gpus().at(*nic.gpu.ordinal).integrated
                                        : bus_has_gpus;
-  return has_transport && has_gpu ? GpuAvailability::should_work
-                                  : GpuAvailability::not_built_for_it;
+  return can_reach_gpu(settings, nic) && has_gpu ? GpuAvailability::should_work
+                                                 : GpuAvailability::not_built_for_it;
 }
 
 void check_gpu_groups(const EndpointTable& table, const Workload& workload) {

@@ -14,6 +14,7 @@ ComparisonArm arm_of(const CaseTally& tally, const WorkloadTally& workload) {
   for (const auto& [rank, placement] : tally.evidence().placements) {
     if (placement.far && workload.has_part(rank)) ++arm.far_ranks;
   }
+  arm.processing_limited = summary.processing_limited;
   arm.is_latency = its.measure != Measure::bandwidth;
   // A flow that failed, or a job that was cut off, would pass for the cost of a placement.
   if (summary.failed_flows > 0 || workload.job.figures().completion_is_lower_bound) return arm;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Cases that differ only in placement, side by side.
+// Cases that differ only in placement or `process`, side by side.
 
 #include "results/tally.hpp"
 
@@ -17,12 +17,15 @@ struct ComparisonArm {
   std::optional<double> figure;
   std::optional<double> least;
   std::optional<double> most;
-  /// The baseline has the fewest ranks far from their NICs, and `cost` is the share lost to it.
+  /// The baseline is the first with the fewest ranks far from their NICs, and `cost` is the share
+  /// lost to it.
   std::int32_t baseline{};
   std::optional<double> cost;
   /// More ranks are far than in the baseline.
   bool crosses_sockets{};
   std::optional<bool> within_spread;
+  /// It is null without processing.
+  std::optional<bool> processing_limited;
 
   static constexpr auto columns() {
     return std::tuple{case_column<ComparisonArm>(),
@@ -35,6 +38,11 @@ struct ComparisonArm {
                       column("within_spread", &ComparisonArm::within_spread, "", "")};
   }
 };
+
+inline bool compares_processing(const std::vector<ComparisonArm>& arms) {
+  return std::ranges::any_of(arms,
+                             [](const auto& arm) { return arm.processing_limited.has_value(); });
+}
 
 class Comparison {
  public:

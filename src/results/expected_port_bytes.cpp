@@ -37,6 +37,7 @@ ExpectedPortBytes::ExpectedPortBytes(const std::vector<Endpoint>& endpoints)
 void ExpectedPortBytes::add(const FlowRecord& flow, const WorkloadSettings& settings) {
   const Endpoint& src = endpoints_.at(flow.src);
   const Endpoint& dst = endpoints_.at(flow.dst);
+  if (!transport_info(settings.transport).is_counted_by_kernel) return;
   // Such traffic turns around before it reaches the wire.
   if (src.host == dst.host && src.cable == dst.cable) return;
   const bool backwards = reads(settings);

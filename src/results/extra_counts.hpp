@@ -18,6 +18,8 @@ struct ExtraCounts {
   Count checked_bytes{};
   Count unchecked_bytes{};
   Count corrupt_ops{};
+  /// These are the losses that any part of the target's host had no room for.
+  Count receiver_drops{};
   std::optional<Count> socket_drops;
   std::optional<Count> reordered_ops;
   std::optional<Count> duplicate_ops;
@@ -35,6 +37,7 @@ struct ExtraCounts {
     checked_bytes += flow.checked_bytes.value_or(0);
     unchecked_bytes += flow.unchecked_bytes.value_or(0);
     corrupt_ops += flow.corrupt_ops.value_or(0);
+    receiver_drops += flow.receiver_drops();
     add_to(socket_drops, flow.socket_drops);
     add_to(reordered_ops, flow.reordered_ops);
     add_to(duplicate_ops, flow.duplicate_ops);

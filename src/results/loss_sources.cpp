@@ -27,22 +27,30 @@ void summarise_losses(const CaseTally& tally, const WorkloadTally& workload,
   std::map<Rank, std::int64_t> unexplained;
   for (const FlowTotal& flow : workload.flows) {
     const FlowExtraCounts& extras = workload.detail_of(flow).extras;
-    unexplained[ports.at(flow.dst)] += extras.lost_ops - extras.socket_drops.value_or(0);
+    unexplained[ports.at(flow.dst)] += extras.lost_ops - extras.receiver_drops;
   }
 
   // A port's counters overlap, so the largest stands for all.
   std::map<Rank, std::int64_t> dropped;
+  std::map<Rank, std::int64_t> in_queues;
+  for (const auto& [rank, count] : workload.receivers.bad_packets())
+    dropped[ports.at(rank)] += count;
+  for (const auto& [rank, count] : workload.receivers.queue_drops())
+    in_queues[ports.at(rank)] += count;
   for (const auto& [key, counter] : tally.evidence().counters) {
     if (!counts_drops(counter.source, counter.meaning, verbs)) continue;
-    auto& most = dropped[ports.at(counter.rank)];
-    most = std::max(most, counter.change.value_or(0));
+    const Rank port = ports.at(counter.rank);
+    // mlx5 may count there what DPDK reports as missed.
+    const auto explained = counter.name == "rx_out_of_buffer" ? in_queues[port] : 0;
+    dropped[port] = std::max(dropped[port], counter.change.value_or(0) - explained);
   }
 
   figures.network_drops = 0;
   const auto is_telling = [&](const CounterName& name) {
     return counts_drops(name.source, name.meaning, verbs);
   };
-  if (!tally.evidence().counters.empty() && std::ranges::any_of(header.counter_names, is_telling))
+  if (!workload.receivers.bad_packets().empty() ||
+      (!tally.evidence().counters.empty() && std::ranges::any_of(header.counter_names, is_telling)))
     figures.nic_drops = 0;
   for (const auto& [port, lost] : unexplained) {
     const auto at_nic = std::min(lost, dropped[port]);

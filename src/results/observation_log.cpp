@@ -97,8 +97,7 @@ void ObservationLog::add(const WorkerRecord& worker) {
 void ObservationLog::count_losses(const FlowInWindow& flow, Observation& observed) const {
   const FlowRecord& record = flow.record;
   if (record.sent_ops) {
-    observed.losses =
-        static_cast<float>(record.lost_ops.value_or(0) - record.socket_drops.value_or(0));
+    observed.losses = static_cast<float>(record.lost_ops.value_or(0) - record.receiver_drops());
     observed.packets = static_cast<float>(*record.sent_ops);
     return;
   }

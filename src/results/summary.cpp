@@ -231,9 +231,11 @@ WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload,
   summary.leaving_switch = share_leaving_switch(workload, header.endpoints);
   summary.busy_share = workload.busiest.busy_share;
   summary.cpu_share = workload.most_cpu_share;
+  workload.receivers.summarise(summary.windows, summary);
   if (summary.busy_share) {
     const bool got_its_rate = summary.flows_behind == 0 && workload.extras.lost_ops == 0;
-    summary.generator_limited = !workload.saturated_ranks.empty() && !got_its_rate;
+    summary.generator_limited =
+        !workload.saturated_ranks.empty() && !got_its_rate && summary.processing_limited != true;
   }
   summarise_losses(tally, workload, header, summary);
   return summary;

@@ -16,6 +16,7 @@ CaseTally::CaseTally(const RunHeader& header, std::int32_t case_id, bool observa
 }
 
 void CaseTally::add(const FlowRecord& flow) {
+  workloads_.at(flow.workload).receivers.add(flow);
   open_.at(flow.workload).add(workloads_[flow.workload], flow);
   log_.add(flow, workloads_[flow.workload].record);
 }
@@ -51,6 +52,7 @@ void CaseTally::add(const HistogramRecord& bucket) {
 void CaseTally::add(const WorkerRecord& worker) {
   log_.add(worker);
   WorkloadTally& workload = workloads_.at(worker.workload);
+  workload.receivers.add(worker);
   workload.most_cpu_share = std::max(workload.most_cpu_share, worker.cpu_share);
   if (worker.busy_share > workload.busiest.busy_share) workload.busiest = worker;
   if (worker.is_saturated()) workload.saturated_ranks.insert(worker.rank);

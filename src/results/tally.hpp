@@ -27,6 +27,7 @@ class CaseTally {
   void add(const HistogramRecord& bucket);
   void add(const WaitRecord& wait);
   void add(const WorkerRecord& worker);
+  void add(const ProcessingRecord& row) { workloads_.at(row.workload).receivers.add(row); }
   void add(const TrialRecord& trial) { trials_.push_back(trial); }
   void add(const JoinRecord& join) { joins_.push_back(join); }
   void add(const EffectiveRecord& value);

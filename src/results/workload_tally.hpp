@@ -14,6 +14,7 @@
 #include "results/gpu_tally.hpp"
 #include "results/host_evidence.hpp"
 #include "results/job_tally.hpp"
+#include "results/receiver_tally.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -137,6 +138,7 @@ struct WorkloadTally {
   /// Collectives and copies keep their own columns here, and have no `flows`.
   GpuTally gpus{};
   JobTally job{};
+  ReceiverTally receivers{};
   /// Some stream carried data in the last window.
   bool carried_data{};
 

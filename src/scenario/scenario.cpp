@@ -65,6 +65,7 @@ Scenario with_cases(Scenario scenario, const Draft& draft, Transport automatic) 
   Strings& warnings = scenario.warnings = check_run_settings(scenario.run, scenario.origins);
   std::ranges::copy(draft.notes, std::back_inserter(warnings));
   scenario.cases = expand_sweeps(draft, automatic, warnings);
+  add_unprocessed(scenario.cases);
   std::ranges::move(add_baselines(scenario.cases), std::back_inserter(warnings));
   if (scenario.run.preflight) add_preflight(draft, automatic, scenario);
   find_comparisons(scenario.cases);

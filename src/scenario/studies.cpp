@@ -19,26 +19,26 @@ namespace {
 
 constexpr auto addressing = std::to_array<std::string_view>(
     {"mtu", "gid_index", "gid_subnet", "pkey", "service_level", "traffic_class", "dscp", "ecn",
-     "connect", "qp_timeout", "retries", "flow_timeout", "data_ports", "retests", "counters"});
+     "connect", "qp_timeout", "retries", "flow_timeout", "data_ports", "retests", "counters",
+     "dpdk_driver"});
 
 void set(SettingLevel& level, const char* key, std::string_view value) {
   level.add(make_assignment(*find_setting(key), {std::string(value)}, "the preflight"));
 }
 
 /// One packet, and then more than a window of them, since a switch's MTU shows in no setting.
-TestDraft reach(const char* name, const char* size) {
+TestDraft reach(const std::string& name, const char* size) {
   TestDraft test{.name = name};
   test.workloads.resize(1);
   set(test.written, "size", size);
   return test;
 }
 
-/// The tests of reachability address hosts as the first test of `draft` does.
-Draft reachability_draft(const Draft& draft, Transport transport) {
+/// The tests of reachability address hosts as the test `first` of `draft` does.
+Draft reachability_draft(const Draft& draft, const TestDraft& first, Transport transport) {
   Draft made;
   for (const auto name : addressing) {
     const Setting& setting = *find_setting(name);
-    const TestDraft& first = draft.tests[0];
     const auto* given = first_in(
         {&draft.overrides, &first.workloads[0].written, &first.written, &draft.written}, setting);
     if (given != nullptr) made.overrides.add({&setting, {given->values[0]}, given->place});
@@ -53,9 +53,53 @@ Draft reachability_draft(const Draft& draft, Transport transport) {
                                    {"flow_timeout", "3s"}})
     set(made.written, key, value);
   set(made.written, "transport", name_of(transport));
-  made.tests = {reach("reach with a tiny message", "16"),
-                reach("reach with many packets", "64KiB")};
   return made;
+}
+
+/// The first test's transport decides the first two. Some transports then get one of their own.
+std::vector<Draft> reachability_drafts(const Draft& draft, const std::vector<Case>& cases) {
+  const Transport first = cases[0].workloads[0].settings.transport;
+  std::vector drafts{reachability_draft(draft, draft.tests[0], transport_info(first).preflight)};
+  drafts[0].tests = {reach("reach with a tiny message", "16"),
+                     reach("reach with many packets", "64KiB")};
+  std::map<Transport, const Case*> users;
+  for (const Case& each : cases) {
+    for (const Workload& workload : each.workloads) {
+      const Transport transport = workload.settings.transport;
+      if (each.skipped() || !transport_info(transport).has_own_reach_test) continue;
+      const Case*& user = users[transport];
+      if (user == nullptr || (user->window.optional && !each.window.optional)) user = &each;
+    }
+  }
+  for (const auto& [transport, user] : users) {
+    Draft& own =
+        drafts.emplace_back(reachability_draft(draft, draft.tests[user->test_number], transport));
+    own.tests = {reach(fmt::format("reach over {}", transport_info(transport).label), "16")};
+    if (user->window.optional) set(own.tests[0].written, "optional", "true");
+  }
+  return drafts;
+}
+
+bool processes(const Case& each) {
+  return std::ranges::any_of(each.workloads,
+                             [](const Workload& one) { return one.settings.process.is_set(); });
+}
+
+Case without_processing(Case each) {
+  for (Workload& workload : each.workloads)
+    workload.settings.process = default_settings().workload.process;
+  return each;
+}
+
+/// Gives the twin of a case with processing the name that a sweep would have given it.
+void name_as_unprocessed(Case& each) {
+  const auto is_of_processing = [](const auto& swept) {
+    return swept.first.substr(swept.first.rfind('.') + 1).starts_with("process");
+  };
+  std::erase_if(each.swept, is_of_processing);
+  each.swept.emplace_back("process", name_of(Process::none));
+  each.name = each.test;
+  for (const auto& [key, value] : each.swept) each.name += fmt::format(" {}={}", key, value);
 }
 
 }  // namespace
@@ -73,18 +117,40 @@ bool concerns_preflight(const Setting& setting) {
 }
 
 void add_preflight(const Draft& draft, Transport automatic, Scenario& scenario) {
-  const Transport first = scenario.cases[0].workloads[0].settings.transport;
-  const Draft reachability = reachability_draft(draft, transport_info(first).preflight);
-  Strings idle;
-  auto cases = expand_sweeps(reachability, automatic, idle);
+  std::vector<Case> cases;
+  std::size_t tests = 0;
+  for (const Draft& reachability : reachability_drafts(draft, scenario.cases)) {
+    Strings idle;
+    for (Case& each : expand_sweeps(reachability, automatic, idle))
+      cases.emplace_back(std::move(each)).test_number += tests;
+    tests += reachability.tests.size();
+  }
   const auto added = static_cast<std::int32_t>(cases.size());
   if (scenario.run.preflight_only) scenario.cases.clear();
   for (Case& each : scenario.cases) {
-    each.test_number += reachability.tests.size();
+    each.test_number += tests;
     if (each.baseline) *each.baseline += added;
     cases.push_back(std::move(each));
   }
   scenario.cases = std::move(cases);
+}
+
+void add_unprocessed(std::vector<Case>& cases) {
+  if (std::ranges::none_of(cases, processes)) return;
+  std::vector<std::vector<Case>> groups;
+  std::map<std::string, std::size_t> places;
+  for (Case& each : cases) {
+    const auto [place, is_new] =
+        places.emplace(identity_of(without_processing(each)), groups.size());
+    auto& group = is_new ? groups.emplace_back() : groups[place->second];
+    group.insert(processes(each) ? group.end() : group.begin(), std::move(each));
+  }
+  cases.clear();
+  for (std::vector<Case>& group : groups) {
+    if (const Case& first = group[0]; processes(first) && !first.skipped() && !first.is_soak())
+      name_as_unprocessed(cases.emplace_back(without_processing(first)));
+    std::ranges::move(group, std::back_inserter(cases));
+  }
 }
 
 Strings add_baselines(std::vector<Case>& cases) {
@@ -123,10 +189,12 @@ void find_comparisons(std::vector<Case>& cases) {
   };
   for (std::size_t id = 1; id < cases.size(); ++id) {
     Case& before = cases[id - 1];
-    if (before.is_soak() || placement_of(before) == placement_of(cases[id])) continue;
-    Case placed_alike = cases[id];
+    if (before.is_soak() ||
+        (placement_of(before) == placement_of(cases[id]) && !processes(cases[id])))
+      continue;
+    Case placed_alike = without_processing(cases[id]);
     placement_of(placed_alike) = placement_of(before);
-    if (identity_of(placed_alike) != identity_of(before)) continue;
+    if (identity_of(placed_alike) != identity_of(without_processing(before))) continue;
     if (!before.comparison) before.comparison = static_cast<std::int32_t>(id - 1);
     cases[id].comparison = before.comparison;
   }

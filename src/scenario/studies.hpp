@@ -16,11 +16,15 @@ std::string identity_of(const Case& each);
 /// Whether the setting bears on a preflight.
 bool concerns_preflight(const Setting& setting);
 
+/// Puts the cases that differ only in `process` side by side, behind one without it.
+void add_unprocessed(std::vector<Case>& cases);
+
 /// Puts a case of the victims alone before each that has congestors beside them. Cases that differ
 /// only in their congestors share one. Returns notes on victims that have none.
 Strings add_baselines(std::vector<Case>& cases);
 
-/// Marks the neighbouring cases of a test that differ only in placement as arms of one comparison.
+/// Marks the neighbouring cases of a test that differ only in placement or `process` as arms of one
+/// comparison.
 void find_comparisons(std::vector<Case>& cases);
 
 }  // namespace fabricmark

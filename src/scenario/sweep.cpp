@@ -53,6 +53,16 @@ bool sets(const std::vector<const Assignment*>& winners, std::string_view name) 
                              [&](const Assignment* each) { return each->setting->name == name; });
 }
 
+/// Says whether this case, or another of its sweep, has a `process`.
+bool ever_processes(const std::vector<const Assignment*>& winners) {
+  return std::ranges::any_of(winners, [](const Assignment* each) {
+    return each->setting->name == "process" &&
+           std::ranges::any_of(each->values, [](const Value& value) {
+             return std::get<std::string>(value) != name_of(Process::none);
+           });
+  });
+}
+
 /// A training job has a collective on each rail, as NCCL lays out its rings.
 Rails default_rails(const WorkloadSettings& settings) {
   if (settings.job.kind == JobKind::training) return Rails::same;
@@ -185,13 +195,16 @@ class Expander {
       if (settings.job.has_own_flows()) settings.pattern.name = "all_to_all";
       if (settings.pattern.rails == Rails::automatic)
         settings.pattern.rails = default_rails(settings);
+      const bool is_of_processing =
+          origins.given("process") && ever_processes(resolved.winners[index]);
       settings.forces_per_operation_loop =
+          is_of_processing ||
           std::ranges::any_of(resolved.winners[index], [&](const Assignment* each) {
             const auto& name = each->setting->name;
             return each->values.size() > 1 && (name == "working_set" || name == "region_per_qp") &&
                    origins.given(name);
           });
-      fit_defaults(settings, origins);
+      fit_defaults(settings, origins, is_of_processing);
       check_size(settings, origins);
       check_placement(all.window, origins);
       check_limits(settings.limits, origins);

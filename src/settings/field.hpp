@@ -13,10 +13,10 @@ template <class T, class Group>
 auto& member_of(auto& all, T Group::*member) {
   auto& workload = all.workload;
   constexpr bool is_const = std::is_const_v<std::remove_reference_t<decltype(all)>>;
-  return std::get<std::conditional_t<is_const, const Group, Group>&>(
-             std::tie(all.run, all.window, workload, workload.pattern, workload.load,
-                      workload.limits, workload.buffers, workload.qos, workload.verbs,
-                      workload.socket, workload.gpu, workload.job, workload.job.moe)).*
+  return std::get<std::conditional_t<is_const, const Group, Group>&>(std::tie(
+             all.run, all.window, workload, workload.pattern, workload.load, workload.limits,
+             workload.buffers, workload.qos, workload.verbs, workload.socket, workload.gpu,
+             workload.job, workload.job.moe, workload.dpdk, workload.process)).*
          member;
 }
 

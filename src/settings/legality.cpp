@@ -36,6 +36,7 @@ struct WorkloadRules {
     }
     check_search();
     check_soak();
+    if (settings.process.is_set()) check_process();
     check_tuning();
     check_in_flight();
     if (!has_flows(settings.transport)) {
@@ -129,8 +130,9 @@ struct WorkloadRules {
   void check_search() const {
     if (!settings.load.search_loss) return;
     if (!transport.is_lossy())
-      refuse({"search_loss"}, fmt::format("{} loses nothing; use transport udp, ud or uc",
-                                          name_of(settings.transport)));
+      refuse({"search_loss"},
+             fmt::format("{} loses nothing; use transport {}", name_of(settings.transport),
+                         transports_that(&TransportInfo::is_lossy)));
     if (window.iterations || settings.load.total_rate || settings.pattern.name == "pairs" ||
         settings.pattern.rounds > 1) {
       refuse({"search_loss"},
@@ -153,6 +155,28 @@ struct WorkloadRules {
       refuse({"soak"}, "is shorter than one window; raise it, or lower duration");
     if (window.soak / window.duration > most_windows)
       refuse({"soak"}, fmt::format("makes more than {} windows; raise duration", most_windows));
+  }
+
+  void check_process() const {
+    if (!transport.can_process) {
+      refuse(
+          {"process"},
+          fmt::format("{} has no receive buffers that could wait for it; use transport {}",
+                      name_of(settings.transport), transports_that(&TransportInfo::can_process)));
+    }
+    if (uses(settings, [](Operation op) { return !is_send(op); }))
+      refuse({"mix", "op"}, "process needs a receive buffer for each message; use send");
+    if (settings.measure != Measure::bandwidth || settings.load.lockstep)
+      refuse({"process"},
+             "is for a stream whose bandwidth is measured; remove measure and lockstep");
+    if (largest_message(settings) < transport.header_size + element_size) {
+      refuse({"mix", "size"}, fmt::format("leaves process no data; raise it to {} bytes or more",
+                                          transport.header_size + element_size));
+    }
+    if (settings.process.kind == Process::gemm && settings.process.size > largest_matrix_side) {
+      refuse({"process_size"},
+             fmt::format("a matrix has a side of at most {}; lower it", largest_matrix_side));
+    }
   }
 
   void check_tuning() const {
@@ -190,8 +214,8 @@ struct WorkloadRules {
     // Where auto has led to TCP, it is the machine that lacks something.
     if (!transport.takes_gpu_memory && origins.given("transport")) {
       refuse({"src_memory", "dst_memory", "memory"},
-             fmt::format("{} has only host memory; use transport rc, uc or ud",
-                         name_of(settings.transport)));
+             fmt::format("{} has only host memory; use transport {}", name_of(settings.transport),
+                         transports_that(&TransportInfo::takes_gpu_memory)));
     }
     if (settings.verbs.inline_size > 0 && sends_from_gpu(settings))
       refuse({"inline"}, "the CPU cannot copy from GPU memory into a request; remove it");
@@ -298,10 +322,12 @@ void check_size(const WorkloadSettings& settings, const SettingOrigins& origins)
       origins.of("size"), format_bytes(settings.size), format_bytes(largest_size)));
 }
 
-void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins) {
+void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins,
+                  bool is_of_processing) {
   if (!settings.mix.empty()) return;
   const TransportInfo& transport = transport_info(settings.transport);
-  if (has_flows(settings.transport) && !origins.given("op")) settings.op = transport.default_op;
+  if (has_flows(settings.transport) && !origins.given("op"))
+    settings.op = is_of_processing ? Operation::send : transport.default_op;
   if (origins.given("size")) return;
   if (settings.job.is_set()) {
     constexpr std::int64_t usual_job_size = 256 * mebibyte;

@@ -24,8 +24,9 @@ void fit_window_to_jobs(WindowSettings& window, const std::vector<const JobSetti
                         bool is_duration_given);
 void fit_window_to_jobs(Case& each, bool is_duration_given);
 
-/// Gives `op` and `size` the defaults that depend on other settings.
-void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins);
+/// Gives `op` and `size` the defaults that depend on other settings. A case `is_of_processing` if
+/// it, or one that it is compared with, has a `process`.
+void fit_defaults(WorkloadSettings& settings, const SettingOrigins& origins, bool is_of_processing);
 
 /// Says why no NIC could run the case, with place and remedy, or nothing if it is legal.
 std::string why_illegal(const Case& each);

@@ -16,7 +16,8 @@ bool is_idle_on_gpus(const Setting& setting, const WorkloadSettings& workload) {
       "mix",           "measure",    "qps",         "threads",         "batch",
       "rate",          "total_rate", "search_loss", "burst_on",        "burst_off",
       "lockstep",      "memory",     "src_memory",  "dst_memory",      "arrivals",
-      "traffic_class", "dscp",       "ecn",         "max_trunk_share", "max_imbalance"};
+      "traffic_class", "dscp",       "ecn",         "max_trunk_share", "max_imbalance",
+      "process"};
   static const std::set<std::string> of_patterns{"pattern", "bidirectional", "rails",    "to",
                                                  "senders", "flow_list",     "schedule", "rounds"};
   return !has_flows(workload.transport) &&
@@ -29,7 +30,8 @@ std::string_view why_idle_in_job(const Setting& setting, const AllSettings& all)
   static const std::set<std::string> of_patterns{"pattern",   "bidirectional", "root",  "senders",
                                                  "flow_list", "schedule",      "rounds"};
   static const std::set<std::string> of_messages{
-      "op", "mix", "measure", "working_set", "region_per_qp", "zero_copy", "outstanding_reads"};
+      "op",     "mix", "measure", "working_set", "region_per_qp", "zero_copy", "outstanding_reads",
+      "process"};
   static const std::set<std::string> of_pace{"rate",     "total_rate", "arrivals", "search_loss",
                                              "burst_on", "burst_off",  "lockstep"};
   const JobSettings& job = all.workload.job;
@@ -100,7 +102,7 @@ Applicability test_precondition(Precondition precondition, const AllSettings& al
     case Precondition::victim:
       return {workload.victim, ", since no workload is a victim; set victim on one, or remove it"};
     case Precondition::gpu_memory:
-      return {transport.takes_gpu_memory && uses_memory(workload, Memory::gpu),
+      return {transport.tuning.queue_pairs && uses_memory(workload, Memory::gpu),
               " without GPU memory over verbs; set memory to gpu, or remove it"};
     case Precondition::groups:
       return {!follows_pattern(workload),
@@ -139,13 +141,18 @@ Applicability test_precondition(Precondition precondition, const AllSettings& al
       return {
           workload.load.search_loss && workload.load.burst_on > 0,
           " without a search for the longest burst; set search_loss and burst_on, or remove it"};
-    case Precondition::sockets: return only_noted(transport.tuning.sockets, " over verbs");
+    case Precondition::sockets: return only_noted(transport.tuning.sockets, " outside TCP and UDP");
     case Precondition::tcp: return only_noted(transport.tuning.congestion_control, " outside TCP");
     case Precondition::udp: return only_noted(transport.tuning.offload, " outside UDP");
-    case Precondition::rc: return only_noted(transport.tuning.retries, " over TCP, UDP, UC or UD");
+    case Precondition::rc: return only_noted(transport.tuning.retries, " outside RC");
     case Precondition::lossy: return only_noted(transport.is_lossy(), " on a reliable transport");
-    case Precondition::verbs:
-      return only_noted(transport.tuning.queue_pairs, " over TCP or UDP, nccl or gpu_copy");
+    case Precondition::verbs: return only_noted(transport.tuning.queue_pairs, " outside verbs");
+    case Precondition::dpdk: return only_noted(transport.tuning.poll_mode_driver, " outside DPDK");
+    case Precondition::receive_queue:
+      return only_noted(transport.tuning.queue_pairs || transport.tuning.poll_mode_driver,
+                        " outside verbs and DPDK");
+    case Precondition::processing:
+      return {workload.process.is_set(), " without process; set that to fft or gemm, or remove it"};
     case Precondition::queue:
       return only_noted(!transport.is_stream() || !is_plain(all.window, workload), " over TCP");
     case Precondition::nothing: break;

@@ -87,6 +87,9 @@ enum class Precondition {
   training_job,
   joins,
   burst_search,
+  dpdk,
+  receive_queue,
+  processing,
   margins
 };
 

@@ -94,8 +94,9 @@ std::vector<Setting> verbs_settings() {
        .field = field<&VerbsSettings::receive_depth>(),
        .least = 1,
        .most = 1 << 20,
+       .precondition = Precondition::receive_queue,
        .help = "Receives posted per queue pair, or per shared queue; auto is at least twice the "
-               "sender's depth."},
+               "sender's depth. Over DPDK it is the packets in a receive queue, and auto is 4096."},
       {.name = "signal_interval",
        .field = field<&VerbsSettings::signal_interval>(),
        .least = 1,
@@ -173,6 +174,12 @@ std::vector<Setting> socket_settings() {
        .precondition = Precondition::udp,
        .help = "Pass UDP datagrams to and from the kernel in trains (UDP_SEGMENT and UDP_GRO); "
                "auto is where it can, for bandwidth."},
+      {.name = "dpdk_driver",
+       .field = field<&DpdkSettings::driver>(),
+       .default_text = "auto",
+       .precondition = Precondition::dpdk,
+       .help = "DPDK's driver. auto is mlx5 where the kernel's driver is mlx5_core, and else "
+               "af_packet, which works on any Ethernet interface but goes through the kernel."},
   };
 }
 
@@ -199,8 +206,8 @@ std::vector<Setting> gpu_settings() {
        .field = field<&BufferSettings::memory>(),
        .default_text = "host",
        .choices = {"host", "gpu", "pinned"},
-       .help = "Where a verbs workload's buffers are. gpu is GPUDirect RDMA; pinned is host memory "
-               "that CUDA has pinned."},
+       .help = "Where the buffers of verbs or DPDK are. gpu is GPUDirect RDMA; pinned is host "
+               "memory that CUDA has pinned."},
       {.name = "src_memory",
        .field = field<&BufferSettings::src_memory>(),
        .default_text = "auto",

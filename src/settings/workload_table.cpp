@@ -104,7 +104,8 @@ std::vector<Setting> traffic_settings() {
        .choices = all_operations(),
        .aliases = {"operation"},
        .precondition = Precondition::no_mix,
-       .help = "The operation; over UD the default is send. Over TCP, write and send both stream "
+       .help = "The operation; over UD, UDP and DPDK, and with process, the default is send. Over "
+               "TCP, write and send both stream "
                "from the initiator, and read towards it. Those from all_reduce on are for nccl and "
                "gpu_copy; over nccl the default is all_reduce, or send beside a pattern."},
       {.name = "mix",
@@ -122,6 +123,19 @@ std::vector<Setting> traffic_settings() {
        .field = field<&WorkloadSettings::validate>(),
        .help =
            "Check every byte that arrives, and every atomic's result. It costs speed and memory."},
+      {.name = "process",
+       .field = field<&ProcessSettings::kind>(),
+       .default_text = "none",
+       .help = "What each receiver computes on the data of verbs or DPDK: batches of complex FFTs, "
+               "or matrix products. It runs on the GPU if the target's memory is gpu or pinned, "
+               "and else on a core. The case also runs without it."},
+      {.name = "process_size",
+       .field = field<&ProcessSettings::size>(),
+       .default_text = "1024",
+       .least = 16,
+       .most = longest_fft,
+       .precondition = Precondition::processing,
+       .help = "The length of each FFT, or the side of the matrices, which is at most 4096."},
       {.name = "qps",
        .field = field<&WorkloadSettings::qps>(),
        .least = 1,
@@ -150,7 +164,7 @@ std::vector<Setting> traffic_settings() {
        .field = field<&WorkloadSettings::batch>(),
        .least = 1,
        .most = 4096,
-       .help = "The most operations in one post or one socket call; auto is up to 64."},
+       .help = "The most operations in one post, socket call or DPDK burst; auto is up to 64."},
       {.name = "size",
        .field = field<&WorkloadSettings::size>(),
        .kind = Kind::bytes,
@@ -160,7 +174,7 @@ std::vector<Setting> traffic_settings() {
        .letter = 's',
        .precondition = Precondition::no_mix,
        .help = "Message size, up to 2GiB; in a job, the bytes of each flow or of the collective. "
-               "Atomics, latency and pingpong default to 8B, and UD and UDP "
+               "Atomics, latency and pingpong default to 8B, and UD, UDP and DPDK "
                "otherwise to 1KiB, and nccl, gpu_copy and jobs to 256MiB."},
   };
 }

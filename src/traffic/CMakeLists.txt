@@ -1,1 +1,1 @@
-layer(traffic USES host memory transport_info)
+layer(traffic USES host memory process transport_info)

@@ -16,6 +16,7 @@
 #include "model/job_records.hpp"
 #include "model/latency.hpp"
 #include "model/paths.hpp"
+#include "model/processing.hpp"
 #include "model/settings_fwd.hpp"
 #include "model/window_records.hpp"
 #include "traffic/lanes.hpp"
@@ -83,6 +84,8 @@ struct FlowHealth {
   std::optional<double> rtt_us;
   std::optional<double> worst_gbps;
   std::optional<double> longest_stall_us;
+  std::optional<std::int64_t> queue_drops;
+  std::optional<std::int64_t> processing_drops;
 };
 
 /// What one report covers.
@@ -149,11 +152,19 @@ struct EngineRecords {
   std::vector<CopyRecord> copies;
   /// There is one for each of the rank's outgoing transfers, whatever became of it.
   std::vector<TransferRecord> transfers;
+  std::vector<ProcessingRecord> processing;
 };
 
 struct WorkerPlace {
   Cores cores;
   bool yields{};
+};
+
+/// What a port of DPDK has counted of the packets that it did not deliver.
+struct PortDrops {
+  std::int64_t missed{};
+  std::int64_t bad{};
+  std::int64_t buffer_shortages{};
 };
 
 /// How a worker kept time, on this rank's clock.
@@ -165,6 +176,7 @@ struct WorkerTiming {
   Nanos paused{};
   std::optional<double> cpu_share;
   std::optional<double> busy_share;
+  std::optional<PortDrops> port_drops{};
 };
 
 /// What an engine hands over while its window runs. The caller fills in the keys.
@@ -201,6 +213,7 @@ class Engine {
   /// With `ece`, takes the addresses again, now with the options that the targets settled on.
   virtual void accept(const std::vector<Bytes>& /*remote*/) {}
 
+  /// Counts the threads that need a place, with those of `process`.
   virtual std::size_t worker_count() const = 0;
   /// A job times its flows' round trips while nothing else runs. Its workers answer the probes of
   /// others until `end_probing`, which is for when every rank `has_probed`. That takes a bounded

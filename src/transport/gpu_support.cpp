@@ -90,17 +90,23 @@ std::vector<EnvironmentRecord> gpu_environment(bool with_nccl) {
   return facts;
 }
 
+bool can_reach_gpu(const WorkloadSettings& settings, const ChosenNic& nic) {
+  const TransportInfo& transport = transport_info(settings.transport);
+  return !has_flows(settings.transport) ||
+         (transport.takes_gpu_memory && (nic.port || !transport.uses_rdma_port()));
+}
+
 void check_gpu_workload(const WorkloadSettings& settings, const ChosenNic& nic) {
   if (!nic.gpu.ordinal) throw RunError("has no GPU: " + nic.gpu.problem);
-  if (has_flows(settings.transport) &&
-      !(transport_info(settings.transport).takes_gpu_memory && nic.port)) {
+  if (!can_reach_gpu(settings, nic)) {
     throw RunError(fmt::format(
         "{} has no active RDMA device, which GPU and pinned memory need; name one in --devices",
         nic.name));
   }
   open_gpu(*nic.gpu.ordinal);
   if (settings.transport == Transport::nccl) gpu_backend().collectives().version();
-  if (uses_memory(settings, Memory::gpu)) find_gpu_route(nic, settings.buffers.registration);
+  if (uses_memory(settings, Memory::gpu) && transport_info(settings.transport).uses_rdma_port())
+    find_gpu_route(nic, settings.buffers.registration);
 }
 
 GpuReadiness gpu_readiness(const ChosenNic& nic) {

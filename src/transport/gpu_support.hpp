@@ -18,6 +18,9 @@ void describe_gpu(const ChosenNic& nic, Endpoint& endpoint);
 /// Returns the GPU libraries' versions and NCCL's variables. The caller fills in the host.
 std::vector<EnvironmentRecord> gpu_environment(bool with_nccl);
 
+/// Says whether the workload's transport, on this NIC, may be able to use a GPU's buffers.
+bool can_reach_gpu(const WorkloadSettings& settings, const ChosenNic& nic);
+
 /// Throws a RunError unless the NIC and its GPU can do their part in the workload.
 void check_gpu_workload(const WorkloadSettings& settings, const ChosenNic& nic);
 

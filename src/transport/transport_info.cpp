@@ -9,7 +9,7 @@ namespace fabricmark {
 
 // Each is defined in its transport's folder.
 extern const TransportInfo undecided_transport, rc_transport, uc_transport, ud_transport,
-    tcp_transport, udp_transport, nccl_transport, gpu_copy_transport;
+    tcp_transport, udp_transport, nccl_transport, gpu_copy_transport, dpdk_transport;
 
 const TransportInfo& transport_info(Transport transport) {
   switch (transport) {
@@ -21,6 +21,7 @@ const TransportInfo& transport_info(Transport transport) {
     case Transport::udp: return udp_transport;
     case Transport::nccl: return nccl_transport;
     case Transport::gpu_copy: return gpu_copy_transport;
+    case Transport::dpdk: return dpdk_transport;
   }
   throw std::out_of_range("no transport has the number " +
                           std::to_string(static_cast<int>(transport)));
@@ -29,6 +30,18 @@ const TransportInfo& transport_info(Transport transport) {
 bool TransportInfo::has(Operation op) const { return std::ranges::count(operations, op) > 0; }
 
 bool has_flows(Transport transport) { return transport_info(transport).traffic == Traffic::flows; }
+
+std::string transports_that(const std::function<bool(const TransportInfo&)>& holds) {
+  Strings names;
+  for (const std::string& name : all_names<Transport>()) {
+    const auto each = enum_named<Transport>(name);
+    if (each != Transport::automatic && has_flows(each) && holds(transport_info(each)))
+      names.push_back(name);
+  }
+  const std::string last = names.back();
+  names.pop_back();
+  return names.empty() ? last : join(names) + " or " + last;
+}
 
 Transport automatic_transport(bool has_rdma) { return has_rdma ? Transport::rc : Transport::tcp; }
 
@@ -43,7 +56,8 @@ bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
          settings.measure == Measure::bandwidth && settings.mix.empty() && !settings.validate &&
          !is_paced(settings) && settings.load.burst_on == 0 && !settings.load.lockstep &&
          !settings.buffers.working_set && !settings.buffers.region_per_qp &&
-         !settings.forces_per_operation_loop && settings.pattern.name != "uniform_random";
+         !settings.forces_per_operation_loop && !settings.process.is_set() &&
+         settings.pattern.name != "uniform_random";
 }
 
 bool needs_gpu(const WorkloadSettings& settings) {

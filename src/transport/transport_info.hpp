@@ -3,6 +3,7 @@
 // the files named *_info.cpp, and a CMake target of their own. transports.hpp leads to the engines.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "model/gpu_work.hpp"
@@ -36,6 +37,7 @@ struct TuningGroups {
   bool sockets{};
   bool congestion_control{};
   bool offload{};
+  bool poll_mode_driver{};
 };
 
 /// A constant whose initialiser leaves out a member with this default does not compile.
@@ -63,6 +65,10 @@ struct TransportInfo {
   TuningGroups tuning = must_be_given;
   /// A flow's buffers may be in GPU or pinned memory.
   bool takes_gpu_memory = must_be_given;
+  /// Its targets can keep a buffer until `process` has read it.
+  bool can_process = must_be_given;
+  /// The byte counters that the kernel shows for its port or interface include its packets.
+  bool is_counted_by_kernel = must_be_given;
   /// It has the faster loop, for workloads that are `is_plain`.
   bool has_plain_loop = must_be_given;
 
@@ -72,6 +78,8 @@ struct TransportInfo {
   double loss_limit = must_be_given;
   /// The transport of the preflight's reachability tests, when the first test uses this one.
   Transport preflight = must_be_given;
+  /// It needs more of a host than those tests show, so the preflight also tries it by itself.
+  bool has_own_reach_test = must_be_given;
   PeerTool peer_tool = must_be_given;
   /// The flags that choose it in the peer tool, with spaces between them.
   std::string_view peer_flags = must_be_given;
@@ -90,8 +98,13 @@ struct TransportInfo {
 /// TCP finds its rate by losing a little, and datagrams are held to the same limit.
 inline constexpr double usual_loss_limit = 2e-3;
 
+/// This is the `size_problem` of every transport that sends UDP.
+std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size);
+
 const TransportInfo& transport_info(Transport transport);
 bool has_flows(Transport transport);
+/// Lists the transports of flows that have a property, as in "rc, uc or ud".
+std::string transports_that(const std::function<bool(const TransportInfo&)>& holds);
 /// Returns what `transport: auto` becomes.
 Transport automatic_transport(bool has_rdma);
 /// Returns the transport to suggest to a user who asks for `op`.

@@ -1,5 +1,6 @@
 #include "transport/transports.hpp"
 
+#include "process/processing.hpp"
 #include "transport/transport_info.hpp"
 #include "transport/unfit_nic.hpp"
 #include "transport/verbs/device.hpp"
@@ -7,7 +8,8 @@
 namespace fabricmark {
 
 // Each is defined beside its engine.
-extern const EngineFactory verbs_factory, tcp_factory, udp_factory, nccl_factory, copy_factory;
+extern const EngineFactory verbs_factory, tcp_factory, udp_factory, nccl_factory, copy_factory,
+    dpdk_factory;
 
 namespace {
 
@@ -21,6 +23,7 @@ const EngineFactory& factory_of(Transport transport) {
     case Transport::udp: return udp_factory;
     case Transport::nccl: return nccl_factory;
     case Transport::gpu_copy: return copy_factory;
+    case Transport::dpdk: return dpdk_factory;
   }
   throw std::out_of_range("a transport has no engine");
 }
@@ -38,6 +41,7 @@ void check_workload(const WindowSettings& window, const Workload& workload, cons
   if (!nic.problem.empty() && transport_info(transport).traffic != Traffic::copies)
     throw UnfitNic(RunError(describe_problem(nic)), FindingKind::port_down, nic.problem);
   factory_of(transport).check(window, workload, nic, wait);
+  if (workload.settings.process.is_set()) check_processing(workload.settings);
 }
 
 std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic) {
@@ -46,7 +50,8 @@ std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic
 
 std::int64_t buffer_bytes(const WindowSettings& window, const WorkloadSettings& settings,
                           std::int64_t lanes, std::int64_t depth) {
-  return factory_of(settings.transport).bytes(window, settings, lanes, depth);
+  return factory_of(settings.transport).bytes(window, settings, lanes, depth) +
+         processing_bytes(settings);
 }
 
 }  // namespace fabricmark

@@ -115,7 +115,7 @@ bool has_comparable_flows(const Case& asked) {
   const WorkloadSettings& settings = asked.workloads[0].settings;
   return asked.workloads.size() == 1 && settings.limits.expect == Expect::automatic &&
          settings.mix.empty() && !settings.load.lockstep && !settings.load.total_rate &&
-         !settings.load.search_loss && !settings.job.is_set() &&
+         !settings.load.search_loss && !settings.job.is_set() && !settings.process.is_set() &&
          (!asked.window.iterations || settings.measure != Measure::bandwidth);
 }
 
@@ -138,11 +138,12 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
     return parameters;
   parameters.link_downs = link_downs_in(tally);
   parameters.judges_stalls = all([](const WorkloadSettings& each) {
-    return each.limits.expect == Expect::automatic && !each.load.lockstep && !each.job.is_set();
+    return each.limits.expect == Expect::automatic && !each.load.lockstep && !each.job.is_set() &&
+           !each.process.is_set();
   });
-  // A job's transfers hold each other up and overflow queues by design.
+  // A job's transfers hold each other up and overflow queues by design, and so may processing.
   if (asked.workloads.size() > 1 || settings.limits.expect != Expect::automatic ||
-      settings.job.is_set())
+      settings.job.is_set() || settings.process.is_set())
     return parameters;
   // Without a retest, nothing tells a lost datagram from one that we sent too fast.
   if (parameters.retests > 0 || !transport_info(settings.transport).is_lossy())

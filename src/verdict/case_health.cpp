@@ -20,6 +20,7 @@ bool fails_its_case(const CaseProblem& problem) {
   return std::holds_alternative<FailedStreams>(problem) ||
          std::holds_alternative<NoticeError>(problem) ||
          std::holds_alternative<UnfinishedJob>(problem) ||
+         std::holds_alternative<WrongProcessing>(problem) ||
          std::holds_alternative<FailedTrial>(problem) ||
          std::holds_alternative<NoLoadFound>(problem);
 }
@@ -88,6 +89,10 @@ void add_load_problems(const WorkloadTally& workload, const WorkloadSummary& sum
     problems.emplace_back(UnfinishedOperations{name, latency.unfinished, latency.count});
   if (extras.unchecked_bytes > 0 && streams.failed == 0)
     problems.emplace_back(UncheckedBytes{name, extras.unchecked_bytes});
+  if (const auto& wrong = workload.receivers.wrong_ranks(); !wrong.empty())
+    problems.emplace_back(WrongProcessing{wrong, summary.processing_error.value_or(1)});
+  if (const auto& idle = workload.receivers.idle_ranks(); !idle.empty() && streams.failed == 0)
+    problems.emplace_back(NothingProcessed{idle});
   std::vector<Rank> left_behind;
   for (const auto& [rank, straggler_wait] : workload.straggler_waits) {
     if (straggler_wait.times_given_up > 0) left_behind.push_back(rank);

@@ -28,6 +28,10 @@ struct UnfinishedJob {
 struct ShortCongestion {
   std::string victim;
 };
+struct WrongProcessing {
+  std::set<Rank> ranks;
+  double error{};
+};
 struct FailedTrial {
   std::int64_t number{};
   std::int32_t window{};
@@ -81,6 +85,9 @@ struct UncheckedBytes {
   std::string workload;
   WideCount bytes{};
 };
+struct NothingProcessed {
+  std::set<Rank> ranks;
+};
 struct TimedOutRanks {
   std::string workload;
   std::vector<Rank> ranks;
@@ -128,7 +135,7 @@ using CaseProblem =
                  PausedWorker, LooseClocks, StarvedStreams, OverCeiling, UnconfirmedWrites,
                  BehindRate, UnfinishedOperations, UncheckedBytes, TimedOutRanks, LossAtFoundLoad,
                  SearchEndedEarly, LooselyTimedBursts, NcclOffRdma, EventRecord, SlowGpuLinks,
-                 ThrottledGpus, RailsApart, ShortCongestion>;
+                 ThrottledGpus, RailsApart, ShortCongestion, WrongProcessing, NothingProcessed>;
 using CaseProblems = std::vector<CaseProblem>;
 
 /// The problems that fail the case come first. Those about its figures need `figures_count`.

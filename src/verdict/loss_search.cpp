@@ -75,7 +75,7 @@ double worst_loss(const CaseTally& tally, const WorkloadTally& workload, bool ne
   double worst = 0;
   for (const FlowTotal& flow : workload.flows) {
     const FlowExtraCounts& extras = workload.detail_of(flow).extras;
-    const auto lost = extras.lost_ops - (network_alone ? extras.socket_drops.value_or(0) : 0);
+    const auto lost = extras.lost_ops - (network_alone ? extras.receiver_drops : 0);
     if (extras.sent_ops > 0)
       worst = std::max(worst, static_cast<double>(lost) / static_cast<double>(extras.sent_ops));
   }

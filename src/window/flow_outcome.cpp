@@ -55,7 +55,15 @@ void set_counts(FlowRecord& flow, const FlowEndReport& src, const FlowEndReport&
 
 void set_health(FlowRecord& flow, const FlowHealth& src, const FlowHealth& dst,
                 const FlowHealth& decider) {
-  if (dst.socket_drops) flow.socket_drops = std::min(*dst.socket_drops, flow.lost_ops.value_or(0));
+  // The exact count comes first, and no count explains more than was lost.
+  const auto within_loss = [&](std::optional<std::int64_t> drops) {
+    return drops
+               ? std::optional(std::min(*drops, flow.lost_ops.value_or(0) - flow.receiver_drops()))
+               : std::nullopt;
+  };
+  flow.processing_drops = within_loss(dst.processing_drops);
+  flow.socket_drops = within_loss(dst.socket_drops);
+  flow.queue_drops = within_loss(dst.queue_drops);
   flow.reordered_ops = dst.reordered_ops;
   flow.duplicate_ops = dst.duplicate_ops;
   flow.jitter_us = dst.jitter_us;

@@ -175,7 +175,7 @@ double record_engine_rows(RankSession& session, const std::vector<LocalWorkload>
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (is_plain(current.window, current.workloads[workload].settings)) continue;
     // This does not compile if EngineRecords has a table that is not named here.
-    auto [operations, latencies, histograms, waits, collectives, copies, transfers] =
+    auto [operations, latencies, histograms, waits, collectives, copies, transfers, processing] =
         workloads[workload].engine ? workloads[workload].engine->records() : EngineRecords();
     const auto pass_on = [&](auto& rows) {
       for (auto& row : rows) {
@@ -194,6 +194,7 @@ double record_engine_rows(RankSession& session, const std::vector<LocalWorkload>
     pass_on(latencies);
     pass_on(histograms);
     pass_on(waits);
+    if (current.workloads[workload].settings.process.is_set()) pass_on(processing);
     if (has_flows(current.workloads[workload].settings.transport)) continue;
     pass_on(collectives);
     pass_on(copies);
@@ -206,9 +207,15 @@ void record_workers(RankSession& session, const std::vector<LocalWorkload>& work
   std::vector<WorkerRecord> rows;
   for (std::int32_t workload = 0; workload < std::ssize(workloads); ++workload) {
     if (!workloads[workload].engine) continue;
-    for (const WorkerTiming& timing : workloads[workload].engine->worker_timings())
-      rows.push_back({key.window, workload, session.messenger.rank(), timing.sends,
-                      timing.cpu_share, timing.busy_share});
+    for (const WorkerTiming& timing : workloads[workload].engine->worker_timings()) {
+      WorkerRecord& row =
+          rows.emplace_back(WorkerRecord{key.window, workload, session.messenger.rank(),
+                                         timing.sends, timing.cpu_share, timing.busy_share});
+      if (!timing.port_drops) continue;
+      row.missed_packets = timing.port_drops->missed;
+      row.bad_packets = timing.port_drops->bad;
+      row.buffer_shortages = timing.port_drops->buffer_shortages;
+    }
   }
   record(session, rows);
 }

@@ -23,6 +23,14 @@ class CudaBackend final : public GpuBackend {
     if constexpr (FABRICMARK_HAS_NVML) return nvml_monitor();
     lacks("NVML", "nvml.h");
   }
+  const GpuMathLibrary& ffts() const override {
+    if constexpr (FABRICMARK_HAS_CUDA_MATH) return cufft_library();
+    lacks("cuFFT", "cufft.h and cublas_api.h");
+  }
+  const GpuMathLibrary& matrix_products() const override {
+    if constexpr (FABRICMARK_HAS_CUDA_MATH) return cublas_library();
+    lacks("cuBLAS", "cufft.h and cublas_api.h");
+  }
 
  private:
   GpuVendor vendor_{

@@ -1,4 +1,4 @@
-// NVIDIA's back end: CUDA's driver API, NCCL and NVML.
+// NVIDIA's back end: CUDA's driver API, NCCL, NVML, cuFFT and cuBLAS.
 #pragma once
 
 #include "gpu/gpu_backend.hpp"
@@ -11,5 +11,7 @@ const GpuBackend& cuda_backend();
 const GpuRuntime& cuda_runtime();
 const CollectiveLibrary& nccl_library();
 const GpuMonitor& nvml_monitor();
+const GpuMathLibrary& cufft_library();
+const GpuMathLibrary& cublas_library();
 
 }  // namespace fabricmark

@@ -84,3 +84,13 @@ extern "C" __global__ void fabricmark_copy(KernelTask task) {
   for_each_index(count * std::int64_t{sizeof(Vector)}, task.size,
                  [&](std::int64_t offset) { task.data[offset] = task.source[offset]; });
 }
+
+extern "C" __global__ void fabricmark_convert(KernelTask task) {
+  for (std::int64_t index = blockIdx.x; index < task.run_count; index += gridDim.x) {
+    const fabricmark::SampleRun run = task.runs[index];
+    const auto* __restrict__ words = reinterpret_cast<const std::int32_t*>(run.source);
+    auto* __restrict__ floats = reinterpret_cast<float*>(task.data) + run.first;
+    for (std::int64_t word = threadIdx.x; word < run.count; word += blockDim.x)
+      floats[word] = fabricmark::sample_of(words[word]);
+  }
+}

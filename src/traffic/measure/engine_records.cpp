@@ -73,6 +73,10 @@ EngineRecords engine_records_of(const std::deque<WorkerLanes>& workers, const Pr
   if (protocol.plain) return records;
   add_kinds(records, workers, protocol, setup);
   add_peers(records, workers, setup.rank);
+  for (const WorkerLanes& worker : workers) {
+    if (worker.processing)
+      records.processing.emplace_back(worker.processing->record()).rank = setup.rank;
+  }
   return records;
 }
 

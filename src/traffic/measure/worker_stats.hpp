@@ -19,6 +19,7 @@ struct LaneStats {
   Nanos waited_for = 0;
   std::int64_t times_given_up = 0;
 
+  std::int64_t processing_drops = 0;
   ValidationResult validation;
 };
 

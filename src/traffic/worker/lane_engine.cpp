@@ -28,8 +28,24 @@ void LaneEngine::fail_to_connect(std::size_t end, const std::string& cause) {
   if (is_connected(end)) connect_errors_[end] = cause;
 }
 
-std::size_t LaneEngine::worker_count() const {
+std::size_t LaneEngine::active_workers() const {
   return workers_.size() - std::ranges::count(workers_, Role::passive, &WorkerLanes::role);
+}
+
+std::size_t LaneEngine::worker_count() const {
+  return active_workers() + std::ranges::count_if(workers_, [](const WorkerLanes& worker) {
+           return worker.processing != nullptr;
+         });
+}
+
+Processing* LaneEngine::add_processing(WorkerLanes& worker, std::int64_t capacity, const Gpu* gpu) {
+  if (!settings().process.is_set() || worker.role != Role::receiver) return nullptr;
+  // Processing that hangs must be reported before its flows count as stalled.
+  worker.processing = prepare_processing({.settings = settings().process,
+                                          .capacity = static_cast<std::size_t>(capacity),
+                                          .patience = setup_.window.flow_timeout * 3 / 4},
+                                         gpu, setup_.keep_alive);
+  return worker.processing.get();
 }
 
 /// Only an end that knows of arrival has a series.
@@ -89,9 +105,16 @@ void LaneEngine::end_probing() {
 }
 
 void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> places) {
-  for (std::size_t index = 0; index < worker_count(); ++index)
+  auto spare = places.begin() + static_cast<std::ptrdiff_t>(active_workers());
+  for (std::size_t index = 0; index < active_workers(); ++index) {
     start_worker(index, timeline, aggregator_.add_worker(tracks_of(workers_[index])),
                  places[index]);
+    if (!workers_[index].processing) continue;
+    const WorkerPlace& place = *spare++;
+    workers_[index].processing->start(
+        {timeline.opens, timeline.closes(), timeline.intervals.is_open_ended()}, place.cores,
+        place.yields);
+  }
 }
 
 void LaneEngine::cut_off() {
@@ -102,6 +125,7 @@ void LaneEngine::collect(SampleBatch& batch) {
   for (WorkerLanes& worker : workers_) {
     if (!worker.thread) continue;
     worker.thread->check(setup_.rank_timeout);
+    if (worker.processing) worker.processing->check();
     if (worker.context->meter.overflowed() ||
         (worker.stats && worker.stats->series && worker.stats->series->overflowed())) {
       throw RunError(
@@ -127,6 +151,7 @@ void LaneEngine::stop() {
       setup_.keep_alive();
       sleep_for(millisecond);
     }
+    if (worker.processing) worker.processing->finish(setup_.keep_alive);
   }
 }
 
@@ -134,7 +159,10 @@ void LaneEngine::abandon() {
   for (WorkerLanes& worker : workers_) {
     if (worker.context) worker.context->command = WorkerCommand::abandon;
   }
-  for (WorkerLanes& worker : workers_) worker.thread.reset();
+  for (WorkerLanes& worker : workers_) {
+    worker.thread.reset();
+    worker.processing.reset();
+  }
 }
 
 void LaneEngine::add_fault(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const {
@@ -188,6 +216,7 @@ void LaneEngine::add_stats(FlowEndReport& report, const WorkerLanes& worker, Lan
   report.due_ops += stats.due_ops;
   report.posted_ops += stats.posted_ops;
   if (!worker.stats->sequences.empty()) {
+    if (worker.processing) add_to(report.health.processing_drops, stats.processing_drops);
     add_to(report.health.reordered_ops, worker.stats->sequences[lane].reordered());
     add_to(report.health.duplicate_ops, worker.stats->sequences[lane].duplicates());
   }
@@ -206,7 +235,7 @@ std::vector<FlowEndReport> LaneEngine::reports(ReportScope scope) const {
   const std::size_t per_end = scope == ReportScope::flow ? 1 : setup_.qps;
   std::vector<FlowEndReport> reports(setup_.ends.size() * per_end,
                                      {.started = INT64_MAX, .last_moved = -setup_.window.warmup});
-  for (std::size_t index = 0; index < worker_count(); ++index) {
+  for (std::size_t index = 0; index < active_workers(); ++index) {
     const WorkerLanes& worker = workers_[index];
     for (Lane lane = 0; lane < worker.lane_states.size(); ++lane) {
       const auto end = worker.members[lane].end;
@@ -267,6 +296,7 @@ StringMap LaneEngine::effective() const {
   }
   if (!workers_.empty()) values["qps"] = std::to_string(setup_.qps);
   if (!protocol_.plain) values["loop"] = protocol_.job ? "job" : "per_operation";
+  if (worker_count() > active_workers()) values["processed_by"] = processing_library(settings());
   if (protocol_.job) values["chunk_size"] = std::to_string(protocol_.specs[0].size);
   if (!protocol_.plain && !workers_.empty() && workers_.front().sends()) {
     const WorkerPlan& plan = *workers_.front().plan;

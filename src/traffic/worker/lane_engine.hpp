@@ -6,8 +6,8 @@
 
 namespace fabricmark {
 
-/// What verbs and sockets share: dealing lanes to workers, running them, and reading their meters.
-/// A subclass must call `abandon` in its destructor, before its queues go.
+/// What verbs, sockets and DPDK share: dealing lanes to workers, running them, and reading their
+/// meters. A subclass must call `abandon` in its destructor, before its queues go.
 class LaneEngine : public Engine {
  public:
   std::size_t worker_count() const final;
@@ -22,7 +22,7 @@ class LaneEngine : public Engine {
   void stop() final;
   std::vector<FlowEndReport> reports(ReportScope scope) const override;
   EngineRecords records() const final;
-  std::vector<WorkerTiming> worker_timings() const final;
+  std::vector<WorkerTiming> worker_timings() const override;
   StringMap effective() const override;
 
  protected:
@@ -35,6 +35,11 @@ class LaneEngine : public Engine {
   const std::deque<WorkerLanes>& workers() const { return workers_; }
   /// Only a job has this, and only once its workers run.
   JobState& job() { return *job_; }
+  /// The workers before this one run, and the others are passive.
+  std::size_t active_workers() const;
+  /// Gives a receiving worker its processing, if the workload has any, for which that many buffers
+  /// may wait. `gpu` is null for host memory.
+  Processing* add_processing(WorkerLanes& worker, std::int64_t capacity, const Gpu* gpu);
   void fail_to_connect(std::size_t end, const std::string& cause);
   bool is_connected(std::size_t end) const { return connect_errors_[end].empty(); }
   void abandon();

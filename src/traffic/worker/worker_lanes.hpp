@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include "process/processing.hpp"
 #include "traffic/engine.hpp"
 #include "traffic/measure/worker_stats.hpp"
 #include "traffic/worker/worker.hpp"
@@ -30,6 +31,8 @@ struct WorkerLanes {
   // These two are null in a plain workload.
   std::unique_ptr<WorkerPlan> plan;
   std::unique_ptr<WorkerStats> stats;
+  /// Only a receiver has this, and only with `process`.
+  std::unique_ptr<Processing> processing;
 
   std::unique_ptr<WorkerContext> context;
   std::unique_ptr<Worker> thread;

@@ -24,10 +24,13 @@ constexpr TransportInfo between_gpus(std::string_view label, Traffic traffic,
           .size_problem = nullptr,
           .tuning = {},
           .takes_gpu_memory = false,
+          .can_process = false,
+          .is_counted_by_kernel = true,
           .has_plain_loop = false,
           .fills_link = false,
           .loss_limit = usual_loss_limit,
           .preflight = Transport::automatic,
+          .has_own_reach_test = false,
           .peer_tool = PeerTool::none,
           .peer_flags = ""};
 }

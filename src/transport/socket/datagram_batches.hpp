@@ -5,16 +5,9 @@
 #include <span>
 #include <vector>
 #include "memory/host_buffer.hpp"
-#include "model/operations.hpp"
+#include "transport/stamp.hpp"
 
 namespace fabricmark {
-
-/// The first bytes of every datagram, in place of its payload's. Both wrap around.
-struct Stamp {
-  std::uint32_t sequence;
-  std::uint32_t sent_ns;
-};
-static_assert(sizeof(Stamp) == udp_stamp_size);
 
 /// Returns the most datagrams of that size in one train.
 constexpr std::int64_t longest_train(std::int64_t size) {

@@ -13,11 +13,6 @@ std::int64_t longest_arrival(const Protocol& protocol, bool offload) {
   return longest;
 }
 
-/// The time is part of the key, so that no byte of a datagram goes unchecked.
-std::uint64_t key_with(std::uint64_t key, Stamp stamp) {
-  return key + (std::uint64_t{stamp.sent_ns} << 32);
-}
-
 /// The socket is full, or reports what an ICMP message said of an earlier datagram.
 bool is_passing(int error) {
   return error == EAGAIN || error == ENOBUFS || error == ECONNREFUSED || error == EINTR;

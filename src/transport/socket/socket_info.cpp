@@ -9,14 +9,16 @@ namespace {
 constexpr std::array tcp_operations{Operation::write, Operation::read, Operation::send};
 constexpr std::array udp_operations{Operation::write, Operation::send};
 
-std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size) {
-  const auto least = transport_info(Transport::udp).smallest_size(settings.validate);
-  if (size >= least && size <= largest_datagram) return "";
-  return fmt::format("a {}UDP message has {} to {} bytes, not {}; change size",
-                     settings.validate ? "validated " : "", least, largest_datagram, size);
-}
-
 }  // namespace
+
+std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size) {
+  const TransportInfo& transport = transport_info(settings.transport);
+  const auto least = transport.smallest_size(settings.validate);
+  if (size >= least && size <= largest_datagram) return "";
+  return fmt::format("a {}{} message has {} to {} bytes, not {}; change size",
+                     settings.validate ? "validated " : "", transport.label, least,
+                     largest_datagram, size);
+}
 
 extern constexpr TransportInfo tcp_transport{
     .label = "TCP",
@@ -31,10 +33,13 @@ extern constexpr TransportInfo tcp_transport{
     .size_problem = nullptr,
     .tuning = {.sockets = true, .congestion_control = true},
     .takes_gpu_memory = false,
+    .can_process = false,
+    .is_counted_by_kernel = true,
     .has_plain_loop = true,
     .fills_link = false,
     .loss_limit = usual_loss_limit,
     .preflight = Transport::tcp,
+    .has_own_reach_test = false,
     .peer_tool = PeerTool::iperf3,
     .peer_flags = ""};
 
@@ -50,10 +55,13 @@ extern constexpr TransportInfo udp_transport{.label = "UDP",
                                              .size_problem = udp_size_problem,
                                              .tuning = {.sockets = true, .offload = true},
                                              .takes_gpu_memory = false,
+                                             .can_process = false,
+                                             .is_counted_by_kernel = true,
                                              .has_plain_loop = false,
                                              .fills_link = false,
                                              .loss_limit = usual_loss_limit,
                                              .preflight = Transport::tcp,
+                                             .has_own_reach_test = false,
                                              .peer_tool = PeerTool::iperf3,
                                              .peer_flags = "-u"};
 

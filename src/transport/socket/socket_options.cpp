@@ -31,17 +31,14 @@ bool choose_algorithm(int socket, const std::string& name) {
                                     static_cast<socklen_t>(name.size())) == 0;
 }
 
+Unsupported refuse_sockets(const std::string& cause) { return {ExitStatus::could_not_run, cause}; }
+
 }  // namespace
 
-void check_sockets(const WindowSettings&, const Workload& workload, const ChosenNic& nic,
-                   const DriverWait&) {
-  const auto& settings = workload.settings;
-  const auto refuse = [](const std::string& cause) {
-    return Unsupported(ExitStatus::could_not_run, cause);
-  };
+void check_interface(const WorkloadSettings& settings, const ChosenNic& nic) {
   const std::string name(transport_info(settings.transport).label);
   if (!nic.interface)
-    throw UnfitNic(refuse(fmt::format(
+    throw UnfitNic(refuse_sockets(fmt::format(
                        "{} has no network interface, which {} needs; set up IP on it, or name an "
                        "interface in --devices",
                        nic.name, name)),
@@ -49,26 +46,33 @@ void check_sockets(const WindowSettings&, const Workload& workload, const Chosen
                    "it has no network interface, which " + name + " needs");
   if (!nic.interface->address) {
     throw UnfitNic(
-        refuse(fmt::format(
+        refuse_sockets(fmt::format(
             "{} has no IP address, which {} needs, or none of the chosen ip_version; give "
             "it one, or name another in --devices",
             nic.interface->name, name)),
         FindingKind::unreachable, "it has no IP address, which " + name + " needs");
   }
+}
+
+void check_sockets(const WindowSettings&, const Workload& workload, const ChosenNic& nic,
+                   const DriverWait&) {
+  const auto& settings = workload.settings;
+  check_interface(settings, nic);
   const bool datagrams = settings.transport == Transport::udp;
   const Descriptor probe = open_socket(*nic.interface, datagrams ? SOCK_DGRAM : SOCK_STREAM);
   if (!probe) return;
   if (!choose_algorithm(probe.get(), settings.socket.congestion_control)) {
     const auto cause = errno_text(errno);
-    throw refuse(fmt::format(
+    throw refuse_sockets(fmt::format(
         "{}: cannot use \"{}\": {}; choose from net.ipv4.tcp_allowed_congestion_control ({}), or "
         "load its module",
         workload.origins.of("congestion_control"), settings.socket.congestion_control, cause,
         first_line("/proc/sys/net/ipv4/tcp_allowed_congestion_control").value_or("unreadable")));
   }
   if (settings.socket.offload == true && set_option(probe.get(), IPPROTO_UDP, UDP_GRO, 1) != 0) {
-    throw refuse(workload.origins.of("offload") +
-                 ": this kernel has no UDP offloads; turn it off, or use Linux 5.0 or later");
+    throw refuse_sockets(
+        workload.origins.of("offload") +
+        ": this kernel has no UDP offloads; turn it off, or use Linux 5.0 or later");
   }
 }
 

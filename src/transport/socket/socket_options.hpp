@@ -31,4 +31,7 @@ struct StreamHealth {
 };
 std::optional<StreamHealth> read_stream_health(int socket);
 
+/// Throws an UnfitNic unless the NIC has an interface with an address.
+void check_interface(const WorkloadSettings& settings, const ChosenNic& nic);
+
 }  // namespace fabricmark

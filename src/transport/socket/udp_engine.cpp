@@ -95,7 +95,7 @@ class UdpEngine final : public LaneEngine {
       socket = open_tuned_socket(interface_, settings(), port);
       return socket ? 0 : errno;
     };
-    if (pinned == 0 || open(pinned) != 0) errno = take_data_port(setup().window.data_ports, open);
+    errno = take_data_port(setup().window.data_ports, open, pinned);
     return socket;
   }
 

@@ -41,7 +41,7 @@ RegisteredBuffer::Options VerbsBuffers::options(bool initiator, unsigned access,
                                                 bool registers_each_part) const {
   const Memory memory = memory_at(settings_, initiator);
   // A flush may have to read it through the NIC.
-  if (memory == Memory::gpu && protocol_.validate) access |= IBV_ACCESS_REMOTE_READ;
+  if (memory == Memory::gpu && reads_arrivals(settings_)) access |= IBV_ACCESS_REMOTE_READ;
   return {IBV_ACCESS_LOCAL_WRITE | access,
           settings_.verbs.relaxed_ordering,
           settings_.buffers.huge_pages,
@@ -91,6 +91,10 @@ Region VerbsBuffers::region_of(const WorkerLanes::Member& member) const {
 Region VerbsBuffers::add_receive_slots(const Slots& slots, bool initiator) {
   return receives_.emplace_back(domain_, slots, 1, options(initiator, 0, false), setup_.keep_alive)
       .part(0);
+}
+
+const Gpu* VerbsBuffers::gpu_of_targets() const {
+  return memory_at(settings_, false) == Memory::host ? nullptr : gpu_;
 }
 
 void VerbsBuffers::enter_gpu() const {

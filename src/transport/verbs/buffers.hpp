@@ -17,12 +17,14 @@ class VerbsBuffers {
                const ChosenNic& nic, ibv_pd* domain);
 
   Region region_of(const WorkerLanes::Member& member) const;
-  /// Registers more slots, for the receives that validation keeps apart.
+  /// Registers more slots, for the receives whose data is checked or processed.
   Region add_receive_slots(const Slots& slots, bool initiator);
   /// Registers a ring of that many notices, in host memory, for each end that carries them.
   void add_notice_rings(std::int64_t entries);
   /// Returns how GPU memory is registered, if an end of this rank uses any.
   std::optional<GpuRoute> route() const { return route_; }
+  /// Returns the GPU that can read the buffers of the targets, or null.
+  const Gpu* gpu_of_targets() const;
   /// A thread calls this before it reads or frees the buffers.
   void enter_gpu() const;
   void note_effective(const std::function<void(const char*, const std::string&)>& note) const;

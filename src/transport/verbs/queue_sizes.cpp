@@ -27,13 +27,17 @@ std::int64_t sender_depth(const WorkerLanes& worker, const EngineSetup& setup,
 
 /// The queue is deep, so that a receiver that is briefly off its core does not stop the sender.
 std::int64_t default_receives(const WorkerLanes& worker, const Protocol& protocol,
-                              std::int64_t depth, std::int64_t room, bool shared) {
+                              const ProcessSettings& process, std::int64_t depth, std::int64_t room,
+                              bool shared) {
   const auto lanes = std::ssize(worker.members);
   const auto least = protocol.plain ? 2 * depth : most_replies(depth);
   auto wanted =
       worker.role == Role::sender ? 8 : std::max<std::int64_t>(usual_receives / lanes, 32);
   if (shared) wanted = std::clamp(least * lanes, usual_receives, most_shared_receives);
   if (protocol.validate) wanted = std::min(wanted, receive_memory / room / (shared ? 1 : lanes));
+  // Where messages may be lost, half of the receives stay posted, so that each loss can be counted.
+  if (process.is_set() && worker.role == Role::receiver)
+    wanted = process.backlog(room) * (protocol.lossy ? 2 : 1) / (shared ? 1 : lanes);
   return std::max(least, wanted);
 }
 
@@ -112,6 +116,10 @@ std::int64_t inline_bytes(const WorkloadSettings& settings) {
   return largest;
 }
 
+bool reads_arrivals(const WorkloadSettings& settings) {
+  return settings.validate || settings.process.is_set();
+}
+
 std::int64_t receive_offset(const WorkloadSettings& settings) {
   constexpr std::int64_t routing_header = 40;
   return settings.transport == Transport::ud ? routing_header : 0;
@@ -163,8 +171,8 @@ QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const 
       std::ssize(worker.members) > most_lanes_without_srq && !two_memories &&
       abilities.deepest_shared_queue > 0 && shape.type != IBV_QPT_UC);
   const auto receives =
-      default_receives(worker, protocol, depth, receive_room(protocol, settings, worker.role),
-                       shape.shares_receives);
+      default_receives(worker, protocol, settings.process, depth,
+                       receive_room(protocol, settings, worker.role), shape.shares_receives);
   shape.receive_depth = within(
       settings.verbs.receive_depth.value_or(receives),
       shape.shares_receives ? std::min(abilities.deepest_shared_queue, port.most_completions / 2)

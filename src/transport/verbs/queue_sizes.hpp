@@ -31,4 +31,7 @@ inline std::int64_t requests_per_operation(const Protocol& protocol) {
 QueueShape shape_for(const WorkerLanes& worker, const EngineSetup& setup, const Protocol& protocol,
                      const RdmaPort& port, const Device::Abilities& abilities);
 
+/// Says whether what arrives is checked or processed, so that each receive needs a slot of its own.
+bool reads_arrivals(const WorkloadSettings& settings);
+
 }  // namespace fabricmark

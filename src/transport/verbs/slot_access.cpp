@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include "transport/gpu_validation.hpp"
+
 namespace fabricmark {
 
 SlotAccess::SlotAccess(ibv_pd* domain, const ChosenNic& nic, GpuRoute route,
@@ -42,14 +44,7 @@ void SlotAccess::check(const Region& region, std::span<std::byte> slot,
   const auto size = std::ssize(slot);
   if (!region.on_gpu) return validation.check(message, key, sequence, size, slot);
   flush(region, &slot.back());
-  validation.checked_bytes += size;
-  const auto wrong = validator_->find_mismatch(slot, {Payload(key, sequence)});
-  if (!wrong) return;
-  const auto first = *wrong / 8 * 8;
-  std::array<std::byte, 8> word{};
-  const auto around = std::span(word).first(std::min<std::int64_t>(8, size - first));
-  validator_->read(&slot[first], around);
-  validation.note_mismatch(message, {key, sequence, size, *wrong}, around, first);
+  check_on_gpu(*validator_, validation, message, key, sequence, slot);
 }
 
 std::uint64_t SlotAccess::load(const Region& region, const std::byte* word) const {

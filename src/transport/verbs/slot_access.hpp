@@ -25,10 +25,10 @@ class SlotAccess {
              std::int64_t message, std::uint64_t key, std::int64_t sequence) const;
   std::uint64_t load(const Region& region, const std::byte* word) const;
   void store(const Region& region, std::byte* word, std::uint64_t value) const;
-
- private:
+  /// Returns when kernels can see what the NIC has written to GPU memory, up to that byte.
   void flush(const Region& region, const std::byte* written) const;
 
+ private:
   const Gpu* gpu_ = nullptr;
   std::unique_ptr<GpuValidator> validator_;
   std::unique_ptr<LoopbackRead> loopback_;

@@ -242,6 +242,39 @@ void VerbsChannel::check_message(const Completion& completion, std::int64_t sequ
                       plan.initiator ? plan.answer_key() : plan.key, sequence);
 }
 
+/// RC waits for a receive. The others would lose a message without our knowing, so half of their
+/// receives stay posted.
+bool VerbsChannel::hand_to_processing(const Completion& completion) {
+  std::uint32_t& held = held_by(completion.lane);
+  if (protocol_.lossy &&
+      (2 * held >= queues_.shape().receive_depth || !setup_.processing->has_room())) {
+    ++stats_.lanes[completion.lane].processing_drops;
+    return false;
+  }
+  ++held;
+  const auto slot = static_cast<std::uint32_t>(completion.id);
+  const auto data = bytes_at(setup_.receive_slots->slot(slot), completion.length);
+  setup_.processing->add(data.subspan(setup_.receive_offset),
+                         std::uint64_t{completion.lane} << 32 | slot);
+  last_to_process_ = data.data() + std::max<std::size_t>(data.size(), 1) - 1;
+  return true;
+}
+
+void VerbsChannel::publish_to_processing() {
+  const std::byte* written = std::exchange(last_to_process_, nullptr);
+  if (setup_.receive_slots->on_gpu) setup_.access.flush(*setup_.receive_slots, written);
+  setup_.processing->publish();
+}
+
+void VerbsChannel::repost_processed() {
+  setup_.processing->release_finished([this](std::uint64_t token) {
+    const auto lane = static_cast<Lane>(token >> 32);
+    --held_by(lane);
+    stage_receive(lane, static_cast<std::uint32_t>(token));
+  });
+  post_receives();
+}
+
 void VerbsChannel::stage_receive(Lane lane, std::uint32_t slot) {
   const bool shared = queues_.shape().shares_receives;
   if (!shared && !lane_states_.is_open(lane)) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "process/processing.hpp"
 #include "traffic/measure/worker_stats.hpp"
 #include "traffic/per_op/channel.hpp"
 #include "transport/verbs/slot_map.hpp"
@@ -22,8 +23,10 @@ class VerbsChannel {
     /// The length of a receive, and how far into it the payload starts.
     std::uint32_t receive_room;
     std::uint32_t receive_offset;
-    /// Validation has a slot for each receive. Otherwise receives go to the lanes' regions.
+    /// Validation and processing have a slot for each receive. Otherwise receives go to the lanes'
+    /// regions.
     std::optional<Region> receive_slots;
+    Processing* processing = nullptr;
   };
 
   VerbsChannel(WorkerQueues& queues, LaneStates& lane_states, WorkerStats& stats, Setup setup);
@@ -33,6 +36,7 @@ class VerbsChannel {
   std::uint64_t atomics_completed(Lane lane) const { return lanes_[lane].atomics_completed; }
 
   bool gather() {
+    if (setup_.processing != nullptr) repost_processed();
     gathered_ = 0;
     queues_.poll([this](const auto& completion) {
       const std::uint64_t id = completion.id();
@@ -59,13 +63,17 @@ class VerbsChannel {
       if (const auto heard = take_received(completion)) {
         if (plan_.lanes[lane].initiator) {
           listener.answered(lane, heard->sequence, heard->probe);
-        } else {
+        } else if (setup_.processing == nullptr) {
           listener.arrived(lane, heard->sequence);
+        } else if (hand_to_processing(completion)) {
+          listener.arrived(lane, heard->sequence);
+          continue;
         }
       }
       stage_receive(lane, static_cast<std::uint32_t>(completion.id));
     }
     post_receives();
+    if (last_to_process_ != nullptr) publish_to_processing();
   }
 
   void stage(Lane lane, std::int64_t sequence, const MessageSpec& spec);
@@ -113,6 +121,9 @@ class VerbsChannel {
     std::int64_t replies = 0;
     std::int64_t owed = 0;
     std::int64_t next_owed = 0;
+
+    /// So many of its receives wait for processing. The first lane counts those of a shared queue.
+    std::uint32_t held = 0;
   };
 
   ibv_send_wr& add_request(LaneState& state, Operation op, std::uint32_t tag, const std::byte* data,
@@ -125,6 +136,13 @@ class VerbsChannel {
   void check_result(Lane lane, std::int64_t sequence);
   std::optional<Heard> take_received(const Completion& completion);
   void check_message(const Completion& completion, std::int64_t sequence);
+  std::uint32_t& held_by(Lane lane) {
+    return lanes_[queues_.shape().shares_receives ? 0 : lane].held;
+  }
+  /// Says whether the processing took the message, and with it the receive.
+  bool hand_to_processing(const Completion& completion);
+  void publish_to_processing();
+  void repost_processed();
   void stage_receive(Lane lane, std::uint32_t slot);
   void post_receives();
 
@@ -149,6 +167,8 @@ class VerbsChannel {
   std::size_t staged_receives_ = 0;
   Lane receiving_lane_ = 0;
   std::uint32_t receives_made_ = 0;
+  /// This is the last byte that was handed over, until the processing may see it.
+  const std::byte* last_to_process_ = nullptr;
 };
 
 }  // namespace fabricmark

@@ -84,7 +84,7 @@ VerbsEngine::VerbsEngine(const EngineSetup& wanted, const ChosenNic& nic)
   connections_.emplace(setup(), nic, now, domain_.get());
   buffers_.emplace(setup(), protocol(), slots_, nic, domain_.get());
   for (std::size_t worker = 0; worker < workers().size(); ++worker) {
-    accesses_.push_back(buffers_->route() && protocol().validate
+    accesses_.push_back(buffers_->route() && reads_arrivals(settings())
                             ? SlotAccess(domain_.get(), nic, *buffers_->route(), setup())
                             : SlotAccess());
     create_queues(worker);
@@ -184,13 +184,15 @@ void VerbsEngine::create_link(std::size_t index) {
         .receive_offset = static_cast<std::uint32_t>(receive_offset(settings())),
         .receive_slots = {}};
     const QueueShape& shape = queues.shape();
-    if (protocol().validate && shape.receive_depth > 0) {
+    if (reads_arrivals(settings()) && shape.receive_depth > 0) {
       const auto receives =
           shape.receive_depth * (shape.shares_receives ? 1 : std::ssize(worker.members));
       const bool has_targets =
           std::ranges::any_of(worker.plan->lanes, std::logical_not(), &LanePlan::initiator);
       channel.receive_slots =
           buffers_->add_receive_slots(Slots(room).times(receives), !has_targets);
+      channel.processing = add_processing(worker, protocol().lossy ? (receives + 1) / 2 : receives,
+                                          buffers_->gpu_of_targets());
     }
     link.emplace<VerbsChannel>(queues, worker.lane_states, *worker.stats, std::move(channel));
   }
@@ -293,7 +295,7 @@ StringMap VerbsEngine::effective() const {
   const auto note = [&](const char* name, const auto& value) {
     seen[name].insert(fmt::format("{}", value));
   };
-  for (std::size_t worker = 0; worker < worker_count(); ++worker) {
+  for (std::size_t worker = 0; worker < active_workers(); ++worker) {
     const WorkerQueues& queues = queues_[worker];
     note("thread_domain", queues.has_thread_domain());
     note("lock_free_polling", queues.polls_lock_free());
@@ -314,7 +316,7 @@ StringMap VerbsEngine::effective() const {
       note("carried_as", spec.noticed ? "write+send_imm" : name_of(spec.carried_as));
   }
   buffers_->note_effective(note);
-  if (buffers_->route() && protocol().validate) note("gpu_flush", accesses_[0].flush_name());
+  if (buffers_->route() && reads_arrivals(settings())) note("gpu_flush", accesses_[0].flush_name());
   connections_->note_effective(note);
 
   auto values = LaneEngine::effective();

@@ -33,10 +33,13 @@ extern constexpr TransportInfo rc_transport{
     .size_problem = nullptr,
     .tuning = {.queue_pairs = true, .retries = true, .shared_receive_queue = true},
     .takes_gpu_memory = true,
+    .can_process = true,
+    .is_counted_by_kernel = true,
     .has_plain_loop = true,
     .fills_link = true,
     .loss_limit = 1e-5,  // Go-back-N suffers from very little loss.
     .preflight = Transport::rc,
+    .has_own_reach_test = false,
     .peer_tool = PeerTool::perftest,
     .peer_flags = ""};
 
@@ -52,10 +55,13 @@ extern constexpr TransportInfo uc_transport{.label = "UC",
                                             .size_problem = nullptr,
                                             .tuning = {.queue_pairs = true},
                                             .takes_gpu_memory = true,
+                                            .can_process = true,
+                                            .is_counted_by_kernel = true,
                                             .has_plain_loop = true,
                                             .fills_link = false,
                                             .loss_limit = usual_loss_limit,
                                             .preflight = Transport::automatic,
+                                            .has_own_reach_test = false,
                                             .peer_tool = PeerTool::perftest,
                                             .peer_flags = "-c UC"};
 
@@ -72,10 +78,13 @@ extern constexpr TransportInfo ud_transport{
     .size_problem = ud_size_problem,
     .tuning = {.queue_pairs = true, .shared_receive_queue = true},
     .takes_gpu_memory = true,
+    .can_process = true,
+    .is_counted_by_kernel = true,
     .has_plain_loop = true,
     .fills_link = false,
     .loss_limit = usual_loss_limit,
     .preflight = Transport::automatic,
+    .has_own_reach_test = false,
     .peer_tool = PeerTool::perftest,
     .peer_flags = "-c UD"};
 

@@ -1,0 +1,5 @@
+layer(process USES host WRAPS ${CMAKE_DL_LIBS})
+if(CPU_MATH_INCLUDE_DIRS)
+  target_include_directories(fabricmark_process SYSTEM PRIVATE ${CPU_MATH_INCLUDE_DIRS})
+  target_compile_definitions(fabricmark_process PRIVATE FABRICMARK_HAS_CPU_MATH)
+endif()

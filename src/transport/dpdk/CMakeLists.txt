@@ -1,0 +1,10 @@
+# Only DPDK's headers are needed: its libraries are opened at run time.
+if(DPDK_INCLUDE_DIRS)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "_info|without_dpdk")
+else()
+  set(sources without_dpdk.cpp)
+endif()
+add_library(fabricmark_dpdk OBJECT ${sources})
+target_link_libraries(fabricmark_dpdk PRIVATE fabricmark_traffic)
+target_include_directories(fabricmark_dpdk SYSTEM PRIVATE ${DPDK_INCLUDE_DIRS})
