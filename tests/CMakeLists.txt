@@ -30,6 +30,21 @@ target_link_libraries(strict_nic PRIVATE Threads::Threads)
 # Its time goes into system calls, so more would only slow the build.
 target_compile_options(strict_nic PRIVATE -O1)
 
+if(DPDK_INCLUDE_DIRS)
+  file(STRINGS "${rte_config_INCLUDE_DIR}/rte_build_config.h" dpdk_year REGEX "RTE_VER_YEAR")
+  string(REGEX MATCH "[0-9]+" dpdk_year "${dpdk_year}")
+  math(EXPR dpdk_abi "${dpdk_year} + 1")
+  add_library(dpdk_mlx5 SHARED lab/dpdk_mlx5.cpp)
+  set_target_properties(dpdk_mlx5 PROPERTIES OUTPUT_NAME rte_net_mlx5 SOVERSION ${dpdk_abi}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/stand_ins/dpdk")
+  target_include_directories(dpdk_mlx5 SYSTEM PRIVATE ${DPDK_INCLUDE_DIRS})
+  target_compile_options(dpdk_mlx5 PRIVATE -O1 $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mssse3>)
+  target_link_libraries(dpdk_mlx5 PRIVATE Threads::Threads ${CMAKE_DL_LIBS} -Wl,--no-as-needed)
+  foreach(part ethdev mbuf mempool eal)
+    target_link_libraries(dpdk_mlx5 PRIVATE -l:librte_${part}.so.${dpdk_abi})
+  endforeach()
+endif()
+
 # Not the stand-ins, which are preloaded into other programs too.
 if(FABRICMARK_SANITIZE)
   # The vptr check opens a pipe, so it misfires in the test that runs out of descriptors.

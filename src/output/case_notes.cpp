@@ -85,7 +85,7 @@ void add_doubts(const TextLines& names, const CaseTally& tally, const WorkloadTa
     doubts.emplace_back(
         "a receiver's socket buffer lost messages that the network had delivered; raise "
         "receive_buffer");
-  if (summary.queue_drops > 0)
+  if (summary.queue_drops > 0 && summary.processing_limited != true)
     doubts.emplace_back(
         "a receiver's queue lost packets that the network had delivered; raise receive_depth, or "
         "threads and qps");

@@ -213,7 +213,9 @@ std::string describe_comparison(const std::vector<ComparisonArm>& arms) {
                                               : "kept up"});
     if (arm.cost && arm.crosses_sockets) costs += describe_cost(arm);
   }
-  return format_table(rows, "  ", "lrrlrrl") + costs;
+  return (compares_processing(arms) ? "\nwith and without processing\n"
+                                    : "\nplacements compared\n") +
+         format_table(rows, "  ", "lrrlrrl") + costs;
 }
 
 }  // namespace fabricmark

@@ -17,9 +17,11 @@ std::string describe_sources(const WorkloadSummary& summary) {
   if (summary.socket_drops > 0)
     parts.push_back(fmt::format("{} in the socket buffer", *summary.socket_drops));
   if (summary.processing_drops > 0)
-    parts.push_back(fmt::format("{} behind the processing", *summary.processing_drops));
+    parts.push_back(fmt::format("{} to the processing", *summary.processing_drops));
   if (summary.queue_drops > 0)
-    parts.push_back(fmt::format("{} in the receive queue", *summary.queue_drops));
+    parts.push_back(
+        fmt::format("{} in the receive queue{}", *summary.queue_drops,
+                    summary.processing_limited == true ? " while the processing was behind" : ""));
   if (summary.nic_drops > 0) parts.push_back(fmt::format("{} in the NIC", *summary.nic_drops));
   if (summary.network_drops > 0)
     parts.push_back(fmt::format("{} in the network{}", *summary.network_drops,

@@ -86,9 +86,7 @@ class ShortReport final : public Report {
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     ending_.add_case(tally, judgement);
     if (const auto arms = comparison_.add(tally); !arms.empty())
-      comparisons_ += (compares_processing(arms) ? "\nwith and without processing\n"
-                                                 : "\nplacements compared\n") +
-                      describe_comparison(arms);
+      comparisons_ += describe_comparison(arms);
     for (const Finding& finding : judgement.findings)
       findings_.add(finding, tally.header().cases.size() > 1 ? tally.record().test : "");
     if (!has_no_row(tally, judgement)) {

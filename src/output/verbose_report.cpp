@@ -46,7 +46,7 @@ class VerboseReport final : public Report {
     lines_->print(drop_curve_.add(tally));
     ladder_.add(tally);
     if (const auto arms = comparison_.add(tally); !arms.empty())
-      lines_->print("\nplacements compared\n" + describe_comparison(arms));
+      lines_->print(describe_comparison(arms));
     std::fflush(out_);
   }
 

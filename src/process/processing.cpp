@@ -87,7 +87,7 @@ void Processing::start(Window window, Cores cores, bool yields) {
 }
 
 void Processing::check() {
-  if (!thread_.valid()) return;
+  if (!thread_.valid() || command_ != Command::work) return;
   if (returns_within(thread_, 0)) return thread_.get();
   const Nanos now = monotonic_now();
   // If this thread was away too, the whole process was suspended.
@@ -105,7 +105,7 @@ void Processing::check() {
 
 void Processing::finish(const std::function<void()>& keep_alive) {
   command_ = Command::finish;
-  if (thread_.valid()) await_processor(thread_, keep_alive);
+  await_processor(thread_, keep_alive);
 }
 
 bool Processing::start_step() {

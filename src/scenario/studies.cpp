@@ -91,13 +91,21 @@ Case without_processing(Case each) {
   return each;
 }
 
-/// Gives the twin of a case with processing the name that a sweep would have given it.
-void name_as_unprocessed(Case& each) {
-  const auto is_of_processing = [](const auto& swept) {
-    return swept.first.substr(swept.first.rfind('.') + 1).starts_with("process");
+/// Names a case as a sweep of `process` would, unless one has.
+void name_by_process(Case& each) {
+  const auto sweeps = [](std::string_view setting) {
+    return [setting](const auto& swept) { return swept.first.ends_with(setting); };
   };
-  std::erase_if(each.swept, is_of_processing);
-  each.swept.emplace_back("process", name_of(Process::none));
+  if (!processes(each)) {
+    std::erase_if(each.swept, sweeps("process"));
+    std::erase_if(each.swept, sweeps("process_size"));
+  }
+  if (std::ranges::any_of(each.swept, sweeps("process"))) return;
+  Process kind = Process::none;
+  for (const Workload& workload : each.workloads) {
+    if (workload.settings.process.is_set()) kind = workload.settings.process.kind;
+  }
+  each.swept.emplace_back("process", name_of(kind));
   each.name = each.test;
   for (const auto& [key, value] : each.swept) each.name += fmt::format(" {}={}", key, value);
 }
@@ -147,8 +155,10 @@ void add_unprocessed(std::vector<Case>& cases) {
   }
   cases.clear();
   for (std::vector<Case>& group : groups) {
-    if (const Case& first = group[0]; processes(first) && !first.skipped() && !first.is_soak())
-      name_as_unprocessed(cases.emplace_back(without_processing(first)));
+    if (const Case& first = group[0]; processes(first) && !first.skipped() && !first.is_soak()) {
+      group.insert(group.begin(), without_processing(first));
+      std::ranges::for_each(group, name_by_process);
+    }
     std::ranges::move(group, std::back_inserter(cases));
   }
 }

@@ -1,4 +1,4 @@
-"""Runs fabricmark against the stand-ins for CUDA, NCCL and NVML."""
+"""Runs fabricmark against the stand-ins for CUDA and its libraries."""
 
 import json
 import shlex
@@ -6,7 +6,13 @@ import shlex
 from harness import BUILD, cannot_run, preload
 
 STAND_INS = BUILD / "tests" / "stand_ins"
-LIBRARIES = {"cuda": "libcuda.so.1", "nccl": "libnccl.so.2", "nvidia-ml": "libnvidia-ml.so.1"}
+LIBRARIES = {
+    "cuda": "libcuda.so.1",
+    "nccl": "libnccl.so.2",
+    "nvidia-ml": "libnvidia-ml.so.1",
+    "cufft": "libcufft.so.11",
+    "cublas": "libcublas.so.12",
+}
 # Counts suit a slow machine as well as a fast one.
 BRIEFLY = "--iterations 12"
 

@@ -16,6 +16,7 @@ from fabricmark.report import (
     sweeps,
     text,
     timeline,
+    transports,
 )
 from fabricmark.report.fabric.port_tables import ports_section
 from fabricmark.report.overview import Finding
@@ -81,6 +82,7 @@ def sections_of(
         jobs.trunks(run),
         overview.judgements(run),
         ports_section(run),
+        transports.section(run),
         sweeps.sizes(run),
         sweeps.settings(run),
         figures.layers(run),

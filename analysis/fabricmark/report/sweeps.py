@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from fabricmark.report import charts, text
 from fabricmark.report.parts import Badge, Cell, Chart, Charts, Section, Table, case_title
+from fabricmark.report.transports import sources_of_loss
 from fabricmark.run import Run
 from fabricmark.workload import Case, Workload
 
@@ -243,11 +244,9 @@ def settings(run: Run) -> Section:
 
 
 def losses_of(workload: Workload) -> str:
-    loss, lost = workload.figure("loss"), workload.count("lost_ops")
+    loss = workload.figure("loss")
     words = f"{text.number(workload.gbps, 'Gb/s')} arrived; {text.percent(loss)} lost"
-    if lost and (dropped := workload.figure("socket_drops")) is not None:
-        words += f"<br>the sockets dropped {dropped:,.0f} of those {lost:,}"
-    return words
+    return "<br>".join(filter(None, (words, sources_of_loss(workload))))
 
 
 def drop_chart(test: str, curves: Curves) -> Chart:

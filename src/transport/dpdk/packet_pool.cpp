@@ -51,7 +51,7 @@ PacketPool::PacketPool(std::int64_t count, std::int64_t room, bool huge_pages) :
   pool_ = dpdk().rte_mempool_create_empty(
       new_pool_name().c_str(), static_cast<unsigned>(count + cached_buffers),
       sizeof(rte_mbuf) + layout.mbuf_data_room_size, pool_cache, sizeof layout,
-      huge_pages ? own_numa_node() : SOCKET_ID_ANY, 0);
+      huge_pages ? own_numa_node() : SOCKET_ID_ANY, huge_pages ? 0 : RTE_MEMPOOL_F_NO_IOVA_CONTIG);
   if (pool_ == nullptr) lack_huge_pages(dpdk().last_error(), bytes_for(count, room));
   require_dpdk(dpdk().rte_mempool_set_ops_byname(pool_, "ring_mp_mc", nullptr),
                "make a pool of packets");

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "stand_in.hpp"
 
@@ -42,7 +43,8 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
   static std::map<std::string, CUfunc_st> kernels{{"fabricmark_stamp", {fabricmark_stamp}},
                                                   {"fabricmark_check", {fabricmark_check}},
-                                                  {"fabricmark_copy", {fabricmark_copy}}};
+                                                  {"fabricmark_copy", {fabricmark_copy}},
+                                                  {"fabricmark_convert", {fabricmark_convert}}};
   if (!kernels.contains(name)) return CUDA_ERROR_NOT_FOUND;
   *function = &kernels[name];
   return CUDA_SUCCESS;
@@ -70,14 +72,26 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned /*grid_y*
            "a flush precedes each check");
     task.first_wrong = reinterpret_cast<unsigned long long*>(alias_of(task.first_wrong, 8));
   }
-  enqueue(stream, [=] {
+  enqueue(stream, [=]() mutable {
+    // The list is read only now, as a GPU would.
+    std::vector<fabricmark::SampleRun> runs(task.run_count);
+    if (run == fabricmark_convert) {
+      const auto size = runs.size() * sizeof runs[0];
+      std::memcpy(runs.data(), alias_of(task.runs, size), size);
+      for (auto& each : runs) {
+        each.source = alias_of(each.source, 4 * static_cast<std::size_t>(each.count));
+        demand(reinterpret_cast<std::uintptr_t>(each.source) % 4 == 0,
+               "a kernel's loads are aligned");
+      }
+      task.runs = runs.data();
+    }
     gridDim = {blocks};
     blockDim = {threads};
     // Backwards, since a kernel may not count on any order.
     for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
       for (threadIdx.x = threads; threadIdx.x-- > 0;) run(task);
     }
-    if (run != fabricmark_check)
+    if (run == fabricmark_copy || run == fabricmark_stamp)
       damage(run == fabricmark_copy ? "copy" : "stamp", task.data, task.size);
     return took;
   });
