@@ -19,7 +19,8 @@ mount -t sysfs none /sys; mount -t tmpfs none /run; ip link set lo up
 ip link add near type veth peer name far
 ip address add 192.0.2.1/24 dev near; ip address add 192.0.2.2/24 dev far
 ip link set near up; ip link set far up
-nft 'add table netdev sink; add chain netdev sink all { type filter hook ingress device far priority 0; policy drop; }'
+nft 'add table netdev sink; add chain netdev sink every {
+  type filter hook ingress device far priority 0; policy drop; }'
 exec "$@"
 """
 
@@ -65,7 +66,9 @@ def testpmd(seconds: float, device_options: str, options: str) -> float:
     flags = f"""--no-huge -m 256 --no-pci --no-shconf --no-telemetry --lcores 0@0,1@1
         --vdev net_af_packet0,iface=near,{device_options} -- --total-num-mbufs 8192
         --forward-mode txonly --txpkts 64 {options}"""
-    libraries = ":".join(map(str, CACHE.glob("lib/*-linux-gnu")))
+    # A driver that is installed must not be loaded a second time, from the cache.
+    folders = (it for root in (Path("/usr"), CACHE) for it in root.glob("lib/*-linux-gnu"))
+    libraries = ":".join(map(str, folders))
     return kernel_count([program, *flags.split()], seconds, {"LD_LIBRARY_PATH": libraries})
 
 
