@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034 # ./dev reads dpdk_prefix
+# shellcheck shell=bash disable=SC2154 # packages.sh sets math_packages
 # Debian's DPDK for developers needs over 200 packages. So this only unpacks its headers into the cache
 # folder, and installs the few libraries that af_packet needs.
 

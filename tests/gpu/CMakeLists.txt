@@ -17,5 +17,5 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   add_subdirectory("${root}/src/gpu" gpu)
 endif()
 
-add_executable(gpu_check gpu_check.cpp)
+add_executable(gpu_check gpu_check.cpp ../../src/process/gpu_processor.cpp ../../src/process/reference.cpp)
 target_link_libraries(gpu_check PRIVATE fabricmark_gpu)

@@ -13,6 +13,7 @@
 #include "base/units.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "gpu/gpu_validator.hpp"
+#include "process/reference.hpp"
 
 namespace fabricmark {
 namespace {
@@ -149,6 +150,19 @@ class Checks {
   std::unique_ptr<GpuBuffer> host_ = gpu_.allocate(size, BufferKind::pinned);
 };
 
+std::string check_process(const Gpu& gpu, const ProcessSettings& settings) {
+  try {
+    open_gpu_library(settings.kind);
+  } catch (const GpuError& missing) {
+    throw Skipped(missing.what());
+  }
+  const ProcessingRecord trial{
+      .error = error_of_trial(*make_gpu_processor(settings, gpu, patience), settings)};
+  auto remark = fmt::format("off by {:.1g}", trial.error);
+  require(!trial.is_wrong(), remark);
+  return remark;
+}
+
 int check_gpu(const Gpu& gpu) {
   fmt::print("{} at {}, {} {}\n", gpu.info().name, gpu.info().pci_address,
              gpu_vendor().runtime_name, gpu_backend().runtime().version());
@@ -177,6 +191,8 @@ int check_gpu(const Gpu& gpu) {
   run("copy engine", [&] { return checks->copies(Copier::engine); });
   run("copy kernel", [&] { return checks->copies(Copier::kernel); });
   run("NCCL with one rank", [&] { return checks->reduces(); });
+  run("FFTs", [&] { return check_process(gpu, {Process::fft, 1024}); });
+  run("matrix product", [&] { return check_process(gpu, {Process::gemm, 256}); });
   run("NVML", [&] { return checks->reads_clocks(); });
   return status;
 }

@@ -122,12 +122,13 @@ def test_the_search_finds_the_rate_of_a_slow_trunk(clos):
 
 def test_what_a_full_queue_missed_is_not_laid_to_the_network(clos):
     """The receiver stands still, while packets for others pass its interface."""
-    stranger = "import socket; [socket.socket(type=2).sendto(bytes(99), ('198.18.2.1', 9)) for _ in range(999)]"
     script = f"""{RUN} -p one_to_one --rate 5kops -D 1500ms --warmup 0 --receive-depth 128 & run=$!
         received() {{ ip netns exec node2 cat /sys/class/net/data0/statistics/rx_packets; }}
         until (($(received) > 500)); do sleep 0.02; done
-        rank=$(for pid in $(ip netns pids node2); do [ $(</proc/$pid/comm) != fabricmark ] || echo $pid; done)
-        kill -STOP $rank; ip netns exec node1 {sys.executable} -c "{stranger}"; sleep 0.2; kill -CONT $rank
+        rank=$(ps -o pid=,comm= $(ip netns pids node2) | awk '$2 == "fabricmark" {{print $1}}')
+        kill -STOP $rank
+        ip netns exec node1 bash -c 'for n in {{1..999}}; do echo >/dev/udp/198.18.2.1/9; done'
+        sleep 0.2; kill -CONT $rank
         wait $run"""
     (workload,) = clos(script).expect().workloads()
     assert workload["lost_ops"] > 500
@@ -167,8 +168,8 @@ def test_ranks_of_one_host_and_workloads_of_one_rank_get_only_their_own_packets(
 def test_two_ports_of_one_host_send_over_their_cable_and_a_kill_leaves_nothing(clos, tmp_path):
     run = mpirun(2, "--transport dpdk -p one_to_one -d p0,p1")
     script = f"""ip link add p0 type veth peer name p1
-        for each in p0:1 p1:2; do ip address add 192.0.2.${{each#*:}}/24 dev ${{each%:*}}; ip link set ${{each%:*}} up; done
-        state() {{ ip -o link show p0; ip -o link show p1; ls -A /run /dev/hugepages; cat /proc/net/{{packet,udp}}; }} 2>&1
+        for n in 0 1; do ip address add 192.0.2.1$n/24 dev p$n; ip link set p$n up; done
+        state() {{ ip -o link; ls -A /run /dev/hugepages; cat /proc/net/{{packet,udp}}; }} 2>&1
         sleep 1; state >before
         {run} --iterations 300 --validate || exit
         carried() {{ cat /sys/class/net/p1/statistics/rx_packets; }}; carried >carried

@@ -308,7 +308,7 @@ def test_the_program_links_none_of_nvidias_libraries():
 
 def test_gpu_check_passes_on_the_stand_ins_and_notices_damage(here, tmp_path):
     lines = here(f"{' '.join(gpu_variables(tmp_path))} {GPU_CHECK}").expect().out.splitlines()
-    assert [line.split()[0] for line in lines[1:]] == ["pass"] * 9
+    assert [line.split()[0] for line in lines[1:]] == ["pass"] * 11
     damaged = " ".join(gpu_variables(tmp_path, damage="stamp"))
     assert "FAIL  stamp kernel" in here(f"{damaged} {GPU_CHECK}").expect(1).out
 

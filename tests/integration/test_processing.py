@@ -5,7 +5,7 @@ import json
 import pytest
 from dpdk_lab import RUN, TWO_HOSTS, in_clos
 from gpu_lab import exported, gpu_variables, strict_variables
-from harness import BRIEF, PROGRAM, fabricmark, mpirun
+from harness import BRIEF, by_rank, fabricmark, mpirun
 
 # A stand-in's product of this side takes 16 KiB, in the time that its knob says.
 SMALL = "--process gemm --process-size 64 --size 4KiB --pattern one_to_one"
@@ -70,13 +70,11 @@ def test_a_slow_gpu_sets_the_rate_and_is_named_as_the_limit(on_gpu, transport):
 
 
 def test_a_slow_receiver_among_fast_ones_is_not_accused(here, tmp_path):
-    slow = f"""echo '[ $OMPI_COMM_WORLD_RANK != 2 ] || export STANDIN_MATH_MS=20; exec {PROGRAM} "$@"' >slow
-        """
+    slow = by_rank(tmp_path, ["", "", "env STANDIN_MATH_MS=20", ""])
     strict, library = strict_variables()
     variables = exported(strict + gpu_variables(tmp_path, preloads=[library]))
     arguments = f"{SMALL.replace('one_to_one', 'ring')} --memory gpu --receive-depth 32 {BRIEF}"
-    command = mpirun(4, f"{arguments} --rate 20Mbps --blame", variables)
-    outcome = here(slow + command.replace(PROGRAM, "bash slow"))
+    outcome = here(mpirun(4, f"{arguments} --rate 20Mbps --blame", f"{variables} {slow}"))
     case = outcome.json()["cases"][1]
     assert case["verdict"] != "fail"
     assert [it for it in outcome.json()["findings"] if it["case"] == 1] == []

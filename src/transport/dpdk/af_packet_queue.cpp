@@ -98,8 +98,8 @@ class AfPacketQueue final : public PacketQueue {
           fmt::format("af_packet's rings of {} packets would take over 1GiB; lower receive_depth",
                       receive_depth_));
     }
-    sent_heads_.emplace(needs.batch, frame_head_bytes + needs.largest_sent, false);
-    received_heads_.emplace(receive_burst + needs.held, frame, false);
+    pools_->sent_heads.emplace(needs.batch, frame_head_bytes + needs.largest_sent, false);
+    pools_->received_heads.emplace(receive_burst + needs.held, frame, false);
     open(fmt::format("blocksz={},framesz={},framecnt={}", block, frame, receive_depth_),
          2 * receive_depth_ * frame);
   }
@@ -183,9 +183,9 @@ class AfPacketQueue final : public PacketQueue {
     const rte_eth_conf plain{};
     const auto any_node = static_cast<unsigned>(SOCKET_ID_ANY);
     require_dpdk(dpdk().rte_eth_dev_configure(port_, 1, 1, &plain), "configure af_packet");
-    require_dpdk(
-        dpdk().rte_eth_rx_queue_setup(port_, 0, 0, any_node, nullptr, received_heads_->get()),
-        "make af_packet's receive queue");
+    require_dpdk(dpdk().rte_eth_rx_queue_setup(port_, 0, 0, any_node, nullptr,
+                                               pools_->received_heads->get()),
+                 "make af_packet's receive queue");
     require_dpdk(dpdk().rte_eth_tx_queue_setup(port_, 0, 0, any_node, nullptr),
                  "make af_packet's send queue");
     require_dpdk(dpdk().rte_eth_dev_start(port_), "start af_packet");

@@ -48,6 +48,8 @@ class Mlx5Queue;
 /// The queues of all of a window's workloads. They are set up together, when the first one starts.
 struct Mlx5Port {
   std::vector<Mlx5Queue*> queues;
+  /// The NIC may use these until the port stops.
+  std::vector<std::shared_ptr<QueuePools>> pools;
   bool runs = false;
   rte_eth_stats at_start{};
 };
@@ -61,24 +63,28 @@ class Mlx5Queue final : public PacketQueue {
     receive_depth_ = sizes_.receiving;
     offloads_checksums_ = (info_.tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM) != 0;
     if (needs.memory == Memory::host) {
-      sent_heads_.emplace(sizes_.sent_buffers, sizes_.sent_room, true);
-      received_heads_.emplace(sizes_.received_buffers, sizes_.received_room, true);
+      pools_->sent_heads.emplace(sizes_.sent_buffers, sizes_.sent_room, true);
+      pools_->received_heads.emplace(sizes_.received_buffers, sizes_.received_room, true);
     } else {
       make_split_pools(needs);
     }
     shared_.queues.push_back(this);
+    shared_.pools.push_back(pools_);
   }
 
   Mlx5Queue(const Mlx5Queue&) = delete;
   Mlx5Queue& operator=(const Mlx5Queue&) = delete;
 
-  /// The NIC must not write to buffers that are gone, so the first to go stops the port.
+  /// Another workload's workers may still be polling, so only the last to go stops the port.
   ~Mlx5Queue() override {
     std::erase(shared_.queues, this);
-    if (!std::exchange(shared_.runs, false)) return;
-    rte_flow_error error{};
-    dpdk().rte_flow_flush(port_, &error);
-    dpdk().rte_eth_dev_stop(port_);
+    if (!shared_.queues.empty()) return;
+    if (std::exchange(shared_.runs, false)) {
+      rte_flow_error error{};
+      dpdk().rte_flow_flush(port_, &error);
+      dpdk().rte_eth_dev_stop(port_);
+    }
+    shared_.pools.clear();
   }
 
   void start(const std::vector<std::uint16_t>& ports) override {
@@ -110,11 +116,12 @@ class Mlx5Queue final : public PacketQueue {
                       interface_.name, name_of(needs.memory)));
     }
     const BufferKind kind = needs.memory == Memory::gpu ? BufferKind::device : BufferKind::pinned;
-    sent_heads_.emplace(sizes_.sent_buffers, frame_head_bytes, true);
-    sent_bodies_.emplace(sizes_.sent_buffers, sizes_.sent_room, *needs.gpu, kind, info_.device);
-    received_heads_.emplace(sizes_.received_buffers, frame_head_bytes, true);
-    received_bodies_.emplace(sizes_.received_buffers, sizes_.received_room, *needs.gpu, kind,
-                             info_.device);
+    pools_->sent_heads.emplace(sizes_.sent_buffers, frame_head_bytes, true);
+    pools_->sent_bodies.emplace(sizes_.sent_buffers, sizes_.sent_room, *needs.gpu, kind,
+                                info_.device);
+    pools_->received_heads.emplace(sizes_.received_buffers, frame_head_bytes, true);
+    pools_->received_bodies.emplace(sizes_.received_buffers, sizes_.received_room, *needs.gpu, kind,
+                                    info_.device);
   }
 
   [[noreturn]] void fail_in_flow(const rte_flow_error& error, std::string_view attempt) const {
@@ -132,7 +139,7 @@ class Mlx5Queue final : public PacketQueue {
     configuration.rxmode.mtu = interface_.mtu.value_or(RTE_ETHER_MTU);
     if (offloads_checksums_) configuration.txmode.offloads = RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
     for (const Mlx5Queue* each : shared_.queues) {
-      if (each->sent_bodies_) configuration.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+      if (each->pools_->sent_bodies) configuration.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
     }
     const auto count = static_cast<std::uint16_t>(shared_.queues.size());
     require_dpdk(dpdk().rte_eth_dev_configure(port_, count, count, &configuration),
@@ -147,9 +154,9 @@ class Mlx5Queue final : public PacketQueue {
     const auto node = static_cast<unsigned>(own_numa_node());
     rte_eth_rxconf receiving = info_.default_rxconf;
     std::array<rte_eth_rxseg, 2> parts{};
-    if (received_bodies_) {
-      parts[0].split = {.mp = received_heads_->get(), .length = frame_head_bytes};
-      parts[1].split = {.mp = received_bodies_->get()};
+    if (pools_->received_bodies) {
+      parts[0].split = {.mp = pools_->received_heads->get(), .length = frame_head_bytes};
+      parts[1].split = {.mp = pools_->received_bodies->get()};
       receiving.offloads |= split_offloads;
       receiving.rx_seg = parts.data();
       receiving.rx_nseg = parts.size();
@@ -157,10 +164,10 @@ class Mlx5Queue final : public PacketQueue {
     const auto descriptors = [&](std::int64_t packets) {
       return static_cast<std::uint16_t>(packets * sizes_.segments);
     };
-    require_dpdk(
-        dpdk().rte_eth_rx_queue_setup(port_, queue, descriptors(sizes_.receiving), node, &receiving,
-                                      received_bodies_ ? nullptr : received_heads_->get()),
-        "make a receive queue on " + interface_.name, "lower receive_depth");
+    require_dpdk(dpdk().rte_eth_rx_queue_setup(
+                     port_, queue, descriptors(sizes_.receiving), node, &receiving,
+                     pools_->received_bodies ? nullptr : pools_->received_heads->get()),
+                 "make a receive queue on " + interface_.name, "lower receive_depth");
     require_dpdk(
         dpdk().rte_eth_tx_queue_setup(port_, queue, descriptors(sizes_.sending), node, nullptr),
         "make a send queue on " + interface_.name, "lower batch");
@@ -196,8 +203,8 @@ class Mlx5Queue final : public PacketQueue {
     return counts;
   }
 
-  /// A rank has one NIC.
-  static inline Mlx5Port shared_;
+  /// A rank has one NIC. Its pools must not go at exit, when the port of an aborted run still runs.
+  static inline Mlx5Port& shared_ = *new Mlx5Port;
   Interface interface_;
   RingSizes sizes_;
   rte_eth_dev_info info_{};

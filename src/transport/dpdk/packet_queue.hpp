@@ -24,6 +24,13 @@ struct QueueNeeds {
   const Gpu* gpu = nullptr;
 };
 
+struct QueuePools {
+  std::optional<PacketPool> sent_heads;
+  std::optional<PacketPool> sent_bodies;
+  std::optional<PacketPool> received_heads;
+  std::optional<PacketPool> received_bodies;
+};
+
 /// One worker's queues to send and to receive, and their buffers. The calls for a timed loop are
 /// not virtual.
 class PacketQueue {
@@ -44,8 +51,8 @@ class PacketQueue {
   bool offloads_checksums() const { return offloads_checksums_; }
 
   /// Gives each packet a buffer, which is for its head alone if there is a pool of bodies.
-  const PacketPool& heads() const { return *sent_heads_; }
-  const PacketPool* bodies() const { return sent_bodies_ ? &*sent_bodies_ : nullptr; }
+  const PacketPool& heads() const { return *pools_->sent_heads; }
+  const PacketPool* bodies() const { return pools_->sent_bodies ? &*pools_->sent_bodies : nullptr; }
 
   std::uint16_t receive(rte_mbuf** packets) const {
     return receive_(receive_queue_, packets, receive_burst);
@@ -88,10 +95,7 @@ class PacketQueue {
   int socket_ = -1;
   std::int64_t receive_depth_ = 0;
   bool offloads_checksums_ = false;
-  std::optional<PacketPool> sent_heads_;
-  std::optional<PacketPool> sent_bodies_;
-  std::optional<PacketPool> received_heads_;
-  std::optional<PacketPool> received_bodies_;
+  std::shared_ptr<QueuePools> pools_ = std::make_shared<QueuePools>();
 
  private:
   eth_rx_burst_t receive_ = nullptr;
