@@ -40,9 +40,10 @@ class Unit:
             joined += [(line, f"{source}:{number}") for number, line in numbered]
         return joined + [(f'#include "{header}"', f"{header}:1") for header in self.headers]
 
-    def shared_depth(self, header: Path) -> int:
-        """How many folders of the header's path the nearest source shares."""
-        return max(len(Path(os.path.commonpath([header, each])).parts) for each in self.sources)
+    def nearness(self, header: Path) -> tuple[int, int]:
+        """How many folders of the header's path the nearest sources share, and their number."""
+        depths = [len(Path(os.path.commonpath([header, each])).parts) for each in self.sources]
+        return max(depths), depths.count(max(depths))
 
 
 def unit_of(entry: dict[str, str], build: Path) -> Unit:
@@ -62,7 +63,7 @@ def units_for(files: list[Path], build: Path) -> list[Unit]:
     entries = json.loads((build / "compile_commands.json").read_text())
     units = [unit for entry in entries if (unit := unit_of(entry, build)).sources]
     for header in (file for file in files if file.suffix == ".hpp"):
-        max(units, key=lambda unit: unit.shared_depth(header)).headers.append(header)
+        max(units, key=lambda unit: unit.nearness(header)).headers.append(header)
     for unit in units:
         unit.sources = [source for source in unit.sources if source in files]
     return [unit for unit in units if unit.sources or unit.headers]

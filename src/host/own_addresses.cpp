@@ -43,6 +43,22 @@ std::vector<OwnAddress> list_own_addresses() {
   return addresses;
 }
 
+bool drops_packets_from(const Interface& interface, const std::string& other) {
+  const Sysfs sysfs;
+  // An interface in a VRF has local addresses of its own.
+  if (interface.loopback || !interface.address->is_ipv4() ||
+      sysfs.exists("class/net/" + interface.name + "/master"))
+    return false;
+  for (const std::string& scope : {std::string("all"), interface.name}) {
+    if (first_line("/proc/sys/net/ipv4/conf/" + scope + "/accept_local") != "0") return false;
+  }
+  Strings names = sysfs.entries("class/infiniband/" + other + "/device/net");
+  names.push_back(other);
+  return std::ranges::any_of(list_own_addresses(), [&](const OwnAddress& each) {
+    return each.interface != interface.name && std::ranges::count(names, each.interface) > 0;
+  });
+}
+
 void keep_own_gids(const Sysfs& sysfs, const std::vector<OwnAddress>& addresses, RdmaPort& port) {
   if (port.link_layer != LinkLayer::roce) return;
   bool has_own = false;

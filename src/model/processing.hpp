@@ -40,7 +40,8 @@ struct ProcessingRecord {
   std::int32_t window{};
   std::int32_t workload{};
   Rank rank{};
-  std::int64_t total_bytes{};
+  std::int64_t calls{};
+  std::int64_t arrived_bytes{};
   std::int64_t bytes{};
   double seconds{};
   double behind_share{};
@@ -48,7 +49,11 @@ struct ProcessingRecord {
 
   /// Rounding in single precision stays far below this.
   bool is_wrong() const { return error > 1e-4; }
-  bool was_behind() const { return behind_share > 0.5; }
+  /// The buffers can hide for a while that it takes less than arrives.
+  bool was_behind() const {
+    const auto growth = arrived_bytes - bytes;
+    return behind_share > 0.5 || (20 * growth > arrived_bytes && growth > mebibyte);
+  }
 
   static constexpr const char* table = "processing";
   static constexpr int since = 4;
@@ -59,11 +64,14 @@ struct ProcessingRecord {
         window_column<R>(),
         workload_column<R>(),
         column("rank", &R::rank, "", "the receiver, which has a row for each of its workers"),
-        column("total_bytes", &R::total_bytes, "B",
-               "the input of all its calls, from warm-up through the drain"),
-        column("bytes", &R::bytes, "B", "that of the calls that ended inside the window"),
+        column("calls", &R::calls, "", "those to its library, from warm-up through the drain"),
+        column("arrived_bytes", &R::arrived_bytes, "B",
+               "the messages that it was given inside the window"),
+        column(
+            "bytes", &R::bytes, "B",
+            "those that it took in there; each call's count evenly over the time since the last"),
         column("seconds", &R::seconds, "s",
-               "the window's length, or with iterations the time until its last call ended"),
+               "the window's length, or with iterations the time until it had read all"),
         column("behind_share", &R::behind_share, "",
                "the part of that time in which over a third of its receive buffers waited"),
         column("error", &R::error, "",

@@ -204,7 +204,7 @@ struct HostSummary : SummaryKey {
 struct FlowSummary : SummaryKey, ExtraFigures<std::int64_t> {
   Rank src{}, dst{};
   FlowStatus status{};
-  std::optional<std::int64_t> bytes, ops;
+  std::optional<std::int64_t> bytes, ops, queue_drops, processing_drops;
   std::optional<double> seconds, gbps, worst_gbps, longest_stall_us;
   bool coarse{}, over_ceiling{};
   Times latency_us;
@@ -225,7 +225,10 @@ struct FlowSummary : SummaryKey, ExtraFigures<std::int64_t> {
                  column("worst_gbps", &R::worst_gbps, "Gb/s", "the lowest in `flows`"),
                  column("longest_stall_us", &R::longest_stall_us, "us", "the longest in `flows`")),
         ExtraFigures::columns(),
-        std::tuple{column("latency_us", &R::latency_us, "us", "from when an operation was due")});
+        std::tuple{
+            column("latency_us", &R::latency_us, "us", "from when an operation was due"),
+            column("queue_drops", &R::queue_drops, "operations", "the sum in `flows`"),
+            column("processing_drops", &R::processing_drops, "operations", "the sum in `flows`")});
   }
 };
 

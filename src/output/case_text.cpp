@@ -54,7 +54,7 @@ class ProblemText {
   }
   std::string operator()(const NothingProcessed& idle) const {
     return fmt::format(
-        "process finished no call inside the window at {}, so its cost is unknown; raise duration",
+        "too little arrived at {} for one call of process, so its cost is unknown; raise duration",
         names_of_ranks(idle.ranks));
   }
   std::string operator()(const FailedTrial& trial) const {

@@ -23,7 +23,7 @@ void print_processing(const TextLines& out, const WorkloadTally& workload,
                   *summary.processing_error)};
   if (auto limit = describe_processing_limit(out, workload); !limit.empty()) {
     lines.push_back(std::move(limit));
-  } else if (summary.processed_gbps) {
+  } else if (summary.processing_limited == false) {
     lines.emplace_back("the processing kept up with what arrived");
   }
   out.item("processed", lines);

@@ -90,6 +90,7 @@ Row flow_row(const WorkloadTally& workload, const FlowTotal& flow, bool with_ext
   row.add("cause", flow.ok() ? std::string() : workload.cause_of(flow));
   row.add_all(row_of(summary, "worst_gbps", with_extras ? "rtt_us" : "longest_stall_us"));
   if (timed) row.add("latency_us", summary.latency_us);
+  if (with_extras) row.add_all(row_of(summary, "queue_drops", "processing_drops"));
   return row;
 }
 

@@ -1,5 +1,7 @@
 #include "placement/support.hpp"
 
+#include <set>
+
 #include "cluster/collectives.hpp"
 #include "model/scenario.hpp"
 #include "placement/gpu_placement.hpp"
@@ -22,6 +24,16 @@ bool is_excused(const Case& each, ExitStatus status) {
   return each.window.optional && status == ExitStatus::could_not_run;
 }
 
+/// It is empty unless all ranks share one host, so that all flows run between its ports.
+std::set<std::string> ports_of_only_host(const EndpointTable& table) {
+  std::set<std::string> devices;
+  for (Rank rank = 0; rank < table.size(); ++rank) {
+    if (table.info(rank).host != table.info(0).host) return {};
+    devices.insert(table.info(rank).device);
+  }
+  return devices;
+}
+
 void check_cores(CorePlan& cores, const Case& each) {
   try {
     cores.check(each);
@@ -39,6 +51,7 @@ std::vector<UnableRank> skip_unsupported(Messenger& messenger, const Placement& 
   std::map<std::size_t, std::int64_t> left_in_test;
   for (const Case& each : cases) left_in_test[each.test_number] += each.skipped() ? 0 : 1;
 
+  const auto ports = ports_of_only_host(*placement.table);
   std::vector<Refusal> refusals(cases.size());
   agree(messenger, [&] {
     for (std::size_t index = 0; index < cases.size(); ++index) {
@@ -49,6 +62,8 @@ std::vector<UnableRank> skip_unsupported(Messenger& messenger, const Placement& 
           check_own_gpu(placement, messenger.rank(), workload);
           check_gpu_groups(*placement.table, workload);
           check_workload(each.window, workload, placement.nic);
+          for (const std::string& other : ports)
+            check_ports_of_one_host(workload.settings, placement.nic, other);
         }
         check_communicators(placement, messenger.rank(), each);
         check_cores(cores, each);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <pthread.h>
 
+#include "base/arithmetic.hpp"
 #include "base/error.hpp"
 #include "gpu/background_call.hpp"
 #include "model/gpu_work.hpp"
@@ -115,27 +116,30 @@ bool Processing::start_step() {
   if (samples_in_unit_ == unit) {
     processor_->transform(step, input_of(units_++));
     samples_in_unit_ = 0;
-    steps_[step] = {next_buffer_, true};
+    steps_[step] = {next_buffer_, std::nullopt};
     ++started_steps_;
     return true;
   }
   const auto published = published_.load(std::memory_order_acquire);
   if (next_buffer_ == published) return false;
   std::size_t runs = 0;
+  std::int64_t bytes = 0;
   while (next_buffer_ < published && runs < runs_.size() && samples_in_unit_ < unit) {
-    const Buffer& buffer = buffers_[next_buffer_ % buffers_.size()];
-    const auto count =
-        std::min({buffer.samples - next_sample_, unit - samples_in_unit_, longest_run});
-    runs_[runs++] = {buffer.data + 4 * next_sample_, static_cast<std::int32_t>(samples_in_unit_),
+    const auto data = buffers_[next_buffer_ % buffers_.size()].data;
+    const std::int64_t samples = std::ssize(data) / 4;
+    const auto count = std::min({samples - next_sample_, unit - samples_in_unit_, longest_run});
+    runs_[runs++] = {data.data() + 4 * next_sample_, static_cast<std::int32_t>(samples_in_unit_),
                      static_cast<std::int32_t>(count)};
     samples_in_unit_ += count;
     next_sample_ += count;
-    if (next_sample_ < buffer.samples) continue;
+    bytes += 4 * count;
+    if (next_sample_ < samples) continue;
+    bytes += setup_.header_size + std::ssize(data) % 4;
     next_sample_ = 0;
     ++next_buffer_;
   }
   processor_->convert(step, std::span(runs_).first(runs), input_of(units_));
-  steps_[step] = {next_buffer_, false};
+  steps_[step] = {next_buffer_, bytes};
   ++started_steps_;
   return true;
 }
@@ -145,12 +149,20 @@ bool Processing::end_steps(Nanos now) {
   while (ended_steps_ < started_steps_ && processor_->has_finished(ended_steps_ % steps_.size())) {
     const Step& step = steps_[ended_steps_++ % steps_.size()];
     finished_.store(step.buffers, std::memory_order_release);
-    if (!step.transforms) continue;
-    last_unit_at_ = now;
-    record_.total_bytes += setup_.settings.unit_bytes();
-    if (now >= window_.opens && now < window_.closes) record_.bytes += setup_.settings.unit_bytes();
+    last_step_at_ = now;
+    if (!counted_until_) counted_until_ = now;
+    uncounted_bytes_ += step.bytes.value_or(0);
+    if (!step.bytes) count_bytes(now);
   }
   return ended_steps_ > before;
+}
+
+void Processing::count_bytes(Nanos now) {
+  const Nanos from = std::exchange(counted_until_, now).value_or(now);
+  const Nanos inside = std::min(now + 1, window_.closes) - std::max(from, window_.opens);
+  const auto bytes = std::exchange(uncounted_bytes_, 0);
+  if (inside > 0)
+    record_.bytes += static_cast<std::int64_t>(WideCount{bytes} * inside / (now + 1 - from));
 }
 
 /// A unit's worth may arrive during a call that keeps up, and the buffers hold at least four.
@@ -172,7 +184,9 @@ void Processing::run(bool yields) {
     if (command == Command::finish && ended_steps_ == started_steps_) break;
     if (yields) sleep_for(100 * microsecond);
   }
-  const Nanos length = (window_.is_open_ended ? last_unit_at_ : window_.closes) - window_.opens;
+  count_bytes(last_step_at_);
+  record_.calls = units_;
+  const Nanos length = (window_.is_open_ended ? last_step_at_ : window_.closes) - window_.opens;
   if (length > 0) {
     record_.seconds = to_seconds(length);
     record_.behind_share = std::min(1.0, to_seconds(behind_) / record_.seconds);

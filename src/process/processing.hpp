@@ -28,6 +28,8 @@ class Processing {
     ProcessSettings settings;
     /// So many buffers may wait.
     std::size_t capacity{};
+    /// Each message has so many bytes before its data.
+    std::int64_t header_size{};
     /// `check` throws when one has waited this long.
     Nanos patience{};
     /// The error of the processor's trial.
@@ -50,7 +52,7 @@ class Processing {
   bool has_room() const { return added_ - released_ < buffers_.size(); }
   /// The bytes after the last whole sample are left out. It needs room.
   void add(std::span<const std::byte> data, std::uint64_t token) {
-    buffers_[added_++ % buffers_.size()] = {data.data(), std::ssize(data) / 4, token};
+    buffers_[added_++ % buffers_.size()] = {data, token};
   }
   /// Lets the thread see what was added.
   void publish() { published_.store(added_, std::memory_order_release); }
@@ -67,20 +69,20 @@ class Processing {
   void check();
   /// Waits for what is left, once the worker has ended.
   void finish(const std::function<void()>& keep_alive);
-  /// The caller fills in the keys.
+  /// The caller fills in the keys, and what arrived.
   ProcessingRecord record() const { return record_; }
 
  private:
   struct Buffer {
-    const std::byte* data;
-    std::int64_t samples;
+    std::span<const std::byte> data;
     std::uint64_t token;
   };
 
   struct Step {
     /// So many buffers have been read when it ends.
     std::uint64_t buffers;
-    bool transforms;
+    /// It reads so many bytes of messages, or else it transforms.
+    std::optional<std::int64_t> bytes;
   };
 
   enum class Command { work, finish, abandon };
@@ -88,6 +90,8 @@ class Processing {
   void run(bool yields);
   bool start_step();
   bool end_steps(Nanos now);
+  /// Spreads the bytes that were read since the last call over the time up to `now`.
+  void count_bytes(Nanos now);
   void note_backlog(Nanos from, Nanos to);
 
   std::unique_ptr<Processor> processor_;
@@ -113,7 +117,9 @@ class Processing {
   std::size_t ended_steps_ = 0;
   std::array<SampleRun, Processor::most_runs> runs_{};
   Nanos behind_ = 0;
-  Nanos last_unit_at_ = 0;
+  std::int64_t uncounted_bytes_ = 0;
+  std::optional<Nanos> counted_until_;
+  Nanos last_step_at_ = 0;
 
   // The main thread waits for the buffers up to this one, since that time.
   alignas(128) std::uint64_t awaited_ = 0;

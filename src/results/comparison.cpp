@@ -14,11 +14,15 @@ ComparisonArm arm_of(const CaseTally& tally, const WorkloadTally& workload) {
   for (const auto& [rank, placement] : tally.evidence().placements) {
     if (placement.far && workload.has_part(rank)) ++arm.far_ranks;
   }
+  arm.processes = summary.processing_error.has_value();
   arm.processing_limited = summary.processing_limited;
   arm.is_latency = its.measure != Measure::bandwidth;
   // A flow that failed, or a job that was cut off, would pass for the cost of a placement.
   if (summary.failed_flows > 0 || workload.job.figures().completion_is_lower_bound) return arm;
   arm.figure = arm.is_latency ? summary.latency_us.p50 : summary.gbps;
+  if (arm.processes && !arm.processing_limited) arm.figure.reset();
+  // What arrived includes what went into a growing backlog.
+  if (arm.processing_limited == true) arm.figure = summary.processed_gbps;
   std::vector<double> repeats;
   for (const RepeatTotal& repeat : workload.repeats) {
     if (const auto figure = arm.is_latency ? repeat.latency.p50_us : repeat.gbps())

@@ -24,7 +24,8 @@ struct ComparisonArm {
   /// More ranks are far than in the baseline.
   bool crosses_sockets{};
   std::optional<bool> within_spread;
-  /// It is null without processing.
+  bool processes{};
+  /// It is null if that is not known.
   std::optional<bool> processing_limited;
 
   static constexpr auto columns() {
@@ -40,8 +41,7 @@ struct ComparisonArm {
 };
 
 inline bool compares_processing(const std::vector<ComparisonArm>& arms) {
-  return std::ranges::any_of(arms,
-                             [](const auto& arm) { return arm.processing_limited.has_value(); });
+  return std::ranges::any_of(arms, &ComparisonArm::processes);
 }
 
 class Comparison {

@@ -18,9 +18,9 @@ struct ExtraCounts {
   Count checked_bytes{};
   Count unchecked_bytes{};
   Count corrupt_ops{};
-  /// These are the losses that any part of the target's host had no room for.
-  Count receiver_drops{};
   std::optional<Count> socket_drops;
+  std::optional<Count> queue_drops;
+  std::optional<Count> processing_drops;
   std::optional<Count> reordered_ops;
   std::optional<Count> duplicate_ops;
   std::optional<Count> retransmits;
@@ -37,7 +37,8 @@ struct ExtraCounts {
     checked_bytes += flow.checked_bytes.value_or(0);
     unchecked_bytes += flow.unchecked_bytes.value_or(0);
     corrupt_ops += flow.corrupt_ops.value_or(0);
-    receiver_drops += flow.receiver_drops();
+    add_to(queue_drops, flow.queue_drops);
+    add_to(processing_drops, flow.processing_drops);
     add_to(socket_drops, flow.socket_drops);
     add_to(reordered_ops, flow.reordered_ops);
     add_to(duplicate_ops, flow.duplicate_ops);
@@ -45,6 +46,11 @@ struct ExtraCounts {
     needless_retransmits += flow.needless_retransmits.value_or(0);
     jitter_us.add(flow.jitter_us);
     rtt_us.add(flow.rtt_us);
+  }
+
+  /// These reached the target's host, which had no room for them.
+  Count receiver_drops() const {
+    return socket_drops.value_or(0) + queue_drops.value_or(0) + processing_drops.value_or(0);
   }
 
   /// The generator posted more than 1% too few.

@@ -25,18 +25,17 @@ void summarise_losses(const CaseTally& tally, const WorkloadTally& workload,
   const bool verbs = transport_info(workload.record.transport).uses_rdma_port();
   const auto ports = first_on_port(header.endpoints, verbs);
   std::map<Rank, std::int64_t> unexplained;
+  std::map<Rank, std::int64_t> in_queues;
   for (const FlowTotal& flow : workload.flows) {
     const FlowExtraCounts& extras = workload.detail_of(flow).extras;
-    unexplained[ports.at(flow.dst)] += extras.lost_ops - extras.receiver_drops;
+    unexplained[ports.at(flow.dst)] += extras.lost_ops - extras.receiver_drops();
+    in_queues[ports.at(flow.dst)] += extras.queue_drops.value_or(0);
   }
 
   // A port's counters overlap, so the largest stands for all.
   std::map<Rank, std::int64_t> dropped;
-  std::map<Rank, std::int64_t> in_queues;
   for (const auto& [rank, count] : workload.receivers.bad_packets())
     dropped[ports.at(rank)] += count;
-  for (const auto& [rank, count] : workload.receivers.queue_drops())
-    in_queues[ports.at(rank)] += count;
   for (const auto& [key, counter] : tally.evidence().counters) {
     if (!counts_drops(counter.source, counter.meaning, verbs)) continue;
     const Rank port = ports.at(counter.rank);

@@ -18,23 +18,20 @@ class ReceiverTally {
   void add(const WorkerRecord& worker);
   void add(const ProcessingRecord& row);
 
-  /// Fills in the figures from `queue_drops` to `processing_limited`.
+  /// Fills in the ports' counts, and the figures of the processing.
   void summarise(std::int64_t windows, WorkloadFigures& figures) const;
 
   /// The processing of these ranks held flows back, or lost messages.
   const std::set<Rank>& limiting_ranks() const { return limiting_ranks_; }
   const std::set<Rank>& wrong_ranks() const { return wrong_ranks_; }
-  /// Too little arrived at these ranks, in some window, for one call to end inside it.
+  /// Too little arrived at these ranks, in some window, to fill one call.
   const std::set<Rank>& idle_ranks() const { return idle_ranks_; }
-  const std::map<Rank, std::int64_t>& queue_drops() const { return queue_drops_; }
   const std::map<Rank, std::int64_t>& bad_packets() const { return bad_packets_; }
 
  private:
-  std::map<Rank, std::int64_t> queue_drops_;
   std::map<Rank, std::int64_t> bad_packets_;
   std::optional<WideCount> missed_packets_;
   std::optional<WideCount> buffer_shortages_;
-  std::optional<WideCount> processing_drops_;
   double processed_gbps_ = 0;
   std::optional<double> error_;
   std::set<Rank> limiting_ranks_;

@@ -231,6 +231,8 @@ WorkloadSummary summarise(const CaseTally& tally, const WorkloadTally& workload,
   summary.leaving_switch = share_leaving_switch(workload, header.endpoints);
   summary.busy_share = workload.busiest.busy_share;
   summary.cpu_share = workload.most_cpu_share;
+  summary.queue_drops = workload.extras.queue_drops;
+  summary.processing_drops = workload.extras.processing_drops;
   workload.receivers.summarise(summary.windows, summary);
   if (summary.busy_share) {
     const bool got_its_rate = summary.flows_behind == 0 && workload.extras.lost_ops == 0;
@@ -257,6 +259,8 @@ FlowSummary summarise(const WorkloadTally& workload, const FlowTotal& flow) {
       only_if<double>(!std::isnan(flow.longest_stall_us), flow.longest_stall_us);
   summary.latency_us = times_of(figures_of(workload.detail_of(flow).latency));
   summarise_extras(workload, workload.detail_of(flow).extras, summary);
+  summary.queue_drops = workload.detail_of(flow).extras.queue_drops;
+  summary.processing_drops = workload.detail_of(flow).extras.processing_drops;
   return summary;
 }
 

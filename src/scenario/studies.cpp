@@ -91,21 +91,22 @@ Case without_processing(Case each) {
   return each;
 }
 
-/// Names a case as a sweep of `process` would, unless one has.
-void name_by_process(Case& each) {
-  const auto sweeps = [](std::string_view setting) {
-    return [setting](const auto& swept) { return swept.first.ends_with(setting); };
-  };
+/// Names a case as a sweep of `process` would, for each workload that has one in `processed`.
+void name_by_process(Case& each, const Case& processed) {
   if (!processes(each)) {
-    std::erase_if(each.swept, sweeps("process"));
-    std::erase_if(each.swept, sweeps("process_size"));
+    std::erase_if(each.swept, [](const auto& swept) {
+      return swept.first.ends_with("process") || swept.first.ends_with("process_size");
+    });
   }
-  if (std::ranges::any_of(each.swept, sweeps("process"))) return;
-  Process kind = Process::none;
-  for (const Workload& workload : each.workloads) {
-    if (workload.settings.process.is_set()) kind = workload.settings.process.kind;
+  const auto shows = [&](const std::string& key) {
+    return std::ranges::any_of(each.swept, [&](const auto& swept) { return swept.first == key; });
+  };
+  for (std::size_t index = 0; index < each.workloads.size(); ++index) {
+    const Workload& workload = each.workloads[index];
+    const auto key = (each.workloads.size() > 1 ? workload.name + "." : "") + "process";
+    if (processed.workloads[index].settings.process.is_set() && !shows("process") && !shows(key))
+      each.swept.emplace_back(key, name_of(workload.settings.process.kind));
   }
-  each.swept.emplace_back("process", name_of(kind));
   each.name = each.test;
   for (const auto& [key, value] : each.swept) each.name += fmt::format(" {}={}", key, value);
 }
@@ -157,7 +158,7 @@ void add_unprocessed(std::vector<Case>& cases) {
   for (std::vector<Case>& group : groups) {
     if (const Case& first = group[0]; processes(first) && !first.skipped() && !first.is_soak()) {
       group.insert(group.begin(), without_processing(first));
-      std::ranges::for_each(group, name_by_process);
+      for (Case& each : group) name_by_process(each, group[1]);
     }
     std::ranges::move(group, std::back_inserter(cases));
   }

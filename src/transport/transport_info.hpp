@@ -69,6 +69,8 @@ struct TransportInfo {
   bool can_process = must_be_given;
   /// The byte counters that the kernel shows for its port or interface include its packets.
   bool is_counted_by_kernel = must_be_given;
+  /// Its receivers count drops by queue and not by flow, and divide them by what each flow sent.
+  bool shares_receive_queues = must_be_given;
   /// It has the faster loop, for workloads that are `is_plain`.
   bool has_plain_loop = must_be_given;
 
@@ -98,8 +100,9 @@ struct TransportInfo {
 /// TCP finds its rate by losing a little, and datagrams are held to the same limit.
 inline constexpr double usual_loss_limit = 2e-3;
 
-/// This is the `size_problem` of every transport that sends UDP.
-std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size);
+/// This is the `size_problem` of a transport that sends UDP messages of at most `most` bytes.
+std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size,
+                             std::int64_t most);
 
 const TransportInfo& transport_info(Transport transport);
 bool has_flows(Transport transport);

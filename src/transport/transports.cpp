@@ -1,5 +1,8 @@
 #include "transport/transports.hpp"
 
+#include <fmt/core.h>
+
+#include "host/own_addresses.hpp"
 #include "process/processing.hpp"
 #include "transport/transport_info.hpp"
 #include "transport/unfit_nic.hpp"
@@ -42,6 +45,17 @@ void check_workload(const WindowSettings& window, const Workload& workload, cons
     throw UnfitNic(RunError(describe_problem(nic)), FindingKind::port_down, nic.problem);
   factory_of(transport).check(window, workload, nic, wait);
   if (workload.settings.process.is_set()) check_processing(workload.settings);
+}
+
+void check_ports_of_one_host(const WorkloadSettings& settings, const ChosenNic& nic,
+                             const std::string& other) {
+  const TransportInfo& transport = transport_info(settings.transport);
+  if (!transport.tuning.sockets || !drops_packets_from(*nic.interface, other)) return;
+  throw Unsupported(
+      ExitStatus::could_not_run,
+      fmt::format("the kernel drops {} between {} and {}, since both are its own; run "
+                  "`fabricmark-cabled-ports up` with their interfaces as root first",
+                  transport.label, nic.name, other));
 }
 
 std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic) {

@@ -16,6 +16,11 @@ HostNics survey_nics(std::optional<std::int64_t> ip_version = {}, const DriverWa
 void check_workload(const WindowSettings& window, const Workload& workload, const ChosenNic& nic,
                     const DriverWait& wait = {});
 
+/// Throws an Unsupported if the kernel would drop a workload's packets between this NIC and another
+/// port of its host. That is so until it is told to accept its own addresses from a cable.
+void check_ports_of_one_host(const WorkloadSettings& settings, const ChosenNic& nic,
+                             const std::string& other);
+
 std::unique_ptr<Engine> prepare_engine(const EngineSetup& setup, const ChosenNic& nic);
 
 /// Returns the most memory that a rank's buffers take for one workload, with `lanes` lanes of that

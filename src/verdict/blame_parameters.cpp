@@ -141,9 +141,11 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
     return each.limits.expect == Expect::automatic && !each.load.lockstep && !each.job.is_set() &&
            !each.process.is_set();
   });
-  // A job's transfers hold each other up and overflow queues by design, and so may processing.
+  // A job's transfers hold each other up and overflow queues by design. RC that waits for its
+  // receiver's processing resends too, while the other transports count what that drops.
   if (asked.workloads.size() > 1 || settings.limits.expect != Expect::automatic ||
-      settings.job.is_set() || settings.process.is_set())
+      settings.job.is_set() ||
+      (settings.process.is_set() && !transport_info(settings.transport).is_lossy()))
     return parameters;
   // Without a retest, nothing tells a lost datagram from one that we sent too fast.
   if (parameters.retests > 0 || !transport_info(settings.transport).is_lossy())
@@ -166,6 +168,7 @@ std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally) {
 
 Case as_retested(Case asked) {
   WorkloadSettings& settings = asked.workloads[0].settings;
+  settings.process.kind = Process::none;
   if (!settings.job.is_set()) return asked;
   settings.size = settings.job.chunk_size.value_or(large_message);
   settings.job = {};

@@ -18,7 +18,8 @@ BlameParameters blame_parameters_of(const CaseTally& tally, const Case& asked,
 /// Returns how often the link of each port that took part went down.
 std::map<Rank, std::int64_t> link_downs_in(const CaseTally& tally);
 
-/// Returns the case whose traffic its retests have. That of a job is a steady stream of its chunks.
+/// Returns the case whose traffic its retests have. That of a job is a steady stream of its chunks,
+/// and none is processed.
 Case as_retested(Case asked);
 /// Returns the window of a retest, for flows that reach about `gbps`.
 WindowSettings retest_window(const Case& planned, double gbps, int mtu);

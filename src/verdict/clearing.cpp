@@ -128,7 +128,8 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
   Clearances met;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
-    if (settings.limits.expect != Expect::automatic || settings.measure != Measure::bandwidth)
+    if (settings.limits.expect != Expect::automatic || settings.measure != Measure::bandwidth ||
+        settings.process.is_set())
       continue;
     std::set<std::string_view> hosts;
     for (Rank rank = 0; rank < fabric.size(); ++rank) {

@@ -75,7 +75,7 @@ double worst_loss(const CaseTally& tally, const WorkloadTally& workload, bool ne
   double worst = 0;
   for (const FlowTotal& flow : workload.flows) {
     const FlowExtraCounts& extras = workload.detail_of(flow).extras;
-    const auto lost = extras.lost_ops - (network_alone ? extras.receiver_drops : 0);
+    const auto lost = extras.lost_ops - (network_alone ? extras.receiver_drops() : 0);
     if (extras.sent_ops > 0)
       worst = std::max(worst, static_cast<double>(lost) / static_cast<double>(extras.sent_ops));
   }
@@ -205,6 +205,8 @@ TrialRecord judge_trial(const CaseTally& tally, const WorkloadTally& workload, d
     arrived_ops += static_cast<double>(flow.ops);
   }
   bool lost = trial.loss > loss_limit || trial.arrived_gbps == 0;
+  // The buffers of a processing that falls behind would overflow in a longer trial.
+  lost = lost || tally.summary(workload).processing_limited == true;
   bool lost_at_receiver = false;
   if (load.burst_on > 0) {
     const double bursts = bursts_in(workload.seconds(), load);

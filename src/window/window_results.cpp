@@ -95,12 +95,35 @@ void add_paths(std::vector<PathRecord>& paths, const FlowRecord& flow, const End
   }
 }
 
+void swap_sent_counts(Messenger& messenger, const std::vector<LocalWorkload>& workloads) {
+  using SentOps = std::vector<std::int64_t>;
+  const auto theirs = swap_with_peers(messenger, workloads, [](const LocalWorkload& local) {
+    const auto lanes = local.engine->reports(ReportScope::lane);
+    std::vector<SentOps> counts(local.ends.size());
+    for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+      counts[lane * counts.size() / lanes.size()].push_back(lanes[lane].total_ops);
+    std::vector<Bytes> packed(counts.size());
+    std::ranges::transform(counts, packed.begin(), pack<SentOps>);
+    return packed;
+  });
+  for (std::size_t index = 0; index < workloads.size(); ++index) {
+    if (!workloads[index].engine) continue;
+    std::vector<SentOps> counts;
+    for (const Bytes& each : theirs[index]) counts.push_back(unpack<SentOps>(each));
+    workloads[index].engine->take_sent_counts(std::move(counts));
+  }
+}
+
 }  // namespace
 
 double record_flows(RankSession& session, const std::vector<LocalWorkload>& workloads,
                     const Case& current, WindowKey key) {
   // The swap has a deadline of its own, which must not run while peers still wait for rank 0.
   any_rank(session.messenger, false);
+  if (std::ranges::any_of(current.workloads, [](const Workload& each) {
+        return transport_info(each.settings.transport).shares_receive_queues;
+      }))
+    swap_sent_counts(session.messenger, workloads);
   const auto theirs = swap_with_peers(session.messenger, workloads, [](const LocalWorkload& local) {
     const auto results = results_of(local);
     std::vector<Bytes> packed(results.size());

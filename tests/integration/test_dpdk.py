@@ -36,6 +36,12 @@ def clos(as_root, tmp_path):
     return lambda script, *options: in_clos(as_root, tmp_path, script, *(options or TWO_HOSTS))
 
 
+def dropped_by(ruleset):
+    (rule,) = (it["rule"] for it in json.loads(ruleset.read_text())["nftables"] if "rule" in it)
+    (count,) = (step["counter"]["packets"] for step in rule["expr"] if "counter" in step)
+    return count
+
+
 def assert_whole(workload, count):
     assert workload["flows"]
     for flow in workload["flows"]:
@@ -97,12 +103,7 @@ def test_goodput_is_the_shapers_and_loss_is_what_nftables_dropped(clos, tmp_path
         {RUN} -p one_to_one --size 1400 -D 1500ms --warmup 400ms --cooldown 50ms
         ip netns exec spine1 nft -j list ruleset >rules.json"""
     outcome = clos(script, *TWO_HOSTS, "--rate", "20mbit").expect()
-    rules = [
-        it["rule"]
-        for it in json.loads((tmp_path / "rules.json").read_text())["nftables"]
-        if "rule" in it
-    ]
-    (dropped,) = (step["counter"]["packets"] for step in rules[0]["expr"] if "counter" in step)
+    dropped = dropped_by(tmp_path / "rules.json")
     (workload,) = outcome.workloads()
     assert dropped > 20
     assert (workload["lost_ops"], workload["network_drops"]) == (dropped, dropped)
@@ -120,20 +121,23 @@ def test_the_search_finds_the_rate_of_a_slow_trunk(clos):
     assert 0.009 < workload["found_gbps"] < 0.0112
 
 
-def test_what_a_full_queue_missed_is_not_laid_to_the_network(clos):
-    """The receiver stands still, while packets for others pass its interface."""
-    script = f"""{RUN} -p one_to_one --rate 5kops -D 1500ms --warmup 0 --receive-depth 128 & run=$!
-        received() {{ ip netns exec node2 cat /sys/class/net/data0/statistics/rx_packets; }}
-        until (($(received) > 500)); do sleep 0.02; done
-        rank=$(ps -o pid=,comm= $(ip netns pids node2) | awk '$2 == "fabricmark" {{print $1}}')
+def test_what_a_full_queue_missed_is_told_from_what_a_cable_lost(clos, tmp_path):
+    """The receiver stands still to the end of its flows, while strangers' packets pass too."""
+    script = f"""cable node2 leaf1 lose 10
+        {RUN} -p many_to_one --rate 2kops --iterations 2000 --receive-depth 128 & run=$!
+        count() {{ ip netns exec $1 cat /sys/class/net/data0/statistics/$2_packets; }}
+        until (($(count node1 rx) > 500)); do sleep 0.02; done
+        rank=$(ps -o pid=,comm= $(ip netns pids node1) | awk '$2 == "fabricmark" {{print $1}}')
         kill -STOP $rank
-        ip netns exec node1 bash -c 'for n in {{1..999}}; do echo >/dev/udp/198.18.2.1/9; done'
-        sleep 0.2; kill -CONT $rank
-        wait $run"""
-    (workload,) = clos(script).expect().workloads()
-    assert workload["lost_ops"] > 500
-    assert workload["lost_ops"] == workload["queue_drops"] == workload["missed_packets"]
-    assert workload["network_drops"] == 0
+        ip netns exec node3 bash -c 'for n in {{1..99}}; do echo >/dev/udp/198.18.1.1/9; done'
+        until (($(count node2 tx) > 2000 && $(count node3 tx) > 2099)); do sleep 0.02; done
+        sleep 0.1; kill -CONT $rank; wait $run
+        ip netns exec leaf1 nft -j list ruleset >rules.json"""
+    outcome = clos(script, "--leaves", "1", "--hosts-per-leaf", "3").expect()
+    (workload,) = outcome.workloads()
+    assert workload["queue_drops"] == workload["missed_packets"] > 500
+    # The cable may also have dropped the few datagrams that made the kernel ask for a MAC address.
+    assert 0 <= dropped_by(tmp_path / "rules.json") - workload["network_drops"] <= 10
 
 
 def test_damage_and_a_silent_router_fail_their_flows_with_the_cause(clos):
@@ -176,12 +180,14 @@ def test_two_ports_of_one_host_send_over_their_cable_and_a_kill_leaves_nothing(c
         {run.replace("run.h5", "killed.h5")} --rate 1kops -D 60s &
         until (($(carried) > 500)); do sleep 0.05; done
         kill -KILL $(ps -o pid= --ppid $!); wait; state >after
+        {run.replace("dpdk", "udp").replace("run.h5", "udp.h5")}
         {run.replace("p0,p1", "p0,p0").replace("run.h5", "shared.h5")}"""
     outcome = clos(script)
     assert_whole(outcome.workloads()[0], 300)
     assert int((tmp_path / "carried").read_text()) >= 300
     assert (tmp_path / "after").read_text() == (tmp_path / "before").read_text()
     assert outcome.status == 3
+    assert "run `fabricmark-cabled-ports up`" in outcome.errors[-2]
     assert "two ranks of a flow share p0" in outcome.errors[-1]
 
 
@@ -213,7 +219,7 @@ def test_mlx5_puts_payloads_into_gpu_memory_and_processes_them_there(clos, tmp_p
     for workload in outcome.workloads():
         assert_whole(workload, 40)
     (row,) = outcome.table("processing")
-    assert (row["total_bytes"], row["error"] < 1e-5) == (40 * 1024, True)
+    assert (row["calls"], row["bytes"], row["error"] < 1e-5) == (10, 40 * 1032, True)
 
 
 def test_a_wrong_byte_in_gpu_memory_is_found_at_its_offset(clos, tmp_path):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from dpdk_lab import RUN, TWO_HOSTS, in_clos
-from gpu_lab import exported, gpu_variables, strict_variables
+from gpu_lab import exported, gpu_variables, strict_variables, written
 from harness import BRIEF, by_rank, fabricmark, mpirun
 
 # A stand-in's product of this side takes 16 KiB, in the time that its knob says.
@@ -41,13 +41,8 @@ def test_every_whole_unit_that_arrives_is_processed_and_found_right(strict, tmp_
     assert kinds == ["none", "fft", "fft", "none", "gemm", "none", "gemm", "none", "gemm"]
     assert {it["op"] for it in outcome.workloads()} == {"send"}
     rows = outcome.table("processing")
-    assert [it["total_bytes"] for it in rows] == [
-        8 << 20,
-        2 * 524 * 8000,
-        200_000,
-        200_000,
-        200_000,
-    ]
+    assert [it["calls"] for it in rows] == [2, 2, 20, 20, 20]
+    assert [it["bytes"] for it in rows] == [9 << 20, 9 << 20, 204_800, 204_800, 200_400]
     assert all(0 < it["error"] < 1e-5 for it in rows)
     assert "with and without processing" in outcome.out
 
@@ -66,7 +61,30 @@ def test_a_slow_gpu_sets_the_rate_and_is_named_as_the_limit(on_gpu, transport):
     if transport == "ud":
         assert slow["processing_drops"] > 0.9 * slow["lost_ops"]
     (_, arm) = outcome.json()["comparisons"]
-    assert arm["cost"] == pytest.approx(1 - slow["gbps"] / plain["gbps"])
+    assert arm["cost"] == pytest.approx(1 - slow["processed_gbps"] / plain["gbps"])
+
+
+@pytest.mark.shaped
+def test_a_backlog_that_grows_is_a_limit_before_anything_is_lost(on_gpu):
+    """The buffers hold seconds of the excess. The FFTs keep up, and make only one call."""
+    tests = [{"process_size": 64}, {"process": "fft"}]
+    shared = {"process": "gemm", "transport": "ud", "size": 4096, "pattern": "one_to_one"}
+    arguments = "s.json --rate 40Mbps -D 1s --warmup 200ms"
+    outcome = on_gpu(arguments, first=written(tests, **shared), math_ms=10).expect()
+    _, slow, _, fast = outcome.workloads()
+    assert (slow["processing_drops"], slow["processing_limited"]) == (0, True)
+    assert outcome.json()["comparisons"][1]["figure"] < 0.0134 < 0.038 < slow["gbps"]
+    assert fast["processing_limited"] is False
+    assert fast["processed_gbps"] == pytest.approx(0.04, rel=0.15)
+
+
+def test_a_soak_with_processing_names_a_lossy_nic_and_clears_no_host(as_root, tmp_path):
+    script = f"""cable leaf2 node3 lose 20
+        {RUN} -p ring -D 300ms --warmup 50ms --cooldown 0 --rate 10Mbps --soak 300ms \\
+          --process gemm --process-size 32 --min-gbps 0.001"""
+    result = in_clos(as_root, tmp_path, script, "--leaves", "2").expect(1).json()
+    assert [(it["kind"], it["host"]) for it in result["findings"]] == [("lossy", "node3")]
+    assert "good" not in {it["standing"] for it in result["hosts"]}
 
 
 def test_a_slow_receiver_among_fast_ones_is_not_accused(here, tmp_path):
@@ -114,7 +132,7 @@ def test_a_wrong_result_fails_the_case_and_accuses_no_nic(on_gpu, kind, call):
 
 def test_too_little_data_a_hung_gpu_and_a_missing_library_are_said(on_gpu, tmp_path):
     outcome = on_gpu("-p one_to_one --process fft -s 4KiB --iterations 4").expect()
-    assert "finished no call" in outcome.json()["cases"][1]["reason"]
+    assert "too little arrived" in outcome.json()["cases"][1]["reason"]
     assert outcome.workloads()[1]["processed_gbps"] is None
     hung = on_gpu(f"{SMALL} {BRIEF} --force --flow-timeout 400ms --receive-depth 64", math_ms=200)
     hung.refused("kept a receive buffer waiting", "says nothing about the network", status=3)

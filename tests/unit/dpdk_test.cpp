@@ -61,13 +61,15 @@ TEST(DropShares, DoNotHideOneLanesLossOnTheWayNorGiveItToAnother) {
   EXPECT_THAT(share_drops(190, {{8910, 10000}, {9900, 10000}}), ElementsAre(90, 100));
 }
 
-TEST(DropShares, GoToTheLanesThatHaveGaps) {
+TEST(DropShares, GoToTheLanesThatLostPackets) {
   EXPECT_THAT(share_drops(50, {{1000, 1000}, {950, 1000}}), ElementsAre(0, 50));
   EXPECT_THAT(share_drops(0, {{900, 1000}}), ElementsAre(0));
+  EXPECT_THAT(share_drops(70, {{950, 1000}}), ElementsAre(50));
 }
 
-TEST(DropShares, AfterTheLastPacketsMayBeAnyLanes) {
-  EXPECT_THAT(share_drops(30, {{100, 110}, {0, 0}}), ElementsAre(30, 20));
+TEST(DropShares, LeaveTheLossOfACutLaneToTheNetwork) {
+  EXPECT_THAT(share_drops(1904, {{0, 2000}, {1000, 2000}, {1096, 2000}}),
+              ElementsAre(0, 1000, 904));
 }
 
 }  // namespace

@@ -115,7 +115,8 @@ TEST(Processing, GivesABufferBackOnlyOnceItsSamplesHaveBeenRead) {
   }
   processing.finish([] {});
   EXPECT_EQ(read, sent);
-  EXPECT_EQ(processing.record().total_bytes, 11 * 1024);
+  EXPECT_EQ(processing.record().calls, 11);
+  EXPECT_EQ(processing.record().bytes, 4 * std::ssize(sent));
 }
 
 }  // namespace

@@ -76,13 +76,13 @@ def sections_of(
     workloads = by_interest(run, findings, asked)
     cases = list({it.case.number: it.case for it in workloads}.values())
     return [
+        transports.section(run),
         heat_map.section(run, workloads, findings, share),
         figures.cases(run),
         jobs.section(run, workloads),
         jobs.trunks(run),
         overview.judgements(run),
         ports_section(run),
-        transports.section(run),
         sweeps.sizes(run),
         sweeps.settings(run),
         figures.layers(run),

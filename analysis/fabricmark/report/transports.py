@@ -135,9 +135,11 @@ class Comparisons:
                 continue
             plain = its[0].gbps if kinds[0] == "none" and not its[0].failed_flows else None
             for kind, it in zip(kinds, its, strict=True):
-                gbps = None if kind == "none" or it.failed_flows else it.gbps
-                cost = 1 - gbps / plain if gbps and plain else None
                 limited = it.figure("processing_limited")
+                # What arrived includes what went into a growing backlog.
+                left = it.figure("processed_gbps") if limited else it.gbps
+                gbps = None if limited is None or it.failed_flows else left
+                cost = 1 - gbps / plain if gbps and plain else None
                 rows.append(
                     [
                         *(name, self.transport(it)),
@@ -158,8 +160,5 @@ class Comparisons:
 
 def section(run: Run) -> Section:
     found = Comparisons(run)
-    parts = [
-        *(found.transport_chart(), found.transport_table()),
-        *(*found.batch_tables(), found.processing_table()),
-    ]
-    return Section("transports", "Transports side by side", parts)
+    tables = [found.transport_table(), *found.batch_tables(), found.processing_table()]
+    return Section("transports", "Transports side by side", [found.transport_chart(), *tables])

@@ -74,8 +74,11 @@ EngineRecords engine_records_of(const std::deque<WorkerLanes>& workers, const Pr
   add_kinds(records, workers, protocol, setup);
   add_peers(records, workers, setup.rank);
   for (const WorkerLanes& worker : workers) {
-    if (worker.processing)
-      records.processing.emplace_back(worker.processing->record()).rank = setup.rank;
+    if (!worker.processing) continue;
+    ProcessingRecord& row = records.processing.emplace_back(worker.processing->record());
+    row.rank = setup.rank;
+    for (Lane lane = 0; lane < worker.lane_states.size(); ++lane)
+      row.arrived_bytes += worker.context->meter.in_window(lane).bytes;
   }
   return records;
 }

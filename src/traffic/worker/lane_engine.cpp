@@ -8,6 +8,7 @@
 #include "base/units.hpp"
 #include "model/workload_settings.hpp"
 #include "traffic/measure/engine_records.hpp"
+#include "transport/transport_info.hpp"
 
 namespace fabricmark {
 
@@ -41,10 +42,12 @@ std::size_t LaneEngine::worker_count() const {
 Processing* LaneEngine::add_processing(WorkerLanes& worker, std::int64_t capacity, const Gpu* gpu) {
   if (!settings().process.is_set() || worker.role != Role::receiver) return nullptr;
   // Processing that hangs must be reported before its flows count as stalled.
-  worker.processing = prepare_processing({.settings = settings().process,
-                                          .capacity = static_cast<std::size_t>(capacity),
-                                          .patience = setup_.window.flow_timeout * 3 / 4},
-                                         gpu, setup_.keep_alive);
+  worker.processing =
+      prepare_processing({.settings = settings().process,
+                          .capacity = static_cast<std::size_t>(capacity),
+                          .header_size = transport_info(settings().transport).header_size,
+                          .patience = setup_.window.flow_timeout * 3 / 4},
+                         gpu, setup_.keep_alive);
   return worker.processing.get();
 }
 

@@ -104,7 +104,7 @@ void start_eal(DpdkInstance& instance, Strings words) {
 std::string dpdk_release() { return fmt::format("{}.{:02}", RTE_VER_YEAR, RTE_VER_MONTH); }
 
 Library<> open_dpdk_driver(DpdkDriver driver) {
-  const Library<> library = open_dpdk_part(fmt::format("net_{}", name_of(driver)));
+  Library<> library = open_dpdk_part(fmt::format("net_{}", name_of(driver)));
   open_dpdk_part("mempool_ring");
   return library;
 }

@@ -7,6 +7,7 @@
 #include "gpu/gpu_backend.hpp"
 #include "traffic/per_op/per_operation_loop.hpp"
 #include "traffic/worker/lane_engine.hpp"
+#include "transport/dpdk/drop_shares.hpp"
 #include "transport/dpdk/next_hops.hpp"
 #include "transport/dpdk/packet_channel.hpp"
 #include "transport/dpdk/support.hpp"
@@ -91,6 +92,10 @@ class DpdkEngine final : public LaneEngine {
     if (monotonic_now() >= next_upkeep_) keep_up();
   }
 
+  void take_sent_counts(std::vector<std::vector<std::int64_t>> counts) override {
+    sent_ = std::move(counts);
+  }
+
   std::vector<FlowEndReport> reports(ReportScope scope) const override {
     auto reports = LaneEngine::reports(scope);
     struct PortLanes {
@@ -100,9 +105,9 @@ class DpdkEngine final : public LaneEngine {
     };
     std::map<std::uint16_t, PortLanes> ports;
     for_each_lane([&](std::size_t worker, Lane lane, const WorkerLanes::Member& member) {
-      if (setup().ends[member.end].initiator && !protocol().timed) return;
+      if (setup().ends[member.end].initiator) return;
       PortLanes& port = ports.try_emplace(queues_[worker]->port(), PortLanes{worker}).first->second;
-      port.arrivals.push_back(channels_[worker].arrivals(lane));
+      port.arrivals.push_back({channels_[worker].heard(lane), sent_[member.end].at(member.stream)});
       port.members.push_back(member);
     });
     for (const auto& [number, port] : ports) {
@@ -132,7 +137,11 @@ class DpdkEngine final : public LaneEngine {
     values["checksums"] = queues_.front()->offloads_checksums() ? "nic" : "cpu";
     if (const int traffic_class = traffic_class_of(settings(), 0))
       values["traffic_class"] = std::to_string(traffic_class);
-    if (workers().front().sends()) values["batch"] = std::to_string(workers().front().plan->batch);
+    if (const WorkerPlan& plan = *workers().front().plan; workers().front().sends()) {
+      const auto in_flight =
+          protocol().scatters ? plan.scattered_depth : plan.depth * plan.lanes.size();
+      values["batch"] = std::to_string(std::min<std::size_t>(plan.batch, in_flight));
+    }
     if (!workers().back().sends())
       values["receive_depth"] = std::to_string(queues_.back()->receive_depth());
     return values;
@@ -260,6 +269,8 @@ class DpdkEngine final : public LaneEngine {
   // Each end has an entry in these.
   std::vector<DpdkAddress> local_;
   std::vector<DpdkAddress> remote_;
+  std::vector<std::vector<std::int64_t>> sent_{local_.size(),
+                                               std::vector<std::int64_t>(setup().qps)};
   // Each worker has one of each.
   std::vector<std::unique_ptr<PacketQueue>> queues_;
   std::deque<PacketChannel> channels_;

@@ -9,36 +9,34 @@
 
 namespace fabricmark {
 
-/// What a receiver knows of a lane's packets, without its sender's count.
+/// A lane's packets at its receiver.
 struct LaneArrivals {
   std::int64_t heard = 0;
-  /// This is one more than the highest sequence number.
-  std::int64_t next = 0;
+  /// Its sender tells this after the drain.
+  std::int64_t sent = 0;
 
-  std::int64_t gaps() const { return std::max<std::int64_t>(0, next - heard); }
+  std::int64_t lost() const { return std::max<std::int64_t>(0, sent - heard); }
 };
 
 /// Divides a port's drops among its lanes. A full queue drops whatever comes, so each lane gets a
-/// share by what it delivered, and not by what it lost on the way. None gets more than its gaps.
-/// Drops beyond all gaps came after some lane's last packet, so each may have had those.
+/// share by what it delivered, and not by what it lost on the way. None gets more than it lost.
 inline std::vector<std::int64_t> share_drops(std::int64_t drops,
                                              const std::vector<LaneArrivals>& lanes) {
   const auto weight = [&](std::size_t lane) { return WideCount{lanes[lane].heard} + 1; };
   std::vector<std::size_t> order(lanes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](std::size_t one, std::size_t other) {
-    return lanes[one].gaps() * weight(other) < lanes[other].gaps() * weight(one);
+    return lanes[one].lost() * weight(other) < lanes[other].lost() * weight(one);
   });
   WideCount weights = 0;
   for (const std::size_t lane : order) weights += weight(lane);
   std::vector<std::int64_t> shares(lanes.size());
   for (const std::size_t lane : order) {
     shares[lane] =
-        std::min(lanes[lane].gaps(), static_cast<std::int64_t>(drops * weight(lane) / weights));
+        std::min(lanes[lane].lost(), static_cast<std::int64_t>(drops * weight(lane) / weights));
     drops -= shares[lane];
     weights -= weight(lane);
   }
-  for (std::int64_t& share : shares) share += drops;
   return shares;
 }
 

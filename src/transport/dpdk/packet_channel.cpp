@@ -43,11 +43,11 @@ std::optional<PacketChannel::Message> PacketChannel::take(const rte_mbuf* packet
     last_lane_ = *known;
   }
   const Lane lane = last_lane_->second;
-  LaneArrivals& arrivals = arrivals_[lane];
+  Heard& arrivals = arrivals_[lane];
   const Stamp stamp = head.stamp;
   const auto sequence = widen_sequence(stamp.sequence, 32, arrivals.next);
   if (sequence < 0) return std::nullopt;
-  ++arrivals.heard;
+  ++arrivals.count;
   arrivals.next = std::max(arrivals.next, sequence + 1);
 
   std::byte* const body =

@@ -5,7 +5,6 @@
 #include "process/processing.hpp"
 #include "traffic/measure/worker_stats.hpp"
 #include "traffic/per_op/channel.hpp"
-#include "transport/dpdk/drop_shares.hpp"
 #include "transport/dpdk/packet_sender.hpp"
 
 namespace fabricmark {
@@ -22,7 +21,7 @@ class PacketChannel {
   /// The worker calls this before its loop.
   void enter() const;
   /// Call it only after the drain.
-  const LaneArrivals& arrivals(Lane lane) const { return arrivals_[lane]; }
+  std::int64_t heard(Lane lane) const { return arrivals_[lane].count; }
 
   bool gather() {
     sender_.transmit();
@@ -72,6 +71,12 @@ class PacketChannel {
   }
 
  private:
+  struct Heard {
+    std::int64_t count = 0;
+    /// This is one more than the highest sequence number.
+    std::int64_t next = 0;
+  };
+
   struct Message {
     Lane lane;
     std::int64_t sequence;
@@ -102,7 +107,7 @@ class PacketChannel {
   std::unordered_map<std::uint64_t, Lane> lanes_by_key_;
   /// Packets come in runs, so this is the likeliest.
   std::optional<std::pair<std::uint64_t, Lane>> last_lane_;
-  std::vector<LaneArrivals> arrivals_;
+  std::vector<Heard> arrivals_;
   std::array<rte_mbuf*, PacketQueue::receive_burst> packets_{};
   std::size_t received_ = 0;
 };

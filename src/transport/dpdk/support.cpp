@@ -15,7 +15,6 @@ namespace fabricmark {
 namespace {
 
 constexpr std::int64_t usual_receive_depth = 4096;
-constexpr std::int64_t largest_dpdk_message = 16000;
 /// The driver's own queues take huge pages too, and each pool is rounded up to whole ones.
 constexpr std::int64_t spare_huge_pages = 64 * mebibyte;
 
@@ -49,18 +48,16 @@ class DpdkCheck {
 
   void check_frames() const {
     if (!interface_.address->is_ipv4())
-      throw unfit(FindingKind::unreachable, "has no IPv4 address, which DPDK needs; give it one");
+      throw unfit(
+          FindingKind::unreachable,
+          "has no IPv4 address, which DPDK needs; give it one, and do not set ip_version to 6");
     if (!mac_address_of(interface_))
       throw unsupported(interface_.name +
                         " is not Ethernet, which DPDK needs; use transport ud or udp");
     const std::int64_t size = largest_message(settings_);
     const std::int64_t most = interface_.mtu.value_or(RTE_ETHER_MTU) - ip_packet_bytes(0);
-    if (size > std::min(most, largest_dpdk_message)) {
+    if (size > most) {
       const std::string place = workload_.origins.of(settings_.mix.empty() ? "size" : "mix");
-      if (size > largest_dpdk_message)
-        throw unsupported(
-            fmt::format("{}: a DPDK message is one frame, of at most {} bytes; lower it", place,
-                        largest_dpdk_message));
       throw UnfitNic(
           RunError(fmt::format(
               "{}: a DPDK message is one frame, and the MTU of {} leaves it {} bytes, not {}; "
@@ -185,7 +182,7 @@ std::optional<MacAddress> mac_address_of(const Interface& interface) {
 }
 
 QueueNeeds queue_needs(const WorkloadSettings& settings, bool initiator) {
-  const std::int64_t message = std::min(largest_message(settings), largest_dpdk_message);
+  const std::int64_t message = largest_message(settings);
   const std::int64_t reply = settings.measure == Measure::pingpong  ? message
                              : settings.measure == Measure::latency ? udp_stamp_size
                                                                     : 0;

@@ -11,13 +11,13 @@ constexpr std::array udp_operations{Operation::write, Operation::send};
 
 }  // namespace
 
-std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size) {
+std::string udp_size_problem(const WorkloadSettings& settings, std::int64_t size,
+                             std::int64_t most) {
   const TransportInfo& transport = transport_info(settings.transport);
   const auto least = transport.smallest_size(settings.validate);
-  if (size >= least && size <= largest_datagram) return "";
+  if (size >= least && size <= most) return "";
   return fmt::format("a {}{} message has {} to {} bytes, not {}; change size",
-                     settings.validate ? "validated " : "", transport.label, least,
-                     largest_datagram, size);
+                     settings.validate ? "validated " : "", transport.label, least, most, size);
 }
 
 extern constexpr TransportInfo tcp_transport{
@@ -35,6 +35,7 @@ extern constexpr TransportInfo tcp_transport{
     .takes_gpu_memory = false,
     .can_process = false,
     .is_counted_by_kernel = true,
+    .shares_receive_queues = false,
     .has_plain_loop = true,
     .fills_link = false,
     .loss_limit = usual_loss_limit,
@@ -43,26 +44,31 @@ extern constexpr TransportInfo tcp_transport{
     .peer_tool = PeerTool::iperf3,
     .peer_flags = ""};
 
-extern constexpr TransportInfo udp_transport{.label = "UDP",
-                                             .traffic = Traffic::flows,
-                                             .wire = WireProtocol::udp,
-                                             .delivery = Delivery::datagrams,
-                                             .recovery = Recovery::none,
-                                             .operations = udp_operations,
-                                             .default_op = Operation::send,
-                                             .default_size = kibibyte,
-                                             .header_size = udp_stamp_size,
-                                             .size_problem = udp_size_problem,
-                                             .tuning = {.sockets = true, .offload = true},
-                                             .takes_gpu_memory = false,
-                                             .can_process = false,
-                                             .is_counted_by_kernel = true,
-                                             .has_plain_loop = false,
-                                             .fills_link = false,
-                                             .loss_limit = usual_loss_limit,
-                                             .preflight = Transport::tcp,
-                                             .has_own_reach_test = false,
-                                             .peer_tool = PeerTool::iperf3,
-                                             .peer_flags = "-u"};
+extern constexpr TransportInfo udp_transport{
+    .label = "UDP",
+    .traffic = Traffic::flows,
+    .wire = WireProtocol::udp,
+    .delivery = Delivery::datagrams,
+    .recovery = Recovery::none,
+    .operations = udp_operations,
+    .default_op = Operation::send,
+    .default_size = kibibyte,
+    .header_size = udp_stamp_size,
+    .size_problem =
+        [](const WorkloadSettings& settings, std::int64_t size) {
+          return udp_size_problem(settings, size, largest_datagram);
+        },
+    .tuning = {.sockets = true, .offload = true},
+    .takes_gpu_memory = false,
+    .can_process = false,
+    .is_counted_by_kernel = true,
+    .shares_receive_queues = false,
+    .has_plain_loop = false,
+    .fills_link = false,
+    .loss_limit = usual_loss_limit,
+    .preflight = Transport::tcp,
+    .has_own_reach_test = false,
+    .peer_tool = PeerTool::iperf3,
+    .peer_flags = "-u"};
 
 }  // namespace fabricmark
