@@ -108,6 +108,17 @@ IpAddress next_hop(const std::string& interface, const IpAddress& source, const 
   return gateway.value_or(target);
 }
 
+/// Those that the kernel attaches by default have the handle 0.
+bool has_chosen_qdisc(const std::string& interface) {
+  const int index = static_cast<int>(if_nametoindex(interface.c_str()));
+  bool found = false;
+  ask_kernel<tcmsg>(NETLINK_ROUTE, make_request(RTM_GETQDISC, NLM_F_DUMP, tcmsg{}),
+                    [&](const tcmsg& qdisc, std::string_view /*attributes*/) {
+                      found = found || (qdisc.tcm_ifindex == index && qdisc.tcm_handle != 0);
+                    });
+  return found;
+}
+
 std::map<std::string, MacAddress> neighbours_on(const std::string& interface) {
   const auto request = make_request(RTM_GETNEIGH, NLM_F_DUMP, ndmsg{});
   nla_put_u32(request.get(), NDA_IFINDEX, if_nametoindex(interface.c_str()));

@@ -22,6 +22,9 @@ std::vector<IpAddress> gateways_of(const std::string& interface);
 /// `target` itself. Both are of IPv4.
 IpAddress next_hop(const std::string& interface, const IpAddress& source, const IpAddress& target);
 
+/// Says whether somebody has given the interface a queueing discipline, such as a shaper.
+bool has_chosen_qdisc(const std::string& interface);
+
 using MacAddress = std::array<std::uint8_t, 6>;
 
 /// Returns the neighbours on this interface that the kernel has resolved, by their IP addresses.

@@ -20,8 +20,8 @@ NetlinkMessage make_request(int type, int flags, Head head) {
   return request;
 }
 
-/// Calls `take` with the attributes of each message of the answer. Returns libnl's negative error
-/// code if the kernel refuses.
+/// Calls `take` with the attributes of each message of the answer, after its head if it takes that.
+/// Returns libnl's negative error code if the kernel refuses.
 template <class Head, class Take>
 int ask_kernel(int protocol, const NetlinkMessage& request, Take take) {
   const auto on_message = [](nl_msg* message, void* taker) -> int {
@@ -29,7 +29,11 @@ int ask_kernel(int protocol, const NetlinkMessage& request, Take take) {
     const std::string_view attributes(
         reinterpret_cast<const char*>(nlmsg_attrdata(header, sizeof(Head))),
         nlmsg_attrlen(header, sizeof(Head)));
-    (*static_cast<Take*>(taker))(attributes);
+    if constexpr (std::is_invocable_v<Take, const Head&, std::string_view>) {
+      (*static_cast<Take*>(taker))(*static_cast<const Head*>(nlmsg_data(header)), attributes);
+    } else {
+      (*static_cast<Take*>(taker))(attributes);
+    }
     return NL_OK;
   };
   const Owned<nl_sock, nl_socket_free> kernel(nl_socket_alloc());

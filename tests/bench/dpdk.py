@@ -57,14 +57,15 @@ def kernel_count(command: list[str], seconds: float, variables: dict[str, str]) 
 
 def ours(seconds: float) -> float:
     flags = f"--transport dpdk -p one_to_one -d near,far --size 22 -D {seconds + 1} --warmup 0"
-    rank = [PROGRAM, "run", *flags.split(), "--retests", "0", "--cores", "1,0"]
+    # Sharing the core makes the receiver sleep, so that the other core is as idle as beside testpmd.
+    rank = [PROGRAM, "run", *flags.split(), "--retests", "0", "--cores", "1"]
     return kernel_count([*MPIRUN, "--bind-to", "none", "-np", "2", *rank], seconds, {})
 
 
-def testpmd(seconds: float, device_options: str, options: str) -> float:
+def testpmd(seconds: float, options: str) -> float:
     program = shutil.which("dpdk-testpmd") or str(CACHE / "bin/dpdk-testpmd")
     flags = f"""--no-huge -m 256 --no-pci --no-shconf --no-telemetry --lcores 0@0,1@1
-        --vdev net_af_packet0,iface=near,{device_options} -- --total-num-mbufs 8192
+        --vdev net_af_packet0,iface=near -- --total-num-mbufs 8192
         --forward-mode txonly --txpkts 64 {options}"""
     # A driver that is installed must not be loaded a second time, from the cache.
     folders = (it for root in (Path("/usr"), CACHE) for it in root.glob("lib/*-linux-gnu"))
@@ -83,20 +84,11 @@ def main() -> int:
         lab = [*as_root, "unshare", "--net", "--mount", "bash", "-c", LAB, "-"]
         return subprocess.run([*lab, sys.executable, *sys.argv, "--inside"], check=False).returncode
 
+    seconds = options.seconds
     print_heading("1000 packets/s", "testpmd")
     met = [
-        compare(
-            name,
-            partial(ours, options.seconds),
-            partial(testpmd, options.seconds, device, flags),
-            options.rounds,
-            1,
-        )
-        for name, device, flags in [
-            ("through the qdisc, as ours", "qdisc_bypass=0", ""),
-            ("past the qdisc, its default", "qdisc_bypass=1", ""),
-            ("past it, in bursts of 64", "qdisc_bypass=1", "--burst 64"),
-        ]
+        compare(name, partial(ours, seconds), partial(testpmd, seconds, flags), options.rounds, 1)
+        for name, flags in [("each tool's defaults", ""), ("testpmd with --burst 64", "--burst 64")]
     ]
     return 0 if all(met) else 1
 

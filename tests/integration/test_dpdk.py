@@ -70,6 +70,7 @@ def test_every_pattern_crosses_the_routers_with_each_byte_checked(clos):
     for workload in workloads:
         assert_whole(workload, 100)
         assert workload["effective"]["dpdk_driver"] == "af_packet"
+        assert workload["effective"]["qdisc"] == "bypassed"
         if workload["pattern"] in PATTERNS:
             assert ends(workload["flows"]) == PATTERNS[workload["pattern"]]
     assert "DPDK used af_packet" in outcome.out
@@ -100,15 +101,17 @@ def test_a_plain_socket_gets_each_packet_that_was_sent(clos, tmp_path, driver):
 @pytest.mark.shaped
 def test_goodput_is_the_shapers_and_loss_is_what_nftables_dropped(clos, tmp_path):
     script = f"""cable leaf1 spine1 lose 2
-        {RUN} -p one_to_one --size 1400 -D 1500ms --warmup 400ms --cooldown 50ms
+        {RUN} -p one_to_one --size 1400 --batch 1024 -D 1500ms --warmup 400ms --cooldown 50ms
         ip netns exec spine1 nft -j list ruleset >rules.json"""
     outcome = clos(script, *TWO_HOSTS, "--rate", "20mbit").expect()
     dropped = dropped_by(tmp_path / "rules.json")
     (workload,) = outcome.workloads()
+    assert workload["effective"]["qdisc"] == "used"
     assert dropped > 20
     assert (workload["lost_ops"], workload["network_drops"]) == (dropped, dropped)
     assert (workload["queue_drops"], workload["nic_drops"]) == (0, 0)
     assert workload["gbps"] == pytest.approx(0.02 * 1400 / 1442 * (1 - workload["loss"]), rel=0.03)
+    assert workload["sent_gbps"] == pytest.approx(0.02 * 1400 / 1442, rel=0.05)
 
 
 @pytest.mark.shaped

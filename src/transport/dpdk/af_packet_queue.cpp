@@ -23,6 +23,9 @@ namespace {
 
 /// The kernel doubles this, and then holds at most 512 of our packets on their way out.
 constexpr int packet_send_buffer = 128 << 10;
+/// The kernel sends them all before it returns, and a worker that is away for longer misses its
+/// clock.
+constexpr std::int64_t longest_system_call = 64;
 /// A filter for more would not fit the memory that older kernels allow a socket.
 constexpr std::size_t most_filtered_ports = 512;
 
@@ -83,6 +86,7 @@ std::vector<sock_filter> filter_for(const IpAddress& address,
 class AfPacketQueue final : public PacketQueue {
  public:
   AfPacketQueue(Interface interface, const QueueNeeds& needs) : interface_(std::move(interface)) {
+    longest_call_ = longest_system_call;
     // The driver takes its frames to lie end to end, so they must fill the ring's blocks.
     constexpr std::int64_t ring_header = 128;
     const auto frame = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(
@@ -91,7 +95,7 @@ class AfPacketQueue final : public PacketQueue {
     const std::int64_t block = std::max(frame, 64 * kibibyte);
     // Both rings have this size. The driver would block in a full one.
     receive_depth_ = round_up(std::max(needs.largest_received > 0 ? needs.receive_depth : 0,
-                                       needs.largest_sent > 0 ? 1024 + needs.batch : 1),
+                                       needs.largest_sent > 0 ? 512 + longest_system_call : 1),
                               block / frame);
     if (2 * receive_depth_ * frame > gibibyte) {
       throw RunError(
@@ -129,6 +133,11 @@ class AfPacketQueue final : public PacketQueue {
     missed_ = 0;
   }
 
+  void note_effective(StringMap& values) const override {
+    values["qdisc"] = bypasses_qdisc_ ? "bypassed" : "used";
+    values["packets_per_call"] = std::to_string(longest_call_);
+  }
+
   /// Reading the kernel's count clears it.
   PortDrops drops() override {
     missed_ += get_option<tpacket_stats>(socket_, SOL_PACKET, PACKET_STATISTICS)
@@ -155,9 +164,8 @@ class AfPacketQueue final : public PacketQueue {
   void open(const std::string& rings, std::int64_t locked_bytes) {
     static int made = 0;
     const auto name = fmt::format("net_af_packet{}", made++);
-    // The interface's queueing discipline applies, as it does to all its other traffic.
-    const auto arguments =
-        fmt::format("{},iface={},qdisc_bypass=0,{}", name, interface_.name, rings);
+    const auto arguments = fmt::format("{},iface={},qdisc_bypass={:d},{}", name, interface_.name,
+                                       bypasses_qdisc_, rings);
     const auto others = packet_sockets();
     auto probe = std::async(std::launch::async, [&] {
       skip_fanout_on_this_thread();
@@ -193,6 +201,8 @@ class AfPacketQueue final : public PacketQueue {
   }
 
   Interface interface_;
+  /// The driver does so by default, but a shaper that somebody has set up must apply.
+  bool bypasses_qdisc_ = !has_chosen_qdisc(interface_.name);
   std::optional<Device> device_;
   std::int64_t missed_ = 0;
 };

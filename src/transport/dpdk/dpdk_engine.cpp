@@ -141,6 +141,7 @@ class DpdkEngine final : public LaneEngine {
       const auto in_flight =
           protocol().scatters ? plan.scattered_depth : plan.depth * plan.lanes.size();
       values["batch"] = std::to_string(std::min<std::size_t>(plan.batch, in_flight));
+      queues_.front()->note_effective(values);
     }
     if (!workers().back().sends())
       values["receive_depth"] = std::to_string(queues_.back()->receive_depth());

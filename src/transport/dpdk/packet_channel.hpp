@@ -42,7 +42,7 @@ class PacketChannel {
   void finish(Lane lane) { lane_states_.close(lane); }
   bool made_progress(Lane lane) { return sender_.made_progress(lane); }
   void idle(bool yields, Nanos patience) {
-    if (yields) queue_.yield(sender_.is_blocked(), safe_sleep(patience));
+    if (yields) queue_.yield(sender_.has_more(), safe_sleep(patience));
   }
 
   template <class Listener>

@@ -46,6 +46,7 @@ class PacketQueue {
   /// Returns the counts of its DPDK port since the start. Call it every few seconds, since a
   /// driver's own may be of 32 bits.
   virtual PortDrops drops() = 0;
+  virtual void note_effective(StringMap& /*values*/) const {}
   std::uint16_t port() const { return port_; }
   std::int64_t receive_depth() const { return receive_depth_; }
   bool offloads_checksums() const { return offloads_checksums_; }
@@ -59,7 +60,8 @@ class PacketQueue {
   }
   /// Returns how many the driver took.
   std::uint16_t send(std::span<rte_mbuf*> packets) const {
-    return send_(send_queue_, packets.data(), static_cast<std::uint16_t>(packets.size()));
+    return send_(send_queue_, packets.data(),
+                 static_cast<std::uint16_t>(std::min(packets.size(), longest_call_)));
   }
   /// af_packet leaves in its ring what the kernel has no room for, so this offers that again.
   /// Returns a positive number if some of it left, 0 if there was none, or a negative errno.
@@ -94,6 +96,8 @@ class PacketQueue {
   /// Only af_packet has a socket.
   int socket_ = -1;
   std::int64_t receive_depth_ = 0;
+  /// The most packets that the driver is given in one call.
+  std::size_t longest_call_ = UINT16_MAX;
   bool offloads_checksums_ = false;
   std::shared_ptr<QueuePools> pools_ = std::make_shared<QueuePools>();
 

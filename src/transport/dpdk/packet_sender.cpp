@@ -73,6 +73,8 @@ void PacketSender::add_reply(Lane lane, std::int64_t sequence) {
 }
 
 void PacketSender::compose_burst() {
+  shares_.clear();
+  next_share_ = 0;
   const auto now = static_cast<std::uint32_t>(monotonic_now());
   while (first_waiting_ != last_waiting_ && count_ < heads_.size()) {
     const Lane lane = waiting_[first_waiting_ % waiting_.size()];
@@ -94,9 +96,9 @@ void PacketSender::compose_burst() {
 }
 
 void PacketSender::transmit_burst() {
-  if (is_sent_) return;
+  if (has_sent()) return;
   if (count_ == 0) compose_burst();
-  if (taken_ < count_) {
+  if (gone_ == taken_ && taken_ < count_) {
     if (validator_ != nullptr) validator_->wait();
     const auto taken = queue_.send(std::span(heads_).subspan(taken_, count_ - taken_));
     taken_ += taken;
@@ -108,9 +110,10 @@ void PacketSender::transmit_burst() {
     for (Lane lane = 0; lane < lanes_.size(); ++lane)
       lane_states_.fail_in_call(lane, static_cast<int>(-pushed));
   }
-  if (pushed < 0 || taken_ < count_) return;
-  count_ = taken_ = 0;
-  is_sent_ = !shares_.empty();
+  if (pushed < 0) return;
+  if (!shares_.empty()) unreported_ = taken_ - gone_;
+  gone_ = taken_;
+  if (gone_ == count_) count_ = taken_ = gone_ = 0;
 }
 
 }  // namespace fabricmark

@@ -7,8 +7,8 @@
 
 namespace fabricmark {
 
-/// Builds one worker's packets and sends them, a burst at a time. A burst may mix lanes. Its
-/// operations count as sent once the NIC or the kernel has taken all of it.
+/// Builds one worker's packets and sends them, a burst at a time. A burst may mix lanes. An
+/// operation counts as sent once the NIC or the kernel has taken it.
 class PacketSender {
  public:
   /// `validator` is null unless the bodies are to be stamped in GPU memory.
@@ -30,14 +30,19 @@ class PacketSender {
     if (count_ > 0 || first_waiting_ != last_waiting_) transmit_burst();
   }
 
-  bool is_blocked() const { return count_ > 0; }
-  bool has_sent() const { return is_sent_; }
-  /// Calls `report(lane, count)` for the operations of the burst that `has_sent`.
+  bool has_more() const { return count_ > 0; }
+  bool has_sent() const { return unreported_ > 0; }
+  /// Calls `report(lane, count)` for the operations that it `has_sent`.
   template <class Report>
   void report_sent(Report&& report) {
-    if (!std::exchange(is_sent_, false)) return;
-    for (const auto& [lane, count] : shares_) report(lane, count);
-    shares_.clear();
+    while (unreported_ > 0) {
+      auto& [lane, left] = shares_[next_share_];
+      const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(left, unreported_));
+      report(lane, count);
+      unreported_ -= count;
+      left -= count;
+      if (left == 0) ++next_share_;
+    }
   }
   /// The lanes take turns in one queue, so each makes progress while that moves.
   bool made_progress(Lane lane) { return std::exchange(lanes_[lane].moves_seen, moves_) != moves_; }
@@ -69,13 +74,17 @@ class PacketSender {
   std::size_t first_waiting_ = 0;
   std::size_t last_waiting_ = 0;
 
-  // The burst has `count_` packets, of which the driver has taken the first `taken_`.
+  // The burst has `count_` packets. The driver has taken the first `taken_`, and `gone_` have left
+  // it.
   std::vector<rte_mbuf*> heads_;
   std::vector<rte_mbuf*> bodies_;
   std::size_t count_ = 0;
   std::size_t taken_ = 0;
+  std::size_t gone_ = 0;
+  /// These are the burst's operations, in runs of one lane. Replies are none.
   std::vector<std::pair<Lane, std::uint32_t>> shares_;
-  bool is_sent_ = false;
+  std::size_t next_share_ = 0;
+  std::size_t unreported_ = 0;
   std::int64_t moves_ = 0;
 };
 
