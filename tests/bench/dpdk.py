@@ -29,6 +29,17 @@ def sent_packets() -> int:
     return int(Path("/sys/class/net/near/statistics/tx_packets").read_text())
 
 
+def leave_core_to_sender(root: int) -> None:
+    """Moves every thread under `root` to core 0, but for the one that has run the longest."""
+    processes, seconds = [root], {}
+    for process in processes:
+        for thread in Path(f"/proc/{process}/task").iterdir():
+            processes += map(int, (thread / "children").read_text().split())
+            seconds[int(thread.name)] = int((thread / "schedstat").read_text().split()[0])
+    for thread_id in seconds:
+        os.sched_setaffinity(thread_id, {1 if seconds[thread_id] == max(seconds.values()) else 0})
+
+
 def kernel_count(command: list[str], seconds: float, variables: dict[str, str]) -> float:
     """Thousands of packets a second, by the interface's own counter."""
     quiet = subprocess.DEVNULL
@@ -44,10 +55,11 @@ def kernel_count(command: list[str], seconds: float, variables: dict[str, str]) 
         ) as sender,
     ):
         before = sent_packets()
-        while sent_packets() < before + 100_000:
+        while sent_packets() < before + 200_000:
             if sender.poll() is not None:
                 sys.exit(f"this sent nothing: {' '.join(command)}")
             time.sleep(0.05)
+        leave_core_to_sender(sender.pid)
         first, began = sent_packets(), time.monotonic()
         time.sleep(seconds)
         rate = (sent_packets() - first) / (time.monotonic() - began) / 1e3
@@ -56,8 +68,8 @@ def kernel_count(command: list[str], seconds: float, variables: dict[str, str]) 
 
 
 def ours(seconds: float) -> float:
-    flags = f"--transport dpdk -p one_to_one -d near,far --size 22 -D {seconds + 1} --warmup 0"
-    # Sharing the core makes the receiver sleep, so that the other core is as idle as beside testpmd.
+    flags = f"--transport dpdk -p one_to_one -d near,far --size 22 -D {seconds + 2} --warmup 0"
+    # A receiver that starts on a shared core sleeps, so core 0 is as idle as beside testpmd.
     rank = [PROGRAM, "run", *flags.split(), "--retests", "0", "--cores", "1"]
     return kernel_count([*MPIRUN, "--bind-to", "none", "-np", "2", *rank], seconds, {})
 

@@ -129,7 +129,8 @@ class Comparisons:
     def processing_table(self) -> Table:
         rows: list[list[Cell]] = []
         alike = grouped(self.workloads, lambda it: other_settings(it, "process", "process_size"))
-        for name, its in alike.items():
+        for its in alike.values():
+            name = other_settings(its[0], "process", "process_size", "transport")
             kinds = [it.settings.get("process", "none") for it in its]
             if set(kinds) == {"none"}:
                 continue

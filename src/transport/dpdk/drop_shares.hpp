@@ -22,7 +22,8 @@ struct LaneArrivals {
 /// share by what it delivered, and not by what it lost on the way. None gets more than it lost.
 inline std::vector<std::int64_t> share_drops(std::int64_t drops,
                                              const std::vector<LaneArrivals>& lanes) {
-  const auto weight = [&](std::size_t lane) { return WideCount{lanes[lane].heard} + 1; };
+  // A lane that delivered nothing gets only what the others cannot account for.
+  const auto weight = [&](std::size_t lane) { return WideCount{lanes[lane].heard} * 65536 + 1; };
   std::vector<std::size_t> order(lanes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, [&](std::size_t one, std::size_t other) {
@@ -33,7 +34,8 @@ inline std::vector<std::int64_t> share_drops(std::int64_t drops,
   std::vector<std::int64_t> shares(lanes.size());
   for (const std::size_t lane : order) {
     shares[lane] =
-        std::min(lanes[lane].lost(), static_cast<std::int64_t>(drops * weight(lane) / weights));
+        std::min(lanes[lane].lost(),
+                 static_cast<std::int64_t>((drops * weight(lane) + weights / 2) / weights));
     drops -= shares[lane];
     weights -= weight(lane);
   }
