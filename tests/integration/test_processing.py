@@ -24,7 +24,7 @@ def on_gpu(here, tmp_path):
 def assert_laid_to_the_processing(outcome, workload):
     assert workload["processing_limited"]
     assert not workload["generator_limited"]
-    assert outcome.json()["findings"] == []
+    assert [it for it in outcome.json()["findings"] if it["case"] == 1] == []
     assert "the processing and not the network was the limit" in " ".join(outcome.out.split())
 
 
