@@ -233,7 +233,7 @@ class Engine {
   virtual void stop() = 0;
 
   /// Where flows share a receive queue, takes what each end's peer has sent on each of its streams.
-  virtual void take_sent_counts(std::vector<std::vector<std::int64_t>> /*counts*/) {}
+  virtual void take_sent_counts(const std::vector<std::vector<std::int64_t>>& /*counts*/) {}
   /// Returns the reports by end, and those of lanes then by stream.
   virtual std::vector<FlowEndReport> reports(ReportScope scope) const = 0;
   virtual EngineRecords records() const = 0;

@@ -110,7 +110,7 @@ void swap_sent_counts(Messenger& messenger, const std::vector<LocalWorkload>& wo
     if (!workloads[index].engine) continue;
     std::vector<SentOps> counts;
     for (const Bytes& each : theirs[index]) counts.push_back(unpack<SentOps>(each));
-    workloads[index].engine->take_sent_counts(std::move(counts));
+    workloads[index].engine->take_sent_counts(counts);
   }
 }
 

@@ -92,8 +92,8 @@ class DpdkEngine final : public LaneEngine {
     if (monotonic_now() >= next_upkeep_) keep_up();
   }
 
-  void take_sent_counts(std::vector<std::vector<std::int64_t>> counts) override {
-    sent_ = std::move(counts);
+  void take_sent_counts(const std::vector<std::vector<std::int64_t>>& counts) override {
+    sent_ = counts;
   }
 
   std::vector<FlowEndReport> reports(ReportScope scope) const override {
