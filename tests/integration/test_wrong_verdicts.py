@@ -229,7 +229,15 @@ def test_a_slow_nic_is_cleared_by_neither_check_nor_all_to_all_and_a_soak_drains
 @pytest.mark.shaped
 def test_full_load_does_not_clear_a_nic_that_it_cannot_accuse(switch):
     full_load = run("-p all_to_all --duration 1s --warmup 500ms --acceptance")
-    outcome = switch(f"rate 3 14; {full_load}").expect(3)
+    # Acknowledgements that waited behind the slow port's data would slow node3's sending too.
+    acks_first = """for k in 1 2 3 4; do
+          tc qdisc add dev port$k parent $(tc qdisc show dev port$k | cut -d' ' -f3)1 pfifo_fast
+        done
+        nft 'add table bridge lab
+          add chain bridge lab acks { type filter hook forward priority 0; }
+          add rule bridge lab acks meta length < 100 meta priority set 0:6'
+        """
+    outcome = switch(f"set -e; rate 3 14; {acks_first}{full_load}").expect(3)
     (host,) = (each for each in outcome.json()["hosts"] if each["host"] == "node3")
     assert host["standing"] == "untested", outcome.out
     # Its port carries 14 Mb/s, and the others 20.
