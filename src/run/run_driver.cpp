@@ -97,6 +97,7 @@ class RunDriver {
       }
       const Case current = case_in(step, plan.cases[step.key.case_id]);
       if (step.kind == Step::Kind::trace) {
+        end_held_load(session);
         const auto traces = trace_paths(session, current, step.traces);
         agree_with_root(messenger_, [&] { coordinator_->take_traces(traces); });
       } else if (step.kind == Step::Kind::read_tables) {
@@ -107,6 +108,7 @@ class RunDriver {
         run_window(session, current, step.key, step.flows);
       }
     }
+    end_held_load(session);
   }
 
   /// The ranks' status goes up the tree, and the step comes down. Throws Stopped in place of a

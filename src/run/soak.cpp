@@ -15,7 +15,9 @@ class SoakWindows final : public Procedure {
   std::optional<Step> next() override {
     if (retests_) return retests_->next();
     auto step = planned_window(run_, case_id_);
-    if (step) step->tallies.push_back(&window_.emplace(run_.header(), case_id_));
+    if (!step) return step;
+    step->tallies.push_back(&window_.emplace(run_.header(), case_id_));
+    step->key.is_followed = run_.progress.done[case_id_] + 1 < asked().windows();
     return step;
   }
 

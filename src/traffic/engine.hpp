@@ -132,13 +132,15 @@ struct FlowEndReport {
   bool broke{};
   /// It had seemed to work for this long, if it moved anything.
   std::optional<Nanos> lasted{};
+  /// Its connection was kept from a window in which it worked.
+  bool worked_earlier{};
 
   static auto members(auto& self) {
     return std::tie(self.status, self.cause, self.in_window, self.total_bytes, self.decides,
                     self.largest_completion, self.rounding, self.total_ops, self.reverse_bytes,
                     self.started, self.finished, self.last_moved, self.last_answer, self.due_ops,
                     self.posted_ops, self.checked_bytes, self.corrupt_ops, self.atomics, self.path,
-                    self.health, self.key, self.broke, self.lasted);
+                    self.health, self.key, self.broke, self.lasted, self.worked_earlier);
   }
 };
 
@@ -199,9 +201,16 @@ struct JobProgress {
   }
 };
 
-/// One workload on one rank, for one window. Its constructor prepares, and the main thread then
-/// calls the members in this order; its destructor abandons it at any point. A flow that fails is a
-/// result. An exception means that the run cannot go on.
+/// How the lanes of a load stand that is held past its window.
+enum class HeldLanes { moving, undecided, broken };
+
+inline HeldLanes worse_of(HeldLanes a, HeldLanes b) {
+  return a == HeldLanes::broken || b == HeldLanes::moving ? a : b;
+}
+
+/// One workload on one rank, for one window or a series of them. Its constructor prepares, and the
+/// main thread then calls the members in this order; its destructor abandons it at any point. A
+/// flow that fails is a result. An exception means that the run cannot go on.
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -221,9 +230,17 @@ class Engine {
   virtual void begin_probing(std::span<const WorkerPlace> /*places*/) {}
   virtual bool has_probed() const { return true; }
   virtual void end_probing() {}
+  /// Has the next window's load go on after its cool-down, until `release_load`. Only a plain
+  /// workload on a reliable transport can do this, since other figures are whole only once drained.
+  virtual void hold_load() {}
+  /// If a load is held, only the counting starts anew.
   virtual void start(const Timeline& timeline, std::span<const WorkerPlace> places) = 0;
   /// It is called every few milliseconds while the workers run, and once after `stop`.
   virtual void collect(SampleBatch& batch) = 0;
+  /// Takes the figures of a window whose cool-down has ended, while its load goes on. They can be
+  /// reported, with no drain or `stop`, if every lane has moved since the window closed.
+  virtual HeldLanes read_held_load() { return HeldLanes::broken; }
+  virtual void release_load() {}
   /// Says whether all that this rank sent has arrived or been given up.
   virtual bool drained() const = 0;
   virtual JobProgress job_progress() const { return {}; }

@@ -111,10 +111,10 @@ std::pair<FlowStatus, std::string> compare_ends(const FlowEndReport& src, const 
 /// A socket takes bytes that may never arrive, so the end that counts arrivals has the last word.
 std::string cause_of(const FlowEndReport& end, const FlowEndReport& decider) {
   if (!end.broke) return end.cause;
-  if (!end.lasted || decider.total_bytes == 0)
+  if (!end.worked_earlier && (!end.lasted || decider.total_bytes == 0))
     return fmt::format("{}; it never worked ({})", end.cause, end.path);
-  return fmt::format("{}; it died after about {:.1f} s ({})", end.cause, to_seconds(*end.lasted),
-                     end.path);
+  return fmt::format("{}; it died after about {:.1f} s ({})", end.cause,
+                     to_seconds(end.lasted.value_or(0)), end.path);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "placement/unable_ranks.hpp"
 #include "transport/transport_info.hpp"
 #include "window/counter_sampler.hpp"
+#include "window/load.hpp"
 #include "window/trunk_survey.hpp"
 #include "window/window_results.hpp"
 
@@ -20,24 +21,29 @@ constexpr Nanos watch_period = 10 * millisecond;
 /// What the ranks tell each other at the end of each segment.
 struct SegmentStatus {
   bool drained{};
+  HeldLanes held = HeldLanes::undecided;
   int signal{};
   JobProgress jobs;
 };
 
 class WindowRun {
  public:
-  WindowRun(RankSession& session, const Case& current, WindowKey key, const WindowOverrides& choice)
+  WindowRun(RankSession& session, std::shared_ptr<Load> load, WindowKey key,
+            const CoreAssignment& assignment)
       : session_(session),
         messenger_(session.messenger),
-        case_(current),
+        load_(std::move(load)),
+        case_(load_->running()),
         key_(key),
-        assignment_(session.cores.apply(current)),
-        workloads_(connect_workloads(session, current, key, choice)),
-        timeline_{Intervals(current.window)},
-        sampler_(session, current, key, assignment_.record) {}
+        assignment_(assignment),
+        workloads_(load_->workloads()),
+        timeline_{Intervals(case_.window)},
+        sampler_(session, case_, key, assignment_.record) {}
 
   void run() {
+    if (key_.is_followed) load_->hold();
     start();
+    if (!key_.is_followed) load_->release();
     watch();
     const Nanos lasted = timeline_.since_opening(monotonic_now());
     session_.clock.add(compare_clocks(messenger_));
@@ -52,7 +58,9 @@ class WindowRun {
     sampler_.record_rest();
     auto window = record_timing(session_, workloads_, case_, key_, agreed_start_, crowding_);
     if (case_.window.is_open_ended()) window.seconds = last_end;
-    const auto close_engines = [&] { for_each_engine([](Engine& engine) { engine.close(); }); };
+    const auto close_engines = [&] {
+      load_->for_each_engine([](Engine& engine) { engine.close(); });
+    };
     const bool surveys_trunks = wants_trunk_loads(case_) && !key_.retest && !key_.trial;
     if (surveys_trunks) {
       // A key can be traced only once its connection is gone.
@@ -60,21 +68,14 @@ class WindowRun {
       record_trunk_loads(session_, case_, window);
     }
     if (session_.sink != nullptr) session_.sink->close(window);
-    if (!surveys_trunks) close_engines();
+    if (!surveys_trunks && !load_->is_held()) close_engines();
   }
 
  private:
-  template <class Act>
-  void for_each_engine(Act&& act) const {
-    for (const LocalWorkload& local : workloads_) {
-      if (local.engine) act(*local.engine);
-    }
-  }
-
   /// Gives each worker a core if the rank has enough, and the main thread those left over.
   std::vector<WorkerPlace> place_workers() {
     std::size_t workers = 0;
-    for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
+    load_->for_each_engine([&](const Engine& engine) { workers += engine.worker_count(); });
     const CoreShare& share = assignment_.share;
     const bool yields = workers > 0 && (share.shared || workers > share.cores.size());
     const bool spare_cores = !yields && workers < share.cores.size();
@@ -92,17 +93,17 @@ class WindowRun {
 
   /// Jobs time their round trips while no other traffic runs.
   void probe(std::span<const WorkerPlace> places) {
-    for_each_engine([&](Engine& engine) {
+    load_->for_each_engine([&](Engine& engine) {
       engine.begin_probing(places.first(engine.worker_count()));
       places = places.subspan(engine.worker_count());
     });
     const Nanos deadline = monotonic_now() + session_.rank_timeout / 2;
-    for_each_engine([&](const Engine& engine) {
+    load_->for_each_engine([&](const Engine& engine) {
       for (; !engine.has_probed() && monotonic_now() < deadline; sleep_for(millisecond))
         messenger_.poll();
     });
     any_rank(messenger_, false);
-    for_each_engine([](Engine& engine) { engine.end_probing(); });
+    load_->for_each_engine([](Engine& engine) { engine.end_probing(); });
   }
 
   void start() {
@@ -170,27 +171,36 @@ class WindowRun {
     events_.push_back({key_.window, messenger_.rank(), now, event});
   }
 
-  bool drained() const {
-    bool all = case_.window.is_open_ended() || monotonic_now() >= timeline_.traffic_stops();
-    for_each_engine([&](const Engine& engine) { all = all && engine.drained(); });
-    return all;
+  SegmentStatus own_status() {
+    SegmentStatus own{.signal = stop_signal(), .jobs = {}};
+    if (!case_.window.is_open_ended() && monotonic_now() < timeline_.traffic_stops()) return own;
+    if (load_->is_held()) {
+      own.held = load_->read_held();
+    } else {
+      own.drained = load_->drained();
+    }
+    return own;
   }
 
   SegmentStatus await_segment_end(Nanos end) {
-    while (!drained() && stop_signal() == 0 && monotonic_now() < end) {
+    SegmentStatus own = own_status();
+    for (; !own.drained && own.held == HeldLanes::undecided && own.signal == 0 &&
+           monotonic_now() < end;
+         own = own_status()) {
       messenger_.poll();
       sleep_for(watch_period);
     }
-    SegmentStatus own{drained(), stop_signal(), {}};
-    for_each_engine([&](const Engine& engine) { own.jobs += engine.job_progress(); });
+    load_->for_each_engine([&](const Engine& engine) { own.jobs += engine.job_progress(); });
     return all_reduce(messenger_, own, [](SegmentStatus& all, SegmentStatus other) {
       all.drained = all.drained && other.drained;
+      all.held = worse_of(all.held, other.held);
       all.signal = std::max(all.signal, other.signal);
       all.jobs += other.jobs;
     });
   }
 
-  /// Returns when every rank has drained and this one's workers have ended.
+  /// Returns when every rank has drained and this one's workers have ended, or else when all the
+  /// lanes of a held load have shown that they outlasted the window.
   void watch() {
     std::function<void()> outer_housekeeping;
     outer_housekeeping = messenger_.set_housekeeping([&] {
@@ -203,26 +213,29 @@ class WindowRun {
     for (Nanos end = timeline_.traffic_starts() + segment_length;;
          end = monotonic_now() + (jobs.is_busy ? segment_length : idle_segment_length)) {
       const SegmentStatus status = await_segment_end(end);
-      if (status.drained) break;
+      if (status.drained || status.held == HeldLanes::moving) break;
+      // Only a drain finds all that has failed, and the next window must connect it afresh.
+      if (status.held == HeldLanes::broken) load_->release();
       // What is left waits for transfers that have failed, or for notices that were lost.
       if (!jobs.is_busy && !status.jobs.is_busy && status.jobs.events == jobs.events)
-        for_each_engine([](Engine& engine) { engine.cut_off(); });
+        load_->for_each_engine([](Engine& engine) { engine.cut_off(); });
       if (case_.window.has_only_jobs) jobs = status.jobs;
       record_samples();
       if (status.signal != 0) throw Stopped(status.signal);
       if (session_.sink != nullptr) session_.sink->save_segment();
     }
     sampler_.end_traffic();
-    for_each_engine([](Engine& engine) { engine.stop(); });
+    if (!load_->is_held()) load_->for_each_engine([](Engine& engine) { engine.stop(); });
     collect();
   }
 
   RankSession& session_;
   Messenger& messenger_;
+  std::shared_ptr<Load> load_;
   const Case& case_;
   WindowKey key_;
   const CoreAssignment& assignment_;
-  std::vector<LocalWorkload> workloads_;
+  const std::vector<LocalWorkload>& workloads_;
   Timeline timeline_;
   CounterSampler sampler_;
   AgreedStart agreed_start_;
@@ -246,10 +259,18 @@ WindowOverrides among_able(WindowOverrides choice, const Case& current,
 
 }  // namespace
 
+void end_held_load(RankSession& session) {
+  if (const auto held = std::exchange(session.held_load, nullptr)) held->end(session.messenger);
+}
+
 void run_window(RankSession& session, const Case& current, WindowKey key,
-                const WindowOverrides& choice) {
-  auto window = std::make_unique<WindowRun>(session, current, key,
-                                            among_able(choice, current, *session.placement.table));
+                const WindowOverrides& asked) {
+  const WindowOverrides choice = among_able(asked, current, *session.placement.table);
+  if (session.held_load && !session.held_load->serves(key, choice)) end_held_load(session);
+  const CoreAssignment& assignment = session.cores.apply(current);
+  auto load = std::exchange(session.held_load, nullptr);
+  if (!load) load = std::make_shared<Load>(session, current, key, choice);
+  auto window = std::make_unique<WindowRun>(session, load, key, assignment);
   try {
     window->run();
   } catch (const AgreedError&) {
@@ -259,6 +280,7 @@ void run_window(RankSession& session, const Case& current, WindowKey key,
     [[maybe_unused]] static const WindowRun* const abandoned = window.release();
     throw;
   }
+  if (load->is_held()) session.held_load = std::move(load);
 }
 
 }  // namespace fabricmark

@@ -29,7 +29,11 @@ struct WindowKey {
   std::int32_t round{};
   bool trial{};
   bool retest{};
+  /// Another window of its soak is to come, for which its load may be held.
+  bool is_followed{};
 };
+
+class Load;
 
 /// What lasts from one window to the next on a rank.
 struct RankSession {
@@ -45,6 +49,8 @@ struct RankSession {
   CounterValues link_downs{};
   /// Only rank 0 makes whole jobs.
   JobMaker* jobs = nullptr;
+  /// This is the traffic that goes on between two windows of a soak.
+  std::shared_ptr<Load> held_load{};
 };
 
 /// How a window departs from its case's pattern. Every rank must give the same.
@@ -61,6 +67,9 @@ struct WindowOverrides {
 /// Takes one window from connecting to saving. Every rank must call it. Throws Stopped if a rank is
 /// asked to stop while traffic runs.
 void run_window(RankSession& session, const Case& current, WindowKey key,
-                const WindowOverrides& choice);
+                const WindowOverrides& asked);
+
+/// Makes the fabric quiet, if a soak's traffic is still running. Every rank must call it.
+void end_held_load(RankSession& session);
 
 }  // namespace fabricmark

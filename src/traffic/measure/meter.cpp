@@ -22,7 +22,7 @@ Meter::Meter(const Timeline& timeline, std::vector<std::uint32_t> columns, Nanos
 void Meter::advance(Nanos now) {
   const Intervals& intervals = timeline_.intervals;
   while (now >= next_edge_) {
-    publish_frame();
+    interval_ < 0 ? clear() : publish_frame();
     ++interval_;
     if (interval_ == intervals.first_in_window()) at_open_ = totals_;
     if (interval_ == intervals.first_after_window()) at_close_ = totals_;
@@ -34,6 +34,34 @@ void Meter::advance(Nanos now) {
 void Meter::close() {
   advance(next_edge_);
   at_close_ = totals_;
+}
+
+void Meter::restart(const Timeline& timeline) {
+  timeline_ = timeline;
+  closes_ = timeline.closes();
+  interval_ = -1;
+  next_edge_ = timeline.traffic_starts();
+  published_ = 0;
+  released_ = 0;
+}
+
+void Meter::clear() {
+  for (auto* counts : {&totals_, &at_last_edge_, &at_open_, &at_close_})
+    std::ranges::fill(*counts, Counts{});
+  std::ranges::fill(moved_before_, 0);
+  std::ranges::fill(gaps_, Gaps{});
+}
+
+std::vector<Meter::Reading> Meter::read() const {
+  std::vector<Reading> readings;
+  readings.reserve(totals_.size());
+  for (Lane entry = 0; entry < totals_.size(); ++entry) {
+    const Gaps& gaps = gaps_[entry];
+    readings.push_back({totals_[entry], in_window(entry), totals_[entry] != at_close_[entry],
+                        std::max(gaps.longest, inside_window(gaps.last, closes_)),
+                        timeline_.intervals.begin(moved_before_[entry])});
+  }
+  return readings;
 }
 
 std::span<const Counts> Meter::frame(std::int64_t interval) const {

@@ -14,6 +14,17 @@ namespace fabricmark {
 /// into a frame, which the main thread takes from a ring without a lock.
 class Meter {
  public:
+  /// What one entry has counted.
+  struct Reading {
+    Counts total;
+    Counts in_window;
+    bool moved_after_window{};
+    /// This is the longest time without a count, as far as it lay inside the window.
+    Nanos longest_gap{};
+    /// This is the end of the last interval that counted anything, since the window opened.
+    Nanos last_moved{};
+  };
+
   /// Returns how many frames the ring holds.
   static std::int64_t capacity_for(const Intervals& intervals, Nanos backlog) {
     return std::min(intervals.count(), backlog / intervals.step() + 4);
@@ -37,6 +48,8 @@ class Meter {
   std::int64_t interval() const { return interval_; }
   /// Ends an open-ended window with the current interval.
   void close();
+  /// Takes another window of the same intervals. All that is counted before its warm-up is dropped.
+  void restart(const Timeline& timeline);
   bool timeline_over() const { return interval_ == timeline_.intervals.count(); }
 
   // The main thread calls these while the worker runs.
@@ -48,12 +61,7 @@ class Meter {
   // The worker calls these, or the main thread once the worker has ended.
   const Counts& total(Lane lane) const { return totals_[lane]; }
   Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
-  /// Returns the longest time without a count, as far as it lay inside the window.
-  Nanos longest_gap(Lane lane) const {
-    return std::max(gaps_[lane].longest, inside_window(gaps_[lane].last, closes_));
-  }
-  /// Returns the end of the last interval that counted anything, since the window opened.
-  Nanos last_moved(Lane lane) const { return timeline_.intervals.begin(moved_before_[lane]); }
+  std::vector<Reading> read() const;
 
  private:
   struct Gaps {
@@ -64,6 +72,7 @@ class Meter {
   Nanos inside_window(Nanos from, Nanos to) const {
     return std::min(to, closes_) - std::max(from, timeline_.opens);
   }
+  void clear();
   void publish_frame();
 
   Timeline timeline_;
@@ -78,6 +87,7 @@ class Meter {
   std::vector<Counts> at_close_;
   std::vector<std::int64_t> moved_before_;
   std::vector<Gaps> gaps_;
+  /// This is -1 from a restart until the warm-up.
   std::int64_t interval_ = 0;
   Nanos next_edge_;
   std::atomic<std::int64_t> published_ = 0;

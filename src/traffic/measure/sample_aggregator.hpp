@@ -27,6 +27,12 @@ class SampleAggregator {
   /// no series, and returns each entry's column.
   std::vector<std::uint32_t> add_worker(const std::vector<std::optional<Track>>& entries);
 
+  /// Takes another window from the same workers.
+  void restart() {
+    taken_ = 0;
+    std::ranges::fill(worst_gbps_, std::nullopt);
+  }
+
   /// Takes the intervals that every worker has ended, or all of them once the workers are gone.
   void collect(const std::deque<WorkerLanes>& workers, SampleBatch& batch);
 

@@ -80,6 +80,7 @@ void LaneEngine::start_worker(std::size_t index, const Timeline& timeline,
                                                    2 * setup_.rank_timeout);
   worker.context->flow_timeout = stall_timeout();
   worker.context->yields = place.yields;
+  worker.context->holds_load = holds_load_;
   worker.context->linger = protocol_.lossy && worker.role == Role::receiver ? lossy_linger : 0;
   const auto loop = [this, index, &context = *worker.context] { work(index, context); };
   if (worker.thread) return worker.thread->run_next(*worker.context, loop);
@@ -108,6 +109,7 @@ void LaneEngine::end_probing() {
 }
 
 void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> places) {
+  if (holds_load_ && std::exchange(has_started_, true)) return restart(timeline);
   auto spare = places.begin() + static_cast<std::ptrdiff_t>(active_workers());
   for (std::size_t index = 0; index < active_workers(); ++index) {
     start_worker(index, timeline, aggregator_.add_worker(tracks_of(workers_[index])),
@@ -117,6 +119,70 @@ void LaneEngine::start(const Timeline& timeline, std::span<const WorkerPlace> pl
     workers_[index].processing->start(
         {timeline.opens, timeline.closes(), timeline.intervals.is_open_ended()}, place.cores,
         place.yields);
+  }
+}
+
+void LaneEngine::run_on_workers(const std::function<void(std::size_t)>& act) {
+  // The engine keeps them, since a worker may still come to one after this has thrown.
+  requests_.clear();
+  for (std::size_t index = 0; index < active_workers(); ++index)
+    workers_[index].context->request = &requests_.emplace_back([act, index] { act(index); });
+  for (const WorkerLanes& worker : workers_) {
+    while (worker.thread && worker.context->request != nullptr) {
+      worker.thread->check(setup_.rank_timeout);
+      setup_.keep_alive();
+      sleep_for(100 * microsecond);
+    }
+  }
+}
+
+void LaneEngine::restart(const Timeline& timeline) {
+  is_restarted_ = true;
+  aggregator_.restart();
+  run_on_workers([this, timeline](std::size_t index) {
+    workers_[index].context->restart(timeline, monotonic_now());
+  });
+  note_restart();
+}
+
+LaneEngine::WorkerReading LaneEngine::read_worker(std::size_t index) const {
+  const WorkerLanes& worker = workers_[index];
+  const WorkerContext& context = *worker.context;
+  WorkerReading reading{
+      .entries = context.meter.read(),
+      .faults = {},
+      .largest_completions = {},
+      .timing = {worker.sends(), context.started_at, context.stopped_at, context.paused,
+                 context.busy_time.cpu_share(),
+                 protocol_.tracks_busy_time() ? context.busy_time.busy_share() : std::nullopt}};
+  for (Lane lane = 0; lane < worker.lane_states.size(); ++lane) {
+    reading.faults.push_back(worker.lane_states.fault(lane));
+    reading.largest_completions.push_back(largest_completion(index, lane));
+  }
+  return reading;
+}
+
+HeldLanes LaneEngine::read_held_load() {
+  if (!std::ranges::all_of(connect_errors_, &std::string::empty)) return HeldLanes::broken;
+  readings_.resize(active_workers());
+  run_on_workers([this](std::size_t index) { readings_[index] = read_worker(index); });
+  bool all_moved = true;
+  for (const WorkerReading& reading : readings_) {
+    for (const Fault& fault : reading.faults) {
+      if (fault.status != FlowStatus::ok) return HeldLanes::broken;
+    }
+    all_moved =
+        all_moved && std::ranges::all_of(reading.entries, &Meter::Reading::moved_after_window);
+  }
+  if (!all_moved) return HeldLanes::undecided;
+  note_end_of_window();
+  return HeldLanes::moving;
+}
+
+void LaneEngine::release_load() {
+  holds_load_ = false;
+  for (WorkerLanes& worker : workers_) {
+    if (worker.context) worker.context->holds_load = false;
   }
 }
 
@@ -156,6 +222,10 @@ void LaneEngine::stop() {
     }
     if (worker.processing) worker.processing->finish(setup_.keep_alive);
   }
+  readings_.clear();
+  for (std::size_t index = 0; index < active_workers(); ++index)
+    readings_.push_back(read_worker(index));
+  note_end_of_window();
 }
 
 void LaneEngine::abandon() {
@@ -168,8 +238,9 @@ void LaneEngine::abandon() {
   }
 }
 
-void LaneEngine::add_fault(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const {
-  const Fault& fault = worker.lane_states.fault(lane);
+void LaneEngine::add_fault(FlowEndReport& report, std::size_t worker, Lane lane) const {
+  const WorkerReading& reading = readings_[worker];
+  const Fault& fault = reading.faults[lane];
   const bool stalled = fault.status == FlowStatus::stalled;
   const Nanos timeout = stall_timeout();
   report.status = fault.status;
@@ -177,35 +248,36 @@ void LaneEngine::add_fault(FlowEndReport& report, const WorkerLanes& worker, Lan
   report.cause = stalled ? fmt::format("no progress for {:.4g}s", to_seconds(timeout))
                  : fault.source == Fault::Source::completion ? explain_completion(fault)
                                                              : errno_text(fault.code);
-  const Meter& meter = worker.context->meter;
+  report.worked_earlier = is_restarted_;
   report.lasted.reset();
-  if (meter.total(lane).bytes > 0 ||
-      (protocol_.two_way && meter.total(worker.lane_states.size() + lane).bytes > 0))
-    report.lasted = fault.at - worker.context->started_at - (stalled ? timeout : 0);
+  if (reading.entries[lane].total.bytes > 0 ||
+      (protocol_.two_way && reading.entries[reading.faults.size() + lane].total.bytes > 0))
+    report.lasted = fault.at - reading.timing.started - (stalled ? timeout : 0);
 }
 
 void LaneEngine::add_counts(FlowEndReport& report, std::size_t worker, Lane lane) const {
-  const WorkerContext& context = *workers_[worker].context;
+  const WorkerReading& reading = readings_[worker];
   for (int way = 0; way < (protocol_.two_way ? 2 : 1); ++way) {
-    const Lane entry = way * context.lanes.size() + lane;
-    const Counts inside =
-        protocol_.job ? context.meter.total(entry) : context.meter.in_window(entry);
+    const Meter::Reading& entry = reading.entries[way * reading.faults.size() + lane];
+    const Counts inside = protocol_.job ? entry.total : entry.in_window;
     report.in_window = report.in_window.value_or(Counts{}) += inside;
     if (protocol_.only_reads || way == 1) report.reverse_bytes += inside.bytes;
-    report.total_bytes = report.total_bytes.value_or(0) + context.meter.total(entry).bytes;
-    report.total_ops += context.meter.total(entry).ops;
-    report.last_moved = std::max(report.last_moved, context.meter.last_moved(entry));
+    report.total_bytes = report.total_bytes.value_or(0) + entry.total.bytes;
+    report.total_ops += entry.total.ops;
+    report.last_moved = std::max(report.last_moved, entry.last_moved);
   }
   const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
                         settings().load.burst_on > 0 || setup_.window.iterations || protocol_.job;
   auto& stall_us = report.health.longest_stall_us;
   if (!may_rest)
-    stall_us = std::max(stall_us.value_or(0), to_microseconds(context.meter.longest_gap(lane)));
-  report.started = std::min(report.started, context.started_at - context.timeline.opens);
+    stall_us = std::max(stall_us.value_or(0), to_microseconds(reading.entries[lane].longest_gap));
+  report.started =
+      std::min(report.started, reading.timing.started - workers_[worker].context->timeline.opens);
   // A job rests during the warm-up of others.
   if (protocol_.job) report.started = 0;
-  report.largest_completion = std::max(report.largest_completion, largest_completion(worker, lane));
-  report.rounding += largest_completion(worker, lane);
+  report.largest_completion =
+      std::max(report.largest_completion, reading.largest_completions[lane]);
+  report.rounding += reading.largest_completions[lane];
 }
 
 void LaneEngine::add_stats(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const {
@@ -246,8 +318,8 @@ std::vector<FlowEndReport> LaneEngine::reports(ReportScope scope) const {
       FlowEndReport& report = reports[report_of(worker.members[lane], scope)];
       if (counts(end)) add_counts(report, index, lane);
       if (worker.stats) add_stats(report, worker, lane);
-      if (is_worse(worker.lane_states.fault(lane).status, report.status))
-        add_fault(report, worker, lane);
+      if (is_worse(readings_[index].faults[lane].status, report.status))
+        add_fault(report, index, lane);
     }
   }
   for (std::size_t index = 0; index < reports.size(); ++index) {
@@ -280,14 +352,8 @@ EngineRecords LaneEngine::records() const {
 
 std::vector<WorkerTiming> LaneEngine::worker_timings() const {
   std::vector<WorkerTiming> worker_timings;
-  for (const WorkerLanes& worker : workers_) {
-    if (!worker.context) continue;
-    const WorkerContext& context = *worker.context;
-    worker_timings.push_back(
-        {worker.sends(), context.started_at, context.stopped_at, context.paused,
-         context.busy_time.cpu_share(),
-         protocol_.tracks_busy_time() ? context.busy_time.busy_share() : std::nullopt});
-  }
+  worker_timings.reserve(readings_.size());
+  for (const WorkerReading& reading : readings_) worker_timings.push_back(reading.timing);
   return worker_timings;
 }
 
@@ -305,6 +371,7 @@ StringMap LaneEngine::effective() const {
     const WorkerPlan& plan = *workers_.front().plan;
     values["depth"] = std::to_string(protocol_.scatters ? plan.scattered_depth : plan.depth);
   }
+  if (is_restarted_) values["kept_load"] = "true";
   if (stall_timeout() != setup_.window.flow_timeout)
     values["flow_timeout"] = fmt::format("{:.1f}", to_seconds(stall_timeout()));
   return values;

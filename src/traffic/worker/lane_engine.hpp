@@ -14,8 +14,11 @@ class LaneEngine : public Engine {
   void begin_probing(std::span<const WorkerPlace> places) final;
   bool has_probed() const final { return !job_ || drained(); }
   void end_probing() final;
+  void hold_load() final { holds_load_ = true; }
   void start(const Timeline& timeline, std::span<const WorkerPlace> places) final;
   void collect(SampleBatch& batch) override;
+  HeldLanes read_held_load() final;
+  void release_load() final;
   bool drained() const final;
   JobProgress job_progress() const final { return job_ ? job_->progress() : JobProgress(); }
   void cut_off() final;
@@ -57,6 +60,14 @@ class LaneEngine : public Engine {
   }
 
  private:
+  /// A copy of what a worker has measured, since one whose load is held goes on counting.
+  struct WorkerReading {
+    std::vector<Meter::Reading> entries;
+    std::vector<Fault> faults;
+    std::vector<std::int64_t> largest_completions;
+    WorkerTiming timing;
+  };
+
   /// Runs the worker's whole window, by drive_sender, drive_receiver, run_per_operation or run_job.
   virtual void work(std::size_t worker, WorkerContext& context) = 0;
   virtual std::string explain_completion(const Fault& fault) const {
@@ -70,6 +81,9 @@ class LaneEngine : public Engine {
   virtual bool connected_alone(const WorkerLanes::Member& member) const = 0;
   virtual std::int64_t largest_completion(std::size_t worker, Lane lane) const = 0;
   virtual Nanos stall_timeout() const { return setup_.window.flow_timeout; }
+  // These two are for what the connections count by themselves, from when they were made.
+  virtual void note_restart() {}
+  virtual void note_end_of_window() {}
 
   bool decides(std::size_t end) const {
     return setup_.ends[end].initiator == protocol_.initiator_decides;
@@ -80,8 +94,12 @@ class LaneEngine : public Engine {
   }
   void start_worker(std::size_t index, const Timeline& timeline, std::vector<std::uint32_t> columns,
                     const WorkerPlace& place);
+  void restart(const Timeline& timeline);
+  /// Has each worker of a held load call `act(index)` on its own thread, and waits for them.
+  void run_on_workers(const std::function<void(std::size_t)>& act);
+  WorkerReading read_worker(std::size_t index) const;
   std::vector<std::optional<SampleAggregator::Track>> tracks_of(const WorkerLanes& worker) const;
-  void add_fault(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const;
+  void add_fault(FlowEndReport& report, std::size_t worker, Lane lane) const;
   void add_counts(FlowEndReport& report, std::size_t worker, Lane lane) const;
   void add_stats(FlowEndReport& report, const WorkerLanes& worker, Lane lane) const;
 
@@ -91,6 +109,13 @@ class LaneEngine : public Engine {
   std::deque<WorkerLanes> workers_;
   Strings connect_errors_;
   SampleAggregator aggregator_{setup_};
+  /// Each active worker has one once a window has ended, and the reports are made from them.
+  std::vector<WorkerReading> readings_;
+  std::deque<std::function<void()>> requests_;
+  bool holds_load_ = false;
+  bool has_started_ = false;
+  /// The connections have carried an earlier window.
+  bool is_restarted_ = false;
 };
 
 }  // namespace fabricmark

@@ -121,6 +121,17 @@ inline Nanos keep_time(WorkerContext& context, Nanos due, Nanos now) {
   return std::min(context.meter.next_edge(), now + housekeeping_period);
 }
 
+/// Does what the main thread asks between two windows of a held load, and returns when the next
+/// housekeeping is due. That is soon, so that the next window can be agreed at short notice.
+inline Nanos serve_request(WorkerContext& context, Nanos due, Nanos now) {
+  if (!context.meter.timeline_over() || !context.holds_load) return due;
+  if (const auto* request = context.request.load()) {
+    (*request)();
+    context.request = nullptr;
+  }
+  return now + 100 * microsecond;
+}
+
 template <class Clock, Link L>
 void end_turn(L& link, WorkerContext& context, bool had_work, Nanos now) {
   if (had_work) return context.busy_time.note_work();
@@ -128,7 +139,8 @@ void end_turn(L& link, WorkerContext& context, bool had_work, Nanos now) {
   context.busy_time.note_idle(now, Clock::now());
 }
 
-/// Keeps every lane loaded until the cool-down ends, then waits for what is in flight.
+/// Keeps every lane loaded until the cool-down ends and no load is held, then waits for what is in
+/// flight.
 template <class Clock = MonotonicClock, SendingLink L>
 void drive_sender(L& link, WorkerContext& context) {
   StallWatch stalls(context.lanes.size(), context.flow_timeout);
@@ -148,10 +160,11 @@ void drive_sender(L& link, WorkerContext& context) {
       next_housekeeping = keep_time(context, next_housekeeping, now);
       stalls.look(link, context, now);
       if (loaded && context.meter.timeline_over()) {
-        loaded = false;
-        context.stopped_at = now;
-        for_open_lanes([&](Lane lane) { link.unload(lane); });
+        if (context.stopped_at == 0) context.stopped_at = now;
+        loaded = context.holds_load;
+        if (!loaded) for_open_lanes([&](Lane lane) { link.unload(lane); });
       }
+      next_housekeeping = serve_request(context, next_housekeeping, now);
     }
     for (const Progress& progress : completed) {
       context.meter.count(progress, now);
@@ -176,6 +189,7 @@ void drive_receiver(L& link, WorkerContext& context) {
       if (context.command == WorkerCommand::abandon) return;
       next_housekeeping = keep_time(context, next_housekeeping, now);
       accepting = accepting && !ending.has_expired(context, now);
+      next_housekeeping = serve_request(context, next_housekeeping, now);
     }
     for (const Progress& progress : completed) {
       context.meter.count(progress, now);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "traffic/measure/busy_time.hpp"
 #include "traffic/measure/meter.hpp"
@@ -15,6 +16,15 @@ struct WorkerContext {
   WorkerContext(const Timeline& agreed, LaneStates& lane_states, std::vector<std::uint32_t> columns,
                 Nanos backlog)
       : timeline(agreed), lanes(lane_states), meter(agreed, std::move(columns), backlog) {}
+
+  /// Has a loop whose load is held count another window. Only the worker may call it.
+  void restart(const Timeline& next, Nanos now) {
+    timeline = next;
+    meter.restart(next);
+    busy_time = {};
+    started_at = std::max(now, next.traffic_starts());
+    stopped_at = paused = 0;
+  }
 
   Timeline timeline;
   LaneStates& lanes;
@@ -32,6 +42,10 @@ struct WorkerContext {
   std::atomic<Nanos> heartbeat = 0;
   /// All that it initiated has arrived or been given up.
   std::atomic<bool> drained = false;
+  /// A plain loop goes on after its cool-down while this is set.
+  std::atomic<bool> holds_load = false;
+  /// Such a loop calls this once its cool-down has ended, and then clears it.
+  std::atomic<const std::function<void()>*> request = nullptr;
 
   Nanos started_at{};
   Nanos stopped_at{};

@@ -77,7 +77,7 @@ class TcpEngine final : public LaneEngine {
       if (!streams.error.empty()) return fail_to_connect(member.end, streams.error);
       tune_stream(socket.get(), unsent_limit());
       if (granted_.empty()) note_granted(socket.get(), interface_, settings(), granted_);
-      sockets_.emplace_back(member, socket.get());
+      sockets_.push_back({member, socket.get()});
       if (protocol().plain) return links_[worker].attach(lane, std::move(socket));
       if (protocol().job) return chunk_channels_[worker].attach(lane, std::move(socket));
       channels_[worker].attach(lane, std::move(socket));
@@ -86,12 +86,14 @@ class TcpEngine final : public LaneEngine {
 
   std::vector<FlowEndReport> reports(ReportScope scope) const override {
     auto reports = LaneEngine::reports(scope);
-    for (const auto& [member, socket] : sockets_) {
-      const auto stream = read_stream_health(socket);
+    for (const auto& [member, socket, before, stream] : sockets_) {
       if (!stream) continue;
       FlowHealth& health = reports[report_of(member, scope)].health;
-      add_to(health.retransmits, stream->retransmits);
-      add_to(health.needless_retransmits, stream->needless_retransmits);
+      const auto retransmits = stream->retransmits - before.retransmits;
+      add_to(health.retransmits, retransmits);
+      // The peer may call a segment needless that was resent before this window.
+      add_to(health.needless_retransmits,
+             std::min(retransmits, stream->needless_retransmits - before.needless_retransmits));
       const bool sends_data = setup().ends[member.end].initiator != protocol().only_reads;
       if (scope == ReportScope::flow && sends_data && stream->rtt_us > 0)
         add_to(health.rtt_us, stream->rtt_us / static_cast<double>(setup().qps));
@@ -124,6 +126,23 @@ class TcpEngine final : public LaneEngine {
     std::uint16_t port{};
     bool connected{};
   };
+
+  /// A link or channel owns the socket.
+  struct WatchedSocket {
+    WorkerLanes::Member member;
+    int socket{};
+    StreamHealth before{};
+    std::optional<StreamHealth> after{};
+  };
+
+  void note_restart() override {
+    for (WatchedSocket& each : sockets_)
+      each.before = read_stream_health(each.socket).value_or(each.before);
+  }
+
+  void note_end_of_window() override {
+    for (WatchedSocket& each : sockets_) each.after = read_stream_health(each.socket);
+  }
 
   /// The kernel wakes a sender when half of this is gone.
   std::int64_t unsent_limit() const { return 2 * bytes_in_flight(interface_.gbps); }
@@ -164,8 +183,7 @@ class TcpEngine final : public LaneEngine {
   StringMap granted_;
   /// These are in the order of the lanes' reports.
   std::vector<Attempt> attempts_ = std::vector<Attempt>(setup().ends.size() * setup().qps);
-  /// The links own them.
-  std::vector<std::pair<WorkerLanes::Member, int>> sockets_;
+  std::vector<WatchedSocket> sockets_;
   std::int64_t largest_message_ =
       protocol().job ? chunk_size_of(settings()) : largest_message(settings());
   // Each worker has a link if the workload is plain, and otherwise one of the channels.

@@ -57,11 +57,20 @@ class GuardedEngine final : public Engine {
   void end_probing() override {
     if (inner_) inner_->engine->end_probing();
   }
+  void hold_load() override {
+    if (inner_) inner_->engine->hold_load();
+  }
   void start(const Timeline& timeline, std::span<const WorkerPlace> places) override {
     if (inner_) inner_->engine->start(timeline, places);
   }
   void collect(SampleBatch& batch) override {
     if (inner_) inner_->engine->collect(batch);
+  }
+  HeldLanes read_held_load() override {
+    return inner_ ? inner_->engine->read_held_load() : HeldLanes::broken;
+  }
+  void release_load() override {
+    if (inner_) inner_->engine->release_load();
   }
   bool drained() const override { return !inner_ || inner_->engine->drained(); }
   JobProgress job_progress() const override {
