@@ -33,13 +33,11 @@ class CollisionFree:
 
 def switches_of(run: Run) -> Array:
     """Gives the same number to the ranks that share a subnet and, if it is known, a switch."""
-    facts = run.file.rows("environment")
-    subnets = {(it["host"], it["device"]): it["value"] for it in facts if it["name"] == "subnet"}
     places = [
         ""
         if it["link_layer"] == "InfiniBand"
-        else f"{subnets.get((it['host'], it['device']))} {it.get('switch')}"
-        for it in run.file.rows("endpoints")
+        else f"{run.subnets.get((it['host'], it['device']))} {it.get('switch')}"
+        for it in run.file.each_row("endpoints", ("host", "device", "link_layer", "switch"))
     ]
     numbers: Array = pd.factorize(pd.Series(places))[0]
     return numbers

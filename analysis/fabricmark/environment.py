@@ -1,6 +1,9 @@
 """The facts of a run's set-up in which hosts should agree."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from fabricmark.run import Run
@@ -14,15 +17,21 @@ LINK_FACTS = {
 }
 
 
-class Fact(NamedTuple):
+class Owner(NamedTuple):
     host: str
-    # This is empty for a fact of the host itself.
+    # This is empty for the facts of the host itself.
     device: str
-    name: str
+    # The facts come from this table.
+    table: str
 
     @property
-    def owner(self) -> str:
+    def name(self) -> str:
         return f"{self.host}:{self.device}" if self.device else self.host
+
+
+# A fact is a name and a value.
+Fact = tuple[str, str]
+Facts = dict[Owner, tuple[Fact, ...]]
 
 
 class Difference(NamedTuple):
@@ -39,34 +48,46 @@ class Change(NamedTuple):
     owners: list[str]
 
 
-def facts_of(run: Run, only_compared: bool = True) -> dict[Fact, str]:
+def stored_facts(run: Run, only_compared: bool) -> Iterator[tuple[Owner, list[Fact]]]:
+    """An owner may come several times."""
+    rows = run.file.each_row("environment")
+    known = (it for it in rows if it["value"] and (it["compared"] or not only_compared))
+    for (host, device), its in groupby(known, itemgetter("host", "device")):
+        yield Owner(host, device or "", "environment"), [(it["name"], it["value"]) for it in its]
+    for row in run.file.each_row("endpoints", ("host", "device", *LINK_FACTS)):
+        facts = [
+            (name, f"{value:g}" if isinstance(value, float) else str(value))
+            for column, name in LINK_FACTS.items()
+            if (value := row.get(column)) is not None
+        ]
+        yield Owner(row["host"], row["device"], "endpoints"), facts
+
+
+def facts_of(run: Run, only_compared: bool = True) -> Facts:
     """A fact that could not be read is left out, so it differs from nothing."""
-    facts = {
-        Fact(row["host"], row["device"] or "", row["name"]): row["value"]
-        for row in run.file.rows("environment")
-        if row["value"] and (row["compared"] or not only_compared)
-    }
-    for endpoint in run.file.rows("endpoints"):
-        for column, name in LINK_FACTS.items():
-            if (value := endpoint.get(column)) is not None:
-                text = f"{value:g}" if isinstance(value, float) else str(value)
-                facts[Fact(endpoint["host"], endpoint["device"], name)] = text
+    facts: Facts = {}
+    # There may be millions of facts, and most are equal.
+    shared: dict[Fact, Fact] = {}
+    for owner, more in stored_facts(run, only_compared):
+        latest = dict([*facts.get(owner, ()), *more])
+        facts[owner] = tuple(shared.setdefault(it, it) for it in latest.items())
     return facts
 
 
-def differences_within(run: Run) -> list[Difference]:
+def differences_within(run: Run, facts: Facts) -> list[Difference]:
     """Lists each value other than the commonest. A NIC is compared with its rail."""
-    endpoints = run.file.rows("endpoints")
+    endpoints = run.file.each_row("endpoints", ("host", "device", "rail"))
     rails = {(row["host"], row["device"]): row["rail"] for row in endpoints}
-    owners: dict[tuple[str, int | None], dict[str, list[str]]] = defaultdict(dict)
-    for fact, value in facts_of(run).items():
-        peers = owners[fact.name, rails.get((fact.host, fact.device))]
-        peers.setdefault(value, []).append(fact.owner)
+    owners: dict[tuple[str, int | None], dict[str, list[Owner]]] = defaultdict(dict)
+    for owner, its in facts.items():
+        rail = rails.get((owner.host, owner.device))
+        for name, value in its:
+            owners[name, rail].setdefault(value, []).append(owner)
     odd: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for (name, _), values in owners.items():
         usual, *others = sorted(values, key=lambda value: -len(values[value]))
         for value in others:
-            odd[name, usual, value] += values[value]
+            odd[name, usual, value] += (it.name for it in values[value])
     return [Difference(*key, who) for key, who in odd.items()]
 
 
@@ -74,9 +95,11 @@ def changes_between(old: Run, new: Run) -> list[Change]:
     """Serial numbers count too, since they show a replaced part."""
     before, after = facts_of(old, only_compared=False), facts_of(new, only_compared=False)
     changed: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for fact, value in after.items():
-        if before.get(fact, value) != value:
-            changed[fact.name, before[fact], value].append(fact.owner)
+    for owner, facts in after.items():
+        earlier = dict(before.get(owner, ()))
+        for name, value in facts:
+            if earlier.get(name, value) != value:
+                changed[name, earlier[name], value].append(owner.name)
     changes = [Change(*key, who) for key, who in changed.items()]
     for name in ("version", "build", "launcher"):
         if old.info[name] != new.info[name]:

@@ -51,9 +51,9 @@ def finding_changes(old: Run, new: Run) -> list[FindingChange]:
 
 def cabling_changes(old: Run, new: Run) -> list[environment.Change]:
     """Lists the NICs that are on another switch. One whose switch is unknown has not moved."""
+    tables = (run.file.each_row("endpoints", ("host", "device", "switch")) for run in (old, new))
     before, after = (
-        {joined(it["host"], it["device"]): it.get("switch") for it in run.file.rows("endpoints")}
-        for run in (old, new)
+        {joined(it["host"], it["device"]): it.get("switch") for it in rows} for rows in tables
     )
     moved = defaultdict(list)
     for nic, now in after.items():

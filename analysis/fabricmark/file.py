@@ -22,6 +22,8 @@ if sys.platform != "win32":
 NAME = "fabricmark"
 NEWEST_FORMAT = 4
 ROWS_PER_BLOCK = 1 << 20
+# A row takes ten times the memory or more once its cells are Python's objects.
+DECODED_ROWS_PER_BLOCK = 1 << 15
 # Stored text is padded to its column's longest, so it is decoded in pieces of this size.
 TEXT_BYTES_PER_BLOCK = 1 << 24
 
@@ -42,6 +44,8 @@ class ResultError(Exception):
 class Columns(dict[str, Any]):
     """Cells by column. A column that should be there, and is not, is damage."""
 
+    __slots__ = ("file", "table")
+
     def __init__(self, file: "ResultFile", table: str, cells: Iterable[tuple[str, Any]]) -> None:
         super().__init__(cells)
         self.file, self.table = file, table
@@ -60,12 +64,24 @@ def native(cell: Any) -> Any:
     return cell.item() if isinstance(cell, np.generic) else cell
 
 
+def cells_of(column: "pd.Series[Any]") -> list[Any]:
+    """Gives Python's own values, with None for null."""
+    cells = column.to_numpy(object, copy=True)
+    cells[column.isna()] = None
+    return list(cells)
+
+
 def read_texts(dataset: Any, rows: slice) -> Array:
+    """Equal texts share one object, since most columns repeat a few names."""
     first, end, _ = rows.indices(len(dataset))
-    step = max(TEXT_BYTES_PER_BLOCK // dataset.dtype.itemsize, 1)
-    decoded = dataset.asstr(errors="replace")
-    pieces = (decoded[start : min(start + step, end)] for start in range(first, end, step))
-    return np.concatenate([np.empty(0, object), *pieces])
+    step = min(max(TEXT_BYTES_PER_BLOCK // dataset.dtype.itemsize, 1), DECODED_ROWS_PER_BLOCK)
+    encoding = h5py.check_string_dtype(dataset.dtype).encoding
+    texts = np.empty(max(end - first, 0), object)
+    for start in range(first, end, step):
+        places, distinct = pd.factorize(dataset[start : min(start + step, end)].astype(object))
+        decoded = np.array([it.decode(encoding, "replace") for it in distinct], object)
+        texts[start - first :][:step] = decoded[places]
+    return texts
 
 
 def can_be_locked(file: BinaryIO) -> bool:
@@ -205,8 +221,8 @@ class ResultFile:
             cells: Array = read_texts(dataset, rows) if is_text else dataset[rows]
         return cells
 
-    def _decoded(self, table: str, column: str) -> Any:
-        cells, dataset = self.raw(table, column), self._columns(table)[column]
+    def _decoded(self, table: str, column: str, rows: slice) -> Any:
+        cells, dataset = self.raw(table, column, rows), self._columns(table)[column]
         if codes := h5py.check_enum_dtype(dataset.dtype):
             if len(cells) and (cells.min() < 0 or cells.max() >= len(codes)):
                 raise self.damaged(f"{table}/{column} holds a value without a name")
@@ -218,7 +234,9 @@ class ResultFile:
             cells[cells == ""] = None
         return cells
 
-    def frame(self, table: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    def frame(
+        self, table: str, columns: Sequence[str] | None = None, rows: slice = slice(None)
+    ) -> pd.DataFrame:
         """Reads a table with named enums and pandas' own nulls."""
         stored, implied = self._columns(table), IMPLIED.get(table, {})
         if unknown := [it for it in columns or () if it not in stored and it not in implied]:
@@ -226,21 +244,38 @@ class ResultFile:
         names = list({**stored, **implied} if columns is None else columns)
         return pd.DataFrame(
             {
-                name: self._decoded(table, name) if name in stored else implied[name]
+                name: self._decoded(table, name, rows) if name in stored else implied[name]
                 for name in names
             },
-            index=pd.RangeIndex(self.length(table)),
+            index=pd.RangeIndex(*rows.indices(self.length(table))),
         )
 
     def rows(self, table: str) -> list[Row]:
         """Reads a small table whole, with None for null."""
-        return self.rows_of(self.frame(table), table)
+        return list(self.each_row(table))
 
-    def rows_of(self, frame: pd.DataFrame, table: str) -> list[Row]:
+    def each_row(
+        self, table: str, columns: Iterable[str] | None = None, **wanted: Iterable[object]
+    ) -> Iterator[Row]:
+        """Reads a table in bounded pieces, less the columns that this format lacks.
+
+        Each keyword names a column, and the values of it whose rows are wanted.
+        """
+        names = None if columns is None else [it for it in columns if self.has(table, it)]
+        for first in range(0, self.length(table), DECODED_ROWS_PER_BLOCK):
+            rows = slice(first, first + DECODED_ROWS_PER_BLOCK)
+            frame = self.frame(table, names, rows)
+            for column, values in wanted.items():
+                frame = frame[frame[column].isin(values)]
+            yield from self.rows_of(frame, table)
+
+    def rows_of(self, frame: pd.DataFrame, table: str) -> Iterator[Row]:
         """Takes a frame that was made from that table."""
-        columns = {str(name): list(map(native, frame[name].tolist())) for name in frame.columns}
-        rows = zip(*columns.values(), strict=True)
-        return [Columns(self, table, zip(columns, row, strict=True)) for row in rows]
+        names = list(map(str, frame.columns))
+        for first in range(0, len(frame), DECODED_ROWS_PER_BLOCK):
+            piece = frame.iloc[first : first + DECODED_ROWS_PER_BLOCK]
+            for row in zip(*(cells_of(it) for _, it in piece.items()), strict=True):
+                yield Columns(self, table, zip(names, row, strict=True))
 
     def _starts(self, table: str) -> Array:
         """The first row of each window, and last the end of the table."""

@@ -1,5 +1,6 @@
 """Each NIC's figure in each case and direction, beside what it was held to."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,9 @@ class NicFigures:
     def __init__(self, run: Run) -> None:
         self.run, self.file, self.endpoints = run, run.file, run.endpoints
         self.count = len(self.endpoints)
-        self.criteria = self.file.rows("verdicts/criteria")
+        self.criteria: dict[tuple[int, int], list[Row]] = defaultdict(list)
+        for row in self.file.rows("verdicts/criteria"):
+            self.criteria[row["case"], row["workload"]].append(row)
         self.clearances = [
             it for it in self.file.rows("verdicts/clearances") if it["reference"] != "none"
         ]
@@ -86,8 +89,7 @@ class NicFigures:
         return [self.latencies(workload, flows, quantity) for quantity in wanted]
 
     def criteria_of(self, workload: Workload) -> list[Row]:
-        key = (workload.case.number, workload.number)
-        return [it for it in self.criteria if (it["case"], it["workload"]) == key]
+        return self.criteria[workload.case.number, workload.number]
 
     def marks(self, ranges: str | None) -> Array:
         """Takes ranks as in 0-3,7."""

@@ -4,7 +4,7 @@ A margin is a share of the old figure. Its `risk` is the chance that a healthy r
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from fabricmark.file import Array
-from fabricmark.series import SAMPLE_COLUMNS
 from fabricmark.workload import Workload
 
 # Two repeats say too little about their scatter to bound it.
 LEAST_REPEATS = 3
 # A case with fewer is cut into this many stretches, which stand in for them.
 STRETCHES = 5
+INTERVAL = ("window", "start_seconds")
 # A total that collapses within its window scatters widely, and must not pass for noise.
 WIDEST_MARGIN = 0.5
 # Among fewer, one fault moves so many that it would pass for scatter.
@@ -93,26 +93,42 @@ class Pieces:
         return float(variance), (count - 1) * (len(rates) + 1) / 2
 
 
-def pieces_of(workload: Workload) -> Pieces:
-    """Each stretch takes the same part of every window, so rounds that differ add no scatter."""
-    file, case, repeat_gbps = workload.file, workload.case, workload.by_repeat("gbps")
-    are_repeats = len(repeat_gbps) >= LEAST_REPEATS
-    parts = []
-    columns = (*SAMPLE_COLUMNS, "rank")
-    for block in file.blocks("samples", columns, case.window_numbers, workload.number):
+def window_samples(workload: Workload, *columns: str) -> Iterator[pd.DataFrame]:
+    """Yields the endpoints' samples that lie in the windows, in bounded pieces."""
+    file, windows = workload.file, workload.case.window_numbers
+    names = {"peer", "seconds", "phase", *columns}
+    for block in file.blocks("samples", names, windows, workload.number):
         wanted = (block["peer"] < 0) & (block["seconds"] > 0)
         wanted &= block["phase"] == file.codes("samples", "phase")["window"]
-        names = ("window", "start_seconds", "rank", "bytes", "seconds")
-        parts.append(pd.DataFrame({name: block[name][wanted] for name in names}))
-    if not parts or (rows := pd.concat(parts, ignore_index=True)).empty:
-        return Pieces(repeat_gbps, np.zeros((0, 0)))
-    if are_repeats:
-        piece = rows["window"].map({it["window"]: it["repeat"] for it in case.windows})
+        if wanted.any():
+            yield pd.DataFrame({name: block[name][wanted] for name in columns})
+
+
+def stretches_of(workload: Workload) -> pd.DataFrame:
+    """Each stretch takes the same part of every window, so rounds that differ add no scatter."""
+    parts = [it.drop_duplicates() for it in window_samples(workload, *INTERVAL)]
+    if not parts:
+        return pd.DataFrame()
+    rows = pd.concat(parts, ignore_index=True).drop_duplicates()
+    place = rows.groupby("window")["start_seconds"].rank(method="dense")
+    intervals = place.groupby(rows["window"]).transform("max")
+    return rows.assign(piece=(place - 1) * min(STRETCHES, intervals.min()) // intervals)
+
+
+def pieces_of(workload: Workload) -> Pieces:
+    repeat_gbps = workload.by_repeat("gbps")
+    if are_repeats := len(repeat_gbps) >= LEAST_REPEATS:
+        repeats = [(it["window"], it["repeat"]) for it in workload.case.windows]
+        pieces = pd.DataFrame(repeats, columns=["window", "piece"])
     else:
-        place = rows.groupby("window")["start_seconds"].rank(method="dense")
-        intervals = place.groupby(rows["window"]).transform("max")
-        piece = (place - 1) * min(STRETCHES, intervals.min()) // intervals
-    sums = rows.assign(piece=piece).groupby(["rank", "piece"])[["bytes", "seconds"]].sum()
+        pieces = stretches_of(workload)
+    parts = [
+        rows.merge(pieces).groupby(["rank", "piece"])[["bytes", "seconds"]].sum()
+        for rows in window_samples(workload, *INTERVAL, "rank", "bytes", "seconds")
+    ]
+    if not parts:
+        return Pieces(repeat_gbps, np.zeros((0, 0)))
+    sums = pd.concat(parts).groupby(level=[0, 1]).sum()
     rates = (sums["bytes"] / sums["seconds"]).unstack().to_numpy()
     totals = repeat_gbps if are_repeats else list(np.nansum(rates, axis=0))
     return Pieces(totals, rates)

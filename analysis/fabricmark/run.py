@@ -276,11 +276,17 @@ class Run:
     def endpoint_names(self) -> list[str]:
         """HOST:DEVICE by rank, with a number behind it where ranks share a NIC."""
         names, seen = [], defaultdict[str, int](int)
-        for row in self.file.rows("endpoints"):
+        for row in self.file.each_row("endpoints", ("host", "device")):
             name = f"{row['host']}:{row['device']}"
             seen[name] += 1
             names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
         return names
+
+    @cached_property
+    def subnets(self) -> dict[tuple[str, str], str | None]:
+        """The subnet of each NIC that has that fact, by its host and device."""
+        facts = self.file.each_row("environment", name=["subnet"])
+        return {(it["host"], it["device"]): it["value"] for it in facts}
 
     def _names_of(self, ranks: Array, prefix: str = "") -> Row:
         names = ("host", "device")

@@ -1,4 +1,4 @@
-"""A made-up all-to-all of any size, in the layout of a file that the program wrote."""
+"""Made-up results of any size, in the layout of a file that the program wrote."""
 
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ MESSAGE = 4096
 SENDERS_PER_STEP = 256
 # The slow NIC sends this share of what the others do.
 SLOW_SHARE = 0.6
+# A real run stores about so many rows for each NIC.
+FACTS, CHECKS, COUNTERS = 25, 8, 20
 KEPT_TABLES = ("info", "cases", "workloads", "windows")
 
 
@@ -33,7 +35,7 @@ def switch_of(rank: int) -> str:
 
 def write_texts(file: Any, path: str, texts: Any) -> None:
     """Replaces a text column, since h5py would cut texts to the width that it has."""
-    cells = np.char.encode(np.array(texts, str), "utf-8")
+    cells = np.array([it.encode() for it in texts], bytes)
     del file[path]
     dtype = h5py.string_dtype("utf-8", cells.dtype.itemsize)
     file.create_dataset(path, data=cells.astype(dtype), maxshape=(None,), compression=1)
@@ -50,7 +52,7 @@ def append(file: Any, table: str, rows: int, **columns: Any) -> None:
     for name, dataset in list(file[table].items()):
         if h5py.check_string_dtype(dataset.dtype):
             texts = np.broadcast_to(columns.pop(name, ""), (rows,))
-            write_texts(file, dataset.name, [*dataset.asstr()[:], *texts])
+            write_texts(file, dataset.name, [*dataset.asstr()[:], *texts.tolist()])
             continue
         cells = columns.pop(name, dataset.attrs.get("null_value", 0))
         if isinstance(cells, str) and (codes := h5py.check_enum_dtype(dataset.dtype)):
@@ -131,3 +133,30 @@ def make_large(path: Path, endpoints: int, slow: int) -> None:
         append(file, "verdicts/findings", 1, case=0, **part, **figures, **words)
         for table in ("verdicts/cases", "verdicts/run"):
             append(file, table, 1, verdict="fail", reason="one NIC is slow")
+
+
+def add_host_records(path: Path) -> None:
+    """Adds the facts, checks and counters that `made_up_cluster` leaves out.
+
+    The last NIC differs from the others in its first fact, and its first counter moved most.
+    """
+    with h5py.File(path, "r+") as file:
+        nics = {it: file[f"endpoints/{it}"].asstr()[:] for it in ("host", "device")}
+        count = len(nics["host"])
+
+        def owners(each: int) -> dict[str, NDArray[Any]]:
+            return {column: np.repeat(cells, each) for column, cells in nics.items()}
+
+        def names(stem: str, each: int) -> NDArray[Any]:
+            return np.tile(np.array([f"{stem}{it}" for it in range(each)], object), count)
+
+        values = np.full(count * FACTS, "usual", object)
+        values[-FACTS] = "odd"
+        facts = {"name": names("fact", FACTS), "value": values, "compared": True}
+        append(file, "environment", len(values), **owners(FACTS), **facts)
+        checks = {"check": names("check", CHECKS), "outcome": "pass", "found": "fine"}
+        append(file, "verdicts/checks", count * CHECKS, **owners(CHECKS), **checks)
+        changes = np.random.default_rng(1).integers(1, 1000, count * COUNTERS)
+        changes[-COUNTERS] = 1000
+        moved = {"name": names("counter", COUNTERS), "meaning": "link_error", "change": changes}
+        append(file, "counters", len(changes), rank=np.repeat(range(count), COUNTERS), **moved)

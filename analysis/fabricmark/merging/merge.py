@@ -5,14 +5,14 @@ raised. A host, NIC or link is cleared if no objection holds it, and a run has c
 last one that did.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import product
 from math import inf
 
 from fabricmark.file import ResultError, Row
 from fabricmark.merging.objections import Objection, objections_of, text_in
 from fabricmark.merging.part_names import PartNames
-from fabricmark.merging.stored_run import Part, RunTime, StoredRun
+from fabricmark.merging.stored_run import Part, RunTime, StoredRun, numbers_in
 
 # So many hosts with nothing but other NICs are no repair.
 FEWEST_HOSTS_OF_ANOTHER_CLUSTER = 3
@@ -40,7 +40,7 @@ class OpenObjection:
     holds: set[Part] = field(default_factory=set)
 
 
-@dataclass
+@dataclass(slots=True)
 class History:
     """What the runs so far have said of a host, NIC or link."""
 
@@ -49,8 +49,8 @@ class History:
     doubted_in: int | None = None
     former_fault: FormerFault | None = None
     # A host has these NICs, of which some must still be cleared since its last fault.
-    nics: set[Part] = field(default_factory=set)
-    owed: set[Part] = field(default_factory=set)
+    nics: frozenset[Part] = frozenset()
+    owed: frozenset[Part] = frozenset()
     # The last run that listed a host said this of it.
     said: tuple[int, Row] | None = None
     hardware_id: str = ""
@@ -98,7 +98,7 @@ class Merge:
         if known not in self.histories:
             self.histories[known] = History(known)
             if known.kind == "nic":
-                self.history_of(known.host).nics.add(known)
+                self.history_of(known.host).nics |= {known}
         return self.histories[known]
 
     def is_later(self, than: int | None) -> bool:
@@ -167,14 +167,25 @@ class Merge:
             fault = FormerFault(its.headline, its.finding, objection.first_run, self.now, self.now)
             self.history_of(each).former_fault = self.answered[each] = fault
 
-    def answer(self, run: StoredRun, is_same_fabric: bool) -> None:
-        asked = {it.latest.test for it in self.objections.values()}
-        passed: dict[frozenset[str], dict[Part, float]] = defaultdict(dict)
-        for row in run.file.rows("verdicts/passes") if asked else ():
+    def levels_passed(self, run: StoredRun) -> dict[frozenset[str], dict[Part, float]]:
+        """Gives each test that an objection waits for, with the levels of the parts it needs."""
+        passed: dict[frozenset[str], dict[Part, float]] = {
+            it.latest.test: {} for it in self.objections.values()
+        }
+        if not passed:
+            return passed
+        needed = {part for it in self.objections.values() for part in it.needs}
+        known = [it if it in needed else None for it in map(self.names.known_as, run.parts)]
+        for row in run.file.each_row("verdicts/passes"):
             words, level = set((row["test"] or "").split()), level_of(row["level"])
-            for levels in (passed[test] for test in asked if test <= words):
-                for part in map(self.names.known_as, run.parts_in(row["parts"])):
+            if tests := [levels for test, levels in passed.items() if test <= words]:
+                parts = filter(None, (run.at(known, it) for it in numbers_in(row["parts"])))
+                for part, levels in product(parts, tests):
                     levels[part] = max(levels.get(part, -inf), level)
+        return passed
+
+    def answer(self, run: StoredRun, is_same_fabric: bool) -> None:
+        passed = self.levels_passed(run)
         for key, objection in sorted(self.objections.items(), key=lambda it: it[0][0]):
             levels = passed[objection.latest.test] if self.is_later(objection.run) else {}
             for part in objection.needs.keys() & levels.keys():
@@ -211,11 +222,11 @@ class Merge:
         for nic, endpoint in zip(nics, run.endpoints, strict=True):
             host = self.history_of(nic.host)
             if nic.name in faulty and nic in host.nics:
-                host.owed.add(nic)
+                host.owed |= {nic}
             if endpoint.nic in run.cleared_nics:
                 self.clear(self.history_of(nic))
                 if self.is_later(host.doubted_in):
-                    host.owed.discard(nic)
+                    host.owed -= {nic}
 
     def clear_hosts_and_links(self, run: StoredRun) -> None:
         good = set()

@@ -64,6 +64,8 @@ class ImpliedObjections:
         self.nics: dict[str, set[Part]] = defaultdict(set)
         for endpoint in run.endpoints:
             self.nics[endpoint.nic.name].add(endpoint.nic)
+        every = [nic for nics in self.nics.values() for nic in nics]
+        self.open_nics = self.not_cleared(every) or every
 
     def __iter__(self) -> Iterator[Objection]:
         findings = self.run.findings
@@ -144,8 +146,7 @@ class ImpliedObjections:
                 parts.append(Part("nic", host, device))
             elif host:
                 parts.extend(self.nics.get(host) or [Part("host", host)])
-        every = [nic for nics in self.nics.values() for nic in nics]
-        return parts or self.not_cleared(every) or every
+        return parts or self.open_nics
 
     def not_cleared(self, parts: list[Part]) -> list[Part]:
         return [it for it in parts if not it.is_on_a_host or self.standings.get(it.name) != "good"]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 
 from fabricmark.file import Row
@@ -111,9 +112,15 @@ class SignOff:
     links_by_ends: dict[tuple[str, str, str, str], Link] = field(default_factory=dict)
 
 
-def natural(*names: str) -> list[list[str]]:
+@lru_cache(maxsize=1 << 14)
+def padded(name: str) -> tuple[str, str]:
+    """Many parts have the same switch, port or device, and the cache lets them share its key."""
+    return re.sub(r"\d+", lambda it: it[0].zfill(24), name), name
+
+
+def natural(*names: str) -> tuple[tuple[str, str], ...]:
     """Orders mlx5_2 before mlx5_10."""
-    return [[re.sub(r"\d+", lambda it: it[0].zfill(24), name), name] for name in names]
+    return tuple(map(padded, names))
 
 
 def list_findings(merge: Merge) -> tuple[list[StandingFinding], dict[Part, Holders]]:

@@ -161,13 +161,9 @@ class StoredRun:
 
     @cached_property
     def host_aliases(self) -> dict[str, str]:
-        names = ("host", "name", "value")
-        facts = zip(*(cells(self.file, "environment", it) for it in names), strict=True)
+        facts = list(self.file.each_row("environment", name=["other_names"]))
         return {
-            alias: host
-            for host, name, value in reversed(list(facts))
-            if name == "other_names"
-            for alias in value.split()
+            alias: it["host"] for it in reversed(facts) for alias in (it["value"] or "").split()
         }
 
     @cached_property

@@ -21,7 +21,7 @@ def name_of(run: Run, stream: Row) -> str:
 def usage_table(run: Run) -> Table:
     """Lists each GPU's hottest window, or else one in which its clocks or link were held down."""
     worst: dict[int, tuple[tuple[bool, int], list[Cell]]] = {}
-    for it in run.file.rows("gpu_usage"):
+    for it in run.file.each_row("gpu_usage"):
         narrow = (it["pcie_width"] or 0) < (it["best_pcie_width"] or 0)
         concern = (narrow or it["throttled"] not in (None, "power cap"), it["celsius"] or 0)
         if it["rank"] not in worst or concern > worst[it["rank"]][0]:

@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -25,22 +25,29 @@ MOST_MARKS = 12
 MOST_CAUSES = 20
 
 
+def natural_places(names: list[str]) -> Array:
+    """Gives numbers that sort as the names do."""
+    alike = groupby(sorted(set(names), key=natural), natural)
+    places = {name: place for place, (_, its) in enumerate(alike) for name in its}
+    return np.array([places[it] for it in names])
+
+
 def groupings(run: Run) -> list[Row]:
     """Each way to arrange the endpoints that differs from the others."""
-    endpoints = run.file.rows("endpoints")
-    by_host = sorted(endpoints, key=lambda it: (natural(it["host"]), it["rail"], it["rank"]))
+    endpoints = run.endpoints
+    switches = endpoints["switch"] if "switch" in endpoints else [None] * len(endpoints)
     labels = {
-        "host": [it["host"] for it in endpoints],
-        "rail": [f"rail {it['rail']}" for it in endpoints],
-        "switch": [it.get("switch") or "no known switch" for it in endpoints],
+        "host": list(endpoints["host"]),
+        "rail": [f"rail {it}" for it in endpoints["rail"]],
+        "switch": [it if isinstance(it, str) else "no known switch" for it in switches],
     }
+    by_host = (endpoints["rail"].to_numpy(), natural_places(labels["host"]))
     found = []
     for name, groups in labels.items():
-        if name == "host" or 1 < len(set(groups)) < len(groups):
-            order = sorted((it["rank"] for it in by_host), key=lambda rank: natural(groups[rank]))
-            found.append(
-                {"name": name, "order": order, "groups": [charts.short(it, 24) for it in groups]}
-            )
+        short = {it: charts.short(it, 24) for it in set(groups)}
+        if name == "host" or 1 < len(short) < len(groups):
+            order = np.lexsort((*by_host, natural_places(groups))).tolist()
+            found.append({"name": name, "order": order, "groups": [short[it] for it in groups]})
     return found
 
 
@@ -82,7 +89,8 @@ def unit_of(rates: Array) -> tuple[str, float]:
 
 def marks_for(run: Run, workload: Workload, findings: list[Finding]) -> list[Row]:
     """The NICs that this case's findings name."""
-    ranks = {name: rank for rank, name in enumerate(run.endpoint_names)}
+    named = {it.part for it in findings}
+    ranks = {name: rank for rank, name in enumerate(run.endpoint_names) if name in named}
     marks = [
         {"rank": ranks[it.part], "side": side}
         for it in findings

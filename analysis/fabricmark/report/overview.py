@@ -138,14 +138,15 @@ def criteria_table(run: Run) -> Table:
 
 def checks_table(run: Run) -> Table:
     alike: dict[tuple[str, ...], list[str]] = {}
-    for row in worst_first(run.file.rows("verdicts/checks"), "outcome"):
+    for row in run.file.each_row("verdicts/checks"):
         # What a check that passed found differs from host to host, and is of no interest.
         found = "" if row["outcome"] == "pass" else row["found"] or ""
         where = joined(row["host"], row["device"])
         alike.setdefault((row["outcome"], row["check"], found, row["fix"] or ""), []).append(where)
+    groups = sorted(alike.items(), key=lambda it: text.VERDICTS_WORST_FIRST.index(it[0][0]))
     rows: list[list[Cell]] = [
         [Badge(outcome), check, text.as_ranges(where), found, fix]
-        for (outcome, check, found, fix), where in alike.items()
+        for (outcome, check, found, fix), where in groups
     ]
     return Table("Preflight checks", ("Outcome", "Check", "Where", "Found", "Fix"), rows)
 
@@ -160,7 +161,7 @@ def retests_table(run: Run) -> Table:
             row["symptom"] or "",
             text.number(row["gbps"]),
         ]
-        for row in run.file.rows("verdicts/retests")
+        for row in run.file.each_row("verdicts/retests")
     ]
     headings = ("Case", "Suspect", "Flow", "Traffic", "Symptom", ">Gb/s")
     note = "Flows that ran to confirm or clear a suspect. Those of a fan shared the suspect's NIC."

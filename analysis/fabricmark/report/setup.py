@@ -10,11 +10,15 @@ from fabricmark.report.parts import Listing, Section, Table, case_title
 from fabricmark.run import Run
 
 MOST_VALUES = 3
+PLACEMENT_COLUMNS = (
+    *("host", "device", "rail", "link_gbps", "link_layer", "is_virtual", "mtu"),
+    *("cores", "numa_node", "placement", "gpu_name"),
+)
 
 
 def placement_table(run: Run) -> Table:
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for it in run.file.rows("endpoints"):
+    for it in run.file.each_row("endpoints", PLACEMENT_COLUMNS):
         rate = "" if it["link_gbps"] is None else f"{it['link_gbps']:g} Gb/s "
         link = f"{rate}{it['link_layer'] or ''}{', virtual' if it['is_virtual'] else ''}"
         facts = [it["device"], it["rail"], link, it["mtu"], it["cores"], it["numa_node"]]
@@ -53,35 +57,37 @@ def placement_cases_table(run: Run) -> Table:
     return Table("Cases that differ in placement, or ran far from the NIC", headings, rows)
 
 
-def differences_table(run: Run) -> Table:
+def differences_table(run: Run, facts: environment.Facts) -> Table:
     rows = [
         [it.name.replace("_", " "), text.as_ranges(it.owners), it.value, it.usual]
-        for it in environment.differences_within(run)
+        for it in environment.differences_within(run, facts)
     ]
     note = "A NIC is compared with the others on its rail."
     return Table("Differences between hosts", ("Fact", "Where", "Value", "Most others"), rows, note)
 
 
-def environment_table(run: Run) -> Table:
+def environment_table(facts: environment.Facts) -> Table:
     values: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for fact, value in environment.facts_of(run).items():
-        values["NIC" if fact.device else "host", fact.name][value] = None
+    for owner, its in facts.items():
+        for name, value in its:
+            values["NIC" if owner.device else "host", name][value] = None
     rows = [
-        [of, name.replace("_", " "), text.some(its, MOST_VALUES)]
-        for (of, name), its in values.items()
+        [of, name.replace("_", " "), text.some(seen, MOST_VALUES)]
+        for (of, name), seen in values.items()
     ]
     return Table("The whole environment", ("Of", "Fact", "Values"), rows, folded=True)
 
 
 def section(run: Run) -> Section:
-    differences = differences_table(run)
+    facts = environment.facts_of(run)
+    differences = differences_table(run, facts)
     agree = (
         run.file.length("environment") and not differences and run.endpoints["host"].nunique() > 1
     )
     return Section(
         "setup",
         "Placement and environment",
-        [differences, placement_table(run), placement_cases_table(run), environment_table(run)],
+        [differences, placement_table(run), placement_cases_table(run), environment_table(facts)],
         "The hosts agree in every fact that is compared." if agree else "",
     )
 

@@ -16,6 +16,7 @@ MOST_CHARTS = 40
 MOST_POINTS = 500
 MOST_SHADED_WINDOWS = 40
 MOST_COUNTERS = 6
+MOST_PORTS_OF_A_COUNTER = 8
 TRAFFIC_MEANINGS = ("none", "tx_bytes", "rx_bytes")
 
 
@@ -150,31 +151,38 @@ def chart_of(run: Run, case: Case, cut_short: bool) -> Chart | None:
     return Chart(case_title(case), figure, " ".join(notes))
 
 
+def counter_totals(run: Run) -> dict[tuple[str, str], pd.DataFrame]:
+    """Gives the ranks' changes of each counter that is not of traffic, by its meaning and name."""
+    meanings = {code: name for name, code in run.file.codes("counters", "meaning").items()}
+    traffic = [code for code, name in meanings.items() if name in TRAFFIC_MEANINGS]
+    totals: dict[tuple[str, str], pd.DataFrame] = {}
+    windows = sorted(number for case in run.case_list for number in case.window_numbers)
+    for block in run.file.blocks("counters", ("rank", "name", "meaning", "change"), windows):
+        telling = np.flatnonzero(~np.isin(block["meaning"], traffic))
+        counters = [block["meaning"][telling], block["name"][telling]]
+        for _, places in pd.Series(telling).groupby(counters):
+            first, change = places.iloc[0], block["change"][places]
+            key = meanings[block["meaning"][first]], block["name"][first]
+            columns = {"is_unknown": change < 0, "change": np.maximum(change, 0)}
+            more = pd.DataFrame(columns, block["rank"][places])
+            both = pd.concat([totals[key], more]) if key in totals else more
+            sums = {"is_unknown": "any", "change": "sum"}
+            totals[key] = both.groupby(level=0, sort=False).agg(sums)
+    return totals
+
+
 def counters_table(run: Run) -> Table:
     if not run.file.length("counters"):
         return Table("", (), ())
-    meanings = {code: name for name, code in run.file.codes("counters", "meaning").items()}
-    traffic = [code for code, name in meanings.items() if name in TRAFFIC_MEANINGS]
-    totals: Counter[tuple[int, str, str]] = Counter()
-    unknown = set()
-    windows = sorted(number for case in run.case_list for number in case.window_numbers)
-    names = ("rank", "name", "meaning", "change")
-    for block in run.file.blocks("counters", names, windows):
-        telling = ~np.isin(block["meaning"], traffic)
-        columns = (block[name][telling].tolist() for name in names)
-        for rank, name, meaning, change in zip(*columns, strict=True):
-            key = rank, name, meanings[meaning]
-            totals[key] += max(change, 0)
-            if change < 0:
-                unknown.add(key)
     # Each counter lists the ports that moved it most, so that a busy one hides no rare one.
     listed: Counter[str] = Counter()
     rows = []
-    for key in sorted(totals, key=lambda key: (key[2], key[1], key not in unknown, -totals[key])):
-        rank, name, meaning = key
-        listed[name] += 1
-        if listed[name] <= 8:
-            change = "saturated or reset" if key in unknown else f"{totals[key]:,}"
+    for (meaning, name), its in sorted(counter_totals(run).items()):
+        order = np.lexsort((-its["change"], ~its["is_unknown"]))
+        worst = its.iloc[order[: MOST_PORTS_OF_A_COUNTER - listed[name]]]
+        listed[name] += len(worst)
+        for rank, is_unknown, total in worst.itertuples():
+            change = "saturated or reset" if is_unknown else f"{total:,}"
             rows.append([meaning.replace("_", " "), name, run.name_of(rank), change])
     note = "Over all cases, without trials and retests; at most eight ports for each counter."
     headings = ("Meaning", "Counter", "Port", ">Change")
@@ -190,7 +198,7 @@ def events_table(run: Run) -> Table:
             it["event"],
             f"{it['count']:,}",
         ]
-        for it in run.file.rows("events")
+        for it in run.file.each_row("events")
     ]
     return Table(
         "Events that the NICs raised", (">Window", ">At, s", "NIC", "Event", ">Times"), rows

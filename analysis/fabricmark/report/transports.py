@@ -42,8 +42,8 @@ class Comparisons:
         # A case that was skipped keeps its place, so that nobody takes the rest for all.
         self.workloads = [it for it in run.workloads if it.is_alone and it.measures_bandwidth]
         self.used: dict[tuple[int, str], set[str]] = defaultdict(set)
-        for row in run.file.rows("effective"):
-            if row["name"] in ("dpdk_driver", "processed_by") and row["window"] < len(run.windows):
+        for row in run.file.each_row("effective", name=("dpdk_driver", "processed_by")):
+            if row["window"] < len(run.windows):
                 self.used[run.windows[row["window"]]["case"], row["name"]].add(row["value"])
 
     def value(self, workload: Workload, name: str) -> str:

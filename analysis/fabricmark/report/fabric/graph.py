@@ -14,7 +14,7 @@ from fabricmark.run import Run
 from fabricmark.signoff import SignOff
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Nic:
     host: str
     device: str
@@ -39,7 +39,7 @@ class Switch:
     neighbours: set[str] = field(default_factory=set)
 
 
-@dataclass
+@dataclass(slots=True)
 class Link:
     """One direction of a trunk."""
 
@@ -53,7 +53,7 @@ class Link:
     is_judged: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Trunk:
     """A cable between two switches. Traces may have shown only one of its directions."""
 
@@ -85,7 +85,7 @@ def rate_of(row: Row) -> str:
 
 
 def cables_of(run: Run, names: LinkNames) -> Iterator[Link]:
-    for row in run.file.rows("fabric/cables"):
+    for row in run.file.each_row("fabric/cables"):
         far = row["to_port"] or row["to_address"] or ""
         ends = names.ends((row["from"], row["port"] or "", row["to"], far))
         yield Link(ends, rate=rate_of(row), address=row["address"] or "")
@@ -121,7 +121,8 @@ def first_hops(run: Run) -> dict[int, str]:
 
 def nics_of(run: Run, linked: set[str], known: LinkNames) -> list[Nic]:
     """Returns those whose switch is known. `linked` are the switches that links name."""
-    endpoints = run.file.rows("endpoints")
+    columns = ("rank", "host", "device", "rail", "switch", "switch_port", "guid", "mac")
+    endpoints = list(run.file.each_row("endpoints", columns))
     is_placed = all(it.get("switch") for it in endpoints)
     gateways = {} if is_placed else first_hops(run)
     nics = {}
@@ -131,7 +132,7 @@ def nics_of(run: Run, linked: set[str], known: LinkNames) -> list[Nic]:
             place = (switch, it.get("switch_port") or "", it.get("guid") or it.get("mac") or "")
             nics[it["host"], it["device"]] = Nic(it["host"], it["device"], *place, rail=it["rail"])
     others = []
-    for row in run.file.rows("fabric/nics"):
+    for row in run.file.each_row("fabric/nics"):
         its = {} if row["rank"] is None else endpoints[row["rank"]]
         nic = nics.get((its.get("host"), its.get("device")))
         if nic and nic.switch == row["switch"] and nic.port == (row["switch_port"] or ""):

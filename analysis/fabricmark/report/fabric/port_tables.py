@@ -1,6 +1,7 @@
 """What the ports' counters showed, and how much they could have shown."""
 
 import math
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -73,8 +74,8 @@ def port_coverage(run: Run) -> str:
     )
 
 
-def highest(run: Run, figures: "pd.Series[float]") -> list[Row]:
-    """Returns the ports whose figure is above zero, the highest first."""
+def highest(run: Run, figures: "pd.Series[float]") -> Iterator[Row]:
+    """Yields the ports whose figure is above zero, the highest first."""
     order = figures[figures > 0].sort_values(ascending=False, kind="stable").index
     return run.file.rows_of(run.ports.loc[order], "fabric/ports")
 

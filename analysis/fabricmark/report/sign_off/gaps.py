@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fabricmark.file import Array
+from fabricmark.file import Array, Row
 from fabricmark.findings import joined, link_end
 from fabricmark.links import UNCROSSED
 from fabricmark.report import text
@@ -156,19 +156,22 @@ def unjudged_cases(cases: Cases) -> Iterator[tuple[Coverage, Array, str]]:
 
 def skipped_checks(runs: Sequence[Run]) -> Iterator[list[str]]:
     """A check counts as skipped if no run made it there."""
-    made, skipped = set(), {}
-    for row in (row for run in runs for row in run.file.rows("verdicts/checks")):
-        key = (row["check"], joined(row["host"], row["device"]) or "the fabric")
-        if row["outcome"] == "skipped":
-            skipped[key] = row["found"] or ""
-        else:
-            made.add(key)
-    if all(check != PREFLIGHT_CHECK for check, _ in made):
+
+    def rows(**wanted: list[str]) -> Iterator[Row]:
+        return (row for run in runs for row in run.file.each_row("verdicts/checks", **wanted))
+
+    def place_of(row: Row) -> str:
+        return joined(row["host"], row["device"]) or "the fabric"
+
+    if all(row["outcome"] == "skipped" for row in rows(check=[PREFLIGHT_CHECK])):
         yield ["The hosts' set-up", "all hosts", "no run had the whole preflight"]
+    skipped = {(it["check"], place_of(it)): it["found"] or "" for it in rows(outcome=["skipped"])}
+    for row in rows(check=list({check for check, _ in skipped})):
+        if row["outcome"] != "skipped":
+            skipped.pop((row["check"], place_of(row)), None)
     by_check: dict[str, dict[str, str]] = defaultdict(dict)
     for (check, place), why in skipped.items():
-        if (check, place) not in made:
-            by_check[check][place] = why
+        by_check[check][place] = why
     for check, places in by_check.items():
         reasons = text.some(dict.fromkeys(places.values()), MOST_REASONS)
         yield [f"Check “{check}”", text.as_ranges(places), f"skipped: {reasons}"]

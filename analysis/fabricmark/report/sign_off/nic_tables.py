@@ -1,8 +1,8 @@
 """Each NIC's figures beside the limits or the reference that it was held to."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ NO_LIMIT = "no limit"
 DIRECTIONS = {"tx": "sent", "rx": "received"}
 TEST = ["title", "traffic", "is_total"]
 FIGURE = [*TEST, "quantity", "direction"]
+HELD_TO = ["quantity", "unit", "reference", "limit", "ceiling", "usual"]
 
 
 def figures_of(merged: SignOff) -> pd.DataFrame:
@@ -55,6 +56,10 @@ def figures_of(merged: SignOff) -> pd.DataFrame:
     table["figure"] = table["figure"].mask(is_worst, table["worst"])
     table["is_met"] = table["met"].fillna(False).astype(bool)
     return table
+
+
+def keys_of(figures: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    return zip(figures["host"], figures["device"], strict=True)
 
 
 def measure_of(row: Any) -> str:
@@ -111,8 +116,28 @@ def shown_columns(latest: pd.DataFrame) -> list[pd.DataFrame]:
     )
 
 
+def worst_first(nics: Sequence[Nic], columns: list[pd.DataFrame]) -> list[Nic]:
+    missed: set[tuple[str, str]] = set()
+    # This is each NIC's worst figure over the usual one. The least is the worst.
+    shares: dict[tuple[str, str], float] = {}
+    for its in columns:
+        missed.update(keys_of(its[its["is_missed"]]))
+        rates = its[(its["quantity"] == "rate") & (its["usual"] > 0)]
+        own = np.nan_to_num(rates["figure"] / rates["usual"]).tolist()
+        for key, share in zip(keys_of(rates), own, strict=True):
+            shares[key] = min(shares.get(key, np.inf), share)
+
+    def badness(nic: Nic) -> tuple[object, ...]:
+        order = text.STATES_WORST_FIRST.index(text.STATES[nic.standing])
+        key = (nic.host, nic.device)
+        return order, key not in missed, not nic.repaired, shares.get(key, np.inf)
+
+    return sorted(nics, key=badness)
+
+
 def nic_tables(latest: pd.DataFrame, nics: Sequence[Nic], has_runs: bool) -> list[NicTable]:
     columns, tests, headings = shown_columns(latest), [], []
+    worst = worst_first(nics, columns)[:MOST_NICS]
     last_runs = latest.groupby(["host", "device"])["run"].max().to_dict()
     rows = {
         (it.host, it.device): NicRow(
@@ -121,39 +146,31 @@ def nic_tables(latest: pd.DataFrame, nics: Sequence[Nic], has_runs: bool) -> lis
             last_runs.get((it.host, it.device)),
             [Figure()] * len(columns),
         )
-        for it in nics
+        for it in worst
     }
-    # This is each NIC's worst figure over the usual one. The least is the worst.
-    shares = dict.fromkeys(rows, np.inf)
     for place, its in enumerate(columns):
-        cells: list[Any] = list(its.itertuples())
-        is_rate = cells[0].quantity == "rate"
+        first: Any = next(its.itertuples())
+        is_rate = first.quantity == "rate"
         unit, factor = text.rate_unit(its["figure"].max()) if is_rate else ("µs", 1.0)
-        limits = [held_to(it, factor) for it in cells]
+        limits = [held_to(it, factor) for it in its[HELD_TO].itertuples()]
         [(commonest, _)] = Counter([it for it in limits if it != NO_LIMIT] or limits).most_common(1)
-        tests.append(tuple(getattr(cells[0], name) for name in TEST))
-        headings.append((measure_of(cells[0]), unit, commonest))
-        for it, limit in zip(cells, limits, strict=True):
-            if row := rows.get(key := (it.host, it.device)):
-                row.figures[place] = Figure(
-                    "failed" if np.isnan(it.figure) else text.number(it.figure * factor),
-                    "" if limit in (commonest, NO_LIMIT) else limit,
-                    "missed" if it.is_missed else "" if it.is_met else "unjudged",
-                    None if it.run == row.run else it.run,
-                )
-                if is_rate and it.usual > 0:
-                    shares[key] = min(shares[key], np.nan_to_num(it.figure / it.usual))
+        tests.append(tuple(getattr(first, name) for name in TEST))
+        headings.append((measure_of(first), unit, commonest))
+        is_listed = [it in rows for it in keys_of(its)]
+        cells: list[Any] = list(its[is_listed].itertuples())
+        for it, limit in zip(cells, compress(limits, is_listed), strict=True):
+            row = rows[it.host, it.device]
+            row.figures[place] = Figure(
+                "failed" if np.isnan(it.figure) else text.number(it.figure * factor),
+                "" if limit in (commonest, NO_LIMIT) else limit,
+                "missed" if it.is_missed else "" if it.is_met else "unjudged",
+                None if it.run == row.run else it.run,
+            )
     spans = [(test[0], len(list(its))) for test, its in groupby(tests)]
 
     def table(title: str, listed: Sequence[Nic], note: str, folded: bool) -> NicTable:
         chosen = [rows[it.host, it.device] for it in listed]
         return NicTable(title, spans, headings, chosen, has_runs, note, folded)
-
-    def badness(nic: Nic) -> tuple[object, ...]:
-        order = text.STATES_WORST_FIRST.index(text.STATES[nic.standing])
-        key = (nic.host, nic.device)
-        has_miss = any(it.outcome == "missed" for it in rows[key].figures)
-        return order, not has_miss, not nic.repaired, shares[key]
 
     def by_name(nic: Nic) -> tuple[object, ...]:
         return text.natural(nic.host), text.natural(nic.device)
@@ -168,7 +185,6 @@ def nic_tables(latest: pd.DataFrame, nics: Sequence[Nic], has_runs: bool) -> lis
         note += f" For lack of room, {text.counted(left, 'figure')} of each NIC are left out."
     if len(nics) <= MOST_NICS_UNFOLDED:
         return [table("Each NIC", sorted(nics, key=by_name), note, False)]
-    worst = sorted(nics, key=badness)[:MOST_NICS]
     which = "All" if len(worst) == len(nics) else "The worst"
     first = f"The {WORST_NICS} NICs to look at first: faulty, not cleared, repaired, then slowest"
     return [

@@ -20,8 +20,10 @@ MOST_FIGURES = 2
 
 class Repairs:
     def __init__(self, merged: SignOff, figures: pd.DataFrame) -> None:
-        self.merged, self.figures = merged, figures
-        self.rows_of_nics = figures.groupby(["run", "host", "device"]).indices
+        self.merged = merged
+        repaired = {it.host for it in merged.nics if it.repaired}
+        self.figures = figures[figures["host"].isin(repaired)]
+        self.rows_of_nics = self.figures.groupby(["run", "host", "device"]).indices
         self.runs_by_file = {it.file: it for it in merged.runs}
 
     def when(self, place: int) -> str:
@@ -50,7 +52,7 @@ class Repairs:
         faults = (it.former_fault for it in self.merged.links if it.former_fault)
         fastest: dict[tuple[int, int], float] = {}
         for place in {it.cleared_in for it in faults}:
-            for row in self.merged.runs[place].file.rows("verdicts/link_rates"):
+            for row in self.merged.runs[place].file.each_row("verdicts/link_rates"):
                 key = id(self.merged.links_by_ends.get(stored_ends(row))), place
                 fastest[key] = max(fastest.get(key, 0), row["gbps"])
         return fastest
