@@ -186,7 +186,7 @@ def test_a_killed_run_is_incomplete_with_all_that_it_has(tmp_path, browser):
     page.expect_clean()
 
 
-def test_one_slow_nic_shows_among_blocks(small_run, tmp_path, browser):
+def test_one_slow_nic_shows_among_blocks(small_run, tmp_path, browser, monkeypatch):
     path, count, slow, block = tmp_path / "large.h5", 512, 341, 4
     shutil.copy(small_run, path)
     make_large(path, count, slow)
@@ -214,6 +214,12 @@ def test_one_slow_nic_shows_among_blocks(small_run, tmp_path, browser):
         assert np.argmin(traces["tx"]["x"]) == place[slow]
     assert f"{name} →" in page.point_at_cell(int(place[slow]) // block, 3, count // block)
     page.expect_clean()
+
+    monkeypatch.setattr("fabricmark.report.heat_map.MOST_DOTS", count - 1)
+    dots = browser.open(path).traces("heat-map")["tx"]
+    totals = np.bincount(src, gbps).reshape(-1, block)
+    np.testing.assert_allclose(dots["x"], np.sort(totals)[:, [0, -1]].ravel())
+    assert dots["y"][np.argmin(dots["x"])] == slow
 
 
 def test_an_even_run_has_one_colour_and_a_slow_nic_another(small_run, tmp_path, browser):

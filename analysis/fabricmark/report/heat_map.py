@@ -19,6 +19,8 @@ from fabricmark.workload import Workload
 # Up to here a cell is one flow. Beyond it a cell is a block, which shows its worst flow.
 MOST_SINGLE_ENDPOINTS = 256
 MOST_BLOCKS = 128
+# A browser takes many seconds to draw more.
+MOST_DOTS = 4096
 BYTE_BUDGET = 8_000_000
 FLOWS_PER_STEP = 1 << 20
 MOST_MARKS = 12
@@ -106,6 +108,7 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
     flows, is_rate = workload.flows(), workload.measures_bandwidth
     figures = flows.gbps if is_rate else np.where(flows.status > 0, np.nan, flows.latency_us_mean)
     block = block_size(len(run.endpoints))
+    has_every_dot = len(run.endpoints) <= MOST_DOTS
     kept = np.arange(len(figures) if block == 1 else 0)
     if block > 1:
         # A flow without a figure is worse than any with one, and a failed one is the worst.
@@ -120,7 +123,7 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
     total_unit, total_factor = unit_of(np.array(list(totals.values())))
     spec = {
         **{"quantity": "goodput" if is_rate else "mean latency", "unit": unit},
-        **{"high_is_good": is_rate, "block": block},
+        **{"high_is_good": is_rate, "block": block, "has_every_dot": has_every_dot},
         **{"tx": packed(transmitters, "<u4"), "rx": packed(receivers, "<u4")},
         **{
             "values": packed(figures[kept] * factor, "<f8"),
@@ -140,7 +143,10 @@ def heat_map(run: Run, workload: Workload, orders: list[Row], findings: list[Fin
             f"A cell is a block of {block} by {block} endpoints, and shows its worst flow."
         )
     if is_rate:
-        notes.append("The dots at the edges are each endpoint's total.")
+        which = (
+            "each endpoint's total" if has_every_dot else "each block's lowest and highest total"
+        )
+        notes.append(f"The dots at the edges are {which}.")
     if is_rate and (coarse := workload.count("coarse_flows")):
         notes.append(f"In {text.counted(coarse, 'flow')}, one completion is over 1% of the figure.")
     if spec["marks"]:

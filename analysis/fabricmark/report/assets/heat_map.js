@@ -108,12 +108,20 @@ function cellTraces(spec, flows, cells) {
   return traces;
 }
 
+// The lowest and the highest total of each block, and those that a finding names.
+function extremesOf(dots, block, named) {
+  const blocks = gather(dots, (it) => Math.floor(it.place / block));
+  const ends = [...blocks.values()].flatMap((its) => [its.sort((a, b) => a.total - b.total)[0], its.at(-1)]);
+  return [...new Set([...ends, ...dots.filter((it) => named.has(it.rank))])];
+}
+
 function totalTraces(spec, order) {
   return Object.entries(spec.totals).map(([side, packed]) => {
     const totals = unpack(packed, Float64Array);
-    const known = order.map((rank, place) => ({ rank, place, total: totals[rank] })).filter((it) => !Number.isNaN(it.total));
-    const [places, values] = [known.map((it) => it.place), known.map((it) => it.total)];
+    const all = order.map((rank, place) => ({ rank, place, total: totals[rank] })).filter((it) => !Number.isNaN(it.total));
     const named = new Set(spec.marks.filter((mark) => mark.side === side).map((mark) => mark.rank));
+    const known = spec.has_every_dot ? all : extremesOf(all, spec.block, named);
+    const [places, values] = [known.map((it) => it.place), known.map((it) => it.total)];
     return {
       type: "scatter", mode: "markers", name: side, cliponaxis: false, hoverinfo: "text",
       ...(side === "tx" ? { x: values, y: places, xaxis: "x2" } : { x: places, y: values, yaxis: "y2" }),
