@@ -109,6 +109,15 @@ def test_a_fault_is_named_over_tcp(cluster, fault):
     assert_named(cluster, Sockets(), fault)
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+# The verbs' own ways of failing are retries, timeouts and the path's MTU. The rest is as over TCP.
+@pytest.mark.parametrize(
+    "fault",
+    [
+        pytest.param(
+            each, marks=[] if each in ("dead link", "lossy link", "small MTU") else pytest.mark.long
+        )
+        for each in FAULTS
+    ],
+)
 def test_a_fault_is_named_over_verbs(guest, fault):
     assert_named(guest, Verbs(), fault)
