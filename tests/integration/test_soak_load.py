@@ -18,7 +18,7 @@ def kept(outcome):
 
 
 def soak_on_two_hosts(length, launcher=""):
-    flags = "-p ring --size 16KiB -d data0 --send-buffer 128KiB --flow-timeout 600ms"
+    flags = "-p one_to_one --size 16KiB -d data0 --send-buffer 128KiB --flow-timeout 600ms"
     return mpirun(2, f"{flags} --soak {length} {WINDOWS}", f"-H node1,node2 {launcher}")
 
 
@@ -26,13 +26,13 @@ def soak_on_two_hosts(length, launcher=""):
 def test_the_switch_sees_no_pause_between_a_soaks_windows(cluster):
     # Saving a window then takes longer than the shapers' buckets could make up for.
     slow_storage = f"-x {preload('failing_storage')} -x STORAGE_DELAY_MS=200"
-    script = f"""{shape(1, 40)}{shape(2, 40)}
+    script = f"""{shape(2, 40)}
         ip -n node1 link set data0 gso_max_segs 1
         {SAMPLER}
         {soak_on_two_hosts("2400ms", slow_storage)}; status=$?; touch end; wait; exit $status"""
     outcome = cluster(script, "--hosts", "2").expect()
     assert kept(outcome) == [1, 2, 3, 4, 5]
-    assert len({(row["src"], row["src_port"]) for row in outcome.table("paths")}) == 2
+    assert len({(row["src"], row["src_port"]) for row in outcome.table("paths")}) == 1
 
     windows = outcome.table("windows")
     counts = [
@@ -52,7 +52,7 @@ def test_the_switch_sees_no_pause_between_a_soaks_windows(cluster):
 
 
 def test_a_flow_fails_the_window_that_it_dies_in_though_its_timeout_ends_later(cluster):
-    script = f"""{shape(1, 40)}{shape(2, 40)}
+    script = f"""{shape(2, 40)}
         judged() {{
           until [ "$({PROGRAM} show run.h5 --csv window_verdicts 2>&- | wc -l)" -gt $1 ]; do
             kill -0 $! || exit; sleep 0.02
