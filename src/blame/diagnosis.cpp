@@ -52,8 +52,9 @@ class Diagnoser {
     for (const auto& [rank, share] : evidence_.assessments().busy_ports)
       find_busy_port(rank, share);
     find_slow_under_load();
-    gather(FindingKind::congested, 0,
-           [&](const Diagnosis& each) { return may_collide_.contains(each.part); });
+    gather(FindingKind::congested, 0, [&](const Diagnosis& each) {
+      return may_collide_.contains({each.part, each.kind});
+    });
     gather(FindingKind::unsettled, most_unsettled, [](const Diagnosis& each) {
       return each.proof == Proof::none && !each.part.is_on_a_host() &&
              each.part.kind != PartKind::cluster;
@@ -243,7 +244,7 @@ class Diagnoser {
       return true;
     if (suspect.is_hinted && parameters_.totals.empty() &&
         (found.kind == FindingKind::lossy || share > threshold::far_behind))
-      may_collide_.insert(suspect.part);
+      may_collide_.emplace(suspect.part, found.kind);
     if (found.kind == FindingKind::lossy)
       return parameters_.retests > 0 || !suspect.is_hinted || !parameters_.totals.empty();
     // A flow's own repeats are not its peers.
@@ -381,7 +382,7 @@ class Diagnoser {
   std::vector<Suspect> suspects_;
   AvoidedParts avoided_;
   /// Collisions of our own flows would explain these suspects as well.
-  std::set<Part> may_collide_;
+  std::set<std::pair<Part, FindingKind>> may_collide_;
   /// Unconfirmed tables lead good flows across these links.
   std::set<int> passed_by_the_tables_;
   Conclusions result_;

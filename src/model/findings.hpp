@@ -154,6 +154,7 @@ struct Finding {
   std::string peer_port;
   std::string gpu;
   std::string peer_gpu;
+  std::string leaf_ranks;
 
   // These are tables of their own.
   std::vector<AlternativeRecord> alternative_rows;
@@ -213,6 +214,8 @@ struct Finding {
             .since(4),
         column("gpu", &R::gpu, "", "the host's GPU that is meant, or that the data left").since(4),
         column("peer_gpu", &R::peer_gpu, "", "the other end of a link between GPUs").since(4),
+        column("leaf_ranks", &R::leaf_ranks, "", "the endpoints on a switch that traffic has named")
+            .since(4),
     };
   }
 };

@@ -209,7 +209,8 @@ void note_break(const Scenario& scenario, bool lost_a_host, ResumeState& state) 
 /// stays even if none of them does.
 void join_findings(const std::vector<Finding>& earlier, ResumeState& state) {
   const auto key_of = [](const Finding& each) {
-    return std::tuple(each.kind, each.host, each.device, each.proof);
+    return std::tuple(each.kind, each.host, each.device, each.gpu, each.switch_name, each.port,
+                      each.peer_switch, each.peer_port, each.severity, each.proof);
   };
   std::set<decltype(key_of({}))> current;
   for (const Finding& finding : state.findings) current.insert(key_of(finding));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.hpp"
 #include "blame/part.hpp"
 #include "fabric/expected_links.hpp"
 #include "model/case.hpp"
@@ -122,6 +123,8 @@ Finding CaseJudge::finding_of(Diagnosis diagnosis, const CaseTally& tally, const
     host_facts_.describe(fabric.endpoint(part.index), finding);
     finding.counters = moved_counters(tally.evidence(), ranks);
   }
+  if (part.kind == PartKind::whole_switch)
+    finding.leaf_ranks = fold_numbers(fabric.ranks_on(part.index));
   if (diagnosis.gpu) finding.gpu = fabric.endpoint(*diagnosis.gpu).gpu;
   if (diagnosis.peer_gpu) {
     finding.peer_host = fabric.endpoint(*diagnosis.peer_gpu).host;

@@ -125,6 +125,12 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
                                         const Conclusions& conclusions) {
   const Fabric& fabric = evidence.fabric();
   const BlameParameters& parameters = evidence.parameters();
+  // A flow that is blamed on a link may miss its limit without a word against its NICs.
+  std::vector<bool> is_excused(2 * static_cast<std::size_t>(fabric.size()));
+  for (const auto& [ends, outcome] : conclusions.pair_outcomes) {
+    if (outcome != PairOutcome::blamed) continue;
+    for (const NicSide side : sides_of({ends.first, ends.second})) is_excused[side.index()] = true;
+  }
   Clearances met;
   for (const WorkloadTally& workload : tally.workloads()) {
     const WorkloadSettings& settings = asked.workloads.at(workload.record.workload).settings;
@@ -150,7 +156,7 @@ std::vector<ClearanceRecord> clear_nics(const CaseTally& tally, const Case& aske
                  : settings.limits.min_rx_gbps || settings.limits.min_rx_share) ||
           (total.is_bottleneck && (settings.limits.min_gbps || settings.limits.min_share));
       // A total that misses its limit always fails, but a flow's miss may be excused.
-      const bool has_met_limit = parameters.retests == 0     ? worked
+      const bool has_met_limit = parameters.retests == 0 && !is_excused[side.index()] ? worked
                                  : parameters.totals.empty() ? evidence.has_kept_up(side)
                                                              : evidence.is_cleared(side);
       if (has_limit && has_met_limit) met.add(side, Reference::limit);

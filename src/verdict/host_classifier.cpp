@@ -14,7 +14,12 @@ namespace fabricmark {
 bool reaches(const Finding& finding, const Endpoint& endpoint) {
   const FindingGroup group = info_of(finding.kind).group;
   if (finding.part == PartKind::rail) return endpoint.rail == finding.rail;
-  if (finding.part == PartKind::whole_switch) return endpoint.switch_name == finding.switch_name;
+  if (finding.part == PartKind::whole_switch) {
+    // An endpoint does not know the name of a leaf that only traces have shown.
+    return endpoint.switch_name == finding.switch_name ||
+           (!finding.leaf_ranks.empty() &&
+            std::ranges::count(expand_numbers(finding.leaf_ranks), endpoint.rank) > 0);
+  }
   return finding.part == PartKind::cluster && group != FindingGroup::inconclusive &&
          (finding.severity == Verdict::fail || group == FindingGroup::gpus ||
           group == FindingGroup::symptom);

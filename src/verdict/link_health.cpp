@@ -38,8 +38,20 @@ LinkFault fault_at(const PortRecord& port, std::vector<LinkSign> signs) {
   return {port, std::move(signs), port.rank ? PartKind::nic : PartKind::link};
 }
 
+bool stands_out(const LinkSign& its, const LinkSign& typical) {
+  const FindingKind kind = kind_of_symptom(its.symptom);
+  const bool most_fail = typical.severity == Verdict::fail;
+  if (its.severity != Verdict::fail ||
+      (most_fail && (kind == FindingKind::link_down || kind == FindingKind::retrained)))
+    return false;
+  const double factor = most_fail ? link_limit::raw_over_peers : link_limit::over_peers;
+  return its.symptom != typical.symptom ||
+         (its.count > 0 &&
+          static_cast<double>(its.count) >= factor * static_cast<double>(typical.count));
+}
+
 /// Makes one fault of those of a kind that most cables of a switch have, or without a switch, most
-/// of all. A link that is far worse than those stays named.
+/// of all. It is as grave as the gravest of them. A link that is far worse than those stays named.
 void join_common_faults(std::vector<LinkFault>& faults, FindingKind kind,
                         const std::string& switch_name, std::int64_t cables_read) {
   const auto is_among = [&](const LinkFault& each) {
@@ -61,15 +73,11 @@ void join_common_faults(std::vector<LinkFault>& faults, FindingKind kind,
   common.switch_name = switch_name;
   common.links = std::ssize(cables);
   common.of = cables_read;
-  const LinkSign& typical = common.signs[0];
+  const LinkSign typical = common.signs[0];
   std::erase_if(faults, [&](const LinkFault& each) {
-    const LinkSign& its = each.signs[0];
-    const bool stands_out = its.severity == Verdict::fail && kind != FindingKind::link_down &&
-                            kind != FindingKind::retrained &&
-                            (its.symptom != typical.symptom ||
-                             static_cast<double>(its.count) >
-                                 link_limit::raw_over_peers * static_cast<double>(typical.count));
-    return is_among(each) && !stands_out;
+    if (!is_among(each) || stands_out(each.signs[0], typical)) return false;
+    worsen(common.signs[0].severity, each.signs[0].severity);
+    return true;
   });
   faults.push_back(std::move(common));
 }

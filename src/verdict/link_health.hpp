@@ -49,7 +49,7 @@ class LinkHealth {
   /// Leaves out what a case, or one of the `findings` about the run, has named already.
   std::vector<LinkFault> find_faults(const std::vector<Finding>& findings) const;
   /// Returns a row for each direction of each trunk that was read, or that one of the `findings`
-  /// about the run names.
+  /// about the run names, and for one that a case has cleared and another doubts.
   std::vector<LinkVerdict> judge_trunks(const std::vector<Finding>& findings) const;
   /// It is empty if there was no port to read.
   std::optional<PortCoverage> coverage() const;

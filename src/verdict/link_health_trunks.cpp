@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "blame/part.hpp"
 #include "verdict/link_health.hpp"
 #include "verdict/link_health_limits.hpp"
 
@@ -26,12 +27,17 @@ bool has_carried_load(const PortRecord& sender) {
 struct TrunkDoubts {
   /// The standing of each direction that is named is at best this.
   std::map<TrunkKey, HostStanding> named{};
+  /// These links fit the evidence of an ambiguous finding too. They go by their names.
+  std::set<std::string> alternatives{};
   /// Something on the way through these switches, or through all, is wrong or suspected.
   std::set<std::string> switches{};
   bool is_everywhere{};
 
   void add(const Finding& finding) {
     const FindingGroup group = info_of(finding.kind).group;
+    for (const AlternativeRecord& other : finding.alternative_rows) {
+      if (other.part == PartKind::link) alternatives.insert(other.name);
+    }
     if (finding.part == PartKind::link) {
       const TrunkKey key = key_of_trunk(finding);
       name(key, finding);
@@ -49,6 +55,19 @@ struct TrunkDoubts {
   void name(const TrunkKey& key, const Finding& finding) {
     HostStanding& standing = named.emplace(key, HostStanding::untested).first->second;
     if (finding.accuses()) standing = HostStanding::bad;
+  }
+
+  /// Returns the best standing that the findings leave this direction.
+  HostStanding allows(const TrunkKey& key) const {
+    if (const auto found = named.find(key); found != named.end()) return found->second;
+    const bool is_alternative =
+        !alternatives.empty() && alternatives.contains(part_name({.direction = Direction::tx,
+                                                                  .part = PartKind::link,
+                                                                  .switch_name = key[0],
+                                                                  .port = key[1],
+                                                                  .peer_switch = key[2],
+                                                                  .peer_port = key[3]}));
+    return is_alternative ? HostStanding::untested : HostStanding::good;
   }
 
   bool surrounds(const TrunkKey& key) const {
@@ -105,7 +124,11 @@ std::vector<LinkVerdict> LinkHealth::judge_trunks(const std::vector<Finding>& fi
       row.standing = HostStanding::good;
   }
   for (const LinkVerdict& of_cases : case_links_.records()) {
-    const auto row = rows.find(key_of_trunk(of_cases));
+    const TrunkKey key = key_of_trunk(of_cases);
+    // What one case has cleared, another may have cast doubt on.
+    if (of_cases.standing == HostStanding::good && doubts.allows(key) != HostStanding::good)
+      row_at(key);
+    const auto row = rows.find(key);
     if (row == rows.end()) continue;
     row->second.crossed = row->second.crossed || of_cases.crossed;
     if (of_cases.standing != HostStanding::untested) row->second.standing = of_cases.standing;
@@ -113,8 +136,8 @@ std::vector<LinkVerdict> LinkHealth::judge_trunks(const std::vector<Finding>& fi
   for (auto& [key, row] : rows) {
     if (row.standing == HostStanding::bad) continue;
     if (unwell.contains(key)) row.standing = HostStanding::untested;
-    if (const auto named = doubts.named.find(key); named != doubts.named.end())
-      row.standing = named->second;
+    if (const HostStanding best = doubts.allows(key); best != HostStanding::good)
+      row.standing = best;
   }
   return values_of(rows);
 }

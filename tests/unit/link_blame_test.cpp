@@ -240,6 +240,26 @@ TEST(LinkBlame, ALeafIsToldFromItsUplinksAndDrainsNoHost) {
   EXPECT_EQ(restarting.classifier(restarted).find('b'), std::string::npos);
 }
 
+TEST(LinkBlame, AFaultyLeafThatOnlyTracesShowClearsNoneOfItsHosts) {
+  SimulatedCluster cluster({.hosts = 16, .hosts_per_leaf = 4}, Topo::none, full_pairs);
+  const Judgement healthy_case = cluster.run();
+  SimulatedCluster later({.hosts = 16, .hosts_per_leaf = 4}, Topo::none, full_pairs);
+  Judgement judgement = later.run(
+      [](auto& flow) { return Fate{.loss = flow.from / 4 == 1 || flow.to / 4 == 1 ? 0.03 : 0}; });
+  ASSERT_THAT(named(judgement), ElementsAre(testing::MatchesRegex("switch .* is lossy")));
+  judgement.clearances = healthy_case.clearances;
+  EXPECT_EQ(later.classifier(judgement), "gggguuuugggggggg");
+}
+
+TEST(LinkBlame, CollisionsDoNotExplainACutCable) {
+  for (const int hosts : {8, 12, 16}) {
+    SimulatedCluster cluster({.hosts = hosts, .hosts_per_leaf = hosts / 2}, Topo::cables,
+                             R"({"pattern": "bisection", "qps": 1})");
+    cluster.fabric.trunk("leaf1", "spine2").loss = cluster.fabric.trunk("spine2", "leaf1").loss = 1;
+    EXPECT_THAT(named(cluster.run()), testing::Contains(HasSubstr("unreachable"))) << hosts;
+  }
+}
+
 constexpr FabricShape three_tiers{.hosts = 64,
                                   .rails = 2,
                                   .hosts_per_leaf = 4,

@@ -306,6 +306,53 @@ TEST(LinkHealth, WhatMostLinksShareDrainsNobody) {
   EXPECT_EQ(noisy.trunks_not_cleared().size(), 24);
 }
 
+TEST(LinkHealth, AFailingLinkIsNotLostAmongManyThatWarn) {
+  const auto after_downs = [](std::int64_t downs) {
+    Subnet subnet;
+    subnet.read_and_run();
+    for (PortSample& each : subnet.ports) {
+      if (each.port.peer_switch == "leaf2") *each.port.link_downs += 1;
+    }
+    *subnet.at("spine1", 2).link_downs += downs - 1;
+    return subnet.judge();
+  };
+  EXPECT_THAT(after_downs(10), ElementsAre("the link spine1 port 2 <-> leaf2 port 3: link down",
+                                           "switch leaf2: link down?"));
+  EXPECT_THAT(after_downs(3), ElementsAre("switch leaf2: link down"));
+}
+
+TEST(LinkHealth, NoLinkIsClearedThatAnyCaseSuspectsOrCannotRuleOut) {
+  const Finding suspected{.case_id = 1,
+                          .kind = FindingKind::lossy,
+                          .direction = Direction::tx,
+                          .part = PartKind::link,
+                          .switch_name = "leaf1",
+                          .port = "3",
+                          .peer_switch = "spine1",
+                          .peer_port = "1",
+                          .alternative_rows = {{.part = PartKind::link,
+                                                .name = "the link spine1 port 2 -> leaf2 port 3"}}};
+  Subnet subnet;
+  subnet.read_and_run();
+  subnet.earlier_case.findings = {suspected};
+  subnet.judge();
+  EXPECT_THAT(subnet.trunks_not_cleared(),
+              ElementsAre("leaf1>spine1 untested", "spine1>leaf2 untested"));
+
+  Judgement clearing;
+  clearing.links = {{0, "leaf1", "3", "spine1", "1", true, HostStanding::good},
+                    {0, "leaf1", "4", "spine2", "1", true, HostStanding::good}};
+  LinkHealth without_ports(subnet.header);
+  without_ports.add_case(clearing);
+  without_ports.add_case(subnet.earlier_case);
+  LinkCoverage cases;
+  cases.add(clearing.links);
+  const auto links = links_of_run(cases, without_ports.judge_trunks({}));
+  ASSERT_EQ(links.size(), 2);
+  EXPECT_EQ(links[0].standing, HostStanding::untested);
+  EXPECT_EQ(links[1].standing, HostStanding::good);
+}
+
 TEST(LinkHealth, APortWithAGapClearsNothingAndStillAccuses) {
   Subnet subnet;
   subnet.sample("spine1", 1).is_saturated = true;

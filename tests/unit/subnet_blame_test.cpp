@@ -189,6 +189,21 @@ TEST(SubnetBlame, ALinkThatTheSetUpHasNamedIsNotAccusedAgain) {
   }
 }
 
+TEST(SubnetBlame, ANicBehindANarrowTrunkIsNotClearedByALimitThatItMissed) {
+  SimulatedCluster cluster({.hosts = 8, .hosts_per_leaf = 4, .spines = 1}, Topo::subnet,
+                           R"({"pattern": "ring", "min_gbps": 370})");
+  Wire& wire = cluster.fabric.trunk("leaf1", "spine1");
+  wire.speed = cluster.fabric.trunk("spine1", "leaf1").speed = 0.25;
+  cluster.set_up = {{.kind = FindingKind::narrow_link,
+                     .severity = Verdict::fail,
+                     .part = PartKind::link,
+                     .switch_name = "leaf1",
+                     .port = wire.port,
+                     .peer_switch = "spine1",
+                     .peer_port = wire.to_port}};
+  EXPECT_EQ(cluster.classifier(cluster.run()), "ugguuggu");
+}
+
 TEST(SubnetBlame, ATracedTrunkGoesByTheNameThatLldpGivesItsLeaf) {
   for (const auto& [from, to] : {std::pair("leaf3", "spine2"), {"spine2", "leaf3"}}) {
     SimulatedCluster cluster({.hosts = 8, .hosts_per_leaf = 2}, Topo::leaves, quick_pairs);
