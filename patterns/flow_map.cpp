@@ -14,6 +14,62 @@
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
+namespace {
+
+/// Counts some ranks of a full mesh by what they may do.
+struct MeshRoles {
+  std::int64_t initiators = 0;
+  std::int64_t targets = 0;
+  /// These are counted in the other two as well.
+  std::int64_t both = 0;
+
+  void add(const PatternInput& input, Rank rank) {
+    initiators += input.may_initiate[rank] != 0 ? 1 : 0;
+    targets += input.may_be_target[rank] != 0 ? 1 : 0;
+    both += input.may_initiate[rank] != 0 && input.may_be_target[rank] != 0 ? 1 : 0;
+  }
+
+  /// Returns the flows that `rank` would have with them, were they all on other hosts.
+  FlowEnds flows_with(const PatternInput& input, Rank rank) const {
+    const bool initiates = input.may_initiate[rank] != 0;
+    const bool is_target = input.may_be_target[rank] != 0;
+    const FlowEnds one_way{initiates ? targets : 0, is_target ? initiators : 0};
+    if (!input.settings.bidirectional) return one_way;
+    const auto peers = one_way.initiated + one_way.targeted - (initiates && is_target ? both : 0);
+    return {peers, peers};
+  }
+};
+
+/// A rank meets all those of its rail, or of all rails, less those of its own host.
+std::vector<FlowEnds> ends_in_full_mesh(const PatternInput& input) {
+  const EndpointTable& table = input.table;
+  const auto rail_of = [&](Rank rank) { return input.cross_rails ? 0 : table.rail_of(rank); };
+  std::map<int, MeshRoles> everywhere;
+  for (Rank rank = 0; rank < table.size(); ++rank) everywhere[rail_of(rank)].add(input, rank);
+  std::vector<FlowEnds> ends(table.size());
+  for (int host = 0; host < table.host_count(); ++host) {
+    std::map<int, MeshRoles> on_host;
+    for (const Rank rank : table.ranks_on(host)) on_host[rail_of(rank)].add(input, rank);
+    for (const Rank rank : table.ranks_on(host)) {
+      const FlowEnds all = everywhere[rail_of(rank)].flows_with(input, rank);
+      const FlowEnds own = on_host[rail_of(rank)].flows_with(input, rank);
+      ends[rank] = {all.initiated - own.initiated, all.targeted - own.targeted};
+    }
+  }
+  return ends;
+}
+
+}  // namespace
+
+std::vector<FlowEnds> count_ends(Rank ranks, const std::function<Ranks(Rank)>& targets_of) {
+  std::vector<FlowEnds> ends(ranks);
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    const Ranks targets = targets_of(rank);
+    ends[rank].initiated = std::ssize(targets);
+    for (const Rank target : targets) ++ends[target].targeted;
+  }
+  return ends;
+}
 
 FlowMap::FlowMap(const EndpointTable& table, const Workload& workload, std::int64_t round,
                  std::vector<int> groups)
@@ -62,6 +118,11 @@ Ranks FlowMap::peers_in_group(Rank self, bool outgoing) const {
       kept.insert(peer);
   }
   return {kept.begin(), kept.end()};
+}
+
+std::vector<FlowEnds> FlowMap::ends() const {
+  if (pattern_->is_full_mesh() && groups_.empty()) return ends_in_full_mesh(input_);
+  return count_ends(input_.table.size(), [this](Rank rank) { return targets(rank); });
 }
 
 void FlowMap::require_flows() const {

@@ -1,10 +1,21 @@
 #pragma once
 
+#include <functional>
+
 #include "model/case.hpp"
 #include "model/settings_fwd.hpp"
 #include "patterns/pattern.hpp"
 
 namespace fabricmark {
+
+/// How many flows one rank is an end of.
+struct FlowEnds {
+  std::int64_t initiated = 0;
+  std::int64_t targeted = 0;
+};
+
+/// Counts the flows that `targets_of` lists, for each of so many ranks.
+std::vector<FlowEnds> count_ends(Rank ranks, const std::function<Ranks(Rank)>& targets_of);
 
 /// A workload's flows, answered one rank at a time so that no rank lists the whole cluster's.
 /// `table` and `workload` must outlive it.
@@ -22,6 +33,9 @@ class FlowMap {
   Ranks targets(Rank self) const { return peers_in_group(self, true); }
   /// The ranks that initiate a flow to `self`, in rising order.
   Ranks sources(Rank self) const { return peers_in_group(self, false); }
+
+  /// Counts the flows of each rank. A full mesh takes time for its ranks, and not for its flows.
+  std::vector<FlowEnds> ends() const;
 
   /// Throws an InputError, with the likely reason, if there is no flow at all.
   void require_flows() const;

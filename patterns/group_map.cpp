@@ -48,6 +48,10 @@ GroupMap::GroupMap(const EndpointTable& table, const Workload& workload, std::in
     for (auto& [number, members] : parts)
       add_group(std::move(members), whole[position % whole.size()]);
   }
+  group_of_.assign(table.size(), -1);
+  for (int group = 0; group < std::ssize(groups_); ++group) {
+    for (const Rank rank : groups_[group]) group_of_[rank] = group;
+  }
 }
 
 /// A root that is no member gives way to the first.
@@ -73,12 +77,11 @@ std::size_t GroupMap::root_position() const {
 }
 
 GroupPart GroupMap::part_of(Rank self) const {
-  const auto own =
-      std::ranges::find_if(groups_, [&](const Ranks& each) { return has(each, self); });
-  if (own == groups_.end()) return {};
-  GroupPart part{*own, roots_[own - groups_.begin()]};
+  const int group = group_of_.at(self);
+  if (group < 0) return {};
+  GroupPart part{groups_[group], roots_[group]};
   part.spans_hosts = std::ranges::any_of(
-      *own, [&](Rank rank) { return table_.info(rank).host != table_.info(self).host; });
+      part.members, [&](Rank rank) { return table_.info(rank).host != table_.info(self).host; });
   if (flows_) add_flows(part, self);
   if (transport_info(workload_.settings.transport).traffic == Traffic::copies)
     add_copies(part, self);

@@ -35,6 +35,8 @@ class GroupMap {
   std::vector<Ranks> groups_;
   /// This has the root of each group.
   Ranks roots_;
+  /// Each rank has the index of its group here, or -1.
+  std::vector<int> group_of_;
 };
 
 }  // namespace fabricmark

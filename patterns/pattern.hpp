@@ -52,6 +52,8 @@ class Pattern {
   virtual std::span<const Rank> sources(Rank self) const = 0;
   /// Whether the pattern has checked its flows itself, so that FlowMap must drop none.
   virtual bool is_exact() const { return false; }
+  /// Whether it offers every rank to every other, so that FlowMap can count without listing.
+  virtual bool is_full_mesh() const { return false; }
 };
 
 /// The description of a pattern, and of the settings that it uses.

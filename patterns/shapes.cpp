@@ -17,6 +17,7 @@ class FullMesh final : public Pattern {
   explicit FullMesh(Rank count) : ranks_(count) { std::iota(ranks_.begin(), ranks_.end(), 0); }
   std::span<const Rank> targets(Rank /*self*/) const override { return ranks_; }
   std::span<const Rank> sources(Rank /*self*/) const override { return ranks_; }
+  bool is_full_mesh() const override { return true; }
 
  private:
   Ranks ranks_;

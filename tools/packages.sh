@@ -3,7 +3,7 @@
 
 build_packages=(g++ cmake ninja-build ccache git libopenmpi-dev openmpi-bin libibverbs-dev
   librdmacm-dev ibverbs-providers libnuma-dev libhwloc-dev libhdf5-dev libfmt-dev
-  nlohmann-json3-dev libcli11-dev
+  nlohmann-json3-dev libcli11-dev zlib1g-dev
   libyaml-cpp-dev libnl-3-dev libibnetdisc-dev libibmad-dev libibumad-dev liblldpctl-dev)
 math_packages=(libfftw3-dev libblas-dev libopenblas0-serial)
 bundle_packages=(patchelf python3 rpm)

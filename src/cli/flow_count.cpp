@@ -57,28 +57,18 @@ std::optional<double> share_leaving_switch(const EndpointTable& table, const Wor
 
 FlowCount count_flows(const EndpointTable& table, const Workload& workload) {
   if (!follows_pattern(workload.settings)) return count_in_groups(table, workload);
-  const FlowMap map(table, workload);
-  return count_flows(table.size(), [&](Rank rank) { return map.targets(rank); });
+  return count_flows(FlowMap(table, workload).ends());
 }
 
-FlowCount count_flows(Rank ranks, const std::function<Ranks(Rank)>& targets_of) {
+FlowCount count_flows(const std::vector<FlowEnds>& ranks) {
   FlowCount count;
-  std::vector<std::int32_t> ends(ranks);
-  std::vector<std::int32_t> arriving(ranks);
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    const auto targets = targets_of(rank);
-    count.flows += std::ssize(targets);
-    if (!targets.empty())
-      count.fewest_initiated = std::min(count.fewest_initiated, std::ssize(targets));
-    ends[rank] += static_cast<std::int32_t>(targets.size());
-    count.most_on_one_link = std::max(count.most_on_one_link, std::ssize(targets));
-    for (const Rank target : targets) {
-      ++ends[target];
-      count.most_on_one_link = std::max<std::int64_t>(count.most_on_one_link, ++arriving[target]);
-    }
+  for (const auto& [initiated, targeted] : ranks) {
+    count.flows += initiated;
+    if (initiated > 0) count.fewest_initiated = std::min(count.fewest_initiated, initiated);
+    count.most_on_one_link = std::max({count.most_on_one_link, initiated, targeted});
+    count.most_at_one_rank = std::max(count.most_at_one_rank, initiated + targeted);
+    count.resting += initiated + targeted == 0 ? 1 : 0;
   }
-  count.most_at_one_rank = *std::max_element(ends.begin(), ends.end());
-  count.resting = std::count(ends.begin(), ends.end(), 0);
   return count;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "patterns/flow_map.hpp"
 
 namespace fabricmark {
@@ -19,7 +17,7 @@ struct FlowCount {
 };
 
 FlowCount count_flows(const EndpointTable& table, const Workload& workload);
-FlowCount count_flows(Rank ranks, const std::function<Ranks(Rank)>& targets_of);
+FlowCount count_flows(const std::vector<FlowEnds>& ranks);
 
 /// Returns the share of flows that leave their switch. Of millions of flows, it takes a sample.
 std::optional<double> share_leaving_switch(const EndpointTable& table, const Workload& workload);

@@ -15,7 +15,7 @@ JobPlan plan_job(const EndpointTable& table, const Job& job, double link_gbps) {
   JobPlan plan;
   for (JobPart& part : divide_job(job, table.size()))
     plan.targets.push_back(std::move(part.targets));
-  plan.count = count_flows(table.size(), [&](Rank rank) { return plan.targets[rank]; });
+  plan.count = count_flows(count_ends(table.size(), [&](Rank rank) { return plan.targets[rank]; }));
   constexpr double longest_seconds = 1e8;
   const auto seconds = ideal_seconds(PortCeilings::uniform(table.size(), link_gbps), job);
   plan.least_time = std::llround(std::min(seconds.value_or(0), longest_seconds) * second);

@@ -15,7 +15,7 @@
 #include "output/pasted_command.hpp"
 #include "output/text_table.hpp"
 #include "output/time_left.hpp"
-#include "results/tally.hpp"
+#include "results/flow_totals.hpp"
 #include "scenario/device_lists.hpp"
 #include "scenario/job_files.hpp"
 #include "settings/legality.hpp"
@@ -206,10 +206,8 @@ void print_cases(const EndpointTable& table, const Scenario& scenario, JobMaker&
     fmt::print("hosts whose NICs share a PCIe link add up to {} short windows for each rail\n",
                threshold::windows_per_rail);
   }
-  // Rank 0 holds the total of each flow, and its rate for the median.
-  constexpr std::int64_t bytes_per_flow = sizeof(FlowTotal) + sizeof(double);
   fmt::print("rank 0 needs {} more for the flows of the largest case\n",
-             format_rough_bytes(most_flows * bytes_per_flow));
+             format_rough_bytes(most_flows * FlowTotals::usual_bytes_per_flow));
 }
 
 }  // namespace

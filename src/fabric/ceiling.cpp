@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/units.hpp"
+#include "fabric/shared_cables.hpp"
 #include "model/workload_settings.hpp"
 #include "transport/transport_info.hpp"
 
@@ -49,6 +50,7 @@ double sum_of(const std::map<Rank, double>& limits) {
 
 Ceiling::Ceiling(const std::vector<Endpoint>& endpoints, const WorkloadSettings& settings)
     : endpoints_(endpoints),
+      first_on_cable_(first_on_cable(endpoints)),
       transport_(settings.transport),
       mix_(mix_of(settings)),
       mtu_(settings.verbs.mtu),
@@ -122,9 +124,8 @@ void Ceiling::add_path(Basis& basis, Rank from, Rank to, bool internal) const {
 void Ceiling::add_flow(Rank src, Rank dst) {
   if (!applies_) return;
   if (is_read(mix_[0])) std::swap(src, dst);
-  const Endpoint& from = endpoints_.at(src);
-  const Endpoint& to = endpoints_.at(dst);
-  const bool internal = from.host == to.host && from.cable == to.cable && !from.is_virtual;
+  const bool internal =
+      first_on_cable_.at(src) == first_on_cable_.at(dst) && !endpoints_[src].is_virtual;
   for (Basis* basis : {&negotiated_, &expected_}) add_path(*basis, src, dst, internal);
 }
 

@@ -71,6 +71,7 @@ class Ceiling {
   std::map<Rank, double> limits(const Basis& basis, Direction direction) const;
 
   const std::vector<Endpoint>& endpoints_;
+  std::vector<Rank> first_on_cable_;
   Transport transport_;
   std::vector<MixEntry> mix_;
   std::optional<std::int64_t> mtu_;

@@ -107,7 +107,7 @@ PerftestJson perftest_rates(const WorkloadTally& workload, const WorkloadSummary
   const auto gbps = summary.gbps ? summary.gbps : summary.sent_gbps;
   if (!gbps || !workload.record.size) return nullptr;
   const double per_second = *gbps * 1e9 / 8 / static_cast<double>(*workload.record.size);
-  const FlowTotal& first = workload.flows.front();
+  const FlowTotal first = workload.flows.front();
   return {
       {"MsgSize", *workload.record.size},
       {"n_iterations", summary.gbps ? first.ops

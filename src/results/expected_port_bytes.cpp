@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "fabric/shared_cables.hpp"
 #include "model/workload_settings.hpp"
 #include "transport/transport_info.hpp"
 
@@ -30,16 +31,14 @@ std::vector<Rank> first_on_port(const std::vector<Endpoint>& endpoints, bool ver
 }
 
 ExpectedPortBytes::ExpectedPortBytes(const std::vector<Endpoint>& endpoints)
-    : endpoints_(endpoints),
+    : first_on_cable_(first_on_cable(endpoints)),
       first_on_port_{first_on_port(endpoints, false), first_on_port(endpoints, true)},
       payload_(endpoints.size()) {}
 
 void ExpectedPortBytes::add(const FlowRecord& flow, const WorkloadSettings& settings) {
-  const Endpoint& src = endpoints_.at(flow.src);
-  const Endpoint& dst = endpoints_.at(flow.dst);
   if (!transport_info(settings.transport).is_counted_by_kernel) return;
   // Such traffic turns around before it reaches the wire.
-  if (src.host == dst.host && src.cable == dst.cable) return;
+  if (first_on_cable_.at(flow.src) == first_on_cable_.at(flow.dst)) return;
   const bool backwards = reads(settings);
   // The totals of a mix that goes both ways do not say how much went which.
   if (backwards && uses(settings, [](Operation op) { return op != Operation::read; })) return;

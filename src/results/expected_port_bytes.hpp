@@ -19,7 +19,6 @@ using CountedBytes = std::array<std::array<std::optional<std::int64_t>, 2>, 2>;
 /// Adds up the payload that each port must have carried.
 class ExpectedPortBytes {
  public:
-  /// `endpoints` must outlive it.
   explicit ExpectedPortBytes(const std::vector<Endpoint>& endpoints);
 
   void add(const FlowRecord& flow, const WorkloadSettings& settings);
@@ -28,7 +27,7 @@ class ExpectedPortBytes {
   std::vector<PortTraffic> compare(const std::vector<CountedBytes>& counted) const;
 
  private:
-  const std::vector<Endpoint>& endpoints_;
+  std::vector<Rank> first_on_cable_;
   std::array<std::vector<Rank>, 2> first_on_port_;
   /// The payload is indexed by rank, and then as CountedBytes is.
   std::vector<std::array<std::array<std::int64_t, 2>, 2>> payload_;

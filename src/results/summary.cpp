@@ -1,10 +1,10 @@
 #include "results/summary.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/units.hpp"
 #include "results/confidence.hpp"
+#include "results/flow_rates.hpp"
 #include "results/loss_sources.hpp"
 
 namespace fabricmark {
@@ -68,11 +68,9 @@ void summarise_flows(const WorkloadTally& workload, WorkloadSummary& summary) {
        : flow.status == FlowStatus::starved ? summary.starved_flows
                                             : summary.unconfirmed_flows);
   }
-  auto rates = known_values(workload.flows, &FlowTotal::gbps);
-  const double sum = std::accumulate(rates.begin(), rates.end(), 0.0);
-  const double squares = std::inner_product(rates.begin(), rates.end(), rates.begin(), 0.0);
-  if (sum > 0) summary.fairness = sum * sum / (static_cast<double>(rates.size()) * squares);
-  summary.flow_gbps = spread_of(std::move(rates));
+  const FlowRates rates = rates_of(workload.flows);
+  summary.fairness = rates.fairness;
+  summary.flow_gbps = rates.gbps;
 }
 
 void summarise_endpoints(const WorkloadTally& workload, const std::vector<Endpoint>& endpoints,

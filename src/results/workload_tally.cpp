@@ -10,10 +10,6 @@ namespace fabricmark {
 
 namespace {
 
-bool by_ends(const FlowTotal& a, const FlowTotal& b) {
-  return std::tie(a.src, a.dst) < std::tie(b.src, b.dst);
-}
-
 FlowDetail& detail_for(WorkloadTally& workload, FlowTotal& flow) {
   if (flow.detail < 0) {
     flow.detail = static_cast<std::int32_t>(workload.details.size());
@@ -23,11 +19,6 @@ FlowDetail& detail_for(WorkloadTally& workload, FlowTotal& flow) {
 }
 
 }  // namespace
-
-std::optional<double> FlowTotal::gbps() const {
-  if (!ok()) return std::nullopt;
-  return gigabits_per_second(static_cast<double>(bytes), seconds);
-}
 
 void WorkloadTally::for_each_stream(bool by_group,
                                     const std::function<void(const StreamResult&)>& visit) const {
@@ -101,17 +92,6 @@ void WindowAccumulator::Span::include(const Span& other) {
   end = std::max(end, other.end);
 }
 
-/// A window's new flows come in order, behind those of earlier windows.
-FlowTotal* WindowAccumulator::find(WorkloadTally& workload, Rank src, Rank dst,
-                                   bool in_this_window) const {
-  const FlowTotal wanted{.src = src, .dst = dst};
-  const auto border = workload.flows.begin() + static_cast<std::ptrdiff_t>(earlier_flows_);
-  const auto end = in_this_window ? workload.flows.end() : border;
-  const auto found =
-      std::lower_bound(in_this_window ? border : workload.flows.begin(), end, wanted, by_ends);
-  return found != end && !by_ends(wanted, *found) ? &*found : nullptr;
-}
-
 void WindowAccumulator::add_to_sides(WorkloadTally& workload, const FlowRecord& flow) {
   const WorkloadRecord& record = workload.record;
   const auto bytes = flow.bytes.value_or(0);
@@ -135,10 +115,12 @@ void WindowAccumulator::add_to_sides(WorkloadTally& workload, const FlowRecord& 
 
 void WindowAccumulator::add(WorkloadTally& workload, const FlowRecord& flow) {
   add_to_sides(workload, flow);
-  FlowTotal* const earlier = find(workload, flow.src, flow.dst, false);
-  FlowTotal& total = earlier != nullptr
-                         ? *earlier
-                         : workload.flows.emplace_back(FlowTotal{.src = flow.src, .dst = flow.dst});
+  const std::size_t known = workload.flows.size();
+  FlowTotal& total = workload.flows.find_or_add(flow.src, flow.dst);
+  if (workload.flows.size() > known) {
+    ++workload.tx[workload.transmitter(total)].flows;
+    ++workload.rx[workload.receiver(total)].flows;
+  }
   total.bytes += flow.bytes.value_or(0);
   total.ops += flow.ops.value_or(0);
   total.counted = total.counted || flow.bytes;
@@ -172,8 +154,7 @@ void WindowAccumulator::add(WorkloadTally& workload, const FlowRecord& flow) {
 Histogram* WindowAccumulator::histogram_for(WorkloadTally& workload, const LatencyKey& key) {
   if (!key.rank) return nullptr;
   if (!key.peer) return &latencies_[{key.timed, {key.op, key.size.value_or(0)}}];
-  FlowTotal* flow = find(workload, *key.rank, *key.peer, false);
-  if (flow == nullptr) flow = find(workload, *key.rank, *key.peer, true);
+  FlowTotal* flow = workload.flows.find(*key.rank, *key.peer);
   if (flow == nullptr) throw std::out_of_range("a latency of a flow that is not there");
   return &detail_for(workload, *flow).latency;
 }
@@ -218,12 +199,6 @@ void WindowAccumulator::close_latencies(WorkloadTally& workload, const WindowRec
 }
 
 void WindowAccumulator::close(WorkloadTally& workload, const WindowRecord& window) {
-  auto& flows = workload.flows;
-  const auto border =
-      flows.begin() + static_cast<std::ptrdiff_t>(std::exchange(earlier_flows_, flows.size()));
-  if (!std::is_sorted(border, flows.end(), by_ends)) std::sort(border, flows.end(), by_ends);
-  std::inplace_merge(flows.begin(), border, flows.end(), by_ends);
-
   close_sides(workload);
 
   Sums sums = std::exchange(sums_, {});

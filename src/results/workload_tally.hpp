@@ -11,6 +11,7 @@
 #include "model/operations.hpp"
 #include "model/run_record.hpp"
 #include "results/extra_counts.hpp"
+#include "results/flow_totals.hpp"
 #include "results/gpu_tally.hpp"
 #include "results/host_evidence.hpp"
 #include "results/job_tally.hpp"
@@ -18,31 +19,6 @@
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
-
-/// One flow over all the windows of its case. Small, since there may be millions.
-struct FlowTotal {
-  Rank src{};
-  Rank dst{};
-  std::int64_t bytes{};
-  std::int64_t ops{};
-  /// Only the windows in which it was connected count.
-  double seconds{};
-  /// These extremes are NaN if no window could tell.
-  float worst_gbps = NAN;
-  float longest_stall_us = NAN;
-
-  /// This is its index in WorkloadTally::details, or -1.
-  std::int32_t detail = -1;
-  /// It has the status of its worst window.
-  FlowStatus status{};
-  bool counted{};
-  bool coarse{};
-  bool over_ceiling{};
-
-  bool ok() const { return status == FlowStatus::ok; }
-  /// Only a flow that is ok has a rate.
-  std::optional<double> gbps() const;
-};
 
 /// The counts that only some flows have, kept apart so that FlowTotal stays small.
 struct FlowDetail {
@@ -57,6 +33,8 @@ struct DirectionTotal {
   double certain_bytes = 0;
   /// Only the windows in which it had a flow count.
   double seconds = 0;
+  /// It is the transmitter, or the receiver, of so many flows.
+  int flows = 0;
   bool has_flow = false;
   bool has_working_flow = false;
 };
@@ -104,8 +82,7 @@ struct StreamCounts {
 /// All the windows of one workload, added up.
 struct WorkloadTally {
   WorkloadRecord record;
-  /// The flows are sorted by src and dst whenever a window has been closed.
-  std::deque<FlowTotal> flows{};
+  FlowTotals flows{};
   std::deque<FlowDetail> details{};
   std::map<std::pair<Rank, Rank>, std::string> causes{};
   /// These two are indexed by rank.
@@ -206,13 +183,11 @@ class WindowAccumulator {
     bool any_ok = false;
   };
 
-  FlowTotal* find(WorkloadTally& workload, Rank src, Rank dst, bool in_this_window) const;
   void add_to_sides(WorkloadTally& workload, const FlowRecord& flow);
   void close_sides(WorkloadTally& workload);
   void close_latencies(WorkloadTally& workload, const WindowRecord& window);
 
   const std::vector<Endpoint>* endpoints_;
-  std::size_t earlier_flows_ = 0;
   Sums sums_;
   std::vector<Span> tx_;
   std::vector<Span> rx_;

@@ -1,1 +1,1 @@
-layer(store USES model WRAPS HDF5::HDF5)
+layer(store USES model WRAPS HDF5::HDF5 ZLIB::ZLIB)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <utility>
 
 namespace fabricmark {
 namespace {
@@ -25,13 +25,6 @@ Handle number_type(const ColumnSpec& column) {
     ++code;
   }
   return type;
-}
-
-/// Returns what a cell reads as until it is written, which is null where the column has one.
-template <class Cell>
-Cell blank(bool nullable) {
-  if constexpr (std::is_floating_point_v<Cell>) return nullable ? NAN : 0;
-  return nullable ? -1 : 0;
 }
 
 }  // namespace
@@ -58,7 +51,7 @@ StoredColumn StoredColumn::create(hid_t file, const std::string& path, const Col
   std::visit(
       [&]<class Cell>(const std::vector<Cell>& /*prototype*/) {
         if constexpr (std::is_arithmetic_v<Cell>) {
-          const Cell fill = blank<Cell>(spec.nullable);
+          const Cell fill = blank_cell<Cell>(spec.nullable);
           check(H5Pset_fill_value(creation.get(), column.type_.get(), &fill));
         }
       },
@@ -151,17 +144,13 @@ void StoredColumn::widen(std::size_t wanted) {
 
 /// Most columns of a large table are blank. They are only lengthened, and cost no time or space.
 template <class Cell>
-void StoredColumn::append_cells(const std::vector<Cell>& numbers) {
-  using Bits = std::array<char, sizeof(Cell)>;
+void StoredColumn::append_cells(std::span<const Cell> numbers) {
   const hsize_t first = lengthen(numbers.size());
-  const auto is_blank = [bits = std::bit_cast<Bits>(blank<Cell>(spec_->nullable))](Cell cell) {
-    return std::bit_cast<Bits>(cell) == bits;
-  };
-  if (!std::ranges::all_of(numbers, is_blank))
+  if (!are_blank(numbers, spec_->nullable))
     transfer(H5Dwrite, first, numbers.size(), numbers.data());
 }
 
-void StoredColumn::append_cells(const Strings& texts) {
+void StoredColumn::append_cells(std::span<const std::string> texts) {
   if (texts.empty()) return;
   const std::size_t longest = std::ranges::max_element(texts, {}, &std::string::size)->size();
   widen(longest);
@@ -176,8 +165,30 @@ void StoredColumn::append_cells(const Strings& texts) {
   }
 }
 
-void StoredColumn::append(const ColumnData& cells) {
-  std::visit([this](const auto& typed) { this->append_cells(typed); }, cells);
+void StoredColumn::append_chunks(const EncodedChunks& chunks) {
+  if (chunks.empty()) return;
+  hsize_t first = lengthen(chunks.size() * numbers_per_chunk);
+  if (first % numbers_per_chunk != 0) throw RunError(path_ + " does not have the rows it was given");
+  for (const EncodedChunk& chunk : chunks) {
+    if (!chunk.empty())
+      check(H5Dwrite_chunk(dataset_.get(), H5P_DEFAULT, 0, &first, chunk.size(), chunk.data()));
+    first += numbers_per_chunk;
+  }
+}
+
+void StoredColumn::append(const ColumnData& cells, const EncodedChunks& encoded) {
+  std::visit(
+      [&](const auto& typed) {
+        this->append_cells(std::span(typed).first(typed.size() - encoded.size() * numbers_per_chunk));
+      },
+      cells);
+  append_chunks(encoded);
+}
+
+bool StoredColumn::is_all_blank() const {
+  H5D_space_status_t status{};
+  check(H5Dget_space_status(dataset_.get(), &status));
+  return status == H5D_SPACE_STATUS_NOT_ALLOCATED;
 }
 
 /// Appends the next chunk of `from` as it is stored. Returns false for a blank one, which is not.
@@ -194,11 +205,17 @@ bool StoredColumn::append_stored_chunk(const StoredColumn& from, hsize_t first) 
 
 void StoredColumn::copy_next(const StoredColumn& from, hsize_t count) {
   if (holds_text(*spec_)) widen(from.width());
+  bool may_be_all_blank = true;
   for (hsize_t next = length(), end = next + count; next < end; next += count) {
-    count = std::min(end - next, numbers_per_chunk - next % numbers_per_chunk);
+    count = std::min<hsize_t>(end - next, numbers_per_chunk - next % numbers_per_chunk);
     // A whole chunk of numbers need not be compressed again.
-    if (!holds_text(*spec_) && count == numbers_per_chunk && append_stored_chunk(from, next))
-      continue;
+    if (!holds_text(*spec_) && count == numbers_per_chunk) {
+      if (append_stored_chunk(from, next)) continue;
+      if (std::exchange(may_be_all_blank, false) && from.is_all_blank()) {
+        lengthen(end - next);
+        return;
+      }
+    }
     append(from.read(next, count));
   }
 }

@@ -1,11 +1,10 @@
 #pragma once
 
+#include "store/chunk_encoding.hpp"
 #include "store/hdf5_calls.hpp"
-#include "store/table.hpp"
 
 namespace fabricmark {
 
-inline constexpr hsize_t numbers_per_chunk = 4096;
 inline constexpr std::size_t chunk_bytes = numbers_per_chunk * sizeof(double);
 
 /// One column of a table, as a chunked dataset that only grows. Only text of a fixed width has a
@@ -19,7 +18,8 @@ class StoredColumn {
 
   hsize_t length() const;
   ColumnData read(hsize_t first, hsize_t count) const;
-  void append(const ColumnData& cells);
+  /// `encoded` may hold the last of the cells, if those end where a chunk does.
+  void append(const ColumnData& cells, const EncodedChunks& encoded = {});
   /// Appends the `count` rows of `from` that follow those which this column has.
   void copy_next(const StoredColumn& from, hsize_t count);
 
@@ -34,8 +34,10 @@ class StoredColumn {
   hsize_t lengthen(hsize_t count);
   void widen(std::size_t wanted);
   template <class Cell>
-  void append_cells(const std::vector<Cell>& numbers);
-  void append_cells(const Strings& texts);
+  void append_cells(std::span<const Cell> numbers);
+  void append_cells(std::span<const std::string> texts);
+  void append_chunks(const EncodedChunks& chunks);
+  bool is_all_blank() const;
   bool append_stored_chunk(const StoredColumn& from, hsize_t first);
 
   hid_t file_;

@@ -176,13 +176,16 @@ std::int64_t Hdf5File::rows(const TableSpec& table) {
   return first ? static_cast<std::int64_t>(first->length()) : 0;
 }
 
-void Hdf5File::append(const TableSpec& table, const TableData& data) {
+void Hdf5File::append(const TableSpec& table, const TableData& data,
+                      const std::vector<EncodedChunks>& encoded) {
   if (!handles_->columns(table).front()) {
-    if (std::visit([](const auto& cells) { return cells.empty(); }, data.front())) return;
+    if (row_count(data) == 0) return;
     create_table(table);
   }
-  auto cells = data.begin();
-  for (auto& column : handles_->columns(table)) column->append(*cells++);
+  const EncodedChunks none;
+  auto& columns = handles_->columns(table);
+  for (std::size_t index = 0; index < columns.size(); ++index)
+    columns[index]->append(data[index], encoded.empty() ? none : encoded[index]);
 }
 
 void Hdf5File::copy_next(const TableSpec& table, Hdf5File& from, std::int64_t count) {

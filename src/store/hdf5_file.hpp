@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "store/table.hpp"
+#include "store/chunk_encoding.hpp"
 
 namespace fabricmark {
 
@@ -37,7 +37,9 @@ class Hdf5File {
 
   void create_table(const TableSpec& table);
   std::int64_t rows(const TableSpec& table);
-  void append(const TableSpec& table, const TableData& data);
+  /// `encoded` is empty, or what `encode_chunks` has made of `data`.
+  void append(const TableSpec& table, const TableData& data,
+              const std::vector<EncodedChunks>& encoded = {});
   /// Appends the rows of `from` that come next. It must be flushed, and of this format version.
   void copy_next(const TableSpec& table, Hdf5File& from, std::int64_t count);
   TableData read(const TableSpec& table, std::int64_t first, std::int64_t count);

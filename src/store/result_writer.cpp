@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <random>
 
 #include "base/error.hpp"
@@ -36,8 +37,10 @@ ResultWriter::ResultWriter(const std::string& path, bool overwrite, const RunHea
       earlier_path_ = std::exchange(path_, partial_path_of(path_));
     create_like(visible_inode_, twin_path_);
     write_header(header);
+    if (kept != nullptr) copy_kept_rows(*kept, *twin_, [this] { io_.note_progress(); });
+    for (const auto* table : all_tables())
+      pending_.try_emplace(table->path, *table, twin_->rows(*table));
     if (kept != nullptr) {
-      copy_kept_rows(*kept, *twin_, [this] { io_.note_progress(); });
       // HDF5 would not let this process read a file that it has open for writing.
       twin_->flush();
       twin_.reset();
@@ -52,8 +55,12 @@ std::string ResultWriter::in_folder(const std::string& path) const {
   return folder_ / fs::path(path).filename();
 }
 
-void ResultWriter::guarded(const std::function<void()>& step) {
+void ResultWriter::require_unbroken() const {
   if (broken_) throw RunError(path_ + " cannot take more after an earlier failure");
+}
+
+void ResultWriter::guarded(const std::function<void()>& step) {
+  require_unbroken();
   broken_ = true;
   try {
     io_.run([&] {
@@ -157,11 +164,24 @@ void ResultWriter::catch_up() {
   }
 }
 
-void ResultWriter::append(const TableSpec& table, const TableData& data) {
+PendingRows& ResultWriter::pending_rows(const TableSpec& table) {
+  require_unbroken();
+  return pending_.at(table.path);
+}
+
+void ResultWriter::pass_on_batch(PendingRows& pending) {
   guarded([&] {
     prepare_twin();
-    twin_->append(table, data);
+    pending.pass_on_batch(*twin_);
   });
+}
+
+void ResultWriter::write_pending() {
+  prepare_twin();
+  for (auto& [path, rows] : pending_) {
+    rows.write_all(*twin_);
+    io_.note_progress();
+  }
 }
 
 /// Syncs the twin, and gives it any mode that the visible file has been given since.
@@ -182,7 +202,12 @@ void ResultWriter::restore_twin() {
 }
 
 void ResultWriter::commit() {
-  if (twin_lock_) guarded([this] { swap_in_twin(); });
+  if (twin_lock_ || std::ranges::any_of(pending_, [](const auto& each) { return !each.second.empty(); })) {
+    guarded([this] {
+      write_pending();
+      swap_in_twin();
+    });
+  }
   io_.pass_on_interruption();
 }
 
@@ -204,7 +229,7 @@ void ResultWriter::swap_in_twin() {
 
 void ResultWriter::finish() {
   guarded([&] {
-    prepare_twin();
+    write_pending();
     restore_twin();
     // Closing writes too, so it comes before the file is visible.
     twin_->flush();

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "base/owned.hpp"
@@ -9,6 +10,7 @@
 #include "store/format.hpp"
 #include "store/hdf5_file.hpp"
 #include "store/kept_rows.hpp"
+#include "store/pending_rows.hpp"
 
 namespace fabricmark {
 
@@ -27,7 +29,11 @@ class ResultWriter {
 
   template <Tabular Record>
   void append(const std::vector<Record>& rows) {
-    if (!rows.empty()) append(table_spec<Record>(), to_columns(rows));
+    for (std::span<const Record> left(rows); !left.empty();) {
+      PendingRows& pending = pending_rows(table_spec<Record>());
+      left = pending.add(left);
+      if (pending.is_full()) pass_on_batch(pending);
+    }
   }
   /// A long series of appends needs this between them, so that the other ranks hear from this one.
   void keep_alive() { io_.keep_alive(); }
@@ -49,7 +55,10 @@ class ResultWriter {
   std::string move_earlier_aside();
 
  private:
-  void append(const TableSpec& table, const TableData& data);
+  PendingRows& pending_rows(const TableSpec& table);
+  void pass_on_batch(PendingRows& pending);
+  void write_pending();
+  void require_unbroken() const;
   void guarded(const std::function<void()>& step);
   std::string in_folder(const std::string& path) const;
   void write_header(const RunHeader& header);
@@ -76,6 +85,8 @@ class ResultWriter {
   Descriptor twin_lock_;
   /// The visible file, wherever it has been moved. At first it is the one that will be replaced.
   Descriptor visible_inode_;
+  /// Each table is here under its path.
+  std::map<std::string, PendingRows> pending_;
   bool broken_ = false;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <functional>
+#include <span>
 #include <stdexcept>
 #include <variant>
 #include <vector>
@@ -89,21 +90,37 @@ Strings code_names() {
   return std::is_same_v<T, bool> ? Strings{"FALSE", "TRUE"} : Strings{};
 }
 
-/// Calls `visit(type, column, cell_in)` for each stored column, where `cell_in(row)` is its member.
-/// A member that has columns of its own is stored as those.
+/// Calls `visit(type, cell_in)` for each stored column, where `cell_in(row)` is its member. A member
+/// that has columns of its own is stored as those.
 template <Tabular Record, class Owner = std::identity>
-void for_each_cell(auto&& visit, const ColumnSpec& outer = {}, Owner owner = {}) {
+void for_each_member(auto&& visit, Owner owner = {}) {
+  static constexpr auto columns = Record::columns();
+  const auto visit_column = [&]<class R, class T>(const Column<R, T>& each) {
+    const auto cell_in = [owner, member = each.member](auto& row) -> auto& {
+      return owner(row).*member;
+    };
+    if constexpr (Tabular<T>) {
+      for_each_member<T>(visit, cell_in);
+    } else {
+      visit(std::type_identity<T>(), cell_in);
+    }
+  };
+  std::apply([&](const auto&... each) { (visit_column(each), ...); }, columns);
+}
+
+/// Describes the same columns, but for their prototypes.
+template <Tabular Record>
+void describe_columns(std::vector<ColumnSpec>& specs, const ColumnSpec& outer = {}) {
   for_each_column<Record>([&]<class R, class T>(const Column<R, T>& each) {
-    const auto cell_in = [&](auto& row) -> auto& { return owner(row).*each.member; };
     ColumnSpec spec{outer.name + each.name, *each.unit != 0 ? each.unit : outer.unit,
                     outer.help + each.help, {},
                     code_names<T>(),        is_optional<T>,
                     each.first_format};
     if constexpr (Tabular<T>) {
       spec.name += '_';
-      for_each_cell<T>(visit, spec, cell_in);
+      describe_columns<T>(specs, spec);
     } else {
-      visit(std::type_identity<T>(), spec, cell_in);
+      specs.push_back(std::move(spec));
     }
   });
 }
@@ -117,26 +134,48 @@ const TableSpec& table_spec() {
     TableSpec made{Record::table, {}};
     if constexpr (requires { Record::since; }) made.first_format = Record::since;
     if constexpr (requires { Record::is_sparse; }) made.is_sparse = Record::is_sparse;
-    stored::for_each_cell<Record>(
-        [&]<class T>(std::type_identity<T>, ColumnSpec its, auto cell_in) {
-          const Record blank{};
-          its.prototype = std::vector{stored::encode(cell_in(blank))};
-          made.columns.push_back(its);
-        });
+    stored::describe_columns<Record>(made.columns);
+    const Record blank{};
+    auto column = made.columns.begin();
+    stored::for_each_member<Record>([&](auto /*type*/, auto cell_in) {
+      column++->prototype = std::vector{stored::encode(cell_in(blank))};
+    });
     return made;
   }();
   return spec;
 }
 
+inline std::size_t row_count(const TableData& data) {
+  return data.empty() ? 0 : std::visit([](const auto& cells) { return cells.size(); }, data[0]);
+}
+
+/// Each column of `data` must be the record's, or have no rows.
+template <Tabular Record>
+void add_to_columns(std::span<const Record> rows, TableData& data) {
+  // So few rows stay in the processor's first cache while all their columns are read.
+  constexpr std::size_t rows_at_a_time = 48;
+  const std::size_t before = row_count(data);
+  data.resize(table_spec<Record>().columns.size());
+  std::size_t done = 0;
+  do {
+    const auto some = rows.subspan(done, std::min(rows_at_a_time, rows.size() - done));
+    auto column = data.begin();
+    stored::for_each_member<Record>([&]<class T>(std::type_identity<T>, auto cell_in) {
+      using Cells = std::vector<stored::Cell<T>>;
+      if (!std::holds_alternative<Cells>(*column)) *column = Cells();
+      auto& cells = std::get<Cells>(*column++);
+      cells.resize(before + rows.size());
+      auto* next = cells.data() + before + done;
+      for (const Record& row : some) *next++ = stored::encode(cell_in(row));
+    });
+    done += some.size();
+  } while (done < rows.size());
+}
+
 template <Tabular Record>
 TableData to_columns(const std::vector<Record>& rows) {
   TableData data;
-  stored::for_each_cell<Record>([&]<class T>(std::type_identity<T>, auto&, auto cell_in) {
-    std::vector<stored::Cell<T>> cells(rows.size());
-    for (std::size_t row = 0; row < rows.size(); ++row)
-      cells[row] = stored::encode(cell_in(rows[row]));
-    data.emplace_back(std::move(cells));
-  });
+  add_to_columns(std::span(rows), data);
   return data;
 }
 
@@ -144,7 +183,7 @@ template <Tabular Record>
 std::vector<Record> from_columns(TableData data) {
   std::vector<Record> rows;
   auto next = data.begin();
-  stored::for_each_cell<Record>([&]<class T>(std::type_identity<T>, auto&, auto cell_in) {
+  stored::for_each_member<Record>([&]<class T>(std::type_identity<T>, auto cell_in) {
     auto& cells = std::get<std::vector<stored::Cell<T>>>(*next++);
     rows.resize(cells.size());
     for (std::size_t row = 0; row < rows.size(); ++row) {

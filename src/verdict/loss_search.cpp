@@ -256,10 +256,9 @@ std::optional<double> burst_timing_doubt_us(const CaseTally& tally, const Worklo
   const auto burst_us = search_of(tally, workload).burst_us();
   if (!burst_us) return std::nullopt;
   double doubt_us = workload.paced ? pacing_grace_us : 0;
-  const auto has_another_sender = [&](const FlowTotal& flow) {
-    return flow.src != workload.flows.front().src;
-  };
-  if (std::ranges::any_of(workload.flows, has_another_sender)) {
+  std::set<Rank> senders;
+  for (const FlowTotal& flow : workload.flows) senders.insert(flow.src);
+  if (senders.size() > 1) {
     for (const WindowRecord& window : tally.windows())
       doubt_us = std::max(doubt_us, window.clock_uncertainty_us);
   }

@@ -42,17 +42,24 @@ struct SideLoad {
   }
 };
 
-/// Returns an entry for each NicSide::index. Without `switches`, no flow is local.
-std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& switches) {
+/// Returns an entry for each NicSide::index, with only its flows, its score and its role.
+std::vector<SideLoad> loads_of(const WorkloadTally& workload) {
   std::vector<SideLoad> loads;
   const bool has_ceilings = workload.has_all_ceilings();
+  const std::vector<bool> limiting = find_bottlenecks(workload);
   for (const NicSide side : all_sides(std::ssize(workload.tx))) {
     const DirectionTotal& sums = workload.at(side);
     const double ceiling = has_ceilings ? workload.ceilings.of(side).value_or(1) : 1;
-    loads.push_back({side});
+    loads.push_back({.side = side, .flows = sums.flows, .is_bottleneck = limiting[side.index()]});
     if (sums.seconds > 0)
       loads.back().score = gigabits_per_second(sums.bytes, sums.seconds) / ceiling;
   }
+  return loads;
+}
+
+/// Adds what the flows of each side carried. Without `switches`, no flow is local.
+void add_flows_to_loads(const WorkloadTally& workload, const Strings& switches,
+                        std::vector<SideLoad>& loads) {
   const auto ends_of = [&](const FlowTotal& flow) {
     const auto [tx, rx] = sides_of(workload.path_of(flow));
     return std::array{&loads[tx.index()], &loads[rx.index()]};
@@ -60,7 +67,6 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
   for (const FlowTotal& flow : workload.flows) {
     const bool is_local = !switches.empty() && switches[flow.src] == switches[flow.dst];
     for (SideLoad* end : ends_of(flow)) {
-      ++end->flows;
       if (flow.ok()) end->bytes.add(static_cast<double>(flow.bytes));
       if (!is_local) continue;
       ++end->local_flows;
@@ -70,15 +76,12 @@ std::vector<SideLoad> loads_of(const WorkloadTally& workload, const Strings& swi
   }
   for (const FlowTotal& flow : workload.flows) {
     const auto ends = ends_of(flow);
-    const int most = std::max(ends[0]->flows, ends[1]->flows);
     for (const auto& [end, partner] : {std::pair(ends[0], ends[1]), {ends[1], ends[0]}}) {
-      end->is_bottleneck = end->is_bottleneck || end->flows == most;
       if (flow.ok() && partner->bytes.count > 1)
         end->partners_bytes.add((partner->bytes.sum - static_cast<double>(flow.bytes)) /
                                 static_cast<double>(partner->bytes.count - 1));
     }
   }
-  return loads;
 }
 
 /// Returns the median score of a role, had its sides only this share of local flows, or else NaN.
@@ -182,7 +185,8 @@ void mark_losses(const std::vector<FlowLoss>& flows, double limit,
 
 std::vector<NicSideComparison> compare_totals(const CaseTally& tally, const Strings& switches,
                                               double loss_limit) {
-  const auto loads = loads_of(tally.workloads()[0], switches);
+  auto loads = loads_of(tally.workloads()[0]);
+  add_flows_to_loads(tally.workloads()[0], switches, loads);
   std::map<decltype(loads[0].role()), std::vector<const SideLoad*>> roles;
   for (const SideLoad& each : loads) {
     if (each.flows > 0 && !std::isnan(each.score)) roles[each.role()].push_back(&each);
@@ -199,14 +203,19 @@ std::vector<NicSideComparison> compare_totals(const CaseTally& tally, const Stri
 }
 
 std::vector<bool> find_bottlenecks(const WorkloadTally& workload) {
-  std::vector<bool> limiting;
-  for (const SideLoad& each : loads_of(workload, {})) limiting.push_back(each.is_bottleneck);
+  std::vector<bool> limiting(2 * workload.tx.size());
+  for (const FlowTotal& flow : workload.flows) {
+    const auto [tx, rx] = sides_of(workload.path_of(flow));
+    const int lead = workload.at(tx).flows - workload.at(rx).flows;
+    if (lead >= 0) limiting[tx.index()] = true;
+    if (lead <= 0) limiting[rx.index()] = true;
+  }
   return limiting;
 }
 
 double usual_total(const WorkloadTally& workload) {
   std::vector<double> scores;
-  for (const SideLoad& each : loads_of(workload, {})) {
+  for (const SideLoad& each : loads_of(workload)) {
     if (each.is_bottleneck) scores.push_back(each.score);
   }
   return usual_speed_of(std::move(scores)).score;

@@ -98,8 +98,9 @@ class MadeUpCluster {
     const auto share = std::max<std::int64_t>(1, rows_per_turn / rows_each);
     const auto makers = messenger_.size() - 1;
     const auto each = std::min(share, divide_up(table_.size(), makers));
+    std::vector<Row> rows;
     for (std::int64_t first = 0; first < table_.size(); first += each * makers) {
-      std::vector<Row> rows;
+      rows.clear();
       const auto own = first + (messenger_.rank() - 1) * each;
       for (auto rank = own;
            !coordinator_ && rank < std::min<std::int64_t>(own + each, table_.size()); ++rank)

@@ -24,6 +24,7 @@ class Fabricmark(CMakePackage):
 
     depends_on("fmt@8:")
     depends_on("hdf5@1.10.7: ~mpi")
+    depends_on("zlib-api")
     depends_on("hwloc@2.1:")
     depends_on("libnl@3.3:")
     depends_on("numactl")
