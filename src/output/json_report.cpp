@@ -85,7 +85,7 @@ class JsonReport final : public Report {
   void add_case(const CaseTally& tally, const Judgement& judgement) override {
     findings_.insert(findings_.end(), judgement.findings.begin(), judgement.findings.end());
     OrderedJson object = to_json(case_row(tally, judgement.verdict));
-    object["windows"] = to_json(tally.windows());
+    object["windows"] = to_json(tally.windows().all());
     object["events"] = to_json(tally.events());
     object["trials"] = to_json(tally.trials());
     object["trunks"] = to_json(tally.trunks());
@@ -146,7 +146,7 @@ class JsonReport final : public Report {
                                   .add("times_given_up", its.times_given_up)));
     }
     add(summary_row(summary, "flow_gbps", "host_rx_gbps"));
-    object["windows"] = to_json(workload.windows);
+    object["windows"] = to_json(workload.windows.all());
     add(Row().add("leaving_switch", summary.leaving_switch));
     object["resting"] = summary.ranks_that_are(&EndpointSummary::resting);
     object["endpoints"] = to_json(summary.endpoints, "rank", "rx_share");

@@ -67,10 +67,8 @@ void store_summaries(const CaseTally& tally, ResultWriter& file) {
     file.append(std::vector<WorkloadFigures>{summary});
     file.append(summary.endpoints);
     file.append(summary.hosts);
-    std::vector<RepeatSummary> repeats;
     for (const RepeatTotal& each : workload.repeats)
-      repeats.push_back({key, each.gbps(), each.latency.p50_us, each.latency.p99_us});
-    file.append(repeats);
+      file.append<RepeatSummary>({{key, each.gbps(), each.latency.p50_us, each.latency.p99_us}});
     file.append(bucket_summaries(workload, key));
     file.append(stream_summaries(workload, key));
     store_flows(workload, key, file);

@@ -32,9 +32,9 @@ struct FlowTotal {
   bool ok() const { return status == FlowStatus::ok; }
   /// Only a flow that is ok has a rate.
   std::optional<double> gbps() const {
- if (!ok()) return std::nullopt;
- return gigabits_per_second(static_cast<double>(bytes), seconds);
-}
+    if (!ok()) return std::nullopt;
+    return gigabits_per_second(static_cast<double>(bytes), seconds);
+  }
 };
 
 /// The flows of a workload, sorted by src and dst. There may be millions, so those of an initiator

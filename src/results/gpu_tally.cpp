@@ -5,6 +5,8 @@
 #include "base/arithmetic.hpp"
 #include "base/containers.hpp"
 
+#include <utility>
+
 namespace fabricmark {
 namespace {
 
@@ -49,17 +51,16 @@ void GpuTally::add(const CollectiveRecord& row) {
   sum.sends = std::max(sum.sends, row.sends);
   sum.receives = std::max(sum.receives, row.receives);
   if (!row.receives) {
-    auto& lowest = lowest_bus_by_window_.emplace(row.window, row.bus_gbps).first->second;
-    lowest = std::min(lowest, row.bus_gbps);
+    bus_gbps_.push_back(row.bus_gbps);
   } else if (row.algorithm_gbps) {
-    at_once_by_window_[row.window].add(*row.algorithm_gbps * *row.receives, row.seconds);
+    at_once_.add(*row.algorithm_gbps * *row.receives, row.seconds);
   }
 }
 
 void GpuTally::add(const CopyRecord& row) {
   ranks_.insert({row.from.value_or(row.rank), row.to.value_or(row.rank)});
   add_row(copies_, std::pair(row.from, row.to), row, &CopyRecord::gbps);
-  if (row.gbps) at_once_by_window_[row.window].add(*row.gbps, row.seconds);
+  if (row.gbps) at_once_.add(*row.gbps, row.seconds);
 }
 
 std::vector<CollectiveRecord> GpuTally::members() const { return values_of(members_); }
@@ -101,17 +102,20 @@ std::optional<GroupSummary> GpuTally::slowest_group() const {
 }
 
 std::optional<double> GpuTally::gbps() const {
-  if (const auto slowest = slowest_group(); slowest && at_once_by_window_.empty())
+  if (const auto slowest = slowest_group(); slowest && at_once_gbps_.count == 0)
     return slowest->bus_gbps;
-  if (at_once_by_window_.empty()) return std::nullopt;
-  double sum = 0;
-  for (const auto& [window, at_once] : at_once_by_window_) sum += at_once.gbps();
-  return sum / static_cast<double>(at_once_by_window_.size());
+  return at_once_gbps_.value();
 }
 
-std::optional<double> GpuTally::gbps_in(std::int32_t window) const {
-  if (at_once_by_window_.contains(window)) return at_once_by_window_.at(window).gbps();
-  return lowest_bus_by_window_.contains(window) ? lowest_bus_by_window_.at(window) : std::nullopt;
+std::optional<double> GpuTally::close_window() {
+  const AtOnce all = std::exchange(at_once_, {});
+  const auto members = std::exchange(bus_gbps_, {});
+  if (all.has_stream) {
+    at_once_gbps_.add(all.gbps());
+    return all.gbps();
+  }
+  // A member without a rate is the lowest.
+  return members.empty() ? std::nullopt : std::ranges::min(members);
 }
 
 StreamFigures GpuTally::total() const {

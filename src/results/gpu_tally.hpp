@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <algorithm>
+#include "base/arithmetic.hpp"
 #include "model/gpu.hpp"
 
 namespace fabricmark {
@@ -50,8 +51,8 @@ class GpuTally {
   /// Copies and patterns give the sum of all that ran at once, in an average window. A collective
   /// gives the bus bandwidth of its slowest group.
   std::optional<double> gbps() const;
-  /// Returns the same figure for one window.
-  std::optional<double> gbps_in(std::int32_t window) const;
+  /// Ends a window, and returns the same figure for it alone.
+  std::optional<double> close_window();
   /// Returns the counts of all streams together.
   StreamFigures total() const;
   bool has_rank(Rank rank) const { return ranks_.contains(rank); }
@@ -61,8 +62,10 @@ class GpuTally {
   struct AtOnce {
     double gigabits = 0;
     double longest_seconds = 0;
+    bool has_stream = false;
 
     void add(double gbps, double seconds) {
+      has_stream = true;
       gigabits += gbps * seconds;
       longest_seconds = std::max(longest_seconds, seconds);
     }
@@ -71,9 +74,11 @@ class GpuTally {
 
   std::map<Rank, CollectiveRecord> members_;
   std::map<std::pair<std::optional<Rank>, std::optional<Rank>>, CopyRecord> copies_;
-  std::map<std::int32_t, AtOnce> at_once_by_window_;
-  /// Only a collective has this, and only for a window in which every member has a rate.
-  std::map<std::int32_t, std::optional<double>> lowest_bus_by_window_;
+  /// This is the mean of `at_once_` over the closed windows.
+  Mean at_once_gbps_;
+  AtOnce at_once_;
+  /// The members of a collective had these bus bandwidths in the open window.
+  std::vector<std::optional<double>> bus_gbps_;
   std::set<Rank> ranks_;
 };
 

@@ -62,7 +62,7 @@ class CaseTally {
   const RunHeader& header() const { return *header_; }
   const std::vector<Endpoint>& endpoints() const { return header_->endpoints; }
   const CaseRecord& record() const { return record_; }
-  const std::vector<WindowRecord>& windows() const { return windows_; }
+  const WindowSeries<WindowRecord>& windows() const { return windows_; }
   const std::vector<WorkloadTally>& workloads() const { return workloads_; }
   /// Returns the stored summary of one of its workloads. If there is none that covers the same
   /// windows and endpoints, it makes one and keeps that.
@@ -106,7 +106,7 @@ class CaseTally {
   std::vector<TraceRecord> traces_;
   std::vector<RerouteRecord> reroutes_;
   std::vector<std::vector<CollectiveRecord>> retested_collectives_;
-  std::vector<WindowRecord> windows_;
+  WindowSeries<WindowRecord> windows_;
   std::vector<WorkloadTally> workloads_;
   std::vector<WindowAccumulator> open_;
   std::vector<EventRecord> events_;

@@ -213,11 +213,11 @@ void WindowAccumulator::close(WorkloadTally& workload, const WindowRecord& windo
   workload.windows.push_back(sums.total);
 
   if (window.round == 0 || workload.repeats.empty()) {
-    workload.repeats.emplace_back();
+    workload.repeats.push_back({});
     repeat_latency_.clear();
   }
   // GPUs time their streams themselves, so their rate stands for the whole window.
-  const auto gpu_gbps = workload.gpus.gbps_in(window.window);
+  const auto gpu_gbps = workload.gpus.close_window();
   RepeatTotal& repeat = workload.repeats.back();
   repeat.bytes += gpu_gbps ? *gpu_gbps / gigabits_per_second(1, window.seconds) : sums.bytes;
   repeat.seconds += gpu_gbps ? window.seconds : seconds;

@@ -16,6 +16,7 @@
 #include "results/host_evidence.hpp"
 #include "results/job_tally.hpp"
 #include "results/receiver_tally.hpp"
+#include "results/window_series.hpp"
 #include "transport/transport_info.hpp"
 
 namespace fabricmark {
@@ -90,8 +91,8 @@ struct WorkloadTally {
   std::vector<DirectionTotal> rx{};
   /// Each host transmitted and received so long. Its endpoints may take turns over the rounds.
   std::map<std::string, std::pair<double, double>> host_seconds{};
-  std::vector<TotalRecord> windows{};
-  std::vector<RepeatTotal> repeats{};
+  WindowSeries<TotalRecord> windows{};
+  WindowSeries<RepeatTotal> repeats{};
   /// The ranks used these values of each setting.
   std::map<std::string, std::set<std::string>> effective{};
   /// Each value of each setting has the lists of the ranks that used it.

@@ -64,7 +64,8 @@ class ChunkEncoder {
     // A negative size asks for no header. The window only has to hold a plane.
     constexpr int window_bits = -13;
     constexpr int memory_level = 7;
-    if (deflateInit2(&stream_, 1, Z_DEFLATED, window_bits, memory_level, Z_DEFAULT_STRATEGY) != Z_OK)
+    if (deflateInit2(&stream_, 1, Z_DEFLATED, window_bits, memory_level, Z_DEFAULT_STRATEGY) !=
+        Z_OK)
       throw RunError("zlib could not start");
   }
   ChunkEncoder(const ChunkEncoder&) = delete;
@@ -126,7 +127,8 @@ std::vector<EncodedChunks> encode_chunks(const TableSpec& table, const TableData
   for (std::size_t column = 0; column < data.size(); ++column) {
     const auto encode_all = [&]<class Cell>(const std::vector<Cell>& cells) {
       if constexpr (std::is_arithmetic_v<Cell>) {
-        for (auto at = cells.size() % numbers_per_chunk; at < cells.size(); at += numbers_per_chunk) {
+        for (auto at = cells.size() % numbers_per_chunk; at < cells.size();
+             at += numbers_per_chunk) {
           const std::span<const Cell> chunk(&cells[at], numbers_per_chunk);
           columns[column].push_back(are_blank(chunk, table.columns[column].nullable)
                                         ? EncodedChunk()

@@ -23,7 +23,8 @@ bool are_blank(std::span<const Cell> cells, bool nullable) {
   const Cell blank = blank_cell<Cell>(nullable);
   const auto bytes = std::as_bytes(cells);
   return cells.empty() ||
-         (std::memcmp(bytes.data(), std::as_bytes(std::span(&blank, 1)).data(), sizeof blank) == 0 &&
+         (std::memcmp(bytes.data(), std::as_bytes(std::span(&blank, 1)).data(), sizeof blank) ==
+              0 &&
           std::memcmp(bytes.data(), bytes.data() + sizeof blank, bytes.size() - sizeof blank) == 0);
 }
 

@@ -168,7 +168,8 @@ void StoredColumn::append_cells(std::span<const std::string> texts) {
 void StoredColumn::append_chunks(const EncodedChunks& chunks) {
   if (chunks.empty()) return;
   hsize_t first = lengthen(chunks.size() * numbers_per_chunk);
-  if (first % numbers_per_chunk != 0) throw RunError(path_ + " does not have the rows it was given");
+  if (first % numbers_per_chunk != 0)
+    throw RunError(path_ + " does not have the rows it was given");
   for (const EncodedChunk& chunk : chunks) {
     if (!chunk.empty())
       check(H5Dwrite_chunk(dataset_.get(), H5P_DEFAULT, 0, &first, chunk.size(), chunk.data()));
@@ -179,7 +180,8 @@ void StoredColumn::append_chunks(const EncodedChunks& chunks) {
 void StoredColumn::append(const ColumnData& cells, const EncodedChunks& encoded) {
   std::visit(
       [&](const auto& typed) {
-        this->append_cells(std::span(typed).first(typed.size() - encoded.size() * numbers_per_chunk));
+        this->append_cells(
+            std::span(typed).first(typed.size() - encoded.size() * numbers_per_chunk));
       },
       cells);
   append_chunks(encoded);

@@ -202,7 +202,8 @@ void ResultWriter::restore_twin() {
 }
 
 void ResultWriter::commit() {
-  if (twin_lock_ || std::ranges::any_of(pending_, [](const auto& each) { return !each.second.empty(); })) {
+  if (twin_lock_ ||
+      std::ranges::any_of(pending_, [](const auto& each) { return !each.second.empty(); })) {
     guarded([this] {
       write_pending();
       swap_in_twin();

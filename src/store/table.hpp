@@ -90,13 +90,13 @@ Strings code_names() {
   return std::is_same_v<T, bool> ? Strings{"FALSE", "TRUE"} : Strings{};
 }
 
-/// Calls `visit(type, cell_in)` for each stored column, where `cell_in(row)` is its member. A member
-/// that has columns of its own is stored as those.
+/// Calls `visit(type, cell_in)` for each stored column, where `cell_in(row)` is its member. A
+/// member that has columns of its own is stored as those.
 template <Tabular Record, class Owner = std::identity>
 void for_each_member(auto&& visit, Owner owner = {}) {
   static constexpr auto columns = Record::columns();
   const auto visit_column = [&]<class R, class T>(const Column<R, T>& each) {
-    const auto cell_in = [owner, member = each.member](auto& row) -> auto& {
+    const auto cell_in = [ owner, member = each.member ](auto& row) -> auto& {
       return owner(row).*member;
     };
     if constexpr (Tabular<T>) {

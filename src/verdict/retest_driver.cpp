@@ -95,7 +95,7 @@ void RetestDriver::add_window(const CaseTally& window) {
   const auto known = std::ssize(tally_.log().observations());
   tally_.add_retest(window, plan_.traffic);
   const auto& all = tally_.log().observations();
-  tested_[window.windows()[0].window] = std::exchange(purposes_, {});
+  tested_[window.windows().front().window] = std::exchange(purposes_, {});
   locator_->add_retests({all.begin() + known, all.end()}, link_downs_in(tally_));
   ++windows_;
   plan_next();

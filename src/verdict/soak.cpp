@@ -113,8 +113,9 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
     if (fails(finding)) {
       note_failure(finding, alone, changes);
     } else {
-      warnings_.try_emplace({finding.kind, key_of(finding)}, Warning{finding})
-          .first->second.windows.insert(window.window);
+      Warning& warning =
+          warnings_.try_emplace({finding.kind, key_of(finding)}, Warning{finding}).first->second;
+      if (std::exchange(warning.last_window, window.window) != window.window) ++warning.windows;
     }
   }
   for (auto& [key, history] : parts_) {
@@ -161,8 +162,7 @@ SoakSummary Soak::conclude() const {
   }
   for (const auto& [key, warning] : warnings_) {
     whole.findings.push_back(warning.first);
-    summary.recurrences.push_back(
-        {.windows = std::ssize(warning.windows), .first_kind = warning.first.kind});
+    summary.recurrences.push_back({.windows = warning.windows, .first_kind = warning.first.kind});
   }
   number_findings(whole);
   whole.clearances = clearances_.records(whole.verdict.case_id);

@@ -68,7 +68,8 @@ class Soak {
   using PartKey = std::tuple<PartKind, std::string, std::string, std::string>;
   struct Warning {
     Finding first;
-    std::set<std::int32_t> windows{};
+    std::int64_t windows = 0;
+    std::int32_t last_window = -1;
   };
   struct History {
     Finding first;

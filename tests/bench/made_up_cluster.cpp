@@ -1,6 +1,7 @@
 // Feeds the results of a cluster of any size through the real gather, writer, judge and printer.
 // The ranks above 0 take turns to make up the endpoints' rows, so rank 0 does only its own work. It
-// prints the run, and on standard error its seconds and its peak memory in bytes.
+// prints the run, and on standard error its seconds and its peak memory in bytes. That peak is
+// also printed after every 1,000 windows.
 //
 // usage: mpirun -np RANKS made_up_cluster HOSTS FAULT [SETTING=VALUE...]
 //   FAULT  none, slow or dead: what is wrong with gpu00001:mlx5_3
@@ -55,6 +56,12 @@ EndpointTable table_of(const std::vector<Endpoint>& endpoints) {
   return EndpointTable(infos);
 }
 
+std::int64_t peak_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * kibibyte;
+}
+
 class MadeUpCluster {
  public:
   MadeUpCluster(int hosts, std::string fault, const std::vector<FlagValue>& flags)
@@ -71,7 +78,11 @@ class MadeUpCluster {
   }
 
   void run() {
-    for (std::int32_t window = 0; window < asked().windows(); ++window) run_window(window);
+    for (std::int32_t window = 0; window < asked().windows(); ++window) {
+      run_window(window);
+      if (coordinator_ && (window + 1) % 1000 == 0)
+        fmt::print(stderr, "window {} {}\n", window + 1, peak_bytes());
+    }
     agree_with_root(messenger_, [&] { coordinator_->finish({}, "", false); });
   }
 
@@ -197,10 +208,8 @@ int main(int count, char** words) try {
   const MpiSession mpi(launch, 60 * second);
   const Nanos began = monotonic_now();
   MadeUpCluster(static_cast<int>(parse_count(words[1])), words[2], flags).run();
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
   if (launch.rank == 0)
-    fmt::print(stderr, "{} {}\n", to_seconds(monotonic_now() - began), usage.ru_maxrss * kibibyte);
+    fmt::print(stderr, "{} {}\n", to_seconds(monotonic_now() - began), peak_bytes());
   MpiSession::finish(ExitStatus::pass);
 } catch (const std::exception& error) {
   print_error(error.what());

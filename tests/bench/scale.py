@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rounds import BENCH, MPIRUN, PROGRAM, hold
 
-GIB = 2**30
+MIB = 2**20
 
 
 def run_ranks(ranks: int, flags: str) -> list[tuple[float, float]]:
@@ -41,34 +41,46 @@ def real_ranks() -> list[bool]:
 
 
 def plan() -> list[bool]:
-    cluster = ["--hosts", "gpu[0001-2048]", "--devices", "mlx5_[0-7]"]
-    met = []
-    for words in ("--pattern all_to_all", "--pattern pairs", "acceptance"):
+    def seconds(words: str, hosts: int) -> float:
+        cluster = ["--hosts", f"gpu[00001-{hosts:05}]", "--devices", "mlx5_[0-7]"]
         began = time.monotonic()
         subprocess.run([PROGRAM, "plan", *words.split(), *cluster], capture_output=True, check=True)
-        met.append(hold(f"plan {words}, 16,384 endpoints, s", time.monotonic() - began, 2))
+        return time.monotonic() - began
+
+    sizes = (512, 2048, 4096, 12_500)
+    print(f"{'plan, s, by endpoints':24}" + "".join(f"{8 * hosts:9}" for hosts in sizes))
+    met = []
+    for words in ("--pattern all_to_all", "--pattern pairs", "acceptance"):
+        rounds = [[seconds(words, hosts) for hosts in sizes] for _ in range(5)]
+        times = list(map(statistics.median, zip(*rounds, strict=True)))
+        print(f"{words:24}" + "".join(f"{each:9.2f}" for each in times))
+        growth = times[-1] / times[1] / (sizes[-1] / sizes[1])
+        met.append(hold("  time per endpoint, at 100,000 over at 16,384", growth, 1.5))
     return met
 
 
-def made_up(hosts: int, fault: str, settings: str) -> tuple[float, float, str]:
-    """Rank 0's seconds and GiB, and the size of its file."""
+def made_up(hosts: int, fault: str, settings: str, ranks: int = 4) -> tuple[list[str], str]:
+    """The lines that rank 0 prints of its costs, and the size of its file."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [*MPIRUN, "-np", "4", str(BENCH / "made_up_cluster"), str(hosts), fault]
+        command = [*MPIRUN, "-np", str(ranks), str(BENCH / "made_up_cluster"), str(hosts), fault]
         command += ["output=run.h5", "duration=10s", *settings.split()]
-        done = subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=1200)
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, check=True, timeout=1200, text=True
+        )
         size = (Path(folder) / "run.h5").stat().st_size
-    seconds, peak = map(float, done.stderr.split()[-2:])
-    return seconds, peak / GIB, f"{size / 1e6:.0f} MB"
+    return done.stderr.splitlines(), f"{size / 1e6:.0f} MB"
 
 
 def gather() -> list[bool]:
     met = []
-    for fault in ("none", "dead"):
-        seconds, peak, size = made_up(512, fault, "pattern=all_to_all size=4KiB min_share=80%")
+    for fault in ("none", "slow", "dead"):
+        lines, size = made_up(512, fault, "pattern=all_to_all size=4KiB min_share=80%")
+        seconds, peak = map(float, lines[-1].split())
         name = f"all_to_all of 4,096, fault {fault} ({size})"
-        met += [hold(f"{name}, s", seconds, 60), hold(f"{name}, GiB", peak, 1)]
-    seconds, peak, size = made_up(12_500, "none", "pattern=ring")
-    print(f"ring of 100,000: {seconds:.1f} s, {peak:.2f} GiB, {size}")
+        met += [hold(f"{name}, s", seconds, 20), hold(f"{name}, MiB", peak / MIB, 512)]
+    lines, size = made_up(12_500, "none", "pattern=ring")
+    seconds, peak = map(float, lines[-1].split())
+    print(f"ring of 100,000: {seconds:.1f} s, {peak / MIB:.0f} MiB, {size}")
     return met
 
 
@@ -83,8 +95,25 @@ def soak() -> list[bool]:
     return [hold("growth of memory over ten times the windows", growth, 1.05)]
 
 
+def long_soak() -> list[bool]:
+    lines, _ = made_up(2, "none", "pattern=ring interval=10s soak=200000s retests=0", ranks=2)
+    reports = [line.split()[1:] for line in lines if line.startswith("window ")]
+    peaks = {int(windows): int(peak) / MIB for windows, peak in reports}
+    print("made-up windows  MiB of rank 0")
+    for windows in (1000, 2000, 5000, 10_000, 15_000, 20_000):
+        print(f"{windows:15}{peaks[windows]:15.1f}")
+    growth = peaks[20_000] / peaks[5000]
+    return [hold("growth of memory from 5,000 to 20,000 windows", growth, 1.02)]
+
+
 def main() -> int:
-    parts = {"ranks": real_ranks, "plan": plan, "gather": gather, "soak": soak}
+    parts = {
+        "ranks": real_ranks,
+        "plan": plan,
+        "gather": gather,
+        "soak": soak,
+        "long-soak": long_soak,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, help="only this one")
     chosen = parser.parse_args().part

@@ -79,6 +79,7 @@ TEST(GpuTally, FlowsThatTookTurnsOnALinkDoNotAddUpToMoreThanIt) {
     row.algorithm_gbps = 600 / seconds;
     tally.add(row);
   }
+  EXPECT_DOUBLE_EQ(*tally.close_window(), 400);
   EXPECT_DOUBLE_EQ(*tally.gbps(), 400);
 }
 

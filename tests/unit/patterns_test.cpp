@@ -53,6 +53,25 @@ TEST(Patterns, BothEndsAgreeOnTheFlowsWithinGroups) {
   }
 }
 
+TEST(Patterns, AFullMeshIsCountedAsItIsListed) {
+  auto infos = infos_of(5, 3);
+  infos.erase(infos.begin() + 4);
+  const EndpointTable table(infos);
+  for (int choice = 0; choice < 16; ++choice) {
+    Workload workload = workload_of("all_to_all");
+    PatternSettings& pattern = workload.settings.pattern;
+    pattern.bidirectional = (choice & 1) != 0;
+    pattern.rails = (choice & 2) != 0 ? Rails::all : Rails::same;
+    if ((choice & 4) != 0) pattern.from = {"h0", "h1", "h2:d1"};
+    if ((choice & 8) != 0) pattern.to = {"h1:d0", "h2", "h3"};
+    const FlowMap map(table, workload);
+    for (Rank rank = 0; const FlowEnds& ends : map.ends()) {
+      EXPECT_EQ(ends.initiated, std::ssize(map.targets(rank))) << choice;
+      EXPECT_EQ(ends.targeted, std::ssize(map.sources(rank++))) << choice;
+    }
+  }
+}
+
 TEST(Patterns, TheLastOfAnOddNumberOfHostsRestsInBisection) {
   EXPECT_EQ(flows(EndpointTable(infos_of(3, 2)), workload_of("bisection")), "0>2 1>3");
 }

@@ -63,7 +63,7 @@ TEST(Summary, AddsUpByFlowEndpointAndHostOverRepeats) {
   EXPECT_EQ(summary.host_rx_gbps.min, 12);
   EXPECT_DOUBLE_EQ(*summary.fairness, 144.0 / (3 * 72));
   EXPECT_FALSE(summary.sums_both_directions);
-  EXPECT_EQ(tally.workloads()[0].windows.at(1).gbps, 13);
+  EXPECT_EQ(tally.workloads()[0].windows.back().gbps, 13);
 }
 
 TEST(Summary, RatesEndpointsAndHostsOverTheRoundsInWhichTheyTookPart) {
