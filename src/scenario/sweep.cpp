@@ -16,6 +16,11 @@
 namespace fabricmark {
 namespace {
 
+bool is_plain_with_own_regions(const WindowSettings& window, WorkloadSettings settings) {
+  settings.buffers.region_per_qp = true;
+  return is_plain(window, settings);
+}
+
 /// Puts the zip's axes on one dimension. Returns the first key that names no axis, if any.
 std::optional<std::string> apply_zip(std::vector<Axis>& axes, const Zip& zip) {
   if (zip.keys.size() < 2) {
@@ -197,13 +202,14 @@ class Expander {
         settings.pattern.rails = default_rails(settings);
       const bool is_of_processing =
           origins.given("process") && ever_processes(resolved.winners[index]);
-      settings.forces_per_operation_loop =
-          is_of_processing ||
+      const bool sweeps_buffers =
           std::ranges::any_of(resolved.winners[index], [&](const Assignment* each) {
             const auto& name = each->setting->name;
             return each->values.size() > 1 && (name == "working_set" || name == "region_per_qp") &&
                    origins.given(name);
           });
+      settings.forces_per_operation_loop =
+          is_of_processing || (sweeps_buffers && !is_plain_with_own_regions(all.window, settings));
       fit_defaults(settings, origins, is_of_processing);
       check_size(settings, origins);
       check_placement(all.window, origins);

@@ -51,11 +51,15 @@ Transport usual_transport_for(Operation op) {
 }
 
 bool is_plain(const WindowSettings& window, const WorkloadSettings& settings) {
-  return transport_info(settings.transport).has_plain_loop && !settings.job.is_set() &&
-         !settings.load.search_loss && !window.iterations &&
-         settings.measure == Measure::bandwidth && settings.mix.empty() && !settings.validate &&
-         !is_paced(settings) && settings.load.burst_on == 0 && !settings.load.lockstep &&
-         !settings.buffers.working_set && !settings.buffers.region_per_qp &&
+  const TransportInfo& info = transport_info(settings.transport);
+  // Elsewhere a plain stream has no whole messages, or cannot tell which of them arrived.
+  const bool is_reliable_verbs = info.uses_rdma_port() && !info.is_lossy();
+  const bool counts_or_walks =
+      window.iterations || settings.buffers.working_set || settings.buffers.region_per_qp;
+  return info.has_plain_loop && !settings.job.is_set() && !settings.load.search_loss &&
+         (is_reliable_verbs || !counts_or_walks) && settings.measure == Measure::bandwidth &&
+         settings.mix.empty() && !settings.validate && !is_paced(settings) &&
+         settings.load.burst_on == 0 && !settings.load.lockstep &&
          !settings.forces_per_operation_loop && !settings.process.is_set() &&
          settings.pattern.name != "uniform_random";
 }

@@ -19,6 +19,8 @@ from rounds import BENCH, IDEAL_NIC, compare, free_port, print_heading, run_fabr
 SIZE = 8
 PRELOADED = {**os.environ, "LD_PRELOAD": IDEAL_NIC}
 TUNINGS = ["-l 64 -Q 64 -t 512", "-l 64 -Q 64 -t 512 --use_old_post_send"]
+# No loop reaches this rate, so the figure is the most that it can post.
+OPEN_LOOP = "--rate 1000Mops"
 
 # Our flags, the peer's command lines of which the fastest counts, and the target.
 COMPARISONS = {
@@ -28,15 +30,21 @@ COMPARISONS = {
     "1,024 queue pairs": ("--qps 1024", ["ib_write_bw -q 1024"], 4),
     "read": ("--op read", ["ib_read_bw"], 4),
     "send": ("--op send", ["ib_send_bw"], 4),
+    "a mix of two": ("--mix write:8,read:8", ["ib_write_bw"], 1.5),
+    "a mix of four": ("--mix write:8:4,write:64:2,read:8:3,fetch_add:8", ["ib_write_bw"], 1.5),
+    "paced": (OPEN_LOOP, ["ib_write_bw"], 1.5),
+    "Poisson": (f"{OPEN_LOOP} --arrivals poisson", ["ib_write_bw"], 1.5),
+    "a working set of 1 GiB": ("--working-set 1GiB", ["ib_write_bw"], 1.5),
 }
 
 
 def fabricmark_mops(flags: str, seconds: int) -> float:
     """Also checks our count of the whole run against the NIC's own."""
-    window = f"--size {SIZE} --duration {seconds} --warmup 0 --cooldown 0"
+    size = "" if "--mix" in flags else f"--size {SIZE}"
+    length = "" if "--iterations" in flags else f"--duration {seconds} --warmup 0 --cooldown 0"
     with tempfile.NamedTemporaryFile("r") as log:
         exports = [f"LD_PRELOAD={IDEAL_NIC}", f"IDEAL_NIC_LOG={log.name}"]
-        workload = run_fabricmark(f"{window} {flags}", exports)
+        workload = run_fabricmark(f"{size} {length} {flags}", exports)
         posted = sum(int(line.split()[0]) for line in log)
     # Only what was in flight at the end may be missing from the window.
     in_flight = workload["effective"]["depth"] * workload["effective"]["qps"]
@@ -115,6 +123,8 @@ def main() -> int:
     if options.all:
         plain, bare = partial(fabricmark_mops, "", seconds), partial(bare_loop_mops, seconds)
         met.append(compare("a bare loop", plain, bare, rounds, 0.9))
+        counted = partial(fabricmark_mops, f"--iterations {seconds * 300_000_000}", seconds)
+        met.append(compare("iterations, against our duration", counted, plain, rounds, 0.95))
         print_heading("ns", "ib_read_lat")
         ours, theirs = fabricmark_latency_ns, perftest_latency_ns
         met.append(compare("added to a latency sample", ours, theirs, rounds, 1, at_most=True))

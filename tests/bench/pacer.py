@@ -21,15 +21,14 @@ def posted_per_second(flags: str) -> float:
 
 def main() -> int:
     errors: dict[str, list[float]] = {}
-    unpaced = []
+    most = []
     for _ in range(ROUNDS):
-        # This setting takes the loop that can pace, and leaves it unpaced.
-        unpaced.append(posted_per_second("--region-per-qp"))
-        rates = {"80% of unpaced": round(0.8 * unpaced[-1]), "1M": 10**6, "10k": 10**4, "100": 100}
+        most.append(posted_per_second("--rate 1000Mops"))
+        rates = {"80% of the most": round(0.8 * most[-1]), "1M": 10**6, "10k": 10**4, "100": 100}
         for name, rate in rates.items():
             errors.setdefault(name, []).append(posted_per_second(f"--rate {rate}ops") / rate - 1)
 
-    print(f"unpaced: {statistics.median(unpaced) / 1e6:.1f} Mop/s")
+    print(f"the most: {statistics.median(most) / 1e6:.1f} Mop/s")
     missed = False
     for name, each in errors.items():
         error = statistics.median(each)

@@ -144,6 +144,18 @@ def test_a_working_set_is_walked_through(strict):
     assert (pair["slots"], pair["remote_span"]) == (384, 383 * 65536)
 
 
+def test_iterations_and_own_regions_keep_to_the_plain_loop(strict):
+    sweep = "--op write,send,read,fetch_add --size 8 --qps 3 --region-per-qp --working-set 3840"
+    outcome = strict(f"-p one_to_one {sweep}", window="--iterations 2000").expect()
+    pairs = outcome.queue_pairs()
+    assert sorted(pair["posted"] for pair in pairs) == [666] * 4 + [667] * 8
+    assert {(pair["slots"], pair["local_keys"]) for pair in pairs} == {(10, 1)}
+    assert not any("loop" in each["effective"] for each in outcome.workloads())
+    flows = outcome.table("flows")
+    assert [(flow["ops"], flow["seconds"] > 0) for flow in flows] == [(2000, True)] * 4
+    assert flows[1]["dst_bytes"] == 16000
+
+
 def test_signal_interval(strict):
     (pair,) = strict("-p one_to_one --size 8 --signal-interval 5").expect().queue_pairs()
     assert pair["longest_unsignalled"] == 5

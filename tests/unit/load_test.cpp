@@ -2,6 +2,7 @@
 // with.
 #include <fmt/core.h>
 #include <deque>
+#include <numeric>
 #include <set>
 #include "scenario/scenario.hpp"
 #include "simulated_clock.hpp"
@@ -34,10 +35,12 @@ struct SimulatedChannel {
     return done > 0;
   }
   void deliver(auto& listener) { listener.sent(0, std::exchange(done, 0)); }
-  void stage(Lane /*lane*/, std::int64_t /*sequence*/, const MessageSpec& /*spec*/) {
-    posts.push_back(SimulatedClock::time);
-    busy_until = std::max(busy_until, SimulatedClock::time) + service;
-    flying.push_back(busy_until + delay);
+  void stage(Lane /*lane*/, std::int64_t /*first*/, std::span<const std::uint32_t> kinds) {
+    for (auto left = kinds.size(); left > 0; --left) {
+      posts.push_back(SimulatedClock::time);
+      busy_until = std::max(busy_until, SimulatedClock::time) + service;
+      flying.push_back(busy_until + delay);
+    }
   }
   void flush(Lane /*lane*/) {}
   void answer(Lane /*lane*/, std::int64_t /*sequence*/) {}
@@ -127,6 +130,60 @@ TEST(OpenLoop, GapsPassADistributionTest) {
   EXPECT_LT(distance(Arrivals::poisson, exponential), critical);
   EXPECT_LT(distance(Arrivals::uniform, [](double gap) { return gap / 2; }), critical);
   EXPECT_GT(distance(Arrivals::uniform, exponential), critical);
+}
+
+TEST(Exponential, FollowsItsDistributionFarIntoTheTail) {
+  constexpr int draws = 2'000'000;
+  constexpr double width = 0.25;
+  std::array<int, 41> counts{};
+  Random random(1);
+  for (int draw = 0; draw < draws; ++draw)
+    ++counts[std::min(static_cast<int>(Exponential::table().draw(random) / width), 40)];
+  for (int bin = 0; bin <= 40; ++bin) {
+    const double beyond = bin == 40 ? 0 : std::exp(-width * (bin + 1));
+    const double expected = draws * (std::exp(-width * bin) - beyond);
+    EXPECT_NEAR(counts[bin], expected, 4 * std::sqrt(expected)) << bin;
+  }
+}
+
+TEST(MessageSequence, DrawsEachKindByTheRemainderOfItsNumber) {
+  const Load load(R"("duration": "10ms", "mix": "write:8,write:9,write:10,read:8,read:9")");
+  for (const std::vector<std::int64_t>& weights :
+       {std::vector<std::int64_t>{3, 0, 1, 999'983, 0}, {1, 1, 0, 0, 0}, {1, 2, 3, 4, 5}}) {
+    const MessageSequence messages(load.protocol, weights, 7);
+    std::vector<std::uint32_t> kinds(5'000);
+    messages.fill(100, kinds);
+    for (std::int64_t sequence = 100; sequence < 5'100; ++sequence) {
+      auto rest = static_cast<std::int64_t>(scramble(7 + sequence * golden_step) %
+                                            std::reduce(weights.begin(), weights.end()));
+      std::uint32_t kind = 0;
+      for (; rest >= weights[kind]; ++kind) rest -= weights[kind];
+      ASSERT_EQ(kinds[sequence - 100], kind);
+      ASSERT_EQ(messages.kind(sequence), kind);
+    }
+  }
+}
+
+TEST(CycleCounter, GivesWayToTheKernelsClockWhenItSteps) {
+  const CycleCounter counter(0.5);
+  EXPECT_EQ(counter.span(1'000, 3'000, 1'040), 1'000);
+  EXPECT_EQ(counter.span(1'000, 9'000, 1'040), 1'040);
+  EXPECT_EQ(counter.span(1'000, 900, 1'040), 1'040);
+}
+
+TEST(CycleCounter, AgreesWithTheKernelsClock) {
+  const auto counter = CycleCounter::find();
+  if (!counter) return;
+  const auto raw_now = [] { return static_cast<double>(read_clock(CLOCK_MONOTONIC_RAW)); };
+  const double outer_start = raw_now();
+  const auto before = CycleCounter::read_after();
+  const double inner_start = raw_now();
+  sleep_for(5 * millisecond);
+  const double inner = raw_now() - inner_start;
+  const auto span =
+      static_cast<double>(counter->span(before, CycleCounter::read_after(), INT64_MAX));
+  EXPECT_GT(span, inner * 0.999);
+  EXPECT_LT(span, (raw_now() - outer_start) * 1.001);
 }
 
 TEST(OpenLoop, AStallShowsInTheTailFromDueButNotFromThePost) {

@@ -48,6 +48,7 @@ class Meter {
   // The worker calls these, or the main thread once the worker has ended.
   const Counts& total(Lane lane) const { return totals_[lane]; }
   Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
+  Nanos last_count(Lane lane) const { return gaps_[lane].last; }
   /// Returns the longest time without a count, as far as it lay inside the window.
   Nanos longest_gap(Lane lane) const {
     return std::max(gaps_[lane].longest, inside_window(gaps_[lane].last, closes_));

@@ -18,16 +18,17 @@ struct ChannelListener {
   void arrived(Lane, std::int64_t) {}
 };
 
-/// One worker's lanes, a message at a time. A channel stamps and checks payloads, records a lane's
-/// failure in the LaneStates, and never blocks on one.
+/// One worker's lanes, with each message apart. A channel stamps and checks payloads, records a
+/// lane's failure in the LaneStates, and never blocks on one.
 template <class C>
 concept Channel = requires(C channel, ChannelListener listener, Lane lane, std::int64_t sequence,
-                           const MessageSpec& spec, bool yields, Nanos patience) {
+                           std::span<const std::uint32_t> kinds, bool yields, Nanos patience) {
   /// Takes what has happened, with the least work, so that the clock can be read at once.
   { channel.gather() } -> std::same_as<bool>;
   channel.deliver(listener);
-  /// Prepares the lane's next operation. Only one lane has any staged at a time.
-  channel.stage(lane, sequence, spec);
+  /// Prepares the lane's next operations, from `sequence` on. Only one lane has any staged at a
+  /// time.
+  channel.stage(lane, sequence, kinds);
   channel.flush(lane);
   channel.answer(lane, sequence);
   /// Asks for a reply that proves that all up to `sequence` has been checked or lost.
@@ -50,6 +51,11 @@ class WindowBounds {
   explicit WindowBounds(const Timeline& timeline)
       : opens_(timeline.opens), closes_(timeline.closes()) {}
   bool contain(Nanos instant) const { return instant >= opens_ && instant < closes_; }
+  /// Counts those that lie inside. They are in rising order, and there is at least one.
+  std::int64_t count(std::span<const Nanos> instants) const {
+    if (contain(instants.front()) && contain(instants.back())) return std::ssize(instants);
+    return std::ranges::count_if(instants, [this](Nanos each) { return contain(each); });
+  }
 
  private:
   Nanos opens_;

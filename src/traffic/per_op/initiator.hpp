@@ -24,7 +24,10 @@ class Initiator {
         ring_size_(std::bit_ceil(worker_plan.depth)),
         schedule_(worker_plan, context.timeline),
         lanes_(schedule_.lane_count()),
-        pending_(lanes_.size() * ring_size_) {}
+        awaits_answers_(protocol_.lockstep || protocol_.any(&MessageSpec::answered)),
+        kinds_(lanes_.size() * ring_size_),
+        pending_(protocol_.timed || awaits_answers_ ? kinds_.size() : 0),
+        dues_(protocol_.paced ? worker_plan.batch : 0) {}
 
   OperationSchedule& schedule() { return schedule_; }
   std::int64_t retired(Lane lane) const { return lanes_[lane].retired; }
@@ -43,15 +46,20 @@ class Initiator {
     return turns > 0;
   }
 
+  /// A poll has just found something.
+  void note_gathered() {
+    if (plan_.cycle_counter) gathered_at_ = CycleCounter::read_after();
+  }
+
   void sent(Lane lane, std::uint32_t count, Nanos now) {
     LaneState& state = lanes_[lane];
     auto& most = stats_.lanes[lane].most_per_completion;
     most = std::max(most, count);
-    for (; count > 0; --count) {
-      const Pending& operation = at(lane, state.sent++);
-      const bool ends = !protocol_.specs[operation.kind].ends_with_answer;
-      if (ends || !protocol_.initiator_decides) tally(lane, operation, now);
-      if (ends) time(lane, operation, now, true);
+    const std::int64_t first = std::exchange(state.sent, state.sent + count);
+    if (!protocol_.ends_with_answer || !protocol_.initiator_decides) tally(lane, first, count, now);
+    if (protocol_.timed && !protocol_.ends_with_answer) {
+      for (auto sequence = first; sequence < state.sent; ++sequence)
+        time(lane, sequence, now, true);
     }
     retire(lane, now);
   }
@@ -59,12 +67,11 @@ class Initiator {
   void answered(Lane lane, std::int64_t sequence, bool probe, Nanos now) {
     const LaneState& state = lanes_[lane];
     stats_.lanes[lane].last_answer = now;
-    if (sequence < state.retired || sequence >= state.next) return;
-    if (Pending& operation = at(lane, sequence); !probe &&
-                                                 std::exchange(operation.awaits_answer, false) &&
-                                                 protocol_.specs[operation.kind].ends_with_answer) {
-      if (protocol_.initiator_decides) tally(lane, operation, now);
-      time(lane, operation, now, true);
+    if (!awaits_answers_ || sequence < state.retired || sequence >= state.next) return;
+    if (!probe && std::exchange(at(lane, sequence).awaits_answer, false) &&
+        protocol_.ends_with_answer) {
+      if (protocol_.initiator_decides) tally(lane, sequence, 1, now);
+      time(lane, sequence, now, true);
     }
     // One that three later ones have overtaken is lost, and must not hold the lane up.
     if (protocol_.lossy)
@@ -143,7 +150,8 @@ class Initiator {
   struct Pending {
     Nanos due{};
     Nanos posted{};
-    std::uint32_t kind{};
+    /// This is the cycle counter's reading at the post.
+    std::uint64_t cycles{};
     bool awaits_answer{};
   };
 
@@ -157,84 +165,128 @@ class Initiator {
     bool ended = false;
   };
 
-  Pending& at(Lane lane, std::int64_t sequence) {
-    return pending_[lane * ring_size_ + (static_cast<std::size_t>(sequence) & (ring_size_ - 1))];
+  std::size_t place_of(Lane lane, std::int64_t sequence) const {
+    return lane * ring_size_ + (static_cast<std::size_t>(sequence) & (ring_size_ - 1));
+  }
+  Pending& at(Lane lane, std::int64_t sequence) { return pending_[place_of(lane, sequence)]; }
+
+  /// Returns the kinds of the operations from `first` to `end`, or to where the lane's ring wraps.
+  std::span<std::uint32_t> kinds_from(Lane lane, std::int64_t first, std::int64_t end) {
+    const std::size_t place = place_of(lane, first);
+    return {&kinds_[place], std::min<std::size_t>(end - first, (lane + 1) * ring_size_ - place)};
   }
 
-  bool has_room(Lane lane) const {
+  std::int64_t room_on(Lane lane) const {
+    if (!context_.lanes.is_open(lane)) return 0;
     const LaneState& state = lanes_[lane];
-    return state.next - state.retired < plan_.depth && context_.lanes.is_open(lane) &&
-           (!protocol_.scatters || state.next < plan_.lanes[lane].quota);
+    const std::int64_t room = plan_.depth - (state.next - state.retired);
+    return protocol_.scatters ? std::min(room, plan_.lanes[lane].quota - state.next) : room;
   }
 
   /// A full or failed lane is passed over, so that it does not delay the others.
   std::optional<Lane> pick(OperationSource& source) {
     constexpr int most_draws = 8;
     Lane offset = 0;
-    for (int draw = 0; draw < most_draws && source.lane_count > 1; ++draw) {
+    for (int draw = 0; draw < most_draws; ++draw) {
       offset = source.random.below(source.lane_count);
-      if (has_room(source.first_lane + offset)) break;
+      if (room_on(source.first_lane + offset) > 0) break;
     }
     for (Lane step = 0; step < source.lane_count; ++step, ++offset) {
       if (offset == source.lane_count) offset = 0;
-      if (has_room(source.first_lane + offset)) return source.first_lane + offset;
+      if (room_on(source.first_lane + offset) > 0) return source.first_lane + offset;
     }
     return std::nullopt;
   }
 
   void serve(OperationSource& source, Nanos now) {
-    Lane staged_lane = 0;
-    std::uint32_t staged = 0;
-    for (std::uint32_t count = 0; count < plan_.batch && schedule_.may_post(source); ++count) {
-      const Nanos due = schedule_.next_due(source, now);
-      if (due > now) break;
-      const auto lane = pick(source);
-      if (!lane) {
-        source.blocked = true;
-        break;
-      }
-      if (staged > 0 && *lane != staged_lane) post(staged_lane, std::exchange(staged, 0), now);
-      staged_lane = *lane;
-      ++staged;
-
-      const LanePlan& plan = plan_.lanes[*lane];
-      const std::int64_t sequence = lanes_[*lane].next++;
-      const std::uint32_t kind = plan.messages.kind(sequence);
-      at(*lane, sequence) = {due, now, kind, protocol_.specs[kind].answered || plan.releases};
-      channel_.stage(*lane, sequence, protocol_.specs[kind]);
-      ++source.in_flight;
-      --source.left;
-      if (source.pacer) source.pacer->advance();
-    }
-    if (staged > 0) post(staged_lane, staged, now);
+    if (!schedule_.may_post(source) || schedule_.next_due(source, now) > now) return;
+    auto count =
+        std::min<std::int64_t>(std::min(plan_.batch, source.depth - source.in_flight), source.left);
+    if (source.lane_count > 1) return scatter(source, count, now);
+    const Lane lane = source.first_lane;
+    count = std::min(count, room_on(lane));
+    source.blocked = count == 0;
+    if (source.blocked) return;
+    if (source.pacer) count = schedule_.take_arrivals(source, now, std::span(dues_).first(count));
+    number(source, lane, count);
+    post(lane, count, now);
   }
 
-  void post(Lane lane, std::uint32_t count, Nanos now) {
-    const Nanos posted = protocol_.timed ? Clock::now() : now;
-    channel_.flush(lane);
-    if (!protocol_.timed && !protocol_.paced) return;
-    const bool has_deadlines = plan_.bursts.are_set() || plan_.iterations != INT64_MAX;
-    const std::int64_t end = lanes_[lane].next;
-    std::int64_t due = 0;
-    std::int64_t in_time = 0;
-    for (auto sequence = end - count; sequence < end; ++sequence) {
-      Pending& operation = at(lane, sequence);
-      operation.posted = posted;
-      if (!protocol_.paced) operation.due = posted;
-      due += window_.contain(operation.due) ? 1 : 0;
-      in_time += !has_deadlines || !protocol_.paced || is_on_time(lane, operation) ? 1 : 0;
+  /// Picks a lane for each operation. Neighbours on one lane go in one post.
+  void scatter(OperationSource& source, std::int64_t count, Nanos now) {
+    Lane last = 0;
+    std::int64_t waiting = 0;
+    for (; count > 0; --count, ++waiting) {
+      const auto lane = pick(source);
+      source.blocked = !lane;
+      if (!lane) break;
+      if (waiting > 0 && *lane != last) post(last, std::exchange(waiting, 0), now);
+      last = *lane;
+      number(source, last, 1);
     }
-    stats_.lanes[lane].due_ops += due;
-    if (window_.contain(posted)) stats_.lanes[lane].posted_ops += in_time;
+    if (waiting > 0) post(last, waiting, now);
+  }
+
+  /// Gives that many of the source's operations the lane's next sequence numbers.
+  void number(OperationSource& source, Lane lane, std::int64_t count) {
+    lanes_[lane].next += count;
+    source.in_flight += static_cast<std::uint32_t>(count);
+    source.left -= count;
+  }
+
+  /// Posts the lane's newest `count` operations.
+  void post(Lane lane, std::int64_t count, Nanos now) {
+    const std::int64_t end = lanes_[lane].next;
+    const std::int64_t first = end - count;
+    for (auto sequence = first; sequence < end;) {
+      const auto kinds = kinds_from(lane, sequence, end);
+      plan_.lanes[lane].messages.fill(sequence, kinds);
+      channel_.stage(lane, sequence, kinds);
+      sequence += std::ssize(kinds);
+    }
+    const Nanos posted = protocol_.timed ? Clock::now() : now;
+    if (!plan_.cycle_counter) {
+      channel_.flush(lane);
+      return note_post(lane, count, posted);
+    }
+    note_post(lane, count, posted);
+    Pending& oldest = at(lane, first);
+    oldest.cycles = CycleCounter::read_before();
+    channel_.flush(lane);
+    for (auto sequence = first + 1; sequence < end; ++sequence)
+      at(lane, sequence).cycles = oldest.cycles;
+  }
+
+  void note_post(Lane lane, std::int64_t count, Nanos posted) {
+    const std::int64_t first = lanes_[lane].next - count;
+    for (std::int64_t index = 0; index < count && !pending_.empty(); ++index) {
+      const std::size_t place = place_of(lane, first + index);
+      pending_[place] = {
+          .due = protocol_.paced ? dues_[index] : posted,
+          .posted = posted,
+          .awaits_answer = protocol_.specs[kinds_[place]].answered || plan_.lanes[lane].releases};
+    }
+    LaneStats& stats = stats_.lanes[lane];
+    if (protocol_.paced) {
+      const auto dues = std::span(dues_).first(count);
+      stats.due_ops += window_.count(dues);
+      if (plan_.bursts.are_set() || plan_.iterations != INT64_MAX)
+        count =
+            std::ranges::count_if(dues, [&](Nanos due) { return is_on_time(lane, due, posted); });
+      if (window_.contain(posted)) stats.posted_ops += count;
+    } else if (protocol_.timed && window_.contain(posted)) {
+      stats.due_ops += count;
+      stats.posted_ops += count;
+    }
   }
 
   /// Says whether an operation counts as on time. It does not if a backlog has carried it into a
   /// pause, or past the time that the iterations were to take.
-  bool is_on_time(Lane lane, const Pending& operation) const {
-    const Nanos late = operation.posted - operation.due;
+  bool is_on_time(Lane lane, Nanos due, Nanos posted) const {
+    const Nanos late = posted - due;
     if (late < 100 * microsecond) return true;
     const LanePlan& plan = plan_.lanes[lane];
-    const Nanos since_opening = context_.timeline.since_opening(operation.posted);
+    const Nanos since_opening = context_.timeline.since_opening(posted);
     const double last_due = static_cast<double>(plan.quota) / plan.operations_per_second;
     return plan_.bursts.next_on(since_opening) == since_opening &&
            to_seconds(plan_.bursts.to_on_time(since_opening)) <=
@@ -242,29 +294,50 @@ class Initiator {
                         to_seconds(plan_.bursts.to_on_time(since_opening - late)) + last_due / 100);
   }
 
-  void tally(Lane lane, const Pending& operation, Nanos now) {
-    const MessageSpec& spec = protocol_.specs[operation.kind];
-    context_.meter.count(
-        {protocol_.two_way && spec.is_read() ? context_.lanes.size() + lane : lane, {spec.size, 1}},
-        now);
+  void tally(Lane lane, std::int64_t first, std::int64_t count, Nanos now) {
+    const std::int64_t counts_kinds = protocol_.initiator_decides && window_.contain(now) ? 1 : 0;
+    const MessageSpec* const specs = protocol_.specs.data();
+    std::int64_t* const operations = stats_.operations.data();
     stats_.lanes[lane].finished = now;
-    if (protocol_.initiator_decides && window_.contain(now)) ++stats_.operations[operation.kind];
+    if (protocol_.specs.size() == 1) {
+      operations[0] += counts_kinds * count;
+      return context_.meter.count({lane, {specs[0].size * count, count}}, now);
+    }
+    Counts all{0, count};
+    Counts read;
+    for (auto sequence = first; sequence < first + count;) {
+      const auto kinds = kinds_from(lane, sequence, first + count);
+      for (const std::uint32_t kind : kinds) {
+        // A branch on the kind would be mispredicted.
+        const auto is_read = static_cast<std::int64_t>(specs[kind].is_read());
+        all.bytes += specs[kind].size;
+        read += {is_read * specs[kind].size, is_read};
+        operations[kind] += counts_kinds;
+      }
+      sequence += std::ssize(kinds);
+    }
+    const Counts back = protocol_.two_way ? read : Counts{};
+    if (back.ops > 0) context_.meter.count({context_.lanes.size() + lane, back}, now);
+    if (back.ops < count) context_.meter.count({lane, all - back}, now);
   }
 
-  void time(Lane lane, const Pending& operation, Nanos now, bool finished) {
+  void time(Lane lane, std::int64_t sequence, Nanos now, bool finished) {
     if (!protocol_.timed) return;
-    stats_.series->add(now - operation.due, finished);
+    const Pending& operation = at(lane, sequence);
+    Nanos span = now - operation.due;
+    if (finished && plan_.cycle_counter)
+      span = plan_.cycle_counter->span(operation.cycles, gathered_at_, span);
+    stats_.series->add(span, finished);
     if (!window_.contain(operation.due)) return;
-    stats_.time(plan_.lanes[lane], operation.kind, now - operation.due, 1, finished);
-    if (protocol_.paced) stats_.from_post[operation.kind].add(now - operation.posted, 1, finished);
+    const std::uint32_t kind = kinds_[place_of(lane, sequence)];
+    stats_.time(plan_.lanes[lane], kind, span, 1, finished);
+    if (protocol_.paced) stats_.from_post[kind].add(now - operation.posted, 1, finished);
   }
 
   void give_up_before(Lane lane, std::int64_t end, Nanos now) {
     for (auto sequence = lanes_[lane].retired; sequence < end; ++sequence) {
-      Pending& operation = at(lane, sequence);
-      if (std::exchange(operation.awaits_answer, false) &&
-          protocol_.specs[operation.kind].ends_with_answer)
-        time(lane, operation, now, false);
+      if (std::exchange(at(lane, sequence).awaits_answer, false) && protocol_.ends_with_answer)
+        time(lane, sequence, now, false);
     }
   }
 
@@ -285,8 +358,9 @@ class Initiator {
   void retire(Lane lane, Nanos now) {
     LaneState& state = lanes_[lane];
     OperationSource& source = schedule_.of(lane);
-    for (; state.retired < state.sent && !at(lane, state.retired).awaits_answer; ++state.retired)
-      --source.in_flight;
+    auto end = awaits_answers_ ? state.retired : state.sent;
+    while (end < state.sent && !at(lane, end).awaits_answer) ++end;
+    source.in_flight -= static_cast<std::uint32_t>(end - std::exchange(state.retired, end));
     source.blocked = false;
     review(source, now);
   }
@@ -296,10 +370,8 @@ class Initiator {
     LaneState& state = lanes_[lane];
     OperationSource& source = schedule_.of(lane);
     for (auto sequence = state.retired; sequence < state.next; ++sequence, --source.in_flight) {
-      const Pending& operation = at(lane, sequence);
-      const bool open = protocol_.specs[operation.kind].ends_with_answer ? operation.awaits_answer
-                                                                         : sequence >= state.sent;
-      if (open) time(lane, operation, now, false);
+      if (protocol_.ends_with_answer ? at(lane, sequence).awaits_answer : sequence >= state.sent)
+        time(lane, sequence, now, false);
     }
     state.ended = true;
     if (protocol_.scatters && plan_.lanes[lane].quota != INT64_MAX)
@@ -328,7 +400,13 @@ class Initiator {
   std::size_t ring_size_;
   OperationSchedule schedule_;
   std::vector<LaneState> lanes_;
+  bool awaits_answers_;
+  // Each lane has a ring in both. The second is empty unless operations are timed or answered.
+  std::vector<std::uint32_t> kinds_;
   std::vector<Pending> pending_;
+  /// In an open loop, the operations of the current post were due at these times.
+  std::vector<Nanos> dues_;
+  std::uint64_t gathered_at_ = 0;
   std::size_t open_lanes_ = SIZE_MAX;
 };
 

@@ -42,6 +42,20 @@ class OperationSchedule {
     return now + bursts_.next_on(since_opening) - since_opening;
   }
 
+  /// Takes an open loop's operations that are due, as many as fit `dues`, and returns how many.
+  [[gnu::flatten]] std::uint32_t take_arrivals(OperationSource& source, Nanos now,
+                                               std::span<Nanos> dues) const {
+    // A copy can stay in registers.
+    Pacer pacer = *source.pacer;
+    std::uint32_t count = 0;
+    for (; count < dues.size(); ++count, pacer.advance()) {
+      dues[count] = timeline_.to_local(pacer.due());
+      if (dues[count] > now) break;
+    }
+    *source.pacer = pacer;
+    return count;
+  }
+
   bool may_post(const OperationSource& source) const {
     return source.in_flight < source.depth && source.left > 0 && !source.blocked && !stopped_;
   }
@@ -66,6 +80,7 @@ class OperationSchedule {
     return source;
   }
 
+  bool is_empty() const { return queue_.empty(); }
   Nanos earliest() const { return queue_.empty() ? INT64_MAX : queue_.front().first; }
 
   // Lock-step hands out the quotas one operation at a time.

@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/random.hpp"
 #include "model/choices.hpp"
+#include "traffic/per_op/exponential.hpp"
 
 namespace fabricmark {
 
@@ -92,7 +93,7 @@ class Pacer {
     do {
       gaps += arrivals_ == Arrivals::fixed     ? 1
               : arrivals_ == Arrivals::uniform ? 2 * random_.fraction()
-                                               : -std::log(1 - random_.fraction());
+                                               : exponential_->draw(random_);
     } while (!is_ours());
     return gaps * common_gap_;
   }
@@ -118,6 +119,7 @@ class Pacer {
   Bursts bursts_;
   Share share_;
   Random random_;
+  const Exponential* exponential_ = &Exponential::table();
   Nanos whole_;
   double rest_ = 0;
   Nanos due_ = 0;

@@ -1,4 +1,4 @@
-// The timed loop of a workload that is not plain: one that times, paces, mixes, counts or checks
+// The timed loop of a workload that is not plain: one that times, paces, mixes or checks
 // its operations. Like the plain loops, it allocates nothing, takes no lock and makes no virtual
 // call.
 #pragma once
@@ -21,6 +21,7 @@ class PerOperationLoop {
         initiator_(channel, worker_plan, context, stats),
         responder_(channel, worker_plan, context, stats),
         stalls_(context.lanes.size(), context.flow_timeout),
+        polls_per_turn_(worker_plan.polls_per_turn),
         tracks_busy_time_(worker_plan.protocol.tracks_busy_time()) {
     if (worker_plan.protocol.lockstep) lockstep_.emplace(worker_plan, context, stats);
   }
@@ -30,7 +31,7 @@ class PerOperationLoop {
     initiator_.poll(context_.started_at);
     initiator_.review_all(context_.started_at);
     for (Nanos next_housekeeping = 0;;) {
-      bool busy = channel_.gather();
+      bool busy = gather();
       if (!busy && ending_) break;
       now_ = Clock::now();
       const bool housekeeping_is_due = now_ >= next_housekeeping;
@@ -74,6 +75,15 @@ class PerOperationLoop {
   }
 
  private:
+  bool gather() {
+    for (int polls = initiator_.schedule().is_empty() ? polls_per_turn_ : 1; polls > 0; --polls) {
+      if (!channel_.gather()) continue;
+      initiator_.note_gathered();
+      return true;
+    }
+    return false;
+  }
+
   void end_turn(bool had_work) {
     if (had_work) return context_.busy_time.note_work();
     channel_.idle(context_.yields, std::min(initiator_.schedule().earliest() - now_, second));
@@ -113,6 +123,7 @@ class PerOperationLoop {
   Responder<C> responder_;
   std::optional<IterationTracker> lockstep_;
   StallWatch stalls_;
+  int polls_per_turn_;
   bool tracks_busy_time_;
   DrainTimer drain_timer_;
   Nanos now_ = 0;

@@ -1,5 +1,6 @@
 #include "traffic/per_op/protocol.hpp"
 
+#include <bit>
 #include "model/workload_settings.hpp"
 #include "traffic/tuning.hpp"
 #include "transport/transport_info.hpp"
@@ -10,13 +11,12 @@ namespace {
 
 MessageSpec verbs_spec(const Protocol& protocol, const MessageKind& kind) {
   MessageSpec spec{.op = kind.op, .size = kind.size, .carried_as = kind.op};
-  spec.ends_with_answer = protocol.pingpong || (protocol.timed && protocol.lossy);
-  spec.answered = spec.ends_with_answer || (protocol.validate && is_write(kind.op));
+  spec.answered = protocol.ends_with_answer || (protocol.validate && is_write(kind.op));
   spec.answer_size = protocol.pingpong ? kind.size : 0;
 
   // Without an immediate, a lost write could not be told from a stale one.
   if (kind.op == Operation::write &&
-      (spec.ends_with_answer || protocol.lockstep || (protocol.lossy && !protocol.plain)))
+      (protocol.ends_with_answer || protocol.lockstep || (protocol.lossy && !protocol.plain)))
     spec.carried_as = Operation::write_imm;
   if (kind.op == Operation::send && protocol.lossy && !protocol.plain)
     spec.carried_as = Operation::send_imm;
@@ -25,14 +25,13 @@ MessageSpec verbs_spec(const Protocol& protocol, const MessageKind& kind) {
   return spec;
 }
 
-MessageSpec socket_spec(const Protocol& protocol, const MessageKind& kind, bool answered) {
+MessageSpec socket_spec(const Protocol& protocol, const MessageKind& kind) {
   return {.op = kind.op,
           .size = kind.size,
           .carried_as = kind.op,
           .seen = true,
-          .answered = answered,
-          .answer_size = protocol.pingpong || kind.op == Operation::read ? kind.size : 0,
-          .ends_with_answer = answered};
+          .answered = protocol.ends_with_answer,
+          .answer_size = protocol.pingpong || kind.op == Operation::read ? kind.size : 0};
 }
 
 }  // namespace
@@ -50,11 +49,11 @@ Protocol::Protocol(const WindowSettings& window, const WorkloadSettings& setting
       shares_arrivals(settings.pattern.name == "uniform_random" && paced) {
   const bool rdma = transport_info(settings.transport).uses_rdma_port();
   const bool any_read = reads(settings);
+  ends_with_answer = rdma ? pingpong || (timed && lossy) : job || timed || any_read;
   for (const MessageKind& kind :
        job ? std::vector<MessageKind>{{settings.op, chunk_size_of(settings)}}
            : kinds_of(settings)) {
-    specs.push_back(rdma ? verbs_spec(*this, kind)
-                         : socket_spec(*this, kind, job || timed || any_read));
+    specs.push_back(rdma ? verbs_spec(*this, kind) : socket_spec(*this, kind));
   }
   only_reads = std::ranges::all_of(specs, &MessageSpec::is_read);
   two_way = any_read && !only_reads;
@@ -73,12 +72,14 @@ MessageSequence::MessageSequence(const Protocol& protocol, const std::vector<std
     if (weights[kind] > 0) only_kind_ = kind;
   }
   mean_size_ /= static_cast<double>(sum);
+  reciprocal_ = UINT64_MAX / sum;
+  bounds_.resize(std::bit_ceil(bounds_.size()), sum);
   if (static_cast<std::uint64_t>(weights[only_kind_]) == sum) bounds_ = {};
 }
 
 bool MessageSequence::any(bool MessageSpec::*trait) const {
   for (std::size_t kind = 0; kind < bounds_.size(); ++kind) {
-    if (specs_[kind].*trait && bounds_[kind] > (kind > 0 ? bounds_[kind - 1] : 0)) return true;
+    if (bounds_[kind] > (kind > 0 ? bounds_[kind - 1] : 0) && specs_[kind].*trait) return true;
   }
   return specs_[only_kind_].*trait;
 }

@@ -23,8 +23,6 @@ struct MessageSpec {
   bool answered{};
   /// The reply has this much payload.
   std::int64_t answer_size{};
-  /// The reply, and not the initiator's own completion, ends the operation.
-  bool ends_with_answer{};
 
   bool is_read() const { return op == Operation::read; }
 };
@@ -52,6 +50,8 @@ struct Protocol {
   // deal one stream of arrivals between them, so that each keeps its own backlog.
   bool scatters{};
   bool shares_arrivals{};
+  /// The reply, and not the initiator's own completion, ends an operation.
+  bool ends_with_answer{};
   /// The initiator's count is the goodput; otherwise the target's is.
   bool initiator_decides{};
   /// The target sees every message, and has its data by then.
@@ -70,11 +70,16 @@ class MessageSequence {
                   std::uint64_t seed);
 
   std::uint32_t kind(std::int64_t sequence) const {
-    if (bounds_.empty()) return only_kind_;
-    const auto draw =
-        scramble(seed_ + static_cast<std::uint64_t>(sequence) * golden_step) % bounds_.back();
-    return static_cast<std::uint32_t>(std::upper_bound(bounds_.begin(), bounds_.end(), draw) -
-                                      bounds_.begin());
+    return bounds_.empty() ? only_kind_ : draw(seed_ + sequence * golden_step);
+  }
+  /// Gives the kinds of the messages from `first` on.
+  void fill(std::int64_t first, std::span<std::uint32_t> kinds) const {
+    if (bounds_.empty()) return std::fill(kinds.begin(), kinds.end(), only_kind_);
+    std::uint64_t state = seed_ + first * golden_step;
+    for (std::uint32_t& each : kinds) {
+      each = draw(state);
+      state += golden_step;
+    }
   }
   const MessageSpec& spec(std::int64_t sequence) const { return specs_[kind(sequence)]; }
 
@@ -88,11 +93,28 @@ class MessageSequence {
   double mean_size() const { return mean_size_; }
 
  private:
+  /// It has no division, and no branch that depends on the draw, since both are slow.
+  std::uint32_t draw(std::uint64_t state) const {
+    const std::uint64_t bits = scramble(state);
+    const std::uint64_t total = bounds_.back();
+    // The quotient is right or one too small.
+    const auto quotient = static_cast<std::uint64_t>(__uint128_t{bits} * reciprocal_ >> 64);
+    std::uint64_t rest = bits - quotient * total;
+    rest = std::min(rest, rest - total);
+    std::size_t found = 0;
+    for (std::size_t step = bounds_.size() / 2; step > 0; step /= 2)
+      found += step * static_cast<std::size_t>(bounds_[found + step - 1] <= rest);
+    return static_cast<std::uint32_t>(found);
+  }
+
   std::span<const MessageSpec> specs_;
   std::uint64_t seed_;
   std::uint32_t only_kind_ = 0;
-  /// These are the running sums of the weights. They are empty if there is only one kind.
+  /// These are the running sums of the weights, with the last repeated up to a power of two. They
+  /// are empty if there is only one kind.
   std::vector<std::uint64_t> bounds_;
+  /// This is 2^64 over the sum of the weights.
+  std::uint64_t reciprocal_ = 0;
   double mean_size_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "traffic/lanes.hpp"
+#include "traffic/per_op/cycle_counter.hpp"
 #include "traffic/per_op/pacer.hpp"
 #include "traffic/per_op/protocol.hpp"
 
@@ -45,6 +46,10 @@ struct WorkerPlan {
   Nanos reply_timeout{};
   std::int64_t iterations = INT64_MAX;
   bool flow_histograms{};
+  /// A closed loop times its operations with this, if it has one.
+  std::optional<CycleCounter> cycle_counter{};
+  /// A worker with nothing to post polls up to this often before it reads the clock again.
+  int polls_per_turn = 1;
   /// In a job no chunk is larger.
   std::uint32_t chunk_size{};
   /// In a job, the flows that have chunks to post share this many bytes in flight.

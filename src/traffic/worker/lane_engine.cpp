@@ -196,6 +196,9 @@ void LaneEngine::add_counts(FlowEndReport& report, std::size_t worker, Lane lane
     report.total_ops += context.meter.total(entry).ops;
     report.last_moved = std::max(report.last_moved, context.meter.last_moved(entry));
   }
+  if (protocol_.plain && setup_.window.iterations && context.meter.total(lane).ops > 0)
+    report.finished = std::max(
+        report.finished, std::optional(context.meter.last_count(lane) - context.timeline.opens));
   const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
                         settings().load.burst_on > 0 || setup_.window.iterations || protocol_.job;
   auto& stall_us = report.health.longest_stall_us;

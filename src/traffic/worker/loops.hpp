@@ -74,7 +74,7 @@ class StallWatch {
   Nanos next_look_ = 0;
 };
 
-/// Decides when a worker that receives may end.
+/// Decides when a worker that receives, or has sent all, may end.
 class DrainTimer {
  public:
   void note_arrival() { heard_ = true; }
@@ -128,7 +128,8 @@ void end_turn(L& link, WorkerContext& context, bool had_work, Nanos now) {
   context.busy_time.note_idle(now, Clock::now());
 }
 
-/// Keeps every lane loaded until the cool-down ends, then waits for what is in flight.
+/// Keeps every lane loaded until the cool-down ends, then waits for what is in flight. In an
+/// open-ended window the link closes each lane after its last operation.
 template <class Clock = MonotonicClock, SendingLink L>
 void drive_sender(L& link, WorkerContext& context) {
   StallWatch stalls(context.lanes.size(), context.flow_timeout);
@@ -139,6 +140,8 @@ void drive_sender(L& link, WorkerContext& context) {
   };
   await_start<Clock>(context);
   for_open_lanes([&](Lane lane) { link.load(lane); });
+  const bool is_open_ended = context.timeline.intervals.is_open_ended();
+  DrainTimer ending;
   bool loaded = true;
   for (Nanos next_housekeeping = 0; loaded || !context.lanes.all_closed();) {
     const auto completed = link.poll();
@@ -151,6 +154,10 @@ void drive_sender(L& link, WorkerContext& context) {
         loaded = false;
         context.stopped_at = now;
         for_open_lanes([&](Lane lane) { link.unload(lane); });
+      } else if (is_open_ended && context.lanes.all_closed()) {
+        // Its samples go on while other senders work.
+        context.drained = true;
+        loaded = !ending.has_expired(context, now);
       }
     }
     for (const Progress& progress : completed) {
@@ -159,6 +166,7 @@ void drive_sender(L& link, WorkerContext& context) {
     }
     end_turn<Clock>(link, context, !completed.empty(), now);
   }
+  if (is_open_ended) context.meter.close();
   context.drained = true;
 }
 
@@ -170,7 +178,7 @@ void drive_receiver(L& link, WorkerContext& context) {
   bool accepting = true;
   for (Nanos next_housekeeping = 0;;) {
     const auto completed = link.poll();
-    if (completed.empty() && !accepting) return;
+    if (completed.empty() && !accepting) break;
     const Nanos now = Clock::now();
     if (now >= next_housekeeping) [[unlikely]] {
       if (context.command == WorkerCommand::abandon) return;
@@ -184,6 +192,7 @@ void drive_receiver(L& link, WorkerContext& context) {
     }
     end_turn<Clock>(link, context, !completed.empty(), now);
   }
+  if (context.timeline.intervals.is_open_ended()) context.meter.close();
 }
 
 }  // namespace fabricmark

@@ -87,9 +87,8 @@ LanePlan plan_lane(const EngineSetup& setup, const Protocol& protocol,
                     protocol, protocol.job ? std::vector<std::int64_t>{1} : end.weights, seed),
                 .seed = scramble(seed),
                 .key = lane_seed(setup, member, setup.salt),
+                .quota = quota_of(setup, member),
                 .for_notices = end.for_notices};
-  if (const auto iterations = setup.window.iterations)
-    plan.quota = (*iterations + setup.qps - 1 - member.stream) / setup.qps;
   if (protocol.paced) plan.operations_per_second = lane_rate(setup, plan.messages);
 
   // Flows that were not asked to start together must not fall into step; a flow's lanes take turns.
@@ -197,6 +196,11 @@ std::uint64_t lane_seed(const EngineSetup& setup, const WorkerLanes::Member& mem
   const FlowEnd& end = setup.ends[member.end];
   return seed_of({static_cast<std::int64_t>(seed), end.initiator ? setup.rank : end.peer,
                   end.initiator ? end.peer : setup.rank, member.stream});
+}
+
+std::int64_t quota_of(const EngineSetup& setup, const WorkerLanes::Member& member) {
+  const auto iterations = setup.window.iterations;
+  return iterations ? (*iterations + setup.qps - 1 - member.stream) / setup.qps : INT64_MAX;
 }
 
 std::int64_t agreed_depth(const EngineSetup& setup, const Protocol& protocol) {

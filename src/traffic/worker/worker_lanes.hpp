@@ -45,6 +45,9 @@ std::deque<WorkerLanes> assign_lanes(const EngineSetup& setup, const Protocol& p
 std::uint64_t lane_seed(const EngineSetup& setup, const WorkerLanes::Member& member,
                         std::uint64_t seed);
 
+/// Returns the lane's share of `iterations`, or else INT64_MAX.
+std::int64_t quota_of(const EngineSetup& setup, const WorkerLanes::Member& member);
+
 /// Returns the operations in flight per lane under validation. Every rank reaches the same answer.
 std::int64_t agreed_depth(const EngineSetup& setup, const Protocol& protocol);
 

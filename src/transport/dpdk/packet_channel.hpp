@@ -29,8 +29,8 @@ class PacketChannel {
     received_ = listens_ ? queue_.receive(packets_.data()) : 0;
     return received_ > 0 || sender_.has_sent();
   }
-  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*spec*/) {
-    sender_.stage(lane);
+  void stage(Lane lane, std::int64_t /*first*/, std::span<const std::uint32_t> kinds) {
+    sender_.stage(lane, std::ssize(kinds));
   }
   /// Unless it is timed, a burst waits for the other lanes of this turn.
   void flush(Lane lane) {

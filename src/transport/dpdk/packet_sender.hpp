@@ -17,7 +17,7 @@ class PacketSender {
 
   void attach(Lane lane, const FrameWriter& writer) { lanes_[lane].writer = writer; }
 
-  void stage(Lane lane) { ++lanes_[lane].staged; }
+  void stage(Lane lane, std::int64_t count) { lanes_[lane].staged += count; }
   /// The lane's staged operations get their turn in the coming bursts.
   void enqueue(Lane lane) {
     if (!std::exchange(lanes_[lane].is_waiting, true))

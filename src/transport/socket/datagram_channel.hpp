@@ -28,8 +28,8 @@ class DatagramChannel {
   bool uses_trains() const;
 
   bool gather();
-  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*spec*/) {
-    ++ports_[lane].queued;
+  void stage(Lane lane, std::int64_t /*first*/, std::span<const std::uint32_t> kinds) {
+    ports_[lane].queued += std::ssize(kinds);
   }
   void flush(Lane lane);
   void answer(Lane lane, std::int64_t sequence);

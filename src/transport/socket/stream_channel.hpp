@@ -18,8 +18,8 @@ class StreamChannel {
   void attach(Lane lane, Descriptor socket);
 
   bool gather();
-  void stage(Lane lane, std::int64_t /*sequence*/, const MessageSpec& /*spec*/) {
-    ++streams_[lane].queued;
+  void stage(Lane lane, std::int64_t /*first*/, std::span<const std::uint32_t> kinds) {
+    streams_[lane].queued += std::ssize(kinds);
   }
   void flush(Lane lane);
   void answer(Lane lane, std::int64_t /*sequence*/) {

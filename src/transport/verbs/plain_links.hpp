@@ -5,6 +5,7 @@
 #include <span>
 
 #include "transport/verbs/request_ring.hpp"
+#include "transport/verbs/slot_walk.hpp"
 #include "transport/verbs/work_request.hpp"
 #include "transport/verbs/worker_queues.hpp"
 
@@ -34,6 +35,28 @@ struct PostingPlan {
   std::uint32_t batch{};
   std::uint32_t signal_interval{};
   std::int64_t ring_number{};
+  /// Each lane goes through all the slots of its region, and not only those of the ring.
+  bool walks{};
+};
+
+/// A lane's way through its own region.
+class RegionWalk {
+ public:
+  RegionWalk() = default;
+  RegionWalk(const Region& region, std::uint64_t key)
+      : address_(region.address()),
+        local_key_(region.local_key),
+        slots_(region.slots.stride, region.slots.count, key) {}
+
+  void point_to_next(ibv_sge& segment) {
+    segment.addr = address_ + slots_.next();
+    segment.lkey = local_key_;
+  }
+
+ private:
+  std::uint64_t address_ = 0;
+  std::uint32_t local_key_ = 0;
+  SlotWalk slots_;
 };
 
 /// Posts one kind of operation. A request counts as in flight until its own or a later completion
@@ -48,10 +71,12 @@ class PlainSender {
         local_address_(local.address()),
         flags_(queues.shape().inline_size > 0 ? IBV_SEND_INLINE : 0),
         ring_(local, plan.size, plan.batch, plan.ring_number),
-        in_flight_(lane_states.size()),
+        loads_(lane_states.size()),
         targets_(lane_states.size()),
+        walks_(plan.walks ? lane_states.size() : 0),
         signalled_(plan.batch),
-        completed_(plan.size) {
+        completed_(plan.size),
+        aims_each_list_(plan.walks) {
     for (std::uint32_t i = 0; i < ring_.size(); ++i) {
       ring_[i].send_flags = flags_;
       ring_[i].opcode = opcode_of(plan.op);
@@ -59,9 +84,12 @@ class PlainSender {
     }
   }
 
-  /// Tells a connected lane where its peer is, before the start.
-  void set_destination(Lane lane, const Destination& target) {
+  /// Tells a connected lane where its peer is and how many operations it makes, before the start.
+  void open(Lane lane, const Region& local, const Destination& target, std::uint64_t key,
+            std::int64_t quota) {
+    loads_[lane].left = quota;
     targets_[lane] = target;
+    if (plan_.walks) walks_[lane] = {{local, key}, {local.slots.stride, target.region.slots, key}};
     if (is_send(plan_.op) && target.handle == nullptr) return;
     if (!only_target_) {
       only_target_ = target;
@@ -70,7 +98,10 @@ class PlainSender {
     aims_each_list_ = aims_each_list_ || target != *only_target_;
   }
 
-  void load(Lane lane) { post(lane, queues_.shape().send_depth); }
+  void load(Lane lane) {
+    post(lane, queues_.shape().send_depth);
+    close_if_done(lane);
+  }
   void refill(const Progress& progress) {
     post(progress.lane, static_cast<std::uint32_t>(progress.counts.ops));
   }
@@ -78,8 +109,8 @@ class PlainSender {
   void idle(bool yields) { queues_.idle(yields, millisecond); }
 
   void unload(Lane lane) {
-    draining_ = true;
-    if (in_flight_[lane] == 0) lane_states_.close(lane);
+    loads_[lane].left = 0;
+    close_if_done(lane);
   }
 
   std::span<const Progress> poll() {
@@ -89,21 +120,50 @@ class PlainSender {
       const auto lane = static_cast<Lane>(id >> 32);
       const auto ops = static_cast<std::uint32_t>(id);
       // A completion for work that is not in flight must not become a figure.
-      if (lane >= in_flight_.size()) [[unlikely]]
+      if (lane >= loads_.size()) [[unlikely]]
         return;
-      if (ops > in_flight_[lane]) [[unlikely]]
+      if (ops > loads_[lane].in_flight) [[unlikely]]
         return lane_states_.fail_in_call(lane, EPROTO);
       completed_.add(lane, ops);
-      in_flight_[lane] -= ops;
-      if (draining_ && in_flight_[lane] == 0) lane_states_.close(lane);
+      loads_[lane].in_flight -= ops;
+      close_if_done(lane);
     });
     return completed_.entries();
   }
 
  private:
+  struct Load {
+    /// The lane may post this many more.
+    std::int64_t left = 0;
+    std::uint32_t in_flight = 0;
+  };
+
+  struct Walk {
+    RegionWalk local;
+    SlotWalk remote;
+  };
+
+  void close_if_done(Lane lane) {
+    if (loads_[lane].left == 0 && loads_[lane].in_flight == 0) lane_states_.close(lane);
+  }
+
+  void aim_list(Lane lane, std::uint32_t length) {
+    if (!plan_.walks) return aim_requests(length, targets_[lane]);
+    // The copies can stay in registers.
+    const Destination target = targets_[lane];
+    Walk walk = walks_[lane];
+    ring_.for_next(length, [&](ibv_send_wr& request, ibv_sge& segment) {
+      walk.local.point_to_next(segment);
+      address_request(request, target, walk.remote.next());
+    });
+    walks_[lane] = walk;
+  }
+
   void aim_requests(std::uint32_t count, const Destination& target) {
-    for (std::uint32_t i = 0; i < count; ++i)
-      address_request(ring_[i], target, ring_[i].sg_list->addr - local_address_);
+    ring_.for_next(count,
+                   [target, base = local_address_](ibv_send_wr& request, const ibv_sge& segment) {
+                     address_request(request, target, segment.addr - base);
+                   });
   }
 
   int post_list(Lane lane, std::uint32_t length) {
@@ -122,7 +182,9 @@ class PlainSender {
 
   /// The last request is always signalled, and each signalled one says how many it stands for.
   void post(Lane lane, std::uint32_t count) {
-    in_flight_[lane] += count;
+    count = static_cast<std::uint32_t>(std::min<std::int64_t>(count, loads_[lane].left));
+    loads_[lane].left -= count;
+    loads_[lane].in_flight += count;
     if (plan_.batch == plan_.signal_interval && !aims_each_list_) {
       for (; count >= plan_.batch; count -= plan_.batch) {
         if (const int error = post_whole_list(lane)) [[unlikely]]
@@ -144,7 +206,7 @@ class PlainSender {
         request.wr_id = std::uint64_t{lane} << 32 | std::exchange(unsignalled, 0);
         signalled_[marks++] = &request;
       }
-      if (aims_each_list_) aim_requests(length, targets_[lane]);
+      if (aims_each_list_) aim_list(lane, length);
       const int error = post_list(lane, length);
       while (marks > 0) signalled_[--marks]->send_flags = flags_;
       if (error != 0) [[unlikely]]
@@ -158,29 +220,32 @@ class PlainSender {
   std::uint64_t local_address_;
   unsigned flags_;
   RequestRing<ibv_send_wr> ring_;
-  std::vector<std::uint32_t> in_flight_;
+  std::vector<Load> loads_;
   std::vector<Destination> targets_;
+  std::vector<Walk> walks_;
   std::vector<ibv_send_wr*> signalled_;
   ProgressBatch completed_;
   std::optional<Destination> only_target_;
-  bool aims_each_list_ = false;
-  bool draining_ = false;
+  bool aims_each_list_;
 };
 
 /// Keeps receives posted for sends and immediates. `room` is the length of each.
 class PlainReceiver {
  public:
   PlainReceiver(WorkerQueues& queues, LaneStates& lane_states, const Region& region,
-                std::int64_t size, std::int64_t room, std::int64_t ring_number)
+                std::int64_t size, std::int64_t room, std::int64_t ring_number, bool walks)
       : queues_(queues),
         lane_states_(lane_states),
         shared_(queues.shape().shares_receives),
         ring_(region, room, longest_list, ring_number),
         owed_(lane_states.size()),
+        walks_(walks ? lane_states.size() : 0),
         least_list_(std::clamp(queues.shape().receive_depth / 8, 1U, longest_list)),
         completed_(size) {}
 
-  void load(Lane lane) {
+  /// Posts a connected lane's receives, before the start.
+  void open(Lane lane, const Region& region, std::uint64_t key) {
+    if (!walks_.empty()) walks_[lane] = {region, key};
     if (!shared_ || !std::exchange(loaded_, true)) post(lane, queues_.shape().receive_depth);
   }
   void idle(bool yields) { queues_.idle(yields, millisecond); }
@@ -209,7 +274,10 @@ class PlainReceiver {
     while (count > 0) {
       const std::uint32_t length = std::min(count, longest_list);
       count -= length;
-      for (std::uint32_t i = 0; i < length; ++i) ring_[i].wr_id = lane;
+      ring_.for_next(length, [&](ibv_recv_wr& request, ibv_sge& segment) {
+        request.wr_id = lane;
+        if (!walks_.empty()) walks_[lane].point_to_next(segment);
+      });
       const int error =
           ring_.post(length, [&](ibv_recv_wr* first) { return queues_.post(lane, first); });
       if (error != 0) [[unlikely]]
@@ -223,6 +291,7 @@ class PlainReceiver {
   bool loaded_ = false;
   RequestRing<ibv_recv_wr> ring_;
   std::vector<std::uint32_t> owed_;
+  std::vector<RegionWalk> walks_;
   std::uint32_t least_list_;
   ProgressBatch completed_;
 };

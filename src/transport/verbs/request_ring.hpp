@@ -35,6 +35,16 @@ class RequestRing {
   /// Counts from the next request to be posted.
   Request& operator[](std::uint32_t ahead) { return requests_[(cursor_ + ahead) & mask_]; }
 
+  /// Calls `change(request, segment)` for each of the next `count`.
+  template <class Change>
+  void for_next(std::uint32_t count, Change&& change) {
+    Request* const requests = requests_.data();
+    ibv_sge* const segments = segments_.data();
+    const std::uint32_t mask = mask_;
+    for (std::uint32_t at = cursor_; count > 0; --count, ++at)
+      change(requests[at & mask], segments[at & mask]);
+  }
+
   /// Hands the next `length` requests to `post` as a list, and moves past them.
   template <class Post>
   int post(std::uint32_t length, Post&& post) {

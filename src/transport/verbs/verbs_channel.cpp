@@ -10,11 +10,6 @@ std::uint32_t tag_of(std::int64_t sequence) {
   return static_cast<std::uint32_t>(sequence) & ~probe_bit;
 }
 
-std::int64_t take_slot(std::int64_t& cursor, std::int64_t count) {
-  if (++cursor >= count) cursor = 0;
-  return cursor;
-}
-
 std::span<std::byte> bytes_at(std::byte* data, std::int64_t size) {
   return {data, static_cast<std::size_t>(size)};
 }
@@ -34,14 +29,23 @@ VerbsChannel::VerbsChannel(WorkerQueues& queues, LaneStates& lane_states, Worker
       requests_(2 * plan_.batch),
       segments_(requests_.size()) {
   for (const Region& region : setup_.regions) lanes_.push_back({region});
+  for (const MessageSpec& spec : protocol_.specs) {
+    forms_.push_back(form_of(spec.carried_as, spec.size));
+    has_atomics_ = has_atomics_ || is_atomic(spec.op);
+  }
+  for (std::size_t index = 0; index < requests_.size(); ++index) {
+    requests_[index].sg_list = &segments_[index];
+    if (index > 0) requests_[index - 1].next = &requests_[index];
+  }
 }
 
 void VerbsChannel::open(Lane lane, const Destination& destination) {
   const LanePlan& plan = plan_.lanes[lane];
   LaneState& state = lanes_[lane];
   state.destination = destination;
-  state.local_slot = static_cast<std::int64_t>(plan.key % state.region.slots.count);
-  state.remote_slot = static_cast<std::int64_t>(plan.key % destination.region.slots);
+  const Slots& slots = state.region.slots;
+  state.local_slots = {slots.stride, slots.count, plan.key};
+  state.remote_slots = {slots.stride, destination.region.slots, plan.key};
   state.listens = plan.initiator ? plan.releases || plan.messages.any(&MessageSpec::answered)
                                  : plan.messages.any(&MessageSpec::seen);
 
@@ -52,67 +56,83 @@ void VerbsChannel::open(Lane lane, const Destination& destination) {
   post_receives();
 }
 
-ibv_send_wr& VerbsChannel::add_request(LaneState& state, Operation op, std::uint32_t tag,
-                                       const std::byte* data, std::int64_t size,
-                                       std::int64_t remote_slot) {
-  ibv_send_wr& request = requests_[staged_];
-  segments_[staged_] = {reinterpret_cast<std::uint64_t>(data), static_cast<std::uint32_t>(size),
-                        state.region.local_key};
-  request.sg_list = &segments_[staged_];
-  // To mlx5, a segment of length zero means 2 GiB.
-  request.num_sge = size > 0 ? 1 : 0;
-  request.opcode = opcode_of(op);
-  request.imm_data = htobe32(tag);
+VerbsChannel::RequestForm VerbsChannel::form_of(Operation op, std::int64_t size) const {
   const bool inlined =
       size > 0 && size <= queues_.shape().inline_size && (is_write(op) || is_send(op));
-  request.send_flags = inlined ? IBV_SEND_INLINE : 0;
-  request.next = nullptr;
-  address_request(request, state.destination, remote_slot * state.region.slots.stride);
-  if (staged_ > 0) requests_[staged_ - 1].next = &request;
-  ++staged_;
+  // To mlx5, a segment of length zero means 2 GiB.
+  return {static_cast<std::uint32_t>(size), size > 0 ? 1 : 0, opcode_of(op),
+          inlined ? unsigned{IBV_SEND_INLINE} : 0};
+}
+
+ibv_send_wr& VerbsChannel::add_request(LaneState& state, Operation op, std::uint32_t tag,
+                                       const std::byte* data, std::int64_t size,
+                                       std::uint64_t remote_offset) {
+  const RequestForm form = form_of(op, size);
+  segments_[staged_] = {reinterpret_cast<std::uint64_t>(data), form.length, state.region.local_key};
+  ibv_send_wr& request = requests_[staged_++];
+  form.apply(request, tag);
+  address_request(request, state.destination, remote_offset);
   return request;
 }
 
-void VerbsChannel::signal_last(Lane lane) {
-  ibv_send_wr& request = requests_[staged_ - 1];
-  request.send_flags |= IBV_SEND_SIGNALED;
-  request.wr_id = std::uint64_t{lane} << 32 | std::exchange(unsignalled_, 0);
-}
-
-void VerbsChannel::stage(Lane lane, std::int64_t sequence, const MessageSpec& spec) {
-  LaneState& state = lanes_[lane];
-  if (!protocol_.validate) {
-    const std::byte* data =
-        state.region.slot(take_slot(state.local_slot, state.region.slots.count));
-    auto& request = add_request(state, spec.carried_as, tag_of(sequence), data, spec.size,
-                                take_slot(state.remote_slot, state.destination.region.slots));
-    if (is_atomic(spec.op)) set_idle_operands(request);
-  } else {
-    const SlotMap& slots = setup_.slots;
-    const std::uint64_t key = plan_.lanes[lane].key;
-    std::byte* data = state.region.slot(slots.own(sequence));
-    const auto remote_slot = spec.is_read()       ? slots.source(sequence)
-                             : is_atomic(spec.op) ? slots.word()
-                                                  : slots.own(sequence);
-    auto& request =
-        add_request(state, spec.carried_as, tag_of(sequence), data, spec.size, remote_slot);
-    if (is_atomic(spec.op)) {
-      const auto before = first_atomic_value(key) + state.atomics_posted++;
-      set_operands(request, before, before + 1);
-    } else if (!spec.is_read()) {
-      setup_.access.stamp(state.region, bytes_at(data, spec.size), Payload(key, sequence));
+void VerbsChannel::stage(Lane lane, std::int64_t first, std::span<const std::uint32_t> kinds) {
+  lanes_[lane].in_flight += static_cast<std::uint32_t>(kinds.size());
+  while (!kinds.empty()) {
+    const auto count = std::min<std::size_t>(
+        protocol_.validate ? 1 : setup_.signal_interval - unsignalled_, kinds.size());
+    if (protocol_.validate) {
+      stage_checked(lane, first, protocol_.specs[kinds[0]]);
+    } else {
+      stage_unchecked(lane, first, kinds.first(count));
     }
-    if (spec.noticed) add_request(state, Operation::send_imm, tag_of(sequence), nullptr, 0, 0);
+    first += static_cast<std::int64_t>(count);
+    kinds = kinds.subspan(count);
+    unsignalled_ += static_cast<std::uint32_t>(count);
+    if (unsignalled_ == setup_.signal_interval) signal(lane, staged_ - 1);
   }
-  ++state.in_flight;
-  if (++unsignalled_ >= setup_.signal_interval) signal_last(lane);
 }
 
-void VerbsChannel::flush(Lane lane) {
-  if (unsignalled_ > 0) signal_last(lane);
-  staged_ = 0;
-  if (const int error = queues_.post(lane, requests_.data())) [[unlikely]]
-    lane_states_.fail_in_call(lane, std::abs(error));
+void VerbsChannel::stage_unchecked(Lane lane, std::int64_t first,
+                                   std::span<const std::uint32_t> kinds) {
+  // The copies can stay in registers, since no store to a request can change them.
+  LaneState& state = lanes_[lane];
+  const Destination to = state.destination;
+  const std::uint64_t address = state.region.address();
+  const std::uint32_t key = state.region.local_key;
+  const bool has_atomics = has_atomics_;
+  SlotWalk local = state.local_slots;
+  SlotWalk remote = state.remote_slots;
+  const RequestForm* const forms = forms_.data();
+  ibv_send_wr* request = &requests_[staged_];
+  ibv_sge* segment = &segments_[staged_];
+  for (const std::uint32_t kind : kinds) {
+    *segment++ = {address + local.next(), forms[kind].length, key};
+    forms[kind].apply(*request, tag_of(first++));
+    if (has_atomics) set_idle_operands(*request);
+    address_request(*request++, to, remote.next());
+  }
+  staged_ += kinds.size();
+  state.local_slots = local;
+  state.remote_slots = remote;
+}
+
+void VerbsChannel::stage_checked(Lane lane, std::int64_t sequence, const MessageSpec& spec) {
+  LaneState& state = lanes_[lane];
+  const SlotMap& slots = setup_.slots;
+  const std::uint64_t key = plan_.lanes[lane].key;
+  std::byte* data = state.region.slot(slots.own(sequence));
+  const auto remote_slot = spec.is_read()       ? slots.source(sequence)
+                           : is_atomic(spec.op) ? slots.word()
+                                                : slots.own(sequence);
+  auto& request = add_request(state, spec.carried_as, tag_of(sequence), data, spec.size,
+                              remote_slot * state.region.slots.stride);
+  if (is_atomic(spec.op)) {
+    const auto before = first_atomic_value(key) + state.atomics_posted++;
+    set_operands(request, before, before + 1);
+  } else if (!spec.is_read()) {
+    setup_.access.stamp(state.region, bytes_at(data, spec.size), Payload(key, sequence));
+  }
+  if (spec.noticed) add_request(state, Operation::send_imm, tag_of(sequence), nullptr, 0, 0);
 }
 
 void VerbsChannel::post_extra(Lane lane, std::int64_t sequence, bool probe) {
@@ -127,14 +147,14 @@ void VerbsChannel::post_extra(Lane lane, std::int64_t sequence, bool probe) {
     setup_.access.stamp(state.region, bytes_at(data, spec.answer_size),
                         Payload(plan.answer_key(), sequence));
     add_request(state, spec.carried_as, tag_of(sequence), data, spec.answer_size,
-                setup_.slots.pong(sequence));
+                setup_.slots.pong(sequence) * state.region.slots.stride);
   } else {
     add_request(state, spec.carried_as, tag_of(sequence),
-                state.region.slot(take_slot(state.local_slot, state.region.slots.count)),
-                spec.answer_size, take_slot(state.remote_slot, state.destination.region.slots));
+                state.region.base + state.local_slots.next(), spec.answer_size,
+                state.remote_slots.next());
   }
   ++state.extras_in_flight;
-  signal_last(lane);
+  signal(lane, staged_ - 1);
   flush(lane);
 }
 
@@ -284,7 +304,7 @@ void VerbsChannel::stage_receive(Lane lane, std::uint32_t slot) {
   LaneState& state = lanes_[lane];
   const Region& region = setup_.receive_slots ? *setup_.receive_slots : state.region;
   const std::byte* data =
-      region.slot(setup_.receive_slots ? slot : take_slot(state.local_slot, region.slots.count));
+      setup_.receive_slots ? region.slot(slot) : region.base + state.local_slots.next();
   receive_segments_[staged_receives_] = {reinterpret_cast<std::uint64_t>(data), setup_.receive_room,
                                          region.local_key};
   receives_[staged_receives_] = {receive_mark | slot, nullptr, &receive_segments_[staged_receives_],

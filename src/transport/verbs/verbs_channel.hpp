@@ -4,6 +4,7 @@
 #include "traffic/measure/worker_stats.hpp"
 #include "traffic/per_op/channel.hpp"
 #include "transport/verbs/slot_map.hpp"
+#include "transport/verbs/slot_walk.hpp"
 #include "transport/verbs/work_request.hpp"
 #include "transport/verbs/worker_queues.hpp"
 
@@ -76,8 +77,16 @@ class VerbsChannel {
     if (last_to_process_ != nullptr) publish_to_processing();
   }
 
-  void stage(Lane lane, std::int64_t sequence, const MessageSpec& spec);
-  void flush(Lane lane);
+  void stage(Lane lane, std::int64_t first, std::span<const std::uint32_t> kinds);
+  void flush(Lane lane) {
+    if (unsignalled_ > 0) signal(lane, staged_ - 1);
+    ibv_send_wr& last = requests_[std::exchange(staged_, 0) - 1];
+    ibv_send_wr* const following = std::exchange(last.next, nullptr);
+    const int error = queues_.post(lane, requests_.data());
+    last.next = following;
+    if (error != 0) [[unlikely]]
+      lane_states_.fail_in_call(lane, std::abs(error));
+  }
   void answer(Lane lane, std::int64_t sequence);
   void probe(Lane lane, std::int64_t sequence);
   void finish(Lane lane) { lane_states_.close(lane); }
@@ -101,14 +110,29 @@ class VerbsChannel {
     bool probe;
   };
 
+  /// What the requests for one kind of message have in common.
+  struct RequestForm {
+    std::uint32_t length;
+    int segments;
+    ibv_wr_opcode opcode;
+    unsigned flags;
+
+    void apply(ibv_send_wr& request, std::uint32_t tag) const {
+      request.num_sge = segments;
+      request.opcode = opcode;
+      request.send_flags = flags;
+      request.imm_data = htobe32(tag);
+    }
+  };
+
   struct LaneState {
     Region region;
     Destination destination{};
     /// Something is to reach its receive queue.
     bool listens = false;
     std::int64_t next_heard = 0;
-    std::int64_t local_slot = 0;
-    std::int64_t remote_slot = 0;
+    SlotWalk local_slots{};
+    SlotWalk remote_slots{};
 
     std::uint32_t in_flight = 0;
     std::int64_t completed = 0;
@@ -126,9 +150,15 @@ class VerbsChannel {
     std::uint32_t held = 0;
   };
 
+  RequestForm form_of(Operation op, std::int64_t size) const;
   ibv_send_wr& add_request(LaneState& state, Operation op, std::uint32_t tag, const std::byte* data,
-                           std::int64_t size, std::int64_t remote_slot);
-  void signal_last(Lane lane);
+                           std::int64_t size, std::uint64_t remote_offset);
+  void stage_unchecked(Lane lane, std::int64_t first, std::span<const std::uint32_t> kinds);
+  void stage_checked(Lane lane, std::int64_t sequence, const MessageSpec& spec);
+  void signal(Lane lane, std::size_t index) {
+    requests_[index].send_flags |= IBV_SEND_SIGNALED;
+    requests_[index].wr_id = std::uint64_t{lane} << 32 | std::exchange(unsignalled_, 0);
+  }
   void post_extra(Lane lane, std::int64_t sequence, bool probe);
   bool may_reply(const LaneState& state) const { return state.extras_in_flight < reply_depth_; }
 
@@ -155,6 +185,10 @@ class VerbsChannel {
   std::uint32_t reply_depth_;
   std::vector<LaneState> lanes_;
 
+  /// These are by kind of message.
+  std::vector<RequestForm> forms_;
+  bool has_atomics_ = false;
+  /// Each is linked to the next, and has the segment of the same index.
   std::vector<ibv_send_wr> requests_;
   std::vector<ibv_sge> segments_;
   std::size_t staged_ = 0;

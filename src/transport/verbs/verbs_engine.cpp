@@ -171,15 +171,22 @@ void VerbsEngine::create_link(std::size_t index) {
   }
   const auto room = receive_room(protocol(), settings(), worker.role);
   const Region first = buffers_->region_of(worker.members[0]);
+  const bool walks = settings().buffers.working_set || settings().buffers.region_per_qp;
   if (protocol().plain && worker.role == Role::receiver) {
-    link.emplace<PlainReceiver>(queues, worker.lane_states, first, settings().size, room, index);
+    link.emplace<PlainReceiver>(queues, worker.lane_states, first, settings().size, room, index,
+                                walks);
   } else if (protocol().plain) {
     const auto ring_number = setup().rank * settings().threads + static_cast<std::int64_t>(index);
     link.emplace<PlainSender>(queues, worker.lane_states, first,
                               PostingPlan{settings().op, settings().size, batch_of(index),
-                                          signal_interval_of(index), ring_number});
+                                          signal_interval_of(index), ring_number, walks});
   } else {
     if (worker.sends()) worker.plan->depth = depth_of(index);
+    if (protocol().timed && !protocol().paced) {
+      // An empty poll takes less time than a reading of the clock, which would delay a completion.
+      worker.plan->polls_per_turn = 32;
+      if (worker.sends()) worker.plan->cycle_counter = CycleCounter::find();
+    }
     VerbsChannel::Setup channel{
         .plan = *worker.plan,
         .slots = slots_,
@@ -217,9 +224,11 @@ void VerbsEngine::connect(const std::vector<Bytes>& remote) {
   for_each_lane([&](std::size_t worker, Lane lane, const WorkerLanes::Member& member) {
     if (!is_connected(member.end)) return;
     const Destination destination = connections_->destination(member);
+    const std::uint64_t key = lane_seed(setup(), member, setup().salt);
     if (auto* sender = std::get_if<PlainSender>(&links_[worker]))
-      sender->set_destination(lane, destination);
-    if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker])) receiver->load(lane);
+      sender->open(lane, buffers_->region_of(member), destination, key, quota_of(setup(), member));
+    if (auto* receiver = std::get_if<PlainReceiver>(&links_[worker]))
+      receiver->open(lane, buffers_->region_of(member), key);
     if (auto* channel = std::get_if<VerbsChannel>(&links_[worker]))
       channel->open(lane, destination);
     if (auto* channel = std::get_if<VerbsChunkChannel>(&links_[worker]))
@@ -281,7 +290,10 @@ std::string VerbsEngine::explain_completion(const Fault& fault) const {
 std::int64_t VerbsEngine::largest_completion(std::size_t worker, Lane lane) const {
   if (!protocol().plain && !protocol().job)
     return largest_message_ * workers()[worker].stats->lanes[lane].most_per_completion;
-  return largest_message_ * (workers()[worker].sends() ? signal_interval_of(worker) : 1);
+  if (!workers()[worker].sends()) return largest_message_;
+  return largest_message_ *
+         std::clamp<std::int64_t>(quota_of(setup(), workers()[worker].members[lane]), 1,
+                                  signal_interval_of(worker));
 }
 
 /// Nothing shows that a message is moving until it completes.
@@ -314,6 +326,8 @@ StringMap VerbsEngine::effective() const {
     note("inline", queues.shape().inline_size);
     note("batch", protocol().job ? workers()[worker].plan->batch : batch_of(worker));
     note("signal_interval", signal_interval_of(worker));
+    if (protocol().timed)
+      note("latency_clock", workers()[worker].plan->cycle_counter ? "tsc" : "monotonic");
   }
   for (const MessageSpec& spec : protocol().specs) {
     if (protocol().job && spec.noticed)

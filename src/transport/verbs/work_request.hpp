@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include "model/operations.hpp"
 #include "transport/verbs/region.hpp"
 
@@ -34,13 +35,14 @@ constexpr ibv_wr_opcode opcode_of(Operation op) {
 inline void address_request(ibv_send_wr& request, const Destination& to, std::uint64_t offset) {
   if (to.handle != nullptr) {
     request.wr.ud = {to.handle, to.pair_number, to.queue_key};
-  } else if (request.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ||
-             request.opcode == IBV_WR_ATOMIC_CMP_AND_SWP) {
-    request.wr.atomic.remote_addr = to.region.address + offset;
-    request.wr.atomic.rkey = to.region.key;
-  } else {
-    request.wr.rdma = {to.region.address + offset, to.region.key};
+    return;
   }
+  // An atomic has its address in the same place, and its key in another. A mix would mispredict a
+  // branch between the two.
+  request.wr.atomic.remote_addr = to.region.address + offset;
+  const std::array keys{&request.wr.rdma.rkey, &request.wr.atomic.rkey};
+  *keys[static_cast<std::size_t>(request.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ||
+                                 request.opcode == IBV_WR_ATOMIC_CMP_AND_SWP)] = to.region.key;
 }
 
 /// Makes an atomic take its word from `before` to `after`.
@@ -50,7 +52,8 @@ inline void set_operands(ibv_send_wr& request, std::uint64_t before, std::uint64
   request.wr.atomic.swap = after;
 }
 
-/// Makes an atomic leave an unchecked word as it is, so that every compare succeeds.
+/// Makes an atomic leave an unchecked word as it is, so that every compare succeeds. Any other
+/// request must be addressed afterwards.
 inline void set_idle_operands(ibv_send_wr& request) {
   constexpr std::uint64_t first_value = HostBuffer::filler * 0x0101010101010101U;
   set_operands(request, first_value, first_value);
