@@ -149,7 +149,9 @@ def test_iterations_and_own_regions_keep_to_the_plain_loop(strict):
     outcome = strict(f"-p one_to_one {sweep}", window="--iterations 2000").expect()
     pairs = outcome.queue_pairs()
     assert sorted(pair["posted"] for pair in pairs) == [666] * 4 + [667] * 8
-    assert {(pair["slots"], pair["local_keys"]) for pair in pairs} == {(10, 1)}
+    # A send has no remote address.
+    assert sorted(pair["slots"] for pair in pairs) == [0] * 3 + [10] * 9
+    assert {pair["local_keys"] for pair in pairs} == {1}
     assert not any("loop" in each["effective"] for each in outcome.workloads())
     flows = outcome.table("flows")
     assert [(flow["ops"], flow["seconds"] > 0) for flow in flows] == [(2000, True)] * 4
