@@ -61,6 +61,7 @@ class Meter {
   // The worker calls these, or the main thread once the worker has ended.
   const Counts& total(Lane lane) const { return totals_[lane]; }
   Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
+  Nanos last_count(Lane lane) const { return gaps_[lane].last; }
   std::vector<Reading> read() const;
 
  private:

@@ -266,6 +266,9 @@ void LaneEngine::add_counts(FlowEndReport& report, std::size_t worker, Lane lane
     report.total_ops += entry.total.ops;
     report.last_moved = std::max(report.last_moved, entry.last_moved);
   }
+  if (protocol_.plain && setup_.window.iterations && context.meter.total(lane).ops > 0)
+    report.finished = std::max(
+        report.finished, std::optional(context.meter.last_count(lane) - context.timeline.opens));
   const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
                         settings().load.burst_on > 0 || setup_.window.iterations || protocol_.job;
   auto& stall_us = report.health.longest_stall_us;
