@@ -80,6 +80,29 @@ void Soak::note_failure(const Finding& finding, const CaseTally& alone, Changes&
   outage.ended_unix_ns = alone.closed();
 }
 
+/// Full load hides a slow or lossy NIC, and retests avoid one that is known. So its outage goes on
+/// through a window that clears other NICs and not this one.
+bool Soak::may_persist(const Finding& finding, const std::vector<ClearanceRecord>& records) const {
+  if ((finding.part != PartKind::nic && finding.part != PartKind::host) ||
+      (finding.kind != FindingKind::slow && finding.kind != FindingKind::lossy))
+    return false;
+  Clearances met;
+  met.add(records);
+  for (const Direction direction : {Direction::tx, Direction::rx}) {
+    if (finding.direction != direction && finding.direction != Direction::both) continue;
+    std::set<std::string> cleared;
+    for (const Endpoint& each : endpoints_) {
+      if (met.of({each.rank, direction}) != Reference::none) cleared.insert(each.name());
+    }
+    const auto is_left_out = [&](const Endpoint& each) {
+      return each.host == finding.host && !cleared.contains(each.name()) &&
+             (finding.part == PartKind::host || each.device == finding.device);
+    };
+    if (!cleared.empty() && std::ranges::any_of(endpoints_, is_left_out)) return true;
+  }
+  return false;
+}
+
 void Soak::note_misses(const std::vector<CriterionRecord>& criteria) {
   for (const CriterionRecord& criterion : criteria) {
     if (criterion.outcome != Verdict::fail) continue;
@@ -120,6 +143,7 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
   }
   for (auto& [key, history] : parts_) {
     if (!history.recurrence.is_out || history.latest.row.last_window == window.window) continue;
+    if (may_persist(history.latest.finding, judgement.clearances)) continue;
     history.recurrence.is_out = false;
     history.latest.row.recovered = true;
     changes.ended.push_back(history.latest);

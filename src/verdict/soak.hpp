@@ -80,6 +80,7 @@ class Soak {
   static PartKey key_of(const Finding& finding);
   std::vector<Finding> find_departed(const CaseTally& alone);
   void note_failure(const Finding& finding, const CaseTally& alone, Changes& changes);
+  bool may_persist(const Finding& finding, const std::vector<ClearanceRecord>& records) const;
   void note_misses(const std::vector<CriterionRecord>& criteria);
 
   const std::vector<Endpoint>& endpoints_;

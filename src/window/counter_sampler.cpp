@@ -53,10 +53,15 @@ CounterSampler::CounterSampler(RankSession& session, const Case& current, Window
       settings_(current.window),
       key_(key),
       placement_(placement),
-      selection_(settings_.counters ? safe_selection(session.placement) : CounterSelection{}),
-      history_(read_counters(sysfs_, session.placement.nic, selection_), session.link_downs) {
+      selection_(settings_.counters ? safe_selection(session.placement) : CounterSelection{}) {
   placement_.window = key.window;
   if (needs_gpu(current)) gpu_.emplace(session.placement.table->info(session.messenger.rank()).gpu);
+}
+
+void CounterSampler::begin_traffic() {
+  history_ = CounterHistory(read_counters(sysfs_, session_.placement.nic, selection_),
+                            session_.link_downs);
+  last_reading_ = monotonic_now();
 }
 
 void CounterSampler::take_reading() {
@@ -85,16 +90,23 @@ void CounterSampler::watch(const Timeline& timeline) {
     take_reading();
 }
 
-void CounterSampler::end_traffic() {
+void CounterSampler::take_last_reading() {
+  if (!settings_.counters || std::exchange(has_last_reading_, true)) return;
+  wait_until(session_.messenger,
+             traffic_ended_ + counter_cache_time(sysfs_, session_.placement.nic));
+  take_reading();
+}
+
+void CounterSampler::end_traffic(bool goes_on) {
   traffic_ended_ = monotonic_now();
   if (opened_ && !std::exchange(closed_, true)) cpu_at_closing_ = read_cpu_time(proc_);
+  if (goes_on) take_last_reading();
 }
 
 void CounterSampler::record_samples() { record(session_, std::exchange(samples_, {})); }
 
 /// The result is whole only on rank 0.
 std::vector<PortTraffic> CounterSampler::compare_bytes() {
-  take_reading();
   CountedBytes counted;
   for (const bool verbs : {false, true}) {
     counted[verbs ? 1 : 0] = {history_.bytes(session_.placement.nic, verbs, Direction::tx),
@@ -119,11 +131,12 @@ void CounterSampler::record_rest() {
   record(session_, loads);
   if (!settings_.counters) return record_gpu();
 
-  wait_until(messenger, traffic_ended_ + counter_cache_time(sysfs_, session_.placement.nic));
+  take_last_reading();
   auto traffic = compare_bytes();
   for (int reading = 0; reading < most_rereads; ++reading) {
     if (!broadcast(messenger, std::ranges::any_of(traffic, &PortTraffic::bypassed))) break;
     wait_until(messenger, monotonic_now() + reread_pause);
+    take_reading();
     traffic = compare_bytes();
   }
   if (session_.sink != nullptr) session_.sink->add(traffic);

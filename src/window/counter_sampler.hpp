@@ -11,13 +11,15 @@ namespace fabricmark {
 /// Takes one window's evidence on a rank's main thread: counters, the host's load, and placement.
 class CounterSampler {
  public:
-  /// Reads the counters, so make it before the ranks agree to start.
   CounterSampler(RankSession& session, const Case& current, WindowKey key,
                  const PlacementRecord& placement);
 
+  /// Reads the counters, so call it just before the ranks agree to start.
+  void begin_traffic();
   /// Call it every few milliseconds while traffic runs.
   void watch(const Timeline& timeline);
-  void end_traffic();
+  /// The counters of a load that goes on are read here, where the flows' own counts have ended.
+  void end_traffic(bool goes_on);
 
   // Every rank must call these.
   void record_samples();
@@ -26,6 +28,7 @@ class CounterSampler {
 
  private:
   void take_reading();
+  void take_last_reading();
   std::vector<PortTraffic> compare_bytes();
   void record_gpu();
 
@@ -36,11 +39,12 @@ class CounterSampler {
   Sysfs sysfs_;
   Sysfs proc_{"/proc"};
   CounterSelection selection_;
-  CounterHistory history_;
-  Nanos last_reading_ = monotonic_now();
+  CounterHistory history_{CounterValues()};
+  Nanos last_reading_ = 0;
   Nanos opens_ = 0;
   Nanos traffic_ended_ = 0;
   std::vector<CounterSample> samples_;
+  bool has_last_reading_ = false;
   bool opened_ = false;
   bool closed_ = false;
   std::optional<CpuTime> cpu_at_opening_;

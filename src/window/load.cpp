@@ -1,5 +1,7 @@
 #include "window/load.hpp"
 
+#include <fmt/core.h>
+
 #include "results/trunk_loads.hpp"
 #include "transport/transport_info.hpp"
 
@@ -56,7 +58,7 @@ bool Load::drained() const {
   return all;
 }
 
-void Load::end(Messenger& messenger) {
+Strings Load::end(Messenger& messenger) {
   release();
   for (; !drained(); sleep_for(millisecond)) {
     messenger.poll();
@@ -66,8 +68,16 @@ void Load::end(Messenger& messenger) {
   }
   any_rank(messenger, false);
   for_each_engine([](Engine& engine) { engine.stop(); });
+  Strings failures;
+  for (const LocalWorkload& local : workloads_) {
+    if (!local.engine) continue;
+    for (const FlowEndReport& end : local.engine->reports(ReportScope::flow)) {
+      if (end.broke) failures.push_back(fmt::format("{} ({})", end.cause, end.path));
+    }
+  }
   any_rank(messenger, false);
   for_each_engine([](Engine& engine) { engine.close(); });
+  return failures;
 }
 
 }  // namespace fabricmark

@@ -30,8 +30,9 @@ class Load {
   HeldLanes read_held();
   bool drained() const;
 
-  /// Ends a load that is held between windows, and closes its flows. Every rank must call it.
-  void end(Messenger& messenger);
+  /// Ends a load that is held between windows, closes its flows, and returns the causes of those
+  /// that have failed since the last window. Every rank must call it.
+  Strings end(Messenger& messenger);
 
  private:
   /// The engines refer to it.

@@ -48,6 +48,10 @@ class WindowRun {
     const Nanos lasted = timeline_.since_opening(monotonic_now());
     session_.clock.add(compare_clocks(messenger_));
     record_samples();
+    if (!key_.retest) {
+      for (EventRecord& event : std::exchange(session_.between_windows, {}))
+        events_.emplace_back(std::move(event)).window = key_.window;
+    }
     record(session_, events_);
     const double flows_end = record_flows(session_, workloads_, case_, key_);
     const double transfers_end = record_engine_rows(session_, workloads_, case_, key_, lasted);
@@ -111,6 +115,7 @@ class WindowRun {
     if (has_a_job(case_)) probe(places);
     ClockModel& clock = session_.clock;
     clock.add(compare_clocks(messenger_));
+    sampler_.begin_traffic();
     const Nanos starts = agree_on_instant(messenger_);
     timeline_.opens = clock.to_local(starts + case_.window.warmup);
     timeline_.drift = clock.drift().value_or(0);
@@ -224,7 +229,7 @@ class WindowRun {
       if (status.signal != 0) throw Stopped(status.signal);
       if (session_.sink != nullptr) session_.sink->save_segment();
     }
-    sampler_.end_traffic();
+    sampler_.end_traffic(load_->is_held());
     if (!load_->is_held()) load_->for_each_engine([](Engine& engine) { engine.stop(); });
     collect();
   }
@@ -260,7 +265,13 @@ WindowOverrides among_able(WindowOverrides choice, const Case& current,
 }  // namespace
 
 void end_held_load(RankSession& session) {
-  if (const auto held = std::exchange(session.held_load, nullptr)) held->end(session.messenger);
+  const auto held = std::exchange(session.held_load, nullptr);
+  if (!held) return;
+  const Strings failures = held->end(session.messenger);
+  if (failures.empty()) return;
+  session.between_windows.push_back({.rank = session.messenger.rank(),
+                                     .event = "a flow failed between two windows: " + failures[0],
+                                     .count = std::ssize(failures)});
 }
 
 void run_window(RankSession& session, const Case& current, WindowKey key,

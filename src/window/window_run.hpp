@@ -51,6 +51,8 @@ struct RankSession {
   JobMaker* jobs = nullptr;
   /// This is the traffic that goes on between two windows of a soak.
   std::shared_ptr<Load> held_load{};
+  /// What befell a held load before it was ended. The soak's next window records it.
+  std::vector<EventRecord> between_windows{};
 };
 
 /// How a window departs from its case's pattern. Every rank must give the same.

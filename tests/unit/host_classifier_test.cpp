@@ -197,6 +197,20 @@ TEST(HostClassifier, ASoakDrainsNoNicThatWasOnlyBypassed) {
   EXPECT_EQ(cluster.classifier(describe_soak(soak.conclude())), "gbg");
 }
 
+TEST(HostClassifier, ASlowNicHasRecoveredOnlyOnceAWindowClearsIt) {
+  SimulatedCluster cluster(6, 1, R"({"pattern": "pairs"})");
+  Soak soak(cluster.header.endpoints);
+  const Judgement slow = cluster.run([](auto& flow) { return Fate{flow.to == 2 ? 0.3 : 1}; });
+  ASSERT_EQ(soak.add(*cluster.tally, slow).begun.size(), 1);
+  Judgement hidden = slow;
+  hidden.findings.clear();
+  hidden.verdict.verdict = Verdict::pass;
+  cluster.run();
+  EXPECT_THAT(soak.add(*cluster.tally, hidden).ended, IsEmpty());
+  const Judgement mended = cluster.run();
+  EXPECT_EQ(soak.add(*cluster.tally, mended).ended.size(), 1);
+}
+
 TEST(HostClassifier, ASoakRemembersWhoMissedALimitInAnyWindow) {
   SimulatedCluster cluster(
       6, 1, R"({"pattern": "ring", "expect": {"max_counters": {"sequence_error": 0}}})");
