@@ -41,7 +41,7 @@ std::string evidence_over_time(const Finding& finding, const Recurrence& seen,
   return fmt::format(
       "{} over {}, between {} and {}; {}. At first {}: {}", counted(seen.outages, "outage"), share,
       format_utc(seen.first_began), finding.found_utc,
-      seen.is_out       ? "it did not recover"
+      seen.is_out       ? "it was not seen to recover"
       : depends_on_keys ? "later windows, which may have taken other routes, did not show it"
                         : "it recovered",
       name_of(seen.first_kind), finding.evidence);

@@ -59,7 +59,7 @@ std::vector<Meter::Reading> Meter::read() const {
     const Gaps& gaps = gaps_[entry];
     readings.push_back({totals_[entry], in_window(entry), totals_[entry] != at_close_[entry],
                         std::max(gaps.longest, inside_window(gaps.last, closes_)),
-                        timeline_.intervals.begin(moved_before_[entry])});
+                        timeline_.intervals.begin(moved_before_[entry]), gaps.last});
   }
   return readings;
 }

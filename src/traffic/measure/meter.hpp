@@ -23,6 +23,8 @@ class Meter {
     Nanos longest_gap{};
     /// This is the end of the last interval that counted anything, since the window opened.
     Nanos last_moved{};
+    /// This is when it last counted, by the worker's clock.
+    Nanos last_count{};
   };
 
   /// Returns how many frames the ring holds.
@@ -61,7 +63,6 @@ class Meter {
   // The worker calls these, or the main thread once the worker has ended.
   const Counts& total(Lane lane) const { return totals_[lane]; }
   Counts in_window(Lane lane) const { return at_close_[lane] - at_open_[lane]; }
-  Nanos last_count(Lane lane) const { return gaps_[lane].last; }
   std::vector<Reading> read() const;
 
  private:

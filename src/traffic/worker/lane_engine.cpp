@@ -266,16 +266,16 @@ void LaneEngine::add_counts(FlowEndReport& report, std::size_t worker, Lane lane
     report.total_ops += entry.total.ops;
     report.last_moved = std::max(report.last_moved, entry.last_moved);
   }
-  if (protocol_.plain && setup_.window.iterations && context.meter.total(lane).ops > 0)
-    report.finished = std::max(
-        report.finished, std::optional(context.meter.last_count(lane) - context.timeline.opens));
+  const Nanos opens = workers_[worker].context->timeline.opens;
+  if (protocol_.plain && setup_.window.iterations && reading.entries[lane].total.ops > 0)
+    report.finished =
+        std::max(report.finished, std::optional(reading.entries[lane].last_count - opens));
   const bool may_rest = protocol_.paced || protocol_.scatters || protocol_.two_way ||
                         settings().load.burst_on > 0 || setup_.window.iterations || protocol_.job;
   auto& stall_us = report.health.longest_stall_us;
   if (!may_rest)
     stall_us = std::max(stall_us.value_or(0), to_microseconds(reading.entries[lane].longest_gap));
-  report.started =
-      std::min(report.started, reading.timing.started - workers_[worker].context->timeline.opens);
+  report.started = std::min(report.started, reading.timing.started - opens);
   // A job rests during the warm-up of others.
   if (protocol_.job) report.started = 0;
   report.largest_completion =
