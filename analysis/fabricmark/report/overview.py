@@ -174,7 +174,7 @@ def outages_table(run: Run) -> Table:
             case_title(run.case(row["case"])),
             joined(row["host"], row["device"]) or "the cluster",
             text.utc(row["began_unix_ns"]),
-            text.utc(row["ended_unix_ns"]) if row["recovered"] else "did not recover",
+            text.utc(row["ended_unix_ns"]) if row["recovered"] else "not seen to recover",
             row["cause"] or "",
         ]
         for row in run.file.rows("verdicts/outages")
