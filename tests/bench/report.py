@@ -8,8 +8,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import h5py
 from large_fabric import add_fabric
-from large_run import add_host_records, make_large
+from large_run import add_host_records, change_text, make_large
 from rounds import BENCH, BUILD, MPIRUN, PROGRAM, ROOT, hold
 
 ENDPOINTS = 4096
@@ -51,11 +52,19 @@ def all_to_all(folder: Path) -> list[bool]:
     return list(map(hold, names, cost_of(run), (60, 60, 2, 25)))
 
 
-def make_ring(run: Path, endpoints: int, fault: str) -> None:
+def set_day(run: Path, day: int) -> None:
+    """A made-up run has no time, so two would pass for copies of one."""
+    with h5py.File(run, "r+") as file:
+        change_text(file, "info/started_utc", 0, f"1970-01-{day + 1:02}T00:00:00Z")
+        file["windows/opened_unix_ns"][0] = day * 86_400 * 10**9
+
+
+def make_ring(run: Path, endpoints: int, fault: str, day: int) -> None:
     command = [*MPIRUN, "-np", "4", str(BENCH / "made_up_cluster"), str(endpoints // 8), fault]
     settings = [f"output={run}", "duration=10s", "pattern=ring"]
     subprocess.run(command + settings, check=True, capture_output=True)
     add_host_records(run)
+    set_day(run, day)
 
 
 def ring(folder: Path) -> list[bool]:
@@ -67,9 +76,9 @@ def ring(folder: Path) -> list[bool]:
     print(f"{'ring':34}" + "".join(f"{it:>12}" for it in ("s", "CPU, s", "GiB", "page, MB")))
     costs = []
     for endpoints in RING_ENDPOINTS:
-        make_ring(first := folder / f"ring-{endpoints}.h5", endpoints, "slow")
+        make_ring(first := folder / f"ring-{endpoints}.h5", endpoints, "slow", day=1)
         costs.append(measure(f"{endpoints:,} NICs", first))
-    make_ring(second := folder / "again.h5", RING_ENDPOINTS[-1], "none")
+    make_ring(second := folder / "again.h5", RING_ENDPOINTS[-1], "none", day=2)
     measure("the same against a baseline", second, "--baseline", first)
     measure("the sign-off of both runs", first, second)
     measure("the trend of both runs", "--trend", first, second)
