@@ -23,7 +23,7 @@ TEST(FlowTotals, KeepEveryBitInWhateverOrderTheyChange) {
     FlowTotal& flow = flows.find_or_add(src, dst);
     flow.bytes += random.below(std::int64_t{1} << random.below(55));
     if (src == 2) flow.worst_gbps = static_cast<float>(flow.seconds += random.fraction());
-    if (dst == 600) flow.status = FlowStatus::stalled;
+    if (dst % 100 == 0) flow.status = FlowStatus::stalled;
     truth[{src, dst}] = flow;
   }
   ASSERT_EQ(flows.size(), truth.size());
@@ -43,7 +43,7 @@ TEST(FlowRates, HaveTheMedianOfASortHoweverFewAreHeld) {
     for (Rank dst = 0; dst <= trial; ++dst) {
       FlowTotal& flow = flows.find_or_add(dst / 7, dst);
       // Rates are equal, close or far apart.
-      flow.bytes = (random.below(2) << 40) + random.below(trial % 3 == 0 ? 2 : 1000);
+      flow.bytes = (std::int64_t{random.below(2)} << 40) + random.below(trial % 3 == 0 ? 2 : 1000);
       flow.seconds = 1;
       rates.push_back(*flow.gbps());
     }
