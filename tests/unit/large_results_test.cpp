@@ -21,7 +21,7 @@ TEST(FlowTotals, KeepEveryBitInWhateverOrderTheyChange) {
     const auto src = static_cast<Rank>(change / 100 % 2 == 0 ? 4 : 2 * random.below(9));
     const auto dst = static_cast<Rank>(random.below(700));
     FlowTotal& flow = flows.find_or_add(src, dst);
-    flow.bytes += random.below(std::int64_t{1} << random.below(55));
+    flow.bytes += std::int64_t{random.below(1000)} << random.below(45);
     if (src == 2) flow.worst_gbps = static_cast<float>(flow.seconds += random.fraction());
     if (dst % 100 == 0) flow.status = FlowStatus::stalled;
     truth[{src, dst}] = flow;
