@@ -46,8 +46,10 @@ def fabricmark_mops(flags: str, seconds: int) -> float:
         exports = [f"LD_PRELOAD={IDEAL_NIC}", f"IDEAL_NIC_LOG={log.name}"]
         workload = run_fabricmark(f"{size} {length} {flags}", exports)
         posted = sum(int(line.split()[0]) for line in log)
-    # Only what was in flight at the end may be missing from the window.
-    in_flight = workload["effective"]["depth"] * workload["effective"]["qps"]
+    # Only what was in flight at the end may be missing from the window. The loop that follows each
+    # operation then posts once more what is due.
+    effective = workload["effective"]
+    in_flight = effective["depth"] * effective["qps"] * (2 if "loop" in effective else 1)
     if not 0 <= posted - workload["flows"][0]["ops"] <= in_flight:
         sys.exit(f"the NIC saw {posted} operations, but we report {workload['flows'][0]['ops']}")
     return float(workload["mops"])

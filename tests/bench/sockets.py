@@ -61,7 +61,7 @@ def our_round_trips(seconds: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--seconds", type=int, default=2)
     options = parser.parse_args()
     seconds, rounds = options.seconds, options.rounds
@@ -78,7 +78,14 @@ def main() -> int:
             target,
         )
         for name, ours, theirs, target in [
-            ("TCP, both copying", "--transport tcp", TUNINGS, 1),
+            ("TCP, both copying", "--transport tcp", ["-l 1M"], 1),
+            (
+                "the same with CUBIC",
+                "--transport tcp --congestion-control cubic",
+                ["-l 1M -C cubic"],
+                1,
+            ),
+            ("against iperf3's better length", "--transport tcp", TUNINGS, 1),
             ("TCP, zero-copy", "--transport tcp --zero-copy", [f"{t} -Z" for t in TUNINGS], 1),
             ("UDP 1472 B, we with offloads", udp, their_udp, 10),
             ("UDP 1472 B, without", f"{udp} --offload=false", their_udp, 1),

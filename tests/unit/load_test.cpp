@@ -147,7 +147,9 @@ TEST(Exponential, FollowsItsDistributionFarIntoTheTail) {
 }
 
 TEST(MessageSequence, DrawsEachKindByTheRemainderOfItsNumber) {
-  const Load load(R"("duration": "10ms", "mix": "write:8,write:9,write:10,read:8,read:9")");
+  const Load load(R"("duration": "10ms", "mix": [{"op": "write", "size": 8},
+      {"op": "write", "size": 9}, {"op": "write", "size": 10}, {"op": "read", "size": 8},
+      {"op": "read", "size": 9}])");
   for (const std::vector<std::int64_t>& weights :
        {std::vector<std::int64_t>{3, 0, 1, 999'983, 0}, {1, 1, 0, 0, 0}, {1, 2, 3, 4, 5}}) {
     const MessageSequence messages(load.protocol, weights, 7);
