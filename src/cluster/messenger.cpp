@@ -19,8 +19,8 @@
 namespace fabricmark {
 namespace {
 
-enum Tag { ordered_tag, pulse_tag, alarm_tag, first_exchange_tag };
-constexpr int exchange_tags = 1000;
+enum Tag { ordered_tag, pulse_tag, alarm_tag, first_swap_tag };
+constexpr int swap_tags = 1000;
 
 constexpr Nanos poll_period = 5 * millisecond;
 constexpr Nanos pulse_period = 500 * millisecond;
@@ -42,6 +42,32 @@ struct Alarm {
 
   static auto members(auto& self) { return std::tie(self.message, self.losses); }
 };
+
+/// On the way to its relay, `peer` is a message's receiver. From there on, it is its sender.
+struct Relayed {
+  Rank peer{};
+  Bytes body;
+
+  static auto members(auto& self) { return std::tie(self.peer, self.body); }
+};
+
+std::map<Rank, Bytes> empty_bundles(const std::vector<Rank>& receivers) {
+  std::map<Rank, Bytes> bundles;
+  for (const Rank receiver : receivers) bundles.try_emplace(receiver);
+  return bundles;
+}
+
+/// Calls `take(Rank, Relayed)` for each message, with the rank that sent its bundle.
+template <class Take>
+void take_apart(std::map<Rank, Bytes> bundles, Take&& take) {
+  for (auto each = bundles.begin(); each != bundles.end(); each = bundles.erase(each)) {
+    for (std::string_view rest = each->second; !rest.empty();) {
+      Relayed message;
+      wire::get(rest, message);
+      take(each->first, std::move(message));
+    }
+  }
+}
 
 struct PendingMessage {
   Rank peer;
@@ -90,6 +116,11 @@ Messenger::~Messenger() = default;
 
 std::string Messenger::name(Rank rank) const {
   return names_ ? names_(rank) : fmt::format("rank {}", rank);
+}
+
+void Messenger::set_hosts(Strings hosts) {
+  hosts_ = std::move(hosts);
+  grid_.emplace(hosts_);
 }
 
 std::function<void()> Messenger::set_housekeeping(std::function<void()> housekeeping) {
@@ -154,13 +185,16 @@ Bytes Messenger::receive(Rank from) {
   return message;
 }
 
-std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
-  const int tag = first_exchange_tag + exchanges_++ % exchange_tags;
+/// Sends `outgoing` directly, and takes one message from each of `senders`.
+std::map<Rank, Bytes> Messenger::swap(std::map<Rank, Bytes> outgoing,
+                                      const std::vector<Rank>& senders, Nanos patience) {
+  const int tag = first_swap_tag + swaps_++ % swap_tags;
+  std::map<Rank, Bytes> incoming;
+  incoming.insert(outgoing.extract(rank_));
   for (auto& [peer, bytes] : outgoing) {
     Transfers::begin_send(transfers_->sends, peer, tag, std::move(bytes));
     poll();
   }
-  std::map<Rank, Bytes> incoming;
   Nanos last_arrival = monotonic_now();
   wait_until(2 * millisecond, [&] {
     Bytes message;
@@ -168,18 +202,41 @@ std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
       incoming[from] = std::move(message);
       last_arrival = monotonic_now();
     }
-    if (Transfers::all_done(transfers_->sends) && incoming.size() == outgoing.size()) return true;
+    if (Transfers::all_done(transfers_->sends) && incoming.size() == senders.size()) return true;
     // Pulses would have named a stalled peer by now, so it is the way to it that is broken.
-    if (monotonic_now() - last_arrival < 2 * timeout_) return false;
-    const auto unheard = std::find_if(outgoing.begin(), outgoing.end(), [&](const auto& entry) {
-      return !incoming.contains(entry.first);
-    });
+    if (monotonic_now() - last_arrival < patience) return false;
+    const auto unheard =
+        std::ranges::find_if(senders, [&](Rank sender) { return !incoming.contains(sender); });
     throw RankError(fmt::format(
         "{} cannot reach {} over MPI; choose a network that joins all hosts with mpirun --mca "
         "btl_tcp_if_include INTERFACE",
-        name(rank_),
-        name(unheard != outgoing.end() ? unheard->first : transfers_->sends.front().peer)));
+        name(rank_), name(unheard != senders.end() ? *unheard : transfers_->sends.front().peer)));
   });
+  return incoming;
+}
+
+std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
+  const RelayGrid& grid = grid_.value();
+  // A relay cannot know who has something for it, so it gets a bundle from each, even an empty one.
+  auto bundles = empty_bundles(grid.relays_of(rank_));
+  for (auto& [peer, bytes] : outgoing)
+    wire::put(bundles.at(grid.relay(rank_, peer)), Relayed{peer, std::exchange(bytes, {})});
+  auto to_relay = swap(std::move(bundles), grid.senders_to(rank_), 2 * timeout_);
+
+  const std::vector<Rank> column = grid.column_of(rank_);
+  bundles = empty_bundles(column);
+  take_apart(std::move(to_relay), [&](Rank sender, Relayed message) {
+    wire::put(bundles.at(message.peer), Relayed{sender, std::move(message.body)});
+  });
+  // A relay that is itself kept waiting must speak first, since it knows which way is broken.
+  auto arrived = swap(std::move(bundles), column, 3 * timeout_);
+
+  std::map<Rank, Bytes> incoming;
+  take_apart(std::move(arrived), [&](Rank /*relay*/, Relayed message) {
+    incoming[message.peer] = std::move(message.body);
+  });
+  if (!std::ranges::equal(incoming, outgoing, [](auto& a, auto& b) { return a.first == b.first; }))
+    throw RunError("two ranks disagree about a flow; run one build on every host");
   return incoming;
 }
 

@@ -6,10 +6,12 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "base/wire.hpp"
+#include "cluster/relay_grid.hpp"
 #include "model/endpoint.hpp"
 #include "model/host_loss.hpp"
 
@@ -36,8 +38,8 @@ class Messenger {
   /// Sets how messages name a rank, once the hosts and devices are known.
   void set_names(std::function<std::string(Rank)> names) { names_ = std::move(names); }
   std::string name(Rank rank) const;
-  /// Sets each rank's host.
-  void set_hosts(Strings hosts) { hosts_ = std::move(hosts); }
+  /// Sets each rank's host. `exchange` needs them.
+  void set_hosts(Strings hosts);
   /// After a RankError, the hosts that stopped hearing each other, if that was its cause.
   const std::vector<HostLoss>& losses() const { return losses_; }
   /// Sets what is called every few milliseconds during any wait, and returns what it replaces.
@@ -48,7 +50,8 @@ class Messenger {
   /// Returns once the receiver has asked for it, so that a fast sender cannot flood it.
   void hand_over(Rank to, Bytes message);
   Bytes receive(Rank from);
-  /// Sends one message to each peer, and takes one from each. Every rank must call it.
+  /// Sends one message to each peer, and takes one from each, by way of the RelayGrid. Every rank
+  /// must call it, and soon after a barrier, since each waits for ranks that are not its peers.
   std::map<Rank, Bytes> exchange(std::map<Rank, Bytes> outgoing);
 
   /// Keeps the pulses going. Call it often during long work. Throws a RankError if a neighbour is
@@ -66,6 +69,8 @@ class Messenger {
   void wait_until(Nanos longest_sleep, Done&& done);
   void send_and_wait(Rank to, Bytes message, bool synchronous);
   bool try_receive(Rank& from, int tag, Bytes& message);
+  std::map<Rank, Bytes> swap(std::map<Rank, Bytes> outgoing, const std::vector<Rank>& senders,
+                             Nanos patience);
   void watch_neighbours(Nanos now);
   Nanos pulse_interval() const;
   void note_loss(HostLoss loss, bool hearer_is_in_touch);
@@ -76,6 +81,7 @@ class Messenger {
   Nanos timeout_ = 60 * second;
   std::function<std::string(Rank)> names_;
   Strings hosts_;
+  std::optional<RelayGrid> grid_;
   std::vector<HostLoss> losses_;
   std::function<void()> housekeeping_;
   std::unique_ptr<Transfers> transfers_;
@@ -84,7 +90,7 @@ class Messenger {
   Nanos last_polled_ = 0;
   Nanos last_pulse_ = 0;
   Nanos next_head_pulse_ = 0;
-  int exchanges_ = 0;
+  int swaps_ = 0;
   bool polling_ = false;
 };
 

@@ -97,6 +97,27 @@ def test_mpi_keeps_to_the_management_network_unasked(cluster):
     assert [ends(each["flows"]) for each in outcome.workloads()] == list(PATTERNS.values())
 
 
+def on_each_of(hosts, arguments):
+    names = ",".join(f"node{number + 1}" for number in range(hosts))
+    return mpirun(hosts, f"--devices data0 --size 1KiB --iterations 1 {arguments}", f"-H {names}")
+
+
+def test_mpi_meets_few_hosts_even_in_an_all_to_all(cluster):
+    met = "for k in {1..16}; do ip -n node$k -4 neighbour show dev mgmt0 | wc -l; done >met"
+    outcome = cluster(f"{on_each_of(16, '-p all_to_all')} && {met}", "--hosts", "16").expect()
+    assert len(outcome.table("flows")) == 16 * 15
+    # A row and a column have six others, the tree up to four, and the head node is one more.
+    counts = [int(word) for word in (outcome.folder / "met").read_text().split()]
+    assert len(counts) == 16 and 7 <= min(counts) <= max(counts) <= 11
+
+
+def test_two_hosts_that_mpi_cannot_join_are_named_and_not_those_that_wait_for_them(cluster):
+    # The two share a row, and are no neighbours in the tree.
+    cut = "ip -n node2 neighbour add 198.19.0.3 lladdr 02:00:00:00:00:01 dev mgmt0"
+    outcome = cluster(f"{cut}; {on_each_of(5, '--rank-timeout 3s')}", "--hosts", "5")
+    outcome.refused("cannot reach", "(node2", "(node3", status=3)
+
+
 # The second is Open MPI's default, which conflicts with a list to include all the same.
 @pytest.mark.parametrize(
     "choice", ["exclude = lo,data0", "exclude = 127.0.0.1/8,sppp", "include = mgmt0"]
