@@ -61,6 +61,7 @@ class RunningLaunch {
   RunningLaunch(const Preparation& prepared, const RunSettings& run, ResultRelay& relay,
                 const std::string& input)
       : launcher_(prepared.command[0]),
+        plan_(prepared.launch_plan),
         names_(prepared.names),
         relay_(relay),
         child_(prepared.command, ChildProcess::Streams::apart),
@@ -84,6 +85,7 @@ class RunningLaunch {
       for (const auto& line : errors) take(line);
       if (stop_signal() != 0 && !told_to_stop_) pass_on_stop();
       never_started_ = !started_ && !end_by_ && child_.age() > start_deadline_;
+      if (!started_ && !end_by_ && child_.age() > next_progress_) show_progress();
       if (started_ && !concluded_) silence_.listen();
       const bool overdue = silence_.is_too_long() || (end_by_ && child_.age() > *end_by_);
       if (overdue || never_started_ || interrupted_twice()) child_.end();
@@ -126,6 +128,14 @@ class RunningLaunch {
   }
 
  private:
+  void show_progress() {
+    next_progress_ = child_.age() + launch_progress_period;
+    print_note(fmt::format(
+        "{} has been starting {} on {} for {}, and may take {}", launcher_,
+        counted(std::ssize(plan_.infos), "rank"), counted(std::ssize(plan_.hosts), "host"),
+        format_duration(child_.age() / second * second), format_duration(start_deadline_)));
+  }
+
   void take(const std::string& line) {
     if (const auto message = read_head_message(line)) return take(*message);
     const bool is_error = line.find("fabricmark: error:") != std::string::npos;
@@ -189,10 +199,12 @@ class RunningLaunch {
   }
 
   std::string launcher_;
+  const LaunchPlan& plan_;
   const HostNames& names_;
   ResultRelay& relay_;
   ChildProcess child_;
   Nanos start_deadline_;
+  Nanos next_progress_ = launch_progress_period;
   Nanos patience_;
   SilenceTimer silence_;
   std::optional<Nanos> end_by_;

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/host_names.hpp"
+#include "base/units.hpp"
 #include "cluster/stop_signal.hpp"
 #include "launch/child_process.hpp"
 #include "launch/diagnosis.hpp"
@@ -27,7 +28,6 @@ constexpr std::size_t subgroups = 16;
 constexpr int tries_alone = 3;
 /// Lets the daemons of the launch before end.
 constexpr Nanos pause_between_tries = 500 * millisecond;
-constexpr Nanos progress_period = 15 * second;
 
 struct HostGroup {
   /// The members are positions in the list of hosts.
@@ -36,6 +36,8 @@ struct HostGroup {
   Nanos not_before = 0;
   /// A launcher hangs now and then on a healthy host, so one silence settles nothing.
   bool timed_out_before = false;
+  /// It is asked alone to show whether any host can be reached.
+  bool is_sample = false;
   /// In the last try, hosts that stay silent keep the results that they have.
   bool is_last = false;
 };
@@ -64,13 +66,18 @@ class Survey {
     const ScopeExit end_together([this] {
       for (const SurveyLaunch& launch : running_) launch.child.signal(SIGTERM);
     });
+    if (results_.size() > most_at_once)
+      print_note("asking " + counted(std::ssize(results_), "host"));
     ask_waiting();
-    ask_in_turn();
+    gave_up_ = !held_back_.empty();
+    if (!gave_up_) ask_in_turn();
     if (!slurm_allocation().empty()) allow_for_prologs();
     return results_;
   }
 
  private:
+  bool is_sampling() const { return !held_back_.empty() && !gave_up_; }
+
   void ask_waiting() {
     while (!waiting_.empty() || !running_.empty()) {
       if (stop_signal() != 0) throw RunError(describe_stop(stop_signal()));
@@ -79,39 +86,48 @@ class Survey {
         start_next();
       sleep_for(5 * millisecond);
       running_.remove_if([this](SurveyLaunch& launch) { return follow(launch); });
-      if (seems_hopeless()) give_up();
+      if (is_sampling() && reached_another_host(results_))
+        ask_in_groups(std::exchange(held_back_, {}));
       if (monotonic_now() > next_progress_) show_progress();
     }
   }
 
   void show_progress() {
-    next_progress_ = monotonic_now() + progress_period;
+    next_progress_ = monotonic_now() + launch_progress_period;
     const auto answered = std::ranges::count_if(
         results_, [](const SurveyResult& each) { return each.answer.has_value(); });
-    print_note(fmt::format("{} of {} have answered, and the others are still being asked", answered,
-                           counted(std::ssize(results_), "host")));
+    print_note(fmt::format(
+        "{} of {} have answered, and {}", answered, counted(std::ssize(results_), "host"),
+        !is_sampling()
+            ? "the others are still being asked"
+            : fmt::format(
+                  "{} are being asked alone for up to {}, to see whether any can be reached",
+                  most_at_once, format_duration(timeout_))));
   }
 
-  /// The cause is then here or common to all, and asking every host alone could take hours.
-  bool seems_hopeless() const {
-    return failed_alone_ >= most_at_once && !gave_up_ && !waiting_.empty() &&
-           !reached_another_host(results_);
+  void ask_in_groups(const std::vector<std::size_t>& members) {
+    const auto size = (members.size() + subgroups - 1) / subgroups;
+    for (std::size_t index = 0; index < members.size(); ++index) {
+      if (index % size == 0) waiting_.emplace_back();
+      waiting_.back().members.push_back(members[index]);
+    }
   }
 
-  void give_up() {
+  /// If the cause is here or common to all, asking every host alone could take hours. So the rest
+  /// wait until one of a sample has answered. It is spread evenly, since racks fail together.
+  void ask_sample(const std::vector<std::size_t>& members) {
     const auto cause =
-        fmt::format("it was not asked to the end, since no other host answered and {} failed alone",
-                    failed_alone_);
-    for (const HostGroup& group : waiting_) {
-      for (const auto member : group.members) results_[member].output = {cause};
+        fmt::format("it was not asked alone, since {} others were and none answered", most_at_once);
+    sample_ends_ = monotonic_now() + timeout_;
+    for (std::size_t index = 0, sampled = 0; index < members.size(); ++index) {
+      if (index == sampled * members.size() / most_at_once) {
+        waiting_.push_back({.members = {members[index]}, .is_sample = true});
+        ++sampled;
+      } else {
+        held_back_.push_back(members[index]);
+        results_[members[index]].output = {cause};
+      }
     }
-    for (const SurveyLaunch& launch : running_) {
-      for (const auto member : launch.group.members) results_[member].output = {cause};
-      launch.child.signal(SIGKILL);
-    }
-    waiting_.clear();
-    running_.clear();
-    gave_up_ = true;
   }
 
   /// Slurm may run a node's prolog inside its first step, which is ours.
@@ -158,14 +174,23 @@ class Survey {
     waiting_.pop_front();
   }
 
+  Nanos patience_for(const HostGroup& group) const {
+    // A launch that is ended while it unpacks an image must begin again.
+    if (launcher_.starts_containers()) return timeout_;
+    // The prologs have run for as long as the sample was asked.
+    if (gave_up_) return timeout_ / 3;
+    if (group.timed_out_before || group.is_sample) return timeout_;
+    // Where even the quickest host is slow, a short try would only have to be repeated.
+    return std::clamp(2 * quickest_answer_.value_or(0), timeout_ / 4, timeout_);
+  }
+
   /// Returns true once the launch is over.
   bool follow(SurveyLaunch& launch) {
     for (auto& line : launch.child.read_lines(0)) {
       if (!launch.reader.take(line) && !launch.timed_out) launch.output.push_back(std::move(line));
     }
-    // A launch that is ended while it unpacks an image must begin again.
-    const bool is_patient = launch.group.timed_out_before || launcher_.starts_containers();
-    const Nanos overdue = launch.child.age() - (is_patient ? timeout_ : timeout_ / 4);
+    const Nanos overdue = is_sampling() ? monotonic_now() - sample_ends_
+                                        : launch.child.age() - patience_for(launch.group);
     if (overdue > 0 && !std::exchange(launch.timed_out, true)) launch.child.signal(SIGTERM);
     if (overdue > 3 * second) launch.child.signal(SIGKILL);
     if (!launch.child.status()) return false;
@@ -181,15 +206,22 @@ class Survey {
     SurveyResult& result = results_[launch.group.members[0]];
     if (!launch.reader.answers().empty()) {
       result.answer = launch.reader.answers()[0];
+      if (launch.group.is_sample && !quickest_answer_ && reached_another_host(results_))
+        quickest_answer_ = launch.child.age();
+    } else if (launch.timed_out && is_sampling()) {
+      if (!launch.output.empty()) result.output = launch.output;
+      result.timed_out = true;
+      // One silence settles nothing, so it is asked again if the rest are.
+      held_back_.push_back(launch.group.members[0]);
     } else if (launch.timed_out ? !std::exchange(launch.group.timed_out_before, true)
                                 : ++launch.group.tries < tries_alone) {
+      result.output = launch.output;
       launch.group.not_before = monotonic_now() + pause_between_tries;
-      // It goes first, so that a cause that is common to all hosts shows early.
+      // The second try after a silence is the longest, so it goes first.
       waiting_.insert(launch.timed_out ? waiting_.begin() : waiting_.end(), launch.group);
     } else {
       result.output = launch.output;
       result.timed_out = launch.timed_out;
-      ++failed_alone_;
     }
   }
 
@@ -212,11 +244,8 @@ class Survey {
         silent.push_back(member);
       }
     }
-    const auto size = (silent.size() + subgroups - 1) / subgroups;
-    for (std::size_t index = 0; index < silent.size(); ++index) {
-      if (index % size == 0) waiting_.emplace_back();
-      waiting_.back().members.push_back(silent[index]);
-    }
+    if (silent.size() > most_at_once && !reached_another_host(results_)) return ask_sample(silent);
+    ask_in_groups(silent);
   }
 
   const Launcher& launcher_;
@@ -225,9 +254,13 @@ class Survey {
   std::vector<SurveyResult> results_;
   std::deque<HostGroup> waiting_;
   std::list<SurveyLaunch> running_;
-  std::size_t failed_alone_ = 0;
+  /// These hosts are asked only once one of the sample has answered.
+  std::vector<std::size_t> held_back_;
+  /// All tries of the sample must end by then.
+  Nanos sample_ends_ = 0;
+  std::optional<Nanos> quickest_answer_;
   bool gave_up_ = false;
-  Nanos next_progress_ = monotonic_now() + progress_period;
+  Nanos next_progress_ = monotonic_now() + launch_progress_period;
 };
 
 }  // namespace

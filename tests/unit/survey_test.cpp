@@ -8,6 +8,7 @@
 
 #include "base/host_names.hpp"
 #include "base/ranges.hpp"
+#include "launch/diagnosis.hpp"
 #include "launch/slurm_job.hpp"
 #include "model/scenario.hpp"
 #include "output/slurm_nodes.hpp"
@@ -61,11 +62,30 @@ class Surveying : public testing::Test {
   std::filesystem::path folder_ = testing::TempDir() + "survey" + std::to_string(getpid());
 };
 
-TEST_F(Surveying, ItEndsEarlyWhenEveryLaunchHangs) {
-  const auto results = ask("gpu[001-256]", "exec sleep 100", "", 200 * millisecond);
-  EXPECT_LT(starts(), results.size());
+/// Begins a launcher's command. It sets `$hosts` to the hosts that the launcher was given.
+const std::string with_hosts =
+    R"(while [ "$1" != -H ]; do shift; done; hosts=$(echo "$2" | sed 's/:1//g; s/,/ /g'); )";
+const std::string all_answer =
+    R"(for h in $hosts; do echo "@fabricmark-answer {\"host\": \"$h\", \"build\": \"0\"}"; done)";
+
+TEST_F(Surveying, OnlyASampleIsAskedWhenEveryLaunchHangs) {
+  const auto results = ask("gpu[001-512]", "exec sleep 100", "", second);
+  EXPECT_LE(starts(), 1 + 32);
   EXPECT_TRUE(results.front().timed_out);
-  EXPECT_FALSE(results.back().timed_out);
+  EXPECT_FALSE(seems_dead(results.back()));
+}
+
+TEST_F(Surveying, HostsThatAreAllSlowAllAnswer) {
+  const auto results = ask("gpu[001-512]", with_hosts + "sleep 1.1; " + all_answer, "", 4 * second);
+  for (const SurveyResult& result : results) EXPECT_TRUE(result.answer) << result.host;
+  EXPECT_LT(starts(), 100);
+}
+
+TEST_F(Surveying, TheHostsAfterManyDeadOnesAreFound) {
+  const auto refusal = "case $hosts in *a*) exit 255;; esac; ";
+  const auto results = ask("a[01-36],b[1-4]", with_hosts + refusal + all_answer, "", 60 * second);
+  for (const SurveyResult& result : results)
+    EXPECT_EQ(result.answer.has_value(), result.host[0] == 'b') << result.host;
 }
 
 TEST_F(Surveying, TheImportOfAnImageIsNotCutShort) {
