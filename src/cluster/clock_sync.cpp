@@ -1,5 +1,6 @@
 #include "cluster/clock_sync.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "cluster/collectives.hpp"
@@ -9,6 +10,7 @@ namespace fabricmark {
 namespace {
 
 constexpr int trips_per_reading = 16;
+constexpr Nanos shortest_lead = 4 * millisecond;
 
 ClockReading answer_parent(Messenger& messenger) {
   const Rank parent = parent_of(messenger.rank());
@@ -51,13 +53,14 @@ ClockReading compare_clocks(Messenger& messenger) {
   return own;
 }
 
-Nanos agree_on_instant(Messenger& messenger) {
+Nanos agree_on_instant(Messenger& messenger, Nanos preparation) {
   any_rank(messenger, false);
   // The second barrier shows how long the instant will take to reach the last rank.
   const Nanos before = monotonic_now();
   any_rank(messenger, false);
   const Nanos now = monotonic_now();
-  return broadcast(messenger, now + 25 * millisecond + 3 * (now - before));
+  const Nanos lead = std::clamp(preparation, shortest_lead, longest_lead);
+  return broadcast(messenger, now + lead + 3 * (now - before));
 }
 
 }  // namespace fabricmark

@@ -13,6 +13,8 @@ class Load {
 
   const Case& running() const { return running_; }
   const std::vector<LocalWorkload>& workloads() const { return workloads_; }
+  /// Returns the time since it began to connect.
+  Nanos age() const { return monotonic_now() - began_; }
   template <class Act>
   void for_each_engine(Act&& act) const {
     for (const LocalWorkload& local : workloads_) {
@@ -35,6 +37,7 @@ class Load {
   Strings end(Messenger& messenger);
 
  private:
+  Nanos began_ = monotonic_now();
   /// The engines refer to it.
   Case running_;
   Bytes identity_;

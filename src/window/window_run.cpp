@@ -17,6 +17,7 @@ constexpr Nanos segment_length = 5 * second;
 /// A job that has nothing to do for this long has ended.
 constexpr Nanos idle_segment_length = second;
 constexpr Nanos watch_period = 10 * millisecond;
+constexpr Nanos shortest_watch_period = 200 * microsecond;
 
 /// What the ranks tell each other at the end of each segment.
 struct SegmentStatus {
@@ -116,7 +117,9 @@ class WindowRun {
     ClockModel& clock = session_.clock;
     clock.add(compare_clocks(messenger_));
     sampler_.begin_traffic();
-    const Nanos starts = agree_on_instant(messenger_);
+    // The traffic of a held load may keep the main threads waiting.
+    const Nanos starts =
+        agree_on_instant(messenger_, load_->is_held() ? longest_lead : load_->age());
     timeline_.opens = clock.to_local(starts + case_.window.warmup);
     timeline_.drift = clock.drift().value_or(0);
     agreed_start_ = {starts, wall_now() + (timeline_.opens - monotonic_now()), clock.latest()};
@@ -188,12 +191,16 @@ class WindowRun {
   }
 
   SegmentStatus await_segment_end(Nanos end) {
+    // Most flows drain soon after they may, so the looks are closest then.
+    const Nanos earliest_end =
+        case_.window.is_open_ended() ? timeline_.traffic_starts() : timeline_.traffic_stops();
     SegmentStatus own = own_status();
     for (; !own.drained && own.held == HeldLanes::undecided && own.signal == 0 &&
            monotonic_now() < end;
          own = own_status()) {
       messenger_.poll();
-      sleep_for(watch_period);
+      const Nanos left = earliest_end - monotonic_now();
+      sleep_for(std::clamp(std::max(left, -left / 4), shortest_watch_period, watch_period));
     }
     load_->for_each_engine([&](const Engine& engine) { own.jobs += engine.job_progress(); });
     return all_reduce(messenger_, own, [](SegmentStatus& all, SegmentStatus other) {

@@ -218,7 +218,7 @@ void LaneEngine::stop() {
     while (worker.thread && !worker.thread->finished()) {
       worker.thread->check(setup_.rank_timeout);
       setup_.keep_alive();
-      sleep_for(millisecond);
+      sleep_for(100 * microsecond);
     }
     if (worker.processing) worker.processing->finish(setup_.keep_alive);
   }

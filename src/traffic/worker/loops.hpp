@@ -42,6 +42,8 @@ struct MonotonicClock {
 
 /// A loop attends to the clock, stalls and the main thread at least this often.
 inline constexpr Nanos housekeeping_period = 5 * millisecond;
+/// Once the traffic has stopped, the main thread waits for the loop to end.
+inline constexpr Nanos draining_period = 200 * microsecond;
 
 /// Fails the lanes that have not moved for the flow timeout. It counts looks and not time, so a
 /// worker that was kept off its core does not blame the network.
@@ -118,6 +120,7 @@ inline Nanos keep_time(WorkerContext& context, Nanos due, Nanos now) {
   context.meter.advance(now);
   context.busy_time.advance(context.timeline, now);
   context.heartbeat.store(now, std::memory_order_relaxed);
+  if (context.meter.timeline_over()) return now + draining_period;
   return std::min(context.meter.next_edge(), now + housekeeping_period);
 }
 
