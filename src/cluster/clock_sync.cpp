@@ -59,7 +59,7 @@ Nanos agree_on_instant(Messenger& messenger, Nanos preparation) {
   const Nanos before = monotonic_now();
   any_rank(messenger, false);
   const Nanos now = monotonic_now();
-  const Nanos lead = std::clamp(preparation, shortest_lead, longest_lead);
+  const Nanos lead = std::clamp(preparation / 3, shortest_lead, longest_lead);
   return broadcast(messenger, now + lead + 3 * (now - before));
 }
 

@@ -14,7 +14,7 @@ constexpr Nanos longest_lead = 25 * millisecond;
 
 /// A barrier, which returns an instant on rank 0's clock that every rank can still be ready for.
 /// `preparation` is how long the ranks took to make and connect their engines. Starting them is far
-/// less work for each lane, so the instant need be no further away than that.
+/// less work for each lane, so it is allowed a third of that.
 Nanos agree_on_instant(Messenger& messenger, Nanos preparation);
 
 }  // namespace fabricmark
