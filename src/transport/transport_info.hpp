@@ -115,8 +115,8 @@ Transport usual_transport_for(Operation op);
 
 // What a workload's settings mean over its transport.
 
-/// A plain workload sends one kind of message, as fast as it can, for a set time. Its loop has
-/// nothing to do for each operation.
+/// A plain workload sends one kind of message, as fast as it can. Its loop need not follow each
+/// operation.
 bool is_plain(const WindowSettings& window, const WorkloadSettings& settings);
 bool needs_gpu(const WorkloadSettings& settings);
 bool needs_gpu(const Case& each);

@@ -19,20 +19,25 @@ namespace fabricmark {
 namespace {
 
 /// This is enough to make the call's own cost small, and little enough to stay in the core's cache.
+/// On loopback, sends of 1 MiB were a third slower under BBR, and a tenth faster under CUBIC.
 constexpr std::int64_t usual_call_bytes = 256 * kibibyte;
-/// Calls that copy nothing into our buffer are longer: 256 KiB was a quarter slower on loopback.
+/// Calls that copy nothing need no room in the cache, and so are longer.
 constexpr std::int64_t long_call_bytes = mebibyte;
 /// A longer call would keep the other streams, and the clock, waiting.
 constexpr std::int64_t longest_call_bytes = 4 * mebibyte;
 
+std::int64_t default_call_bytes(const WorkloadSettings& settings) {
+  return settings.socket.zero_copy ? long_call_bytes : usual_call_bytes;
+}
+
 std::int64_t messages_per_send(const WorkloadSettings& settings) {
-  const auto wanted =
-      settings.batch.value_or(std::min(long_call_bytes / settings.size, longest_default_list));
+  const auto wanted = settings.batch.value_or(
+      std::min(default_call_bytes(settings) / settings.size, longest_default_list));
   return std::max<std::int64_t>(1, std::min(wanted, longest_call_bytes / settings.size));
 }
 
 std::int64_t bytes_per_call(const WorkloadSettings& settings, Role role) {
-  if (role == Role::receiver) return settings.socket.zero_copy ? long_call_bytes : usual_call_bytes;
+  if (role == Role::receiver) return default_call_bytes(settings);
   return std::min(messages_per_send(settings) * settings.size, longest_call_bytes);
 }
 
