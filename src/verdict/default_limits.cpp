@@ -45,7 +45,9 @@ std::optional<FloorObstacle> why_not_bulk_rdma(const CaseTally& tally, const Cas
       settings.limits.min_rx_gbps || settings.limits.min_tx_share || settings.limits.min_rx_share)
     return FloorObstacle::own_floors;
   if (!transport_info(settings.transport).fills_link) return FloorObstacle::not_rc;
-  if (!is_plain(asked.window, settings) || asked.window.iterations || is_atomic(settings.op) ||
+  // A large working set or many regions can slow a healthy NIC, whose cache of pages they exceed.
+  if (!is_plain(asked.window, settings) || asked.window.iterations ||
+      settings.buffers.working_set || settings.buffers.region_per_qp || is_atomic(settings.op) ||
       settings.load.start_delay > 0)
     return FloorObstacle::not_plain;
   if (uses_memory(settings, Memory::gpu)) return FloorObstacle::gpu_memory;

@@ -16,7 +16,8 @@ TEST(Expect, DefaultFloorsAreOnlyForWhatTheNicAloneLimits) {
   for (const char* keys :
        {R"("size": "4KiB")", R"("rate": "80Gbps")", R"("validate": true)",
         R"("transport": "uc", "op": "send")", R"("numa": "far")", R"("depth": 1)", R"("qps": 1)",
-        R"("memory": "gpu")", R"("expect": "none")", R"("expect": {"min_gbps": 50})"})
+        R"("memory": "gpu")", R"("expect": "none")", R"("expect": {"min_gbps": 50})",
+        R"("working_set": "1GiB")", R"("region_per_qp": true)"})
     EXPECT_EQ(verdict_of(keys), Verdict::pass) << keys;
 }
 
