@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -11,12 +12,32 @@ namespace {
 
 static_assert(sizeof(FlowTotal) <= 64, "a mask of 64 bits has one for each byte");
 
-/// Returns a bit for each byte in which some flow differs from the first.
-std::uint64_t differing_bytes(const std::vector<FlowTotal>& flows) {
+/// A flow that is kept whole, behind the packed ones.
+struct OddFlow {
+  std::size_t index{};
+  FlowTotal flow;
+};
+
+/// A flow that failed differs from the others in most bytes, which they should not all have to
+/// keep. So if only a few are not ok, this returns those.
+std::vector<OddFlow> odd_flows(const std::vector<FlowTotal>& flows) {
+  std::vector<OddFlow> odd;
+  for (std::size_t index = 0; index < flows.size(); ++index) {
+    if (!flows[index].ok()) odd.push_back({index, flows[index]});
+  }
+  constexpr std::size_t one_in = 16;
+  if (odd.size() * one_in > flows.size()) odd.clear();
+  return odd;
+}
+
+/// Returns a bit for each byte in which some flow differs from `model`.
+std::uint64_t differing_bytes(const std::vector<FlowTotal>& flows, const FlowTotal& model,
+                              bool only_ok) {
   using Words = std::array<std::uint64_t, sizeof(FlowTotal) / sizeof(std::uint64_t)>;
-  const auto first = std::bit_cast<Words>(flows.front());
+  const auto first = std::bit_cast<Words>(model);
   Words changes{};
   for (const FlowTotal& flow : flows) {
+    if (only_ok && !flow.ok()) continue;
     const auto words = std::bit_cast<Words>(flow);
     for (std::size_t at = 0; at < words.size(); ++at) changes[at] |= words[at] ^ first[at];
   }
@@ -32,15 +53,18 @@ std::uint64_t differing_bytes(const std::vector<FlowTotal>& flows) {
 
 FlowTotals::Packed::Packed(const std::vector<FlowTotal>& flows) : count_(flows.size()) {
   if (flows.empty()) return;
-  first_ = flows.front();
-  differing_ = differing_bytes(flows);
-  bytes_.resize(count_ * std::popcount(differing_));
+  const std::vector<OddFlow> odd = odd_flows(flows);
+  const auto odd_bytes = std::as_bytes(std::span(odd));
+  first_ = odd.empty() ? flows.front() : *std::ranges::find_if(flows, &FlowTotal::ok);
+  differing_ = differing_bytes(flows, first_, !odd.empty());
+  bytes_.resize(count_ * std::popcount(differing_) + odd_bytes.size());
   const auto whole = std::as_bytes(std::span(flows));
   std::byte* next = bytes_.data();
   for (auto left = differing_; left != 0; left &= left - 1) {
     for (std::size_t at = std::countr_zero(left); at < whole.size(); at += sizeof(FlowTotal))
       *next++ = whole[at];
   }
+  std::ranges::copy(odd_bytes, next);
 }
 
 void FlowTotals::Packed::unpack(std::vector<FlowTotal>& flows, std::size_t first,
@@ -53,6 +77,11 @@ void FlowTotals::Packed::unpack(std::vector<FlowTotal>& flows, std::size_t first
 #pragma GCC unroll 8
     for (std::size_t at = std::countr_zero(left); at < whole.size(); at += sizeof(FlowTotal))
       whole[at] = *next++;
+  }
+  for (auto at = count_ * std::popcount(differing_); at < bytes_.size(); at += sizeof(OddFlow)) {
+    OddFlow odd;
+    std::memcpy(static_cast<void*>(&odd), &bytes_[at], sizeof odd);
+    if (odd.index >= first && odd.index - first < flows.size()) flows[odd.index - first] = odd.flow;
   }
 }
 
