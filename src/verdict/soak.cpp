@@ -143,7 +143,7 @@ Soak::Changes Soak::add(const CaseTally& alone, Judgement judgement) {
   }
   for (auto& [key, history] : parts_) {
     if (!history.recurrence.is_out || history.latest.row.last_window == window.window) continue;
-    if (may_persist(history.latest.finding, judgement.clearances)) continue;
+    if (may_persist(history.latest.cause, judgement.clearances)) continue;
     history.recurrence.is_out = false;
     history.latest.row.recovered = true;
     changes.ended.push_back(history.latest);
