@@ -316,7 +316,7 @@ TEST(LinkHealth, AFailingLinkIsNotLostAmongManyThatWarn) {
     *subnet.at("spine1", 2).link_downs += downs - 1;
     return subnet.judge();
   };
-  EXPECT_THAT(after_downs(10), ElementsAre("the link spine1 port 2 <-> leaf2 port 3: link down",
+  EXPECT_THAT(after_downs(10), ElementsAre("the link leaf2 port 3 <-> spine1 port 2: link down",
                                            "switch leaf2: link down?"));
   EXPECT_THAT(after_downs(3), ElementsAre("switch leaf2: link down"));
 }
