@@ -59,7 +59,8 @@ def test_a_flow_fails_the_window_that_it_dies_in_though_its_timeout_ends_later(c
           done
         }}
         {soak_on_two_hosts("4s")} & judged 2
-        nft "add table bridge lab; add chain bridge lab cut {{ type filter hook forward priority 0; }}
+        nft "add table bridge lab
+          add chain bridge lab cut {{ type filter hook forward priority 0; }}
           add rule bridge lab cut oifname port2 drop"
         date +%s%N >cut; sleep 1.5; nft delete table bridge lab; wait $!"""
     outcome = cluster(script, "--hosts", "2").expect(1)
