@@ -186,8 +186,9 @@ Bytes Messenger::receive(Rank from) {
 }
 
 /// Sends `outgoing` directly, and takes one message from each of `senders`.
-std::map<Rank, Bytes> Messenger::swap(std::map<Rank, Bytes> outgoing,
-                                      const std::vector<Rank>& senders, Nanos patience) {
+std::map<Rank, Bytes> Messenger::send_and_receive(std::map<Rank, Bytes> outgoing,
+                                                  const std::vector<Rank>& senders,
+                                                  Nanos patience) {
   const int tag = first_swap_tag + swaps_++ % swap_tags;
   std::map<Rank, Bytes> incoming;
   incoming.insert(outgoing.extract(rank_));
@@ -221,7 +222,7 @@ std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
   auto bundles = empty_bundles(grid.relays_of(rank_));
   for (auto& [peer, bytes] : outgoing)
     wire::put(bundles.at(grid.relay(rank_, peer)), Relayed{peer, std::exchange(bytes, {})});
-  auto to_relay = swap(std::move(bundles), grid.senders_to(rank_), 2 * timeout_);
+  auto to_relay = send_and_receive(std::move(bundles), grid.senders_to(rank_), 2 * timeout_);
 
   const std::vector<Rank> column = grid.column_of(rank_);
   bundles = empty_bundles(column);
@@ -229,7 +230,7 @@ std::map<Rank, Bytes> Messenger::exchange(std::map<Rank, Bytes> outgoing) {
     wire::put(bundles.at(message.peer), Relayed{sender, std::move(message.body)});
   });
   // A relay that is itself kept waiting must speak first, since it knows which way is broken.
-  auto arrived = swap(std::move(bundles), column, 3 * timeout_);
+  auto arrived = send_and_receive(std::move(bundles), column, 3 * timeout_);
 
   std::map<Rank, Bytes> incoming;
   take_apart(std::move(arrived), [&](Rank /*relay*/, Relayed message) {

@@ -69,8 +69,8 @@ class Messenger {
   void wait_until(Nanos longest_sleep, Done&& done);
   void send_and_wait(Rank to, Bytes message, bool synchronous);
   bool try_receive(Rank& from, int tag, Bytes& message);
-  std::map<Rank, Bytes> swap(std::map<Rank, Bytes> outgoing, const std::vector<Rank>& senders,
-                             Nanos patience);
+  std::map<Rank, Bytes> send_and_receive(std::map<Rank, Bytes> outgoing,
+                                         const std::vector<Rank>& senders, Nanos patience);
   void watch_neighbours(Nanos now);
   Nanos pulse_interval() const;
   void note_loss(HostLoss loss, bool hearer_is_in_touch);

@@ -184,7 +184,8 @@ void VerbsEngine::create_link(std::size_t index) {
     if (worker.sends()) worker.plan->depth = depth_of(index);
     if (protocol().timed && !protocol().paced) {
       // An empty poll takes less time than a reading of the clock, which would delay a completion.
-      worker.plan->polls_per_turn = 32;
+      // A worker that is to wait for events must not spin first.
+      if (!queues.shape().sleeps) worker.plan->polls_per_turn = 32;
       if (worker.sends()) worker.plan->cycle_counter = CycleCounter::find();
     }
     VerbsChannel::Setup channel{
